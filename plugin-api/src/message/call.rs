@@ -1,0 +1,137 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+message! {
+    /// Who is calling, and on what terms.
+    pub struct Call() {
+        /// Shared by everything that one request causes.
+        pub trace_id: String,
+        /// Whose request it is. Sessions and runs belong to their caller.
+        pub caller: String,
+        /// What the caller may do.
+        pub rights: Rights,
+        /// What is acting for the caller, for logs: `cli`, `mcp` or an agent's name.
+        pub actor: String,
+        /// The agent run that this call is part of; empty outside one.
+        pub run_id: String,
+        /// Show what would change, and change nothing.
+        pub dry_run: bool,
+        /// How many callbacks deep this call is.
+        pub depth: u32,
+        /// Set when the source was given in the request instead of the settings.
+        pub endpoint: Option<Endpoint>,
+    }
+
+    /// What a caller may do. A callback never has more than the call that made it.
+    pub struct Rights() {
+        /// Use tools that change things.
+        pub write: bool,
+        /// See unpublished pages.
+        pub drafts: bool,
+        /// Run agents.
+        pub agents: bool,
+    }
+
+    /// Where to reach a source that has no settings of its own.
+    pub struct Endpoint(protocol: String, url: String) {
+        /// One of the protocols that the adapter type declared.
+        pub protocol: String,
+        /// The source's address.
+        pub url: String,
+        /// What the adapter may connect to. It must enforce this on every connection.
+        pub egress: Egress,
+    }
+
+    /// Which addresses may be connected to.
+    pub struct Egress(policy: EgressPolicy) {
+        /// The rule for origins that are not listed.
+        pub policy: EgressPolicy,
+        /// Origins that are always allowed, as `scheme://host[:port]`.
+        pub origins: Vec<String>,
+    }
+}
+
+/// The rule for origins that an [`Egress`] does not list.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum EgressPolicy {
+    /// Any http or https address.
+    PrivateHttp,
+    /// Loopback, and https to a public address.
+    PublicHttps,
+    /// None. A policy that this release does not know reads as this, the strictest.
+    #[default]
+    #[serde(other)]
+    Allowlist,
+}
+
+/// Something that happens during a call. Events arrive in order, and before the result.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// The next piece of the answer.
+    #[non_exhaustive]
+    Text {
+        /// The piece.
+        text: String,
+    },
+    /// A line about how the work is going.
+    #[non_exhaustive]
+    Progress {
+        /// What is happening.
+        message: String,
+        /// Units finished, where they can be counted.
+        #[serde(default)]
+        done: Option<u64>,
+        /// Units in all.
+        #[serde(default)]
+        total: Option<u64>,
+    },
+    /// An agent used a tool.
+    #[non_exhaustive]
+    Tool {
+        /// The tool's name.
+        name: String,
+        /// A short account of its arguments.
+        #[serde(default)]
+        detail: String,
+    },
+    /// A type that this release does not know.
+    #[serde(other)]
+    Unknown,
+}
+
+impl Event {
+    /// A piece of the answer.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into() }
+    }
+
+    /// A line of progress.
+    pub fn progress(message: impl Into<String>) -> Self {
+        Self::Progress {
+            message: message.into(),
+            done: None,
+            total: None,
+        }
+    }
+
+    /// Progress that can be drawn as a bar.
+    pub fn counted(message: impl Into<String>, done: u64, total: u64) -> Self {
+        Self::Progress {
+            message: message.into(),
+            done: Some(done),
+            total: Some(total),
+        }
+    }
+
+    /// The use of a tool.
+    pub fn tool(name: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self::Tool {
+            name: name.into(),
+            detail: detail.into(),
+        }
+    }
+}

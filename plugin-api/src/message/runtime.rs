@@ -1,0 +1,105 @@
+use std::ops::AddAssign;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Tool, ToolCall};
+
+message! {
+    /// What a runtime is and can do.
+    pub struct RuntimeInfo() {
+        /// The model that it uses unless told otherwise.
+        pub model: String,
+        /// How many tokens fit in a request and its reply. The host keeps prompts within it.
+        pub context_tokens: Option<u32>,
+        /// What the router may choose it for. `tools` means that it can make tool calls.
+        pub capabilities: Vec<String>,
+    }
+
+    /// A request to a model.
+    pub struct Completion(messages: Vec<Message>) {
+        /// The conversation so far.
+        pub messages: Vec<Message>,
+        /// Tools that the model may ask for.
+        pub tools: Vec<Tool>,
+        /// Overrides the runtime's model.
+        pub model: String,
+        /// The sampling temperature.
+        pub temperature: Option<f64>,
+        /// The longest reply.
+        pub max_tokens: Option<u32>,
+    }
+
+    /// One turn of a conversation.
+    pub struct Message(role: Role, text: String) {
+        /// Who speaks.
+        pub role: Role,
+        /// What they say, or a tool's result.
+        pub text: String,
+        /// Tools that the assistant asked for.
+        pub tool_calls: Vec<ToolCall>,
+        /// The call that a tool's result answers.
+        pub tool_call_id: String,
+        /// The conversation up to here will be sent again, so it is worth caching.
+        pub cache: bool,
+    }
+
+    /// A model's reply. It holds the whole text, even when that was streamed.
+    pub struct Reply(text: String) {
+        /// The answer.
+        pub text: String,
+        /// Tools that the model wants called.
+        pub tool_calls: Vec<ToolCall>,
+        /// Whether the length limit cut it short.
+        pub truncated: bool,
+        /// The model that replied.
+        pub model: String,
+        /// What it used.
+        pub usage: Usage,
+    }
+
+    /// What one call used.
+    #[derive(Copy)]
+    pub struct Usage() {
+        /// Tokens read, cached ones included.
+        pub input_tokens: u64,
+        /// Tokens written.
+        pub output_tokens: u64,
+        /// The price in US dollars, where it is known.
+        pub cost_usd: Option<f64>,
+    }
+}
+
+/// Who speaks in a [`Message`].
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Role {
+    /// Standing instructions.
+    System,
+    /// The model.
+    Assistant,
+    /// A tool's result.
+    Tool,
+    /// The person.
+    #[default]
+    #[serde(other)]
+    User,
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        if let Some(cost) = other.cost_usd {
+            *self.cost_usd.get_or_insert(0.0) += cost;
+        }
+    }
+}
+
+/// A cautious guess at the tokens in `text`, for when the model's tokenizer is unknown:
+/// one for every three ASCII characters, and one for each other character.
+pub fn estimate_tokens(text: &str) -> usize {
+    let ascii = text.bytes().filter(u8::is_ascii).count();
+    ascii.div_ceil(3) + (text.chars().count() - ascii)
+}

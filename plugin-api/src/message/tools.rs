@@ -1,0 +1,99 @@
+use serde::de::DeserializeOwned;
+
+use super::Object;
+
+message! {
+    /// The tools that an adapter offers to one caller.
+    pub struct Toolset(tools: Vec<Tool>) {
+        /// The tools.
+        pub tools: Vec<Tool>,
+        /// Advice for a model that uses them.
+        pub instructions: String,
+        /// Whether the adapter also has resources.
+        pub resources: bool,
+    }
+
+    /// A named function.
+    pub struct Tool(name: String, description: String) {
+        /// Letters, digits, `-` and `_`.
+        pub name: String,
+        /// Tells a model when and how to use it.
+        pub description: String,
+        /// A JSON Schema for its arguments. Empty means that it takes none.
+        pub input_schema: Object,
+        /// It changes nothing. The host offers other tools only to callers who may write.
+        pub read_only: bool,
+        /// It can be called but is left out of clients' lists, to save their context.
+        pub unlisted: bool,
+        /// Only other adapters may call it.
+        pub callbacks_only: bool,
+    }
+
+    /// A request to use a tool.
+    pub struct ToolCall(name: String) {
+        /// Pairs a model's request with its result.
+        pub id: String,
+        /// The tool's name.
+        pub name: String,
+        /// Its arguments.
+        pub arguments: Object,
+    }
+
+    /// What a tool gave.
+    pub struct ToolOutput(text: String) {
+        /// For a model or a person.
+        pub text: String,
+        /// The same for a program.
+        pub data: Option<Object>,
+        /// The tool ran, and this output describes its failure.
+        pub is_error: bool,
+    }
+
+    /// Asks for a page of resources.
+    pub struct ResourceQuery() {
+        /// The `next_cursor` of the page before; empty for the first.
+        pub cursor: String,
+    }
+
+    /// A page of resources.
+    pub struct ResourceList(resources: Vec<Resource>) {
+        /// The resources, without their text.
+        pub resources: Vec<Resource>,
+        /// Empty on the last page.
+        pub next_cursor: String,
+    }
+
+    /// A document that a client can attach to a conversation.
+    pub struct Resource(uri: String) {
+        /// Identifies it.
+        pub uri: String,
+        /// What to show in a list.
+        pub name: String,
+        /// What it is about.
+        pub description: String,
+        /// Such as `text/markdown`.
+        pub mime_type: String,
+        /// Its content, when it is read.
+        pub text: String,
+    }
+}
+
+impl Tool {
+    /// The input schema in the complete form that models and MCP clients insist on.
+    pub fn object_schema(&self) -> Object {
+        let mut schema = self.input_schema.clone();
+        schema.entry("type").or_insert("object".into());
+        schema.entry("properties").or_insert(Object::new().into());
+        schema
+    }
+}
+
+impl ToolCall {
+    /// Reads the arguments as `T`. The error names the one at fault.
+    pub fn parse<T: DeserializeOwned>(&self) -> crate::Result<T> {
+        super::parse_object(&self.arguments).map_err(|mut error| {
+            error.message = format!("bad arguments for {}: {}", self.name, error.message);
+            error
+        })
+    }
+}
