@@ -1,0 +1,270 @@
+//! The source operations, in each protocol.
+
+use pontoon_plugin_api::http::{self, Client, Headers};
+use pontoon_plugin_api::prelude::*;
+
+use crate::lenient::{Skipped, parse_payload};
+use crate::target::{Configured, Protocol, Target};
+use crate::{Settings, a2a, mcp, wire};
+
+pub struct RemoteSource {
+    client: Client,
+    info: SourceInfo,
+    egress: Egress,
+    configured: Option<Configured>,
+}
+
+impl RemoteSource {
+    pub fn open(settings: Settings, setup: Setup) -> Result<Self> {
+        let Settings {
+            url,
+            protocol,
+            token,
+            headers,
+        } = settings;
+        let mut info = match protocol {
+            Protocol::A2a => SourceInfo::new().operations(["describe"]),
+            _ => SourceInfo::new().operations(["describe", "read", "graph", "neighbors", "refs"]),
+        };
+        let mut credentials = Headers::new();
+        if let Some(token) = token
+            .as_deref()
+            .map(str::trim)
+            .filter(|token| !token.is_empty())
+        {
+            credentials.set("authorization", &format!("Bearer {token}"))?;
+        }
+        for (name, value) in &headers {
+            credentials.set(name, value)?;
+        }
+        let configured = match url {
+            Some(text) => {
+                let url = http::parse_url(&text)?;
+                // A query may hold a key.
+                let shown = text.trim().split(['?', '#']).next().unwrap_or_default();
+                info.remote = Some(Remote::new(protocol.name(), shown));
+                Some(Configured {
+                    protocol,
+                    url,
+                    credentials,
+                    session: Default::default(),
+                })
+            }
+            None => None,
+        };
+        Ok(Self {
+            client: Client::new("the source", &setup),
+            info,
+            egress: setup.egress,
+            configured,
+        })
+    }
+
+    fn target<'a>(&'a self, cx: &'a Context) -> Result<Target<'a>> {
+        let client = &self.client;
+        match (&cx.endpoint, &self.configured) {
+            (Some(endpoint), _) => Ok(Target {
+                client,
+                protocol: Protocol::named(&endpoint.protocol)?,
+                url: http::parse_url(&endpoint.url)?,
+                egress: &endpoint.egress,
+                configured: None,
+            }),
+            (None, Some(configured)) => Ok(Target {
+                client,
+                protocol: configured.protocol,
+                url: configured.url.clone(),
+                egress: &self.egress,
+                configured: Some(configured),
+            }),
+            (None, None) => {
+                Err(Error::invalid("this remote source has no address").hint("set its `url`"))
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Source for RemoteSource {
+    fn info(&self) -> SourceInfo {
+        self.info.clone()
+    }
+
+    async fn search(&self, cx: &Context, query: Query) -> Result<Found> {
+        let target = self.target(cx)?;
+        let question = wire::Question::new(&query, cx.rights.drafts);
+        let payload = match target.protocol {
+            Protocol::LlmwikiHttp => {
+                target
+                    .fetch(target.post(target.route(&["query"]), &question))
+                    .await?
+            }
+            Protocol::Mcp => mcp::call(&target, mcp::SEARCH_TOOL, &question).await?,
+            Protocol::A2a => match a2a::ask(&target, &query.text).await? {
+                Some(payload) => payload,
+                None => return Ok(Found::new().limitations([a2a::NO_EVIDENCE])),
+            },
+        };
+        // The graph is most of a reply, so it is built only when wanted.
+        let mut found = if query.context {
+            parse_payload::<wire::Answer<Vec<wire::Hit>, wire::Graph>>(&payload)?.with_context()
+        } else {
+            parse_payload::<wire::Answer<Skipped, Skipped>>(&payload)?.without_context()
+        };
+        if target.protocol == Protocol::A2a {
+            // Its message carries no options.
+            found.hits.retain(|hit| {
+                !query
+                    .exclude
+                    .iter()
+                    .any(|it| [&hit.id, &hit.path].contains(&it))
+            });
+            found.hits.truncate(question.limit as usize);
+        }
+        Ok(found)
+    }
+
+    async fn describe(&self, cx: &Context) -> Result<Description> {
+        let target = self.target(cx)?;
+        let described = async |route| {
+            wire::description(&target.fetch(target.get(target.route(&[route]))).await?)
+        };
+        match target.protocol {
+            Protocol::LlmwikiHttp => match described("source-bundle").await {
+                Err(error) if error.status.is_some() || error.kind == ErrorKind::BadReply => {
+                    described("manifest").await
+                }
+                outcome => outcome,
+            },
+            Protocol::Mcp => wire::description(
+                &mcp::call(&target, "llmwiki_source_bundle", &Object::new()).await?,
+            ),
+            Protocol::A2a => wire::description(&a2a::card(&target).await?),
+        }
+    }
+
+    async fn read(&self, cx: &Context, page: Read) -> Result<Page> {
+        let target = self.target(cx)?;
+        // A gateway that decodes such an id would send our credentials to another route.
+        let climbs = page.id.split(['/', '\\']).any(|part| part == "..");
+        if climbs || page.id.is_empty() || page.id.contains(char::is_control) {
+            return Err(wire::no_such_page());
+        }
+        let route = ["read", &page.id];
+        let mut lookup = Lookup::new(&route, "llmwiki_read");
+        lookup
+            .arguments
+            .insert("page_id".into(), page.id.as_str().into());
+        match lookup.run(cx, &target).await {
+            Ok(payload) => wire::page(&payload, &page.id),
+            Err(error) if error.status == Some(404) && target.protocol == Protocol::LlmwikiHttp => {
+                Err(wire::no_such_page())
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn graph(&self, cx: &Context, query: GraphQuery) -> Result<Graph> {
+        let lookup = Lookup::new(&["graph"], "llmwiki_graph").limit(query.limit, 2000);
+        Ok(parse_payload::<wire::Graph>(&lookup.run(cx, &self.target(cx)?).await?)?.into())
+    }
+
+    async fn neighbors(&self, cx: &Context, query: NeighborQuery) -> Result<Neighborhood> {
+        let direction = match query.direction {
+            Direction::In => "in",
+            Direction::Out => "out",
+            _ => "both",
+        };
+        let lookup = Lookup::new(&["graph", "neighborhood"], "llmwiki_graph_neighbors")
+            .list("seed", "seeds", query.seeds)
+            .list("relation", "relations", query.relations)
+            .option("depth", query.depth.min(4))
+            .option("direction", direction)
+            .limit(query.limit, 500);
+        Ok(parse_payload::<wire::Neighborhood>(&lookup.run(cx, &self.target(cx)?).await?)?.into())
+    }
+
+    async fn refs(&self, cx: &Context) -> Result<Vec<Reference>> {
+        let lookup = Lookup::new(&["source-refs"], "llmwiki_source_refs");
+        Ok(parse_payload::<wire::References>(&lookup.run(cx, &self.target(cx)?).await?)?.into())
+    }
+
+    async fn probe(&self, cx: &Context) -> Result<()> {
+        match self.describe(cx).await {
+            Ok(_) => Ok(()),
+            // The server is there, and the bundle tool is optional.
+            Err(error)
+                if matches!(error.kind, ErrorKind::Unsupported | ErrorKind::Failed)
+                    && self.target(cx)?.protocol == Protocol::Mcp =>
+            {
+                self.search(cx, Query::new("").limit(1)).await.map(drop)
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// An operation that is a GET route in llmwiki-http and a tool in MCP.
+struct Lookup<'a> {
+    route: &'a [&'a str],
+    parameters: Vec<(&'static str, String)>,
+    tool: &'static str,
+    arguments: Object,
+}
+
+impl<'a> Lookup<'a> {
+    fn new(route: &'a [&'a str], tool: &'static str) -> Self {
+        Self {
+            route,
+            parameters: Vec::new(),
+            tool,
+            arguments: Object::new(),
+        }
+    }
+
+    fn option(
+        mut self,
+        name: &'static str,
+        value: impl ToString + Into<serde_json::Value>,
+    ) -> Self {
+        self.parameters.push((name, value.to_string()));
+        self.arguments.insert(name.into(), value.into());
+        self
+    }
+
+    /// Zero leaves the limit to the source.
+    fn limit(self, limit: u32, most: u32) -> Self {
+        if limit == 0 {
+            self
+        } else {
+            self.option("limit", limit.min(most))
+        }
+    }
+
+    fn list(mut self, parameter: &'static str, argument: &str, values: Vec<String>) -> Self {
+        if !values.is_empty() {
+            self.parameters
+                .extend(values.iter().map(|value| (parameter, value.clone())));
+            self.arguments.insert(argument.into(), values.into());
+        }
+        self
+    }
+
+    async fn run(mut self, cx: &Context, target: &Target<'_>) -> Result<String> {
+        if cx.rights.drafts {
+            self = self.option("include_drafts", true);
+        }
+        match target.protocol {
+            Protocol::LlmwikiHttp => {
+                let mut url = target.route(self.route);
+                if !self.parameters.is_empty() {
+                    url.query_pairs_mut().extend_pairs(self.parameters);
+                }
+                target.fetch(target.get(url)).await
+            }
+            Protocol::Mcp => mcp::call(target, self.tool, &self.arguments).await,
+            Protocol::A2a => Err(Error::unsupported("an A2A source can only be searched")
+                .hint("reach it over llmwiki-http or mcp for pages and graphs")),
+        }
+    }
+}
