@@ -1,0 +1,217 @@
+//! Reads files and packs them into a shard.
+
+use std::ops::Range;
+use std::path::Path;
+
+use tantivy::directory::{Directory, RamDirectory};
+use tantivy::schema::{IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
+use tantivy::tokenizer::TokenizerManager;
+use tantivy::{Index, IndexSettings, TantivyDocument};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::shard::{BODY, NAMES, Packer};
+use super::words::Analyzer;
+use super::{Cache, Outline, Record, Shard};
+use crate::resolve::file_name;
+use crate::scan::{self, Stamp, without_extension};
+use crate::{
+    Document, Error, Folder, LinkForm, Meta, Options, Problem, ProblemKind, Value, decode,
+};
+
+const ANALYZER: &str = "words";
+/// The frontmatter that is searched along with the body. Titles and aliases are searched apart.
+const SEARCHED_FIELDS: &[&str] = &[
+    "description",
+    "summary",
+    "desc",
+    "tags",
+    "keywords",
+    "sources",
+    "source_refs",
+];
+
+/// All that is kept of a file.
+#[derive(Default)]
+pub(crate) struct Parsed {
+    pub text: String,
+    pub meta: Meta,
+    pub outline: Outline,
+    hash: u128,
+    searched_fields: Vec<Range<usize>>,
+}
+
+impl Parsed {
+    pub fn read(folder: &Folder, options: &Options, path: &str) -> std::io::Result<Self> {
+        let bytes = scan::read(&folder.root.join(path), scan::page_limit(options))?;
+        let hash = xxh3_128(&bytes);
+        let decoded = decode(bytes).ok_or_else(|| std::io::Error::other("it is not text"))?;
+        let mut text = decoded.text;
+        // However a file was saved, it is served the same.
+        if text.starts_with('\u{feff}') || text.contains('\r') {
+            text = text
+                .trim_start_matches('\u{feff}')
+                .replace("\r\n", "\n")
+                .replace('\r', "\n");
+        }
+        let Document {
+            frontmatter,
+            meta,
+            links,
+            headings,
+            mut problems,
+            spans,
+        } = Document::parse(path, &text, folder.layout, &options.limits);
+        if decoded.lossy || decoded.encoding != "UTF-8" {
+            let loss = if decoded.lossy {
+                ", and some bytes were not valid"
+            } else {
+                ""
+            };
+            let message = format!(
+                "it was read as {}{loss}; save it as UTF-8",
+                decoded.encoding
+            );
+            problems.push(Problem::new(ProblemKind::Encoding, None, message));
+        }
+        let searched = SEARCHED_FIELDS
+            .iter()
+            .filter_map(|key| frontmatter.get(key))
+            .flat_map(Value::items);
+        let range = |value: &Value| match value {
+            Value::Scalar(scalar) => Some(scalar.range.clone()),
+            _ => None,
+        };
+        let searched_fields = searched.filter_map(range).collect();
+        let outline = Outline {
+            body_start: frontmatter.body_start,
+            links,
+            headings,
+            problems,
+            spans,
+        };
+        Ok(Self {
+            text,
+            meta,
+            outline,
+            hash,
+            searched_fields,
+        })
+    }
+
+    /// The text with all that a reader would not see blanked out, so that offsets still hold.
+    fn searchable(&self) -> String {
+        let mut bytes = self.text.clone().into_bytes();
+        bytes[..self.outline.body_start].fill(b' ');
+        for range in &self.searched_fields {
+            bytes[range.clone()].copy_from_slice(&self.text.as_bytes()[range.clone()]);
+        }
+        for link in self
+            .outline
+            .links
+            .iter()
+            .filter(|link| link.form == LinkForm::Inline)
+        {
+            bytes[link.target_range.clone()].fill(b' ');
+        }
+        String::from_utf8(bytes).unwrap_or_else(|_| self.text.clone())
+    }
+}
+
+type Built = (Option<Shard>, Vec<(String, Problem)>);
+
+/// Builds a shard of the files that can be read, and reports the others.
+pub(super) fn shard(
+    folder: &Folder,
+    options: &Options,
+    cache: &Cache,
+    files: &[&(String, Stamp)],
+    step: &(dyn Fn() + Sync),
+) -> Result<Built, Error> {
+    let size = files.iter().map(|file| file.1.size as usize).sum::<usize>();
+    let directory = RamDirectory::create();
+    let tokenizers = TokenizerManager::new();
+    tokenizers.register(ANALYZER, Analyzer::new((size / 64).clamp(64, 1 << 14)));
+    let settings = IndexSettings {
+        docstore_compress_dedicated_thread: false,
+        ..IndexSettings::default()
+    };
+    let builder = Index::builder()
+        .schema(schema())
+        .settings(settings)
+        .tokenizers(tokenizers);
+    // The budget only sets the first size of the term table.
+    let budget = (size * 4).clamp(1 << 20, 16 << 20);
+    let mut writer = builder
+        .single_segment_index_writer(directory.clone(), budget)
+        .map_err(Error::index)?;
+    let (mut packer, mut problems) = (Packer::new(size * 2), Vec::new());
+    for (path, stamp) in files {
+        step();
+        let settled = !stamp.is_fresh();
+        let parsed = match Parsed::read(folder, options, path) {
+            Ok(parsed) => parsed,
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => continue,
+            Err(error) => {
+                problems.push((
+                    path.clone(),
+                    Problem::new(ProblemKind::Unreadable, None, error),
+                ));
+                continue;
+            }
+        };
+        let Parsed {
+            meta,
+            outline,
+            text,
+            hash,
+            ..
+        } = &parsed;
+        let mut document = TantivyDocument::new();
+        document.add_text(BODY, parsed.searchable());
+        for name in meta
+            .aliases
+            .iter()
+            .map(String::as_str)
+            .chain([&meta.title, without_extension(file_name(path))])
+        {
+            document.add_text(NAMES, name);
+        }
+        writer.add_document(document).map_err(Error::index)?;
+        let record = Record {
+            path: path.clone(),
+            stamp: *stamp,
+            settled,
+            hash: *hash,
+            draft: meta.draft,
+            id: meta.id.clone(),
+            meta: packer.encode(meta)?,
+            outline: packer.encode(outline)?,
+            text: packer.add(text.as_bytes()),
+        };
+        packer.records.push(record);
+    }
+    if packer.records.is_empty() {
+        return Ok((None, problems));
+    }
+    let index = writer.finalize().map_err(Error::index)?;
+    for name in index.directory().list_managed_files() {
+        if let Ok(bytes) = directory.atomic_read(Path::new(&name)) {
+            packer.add_file(name, &bytes);
+        }
+    }
+    drop((index, directory));
+    Ok((Some(cache.store(packer.finish()?)?), problems))
+}
+
+fn schema() -> Schema {
+    let text = |record| {
+        let indexing = TextFieldIndexing::default()
+            .set_tokenizer(ANALYZER)
+            .set_index_option(record);
+        TextOptions::default().set_indexing_options(indexing)
+    };
+    let mut schema = Schema::builder();
+    schema.add_text_field("body", text(IndexRecordOption::WithFreqsAndPositions));
+    schema.add_text_field("names", text(IndexRecordOption::Basic));
+    schema.build()
+}

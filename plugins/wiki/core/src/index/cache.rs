@@ -1,0 +1,122 @@
+//! Keeps shards on disk. Any failure here costs time, never a result.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Shard;
+use super::directory::Bytes;
+use crate::{Error, Folder, Options};
+
+/// Raise this with any change to the shard format, the parser or the analyzer.
+const FORMAT: u32 = 1;
+/// A file of another version, or one half written, is removed once it is this old.
+const ABANDONED: Duration = Duration::from_secs(24 * 3600);
+
+pub(crate) struct Cache {
+    folder: Option<PathBuf>,
+    /// The file extension, which stands for all that decides what a shard holds.
+    version: String,
+}
+
+impl Cache {
+    pub fn new(wiki: &Folder, options: &Options) -> Self {
+        let hash = |text: String| format!("{:016x}", xxh3_64(text.as_bytes()));
+        let outside = options
+            .cache_dir
+            .as_deref()
+            .and_then(resolved)
+            .filter(|dir| !dir.starts_with(&wiki.base));
+        let view = format!(
+            "{:?}",
+            (&wiki.base, &wiki.root, &options.exclude, &options.raw_dir)
+        );
+        let version = (
+            FORMAT,
+            env!("CARGO_PKG_VERSION"),
+            tantivy::version_string(),
+            wiki.layout,
+            options.limits,
+        );
+        Self {
+            folder: outside.map(|dir| dir.join(hash(view))),
+            version: hash(format!("{version:?}")),
+        }
+    }
+
+    pub fn load(&self) -> Vec<Arc<Shard>> {
+        let entries = self
+            .folder
+            .iter()
+            .flat_map(fs::read_dir)
+            .flatten()
+            .flatten();
+        let files: Vec<_> = entries.map(|entry| entry.path()).collect();
+        let load = |path: PathBuf| {
+            let ours = path.extension().is_some_and(|end| *end == *self.version);
+            let map = || Shard::open(map(&File::open(&path).ok()?).ok()?, Some(path.clone()));
+            let shard = ours.then(map).flatten();
+            let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
+            if shard.is_none() && (ours || age().is_some_and(|age| age > ABANDONED)) {
+                let _ = fs::remove_file(&path);
+            }
+            shard.map(Arc::new)
+        };
+        let mut shards: Vec<_> = files.into_par_iter().filter_map(load).collect();
+        // Where two hold the same page, the first keeps it, which lets small leftovers go.
+        shards.sort_by_key(|shard| std::cmp::Reverse(shard.records.len()));
+        shards
+    }
+
+    pub(super) fn store(&self, bytes: Vec<u8>) -> Result<Shard, Error> {
+        let saved = self.folder.as_ref().and_then(|folder| {
+            let failed = |error: &io::Error| {
+                tracing::warn!(
+                    "the wiki index stays in memory: cannot write to {}: {error}",
+                    folder.display()
+                )
+            };
+            self.save(folder, &bytes).inspect_err(failed).ok()
+        });
+        let (bytes, path) = saved.map_or((Bytes::Owned(bytes), None), |(mapped, path)| {
+            (mapped, Some(path))
+        });
+        Shard::open(bytes, path).ok_or_else(|| Error::index("a new shard cannot be read back"))
+    }
+
+    /// Does not sync: a file torn by a crash fails its checksums and is rebuilt.
+    fn save(&self, folder: &Path, bytes: &[u8]) -> io::Result<(Bytes, PathBuf)> {
+        fs::create_dir_all(folder)?;
+        // Only its owner can read such a file, which matters because it holds drafts too.
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(bytes)?;
+        let name = xxh3_64(&bytes[bytes.len().saturating_sub(16)..]);
+        let path = folder.join(format!("{name:016x}.{}", self.version));
+        Ok((map(&file.persist(&path)?)?, path))
+    }
+}
+
+#[allow(unsafe_code)]
+fn map(file: &File) -> io::Result<Bytes> {
+    // SAFETY: a shard file is complete before it gets its name, and is afterwards only ever
+    // unlinked, so the mapped bytes do not change.
+    Ok(Bytes::Mapped(unsafe { memmap2::Mmap::map(file) }?))
+}
+
+/// The canonical form of a path that may not exist yet. An empty path has none.
+fn resolved(path: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(path).ok()?;
+    path.ancestors().find_map(|known| {
+        Some(
+            known
+                .canonicalize()
+                .ok()?
+                .join(path.strip_prefix(known).ok()?),
+        )
+    })
+}

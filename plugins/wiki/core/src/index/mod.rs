@@ -1,0 +1,192 @@
+//! The index: immutable shards, each one tantivy segment and the records of its pages.
+//!
+//! There is no manifest and no lock. Every shard says which version of which files it holds, so
+//! any set of shards, from any number of processes, can be checked against the folder and used.
+
+mod build;
+mod cache;
+mod directory;
+mod shard;
+pub(crate) mod words;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub(crate) use build::Parsed;
+pub(crate) use cache::Cache;
+use rayon::prelude::*;
+pub(crate) use shard::{Outline, Record, Shard};
+
+use crate::scan::Stamp;
+use crate::{Error, Folder, Options, Problem};
+
+/// Shards this small are merged once there are more than [`MOST_SMALL`] of them.
+const SMALL: u64 = 256 << 10;
+const MOST_SMALL: usize = 6;
+/// The most text in a new shard, which bounds the memory that a thread needs to build it.
+const LARGE: u64 = 12 << 20;
+
+/// Where a page is held.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Place {
+    pub shard: usize,
+    pub doc: usize,
+}
+
+pub(crate) struct Update {
+    pub shards: Vec<Arc<Shard>>,
+    /// The current pages, by path. Shards may also hold pages that are gone.
+    pub places: Vec<Place>,
+    pub problems: Vec<(String, Problem)>,
+}
+
+/// Brings `shards` up to date with `files`, which are sorted by path.
+pub(crate) fn update(
+    folder: &Folder,
+    options: &Options,
+    cache: &Cache,
+    mut shards: Vec<Arc<Shard>>,
+    files: &[(String, Stamp)],
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Update, Error> {
+    shards.retain(|shard| !shard.is_damaged());
+    let find = |path: &str| {
+        files
+            .binary_search_by(|file| file.0.as_str().cmp(path))
+            .ok()
+    };
+    let mut places = vec![None; files.len()];
+    let mut live = vec![0; shards.len()];
+    for (at, shard) in shards.iter().enumerate() {
+        for (doc, record) in shard
+            .records
+            .iter()
+            .enumerate()
+            .filter(|(_, record)| record.settled)
+        {
+            if let Some(file) = find(&record.path)
+                .filter(|&file| files[file].1 == record.stamp && places[file].is_none())
+            {
+                places[file] = Some(Place { shard: at, doc });
+                live[at] += weight(&record.stamp);
+            }
+        }
+    }
+    let retired = retire(&shards, &live);
+    let mut kept = Vec::new();
+    let mut moved_to = vec![None; shards.len()];
+    for (at, shard) in shards.into_iter().enumerate() {
+        if retired[at] {
+            shard.discard();
+        } else {
+            moved_to[at] = Some(kept.len());
+            kept.push(shard);
+        }
+    }
+    for place in &mut places {
+        *place = place.and_then(|place| {
+            Some(Place {
+                shard: moved_to[place.shard]?,
+                ..place
+            })
+        });
+    }
+
+    let stale: Vec<_> = files
+        .iter()
+        .zip(&places)
+        .filter(|(_, place)| place.is_none())
+        .map(|(file, _)| file)
+        .collect();
+    let done = AtomicU64::new(0);
+    let step = || {
+        let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+        if done.is_multiple_of(128) {
+            progress(done - 1, stale.len() as u64);
+        }
+    };
+    let batches = batches(&stale);
+    let built = batches
+        .par_iter()
+        .with_max_len(1)
+        .map(|batch| build::shard(folder, options, cache, batch, &step));
+    let built = built.collect::<Result<Vec<_>, _>>();
+    if stale.len() >= 128 {
+        progress(stale.len() as u64, stale.len() as u64);
+    }
+    let mut problems = Vec::new();
+    for (shard, skipped) in built? {
+        problems.extend(skipped);
+        let Some(shard) = shard else { continue };
+        for (doc, record) in shard.records.iter().enumerate() {
+            if let Some(file) = find(&record.path) {
+                places[file] = Some(Place {
+                    shard: kept.len(),
+                    doc,
+                });
+            }
+        }
+        kept.push(Arc::new(shard));
+    }
+    Ok(Update {
+        shards: kept,
+        places: places.into_iter().flatten().collect(),
+        problems,
+    })
+}
+
+/// About what a file costs to index, in bytes.
+fn weight(stamp: &Stamp) -> u64 {
+    stamp.size + 256
+}
+
+/// Picks the shards whose pages are better indexed again: mostly stale ones, and the smallest
+/// when there are too many, since a search visits every shard.
+fn retire(shards: &[Arc<Shard>], live: &[u64]) -> Vec<bool> {
+    let held = |shard: &Shard| {
+        shard
+            .records
+            .iter()
+            .map(|record| weight(&record.stamp))
+            .sum::<u64>()
+    };
+    let mut retired: Vec<_> = shards
+        .iter()
+        .zip(live)
+        .map(|(shard, live)| live * 3 < held(shard))
+        .collect();
+    let mut by_size: Vec<_> = (0..shards.len()).filter(|&at| !retired[at]).collect();
+    by_size.sort_by_key(|&at| live[at]);
+    let small = by_size.iter().filter(|&&at| live[at] < SMALL).count();
+    let crowded = by_size.len() as u64 > 24 + 2 * live.iter().sum::<u64>() / LARGE;
+    let merged = if crowded {
+        16
+    } else if small > MOST_SMALL {
+        small
+    } else {
+        0
+    };
+    by_size
+        .iter()
+        .take(merged)
+        .for_each(|&at| retired[at] = true);
+    retired
+}
+
+/// Splits the work into even parts, enough of them to keep every thread busy.
+fn batches<'a>(files: &[&'a (String, Stamp)]) -> Vec<Vec<&'a (String, Stamp)>> {
+    let total: u64 = files.iter().map(|file| weight(&file.1)).sum();
+    let count = (total / (4 * SMALL)).clamp(1, 8).max(total.div_ceil(LARGE));
+    let count = if count > 1 {
+        count.next_multiple_of(2)
+    } else {
+        count
+    };
+    let (mut batches, mut before) = (vec![Vec::new(); count as usize], 0);
+    for file in files {
+        batches[(before * count / total) as usize].push(*file);
+        before += weight(&file.1);
+    }
+    batches.retain(|batch| !batch.is_empty());
+    batches
+}

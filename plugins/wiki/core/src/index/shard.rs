@@ -1,0 +1,213 @@
+//! The shard format: the pages' parts, tantivy's files, a table of both, and the table's place.
+//!
+//! Everything has a checksum. The table and tantivy's files are checked on opening; a page's
+//! parts are checked on first use, so that a search need not touch the text of the whole wiki.
+
+use std::fs;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tantivy::schema::Field;
+use tantivy::{Index, InvertedIndexReader, SegmentReader};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Parsed;
+use super::directory::{Bytes, Packed};
+use crate::parse::Span;
+use crate::scan::Stamp;
+use crate::{Error, Heading, Link, Meta, Problem};
+
+pub(super) const BODY: Field = Field::from_field_id(0);
+pub(super) const NAMES: Field = Field::from_field_id(1);
+
+/// Some bytes of a shard.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Part {
+    range: Range<usize>,
+    checksum: u64,
+}
+
+impl Part {
+    fn checked<'a>(&self, bytes: &'a [u8]) -> Option<&'a [u8]> {
+        bytes
+            .get(self.range.clone())
+            .filter(|bytes| xxh3_64(bytes) == self.checksum)
+    }
+
+    fn decode<T: DeserializeOwned>(&self, bytes: &[u8]) -> Option<T> {
+        postcard::from_bytes(self.checked(bytes)?).ok()
+    }
+}
+
+/// The little that must be known of every page in order to open a wiki.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub path: String,
+    pub stamp: Stamp,
+    /// False when the file was so new that a further write might not have changed its stamp.
+    pub settled: bool,
+    pub hash: u128,
+    pub draft: bool,
+    pub id: Option<String>,
+    pub meta: Part,
+    pub outline: Part,
+    pub text: Part,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Outline {
+    pub body_start: usize,
+    pub links: Vec<Link>,
+    pub headings: Vec<Heading>,
+    pub problems: Vec<Problem>,
+    pub spans: Vec<Span>,
+}
+
+pub(super) struct Packer {
+    bytes: Vec<u8>,
+    pub records: Vec<Record>,
+    files: Vec<(PathBuf, Part)>,
+}
+
+impl Packer {
+    pub fn new(capacity: usize) -> Self {
+        Self {
+            bytes: Vec::with_capacity(capacity),
+            records: Vec::new(),
+            files: Vec::new(),
+        }
+    }
+
+    pub fn add(&mut self, bytes: &[u8]) -> Part {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(bytes);
+        Part {
+            range: start..self.bytes.len(),
+            checksum: xxh3_64(bytes),
+        }
+    }
+
+    pub fn encode(&mut self, value: &impl Serialize) -> Result<Part, Error> {
+        Ok(self.add(&postcard::to_stdvec(value).map_err(Error::index)?))
+    }
+
+    pub fn add_file(&mut self, name: PathBuf, bytes: &[u8]) {
+        let part = self.add(bytes);
+        self.files.push((name, part));
+    }
+
+    pub fn finish(mut self) -> Result<Vec<u8>, Error> {
+        let table = (
+            std::mem::take(&mut self.records),
+            std::mem::take(&mut self.files),
+        );
+        let table = self.encode(&table)?;
+        self.bytes.extend((table.range.start as u64).to_le_bytes());
+        self.bytes.extend(table.checksum.to_le_bytes());
+        Ok(self.bytes)
+    }
+}
+
+#[derive(Default)]
+struct Details {
+    meta: OnceLock<Box<Meta>>,
+    outline: OnceLock<Box<Outline>>,
+    text_is_sound: OnceLock<bool>,
+    reread: OnceLock<Box<Parsed>>,
+}
+
+pub(crate) struct Shard {
+    /// In the order of tantivy's documents.
+    pub records: Vec<Record>,
+    /// How many terms each page's body has.
+    pub lengths: Vec<u32>,
+    pub body: Arc<InvertedIndexReader>,
+    pub names: Arc<InvertedIndexReader>,
+    details: Vec<Details>,
+    bytes: Arc<Bytes>,
+    file: Option<PathBuf>,
+    damaged: AtomicBool,
+}
+
+impl Shard {
+    /// `None` when the bytes are damaged.
+    pub(super) fn open(bytes: Bytes, file: Option<PathBuf>) -> Option<Self> {
+        let bytes = Arc::new(bytes);
+        let (rest, checksum) = bytes.split_last_chunk()?;
+        let (rest, start) = rest.split_last_chunk()?;
+        let range = usize::try_from(u64::from_le_bytes(*start)).ok()?..rest.len();
+        let table = Part {
+            range,
+            checksum: u64::from_le_bytes(*checksum),
+        };
+        let (records, files): (Vec<Record>, Vec<(PathBuf, Part)>) = table.decode(&bytes)?;
+        let files = files
+            .into_iter()
+            .map(|(name, part)| part.checked(&bytes).map(|_| (name, part.range)));
+        let index = Index::open(Packed::new(bytes.clone(), files.collect::<Option<_>>()?)).ok()?;
+        let segment = SegmentReader::open(index.searchable_segments().ok()?.first()?).ok()?;
+        let norms = segment.get_fieldnorms_reader(BODY).ok()?;
+        Some(Self {
+            lengths: (0..segment.max_doc())
+                .map(|doc| norms.fieldnorm(doc))
+                .collect(),
+            body: segment.inverted_index(BODY).ok()?,
+            names: segment.inverted_index(NAMES).ok()?,
+            details: records.iter().map(|_| Details::default()).collect(),
+            records,
+            bytes,
+            file,
+            damaged: AtomicBool::new(false),
+        })
+    }
+
+    pub fn meta(&self, doc: usize, reread: impl FnOnce() -> Parsed) -> &Meta {
+        let decode = || self.records[doc].meta.decode(&self.bytes);
+        self.details[doc].meta.get_or_init(|| {
+            Box::new(decode().unwrap_or_else(|| self.recover(doc, reread).meta.clone()))
+        })
+    }
+
+    pub fn outline(&self, doc: usize, reread: impl FnOnce() -> Parsed) -> &Outline {
+        let decode = || self.records[doc].outline.decode(&self.bytes);
+        self.details[doc].outline.get_or_init(|| {
+            Box::new(decode().unwrap_or_else(|| self.recover(doc, reread).outline.clone()))
+        })
+    }
+
+    /// A page's UTF-8, left as bytes because validating it takes time in proportion to its length.
+    pub fn text(&self, doc: usize, reread: impl FnOnce() -> Parsed) -> &[u8] {
+        let part = &self.records[doc].text;
+        if *self.details[doc]
+            .text_is_sound
+            .get_or_init(|| part.checked(&self.bytes).is_some())
+        {
+            &self.bytes[part.range.clone()]
+        } else {
+            self.recover(doc, reread).text.as_bytes()
+        }
+    }
+
+    /// Serves a damaged page from its file until the next refresh replaces the shard.
+    fn recover(&self, doc: usize, reread: impl FnOnce() -> Parsed) -> &Parsed {
+        self.damaged.store(true, Ordering::Relaxed);
+        self.discard();
+        self.details[doc].reread.get_or_init(|| Box::new(reread()))
+    }
+
+    pub(super) fn is_damaged(&self) -> bool {
+        self.damaged.load(Ordering::Relaxed)
+    }
+
+    /// Removes the cache file. Whoever has it mapped can go on reading.
+    pub(super) fn discard(&self) {
+        if let Some(file) = &self.file {
+            // Another process may have been first, and a leftover is only dropped again later.
+            let _ = fs::remove_file(file);
+        }
+    }
+}

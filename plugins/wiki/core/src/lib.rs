@@ -1,0 +1,47 @@
+//! A folder of Markdown, parsed, linked and searchable.
+//!
+//! A [`Wiki`] is an immutable snapshot of a folder; [`Wiki::refreshed`] makes the next one and
+//! reads only the files that changed. One odd file never stops the rest from loading: it becomes a
+//! [`Problem`]. Nothing here writes inside the folder or follows a symbolic link out of it.
+//!
+//! ```
+//! use pontoon_wiki_core::{Options, Search, Wiki};
+//!
+//! let folder = tempfile::tempdir()?;
+//! std::fs::write(folder.path().join("tea.md"), "# Tea\n\nSteep the leaves for two minutes.\n")?;
+//!
+//! let wiki = Wiki::open(folder.path(), Options::default())?;
+//! let hits = wiki.search(&Search::new("How long is it steeped?"))?;
+//! assert_eq!(hits[0].page.path(), "tea.md");
+//! assert_eq!(hits[0].passages[0].end_line, 3);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`Document::parse`] and [`Resolver`] touch no file, so they also serve for pages that exist
+//! only in memory, such as the outcome of an edit that is still being planned.
+
+#![warn(missing_docs)]
+
+mod decode;
+mod error;
+mod graph;
+mod index;
+mod layout;
+mod options;
+mod page;
+mod parse;
+mod resolve;
+mod scan;
+mod search;
+mod wiki;
+
+pub use decode::{Decoded, decode};
+pub use error::{Error, Problem, ProblemKind};
+pub use graph::{Edge, Follow, Graph, Node, NodeKind};
+pub use layout::{Folder, Layout};
+pub use options::{Limits, Options};
+pub use page::{Page, Role};
+pub use parse::{Document, Field, Frontmatter, Heading, Link, LinkForm, Meta, Scalar, Value};
+pub use resolve::{Names, Resolution, Resolver, Step};
+pub use search::{Hit, Mode, Passage, Search};
+pub use wiki::Wiki;

@@ -1,0 +1,231 @@
+use std::ops::Range;
+use std::time::{Duration, SystemTime};
+
+use crate::index::{Outline, Parsed, Record, Shard};
+use crate::scan::without_extension;
+use crate::{Frontmatter, Heading, Link, Meta, Names, Resolution, Wiki};
+
+const SUMMARY_CHARS: usize = 360;
+
+/// What a page is to its wiki. The order is the order in which to read them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Role {
+    /// `hot.md`: what matters now.
+    Hot,
+    /// `index.md` or `quickstart.md`: the catalogue.
+    Index,
+    /// `overview.md`.
+    Overview,
+    /// Any other page.
+    Topic,
+}
+
+impl Role {
+    /// Its name in the source protocol.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hot => "hot",
+            Self::Index => "index",
+            Self::Overview => "overview",
+            Self::Topic => "topic",
+        }
+    }
+}
+
+/// A page of a [`Wiki`]. Its details are decoded from the index on first use.
+#[derive(Clone, Copy)]
+pub struct Page<'a> {
+    wiki: &'a Wiki,
+    index: usize,
+}
+
+impl<'a> Page<'a> {
+    pub(crate) fn new(wiki: &'a Wiki, index: usize) -> Self {
+        Self { wiki, index }
+    }
+
+    /// The snapshot that it belongs to.
+    pub fn wiki(&self) -> &'a Wiki {
+        self.wiki
+    }
+
+    /// Its position in [`Wiki::pages`].
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// Its path from the root. An index, log or overview beside the root starts with `../`.
+    pub fn path(&self) -> &'a str {
+        &self.record().path
+    }
+
+    /// Its id, which is unique: the one that it declares, else its path without the extension.
+    pub fn id(&self) -> &'a str {
+        let is_mine = |id: &&str| {
+            self.wiki
+                .get(id)
+                .is_some_and(|page| page.index == self.index)
+        };
+        let bare = without_extension(self.path());
+        let candidates = self
+            .record()
+            .id
+            .as_deref()
+            .into_iter()
+            .chain([bare.trim_start_matches("../")]);
+        candidates.into_iter().find(is_mine).unwrap_or(self.path())
+    }
+
+    /// Its title.
+    pub fn title(&self) -> &'a str {
+        &self.meta().title
+    }
+
+    /// What it is to the wiki.
+    pub fn role(&self) -> Role {
+        let path = without_extension(self.path());
+        let name = path
+            .strip_prefix("../")
+            .or(path.strip_prefix("wiki/"))
+            .unwrap_or(path);
+        let hubs = [
+            ("hot", Role::Hot),
+            ("index", Role::Index),
+            ("quickstart", Role::Index),
+            ("overview", Role::Overview),
+        ];
+        hubs.iter()
+            .find(|(hub, _)| name.eq_ignore_ascii_case(hub))
+            .map_or(Role::Topic, |(_, role)| *role)
+    }
+
+    /// Whether it is marked as not for publication.
+    pub fn is_draft(&self) -> bool {
+        self.record().draft
+    }
+
+    /// When its file last changed.
+    pub fn modified(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_nanos(self.record().stamp.modified.unsigned_abs())
+    }
+
+    /// A hash of its file's bytes, as `algorithm:hex`.
+    pub fn content_hash(&self) -> String {
+        format!("xxh3:{:032x}", self.record().hash)
+    }
+
+    /// What it says about itself.
+    pub fn meta(&self) -> &'a Meta {
+        let (shard, doc) = self.place();
+        shard.meta(doc, || self.reread())
+    }
+
+    /// The names by which links reach it.
+    pub fn names(&self) -> Names<'a> {
+        Names::new(self.path(), self.id(), self.title(), &self.meta().aliases)
+    }
+
+    /// Its links. Their ranges are in [`Page::text`]; to edit the file, parse the file's own text.
+    pub fn links(&self) -> &'a [Link] {
+        &self.outline().links
+    }
+
+    /// Where one of its links points.
+    pub fn resolve(&self, link: &Link) -> Resolution {
+        self.wiki
+            .resolver()
+            .resolve(self.path(), &link.target, link.form)
+    }
+
+    /// Its headings.
+    pub fn headings(&self) -> &'a [Heading] {
+        &self.outline().headings
+    }
+
+    /// The whole file, without a byte order mark and with `\n` for every line end.
+    pub fn text(&self) -> &'a str {
+        self.slice(0..self.bytes().len())
+    }
+
+    /// The text after the frontmatter and any blank lines, and the line on which it starts.
+    pub fn body(&self) -> (&'a str, u32) {
+        let text = self.text();
+        let body = text
+            .get(self.outline().body_start..)
+            .unwrap_or(text)
+            .trim_start_matches('\n');
+        (
+            body.trim_end(),
+            text[..text.len() - body.len()].matches('\n').count() as u32 + 1,
+        )
+    }
+
+    /// All of its frontmatter, parsed anew.
+    pub fn frontmatter(&self) -> Frontmatter {
+        Frontmatter::parse(
+            self.slice(0..self.outline().body_start),
+            &self.wiki.options.limits,
+        )
+    }
+
+    /// Its description, or else its first words.
+    pub fn summary(&self) -> String {
+        self.meta().description.clone().unwrap_or_else(|| {
+            let opening = self
+                .outline()
+                .spans
+                .iter()
+                .take(4)
+                .map(|span| self.slice(span.range.clone()));
+            let words = opening
+                .flat_map(str::split_whitespace)
+                .filter(|word| !word.chars().all(|c| c == '#'));
+            words
+                .collect::<Vec<_>>()
+                .join(" ")
+                .chars()
+                .take(SUMMARY_CHARS)
+                .collect()
+        })
+    }
+
+    pub(crate) fn record(&self) -> &'a Record {
+        self.wiki.record(self.wiki.places[self.index])
+    }
+
+    pub(crate) fn outline(&self) -> &'a Outline {
+        let (shard, doc) = self.place();
+        shard.outline(doc, || self.reread())
+    }
+
+    pub(crate) fn bytes(&self) -> &'a [u8] {
+        let (shard, doc) = self.place();
+        shard.text(doc, || self.reread())
+    }
+
+    pub(crate) fn slice(&self, range: Range<usize>) -> &'a str {
+        self.bytes()
+            .get(range)
+            .and_then(|bytes| str::from_utf8(bytes).ok())
+            .unwrap_or_default()
+    }
+
+    pub(crate) fn place(&self) -> (&'a Shard, usize) {
+        let place = self.wiki.places[self.index];
+        (&self.wiki.shards[place.shard], place.doc)
+    }
+
+    fn reread(&self) -> Parsed {
+        let parsed = Parsed::read(&self.wiki.folder, &self.wiki.options, self.path()).ok();
+        parsed
+            .filter(|parsed| self.is_draft() || !parsed.meta.draft)
+            .unwrap_or_default()
+    }
+}
+
+impl std::fmt::Debug for Page<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Page").field(&self.path()).finish()
+    }
+}

@@ -1,0 +1,276 @@
+//! Reads a body in two passes. CommonMark decides what is code, a heading or a Markdown link;
+//! then the rest is scanned for what it does not know: wikilinks, comments and tags.
+
+use std::ops::Range;
+
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
+use serde::{Deserialize, Serialize};
+
+use super::links::{self, Brackets};
+use super::{Lines, Link, LinkForm};
+use crate::{Layout, Problem, ProblemKind};
+
+/// A heading in a page's body.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Heading {
+    /// From 1 to 6.
+    pub level: u8,
+    /// Its words, without markup.
+    pub text: String,
+    /// Its line, counted from 1.
+    pub line: u32,
+    /// Its source.
+    pub range: Range<usize>,
+}
+
+#[derive(Default)]
+pub(super) struct Body {
+    pub links: Vec<Link>,
+    pub headings: Vec<Heading>,
+    pub tags: Vec<String>,
+    pub problems: Vec<Problem>,
+    /// Code and maths, in order.
+    pub verbatim: Vec<Range<usize>>,
+    /// Where each inline link starts, web links included, in order.
+    link_starts: Vec<usize>,
+}
+
+pub(super) fn parse(text: &str, start: usize, layout: Layout, lines: &Lines) -> Body {
+    let mut body = commonmark(text, start..text.len(), lines);
+    let mut scan = Scan {
+        text,
+        layout,
+        lines,
+        comments: Vec::new(),
+        maths: Vec::new(),
+        never_closed: Vec::new(),
+    };
+    scan.run(start, &mut body);
+    for comment in scan
+        .comments
+        .iter()
+        .filter(|comment| text[comment.start..].starts_with("<!--"))
+    {
+        let inner = comment.start + 4..comment.end - 3;
+        if text[inner.clone()].contains(']') {
+            body.links.extend(commonmark(text, inner, lines).links);
+        }
+    }
+    body.links
+        .retain(|link| !covers(&scan.maths, link.target_range.start));
+    body.links.sort_by_key(|link| link.target_range.start);
+    body.links
+        .dedup_by(|next, kept| next.target_range.start < kept.target_range.end);
+    for link in &mut body.links {
+        link.commented = covers(&scan.comments, link.target_range.start);
+    }
+    body.headings.retain(|heading| {
+        !covers(&scan.comments, heading.range.start) && !covers(&scan.maths, heading.range.start)
+    });
+    body
+}
+
+/// Whether one of some sorted, separate ranges holds `at`.
+pub(super) fn covers(ranges: &[Range<usize>], at: usize) -> bool {
+    ranges
+        .get(ranges.partition_point(|range| range.end <= at))
+        .is_some_and(|range| range.start <= at)
+}
+
+fn commonmark(text: &str, part: Range<usize>, lines: &Lines) -> Body {
+    let shift = |range: Range<usize>| part.start + range.start..part.start + range.end;
+    let options = Options::ENABLE_MATH | Options::ENABLE_FOOTNOTES;
+    let mut events = Parser::new_ext(&text[part.clone()], options).into_offset_iter();
+    let mut body = Body::default();
+    let (mut heading, mut open_links, mut label_end) = (None::<Heading>, Vec::new(), 0);
+    for (event, range) in events.by_ref() {
+        let range = shift(range);
+        if let (Some(heading), Event::Text(words) | Event::Code(words) | Event::InlineMath(words)) =
+            (&mut heading, &event)
+        {
+            heading.text.push_str(words);
+        }
+        let reached = if matches!(event, Event::Start(_)) {
+            range.start
+        } else {
+            range.end
+        };
+        match event {
+            Event::Start(Tag::CodeBlock(_))
+            | Event::Code(_)
+            | Event::InlineMath(_)
+            | Event::DisplayMath(_) => {
+                body.verbatim.push(range);
+            }
+            Event::Start(Tag::Heading { level, .. }) => {
+                heading = Some(Heading {
+                    level: level as u8,
+                    text: String::new(),
+                    line: lines.at(range.start),
+                    range,
+                });
+            }
+            Event::SoftBreak => heading
+                .iter_mut()
+                .for_each(|heading| heading.text.push(' ')),
+            Event::End(TagEnd::Heading(_)) => body.headings.extend(heading.take()),
+            Event::Start(
+                Tag::Link {
+                    link_type,
+                    dest_url,
+                    ..
+                }
+                | Tag::Image {
+                    link_type,
+                    dest_url,
+                    ..
+                },
+            ) => {
+                let inline = link_type == LinkType::Inline;
+                body.link_starts.extend(
+                    inline.then(|| range.start + usize::from(text[range.start..].starts_with('!'))),
+                );
+                open_links.push(inline.then_some(dest_url));
+            }
+            Event::End(TagEnd::Link | TagEnd::Image) => {
+                let opening = text
+                    .get(label_end..range.end)
+                    .and_then(|rest| rest.find("]("));
+                if let Some((url, at)) = open_links.pop().flatten().zip(opening) {
+                    body.links.extend(links::markdown(
+                        text,
+                        LinkForm::Inline,
+                        &url,
+                        range,
+                        label_end + at + 2,
+                        lines,
+                    ));
+                }
+            }
+            _ => {}
+        }
+        label_end = reached;
+    }
+    for (_, definition) in events.reference_definitions().iter() {
+        let range = shift(definition.span.clone());
+        if let Some(at) = text[range.clone()].find("]:") {
+            let from = range.start + at + 2;
+            body.links.extend(links::markdown(
+                text,
+                LinkForm::Definition,
+                &definition.dest,
+                range,
+                from,
+                lines,
+            ));
+        }
+    }
+    body
+}
+
+struct Scan<'a> {
+    text: &'a str,
+    layout: Layout,
+    lines: &'a Lines,
+    comments: Vec<Range<usize>>,
+    /// `$$` blocks that CommonMark split at a blank line or a list marker.
+    maths: Vec<Range<usize>>,
+    /// Closing marks that the rest of the text lacks, so that each is sought in vain only once.
+    never_closed: Vec<&'static str>,
+}
+
+impl Scan<'_> {
+    fn run(&mut self, start: usize, body: &mut Body) {
+        let (text, bytes) = (self.text, self.text.as_bytes());
+        let (mut next, mut verbatim) = (start, 0);
+        while let Some(skipped) = bytes[next..]
+            .iter()
+            .position(|byte| b"[\\#%<$".contains(byte))
+        {
+            let at = next + skipped;
+            while body
+                .verbatim
+                .get(verbatim)
+                .is_some_and(|range| range.end <= at)
+            {
+                verbatim += 1;
+            }
+            if let Some(range) = body
+                .verbatim
+                .get(verbatim)
+                .filter(|range| range.start <= at)
+            {
+                next = range.end;
+                continue;
+            }
+            next = at + 1;
+            let commented = self.comments.last().is_some_and(|comment| at < comment.end);
+            match &bytes[at..] {
+                [b'\\', escaped, ..] if escaped.is_ascii_punctuation() => next += 1,
+                [b'[', b'[', ..] if body.link_starts.binary_search(&at).is_err() => {
+                    match links::wikilink(text, at, self.layout, self.lines) {
+                        Brackets::Link(link) if !covers(&body.verbatim, link.range.end - 1) => {
+                            next = link.range.end;
+                            body.links.push(link);
+                        }
+                        Brackets::Split if !commented => {
+                            let message = "a wikilink is broken across lines; join them";
+                            body.problems.push(Problem::new(
+                                ProblemKind::SplitLink,
+                                Some(self.lines.at(at)),
+                                message,
+                            ));
+                        }
+                        _ => {}
+                    }
+                }
+                _ if commented => {}
+                [b'%', b'%', ..] => {
+                    let end = self.closing(at + 2, "%%", &body.verbatim);
+                    self.comments.extend(end.map(|end| at..end));
+                }
+                [b'<', b'!', b'-', b'-', ..] => {
+                    let end = self.closing(at + 4, "-->", &[]);
+                    self.comments.extend(end.map(|end| at..end));
+                }
+                [b'$', b'$', ..] if at == start || bytes[at - 1] == b'\n' => {
+                    if let Some(end) = self.closing(at + 2, "$$", &body.verbatim) {
+                        self.maths.push(at..end);
+                        next = end;
+                    }
+                }
+                [b'#', ..] if at == start || bytes[at - 1].is_ascii_whitespace() => {
+                    body.tags.extend(tag(&text[next..]))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// The end of the next `mark` that is not in code.
+    fn closing(
+        &mut self,
+        from: usize,
+        mark: &'static str,
+        verbatim: &[Range<usize>],
+    ) -> Option<usize> {
+        if self.never_closed.contains(&mark) {
+            return None;
+        }
+        let found = self.text[from..]
+            .match_indices(mark)
+            .map(|(at, _)| from + at)
+            .find(|&at| !covers(verbatim, at));
+        self.never_closed.extend(found.is_none().then_some(mark));
+        found.map(|at| at + mark.len())
+    }
+}
+
+/// The tag that `text` starts with. A number, as in "issue #12", is not one.
+fn tag(text: &str) -> Option<String> {
+    let name = text
+        .split(|c: char| !c.is_alphanumeric() && !"_-/".contains(c))
+        .next()?;
+    name.contains(char::is_alphabetic).then(|| name.to_owned())
+}

@@ -1,0 +1,176 @@
+use std::collections::HashSet;
+
+use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
+
+use super::markdown::Body;
+use super::{Frontmatter, Value};
+use crate::Layout;
+use crate::scan::without_extension;
+
+const DRAFT_STATES: &[&str] = &["draft", "proposed", "needs_review"];
+const WITHHELD_STATUSES: &[&str] = &[
+    "blocked",
+    "unpublished",
+    "private",
+    "hidden",
+    "embargoed",
+    "confidential",
+    "internal",
+    "withheld",
+];
+
+/// What a page says about itself. Values are as written; dates are not parsed.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Meta {
+    /// `id` or `object_id`.
+    pub id: Option<String>,
+    /// `title`, else the first level-1 heading, else the file's stem.
+    pub title: String,
+    /// Whether the title came from the frontmatter.
+    pub has_title: bool,
+    /// `type`.
+    pub kind: Option<String>,
+    /// `description`, else `summary` or `desc`.
+    pub description: Option<String>,
+    /// `tags`, then the body's `#tags`.
+    pub tags: Vec<String>,
+    /// `aliases` or `alias`.
+    pub aliases: Vec<String>,
+    /// `source_refs` or `sources`.
+    pub sources: Vec<String>,
+    /// `created`.
+    pub created: Option<String>,
+    /// `updated` or `updated_at`.
+    pub updated: Option<String>,
+    /// `as_of`: when its facts held.
+    pub as_of: Option<String>,
+    /// `checked`: when they were last verified.
+    pub checked: Option<String>,
+    /// `status`.
+    pub status: Option<String>,
+    /// `review_state` or `state`.
+    pub review_state: Option<String>,
+    /// `superseded_by`.
+    pub superseded_by: Option<String>,
+    /// `compression`.
+    pub compression: Option<String>,
+    /// Whether the frontmatter marks it as not for publication.
+    pub draft: bool,
+}
+
+impl Meta {
+    pub(super) fn gather(
+        path: &str,
+        text: &str,
+        layout: Layout,
+        fields: &Frontmatter,
+        body: &Body,
+    ) -> Self {
+        let first = |keys: &[&str]| {
+            keys.iter()
+                .find_map(|key| fields.text(key))
+                .map(str::to_owned)
+        };
+        let list = |keys: &[&str], commas: bool| {
+            let value = keys.iter().find_map(|key| fields.get(key));
+            let commas = commas && matches!(value, Some(Value::Scalar(_)));
+            let items = value.map_or(&[][..], Value::items).iter().filter_map(label);
+            items.flat_map(move |item| item.split(move |c| commas && c == ','))
+        };
+        let property_lines = text.match_indices("tags:: ").filter(|(at, _)| {
+            let before = text[..*at].trim_end_matches([' ', '\t', '-']);
+            (before.is_empty() || before.ends_with('\n'))
+                && !super::markdown::covers(&body.verbatim, *at)
+        });
+        let properties =
+            property_lines.filter_map(|(at, key)| text[at + key.len()..].lines().next());
+        let tags = list(&["tags", "tag"], true)
+            .chain(properties.flat_map(|line| line.split(',')))
+            .chain(body.tags.iter().map(String::as_str));
+        let declared = first(&["title"]);
+        let heading = body
+            .headings
+            .iter()
+            .find(|heading| heading.level == 1 && !heading.text.trim().is_empty());
+        // In Logseq a heading is only a block; the file's name is the page's.
+        let heading = heading
+            .filter(|_| layout != Layout::Logseq)
+            .map(|heading| heading.text.trim().to_owned());
+        Self {
+            id: first(&["id", "object_id"]),
+            has_title: declared.is_some(),
+            title: declared
+                .or(heading)
+                .unwrap_or_else(|| title_from_path(path, layout)),
+            kind: first(&["type"]),
+            description: first(&["description", "summary", "desc"]),
+            tags: distinct(tags.map(|tag| unbracketed(tag.trim().trim_start_matches('#')))),
+            aliases: distinct(
+                list(&["aliases", "alias"], layout == Layout::Logseq).map(unbracketed),
+            ),
+            sources: distinct(list(&["source_refs", "sources"], false)),
+            created: first(&["created"]),
+            updated: first(&["updated", "updated_at"]),
+            as_of: first(&["as_of"]),
+            checked: first(&["checked"]),
+            status: first(&["status"]),
+            review_state: first(&["review_state", "state"]),
+            superseded_by: first(&["superseded_by"]),
+            compression: first(&["compression"]),
+            draft: is_draft(fields),
+        }
+    }
+}
+
+/// An item's text. A source may be a mapping that describes it.
+fn label(item: &Value) -> Option<&str> {
+    item.text().or_else(|| {
+        ["id", "resource", "url", "path", "title"]
+            .iter()
+            .find_map(|key| item.get(key)?.text())
+    })
+}
+
+fn unbracketed(name: &str) -> &str {
+    let name = name.trim();
+    name.strip_prefix("[[")
+        .and_then(|rest| rest.strip_suffix("]]"))
+        .unwrap_or(name)
+}
+
+fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    names
+        .map(str::trim)
+        .filter(|name| !name.is_empty() && seen.insert(*name))
+        .map(str::to_owned)
+        .collect()
+}
+
+fn title_from_path(path: &str, layout: Layout) -> String {
+    let stem = without_extension(path.rsplit('/').next().unwrap_or(path));
+    match layout {
+        Layout::Logseq => percent_decode_str(&stem.replace("___", "/"))
+            .decode_utf8_lossy()
+            .into_owned(),
+        _ => stem.to_owned(),
+    }
+}
+
+fn is_draft(fields: &Frontmatter) -> bool {
+    let is = |key: &str, words: &[&str]| {
+        fields.text(key).is_some_and(|text| {
+            words.contains(&text.to_lowercase().replace(['-', ' '], "_").as_str())
+        })
+    };
+    is("draft", &["true", "yes", "on", "1"])
+        || ["published", "publish"]
+            .iter()
+            .any(|key| is(key, &["false", "no", "off", "0"]))
+        || ["review_state", "state", "status"]
+            .iter()
+            .any(|key| is(key, DRAFT_STATES))
+        || is("status", WITHHELD_STATUSES)
+}

@@ -1,0 +1,88 @@
+//! The one parser: a page's text in, its metadata, links, headings and passages out.
+
+mod frontmatter;
+mod links;
+mod markdown;
+mod meta;
+mod passages;
+mod yaml;
+
+pub use frontmatter::{Field, Frontmatter, Scalar, Value};
+pub use links::{Link, LinkForm};
+pub use markdown::Heading;
+pub use meta::Meta;
+pub(crate) use passages::Span;
+
+use crate::{Layout, Limits, Problem};
+
+/// One page, parsed. All ranges are byte offsets into the text that was given.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Document {
+    /// The metadata block, and where the body starts.
+    pub frontmatter: Frontmatter,
+    /// What the page says about itself.
+    pub meta: Meta,
+    /// Its links to other files, in order. Web addresses are not among them.
+    pub links: Vec<Link>,
+    /// Its headings, in order.
+    pub headings: Vec<Heading>,
+    /// What is wrong with it.
+    pub problems: Vec<Problem>,
+    pub(crate) spans: Vec<Span>,
+}
+
+impl Document {
+    /// Parses the text of the page at `path`. Any text is a page, so this cannot fail.
+    pub fn parse(path: &str, text: &str, layout: Layout, limits: &Limits) -> Self {
+        let lines = Lines::new(text);
+        let mut frontmatter = Frontmatter::parse(text, limits);
+        let mut links = links::in_frontmatter(text, &frontmatter, layout, &lines);
+        let body = markdown::parse(text, frontmatter.body_start, layout, &lines);
+        if layout == Layout::Logseq {
+            frontmatter.add_properties(text);
+        }
+        let meta = Meta::gather(path, text, layout, &frontmatter, &body);
+        let spans = passages::split(text, frontmatter.body_start, &body, &lines);
+        let mut problems = frontmatter.problems.clone();
+        problems.extend(body.problems);
+        links.extend(body.links);
+        Self {
+            frontmatter,
+            meta,
+            links,
+            headings: body.headings,
+            problems,
+            spans,
+        }
+    }
+}
+
+/// Turns byte offsets into line numbers.
+pub(crate) struct Lines(Vec<usize>);
+
+impl Lines {
+    fn new(text: &str) -> Self {
+        Self(text.match_indices('\n').map(|(at, _)| at).collect())
+    }
+
+    fn at(&self, offset: usize) -> u32 {
+        self.0.partition_point(|&end| end < offset) as u32 + 1
+    }
+}
+
+/// The lines from `start` on, each with its offset and its line end.
+fn lines_from(text: &str, start: usize) -> impl Iterator<Item = (usize, &str)> {
+    text[start..]
+        .split_inclusive('\n')
+        .scan(start, |next, line| {
+            let at = std::mem::replace(next, *next + line.len());
+            Some((at, line))
+        })
+}
+
+/// Where `part`, which must be a slice of `text`, lies in it.
+fn range_in(text: &str, part: &str) -> std::ops::Range<usize> {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
+}

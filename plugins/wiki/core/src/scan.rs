@@ -1,0 +1,318 @@
+//! Lists a wiki's files and reads them, without following symbolic links.
+
+use std::fs::{self, DirEntry, Metadata};
+use std::io::{self, Read};
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use rayon::prelude::*;
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Folder, Layout, Options, Problem, ProblemKind, decode};
+
+const SKIPPED_FOLDERS: &[&str] = &["node_modules", "__pycache__", "dist", "build"];
+const SECOND: i64 = 1_000_000_000;
+
+/// What changes when a file does. Times are in nanoseconds since 1970.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    pub size: u64,
+    pub modified: i64,
+    changed: i64,
+    inode: u64,
+}
+
+impl Stamp {
+    fn of(found: &Metadata) -> Self {
+        let modified = found.modified().map_or(0, nanoseconds);
+        #[cfg(unix)]
+        let (changed, inode) = {
+            use std::os::unix::fs::MetadataExt;
+            (
+                found
+                    .ctime()
+                    .saturating_mul(SECOND)
+                    .saturating_add(found.ctime_nsec()),
+                found.ino(),
+            )
+        };
+        #[cfg(not(unix))]
+        let (changed, inode) = (modified, 0);
+        Self {
+            size: found.len(),
+            modified,
+            changed,
+            inode,
+        }
+    }
+
+    /// File times advance in ticks, so a second write in the same tick would leave this stamp.
+    pub fn is_fresh(&self) -> bool {
+        let tick = if self.changed % SECOND == 0 {
+            2 * SECOND
+        } else {
+            SECOND / 50
+        };
+        nanoseconds(SystemTime::now()).abs_diff(self.changed) < tick.unsigned_abs()
+    }
+}
+
+fn nanoseconds(time: SystemTime) -> i64 {
+    time.duration_since(UNIX_EPOCH)
+        .map_or(0, |since| since.as_nanos().try_into().unwrap_or(i64::MAX))
+}
+
+/// The files of a wiki, each list sorted by path.
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub pages: Vec<(String, Stamp)>,
+    pub attachments: Vec<String>,
+    pub problems: Vec<(String, Problem)>,
+}
+
+impl Listing {
+    fn join(mut self, other: Self) -> Self {
+        self.pages.extend(other.pages);
+        self.attachments.extend(other.attachments);
+        self.problems.extend(other.problems);
+        self
+    }
+
+    fn report(&mut self, path: String, kind: ProblemKind, message: impl ToString) {
+        self.problems
+            .push((path, Problem::new(kind, None, message)));
+    }
+}
+
+pub(crate) fn scan(folder: &Folder, options: &Options) -> Result<Listing, Error> {
+    let walk = Walk {
+        folder,
+        options,
+        exclusions: Exclusions::load(folder, options)?,
+    };
+    let failed = |source| Error::Folder {
+        path: folder.base.clone(),
+        source,
+    };
+    let mut listing = walk.list(&folder.root, "").map_err(failed)?;
+    if folder.layout == Layout::LlmWiki && folder.child().is_some() {
+        for name in ["index.md", "log.md", "overview.md"] {
+            let found = folder.base.join(name).symlink_metadata();
+            if found.as_ref().is_ok_and(Metadata::is_file) && !walk.exclusions.matches(name, false)
+            {
+                walk.add_page(&mut listing, format!("../{name}"), found);
+            }
+        }
+    }
+    listing.pages.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    listing.attachments.sort_unstable();
+    listing.problems.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(listing)
+}
+
+struct Walk<'a> {
+    folder: &'a Folder,
+    options: &'a Options,
+    exclusions: Exclusions,
+}
+
+impl Walk<'_> {
+    fn list(&self, folder: &Path, prefix: &str) -> io::Result<Listing> {
+        let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
+        let visit = |listing, entry| self.visit(listing, entry, prefix);
+        let parts = entries
+            .par_iter()
+            .with_min_len(4)
+            .fold(Listing::default, visit);
+        Ok(parts.reduce(Listing::default, Listing::join))
+    }
+
+    fn visit(&self, mut listing: Listing, entry: &DirEntry, prefix: &str) -> Listing {
+        let raw_name = entry.file_name();
+        let name = raw_name.to_string_lossy();
+        let path = format!("{prefix}{name}");
+        let Ok(kind) = entry.file_type() else {
+            return listing;
+        };
+        let skipped =
+            name.starts_with('.') || (!kind.is_file() && SKIPPED_FOLDERS.contains(&&*name));
+        if skipped || self.is_excluded(&path, kind.is_dir()) {
+            return listing;
+        }
+        if raw_name.to_str().is_none() {
+            listing.report(
+                path,
+                ProblemKind::Unreadable,
+                "its name is not Unicode; rename it",
+            );
+        } else if kind.is_symlink() {
+            listing.report(
+                path,
+                ProblemKind::Symlink,
+                "symbolic links are not followed",
+            );
+        } else if kind.is_dir() {
+            match self.list(&entry.path(), &format!("{path}/")) {
+                Ok(inner) => return listing.join(inner),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                Err(error) => listing.report(path, ProblemKind::Unreadable, error),
+            }
+        } else if !self.is_page(&path) {
+            listing.attachments.push(path);
+        } else if kind.is_file() {
+            self.add_page(&mut listing, path, entry.metadata());
+        } else {
+            listing.report(path, ProblemKind::Unreadable, "it is not a regular file");
+        }
+        listing
+    }
+
+    fn add_page(&self, listing: &mut Listing, path: String, found: io::Result<Metadata>) {
+        let limit = page_limit(self.options);
+        match found {
+            Ok(found) if found.len() > limit => {
+                let message = format!(
+                    "it is over the page limit of {limit} bytes; split it or raise the limit"
+                );
+                listing.report(path, ProblemKind::TooLarge, message);
+            }
+            Ok(found) => listing.pages.push((path, Stamp::of(&found))),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => listing.report(path, ProblemKind::Unreadable, error),
+        }
+    }
+
+    /// A pattern may be written from the root of the pages or from the folder that was named.
+    fn is_excluded(&self, path: &str, is_folder: bool) -> bool {
+        let from_base = |child| {
+            self.exclusions
+                .matches(&format!("{child}/{path}"), is_folder)
+        };
+        self.exclusions.matches(path, is_folder) || self.folder.child().is_some_and(from_base)
+    }
+
+    fn is_page(&self, path: &str) -> bool {
+        let under = |folder: &str| {
+            path.strip_prefix(folder)
+                .is_some_and(|rest| rest.starts_with('/'))
+        };
+        let in_place = self.folder.layout != Layout::Logseq || under("pages") || under("journals");
+        let raw = self
+            .options
+            .raw_dir
+            .trim_start_matches("./")
+            .trim_end_matches('/');
+        without_extension(path).len() < path.len() && in_place && !under(raw)
+    }
+}
+
+pub(crate) struct Exclusions {
+    globs: GlobSet,
+    prefixes: Vec<String>,
+    patterns: Vec<Regex>,
+}
+
+impl Exclusions {
+    pub fn globs(patterns: &[String]) -> Result<GlobSet, Error> {
+        let mut set = GlobSetBuilder::new();
+        for pattern in patterns {
+            let pattern = pattern.trim_end_matches('/');
+            let anchored = match pattern.strip_prefix("./").or(pattern.strip_prefix('/')) {
+                Some(rest) => rest.to_owned(),
+                None if pattern.contains('/') => pattern.to_owned(),
+                None => format!("**/{pattern}"),
+            };
+            let glob = GlobBuilder::new(&anchored).literal_separator(true).build();
+            set.add(
+                glob.map_err(|error| Error::Exclude(format!("`{pattern}`: {}", error.kind())))?,
+            );
+        }
+        set.build()
+            .map_err(|error| Error::Exclude(error.to_string()))
+    }
+
+    fn load(folder: &Folder, options: &Options) -> Result<Self, Error> {
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct Obsidian {
+            user_ignore_filters: Vec<String>,
+        }
+        let text = read_small(&folder.base, ".obsidian/app.json").unwrap_or_default();
+        let obsidian: Obsidian =
+            serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
+        let (mut prefixes, mut patterns) = (Vec::new(), Vec::new());
+        for filter in obsidian
+            .user_ignore_filters
+            .into_iter()
+            .filter(|filter| !filter.is_empty())
+        {
+            match filter
+                .strip_prefix('/')
+                .and_then(|rest| rest.strip_suffix('/'))
+            {
+                Some(pattern) => patterns.extend(Regex::new(&format!("(?i){pattern}")).ok()),
+                None => prefixes.push(filter),
+            }
+        }
+        Ok(Self {
+            globs: Self::globs(&options.exclude)?,
+            prefixes,
+            patterns,
+        })
+    }
+
+    fn matches(&self, path: &str, is_folder: bool) -> bool {
+        (!self.globs.is_empty() && self.globs.is_match(path))
+            || self.prefixes.iter().any(|prefix| path.starts_with(prefix))
+            || (!is_folder && self.patterns.iter().any(|pattern| pattern.is_match(path)))
+    }
+}
+
+pub(crate) fn page_limit(options: &Options) -> u64 {
+    options.limits.page_bytes.min(1 << 30)
+}
+
+/// `path` without its Markdown extension, if it has one.
+pub(crate) fn without_extension(path: &str) -> &str {
+    match path.rsplit_once('.') {
+        Some((rest, end))
+            if end.eq_ignore_ascii_case("md") || end.eq_ignore_ascii_case("markdown") =>
+        {
+            rest
+        }
+        _ => path,
+    }
+}
+
+/// Reads a regular file of at most `limit` bytes.
+pub(crate) fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    // Since it was listed, the file may have been replaced by a link or a pipe.
+    #[cfg(unix)]
+    let file = {
+        use rustix::fs::{Mode, OFlags, open};
+        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        fs::File::from(open(path, flags, Mode::empty())?)
+    };
+    #[cfg(not(unix))]
+    let file = fs::File::open(path)?;
+    let found = file.metadata()?;
+    if !found.is_file() || found.len() > limit {
+        return Err(io::Error::other(
+            "it is not a regular file within the size limit",
+        ));
+    }
+    let mut bytes = Vec::with_capacity(found.len() as usize + 1);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Reads a settings file under a canonical folder, unless a link leads to it.
+pub(crate) fn read_small(folder: &Path, name: &str) -> Option<String> {
+    let path = name
+        .split('/')
+        .fold(folder.to_owned(), |path, part| path.join(part));
+    let direct = path.canonicalize().ok().filter(|real| *real == path)?;
+    Some(decode(read(&direct, 16 << 20).ok()?)?.text)
+}

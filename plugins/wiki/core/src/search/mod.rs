@@ -1,0 +1,132 @@
+//! Finds pages, and in each the passages to quote.
+
+mod literal;
+mod query;
+mod quote;
+mod rank;
+
+use crate::{Error, Page, Wiki};
+
+const LONGEST_QUERY: usize = 64 << 10;
+
+/// A question, and what to return.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Search {
+    /// Plain words, never syntax. Empty asks for [`Wiki::orientation`].
+    pub text: String,
+    /// Other wordings. A page is ranked by the wording that suits it best.
+    pub variants: Vec<String>,
+    /// How to match.
+    pub mode: Mode,
+    /// The most pages to return.
+    pub limit: usize,
+    /// About how many characters to quote from each.
+    pub passage_chars: usize,
+    /// Whether drafts count. Without them the result is as if they did not exist.
+    pub drafts: bool,
+    /// Ids or paths of pages to leave out.
+    pub exclude: Vec<String>,
+}
+
+impl Search {
+    /// A ranked search for eight pages that are not drafts.
+    pub fn new(text: impl Into<String>) -> Self {
+        let (variants, exclude) = (Vec::new(), Vec::new());
+        Self {
+            text: text.into(),
+            variants,
+            mode: Mode::Ranked,
+            limit: 8,
+            passage_chars: 1200,
+            drafts: false,
+            exclude,
+        }
+    }
+}
+
+/// How a [`Search`] matches.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// By words, with BM25.
+    Ranked,
+    /// As a substring of the title or body, ignoring case.
+    Literal,
+}
+
+/// A page that matches.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Hit<'a> {
+    /// The page.
+    pub page: Page<'a>,
+    /// Higher is better.
+    pub score: f32,
+    /// What matches best, best first. If only the metadata matches, the page's opening.
+    pub passages: Vec<Passage<'a>>,
+}
+
+/// A verbatim part of a page.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Passage<'a> {
+    /// The words.
+    pub text: &'a str,
+    /// The heading that they stand under, or nothing.
+    pub heading: &'a str,
+    /// The first line in the file, counted from 1.
+    pub start_line: u32,
+    /// The last line.
+    pub end_line: u32,
+}
+
+impl Wiki {
+    /// The pages that match, best first.
+    pub fn search(&self, search: &Search) -> Result<Vec<Hit<'_>>, Error> {
+        if search.text.len() + search.variants.iter().map(String::len).sum::<usize>()
+            > LONGEST_QUERY
+        {
+            return Err(Error::QueryTooLong(LONGEST_QUERY));
+        }
+        let excluded: Vec<_> = search
+            .exclude
+            .iter()
+            .filter_map(|name| Some(self.get(name)?.index()))
+            .collect();
+        if search.text.trim().is_empty() {
+            let pages = self
+                .orientation(search.drafts)
+                .into_iter()
+                .filter(|page| !excluded.contains(&page.index()));
+            let hit = |(rank, page)| Hit {
+                page,
+                score: 1.0 / (rank + 1) as f32,
+                passages: quote::best(page, &[], search.passage_chars),
+            };
+            return Ok(pages.take(search.limit).enumerate().map(hit).collect());
+        }
+        if search.mode == Mode::Literal {
+            return literal::search(self, search, &excluded);
+        }
+        let mut hits = Vec::new();
+        for text in [&search.text].into_iter().chain(&search.variants) {
+            hits.extend(rank::search(self, text, search, &excluded).map_err(Error::index)?);
+        }
+        hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+        let mut seen = std::collections::HashSet::new();
+        hits.retain(|hit| seen.insert(hit.page.index()));
+        hits.truncate(search.limit);
+        Ok(hits)
+    }
+}
+
+/// Keeps the `count` best of some pages and scores, in order. Ties go to the first by path.
+fn keep_best(scored: &mut Vec<(usize, f32)>, count: usize) {
+    let order = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
+    if scored.len() > count {
+        scored.select_nth_unstable_by(count, order);
+        scored.truncate(count);
+    }
+    scored.sort_unstable_by(order);
+}

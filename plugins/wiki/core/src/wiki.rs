@@ -1,0 +1,301 @@
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::index::{self, Cache, Place, Record, Shard};
+use crate::scan::{self, without_extension};
+use crate::{
+    Error, Folder, Graph, LinkForm, Names, Options, Page, Problem, ProblemKind, Resolver, Role,
+};
+
+/// Each thread holds a shard in memory while it builds, so there are only a few.
+static POOL: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| {
+    let threads = std::thread::available_parallelism().map_or(1, |count| count.get().min(4));
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .thread_name(|_| "wiki-index".into())
+        .build()
+        .ok()
+});
+
+/// A folder of Markdown as it was at one moment.
+pub struct Wiki {
+    pub(crate) folder: Folder,
+    pub(crate) options: Options,
+    pub(crate) shards: Vec<Arc<Shard>>,
+    /// Every page, by path.
+    pub(crate) places: Vec<Place>,
+    /// For each shard and document, its page, unless it is stale.
+    pub(crate) owners: Vec<Vec<Option<u32>>>,
+    /// The ids that pages declare and may keep.
+    pub(crate) declared: HashMap<String, usize>,
+    /// The text of `graph/graph.json`.
+    pub(crate) extra_edges: Option<String>,
+    attachments: Vec<String>,
+    skipped: Vec<(String, Problem)>,
+    /// The index and overview pages.
+    hubs: OnceLock<Vec<usize>>,
+    resolver: OnceLock<Resolver>,
+    graphs: [OnceLock<Graph>; 2],
+}
+
+impl Wiki {
+    /// Reads a folder, reusing what the cache has of it.
+    pub fn open(path: impl AsRef<Path>, options: Options) -> Result<Self, Error> {
+        Self::open_with_progress(path, options, |_, _| {})
+    }
+
+    /// Like [`Wiki::open`]. If there is much to read, `progress` hears how many pages are done
+    /// and how many there are; the last call has them equal.
+    pub fn open_with_progress(
+        path: impl AsRef<Path>,
+        options: Options,
+        progress: impl Fn(u64, u64) + Sync,
+    ) -> Result<Self, Error> {
+        Self::load(path.as_ref(), options, None, &progress)
+    }
+
+    /// The folder as it is now. This lists every file, and reads only those that changed.
+    pub fn refreshed(&self) -> Result<Self, Error> {
+        Self::load(
+            &self.folder.base,
+            self.options.clone(),
+            Some(self),
+            &|_, _| {},
+        )
+    }
+
+    /// Whether a refresh found nothing new, so that either snapshot serves as well as the other.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.shards
+            .iter()
+            .map(Arc::as_ptr)
+            .eq(other.shards.iter().map(Arc::as_ptr))
+            && self.owners == other.owners
+            && self.folder == other.folder
+            && self.attachments == other.attachments
+            && self.skipped == other.skipped
+            && self.extra_edges == other.extra_edges
+    }
+
+    fn load(
+        path: &Path,
+        options: Options,
+        earlier: Option<&Self>,
+        progress: &(dyn Fn(u64, u64) + Sync),
+    ) -> Result<Self, Error> {
+        let folder = Folder::detect(path, &options)?;
+        let cache = Cache::new(&folder, &options);
+        let work = || {
+            let earlier = earlier.filter(|earlier| earlier.folder == folder);
+            let shards = || earlier.map_or_else(|| cache.load(), |earlier| earlier.shards.clone());
+            let (shards, listing) = rayon::join(shards, || scan::scan(&folder, &options));
+            let listing = listing?;
+            Ok((
+                index::update(&folder, &options, &cache, shards, &listing.pages, progress)?,
+                listing,
+            ))
+        };
+        let (update, listing) = match &*POOL {
+            Some(pool) => pool.install(work),
+            None => work(),
+        }?;
+        let mut owners: Vec<_> = update
+            .shards
+            .iter()
+            .map(|shard| vec![None; shard.records.len()])
+            .collect();
+        for (page, place) in update.places.iter().enumerate() {
+            owners[place.shard][place.doc] = Some(page as u32);
+        }
+        let mut wiki = Self {
+            extra_edges: scan::read_small(&folder.root, "graph/graph.json"),
+            folder,
+            options,
+            shards: update.shards,
+            places: update.places,
+            owners,
+            declared: HashMap::new(),
+            attachments: listing.attachments,
+            skipped: [listing.problems, update.problems].concat(),
+            hubs: OnceLock::new(),
+            resolver: OnceLock::new(),
+            graphs: Default::default(),
+        };
+        wiki.declared = wiki.declared_ids();
+        Ok(wiki)
+    }
+
+    /// An id goes to the page whose path spells it, else to the first page that declares it.
+    fn declared_ids(&self) -> HashMap<String, usize> {
+        let mut declared = HashMap::new();
+        for page in self.pages() {
+            let Some(id) = &page.record().id else {
+                continue;
+            };
+            if self
+                .at_path(&format!("{id}.md"))
+                .is_none_or(|owner| owner.index() == page.index())
+            {
+                declared.entry(id.clone()).or_insert(page.index());
+            }
+        }
+        declared
+    }
+
+    /// Where it is, and its layout.
+    pub fn folder(&self) -> &Folder {
+        &self.folder
+    }
+
+    /// Every page, drafts included, by path.
+    pub fn pages(&self) -> impl ExactSizeIterator<Item = Page<'_>> + Clone {
+        (0..self.places.len()).map(|index| Page::new(self, index))
+    }
+
+    /// The page at a position in [`Wiki::pages`], such as the resolver gives.
+    pub fn page(&self, index: usize) -> Option<Page<'_>> {
+        (index < self.places.len()).then(|| Page::new(self, index))
+    }
+
+    /// The page with exactly this path.
+    pub fn at_path(&self, path: &str) -> Option<Page<'_>> {
+        self.page(
+            self.places
+                .binary_search_by(|&place| self.record(place).path.as_str().cmp(path))
+                .ok()?,
+        )
+    }
+
+    /// The page with exactly this id or path.
+    pub fn get(&self, name: &str) -> Option<Page<'_>> {
+        let declared = self.declared.get(name).and_then(|&index| self.page(index));
+        let paths = || [name.into(), format!("{name}.md"), format!("../{name}.md")];
+        declared.or_else(|| paths().iter().find_map(|path| self.at_path(path)))
+    }
+
+    /// The page that a person means by an id, a path, a title or a `[[wikilink]]`.
+    pub fn find(&self, name: &str) -> Option<Page<'_>> {
+        let resolve = |name: &str| {
+            self.page(
+                self.resolver()
+                    .resolve("", name, LinkForm::Wikilink)
+                    .page()?,
+            )
+        };
+        let inner = name.trim().trim_start_matches("[[").trim_end_matches("]]");
+        let linked = || resolve(inner.split(['|', '#']).next()?);
+        self.get(name)
+            .or_else(|| resolve(name).filter(|_| inner == name))
+            .or_else(linked)
+    }
+
+    /// The pages to start from, best first: the hot page, the index, the overview, then the rest.
+    pub fn orientation(&self, drafts: bool) -> Vec<Page<'_>> {
+        let mut pages: Vec<_> = self
+            .pages()
+            .filter(|page| drafts || !page.is_draft())
+            .collect();
+        pages.sort_by_cached_key(Page::role);
+        pages
+    }
+
+    /// The title and the description, from the index or else the overview.
+    pub fn introduction(&self, drafts: bool) -> (String, String) {
+        let hubs = self.hubs.get_or_init(|| {
+            let hubs = self
+                .pages()
+                .filter(|page| matches!(page.role(), Role::Index | Role::Overview));
+            hubs.map(|page| page.index()).collect()
+        });
+        let hubs = hubs.iter().map(|&index| Page::new(self, index));
+        let Some(hub) = hubs
+            .filter(|page| drafts || !page.is_draft())
+            .min_by_key(Page::role)
+        else {
+            return (self.folder.name(), String::new());
+        };
+        let title = match hub.frontmatter().text("wiki_title") {
+            Some(title) => title.to_owned(),
+            None if hub.title() == without_extension(crate::resolve::file_name(hub.path())) => {
+                self.folder.name()
+            }
+            None => hub.title().to_owned(),
+        };
+        (title, hub.summary())
+    }
+
+    /// The paths of the files that are not pages.
+    pub fn attachments(&self) -> &[String] {
+        &self.attachments
+    }
+
+    /// The files and folders that were left out, and why.
+    pub fn skipped(&self) -> &[(String, Problem)] {
+        &self.skipped
+    }
+
+    /// Every problem of every file, by path.
+    pub fn problems(&self) -> Vec<(String, Problem)> {
+        let mut problems = self.skipped.clone();
+        for page in self.pages() {
+            let taken = page.record().id.as_ref().filter(|id| *id != page.id());
+            let taken = taken.map(|id| {
+                Problem::new(
+                    ProblemKind::DuplicateId,
+                    None,
+                    format!("another page has the id `{id}`"),
+                )
+            });
+            let found = page.outline().problems.iter().cloned().chain(taken);
+            problems.extend(found.map(|problem| (page.path().to_owned(), problem)));
+        }
+        problems.sort_by(|a, b| (&a.0, a.1.line).cmp(&(&b.0, b.1.line)));
+        problems
+    }
+
+    /// A hash, as `algorithm:hex`, that changes when a page is added, changed, moved or removed.
+    pub fn signature(&self) -> String {
+        let mut hash = Xxh3::new();
+        for page in self.pages() {
+            hash.update(page.path().as_bytes());
+            hash.update(&page.record().hash.to_le_bytes());
+        }
+        format!("xxh3:{:032x}", hash.digest128())
+    }
+
+    /// The resolver for these pages, drafts included.
+    pub fn resolver(&self) -> &Resolver {
+        self.resolver
+            .get_or_init(|| self.resolver_for(self.pages().map(|page| page.names())))
+    }
+
+    /// A resolver for this folder and its attachments as if it held `pages` instead.
+    pub fn resolver_for<'a>(&self, pages: impl IntoIterator<Item = Names<'a>>) -> Resolver {
+        let resolver = Resolver::new(pages).with_attachments(self.attachments.iter().cloned());
+        match self.folder.root.file_name().and_then(|name| name.to_str()) {
+            Some(name) => resolver.with_root_name(name),
+            None => resolver,
+        }
+    }
+
+    /// The whole graph, with or without drafts. It is built on first use.
+    pub fn graph(&self, drafts: bool) -> &Graph {
+        self.graphs[usize::from(drafts)].get_or_init(|| Graph::whole(self, drafts))
+    }
+
+    pub(crate) fn record(&self, place: Place) -> &Record {
+        &self.shards[place.shard].records[place.doc]
+    }
+}
+
+impl std::fmt::Debug for Wiki {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Wiki")
+            .field("folder", &self.folder)
+            .field("pages", &self.places.len())
+            .finish_non_exhaustive()
+    }
+}

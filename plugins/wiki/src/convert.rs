@@ -1,0 +1,105 @@
+//! The core's types as the plugin API's messages.
+
+use std::collections::HashSet;
+
+use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_core::{self as core, Layout, NodeKind, Wiki};
+use serde_json::{Value, json};
+
+pub(crate) fn hit(hit: &core::Hit) -> Hit {
+    let page = hit.page;
+    let passage = |found: &core::Passage| {
+        Passage::new(found.text)
+            .heading(found.heading)
+            .start_line(found.start_line)
+            .end_line(found.end_line)
+    };
+    let modified = jiff::Timestamp::try_from(page.modified()).map(|time| format!("{time:.0}"));
+    Hit::new(page.id())
+        .title(page.title())
+        .path(page.path())
+        .score((f64::from(hit.score) * 1e6).round() / 1e6)
+        .role(page.role().name())
+        .passages(hit.passages.iter().map(passage).collect::<Vec<_>>())
+        .source_refs(page.meta().sources.clone())
+        .modified(modified.unwrap_or_default())
+        .content_hash(page.content_hash())
+}
+
+pub(crate) fn page(page: core::Page) -> Page {
+    let (meta, (text, first_line), frontmatter) =
+        (page.meta(), page.body(), page.frontmatter().to_json());
+    let mut seen = HashSet::new();
+    let links = page.links().iter().filter(|link| !link.commented);
+    let links = links
+        .map(|link| link.target.strip_suffix(".md").unwrap_or(&link.target))
+        .filter(|target| seen.insert(*target));
+    let or_empty = |value: &Option<String>| value.clone().unwrap_or_default();
+    let extra = json!({
+        "review_state": or_empty(&meta.review_state),
+        "status": or_empty(&meta.status),
+        "updated_at": or_empty(&meta.updated),
+        "okf": (page.wiki().folder().layout == Layout::Okf).then_some(&frontmatter),
+    });
+    Page::new(page.id())
+        .title(page.title())
+        .path(page.path())
+        .role(page.role().name())
+        .text(text)
+        .first_line(first_line)
+        .summary(page.summary())
+        .frontmatter(frontmatter)
+        .source_refs(meta.sources.clone())
+        .tags(meta.tags.clone())
+        .links(links.map(str::to_owned).collect::<Vec<_>>())
+        .headings(
+            page.headings()
+                .iter()
+                .map(|heading| heading.text.clone())
+                .collect::<Vec<_>>(),
+        )
+        .extra(extra)
+}
+
+/// Some nodes of a graph, and up to `most_edges` of the edges between them.
+pub(crate) fn graph(
+    wiki: &Wiki,
+    graph: &core::Graph,
+    nodes: &[usize],
+    relations: &[String],
+    most_edges: usize,
+) -> Graph {
+    let mut included = vec![false; graph.nodes.len()];
+    nodes.iter().for_each(|&node| included[node] = true);
+    let node = |&at: &usize| {
+        let node = &graph.nodes[at];
+        let path = node
+            .page
+            .and_then(|page| wiki.page(page))
+            .map_or("", |page| page.path());
+        Node::new(&node.id)
+            .label(&node.label)
+            .kind(node.kind.name())
+            .path(path)
+    };
+    let edge = |edge: &core::Edge| {
+        let (source, target) = (&graph.nodes[edge.source], &graph.nodes[edge.target]);
+        let unresolved = matches!(target.kind, NodeKind::Placeholder | NodeKind::External);
+        let mut metadata = Object::new();
+        metadata.extend(unresolved.then(|| ("unresolved".into(), Value::Bool(true))));
+        metadata.extend(
+            edge.confidence
+                .map(|confidence| ("confidence".into(), confidence.into())),
+        );
+        Edge::new(&source.id, &target.id)
+            .relation(&*edge.relation)
+            .metadata(metadata)
+    };
+    let edges = graph
+        .edges
+        .iter()
+        .filter(|edge| included[edge.source] && included[edge.target] && edge.is_among(relations));
+    Graph::new()
+        .nodes(nodes.iter().map(node).collect::<Vec<_>>())
+        .edges(edges.take(most_edges).map(edge).collect::<Vec<_>>())
+}

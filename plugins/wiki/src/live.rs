@@ -1,0 +1,164 @@
+//! Keeps the current snapshot of each open wiki.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use pontoon_plugin_api::{Error, HostHandle, Result, Setup};
+use pontoon_wiki_core::{self as core, Folder, Options, ProblemKind, Wiki};
+use tokio::sync::watch::Sender;
+
+/// Without a watcher, a call checks the folder again if the last check is older than this.
+const TRUSTED_FOR: Duration = Duration::from_secs(1);
+
+/// Every open wiki. Instances over the same folder share one index and one watcher.
+static OPEN: Mutex<Vec<Weak<Live>>> = Mutex::new(Vec::new());
+
+pub(crate) struct Live {
+    pub folder: Folder,
+    options: Options,
+    watched: bool,
+    host: HostHandle,
+    /// What calls are served from, and when it was checked. `None` until the first index is built.
+    current: Sender<Option<(Result<Arc<Wiki>>, Instant)>>,
+    /// The last snapshot that loaded. Its lock lets one refresh run at a time.
+    last_good: Mutex<Option<Arc<Wiki>>>,
+}
+
+impl Live {
+    /// Checks the folder, and starts to index it in the background.
+    pub fn open(path: &Path, options: Options, setup: &Setup) -> Result<Arc<Self>> {
+        let folder = Folder::detect(path, &options).map_err(|error| match error {
+            core::Error::Folder { .. } => {
+                Error::invalid(error).hint("give a folder of Markdown files")
+            }
+            _ => Error::invalid(error),
+        })?;
+        let watched = setup.serving;
+        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        open.retain(|live| live.strong_count() > 0);
+        let same = |live: &Arc<Self>| {
+            live.folder == folder && live.options == options && live.watched == watched
+        };
+        if let Some(live) = open.iter().filter_map(Weak::upgrade).find(same) {
+            return Ok(live);
+        }
+        let (host, current, last_good) = (setup.host.clone(), Sender::new(None), Mutex::default());
+        let live = Arc::new(Self {
+            folder,
+            options,
+            watched,
+            host,
+            current,
+            last_good,
+        });
+        let weak = Arc::downgrade(&live);
+        let work = move || {
+            if watched {
+                crate::watch::keep_current(&weak);
+            } else if let Some(live) = weak.upgrade() {
+                live.refresh();
+            }
+        };
+        let started = std::thread::Builder::new().name("wiki".into()).spawn(work);
+        started.map_err(|error| Error::unavailable(format!("cannot start indexing: {error}")))?;
+        open.push(Arc::downgrade(&live));
+        Ok(live)
+    }
+
+    /// The current snapshot, once there is one.
+    pub async fn snapshot(self: &Arc<Self>) -> Result<Arc<Wiki>> {
+        let asked = Instant::now();
+        loop {
+            let ready = self
+                .current
+                .subscribe()
+                .wait_for(Option::is_some)
+                .await
+                .ok()
+                .and_then(|ready| ready.clone());
+            let (wiki, checked) =
+                ready.ok_or_else(|| Error::unavailable("the wiki has been closed"))?;
+            if self.watched || asked.saturating_duration_since(checked) < TRUSTED_FOR {
+                return wiki;
+            }
+            let live = self.clone();
+            blocking(move || Ok(live.refresh())).await?;
+        }
+    }
+
+    /// Brings the snapshot up to date, and says whether anything had changed.
+    pub fn refresh(&self) -> bool {
+        let mut last_good = self
+            .last_good
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let load = || match &*last_good {
+            Some(wiki) => wiki.refreshed(),
+            None => {
+                Wiki::open_with_progress(&self.folder.base, self.options.clone(), |done, total| {
+                    self.host
+                        .progress(format!("Indexing {}", self.folder.name()), done, total);
+                })
+            }
+        };
+        // Calls wait for an outcome, so even a panic must give them one.
+        let loaded = catch_unwind(AssertUnwindSafe(load));
+        let loaded = loaded
+            .map_err(|_| Error::failed("indexing the wiki panicked"))
+            .and_then(|loaded| loaded.map_err(failure));
+        let mut changed = false;
+        let outcome = loaded.map(|wiki| match &*last_good {
+            // The old snapshot has its resolver and graph built already.
+            Some(earlier) if earlier.is_same(&wiki) => earlier.clone(),
+            earlier => {
+                report_skipped(&wiki, earlier.as_deref());
+                changed = true;
+                Arc::new(wiki)
+            }
+        });
+        if let Ok(wiki) = &outcome {
+            *last_good = Some(wiki.clone());
+        }
+        self.current.send_replace(Some((outcome, Instant::now())));
+        changed
+    }
+}
+
+fn report_skipped(wiki: &Wiki, earlier: Option<&Wiki>) {
+    let known = earlier.map_or(&[][..], Wiki::skipped);
+    for (path, problem) in wiki
+        .skipped()
+        .iter()
+        .filter(|skipped| !known.contains(skipped))
+    {
+        if problem.kind != ProblemKind::Symlink {
+            tracing::warn!(
+                "wiki {}: skipped {path}: {}",
+                wiki.folder().name(),
+                problem.message
+            );
+        }
+    }
+}
+
+/// The error for a caller, who is not told where the folder is.
+pub(crate) fn failure(error: core::Error) -> Error {
+    match error {
+        core::Error::Folder { source, .. } => {
+            Error::unavailable(format!("cannot read the wiki's folder: {source}"))
+        }
+        core::Error::QueryTooLong(_) => Error::invalid(error),
+        _ => Error::failed(error),
+    }
+}
+
+/// Runs work that takes the processor or the disk away from the async threads.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .unwrap_or_else(|_| Err(Error::failed("work on the wiki ended abruptly")))
+}

@@ -1,0 +1,61 @@
+use std::path::PathBuf;
+
+use pontoon_plugin_api::Setup;
+use pontoon_wiki_core::{Limits, Options};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Settings {
+    /// The folder of Markdown files.
+    pub path: PathBuf,
+    /// Globs for files and folders to leave out. One without a `/` matches at any depth.
+    #[serde(default)]
+    exclude: Vec<String>,
+    /// The folder of source documents, which is not searched. Empty means none.
+    #[serde(default = "raw_dir")]
+    raw_dir: String,
+    /// Serve drafts to every caller, not only to those with the right to see them.
+    #[serde(default)]
+    pub drafts: bool,
+    /// The largest page, in bytes. A larger one is skipped and reported.
+    #[serde(default = "max_page_bytes")]
+    max_page_bytes: u64,
+    /// The largest frontmatter, in bytes.
+    #[serde(default = "max_frontmatter_bytes")]
+    max_frontmatter_bytes: usize,
+    /// The deepest nesting in frontmatter.
+    #[serde(default = "max_frontmatter_depth")]
+    #[schemars(range(min = 1, max = 255))]
+    max_frontmatter_depth: usize,
+}
+
+impl Settings {
+    pub fn options(&self, setup: &Setup) -> Options {
+        let mut options = Options::default();
+        options.exclude.clone_from(&self.exclude);
+        options.raw_dir.clone_from(&self.raw_dir);
+        options.cache_dir = Some(setup.cache_dir.clone()).filter(|dir| !dir.as_os_str().is_empty());
+        options.limits.page_bytes = self.max_page_bytes;
+        options.limits.frontmatter_bytes = self.max_frontmatter_bytes;
+        options.limits.frontmatter_depth = self.max_frontmatter_depth;
+        options
+    }
+}
+
+fn raw_dir() -> String {
+    Options::default().raw_dir
+}
+
+fn max_page_bytes() -> u64 {
+    Limits::default().page_bytes
+}
+
+fn max_frontmatter_bytes() -> usize {
+    Limits::default().frontmatter_bytes
+}
+
+fn max_frontmatter_depth() -> usize {
+    Limits::default().frontmatter_depth
+}

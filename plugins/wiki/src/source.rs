@@ -1,0 +1,257 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_core::{self as core, Follow, Mode, NodeKind, ProblemKind, Role, Search, Wiki};
+
+use crate::convert;
+use crate::live::{Live, blocking, failure};
+
+const ORIENTATION_PAGES: usize = 3;
+/// The most nodes, and the most edges, in the graph that comes with a search.
+const CONTEXT_GRAPH: usize = 120;
+
+pub(crate) struct WikiSource {
+    pub live: Arc<Live>,
+    /// Whether every caller sees drafts.
+    pub drafts: bool,
+    pub serving: bool,
+}
+
+impl WikiSource {
+    /// Runs `work` on the current snapshot, telling it whether this caller sees drafts.
+    async fn with<T: Send + 'static>(
+        &self,
+        cx: &Context,
+        work: impl FnOnce(&Wiki, bool) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (wiki, drafts) = (self.live.snapshot().await?, self.drafts || cx.rights.drafts);
+        blocking(move || work(&wiki, drafts)).await
+    }
+}
+
+#[async_trait]
+impl Source for WikiSource {
+    fn info(&self) -> SourceInfo {
+        SourceInfo::new().operations(["describe", "read", "graph", "neighbors", "refs"])
+    }
+
+    async fn search(&self, cx: &Context, query: Query) -> Result<Found> {
+        self.with(cx, |wiki, drafts| search(wiki, drafts, query))
+            .await
+    }
+
+    async fn describe(&self, cx: &Context) -> Result<Description> {
+        let serving = self.serving;
+        self.with(cx, move |wiki, drafts| Ok(describe(wiki, drafts, serving)))
+            .await
+    }
+
+    async fn read(&self, cx: &Context, read: Read) -> Result<Page> {
+        self.with(cx, move |wiki, drafts| match wiki.find(&read.id) {
+            Some(page) if drafts || !page.is_draft() => Ok(convert::page(page)),
+            Some(_) => Err(Error::denied("not approved for serving")),
+            None => Err(Error::not_found(format!("there is no page `{}`", read.id))
+                .hint("give the id or path of a search result")),
+        })
+        .await
+    }
+
+    async fn graph(&self, cx: &Context, query: GraphQuery) -> Result<Graph> {
+        self.with(cx, move |wiki, drafts| {
+            let graph = wiki.graph(drafts);
+            let nodes: Vec<_> = (0..graph.nodes.len().min(or_default(query.limit, 100))).collect();
+            Ok(convert::graph(wiki, graph, &nodes, &[], usize::MAX))
+        })
+        .await
+    }
+
+    async fn neighbors(&self, cx: &Context, query: NeighborQuery) -> Result<Neighborhood> {
+        self.with(cx, |wiki, drafts| Ok(neighbors(wiki, drafts, query)))
+            .await
+    }
+
+    async fn refs(&self, cx: &Context) -> Result<Vec<Reference>> {
+        self.with(cx, |wiki, drafts| {
+            let mut refs = BTreeMap::new();
+            for page in wiki.pages().filter(|page| drafts || !page.is_draft()) {
+                for label in &page.meta().sources {
+                    let reference = refs.entry(label).or_insert_with(|| Reference::new(label));
+                    reference.page_ids.push(page.id().into());
+                    reference.paths.push(page.path().into());
+                }
+            }
+            Ok(refs.into_values().collect())
+        })
+        .await
+    }
+
+    async fn probe(&self, _cx: &Context) -> Result<()> {
+        self.live.snapshot().await.map(drop)
+    }
+}
+
+fn or_default(value: u32, default: usize) -> usize {
+    if value == 0 { default } else { value as usize }
+}
+
+fn search(wiki: &Wiki, drafts: bool, query: Query) -> Result<Found> {
+    let mut search = Search::new(query.text);
+    search.mode = match query.mode {
+        None | Some(SearchMode::Lexical) => Mode::Ranked,
+        Some(SearchMode::Literal) => Mode::Literal,
+        Some(other) => {
+            return Err(
+                Error::unsupported(format!("this wiki has no {} search", other.name()))
+                    .hint("use lexical or literal"),
+            );
+        }
+    };
+    search.limit = or_default(query.limit, search.limit);
+    search.passage_chars = or_default(query.passage_chars, search.passage_chars);
+    (search.variants, search.exclude, search.drafts) = (query.variants, query.exclude, drafts);
+    let hits = wiki.search(&search).map_err(failure)?;
+    let mut found = Found::new()
+        .title(wiki.introduction(drafts).0)
+        .limitations(limitations(wiki, drafts, hits.is_empty()));
+    found.hits = hits.iter().map(convert::hit).collect();
+    if query.context {
+        let mut opening = Search::new("");
+        (opening.limit, opening.passage_chars, opening.drafts) =
+            (ORIENTATION_PAGES, search.passage_chars, drafts);
+        found.orientation = wiki
+            .search(&opening)
+            .map_err(failure)?
+            .iter()
+            .map(convert::hit)
+            .collect();
+        found.graph = context_graph(wiki, drafts, &hits);
+    }
+    Ok(found)
+}
+
+/// The hits, then the neighbours that most of them share.
+fn context_graph(wiki: &Wiki, drafts: bool, hits: &[core::Hit]) -> Graph {
+    let pages: Vec<_> = hits.iter().map(|hit| hit.page).collect();
+    let graph = core::Graph::around(wiki, &pages, drafts);
+    let mut degrees = vec![0; graph.nodes.len()];
+    graph
+        .edges
+        .iter()
+        .for_each(|edge| degrees[edge.target] += 1);
+    let mut nodes: Vec<_> = (0..graph.nodes.len()).collect();
+    nodes[pages.len()..].sort_by_key(|&node| {
+        (
+            !matches!(graph.nodes[node].kind, NodeKind::Page(_)) && degrees[node] < 2,
+            -degrees[node],
+        )
+    });
+    // A neighbour is worth showing only if there is room for its edges.
+    let mut edges = 0;
+    let fitting = nodes.iter().take_while(|&&node| {
+        edges += degrees[node];
+        edges as usize <= CONTEXT_GRAPH
+    });
+    nodes.truncate(fitting.count().max(pages.len()).min(CONTEXT_GRAPH));
+    convert::graph(wiki, &graph, &nodes, &[], CONTEXT_GRAPH)
+}
+
+fn limitations(wiki: &Wiki, drafts: bool, found_nothing: bool) -> Vec<String> {
+    let withheld = if drafts {
+        0
+    } else {
+        wiki.pages().filter(core::Page::is_draft).count()
+    };
+    let unread = wiki
+        .skipped()
+        .iter()
+        .filter(|(_, problem)| problem.kind != ProblemKind::Symlink)
+        .count();
+    let counted = |count: usize, one: &str, many: &str| match count {
+        0 => None,
+        1 => Some(format!("1 {one}.")),
+        _ => Some(format!("{count} {many}.")),
+    };
+    let nothing = if wiki.pages().len() == 0 {
+        "The wiki has no Markdown pages."
+    } else {
+        "No page matches the query."
+    };
+    let notes = [
+        found_nothing.then(|| nothing.to_owned()),
+        counted(
+            withheld,
+            "draft page is withheld",
+            "draft pages are withheld",
+        ),
+        counted(
+            unread,
+            "file is too large or unreadable, and was not searched",
+            "files are too large or unreadable, and were not searched",
+        ),
+    ];
+    notes.into_iter().flatten().collect()
+}
+
+fn describe(wiki: &Wiki, drafts: bool, serving: bool) -> Description {
+    let (title, description) = wiki.introduction(drafts);
+    let served = wiki.orientation(drafts);
+    let mut extra = Object::new();
+    for (key, role) in [
+        ("hot_page", Role::Hot),
+        ("index_page", Role::Index),
+        ("overview_page", Role::Overview),
+    ] {
+        let page = served.iter().find(|page| page.role() == role);
+        extra.insert(key.into(), page.map_or("", core::Page::path).into());
+    }
+    // Counting means resolving every link, which pays only where the graph is kept for reuse.
+    if serving {
+        let graph = wiki.graph(drafts);
+        extra.insert("graph_node_count".into(), graph.nodes.len().into());
+        extra.insert("graph_edge_count".into(), graph.edges.len().into());
+    }
+    Description::new(title)
+        .description(description)
+        .layout(wiki.folder().layout.name())
+        .page_count(wiki.pages().len() as u64)
+        .served_count(served.len() as u64)
+        .signature(wiki.signature())
+        .modes(vec![SearchMode::Lexical, SearchMode::Literal])
+        .variants(true)
+        .extra(extra)
+}
+
+fn neighbors(wiki: &Wiki, drafts: bool, query: NeighborQuery) -> Neighborhood {
+    let graph = wiki.graph(drafts);
+    let (mut found, mut seeds) = (Neighborhood::new(), Vec::new());
+    for name in query.seeds {
+        match graph.find(wiki, &name) {
+            Some(seed) if seeds.contains(&seed) => {}
+            Some(seed) => {
+                seeds.push(seed);
+                found.seeds.push(graph.nodes[seed].id.clone());
+            }
+            None => found.unmatched.push(name),
+        }
+    }
+    let follow = match query.direction {
+        Direction::In => Follow::In,
+        Direction::Out => Follow::Out,
+        _ => Follow::Both,
+    };
+    let nodes = graph.reach(
+        &seeds,
+        query.depth,
+        follow,
+        &query.relations,
+        or_default(query.limit, 50),
+    );
+    found.graph(convert::graph(
+        wiki,
+        graph,
+        &nodes,
+        &query.relations,
+        usize::MAX,
+    ))
+}
