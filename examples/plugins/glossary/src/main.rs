@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    pontoon_plugin_api::serve_stdio(glossary::plugin())
+}
