@@ -1,3 +1,13 @@
 //! Pontoon as its users meet it. One binary holds every suite, so that they link once.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod ask;
+mod ferry;
+mod install;
+mod lifetime;
+mod llmwiki_serve;
+mod mcp_client;
+mod plugins;
+mod real_model;
+mod settings;

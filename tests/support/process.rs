@@ -1,12 +1,13 @@
 //! A child process that cannot outlive its test.
 
+use std::net::TcpListener;
 use std::process::{ExitStatus, Stdio};
 
 use tempfile::NamedTempFile;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdout, Command};
 
-use crate::within;
+use crate::{eventually, within};
 
 /// A running program. Its standard error goes to a file, so it never blocks on a full pipe.
 pub struct Process {
@@ -25,10 +26,30 @@ impl Process {
         )
     }
 
-    /// Starts a program whose standard output joins its log.
-    pub fn spawn_logged(command: &mut Command) -> Self {
-        let log = NamedTempFile::new().unwrap();
-        Self::start(command.stdout(log.as_file().try_clone().unwrap()), log)
+    /// Starts a server that must be told its port, waits until it logs `banner`, and returns it
+    /// with its origin. Another test may take the port first, so it gets a few tries.
+    pub async fn listen(banner: &str, on_port: impl Fn(&str) -> Command) -> (Self, String) {
+        let mut tries = 3;
+        loop {
+            let free = TcpListener::bind("127.0.0.1:0")
+                .unwrap()
+                .local_addr()
+                .unwrap();
+            let (mut command, log) = (
+                on_port(&free.port().to_string()),
+                NamedTempFile::new().unwrap(),
+            );
+            let mut server = Self::start(command.stdout(log.as_file().try_clone().unwrap()), log);
+            eventually(banner, async || {
+                server.log().contains(banner) || server.child.try_wait().unwrap().is_some()
+            })
+            .await;
+            if server.log().contains(banner) {
+                return (server, format!("http://{free}"));
+            }
+            tries -= 1;
+            assert!(tries > 0, "{} ended before it listened", server.name);
+        }
     }
 
     fn start(command: &mut Command, log: NamedTempFile) -> Self {
@@ -73,6 +94,20 @@ impl Process {
         (read.unwrap() > 0).then_some(line)
     }
 
+    /// Whatever it writes next to standard output; `None` at the end.
+    pub async fn piece(&mut self) -> Option<Vec<u8>> {
+        let stdout = self
+            .stdout
+            .as_mut()
+            .expect("standard output goes to the log");
+        let piece = within(&format!("output from {}", self.name), stdout.fill_buf())
+            .await
+            .unwrap()
+            .to_vec();
+        stdout.consume(piece.len());
+        (!piece.is_empty()).then_some(piece)
+    }
+
     /// Writes one line to its standard input.
     pub async fn send(&mut self, line: impl std::fmt::Display) {
         let stdin = self.child.stdin.as_mut().expect("standard input is closed");
@@ -80,26 +115,6 @@ impl Process {
             .write_all(format!("{line}\n").as_bytes())
             .await
             .unwrap();
-    }
-
-    /// Waits for a server to log its loopback URL, and returns it.
-    pub async fn logged_url(&mut self) -> String {
-        const ORIGIN: &str = "http://127.0.0.1:";
-        let mut port = None;
-        crate::eventually(&format!("{} to listen", self.name), async || {
-            assert!(
-                self.child.try_wait().unwrap().is_none(),
-                "{} has ended",
-                self.name
-            );
-            port = self.log().split(ORIGIN).skip(1).find_map(|rest| {
-                let (digits, _) = rest.split_once(|c: char| !c.is_ascii_digit())?;
-                digits.parse::<std::num::NonZeroU16>().ok()
-            });
-            port.is_some()
-        })
-        .await;
-        format!("{ORIGIN}{}", port.unwrap())
     }
 
     /// Closes its standard input and waits for it to end.

@@ -26,6 +26,10 @@ pub struct Reply {
 
 /// An HTTP client that uses no proxy and follows no redirect.
 pub fn client() -> Client {
+    #[allow(
+        deprecated,
+        reason = "reqwest wants a provider, though no test uses TLS"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = Client::builder()
         .no_proxy()

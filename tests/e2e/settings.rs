@@ -1,0 +1,100 @@
+//! Where settings come from, and what `pontoon config` shows.
+
+use support::*;
+
+use crate::ferry::{self, QUESTION};
+
+#[tokio::test]
+async fn an_unknown_key_is_refused_with_the_near_one() {
+    let mistakes = [
+        ("[server]\nprot = 1", "prot", "port"),
+        ("[sorces]\ntimeout = 1", "sorces", "sources"),
+        (
+            "[adapters.w]\ntype = 'wiki'\nwieght = 1",
+            "wieght",
+            "weight",
+        ),
+        (
+            "[adapters.w]\ntype = 'wiki'\nsettings.paht = '.'",
+            "paht",
+            "path",
+        ),
+    ];
+    for (toml, wrong, right) in mistakes {
+        let home = Home::new();
+        let output = home.settings(toml).run(&["ask", QUESTION]).await.exits(2);
+        assert_has(&output.stderr, wrong);
+        let (_, suggestion) = output
+            .stderr
+            .split_once("did you mean")
+            .expect(&output.stderr);
+        assert_has(suggestion, right);
+    }
+}
+
+#[tokio::test]
+async fn broken_toml_is_located_without_quoting_a_secret() {
+    let home = Home::new();
+    home.settings("[server]\ntoken = \"dummy-unclosed-token");
+    let output = home.run(&["config"]).await.exits(2);
+    assert_has(&output.stderr, "pontoon.toml");
+    assert_has(&output.stderr, "line 2");
+    assert_lacks(&output.stderr, "dummy-unclosed-token");
+}
+
+#[tokio::test]
+async fn a_variable_beats_the_file() {
+    let pages = async |home: &Home| {
+        let output = home
+            .run(&["ask", QUESTION, "--wiki", ferry::wiki(), "--json"])
+            .await
+            .ok();
+        each(&output.json()["citations"], "id").len()
+    };
+    let home = Home::new();
+    home.settings("[ask]\npages = 1");
+    assert_eq!(pages(&home).await, 1);
+    let home = home.env("PONTOON_ASK__PAGES", "2");
+    assert_eq!(pages(&home).await, 2);
+    assert_has(
+        &home.run(&["config"]).await.ok().stdout,
+        "PONTOON_ASK__PAGES",
+    );
+}
+
+#[tokio::test]
+async fn a_file_in_the_current_folder_counts_only_when_named() {
+    let home = Home::new();
+    home.write("pontoon.toml", "[ask]\nwriter = 'from-this-folder'");
+    assert_lacks(&home.run(&["config"]).await.ok().stdout, "from-this-folder");
+    assert_has(
+        &home
+            .run(&["config", "--config", "pontoon.toml"])
+            .await
+            .ok()
+            .stdout,
+        "from-this-folder",
+    );
+}
+
+#[tokio::test]
+async fn config_hides_every_secret() {
+    let home = Home::new()
+        .env("PONTOON_SERVER__TOKEN", "dummy-secret-1")
+        .env("MODEL_KEY", "dummy-secret-2");
+    let url = "http://127.0.0.1:9/v1";
+    let model = |key: Value| json!({"base_url": url, "model": "shown-model", "api_key": key});
+    home.adapter("by-variable", "openai", model(json!({"env": "MODEL_KEY"})));
+    home.adapter("in-place", "anthropic", model(json!("dummy-secret-3")));
+    home.adapter(
+        "far",
+        "remote",
+        json!({"url": url, "token": "dummy-secret-4"}),
+    );
+    for args in [&["config"][..], &["config", "--json"]] {
+        let output = home.run(args).await.ok();
+        assert_has(&output.stdout, "shown-model");
+        assert_has(&output.stdout, "api_key");
+        assert_lacks(&format!("{output:?}"), "dummy-secret");
+    }
+}
