@@ -53,6 +53,12 @@ impl Parsed {
                 .replace("\r\n", "\n")
                 .replace('\r', "\n");
         }
+        // A fault in a parser must cost one page, not the wiki.
+        let parsed = std::panic::catch_unwind(|| {
+            Document::parse(path, &text, folder.layout, &options.limits)
+        });
+        let parsed =
+            parsed.map_err(|_| std::io::Error::other("the Markdown parser failed on it"))?;
         let Document {
             frontmatter,
             meta,
@@ -60,7 +66,7 @@ impl Parsed {
             headings,
             mut problems,
             spans,
-        } = Document::parse(path, &text, folder.layout, &options.limits);
+        } = parsed;
         if decoded.lossy || decoded.encoding != "UTF-8" {
             let loss = if decoded.lossy {
                 ", and some bytes were not valid"

@@ -84,10 +84,13 @@ pub(super) enum Brackets {
 /// Reads the wikilink whose `[[` is at `start`.
 pub(super) fn wikilink(text: &str, start: usize, layout: Layout, lines: &Lines) -> Brackets {
     let rest = &text[start + 2..text.floor_char_boundary(start + LONGEST_WIKILINK)];
+    if rest.starts_with('[') {
+        return Brackets::Nothing;
+    }
     let Some((inner, _)) = rest.split_once("]]") else {
         return Brackets::Nothing;
     };
-    if inner.starts_with('[') || inner.contains("[[") {
+    if inner.contains("[[") {
         return Brackets::Nothing;
     }
     match inner.matches('\n').count() {

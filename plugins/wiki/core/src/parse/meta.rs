@@ -79,7 +79,9 @@ impl Meta {
             let items = value.map_or(&[][..], Value::items).iter().filter_map(label);
             items.flat_map(move |item| item.split(move |c| commas && c == ','))
         };
-        let property_lines = text.match_indices("tags:: ").filter(|(at, _)| {
+        // Few pages have any, and `contains` is many times faster than finding where.
+        let searched = if text.contains("tags:: ") { text } else { "" };
+        let property_lines = searched.match_indices("tags:: ").filter(|(at, _)| {
             let before = text[..*at].trim_end_matches([' ', '\t', '-']);
             (before.is_empty() || before.ends_with('\n'))
                 && !super::markdown::covers(&body.verbatim, *at)

@@ -62,8 +62,13 @@ pub(super) fn split(text: &str, start: usize, body: &Body, lines: &Lines) -> Vec
         let links = body.links[first..]
             .iter()
             .take_while(|link| link.target_range.start < range.end);
-        let linked =
-            (links.map(|link| link.range.len()).sum::<usize>() * 100 / range.len()).min(100) as u8;
+        let addressed = if piece.contains("://") {
+            address_bytes(piece)
+        } else {
+            0
+        };
+        let linked = links.map(|link| link.range.len()).sum::<usize>() + addressed;
+        let linked = (linked * 100 / range.len()).min(100) as u8;
         let heading = body
             .headings
             .partition_point(|heading| heading.range.start < range.end)
@@ -90,4 +95,14 @@ fn last_break(text: &str) -> usize {
         .filter_map(after)
         .max();
     sentence.or_else(|| after(" ")).unwrap_or(text.len())
+}
+
+/// About how many bytes of `text` are web addresses.
+fn address_bytes(text: &str) -> usize {
+    let length = |rest: &str| {
+        rest.bytes()
+            .take_while(|byte| byte.is_ascii_graphic() && *byte != b')')
+            .count()
+    };
+    text.split("://").skip(1).map(length).sum()
 }

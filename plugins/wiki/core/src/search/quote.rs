@@ -7,6 +7,10 @@ use super::Passage;
 use crate::Page;
 use crate::parse::Span;
 
+/// A page's opening says what it is about.
+const LEAD_WEIGHT: f32 = 1.15;
+/// What a passage loses if it is all links.
+const LINK_DISCOUNT: f32 = 0.8;
 /// A further passage must score this share of the best one.
 const WORTH_QUOTING: f32 = 0.4;
 /// A further passage is not cut down to fewer characters than this.
@@ -47,9 +51,11 @@ pub(super) fn best<'a>(page: Page<'a>, matches: &[Matches], mut budget: usize) -
             .get(at)
             .filter(|span| span.range.start <= offset as usize)
         {
-            scores.entry(at).or_insert_with(|| {
-                score(matches, &span.range) * (1.0 - 0.007 * f32::from(span.linked))
-            });
+            let lead = if at == 0 { LEAD_WEIGHT } else { 1.0 };
+            let prose = 1.0 - LINK_DISCOUNT * f32::from(span.linked) / 100.0;
+            scores
+                .entry(at)
+                .or_insert_with(|| score(matches, &span.range) * lead * prose);
         }
     }
     let mut ranked: Vec<_> = scores.into_iter().collect();

@@ -1,0 +1,138 @@
+use pontoon_wiki_core::{Layout, Role};
+
+use crate::{Site, paths};
+
+#[test]
+fn each_layout_loads_without_settings() {
+    let cases: &[(Layout, &[&str], &[&str])] = &[
+        (
+            Layout::LlmWiki,
+            &["index.md", "log.md", "README.md", "raw/r.md", "wiki/a.md"],
+            &["../index.md", "../log.md", "a.md"],
+        ),
+        (
+            Layout::LlmWiki,
+            &["wiki/index.md", "wiki/concepts/a.md", "wiki/raw/r.md"],
+            &["concepts/a.md", "index.md"],
+        ),
+        (
+            Layout::LlmWiki,
+            &["index.md", "concepts/a.md", "raw/r.md"],
+            &["concepts/a.md", "index.md"],
+        ),
+        (
+            Layout::Obsidian,
+            &[".obsidian/app.json", ".trash/old.md", "a.md"],
+            &["a.md"],
+        ),
+        (
+            Layout::Logseq,
+            &["logseq/config.edn", "logseq/bak/a.md", "pages/a.md"],
+            &["pages/a.md"],
+        ),
+        (
+            Layout::Dendron,
+            &["dendron.yml", "vault/a.b.md"],
+            &["vault/a.b.md"],
+        ),
+        (Layout::Foam, &[".foam/templates/t.md", "a.md"], &["a.md"]),
+        (
+            Layout::Quartz,
+            &["quartz.config.ts", "docs/d.md", "content/a.md"],
+            &["a.md"],
+        ),
+        (
+            Layout::Generic,
+            &["a.MD", "node_modules/b.md", "a.md.tmp"],
+            &["a.MD"],
+        ),
+    ];
+    for (layout, files, pages) in cases {
+        let wiki = Site::new(&files.iter().map(|path| (*path, "")).collect::<Vec<_>>()).open();
+        assert_eq!((wiki.folder().layout, &paths(&wiki)[..]), (*layout, *pages));
+    }
+    assert_eq!(
+        Site::new(&[("index.md", "---\nokf_version: 0.2\n---\n")])
+            .open()
+            .folder()
+            .layout,
+        Layout::Okf
+    );
+}
+
+#[test]
+fn an_index_beside_the_pages_links_both_ways() {
+    let wiki = Site::new(&[
+        ("index.md", "# Teas\n[a](wiki/a.md) [[a]]"),
+        ("wiki/a.md", "[up](../index.md) [[index]]"),
+    ])
+    .open();
+    let targets: Vec<_> = wiki
+        .pages()
+        .flat_map(|page| {
+            page.links()
+                .iter()
+                .map(move |link| page.resolve(link).page())
+        })
+        .collect();
+    assert_eq!(targets, [Some(1), Some(1), Some(0), Some(0)]);
+    assert_eq!(
+        (
+            wiki.get("index").unwrap().role(),
+            &*wiki.introduction(false).0
+        ),
+        (Role::Index, "Teas")
+    );
+}
+
+#[test]
+fn exclusions_are_honoured() {
+    let mut files = vec![(
+        ".obsidian/app.json",
+        r#"{"userIgnoreFilters": ["Old/", "/\\.bak/"]}"#,
+    )];
+    files.extend(
+        [
+            "Old/a.md",
+            "a.bak.md",
+            "x/templates/t.md",
+            "notes/n.md",
+            "notes/deep/n.md",
+        ]
+        .map(|path| (path, "")),
+    );
+    let wiki = Site::new(&files)
+        .open_with(|options| options.exclude = vec!["templates".into(), "notes/*.md".into()]);
+    assert_eq!(paths(&wiki), ["notes/deep/n.md"]);
+}
+
+#[test]
+fn logseq_and_dendron_keep_their_own_syntax() {
+    let wiki = Site::new(&[
+        ("logseq/config.edn", ""),
+        (
+            "pages/tea___green.md",
+            "alias:: sencha\ntags:: [[hot]], leaf\n- text",
+        ),
+    ])
+    .open();
+    let page = wiki.find("[[Sencha]]").unwrap();
+    assert_eq!(
+        (page.title(), page.meta().tags.join(" ")),
+        ("tea/green", "hot leaf".into())
+    );
+
+    let wiki = Site::new(&[
+        ("dendron.yml", ""),
+        ("tea.md", "[[the green one|tea.green]]"),
+        ("tea.green.md", ""),
+    ])
+    .open();
+    let relations: Vec<_> = wiki
+        .graph(false)
+        .edges
+        .iter()
+        .map(|edge| (&*edge.relation, edge.source, edge.target))
+        .collect();
+    assert_eq!(relations, [("parent_of", 1, 0), ("links_to", 1, 0)]);
+}

@@ -1,0 +1,124 @@
+use pontoon_wiki_core::{Mode, Search};
+
+use crate::{Site, found};
+
+#[test]
+fn words_are_found_in_any_script_and_form() {
+    let wiki = Site::new(&[
+        ("zh.md", "我每天早上喝绿茶提神"),
+        ("ja.md", "毎朝コーヒーを飲みます"),
+        ("ko.md", "녹차를 마신다"),
+        ("mixed.md", "用sim2real训练"),
+        (
+            "en.md",
+            "The far bank cannot be seen. Ferries stopped at the café.",
+        ),
+        ("ru.md", "Зелёный чай"),
+    ])
+    .open();
+    for (query, page) in [
+        ("绿茶", "zh.md"),
+        ("绿茶 保存方法", "zh.md"),
+        ("茶", "zh.md"),
+        ("什么是茶？", "zh.md"),
+        ("ｺｰﾋｰ", "ja.md"),
+        ("녹차", "ko.md"),
+        ("sim2real", "mixed.md"),
+        ("seen", "en.md"),
+        ("ferry", "en.md"),
+        ("CAFE", "en.md"),
+        ("ЧАЙ", "ru.md"),
+        ("title:\"bank (AND -*", "en.md"),
+        ("the", "en.md"),
+    ] {
+        assert_eq!(found(&wiki, query), [page], "{query}");
+    }
+    for query in ["what is the zeppelin?", "?!", "红茶"] {
+        assert_eq!(found(&wiki, query), [""; 0], "{query}");
+    }
+}
+
+#[test]
+fn names_and_nearness_outrank_mentions() {
+    let wiki = Site::new(&[
+        ("a.md", "Fog one two three four five six rule"),
+        ("b.md", "One two three four five six fog rule"),
+        ("c.md", "---\naliases: [Fog Rule]\n---\nStay moored."),
+    ])
+    .open();
+    assert_eq!(found(&wiki, "fog rule"), ["c.md", "b.md", "a.md"]);
+}
+
+#[test]
+fn a_hit_quotes_the_part_that_matches() {
+    let filler = "Nothing of note happens here.\n\n".repeat(40);
+    let text = format!(
+        "---\ntitle: T\n---\n# Fog\n\n{filler}## Restart\n\nSail after ten clear minutes.\n\n## End\n\n{filler}"
+    );
+    let wiki = Site::new(&[("a.md", &text)]).open();
+    for (query, mode) in [
+        ("when to sail?", Mode::Ranked),
+        ("TEN CLEAR MIN", Mode::Literal),
+    ] {
+        let mut search = Search::new(query);
+        search.mode = mode;
+        let passage = wiki.search(&search).unwrap()[0].passages[0].clone();
+        assert_eq!(
+            (passage.text, passage.heading),
+            ("## Restart\n\nSail after ten clear minutes.", "Restart")
+        );
+        assert_eq!((passage.start_line, passage.end_line), (86, 88));
+    }
+}
+
+#[test]
+fn withheld_drafts_leave_no_trace() {
+    let site = Site::new(&[("a.md", "tea [[b]]"), ("c.md", "coffee")]);
+    let score = |wiki: &pontoon_wiki_core::Wiki| {
+        wiki.search(&Search::new("tea"))
+            .unwrap()
+            .iter()
+            .map(|hit| hit.score)
+            .collect::<Vec<_>>()
+    };
+    let before = score(&site.open());
+    site.write("b.md", "---\ndraft: true\ntags: [secret]\n---\ntea");
+    let wiki = site.open();
+    assert_eq!(score(&wiki), before);
+    assert_eq!(
+        wiki.graph(false)
+            .nodes
+            .iter()
+            .map(|node| &*node.id)
+            .collect::<Vec<_>>(),
+        ["page:a", "page:c"]
+    );
+    let mut search = Search::new("tea");
+    search.drafts = true;
+    assert_eq!(wiki.search(&search).unwrap().len(), 2);
+}
+
+#[test]
+fn empty_text_variants_and_exclusions() {
+    let wiki = Site::new(&[
+        ("a.md", "tea"),
+        ("hot.md", "chai"),
+        ("index.md", "tea"),
+        ("overview.md", ""),
+    ])
+    .open();
+    assert_eq!(
+        found(&wiki, " "),
+        ["hot.md", "index.md", "overview.md", "a.md"]
+    );
+    let mut search = Search::new("tea");
+    (search.variants, search.exclude) = (vec!["chai".into()], vec!["index".into()]);
+    assert_eq!(
+        wiki.search(&search)
+            .unwrap()
+            .iter()
+            .map(|hit| hit.page.id())
+            .collect::<Vec<_>>(),
+        ["hot", "a"]
+    );
+}
