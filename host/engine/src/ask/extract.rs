@@ -1,0 +1,55 @@
+//! The answers that no model writes. Pure.
+
+use std::fmt::Write;
+
+use super::text::readable;
+use super::{Basis, Citation};
+
+/// How many pages an answer quotes. The rest are in its citations.
+const QUOTED: usize = 5;
+
+pub(super) fn answer(
+    basis: Basis,
+    citations: &[Citation],
+    ranked: &[usize],
+    sources: usize,
+) -> String {
+    match basis {
+        Basis::Evidence => best_passages(citations, ranked),
+        Basis::NothingFound if sources == 0 => "Not found: there is no source to search.".into(),
+        Basis::NothingFound => "Not found: nothing in the sources matches this question.".into(),
+        Basis::AllSourcesFailed => "No source could be searched, so there is no answer.".into(),
+        Basis::Model | Basis::ModelFailed => String::new(),
+    }
+}
+
+fn best_passages(citations: &[Citation], ranked: &[usize]) -> String {
+    let mut text = String::new();
+    for &at in ranked.iter().take(QUOTED) {
+        let (hit, number) = (&citations[at].hit, at + 1);
+        let _ = writeln!(
+            text,
+            "**{}** [{number}](#citation-{number})\n",
+            escaped(&hit.title)
+        );
+        if let Some(passage) = hit.passages.first() {
+            for line in readable(&passage.text).lines() {
+                let _ = writeln!(text, "{}", format!("> {line}").trim_end());
+            }
+            text.push('\n');
+        }
+    }
+    text.trim_end().to_owned()
+}
+
+/// A title is text, not Markdown.
+fn escaped(title: &str) -> String {
+    let mut text = String::with_capacity(title.len());
+    for c in title.trim().chars() {
+        if matches!(c, '*' | '[' | ']' | '<' | '`' | '\\') {
+            text.push('\\');
+        }
+        text.push(if c.is_control() { ' ' } else { c });
+    }
+    text
+}

@@ -1,0 +1,261 @@
+//! A question's way to an answer: search every source at once, fuse, write, check the citations.
+
+mod anchors;
+mod evidence;
+mod extract;
+mod prompt;
+mod text;
+
+use std::ops::Range;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use pontoon_plugin_api::prelude::*;
+
+pub use self::evidence::Citation;
+pub use self::text::snippet;
+use crate::router::{Route, Routed, Want};
+use crate::{Engine, Instance, Kind, SourceRef, lock};
+
+#[derive(Clone, Default)]
+pub struct Question {
+    pub text: String,
+    /// Earlier turns, oldest first. They are tidied and cut to fit.
+    pub history: Vec<Message>,
+    /// The most messages of history to keep; 12 if unset.
+    pub history_length: Option<usize>,
+    pub mode: Mode,
+    /// Unset means [`Engine::sources`]. Each may have a query of its own, whose unset fields the
+    /// engine fills in.
+    pub sources: Option<Vec<(SourceRef, Query)>>,
+    /// Also asks the sources for their graphs.
+    pub graph: bool,
+    /// The runtime that writes the answer, instead of the router's choice.
+    pub writer: Option<String>,
+    /// Facts about the conversation that the client wants the model to see.
+    pub context: Object,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// No model is asked.
+    EvidenceOnly,
+    /// A model writes the answer if one is set up. Its failure is the question's.
+    #[default]
+    Delegated,
+    /// As delegated, but when every model fails the answer is the evidence.
+    Hybrid,
+}
+
+pub struct Answer {
+    /// Markdown, in which `[n](#citation-n)` points to `citations[n - 1]`.
+    pub text: String,
+    pub basis: Basis,
+    /// One for each page: by source, then in the source's own order.
+    pub citations: Vec<Citation>,
+    /// One for each source, in the order asked.
+    pub searches: Vec<Search>,
+    /// Set if a model was asked.
+    pub writing: Option<Writing>,
+}
+
+/// Where an answer's text came from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Basis {
+    Model,
+    /// The best passages, quoted.
+    Evidence,
+    NothingFound,
+    AllSourcesFailed,
+    /// There is no answer: `writing` has the error.
+    ModelFailed,
+}
+
+pub struct Search {
+    pub source: SourceRef,
+    pub elapsed: Duration,
+    pub route: Route,
+    /// What it gave besides hits, which have become citations.
+    pub result: Result<Found>,
+    /// Which of the answer's citations are its.
+    pub citations: Range<usize>,
+}
+
+pub struct Writing {
+    pub elapsed: Duration,
+    pub route: Route,
+    /// The model's reply, without its text.
+    pub result: Result<Reply>,
+}
+
+impl Engine {
+    /// Answers a question. The answer's text is also emitted to `cx`, as it is made.
+    /// Only a question that cannot be asked at all is an error.
+    pub async fn ask(&self, cx: &Context, mut question: Question) -> Result<Answer> {
+        let settings = self.settings();
+        if question.text.trim().is_empty() {
+            return Err(Error::invalid("the question is empty"));
+        }
+        let sources = question.sources.take().unwrap_or_else(|| {
+            self.sources()
+                .into_iter()
+                .map(|source| (source, Query::default()))
+                .collect()
+        });
+        let limit = settings.limits.sources_per_question;
+        if sources.len() > limit {
+            return Err(Error::invalid(format!(
+                "a question may use {limit} sources, not {}",
+                sources.len()
+            ))
+            .hint("choose fewer, or raise `limits.sources_per_question`"));
+        }
+
+        let search = |(source, query)| self.search(cx, &question, source, query);
+        let mut searches = join_all(sources.into_iter().map(search)).await;
+        let mut citations = evidence::cite(&mut searches);
+        let ranked = evidence::fuse(&citations, &searches);
+        let writer = question
+            .writer
+            .clone()
+            .or_else(|| settings.ask.writer.clone());
+        let has_model = writer.is_some()
+            || self
+                .catalog()
+                .instances
+                .iter()
+                .any(|it| it.is(Kind::Runtime));
+        let wants_model = has_model && question.mode != Mode::EvidenceOnly;
+
+        let mut writing = None;
+        let basis = if !searches.is_empty() && searches.iter().all(|it| it.result.is_err()) {
+            Basis::AllSourcesFailed
+        } else if ranked.is_empty() && !(searches.is_empty() && wants_model) {
+            Basis::NothingFound
+        } else if wants_model {
+            let (text, written) = self
+                .write(cx, &question, writer, &mut citations, &ranked)
+                .await;
+            let failed = written.result.is_err();
+            writing = Some(written);
+            if !failed {
+                return Ok(Answer {
+                    text,
+                    basis: Basis::Model,
+                    citations,
+                    searches,
+                    writing,
+                });
+            }
+            let falls_back = question.mode == Mode::Hybrid && !ranked.is_empty();
+            if falls_back {
+                Basis::Evidence
+            } else {
+                Basis::ModelFailed
+            }
+        } else {
+            Basis::Evidence
+        };
+        let text = extract::answer(basis, &citations, &ranked, searches.len());
+        if !text.is_empty() {
+            cx.emit(Event::text(&text)).await;
+        }
+        Ok(Answer {
+            text,
+            basis,
+            citations,
+            searches,
+            writing,
+        })
+    }
+
+    async fn search(
+        &self,
+        cx: &Context,
+        question: &Question,
+        source: SourceRef,
+        mut query: Query,
+    ) -> Search {
+        let settings = self.settings();
+        query.text = question.text.trim().to_owned();
+        query.context = question.graph;
+        if query.limit == 0 {
+            query.limit = settings.ask.pages;
+        }
+        if query.passage_chars == 0 {
+            query.passage_chars = settings.ask.passage_chars;
+        }
+        let (started, query) = (Instant::now(), &query);
+        let Routed { result, route } = self
+            .call_source(cx, &source, |it, cx| async move {
+                it.search(&cx, query.clone()).await
+            })
+            .await;
+        if cx.is_streaming() {
+            let outcome = match &result {
+                Ok(found) => format!("{} found", found.hits.len()),
+                Err(error) => error.message.clone(),
+            };
+            cx.emit(Event::progress(format!(
+                "Searched {}: {outcome}",
+                source.name
+            )))
+            .await;
+        }
+        Search {
+            source,
+            elapsed: started.elapsed(),
+            route,
+            result,
+            citations: 0..0,
+        }
+    }
+
+    async fn write(
+        &self,
+        cx: &Context,
+        question: &Question,
+        writer: Option<String>,
+        citations: &mut [Citation],
+        ranked: &[usize],
+    ) -> (String, Writing) {
+        let (settings, started) = (self.settings(), Instant::now());
+        let shown = Mutex::new(Vec::new());
+        let request = |instance: &Instance| {
+            let context = instance.runtime_info().and_then(|info| info.context_tokens);
+            let budget = prompt::Budget {
+                context,
+                evidence: settings.ask.evidence_tokens,
+            };
+            let prompt = prompt::build(question, citations, ranked, budget)?;
+            *lock(&shown) = prompt.shown;
+            Ok(Completion::new(prompt.messages).temperature(settings.ask.temperature))
+        };
+        let want = Want {
+            named: writer,
+            ..Want::default()
+        };
+        let Routed { mut result, route } = self.generate_with(cx, &want, request).await;
+        let mut text = String::new();
+        if let Ok(reply) = &mut result {
+            for at in lock(&shown).drain(..) {
+                citations[at].shown = true;
+            }
+            text = std::mem::take(&mut reply.text);
+            let ending = anchors::ending(&text, citations);
+            if !ending.is_empty() {
+                cx.emit(Event::text(&ending)).await;
+            }
+            text += &ending;
+        }
+        (
+            text,
+            Writing {
+                elapsed: started.elapsed(),
+                route,
+                result,
+            },
+        )
+    }
+}

@@ -1,0 +1,187 @@
+//! An immutable picture of what is loaded and open. A change makes a new one.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use pontoon_plugin_api::{Adapter, AgentInfo, Egress, Object, RuntimeInfo, SourceInfo};
+use serde::Serialize;
+
+use crate::Settings;
+use crate::plugins::{Loaded, PluginStatus};
+use crate::router::{Gate, Vitals};
+use crate::settings::AdapterSettings;
+use crate::tools::ToolCache;
+
+const DEFAULT_WEIGHT: u32 = 100;
+
+#[derive(Default)]
+pub struct Catalog {
+    pub settings: Arc<Settings>,
+    pub plugins: Vec<PluginStatus>,
+    /// In order of name.
+    pub instances: Vec<Arc<Instance>>,
+    /// Adapters that could not be opened.
+    pub problems: Vec<Problem>,
+    /// By protocol, what reaches a source that is known only by its address.
+    pub(crate) inline: BTreeMap<String, Arc<Opened>>,
+    pub(crate) gate: Gate,
+    pub(crate) tools: ToolCache,
+}
+
+/// Why an adapter is missing.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Problem {
+    pub adapter: String,
+    /// Empty when no plugin has its type.
+    pub plugin: String,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Source,
+    Runtime,
+    Agent,
+    Tools,
+}
+
+/// A named adapter, with the operator's say on how it is used.
+pub struct Instance {
+    pub name: String,
+    pub options: AdapterSettings,
+    /// Nobody asked for it, so it is offered only once a probe has passed.
+    pub discovered: bool,
+    pub vitals: Arc<Vitals>,
+    pub(crate) gate: Gate,
+    pub(crate) opened: Arc<Opened>,
+}
+
+/// What a plugin opened. It lasts as long as its recipe stays the same.
+pub(crate) struct Opened {
+    pub adapter: Adapter,
+    pub source: Option<SourceInfo>,
+    pub runtime: Option<RuntimeInfo>,
+    pub agent: Option<AgentInfo>,
+    pub recipe: Recipe,
+    /// Keeps the plugin's process alive until the last call on it has ended. Last, so that the
+    /// adapter is closed first.
+    pub loaded: Arc<Loaded>,
+}
+
+/// Everything that an adapter was opened with.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Recipe {
+    pub name: String,
+    pub type_name: String,
+    pub settings: Object,
+    pub egress: Egress,
+    pub reply_limit: usize,
+}
+
+impl Catalog {
+    pub fn instance(&self, name: &str) -> Option<&Arc<Instance>> {
+        self.instances.iter().find(|instance| instance.name == name)
+    }
+
+    pub fn of_kind(&self, kind: Kind) -> Vec<Arc<Instance>> {
+        self.instances
+            .iter()
+            .filter(|instance| instance.is(kind))
+            .cloned()
+            .collect()
+    }
+
+    /// Whether a source that speaks `protocol` can be reached by its address.
+    pub fn speaks(&self, protocol: &str) -> bool {
+        self.inline.contains_key(protocol)
+    }
+}
+
+impl Kind {
+    pub const ALL: [Self; 4] = [Self::Source, Self::Runtime, Self::Agent, Self::Tools];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Source => "source",
+            Self::Runtime => "runtime",
+            Self::Agent => "agent",
+            Self::Tools => "tools",
+        }
+    }
+}
+
+impl Instance {
+    pub fn plugin(&self) -> &str {
+        &self.opened.loaded.plugin.manifest().name
+    }
+
+    pub fn type_name(&self) -> &str {
+        &self.opened.recipe.type_name
+    }
+
+    pub fn is(&self, kind: Kind) -> bool {
+        let adapter = self.adapter();
+        match kind {
+            Kind::Source => adapter.source.is_some(),
+            Kind::Runtime => adapter.runtime.is_some(),
+            Kind::Agent => adapter.agent.is_some(),
+            Kind::Tools => adapter.tools.is_some(),
+        }
+    }
+
+    pub fn kinds(&self) -> Vec<Kind> {
+        Kind::ALL
+            .into_iter()
+            .filter(|kind| self.is(*kind))
+            .collect()
+    }
+
+    pub fn source_info(&self) -> Option<&SourceInfo> {
+        self.opened.source.as_ref()
+    }
+
+    pub fn runtime_info(&self) -> Option<&RuntimeInfo> {
+        self.opened.runtime.as_ref()
+    }
+
+    pub fn agent_info(&self) -> Option<&AgentInfo> {
+        self.opened.agent.as_ref()
+    }
+
+    pub fn weight(&self) -> u32 {
+        let declared = || self.agent_info()?.weight;
+        self.options
+            .weight
+            .or_else(declared)
+            .unwrap_or(DEFAULT_WEIGHT)
+    }
+
+    pub fn capabilities(&self, kind: Kind) -> &[String] {
+        let declared = match kind {
+            Kind::Source => self.source_info().map(|info| &info.operations),
+            Kind::Runtime => self.runtime_info().map(|info| &info.capabilities),
+            Kind::Agent => self.agent_info().map(|info| &info.capabilities),
+            Kind::Tools => None,
+        };
+        self.options
+            .capabilities
+            .as_ref()
+            .or(declared)
+            .map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn timeout(&self, kind: Kind, settings: &Settings) -> Duration {
+        let usual = match kind {
+            Kind::Source => settings.sources.timeout,
+            Kind::Agent => settings.agents.timeout,
+            Kind::Runtime | Kind::Tools => settings.routing.timeout,
+        };
+        self.options.timeout.unwrap_or(usual).0
+    }
+
+    pub(crate) fn adapter(&self) -> &Adapter {
+        &self.opened.adapter
+    }
+}

@@ -1,0 +1,163 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Weak};
+
+use arc_swap::ArcSwap;
+use pontoon_plugin_api::{Call, Context, Plugin, Rights};
+use tokio::sync::watch;
+
+use crate::plugins::Folders;
+use crate::{Catalog, Settings, instances};
+
+/// What the program around the engine decides, as opposed to the operator.
+#[derive(Clone, Default)]
+pub struct Environment {
+    /// The plugins that are linked in.
+    pub bundled: Vec<Plugin>,
+    /// What relative paths in the settings start from.
+    pub base_dir: PathBuf,
+    pub data_dir: PathBuf,
+    pub cache_dir: PathBuf,
+    /// Whether the process stays up, so that plugins are watched and restarted.
+    pub serving: bool,
+    /// The program that answers to `plugin host-library FILE`: the `pontoon` binary itself.
+    pub helper: PathBuf,
+    /// The host's own tool names, which no plugin may take.
+    pub reserved_tools: Vec<String>,
+}
+
+/// Who a request comes from.
+#[derive(Debug, Clone)]
+pub struct Caller {
+    /// Owns the sessions and runs that it starts.
+    pub name: String,
+    /// The edge that it came by, for logs: `cli`, `mcp`, `http`.
+    pub actor: String,
+    pub rights: Rights,
+}
+
+/// How far an adapter's background work, such as indexing, has come.
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct Work {
+    pub message: String,
+    pub done: u64,
+    pub total: u64,
+}
+
+/// A cheap handle to the running host.
+#[derive(Clone)]
+pub struct Engine(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub environment: Environment,
+    /// The operator's latest word. The catalog has the settings that are in force.
+    pub wanted: ArcSwap<Settings>,
+    pub catalog: ArcSwap<Catalog>,
+    pub folders: Folders,
+    /// False until every plugin has had its first try, and again after shutdown.
+    running: AtomicBool,
+    pub rebuilding: tokio::sync::Mutex<()>,
+    pub changes: watch::Sender<()>,
+    pub work: watch::Sender<BTreeMap<String, Work>>,
+}
+
+/// For background tasks, which must not keep the engine alive.
+#[derive(Clone)]
+pub(crate) struct WeakEngine(Weak<Shared>);
+
+impl Engine {
+    /// Loads the plugins and opens their adapters. What fails is reported in the catalog, and the
+    /// rest serves.
+    pub async fn start(settings: Settings, environment: Environment) -> Self {
+        let engine = Self(Arc::new(Shared {
+            environment,
+            wanted: ArcSwap::default(),
+            catalog: ArcSwap::default(),
+            folders: Folders::default(),
+            running: AtomicBool::new(false),
+            rebuilding: tokio::sync::Mutex::default(),
+            changes: watch::Sender::new(()),
+            work: watch::Sender::default(),
+        }));
+        engine.apply(settings).await;
+        engine
+    }
+
+    /// Takes new settings. Adapters that they do not touch stay open, and calls in progress finish
+    /// on the adapters that they started with.
+    pub async fn apply(&self, settings: Settings) {
+        self.0.wanted.store(Arc::new(settings));
+        self.0.folders.sync(self).await;
+        self.0.running.store(true, SeqCst);
+        self.rebuild().await;
+    }
+
+    /// What is loaded and open now.
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.0.catalog.load_full()
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        self.0.catalog.load().settings.clone()
+    }
+
+    pub fn environment(&self) -> &Environment {
+        &self.0.environment
+    }
+
+    /// Fires when the catalog or a list of tools has changed.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.0.changes.subscribe()
+    }
+
+    /// The background work in progress, by adapter.
+    pub fn work(&self) -> watch::Receiver<BTreeMap<String, Work>> {
+        self.0.work.subscribe()
+    }
+
+    /// Starts a request. Each call under it adds its own deadline.
+    pub fn context(&self, caller: &Caller) -> Context {
+        let call = Call::new()
+            .trace_id(new_id())
+            .caller(&caller.name)
+            .actor(&caller.actor)
+            .rights(caller.rights.clone());
+        Context::new(call).with_host(Arc::new(self.clone()))
+    }
+
+    /// Closes every adapter, and gives plugin processes a moment to end by themselves.
+    pub async fn shutdown(&self) {
+        let _rebuilding = self.0.rebuilding.lock().await;
+        self.0.running.store(false, SeqCst);
+        self.0.catalog.store(Arc::default());
+        self.0.folders.shutdown().await;
+    }
+
+    pub(crate) async fn rebuild(&self) {
+        let _rebuilding = self.0.rebuilding.lock().await;
+        if !self.0.running.load(SeqCst) {
+            return;
+        }
+        let catalog = instances::build(self).await;
+        self.0.catalog.store(Arc::new(catalog));
+        self.0.changes.send_replace(());
+    }
+
+    pub(crate) fn weak(&self) -> WeakEngine {
+        WeakEngine(Arc::downgrade(&self.0))
+    }
+}
+
+impl WeakEngine {
+    pub fn upgrade(&self) -> Option<Engine> {
+        self.0.upgrade().map(Engine)
+    }
+}
+
+/// A random UUID, made without a system call.
+pub fn new_id() -> String {
+    uuid::Builder::from_random_bytes(rand::random())
+        .into_uuid()
+        .to_string()
+}

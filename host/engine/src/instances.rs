@@ -1,0 +1,361 @@
+//! Builds a catalog: decides which instances the settings and plugins call for, and opens them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use pontoon_plugin_api::prelude::*;
+use pontoon_plugin_api::{HostHandle, Notice};
+
+use crate::catalog::{Opened, Recipe};
+use crate::plugins::{Loaded, State, check_settings, required_settings};
+use crate::router::Gate;
+use crate::secrets::redact_error;
+use crate::settings::{AdapterSettings, resolve_secrets};
+use crate::{Catalog, Engine, Instance, Problem, Settings, suggest};
+
+/// An adapter type, and the plugin that has it.
+#[derive(Clone, Copy)]
+struct Type<'a> {
+    loaded: &'a Arc<Loaded>,
+    info: &'a TypeInfo,
+}
+
+struct Wanted<'a> {
+    name: &'a str,
+    options: AdapterSettings,
+    of: Type<'a>,
+    discovered: bool,
+}
+
+pub(crate) async fn build(engine: &Engine) -> Catalog {
+    let (settings, old) = (engine.0.wanted.load_full(), engine.catalog());
+    let (loaded, mut plugins) = engine.0.folders.snapshot(engine.environment(), &settings);
+    let types: Vec<_> = loaded
+        .iter()
+        .flat_map(|loaded| {
+            loaded
+                .plugin
+                .manifest()
+                .adapters
+                .iter()
+                .map(move |info| Type { loaded, info })
+        })
+        .collect();
+    let (wanted, mut problems) = plan(&settings, &types);
+    let builder = Builder {
+        engine,
+        settings: &settings,
+        old: &old,
+    };
+
+    let mut instances = Vec::new();
+    for (instance, problem) in join_all(wanted.iter().map(|it| builder.instance(it))).await {
+        instances.extend(instance);
+        problems.extend(problem);
+    }
+    instances.sort_by(|a, b| a.name.cmp(&b.name));
+    let inline = builder.inline(&types, &mut problems).await;
+    for problem in problems
+        .iter()
+        .filter(|problem| !old.problems.contains(problem))
+    {
+        tracing::warn!("adapter `{}`: {}", problem.adapter, problem.message);
+    }
+
+    for status in plugins.iter_mut().filter(|status| status.in_use) {
+        let own = instances
+            .iter()
+            .filter(|instance| instance.plugin() == status.name);
+        status.adapters = own.map(|instance| instance.name.clone()).collect();
+        let problem = problems
+            .iter()
+            .find(|problem| problem.plugin == status.name);
+        let trouble = problem.map(|it| format!("adapter `{}`: {}", it.adapter, it.message));
+        let own_types = types
+            .iter()
+            .filter(|it| it.loaded.plugin.manifest().name == status.name);
+        let is_wanted = wanted.iter().any(|it| it.of.plugin() == status.name);
+        let unset = || {
+            own_types
+                .clone()
+                .find_map(unconfigured)
+                .filter(|_| !is_wanted)
+        };
+        let Some(trouble) = trouble.or_else(|| status.path.as_ref().and_then(|_| unset())) else {
+            continue;
+        };
+        if status.state == State::Ready && status.adapters.is_empty() {
+            status.state = State::NeedsConfiguration;
+        }
+        status.last_error.get_or_insert(trouble);
+    }
+
+    let gate = old.gate.resized(Some(settings.routing.max_concurrent));
+    Catalog {
+        settings,
+        plugins,
+        instances,
+        problems,
+        inline,
+        gate,
+        tools: Default::default(),
+    }
+}
+
+impl Type<'_> {
+    fn plugin(&self) -> &str {
+        &self.loaded.plugin.manifest().name
+    }
+}
+
+/// The instances that the settings name, then one for each unnamed type that needs no settings.
+fn plan<'a>(settings: &'a Settings, types: &[Type<'a>]) -> (Vec<Wanted<'a>>, Vec<Problem>) {
+    let (mut wanted, mut problems, mut named) = (Vec::new(), Vec::new(), Vec::new());
+    for (name, options) in &settings.adapters {
+        match find_type(options.type_name.as_ref().unwrap_or(name), types) {
+            Ok(of) => {
+                named.push(of.info);
+                if options.enabled {
+                    wanted.push(Wanted {
+                        name,
+                        options: options.clone(),
+                        of,
+                        discovered: false,
+                    });
+                }
+            }
+            Err(error) if options.enabled => problems.push(problem(name, "", error)),
+            Err(_) => {}
+        }
+    }
+    for &of in types {
+        let name = of.info.name.as_str();
+        let discovered = of.info.start == Start::Discovered;
+        let starts = of.info.start == Start::Automatic || discovered && settings.agents.discover;
+        let is_named = named.iter().any(|info| std::ptr::eq(*info, of.info));
+        if !starts || is_named || !required_settings(of.info).is_empty() {
+            continue;
+        }
+        if settings.adapters.contains_key(name) || wanted.iter().any(|it| it.name == name) {
+            let error = Error::invalid("another adapter has this name").hint(format!(
+                "give it its own, with `type = \"{}/{name}\"` under [adapters.NAME]",
+                of.plugin()
+            ));
+            problems.extend((!discovered).then(|| problem(name, of.plugin(), error)));
+        } else {
+            wanted.push(Wanted {
+                name,
+                options: AdapterSettings::default(),
+                of,
+                discovered,
+            });
+        }
+    }
+    (wanted, problems)
+}
+
+fn find_type<'a>(name: &str, types: &[Type<'a>]) -> Result<Type<'a>> {
+    let mut matches = types.iter().filter(|it| match name.split_once('/') {
+        Some((plugin, name)) => it.plugin() == plugin && it.info.name == name,
+        None => it.info.name == name,
+    });
+    match (matches.next(), matches.next()) {
+        (Some(only), None) => Ok(*only),
+        (Some(first), Some(second)) => Err(Error::invalid(format!(
+            "plugins `{}` and `{}` both have the type `{name}`",
+            first.plugin(),
+            second.plugin()
+        ))
+        .hint(format!("write `type = \"{}/{name}\"`", first.plugin()))),
+        _ => Err(
+            Error::not_found(format!("no loaded plugin has the type `{name}`"))
+                .hint(suggest(name, types.iter().map(|it| it.info.name.as_str()))),
+        ),
+    }
+}
+
+fn unconfigured(of: &Type<'_>) -> Option<String> {
+    let (required, name) = (required_settings(of.info), &of.info.name);
+    (!required.is_empty()).then(|| {
+        format!(
+            "set `{}` under [adapters.{name}.settings]",
+            required.join("`, `")
+        )
+    })
+}
+
+fn problem(adapter: &str, plugin: &str, error: Error) -> Problem {
+    Problem {
+        adapter: adapter.into(),
+        plugin: plugin.into(),
+        message: redact_error(error).to_string(),
+    }
+}
+
+struct Builder<'a> {
+    engine: &'a Engine,
+    settings: &'a Settings,
+    old: &'a Catalog,
+}
+
+impl Builder<'_> {
+    async fn instance(&self, wanted: &Wanted<'_>) -> (Option<Arc<Instance>>, Option<Problem>) {
+        let old = self.old.instance(wanted.name);
+        let earlier = old.map(|old| &old.opened);
+        let (opened, problem) = match self
+            .open(wanted.name, wanted.of, &wanted.options.settings, earlier)
+            .await
+        {
+            Ok(opened) => (Some(opened), None),
+            Err(error) => {
+                // A new version that cannot open leaves the old one serving. New settings that
+                // cannot must not, or the operator would believe that they apply.
+                let same = old.filter(|old| {
+                    old.options.settings == wanted.options.settings
+                        && old.type_name() == wanted.of.info.name
+                });
+                let problem = problem(wanted.name, wanted.of.plugin(), error);
+                (same.map(|old| old.opened.clone()), Some(problem))
+            }
+        };
+        let instance = opened.map(|opened| {
+            let same = old.filter(|old| Arc::ptr_eq(&old.opened, &opened));
+            let gate = old.map_or_else(Gate::default, |old| old.gate.clone());
+            Arc::new(Instance {
+                name: wanted.name.into(),
+                options: wanted.options.clone(),
+                discovered: wanted.discovered,
+                vitals: same.map(|old| old.vitals.clone()).unwrap_or_default(),
+                gate: gate.resized(wanted.options.max_concurrent),
+                opened,
+            })
+        });
+        (instance, problem)
+    }
+
+    async fn inline(
+        &self,
+        types: &[Type<'_>],
+        problems: &mut Vec<Problem>,
+    ) -> BTreeMap<String, Arc<Opened>> {
+        let mut inline = BTreeMap::new();
+        for of in types {
+            let Some(first) = of.info.protocols.first() else {
+                continue;
+            };
+            match self
+                .open(
+                    &of.info.name,
+                    *of,
+                    &Object::new(),
+                    self.old.inline.get(first),
+                )
+                .await
+            {
+                Ok(opened) => {
+                    inline.extend(
+                        of.info
+                            .protocols
+                            .iter()
+                            .map(|it| (it.clone(), opened.clone())),
+                    );
+                }
+                Err(error) => problems.push(problem(&of.info.name, of.plugin(), error)),
+            }
+        }
+        inline
+    }
+
+    async fn open(
+        &self,
+        name: &str,
+        of: Type<'_>,
+        settings: &Object,
+        earlier: Option<&Arc<Opened>>,
+    ) -> Result<Arc<Opened>> {
+        let recipe = Recipe {
+            name: name.into(),
+            type_name: of.info.name.clone(),
+            settings: resolve_secrets(settings, &self.engine.environment().base_dir)?,
+            egress: self.settings.sources.egress(),
+            reply_limit: self.settings.limits.reply_bytes,
+        };
+        if let Some(same) =
+            earlier.filter(|it| it.recipe == recipe && Arc::ptr_eq(&it.loaded, of.loaded))
+        {
+            return Ok(same.clone());
+        }
+        check_settings(of.info, &recipe.settings, of.loaded.form)?;
+        let setup = self.setup(&recipe, of.plugin());
+        let opening = of
+            .loaded
+            .plugin
+            .open(&recipe.type_name, recipe.settings.clone(), setup);
+        let cx = Context::new(Call::new()).with_timeout(self.settings.limits.start_timeout.0);
+        let adapter = cx.guard(opening).await?;
+        Ok(Arc::new(Opened {
+            source: adapter.source.as_ref().map(|source| source.info()),
+            runtime: adapter.runtime.as_ref().map(|runtime| runtime.info()),
+            agent: adapter.agent.as_ref().map(|agent| agent.info()),
+            adapter,
+            recipe,
+            loaded: of.loaded.clone(),
+        }))
+    }
+
+    fn setup(&self, recipe: &Recipe, plugin: &str) -> Setup {
+        let environment = self.engine.environment();
+        let (engine, name) = (self.engine.weak(), recipe.name.clone());
+        let mut setup = Setup::default();
+        setup.name = name.clone();
+        setup.base_dir = environment.base_dir.clone();
+        setup.data_dir = environment
+            .data_dir
+            .join("adapters")
+            .join(folder_name(&name));
+        setup.cache_dir = environment.cache_dir.join(plugin);
+        setup.reply_limit = recipe.reply_limit;
+        setup.egress = recipe.egress.clone();
+        setup.serving = environment.serving;
+        setup.host = HostHandle::new(move |notice| {
+            let Some(engine) = engine.upgrade() else {
+                return;
+            };
+            match notice {
+                Notice::ToolsChanged => engine.tools_changed(),
+                Notice::Progress {
+                    message,
+                    done,
+                    total,
+                    ..
+                } => {
+                    let work = crate::engine::Work {
+                        message,
+                        done,
+                        total,
+                    };
+                    engine.0.work.send_modify(|all| {
+                        if done < total {
+                            all.insert(name.clone(), work)
+                        } else {
+                            all.remove(&name)
+                        };
+                    });
+                }
+                _ => {}
+            }
+        });
+        setup
+    }
+}
+
+/// An adapter's name is any text; its folder's name must be one component, and differ as it does.
+fn folder_name(name: &str) -> String {
+    let escape = |c: char| match c {
+        '-' | '_' => c.to_string(),
+        _ if c.is_alphanumeric() => c.to_string(),
+        _ => format!("%{:x}%", u32::from(c)),
+    };
+    name.chars().map(escape).collect()
+}

@@ -1,0 +1,50 @@
+//! Loads plugins, routes calls to their adapters, and answers questions.
+//!
+//! The engine knows no vendor, wiki format or wire protocol. It is a part of the `pontoon` binary,
+//! not a library with a promise: that is `pontoon-plugin-api`.
+
+pub mod ask;
+mod callbacks;
+mod catalog;
+mod engine;
+mod instances;
+pub mod plugins;
+pub mod router;
+pub mod secrets;
+pub mod settings;
+mod sources;
+mod tools;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use catalog::{Catalog, Instance, Kind, Problem};
+pub use engine::{Caller, Engine, Environment, Work, new_id};
+pub use settings::Settings;
+pub use sources::SourceRef;
+pub use tools::{OfferedTool, Toolbox};
+
+/// The nearest of `known` to a misspelt `name`, if any is near enough to be what was meant.
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let scored = known
+        .into_iter()
+        .map(|known| (strsim::jaro_winkler(name, known), known));
+    scored
+        .filter(|(score, _)| *score > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, it)| it)
+}
+
+/// The cure for a name that is not among `known`.
+pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<_> = known.into_iter().collect();
+    match nearest(name, known.iter().copied()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None if known.is_empty() => "there are none".into(),
+        None => format!("choose from {}", known.join(", ")),
+    }
+}
+
+/// What these locks guard is whole between statements, so a panic elsewhere spoils nothing.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

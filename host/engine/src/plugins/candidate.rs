@@ -1,0 +1,227 @@
+//! Tells what an entry of a plugins folder is, and when it has changed.
+
+use std::collections::BTreeMap;
+use std::fs::{self, Metadata};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use pontoon_plugin_api::{Error, Result};
+use serde::Deserialize;
+
+use super::Form;
+use crate::settings::Secret;
+
+/// The file that makes a folder a plugin.
+pub const MANIFEST_FILE: &str = "plugin.toml";
+
+const LIBRARY_EXTENSIONS: [&str; 3] = ["so", "dylib", "dll"];
+
+/// What editors, downloads and people leave beside plugins.
+const OTHER_EXTENSIONS: [&str; 19] = [
+    "tmp",
+    "temp",
+    "swp",
+    "swo",
+    "swx",
+    "bak",
+    "orig",
+    "old",
+    "part",
+    "partial",
+    "crdownload",
+    "download",
+    "md",
+    "txt",
+    "log",
+    "json",
+    "toml",
+    "lock",
+    "disabled",
+];
+
+/// A file or folder that is meant to be a plugin.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Candidate {
+    pub path: PathBuf,
+    /// Its key under `[plugins]`: the file's name without `lib` or an extension.
+    pub name: String,
+    pub(super) shape: Shape,
+    stamps: Vec<Option<Stamp>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Shape {
+    Library,
+    Executable,
+    /// Run by this interpreter.
+    Script(&'static str),
+    Folder,
+}
+
+/// The contents of [`MANIFEST_FILE`].
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct FolderManifest {
+    pub command: String,
+    #[serde(default)]
+    pub args: Vec<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, Secret>,
+    #[serde(default)]
+    pub protocol: Protocol,
+    /// Further files whose change reloads the plugin.
+    #[serde(default)]
+    pub watch: Vec<String>,
+    /// For a command that installs something on its first start.
+    pub start_timeout: Option<crate::settings::Span>,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Protocol {
+    #[default]
+    Pontoon,
+    Mcp,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+struct Stamp {
+    length: u64,
+    modified: Option<SystemTime>,
+    /// A copy that keeps the time still changes these, as do `chmod` and `chown`.
+    #[cfg(unix)]
+    inode_and_change: (u64, i64, i64),
+}
+
+impl Candidate {
+    /// The plugins in a folder, in order of name.
+    pub fn all_in(folder: &Path) -> std::io::Result<Vec<Self>> {
+        let paths = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
+        let mut found: Vec<_> = paths
+            .filter(|path| !is_clutter(path))
+            .map(|path| Self::at(&path))
+            .collect();
+        found.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(found)
+    }
+
+    /// Takes `path` for a plugin, whatever it is called. Launching it says what is wrong with it.
+    pub fn at(path: &Path) -> Self {
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        let shape = match extension(&path).as_str() {
+            _ if path.is_dir() => Shape::Folder,
+            "py" => Shape::Script(if cfg!(windows) { "python" } else { "python3" }),
+            "mjs" => Shape::Script("node"),
+            other if LIBRARY_EXTENSIONS.contains(&other) => Shape::Library,
+            _ => Shape::Executable,
+        };
+        let name = if shape == Shape::Folder {
+            path.file_name()
+        } else {
+            path.file_stem()
+        };
+        let name = name.unwrap_or_default().to_string_lossy();
+        let name = name
+            .strip_prefix("lib")
+            .filter(|_| shape == Shape::Library)
+            .unwrap_or(&name)
+            .to_owned();
+        let mut candidate = Self {
+            path,
+            name,
+            shape,
+            stamps: Vec::new(),
+        };
+        let stamp = |file: &PathBuf| fs::metadata(file).ok().map(|metadata| Stamp::of(&metadata));
+        candidate.stamps = candidate.files().iter().map(stamp).collect();
+        candidate
+    }
+
+    pub(super) fn form(&self, isolate: bool) -> Form {
+        if self.shape == Shape::Library && !isolate {
+            Form::Library
+        } else {
+            Form::Subprocess
+        }
+    }
+
+    /// The file itself; for a folder, its manifest and then the files in it that the manifest
+    /// names. Whatever else a folder holds, such as caches and data, is the plugin's own affair.
+    pub(super) fn files(&self) -> Vec<PathBuf> {
+        if self.shape != Shape::Folder {
+            return vec![self.path.clone()];
+        }
+        let mut files = vec![self.path.join(MANIFEST_FILE)];
+        if let Ok(manifest) = self.manifest() {
+            // An argument may as well name a database that the plugin writes, so only code counts.
+            let code = manifest
+                .args
+                .iter()
+                .filter(|argument| is_code(Path::new(argument)));
+            let named = [&manifest.command]
+                .into_iter()
+                .chain(code)
+                .chain(&manifest.watch);
+            let paths = named.map(|name| self.path.join(name));
+            files.extend(paths.filter(|path| path.starts_with(&self.path) && path.is_file()));
+        }
+        files
+    }
+
+    pub(super) fn manifest(&self) -> Result<FolderManifest> {
+        let text = fs::read_to_string(self.path.join(MANIFEST_FILE)).map_err(|error| {
+            Error::invalid(format!("its {MANIFEST_FILE} cannot be read: {error}"))
+                .hint("a folder plugin needs one, in UTF-8, with `command = \"...\"`")
+        })?;
+        toml::from_str(&text).map_err(|error| {
+            // The parser's own rendering quotes the line, which may hold a secret.
+            let before = error
+                .span()
+                .and_then(|span| text.get(..span.start))
+                .unwrap_or_default();
+            let line = before.matches('\n').count() + 1;
+            Error::invalid(format!("{MANIFEST_FILE}, line {line}: {}", error.message()))
+        })
+    }
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        #[cfg(unix)]
+        use std::os::unix::fs::MetadataExt;
+        Self {
+            length: metadata.len(),
+            modified: metadata.modified().ok(),
+            #[cfg(unix)]
+            inode_and_change: (metadata.ino(), metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+}
+
+fn is_clutter(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    if name.starts_with(['.', '#', '_']) || name.ends_with('~') {
+        return true;
+    }
+    if path.is_dir() {
+        return !path.join(MANIFEST_FILE).exists();
+    }
+    // vim tries a folder with a file called 4913.
+    OTHER_EXTENSIONS.contains(&extension(path).as_str())
+        || name.chars().all(|c| c.is_ascii_digit())
+        || ["LICENSE", "README"].contains(&&*name)
+}
+
+fn is_code(path: &Path) -> bool {
+    [
+        "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "sh", "lua", "jar", "wasm",
+    ]
+    .contains(&extension(path).as_str())
+}
+
+fn extension(path: &Path) -> String {
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
+}

@@ -1,0 +1,132 @@
+//! Finds plugin files, starts them, and keeps them running.
+
+mod candidate;
+mod folders;
+mod launch;
+mod library;
+mod process;
+mod schema;
+mod supervisor;
+mod trust;
+
+use std::path::PathBuf;
+
+use pontoon_plugin_api::Plugin;
+use pontoon_plugin_api::pipe::Link;
+use serde::Serialize;
+
+pub use self::candidate::{Candidate, MANIFEST_FILE};
+pub(crate) use self::folders::Folders;
+pub use self::launch::launch;
+pub use self::library::{OpenLibrary, open_library};
+pub use self::process::Process;
+pub(crate) use self::schema::{check_settings, required_settings};
+
+/// How a plugin runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Form {
+    Linked,
+    Library,
+    /// An executable, a script, a folder, or an isolated library.
+    Subprocess,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Starting,
+    Ready,
+    NeedsConfiguration,
+    Restarting,
+    /// It crashed too often, and is left alone until its file or its settings change.
+    Parked,
+    Failed,
+    Disabled,
+}
+
+/// What `pontoon plugin list` and `GET /plugins` show.
+#[derive(Debug, Clone, Serialize)]
+pub struct PluginStatus {
+    pub name: String,
+    pub version: String,
+    pub description: String,
+    pub form: Form,
+    pub state: State,
+    /// The names of its open instances.
+    pub adapters: Vec<String>,
+    pub restarts: u32,
+    pub last_error: Option<String>,
+    /// Not serialised, since local paths are not for remote callers.
+    #[serde(skip)]
+    pub path: Option<PathBuf>,
+    /// Whether its adapter types are in the catalog.
+    #[serde(skip)]
+    pub(crate) in_use: bool,
+}
+
+/// A plugin that has passed its handshake. Dropping it closes the pipe, and so ends its process.
+pub struct Loaded {
+    pub plugin: Plugin,
+    pub form: Form,
+    /// None when it is linked in.
+    pub link: Option<Link>,
+    pub process: Option<Process>,
+}
+
+impl Loaded {
+    pub fn linked(plugin: Plugin) -> Self {
+        Self {
+            plugin,
+            form: Form::Linked,
+            link: None,
+            process: None,
+        }
+    }
+
+    /// Closes the pipe, and waits for the process to end or be killed.
+    pub async fn stop(&self) {
+        self.close();
+        if let Some(process) = &self.process {
+            process.ended().await;
+        }
+    }
+
+    fn close(&self) {
+        if let Some(link) = &self.link {
+            link.peer().close("the plugin was stopped");
+        }
+    }
+}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl PluginStatus {
+    fn of(loaded: &Loaded) -> Self {
+        let manifest = loaded.plugin.manifest();
+        Self {
+            version: manifest.version.clone(),
+            description: manifest.description.clone(),
+            ..Self::new(&manifest.name, loaded.form, State::Ready)
+        }
+    }
+
+    fn new(name: &str, form: Form, state: State) -> Self {
+        Self {
+            name: name.into(),
+            version: String::new(),
+            description: String::new(),
+            form,
+            state,
+            adapters: Vec::new(),
+            restarts: 0,
+            last_error: None,
+            path: None,
+            in_use: false,
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Checks an instance's settings against its type's schema.
+
+use pontoon_plugin_api::{Error, Object, Result, TypeInfo};
+use serde_json::Value;
+
+use super::Form;
+use crate::suggest;
+
+pub(crate) fn required_settings(info: &TypeInfo) -> Vec<&str> {
+    let required = info
+        .settings_schema
+        .get("required")
+        .and_then(Value::as_array);
+    required
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+        .collect()
+}
+
+pub(crate) fn check_settings(info: &TypeInfo, settings: &Object, form: Form) -> Result<()> {
+    let schema = &info.settings_schema;
+    if schema.get("additionalProperties") == Some(&Value::Bool(false))
+        && !schema.contains_key("patternProperties")
+    {
+        let known = schema.get("properties").and_then(Value::as_object);
+        let known: Vec<_> = known
+            .into_iter()
+            .flatten()
+            .map(|(key, _)| key.as_str())
+            .collect();
+        if let Some(key) = settings.keys().find(|key| !known.contains(&key.as_str())) {
+            return Err(
+                Error::invalid(format!("it has no setting `{key}`")).hint(suggest(key, known))
+            );
+        }
+    }
+    if let Some(key) = required_settings(info)
+        .into_iter()
+        .find(|key| !settings.contains_key(*key))
+    {
+        return Err(Error::invalid(format!("it needs the setting `{key}`"))
+            .hint("add it to the adapter's `settings` table"));
+    }
+    // serde checks the rest for a linked-in plugin, and compiling schemas would slow every start.
+    if form == Form::Linked || settings.is_empty() {
+        return Ok(());
+    }
+    let validator = jsonschema::validator_for(&Value::Object(schema.clone()))
+        .map_err(|error| Error::bad_reply(format!("its settings schema is not valid: {error}")))?;
+    let settings = Value::Object(settings.clone());
+    validator.validate(&settings).map_err(|error| {
+        let key = error
+            .instance_path()
+            .as_str()
+            .trim_start_matches('/')
+            .replace('/', ".");
+        // Masked, since the value may be a secret.
+        Error::invalid(format!("the setting `{key}` is wrong: {}", error.masked()))
+    })
+}

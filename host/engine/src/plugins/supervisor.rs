@@ -1,0 +1,258 @@
+//! Looks after one plugin file: starts each version of it, and restarts one that dies or hangs.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use pontoon_plugin_api::pipe::Peer;
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Candidate, Loaded, PluginStatus, State, launch};
+use crate::Engine;
+use crate::engine::WeakEngine;
+use crate::settings::PluginSettings;
+
+/// The wait before the first restart. It doubles with each crash in a row.
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+/// This many crashes in a row park a plugin.
+const MOST_CRASHES: u32 = 5;
+/// A plugin that has run this long starts its count afresh.
+const STEADY: Duration = Duration::from_secs(60);
+/// How long a plugin may leave a ping unanswered, after a call to it was given up.
+const PING_PATIENCE: Duration = Duration::from_secs(5);
+
+/// What should be running.
+#[derive(Clone, PartialEq)]
+pub(super) struct Order {
+    pub candidate: Candidate,
+    pub own: PluginSettings,
+}
+
+pub(super) struct Supervisor {
+    orders: watch::Sender<Order>,
+    slot: watch::Receiver<Slot>,
+    _task: AbortOnDropHandle<()>,
+}
+
+#[derive(Clone)]
+struct Slot {
+    /// Kept after it has died, so that calls to its adapters say why they fail.
+    loaded: Option<Arc<Loaded>>,
+    state: State,
+    restarts: u32,
+    last_error: Option<String>,
+    /// The last order that has been tried.
+    tried: Option<Order>,
+}
+
+impl Supervisor {
+    pub fn start(engine: &Engine, order: Order) -> Self {
+        let slot = Slot {
+            loaded: None,
+            state: State::Starting,
+            restarts: 0,
+            last_error: None,
+            tried: None,
+        };
+        let ((orders, given), (slots, slot)) = (watch::channel(order), watch::channel(slot));
+        let task = Task {
+            engine: engine.weak(),
+            slot: slots,
+            crashes: 0,
+            since: Instant::now(),
+        };
+        Self {
+            orders,
+            slot,
+            _task: AbortOnDropHandle::new(tokio::spawn(task.run(given))),
+        }
+    }
+
+    pub fn give(&self, order: Order) {
+        self.orders
+            .send_if_modified(|current| std::mem::replace(current, order.clone()) != order);
+    }
+
+    /// Waits until the latest order has been tried.
+    pub fn settled(&self) -> impl Future<Output = ()> + use<> {
+        let (mut slot, orders) = (self.slot.clone(), self.orders.subscribe());
+        async move {
+            let _ = slot
+                .wait_for(|slot| slot.tried.as_ref() == Some(&orders.borrow()))
+                .await;
+        }
+    }
+
+    pub fn snapshot(&self) -> (Option<Arc<Loaded>>, PluginStatus) {
+        let (slot, order) = (self.slot.borrow().clone(), self.orders.borrow().clone());
+        let unloaded = || {
+            PluginStatus::new(
+                &order.candidate.name,
+                order.candidate.form(order.own.isolate),
+                slot.state,
+            )
+        };
+        let status = PluginStatus {
+            state: slot.state,
+            restarts: slot.restarts,
+            last_error: slot.last_error,
+            path: Some(order.candidate.path.clone()),
+            ..slot
+                .loaded
+                .as_deref()
+                .map_or_else(unloaded, PluginStatus::of)
+        };
+        (slot.loaded, status)
+    }
+}
+
+struct Task {
+    engine: WeakEngine,
+    slot: watch::Sender<Slot>,
+    crashes: u32,
+    since: Instant,
+}
+
+impl Task {
+    async fn run(mut self, mut orders: watch::Receiver<Order>) {
+        loop {
+            let order = orders.borrow_and_update().clone();
+            // A newer file ends whatever was being done about the older.
+            tokio::select! {
+                () = self.carry_out(order) => if orders.changed().await.is_err() { return },
+                changed = orders.changed() => if changed.is_err() { return },
+            }
+        }
+    }
+
+    /// Returns when there is nothing more to do until the order changes.
+    async fn carry_out(&mut self, order: Order) {
+        let name = &order.candidate.name;
+        self.crashes = 0;
+        if !order.own.enabled {
+            return self.publish(|slot| {
+                (slot.loaded, slot.state, slot.tried) = (None, State::Disabled, Some(order));
+            });
+        }
+        let launched = self.launch(&order).await;
+        if let Err(reason) = &launched {
+            let stays = self.slot.borrow().state == State::Ready;
+            let outcome = if stays {
+                "was not replaced, and its old version still serves"
+            } else {
+                "is not loaded"
+            };
+            tracing::warn!(
+                "plugin `{name}` ({}) {outcome}: {reason}",
+                order.candidate.path.display()
+            );
+        }
+        self.publish(|slot| {
+            slot.tried = Some(order.clone());
+            match launched {
+                Ok(loaded) => {
+                    (slot.loaded, slot.state, slot.last_error) = (Some(loaded), State::Ready, None)
+                }
+                Err(reason) => {
+                    slot.last_error = Some(reason);
+                    if slot.state != State::Ready {
+                        slot.state = State::Failed;
+                    }
+                }
+            }
+        });
+        while let Some(reason) = self.death(name).await {
+            self.restart(&order, reason).await;
+        }
+    }
+
+    async fn launch(&mut self, order: &Order) -> Result<Arc<Loaded>, String> {
+        let engine = self.engine.upgrade().ok_or("the host has stopped")?;
+        let loaded = launch(
+            &order.candidate,
+            &engine.0.wanted.load_full(),
+            engine.environment(),
+        )
+        .await;
+        let loaded = loaded.map_err(|error| error.to_string())?;
+        let manifest = loaded.plugin.manifest();
+        tracing::info!("plugin `{}` {} is loaded", manifest.name, manifest.version);
+        self.since = Instant::now();
+        Ok(Arc::new(loaded))
+    }
+
+    /// Waits for the serving version to die or hang. None if there is no such version.
+    async fn death(&self, name: &str) -> Option<String> {
+        let slot = self.slot.borrow().clone();
+        let loaded = slot.loaded.filter(|_| slot.state == State::Ready)?;
+        let peer = loaded.link.as_ref()?.peer();
+        let reason = tokio::select! {
+            reason = peer.closed() => reason,
+            () = hang(peer) => {
+                peer.close("the plugin stopped answering");
+                peer.closed().await
+            }
+        };
+        let stderr = loaded
+            .process
+            .as_ref()
+            .map(|process| process.stderr())
+            .unwrap_or_default();
+        match stderr.as_slice() {
+            [] => tracing::warn!("`{name}`: {reason}"),
+            lines => tracing::warn!(
+                "`{name}`: {reason}; its last lines on standard error:\n{}",
+                lines.join("\n")
+            ),
+        }
+        Some(reason)
+    }
+
+    async fn restart(&mut self, order: &Order, mut reason: String) {
+        if self.since.elapsed() >= STEADY {
+            self.crashes = 0;
+        }
+        loop {
+            self.crashes += 1;
+            if self.crashes >= MOST_CRASHES {
+                let error = format!(
+                    "parked after {MOST_CRASHES} crashes in a row; the last: {reason}; mend or touch its file to start it again"
+                );
+                tracing::error!("plugin `{}` is {error}", order.candidate.name);
+                return self
+                    .publish(|slot| (slot.state, slot.last_error) = (State::Parked, Some(error)));
+            }
+            self.publish(|slot| (slot.state, slot.last_error) = (State::Restarting, Some(reason)));
+            tokio::time::sleep(FIRST_PAUSE * 2_u32.pow(self.crashes - 1)).await;
+            match self.launch(order).await {
+                Ok(loaded) => {
+                    return self.publish(|slot| {
+                        (slot.loaded, slot.state) = (Some(loaded), State::Ready);
+                        slot.restarts += 1;
+                    });
+                }
+                Err(again) => reason = again,
+            }
+        }
+    }
+
+    /// The rebuild is a task of its own, so that a new order cannot cut it short.
+    fn publish(&self, change: impl FnOnce(&mut Slot)) {
+        self.slot.send_modify(change);
+        if let Some(engine) = self.engine.upgrade() {
+            tokio::spawn(async move { engine.rebuild().await });
+        }
+    }
+}
+
+async fn hang(peer: &Peer) {
+    loop {
+        peer.abandoned().await;
+        if tokio::time::timeout(PING_PATIENCE, peer.ping())
+            .await
+            .is_err()
+        {
+            return;
+        }
+    }
+}

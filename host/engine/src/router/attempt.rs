@@ -1,0 +1,292 @@
+//! Carries a plan out: finds room, calls, keeps health, and fails over.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
+
+use futures_util::future::select_ok;
+use pontoon_plugin_api::Sink;
+use pontoon_plugin_api::prelude::*;
+use tracing::Instrument;
+
+use super::choose::{Candidate, Plan, plan};
+use super::gate::Place;
+use super::health::is_adapters_fault;
+use super::{PassedOver, Route, Routed, Strategy, Want, none_set_up};
+use crate::secrets::redact_error;
+use crate::{Engine, Instance, Kind, suggest};
+
+impl Engine {
+    /// Asks a runtime. A request with tools needs one that can call them.
+    pub async fn generate(&self, cx: &Context, want: &Want, request: Completion) -> Routed<Reply> {
+        let mut want = want.clone();
+        want.needs
+            .extend((!request.tools.is_empty()).then(|| "tools".to_owned()));
+        self.generate_with(cx, &want, |_| Ok(request.clone())).await
+    }
+
+    /// Asks a runtime, with a request that is made to measure for each one that is tried.
+    pub(crate) async fn generate_with(
+        &self,
+        cx: &Context,
+        want: &Want,
+        request: impl Fn(&Instance) -> Result<Completion> + Send + Sync,
+    ) -> Routed<Reply> {
+        let call = |instance: Arc<Instance>, cx: Context| {
+            let request = request(&instance);
+            async move {
+                let runtime = instance.adapter().runtime.as_ref();
+                runtime
+                    .ok_or_else(|| none_set_up(Kind::Runtime))?
+                    .complete(&cx, request?)
+                    .await
+            }
+        };
+        self.route(
+            cx,
+            Kind::Runtime,
+            &self.catalog().of_kind(Kind::Runtime),
+            want,
+            call,
+        )
+        .await
+    }
+
+    /// Calls the best of `pool`, and the next while a failure allows it.
+    pub(crate) async fn route<T, F>(
+        &self,
+        cx: &Context,
+        kind: Kind,
+        pool: &[Arc<Instance>],
+        want: &Want,
+        call: impl Fn(Arc<Instance>, Context) -> F + Send + Sync,
+    ) -> Routed<T>
+    where
+        F: Future<Output = Result<T>> + Send,
+    {
+        let mut attempts = Attempts::new(self, kind, pool, want);
+        let result = attempts.run(cx, call).await;
+        Routed {
+            result,
+            route: attempts.finish(),
+        }
+    }
+}
+
+struct Attempts<'a> {
+    engine: &'a Engine,
+    kind: Kind,
+    pool: &'a [Arc<Instance>],
+    want: &'a Want,
+    plan: Plan,
+    route: Route,
+}
+
+impl<'a> Attempts<'a> {
+    fn new(engine: &'a Engine, kind: Kind, pool: &'a [Arc<Instance>], want: &'a Want) -> Self {
+        let now = Instant::now();
+        let candidate = |instance: &'a Arc<Instance>| Candidate {
+            name: &instance.name,
+            weight: instance.weight(),
+            capabilities: instance.capabilities(kind),
+            admission: instance.vitals.admission(now),
+        };
+        let strategy = match want.named {
+            Some(_) => Strategy::Manual,
+            None => want.strategy.unwrap_or(engine.settings().routing.strategy),
+        };
+        let candidates: Vec<_> = pool.iter().map(candidate).collect();
+        let mut plan = plan(&candidates, want, strategy, rand::random);
+        if strategy == Strategy::Manual {
+            plan.order.truncate(1);
+        }
+        let passed_over = std::mem::take(&mut plan.passed_over);
+        Self {
+            engine,
+            kind,
+            pool,
+            want,
+            plan,
+            route: Route {
+                strategy,
+                passed_over,
+                ..Route::default()
+            },
+        }
+    }
+
+    async fn run<T, F>(
+        &mut self,
+        cx: &Context,
+        call: impl Fn(Arc<Instance>, Context) -> F,
+    ) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        if self.plan.order.is_empty() {
+            return Err(self.nobody());
+        }
+        let (settings, gate) = (self.engine.settings(), self.engine.catalog().gate.clone());
+        let longest_queue = settings.limits.waiting_runs;
+        // A callback works for a call that already has a place, and must not wait behind it.
+        let _place = match cx.depth {
+            0 => Some(cx.guard(gate.enter(longest_queue)).await?),
+            _ => None,
+        };
+        loop {
+            let (instance, _own_place) = cx.guard(self.next(longest_queue)).await?;
+            let watch = Arc::new(Watch {
+                cx: cx.clone(),
+                has_output: AtomicBool::new(false),
+            });
+            let mut own = cx
+                .child()
+                .with_timeout(instance.timeout(self.kind, &settings));
+            if cx.is_streaming() {
+                own = own.with_sink(watch.clone());
+            }
+            let started = Instant::now();
+            let _active = instance.vitals.begin(started);
+            let span =
+                tracing::info_span!("call", kind = self.kind.name(), adapter = instance.name);
+            let work = own.guard(call(instance.clone(), own.clone()));
+            let result = work.instrument(span).await.map_err(redact_error);
+            // The caller's own deadline is not the adapter's failure.
+            if result.is_ok() || !cx.is_cancelled() {
+                instance
+                    .vitals
+                    .record(started, result.as_ref().err(), &settings.routing);
+            }
+            let error = match result {
+                Ok(value) => return Ok(value),
+                Err(error) => error,
+            };
+            own.cancel();
+            let is_safe =
+                !watch.has_output.load(Relaxed) && (!self.want.may_write || error.not_started);
+            let may_help = is_adapters_fault(&error) || error.kind == ErrorKind::Unsupported;
+            if !is_safe || !may_help || self.plan.order.is_empty() || cx.is_cancelled() {
+                return Err(error);
+            }
+            tracing::warn!(
+                "`{}` failed, so the next {} is tried: {error}",
+                instance.name,
+                self.kind.name()
+            );
+            self.pass(&instance, format!("it failed: {}", error.message));
+            self.route.chosen = None;
+        }
+    }
+
+    /// The first in order that has room; if none has, the first to get some.
+    async fn next(&mut self, longest_queue: usize) -> Result<(Arc<Instance>, Place)> {
+        let (pool, order) = (self.pool, &self.plan.order);
+        let free = order
+            .iter()
+            .enumerate()
+            .find_map(|(turn, &at)| Some((turn, pool[at].gate.try_enter()?)));
+        let (turn, place) = match free {
+            Some(free) => free,
+            None => {
+                let wait = |(turn, &at): (usize, &usize)| {
+                    Box::pin(async move {
+                        Ok::<_, Error>((turn, pool[at].gate.enter(longest_queue).await?))
+                    })
+                };
+                select_ok(order.iter().enumerate().map(wait)).await?.0
+            }
+        };
+        let instance = pool[self.plan.order.remove(turn)].clone();
+        self.route.chosen = Some(instance.name.clone());
+        self.route.reason = self.reason(&instance, turn > 0);
+        Ok((instance, place))
+    }
+
+    fn reason(&self, instance: &Instance, others_are_full: bool) -> String {
+        let weight = instance.weight();
+        match self.route.strategy {
+            _ if self.want.named.is_some() => "it was named".into(),
+            _ if self.pool.len() == 1 => format!("it is the only {}", self.kind.name()),
+            _ if self.plan.last_resort => "all are ejected, so it is tried anyway".into(),
+            _ if others_are_full => "those before it are at their limit of concurrent calls".into(),
+            Strategy::Weighted => format!("it won the draw, with weight {weight}"),
+            Strategy::Auto | Strategy::Manual => {
+                format!("its weight, {weight}, is the highest of those able")
+            }
+        }
+    }
+
+    fn nobody(&self) -> Error {
+        let kind = self.kind.name();
+        let names = self.pool.iter().map(|instance| instance.name.as_str());
+        if let Some(named) = self
+            .want
+            .named
+            .as_ref()
+            .filter(|it| !names.clone().any(|name| name == *it))
+        {
+            let catalog = self.engine.catalog();
+            return match catalog
+                .problems
+                .iter()
+                .find(|problem| problem.adapter == *named)
+            {
+                Some(problem) => Error::unavailable(format!(
+                    "`{named}` could not be opened: {}",
+                    problem.message
+                )),
+                None => Error::invalid(format!("there is no {kind} `{named}`"))
+                    .hint(suggest(named, names)),
+            };
+        }
+        if self.pool.is_empty() {
+            return none_set_up(self.kind);
+        }
+        let reasons: Vec<_> = self
+            .route
+            .passed_over
+            .iter()
+            .map(|it| format!("{}: {}", it.name, it.reason))
+            .collect();
+        let message = format!("no {kind} can take this ({})", reasons.join("; "));
+        match self.plan.retry_after {
+            Some(wait) => Error::new(ErrorKind::RateLimited, message).retry_after(wait),
+            None => Error::unsupported(message),
+        }
+        .not_started()
+    }
+
+    fn pass(&mut self, instance: &Instance, reason: String) {
+        self.route.passed_over.push(PassedOver {
+            name: instance.name.clone(),
+            reason,
+        });
+    }
+
+    fn finish(mut self) -> Route {
+        for at in std::mem::take(&mut self.plan.order) {
+            let instance = &self.pool[at];
+            self.pass(
+                instance,
+                format!("in reserve, with weight {}", instance.weight()),
+            );
+        }
+        self.route
+    }
+}
+
+/// Notes when text has reached the caller, after which another adapter would repeat or contradict it.
+struct Watch {
+    cx: Context,
+    has_output: AtomicBool,
+}
+
+#[async_trait]
+impl Sink for Watch {
+    async fn emit(&self, event: Event) {
+        if matches!(&event, Event::Text { text, .. } if !text.is_empty()) {
+            self.has_output.store(true, Relaxed);
+        }
+        self.cx.emit(event).await;
+    }
+}

@@ -1,0 +1,81 @@
+//! Picks among adapters of one kind, and tries them in turn.
+
+mod attempt;
+mod choose;
+mod gate;
+mod health;
+
+use pontoon_plugin_api::Error;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::gate::Gate;
+pub use self::health::{Report, Vitals};
+use crate::Kind;
+
+/// How the suitable adapters are put in order.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Strategy {
+    /// Only the one that is named.
+    Manual,
+    /// The heaviest first, always.
+    #[default]
+    Auto,
+    /// A draw, in proportion to weight.
+    Weighted,
+}
+
+/// What a call asks of the router.
+#[derive(Debug, Clone, Default)]
+pub struct Want {
+    /// This adapter and no other, whatever the strategy.
+    pub named: Option<String>,
+    /// Overrides the setting.
+    pub strategy: Option<Strategy>,
+    /// Capabilities that the adapter must have.
+    pub needs: Vec<String>,
+    pub exclude: Vec<String>,
+    /// The call may change things, so after a failure no other adapter may repeat it.
+    pub may_write: bool,
+}
+
+/// Who was chosen, who was passed over, and why.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Route {
+    pub strategy: Strategy,
+    /// The adapter that answered, or the last that was tried.
+    pub chosen: Option<String>,
+    pub reason: String,
+    pub passed_over: Vec<PassedOver>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PassedOver {
+    pub name: String,
+    pub reason: String,
+}
+
+/// A result, and the route that led to it.
+pub struct Routed<T> {
+    pub result: pontoon_plugin_api::Result<T>,
+    pub route: Route,
+}
+
+impl std::fmt::Display for Route {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.chosen {
+            Some(name) => write!(f, "{name}: {}", self.reason)?,
+            None => f.write_str("nobody was chosen")?,
+        }
+        self.passed_over
+            .iter()
+            .try_for_each(|it| write!(f, "; not {}: {}", it.name, it.reason))
+    }
+}
+
+pub(crate) fn none_set_up(kind: Kind) -> Error {
+    Error::unavailable(format!("no {} is set up", kind.name()))
+        .hint("add one under [adapters] in the settings")
+        .not_started()
+}

@@ -1,0 +1,164 @@
+//! What the operator can set. `docs/settings.md` describes each key.
+
+mod values;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use pontoon_plugin_api::{Egress, EgressPolicy, Object};
+use serde::{Deserialize, Serialize};
+pub use values::{Secret, Span, resolve_secrets};
+
+use crate::router::Strategy;
+
+/// Declares a table of settings with its defaults. An unknown key in it is an error.
+#[macro_export]
+macro_rules! settings_table {
+    ($(
+        $(#[$meta:meta])*
+        pub struct $name:ident {
+            $($(#[$field_meta:meta])* pub $field:ident: $type:ty $(= $default:expr)?,)*
+        }
+    )*) => {$(
+        $(#[$meta])*
+        #[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct $name {
+            $($(#[$field_meta])* pub $field: $type,)*
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($field: $crate::settings_table!(@default $($default)?),)* }
+            }
+        }
+    )*};
+    (@default) => { Default::default() };
+    (@default $default:expr) => { $default };
+}
+
+settings_table! {
+    pub struct Settings {
+        /// Folders to load plugins from, besides the one in the config folder.
+        pub plugin_dirs: Vec<PathBuf>,
+        /// By the plugin's file name, without `lib` or an extension.
+        pub plugins: BTreeMap<String, PluginSettings>,
+        pub adapters: BTreeMap<String, AdapterSettings>,
+        pub sources: SourceSettings,
+        pub ask: AskSettings,
+        pub routing: RoutingSettings,
+        pub agents: AgentSettings,
+        pub limits: Limits,
+    }
+
+    pub struct PluginSettings {
+        pub enabled: bool = true,
+        /// Keeps a library in a child process.
+        pub isolate: bool,
+        /// The only content that the file may have.
+        pub sha256: Option<String>,
+        /// Variables granted to its process.
+        pub env: BTreeMap<String, Secret>,
+    }
+
+    pub struct AdapterSettings {
+        /// `TYPE` or `PLUGIN/TYPE`; the adapter's name if unset.
+        #[serde(rename = "type")]
+        pub type_name: Option<String>,
+        pub enabled: bool = true,
+        pub weight: Option<u32>,
+        /// Replaces those that the adapter declares.
+        pub capabilities: Option<Vec<String>>,
+        /// Sources with the same value are replicas of one source of that name.
+        pub replica_of: Option<String>,
+        pub max_concurrent: Option<usize>,
+        pub timeout: Option<Span>,
+        /// The adapter's own, as its type's schema describes.
+        pub settings: Object,
+    }
+
+    pub struct SourceSettings {
+        /// For sources given in a request or registered by URL.
+        pub policy: Policy,
+        pub allowed_origins: Vec<String>,
+        pub timeout: Span = Span::secs(30),
+        pub registered: Vec<RegisteredSource>,
+    }
+
+    /// A source known only by its address, as the console saves them.
+    pub struct RegisteredSource {
+        pub id: String,
+        pub name: String,
+        pub description: String,
+        pub protocol: String,
+        pub url: String,
+        pub status: String = "ready".into(),
+        pub selected: bool = true,
+        pub capabilities: Vec<String>,
+    }
+
+    pub struct AskSettings {
+        /// Pages asked of each source.
+        pub pages: u32 = 8,
+        /// Characters of passages asked for each page.
+        pub passage_chars: u32 = 1200,
+        /// The most evidence that a model is shown, however large its context.
+        pub evidence_tokens: usize = 12_000,
+        /// The runtime or agent that writes answers, instead of the router's choice.
+        pub writer: Option<String>,
+        pub temperature: f64 = 0.2,
+    }
+
+    pub struct RoutingSettings {
+        pub strategy: Strategy,
+        /// For one call to a runtime or a tool.
+        pub timeout: Span = Span::secs(120),
+        /// Calls in progress over all adapters.
+        pub max_concurrent: usize = 1024,
+        /// Failures in a row that eject an adapter.
+        pub eject_after: u32 = 3,
+        /// The first ejection's length. It doubles with each failed trial.
+        pub cooldown: Span = Span::secs(5),
+        pub max_cooldown: Span = Span::secs(300),
+    }
+
+    pub struct AgentSettings {
+        /// Looks for agents that are installed on this machine.
+        pub discover: bool = true,
+        pub timeout: Span = Span::secs(600),
+    }
+
+    pub struct Limits {
+        pub request_bytes: usize = 2 << 20,
+        pub frame_bytes: usize = 16 << 20,
+        pub reply_bytes: usize = 16 << 20,
+        pub json_depth: usize = 64,
+        pub sources_per_question: usize = 64,
+        pub waiting_runs: usize = 256,
+        pub callback_depth: u32 = 4,
+        /// For a plugin's handshake, and for opening an adapter.
+        pub start_timeout: Span = Span::secs(10),
+    }
+}
+
+/// The wire form reads an unknown policy as the strictest; in settings it is a mistake.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Policy {
+    #[default]
+    #[serde(alias = "default", alias = "open")]
+    PrivateHttp,
+    Allowlist,
+    PublicHttps,
+}
+
+impl SourceSettings {
+    pub fn egress(&self) -> Egress {
+        let policy = match self.policy {
+            Policy::PrivateHttp => EgressPolicy::PrivateHttp,
+            Policy::Allowlist => EgressPolicy::Allowlist,
+            Policy::PublicHttps => EgressPolicy::PublicHttps,
+        };
+        Egress::new(policy).origins(self.allowed_origins.clone())
+    }
+}
