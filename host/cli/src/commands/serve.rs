@@ -1,0 +1,147 @@
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Context;
+use pontoon_server::App;
+use serde_json::json;
+use tokio::net::TcpListener;
+
+use crate::compat::bridge::{Bridge, Store, check_bind};
+use crate::config::{Layer, Loader};
+use crate::{host, terminal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The address to listen on [default: 127.0.0.1]
+    #[arg(long)]
+    pub host: Option<String>,
+    /// The port to listen on; 0 picks a free one [default: 8788]
+    #[arg(long)]
+    pub port: Option<u16>,
+    /// Also offer the tools that change things
+    #[arg(long)]
+    pub write: bool,
+}
+
+pub async fn run(mut base: Loader, args: Args) -> anyhow::Result<ExitCode> {
+    let flags = [
+        ("host", json!(args.host)),
+        ("port", json!(args.port)),
+        ("write", json!(args.write.then_some(true))),
+    ];
+    for (name, value) in flags.into_iter().filter(|(_, value)| !value.is_null()) {
+        base.set(
+            Layer::Flags,
+            &format!("server.{name}"),
+            value,
+            &format!("--{name}"),
+        );
+    }
+    let bridge = match Bridge::read(&base).and_then(Bridge::with_variables) {
+        Ok(bridge) => bridge,
+        Err(error) => return Ok(refuse(&error)),
+    };
+    let (config, runtime) = bridge.lay(&mut base.clone())?;
+    let (name, port) = (
+        config.server.host.trim_matches(['[', ']']),
+        config.server.port,
+    );
+    if let Err(error) = check_bind(name, &config.server) {
+        return Ok(refuse(&error));
+    }
+
+    let mut signals = Signals::new()?;
+    let listener = TcpListener::bind((name, port)).await.with_context(|| {
+        format!("cannot listen on {name} port {port} (--host and --port choose another)")
+    })?;
+    let address = listener.local_addr()?;
+    // A name that should mean loopback can be made to resolve elsewhere.
+    if let Err(error) = check_bind(&address.ip().to_string(), &config.server) {
+        return Ok(refuse(&error));
+    }
+    let engine = tokio::select! {
+        engine = host::start(&base, &config, true) => engine,
+        () = signals.next() => return Ok(ExitCode::SUCCESS),
+    };
+    let served = async {
+        let store = Store::new(base, bridge, runtime);
+        let app = App::new(engine.clone(), config.server)?.with_store(Arc::new(store));
+        app.listening_on(address);
+        announce(&app, address);
+        let stop = async {
+            signals.next().await;
+            app.stopping.cancel();
+            tracing::info!(
+                "stopping once the requests in progress have ended; signal again to stop now"
+            );
+            signals.next().await;
+        };
+        tokio::select! {
+            served = pontoon_server::serve(app.clone(), listener) => served?,
+            () = stop => {}
+        }
+        Ok(ExitCode::SUCCESS)
+    };
+    let outcome = served.await;
+    engine.shutdown().await;
+    outcome
+}
+
+/// Deployments of the bridge expect 1, not 2, when its settings keep it from starting.
+fn refuse(error: &anyhow::Error) -> ExitCode {
+    terminal::error(format_args!("{error:#}"));
+    ExitCode::from(1)
+}
+
+/// One line for a program on standard output, and one for a person in the log.
+fn announce(app: &App, address: std::net::SocketAddr) {
+    let (settings, url) = (app.settings(), app.url());
+    terminal::line(json!({
+        "event": "ready",
+        "url": url,
+        "host": address.ip(),
+        "port": address.port(),
+        "settingsUrl": format!("{url}/settings"),
+        "runtimeProfile": settings.profile,
+        "sourcePolicy": app.engine.settings().sources.policy,
+        "bridgeAuthRequired": settings.has_token(),
+    }));
+    tracing::info!("serving; the settings page is {url}/settings");
+}
+
+/// Requests to stop. They are caught from the moment that this is made.
+#[cfg(unix)]
+struct Signals([tokio::signal::unix::Signal; 2]);
+
+#[cfg(unix)]
+impl Signals {
+    fn new() -> std::io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self([
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::terminate())?,
+        ]))
+    }
+
+    async fn next(&mut self) {
+        let [interrupt, terminate] = &mut self.0;
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    }
+}
+
+#[cfg(windows)]
+struct Signals(tokio::signal::windows::CtrlC);
+
+#[cfg(windows)]
+impl Signals {
+    fn new() -> std::io::Result<Self> {
+        tokio::signal::windows::ctrl_c().map(Self)
+    }
+
+    async fn next(&mut self) {
+        self.0.recv().await;
+    }
+}

@@ -1,0 +1,78 @@
+//! The saved settings: `{"version": 1, "config": {...}, "sources": [...]}`.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, anyhow};
+use pontoon_plugin_api::Object;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::config::file::read_text;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Document {
+    #[serde(flatten)]
+    rest: Object,
+    pub config: Object,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sources: Option<Value>,
+    #[serde(skip_serializing_if = "Pairing::is_empty")]
+    pub pontoon: Pairing,
+}
+
+/// Remembers across restarts which key may go to which address.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Pairing {
+    /// A `baseUrl` that came in a request, and not from the operator's own files or variables.
+    pub requested_base_url: Option<String>,
+    /// The `baseUrl` that was in force when `apiKey` was saved.
+    pub api_key_for: Option<String>,
+}
+
+impl Pairing {
+    fn is_empty(&self) -> bool {
+        self.requested_base_url.is_none() && self.api_key_for.is_none()
+    }
+}
+
+impl Document {
+    /// A missing or blank file holds nothing.
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        let text = if path.exists() {
+            read_text(path)?
+        } else {
+            String::new()
+        };
+        if text.trim().is_empty() {
+            return Ok(Self::default());
+        }
+        serde_json::from_str(&text).map_err(|error| {
+            // An error about a value quotes it, and it may be a secret.
+            let why = match error.is_data() {
+                true => format!(
+                    "line {} does not fit {{\"config\": {{...}}, \"sources\": [...]}}",
+                    error.line()
+                ),
+                false => error.to_string(),
+            };
+            anyhow!("{}: {why}; mend the file, or move it away", path.display())
+        })
+    }
+
+    /// Replaces the file in one step, with one that only its owner can read.
+    pub fn write(mut self, path: &Path) -> anyhow::Result<()> {
+        self.rest.entry("version").or_insert(1.into());
+        // A link stays a link.
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let folder = path.parent().context("the path names no file")?;
+        std::fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        writeln!(file, "{}", serde_json::to_string_pretty(&self)?)?;
+        file.as_file().sync_all()?;
+        file.persist(&path)?;
+        Ok(())
+    }
+}

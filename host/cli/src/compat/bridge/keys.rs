@@ -1,0 +1,182 @@
+//! The bridge's configuration keys: their variables, their values, and what they set. Pure.
+
+use anyhow::{Context, anyhow, bail, ensure};
+use pontoon_engine::suggest;
+use pontoon_plugin_api::Object;
+use pontoon_plugin_api::http::parse_url;
+use pontoon_server::origin_of;
+use serde_json::Value;
+
+use self::Kind::*;
+
+pub const PREFIX: &str = "LLMWIKI_AGENT_BRIDGE_";
+
+pub const BASE_URL: &str = "baseUrl";
+pub const MODEL: &str = "model";
+pub const API_KEY: &str = "apiKey";
+pub const PROFILE: &str = "runtimeProfile";
+
+/// What a profile decides, unless these are set.
+pub const IDENTITY: [&str; 5] = [
+    "runtimeId",
+    "runtimeName",
+    "runtime",
+    "agentRuntime",
+    "providerOrganization",
+];
+
+pub struct Key {
+    pub name: &'static str,
+    /// Without the prefix.
+    pub variable: &'static str,
+    kind: Kind,
+    /// Pontoon's settings that take its value. The runtime's keys have rules of their own.
+    pub settings: &'static [&'static str],
+}
+
+enum Kind {
+    Text,
+    Host,
+    Url,
+    Port,
+    Milliseconds,
+    Flag,
+    Origins,
+    Choice(&'static [&'static str]),
+}
+
+const PROFILES: Kind = Choice(&["hermes", "deepagents", "generic", "openai-compatible"]);
+const POLICIES: Kind = Choice(&[
+    "private-http",
+    "allowlist",
+    "public-https",
+    "default",
+    "open",
+]);
+
+#[rustfmt::skip]
+pub const KEYS: &[Key] = &[
+    key("host", "HOST", Host, &["server.host"]),
+    key("port", "PORT", Port, &["server.port"]),
+    key(BASE_URL, "BASE_URL", Url, &[]),
+    key(MODEL, "MODEL", Text, &[]),
+    key(API_KEY, "API_KEY", Text, &[]),
+    key("runtimeAdapter", "RUNTIME_ADAPTER", Choice(&["chat-completions"]), &[]),
+    key("bridgeBearerToken", "BEARER_TOKEN", Text, &["server.token"]),
+    key(PROFILE, "RUNTIME_PROFILE", PROFILES, &["server.profile"]),
+    key("runtimeId", "RUNTIME_ID", Text, &["server.runtime_id"]),
+    key("runtimeName", "RUNTIME_NAME", Text, &["server.runtime_name"]),
+    key("runtime", "RUNTIME", Text, &["server.runtime"]),
+    key("agentRuntime", "AGENT_RUNTIME", Text, &["server.agent_runtime"]),
+    key("providerOrganization", "PROVIDER_ORGANIZATION", Text, &["server.provider_organization"]),
+    key("requestTimeoutMs", "TIMEOUT_MS", Milliseconds, &["sources.timeout", "routing.timeout"]),
+    key("allowedOrigins", "ALLOWED_ORIGINS", Origins, &["server.allowed_origins"]),
+    key("allowedSourceOrigins", "ALLOWED_SOURCE_ORIGINS", Origins, &["sources.allowed_origins"]),
+    key("sourcePolicy", "SOURCE_POLICY", POLICIES, &["sources.policy"]),
+    key("allowPublicBind", "ALLOW_PUBLIC_BIND", Flag, &["server.allow_public_bind"]),
+    key("allowInsecurePublicBind", "ALLOW_INSECURE_PUBLIC_BIND", Flag, &["server.allow_insecure_public_bind"]),
+];
+
+const fn key(
+    name: &'static str,
+    variable: &'static str,
+    kind: Kind,
+    settings: &'static [&'static str],
+) -> Key {
+    Key {
+        name,
+        variable,
+        kind,
+        settings,
+    }
+}
+
+impl Key {
+    /// A value in its plain form. It may come as text, as a variable's does. It is never a table,
+    /// so nothing given here can make Pontoon read a file or a variable.
+    pub fn check(&self, value: &Value) -> anyhow::Result<Value> {
+        let text = || {
+            let text = value.as_str().context("it must be text")?.trim();
+            ensure!(
+                !text.contains(char::is_control),
+                "it must be one line of text"
+            );
+            Ok(text)
+        };
+        let number = || value.as_u64().or_else(|| text().ok()?.parse().ok());
+        Ok(match self.kind {
+            Text => text()?.into(),
+            Host => {
+                let host = text()?;
+                let is_host =
+                    host.parse::<std::net::IpAddr>().is_ok() || url::Host::parse(host).is_ok();
+                ensure!(
+                    is_host,
+                    "it must be a name or an address, such as 127.0.0.1"
+                );
+                host.into()
+            }
+            Url if text()?.is_empty() => "".into(),
+            Url => parse_url(text()?)
+                .map(|_| text())??
+                .trim_end_matches('/')
+                .into(),
+            Port => {
+                let port = number().and_then(|number| u16::try_from(number).ok());
+                port.context("it must be a whole number up to 65535")?
+                    .into()
+            }
+            Milliseconds => number()
+                .filter(|it| *it > 0)
+                .context("it must be a whole number above 0")?
+                .into(),
+            Flag if value.is_boolean() => value.clone(),
+            Flag if value.is_number() => (value == 1).into(),
+            Flag => ["1", "true", "yes", "on"]
+                .contains(&text()?.to_lowercase().as_str())
+                .into(),
+            Origins => {
+                let listed: Option<Vec<_>> = match value {
+                    Value::Array(items) => items.iter().map(Value::as_str).collect(),
+                    other => other.as_str().map(|text| text.split([',', '\n']).collect()),
+                };
+                let listed = listed.context("it must be a list of origins")?;
+                let origins = listed
+                    .into_iter()
+                    .filter(|it| !it.trim().is_empty())
+                    .map(origin_of);
+                origins.collect::<Result<Value, _>>()?
+            }
+            Choice(choices) => {
+                let choice = text()?.to_lowercase();
+                if !choices.contains(&choice.as_str()) {
+                    bail!(
+                        "it cannot be `{choice}`; {}",
+                        suggest(&choice, choices.iter().copied())
+                    );
+                }
+                choice.into()
+            }
+        })
+    }
+
+    /// A checked value as Pontoon's settings take it.
+    pub fn setting(&self, value: &Value) -> Value {
+        match self.kind {
+            Milliseconds => format!("{value}ms").into(),
+            _ => value.clone(),
+        }
+    }
+}
+
+/// The known keys of `config`, checked. Unknown ones and nulls are left out.
+pub fn check_all(config: &Object) -> anyhow::Result<Object> {
+    let given = KEYS
+        .iter()
+        .filter_map(|key| Some((key, config.get(key.name).filter(|it| !it.is_null())?)));
+    let checked = given.map(|(key, value)| match key.check(value) {
+        Ok(value) => Ok((key.name.to_owned(), value)),
+        Err(error) => Err(anyhow!("`{}`: {error}", key.name)),
+    });
+    checked.collect()
+}

@@ -1,0 +1,150 @@
+//! What every route shares.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::{Arc, OnceLock};
+
+use arc_swap::ArcSwap;
+use pontoon_engine::{Caller, Engine};
+use pontoon_plugin_api::http::parse_url;
+use pontoon_plugin_api::{Error, Result, Rights};
+use tokio_util::sync::CancellationToken;
+
+use crate::bridge::SettingsStore;
+use crate::{ServerSettings, origin_of};
+
+/// A cheap handle to the engine and the server's own settings.
+#[derive(Clone)]
+pub struct App {
+    pub engine: Engine,
+    /// Cancelled when the host starts to shut down. Streams that never end by themselves watch it.
+    pub stopping: CancellationToken,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    terms: ArcSwap<Terms>,
+    address: OnceLock<SocketAddr>,
+    store: OnceLock<Arc<dyn SettingsStore>>,
+}
+
+/// The server's settings, checked and ready for the guards.
+pub struct Terms {
+    pub(crate) settings: Arc<ServerSettings>,
+    pub(crate) token: Option<String>,
+    pub(crate) origins: Vec<String>,
+}
+
+impl Terms {
+    fn new(engine: &Engine, settings: ServerSettings) -> Result<Self> {
+        let token = settings.token.as_ref().filter(|_| settings.has_token());
+        let token = token.map(|it| it.reveal("server.token", &engine.environment().base_dir));
+        let token = token.transpose()?.map(|token| token.trim().to_owned());
+        if token
+            .as_ref()
+            .is_some_and(|it| it.is_empty() || it.contains(char::is_control))
+        {
+            return Err(
+                Error::invalid("`server.token` is blank, or is not one line of text")
+                    .hint("give it a value, or remove the setting"),
+            );
+        }
+        let under = |key: &str, error: Error| Error::invalid(format!("`server.{key}`: {error}"));
+        if let Some(url) = &settings.public_url {
+            parse_url(url).map_err(|error| under("public_url", error))?;
+        }
+        let origins: Result<_> = settings
+            .allowed_origins
+            .iter()
+            .map(|it| origin_of(it))
+            .collect();
+        let origins = origins.map_err(|error| under("allowed_origins", error))?;
+        Ok(Self {
+            settings: Arc::new(settings),
+            token,
+            origins,
+        })
+    }
+}
+
+impl App {
+    pub fn new(engine: Engine, settings: ServerSettings) -> Result<Self> {
+        let terms = ArcSwap::from_pointee(Terms::new(&engine, settings)?);
+        let shared = Shared {
+            terms,
+            address: OnceLock::new(),
+            store: OnceLock::new(),
+        };
+        Ok(Self {
+            engine,
+            stopping: CancellationToken::new(),
+            shared: Arc::new(shared),
+        })
+    }
+
+    /// Lets the settings routes save. Only the first store counts.
+    #[must_use]
+    pub fn with_store(self, store: Arc<dyn SettingsStore>) -> Self {
+        self.shared.store.get_or_init(|| store);
+        self
+    }
+
+    pub fn settings(&self) -> Arc<ServerSettings> {
+        self.shared.terms.load().settings.clone()
+    }
+
+    /// Checks new settings, so that they can be refused before anything is saved.
+    pub fn prepare(&self, settings: ServerSettings) -> Result<Terms> {
+        Terms::new(&self.engine, settings)
+    }
+
+    /// Puts new settings in force for the requests that follow.
+    pub fn apply(&self, terms: Terms) {
+        self.shared.terms.store(Arc::new(terms));
+    }
+
+    /// A client of the edge `actor`, with the rights that the settings give clients.
+    pub fn caller(&self, actor: &str) -> Caller {
+        let settings = self.settings();
+        let rights = Rights::new().write(settings.write).drafts(settings.drafts);
+        Caller {
+            name: "local".into(),
+            actor: actor.into(),
+            rights,
+        }
+    }
+
+    /// The address that it listens on, once it does.
+    pub fn address(&self) -> Option<SocketAddr> {
+        self.shared.address.get().copied()
+    }
+
+    /// Where clients reach this host, with no slash at the end.
+    pub fn url(&self) -> String {
+        let settings = self.settings();
+        if let Some(url) = &settings.public_url {
+            return url.trim_end_matches('/').to_owned();
+        }
+        let mut address = self
+            .address()
+            .unwrap_or((Ipv4Addr::LOCALHOST, settings.port).into());
+        match address {
+            _ if !address.ip().is_unspecified() => {}
+            SocketAddr::V4(_) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+            SocketAddr::V6(_) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+        }
+        format!("http://{address}")
+    }
+
+    /// Records the address that it listens on.
+    pub fn listening_on(&self, address: SocketAddr) {
+        self.shared.address.get_or_init(|| address);
+    }
+
+    pub(crate) fn terms(&self) -> Arc<Terms> {
+        self.shared.terms.load_full()
+    }
+
+    pub(crate) fn store(&self) -> Option<&Arc<dyn SettingsStore>> {
+        self.shared.store.get()
+    }
+}

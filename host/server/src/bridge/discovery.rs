@@ -1,0 +1,112 @@
+//! What the bridge says of itself: `/health` and the agent card.
+
+use axum::Json;
+use axum::extract::State;
+use pontoon_engine::Kind;
+use serde_json::{Value, json};
+
+use super::settings::runtime_connection;
+use super::sources;
+use crate::App;
+
+pub(super) const BRIDGE: &str = "llmwiki-agent-bridge";
+pub(super) const RUNTIME_ADAPTER: &str = "chat-completions";
+
+pub(super) fn has_model(app: &App) -> bool {
+    app.engine
+        .catalog()
+        .instances
+        .iter()
+        .any(|instance| instance.is(Kind::Runtime))
+}
+
+/// What `/health` and the card's `metadata` share. It holds no address.
+fn facts(app: &App) -> Value {
+    let settings = app.settings();
+    let sources = sources::summary(&sources::known(app));
+    json!({
+        "bridge": BRIDGE,
+        "implementation": "pontoon",
+        "version": env!("CARGO_PKG_VERSION"),
+        "runtimeProfile": settings.profile,
+        "runtimeAdapter": RUNTIME_ADAPTER,
+        "modelConfigured": has_model(app),
+        "bridgeAuthRequired": settings.has_token(),
+        "sourcePolicy": app.engine.settings().sources.policy,
+        "settingsUrl": "/settings",
+        "runtimeConnection": runtime_connection(app, false),
+        "sourceRegistry": {
+            "registeredSourceCount": sources["totalSourceCount"],
+            "selectedSourceCount": sources["selectedSourceCount"],
+            "selectedReadySourceCount": sources["selectedReadySourceCount"],
+            "unavailableSourceCount": sources["unavailableSourceCount"],
+        },
+    })
+}
+
+pub(super) async fn health(State(app): State<App>) -> Json<Value> {
+    let (mut health, identity) = (facts(&app), app.settings().identity());
+    health["status"] = "ok".into();
+    health["runtimeId"] = identity.id.into();
+    health["agentRuntime"] = identity.agent_runtime.into();
+    Json(health)
+}
+
+pub(super) async fn card(State(app): State<App>) -> Json<Value> {
+    let (settings, catalog) = (app.settings(), app.engine.catalog());
+    let identity = settings.identity();
+    let protocols: Vec<_> = ["llmwiki-http", "mcp", "a2a"]
+        .into_iter()
+        .filter(|it| catalog.speaks(it))
+        .collect();
+    let (inputs, outputs) = (
+        ["text/plain", "application/json"],
+        ["text/markdown", "application/json"],
+    );
+    let mut card = json!({
+        "id": identity.id,
+        "name": identity.name,
+        "description": "Answers questions from wikis and other knowledge sources, with citations.",
+        "protocol": "a2a",
+        "protocolVersion": "0.3",
+        "runtime": identity.runtime,
+        "agentRuntime": identity.agent_runtime,
+        "provider": {"organization": identity.provider_organization, "url": app.url()},
+        "version": env!("CARGO_PKG_VERSION"),
+        "url": "/message:send",
+        "supportedInterfaces": [
+            {"url": "/message:send", "protocolBinding": "HTTP+JSON", "protocolVersion": "0.3", "tenant": ""},
+        ],
+        "capabilities": {
+            "streaming": false,
+            "pushNotifications": false,
+            "extensions": [],
+            "extendedAgentCard": false,
+            "structuredArtifacts": true,
+            "localBridge": true,
+            "knowledgeSourceProtocols": protocols,
+        },
+        "defaultInputModes": inputs,
+        "defaultOutputModes": outputs,
+        "skills": [{
+            "id": "llmwiki-grounded-answer",
+            "name": "Cited answer",
+            "description": "Searches the knowledge sources and answers from what they hold.",
+            "tags": ["llmwiki", "knowledge-source"],
+            "inputModes": inputs,
+            "outputModes": outputs,
+        }],
+        "securitySchemes": {},
+        "security": [],
+        "securityRequirements": [],
+        "signatures": [],
+        "metadata": facts(&app),
+    });
+    if settings.has_token() {
+        card["securitySchemes"] =
+            json!({"bearer": {"httpAuthSecurityScheme": {"scheme": "Bearer"}}});
+        card["security"] = json!([{"bearer": []}]);
+        card["securityRequirements"] = json!([{"schemes": {"bearer": {"list": []}}}]);
+    }
+    Json(card)
+}

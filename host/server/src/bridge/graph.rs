@@ -1,0 +1,103 @@
+//! The sources' graphs as one, in which each id names its source.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use pontoon_engine::ask::Search;
+use pontoon_plugin_api::Object;
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+
+#[derive(Default, Serialize)]
+pub(super) struct Graph<'a> {
+    nodes: Vec<Node<'a>>,
+    edges: Vec<Edge<'a>>,
+}
+
+#[derive(Serialize)]
+struct Node<'a> {
+    id: Cow<'a, str>,
+    label: &'a str,
+    kind: &'a str,
+    path: &'a str,
+    metadata: Metadata<'a>,
+}
+
+#[derive(Serialize)]
+struct Edge<'a> {
+    source: Cow<'a, str>,
+    target: Cow<'a, str>,
+    relation: &'a str,
+    metadata: Metadata<'a>,
+}
+
+/// A source's own metadata, and the id of that source.
+struct Metadata<'a>(&'a Object, &'a str);
+
+impl Serialize for Metadata<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        const KEY: &str = "connectionId";
+        let mut map = serializer.serialize_map(None)?;
+        for (key, value) in self.0.iter().filter(|(key, _)| *key != KEY) {
+            map.serialize_entry(key, value)?;
+        }
+        map.serialize_entry(KEY, self.1)?;
+        map.end()
+    }
+}
+
+pub(super) fn merge(searches: &[Search]) -> Graph<'_> {
+    let (mut merged, mut nodes, mut edges) = (Graph::default(), HashSet::new(), HashSet::new());
+    for search in searches {
+        let Ok(found) = &search.result else { continue };
+        let owner = search.source.id.as_str();
+        let own: HashSet<_> = found
+            .graph
+            .nodes
+            .iter()
+            .map(|node| node.id.as_str())
+            .collect();
+        for node in found.graph.nodes.iter().filter(|node| !node.id.is_empty()) {
+            let id = prefixed(owner, &node.id);
+            if nodes.insert(id.clone()) {
+                let label = if node.label.is_empty() {
+                    &node.id
+                } else {
+                    &node.label
+                };
+                let metadata = Metadata(&node.metadata, owner);
+                merged.nodes.push(Node {
+                    id,
+                    label,
+                    kind: &node.kind,
+                    path: &node.path,
+                    metadata,
+                });
+            }
+        }
+        for edge in &found.graph.edges {
+            let [source, target] =
+                [&edge.source, &edge.target].map(|end| match own.contains(end.as_str()) {
+                    true => prefixed(owner, end),
+                    false => Cow::Borrowed(end.as_str()),
+                });
+            if edges.insert((source.clone(), target.clone(), &edge.relation)) {
+                let metadata = Metadata(&edge.metadata, owner);
+                merged.edges.push(Edge {
+                    source,
+                    target,
+                    relation: &edge.relation,
+                    metadata,
+                });
+            }
+        }
+    }
+    merged
+}
+
+fn prefixed<'a>(owner: &str, id: &'a str) -> Cow<'a, str> {
+    match id.strip_prefix(owner) {
+        Some(rest) if rest.starts_with(':') => id.into(),
+        _ => format!("{owner}:{id}").into(),
+    }
+}

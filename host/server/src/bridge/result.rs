@@ -1,0 +1,126 @@
+//! An answer as `llmwiki_agent_result`. It borrows from the answer, to be written straight out.
+
+use pontoon_engine::ask::{self, Answer, Mode};
+use pontoon_plugin_api::Error;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::graph::{self, Graph};
+use super::request::mode_name;
+use super::steps::{Diagnostic, Step, steps};
+
+pub(super) const NAME: &str = "llmwiki_agent_result";
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct RunResult<'a> {
+    #[serde(flatten)]
+    pub ids: Ids<'a>,
+    answer: &'a str,
+    orchestration_mode: &'static str,
+    citations: Vec<Citation<'a>>,
+    graph: Graph<'a>,
+    pub steps: Vec<Step<'a>>,
+    source_bundles: [(); 0],
+    pub diagnostics: Vec<Diagnostic<'a>>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Ids<'a> {
+    pub request_id: &'a str,
+    pub trace_id: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Citation<'a> {
+    id: &'a str,
+    title: &'a str,
+    path: &'a str,
+    snippet: String,
+    connection_id: &'a str,
+    source_refs: &'a [String],
+    passages: Vec<Passage<'a>>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    url: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    modified: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    content_hash: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Passage<'a> {
+    text: &'a str,
+    heading: &'a str,
+    start_line: Option<u32>,
+    end_line: Option<u32>,
+}
+
+impl<'a> RunResult<'a> {
+    pub fn new(answer: &'a Answer, mode: Mode, ids: Ids<'a>) -> Self {
+        let steps = steps(answer);
+        Self {
+            ids,
+            answer: &answer.text,
+            orchestration_mode: mode_name(mode),
+            citations: answer.citations.iter().map(citation).collect(),
+            graph: graph::merge(&answer.searches),
+            source_bundles: [],
+            diagnostics: steps
+                .iter()
+                .filter_map(|step| step.diagnostic.clone())
+                .collect(),
+            steps,
+        }
+    }
+}
+
+/// The data of the `llmwiki_agent_result` artifact.
+pub fn result_json(answer: &Answer, mode: Mode, request_id: &str, trace_id: &str) -> Value {
+    json!(RunResult::new(
+        answer,
+        mode,
+        Ids {
+            request_id,
+            trace_id
+        }
+    ))
+}
+
+/// The model's error, if it left the question without an answer.
+pub(super) fn failure(answer: &Answer) -> Option<&Error> {
+    let writing = answer
+        .writing
+        .as_ref()
+        .filter(|_| answer.basis == ask::Basis::ModelFailed)?;
+    writing.result.as_ref().err()
+}
+
+fn citation(citation: &ask::Citation) -> Citation<'_> {
+    let hit = &citation.hit;
+    let passages = hit.passages.iter().map(|it| Passage {
+        text: &it.text,
+        heading: &it.heading,
+        start_line: it.start_line,
+        end_line: it.end_line,
+    });
+    Citation {
+        id: &citation.id,
+        title: &hit.title,
+        path: &hit.path,
+        snippet: hit
+            .passages
+            .first()
+            .map(|best| ask::snippet(&best.text))
+            .unwrap_or_default(),
+        connection_id: &citation.source_id,
+        source_refs: &hit.source_refs,
+        passages: passages.collect(),
+        url: &hit.url,
+        modified: &hit.modified,
+        content_hash: &hit.content_hash,
+    }
+}

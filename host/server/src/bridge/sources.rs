@@ -1,0 +1,280 @@
+//! The sources that clients are shown, and the way back from a descriptor to the engine's source.
+
+use axum::Json;
+use axum::extract::{Extension, RawQuery, State};
+use futures_util::future::join_all;
+use pontoon_engine::settings::RegisteredSource;
+use pontoon_engine::{Caller, SourceRef};
+use pontoon_plugin_api::http::{join, parse_url};
+use pontoon_plugin_api::prelude::*;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::descriptor::{self, HTTP_PROTOCOL};
+use super::now;
+use crate::App;
+use crate::address::redacted;
+
+const LAST_KNOWN: &str = "last_known_status_bridge_policy";
+const LIVE: &str = "live_probe";
+
+/// Why a source cannot be used.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Reason {
+    NotSelected,
+    StatusNotReady,
+    MissingUrl,
+    UnsupportedProtocol,
+    SourcePolicyBlocked,
+    ProbeFailed,
+}
+
+impl Reason {
+    pub fn explain(self, id: &str) -> String {
+        let why = match self {
+            Self::NotSelected => "is not selected",
+            Self::StatusNotReady => "does not have the status `ready`",
+            Self::MissingUrl => "has no URL",
+            Self::UnsupportedProtocol => "has a protocol that no plugin speaks",
+            Self::SourcePolicyBlocked => "is blocked by the source policy",
+            Self::ProbeFailed => "did not answer a probe",
+        };
+        format!("the source `{id}` {why}")
+    }
+}
+
+/// A source as a list shows it.
+pub(super) struct Entry {
+    pub descriptor: RegisteredSource,
+    /// The engine's source, if it is ready.
+    pub source: Result<SourceRef, Reason>,
+    /// Set once it has been probed.
+    probe: Option<Result<()>>,
+}
+
+/// Reads the sources that a request brings.
+pub(super) fn inline(list: &Value) -> Result<Vec<RegisteredSource>> {
+    let list = list
+        .as_array()
+        .ok_or_else(|| Error::invalid("`knowledgeSources` must be a list"))?;
+    let parse =
+        |(index, entry): (usize, &Value)| Some(descriptor::parse(index, entry.as_object()?));
+    Ok(list.iter().enumerate().filter_map(parse).collect())
+}
+
+/// The engine's source for a descriptor. The policy is left to the call, so that a run reports a
+/// blocked source instead of skipping it.
+pub(super) fn resolve(app: &App, descriptor: &RegisteredSource) -> Result<SourceRef, Reason> {
+    let RegisteredSource {
+        id,
+        name,
+        protocol,
+        url,
+        ..
+    } = descriptor;
+    if !descriptor.selected {
+        return Err(Reason::NotSelected);
+    } else if descriptor.status != "ready" {
+        return Err(Reason::StatusNotReady);
+    } else if url.is_empty() {
+        return Err(Reason::MissingUrl);
+    }
+    let source = local_at(app, url).unwrap_or_else(|| app.engine.source_at(protocol, url));
+    if source.replicas().is_empty() && !app.engine.catalog().speaks(protocol) {
+        return Err(Reason::UnsupportedProtocol);
+    }
+    Ok(source.renamed(id, name))
+}
+
+fn local_url(app: &App, name: &str) -> String {
+    parse_url(&app.url())
+        .map(|own| join(&own, &["sources", name]).into())
+        .unwrap_or_default()
+}
+
+/// The source on this host that is listed with `url`.
+fn local_at(app: &App, url: &str) -> Option<SourceRef> {
+    if !url.contains("/sources/") {
+        return None;
+    }
+    let url = parse_url(url).ok()?;
+    let url = url.as_str().trim_end_matches('/');
+    let by_address = url.replacen("://localhost:", "://127.0.0.1:", 1);
+    app.engine.configured_sources().into_iter().find(|source| {
+        source.remote().is_none()
+            && [url, &by_address].contains(&local_url(app, &source.id).as_str())
+    })
+}
+
+/// The configured sources, then the registered ones.
+pub(super) fn known(app: &App) -> Vec<Entry> {
+    let configured = |source: SourceRef| {
+        let (protocol, url) = match source.remote() {
+            Some(remote) => (remote.protocol.clone(), remote.url.clone()),
+            None => (HTTP_PROTOCOL.into(), local_url(app, &source.id)),
+        };
+        let (id, name) = (source.id.clone(), source.name.clone());
+        let descriptor = RegisteredSource {
+            id,
+            name,
+            protocol,
+            url,
+            ..Default::default()
+        };
+        Entry {
+            descriptor,
+            source: Ok(source),
+            probe: None,
+        }
+    };
+    let mut entries: Vec<_> = app
+        .engine
+        .configured_sources()
+        .into_iter()
+        .map(configured)
+        .collect();
+    for descriptor in &app.engine.settings().sources.registered {
+        if entries
+            .iter()
+            .all(|entry| entry.descriptor.id != descriptor.id)
+        {
+            entries.push(Entry::new(app, descriptor.clone()));
+        }
+    }
+    entries
+}
+
+impl Entry {
+    pub fn new(app: &App, descriptor: RegisteredSource) -> Self {
+        let source = resolve(app, &descriptor).and_then(|source| {
+            let is_configured = !source.replicas().is_empty();
+            let allowed = is_configured
+                || app
+                    .engine
+                    .settings()
+                    .sources
+                    .egress()
+                    .check(&descriptor.url)
+                    .is_ok();
+            if allowed {
+                Ok(source)
+            } else {
+                Err(Reason::SourcePolicyBlocked)
+            }
+        });
+        Self {
+            descriptor,
+            source,
+            probe: None,
+        }
+    }
+
+    fn trouble(&self) -> Option<Reason> {
+        let failed = matches!(self.probe, Some(Err(_))).then_some(Reason::ProbeFailed);
+        self.source.as_ref().err().copied().or(failed)
+    }
+
+    pub fn to_json(&self) -> Value {
+        let state = |key: &str, basis: &str, reason: Option<Reason>| match reason {
+            Some(reason) => json!({key: false, "basis": basis, "reason": reason}),
+            None => json!({key: true, "basis": basis}),
+        };
+        let mut entry = descriptor_json(&self.descriptor);
+        entry["readiness"] = state("ready", LAST_KNOWN, self.source.as_ref().err().copied());
+        entry["health"] = state(
+            "ok",
+            if self.probe.is_some() {
+                LIVE
+            } else {
+                LAST_KNOWN
+            },
+            self.trouble(),
+        );
+        if let Some(Err(error)) = &self.probe {
+            entry["health"]["error"] = error.to_string().into();
+        }
+        entry
+    }
+}
+
+pub(super) fn descriptor_json(descriptor: &RegisteredSource) -> Value {
+    let name = if descriptor.name.is_empty() {
+        &descriptor.id
+    } else {
+        &descriptor.name
+    };
+    let mut fields = json!(descriptor);
+    fields["name"] = name.as_str().into();
+    fields["title"] = name.as_str().into();
+    fields
+}
+
+/// A list of sources with its counts.
+pub(super) fn summary(entries: &[Entry]) -> Value {
+    let selected = entries
+        .iter()
+        .filter(|entry| entry.descriptor.selected)
+        .count();
+    let ready = entries
+        .iter()
+        .filter(|entry| entry.trouble().is_none())
+        .count();
+    let warn = |entry: &Entry| {
+        let reason = entry.trouble().filter(|it| *it != Reason::NotSelected)?;
+        Some(reason.explain(&entry.descriptor.id))
+    };
+    let warnings: Vec<_> = entries.iter().filter_map(warn).collect();
+    json!({
+        "sources": entries.iter().map(Entry::to_json).collect::<Vec<_>>(),
+        "totalSourceCount": entries.len(),
+        "selectedSourceCount": selected,
+        "readySourceCount": ready,
+        "selectedReadySourceCount": ready,
+        "unavailableSourceCount": entries.len() - ready,
+        "warningCount": warnings.len(),
+        "warnings": warnings,
+    })
+}
+
+pub(super) async fn list(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    RawQuery(query): RawQuery,
+) -> Json<Value> {
+    let mut entries = known(&app);
+    let probing = query.is_some_and(|it| {
+        it.split('&')
+            .any(|pair| matches!(pair, "probe=1" | "probe=true"))
+    });
+    if probing {
+        let cx = app.engine.context(&caller);
+        join_all(entries.iter_mut().map(|entry| probe(&app, &cx, entry))).await;
+    }
+    for entry in &mut entries {
+        entry.descriptor.url = redacted(&entry.descriptor.url);
+    }
+    let mut view = summary(&entries);
+    view["schemaVersion"] = "llmwiki.agent-bridge.sources.v1".into();
+    view["generatedAt"] = now().into();
+    view["healthBasis"] = if probing { LIVE } else { LAST_KNOWN }.into();
+    for (short, long) in [
+        ("registeredCount", "totalSourceCount"),
+        ("selectedCount", "selectedSourceCount"),
+        ("readyCount", "readySourceCount"),
+        ("selectedReadyCount", "selectedReadySourceCount"),
+        ("unavailableCount", "unavailableSourceCount"),
+    ] {
+        view[short] = view[long].clone();
+    }
+    Json(view)
+}
+
+async fn probe(app: &App, cx: &Context, entry: &mut Entry) {
+    if let Ok(source) = &entry.source {
+        let probed =
+            app.engine
+                .call_source(cx, source, |it, cx| async move { it.probe(&cx).await });
+        entry.probe = Some(probed.await.result);
+    }
+}

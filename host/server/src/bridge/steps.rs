@@ -1,0 +1,350 @@
+//! The account of a run: its steps, and a diagnostic for each that failed.
+
+use std::collections::HashSet;
+
+use pontoon_engine::ask::{Answer, Basis, Citation, Search, Writing};
+use pontoon_engine::router::{PassedOver, Route, Strategy};
+use pontoon_plugin_api::{Error, ErrorKind};
+use serde::Serialize;
+
+const PLAN: &str = "bridge-plan";
+
+/// The most citations that a step spells out.
+const REFS: usize = 5;
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Step<'a> {
+    id: String,
+    label: String,
+    status: &'static str,
+    detail: String,
+    timestamp: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent_id: Option<&'static str>,
+    #[serde(flatten)]
+    source: Option<SourceCall<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    latency_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    route: Option<RouteView<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    usage: Option<Usage<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diagnostic: Option<Diagnostic<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SourceCall<'a> {
+    connection_id: &'a str,
+    tool_name: String,
+    citation_ids: Vec<&'a str>,
+    citation_refs: Vec<CitationRef<'a>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    limitations: &'a [String],
+}
+
+#[derive(Serialize)]
+struct CitationRef<'a> {
+    id: &'a str,
+    title: &'a str,
+    path: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct RouteView<'a> {
+    strategy: Strategy,
+    chosen: Option<&'a str>,
+    reason: &'a str,
+    passed_over: &'a [PassedOver],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Usage<'a> {
+    model: &'a str,
+    input_tokens: u64,
+    output_tokens: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cost_usd: Option<f64>,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Diagnostic<'a> {
+    schema_version: &'static str,
+    severity: &'static str,
+    scope: &'static str,
+    phase: &'static str,
+    protocol: &'a str,
+    subject: &'a str,
+    retryable: bool,
+    redacted: bool,
+    observations: Vec<Observation>,
+    remediation: &'a str,
+    message: &'a str,
+}
+
+#[derive(Clone, Serialize)]
+struct Observation {
+    name: &'static str,
+    value: String,
+}
+
+pub(super) fn steps(answer: &Answer) -> Vec<Step<'_>> {
+    let (sources, citations) = (answer.searches.len(), answer.citations.len());
+    let answered = answer
+        .searches
+        .iter()
+        .filter(|search| search.result.is_ok())
+        .count();
+    let mut steps = vec![done(
+        PLAN,
+        "Choose sources",
+        format!("Sources to ask: {sources}."),
+    )];
+    let mut taken = HashSet::new();
+    for search in &answer.searches {
+        let own = answer
+            .citations
+            .get(search.citations.clone())
+            .unwrap_or_default();
+        steps.push(searched(search, own, &slug(&search.source.id, &mut taken)));
+    }
+    let detail = format!("Sources that answered: {answered}. Pages found: {citations}.");
+    steps.push(done("bridge-evidence", "Gather evidence", detail));
+    steps.extend(answer.writing.as_ref().map(written));
+    match answer.basis {
+        Basis::Evidence | Basis::NothingFound => {
+            steps.push(done(
+                "bridge-evidence-only-answer",
+                "Answer from the evidence",
+                "No model wrote this answer.",
+            ));
+        }
+        Basis::AllSourcesFailed => {
+            steps.push(done(
+                "bridge-source-fail-closed",
+                "Stop",
+                "Every source failed, so no model was asked.",
+            ));
+        }
+        Basis::Model | Basis::ModelFailed => {}
+    }
+    if answer.basis != Basis::ModelFailed {
+        steps.push(done(
+            "bridge-final-answer",
+            "Return the answer",
+            format!("Citations: {citations}."),
+        ));
+    }
+    let now = super::now();
+    steps
+        .iter_mut()
+        .for_each(|step| step.timestamp.clone_from(&now));
+    steps
+}
+
+fn done<'a>(
+    id: impl Into<String>,
+    label: impl Into<String>,
+    detail: impl Into<String>,
+) -> Step<'a> {
+    Step {
+        id: id.into(),
+        label: label.into(),
+        detail: detail.into(),
+        status: "done",
+        ..Step::default()
+    }
+}
+
+/// A source's id as a part of other ids. Two that would come out the same are numbered.
+fn slug(id: &str, taken: &mut HashSet<String>) -> String {
+    let mut plain = String::with_capacity(id.len());
+    for letter in id.chars() {
+        if letter.is_ascii_alphanumeric() {
+            plain.push(letter);
+        } else if !plain.ends_with('_') {
+            plain.push('_');
+        }
+    }
+    let (mut slug, mut number) = (plain.clone(), 1);
+    while !taken.insert(slug.clone()) {
+        number += 1;
+        slug = format!("{plain}-{number}");
+    }
+    slug
+}
+
+fn searched<'a>(search: &'a Search, citations: &'a [Citation], slug: &str) -> Step<'a> {
+    let source = &search.source;
+    let reference = |it: &'a Citation| CitationRef {
+        id: &it.id,
+        title: &it.hit.title,
+        path: &it.hit.path,
+    };
+    let step = Step {
+        parent_id: Some(PLAN),
+        source: Some(SourceCall {
+            connection_id: &source.id,
+            tool_name: format!("llmwiki_context__{slug}"),
+            citation_ids: citations.iter().map(|it| it.id.as_str()).collect(),
+            citation_refs: citations.iter().take(REFS).map(reference).collect(),
+            limitations: search
+                .result
+                .as_ref()
+                .map_or(&[], |found| &found.limitations),
+        }),
+        latency_ms: search.elapsed.as_millis().try_into().ok(),
+        route: (source.replicas().len() > 1).then(|| route(&search.route)),
+        ..done(
+            format!("tool-{slug}"),
+            format!("Search {}", source.name),
+            format!("Pages found: {}.", citations.len()),
+        )
+    };
+    match &search.result {
+        Ok(_) => step,
+        Err(error) => {
+            let protocol = source
+                .remote()
+                .map_or(super::descriptor::HTTP_PROTOCOL, |it| &it.protocol);
+            step.failed(
+                error,
+                diagnose(error, "source", "query", protocol, &source.id),
+            )
+        }
+    }
+}
+
+fn written(writing: &Writing) -> Step<'_> {
+    let step = Step {
+        latency_ms: writing.elapsed.as_millis().try_into().ok(),
+        route: Some(route(&writing.route)),
+        ..done(
+            "runtime-chat-completions",
+            "Write the answer",
+            writing.route.to_string(),
+        )
+    };
+    match &writing.result {
+        Ok(reply) => {
+            let pontoon_plugin_api::Usage {
+                input_tokens,
+                output_tokens,
+                cost_usd,
+                ..
+            } = reply.usage;
+            Step {
+                usage: Some(Usage {
+                    model: &reply.model,
+                    input_tokens,
+                    output_tokens,
+                    cost_usd,
+                }),
+                ..step
+            }
+        }
+        Err(error) => {
+            let subject = writing.route.chosen.as_deref().unwrap_or("runtime");
+            step.failed(
+                error,
+                diagnose(
+                    error,
+                    "runtime",
+                    "chat-completions",
+                    "openai-compatible",
+                    subject,
+                ),
+            )
+        }
+    }
+}
+
+fn route(route: &Route) -> RouteView<'_> {
+    let Route {
+        strategy,
+        chosen,
+        reason,
+        passed_over,
+    } = route;
+    RouteView {
+        strategy: *strategy,
+        chosen: chosen.as_deref(),
+        reason,
+        passed_over,
+    }
+}
+
+impl<'a> Step<'a> {
+    fn failed(self, error: &'a Error, diagnostic: Diagnostic<'a>) -> Self {
+        let (detail, error) = (error.to_string(), Some(error.message.as_str()));
+        Self {
+            status: "error",
+            detail,
+            error,
+            diagnostic: Some(diagnostic),
+            ..self
+        }
+    }
+}
+
+fn diagnose<'a>(
+    error: &'a Error,
+    scope: &'static str,
+    phase: &'static str,
+    protocol: &'a str,
+    subject: &'a str,
+) -> Diagnostic<'a> {
+    let sign = match error.kind {
+        ErrorKind::TimedOut => Some(("timeout", "true".into())),
+        ErrorKind::BadReply => Some(("invalidJson", "true".into())),
+        ErrorKind::Denied => Some(("policy", "blocked".into())),
+        _ => None,
+    };
+    let status = error
+        .status
+        .map(|status| ("httpStatus", status.to_string()));
+    let retryable = matches!(
+        error.kind,
+        ErrorKind::Unavailable | ErrorKind::TimedOut | ErrorKind::RateLimited
+    );
+    let usual_cure = match retryable {
+        true => "check that it is running, and try again",
+        false => "check its address and settings",
+    };
+    Diagnostic {
+        schema_version: "llmwiki.agent-bridge.diagnostic.v1",
+        severity: "error",
+        scope,
+        phase,
+        protocol,
+        subject,
+        retryable,
+        redacted: true,
+        observations: status
+            .into_iter()
+            .chain(sign)
+            .map(|(name, value)| Observation { name, value })
+            .collect(),
+        remediation: error.hint.as_deref().unwrap_or(usual_cure),
+        message: &error.message,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_sources_share_a_step_id() {
+        let mut taken = HashSet::new();
+        let slugs = ["a-b", "a_b", "a::b", "a_b-2", "维基"].map(|id| slug(id, &mut taken));
+        assert_eq!(slugs, ["a_b", "a_b-2", "a_b-3", "a_b_2", "_"]);
+    }
+}

@@ -1,0 +1,170 @@
+//! What every request passes, in order: origin, preflight, public page, `Host`, token, body limits.
+
+use axum::body::{Body, HttpBody};
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use subtle::ConstantTimeEq;
+use url::Url;
+
+use crate::address::{ip_of, without_port};
+use crate::app::Terms;
+use crate::{ApiError, App, body, console, is_loopback};
+
+const METHODS: HeaderValue = HeaderValue::from_static("GET, POST, PUT, DELETE, OPTIONS");
+const HEADERS: HeaderValue = HeaderValue::from_static(
+    "authorization, content-type, A2A-Version, x-request-id, x-trace-id, \
+     mcp-protocol-version, mcp-session-id, mcp-method, mcp-name, last-event-id",
+);
+
+pub(crate) async fn guard(State(app): State<App>, request: Request, next: Next) -> Response {
+    let terms = app.terms();
+    let origin = request.headers().get(header::ORIGIN).cloned();
+    let is_foreign = origin
+        .as_ref()
+        .is_some_and(|it| !allows_origin(&terms, it, request.headers()));
+    let mut response = if is_foreign {
+        let message = "this origin may not call the host; add it to `server.allowed_origins`";
+        ApiError::new(StatusCode::FORBIDDEN, "origin_not_allowed", message).into_response()
+    } else {
+        admit(&app, &terms, request, next).await.into_response()
+    };
+    let is_unauthorized = response.status() == StatusCode::UNAUTHORIZED;
+    let headers = response.headers_mut();
+    headers.append(header::VARY, HeaderValue::from_static("Origin"));
+    headers.insert(
+        header::X_CONTENT_TYPE_OPTIONS,
+        HeaderValue::from_static("nosniff"),
+    );
+    if is_unauthorized {
+        headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
+    headers.insert(header::ACCESS_CONTROL_ALLOW_HEADERS, HEADERS);
+    headers.insert(header::ACCESS_CONTROL_ALLOW_METHODS, METHODS);
+    if let Some(origin) = origin.filter(|_| !is_foreign) {
+        headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+        headers.insert(
+            header::ACCESS_CONTROL_EXPOSE_HEADERS,
+            HeaderValue::from_static("mcp-session-id"),
+        );
+    }
+    response
+}
+
+async fn admit(
+    app: &App,
+    terms: &Terms,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, ApiError> {
+    if request.method() == Method::OPTIONS {
+        return Ok(StatusCode::NO_CONTENT.into_response());
+    }
+    if request.method() == Method::GET && console::is_public(request.uri().path()) {
+        return Ok(next.run(request).await);
+    }
+    match &terms.token {
+        Some(token) if !bears(request.headers(), token) => {
+            let message = "send the host's token as `Authorization: Bearer TOKEN`";
+            return Err(ApiError::new(
+                StatusCode::UNAUTHORIZED,
+                "bridge_unauthorized",
+                message,
+            ));
+        }
+        None if !allows_host(terms, request.headers()) => {
+            let message = "the host does not answer to this name; add it to `server.allowed_hosts`, or set `server.token`";
+            return Err(ApiError::new(
+                StatusCode::FORBIDDEN,
+                "host_not_allowed",
+                message,
+            ));
+        }
+        _ => {}
+    }
+    if !request.body().is_end_stream() {
+        let settings = app.engine.settings();
+        let bytes = body::read(std::mem::take(request.body_mut()), &settings.limits).await?;
+        *request.body_mut() = Body::from(bytes);
+    }
+    request.extensions_mut().insert(app.caller("http"));
+    Ok(next.run(request).await)
+}
+
+/// Refuses every web page but the host's own. A client that is no page sends no `Origin`.
+pub(crate) fn require_own_page(app: &App, headers: &HeaderMap) -> Result<(), ApiError> {
+    match headers.get(header::ORIGIN) {
+        Some(origin) if !is_own(&app.terms(), origin, headers) => {
+            let message = "other pages may not change the settings; use this host's /settings";
+            Err(ApiError::new(
+                StatusCode::FORBIDDEN,
+                "origin_not_allowed",
+                message,
+            ))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn allows_origin(terms: &Terms, origin: &HeaderValue, headers: &HeaderMap) -> bool {
+    let is_local = |(_, authority)| is_loopback(without_port(authority));
+    terms.origins.iter().any(|listed| listed == origin)
+        || web_origin(origin).is_some_and(is_local)
+        || is_own(terms, origin, headers)
+}
+
+fn is_own(terms: &Terms, origin: &HeaderValue, headers: &HeaderMap) -> bool {
+    let is_host = web_origin(origin)
+        .zip(host(headers))
+        .is_some_and(|((_, a), b)| a.eq_ignore_ascii_case(b));
+    (is_host && (terms.token.is_some() || allows_host(terms, headers)))
+        || public_url(terms).is_some_and(|url| url.origin().ascii_serialization() == *origin)
+}
+
+/// The scheme and authority of an http or https origin.
+fn web_origin(origin: &HeaderValue) -> Option<(&str, &str)> {
+    let (scheme, authority) = origin.to_str().ok()?.split_once("://")?;
+    let is_plain = !authority.contains(['/', '\\', '@', '?', '#']);
+    (is_plain && matches!(scheme, "http" | "https")).then_some((scheme, authority))
+}
+
+/// A page on any site can point its own name at this machine, so only known names are served.
+fn allows_host(terms: &Terms, headers: &HeaderMap) -> bool {
+    // Browsers always send one.
+    let Some(host) = host(headers) else {
+        return !headers.contains_key(header::HOST);
+    };
+    let (name, settings) = (without_port(host), &terms.settings);
+    let is_named =
+        |known: &String| known.eq_ignore_ascii_case(name) || known.eq_ignore_ascii_case(host);
+    is_loopback(name)
+        || settings
+            .allowed_hosts
+            .iter()
+            .chain([&settings.host])
+            .any(is_named)
+        || (ip_of(name).is_some() && !is_loopback(&settings.host))
+        || public_url(terms).is_some_and(|url| {
+            url.host_str()
+                .is_some_and(|it| it.eq_ignore_ascii_case(name))
+        })
+}
+
+fn public_url(terms: &Terms) -> Option<Url> {
+    Url::parse(terms.settings.public_url.as_ref()?).ok()
+}
+
+fn host(headers: &HeaderMap) -> Option<&str> {
+    headers.get(header::HOST)?.to_str().ok()
+}
+
+fn bears(headers: &HeaderMap, token: &str) -> bool {
+    let sent = headers
+        .get(header::AUTHORIZATION)
+        .and_then(|it| it.as_bytes().split_at_checked(7));
+    sent.is_some_and(|(scheme, sent)| {
+        scheme.eq_ignore_ascii_case(b"bearer ")
+            && bool::from(sent.trim_ascii().ct_eq(token.as_bytes()))
+    })
+}

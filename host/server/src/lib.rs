@@ -1,0 +1,22 @@
+//! The edges by which clients reach the engine. Each translates, calls it, and maps errors once.
+//!
+//! This crate is a part of the `pontoon` binary, not a library with a promise.
+
+mod address;
+mod app;
+mod body;
+pub mod bridge;
+mod console;
+mod error;
+mod guards;
+mod mcp;
+mod serve;
+mod settings;
+
+pub use address::{is_loopback, origin_of};
+pub use app::App;
+pub use bridge::result_json;
+pub use error::ApiError;
+pub use mcp::{call_tool, list_tools, reserved_tools, serve_stdio};
+pub use serve::serve;
+pub use settings::{Profile, ServerSettings};

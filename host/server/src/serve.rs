@@ -1,0 +1,53 @@
+//! Puts the edges behind the guards, and serves them.
+
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::StatusCode;
+use axum::routing::get;
+use axum::serve::ListenerExt;
+use axum::{Json, Router, middleware};
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+
+use crate::{ApiError, App, bridge, console, guards, mcp};
+
+/// Serves until `app.stopping` is cancelled, then lets the requests in progress finish.
+pub async fn serve(app: App, listener: TcpListener) -> std::io::Result<()> {
+    app.listening_on(listener.local_addr()?);
+    // Without this, each small write of a stream waits for the last one's acknowledgement.
+    let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+    let serving = axum::serve(listener, router(&app))
+        .with_graceful_shutdown(app.stopping.clone().cancelled_owned());
+    let out_of_patience = async {
+        app.stopping.cancelled().await;
+        tokio::time::sleep(app.settings().drain.0).await;
+        tracing::warn!("stopping with requests in progress; `server.drain` has passed");
+    };
+    tokio::select! {
+        served = serving => served,
+        () = out_of_patience => Ok(()),
+    }
+}
+
+fn router(app: &App) -> Router {
+    Router::new()
+        .merge(bridge::routes())
+        .merge(console::routes())
+        .route("/plugins", get(plugins))
+        .with_state(app.clone())
+        .merge(mcp::routes(app.clone()))
+        .fallback(not_found)
+        .method_not_allowed_fallback(not_found)
+        // The guards have applied the operator's own limit.
+        .layer(DefaultBodyLimit::disable())
+        .layer(middleware::from_fn_with_state(app.clone(), guards::guard))
+}
+
+async fn not_found() -> ApiError {
+    let message = "nothing is served at this path by this method; /settings.json lists the routes";
+    ApiError::new(StatusCode::NOT_FOUND, "not_found", message)
+}
+
+async fn plugins(State(app): State<App>) -> Json<Value> {
+    let catalog = app.engine.catalog();
+    Json(json!({"plugins": catalog.plugins, "problems": catalog.problems}))
+}

@@ -1,0 +1,88 @@
+//! The `[server]` table. `docs/bridge.md` describes each key.
+
+use pontoon_engine::settings::{Secret, Span};
+use serde::{Deserialize, Serialize};
+
+pontoon_engine::settings_table! {
+    pub struct ServerSettings {
+        pub host: String = "127.0.0.1".into(),
+        /// 0 picks a free one.
+        pub port: u16 = 8788,
+        /// Where clients reach this host, when that is not the address that it listens on.
+        pub public_url: Option<String>,
+        /// The bearer token that clients must send.
+        pub token: Option<Secret>,
+        /// Web pages that may call this host, besides its own and those on loopback.
+        pub allowed_origins: Vec<String>,
+        /// Names by which this host may be called without a token, besides loopback.
+        pub allowed_hosts: Vec<String>,
+        pub allow_public_bind: bool,
+        pub allow_insecure_public_bind: bool,
+        /// Lets clients use tools that change things.
+        pub write: bool,
+        /// Lets clients see unpublished pages.
+        pub drafts: bool,
+        /// How long requests in progress get to finish when the host is told to stop.
+        pub drain: Span = Span::secs(30),
+        pub profile: Profile,
+        /// This and the next four replace what the profile says, unless they are empty.
+        pub runtime_id: String,
+        pub runtime_name: String,
+        pub runtime: String,
+        pub agent_runtime: String,
+        pub provider_organization: String,
+    }
+}
+
+/// What the bridge calls itself. It changes nothing else.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Profile {
+    #[default]
+    Hermes,
+    Deepagents,
+    #[serde(alias = "openai-compatible")]
+    Generic,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Identity {
+    pub profile: Profile,
+    pub id: String,
+    pub name: String,
+    pub runtime: String,
+    pub agent_runtime: String,
+    pub provider_organization: String,
+}
+
+impl ServerSettings {
+    pub(crate) fn identity(&self) -> Identity {
+        let (runtime, agent_runtime, label) = match self.profile {
+            Profile::Hermes => ("hermes", "hermes", "Hermes"),
+            Profile::Deepagents => ("deepagents", "deepagents", "DeepAgents"),
+            Profile::Generic => (
+                "generic-openai-compatible",
+                "openai-compatible",
+                "OpenAI-compatible",
+            ),
+        };
+        let or = |set: &str, usual: &str| if set.is_empty() { usual } else { set }.to_owned();
+        Identity {
+            profile: self.profile,
+            id: or(&self.runtime_id, &format!("llmwiki-agent-bridge-{runtime}")),
+            name: or(&self.runtime_name, &format!("Pontoon ({label})")),
+            runtime: or(&self.runtime, runtime),
+            agent_runtime: or(&self.agent_runtime, agent_runtime),
+            provider_organization: or(&self.provider_organization, "Pontoon"),
+        }
+    }
+
+    /// Whether clients must send a token. Empty text stands for none, so that a later layer of
+    /// settings can clear an earlier one's.
+    pub fn has_token(&self) -> bool {
+        self.token
+            .as_ref()
+            .is_some_and(|it| !matches!(it, Secret::Text(text) if text.is_empty()))
+    }
+}
