@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod ask;
+mod bridge;
 mod ferry;
 mod install;
 mod lifetime;

@@ -166,7 +166,7 @@ fn merge(sets: Vec<(Arc<Instance>, Toolset)>, reserved: &[String], cx: &Context)
                 let is_odd = |c: char| !c.is_ascii_alphanumeric() && c != '-';
                 tool.name = format!("{}_{own_name}", instance.name.replace(is_odd, "_"));
             }
-            if tool.read_only || cx.rights.write {
+            if cx.rights.write || !tool.needs_write && (tool.read_only || cx.depth == 0) {
                 toolbox.tools.push(OfferedTool {
                     tool,
                     instance: instance.clone(),

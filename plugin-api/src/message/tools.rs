@@ -21,8 +21,10 @@ message! {
         pub description: String,
         /// A JSON Schema for its arguments. Empty means that it takes none.
         pub input_schema: Object,
-        /// It changes nothing. The host offers other tools only to callers who may write.
+        /// It changes nothing. A callback that may not write is offered only such tools.
         pub read_only: bool,
+        /// It is offered only to callers who may write.
+        pub needs_write: bool,
         /// It can be called but is left out of clients' lists, to save their context.
         pub unlisted: bool,
         /// Only other adapters may call it.

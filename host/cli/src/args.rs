@@ -1,0 +1,47 @@
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::commands;
+
+/// One host between AI clients and the wikis, models and agents that answer them.
+#[derive(Parser)]
+#[command(name = "pontoon", version, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Answer a question from the sources, with citations
+    Ask(commands::ask::Args),
+    /// Serve the bridge and MCP over HTTP
+    Serve(commands::serve::Args),
+    /// Serve MCP on standard input and output
+    Mcp(commands::mcp::Args),
+    /// Work with plugins
+    #[command(subcommand)]
+    Plugin(commands::plugin::Command),
+    /// Show each setting and where it came from
+    Config,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// Add a folder of Markdown as a source; repeatable
+    #[arg(long, global = true, value_name = "[NAME=]PATH")]
+    pub wiki: Vec<String>,
+    /// Load the plugins in this folder too; repeatable
+    #[arg(long, global = true, value_name = "DIR")]
+    pub plugins: Vec<PathBuf>,
+    /// Read this settings file instead of pontoon.toml in the config folder
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}

@@ -1,0 +1,117 @@
+mod show;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::bail;
+use pontoon_engine::ask::{Answer, Basis, Mode, Question};
+use pontoon_engine::{Engine, Kind, new_id};
+use pontoon_plugin_api::Query;
+
+use crate::config::Loader;
+use crate::{host, terminal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The question, in plain words
+    #[arg(required = true, value_name = "QUESTION")]
+    words: Vec<String>,
+    /// Show the best passages, and ask no model
+    #[arg(long)]
+    evidence_only: bool,
+    /// Search only this source; repeatable
+    #[arg(long, value_name = "NAME")]
+    source: Vec<String>,
+    /// Have this runtime write the answer
+    #[arg(long, value_name = "NAME", conflicts_with = "evidence_only")]
+    runtime: Option<String>,
+}
+
+pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<ExitCode> {
+    let engine = host::start(loader, &loader.load()?, false).await;
+    let outcome = ask(&engine, args, json).await;
+    engine.shutdown().await;
+    outcome
+}
+
+async fn ask(engine: &Engine, args: Args, json: bool) -> anyhow::Result<ExitCode> {
+    let sources = match args.source.as_slice() {
+        [] => engine.sources(),
+        names => names
+            .iter()
+            .map(|name| engine.source(name))
+            .collect::<Result<_, _>>()?,
+    };
+    if sources.is_empty() {
+        bail!("there is no source to search; name a folder of Markdown with --wiki PATH");
+    }
+    let mode = if args.evidence_only {
+        Mode::EvidenceOnly
+    } else {
+        Mode::Delegated
+    };
+    let has_writer = args.runtime.is_some()
+        || engine.settings().ask.writer.is_some()
+        || !engine.catalog().of_kind(Kind::Runtime).is_empty();
+    let question = Question {
+        text: args.words.join(" "),
+        mode,
+        sources: Some(
+            sources
+                .into_iter()
+                .map(|source| (source, Query::default()))
+                .collect(),
+        ),
+        graph: json,
+        writer: args.runtime,
+        ..Question::default()
+    };
+
+    let mut cx = engine.context(&host::owner("cli", false));
+    let live = (has_writer && mode != Mode::EvidenceOnly && !json).then(Arc::<show::Live>::default);
+    if let Some(live) = &live {
+        cx = cx.with_sink(live.clone());
+    }
+    let answer = terminal::with_progress(engine, engine.ask(&cx, question)).await?;
+    match live {
+        Some(live) => live.finish(&answer),
+        None if json => terminal::json(&pontoon_server::result_json(
+            &answer,
+            mode,
+            &new_id(),
+            &cx.trace_id,
+        ))?,
+        None => show::passages(&answer),
+    }
+    report(&answer);
+    let failed = matches!(answer.basis, Basis::ModelFailed | Basis::AllSourcesFailed);
+    Ok(if failed {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    })
+}
+
+fn report(answer: &Answer) {
+    for search in &answer.searches {
+        if let Err(error) = &search.result {
+            terminal::warning(format_args!(
+                "source `{}` was left out: {error}",
+                search.source.id
+            ));
+        }
+    }
+    let Some(writing) = &answer.writing else {
+        return;
+    };
+    match (&writing.result, &writing.route.chosen) {
+        (Err(error), Some(name)) => {
+            terminal::error(format_args!("`{name}` could not write the answer: {error}"))
+        }
+        (Err(error), None) => terminal::error(error),
+        (Ok(reply), _) if reply.truncated => {
+            terminal::warning("the model's length limit cut the answer short")
+        }
+        (Ok(_), _) => {}
+    }
+}

@@ -1,0 +1,60 @@
+use std::process::ExitCode;
+
+use console::style;
+use pontoon_engine::plugins::{PluginStatus, State};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::config::Loader;
+use crate::{host, terminal};
+
+pub async fn run(loader: &Loader, json: bool) -> anyhow::Result<ExitCode> {
+    let engine = host::start(loader, &loader.load()?, false).await;
+    let plugins = engine.catalog().plugins.clone();
+    engine.shutdown().await;
+    if json {
+        terminal::json(&json!({"plugins": plugins}))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let heading = ["NAME", "VERSION", "FORM", "STATE", "ADAPTERS"].map(String::from);
+    terminal::table(
+        &[heading]
+            .into_iter()
+            .chain(plugins.iter().map(row))
+            .collect::<Vec<_>>(),
+    );
+    for plugin in &plugins {
+        if let Some(error) = &plugin.last_error {
+            let file = plugin
+                .path
+                .as_ref()
+                .map_or(plugin.name.clone(), |path| path.display().to_string());
+            terminal::line(format_args!(
+                "\n{}\n  {}",
+                style(file).bold(),
+                terminal::harmless(error)
+            ));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn row(plugin: &PluginStatus) -> [String; 5] {
+    let state = match (style(word(plugin.state)), plugin.state) {
+        (state, State::Ready) => state.green(),
+        (state, State::Failed | State::Parked) => state.red(),
+        (state, _) => state.yellow(),
+    };
+    let text = |text: &str| terminal::harmless(text).into_owned();
+    [
+        text(&plugin.name),
+        text(&plugin.version),
+        word(plugin.form),
+        state.to_string(),
+        plugin.adapters.join(", "),
+    ]
+}
+
+fn word(value: impl Serialize) -> String {
+    json!(value).as_str().unwrap_or_default().replace('_', " ")
+}

@@ -1,0 +1,3 @@
+//! Other tools' flags, variables and files, translated into Pontoon's settings.
+
+pub mod bridge;

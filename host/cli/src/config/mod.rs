@@ -1,0 +1,287 @@
+//! Lays the settings' sources over each other, and remembers which said what.
+
+pub mod file;
+mod folders;
+pub mod wikis;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{anyhow, bail};
+use figment::error::Kind;
+use figment::providers::{Env, Serialized};
+use figment::value::{Dict, Map};
+use figment::{Figment, Metadata, Profile, Provider};
+use pontoon_engine::secrets::is_secret_key;
+use pontoon_engine::{Settings, suggest};
+use pontoon_server::ServerSettings;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+pub use self::folders::Folders;
+use crate::args::Common;
+
+#[derive(Clone, Default, Serialize)]
+pub struct Config {
+    pub server: ServerSettings,
+    #[serde(flatten)]
+    pub engine: Settings,
+}
+
+/// Where a setting can come from. A later layer wins.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Layer {
+    /// The defaults of a tool that Pontoon stands in for.
+    Fallback,
+    File,
+    /// Saved by the console, before this process started.
+    Saved,
+    /// The variables and files of a tool that Pontoon stands in for.
+    Compat,
+    Env,
+    Flags,
+    /// Saved by the console during this process.
+    Live,
+}
+
+#[derive(Clone)]
+pub struct Loader {
+    pub folders: Folders,
+    /// The settings file, which need not exist unless it was asked for.
+    pub file: PathBuf,
+    is_file_required: bool,
+    plugin_flags: Vec<PathBuf>,
+    entries: Vec<Entry>,
+}
+
+#[derive(Clone)]
+struct Entry {
+    layer: Layer,
+    origin: String,
+    table: Value,
+}
+
+impl Loader {
+    pub fn new(common: &Common) -> anyhow::Result<Self> {
+        let folders = Folders::find()?;
+        let named = common
+            .config
+            .clone()
+            .or_else(|| std::env::var_os("PONTOON_CONFIG").map(PathBuf::from));
+        let file = std::path::absolute(
+            named
+                .clone()
+                .unwrap_or_else(|| folders.config.join("pontoon.toml")),
+        )?;
+        let plugin_flags = common
+            .plugins
+            .iter()
+            .map(std::path::absolute)
+            .collect::<Result<_, _>>()?;
+        let mut loader = Self {
+            folders,
+            file,
+            is_file_required: named.is_some(),
+            plugin_flags,
+            entries: Vec::new(),
+        };
+        loader.read_file()?;
+        loader.read_variables();
+        loader.set(
+            Layer::Flags,
+            "adapters",
+            wikis::adapters(&common.wiki)?,
+            "--wiki",
+        );
+        Ok(loader)
+    }
+
+    /// Reads the settings file again. If that fails, nothing changes.
+    pub fn read_file(&mut self) -> anyhow::Result<()> {
+        let table = if self.is_file_required || self.file.exists() {
+            file::read_toml(&self.file)?
+        } else {
+            json!({})
+        };
+        self.clear(Layer::File);
+        self.push(Entry {
+            layer: Layer::File,
+            origin: self.file.display().to_string(),
+            table,
+        });
+        Ok(())
+    }
+
+    /// Sets a dotted key. `origin` is what `pontoon config` and errors call the source.
+    pub fn set(&mut self, layer: Layer, key: &str, value: Value, origin: &str) {
+        let table = key
+            .rsplit('.')
+            .fold(value, |value, key| json!({key: value}));
+        self.push(Entry {
+            layer,
+            origin: origin.into(),
+            table,
+        });
+    }
+
+    pub fn clear(&mut self, layer: Layer) {
+        self.entries.retain(|entry| entry.layer != layer);
+    }
+
+    /// What relative paths in the settings start from.
+    pub fn base_dir(&self) -> &Path {
+        self.file.parent().unwrap_or(&self.folders.config)
+    }
+
+    pub fn load(&self) -> anyhow::Result<Config> {
+        // Each half refuses keys that it does not know, so each is shown only its own.
+        let half = |is_server: bool| {
+            self.entries.iter().fold(Figment::new(), |figment, entry| {
+                figment.merge(Half { entry, is_server })
+            })
+        };
+        let mut engine: Settings = half(false)
+            .extract()
+            .map_err(|error| explain(&error, None))?;
+        let server = half(true)
+            .extract()
+            .map_err(|error| explain(&error, Some("server")))?;
+
+        let named = engine
+            .plugin_dirs
+            .iter()
+            .map(|folder| self.base_dir().join(folder));
+        let mut folders: Vec<_> = self.plugin_flags.iter().cloned().chain(named).collect();
+        if let Some(missing) = folders.iter().find(|folder| !folder.is_dir()) {
+            bail!(
+                "there is no plugins folder {}; create it, or correct the path",
+                missing.display()
+            );
+        }
+        folders.push(self.folders.plugins());
+        engine.plugin_dirs.clear();
+        for folder in folders
+            .into_iter()
+            .map(|folder| folder.canonicalize().unwrap_or(folder))
+        {
+            if !engine.plugin_dirs.contains(&folder) {
+                engine.plugin_dirs.push(folder);
+            }
+        }
+        Ok(Config { server, engine })
+    }
+
+    /// The layer and the source that had the last word on a key; none for a default.
+    pub fn origin(&self, key: &[&str]) -> Option<(Layer, &str)> {
+        let has = |entry: &&Entry| {
+            key.iter()
+                .try_fold(&entry.table, |table, key| table.get(key))
+                .is_some()
+        };
+        self.entries
+            .iter()
+            .rev()
+            .find(has)
+            .map(|entry| (entry.layer, entry.origin.as_str()))
+    }
+
+    fn push(&mut self, entry: Entry) {
+        let at = self
+            .entries
+            .partition_point(|earlier| earlier.layer <= entry.layer);
+        self.entries.insert(at, entry);
+    }
+
+    /// `PONTOON_SERVER__PORT` is `server.port`.
+    fn read_variables(&mut self) {
+        let variables = Env::prefixed("PONTOON_")
+            .filter(|name| name.as_str().contains("__") || name == "plugin_dirs");
+        for (name, text) in variables.iter() {
+            let key = name.as_str().replace("__", ".");
+            // A token of digits is still text.
+            let is_text = is_secret_key(&key) || key.ends_with(".model");
+            let parsed = text
+                .parse::<figment::value::Value>()
+                .ok()
+                .filter(|_| !is_text);
+            let value = parsed
+                .and_then(|value| serde_json::to_value(value).ok())
+                .unwrap_or(text.into());
+            self.set(
+                Layer::Env,
+                &key,
+                value,
+                &format!("PONTOON_{}", name.as_str().to_uppercase()),
+            );
+        }
+    }
+}
+
+/// An entry's `[server]` table, or all the rest of it.
+struct Half<'a> {
+    entry: &'a Entry,
+    is_server: bool,
+}
+
+impl Provider for Half<'_> {
+    fn metadata(&self) -> Metadata {
+        Metadata::named(self.entry.origin.clone())
+    }
+
+    fn data(&self) -> Result<Map<Profile, Dict>, figment::Error> {
+        let mut rest = self.entry.table.as_object().cloned().unwrap_or_default();
+        let server = rest.remove("server").unwrap_or_else(|| json!({}));
+        Serialized::defaults(if self.is_server { server } else { rest.into() }).data()
+    }
+}
+
+fn explain(error: &figment::Error, table: Option<&str>) -> anyhow::Error {
+    let path: Vec<_> = table
+        .into_iter()
+        .chain(error.path.iter().map(String::as_str))
+        .collect();
+    let key = path.join(".");
+    let origin = error
+        .metadata
+        .as_ref()
+        .map_or("the settings", |metadata| &metadata.name);
+    match &error.kind {
+        Kind::UnknownField(name, known) => {
+            let known = known
+                .iter()
+                .copied()
+                .chain((path.len() == 1).then_some("server"));
+            let cure = match path.as_slice() {
+                ["adapters", adapter, _]
+                    if pontoon_engine::nearest(name, known.clone()).is_none() =>
+                {
+                    format!("an adapter's own settings go under [adapters.{adapter}.settings]")
+                }
+                _ => suggest(name, known),
+            };
+            anyhow!("{origin}: there is no setting `{key}`; {cure}")
+        }
+        Kind::UnknownVariant(name, known) => {
+            anyhow!(
+                "{origin}: `{key}` cannot be `{name}`; {}",
+                suggest(name, known.iter().copied())
+            )
+        }
+        // What was found is left out, since it may be a secret in the wrong place.
+        Kind::InvalidType(_, expected) | Kind::InvalidValue(_, expected) => {
+            anyhow!("{origin}: `{key}` must be {}", in_words(expected))
+        }
+        other => anyhow!("{origin}: `{key}`: {other}"),
+    }
+}
+
+fn in_words(expected: &str) -> &str {
+    match expected {
+        "u16" => "a whole number up to 65535",
+        "u32" | "u64" | "usize" => "a whole number, without quotes",
+        "f64" => "a number, without quotes",
+        "a boolean" => "true or false, without quotes",
+        "a sequence" => "a list, such as [\"a\", \"b\"]",
+        other if other == "a map" || other.starts_with("struct ") => "a table",
+        other => other,
+    }
+}

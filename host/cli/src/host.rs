@@ -1,0 +1,41 @@
+//! Puts the engine together. This is the only place that names the bundled plugins.
+
+use pontoon_engine::{Caller, Engine, Environment};
+use pontoon_plugin_api::{Plugin, Rights};
+
+use crate::config::{Config, Loader};
+
+pub fn bundled() -> Vec<Plugin> {
+    vec![
+        pontoon_anthropic::plugin(),
+        pontoon_openai::plugin(),
+        pontoon_remote::plugin(),
+        pontoon_wiki::plugin(),
+    ]
+}
+
+pub fn environment(loader: &Loader, serving: bool) -> Environment {
+    Environment {
+        bundled: bundled(),
+        base_dir: loader.base_dir().to_owned(),
+        data_dir: loader.folders.data.clone(),
+        cache_dir: loader.folders.cache.clone(),
+        serving,
+        helper: std::env::current_exe().unwrap_or_else(|_| "pontoon".into()),
+        reserved_tools: pontoon_server::reserved_tools(),
+    }
+}
+
+pub async fn start(loader: &Loader, config: &Config, serving: bool) -> Engine {
+    Engine::start(config.engine.clone(), environment(loader, serving)).await
+}
+
+/// The person who started this process, on its command line or its standard input.
+pub fn owner(actor: &str, write: bool) -> Caller {
+    let rights = Rights::new().write(write).drafts(true).agents(true);
+    Caller {
+        name: "owner".into(),
+        actor: actor.into(),
+        rights,
+    }
+}

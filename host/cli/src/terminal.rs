@@ -1,0 +1,108 @@
+//! Printing: results to standard output, all else to standard error.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::Write;
+use std::time::Duration;
+
+use console::{measure_text_width, pad_str, style};
+use indicatif::{ProgressBar, ProgressStyle};
+use pontoon_engine::Engine;
+use pontoon_engine::secrets::redact;
+use serde::Serialize;
+
+/// Work that ends sooner than this never shows a bar.
+const BAR_AFTER: Duration = Duration::from_millis(300);
+
+/// Unlike `print!`, does not panic when the reader has gone, as `head` does.
+pub fn print(text: impl Display) {
+    let mut out = std::io::stdout().lock();
+    let _ = write!(out, "{text}").and_then(|()| out.flush());
+}
+
+pub fn line(text: impl Display) {
+    print(format_args!("{text}\n"));
+}
+
+pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
+    line(serde_json::to_string_pretty(value)?);
+    Ok(())
+}
+
+pub fn error(message: impl Display) {
+    tell(style("error:").red().bold().for_stderr(), message);
+}
+
+pub fn warning(message: impl Display) {
+    tell(style("warning:").yellow().bold().for_stderr(), message);
+}
+
+fn tell(label: impl Display, message: impl Display) {
+    let _ = writeln!(
+        std::io::stderr(),
+        "{label} {}",
+        harmless(&redact(&message.to_string()))
+    );
+}
+
+/// Text from a wiki, a model or a plugin, without the characters that command a terminal.
+pub fn harmless(text: &str) -> Cow<'_, str> {
+    let commands = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
+    if text.contains(commands) {
+        text.replace(commands, "").into()
+    } else {
+        text.into()
+    }
+}
+
+/// Prints rows in aligned columns. The first row is the heading.
+pub fn table<const N: usize>(rows: &[[String; N]]) {
+    let width = |column: usize| {
+        rows.iter()
+            .map(|row| measure_text_width(&row[column]))
+            .max()
+    };
+    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
+    for (number, row) in rows.iter().enumerate() {
+        let cells = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| pad_str(cell, width, console::Alignment::Left, None));
+        let text = cells.collect::<Vec<_>>().join("  ");
+        let text = style(text.trim_end());
+        line(if number == 0 { text.bold() } else { text });
+    }
+}
+
+/// Runs `work`, with a bar on a terminal while adapters report background work such as indexing.
+pub async fn with_progress<T>(engine: &Engine, work: impl Future<Output = T>) -> T {
+    let show = async {
+        tokio::time::sleep(BAR_AFTER).await;
+        let (mut reports, mut bar) = (engine.work(), None::<ProgressBar>);
+        loop {
+            match reports.borrow_and_update().values().next() {
+                Some(work) => {
+                    let bar = bar.get_or_insert_with(progress_bar);
+                    bar.set_length(work.total);
+                    bar.set_position(work.done);
+                    bar.set_message(harmless(&work.message).into_owned());
+                }
+                None => bar = None,
+            }
+            if reports.changed().await.is_err() {
+                return std::future::pending().await;
+            }
+        }
+    };
+    tokio::select! {
+        biased;
+        result = work => result,
+        never = show => never,
+    }
+}
+
+/// Draws only on a terminal, and clears itself when dropped.
+pub fn progress_bar() -> ProgressBar {
+    let look = ProgressStyle::with_template("{msg} {bar:30.cyan/dim} {pos}/{len}");
+    ProgressBar::new(0).with_style(look.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}

@@ -1,0 +1,41 @@
+//! A call's events as MCP progress notifications.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use pontoon_plugin_api::{Event, Sink, async_trait};
+use rmcp::model::{ProgressNotificationParam, ProgressToken};
+use rmcp::{Peer, RoleServer};
+
+pub(super) struct Progress {
+    pub peer: Peer<RoleServer>,
+    pub token: ProgressToken,
+    /// The protocol wants a number that only grows.
+    pub sent: AtomicU32,
+}
+
+#[async_trait]
+impl Sink for Progress {
+    async fn emit(&self, event: Event) {
+        let message = match event {
+            Event::Progress {
+                message,
+                done: Some(done),
+                total: Some(total),
+                ..
+            } => {
+                format!("{message} ({done}/{total})")
+            }
+            Event::Progress { message, .. } => message,
+            Event::Tool { name, detail, .. } => format!("{name} {detail}").trim_end().to_owned(),
+            // The text comes whole in the result; in pieces it would bury the steps.
+            _ => return,
+        };
+        let number = f64::from(self.sent.fetch_add(1, Relaxed) + 1);
+        let notification = ProgressNotificationParam::new(self.token.clone(), number);
+        // A client that has left cancels the call by another route.
+        let _ = self
+            .peer
+            .notify_progress(notification.with_message(message))
+            .await;
+    }
+}

@@ -1,0 +1,42 @@
+//! The one list of tools that clients see: the host's own, then the adapters'.
+
+use pontoon_plugin_api::prelude::*;
+
+use crate::App;
+use crate::bridge::tools as bridge;
+
+/// The host's own tool names, which no plugin may take.
+pub fn reserved_tools() -> Vec<String> {
+    bridge::NAMES.iter().map(|&name| name.into()).collect()
+}
+
+/// Every tool that the caller may use, the unlisted ones included.
+pub async fn list_tools(app: &App, cx: &Context) -> Vec<Tool> {
+    let mut tools = bridge::definitions(app);
+    tools.extend(
+        app.engine
+            .toolbox(cx)
+            .await
+            .tools
+            .iter()
+            .map(|offered| offered.tool.clone()),
+    );
+    tools
+}
+
+/// Calls a tool. `Err` is for what the protocol calls an error: an unknown tool, or a host tool's
+/// bad arguments. Other failures are output, so that a model can read them and try again.
+pub async fn call_tool(app: &App, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
+    let outcome = if bridge::NAMES.contains(&call.name.as_str()) {
+        match bridge::call(app, cx, call).await {
+            Err(error) if error.kind == ErrorKind::InvalidRequest => return Err(error),
+            outcome => outcome,
+        }
+    } else {
+        match app.engine.toolbox(cx).await.find(&call.name) {
+            Err(error) if error.kind == ErrorKind::NotFound => return Err(error),
+            _ => app.engine.use_tool(cx, call).await,
+        }
+    };
+    Ok(outcome.unwrap_or_else(|error| ToolOutput::new(error.to_string()).is_error(true)))
+}
