@@ -25,7 +25,7 @@
 //!     Plugin::new("tides", "1.0.0").source(Tides)
 //! }
 //!
-//! assert_eq!(plugin().manifest().adapters[0].name, "tides");
+//! pontoon_plugin_api::check::assert_conforms(plugin());
 //! ```
 //!
 //! Messages are `#[non_exhaustive]`: start from `new` and chain the setter of each field.
@@ -34,6 +34,7 @@
 #![warn(missing_docs)]
 
 mod adapter;
+pub mod check;
 mod context;
 mod error;
 mod host;

@@ -22,9 +22,13 @@ pub enum Command {
     Serve(commands::serve::Args),
     /// Serve MCP on standard input and output
     Mcp(commands::mcp::Args),
-    /// Work with plugins
+    /// Call a tool, or list the tools
+    Call(commands::call::Args),
+    /// Write, check, install and list plugins
     #[command(subcommand)]
     Plugin(commands::plugin::Command),
+    /// Say what is wrong with the set-up, and how to mend it
+    Doctor,
     /// Show each setting and where it came from
     Config,
 }

@@ -1,6 +1,7 @@
 //! Puts the engine together. This is the only place that names the bundled plugins.
 
-use pontoon_engine::{Caller, Engine, Environment};
+use anyhow::Context;
+use pontoon_engine::{Caller, Engine, Environment, suggest};
 use pontoon_plugin_api::{Plugin, Rights};
 
 use crate::config::{Config, Loader};
@@ -12,6 +13,21 @@ pub fn bundled() -> Vec<Plugin> {
         pontoon_remote::plugin(),
         pontoon_wiki::plugin(),
     ]
+}
+
+pub fn bundled_named(name: &str) -> anyhow::Result<Plugin> {
+    let bundled = bundled();
+    let names = bundled.iter().map(|plugin| plugin.manifest().name.as_str());
+    let named = bundled
+        .iter()
+        .find(|plugin| plugin.manifest().name == name)
+        .cloned();
+    named.with_context(|| {
+        format!(
+            "no bundled plugin is called `{name}`; {}",
+            suggest(name, names)
+        )
+    })
 }
 
 pub fn environment(loader: &Loader, serving: bool) -> Environment {

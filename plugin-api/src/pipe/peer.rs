@@ -226,6 +226,16 @@ impl Peer {
         self.closed_error().message
     }
 
+    /// Whether the pipe is closed.
+    pub fn is_closed(&self) -> bool {
+        self.0.closed.is_cancelled()
+    }
+
+    /// The id that the next request will have, for checks that write their own frames.
+    pub(crate) fn next_id(&self) -> u64 {
+        self.0.next_id.load(Relaxed)
+    }
+
     /// Waits until a request is given up unanswered, which may mean that the other end hangs.
     pub async fn abandoned(&self) {
         self.0.abandoned.notified().await;

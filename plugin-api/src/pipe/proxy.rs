@@ -73,6 +73,11 @@ impl Link {
         Ok(plugin)
     }
 
+    /// The number of the instance that was opened last, for checks that write their own frames.
+    pub(crate) fn last_instance(&self) -> u64 {
+        self.listener.next_instance.load(Relaxed) - 1
+    }
+
     async fn open(self, type_name: String, settings: Object, setup: Setup) -> Result<Adapter> {
         let instance = self.listener.next_instance.fetch_add(1, Relaxed);
         lock(&self.listener.handles).insert(instance, setup.host);

@@ -127,6 +127,14 @@ impl Loader {
         self.entries.retain(|entry| entry.layer != layer);
     }
 
+    /// Where `plugin install` puts things: the first `--plugins` folder, else the user's own.
+    pub fn install_folder(&self) -> PathBuf {
+        self.plugin_flags
+            .first()
+            .cloned()
+            .unwrap_or_else(|| self.folders.plugins())
+    }
+
     /// What relative paths in the settings start from.
     pub fn base_dir(&self) -> &Path {
         self.file.parent().unwrap_or(&self.folders.config)

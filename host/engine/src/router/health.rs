@@ -109,6 +109,12 @@ impl Vitals {
         }
     }
 
+    pub(super) fn record_probe(&self, result: &Result<(), Error>) {
+        if let Err(error) = result {
+            lock(&self.state).1.last_error = Some(error.to_string());
+        }
+    }
+
     pub(super) fn admission(&self, now: Instant) -> Admission {
         lock(&self.state).0.admission(now)
     }

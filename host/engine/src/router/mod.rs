@@ -4,6 +4,7 @@ mod attempt;
 mod choose;
 mod gate;
 mod health;
+mod probe;
 
 use pontoon_plugin_api::Error;
 use serde::{Deserialize, Serialize};

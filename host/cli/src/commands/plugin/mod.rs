@@ -1,4 +1,6 @@
+mod check;
 pub mod child;
+mod install;
 mod list;
 
 use std::process::ExitCode;
@@ -9,6 +11,15 @@ use crate::config::Loader;
 pub enum Command {
     /// Show each plugin, its state and its adapters
     List,
+    /// Test a plugin by making real calls to it
+    Check(check::Args),
+    /// Check a plugin, and put it into the plugins folder
+    Install(install::Args),
+    /// Delete a plugin from its plugins folder
+    Remove {
+        /// The plugin's name, or its file's
+        name: String,
+    },
     #[command(flatten)]
     Child(child::Command),
 }
@@ -16,6 +27,9 @@ pub enum Command {
 pub async fn run(loader: &Loader, command: Command, json: bool) -> anyhow::Result<ExitCode> {
     match command {
         Command::List => list::run(loader, json).await,
+        Command::Check(args) => check::run(loader, args, json).await,
+        Command::Install(args) => install::install(loader, args, json).await,
+        Command::Remove { name } => install::remove(loader, &name, json).await,
         Command::Child(command) => child::run(command),
     }
 }

@@ -1,0 +1,216 @@
+//! Says what is wrong with the set-up, and how to mend it.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use console::style;
+use futures_util::future::join_all;
+use pontoon_engine::plugins::{Candidate, State};
+use pontoon_engine::secrets::redact;
+use pontoon_engine::{Engine, Instance, Kind, suggest};
+use pontoon_server::App;
+use serde::Serialize;
+
+use crate::config::Loader;
+use crate::{host, terminal};
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Ok,
+    Note,
+    Problem,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    status: Status,
+    subject: String,
+    detail: String,
+}
+
+pub async fn run(loader: anyhow::Result<Loader>, json: bool) -> anyhow::Result<ExitCode> {
+    let findings = match loader.and_then(|loader| Ok((loader.load()?, loader))) {
+        Ok((config, loader)) => {
+            let engine = host::start(&loader, &config, false).await;
+            let settings =
+                App::new(engine.clone(), config.server).map(|_| settings_file(&loader.file));
+            let mut findings = vec![judge("settings", settings)];
+            findings.push(judge("data folder", writable(&loader.folders.data)));
+            findings.push(judge("cache folder", writable(&loader.folders.cache)));
+            findings.extend(plugins(&engine));
+            findings.extend(adapters(&engine).await);
+            engine.shutdown().await;
+            findings
+        }
+        Err(error) => vec![finding(Status::Problem, "settings", format!("{error:#}"))],
+    };
+    let is_well = findings
+        .iter()
+        .all(|finding| finding.status != Status::Problem);
+    if json {
+        terminal::json(&serde_json::json!({"ok": is_well, "findings": findings}))?;
+    } else {
+        findings.iter().for_each(show);
+    }
+    Ok(if is_well {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
+
+fn settings_file(file: &Path) -> String {
+    if file.exists() {
+        file.display().to_string()
+    } else {
+        format!("the defaults; there is no {}", file.display())
+    }
+}
+
+/// Tries the nearest folder that exists, so that looking creates nothing.
+fn writable(folder: &Path) -> Result<String, String> {
+    let existing = folder
+        .ancestors()
+        .find(|folder| folder.exists())
+        .unwrap_or(folder);
+    match tempfile::tempfile_in(existing) {
+        Ok(_) => Ok(folder.display().to_string()),
+        Err(error) => Err(format!(
+            "{} cannot be written: {error}; mend its permissions, or move it with XDG_DATA_HOME or XDG_CACHE_HOME",
+            folder.display()
+        )),
+    }
+}
+
+fn plugins(engine: &Engine) -> Vec<Finding> {
+    let catalog = engine.catalog();
+    let files = catalog
+        .plugins
+        .iter()
+        .filter_map(|plugin| Some((plugin, plugin.path.as_ref()?)));
+    let mut findings: Vec<_> = files
+        .clone()
+        .map(|(plugin, path)| {
+            let subject = format!("plugin {}", plugin.name);
+            match (plugin.state, &plugin.last_error) {
+                (State::Disabled, _) => {
+                    finding(Status::Note, &subject, "turned off in the settings")
+                }
+                (State::Ready, _) | (_, None) => finding(Status::Ok, &subject, path.display()),
+                (_, Some(error)) => finding(
+                    Status::Problem,
+                    &subject,
+                    format!("{}: {error}", path.display()),
+                ),
+            }
+        })
+        .collect();
+    // A pin or an isolation under the wrong name would protect nothing, in silence.
+    let bundled = catalog
+        .plugins
+        .iter()
+        .filter(|it| it.path.is_none())
+        .map(|it| it.name.clone());
+    let known: Vec<_> = files
+        .map(|(_, path)| Candidate::at(path).name)
+        .chain(bundled)
+        .collect();
+    for name in catalog
+        .settings
+        .plugins
+        .keys()
+        .filter(|name| !known.contains(name))
+    {
+        let cure = suggest(name, known.iter().map(String::as_str));
+        findings.push(finding(
+            Status::Problem,
+            &format!("[plugins.{name}]"),
+            format!("no plugin file has this name; {cure}"),
+        ));
+    }
+    findings
+}
+
+async fn adapters(engine: &Engine) -> Vec<Finding> {
+    let catalog = engine.catalog();
+    let problems = catalog.problems.iter();
+    let mut findings: Vec<_> = problems
+        .map(|it| {
+            finding(
+                Status::Problem,
+                &format!("adapter {}", it.adapter),
+                &it.message,
+            )
+        })
+        .collect();
+    findings.extend(
+        join_all(
+            catalog
+                .instances
+                .iter()
+                .map(|instance| adapter(engine, instance)),
+        )
+        .await,
+    );
+    if engine.sources().is_empty() {
+        findings.push(finding(
+            Status::Note,
+            "sources",
+            "there are none; add one with --wiki PATH, or under [adapters]",
+        ));
+    }
+    if catalog.of_kind(Kind::Runtime).is_empty() {
+        findings.push(finding(
+            Status::Note,
+            "runtimes",
+            "there are none, so answers are the best passages",
+        ));
+    }
+    findings
+}
+
+async fn adapter(engine: &Engine, instance: &Instance) -> Finding {
+    let kinds: Vec<_> = instance.kinds().into_iter().map(Kind::name).collect();
+    let subject = format!("{} {}", kinds.join(" and "), instance.name);
+    match engine
+        .probe(&engine.context(&host::owner("cli", false)), instance)
+        .await
+    {
+        Err(error) if instance.discovered => finding(Status::Note, &subject, error),
+        probed => judge(&subject, probed.map(|()| "it answers")),
+    }
+}
+
+fn judge(subject: &str, result: Result<impl ToString, impl ToString>) -> Finding {
+    match result {
+        Ok(detail) => finding(Status::Ok, subject, detail),
+        Err(error) => finding(Status::Problem, subject, error),
+    }
+}
+
+fn finding(status: Status, subject: &str, detail: impl ToString) -> Finding {
+    Finding {
+        status,
+        subject: subject.into(),
+        detail: redact(&detail.to_string()).into_owned(),
+    }
+}
+
+fn show(
+    Finding {
+        status,
+        subject,
+        detail,
+    }: &Finding,
+) {
+    let mark = match status {
+        Status::Ok => style("ok     ").green(),
+        Status::Note => style("note   ").yellow(),
+        Status::Problem => style("PROBLEM").red().bold(),
+    };
+    terminal::line(format_args!(
+        "{mark}  {}",
+        terminal::harmless(&format!("{subject}: {detail}"))
+    ));
+}

@@ -1,0 +1,200 @@
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use console::style;
+use pontoon_engine::Settings;
+use pontoon_engine::plugins::{Candidate, Loaded, launch};
+use pontoon_engine::secrets::redact;
+use pontoon_engine::settings::resolve_secrets;
+use pontoon_plugin_api::check::{self, Options, Report, Verdict};
+use pontoon_plugin_api::{Error, Manifest, Object};
+
+use crate::config::Loader;
+use crate::{host, terminal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A plugin's file or folder, or the name of a bundled plugin
+    file: PathBuf,
+    #[command(flatten)]
+    how: How,
+}
+
+#[derive(clap::Args)]
+pub struct How {
+    /// Settings for its adapter types, as a JSON object. By default, those in the settings file
+    #[arg(long, value_name = "JSON")]
+    settings: Option<String>,
+    /// What to search its sources for
+    #[arg(long, default_value = "test")]
+    query: String,
+    /// How long any one call may take
+    #[arg(long, default_value = "10s", value_parser = humantime::parse_duration)]
+    timeout: Duration,
+}
+
+pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<ExitCode> {
+    let report = if args.file.exists() {
+        check_file(loader, &args.file, &args.how).await?
+    } else {
+        check_bundled(loader, &args.file, &args.how).await?
+    };
+    if json {
+        terminal::json(
+            &serde_json::json!({"passed": report.passed(), "findings": report.findings}),
+        )?;
+    } else {
+        show(&report);
+    }
+    Ok(if report.passed() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
+
+pub async fn check_file(loader: &Loader, file: &Path, how: &How) -> anyhow::Result<Report> {
+    let (candidate, mut settings) = (Candidate::at(file), loader.load()?.engine);
+    // A library that crashes must fail its check, not end it.
+    settings
+        .plugins
+        .entry(candidate.name.clone())
+        .or_default()
+        .isolate = true;
+    settings.limits.start_timeout.0 = how.timeout;
+    let mut report = Report::default();
+    let launched = launch(&candidate, &settings, &host::environment(loader, false)).await;
+    let fix = "it must start, and answer `initialize` as the protocol reference shows";
+    if let Some(loaded) = report.note("handshake", fix, launched)
+        && let Some(link) = &loaded.link
+    {
+        let options = options(loader, &settings, loaded.plugin.manifest(), how)?;
+        check::run_linked(link, &loaded.plugin, &options, &mut report).await;
+        check_process(&loaded, &mut report).await;
+    }
+    Ok(without_secrets(report))
+}
+
+async fn check_bundled(loader: &Loader, name: &Path, how: &How) -> anyhow::Result<Report> {
+    let plugin = host::bundled_named(&name.to_string_lossy());
+    let plugin = plugin.with_context(|| format!("there is no file {}", name.display()))?;
+    let options = options(loader, &loader.load()?.engine, plugin.manifest(), how)?;
+    Ok(without_secrets(check::run(plugin, &options).await))
+}
+
+fn options(
+    loader: &Loader,
+    settings: &Settings,
+    manifest: &Manifest,
+    how: &How,
+) -> anyhow::Result<Options> {
+    let mut options = Options::new().query(&how.query);
+    options.patience = how.timeout;
+    let given = how
+        .settings
+        .as_deref()
+        .map(serde_json::from_str::<Object>)
+        .transpose();
+    let given = given.context("--settings must be a JSON object")?;
+    if given.is_none() {
+        options.base_dir = loader.base_dir().into();
+    }
+    for info in &manifest.adapters {
+        let names = [
+            info.name.clone(),
+            format!("{}/{}", manifest.name, info.name),
+        ];
+        let mut adapters = settings.adapters.iter();
+        let configured =
+            adapters.find(|(name, it)| names.contains(it.type_name.as_ref().unwrap_or(name)));
+        // Of several types, the given settings are for those that know each of their keys.
+        let known = info.settings_schema.get("properties");
+        let fits = |given: &&Object| {
+            manifest.adapters.len() == 1
+                || given
+                    .keys()
+                    .all(|key| known.is_some_and(|it| it.get(key).is_some()))
+        };
+        if let Some(own) = given
+            .as_ref()
+            .filter(fits)
+            .or(configured.map(|(_, it)| &it.settings))
+        {
+            options
+                .settings
+                .insert(info.name.clone(), resolve_secrets(own, &options.base_dir)?);
+        }
+    }
+    Ok(options)
+}
+
+async fn check_process(loaded: &Loaded, report: &mut Report) {
+    let Some(process) = &loaded.process else {
+        return;
+    };
+    let was_alive = loaded
+        .link
+        .as_ref()
+        .is_some_and(|link| !link.peer().is_closed());
+    loaded.stop().await;
+    let junk = process.junk().map_or(Ok(()), |line| {
+        Err(Error::failed(format!("it printed {line:?}")))
+    });
+    report.note(
+        "standard output holds only frames",
+        "print everything else to standard error",
+        junk,
+    );
+    if was_alive {
+        let ended = if process.was_killed() {
+            Err(Error::failed("it had to be killed"))
+        } else {
+            Ok(())
+        };
+        report.note("shutdown", "exit when standard input ends", ended);
+    }
+    let stderr = process.stderr();
+    if !report.passed() && !stderr.is_empty() {
+        terminal::warning(format_args!(
+            "its last lines on standard error:\n{}",
+            stderr.join("\n")
+        ));
+    }
+}
+
+fn without_secrets(mut report: Report) -> Report {
+    for finding in &mut report.findings {
+        finding.detail = redact(&finding.detail).into_owned();
+        finding.fix = redact(&finding.fix).into_owned();
+    }
+    report
+}
+
+pub fn show(report: &Report) {
+    for line in terminal::harmless(&report.to_string()).lines() {
+        let (mark, rest) = line.split_at(line.find(' ').unwrap_or(0));
+        let mark = match mark {
+            "ok" => style(mark).green(),
+            "FAIL" => style(mark).red().bold(),
+            _ => style(mark).yellow(),
+        };
+        terminal::line(format_args!("{mark}{rest}"));
+    }
+    let count = |verdict| {
+        report
+            .findings
+            .iter()
+            .filter(|it| it.verdict == verdict)
+            .count()
+    };
+    let (passed, failed, skipped) = (
+        count(Verdict::Passed),
+        count(Verdict::Failed),
+        count(Verdict::Skipped),
+    );
+    terminal::line(format_args!(
+        "\n{passed} passed, {failed} failed, {skipped} skipped"
+    ));
+}

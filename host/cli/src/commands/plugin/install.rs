@@ -1,0 +1,179 @@
+//! Puts a plugin into a plugins folder, or takes one out, in a way that a running host can follow.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, bail};
+use pontoon_engine::plugins::Candidate;
+use pontoon_engine::suggest;
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::check;
+use crate::config::Loader;
+use crate::{host, terminal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A library, an executable, a .py or .mjs script, or a folder with a plugin.toml
+    path: PathBuf,
+    #[command(flatten)]
+    how: check::How,
+}
+
+pub async fn install(loader: &Loader, args: Args, json: bool) -> anyhow::Result<ExitCode> {
+    let source = args
+        .path
+        .canonicalize()
+        .with_context(|| format!("{} cannot be read", args.path.display()))?;
+    let name = args
+        .path
+        .file_name()
+        .or(source.file_name())
+        .context("that path names no plugin")?;
+    let folder = loader.install_folder();
+    create_private(&folder).with_context(|| format!("{} cannot be made", folder.display()))?;
+    if folder.canonicalize()?.starts_with(&source) {
+        bail!(
+            "{} holds the plugins folder itself; name the plugin in it",
+            source.display()
+        );
+    }
+    // The copy is what is checked, so what is placed is what passed. Hosts ignore hidden entries.
+    let staging = staging(&folder)?;
+    let (staged, placed) = (staging.path().join(name), folder.join(name));
+    copy(&source, &staged)
+        .with_context(|| format!("it cannot be copied into {}", folder.display()))?;
+    if Candidate::all_in(staging.path())?.is_empty() {
+        bail!(
+            "Pontoon would not take `{}` for a plugin; a folder needs a plugin.toml, and a file must not look temporary",
+            name.display()
+        );
+    }
+    let report = check::check_file(loader, &staged, &args.how).await?;
+    if report.passed() {
+        // A rename replaces a file in one step. A folder is missing for less than a host's glance.
+        let aside = staging.path().join(".replaced");
+        if placed.is_dir() || staged.is_dir() && placed.exists() {
+            fs::rename(&placed, &aside)?;
+        }
+        fs::rename(&staged, &placed).inspect_err(|_| drop(fs::rename(&aside, &placed)))?;
+    }
+    match (json, report.passed()) {
+        (true, passed) => terminal::json(
+            &json!({"installed": passed.then_some(&placed), "findings": report.findings}),
+        )?,
+        (false, true) => terminal::line(format_args!("Installed {}", placed.display())),
+        (false, false) => {
+            check::show(&report);
+            terminal::error("it failed its check, so nothing was installed");
+        }
+    }
+    Ok(if report.passed() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
+
+pub async fn remove(loader: &Loader, name: &str, json: bool) -> anyhow::Result<ExitCode> {
+    let config = loader.load()?;
+    let files = config
+        .engine
+        .plugin_dirs
+        .iter()
+        .flat_map(|folder| Candidate::all_in(folder).unwrap_or_default());
+    let is_named =
+        |it: &Candidate| it.name == name || it.path.file_name().is_some_and(|file| file == name);
+    let mut paths: Vec<_> = files
+        .filter(is_named)
+        .map(|candidate| candidate.path)
+        .collect();
+    if paths.is_empty() {
+        // The name in a plugin's handshake need not be its file's.
+        let engine = host::start(loader, &config, false).await;
+        let plugins = engine.catalog().plugins.clone();
+        engine.shutdown().await;
+        let installed = plugins.iter().filter(|plugin| plugin.path.is_some());
+        paths = installed
+            .clone()
+            .filter(|it| it.name == name)
+            .filter_map(|it| it.path.clone())
+            .collect();
+        if paths.is_empty() && plugins.iter().any(|plugin| plugin.name == name) {
+            bail!(
+                "`{name}` is part of Pontoon; to turn it off, set `enabled = false` under [plugins.{name}]"
+            );
+        } else if paths.is_empty() {
+            bail!(
+                "no plugin `{name}` is installed; {}",
+                suggest(name, installed.map(|it| it.name.as_str()))
+            );
+        }
+    }
+    let [path] = paths.as_slice() else {
+        let paths: Vec<_> = paths
+            .iter()
+            .map(|path| path.display().to_string())
+            .collect();
+        bail!(
+            "`{name}` could be {}; give the file's whole name",
+            paths.join(" or ")
+        );
+    };
+    // Moved away first, so that no host sees half a folder.
+    let staging = staging(path.parent().unwrap_or(path))?;
+    fs::rename(path, staging.path().join("removed"))
+        .with_context(|| format!("{} cannot be removed", path.display()))?;
+    if json {
+        terminal::json(&json!({"removed": path}))?;
+    } else {
+        terminal::line(format_args!("Removed {}", path.display()));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn staging(folder: &Path) -> anyhow::Result<TempDir> {
+    let staging = TempDir::with_prefix_in(".staging", folder);
+    let staging = staging.with_context(|| format!("{} cannot be written", folder.display()))?;
+    keep_others_out(staging.path())?;
+    Ok(staging)
+}
+
+fn create_private(folder: &Path) -> std::io::Result<()> {
+    if folder.exists() {
+        Ok(())
+    } else {
+        fs::create_dir_all(folder).and_then(|()| keep_others_out(folder))
+    }
+}
+
+fn copy(from: &Path, to: &Path) -> std::io::Result<()> {
+    if !from.is_dir() {
+        return fs::copy(from, to).and_then(|_| keep_others_out(to));
+    }
+    create_private(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        match fs::read_link(&from) {
+            #[cfg(unix)]
+            Ok(target) => std::os::unix::fs::symlink(target, to)?,
+            _ if entry.file_name() == ".git" => {}
+            _ => copy(&from, &to)?,
+        }
+    }
+    Ok(())
+}
+
+/// The host refuses what others can write, whatever umask it was made under.
+fn keep_others_out(path: &Path) -> std::io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let mode = path.metadata()?.permissions().mode();
+        fs::set_permissions(path, fs::Permissions::from_mode(mode & !0o022))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,266 @@
+//! Tries each operation that an instance declares, and judges what comes back.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::Report;
+use super::subject::{Recorder, Subject};
+use crate::prelude::*;
+
+const SHAPE: &str = "answer in the shape that the protocol reference gives";
+
+/// Returns whether the main call of each kind works.
+pub(super) async fn check(subject: &Subject<'_>, report: &mut Report) -> bool {
+    let (adapter, mut works) = (&subject.adapter, true);
+    if let Some(it) = &adapter.source {
+        works &= source(subject, it.as_ref(), report).await.is_some();
+    }
+    if let Some(it) = &adapter.runtime {
+        works &= runtime(subject, it.as_ref(), report).await.is_some();
+    }
+    if let Some(it) = &adapter.agent {
+        works &= agent(subject, it.as_ref(), report).await.is_some();
+    }
+    if let Some(it) = &adapter.tools {
+        works &= tools(subject, it.as_ref(), report).await.is_some();
+    }
+    works
+}
+
+/// Calls `$adapter.$method(&cx, ...)` on the subject's terms.
+macro_rules! call {
+    ($subject:ident, $adapter:ident . $method:ident ($($input:expr)?)) => {
+        $subject.call($subject.context(), async |cx| $adapter.$method(&cx $(, $input)?).await).await
+    };
+}
+
+async fn source(subject: &Subject<'_>, source: &dyn Source, report: &mut Report) -> Option<()> {
+    let found = call!(subject, source.search(subject.query())).and_then(judge_hits);
+    let first = report
+        .note(&subject.label("search"), SHAPE, found)?
+        .hits
+        .into_iter()
+        .next();
+    for operation in source.info().operations {
+        let result = match (operation.as_str(), &first) {
+            ("describe", _) => call!(subject, source.describe()).map(drop),
+            ("refs", _) => call!(subject, source.refs()).map(drop),
+            ("graph", _) => call!(subject, source.graph(GraphQuery::new(20))).map(drop),
+            ("neighbors", Some(hit)) => {
+                let query = NeighborQuery::new([hit.id.as_str()]).depth(1).limit(20);
+                call!(subject, source.neighbors(query)).map(drop)
+            }
+            ("read", Some(hit)) => {
+                call!(subject, source.read(Read::new(&hit.id))).and_then(|page| {
+                    require(
+                        !page.text.is_empty(),
+                        "the page has no text",
+                        "put the body in `text`",
+                    )
+                })
+            }
+            ("read" | "neighbors", None) => {
+                report.skip(
+                    &subject.label(&operation),
+                    "the search found no page to try; give a query that does",
+                );
+                continue;
+            }
+            _ => Err(Error::bad_reply("there is no such operation")
+                .hint("declare only describe, read, graph, neighbors and refs")),
+        };
+        report.note(
+            &subject.label(&operation),
+            "implement it, or do not declare it",
+            result,
+        );
+    }
+    report.note(
+        &subject.label("probe"),
+        SHAPE,
+        call!(subject, source.probe()),
+    )
+}
+
+fn judge_hits(found: Found) -> Result<Found> {
+    require(
+        found.hits.len() <= 3,
+        "it returned more hits than `limit`",
+        "return at most `limit`",
+    )?;
+    for hit in &found.hits {
+        require(
+            !hit.id.is_empty(),
+            "a hit has no id",
+            "give each hit an `id`",
+        )?;
+        let has_words = hit.passages.iter().any(|passage| !passage.text.is_empty());
+        require(
+            has_words,
+            "a hit has no passage",
+            "give each hit `passages`, each with `text`",
+        )?;
+    }
+    Ok(found)
+}
+
+async fn runtime(subject: &Subject<'_>, runtime: &dyn Runtime, report: &mut Report) -> Option<()> {
+    let reply = call!(subject, runtime.complete(subject.completion())).and_then(|reply| {
+        require(
+            !reply.text.is_empty(),
+            "the reply has no text",
+            "put the whole answer in `text`",
+        )
+    });
+    report.note(&subject.label("complete"), SHAPE, reply)?;
+    let streamed = streamed(subject, async |cx| {
+        runtime.complete(&cx, subject.completion()).await
+    })
+    .await;
+    let streamed = streamed.and_then(|(reply, text)| {
+        let fix = "when `stream` is true, send the whole text as `text` events before the result";
+        require(
+            text == reply.text,
+            "the streamed text is not the reply's text",
+            fix,
+        )
+    });
+    report.note(&subject.label("streaming"), SHAPE, streamed);
+    report.note(
+        &subject.label("probe"),
+        SHAPE,
+        call!(subject, runtime.probe()),
+    )
+}
+
+async fn agent(subject: &Subject<'_>, agent: &dyn Agent, report: &mut Report) -> Option<()> {
+    report.note(
+        &subject.label("probe"),
+        SHAPE,
+        call!(subject, agent.probe()),
+    )?;
+    let outcome = streamed(subject, async |cx| agent.run(&cx, subject.task()).await).await;
+    let outcome = outcome.and_then(|(outcome, _)| {
+        require(
+            !outcome.answer.is_empty(),
+            "the outcome has no answer",
+            "put it in `answer`, or fail",
+        )
+    });
+    report.note(&subject.label("run, streaming"), SHAPE, outcome)
+}
+
+async fn tools(subject: &Subject<'_>, tools: &dyn Tools, report: &mut Report) -> Option<()> {
+    let set = call!(subject, tools.list()).and_then(judge_tools);
+    let set = report.note(&subject.label("list"), SHAPE, set)?;
+    let needs_nothing = |tool: &&Tool| {
+        tool.input_schema
+            .get("required")
+            .and_then(|it| it.as_array())
+            .is_none_or(Vec::is_empty)
+    };
+    for tool in set
+        .tools
+        .iter()
+        .filter(|tool| tool.read_only)
+        .filter(needs_nothing)
+    {
+        let output = call!(subject, tools.call(ToolCall::new(&tool.name)));
+        report.note(
+            &subject.label(&format!("call {}", tool.name)),
+            SHAPE,
+            output,
+        );
+    }
+    let refused = match call!(subject, tools.call(ToolCall::new("no_such_tool"))) {
+        Ok(output) => require(
+            output.is_error,
+            "a tool that does not exist succeeded",
+            "answer with an error",
+        ),
+        Err(error) => super::conduct::survived(subject, error),
+    };
+    report.note(&subject.label("unknown tool"), SHAPE, refused)?;
+    if set.resources {
+        let result = match call!(subject, tools.resources(ResourceQuery::new())) {
+            Ok(list) => match list.resources.into_iter().next() {
+                Some(first) => call!(subject, tools.read_resource(first)).map(drop),
+                None => Ok(()),
+            },
+            Err(error) => Err(error),
+        };
+        report.note(
+            &subject.label("resources"),
+            "implement them, or do not declare them",
+            result,
+        );
+    }
+    report.note(
+        &subject.label("end of a run"),
+        SHAPE,
+        call!(subject, tools.end_run()),
+    )
+}
+
+fn judge_tools(set: Toolset) -> Result<Toolset> {
+    let mut names = HashSet::new();
+    for Tool {
+        name, description, ..
+    } in &set.tools
+    {
+        let is_plain = name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.'));
+        let fix = "use 1 to 64 letters, digits, `-` and `_`";
+        require(
+            is_plain && (1..=64).contains(&name.len()),
+            &format!("models refuse the name {name:?}"),
+            fix,
+        )?;
+        require(
+            names.insert(name),
+            &format!("two tools are called `{name}`"),
+            "rename one",
+        )?;
+        require(
+            !description.is_empty(),
+            &format!("`{name}` has no description"),
+            "say when to use it",
+        )?;
+    }
+    Ok(set)
+}
+
+/// Makes a streaming call, and returns the text of its events too.
+async fn streamed<T, F>(
+    subject: &Subject<'_>,
+    call: impl FnOnce(Context) -> F,
+) -> Result<(T, String)>
+where
+    F: Future<Output = Result<T>>,
+{
+    let recorder = Arc::new(Recorder::default());
+    let result = subject
+        .call(subject.context().with_sink(recorder.clone()), call)
+        .await?;
+    let mut streamed = String::new();
+    for event in recorder.events() {
+        require(
+            event != Event::Unknown,
+            "an event is of no known type",
+            "send `text`, `progress` or `tool`",
+        )?;
+        if let Event::Text { text } = event {
+            streamed += &text;
+        }
+    }
+    Ok((result, streamed))
+}
+
+pub(super) fn require(holds: bool, problem: &str, fix: &str) -> Result<()> {
+    if holds {
+        Ok(())
+    } else {
+        Err(Error::bad_reply(problem).hint(fix))
+    }
+}

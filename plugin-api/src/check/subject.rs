@@ -1,0 +1,177 @@
+//! An instance under test, and the stand-in host that it calls back.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde_json::{Value, json};
+
+use super::Options;
+use crate::pipe::{FRAME_LIMIT, Link};
+use crate::prelude::*;
+use crate::{Host, Sink};
+
+/// Starts the message of a call that was never answered.
+pub(super) const HANGS: &str = "it hangs";
+const PROMPT: &str = "Reply with the one word: pontoon";
+
+pub(super) struct Subject<'a> {
+    pub name: &'a str,
+    pub link: &'a Link,
+    pub adapter: Adapter,
+    pub options: &'a Options,
+    instance: u64,
+    scratch: tempfile::TempDir,
+}
+
+/// Keeps a call's events.
+#[derive(Default)]
+pub(super) struct Recorder(Mutex<Vec<Event>>);
+
+impl<'a> Subject<'a> {
+    pub async fn open(
+        link: &'a Link,
+        plugin: &Plugin,
+        name: &'a str,
+        options: &'a Options,
+    ) -> Result<Self> {
+        let scratch = tempfile::tempdir().map_err(Error::failed)?;
+        let folder = |name: &str| -> PathBuf { scratch.path().join(name) };
+        std::fs::create_dir(folder("workspace")).map_err(Error::failed)?;
+        let setup = Setup {
+            name: name.into(),
+            base_dir: std::path::absolute(&options.base_dir).map_err(Error::failed)?,
+            data_dir: folder("data"),
+            cache_dir: folder("cache"),
+            reply_limit: FRAME_LIMIT,
+            ..Setup::default()
+        };
+        let settings = options.settings.get(name).cloned().unwrap_or_default();
+        let cx = Context::new(Call::new()).with_timeout(options.patience);
+        let adapter = cx.guard(plugin.open(name, settings, setup)).await?;
+        if let Adapter {
+            source: None,
+            runtime: None,
+            agent: None,
+            tools: None,
+        } = adapter
+        {
+            return Err(Error::bad_reply("the instance is of no kind"));
+        }
+        Ok(Self {
+            name,
+            link,
+            adapter,
+            options,
+            instance: link.last_instance(),
+            scratch,
+        })
+    }
+
+    pub fn label(&self, check: &str) -> String {
+        format!("{}: {check}", self.name)
+    }
+
+    pub fn context(&self) -> Context {
+        let call = Call::new().trace_id("check").caller("owner").actor("check");
+        Context::new(call)
+            .with_timeout(self.options.patience)
+            .with_host(Arc::new(StandIn))
+    }
+
+    /// Makes a call, and words its silence as the plugin's fault.
+    pub async fn call<T, F: Future<Output = Result<T>>>(
+        &self,
+        cx: Context,
+        call: impl FnOnce(Context) -> F,
+    ) -> Result<T> {
+        cx.guard(call(cx.clone())).await.map_err(|error| match error.kind {
+            ErrorKind::TimedOut if cx.remaining().is_zero() => {
+                Error::new(error.kind, format!("{HANGS}: {}", error.message))
+                    .hint("answer every request, even with an error, and flush the output")
+            }
+            ErrorKind::Unavailable if self.link.peer().is_closed() => {
+                let hint = match &error.message {
+                    message if message.contains("frame") => "return less in one reply",
+                    message if message.contains("flood") => "log less, and to standard error",
+                    _ => "catch errors and answer with a JSON-RPC error; exit only when input ends",
+                };
+                error.hint(hint)
+            }
+            _ => error,
+        })
+    }
+
+    pub fn query(&self) -> Query {
+        Query::new(&self.options.query).limit(3).passage_chars(600)
+    }
+
+    pub fn completion(&self) -> Completion {
+        Completion::new(vec![Message::new(Role::User, PROMPT)]).max_tokens(32)
+    }
+
+    pub fn task(&self) -> Task {
+        Task::new(PROMPT).workspace(&*self.scratch.path().join("workspace").to_string_lossy())
+    }
+
+    /// The method and parameters of the instance's main call, as JSON that a check may bend.
+    pub fn main_request(&self) -> (&'static str, Value) {
+        let (method, input) = match &self.adapter {
+            Adapter {
+                source: Some(_), ..
+            } => ("source/search", json!(self.query())),
+            Adapter {
+                runtime: Some(_), ..
+            } => ("runtime/complete", json!(self.completion())),
+            Adapter { agent: Some(_), .. } => ("agent/run", json!(self.task())),
+            _ => ("tools/list", json!({})),
+        };
+        let params = json!({
+            "instance": self.instance,
+            "context": *self.context(),
+            "timeout_ms": u64::try_from(self.options.patience.as_millis()).unwrap_or(u64::MAX),
+            "stream": false,
+            "input": input,
+        });
+        (method, params)
+    }
+
+    pub async fn send(&self, cx: Context, method: &str, params: &Value) -> Result<Value> {
+        self.call(cx, |cx| async move {
+            self.link.peer().request(method, params, Some(&cx)).await
+        })
+        .await
+    }
+}
+
+impl Recorder {
+    pub fn events(&self) -> Vec<Event> {
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+    }
+}
+
+#[async_trait]
+impl Sink for Recorder {
+    async fn emit(&self, event: Event) {
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(event);
+    }
+}
+
+struct StandIn;
+
+#[async_trait]
+impl Host for StandIn {
+    async fn complete(&self, cx: &Context, _: Completion) -> Result<Reply> {
+        cx.emit(Event::text("pontoon")).await;
+        Ok(Reply::new("pontoon"))
+    }
+
+    async fn runtime_info(&self, _: &Context) -> Result<RuntimeInfo> {
+        Ok(RuntimeInfo::new().capabilities(["tools"]))
+    }
+}
