@@ -286,6 +286,7 @@ impl Builder<'_> {
         {
             return Ok(same.clone());
         }
+        crate::secrets::remember_marked(&of.info.settings_schema, &recipe.settings);
         check_settings(of.info, &recipe.settings, of.loaded.form)?;
         let setup = self.setup(&recipe, of.plugin());
         let opening = of

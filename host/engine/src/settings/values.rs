@@ -78,19 +78,25 @@ impl Secret {
                 ))
                 .hint("set it where Pontoon starts")
             })?,
-            Self::File { file } => std::fs::read_to_string(base_dir.join(file))
-                .map(|text| text.trim_start_matches('\u{feff}').trim().to_owned())
-                .map_err(|error| {
-                    Error::invalid(format!(
-                        "`{key}` cannot be read from {}: {error}",
-                        file.display()
-                    ))
-                })?,
+            Self::File { file } => read_text(&base_dir.join(file)).map_err(|error| {
+                Error::invalid(format!(
+                    "`{key}` cannot be read from {}: {error}",
+                    file.display()
+                ))
+            })?,
         };
         if !matches!(self, Self::Text(_)) || secrets::is_secret_key(key) {
             secrets::remember(&text);
         }
         Ok(text)
+    }
+}
+
+/// PowerShell's `>` writes UTF-16, which `decode` knows by its byte order mark.
+fn read_text(path: &Path) -> std::io::Result<String> {
+    match encoding_rs::UTF_8.decode(&std::fs::read(path)?) {
+        (text, _, false) => Ok(text.trim().to_owned()),
+        _ => Err(std::io::Error::other("it is not text; save it as UTF-8")),
     }
 }
 
@@ -140,6 +146,17 @@ mod tests {
         assert_eq!(resolved["args"], settings["args"]);
         assert_eq!(resolved["table"], settings["table"]);
         assert_eq!(secrets::redact("sent from-a-file"), "sent [hidden]");
+    }
+
+    #[test]
+    fn a_secret_may_be_saved_as_utf_16() {
+        let dir = tempfile::tempdir().unwrap();
+        let bytes = "\u{feff}wide-key\r\n"
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes);
+        std::fs::write(dir.path().join("key"), bytes.collect::<Vec<_>>()).unwrap();
+        let secret = Secret::File { file: "key".into() };
+        assert_eq!(secret.reveal("key", dir.path()).unwrap(), "wide-key");
     }
 
     #[test]
