@@ -96,8 +96,15 @@ fn hidden(path: &[&str], value: &Value) -> Value {
 /// A URL may carry a password or a key.
 fn without_credentials(text: &str) -> String {
     match url::Url::parse(text) {
-        Ok(mut url) if url.has_host() && (url.password().is_some() || url.query().is_some()) => {
-            let _ = url.set_password(url.password().map(|_| "hidden"));
+        Ok(mut url)
+            if url.authority().contains('@') || (url.has_host() && url.query().is_some()) =>
+        {
+            // With no password, the user's name is the credential.
+            let _ = match (url.username(), url.password()) {
+                (_, Some(_)) => url.set_password(Some("hidden")),
+                ("", None) => Ok(()),
+                (_, None) => url.set_username("hidden"),
+            };
             url.set_query(url.query().map(|_| "hidden"));
             url.into()
         }

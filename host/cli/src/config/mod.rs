@@ -1,5 +1,6 @@
 //! Lays the settings' sources over each other, and remembers which said what.
 
+mod check;
 pub mod file;
 mod folders;
 pub mod wikis;
@@ -153,6 +154,8 @@ impl Loader {
         let server = half(true)
             .extract()
             .map_err(|error| explain(&error, Some("server")))?;
+
+        check::values(self, &engine)?;
 
         let named = engine
             .plugin_dirs

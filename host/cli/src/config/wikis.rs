@@ -32,8 +32,13 @@ pub fn parse(flag: &str) -> anyhow::Result<(String, PathBuf)> {
     let home = path.strip_prefix("~/").zip(std::env::home_dir());
     let path = home.map_or_else(|| PathBuf::from(path), |(rest, home)| home.join(rest));
     let Some(folder) = path.canonicalize().ok().filter(|folder| folder.is_dir()) else {
+        let why = if path.is_file() {
+            "that is a file"
+        } else {
+            "there is no such folder"
+        };
         bail!(
-            "--wiki {}: there is no such folder; give the folder that holds the Markdown pages",
+            "--wiki {}: {why}; give the folder that holds the Markdown pages",
             path.display()
         );
     };

@@ -1,10 +1,12 @@
 mod show;
 
+use std::io::Write;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::bail;
 use pontoon_engine::ask::{Answer, Basis, Mode, Question};
+use pontoon_engine::secrets::redact;
 use pontoon_engine::{Engine, Kind, new_id};
 use pontoon_plugin_api::Query;
 
@@ -43,6 +45,13 @@ async fn ask(engine: &Engine, args: Args, json: bool) -> anyhow::Result<ExitCode
             .collect::<Result<_, _>>()?,
     };
     if sources.is_empty() {
+        if let Some(problem) = engine.catalog().problems.first() {
+            bail!(
+                "there is no source to search, and the adapter `{}` could not be opened: {}",
+                problem.adapter,
+                problem.message
+            );
+        }
         bail!("there is no source to search; name a folder of Markdown with --wiki PATH");
     }
     let mode = if args.evidence_only {
@@ -99,6 +108,15 @@ fn report(answer: &Answer) {
                 "source `{}` was left out: {error}",
                 search.source.id
             ));
+        }
+    }
+    // What a source left unsearched may be why nothing was found.
+    if answer.basis == Basis::NothingFound {
+        for search in &answer.searches {
+            for note in search.result.iter().flat_map(|found| &found.limitations) {
+                let line = format!("{}: {note}", search.source.id);
+                let _ = writeln!(std::io::stderr(), "{}", terminal::harmless(&redact(&line)));
+            }
         }
     }
     let Some(writing) = &answer.writing else {
