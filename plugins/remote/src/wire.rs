@@ -345,6 +345,8 @@ pub fn page(payload: &str, asked: &str) -> Result<api::Page> {
             no_such_page()
         });
     }
+    // The bridge's clients are owed the reply as it came.
+    let whole = fields.clone();
     let mut page = api::Page::new(first([take(&mut fields, "id"), asked.to_owned()]));
     page.title = take(&mut fields, "title");
     page.path = take(&mut fields, "path");
@@ -358,7 +360,7 @@ pub fn page(payload: &str, asked: &str) -> Result<api::Page> {
     page.tags = take(&mut fields, "tags");
     page.links = take(&mut fields, "links");
     page.headings = take(&mut fields, "headings");
-    Ok(page.extra(fields))
+    Ok(page.extra(whole))
 }
 
 pub fn no_such_page() -> Error {

@@ -350,10 +350,9 @@ async fn read_tells_a_page_from_a_draft_and_from_nothing() {
             .await
             .map_err(|error| error.kind)
     };
-    assert_eq!(
-        read("a/b? %").await,
-        Ok(Page::new("b").text("Hi").extra(json!({ "status": "done" })))
-    );
+    let page = read("a/b? %").await.unwrap();
+    assert_eq!((page.id.as_str(), page.text.as_str()), ("b", "Hi"));
+    assert_eq!(page.extra["status"], "done");
     assert_eq!(read("draft").await, Err(ErrorKind::Denied));
     for id in ["gone", "unknown", "../admin"] {
         assert_eq!(read(id).await, Err(ErrorKind::NotFound));

@@ -1,8 +1,10 @@
 //! The bridge protocol of `pontoon serve`.
 
 mod guards;
+mod mistakes;
 mod runs;
 mod settings;
+mod sources;
 
 use support::{Home, Reply, Value};
 

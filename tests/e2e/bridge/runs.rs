@@ -190,3 +190,30 @@ async fn a_signal_lets_requests_in_progress_finish() {
     assert_eq!(status.code(), Some(0));
     assert_has(&asking.await.unwrap().text, "slow:fog");
 }
+
+#[tokio::test]
+async fn health_contacts_the_runtimes_only_when_asked() {
+    let sound = Upstream::start(|_| async { Json(json!({"data": [{"id": "m"}]})) }).await;
+    let broken = Upstream::start(|_| async { axum::http::StatusCode::BAD_GATEWAY }).await;
+    let home = Home::new();
+    for (name, model) in [("a", &broken), ("b", &sound)] {
+        home.adapter(name, "openai", json!({"base_url": model.url, "model": "m"}));
+    }
+    let server = home.serve(&[]).await;
+    let health = server.get("/health").await.ok();
+    assert_eq!(
+        health["runtimeConnection"]["reachability"]["checked"],
+        false
+    );
+    assert!(sound.requests().is_empty());
+
+    let reply = server.get("/health?probe=1").await;
+    assert_lacks(&reply.text, &broken.url);
+    let reachability = &reply.ok()["runtimeConnection"]["reachability"];
+    assert_eq!(reachability["ok"], true);
+    assert_eq!(reachability["runtimes"][0]["ok"], false);
+    assert_eq!(
+        reachability["runtimes"][1],
+        json!({"name": "b", "ok": true})
+    );
+}

@@ -6,12 +6,27 @@ use axum::http::StatusCode;
 use pontoon_engine::settings::RegisteredSource;
 use pontoon_plugin_api::Object;
 use pontoon_plugin_api::http::parse_url;
+use serde::Serialize;
 use serde_json::Value;
 
 use super::text;
 use crate::ApiError;
 
 pub(super) const HTTP_PROTOCOL: &str = "llmwiki-http";
+
+/// Fields that tell clients what serves a source. The engine has no use for them.
+const LABELS: [&str; 2] = ["adapter", "implementation"];
+
+/// An entry of the registry, as it is saved.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Descriptor {
+    #[serde(flatten)]
+    pub source: RegisteredSource,
+    /// Kept for clients, and never acted on.
+    #[serde(flatten)]
+    pub labels: Object,
+}
 
 /// Reads the descriptor at `index` of a list. Its status and protocol have no defaults.
 pub(super) fn parse(index: usize, fields: &Object) -> RegisteredSource {
@@ -38,7 +53,7 @@ pub(super) fn parse(index: usize, fields: &Object) -> RegisteredSource {
 }
 
 /// Reads a list of sources to register, and fills in their defaults.
-pub fn parse_registry(list: &Value) -> Result<Vec<RegisteredSource>, ApiError> {
+pub fn parse_registry(list: &Value) -> Result<Vec<Descriptor>, ApiError> {
     let list = list
         .as_array()
         .ok_or_else(|| ApiError::bad_request("`sources` must be a list"))?;
@@ -61,7 +76,9 @@ pub fn parse_registry(list: &Value) -> Result<Vec<RegisteredSource>, ApiError> {
         if !ids.insert(source.id.clone()) {
             return Err(duplicate(&source.id));
         }
-        Ok(source)
+        let label = |key: &str| Some((key.to_owned(), text(fields, &[key])?.into()));
+        let labels = LABELS.into_iter().filter_map(label).collect();
+        Ok(Descriptor { source, labels })
     };
     list.iter().enumerate().map(entry).collect()
 }

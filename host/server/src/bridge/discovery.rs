@@ -1,16 +1,21 @@
 //! What the bridge says of itself: `/health` and the agent card.
 
+use std::time::Duration;
+
 use axum::Json;
-use axum::extract::State;
-use pontoon_engine::Kind;
+use axum::extract::{Extension, RawQuery, State};
+use futures_util::future::join_all;
+use pontoon_engine::{Caller, Kind};
 use serde_json::{Value, json};
 
 use super::settings::runtime_connection;
-use super::sources;
+use super::{asks_for_probe, sources};
 use crate::App;
 
 pub(super) const BRIDGE: &str = "llmwiki-agent-bridge";
 pub(super) const RUNTIME_ADAPTER: &str = "chat-completions";
+
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) fn has_model(app: &App) -> bool {
     app.engine
@@ -44,12 +49,42 @@ fn facts(app: &App) -> Value {
     })
 }
 
-pub(super) async fn health(State(app): State<App>) -> Json<Value> {
+pub(super) async fn health(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    RawQuery(query): RawQuery,
+) -> Json<Value> {
     let (mut health, identity) = (facts(&app), app.settings().identity());
     health["status"] = "ok".into();
     health["runtimeId"] = identity.id.into();
     health["agentRuntime"] = identity.agent_runtime.into();
+    if asks_for_probe(query.as_deref()) {
+        health["runtimeConnection"]["reachability"] = reachability(&app, &caller).await;
+    }
     Json(health)
+}
+
+/// Probes every runtime at once. One that answers is enough, since the router fails over.
+async fn reachability(app: &App, caller: &Caller) -> Value {
+    let runtimes = app.engine.catalog().of_kind(Kind::Runtime);
+    if runtimes.is_empty() {
+        return json!({"checked": false, "basis": "not_configured"});
+    }
+    let cx = app.engine.context(caller).with_timeout(PROBE_TIMEOUT);
+    let results = join_all(runtimes.iter().map(|it| app.engine.probe(&cx, it))).await;
+    let each = runtimes
+        .iter()
+        .zip(&results)
+        .map(|(it, result)| match result {
+            Ok(()) => json!({"name": it.name, "ok": true}),
+            Err(error) => json!({"name": it.name, "ok": false, "error": error.to_string()}),
+        });
+    json!({
+        "checked": true,
+        "basis": sources::LIVE,
+        "ok": results.iter().any(Result::is_ok),
+        "runtimes": each.collect::<Vec<_>>(),
+    })
 }
 
 pub(super) async fn card(State(app): State<App>) -> Json<Value> {

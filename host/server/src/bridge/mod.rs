@@ -16,7 +16,7 @@ use axum::routing::{get, post, put};
 use pontoon_plugin_api::Object;
 use serde_json::Value;
 
-pub use self::descriptor::parse_registry;
+pub use self::descriptor::{Descriptor, parse_registry};
 pub use self::result::result_json;
 pub use self::settings::{RuntimeConnection, Saved, SettingsStore};
 use crate::App;
@@ -45,6 +45,14 @@ fn field<'a>(object: &'a Object, keys: &[&str]) -> Option<&'a Value> {
 fn text<'a>(object: &'a Object, keys: &[&str]) -> Option<&'a str> {
     keys.iter()
         .find_map(|key| Some(object.get(*key)?.as_str()?.trim()).filter(|it| !it.is_empty()))
+}
+
+/// Whether a URL's query asks for live checks.
+fn asks_for_probe(query: Option<&str>) -> bool {
+    query
+        .unwrap_or_default()
+        .split('&')
+        .any(|pair| matches!(pair, "probe=1" | "probe=true"))
 }
 
 fn now() -> String {

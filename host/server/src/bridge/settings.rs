@@ -6,14 +6,13 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::HeaderMap;
-use pontoon_engine::settings::RegisteredSource;
 use pontoon_plugin_api::{Object, async_trait};
 use serde_json::{Value, json};
 
-use super::descriptor::{duplicate, parse_registry};
+use super::descriptor::{Descriptor, duplicate, parse_registry};
 use super::discovery::{BRIDGE, RUNTIME_ADAPTER, has_model};
 use super::field;
-use super::sources::descriptor_json;
+use super::sources::{descriptor_json, labels};
 use crate::address::redacted;
 use crate::guards::require_own_page;
 use crate::{ApiError, App, body, is_loopback};
@@ -24,10 +23,12 @@ use crate::{ApiError, App, body, is_loopback};
 pub trait SettingsStore: Send + Sync + 'static {
     fn runtime(&self) -> RuntimeConnection;
 
+    /// The [`Descriptor::labels`] of a registered source.
+    fn labels(&self, id: &str) -> Object;
+
     async fn save_config(&self, app: &App, patch: Object) -> Result<Saved, ApiError>;
 
-    async fn save_sources(&self, app: &App, sources: Vec<RegisteredSource>)
-    -> Result<(), ApiError>;
+    async fn save_sources(&self, app: &App, sources: Vec<Descriptor>) -> Result<(), ApiError>;
 }
 
 /// The model server that the bridge's keys describe.
@@ -128,7 +129,7 @@ pub(super) async fn show_sources(State(app): State<App>) -> Json<Value> {
         .sources
         .registered
         .iter()
-        .map(descriptor_json)
+        .map(|source| descriptor_json(source, &labels(&app, &source.id)))
         .collect();
     Json(json!({"sources": sources, "persistence": persistence(&app)}))
 }
@@ -169,7 +170,7 @@ pub(super) async fn save_sources(
     let configured = app.engine.configured_sources();
     if let Some(taken) = configured
         .iter()
-        .find(|it| sources.iter().any(|source| source.id == it.id))
+        .find(|it| sources.iter().any(|entry| entry.source.id == it.id))
     {
         return Err(duplicate(&taken.id));
     }

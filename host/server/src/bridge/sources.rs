@@ -11,12 +11,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::descriptor::{self, HTTP_PROTOCOL};
-use super::now;
+use super::{asks_for_probe, now};
 use crate::App;
 use crate::address::redacted;
 
 const LAST_KNOWN: &str = "last_known_status_bridge_policy";
-const LIVE: &str = "live_probe";
+pub(super) const LIVE: &str = "live_probe";
 
 /// Why a source cannot be used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -47,6 +47,7 @@ impl Reason {
 /// A source as a list shows it.
 pub(super) struct Entry {
     pub descriptor: RegisteredSource,
+    labels: Object,
     /// The engine's source, if it is ready.
     pub source: Result<SourceRef, Reason>,
     /// Set once it has been probed.
@@ -124,6 +125,7 @@ pub(super) fn known(app: &App) -> Vec<Entry> {
         };
         Entry {
             descriptor,
+            labels: Object::new(),
             source: Ok(source),
             probe: None,
         }
@@ -139,7 +141,10 @@ pub(super) fn known(app: &App) -> Vec<Entry> {
             .iter()
             .all(|entry| entry.descriptor.id != descriptor.id)
         {
-            entries.push(Entry::new(app, descriptor.clone()));
+            entries.push(Entry {
+                labels: labels(app, &descriptor.id),
+                ..Entry::new(app, descriptor.clone())
+            });
         }
     }
     entries
@@ -165,6 +170,7 @@ impl Entry {
         });
         Self {
             descriptor,
+            labels: Object::new(),
             source,
             probe: None,
         }
@@ -180,7 +186,7 @@ impl Entry {
             Some(reason) => json!({key: false, "basis": basis, "reason": reason}),
             None => json!({key: true, "basis": basis}),
         };
-        let mut entry = descriptor_json(&self.descriptor);
+        let mut entry = descriptor_json(&self.descriptor, &self.labels);
         entry["readiness"] = state("ready", LAST_KNOWN, self.source.as_ref().err().copied());
         entry["health"] = state(
             "ok",
@@ -198,7 +204,13 @@ impl Entry {
     }
 }
 
-pub(super) fn descriptor_json(descriptor: &RegisteredSource) -> Value {
+pub(super) fn labels(app: &App, id: &str) -> Object {
+    app.store()
+        .map(|store| store.labels(id))
+        .unwrap_or_default()
+}
+
+pub(super) fn descriptor_json(descriptor: &RegisteredSource, labels: &Object) -> Value {
     let name = if descriptor.name.is_empty() {
         &descriptor.id
     } else {
@@ -207,6 +219,9 @@ pub(super) fn descriptor_json(descriptor: &RegisteredSource) -> Value {
     let mut fields = json!(descriptor);
     fields["name"] = name.as_str().into();
     fields["title"] = name.as_str().into();
+    for (key, value) in labels {
+        fields[key] = value.clone();
+    }
     fields
 }
 
@@ -243,10 +258,7 @@ pub(super) async fn list(
     RawQuery(query): RawQuery,
 ) -> Json<Value> {
     let mut entries = known(&app);
-    let probing = query.is_some_and(|it| {
-        it.split('&')
-            .any(|pair| matches!(pair, "probe=1" | "probe=true"))
-    });
+    let probing = asks_for_probe(query.as_deref());
     if probing {
         let cx = app.engine.context(&caller);
         join_all(entries.iter_mut().map(|entry| probe(&app, &cx, entry))).await;

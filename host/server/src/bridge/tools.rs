@@ -172,9 +172,13 @@ fn unprefixed<'a>(entry: &Entry, page_id: &'a str) -> Option<&'a str> {
         .strip_prefix(':')
 }
 
-/// A page in the source protocol's shape, with the fields that only its source knows.
+/// A page in the source protocol's shape, with the fields that only its source knows. An adapter
+/// that relays another server keeps the whole reply in `extra`, and that is passed on unchanged.
 fn page_json(mut page: Page) -> Object {
     let extra = std::mem::take(&mut page.extra);
+    if extra.contains_key("text") {
+        return extra;
+    }
     let mut fields: Object = json!(page).into_field();
     fields.retain(|key, value| key != "extra" && !value.is_null());
     for (key, value) in extra {

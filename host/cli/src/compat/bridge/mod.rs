@@ -9,9 +9,8 @@ mod store;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
-use pontoon_engine::settings::RegisteredSource;
 use pontoon_plugin_api::Object;
-use pontoon_server::bridge::{RuntimeConnection, parse_registry};
+use pontoon_server::bridge::{Descriptor, RuntimeConnection, parse_registry};
 use pontoon_server::{ServerSettings, is_loopback};
 use serde_json::json;
 
@@ -30,7 +29,7 @@ pub struct Bridge {
     variables: Object,
     /// Saved during this process, so in force even over variables and flags.
     live: Object,
-    sources: Option<(Layer, Vec<RegisteredSource>)>,
+    sources: Option<(Layer, Vec<Descriptor>)>,
     pairing: Pairing,
 }
 
@@ -109,12 +108,19 @@ impl Bridge {
             loader.set(
                 *layer,
                 "sources.registered",
-                json!(sources),
+                sources.iter().map(|it| json!(it.source)).collect(),
                 &self.origin(*layer, "sources"),
             );
         }
         let runtime = self.lay_runtime(loader)?;
         Ok((loader.load()?, runtime))
+    }
+
+    fn registry(&self) -> Vec<Descriptor> {
+        self.sources
+            .clone()
+            .map(|(_, sources)| sources)
+            .unwrap_or_default()
     }
 
     fn layers(&self) -> [(Layer, &Object); 3] {

@@ -2,9 +2,8 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use pontoon_engine::settings::RegisteredSource;
 use pontoon_plugin_api::{Object, async_trait};
-use pontoon_server::bridge::{RuntimeConnection, Saved, SettingsStore};
+use pontoon_server::bridge::{Descriptor, RuntimeConnection, Saved, SettingsStore};
 use pontoon_server::{ApiError, App};
 use serde_json::{Value, json};
 
@@ -22,12 +21,14 @@ pub struct Store {
     /// Held for the whole of a change, so that changes take turns.
     bridge: tokio::sync::Mutex<Bridge>,
     runtime: Mutex<RuntimeConnection>,
+    registry: Mutex<Vec<Descriptor>>,
 }
 
 impl Store {
     pub fn new(base: Loader, bridge: Bridge, runtime: RuntimeConnection) -> Self {
         Self {
             base,
+            registry: bridge.registry().into(),
             bridge: bridge.into(),
             runtime: runtime.into(),
         }
@@ -70,6 +71,7 @@ impl Store {
         app.engine.apply(config.engine).await;
         app.apply(terms);
         *self.runtime.lock().unwrap_or_else(PoisonError::into_inner) = runtime;
+        *self.registry.lock().unwrap_or_else(PoisonError::into_inner) = next.registry();
         Ok(())
     }
 
@@ -104,6 +106,12 @@ impl SettingsStore for Store {
             .clone()
     }
 
+    fn labels(&self, id: &str) -> Object {
+        let registry = self.registry.lock().unwrap_or_else(PoisonError::into_inner);
+        let entry = registry.iter().find(|entry| entry.source.id == id);
+        entry.map(|entry| entry.labels.clone()).unwrap_or_default()
+    }
+
     async fn save_config(&self, app: &App, patch: Object) -> Result<Saved, ApiError> {
         let patch = keys::check_all(&patch).map_err(ApiError::invalid_settings)?;
         let mut bridge = self.bridge.lock().await;
@@ -135,11 +143,7 @@ impl SettingsStore for Store {
         Ok(saved)
     }
 
-    async fn save_sources(
-        &self,
-        app: &App,
-        sources: Vec<RegisteredSource>,
-    ) -> Result<(), ApiError> {
+    async fn save_sources(&self, app: &App, sources: Vec<Descriptor>) -> Result<(), ApiError> {
         let mut bridge = self.bridge.lock().await;
         let list = json!(sources);
         let next = Bridge {
