@@ -67,6 +67,15 @@ pub(crate) async fn build(engine: &Engine) -> Catalog {
         let own = instances
             .iter()
             .filter(|instance| instance.plugin() == status.name);
+        // A new version that could open nothing leaves the old one serving, so that one is shown.
+        let mut versions = own
+            .clone()
+            .map(|it| &it.opened.loaded.plugin.manifest().version);
+        if let Some(old) = versions.clone().next()
+            && versions.all(|version| *version != status.version)
+        {
+            status.version = old.clone();
+        }
         status.adapters = own.map(|instance| instance.name.clone()).collect();
         let problem = problems
             .iter()

@@ -240,9 +240,12 @@ where
     F: Future<Output = Result<T>>,
 {
     let recorder = Arc::new(Recorder::default());
-    let result = subject
-        .call(subject.context().with_sink(recorder.clone()), call)
-        .await?;
+    let calling = subject.call(subject.context().with_sink(recorder.clone()), call);
+    let result = recorder.full.run_until_cancelled(calling).await;
+    let result = result.ok_or_else(|| {
+        Error::bad_reply("it flooded a call with events")
+            .hint("send fewer and larger events, and then the result")
+    })??;
     let mut streamed = String::new();
     for event in recorder.events() {
         require(

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
 use super::Options;
 use crate::pipe::{FRAME_LIMIT, Link};
@@ -12,6 +13,8 @@ use crate::{Host, Sink};
 
 /// Starts the message of a call that was never answered.
 pub(super) const HANGS: &str = "it hangs";
+/// No more of a call's events are kept, since a one-word answer needs far fewer.
+const MOST_EVENTS: usize = 10_000;
 const PROMPT: &str = "Reply with the one word: pontoon";
 
 pub(super) struct Subject<'a> {
@@ -25,7 +28,11 @@ pub(super) struct Subject<'a> {
 
 /// Keeps a call's events.
 #[derive(Default)]
-pub(super) struct Recorder(Mutex<Vec<Event>>);
+pub(super) struct Recorder {
+    events: Mutex<Vec<Event>>,
+    /// Cancelled at [`MOST_EVENTS`].
+    pub full: CancellationToken,
+}
 
 impl<'a> Subject<'a> {
     pub async fn open(
@@ -92,7 +99,7 @@ impl<'a> Subject<'a> {
             ErrorKind::Unavailable if self.link.peer().is_closed() => {
                 let hint = match &error.message {
                     message if message.contains("frame") => "return less in one reply",
-                    message if message.contains("flood") => "log less, and to standard error",
+                    message if message.contains("flood") => "log less, and send events only when `stream` is true",
                     _ => "catch errors and answer with a JSON-RPC error; exit only when input ends",
                 };
                 error.hint(hint)
@@ -145,7 +152,7 @@ impl<'a> Subject<'a> {
 
 impl Recorder {
     pub fn events(&self) -> Vec<Event> {
-        self.0
+        self.events
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .clone()
@@ -155,10 +162,12 @@ impl Recorder {
 #[async_trait]
 impl Sink for Recorder {
     async fn emit(&self, event: Event) {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(event);
+        let mut events = self.events.lock().unwrap_or_else(PoisonError::into_inner);
+        if events.len() < MOST_EVENTS {
+            events.push(event);
+        } else {
+            self.full.cancel();
+        }
     }
 }
 

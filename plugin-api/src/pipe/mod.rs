@@ -6,6 +6,8 @@ mod peer;
 mod proxy;
 mod serve;
 pub mod stdio;
+#[cfg(test)]
+mod tests;
 pub mod wire;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

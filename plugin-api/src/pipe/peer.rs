@@ -320,7 +320,9 @@ impl Peer {
             let asked = lock(&self.0.asked);
             let call = asked.get(emit.id.as_number()?)?;
             if call.queued_bytes.fetch_add(bytes, Relaxed) < self.0.frame_limit.load(Relaxed) {
-                return call.queue.send(Item::Event(emit.event, bytes)).ok();
+                call.queue.send(Item::Event(emit.event, bytes)).ok()?;
+                // Events that nobody asked for count towards a flood.
+                return call.context.as_ref()?.is_streaming().then_some(());
             }
         }
         let error = Error::bad_reply("the plugin floods events faster than they are read")

@@ -42,7 +42,10 @@ pub async fn start(
     let service =
         service.map_err(|error| Error::unavailable(format!("it does not speak MCP: {error}")))?;
 
-    let server = Arc::new(tools::Server(service.peer().clone()));
+    let server = Arc::new(tools::Server::new(service.peer().clone()));
+    let watched = server.clone();
+    // The name is a folder's, and a plugin's allows less.
+    let name = &name.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
     let plugin = Plugin::new(name, &server.version())
         .description("An MCP server")
         .adapter(AdapterType::new(
@@ -57,6 +60,7 @@ pub async fn start(
         tokio::select! {
             biased;
             Ok(status) = child.wait() => Error::unavailable(format!("the MCP server ended ({status})")),
+            () = watched.hung() => Error::unavailable("the MCP server stopped answering"),
             _ = service.waiting() => Error::unavailable("the MCP server closed its output"),
         }
     };

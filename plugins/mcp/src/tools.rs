@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use pontoon_plugin_api::prelude::*;
 use rmcp::model::{
     self, CallToolRequest, CallToolRequestParams, CancelledNotificationParam, ClientRequest,
@@ -6,12 +8,39 @@ use rmcp::model::{
 };
 use rmcp::service::PeerRequestOptions;
 use rmcp::{Peer, RoleClient, ServiceError};
+use tokio::sync::Notify;
 
-pub(crate) struct Server(pub Peer<RoleClient>);
+/// How long the server may leave a ping unanswered, after a call to it was given up.
+const PING_PATIENCE: Duration = Duration::from_secs(5);
+
+pub(crate) struct Server {
+    peer: Peer<RoleClient>,
+    abandoned: Notify,
+}
 
 impl Server {
+    pub fn new(peer: Peer<RoleClient>) -> Self {
+        Self {
+            peer,
+            abandoned: Notify::new(),
+        }
+    }
+
+    /// Waits until the server hangs. The host cannot tell, since its own pings end at this plugin.
+    pub async fn hung(&self) {
+        loop {
+            self.abandoned.notified().await;
+            let ping = self
+                .peer
+                .send_request(ClientRequest::PingRequest(Default::default()));
+            if tokio::time::timeout(PING_PATIENCE, ping).await.is_err() {
+                return;
+            }
+        }
+    }
+
     pub fn version(&self) -> String {
-        let info = self.0.peer_info();
+        let info = self.peer.peer_info();
         info.and_then(|info| Some(info.server_info.as_ref()?.version.clone()))
             .unwrap_or_default()
     }
@@ -21,11 +50,11 @@ impl Server {
 impl Tools for Server {
     async fn list(&self, _: &Context) -> Result<Toolset> {
         let info = self
-            .0
+            .peer
             .peer_info()
             .ok_or_else(|| Error::unavailable("the MCP server is not ready"))?;
         let tools = match info.capabilities.tools {
-            Some(_) => self.0.list_all_tools().await.map_err(translate)?,
+            Some(_) => self.peer.list_all_tools().await.map_err(translate)?,
             None => Vec::new(),
         };
         Ok(
@@ -52,11 +81,11 @@ impl Tools for Server {
         let params = CallToolRequestParams::new(call.name).with_arguments(call.arguments);
         let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
         let sent = self
-            .0
+            .peer
             .send_cancellable_request(request, PeerRequestOptions::no_options());
         let sent = sent.await.map_err(translate)?;
         let mut waiting = CancelOnDrop {
-            peer: self.0.clone(),
+            server: self,
             id: Some(sent.id.clone()),
         };
         let response = sent.await_response().await;
@@ -82,7 +111,11 @@ impl Tools for Server {
     async fn resources(&self, _: &Context, query: ResourceQuery) -> Result<ResourceList> {
         let cursor = Some(query.cursor).filter(|cursor| !cursor.is_empty());
         let page = PaginatedRequestParams::default().with_cursor(cursor);
-        let list = self.0.list_resources(Some(page)).await.map_err(translate)?;
+        let list = self
+            .peer
+            .list_resources(Some(page))
+            .await
+            .map_err(translate)?;
         let resources = list.resources.into_iter().map(|it| {
             Resource::new(it.uri)
                 .name(it.name)
@@ -96,7 +129,7 @@ impl Tools for Server {
     async fn read_resource(&self, _: &Context, resource: Resource) -> Result<Resource> {
         // Servers word a miss in many ways, and another adapter may have the resource.
         let read = self
-            .0
+            .peer
             .read_resource(ReadResourceRequestParams::new(&resource.uri))
             .await;
         let contents = read
@@ -138,15 +171,16 @@ fn translate(error: ServiceError) -> Error {
 }
 
 /// Passes on the cancellation of a call whose future is dropped.
-struct CancelOnDrop {
-    peer: Peer<RoleClient>,
+struct CancelOnDrop<'a> {
+    server: &'a Server,
     id: Option<RequestId>,
 }
 
-impl Drop for CancelOnDrop {
+impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
         if let (Some(id), Ok(runtime)) = (self.id.take(), tokio::runtime::Handle::try_current()) {
-            let peer = self.peer.clone();
+            self.server.abandoned.notify_one();
+            let peer = self.server.peer.clone();
             runtime.spawn(async move {
                 peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None))
                     .await

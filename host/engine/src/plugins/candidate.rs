@@ -9,6 +9,7 @@ use pontoon_plugin_api::{Error, Result};
 use serde::Deserialize;
 
 use super::Form;
+use super::launch::is_executable;
 use crate::settings::Secret;
 
 /// The file that makes a folder a plugin.
@@ -169,7 +170,7 @@ impl Candidate {
     }
 
     pub(super) fn manifest(&self) -> Result<FolderManifest> {
-        let text = fs::read_to_string(self.path.join(MANIFEST_FILE)).map_err(|error| {
+        let text = read_text(&self.path.join(MANIFEST_FILE)).map_err(|error| {
             Error::invalid(format!("its {MANIFEST_FILE} cannot be read: {error}"))
                 .hint("a folder plugin needs one, in UTF-8, with `command = \"...\"`")
         })?;
@@ -198,16 +199,30 @@ impl Stamp {
     }
 }
 
+/// Windows PowerShell saves text as UTF-16.
+fn read_text(path: &Path) -> std::io::Result<String> {
+    let bytes = fs::read(path)?;
+    let unit = match bytes[..] {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        _ => return String::from_utf8(bytes).map_err(std::io::Error::other),
+    };
+    let units: Vec<_> = bytes[2..].as_chunks().0.iter().copied().map(unit).collect();
+    String::from_utf16(&units).map_err(std::io::Error::other)
+}
+
 fn is_clutter(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    if name.starts_with(['.', '#', '_']) || name.ends_with('~') {
+    if name.starts_with(['.', '#', '_']) || name.ends_with(['~', '_']) {
         return true;
     }
     if path.is_dir() {
         return !path.join(MANIFEST_FILE).exists();
     }
-    // vim tries a folder with a file called 4913.
-    OTHER_EXTENSIONS.contains(&extension(path).as_str())
+    // vim tries a folder with a file called 4913, and `sed -i` writes to `sed` and six characters.
+    name.contains(".tmp.")
+        || name.len() == 9 && name.starts_with("sed") && !name.contains('.') && !is_executable(path)
+        || OTHER_EXTENSIONS.contains(&extension(path).as_str())
         || name.chars().all(|c| c.is_ascii_digit())
         || ["LICENSE", "README"].contains(&&*name)
 }

@@ -245,6 +245,7 @@ fn vet(
     }
     trust::check_pin(&content, pin)?;
     trust::check_platform(&content)?;
+    trust::check_whole(&content)?;
     let is_binary = trust::platform(&content).is_some();
     match candidate.shape {
         Shape::Library if !is_binary => {
@@ -263,10 +264,13 @@ fn vet(
         Shape::Library | Shape::Executable if is_binary => {}
         _ => return Ok((path.clone(), None)),
     }
+    let mut private = tempfile::Builder::new();
+    #[cfg(unix)]
+    private.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
     let copy = || {
         fs::create_dir_all(copies)
-            .and_then(|()| TempDir::new_in(copies))
-            .or_else(|_| TempDir::new())
+            .and_then(|()| private.tempdir_in(copies))
+            .or_else(|_| private.tempdir())
             .and_then(|folder| {
                 let file = folder.path().join(path.file_name().unwrap_or_default());
                 fs::write(&file, &content)?;
@@ -282,7 +286,7 @@ fn vet(
     })
 }
 
-fn is_executable(path: &Path) -> bool {
+pub(super) fn is_executable(path: &Path) -> bool {
     #[cfg(unix)]
     return rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
     #[cfg(not(unix))]

@@ -20,7 +20,8 @@ pub(crate) use self::folders::Folders;
 pub use self::launch::launch;
 pub use self::library::{OpenLibrary, open_library};
 pub use self::process::Process;
-pub(crate) use self::schema::{check_settings, required_settings};
+pub use self::schema::check_settings;
+pub(crate) use self::schema::required_settings;
 
 /// How a plugin runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -18,11 +18,16 @@ use crate::lock;
 use crate::secrets::redact;
 
 /// How long a plugin has to end by itself once its input is closed.
-const GRACE: Duration = Duration::from_secs(1);
+const GRACE: Duration = Duration::from_secs(3);
 const STDERR_LINES: usize = 20;
 const LONGEST_LINE: usize = 2000;
-/// More lines than this in a second, that belong to no call, are a flood.
+/// More lines than this in the window, that belong to no call, are a flood. The window is long so
+/// that a busy host, which reads slowly, still sees one.
 const FLOOD_LINES: u32 = 20_000;
+const FLOOD_WINDOW: Duration = Duration::from_secs(10);
+/// Each frame of a call excuses this many other lines, so that a busy plugin may log its work.
+const EXCUSED_LINES: u32 = 100;
+const SECOND: Duration = Duration::from_secs(1);
 const LOGGED_LINES: u32 = 100;
 
 /// What is known of a plugin's process.
@@ -93,7 +98,7 @@ pub(super) fn spawn(
 pub(super) fn logger(name: &str) -> impl Fn(Log) + Send + Sync + 'static {
     let (name, rate) = (name.to_owned(), Mutex::new(Rate::default()));
     move |log| match (
-        lock(&rate).count(),
+        lock(&rate).count(SECOND),
         log.level.as_str(),
         excerpt(&log.message),
     ) {
@@ -139,9 +144,6 @@ impl Running {
             _ = child.wait() => timeout(GRACE / 10, &mut reading).await.ok().flatten(),
             _ = self.peer.closed() => None,
         };
-        if let Some(fault) = &fault {
-            self.peer.close(format!("the plugin {fault}"));
-        }
         let status = timeout(
             if fault.is_some() {
                 Duration::ZERO
@@ -156,8 +158,9 @@ impl Running {
         let _ = child.kill().await;
         // Its last words explain its end, so they must be in before anyone hears of that.
         let _ = timeout(GRACE / 4, stderr).await;
-        self.peer.close(match status {
-            Ok(Ok(status)) => format!("the plugin ended ({status})"),
+        self.peer.close(match (fault, status) {
+            (Some(fault), _) => format!("the plugin {fault}"),
+            (_, Ok(Ok(status))) => format!("the plugin ended ({status})"),
             _ => "the plugin closed its output".into(),
         });
     }
@@ -178,9 +181,10 @@ impl Running {
             };
             let received = self.peer.receive(&line);
             if received == Received::Useful {
+                idle_lines.count = idle_lines.count.saturating_sub(EXCUSED_LINES);
                 continue;
             }
-            if idle_lines.count() > FLOOD_LINES {
+            if idle_lines.count(FLOOD_WINDOW) > FLOOD_LINES {
                 return Some("flooded its output with lines that belong to no call".into());
             }
             if received == Received::Junk && !line.trim().is_empty() {
@@ -206,7 +210,7 @@ async fn drain(name: String, stderr: ChildStderr, process: Process) {
     {
         let text = excerpt(String::from_utf8_lossy(&line).trim_end());
         line.clear();
-        if rate.count() <= LOGGED_LINES {
+        if rate.count(SECOND) <= LOGGED_LINES {
             tracing::debug!("{name}: {text}");
         }
         let mut tail = lock(&process.0.stderr);
@@ -253,7 +257,7 @@ impl Lines {
     }
 }
 
-/// Counts events in the current second.
+/// Counts events in the current window.
 #[derive(Default)]
 struct Rate {
     since: Option<Instant>,
@@ -261,11 +265,8 @@ struct Rate {
 }
 
 impl Rate {
-    fn count(&mut self) -> u32 {
-        if self
-            .since
-            .is_none_or(|since| since.elapsed() >= Duration::from_secs(1))
-        {
+    fn count(&mut self, window: Duration) -> u32 {
+        if self.since.is_none_or(|since| since.elapsed() >= window) {
             *self = Self {
                 since: Some(Instant::now()),
                 count: 0,

@@ -18,7 +18,8 @@ pub(crate) fn required_settings(info: &TypeInfo) -> Vec<&str> {
         .collect()
 }
 
-pub(crate) fn check_settings(info: &TypeInfo, settings: &Object, form: Form) -> Result<()> {
+/// The error names the key at fault, and never its value.
+pub fn check_settings(info: &TypeInfo, settings: &Object, form: Form) -> Result<()> {
     let schema = &info.settings_schema;
     if schema.get("additionalProperties") == Some(&Value::Bool(false))
         && !schema.contains_key("patternProperties")

@@ -31,8 +31,12 @@ pub(super) fn check_private(path: &Path) -> Result<()> {
     let group_is_private = metadata.gid() == group && group == user;
     let others = if group_is_private { 0o002 } else { 0o022 };
     if metadata.mode() & others != 0 {
-        return Err(Error::denied(format!("others can write to {shown}"))
-            .hint(format!("run `chmod go-w {shown}`")));
+        // The sticky bit marks a folder that is meant to be shared, such as /tmp.
+        let cure = match metadata.mode() & 0o1000 {
+            0 => format!("run `chmod go-w {shown}`"),
+            _ => "move the plugin to a folder of your own".into(),
+        };
+        return Err(Error::denied(format!("others can write to {shown}")).hint(cure));
     }
     if ![0, user].contains(&metadata.uid()) {
         return Err(Error::denied(format!("{shown} belongs to another user"))
@@ -78,6 +82,29 @@ pub(super) fn check_platform(content: &[u8]) -> Result<()> {
         "it was built for {built}, and this is {OS} on {ARCH}"
     ))
     .hint("get or build it for this platform"))
+}
+
+/// Refuses a 64-bit ELF file that ends before its section table does. The loader would crash on
+/// it, or worse, accept it and crash on the first call into the missing part.
+pub(super) fn check_whole(content: &[u8]) -> Result<()> {
+    let Some(header) = content
+        .get(..64)
+        .filter(|it| it.starts_with(b"\x7fELF\x02\x01"))
+    else {
+        return Ok(());
+    };
+    let field = |at: usize, bytes: usize| {
+        header[at..at + bytes]
+            .iter()
+            .rfold(0, |sum, &byte| sum << 8 | u64::from(byte))
+    };
+    let (table, entry_bytes, entries) = (field(0x28, 8), field(0x3a, 2), field(0x3c, 2));
+    if table.saturating_add(entry_bytes * entries) > content.len() as u64 {
+        return Err(
+            Error::invalid("the file is cut short").hint("finish copying it, or copy it again")
+        );
+    }
+    Ok(())
 }
 
 /// The system and processor that a binary's first bytes name.

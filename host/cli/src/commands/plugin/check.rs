@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Context as _;
 use console::style;
 use pontoon_engine::Settings;
-use pontoon_engine::plugins::{Candidate, Loaded, launch};
+use pontoon_engine::plugins::{Candidate, Loaded, check_settings, launch};
 use pontoon_engine::secrets::redact;
 use pontoon_engine::settings::resolve_secrets;
 use pontoon_plugin_api::check::{self, Options, Report, Verdict};
@@ -63,7 +63,7 @@ pub async fn check_file(loader: &Loader, file: &Path, how: &How) -> anyhow::Resu
         .entry(candidate.name.clone())
         .or_default()
         .isolate = true;
-    settings.limits.start_timeout.0 = how.timeout;
+    settings.limits.start_timeout.0 = how.timeout.max(settings.limits.start_timeout.0);
     let mut report = Report::default();
     let launched = launch(&candidate, &settings, &host::environment(loader, false)).await;
     let fix = "it must start, and answer `initialize` as the protocol reference shows";
@@ -71,7 +71,16 @@ pub async fn check_file(loader: &Loader, file: &Path, how: &How) -> anyhow::Resu
         && let Some(link) = &loaded.link
     {
         let options = options(loader, &settings, loaded.plugin.manifest(), how)?;
-        check::run_linked(link, &loaded.plugin, &options, &mut report).await;
+        for info in &loaded.plugin.manifest().adapters {
+            if let Some(given) = options.settings.get(&info.name) {
+                let fits = check_settings(info, given, loaded.form);
+                let fix = "correct the setting, or the plugin's schema";
+                report.note(&format!("{}: settings", info.name), fix, fits);
+            }
+        }
+        if report.passed() {
+            check::run_linked(link, &loaded.plugin, &options, &mut report).await;
+        }
         check_process(&loaded, &mut report).await;
     }
     Ok(without_secrets(report))
