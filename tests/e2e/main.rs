@@ -4,11 +4,15 @@
 
 mod ask;
 mod bridge;
+mod compatibility;
+mod examples;
 mod ferry;
 mod install;
 mod lifetime;
 mod llmwiki_serve;
 mod mcp_client;
+mod platform;
 mod plugins;
 mod real_model;
+mod scaffolds;
 mod settings;
