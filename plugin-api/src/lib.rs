@@ -57,6 +57,15 @@ pub use plugin::{AdapterType, NoSettings, Plugin, Setup};
 pub use tether::Tether;
 pub use {schemars, serde_json, tokio, tracing};
 
+/// The sources of this crate and of the ABI, so that a new plugin builds without a registry's copy.
+#[cfg(feature = "__sources")]
+#[doc(hidden)]
+pub mod sources {
+    pub use pontoon_abi::SOURCE as ABI;
+
+    pub static API: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");
+}
+
 /// Everything that an adapter usually names.
 pub mod prelude {
     pub use crate::message::*;

@@ -39,3 +39,7 @@ impl RootModule for ModuleRef {
     const NAME: &'static str = "pontoon_plugin";
     const VERSION_STRINGS: VersionStrings = package_version_strings!();
 }
+
+/// This file, which `pontoon plugin new` copies. A constant is no part of the boundary.
+#[doc(hidden)]
+pub const SOURCE: &str = include_str!("lib.rs");

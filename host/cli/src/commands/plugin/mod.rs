@@ -2,6 +2,7 @@ mod check;
 pub mod child;
 mod install;
 mod list;
+mod new;
 
 use std::process::ExitCode;
 
@@ -11,6 +12,8 @@ use crate::config::Loader;
 pub enum Command {
     /// Show each plugin, its state and its adapters
     List,
+    /// Write a working plugin to start from
+    New(new::Args),
     /// Test a plugin by making real calls to it
     Check(check::Args),
     /// Check a plugin, and put it into the plugins folder
@@ -27,6 +30,7 @@ pub enum Command {
 pub async fn run(loader: &Loader, command: Command, json: bool) -> anyhow::Result<ExitCode> {
     match command {
         Command::List => list::run(loader, json).await,
+        Command::New(args) => new::run(args, json),
         Command::Check(args) => check::run(loader, args, json).await,
         Command::Install(args) => install::install(loader, args, json).await,
         Command::Remove { name } => install::remove(loader, &name, json).await,
