@@ -44,8 +44,10 @@ pub enum ErrorKind {
 #[non_exhaustive]
 pub struct Error {
     /// What sort of failure it is.
+    #[serde(deserialize_with = "crate::message::null_as_default")]
     pub kind: ErrorKind,
     /// What went wrong.
+    #[serde(deserialize_with = "crate::message::null_as_default")]
     pub message: String,
     /// What would put it right.
     pub hint: Option<String>,
@@ -55,6 +57,7 @@ pub struct Error {
     pub retry_after_ms: Option<u64>,
     /// True when the adapter is sure that it changed nothing, so another may take over a task
     /// that had the right to write.
+    #[serde(deserialize_with = "crate::message::null_as_default")]
     pub not_started: bool,
 }
 

@@ -95,7 +95,7 @@ pub enum Event {
         /// The tool's name.
         name: String,
         /// A short account of its arguments.
-        #[serde(default)]
+        #[serde(default, deserialize_with = "crate::message::null_as_default")]
         detail: String,
     },
     /// A type that this release does not know.

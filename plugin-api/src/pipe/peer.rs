@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use futures_util::future::BoxFuture;
-use jsonrpsee::types::{ErrorObject, Id, Notification, Request, Response, ResponsePayload};
+use jsonrpsee::types::{Id, Notification, Request, Response, ResponsePayload};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -94,7 +94,7 @@ struct Frame<'a> {
     #[serde(borrow)]
     result: Option<&'a RawValue>,
     #[serde(borrow)]
-    error: Option<ErrorObject<'a>>,
+    error: Option<&'a RawValue>,
 }
 
 impl Peer {
@@ -134,7 +134,7 @@ impl Peer {
             (Some(id), None) => self.settle(
                 &id,
                 match frame.error {
-                    Some(error) => Err(wire::from_rpc(&error)),
+                    Some(error) => Err(wire::from_rpc(error)),
                     None => Ok(frame.result.unwrap_or(RawValue::NULL).to_owned()),
                 },
             ),
@@ -292,7 +292,14 @@ impl Peer {
 
     fn hear(&self, method: &str, params: &RawValue) -> Received {
         let heard = match method {
+            // One that cannot be read is still queued, or its credit would never be returned.
             "$/event" => decode(params)
+                .or_else(|_| {
+                    decode(params).map(|Cancel { id }| Emit {
+                        id,
+                        event: Event::Unknown,
+                    })
+                })
                 .ok()
                 .and_then(|emit| self.queue(emit, params.get().len())),
             "$/credit" => decode::<Credit>(params).ok().and_then(|credit| {

@@ -147,6 +147,7 @@ pub struct Cancel<'a> {
 #[serde(default)]
 pub struct Log {
     /// `error`, `warn`, `info` or `debug`.
+    #[serde(deserialize_with = "crate::message::null_as_default")]
     pub level: String,
     /// One line for the operator.
     pub message: String,
@@ -166,16 +167,21 @@ pub(super) fn to_rpc(error: &Error) -> ErrorObjectOwned {
 }
 
 /// Our own `data` says most; a plain JSON-RPC error still has a code and a message.
-pub(super) fn from_rpc(object: &ErrorObject<'_>) -> Error {
-    let data = object
-        .data()
-        .and_then(|data| serde_json::from_str(data.get()).ok());
-    let mut error: Error = data.unwrap_or_default();
-    error.message = object.message().to_owned();
+pub(super) fn from_rpc(object: &RawValue) -> Error {
+    // jsonrpsee's own type refuses any further member, such as a stack trace.
+    let object: serde_json::Value = serde_json::from_str(object.get()).unwrap_or_default();
+    let mut error = Error::deserialize(&object["data"]).unwrap_or_default();
+    let message = object["message"].as_str().or(object.as_str());
+    error.message = message
+        .unwrap_or("the plugin failed, and did not say why")
+        .into();
     if error.kind == ErrorKind::Failed {
-        error.kind = match object.code() {
-            METHOD_NOT_FOUND_CODE => ErrorKind::Unsupported,
-            INVALID_PARAMS_CODE => ErrorKind::InvalidRequest,
+        error.kind = match object["code"]
+            .as_i64()
+            .and_then(|code| code.try_into().ok())
+        {
+            Some(METHOD_NOT_FOUND_CODE) => ErrorKind::Unsupported,
+            Some(INVALID_PARAMS_CODE) => ErrorKind::InvalidRequest,
             _ => ErrorKind::Failed,
         };
     }
@@ -201,4 +207,22 @@ pub(super) fn decode<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Result<T> {
 
 pub(super) fn unknown_method(method: &str) -> Error {
     Error::unsupported(format!("there is no method `{method}`"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn errors_are_read_whatever_else_they_hold_or_lack() {
+        let read = |json: &str| {
+            let error = from_rpc(&RawValue::from_string(json.into()).unwrap());
+            (error.kind, error.message)
+        };
+        let with_stack = r#"{"code": -32601, "message": "no", "stack": "at x"}"#;
+        assert_eq!(read(with_stack), (ErrorKind::Unsupported, "no".into()));
+        let with_null = r#"{"message": "no", "data": {"kind": "denied", "not_started": null}}"#;
+        assert_eq!(read(with_null), (ErrorKind::Denied, "no".into()));
+        assert_eq!(read(r#""no""#), (ErrorKind::Failed, "no".into()));
+    }
 }
