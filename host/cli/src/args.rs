@@ -22,6 +22,13 @@ pub enum Command {
     Serve(commands::serve::Args),
     /// Serve MCP on standard input and output
     Mcp(commands::mcp::Args),
+    /// Have an agent do a task
+    Run(commands::run::Args),
+    /// Show which agent, runtime or replica would be chosen, and why
+    Route(commands::run::RouteArgs),
+    /// List, show, delete and expire sessions
+    #[command(subcommand, alias = "sessions")]
+    Session(commands::session::Command),
     /// Call a tool, or list the tools
     Call(commands::call::Args),
     /// Write, check, install and list plugins

@@ -9,6 +9,7 @@ use crate::config::{Config, Loader};
 pub fn bundled() -> Vec<Plugin> {
     vec![
         pontoon_anthropic::plugin(),
+        pontoon_cli_agents::plugin(),
         pontoon_openai::plugin(),
         pontoon_remote::plugin(),
         pontoon_wiki::plugin(),

@@ -6,6 +6,7 @@ mod compat;
 mod config;
 mod host;
 mod logging;
+mod signals;
 mod terminal;
 
 use std::process::ExitCode;

@@ -37,6 +37,12 @@ pub fn warning(message: impl Display) {
     tell(style("warning:").yellow().bold().for_stderr(), message);
 }
 
+/// A line about the work, not part of its result.
+pub fn note(message: impl Display) {
+    let text = harmless(&redact(&message.to_string())).into_owned();
+    let _ = writeln!(std::io::stderr(), "{}", style(text).dim().for_stderr());
+}
+
 fn tell(label: impl Display, message: impl Display) {
     let _ = writeln!(
         std::io::stderr(),

@@ -1,17 +1,17 @@
 //! An immutable picture of what is loaded and open. A change makes a new one.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use pontoon_plugin_api::{Adapter, AgentInfo, Egress, Object, RuntimeInfo, SourceInfo};
+use pontoon_plugin_api::{Adapter, AgentInfo, Egress, Object, RuntimeInfo, SourceInfo, Toolset};
 use serde::Serialize;
 
 use crate::Settings;
 use crate::plugins::{Loaded, PluginStatus};
 use crate::router::{Gate, Vitals};
 use crate::settings::AdapterSettings;
-use crate::tools::ToolCache;
+use crate::tools::{ListKey, ToolCache};
 
 const DEFAULT_WEIGHT: u32 = 100;
 
@@ -23,9 +23,12 @@ pub struct Catalog {
     pub instances: Vec<Arc<Instance>>,
     /// Adapters that could not be opened.
     pub problems: Vec<Problem>,
+    /// Agents that the settings name, but that are turned off or could not be opened.
+    pub idle_agents: Vec<String>,
     /// By protocol, what reaches a source that is known only by its address.
     pub(crate) inline: BTreeMap<String, Arc<Opened>>,
     pub(crate) gate: Gate,
+    pub(crate) agent_gate: Gate,
     pub(crate) tools: ToolCache,
 }
 
@@ -65,6 +68,7 @@ pub(crate) struct Opened {
     pub runtime: Option<RuntimeInfo>,
     pub agent: Option<AgentInfo>,
     pub recipe: Recipe,
+    pub last_tools: Mutex<HashMap<ListKey, Toolset>>,
     /// Keeps the plugin's process alive until the last call on it has ended. Last, so that the
     /// adapter is closed first.
     pub loaded: Arc<Loaded>,

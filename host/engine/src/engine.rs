@@ -55,6 +55,7 @@ pub(crate) struct Shared {
     pub wanted: ArcSwap<Settings>,
     pub catalog: ArcSwap<Catalog>,
     pub folders: Folders,
+    pub runs: crate::runs::Runs,
     /// False until every plugin has had its first try, and again after shutdown.
     running: AtomicBool,
     pub rebuilding: tokio::sync::Mutex<()>,
@@ -75,12 +76,16 @@ impl Engine {
             wanted: ArcSwap::default(),
             catalog: ArcSwap::default(),
             folders: Folders::default(),
+            runs: Default::default(),
             running: AtomicBool::new(false),
             rebuilding: tokio::sync::Mutex::default(),
             changes: watch::Sender::new(()),
             work: watch::Sender::default(),
         }));
         engine.apply(settings).await;
+        if engine.environment().serving {
+            tokio::spawn(crate::router::probe_the_unreachable(engine.weak()));
+        }
         engine
     }
 
@@ -126,8 +131,9 @@ impl Engine {
         Context::new(call).with_host(Arc::new(self.clone()))
     }
 
-    /// Closes every adapter, and gives plugin processes a moment to end by themselves.
+    /// Interrupts the runs, closes every adapter, and gives plugin processes a moment to end by themselves.
     pub async fn shutdown(&self) {
+        self.stop_runs().await;
         let _rebuilding = self.0.rebuilding.lock().await;
         self.0.running.store(false, SeqCst);
         self.0.catalog.store(Arc::default());

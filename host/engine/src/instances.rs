@@ -101,13 +101,28 @@ pub(crate) async fn build(engine: &Engine) -> Catalog {
     }
 
     let gate = old.gate.resized(Some(settings.routing.max_concurrent));
+    let agent_gate = old.agent_gate.resized(Some(settings.agents.max_concurrent));
+    // Only opening tells an instance's kinds, but the types that are discovered are agents.
+    let is_idle_agent = |(name, options): &(&String, &AdapterSettings)| {
+        let of = find_type(options.type_name.as_ref().unwrap_or(name), &types);
+        of.is_ok_and(|of| of.info.start == Start::Discovered)
+            && instances.iter().all(|it| it.name != **name)
+    };
+    let idle_agents = settings
+        .adapters
+        .iter()
+        .filter(is_idle_agent)
+        .map(|(name, _)| name.clone())
+        .collect();
     Catalog {
         settings,
         plugins,
         instances,
         problems,
+        idle_agents,
         inline,
         gate,
+        agent_gate,
         tools: Default::default(),
     }
 }
@@ -310,6 +325,7 @@ impl Builder<'_> {
             agent: adapter.agent.as_ref().map(|agent| agent.info()),
             adapter,
             recipe,
+            last_tools: Default::default(),
             loaded: of.loaded.clone(),
         }))
     }

@@ -3,6 +3,7 @@
 //! The engine knows no vendor, wiki format or wire protocol. It is a part of the `pontoon` binary,
 //! not a library with a promise: that is `pontoon-plugin-api`.
 
+pub mod agents;
 pub mod ask;
 mod callbacks;
 mod catalog;
@@ -10,9 +11,11 @@ mod engine;
 mod instances;
 pub mod plugins;
 pub mod router;
+pub mod runs;
 pub mod secrets;
 pub mod settings;
 mod sources;
+mod store;
 mod tools;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

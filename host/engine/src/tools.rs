@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use pontoon_plugin_api::prelude::*;
@@ -19,6 +20,8 @@ pub struct Toolbox {
     pub with_resources: Vec<Arc<Instance>>,
     /// Names that would be offered to a caller who may write.
     withheld: Vec<String>,
+    /// Set when some adapter failed to list its tools.
+    retry_at: Option<Instant>,
 }
 
 pub struct OfferedTool {
@@ -29,7 +32,13 @@ pub struct OfferedTool {
 }
 
 /// Lists by what they depend on, so that a call does not cost a listing too.
-pub(crate) type ToolCache = Mutex<Arc<Mutex<HashMap<[bool; 4], Arc<Toolbox>>>>>;
+pub(crate) type ToolCache = Mutex<Arc<Mutex<HashMap<ListKey, Arc<Toolbox>>>>>;
+
+/// The caller's rights, and whether it is a callback.
+pub(crate) type ListKey = [bool; 4];
+
+const RELIST_PATIENCE: Duration = Duration::from_secs(2);
+const RETRY_AFTER: Duration = Duration::from_secs(10);
 
 impl Engine {
     pub async fn toolbox(&self, cx: &Context) -> Arc<Toolbox> {
@@ -42,35 +51,58 @@ impl Engine {
             cx.rights.agents,
             cx.depth > 0,
         ];
-        if let Some(known) = lock(&cache).get(&key) {
+        let is_fresh = |known: &&Arc<Toolbox>| known.retry_at.is_none_or(|at| Instant::now() < at);
+        if let Some(known) = lock(&cache).get(&key).filter(is_fresh) {
             return known.clone();
         }
         let instances = catalog.of_kind(Kind::Tools);
-        let cx = &cx
-            .quiet()
-            .with_timeout(catalog.settings.limits.start_timeout.0);
-        let list = |it| self.call_tools(cx, it, |tools, cx| async move { tools.list(&cx).await });
-        let lists = join_all(instances.iter().map(Arc::as_ref).map(list)).await;
+        let lists = join_all(instances.iter().map(|it| self.list_tools_of(cx, it, key))).await;
         let is_whole = lists.iter().all(Result::is_ok);
-        let sets = instances
+        let sets = lists
             .into_iter()
-            .zip(lists)
-            .filter_map(|(instance, list)| {
-                let warn = |error: &Error| {
-                    tracing::warn!("`{}` cannot list its tools: {error}", instance.name)
-                };
-                let set = list.inspect_err(warn).ok()?;
-                Some((instance, set))
-            });
-        let toolbox = Arc::new(merge(
-            sets.collect(),
+            .map(|list| list.unwrap_or_else(|last| last));
+        let mut toolbox = merge(
+            instances.into_iter().zip(sets).collect(),
             &self.environment().reserved_tools,
             cx,
-        ));
-        if is_whole {
+        );
+        toolbox.retry_at = (!is_whole).then(|| Instant::now() + RETRY_AFTER);
+        let toolbox = Arc::new(toolbox);
+        if !cx.is_cancelled() {
             lock(&cache).insert(key, toolbox.clone());
         }
         toolbox
+    }
+
+    /// On failure, its last list: calls to those tools then say why they fail, and an adapter that
+    /// hangs holds the others up only briefly.
+    async fn list_tools_of(
+        &self,
+        cx: &Context,
+        instance: &Instance,
+        key: ListKey,
+    ) -> Result<Toolset, Toolset> {
+        let last = lock(&instance.opened.last_tools).get(&key).cloned();
+        let patience = if last.is_some() {
+            RELIST_PATIENCE
+        } else {
+            self.settings().limits.start_timeout.0
+        };
+        let cx = cx.quiet().with_timeout(patience);
+        let listed = self
+            .call_tools(
+                &cx,
+                instance,
+                |tools, cx| async move { tools.list(&cx).await },
+            )
+            .await;
+        let listed = listed.map_err(|error| {
+            tracing::warn!("`{}` cannot list its tools: {error}", instance.name);
+            last.unwrap_or_default()
+        });
+        let (Ok(set) | Err(set)) = &listed;
+        lock(&instance.opened.last_tools).insert(key, set.clone());
+        listed
     }
 
     /// Calls an adapter's tool. An unknown name is `NotFound`.

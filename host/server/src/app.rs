@@ -105,7 +105,10 @@ impl App {
     /// A client of the edge `actor`, with the rights that the settings give clients.
     pub fn caller(&self, actor: &str) -> Caller {
         let settings = self.settings();
-        let rights = Rights::new().write(settings.write).drafts(settings.drafts);
+        let rights = Rights::new()
+            .write(settings.write)
+            .drafts(settings.drafts)
+            .agents(settings.agents && settings.has_token());
         Caller {
             name: "local".into(),
             actor: actor.into(),

@@ -17,6 +17,6 @@ pub use address::{is_loopback, origin_of};
 pub use app::App;
 pub use bridge::result_json;
 pub use error::ApiError;
-pub use mcp::{call_tool, list_tools, reserved_tools, serve_stdio};
+pub use mcp::{call_tool, list_tools, progress_line, reserved_tools, run_json, serve_stdio};
 pub use serve::serve;
 pub use settings::{Profile, ServerSettings};

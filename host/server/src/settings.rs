@@ -20,6 +20,8 @@ pontoon_engine::settings_table! {
         pub allow_insecure_public_bind: bool,
         /// Lets clients use tools that change things.
         pub write: bool,
+        /// Lets clients run agents. It needs a token.
+        pub agents: bool,
         /// Lets clients see unpublished pages.
         pub drafts: bool,
         /// How long requests in progress get to finish when the host is told to stop.

@@ -6,7 +6,9 @@ mod config;
 mod doctor;
 pub mod mcp;
 pub mod plugin;
+pub mod run;
 pub mod serve;
+pub mod session;
 
 use std::process::ExitCode;
 
@@ -40,6 +42,9 @@ pub fn run(Cli { command, common }: Cli) -> anyhow::Result<ExitCode> {
             Command::Mcp(args) => mcp::run(loader?, args).await,
             Command::Plugin(command) => plugin::run(&loader?, command, json).await,
             Command::Call(args) => call::run(&loader?, args, json).await,
+            Command::Run(args) => run::run(&loader?, args, json).await,
+            Command::Route(args) => run::route(&loader?, args, json).await,
+            Command::Session(command) => session::run(&loader?, command, json).await,
             Command::Doctor => doctor::run(loader, json).await,
             Command::Config => config::run(&loader?, json),
         }

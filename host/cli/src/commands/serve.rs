@@ -8,6 +8,7 @@ use tokio::net::TcpListener;
 
 use crate::compat::bridge::{Bridge, Store, check_bind};
 use crate::config::{Layer, Loader};
+use crate::signals::Signals;
 use crate::{host, terminal};
 
 #[derive(clap::Args)]
@@ -107,41 +108,4 @@ fn announce(app: &App, address: std::net::SocketAddr) {
         "bridgeAuthRequired": settings.has_token(),
     }));
     tracing::info!("serving; the settings page is {url}/settings");
-}
-
-/// Requests to stop. They are caught from the moment that this is made.
-#[cfg(unix)]
-struct Signals([tokio::signal::unix::Signal; 2]);
-
-#[cfg(unix)]
-impl Signals {
-    fn new() -> std::io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([
-            signal(SignalKind::interrupt())?,
-            signal(SignalKind::terminate())?,
-        ]))
-    }
-
-    async fn next(&mut self) {
-        let [interrupt, terminate] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    }
-}
-
-#[cfg(windows)]
-struct Signals(tokio::signal::windows::CtrlC);
-
-#[cfg(windows)]
-impl Signals {
-    fn new() -> std::io::Result<Self> {
-        tokio::signal::windows::ctrl_c().map(Self)
-    }
-
-    async fn next(&mut self) {
-        self.0.recv().await;
-    }
 }

@@ -15,6 +15,7 @@ use pontoon_plugin_api::prelude::*;
 
 pub use self::evidence::Citation;
 pub use self::text::snippet;
+use crate::agents::agents_are_off;
 use crate::router::{Route, Routed, Want};
 use crate::{Engine, Instance, Kind, SourceRef, lock};
 
@@ -31,7 +32,7 @@ pub struct Question {
     pub sources: Option<Vec<(SourceRef, Query)>>,
     /// Also asks the sources for their graphs.
     pub graph: bool,
-    /// The runtime that writes the answer, instead of the router's choice.
+    /// The runtime or agent that writes the answer, instead of the router's choice.
     pub writer: Option<String>,
     /// Facts about the conversation that the client wants the model to see.
     pub context: Object,
@@ -232,11 +233,31 @@ impl Engine {
             *lock(&shown) = prompt.shown;
             Ok(Completion::new(prompt.messages).temperature(settings.ask.temperature))
         };
-        let want = Want {
-            named: writer,
-            ..Want::default()
-        };
-        let Routed { mut result, route } = self.generate_with(cx, &want, request).await;
+        let agent = writer
+            .as_ref()
+            .and_then(|name| self.catalog().instance(name).cloned());
+        let Routed { mut result, route } =
+            match agent.filter(|it| it.is(Kind::Agent) && !it.is(Kind::Runtime)) {
+                // An agent that the operator made the writer serves every caller; naming one takes the right.
+                Some(_) if question.writer.is_some() && !cx.rights.agents => {
+                    Routed::refused(agents_are_off())
+                }
+                Some(agent) => match request(&agent) {
+                    Ok(request) => self.write_with_agent(cx, &agent.name, request).await,
+                    Err(error) => Routed::refused(error),
+                },
+                None => {
+                    self.generate_with(
+                        cx,
+                        &Want {
+                            named: writer,
+                            ..Want::default()
+                        },
+                        request,
+                    )
+                    .await
+                }
+            };
         let mut text = String::new();
         if let Ok(reply) = &mut result {
             for at in lock(&shown).drain(..) {

@@ -23,6 +23,8 @@ pub use self::process::Process;
 pub use self::schema::check_settings;
 pub(crate) use self::schema::required_settings;
 
+const STOPPED: &str = "the plugin was stopped";
+
 /// How a plugin runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -95,7 +97,7 @@ impl Loaded {
 
     fn close(&self) {
         if let Some(link) = &self.link {
-            link.peer().close("the plugin was stopped");
+            link.peer().close(STOPPED);
         }
     }
 }

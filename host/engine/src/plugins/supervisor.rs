@@ -193,6 +193,10 @@ impl Task {
                 peer.closed().await
             }
         };
+        // The host itself closed it, and is about to drop this task.
+        if reason == super::STOPPED {
+            return None;
+        }
         let stderr = loaded
             .process
             .as_ref()

@@ -10,7 +10,7 @@ use pontoon_plugin_api::prelude::*;
 use tracing::Instrument;
 
 use super::choose::{Candidate, Plan, plan};
-use super::gate::Place;
+use super::gate::{Gate, Place};
 use super::health::is_adapters_fault;
 use super::{PassedOver, Route, Routed, Strategy, Want, none_set_up};
 use crate::secrets::redact_error;
@@ -50,6 +50,21 @@ impl Engine {
             call,
         )
         .await
+    }
+
+    /// The choice that a call would meet now. Nothing is called.
+    pub fn explain(&self, kind: Kind, pool: &[Arc<Instance>], want: &Want) -> Routed<()> {
+        let mut attempts = Attempts::new(self, kind, pool, want);
+        let result = if attempts.plan.order.is_empty() {
+            Err(attempts.nobody())
+        } else {
+            attempts.take(0);
+            Ok(())
+        };
+        Routed {
+            result,
+            route: attempts.finish(),
+        }
     }
 
     /// Calls the best of `pool`, and the next while a failure allows it.
@@ -126,7 +141,7 @@ impl<'a> Attempts<'a> {
         if self.plan.order.is_empty() {
             return Err(self.nobody());
         }
-        let (settings, gate) = (self.engine.settings(), self.engine.catalog().gate.clone());
+        let (settings, gate) = (self.engine.settings(), self.gate());
         let longest_queue = settings.limits.waiting_runs;
         // A callback works for a call that already has a place, and must not wait behind it.
         let _place = match cx.depth {
@@ -162,8 +177,8 @@ impl<'a> Attempts<'a> {
                 Err(error) => error,
             };
             own.cancel();
-            let is_safe =
-                !watch.has_output.load(Relaxed) && (!self.want.may_write || error.not_started);
+            let is_safe = !watch.has_output.load(Relaxed)
+                && (error.not_started || !self.want.writers.contains(&instance.name));
             let may_help = is_adapters_fault(&error) || error.kind == ErrorKind::Unsupported;
             if !is_safe || !may_help || self.plan.order.is_empty() || cx.is_cancelled() {
                 return Err(error);
@@ -175,6 +190,16 @@ impl<'a> Attempts<'a> {
             );
             self.pass(&instance, format!("it failed: {}", error.message));
             self.route.chosen = None;
+        }
+    }
+
+    /// Not the catalog itself, which would keep replaced plugins alive for the length of the call.
+    fn gate(&self) -> Gate {
+        let catalog = self.engine.catalog();
+        if self.kind == Kind::Agent {
+            catalog.agent_gate.clone()
+        } else {
+            catalog.gate.clone()
         }
     }
 
@@ -196,10 +221,14 @@ impl<'a> Attempts<'a> {
                 select_ok(order.iter().enumerate().map(wait)).await?.0
             }
         };
-        let instance = pool[self.plan.order.remove(turn)].clone();
+        Ok((self.take(turn), place))
+    }
+
+    fn take(&mut self, turn: usize) -> Arc<Instance> {
+        let instance = self.pool[self.plan.order.remove(turn)].clone();
         self.route.chosen = Some(instance.name.clone());
         self.route.reason = self.reason(&instance, turn > 0);
-        Ok((instance, place))
+        instance
     }
 
     fn reason(&self, instance: &Instance, others_are_full: bool) -> String {
@@ -235,6 +264,15 @@ impl<'a> Attempts<'a> {
                     "`{named}` could not be opened: {}",
                     problem.message
                 )),
+                None if catalog
+                    .settings
+                    .adapters
+                    .get(named)
+                    .is_some_and(|it| !it.enabled) =>
+                {
+                    Error::unavailable(format!("`{named}` is turned off"))
+                        .hint(format!("remove `enabled = false` from [adapters.{named}]"))
+                }
                 None => Error::invalid(format!("there is no {kind} `{named}`"))
                     .hint(suggest(named, names)),
             };

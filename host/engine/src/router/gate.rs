@@ -63,16 +63,20 @@ impl Gate {
         let ahead = limited.waiting.fetch_add(1, Relaxed);
         let _ticket = Ticket(&limited.waiting);
         if ahead >= longest_queue {
-            let message = format!("Pontoon is busy: {longest_queue} calls are already waiting");
-            return Err(Error::new(ErrorKind::RateLimited, message)
-                .hint("try again soon, or raise `limits.waiting_runs`")
-                .retry_after(Duration::from_secs(1))
-                .not_started());
+            return Err(busy(longest_queue));
         }
         Ok(Place {
             _permit: limited.places.clone().acquire_owned().await.ok(),
         })
     }
+}
+
+pub(crate) fn busy(longest_queue: usize) -> Error {
+    let message = format!("Pontoon is busy: {longest_queue} calls are already waiting");
+    Error::new(ErrorKind::RateLimited, message)
+        .hint("try again soon, or raise `limits.waiting_runs`")
+        .retry_after(Duration::from_secs(1))
+        .not_started()
 }
 
 #[cfg(test)]

@@ -26,6 +26,8 @@ struct Health {
     failures_in_a_row: u32,
     ejection: Option<Ejection>,
     quiet_until: Option<Instant>,
+    /// Its last failure was to connect, which a probe can show to be over.
+    is_unreachable: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -80,12 +82,13 @@ impl Health {
 pub struct Vitals {
     state: Mutex<(Health, Report)>,
     active: AtomicUsize,
+    probed: Mutex<Option<(Instant, Result<(), Error>)>>,
 }
 
 /// A reading of [`Vitals`].
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Report {
-    /// False while it is ejected or has asked for quiet.
+    /// False while it is ejected, has asked for quiet, or has failed its last probe.
     pub healthy: bool,
     pub active: usize,
     pub calls: u64,
@@ -101,7 +104,14 @@ pub(super) struct Active<'a>(&'a Vitals);
 impl Vitals {
     pub fn report(&self) -> Report {
         let (health, report) = &*lock(&self.state);
-        let healthy = health.admission(Instant::now()) == Admission::Admit;
+        let failed_probe = lock(&self.probed)
+            .as_ref()
+            .is_some_and(|(_, result)| result.is_err());
+        let healthy = !failed_probe
+            && matches!(
+                health.admission(Instant::now()),
+                Admission::Admit | Admission::Trial
+            );
         Report {
             healthy,
             active: self.active.load(Relaxed),
@@ -110,9 +120,27 @@ impl Vitals {
     }
 
     pub(super) fn record_probe(&self, result: &Result<(), Error>) {
-        if let Err(error) = result {
-            lock(&self.state).1.last_error = Some(error.to_string());
+        let (now, (health, report)) = (Instant::now(), &mut *lock(&self.state));
+        match (result, &mut health.ejection) {
+            (Err(error), _) => report.last_error = Some(error.to_string()),
+            (Ok(()), Some(ejection)) if health.is_unreachable => {
+                (ejection.until, health.is_unreachable) = (now, false);
+            }
+            (Ok(()), _) => {}
         }
+        *lock(&self.probed) = Some((now, result.clone()));
+    }
+
+    /// The last probe's result, and its age.
+    pub(super) fn last_probe(&self) -> Option<(Duration, Result<(), Error>)> {
+        lock(&self.probed)
+            .clone()
+            .map(|(at, result)| (at.elapsed(), result))
+    }
+
+    pub(super) fn is_unreachable(&self) -> bool {
+        let health = &lock(&self.state).0;
+        health.is_unreachable && health.ejection.is_some()
     }
 
     pub(super) fn admission(&self, now: Instant) -> Admission {
@@ -135,12 +163,15 @@ impl Vitals {
                     quiet_until: health.quiet_until,
                     ..Health::default()
                 };
+                lock(&self.probed).take_if(|(_, result)| result.is_err());
                 let took = (now - started).as_secs_f64() * 1000.0;
                 report.latency_ms =
                     Some(report.latency_ms.map_or(took, |it| it * 0.8 + took * 0.2));
             }
             Some(error) if is_adapters_fault(error) => {
                 report.failures += 1;
+                health.is_unreachable =
+                    error.kind == ErrorKind::Unavailable && error.status.is_none();
                 report.last_error = Some(error.to_string());
                 health.fail(now, error.retry_after_ms.map(Duration::from_millis), rules);
             }

@@ -9,8 +9,9 @@ mod probe;
 use pontoon_plugin_api::Error;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::gate::Gate;
+pub(crate) use self::gate::{Gate, busy};
 pub use self::health::{Report, Vitals};
+pub(crate) use self::probe::probe_the_unreachable;
 use crate::Kind;
 
 /// How the suitable adapters are put in order.
@@ -36,8 +37,10 @@ pub struct Want {
     /// Capabilities that the adapter must have.
     pub needs: Vec<String>,
     pub exclude: Vec<String>,
-    /// The call may change things, so after a failure no other adapter may repeat it.
-    pub may_write: bool,
+    /// Adapters that may change things, so that after their failure no other may repeat the call.
+    pub writers: Vec<String>,
+    /// What the call is counted under.
+    pub task_type: String,
 }
 
 /// Who was chosen, who was passed over, and why.
@@ -63,6 +66,16 @@ pub struct Routed<T> {
     pub route: Route,
 }
 
+impl<T> Routed<T> {
+    /// A failure before any choice was made.
+    pub fn refused(error: Error) -> Self {
+        Self {
+            result: Err(error),
+            route: Route::default(),
+        }
+    }
+}
+
 impl std::fmt::Display for Route {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match &self.chosen {
@@ -76,7 +89,11 @@ impl std::fmt::Display for Route {
 }
 
 pub(crate) fn none_set_up(kind: Kind) -> Error {
+    let cure = match kind {
+        Kind::Agent => "install claude, codex, gemini or opencode, or add one under [adapters]",
+        _ => "add one under [adapters] in the settings",
+    };
     Error::unavailable(format!("no {} is set up", kind.name()))
-        .hint("add one under [adapters] in the settings")
+        .hint(cure)
         .not_started()
 }

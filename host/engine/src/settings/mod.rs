@@ -5,7 +5,7 @@ mod values;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use pontoon_plugin_api::{Egress, EgressPolicy, Object};
+use pontoon_plugin_api::{Access, Egress, EgressPolicy, Object};
 use serde::{Deserialize, Serialize};
 pub use values::{Secret, Span, resolve_secrets};
 
@@ -48,6 +48,8 @@ settings_table! {
         pub ask: AskSettings,
         pub routing: RoutingSettings,
         pub agents: AgentSettings,
+        pub sessions: SessionSettings,
+        pub store: StoreSettings,
         pub limits: Limits,
     }
 
@@ -73,6 +75,8 @@ settings_table! {
         pub replica_of: Option<String>,
         pub max_concurrent: Option<usize>,
         pub timeout: Option<Span>,
+        /// Replaces `agents.access` for this agent.
+        pub access: Option<Granted>,
         /// The adapter's own, as its type's schema describes.
         pub settings: Object,
     }
@@ -120,12 +124,38 @@ settings_table! {
         /// The first ejection's length. It doubles with each failed trial.
         pub cooldown: Span = Span::secs(5),
         pub max_cooldown: Span = Span::secs(300),
+        /// How often an adapter that could not be reached is probed.
+        pub probe_every: Span = Span::secs(5),
+        /// The capabilities that each task type needs, besides or instead of the usual four.
+        pub task_types: BTreeMap<String, Vec<String>>,
     }
 
     pub struct AgentSettings {
         /// Looks for agents that are installed on this machine.
         pub discover: bool = true,
         pub timeout: Span = Span::secs(600),
+        /// The most that an agent may do in its workspace.
+        pub access: Granted,
+        /// Where agents may work. Empty allows the client's own folders.
+        pub allowed_roots: Vec<PathBuf>,
+        /// The agent that the `manual` strategy uses when none is named.
+        pub default: Option<String>,
+        pub max_concurrent: usize = 16,
+        /// After this long, `ask_agent` returns the run's id instead of its answer. 0 always waits.
+        pub reply_within: Span = Span::secs(50),
+    }
+
+    pub struct SessionSettings {
+        /// How much of a session an agent is told when it takes over.
+        pub history_messages: u32 = 20,
+        pub history_chars: usize = 32_768,
+        /// How long an unused session and its runs are kept.
+        pub keep: Span = Span::secs(30 * 24 * 3600),
+    }
+
+    pub struct StoreSettings {
+        /// The SQLite file; `pontoon.db` in the data folder if unset.
+        pub path: Option<PathBuf>,
     }
 
     pub struct Limits {
@@ -150,6 +180,19 @@ pub enum Policy {
     PrivateHttp,
     Allowlist,
     PublicHttps,
+}
+
+/// An access level, read strictly for the same reason.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct Granted(pub Access);
+
+impl<'de> Deserialize<'de> for Granted {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?
+            .parse()
+            .map(Self)
+            .map_err(serde::de::Error::custom)
+    }
 }
 
 impl SourceSettings {

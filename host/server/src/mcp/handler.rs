@@ -1,6 +1,8 @@
 //! Translates between rmcp's types and the engine's.
 
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::http::request::Parts;
 use pontoon_engine::Caller;
@@ -91,11 +93,13 @@ impl ServerHandler for Handler {
             }));
         }
         let call = ToolCall::new(&*call.name).arguments(call.arguments.unwrap_or_default());
-        let Some(output) = request
-            .ct
-            .run_until_cancelled(tools::call_tool(&self.app, &cx, call))
-            .await
-        else {
+        let roots = if call.name == "ask_agent" {
+            self.roots(&request).await
+        } else {
+            Vec::new()
+        };
+        let calling = tools::call_tool_within(&self.app, &cx, call, roots);
+        let Some(output) = request.ct.run_until_cancelled(calling).await else {
             cx.cancel();
             return Err(ErrorData::internal_error("the call was cancelled", None));
         };
@@ -199,6 +203,33 @@ impl Handler {
         } else {
             cx.with_call(|call| call.actor = "mcp".into())
         })
+    }
+
+    /// The folders that a client on stdio says it has open; failing that, the one we were started in.
+    // Later revisions drop roots, but today's editors have no other way to say it.
+    #[allow(deprecated)]
+    async fn roots(&self, request: &Request) -> Vec<PathBuf> {
+        let has_roots = request
+            .peer
+            .peer_info()
+            .is_some_and(|client| client.capabilities.roots.is_some());
+        let mut roots = Vec::new();
+        if has_roots
+            && self.owner.is_some()
+            && let Ok(Ok(listed)) =
+                tokio::time::timeout(Duration::from_secs(3), request.peer.list_roots()).await
+        {
+            roots.extend(
+                listed
+                    .roots
+                    .iter()
+                    .filter_map(|root| url::Url::parse(&root.uri).ok()?.to_file_path().ok()),
+            );
+        }
+        if roots.is_empty() {
+            roots.extend(std::env::current_dir());
+        }
+        roots
     }
 
     async fn instructions(&self, request: &Request) -> Answer<Option<String>> {

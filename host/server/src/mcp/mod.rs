@@ -1,5 +1,6 @@
 //! The MCP edge: the host's and the adapters' tools, over stdio and streamable HTTP.
 
+mod agents;
 mod handler;
 mod http;
 mod progress;
@@ -11,8 +12,10 @@ use pontoon_plugin_api::{Error, Result};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 
+pub use self::agents::run_json;
 use self::handler::Handler;
 pub(crate) use self::http::routes;
+pub use self::progress::line as progress_line;
 pub use self::tools::{call_tool, list_tools, reserved_tools};
 use crate::App;
 

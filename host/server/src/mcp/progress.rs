@@ -16,20 +16,7 @@ pub(super) struct Progress {
 #[async_trait]
 impl Sink for Progress {
     async fn emit(&self, event: Event) {
-        let message = match event {
-            Event::Progress {
-                message,
-                done: Some(done),
-                total: Some(total),
-                ..
-            } => {
-                format!("{message} ({done}/{total})")
-            }
-            Event::Progress { message, .. } => message,
-            Event::Tool { name, detail, .. } => format!("{name} {detail}").trim_end().to_owned(),
-            // The text comes whole in the result; in pieces it would bury the steps.
-            _ => return,
-        };
+        let Some(message) = line(&event) else { return };
         let number = f64::from(self.sent.fetch_add(1, Relaxed) + 1);
         let notification = ProgressNotificationParam::new(self.token.clone(), number);
         // A client that has left cancels the call by another route.
@@ -38,4 +25,20 @@ impl Sink for Progress {
             .notify_progress(notification.with_message(message))
             .await;
     }
+}
+
+/// An event as a line of progress. Text has none: it comes whole in the result, and in pieces it
+/// would bury the steps.
+pub fn line(event: &Event) -> Option<String> {
+    Some(match event {
+        Event::Progress {
+            message,
+            done: Some(done),
+            total: Some(total),
+            ..
+        } => format!("{message} ({done}/{total})"),
+        Event::Progress { message, .. } => message.clone(),
+        Event::Tool { name, detail, .. } => format!("{name} {detail}").trim_end().to_owned(),
+        _ => return None,
+    })
 }

@@ -1,18 +1,26 @@
 //! The one list of tools that clients see: the host's own, then the adapters'.
 
+use std::path::PathBuf;
+
 use pontoon_plugin_api::prelude::*;
 
+use super::agents;
 use crate::App;
 use crate::bridge::tools as bridge;
 
 /// The host's own tool names, which no plugin may take.
 pub fn reserved_tools() -> Vec<String> {
-    bridge::NAMES.iter().map(|&name| name.into()).collect()
+    bridge::NAMES
+        .iter()
+        .chain(&agents::NAMES)
+        .map(|&name| name.into())
+        .collect()
 }
 
 /// Every tool that the caller may use, the unlisted ones included.
 pub async fn list_tools(app: &App, cx: &Context) -> Vec<Tool> {
     let mut tools = bridge::definitions(app);
+    tools.extend(agents::definitions(&app.engine, cx));
     tools.extend(
         app.engine
             .toolbox(cx)
@@ -27,7 +35,19 @@ pub async fn list_tools(app: &App, cx: &Context) -> Vec<Tool> {
 /// Calls a tool. `Err` is for what the protocol calls an error: an unknown tool, or a host tool's
 /// bad arguments. Other failures are output, so that a model can read them and try again.
 pub async fn call_tool(app: &App, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
-    let outcome = if bridge::NAMES.contains(&call.name.as_str()) {
+    call_tool_within(app, cx, call, std::env::current_dir().into_iter().collect()).await
+}
+
+/// As [`call_tool`], for a client whose own folders are `roots`.
+pub(super) async fn call_tool_within(
+    app: &App,
+    cx: &Context,
+    call: ToolCall,
+    roots: Vec<PathBuf>,
+) -> Result<ToolOutput> {
+    let outcome = if agents::NAMES.contains(&call.name.as_str()) {
+        agents::call(&app.engine, cx, call, roots).await
+    } else if bridge::NAMES.contains(&call.name.as_str()) {
         match bridge::call(app, cx, call).await {
             Err(error) if error.kind == ErrorKind::InvalidRequest => return Err(error),
             outcome => outcome,

@@ -24,8 +24,13 @@ pub struct Args {
     /// Search only this source; repeatable
     #[arg(long, value_name = "NAME")]
     source: Vec<String>,
-    /// Have this runtime write the answer
-    #[arg(long, value_name = "NAME", conflicts_with = "evidence_only")]
+    /// Have this runtime or agent write the answer
+    #[arg(
+        long,
+        visible_alias = "agent",
+        value_name = "NAME",
+        conflicts_with = "evidence_only"
+    )]
     runtime: Option<String>,
 }
 

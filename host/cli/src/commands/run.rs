@@ -1,0 +1,272 @@
+//! `pontoon run` and `pontoon route`.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context as _, bail};
+use console::style;
+use pontoon_engine::agents::Order;
+use pontoon_engine::router::{Route, Routed, Strategy, Want};
+use pontoon_engine::runs::{Run, SessionChoice};
+use pontoon_engine::{Engine, Kind};
+use pontoon_plugin_api::{Access, Context, Event, Object, Sink, async_trait};
+use serde_json::json;
+
+use crate::config::Loader;
+use crate::host;
+use crate::signals::Signals;
+use crate::terminal::{self, harmless};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to do; - reads it from standard input
+    #[arg(required = true, value_name = "PROMPT")]
+    words: Vec<String>,
+    #[command(flatten)]
+    choice: Choice,
+    /// The folder to work in [default: the current one]
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+    /// Continue this session, with any agent
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Attach a change: staged, working, or a git ref to compare with
+    #[arg(long, value_name = "WHAT")]
+    diff: Option<String>,
+    /// The model, instead of the agent's own
+    #[arg(long)]
+    model: Option<String>,
+    /// The agent's own options, as a JSON object
+    #[arg(long, value_name = "JSON")]
+    options: Option<String>,
+    /// Give up sooner than `agents.timeout`, as in 90s
+    #[arg(long, value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
+}
+
+#[derive(clap::Args)]
+pub struct RouteArgs {
+    #[command(flatten)]
+    choice: Choice,
+    /// Show the choice of a runtime instead of an agent
+    #[arg(long, conflicts_with_all = ["source", "agent", "task_type", "access"])]
+    runtime: bool,
+    /// Show the choice among this source's replicas
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["agent", "task_type", "access"])]
+    source: Option<String>,
+}
+
+#[derive(clap::Args)]
+struct Choice {
+    /// Use this agent and no other
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// general, code_review, architecture_review, research, or one from the settings
+    #[arg(long, value_name = "TYPE")]
+    task_type: Option<String>,
+    /// auto, weighted or manual
+    #[arg(long, value_parser = strategy)]
+    strategy: Option<Strategy>,
+    /// Leave this one out; repeatable
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    exclude: Vec<String>,
+    /// read-only, write or shell; no more than `agents.access` grants
+    #[arg(long)]
+    access: Option<Access>,
+}
+
+fn strategy(name: &str) -> Result<Strategy, &'static str> {
+    serde_json::from_value(name.into()).map_err(|_| "use auto, weighted or manual")
+}
+
+impl Choice {
+    fn order(self) -> Order {
+        let Self {
+            agent,
+            task_type,
+            strategy,
+            exclude,
+            access,
+        } = self;
+        Order {
+            agent,
+            task_type,
+            strategy,
+            exclude,
+            access,
+            ..Order::default()
+        }
+    }
+}
+
+pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<ExitCode> {
+    let prompt = match args.words.join(" ") {
+        dash if dash == "-" && std::io::stdin().is_terminal() => {
+            bail!("pipe the prompt in, or give it as an argument")
+        }
+        dash if dash == "-" => {
+            std::io::read_to_string(std::io::stdin()).context("the prompt is not UTF-8")?
+        }
+        prompt => prompt,
+    };
+    let options = args
+        .options
+        .as_deref()
+        .map(serde_json::from_str::<Object>)
+        .transpose();
+    let mut options = options
+        .context("--options must be a JSON object")?
+        .unwrap_or_default();
+    options.extend(args.diff.map(|diff| ("diff".to_owned(), diff.into())));
+    let workspace = args.workspace.map(std::path::absolute).transpose()?;
+    let order = Order {
+        prompt,
+        // Whoever types the command could as well have gone there first.
+        client_roots: workspace
+            .iter()
+            .cloned()
+            .chain(std::env::current_dir())
+            .collect(),
+        workspace,
+        session: args
+            .session
+            .map_or(SessionChoice::New, SessionChoice::Continue),
+        model: args.model.unwrap_or_default(),
+        options,
+        timeout: args.timeout,
+        ..args.choice.order()
+    };
+    let engine = host::start(loader, &loader.load()?, false).await;
+    let cx = engine.context(&host::owner("cli", true));
+    let outcome = carry_out(&engine, cx, order, json).await;
+    engine.shutdown().await;
+    outcome
+}
+
+/// Runs an order to its end with live progress, and prints the result. Ctrl-C cancels it.
+pub async fn carry_out(
+    engine: &Engine,
+    cx: Context,
+    order: Order,
+    json: bool,
+) -> anyhow::Result<ExitCode> {
+    let mut signals = Signals::new()?;
+    let id = engine.start_agent(&cx, order).await?.id;
+    let cx = cx.with_sink(Arc::new(Steps));
+    let run = tokio::select! {
+        run = engine.follow(&cx, &id, 0) => run?,
+        () = signals.next() => engine.cancel_run(&cx, &id).await?,
+    };
+    if json {
+        terminal::json(&pontoon_server::run_json(&run))?;
+    } else if !run.result.answer.is_empty() {
+        terminal::line(harmless(run.result.answer.trim_end()));
+    }
+    run.result.warnings.iter().for_each(terminal::warning);
+    run.result.error.iter().for_each(terminal::error);
+    terminal::note(summary(&run));
+    Ok(if run.result.error.is_none() && run.state.has_ended() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
+
+/// Shows what the agent is doing. Its text waits for the end, when the answer can be told from asides.
+struct Steps;
+
+#[async_trait]
+impl Sink for Steps {
+    async fn emit(&self, event: Event) {
+        if let Some(line) = pontoon_server::progress_line(&event) {
+            terminal::note(line);
+        }
+    }
+}
+
+fn summary(run: &Run) -> String {
+    let (result, usage) = (&run.result, run.result.usage);
+    let parts = [
+        Some(result.route.to_string()),
+        Some(format!("{:.1} s", result.elapsed_ms as f64 / 1000.0)),
+        (usage.input_tokens + usage.output_tokens > 0).then(|| {
+            format!(
+                "{} tokens in, {} out",
+                usage.input_tokens, usage.output_tokens
+            )
+        }),
+        usage.cost_usd.map(|cost| format!("${cost:.4}")),
+    ];
+    format!(
+        "{}\nContinue with --session {}",
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" · "),
+        run.session_id
+    )
+}
+
+pub async fn route(loader: &Loader, args: RouteArgs, json: bool) -> anyhow::Result<ExitCode> {
+    let engine = host::start(loader, &loader.load()?, false).await;
+    let routed = explain(&engine, args).await;
+    engine.shutdown().await;
+    let Routed { result, route } = routed?;
+    if json {
+        terminal::json(&json!({"route": route, "error": result.as_ref().err()}))?;
+    } else {
+        show(&route);
+    }
+    Ok(result
+        .inspect_err(|error| terminal::error(error))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+}
+
+async fn explain(engine: &Engine, args: RouteArgs) -> anyhow::Result<Routed<()>> {
+    let order = args.choice.order();
+    let want = Want {
+        strategy: order.strategy,
+        exclude: order.exclude.clone(),
+        ..Want::default()
+    };
+    Ok(match args.source {
+        Some(name) => engine.explain(Kind::Source, engine.source(&name)?.replicas(), &want),
+        None if args.runtime => {
+            let want = Want {
+                named: engine.settings().ask.writer.clone(),
+                ..want
+            };
+            engine.explain(
+                Kind::Runtime,
+                &engine.catalog().of_kind(Kind::Runtime),
+                &want,
+            )
+        }
+        None => {
+            engine
+                .explain_order(&engine.context(&host::owner("cli", true)), &order)
+                .await?
+        }
+    })
+}
+
+fn show(route: &Route) {
+    let chosen = route.chosen.iter().map(|name| {
+        [
+            style(name).green().bold().to_string(),
+            format!("chosen: {}", route.reason),
+        ]
+    });
+    let others = route
+        .passed_over
+        .iter()
+        .map(|it| [it.name.clone(), harmless(&it.reason).into_owned()]);
+    let rows: Vec<_> = [["ADAPTER", "WHY"].map(String::from)]
+        .into_iter()
+        .chain(chosen)
+        .chain(others)
+        .collect();
+    if rows.len() > 1 {
+        terminal::table(&rows);
+    }
+}

@@ -1,0 +1,135 @@
+use std::process::ExitCode;
+use std::time::{Duration, SystemTime};
+
+use console::{style, truncate_str};
+use pontoon_engine::Engine;
+use pontoon_engine::runs::{Run, Session};
+use pontoon_plugin_api::Context;
+use pontoon_server::run_json;
+use serde_json::json;
+
+use crate::config::Loader;
+use crate::host;
+use crate::terminal::{self, harmless};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the sessions, most recently used first
+    List {
+        /// The most to show
+        #[arg(long, default_value_t = 50)]
+        limit: u32,
+    },
+    /// Show a session's prompts and answers
+    Show { id: String },
+    /// Delete a session. What an agent keeps in its own files stays
+    Delete { id: String },
+    /// Delete the sessions that have not been used for a time
+    Expire {
+        /// As in 7d or 12h [default: `sessions.keep`]
+        #[arg(long, value_parser = humantime::parse_duration)]
+        older_than: Option<Duration>,
+    },
+}
+
+pub async fn run(loader: &Loader, command: Command, json: bool) -> anyhow::Result<ExitCode> {
+    let mut config = loader.load()?;
+    // Sessions need no adapter, so none is started.
+    config.engine.plugin_dirs.clear();
+    config.engine.adapters.clear();
+    let engine = host::start(loader, &config, false).await;
+    let outcome = carry_out(
+        &engine,
+        &engine.context(&host::owner("cli", true)),
+        command,
+        json,
+    )
+    .await;
+    engine.shutdown().await;
+    Ok(outcome
+        .inspect_err(|error| terminal::error(error))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+}
+
+async fn carry_out(
+    engine: &Engine,
+    cx: &Context,
+    command: Command,
+    json: bool,
+) -> anyhow::Result<()> {
+    let data = match command {
+        Command::List { limit } => {
+            let sessions = engine.sessions(cx, limit).await?;
+            if !json {
+                let heading = ["SESSION", "LAST USED", "RUNS", "BEGAN WITH"].map(String::from);
+                terminal::table(
+                    &[heading]
+                        .into_iter()
+                        .chain(sessions.iter().map(row))
+                        .collect::<Vec<_>>(),
+                );
+            }
+            json!({"sessions": sessions})
+        }
+        Command::Show { id } => {
+            let runs = engine.session(cx, &id, u32::MAX).await?;
+            runs.iter().filter(|_| !json).for_each(show);
+            json!({"id": id, "runs": runs.iter().map(run_json).collect::<Vec<_>>()})
+        }
+        Command::Delete { id } => {
+            engine.delete_session(cx, &id).await?;
+            terminal::note(format_args!("Deleted session {id}"));
+            json!({"deleted": id})
+        }
+        Command::Expire { older_than } => {
+            let count = engine
+                .expire_sessions(older_than.unwrap_or(engine.settings().sessions.keep.0))
+                .await?;
+            terminal::note(format_args!("Sessions deleted: {count}"));
+            json!({"expired": count})
+        }
+    };
+    if json { terminal::json(&data) } else { Ok(()) }
+}
+
+fn row(session: &Session) -> [String; 4] {
+    let first = harmless(
+        session
+            .first_prompt
+            .trim()
+            .lines()
+            .next()
+            .unwrap_or_default(),
+    );
+    let id = harmless(&session.id).into_owned();
+    [
+        id,
+        time(session.updated_ms),
+        session.runs.to_string(),
+        truncate_str(&first, 50, "…").into_owned(),
+    ]
+}
+
+fn show(run: &Run) {
+    let heading = format!(
+        "{} · {} · {}",
+        time(run.created_ms),
+        run.result.agent,
+        run.state.name()
+    );
+    terminal::line(style(heading).dim());
+    harmless(&run.prompt)
+        .lines()
+        .for_each(|line| terminal::line(style(format!("> {line}")).bold()));
+    terminal::line(harmless(&run.result.answer));
+    run.result
+        .error
+        .iter()
+        .for_each(|error| terminal::line(style(harmless(&error.to_string())).red()));
+    terminal::line("");
+}
+
+fn time(millis: i64) -> String {
+    let since = Duration::from_millis(millis.try_into().unwrap_or(0));
+    humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + since).to_string()
+}

@@ -1,0 +1,352 @@
+//! Runs agents: which of them may take an order, where, and with what rights.
+
+mod policy;
+mod roster;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use pontoon_plugin_api::prelude::*;
+
+pub use self::policy::history;
+pub use self::roster::AgentStatus;
+use crate::router::{PassedOver, Routed, Strategy, Want};
+use crate::runs::{Job, Run, RunResult, SessionChoice};
+use crate::{Engine, Instance, Kind, Settings, suggest};
+
+/// Each needs the capability of its own name, unless the settings say otherwise.
+const TASK_TYPES: [&str; 4] = ["general", "code_review", "architecture_review", "research"];
+
+/// A request for an agent's work.
+#[derive(Debug, Clone, Default)]
+pub struct Order {
+    pub prompt: String,
+    /// This agent and no other.
+    pub agent: Option<String>,
+    pub strategy: Option<Strategy>,
+    /// `general`, unless an agent is named.
+    pub task_type: Option<String>,
+    pub exclude: Vec<String>,
+    pub workspace: Option<PathBuf>,
+    /// The client's own folders. The first is the default workspace, and they are the allowed roots
+    /// unless the settings name some.
+    pub client_roots: Vec<PathBuf>,
+    pub session: SessionChoice,
+    /// Unset takes what the operator grants. More than that is refused.
+    pub access: Option<Access>,
+    pub model: String,
+    pub options: Object,
+    /// Can only shorten the operator's limit.
+    pub timeout: Option<Duration>,
+}
+
+/// The agents that may take an order, and what the router is to be told.
+struct Lineup {
+    pool: Vec<Arc<Instance>>,
+    want: Want,
+    /// Agents that the router never sees.
+    left_out: Vec<PassedOver>,
+}
+
+pub fn task_types(settings: &Settings) -> Vec<&str> {
+    let added = settings.routing.task_types.keys().map(String::as_str);
+    TASK_TYPES
+        .into_iter()
+        .chain(added.filter(|name| !TASK_TYPES.contains(name)))
+        .collect()
+}
+
+impl Engine {
+    /// Starts an agent's run. What is wrong with the order is an error here, before anything is stored.
+    pub async fn start_agent(&self, cx: &Context, order: Order) -> Result<Run> {
+        if !cx.rights.agents {
+            return Err(agents_are_off());
+        }
+        if order.prompt.trim().is_empty() {
+            return Err(Error::invalid("the prompt is empty"));
+        }
+        let workspace = self.workspace(cx, &order).await?;
+        self.explain_order(cx, &order).await?.result?;
+        let job = Job {
+            kind: "agent",
+            target: order.agent.clone().unwrap_or_default(),
+            prompt: order.prompt.clone(),
+            session: order.session.clone(),
+        };
+        let engine = self.clone();
+        self.start_job(cx, job, async move |cx, earlier| {
+            let mut result = RunResult {
+                workspace,
+                ..RunResult::default()
+            };
+            result.error = engine
+                .carry_out(&cx, &order, &earlier, &mut result)
+                .await
+                .err();
+            result
+        })
+        .await
+    }
+
+    /// Who would take an order now, and why. Nothing is run.
+    pub async fn explain_order(&self, cx: &Context, order: &Order) -> Result<Routed<()>> {
+        let lineup = self.lineup(cx, order).await?;
+        let mut routed = self.explain(Kind::Agent, &lineup.pool, &lineup.want);
+        routed.route.passed_over.extend(lineup.left_out);
+        Ok(routed)
+    }
+
+    /// Has the named agent write an answer. It may only read, in an empty folder, and nothing is stored.
+    pub(crate) async fn write_with_agent(
+        &self,
+        cx: &Context,
+        name: &str,
+        request: Completion,
+    ) -> Routed<Reply> {
+        let (system, mut history): (Vec<_>, Vec<_>) = request
+            .messages
+            .into_iter()
+            .partition(|it| it.role == Role::System);
+        let prompt: Vec<_> = system
+            .into_iter()
+            .chain(history.pop())
+            .map(|message| message.text)
+            .collect();
+        let work = async {
+            let order = Order {
+                agent: Some(name.into()),
+                access: Some(Access::ReadOnly),
+                ..Order::default()
+            };
+            let lineup = self.lineup(cx, &order).await?;
+            let folder = tempfile::tempdir().map_err(Error::failed)?;
+            let task = Task::new(prompt.join("\n\n"))
+                .history(history)
+                .workspace(&*folder.path().to_string_lossy());
+            // What an agent streams includes its asides, so only its final answer is passed on.
+            let Routed { result, route } =
+                self.run_agent(&cx.quiet(), &lineup, |_| task.clone()).await;
+            if let Ok(outcome) = &result {
+                cx.emit(Event::text(&outcome.answer)).await;
+            }
+            Ok(Routed {
+                result: result.map(|outcome| Reply::new(outcome.answer).usage(outcome.usage)),
+                route,
+            })
+        };
+        work.await.unwrap_or_else(Routed::refused)
+    }
+
+    async fn carry_out(
+        &self,
+        cx: &Context,
+        order: &Order,
+        earlier: &[Run],
+        result: &mut RunResult,
+    ) -> Result<()> {
+        let (settings, lineup) = (self.settings(), cx.guard(self.lineup(cx, order)).await?);
+        let history = history(earlier, &settings.sessions);
+        let workspace = result.workspace.clone();
+        let task = |instance: &Instance| {
+            // An agent's own record lacks whatever another has said since, and belongs to one folder.
+            let last = earlier.last().map(|run| &run.result);
+            let own =
+                last.filter(|last| last.agent == instance.name && last.workspace == workspace);
+            Task::new(&order.prompt)
+                .workspace(&workspace)
+                .access(access(cx, order, instance, &settings))
+                .history(history.clone())
+                .resume(own.map_or("", |last| &last.resume))
+                .model(&order.model)
+                .options(order.options.clone())
+        };
+        let cx = cx
+            .clone()
+            .with_timeout(order.timeout.unwrap_or(Duration::MAX));
+        let Routed {
+            result: outcome,
+            route,
+        } = self.run_agent(&cx, &lineup, task).await;
+        if let Some(chosen) = lineup
+            .pool
+            .iter()
+            .find(|it| Some(&it.name) == route.chosen.as_ref())
+        {
+            (result.agent, result.access) =
+                (chosen.name.clone(), access(&cx, order, chosen, &settings));
+        }
+        result.route = route;
+        result.route.passed_over.extend(lineup.left_out);
+        let outcome = outcome?;
+        (result.answer, result.resume, result.usage) =
+            (outcome.answer, outcome.resume, outcome.usage);
+        (result.warnings, result.data) = (outcome.warnings, outcome.data);
+        Ok(())
+    }
+
+    async fn run_agent(
+        &self,
+        cx: &Context,
+        lineup: &Lineup,
+        task: impl Fn(&Instance) -> Task + Send + Sync,
+    ) -> Routed<Outcome> {
+        let call = |instance: Arc<Instance>, cx: Context| {
+            let task = task(&instance);
+            // What it does through callbacks is bound by its access too.
+            let cx = cx.with_call(|call| {
+                call.actor = instance.name.clone();
+                call.rights.write &= task.access > Access::ReadOnly;
+            });
+            async move {
+                let agent = instance
+                    .adapter()
+                    .agent
+                    .as_ref()
+                    .ok_or_else(|| Error::unsupported("it is not an agent"))?;
+                cx.emit(Event::progress(format!("Starting {}", instance.name)))
+                    .await;
+                agent.run(&cx, task).await
+            }
+        };
+        self.route(cx, Kind::Agent, &lineup.pool, &lineup.want, call)
+            .await
+    }
+
+    async fn workspace(&self, cx: &Context, order: &Order) -> Result<String> {
+        let (settings, base_dir) = (self.settings(), &self.environment().base_dir);
+        let allowed: Vec<_> = settings
+            .agents
+            .allowed_roots
+            .iter()
+            .map(|root| base_dir.join(root))
+            .collect();
+        let judge = |asked: Option<&std::path::Path>| {
+            policy::workspace(asked, &allowed, &order.client_roots)
+        };
+        // A follow-up stays where its session was, if that is still allowed.
+        let earlier = match (&order.workspace, &order.session) {
+            (None, SessionChoice::Continue(id) | SessionChoice::Named(id)) => {
+                self.session(cx, id, 1).await.ok()
+            }
+            _ => None,
+        };
+        let earlier =
+            earlier.and_then(|runs| judge(Some(runs.last()?.result.workspace.as_ref())).ok());
+        let folder = earlier.map_or_else(|| judge(order.workspace.as_deref()), Ok)?;
+        folder
+            .into_os_string()
+            .into_string()
+            .map_err(|_| Error::invalid("the workspace's path is not valid Unicode"))
+    }
+
+    async fn lineup(&self, cx: &Context, order: &Order) -> Result<Lineup> {
+        let settings = self.settings();
+        let strategy = order.strategy.unwrap_or(settings.routing.strategy);
+        let usual = settings
+            .agents
+            .default
+            .clone()
+            .filter(|_| strategy == Strategy::Manual);
+        let named = order.agent.clone().or(usual);
+        let task_type = order
+            .task_type
+            .as_deref()
+            .or(named.is_none().then_some("general"));
+        let needs = task_type.map_or(Ok(Vec::new()), |name| needs(name, &settings))?;
+
+        let (mut pool, mut left_out, mut refusal) = (Vec::new(), Vec::new(), None);
+        for (instance, found) in self.find_agents(cx, named.as_deref()).await {
+            let granted = instance.options.access.unwrap_or(settings.agents.access).0;
+            let usable = found
+                .and_then(|()| takes_options(&instance, &order.options))
+                .and_then(|()| match order.access.filter(|asked| *asked > granted) {
+                    Some(asked) => Err(Error::denied(format!(
+                        "`{}` has {} access, not {}",
+                        instance.name,
+                        granted.name(),
+                        asked.name()
+                    ))
+                    .hint("only the operator can raise it, with `agents.access`")),
+                    None => Ok(()),
+                });
+            match usable {
+                Ok(()) => pool.push(instance),
+                Err(error) if named.is_some() => return Err(error),
+                Err(error) => {
+                    left_out.push(PassedOver {
+                        name: instance.name.clone(),
+                        reason: error.message.clone(),
+                    });
+                    refusal = refusal.or(Some(error).filter(|it| {
+                        matches!(it.kind, ErrorKind::Denied | ErrorKind::InvalidRequest)
+                            || !instance.discovered
+                    }));
+                }
+            }
+        }
+        if let Some(error) = refusal.filter(|_| pool.is_empty()) {
+            return Err(error);
+        }
+        let writers = pool
+            .iter()
+            .filter(|it| access(cx, order, it, &settings) > Access::ReadOnly);
+        let want = Want {
+            named,
+            strategy: Some(strategy),
+            needs,
+            exclude: order.exclude.clone(),
+            writers: writers.map(|instance| instance.name.clone()).collect(),
+            task_type: task_type.unwrap_or("general").into(),
+        };
+        Ok(Lineup {
+            pool,
+            want,
+            left_out,
+        })
+    }
+}
+
+pub fn agents_are_off() -> Error {
+    Error::denied("agents are off for this caller")
+        .hint("over HTTP they need `server.token` and `server.agents = true`")
+}
+
+/// An agent that ignored an option, such as a diff to review, would answer another question.
+fn takes_options(instance: &Instance, options: &Object) -> Result<()> {
+    let known = instance
+        .agent_info()
+        .and_then(|info| info.options_schema.get("properties")?.as_object());
+    let known: Vec<_> = known
+        .into_iter()
+        .flatten()
+        .map(|(key, _)| key.as_str())
+        .collect();
+    match options.keys().find(|key| !known.contains(&key.as_str())) {
+        Some(key) => Err(
+            Error::invalid(format!("`{}` has no option `{key}`", instance.name))
+                .hint(suggest(key, known)),
+        ),
+        None => Ok(()),
+    }
+}
+
+fn access(cx: &Context, order: &Order, instance: &Instance, settings: &Settings) -> Access {
+    let granted = instance.options.access.unwrap_or(settings.agents.access).0;
+    if cx.dry_run {
+        Access::ReadOnly
+    } else {
+        order.access.map_or(granted, |asked| asked.min(granted))
+    }
+}
+
+fn needs(task_type: &str, settings: &Settings) -> Result<Vec<String>> {
+    match settings.routing.task_types.get(task_type) {
+        Some(needs) => Ok(needs.clone()),
+        None if TASK_TYPES.contains(&task_type) => Ok(vec![task_type.into()]),
+        None => Err(
+            Error::invalid(format!("there is no task type `{task_type}`"))
+                .hint(suggest(task_type, task_types(settings))),
+        ),
+    }
+}

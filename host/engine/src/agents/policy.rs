@@ -1,0 +1,164 @@
+//! Where an agent may work, and what it is told of the past. Pure, but for resolving paths.
+
+use std::path::{Path, PathBuf};
+
+use pontoon_plugin_api::prelude::*;
+
+use crate::runs::Run;
+use crate::settings::SessionSettings;
+
+/// The folder to work in, with links and `..` resolved.
+///
+/// `allowed` is the operator's list. Without one, the client's own folders are allowed.
+pub(super) fn workspace(
+    asked: Option<&Path>,
+    allowed: &[PathBuf],
+    clients: &[PathBuf],
+) -> Result<PathBuf> {
+    let resolved = |paths: &[PathBuf]| {
+        paths
+            .iter()
+            .filter_map(|path| path.canonicalize().ok())
+            .collect::<Vec<_>>()
+    };
+    // Desktop apps start their servers in `/`, which is nobody's choice of workspace.
+    let clients: Vec<_> = resolved(clients)
+        .into_iter()
+        .filter(|path| path.parent().is_some())
+        .collect();
+    let roots = if allowed.is_empty() {
+        clients.clone()
+    } else {
+        resolved(allowed)
+    };
+    let is_allowed = |path: &&PathBuf| roots.iter().any(|root| path.starts_with(root));
+    let cure = "name a folder under one, or add it to `agents.allowed_roots`";
+    let Some(asked) = asked else {
+        let usual = clients.iter().find(is_allowed).or(roots.first()).cloned();
+        return usual.ok_or_else(|| {
+            Error::denied("no folder is allowed as a workspace").hint("set `agents.allowed_roots`")
+        });
+    };
+    if !asked.is_absolute() {
+        return Err(Error::invalid(format!(
+            "the workspace {} is not an absolute path",
+            asked.display()
+        )));
+    }
+    // Judged by its nearest existing folder, so that a refusal does not tell what exists outside.
+    let nearest = asked.ancestors().find_map(|path| path.canonicalize().ok());
+    if nearest.as_ref().filter(is_allowed).is_none() {
+        return Err(Error::denied(format!(
+            "the workspace {} is outside the allowed roots",
+            asked.display()
+        ))
+        .hint(cure));
+    }
+    let folder = nearest.filter(|_| asked.is_dir());
+    folder
+        .ok_or_else(|| Error::invalid(format!("the workspace {} is not a folder", asked.display())))
+}
+
+/// The latest whole exchanges that fit the limits. Only the very last is cut to fit.
+pub fn history(earlier: &[Run], limits: &SessionSettings) -> Vec<Message> {
+    let (mut history, mut room) = (Vec::new(), limits.history_chars);
+    for run in earlier
+        .iter()
+        .rev()
+        .take(limits.history_messages as usize / 2)
+    {
+        let (asked, answered) = (
+            run.prompt.chars().count(),
+            run.result.answer.chars().count(),
+        );
+        if room == 0 || asked + answered > room && !history.is_empty() {
+            break;
+        }
+        let for_prompt = asked.min((room / 2).max(room.saturating_sub(answered)));
+        let answer: String = run.result.answer.chars().take(room - for_prompt).collect();
+        history.push(Message::new(Role::Assistant, answer));
+        history.push(Message::new(
+            Role::User,
+            run.prompt.chars().take(for_prompt).collect::<String>(),
+        ));
+        room = room.saturating_sub(asked + answered);
+    }
+    history.reverse();
+    history
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runs::{RunResult, RunState};
+
+    #[test]
+    #[cfg(unix)]
+    fn links_and_dots_cannot_leave_the_allowed_roots() {
+        let top = tempfile::tempdir().unwrap();
+        let top = top.path().canonicalize().unwrap();
+        let root = top.join("work");
+        std::fs::create_dir_all(root.join("sub")).unwrap();
+        std::fs::create_dir(top.join("work-other")).unwrap();
+        std::os::unix::fs::symlink(top.join("work-other"), root.join("link")).unwrap();
+        let judge = |path: &str| {
+            workspace(
+                Some(&root.join(path)),
+                std::slice::from_ref(&root),
+                std::slice::from_ref(&top),
+            )
+        };
+
+        assert_eq!(judge("sub/../sub").unwrap(), root.join("sub"));
+        for outside in ["..", "link", "../work-other", "link/absent", "../absent"] {
+            assert_eq!(
+                judge(outside).unwrap_err().kind,
+                ErrorKind::Denied,
+                "{outside}"
+            );
+        }
+        assert_eq!(judge("absent").unwrap_err().kind, ErrorKind::InvalidRequest);
+        assert_eq!(
+            workspace(None, std::slice::from_ref(&root), &[top]).unwrap(),
+            root
+        );
+        assert!(workspace(None, &[], &["/".into()]).is_err());
+    }
+
+    #[test]
+    fn history_keeps_the_latest_exchanges_that_fit() {
+        let run = |prompt: &str, answer: &str| Run {
+            id: String::new(),
+            session_id: String::new(),
+            kind: String::new(),
+            target: String::new(),
+            state: RunState::Completed,
+            prompt: prompt.into(),
+            position: 0,
+            created_ms: 0,
+            updated_ms: 0,
+            result: RunResult {
+                answer: answer.into(),
+                ..RunResult::default()
+            },
+        };
+        let runs = [run("one", "1"), run("two", "2"), run("三三三", "333333")];
+        let texts = |history_messages, history_chars| {
+            let limits = SessionSettings {
+                history_messages,
+                history_chars,
+                ..SessionSettings::default()
+            };
+            history(&runs, &limits)
+                .into_iter()
+                .map(|it| it.text)
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        assert_eq!(texts(20, 100), "one 1 two 2 三三三 333333");
+        assert_eq!(texts(4, 100), "two 2 三三三 333333");
+        assert_eq!(texts(20, 14), "two 2 三三三 333333");
+        assert_eq!(texts(20, 4), "三三 33");
+        assert_eq!(texts(0, 100), "");
+    }
+}

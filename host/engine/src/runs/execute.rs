@@ -1,0 +1,306 @@
+//! Starts a run and sees it through: its turn, its events, its cancellation and its record.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use pontoon_plugin_api::prelude::*;
+use tokio::sync::{mpsc, watch};
+use tracing::Instrument;
+
+use super::{Own, POLL, Run, RunFilter, RunResult, RunState};
+use crate::store::{Store, millis, now};
+use crate::{Engine, Kind, lock, new_id};
+
+const EVENT_QUEUE: usize = 256;
+const LONGEST_SESSION_ID: usize = 200;
+
+/// What to record about a run before it starts.
+pub struct Job {
+    pub kind: &'static str,
+    /// The agent that was asked for by name, or empty.
+    pub target: String,
+    pub prompt: String,
+    pub session: SessionChoice,
+}
+
+#[derive(Debug, Clone, Default)]
+pub enum SessionChoice {
+    #[default]
+    New,
+    /// One from an earlier reply. An unknown one is an error, so a follow-up never loses its past in silence.
+    Continue(String),
+    /// One that the client names itself, new or not.
+    Named(String),
+}
+
+impl Engine {
+    /// Records a run and returns at once. `work` is called when the run's turn comes, with the
+    /// session's latest completed runs, oldest first.
+    ///
+    /// The run takes its caller and terms from `cx`, but not its deadline, listener or cancellation.
+    /// When its context is cancelled, `work` must return soon.
+    pub async fn start_job<F>(
+        &self,
+        cx: &Context,
+        job: Job,
+        work: impl FnOnce(Context, Vec<Run>) -> F + Send + 'static,
+    ) -> Result<Run>
+    where
+        F: Future<Output = RunResult> + Send + 'static,
+    {
+        self.check_room()?;
+        let store = self.store().await?.clone();
+        let run = Run {
+            id: new_id(),
+            session_id: self.choose_session(cx, job.session).await?,
+            kind: job.kind.into(),
+            target: job.target,
+            state: RunState::Queued,
+            prompt: job.prompt,
+            position: 0,
+            created_ms: now(),
+            updated_ms: now(),
+            result: RunResult::default(),
+        };
+        let call = Call::clone(cx).run_id(&run.id);
+        let cx = Context::new(call).with_host(Arc::new(self.clone()));
+        let execution = Execution {
+            engine: self.clone(),
+            store,
+            cx,
+            run: run.clone(),
+            news: watch::Sender::new(()),
+        };
+        let (recorded, is_recorded) = tokio::sync::oneshot::channel();
+        let span = tracing::info_span!("run", kind = job.kind, run_id = run.id);
+        // All in the task, so that a caller who leaves now cannot leave a row that nobody finishes.
+        self.0
+            .runs
+            .tasks
+            .spawn(execution.carry_out(recorded, work).instrument(span));
+        is_recorded.await.map_err(Error::failed)??;
+        Ok(run)
+    }
+
+    fn check_room(&self) -> Result<()> {
+        let settings = self.settings();
+        if self.0.runs.tasks.is_closed() {
+            return Err(
+                Error::unavailable("Pontoon is shutting down, and takes no new work").not_started(),
+            );
+        }
+        if self.0.runs.tasks.len()
+            >= settings
+                .agents
+                .max_concurrent
+                .saturating_add(settings.limits.waiting_runs)
+        {
+            return Err(crate::router::busy(settings.limits.waiting_runs));
+        }
+        Ok(())
+    }
+
+    async fn choose_session(&self, cx: &Context, choice: SessionChoice) -> Result<String> {
+        match choice {
+            SessionChoice::New => Ok(new_id()),
+            SessionChoice::Continue(id) => self.session(cx, &id, 1).await.map(|_| id),
+            SessionChoice::Named(id) if (1..=LONGEST_SESSION_ID).contains(&id.len()) => Ok(id),
+            SessionChoice::Named(_) => Err(Error::invalid(format!(
+                "a session id has 1 to {LONGEST_SESSION_ID} bytes"
+            ))),
+        }
+    }
+}
+
+struct Execution {
+    engine: Engine,
+    store: Arc<Store>,
+    cx: Context,
+    run: Run,
+    news: watch::Sender<()>,
+}
+
+impl Execution {
+    async fn carry_out<F: Future<Output = RunResult>>(
+        self,
+        recorded: tokio::sync::oneshot::Sender<Result<()>>,
+        work: impl FnOnce(Context, Vec<Run>) -> F,
+    ) {
+        let (runs, id) = (&self.engine.0.runs, &self.run.id);
+        if let Err(error) = self.store.insert(&self.cx.caller, &self.run).await {
+            let _ = recorded.send(Err(error));
+            return;
+        }
+        lock(&runs.own).insert(
+            id.clone(),
+            Own {
+                cx: self.cx.clone(),
+                news: self.news.clone(),
+            },
+        );
+        let _ = recorded.send(Ok(()));
+
+        let started = Instant::now();
+        let mut result = tokio::select! {
+            result = self.work(work) => result,
+            never = self.watch_for_cancel() => never,
+        };
+        result.elapsed_ms = millis(started.elapsed());
+        let state = match result.error.as_mut() {
+            None => RunState::Completed,
+            Some(error) if error.kind == ErrorKind::Cancelled && runs.stop.is_cancelled() => {
+                *error = Error::unavailable("Pontoon was stopped during the run")
+                    .hint("send the prompt again");
+                RunState::Interrupted
+            }
+            Some(error) if error.kind == ErrorKind::Cancelled => RunState::Cancelled,
+            Some(_) => RunState::Failed,
+        };
+        // An unfinished row would hold up its session for as long as this process lives.
+        while let Err(error) = self.store.advance(id, state, Some(&result)).await {
+            tracing::error!("the end of run {id} is not recorded yet: {error}");
+            if runs
+                .stop
+                .run_until_cancelled(tokio::time::sleep(POLL * 10))
+                .await
+                .is_none()
+            {
+                break;
+            }
+        }
+        lock(&runs.own).remove(id);
+        self.news.send_replace(());
+    }
+
+    async fn work<F: Future<Output = RunResult>>(
+        &self,
+        work: impl FnOnce(Context, Vec<Run>) -> F,
+    ) -> RunResult {
+        let earlier = match self.cx.guard(self.take_turn()).await {
+            Ok(earlier) => earlier,
+            Err(error) => {
+                return RunResult {
+                    error: Some(error),
+                    ..RunResult::default()
+                };
+            }
+        };
+        let (sink, events) = mpsc::channel(EVENT_QUEUE);
+        let over = tokio_util::sync::CancellationToken::new();
+        let working = async {
+            let _over = over.drop_guard_ref();
+            work(self.cx.clone().with_sink(Arc::new(sink)), earlier).await
+        };
+        let (mut result, text) = tokio::join!(working, self.record(events, &over));
+        if result.error.is_some() && result.answer.is_empty() {
+            result.answer = text;
+        }
+        self.tell_tools().await;
+        result
+    }
+
+    async fn take_turn(&self) -> Result<Vec<Run>> {
+        while !self.store.is_next(&self.run.id).await? {
+            tokio::time::sleep(POLL).await;
+        }
+        self.store
+            .advance(&self.run.id, RunState::Running, None)
+            .await?;
+        self.news.send_replace(());
+        let exchanges = self.engine.settings().sessions.history_messages / 2;
+        let filter = RunFilter {
+            session: Some(self.run.session_id.clone()),
+            state: Some(RunState::Completed),
+            limit: exchanges.max(1),
+            ..RunFilter::default()
+        };
+        Ok(self
+            .store
+            .runs(&self.cx.caller, &filter)
+            .await?
+            .0
+            .into_iter()
+            .rev()
+            .collect())
+    }
+
+    /// Stores events until the work is over, and returns their text.
+    async fn record(
+        &self,
+        mut events: mpsc::Receiver<Event>,
+        over: &tokio_util::sync::CancellationToken,
+    ) -> String {
+        let (mut text, mut batch, mut stored) = (String::new(), Vec::new(), 0);
+        let mut room = self.engine.settings().limits.reply_bytes;
+        loop {
+            // A plugin may keep a clone of the context, so the channel need not close by itself.
+            let received = tokio::select! {
+                biased;
+                received = events.recv_many(&mut batch, EVENT_QUEUE) => received,
+                () = over.cancelled() => 0,
+            };
+            if received == 0 {
+                return text;
+            }
+            for event in merged(batch.drain(..)) {
+                room =
+                    room.saturating_sub(serde_json::to_string(&event).map_or(0, |json| json.len()));
+                if room == 0 {
+                    break;
+                }
+                text += &super::text_of(std::slice::from_ref(&event));
+                match self.store.append(&self.run.id, stored + 1, &event).await {
+                    Ok(()) => stored += 1,
+                    Err(error) => {
+                        tracing::warn!("an event of run {} was lost: {error}", self.run.id)
+                    }
+                }
+            }
+            self.news.send_replace(());
+        }
+    }
+
+    async fn watch_for_cancel<T>(&self) -> T {
+        let unwanted = async {
+            loop {
+                tokio::time::sleep(POLL).await;
+                if self.store.heartbeat(&self.run.id).await == Ok(false) {
+                    return;
+                }
+            }
+        };
+        self.engine.0.runs.stop.run_until_cancelled(unwanted).await;
+        self.cx.cancel();
+        std::future::pending().await
+    }
+
+    async fn tell_tools(&self) {
+        // A context of its own, since the run's may be cancelled.
+        let cx = Context::new(Call::clone(&self.cx)).with_timeout(Duration::from_secs(10));
+        for instance in self.engine.catalog().of_kind(Kind::Tools) {
+            let told = self
+                .engine
+                .call_tools(&cx, &instance, |tools, cx| async move {
+                    tools.end_run(&cx).await
+                });
+            if let Err(error) = told.await {
+                tracing::warn!(
+                    "`{}` was not told that a run has ended: {error}",
+                    instance.name
+                );
+            }
+        }
+    }
+}
+
+/// Joins neighbouring pieces of text, so that a fast stream does not cost a row for each token.
+fn merged(events: impl Iterator<Item = Event>) -> Vec<Event> {
+    let mut merged = Vec::new();
+    for event in events {
+        match (merged.last_mut(), event) {
+            (Some(Event::Text { text, .. }), Event::Text { text: more, .. }) => *text += &more,
+            (_, event) => merged.push(event),
+        }
+    }
+    merged
+}

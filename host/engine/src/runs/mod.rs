@@ -1,0 +1,214 @@
+//! Stored runs: work that outlasts the request that started it, and that any process on the same
+//! store can poll, follow or cancel. Runs of one session take turns.
+
+mod execute;
+mod query;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use pontoon_plugin_api::prelude::*;
+use serde::{Deserialize, Serialize};
+use tokio::sync::{OnceCell, watch};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use self::execute::{Job, SessionChoice};
+use crate::router::Route;
+pub use crate::store::{RunFilter, Session};
+use crate::store::{Store, millis, now};
+use crate::{Engine, lock};
+
+/// How often the store is looked at for what other processes have done.
+const POLL: Duration = Duration::from_millis(200);
+const EXPIRE_EVERY: Duration = Duration::from_secs(3600);
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Run {
+    #[serde(rename = "run_id")]
+    pub id: String,
+    pub session_id: String,
+    /// `agent` for an agent's run.
+    pub kind: String,
+    /// The agent that was asked for by name, or empty.
+    #[serde(skip)]
+    pub target: String,
+    #[serde(rename = "status")]
+    pub state: RunState,
+    pub prompt: String,
+    /// Its place among all runs.
+    #[serde(skip)]
+    pub position: i64,
+    /// Milliseconds since 1970.
+    pub created_ms: i64,
+    pub updated_ms: i64,
+    /// All defaults until it has ended.
+    #[serde(flatten)]
+    pub result: RunResult,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunState {
+    Queued,
+    Running,
+    Completed,
+    Failed,
+    Cancelled,
+    /// Its process ended first.
+    Interrupted,
+}
+
+/// What a run came to. It is stored as JSON, so fields may be added but never changed.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunResult {
+    /// With an error, the text that had been made by then.
+    pub answer: String,
+    pub error: Option<Error>,
+    /// The adapter that did the work.
+    pub agent: String,
+    pub route: Route,
+    pub usage: Usage,
+    pub warnings: Vec<String>,
+    pub data: Object,
+    pub workspace: String,
+    pub access: Access,
+    /// The agent's own handle on the conversation.
+    pub resume: String,
+    pub elapsed_ms: i64,
+}
+
+/// This process's share of the runs.
+#[derive(Default)]
+pub(crate) struct Runs {
+    store: OnceCell<Arc<Store>>,
+    own: Mutex<HashMap<String, Own>>,
+    tasks: TaskTracker,
+    /// Ends the runs in progress.
+    stop: CancellationToken,
+}
+
+struct Own {
+    cx: Context,
+    /// Spares followers in this process the wait for the next poll.
+    news: watch::Sender<()>,
+}
+
+impl RunState {
+    const ALL: [Self; 6] = [
+        Self::Queued,
+        Self::Running,
+        Self::Completed,
+        Self::Failed,
+        Self::Cancelled,
+        Self::Interrupted,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Running => "running",
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+            Self::Interrupted => "interrupted",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|state| state.name() == name)
+    }
+
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Queued | Self::Running)
+    }
+}
+
+/// The answer that some events spell out.
+pub fn text_of(events: &[Event]) -> String {
+    let pieces = events.iter().filter_map(|event| match event {
+        Event::Text { text, .. } => Some(text.as_str()),
+        _ => None,
+    });
+    pieces.collect()
+}
+
+impl Engine {
+    /// Refuses new runs, and waits for those in progress, each of which has its own deadline.
+    pub async fn drain(&self) {
+        self.0.runs.tasks.close();
+        self.0.runs.tasks.wait().await;
+    }
+
+    /// How many runs this process is carrying out or has queued.
+    pub fn active_runs(&self) -> usize {
+        lock(&self.0.runs.own).len()
+    }
+
+    /// Checks the store, if it has been needed yet.
+    pub async fn check_store(&self) -> Result<()> {
+        match self.0.runs.store.get() {
+            Some(store) => store.ping().await,
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) async fn stop_runs(&self) {
+        self.0.runs.stop.cancel();
+        self.drain().await;
+        if let Some(store) = self.0.runs.store.get() {
+            store.close().await;
+        }
+    }
+
+    fn store_file(&self) -> std::path::PathBuf {
+        let environment = self.environment();
+        match &self.settings().store.path {
+            Some(path) => environment.base_dir.join(path),
+            None => environment.data_dir.join("pontoon.db"),
+        }
+    }
+
+    /// Opens the store on first need.
+    async fn store(&self) -> Result<&Arc<Store>> {
+        let open = async || {
+            let store = Arc::new(Store::open(&self.store_file()).await?);
+            store
+                .expire(now() - millis(self.settings().sessions.keep.0))
+                .await?;
+            let (engine, own) = (self.weak(), store.clone());
+            tokio::spawn(
+                self.0
+                    .runs
+                    .stop
+                    .clone()
+                    .run_until_cancelled_owned(async move {
+                        loop {
+                            tokio::time::sleep(EXPIRE_EVERY).await;
+                            let Some(keep) = engine
+                                .upgrade()
+                                .map(|engine| engine.settings().sessions.keep)
+                            else {
+                                return;
+                            };
+                            if let Err(error) = own.expire(now() - millis(keep.0)).await {
+                                tracing::warn!("old sessions were not removed: {error}");
+                            }
+                        }
+                    }),
+            );
+            Ok(store)
+        };
+        self.0.runs.store.get_or_try_init(open).await
+    }
+
+    /// The store, unless it would have to be made just to be found empty.
+    async fn existing_store(&self) -> Result<Option<&Arc<Store>>> {
+        if self.0.runs.store.initialized() || self.store_file().exists() {
+            return self.store().await.map(Some);
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,287 @@
+//! The tools that run agents.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use pontoon_engine::agents::{AgentStatus, Order, task_types};
+use pontoon_engine::router::Strategy;
+use pontoon_engine::runs::{Run, SessionChoice, text_of};
+use pontoon_engine::{Engine, Kind};
+use pontoon_plugin_api::prelude::*;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+pub(super) const NAMES: [&str; 4] = ["ask_agent", "list_agents", "get_run", "cancel_run"];
+
+/// How many of an unfinished run's latest steps a poll shows.
+const STEPS_SHOWN: usize = 10;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Ask {
+    prompt: String,
+    agent: Option<String>,
+    strategy: Option<Strategy>,
+    task_type: Option<String>,
+    exclude: Option<Vec<String>>,
+    workspace: Option<String>,
+    session_id: Option<String>,
+    access: Option<String>,
+    model: Option<String>,
+    diff: Option<String>,
+    options: Option<Object>,
+    timeout_seconds: Option<f64>,
+    wait_seconds: Option<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Poll {
+    run_id: String,
+    wait_seconds: Option<f64>,
+}
+
+pub(super) fn definitions(engine: &Engine, cx: &Context) -> Vec<Tool> {
+    let catalog = engine.catalog();
+    let text = |description: &str| json!({"type": "string", "description": description});
+    let wait =
+        json!({"type": "number", "description": "How long to wait for the end; 0 returns at once"});
+    let ask = Tool::new(
+        "ask_agent",
+        "Have another coding agent, such as Claude Code or Codex, do a task or give a second opinion. \
+         It sees only the prompt and the workspace. A slow run returns its run_id for get_run.",
+    )
+    .input_schema(json!({"required": ["prompt"], "properties": {
+        "prompt": {"type": "string"},
+        "agent": text("From list_agents; leave out to let the router choose"),
+        "exclude": {"type": "array", "items": {"type": "string"}, "description": "Agents not to use, such as yourself"},
+        "diff": text("Attach a change: staged, working, or a git ref to compare with"),
+        "session_id": text("Continue this conversation, with any agent"),
+        "workspace": text("Absolute path; yours by default"),
+        "task_type": {"type": "string", "enum": task_types(&catalog.settings)},
+        "strategy": {"type": "string", "enum": ["auto", "weighted", "manual"]},
+        "access": {"type": "string", "enum": ["read-only", "write", "shell"], "description": "Can only lower what the operator grants"},
+        "model": {"type": "string"},
+        "options": {"type": "object", "description": "The agent's own"},
+        "timeout_seconds": {"type": "number"},
+        "wait_seconds": wait,
+    }}));
+    let tools = [
+        ask,
+        Tool::new("list_agents", "List the agents, with their health and capabilities.").read_only(true),
+        Tool::new("get_run", "Wait for a run, and get its answer or its progress so far.")
+            .input_schema(json!({"required": ["run_id"], "properties": {"run_id": {"type": "string"}, "wait_seconds": wait}}))
+            .read_only(true),
+        Tool::new("cancel_run", "Stop a run and every process that it started.")
+            .input_schema(json!({"required": ["run_id"], "properties": {"run_id": {"type": "string"}}})),
+    ];
+    let has_agents = !catalog.idle_agents.is_empty() || !catalog.of_kind(Kind::Agent).is_empty();
+    tools
+        .into_iter()
+        .filter(|_| cx.rights.agents)
+        .map(|tool| tool.unlisted(!has_agents))
+        .collect()
+}
+
+/// `roots` are the client's own folders.
+pub(super) async fn call(
+    engine: &Engine,
+    cx: &Context,
+    call: ToolCall,
+    roots: Vec<PathBuf>,
+) -> Result<ToolOutput> {
+    if !cx.rights.agents {
+        return Err(pontoon_engine::agents::agents_are_off());
+    }
+    match call.name.as_str() {
+        "ask_agent" => ask(engine, cx, call.parse()?, roots).await,
+        "list_agents" => Ok(list(&engine.agents(cx).await)),
+        "get_run" => {
+            let Poll {
+                run_id,
+                wait_seconds,
+            } = call.parse()?;
+            let (_, seen) = engine.run_events(cx, &run_id, 0).await?;
+            wait(
+                engine,
+                cx,
+                &run_id,
+                seen.len(),
+                patience(engine, wait_seconds)?,
+            )
+            .await
+        }
+        _ => {
+            let run = engine.cancel_run(cx, &call.parse::<Poll>()?.run_id).await?;
+            let text = format!("Run {} is {}.", run.id, run.state.name());
+            Ok(ToolOutput::new(text).data(Some(run_json(&run))))
+        }
+    }
+}
+
+async fn ask(
+    engine: &Engine,
+    cx: &Context,
+    ask: Ask,
+    client_roots: Vec<PathBuf>,
+) -> Result<ToolOutput> {
+    // Models often fill an optional argument with an empty string.
+    let given = |text: Option<String>| text.filter(|text| !text.is_empty());
+    let mut options = ask.options.unwrap_or_default();
+    options.extend(given(ask.diff).map(|diff| ("diff".to_owned(), diff.into())));
+    let order = Order {
+        prompt: ask.prompt,
+        agent: given(ask.agent),
+        strategy: ask.strategy,
+        task_type: given(ask.task_type),
+        exclude: ask.exclude.unwrap_or_default(),
+        workspace: given(ask.workspace).map(PathBuf::from),
+        client_roots,
+        session: given(ask.session_id).map_or(SessionChoice::New, SessionChoice::Continue),
+        access: given(ask.access).map(|name| name.parse()).transpose()?,
+        model: ask.model.unwrap_or_default(),
+        options,
+        timeout: ask
+            .timeout_seconds
+            .filter(|seconds| *seconds != 0.0)
+            .map(seconds)
+            .transpose()?,
+    };
+    let patience = patience(engine, ask.wait_seconds)?;
+    let run = engine.start_agent(cx, order).await?;
+    let mut unclaimed = CancelOnDrop(Some((engine.clone(), cx.clone(), run.id.clone())));
+    let output = wait(engine, cx, &run.id, 0, patience).await;
+    unclaimed.0 = None;
+    output
+}
+
+/// A caller that leaves before it has the run's id can neither collect the run nor stop it.
+struct CancelOnDrop(Option<(Engine, Context, String)>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        if let (Some((engine, cx, id)), Ok(runtime)) =
+            (self.0.take(), tokio::runtime::Handle::try_current())
+        {
+            runtime.spawn(async move { engine.cancel_run(&cx, &id).await });
+        }
+    }
+}
+
+fn patience(engine: &Engine, asked: Option<f64>) -> Result<Duration> {
+    let usual = Some(engine.settings().agents.reply_within.0).filter(|wait| !wait.is_zero());
+    asked.map_or(Ok(usual.unwrap_or(Duration::MAX)), seconds)
+}
+
+fn seconds(seconds: f64) -> Result<Duration> {
+    Duration::try_from_secs_f64(seconds)
+        .map_err(|_| Error::invalid(format!("{seconds} is not a number of seconds")))
+}
+
+async fn wait(
+    engine: &Engine,
+    cx: &Context,
+    id: &str,
+    after: usize,
+    patience: Duration,
+) -> Result<ToolOutput> {
+    if let Ok(run) = tokio::time::timeout(patience, engine.follow(cx, id, after)).await {
+        return Ok(ended(&run?));
+    }
+    let (run, events) = engine.run_events(cx, id, 0).await?;
+    Ok(if run.state.has_ended() {
+        ended(&run)
+    } else {
+        unfinished(&run, &events)
+    })
+}
+
+/// A run as clients and `pontoon run --json` get it.
+pub fn run_json(run: &Run) -> Object {
+    let mut data: Object = json!(run).into_field();
+    data.shift_remove("resume");
+    data
+}
+
+/// Many clients show a model only the text, so that has all it needs to go on.
+fn ended(run: &Run) -> ToolOutput {
+    let result = &run.result;
+    let mut text = match &result.error {
+        None => result.answer.clone(),
+        Some(error) if result.answer.is_empty() => error.to_string(),
+        Some(error) => format!("{error}\n\nWhat it had written by then:\n{}", result.answer),
+    };
+    text.extend(
+        result
+            .warnings
+            .iter()
+            .map(|warning| format!("\n\nWarning: {warning}")),
+    );
+    let agent = if result.agent.is_empty() {
+        "none"
+    } else {
+        &result.agent
+    };
+    text += &format!(
+        "\n\n[agent: {agent}; status: {}; session_id: {}]",
+        run.state.name(),
+        run.session_id
+    );
+    let mut data = run_json(run);
+    data.shift_remove("prompt");
+    ToolOutput::new(text)
+        .data(Some(data))
+        .is_error(result.error.is_some())
+}
+
+fn unfinished(run: &Run, events: &[Event]) -> ToolOutput {
+    let steps: Vec<_> = events.iter().filter_map(super::progress::line).collect();
+    let steps = &steps[steps.len().saturating_sub(STEPS_SHOWN)..];
+    let (status, partial) = (run.state.name(), text_of(events));
+    let text = format!(
+        "Still {status}. Call get_run with run_id {} to wait for the answer.\n{}",
+        run.id,
+        steps.join("\n")
+    );
+    let data = json!({"run_id": run.id, "session_id": run.session_id, "status": status, "steps": steps, "answer": partial});
+    ToolOutput::new(text.trim_end()).data(data.as_object().cloned())
+}
+
+fn list(agents: &[AgentStatus]) -> ToolOutput {
+    let line = |agent: &AgentStatus| {
+        let state = match &agent.problem {
+            _ if !agent.enabled => "disabled".into(),
+            Some(problem) => format!("unhealthy: {problem}"),
+            None => format!("{}; {}", agent.access.name(), agent.capabilities.join(", ")),
+        };
+        format!("{} (weight {}): {state}", agent.name, agent.weight)
+    };
+    let text = match agents {
+        [] => "No agent is installed or set up.".into(),
+        _ => agents.iter().map(line).collect::<Vec<_>>().join("\n"),
+    };
+    let data = json!({"agents": agents.iter().map(agent_json).collect::<Vec<_>>()});
+    ToolOutput::new(text).data(data.as_object().cloned())
+}
+
+fn agent_json(agent: &AgentStatus) -> Value {
+    let has = |capability: &str| agent.capabilities.iter().any(|own| own == capability);
+    json!({
+        "name": agent.name,
+        "description": agent.description,
+        "enabled": agent.enabled,
+        "healthy": agent.healthy,
+        "problem": agent.problem,
+        "configured_weight": agent.weight,
+        "access": agent.access,
+        "capability_names": agent.capabilities,
+        "capabilities": {
+            "CodeReview": has("code_review"),
+            "ArchitectureReview": has("architecture_review"),
+            "Research": has("research"),
+            "Shell": agent.access == Access::Shell,
+            "Streaming": agent.instance.is_some(),
+            "NativeSessions": agent.native_sessions,
+        },
+    })
+}

@@ -1,0 +1,214 @@
+//! What every kind of program shares: the prompt, resuming, and what counts as an answer.
+
+use pontoon_plugin_api::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::clis::Cli;
+use crate::command::Recipe;
+use crate::settings::Program;
+use crate::transcript::{Transcript, brief};
+use crate::{acp, command, diff, find, prompt, stream};
+
+const LONGEST_ERROR: usize = 600;
+
+pub(crate) struct ProgramAgent {
+    pub program: Program,
+    pub driver: Driver,
+}
+
+pub(crate) enum Driver {
+    Stream(&'static Cli),
+    Acp,
+    Command(Recipe),
+}
+
+/// One start of the program.
+pub(crate) struct Attempt<'a> {
+    pub cx: &'a Context,
+    pub program: &'a Program,
+    pub task: &'a Task,
+    pub prompt: String,
+    /// The program's own id of the conversation to continue, or empty.
+    pub session: &'a str,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct Options {
+    /// A change to attach: `staged`, `working`, or a git ref to compare the working tree with.
+    diff: String,
+}
+
+/// What the host keeps for us between runs. It is stored, so fields may be added but never changed.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Resume {
+    session: String,
+    /// As the program last reported it, since some count from the start of the conversation.
+    usage: Usage,
+}
+
+#[async_trait]
+impl Agent for ProgramAgent {
+    fn info(&self) -> AgentInfo {
+        let (description, weight) = match self.driver {
+            Driver::Stream(cli) => (cli.title, Some(cli.weight)),
+            Driver::Acp => ("An agent reached by the Agent Client Protocol", None),
+            Driver::Command(_) => ("An agent run as a plain command", None),
+        };
+        AgentInfo::new(description)
+            .weight(weight)
+            .capabilities(["general", "code_review", "architecture_review", "research"])
+            .native_sessions(!matches!(self.driver, Driver::Command(_)))
+            .options_schema(schema_of::<Options>())
+    }
+
+    /// Running the program would prove no more, since `--version` needs no login.
+    async fn probe(&self, _: &Context) -> Result<()> {
+        find::program(
+            &self.program.binary,
+            &find::search_path(self.program.variable("PATH").as_deref()),
+        )
+        .map(drop)
+    }
+
+    async fn run(&self, cx: &Context, task: Task) -> Result<Outcome> {
+        self.carry_out(cx, task).await.map_err(|mut error| {
+            error.message = brief(&self.without_secrets(&error.message), LONGEST_ERROR);
+            error
+        })
+    }
+}
+
+impl ProgramAgent {
+    async fn carry_out(&self, cx: &Context, mut task: Task) -> Result<Outcome> {
+        if task.model.is_empty() {
+            task.model = self.program.settings.model.clone();
+        }
+        if task.model.starts_with('-') || task.model.contains(char::is_control) {
+            return Err(Error::invalid(format!(
+                "{:?} is not the name of a model",
+                task.model
+            )));
+        }
+        let change = match parse_object::<Options>(&task.options)?.diff.as_str() {
+            "" => None,
+            what => Some(diff::compute(&self.program, &task.workspace, what).await?),
+        };
+        let mut resume: Resume = serde_json::from_str(&task.resume).unwrap_or_default();
+        let mut warnings = Vec::new();
+        loop {
+            let history = if resume.session.is_empty() {
+                task.history.as_slice()
+            } else {
+                &[]
+            };
+            let prompt = prompt::compose(history, &task.prompt, change.as_deref());
+            let attempt = Attempt {
+                cx,
+                program: &self.program,
+                task: &task,
+                prompt,
+                session: &resume.session,
+            };
+            let mut transcript = Transcript {
+                warnings: warnings.clone(),
+                ..Transcript::default()
+            };
+            let ended = match &self.driver {
+                Driver::Stream(cli) => stream::run(cli, attempt, &mut transcript).await,
+                Driver::Acp => acp::run(attempt, &mut transcript).await,
+                Driver::Command(recipe) => command::run(recipe, attempt, &mut transcript).await,
+            };
+            let Err(mut error) = ended else {
+                return self.outcome(transcript, &resume);
+            };
+            let is_untouched = !transcript.has_text && !transcript.has_used_tools;
+            // Each program words a lost session differently, but all fail before the model is reached.
+            let may_be_lost = matches!(error.kind, ErrorKind::Failed | ErrorKind::NotFound)
+                && error.status.is_none();
+            if resume.session.is_empty() || !is_untouched || !may_be_lost {
+                // Only a refusal by the model's server proves that no tool ran unreported.
+                error.not_started |= is_untouched
+                    && (error.status.is_some() || error.kind == ErrorKind::Unauthorized);
+                error.message = format!("{} failed: {}", self.program.name, error.message);
+                return Err(error);
+            }
+            warnings.push(format!(
+                "{} could not resume its own session, so it was told the recent history instead",
+                self.program.name
+            ));
+            resume = Resume::default();
+        }
+    }
+
+    fn outcome(&self, transcript: Transcript, before: &Resume) -> Result<Outcome> {
+        let warnings: Vec<_> = transcript
+            .warnings
+            .iter()
+            .map(|it| brief(&self.without_secrets(it), LONGEST_ERROR))
+            .collect();
+        if transcript.answer.trim().is_empty() {
+            let why = warnings
+                .iter()
+                .map(|warning| format!("; {warning}"))
+                .collect::<String>();
+            return Err(Error::failed(format!(
+                "{} ended without an answer{why}",
+                self.program.name
+            )));
+        }
+        let mut usage = transcript.usage;
+        if let Driver::Stream(cli) = self.driver {
+            if cli.counts_tokens_from_the_start {
+                usage.input_tokens = usage.input_tokens.saturating_sub(before.usage.input_tokens);
+                usage.output_tokens = usage
+                    .output_tokens
+                    .saturating_sub(before.usage.output_tokens);
+            }
+            if cli.counts_cost_from_the_start {
+                usage.cost_usd = usage
+                    .cost_usd
+                    .map(|total| (total - before.usage.cost_usd.unwrap_or(0.0)).max(0.0));
+            }
+        }
+        let resume = Resume {
+            session: transcript.session,
+            usage: transcript.usage,
+        };
+        let resume = serde_json::to_string(&resume).map_err(Error::failed)?;
+        Ok(Outcome::new(transcript.answer.trim())
+            .resume(resume)
+            .usage(usage)
+            .warnings(warnings))
+    }
+
+    /// The program inherits keys that the host has never read, and may repeat one in an error.
+    fn without_secrets(&self, text: &str) -> String {
+        let inherited = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
+        let is_secret = |(name, value): &(String, String)| {
+            value.len() >= 6
+                && ["KEY", "TOKEN", "SECRET", "PASSWORD"]
+                    .iter()
+                    .any(|word| name.to_uppercase().ends_with(word))
+        };
+        let secrets = inherited
+            .chain(self.program.settings.env.clone())
+            .filter(is_secret);
+        secrets.fold(text.to_owned(), |text, (_, secret)| {
+            text.replace(&secret, "[hidden]")
+        })
+    }
+}
+
+impl Attempt<'_> {
+    /// Passes on the events that the transcript has gathered.
+    pub async fn report(&self, transcript: &mut Transcript) {
+        for event in std::mem::take(&mut transcript.events) {
+            self.cx.emit(event).await;
+        }
+    }
+}

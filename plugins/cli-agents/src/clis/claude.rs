@@ -1,0 +1,107 @@
+use pontoon_plugin_api::Access;
+use serde_json::Value;
+
+use super::{Cli, USUAL, begin};
+use crate::transcript::{Transcript, items, text};
+
+pub(super) static CLI: Cli = Cli {
+    name: "claude",
+    title: "Claude Code",
+    weight: 90,
+    invoke: |attempt, _| {
+        let mut it = begin(
+            [
+                "-p",
+                "--output-format",
+                "stream-json",
+                "--verbose",
+                "--include-partial-messages",
+            ],
+            attempt,
+        );
+        it.option("--model", &attempt.task.model);
+        it.option("--resume", attempt.session);
+        // Plan mode runs the workspace's hooks, and `acceptEdits` lets the shell write. So below
+        // shell access the tools are left out, and the workspace's settings are not read.
+        match attempt.task.access {
+            Access::Shell => {
+                it.push(["--permission-mode", "acceptEdits", "--allowedTools", "Bash"])
+            }
+            Access::Write => {
+                it.push([
+                    "--permission-mode",
+                    "acceptEdits",
+                    "--setting-sources",
+                    "user",
+                    "--strict-mcp-config",
+                ]);
+                it.push(["--tools", "Read,Grep,Glob,Edit,Write"]);
+            }
+            _ => it.push([
+                "--restricted",
+                "--strict-mcp-config",
+                "--tools",
+                "Read,Grep,Glob",
+            ]),
+        }
+        Ok(it)
+    },
+    read,
+    counts_cost_from_the_start: true,
+    ..USUAL
+};
+
+fn read(event: &Value, transcript: &mut Transcript) {
+    let is_subagent = event["parent_tool_use_id"].is_string();
+    match (text(&event["type"]), text(&event["subtype"])) {
+        ("system", "init") => transcript.session = text(&event["session_id"]).into(),
+        ("system", "api_retry") => match event["error_status"].as_u64() {
+            // It would go on trying a refused key for three minutes.
+            status @ Some(401 | 403) => transcript.fail(text(&event["error"]), status),
+            _ => transcript.progress(&format!("Retrying the model: {}", text(&event["error"]))),
+        },
+        ("stream_event", _) if !is_subagent => match text(&event["event"]["type"]) {
+            "message_start" => transcript.new_message(),
+            _ => transcript.text(text(&event["event"]["delta"]["text"])),
+        },
+        ("assistant", _) if event["is_api_error_message"] != true => {
+            for part in items(&event["message"]["content"]) {
+                match text(&part["type"]) {
+                    "tool_use" => transcript.tool(text(&part["name"]), &part["input"]),
+                    // The whole text repeats what came in pieces.
+                    "text" if !is_subagent && !transcript.answer.ends_with(text(&part["text"])) => {
+                        transcript.message(text(&part["text"]));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        ("result", subtype) => result(event, subtype, transcript),
+        _ => {}
+    }
+}
+
+fn result(event: &Value, subtype: &str, transcript: &mut Transcript) {
+    let usage = &event["usage"];
+    transcript.tokens(&usage["input_tokens"], &usage["output_tokens"]);
+    for cached in ["cache_read_input_tokens", "cache_creation_input_tokens"] {
+        transcript.tokens(&usage[cached], &Value::Null);
+    }
+    transcript.usage.cost_usd = event["total_cost_usd"].as_f64();
+    for denial in items(&event["permission_denials"]) {
+        transcript.refused(text(&denial["tool_name"]));
+    }
+    // A failure of the API has the subtype `success`.
+    if event["is_error"] == true || subtype.starts_with("error") {
+        let said = items(&event["errors"])
+            .iter()
+            .chain([&event["result"]])
+            .map(text)
+            .find(|it| !it.is_empty());
+        return transcript.fail(said.unwrap_or(subtype), event["api_error_status"].as_u64());
+    }
+    if let Some(answer) = event["result"].as_str() {
+        transcript.answer = answer.into();
+    }
+    transcript.succeed();
+}
