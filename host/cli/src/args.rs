@@ -38,6 +38,15 @@ pub enum Command {
     Doctor,
     /// Show each setting and where it came from
     Config,
+    /// Take another tool's flags, variables and files
+    As {
+        /// The tool to stand in for. A link to pontoon with that name does the same
+        #[arg(value_parser = clap::builder::PossibleValuesParser::new(crate::compat::names()))]
+        tool: String,
+        /// The tool's own arguments
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<std::ffi::OsString>,
+    },
 }
 
 #[derive(Args, Clone, Default)]

@@ -13,8 +13,16 @@ use tracing_subscriber::fmt::time::{FormatTime, SystemTime};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 
+/// To be kept until the process ends.
+#[derive(Default)]
+#[must_use]
+pub struct Log {
+    #[cfg(feature = "otlp")]
+    _traces: Option<crate::traces::Traces>,
+}
+
 /// A server logs what it does, with the time; any other command only what is wrong.
-pub fn start(is_server: bool) -> anyhow::Result<()> {
+pub fn start(is_server: bool) -> anyhow::Result<Log> {
     let usual = if is_server {
         "error,pontoon=info"
     } else {
@@ -36,10 +44,26 @@ pub fn start(is_server: bool) -> anyhow::Result<()> {
         .with_writer(|| Redacted);
     // Spans are for traces; without this each would be formatted for a log that never shows it.
     let only_events = tracing_subscriber::filter::filter_fn(|metadata| metadata.is_event());
-    tracing_subscriber::registry()
-        .with(lines.with_filter(filter).with_filter(only_events))
-        .init();
-    Ok(())
+    let log =
+        tracing_subscriber::registry().with(lines.with_filter(filter).with_filter(only_events));
+    #[cfg(feature = "otlp")]
+    match crate::traces::Traces::start() {
+        Ok(Some(traces)) => {
+            log.with(traces.layer()).init();
+            return Ok(Log {
+                _traces: Some(traces),
+            });
+        }
+        Ok(None) => log.init(),
+        // The variables may have been meant for another program.
+        Err(error) => {
+            log.init();
+            tracing::warn!("no traces are sent: {error:#}");
+        }
+    }
+    #[cfg(not(feature = "otlp"))]
+    log.init();
+    Ok(Log::default())
 }
 
 struct Line {

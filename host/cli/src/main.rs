@@ -1,13 +1,19 @@
 //! The `pontoon` program: the command line, the settings' layers, and the list of bundled plugins.
 
+// The types of the servers' futures nest deeper than the usual limit.
+#![recursion_limit = "256"]
+
 mod args;
 mod commands;
 mod compat;
 mod config;
 mod host;
+mod lifecycle;
 mod logging;
 mod signals;
 mod terminal;
+#[cfg(feature = "otlp")]
+mod traces;
 
 use std::process::ExitCode;
 
@@ -17,8 +23,8 @@ use clap::Parser;
 const COULD_NOT_START: u8 = 2;
 
 fn main() -> ExitCode {
-    let cli = args::Cli::parse();
-    commands::run(cli).unwrap_or_else(|error| {
+    let outcome = compat::stand_in().unwrap_or_else(|| commands::run(args::Cli::parse()));
+    outcome.unwrap_or_else(|error| {
         terminal::error(format_args!("{error:#}"));
         ExitCode::from(COULD_NOT_START)
     })

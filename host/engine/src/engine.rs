@@ -55,6 +55,7 @@ pub(crate) struct Shared {
     pub wanted: ArcSwap<Settings>,
     pub catalog: ArcSwap<Catalog>,
     pub folders: Folders,
+    pub metrics: crate::metrics::Metrics,
     pub runs: crate::runs::Runs,
     /// False until every plugin has had its first try, and again after shutdown.
     running: AtomicBool,
@@ -76,6 +77,7 @@ impl Engine {
             wanted: ArcSwap::default(),
             catalog: ArcSwap::default(),
             folders: Folders::default(),
+            metrics: Default::default(),
             runs: Default::default(),
             running: AtomicBool::new(false),
             rebuilding: tokio::sync::Mutex::default(),

@@ -9,6 +9,7 @@ mod callbacks;
 mod catalog;
 mod engine;
 mod instances;
+pub mod metrics;
 pub mod plugins;
 pub mod router;
 pub mod runs;

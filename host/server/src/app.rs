@@ -18,6 +18,8 @@ pub struct App {
     pub engine: Engine,
     /// Cancelled when the host starts to shut down. Streams that never end by themselves watch it.
     pub stopping: CancellationToken,
+    /// The work that a drain waits for. Closed once one has begun.
+    pub(crate) requests: tokio_util::task::TaskTracker,
     shared: Arc<Shared>,
 }
 
@@ -77,6 +79,7 @@ impl App {
         Ok(Self {
             engine,
             stopping: CancellationToken::new(),
+            requests: Default::default(),
             shared: Arc::new(shared),
         })
     }

@@ -10,6 +10,7 @@ mod console;
 mod error;
 mod guards;
 mod mcp;
+mod operations;
 mod serve;
 mod settings;
 
@@ -18,5 +19,6 @@ pub use app::App;
 pub use bridge::result_json;
 pub use error::ApiError;
 pub use mcp::{call_tool, list_tools, progress_line, reserved_tools, run_json, serve_stdio};
+pub use operations::{OperationsSettings, serve_operations};
 pub use serve::serve;
 pub use settings::{Profile, ServerSettings};

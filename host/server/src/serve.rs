@@ -8,14 +8,14 @@ use axum::{Json, Router, middleware};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use crate::{ApiError, App, bridge, console, guards, mcp};
+use crate::{ApiError, App, bridge, console, guards, mcp, operations};
 
 /// Serves until `app.stopping` is cancelled, then lets the requests in progress finish.
 pub async fn serve(app: App, listener: TcpListener) -> std::io::Result<()> {
     app.listening_on(listener.local_addr()?);
     // Without this, each small write of a stream waits for the last one's acknowledgement.
     let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-    let serving = axum::serve(listener, router(&app))
+    let serving = axum::serve(listener, operations::unguarded(router(&app)))
         .with_graceful_shutdown(app.stopping.clone().cancelled_owned());
     let out_of_patience = async {
         app.stopping.cancelled().await;
@@ -32,6 +32,7 @@ fn router(app: &App) -> Router {
     Router::new()
         .merge(bridge::routes())
         .merge(console::routes())
+        .merge(operations::routes())
         .route("/plugins", get(plugins))
         .with_state(app.clone())
         .merge(mcp::routes(app.clone()))
@@ -39,6 +40,10 @@ fn router(app: &App) -> Router {
         .method_not_allowed_fallback(not_found)
         // The guards have applied the operator's own limit.
         .layer(DefaultBodyLimit::disable())
+        .layer(middleware::from_fn_with_state(
+            app.clone(),
+            operations::track,
+        ))
         .layer(middleware::from_fn_with_state(app.clone(), guards::guard))
 }
 

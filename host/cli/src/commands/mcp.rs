@@ -4,21 +4,51 @@ use pontoon_server::App;
 
 use crate::config::Loader;
 use crate::host;
+use crate::lifecycle::{self, Lifecycle};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Args {
     /// Also offer the tools that change things
     #[arg(long)]
     pub write: bool,
 }
 
-pub async fn run(loader: Loader, args: Args) -> anyhow::Result<ExitCode> {
+/// `read` gives the settings, at the start and at each reload.
+pub async fn run(
+    read: impl Fn() -> anyhow::Result<Loader>,
+    args: Args,
+) -> anyhow::Result<ExitCode> {
+    let mut lifecycle = Lifecycle::new()?;
+    let loader = read()?;
     let config = loader.load()?;
-    let engine = host::start(&loader, &config, true).await;
-    let caller = host::owner("mcp", args.write || config.server.write);
-    let served =
-        pontoon_server::serve_stdio(App::new(engine.clone(), config.server)?, caller).await;
+    let Some(engine) = lifecycle
+        .unless_stopped(host::start(&loader, &config, true))
+        .await
+    else {
+        return Ok(ExitCode::SUCCESS);
+    };
+    let served = async {
+        let app = App::new(engine.clone(), config.server.clone())?;
+        // Each window of a client starts its own process, and only one can have the port.
+        if let Err(error) = lifecycle::open_operations(&app, &config.operations).await {
+            tracing::warn!("serving without health and metrics: {error:#}");
+        }
+        let write = args.write || config.server.write;
+        let serving = async {
+            Ok(pontoon_server::serve_stdio(app.clone(), host::owner("mcp", write)).await?)
+        };
+        let reload = async || {
+            let next = read()?.load()?;
+            let is_write_changed = write != (args.write || next.server.write);
+            lifecycle::apply(&app, &config, next).await?;
+            if is_write_changed {
+                lifecycle::needs_restart("server.write");
+            }
+            Ok(())
+        };
+        lifecycle.run(&app, serving, reload).await
+    };
+    let outcome = served.await;
     engine.shutdown().await;
-    served?;
-    Ok(ExitCode::SUCCESS)
+    outcome.map(|()| ExitCode::SUCCESS)
 }

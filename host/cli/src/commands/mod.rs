@@ -12,7 +12,7 @@ pub mod session;
 
 use std::process::ExitCode;
 
-use crate::args::{Cli, Command};
+use crate::args::{Cli, Command, Common};
 use crate::config::Loader;
 use crate::{compat, logging};
 
@@ -22,24 +22,21 @@ pub fn run(Cli { command, common }: Cli) -> anyhow::Result<ExitCode> {
         Command::Plugin(plugin::Command::Child(child)) => return plugin::child::run(child),
         other => other,
     };
-    logging::start(matches!(command, Command::Serve(_) | Command::Mcp(_)))?;
-    let loader = Loader::new(&common).and_then(|mut loader| {
-        // `serve` reads that file itself, together with the bridge's variables.
-        if !matches!(command, Command::Serve(_)) {
-            compat::bridge::load_saved(&mut loader)?;
-        }
-        Ok(loader)
-    });
-
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .enable_all()
-        .build()?;
+    let is_server = matches!(command, Command::Serve(_) | Command::Mcp(_));
+    // `serve` reads the console's file itself, together with the bridge's variables.
+    let is_serve = matches!(command, Command::Serve(_));
     let json = common.json;
-    let outcome = runtime.block_on(async {
+    block_on(is_server, async {
+        let loader = if is_serve {
+            Loader::new(&common)
+        } else {
+            settings(&common)
+        };
         match command {
             Command::Ask(args) => ask::run(&loader?, args, json).await,
             Command::Serve(args) => serve::run(loader?, args).await,
-            Command::Mcp(args) => mcp::run(loader?, args).await,
+            Command::Mcp(args) => mcp::run(|| settings(&common), args).await,
+            Command::As { tool, .. } => Err(compat::misuse(&tool)),
             Command::Plugin(command) => plugin::run(&loader?, command, json).await,
             Command::Call(args) => call::run(&loader?, args, json).await,
             Command::Run(args) => run::run(&loader?, args, json).await,
@@ -48,7 +45,26 @@ pub fn run(Cli { command, common }: Cli) -> anyhow::Result<ExitCode> {
             Command::Doctor => doctor::run(loader, json).await,
             Command::Config => config::run(&loader?, json),
         }
-    });
+    })
+}
+
+/// The settings, with what the console has saved.
+pub fn settings(common: &Common) -> anyhow::Result<Loader> {
+    let mut loader = Loader::new(common)?;
+    compat::bridge::load_saved(&mut loader)?;
+    Ok(loader)
+}
+
+/// Starts the log and the runtime, and carries a command out.
+pub fn block_on(
+    is_server: bool,
+    command: impl Future<Output = anyhow::Result<ExitCode>>,
+) -> anyhow::Result<ExitCode> {
+    let _log = logging::start(is_server)?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .build()?;
+    let outcome = runtime.block_on(command);
     // Waiting would hang on a blocked read of standard input, or on an index that nobody needs.
     runtime.shutdown_background();
     outcome

@@ -8,7 +8,7 @@ use tokio::net::TcpListener;
 
 use crate::compat::bridge::{Bridge, Store, check_bind};
 use crate::config::{Layer, Loader};
-use crate::signals::Signals;
+use crate::lifecycle::{self, Lifecycle};
 use crate::{host, terminal};
 
 #[derive(clap::Args)]
@@ -51,7 +51,7 @@ pub async fn run(mut base: Loader, args: Args) -> anyhow::Result<ExitCode> {
         return Ok(refuse(&error));
     }
 
-    let mut signals = Signals::new()?;
+    let mut lifecycle = Lifecycle::new()?;
     let listener = TcpListener::bind((name, port)).await.with_context(|| {
         format!("cannot listen on {name} port {port} (--host and --port choose another)")
     })?;
@@ -60,27 +60,22 @@ pub async fn run(mut base: Loader, args: Args) -> anyhow::Result<ExitCode> {
     if let Err(error) = check_bind(&address.ip().to_string(), &config.server) {
         return Ok(refuse(&error));
     }
-    let engine = tokio::select! {
-        engine = host::start(&base, &config, true) => engine,
-        () = signals.next() => return Ok(ExitCode::SUCCESS),
+    let Some(engine) = lifecycle
+        .unless_stopped(host::start(&base, &config, true))
+        .await
+    else {
+        return Ok(ExitCode::SUCCESS);
     };
     let served = async {
-        let store = Store::new(base, bridge, runtime);
-        let app = App::new(engine.clone(), config.server)?.with_store(Arc::new(store));
+        let store = Arc::new(Store::new(base, bridge, runtime));
+        let app = App::new(engine.clone(), config.server.clone())?.with_store(store.clone());
         app.listening_on(address);
+        lifecycle::open_operations(&app, &config.operations).await?;
         announce(&app, address);
-        let stop = async {
-            signals.next().await;
-            app.stopping.cancel();
-            tracing::info!(
-                "stopping once the requests in progress have ended; signal again to stop now"
-            );
-            signals.next().await;
-        };
-        tokio::select! {
-            served = pontoon_server::serve(app.clone(), listener) => served?,
-            () = stop => {}
-        }
+        let serving = async { Ok(pontoon_server::serve(app.clone(), listener).await?) };
+        lifecycle
+            .run(&app, serving, async || store.reload(&app, &config).await)
+            .await?;
         Ok(ExitCode::SUCCESS)
     };
     let outcome = served.await;

@@ -14,7 +14,7 @@ use figment::value::{Dict, Map};
 use figment::{Figment, Metadata, Profile, Provider};
 use pontoon_engine::secrets::is_secret_key;
 use pontoon_engine::{Settings, suggest};
-use pontoon_server::ServerSettings;
+use pontoon_server::{OperationsSettings, ServerSettings};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -24,6 +24,7 @@ use crate::args::Common;
 #[derive(Clone, Default, Serialize)]
 pub struct Config {
     pub server: ServerSettings,
+    pub operations: OperationsSettings,
     #[serde(flatten)]
     pub engine: Settings,
 }
@@ -142,16 +143,20 @@ impl Loader {
     }
 
     pub fn load(&self) -> anyhow::Result<Config> {
-        // Each half refuses keys that it does not know, so each is shown only its own.
-        let half = |is_server: bool| {
+        // Each part refuses keys that it does not know, so each is shown only its own.
+        let part = |table: Option<&'static str>| {
             self.entries.iter().fold(Figment::new(), |figment, entry| {
-                figment.merge(Half { entry, is_server })
+                figment.merge(Part { entry, table })
             })
         };
-        let mut engine: Settings = half(false)
+        let mut engine: Settings = part(None)
             .extract()
             .map_err(|error| explain(&error, None))?;
-        let server = half(true)
+        let operations: OperationsSettings = part(Some("operations"))
+            .extract()
+            .map_err(|error| explain(&error, Some("operations")))?;
+        operations.address()?;
+        let server = part(Some("server"))
             .extract()
             .map_err(|error| explain(&error, Some("server")))?;
 
@@ -178,7 +183,11 @@ impl Loader {
                 engine.plugin_dirs.push(folder);
             }
         }
-        Ok(Config { server, engine })
+        Ok(Config {
+            server,
+            operations,
+            engine,
+        })
     }
 
     /// The layer and the source that had the last word on a key; none for a default.
@@ -227,21 +236,30 @@ impl Loader {
     }
 }
 
-/// An entry's `[server]` table, or all the rest of it.
-struct Half<'a> {
+/// The tables that are not the engine's.
+const EDGE_TABLES: [&str; 2] = ["server", "operations"];
+
+/// One of an entry's [`EDGE_TABLES`], or all the rest of it.
+struct Part<'a> {
     entry: &'a Entry,
-    is_server: bool,
+    table: Option<&'static str>,
 }
 
-impl Provider for Half<'_> {
+impl Provider for Part<'_> {
     fn metadata(&self) -> Metadata {
         Metadata::named(self.entry.origin.clone())
     }
 
     fn data(&self) -> Result<Map<Profile, Dict>, figment::Error> {
         let mut rest = self.entry.table.as_object().cloned().unwrap_or_default();
-        let server = rest.remove("server").unwrap_or_else(|| json!({}));
-        Serialized::defaults(if self.is_server { server } else { rest.into() }).data()
+        let part = match self.table {
+            Some(table) => rest.remove(table).unwrap_or_else(|| json!({})),
+            None => {
+                rest.retain(|key, _| !EDGE_TABLES.contains(&key.as_str()));
+                rest.into()
+            }
+        };
+        Serialized::defaults(part).data()
     }
 }
 
@@ -260,7 +278,7 @@ fn explain(error: &figment::Error, table: Option<&str>) -> anyhow::Error {
             let known = known
                 .iter()
                 .copied()
-                .chain((path.len() == 1).then_some("server"));
+                .chain(EDGE_TABLES.into_iter().filter(|_| path.len() == 1));
             let cure = match path.as_slice() {
                 ["adapters", adapter, _]
                     if pontoon_engine::nearest(name, known.clone()).is_none() =>

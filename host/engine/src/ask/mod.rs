@@ -84,6 +84,8 @@ pub struct Search {
 }
 
 pub struct Writing {
+    /// The writer that was asked for by name, even if it could not be reached.
+    pub named: Option<String>,
     pub elapsed: Duration,
     pub route: Route,
     /// The model's reply, without its text.
@@ -222,7 +224,7 @@ impl Engine {
         ranked: &[usize],
     ) -> (String, Writing) {
         let (settings, started) = (self.settings(), Instant::now());
-        let shown = Mutex::new(Vec::new());
+        let (shown, named) = (Mutex::new(Vec::new()), writer.clone());
         let request = |instance: &Instance| {
             let context = instance.runtime_info().and_then(|info| info.context_tokens);
             let budget = prompt::Budget {
@@ -238,8 +240,8 @@ impl Engine {
             .and_then(|name| self.catalog().instance(name).cloned());
         let Routed { mut result, route } =
             match agent.filter(|it| it.is(Kind::Agent) && !it.is(Kind::Runtime)) {
-                // An agent that the operator made the writer serves every caller; naming one takes the right.
-                Some(_) if question.writer.is_some() && !cx.rights.agents => {
+                // Even as the operator's writer: a question can steer an agent to read any file.
+                Some(agent) if !cx.rights.agents && !is_bridges_own(&agent, question) => {
                     Routed::refused(agents_are_off())
                 }
                 Some(agent) => match request(&agent) {
@@ -273,10 +275,16 @@ impl Engine {
         (
             text,
             Writing {
+                named,
                 elapsed: started.elapsed(),
                 route,
                 result,
             },
         )
     }
+}
+
+/// The bridge's `deepagents-acp` adapter serves callers without a token, as it does in the bridge.
+fn is_bridges_own(agent: &Instance, question: &Question) -> bool {
+    agent.name == "deepagents-acp" && question.writer.is_none()
 }

@@ -145,12 +145,16 @@ impl<'a> Attempts<'a> {
         let longest_queue = settings.limits.waiting_runs;
         // A callback works for a call that already has a place, and must not wait behind it.
         let _place = match cx.depth {
-            0 => Some(cx.guard(gate.enter(longest_queue)).await?),
+            0 => Some(wait(cx, self.kind, gate.enter(longest_queue)).await?),
             _ => None,
         };
         loop {
-            let (instance, _own_place) = cx.guard(self.next(longest_queue)).await?;
+            let (instance, _own_place) = wait(cx, self.kind, self.next(longest_queue)).await?;
+            let meter = self
+                .engine
+                .meter(&instance, self.kind, &self.want.task_type);
             let watch = Arc::new(Watch {
+                events: meter.events(),
                 cx: cx.clone(),
                 has_output: AtomicBool::new(false),
             });
@@ -162,10 +166,15 @@ impl<'a> Attempts<'a> {
             }
             let started = Instant::now();
             let _active = instance.vitals.begin(started);
-            let span =
-                tracing::info_span!("call", kind = self.kind.name(), adapter = instance.name);
+            let span = tracing::info_span!(
+                "call",
+                kind = self.kind.name(),
+                adapter = instance.name,
+                status = tracing::field::Empty
+            );
             let work = own.guard(call(instance.clone(), own.clone()));
-            let result = work.instrument(span).await.map_err(redact_error);
+            let result = work.instrument(span.clone()).await.map_err(redact_error);
+            span.record("status", meter.end(result.as_ref().err()));
             // The caller's own deadline is not the adapter's failure.
             if result.is_ok() || !cx.is_cancelled() {
                 instance
@@ -313,10 +322,23 @@ impl<'a> Attempts<'a> {
     }
 }
 
+/// An agent may hold its place for minutes, so whoever waits for one is told.
+async fn wait<T>(cx: &Context, kind: Kind, place: impl Future<Output = Result<T>>) -> Result<T> {
+    let mut place = std::pin::pin!(cx.guard(place));
+    if let Some(ready) = futures_util::future::poll_immediate(&mut place).await {
+        return ready;
+    }
+    if kind == Kind::Agent {
+        cx.emit(Event::progress("Waiting for a free place")).await;
+    }
+    place.await
+}
+
 /// Notes when text has reached the caller, after which another adapter would repeat or contradict it.
 struct Watch {
     cx: Context,
     has_output: AtomicBool,
+    events: crate::metrics::EventMeter,
 }
 
 #[async_trait]
@@ -325,6 +347,7 @@ impl Sink for Watch {
         if matches!(&event, Event::Text { text, .. } if !text.is_empty()) {
             self.has_output.store(true, Relaxed);
         }
+        self.events.count(&event);
         self.cx.emit(event).await;
     }
 }

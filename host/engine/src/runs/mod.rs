@@ -16,8 +16,8 @@ use tokio_util::task::TaskTracker;
 
 pub use self::execute::{Job, SessionChoice};
 use crate::router::Route;
+use crate::store::Store;
 pub use crate::store::{RunFilter, Session};
-use crate::store::{Store, millis, now};
 use crate::{Engine, lock};
 
 /// How often the store is looked at for what other processes have done.
@@ -43,7 +43,7 @@ pub struct Run {
     /// Milliseconds since 1970.
     pub created_ms: i64,
     pub updated_ms: i64,
-    /// All defaults until it has ended.
+    /// Until it has ended, only the workspace is known.
     #[serde(flatten)]
     pub result: RunResult,
 }
@@ -84,6 +84,7 @@ pub struct RunResult {
 #[derive(Default)]
 pub(crate) struct Runs {
     store: OnceCell<Arc<Store>>,
+    expiring: OnceCell<()>,
     own: Mutex<HashMap<String, Own>>,
     tasks: TaskTracker,
     /// Ends the runs in progress.
@@ -171,37 +172,24 @@ impl Engine {
         }
     }
 
-    /// Opens the store on first need.
-    async fn store(&self) -> Result<&Arc<Store>> {
-        let open = async || {
-            let store = Arc::new(Store::open(&self.store_file()).await?);
-            store
-                .expire(now() - millis(self.settings().sessions.keep.0))
-                .await?;
-            let (engine, own) = (self.weak(), store.clone());
-            tokio::spawn(
-                self.0
-                    .runs
-                    .stop
-                    .clone()
-                    .run_until_cancelled_owned(async move {
-                        loop {
-                            tokio::time::sleep(EXPIRE_EVERY).await;
-                            let Some(keep) = engine
-                                .upgrade()
-                                .map(|engine| engine.settings().sessions.keep)
-                            else {
-                                return;
-                            };
-                            if let Err(error) = own.expire(now() - millis(keep.0)).await {
-                                tracing::warn!("old sessions were not removed: {error}");
-                            }
-                        }
-                    }),
-            );
-            Ok(store)
-        };
+    async fn open_store(&self) -> Result<&Arc<Store>> {
+        let open = async || Store::open(&self.store_file()).await.map(Arc::new);
         self.0.runs.store.get_or_try_init(open).await
+    }
+
+    /// Opens the store on first need, and from then on keeps it clear of old sessions.
+    pub(crate) async fn store(&self) -> Result<&Arc<Store>> {
+        let runs = &self.0.runs;
+        let start_expiring = async || {
+            self.open_store().await?;
+            self.expire_sessions(self.settings().sessions.keep.0)
+                .await?;
+            let expiring = keep_expiring(self.weak());
+            tokio::spawn(runs.stop.clone().run_until_cancelled_owned(expiring));
+            Ok::<_, Error>(())
+        };
+        runs.expiring.get_or_try_init(start_expiring).await?;
+        self.open_store().await
     }
 
     /// The store, unless it would have to be made just to be found empty.
@@ -210,5 +198,20 @@ impl Engine {
             return self.store().await.map(Some);
         }
         Ok(None)
+    }
+}
+
+async fn keep_expiring(engine: crate::engine::WeakEngine) {
+    loop {
+        tokio::time::sleep(EXPIRE_EVERY).await;
+        let Some(engine) = engine.upgrade() else {
+            return;
+        };
+        if let Err(error) = engine
+            .expire_sessions(engine.settings().sessions.keep.0)
+            .await
+        {
+            tracing::warn!("old sessions were not removed: {error}");
+        }
     }
 }

@@ -13,16 +13,27 @@ use super::{asks_for_probe, sources};
 use crate::App;
 
 pub(super) const BRIDGE: &str = "llmwiki-agent-bridge";
-pub(super) const RUNTIME_ADAPTER: &str = "chat-completions";
+/// The bridge's name for an ACP agent that writes its answers, and the name of that adapter here.
+pub const ACP_ADAPTER: &str = "deepagents-acp";
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
+pub(super) fn runtime_adapter(writer: Option<&str>) -> &'static str {
+    if writer == Some(ACP_ADAPTER) {
+        ACP_ADAPTER
+    } else {
+        "chat-completions"
+    }
+}
+
 pub(super) fn has_model(app: &App) -> bool {
-    app.engine
-        .catalog()
-        .instances
-        .iter()
-        .any(|instance| instance.is(Kind::Runtime))
+    app.engine.settings().ask.writer.is_some()
+        || app
+            .engine
+            .catalog()
+            .instances
+            .iter()
+            .any(|instance| instance.is(Kind::Runtime))
 }
 
 /// What `/health` and the card's `metadata` share. It holds no address.
@@ -34,7 +45,7 @@ fn facts(app: &App) -> Value {
         "implementation": "pontoon",
         "version": env!("CARGO_PKG_VERSION"),
         "runtimeProfile": settings.profile,
-        "runtimeAdapter": RUNTIME_ADAPTER,
+        "runtimeAdapter": runtime_adapter(app.engine.settings().ask.writer.as_deref()),
         "modelConfigured": has_model(app),
         "bridgeAuthRequired": settings.has_token(),
         "sourcePolicy": app.engine.settings().sources.policy,

@@ -17,6 +17,7 @@ use pontoon_plugin_api::Object;
 use serde_json::Value;
 
 pub use self::descriptor::{Descriptor, parse_registry};
+pub use self::discovery::ACP_ADAPTER;
 pub use self::result::result_json;
 pub use self::settings::{RuntimeConnection, Saved, SettingsStore};
 use crate::App;

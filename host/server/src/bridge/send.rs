@@ -97,9 +97,11 @@ async fn run(app: &App, cx: &Context, body: &[u8], ids: Ids<'_>) -> Result<Respo
             steps: &data.steps,
             diagnostics: &data.diagnostics,
         };
-        return Ok(
-            ApiError::new(StatusCode::BAD_GATEWAY, "chat_completions_failed", error).with(trace),
-        );
+        let code = match answer.writing.as_ref().and_then(|it| it.named.as_deref()) {
+            Some(super::ACP_ADAPTER) => "runtime_adapter_failed",
+            _ => "chat_completions_failed",
+        };
+        return Ok(ApiError::new(StatusCode::BAD_GATEWAY, code, error).with(trace));
     }
     let message = Message {
         role: "agent",

@@ -10,7 +10,7 @@ use pontoon_plugin_api::{Object, async_trait};
 use serde_json::{Value, json};
 
 use super::descriptor::{Descriptor, duplicate, parse_registry};
-use super::discovery::{BRIDGE, RUNTIME_ADAPTER, has_model};
+use super::discovery::{BRIDGE, has_model, runtime_adapter};
 use super::field;
 use super::sources::{descriptor_json, labels};
 use crate::address::redacted;
@@ -81,7 +81,7 @@ fn persistence(app: &App) -> Value {
 fn view(app: &App) -> Value {
     let (server, engine) = (app.settings(), app.engine.settings());
     let mut runtime = json!(server.identity());
-    runtime["adapter"] = RUNTIME_ADAPTER.into();
+    runtime["adapter"] = runtime_adapter(engine.ask.writer.as_deref()).into();
     json!({
         "bridge": BRIDGE,
         "endpoints": {

@@ -223,14 +223,15 @@ fn searched<'a>(search: &'a Search, citations: &'a [Citation], slug: &str) -> St
 }
 
 fn written(writing: &Writing) -> Step<'_> {
+    let adapter = super::discovery::runtime_adapter(writing.named.as_deref());
+    let (id, protocol) = match adapter {
+        super::ACP_ADAPTER => ("runtime-deepagents-acp", "acp"),
+        _ => ("runtime-chat-completions", "openai-compatible"),
+    };
     let step = Step {
         latency_ms: writing.elapsed.as_millis().try_into().ok(),
         route: Some(route(&writing.route)),
-        ..done(
-            "runtime-chat-completions",
-            "Write the answer",
-            writing.route.to_string(),
-        )
+        ..done(id, "Write the answer", writing.route.to_string())
     };
     match &writing.result {
         Ok(reply) => {
@@ -254,13 +255,7 @@ fn written(writing: &Writing) -> Step<'_> {
             let subject = writing.route.chosen.as_deref().unwrap_or("runtime");
             step.failed(
                 error,
-                diagnose(
-                    error,
-                    "runtime",
-                    "chat-completions",
-                    "openai-compatible",
-                    subject,
-                ),
+                diagnose(error, "runtime", adapter, protocol, subject),
             )
         }
     }

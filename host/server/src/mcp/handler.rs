@@ -10,6 +10,7 @@ use pontoon_plugin_api::{Context, Error, ErrorKind, ToolCall, ToolOutput};
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{RoleServer, ServerHandler};
+use tracing::Instrument;
 
 use super::http::JsonOnly;
 use super::progress::Progress;
@@ -81,6 +82,8 @@ impl ServerHandler for Handler {
         call: CallToolRequestParams,
         request: Request,
     ) -> Answer<CallToolResponse> {
+        let _admitted = self.app.admit_tool(&call.name).map_err(protocol_error)?;
+        let span = tracing::info_span!("tool", tool = &*call.name);
         let mut cx = self.context(&request)?;
         // A notification would turn the reply into a stream, which such a client cannot read.
         let is_json_only =
@@ -99,7 +102,11 @@ impl ServerHandler for Handler {
             Vec::new()
         };
         let calling = tools::call_tool_within(&self.app, &cx, call, roots);
-        let Some(output) = request.ct.run_until_cancelled(calling).await else {
+        let Some(output) = request
+            .ct
+            .run_until_cancelled(calling.instrument(span))
+            .await
+        else {
             cx.cancel();
             return Err(ErrorData::internal_error("the call was cancelled", None));
         };

@@ -4,6 +4,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use pontoon_engine::suggest;
 use pontoon_plugin_api::Object;
 use pontoon_plugin_api::http::parse_url;
+use pontoon_server::bridge::ACP_ADAPTER;
 use pontoon_server::origin_of;
 use serde_json::Value;
 
@@ -14,6 +15,7 @@ pub const PREFIX: &str = "LLMWIKI_AGENT_BRIDGE_";
 pub const BASE_URL: &str = "baseUrl";
 pub const MODEL: &str = "model";
 pub const API_KEY: &str = "apiKey";
+pub const RUNTIME_ADAPTER: &str = "runtimeAdapter";
 pub const PROFILE: &str = "runtimeProfile";
 
 /// What a profile decides, unless these are set.
@@ -61,7 +63,7 @@ pub const KEYS: &[Key] = &[
     key(BASE_URL, "BASE_URL", Url, &[]),
     key(MODEL, "MODEL", Text, &[]),
     key(API_KEY, "API_KEY", Text, &[]),
-    key("runtimeAdapter", "RUNTIME_ADAPTER", Choice(&["chat-completions"]), &[]),
+    key(RUNTIME_ADAPTER, "RUNTIME_ADAPTER", Choice(&["chat-completions", ACP_ADAPTER]), &[]),
     key("bridgeBearerToken", "BEARER_TOKEN", Text, &["server.token"]),
     key(PROFILE, "RUNTIME_PROFILE", PROFILES, &["server.profile"]),
     key("runtimeId", "RUNTIME_ID", Text, &["server.runtime_id"]),

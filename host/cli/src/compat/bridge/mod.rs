@@ -1,6 +1,7 @@
 //! The settings of `llmwiki-agent-bridge`: its file, which the console also saves to, and its
 //! variables.
 
+mod acp;
 mod file;
 mod keys;
 mod runtime;
@@ -112,6 +113,7 @@ impl Bridge {
                 &self.origin(*layer, "sources"),
             );
         }
+        self.lay_acp(loader)?;
         let runtime = self.lay_runtime(loader)?;
         Ok((loader.load()?, runtime))
     }

@@ -137,7 +137,7 @@ impl Bridge {
     }
 
     /// The texts given for a key, from the highest layer down.
-    fn values(&self, name: &str) -> impl Iterator<Item = (Layer, &str)> {
+    pub(super) fn values(&self, name: &str) -> impl Iterator<Item = (Layer, &str)> {
         self.layers()
             .into_iter()
             .rev()

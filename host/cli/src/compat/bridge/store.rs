@@ -3,21 +3,21 @@
 use std::sync::{Mutex, PoisonError};
 
 use pontoon_plugin_api::{Object, async_trait};
-use pontoon_server::bridge::{Descriptor, RuntimeConnection, Saved, SettingsStore};
+use pontoon_server::bridge::{ACP_ADAPTER, Descriptor, RuntimeConnection, Saved, SettingsStore};
 use pontoon_server::{ApiError, App};
 use serde_json::{Value, json};
 
 use super::file::{Document, Pairing};
-use super::keys::{self, API_KEY, BASE_URL, IDENTITY, PROFILE};
+use super::keys::{self, API_KEY, BASE_URL, IDENTITY, PREFIX, PROFILE, RUNTIME_ADAPTER};
 use super::{Bridge, check_bind, find};
-use crate::config::{Layer, Loader};
+use crate::config::{Config, Layer, Loader};
 
 /// Keys that only a new process can act on.
 const AT_START: [&str; 2] = ["host", "port"];
 
 pub struct Store {
     /// Every setting but the bridge's own.
-    base: Loader,
+    base: Mutex<Loader>,
     /// Held for the whole of a change, so that changes take turns.
     bridge: tokio::sync::Mutex<Bridge>,
     runtime: Mutex<RuntimeConnection>,
@@ -27,11 +27,31 @@ pub struct Store {
 impl Store {
     pub fn new(base: Loader, bridge: Bridge, runtime: RuntimeConnection) -> Self {
         Self {
-            base,
+            base: base.into(),
             registry: bridge.registry().into(),
             bridge: bridge.into(),
             runtime: runtime.into(),
         }
+    }
+
+    /// Reads pontoon.toml again, and lays the bridge's keys over it as before.
+    pub async fn reload(&self, app: &App, start: &Config) -> anyhow::Result<()> {
+        let bridge = self.bridge.lock().await;
+        let mut base = self.base();
+        base.read_file()?;
+        let (config, runtime) = bridge.lay(&mut base.clone())?;
+        check_bind(start.server.host.trim_matches(['[', ']']), &config.server)?;
+        crate::lifecycle::apply(app, start, config).await?;
+        *self.base.lock().unwrap_or_else(PoisonError::into_inner) = base;
+        *self.runtime.lock().unwrap_or_else(PoisonError::into_inner) = runtime;
+        Ok(())
+    }
+
+    fn base(&self) -> Loader {
+        self.base
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     /// Checks `next`, makes `edit` to the file, and only then puts `next` in force.
@@ -42,7 +62,7 @@ impl Store {
         edit: impl FnOnce(&mut Document),
     ) -> Result<(), ApiError> {
         let refuse = |error: anyhow::Error| ApiError::invalid_settings(format!("{error:#}"));
-        let (mut config, runtime) = next.lay(&mut self.base.clone()).map_err(refuse)?;
+        let (mut config, runtime) = next.lay(&mut self.base()).map_err(refuse)?;
         let running = app.settings();
         // Neither this process nor the next may be left open, or unable to start.
         for host in [&running.host, &config.server.host] {
@@ -79,7 +99,7 @@ impl Store {
     fn warning(&self, bridge: &Bridge, name: &str) -> Option<String> {
         let above = find(name)?.settings.iter().find_map(|setting| {
             let path: Vec<_> = setting.split('.').collect();
-            self.base
+            self.base()
                 .origin(&path)
                 .filter(|(layer, _)| *layer > Layer::Saved)
                 .map(|(_, it)| it.to_owned())
@@ -113,8 +133,20 @@ impl SettingsStore for Store {
     }
 
     async fn save_config(&self, app: &App, patch: Object) -> Result<Saved, ApiError> {
-        let patch = keys::check_all(&patch).map_err(ApiError::invalid_settings)?;
+        let mut patch = keys::check_all(&patch).map_err(ApiError::invalid_settings)?;
         let mut bridge = self.bridge.lock().await;
+        // A client may send back what is in force, but even that is not saved: it starts a program.
+        if patch
+            .get(RUNTIME_ADAPTER)
+            .is_some_and(|it| it == ACP_ADAPTER)
+        {
+            if bridge.acp_layer().is_none() {
+                return Err(ApiError::invalid_settings(format!(
+                    "`{RUNTIME_ADAPTER}`: a request cannot make the host start a program; set {PREFIX}RUNTIME_ADAPTER where it starts"
+                )));
+            }
+            patch.shift_remove(RUNTIME_ADAPTER);
+        }
         let change = Change::new(&patch, &self.runtime().base_url);
         let mut next = bridge.clone();
         change.apply(&mut next.saved, &mut next.pairing);

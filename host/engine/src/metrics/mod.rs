@@ -1,0 +1,213 @@
+//! What monitoring is told. Every label comes from the settings or from a fixed list, so no request
+//! can leak into one or make their number grow.
+
+mod readiness;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use pontoon_plugin_api::{Error, ErrorKind, Event};
+use prometheus_client::encoding::text;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::Registry;
+
+pub use self::readiness::{AdapterHealth, Readiness};
+use crate::{Engine, Instance, Kind};
+
+/// From a search in memory to an agent's longest run, in seconds.
+const BUCKETS: [f64; 13] = [
+    0.001, 0.005, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0, 30.0, 60.0, 120.0, 300.0, 600.0,
+];
+
+/// Stands for every source that is known only by its address, since clients name those.
+const BY_ADDRESS: &str = "(by address)";
+
+type Labels<const N: usize> = [(&'static str, String); N];
+
+pub(crate) struct Metrics {
+    requests: Family<Labels<3>, Counter>,
+    durations: Family<Labels<2>, Histogram, fn() -> Histogram>,
+    events: Family<Labels<2>, Counter>,
+    active: Family<Labels<1>, Gauge>,
+    /// Held while readiness is checked, so that checks at the same time share their probes.
+    checking: Arc<tokio::sync::Mutex<()>>,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        Self {
+            requests: Family::default(),
+            durations: Family::new_with_constructor(|| Histogram::new(BUCKETS)),
+            events: Family::default(),
+            active: Family::default(),
+            checking: Arc::default(),
+        }
+    }
+}
+
+/// One call to an adapter. It is counted when dropped: as cancelled, unless it was told otherwise.
+pub(crate) struct Meter<'a> {
+    metrics: &'a Metrics,
+    agent: (&'static str, String),
+    task_type: (&'static str, String),
+    status: &'static str,
+    started: Instant,
+}
+
+/// Counts the events of one call.
+pub(crate) struct EventMeter {
+    events: Family<Labels<2>, Counter>,
+    agent: (&'static str, String),
+}
+
+impl Meter<'_> {
+    pub fn events(&self) -> EventMeter {
+        EventMeter {
+            events: self.metrics.events.clone(),
+            agent: self.agent.clone(),
+        }
+    }
+
+    /// Counts the call, and returns its `status` label.
+    pub fn end(mut self, error: Option<&Error>) -> &'static str {
+        self.status = match error.map(|error| &error.kind) {
+            None => "ok",
+            Some(ErrorKind::Cancelled) => "cancelled",
+            Some(ErrorKind::TimedOut) => "timeout",
+            Some(_) => "error",
+        };
+        self.status
+    }
+}
+
+impl Drop for Meter<'_> {
+    fn drop(&mut self) {
+        let Metrics {
+            requests,
+            durations,
+            active,
+            ..
+        } = self.metrics;
+        active
+            .get_or_create(std::array::from_ref(&self.agent))
+            .dec();
+        let labels = [
+            std::mem::take(&mut self.agent),
+            std::mem::take(&mut self.task_type),
+        ];
+        durations
+            .get_or_create(&labels)
+            .observe(self.started.elapsed().as_secs_f64());
+        let [agent, task_type] = labels;
+        requests
+            .get_or_create(&[agent, task_type, ("status", self.status.into())])
+            .inc();
+    }
+}
+
+impl EventMeter {
+    pub fn count(&self, event: &Event) {
+        let name = match event {
+            Event::Text { .. } => "text",
+            Event::Progress { .. } => "progress",
+            Event::Tool { .. } => "tool",
+            _ => "other",
+        };
+        self.events
+            .get_or_create(&[self.agent.clone(), ("event_type", name.into())])
+            .inc();
+    }
+}
+
+impl Engine {
+    /// A call with no task type is counted under its kind.
+    pub(crate) fn meter(&self, instance: &Instance, kind: Kind, task_type: &str) -> Meter<'_> {
+        let is_known = self.0.catalog.load().instance(&instance.name).is_some();
+        let agent = (
+            "agent",
+            if is_known {
+                instance.name.as_str()
+            } else {
+                BY_ADDRESS
+            }
+            .to_owned(),
+        );
+        let task_type = if task_type.is_empty() {
+            kind.name()
+        } else {
+            task_type
+        };
+        let metrics = &self.0.metrics;
+        metrics
+            .active
+            .get_or_create(std::array::from_ref(&agent))
+            .inc();
+        Meter {
+            metrics,
+            agent,
+            task_type: ("task_type", task_type.into()),
+            status: "cancelled",
+            started: Instant::now(),
+        }
+    }
+
+    /// The figures of this moment, as OpenMetrics text.
+    pub async fn metrics(&self) -> String {
+        let (metrics, readiness) = (&self.0.metrics, self.readiness().await);
+        let healthy = Family::<Labels<1>, Gauge>::default();
+        for adapter in readiness
+            .adapters
+            .into_iter()
+            .filter(|adapter| adapter.enabled)
+        {
+            healthy
+                .get_or_create(&[("agent", adapter.name)])
+                .set(adapter.healthy.into());
+        }
+        let sessions = self.session_count().await;
+        let runs = i64::try_from(self.active_runs()).unwrap_or(i64::MAX);
+
+        let mut registry = Registry::with_prefix("pontoon");
+        registry.register(
+            "requests",
+            "Calls to adapters that have ended",
+            metrics.requests.clone(),
+        );
+        registry.register(
+            "request_duration_seconds",
+            "How long they took",
+            metrics.durations.clone(),
+        );
+        registry.register(
+            "stream_events",
+            "Events that adapters streamed",
+            metrics.events.clone(),
+        );
+        registry.register(
+            "active_requests",
+            "Calls to adapters in progress",
+            metrics.active.clone(),
+        );
+        registry.register(
+            "adapter_healthy",
+            "1 if the adapter can take calls",
+            healthy,
+        );
+        registry.register(
+            "active_runs",
+            "Runs that this process carries out or has queued",
+            ConstGauge::new(runs),
+        );
+        // A store that cannot be read has no count, and 0 would be a false one.
+        if let Ok(count) = sessions {
+            registry.register("sessions", "Sessions in the store", ConstGauge::new(count));
+        }
+        let mut page = String::new();
+        // Writing to a string cannot fail.
+        let _ = text::encode(&mut page, &registry);
+        page
+    }
+}

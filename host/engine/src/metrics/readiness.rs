@@ -1,0 +1,98 @@
+//! Whether the host can do what it was set up to do.
+
+use std::collections::BTreeMap;
+
+use futures_util::future::join_all;
+use pontoon_plugin_api::{Call, Context};
+use serde::Serialize;
+
+use crate::{Engine, Kind};
+
+#[derive(Debug, Default)]
+pub struct Readiness {
+    /// The store works, every adapter was opened, and each kind has a healthy one.
+    pub is_ready: bool,
+    pub is_store_ok: bool,
+    pub adapters: Vec<AdapterHealth>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct AdapterHealth {
+    pub name: String,
+    pub enabled: bool,
+    pub healthy: bool,
+}
+
+impl Engine {
+    /// Probes the adapters, unless that was done lately. Agents that nobody named are not looked for.
+    pub async fn readiness(&self) -> Readiness {
+        // In a task of its own, so that a slow probe's result is there for the next check even when
+        // this one's caller has given up.
+        let (engine, turn) = (
+            self.clone(),
+            self.0.metrics.checking.clone().lock_owned().await,
+        );
+        let check = tokio::spawn(async move {
+            let _turn = turn;
+            engine.check_readiness().await
+        });
+        check.await.unwrap_or_default()
+    }
+
+    async fn check_readiness(&self) -> Readiness {
+        let (catalog, cx) = (self.catalog(), Context::new(Call::new().actor("probe")));
+        let named: Vec<_> = catalog
+            .instances
+            .iter()
+            .filter(|it| !it.discovered)
+            .collect();
+        join_all(
+            named
+                .iter()
+                .map(|instance| self.probe_lately(&cx, instance)),
+        )
+        .await;
+
+        let (mut adapters, mut served) = (Vec::new(), BTreeMap::<_, bool>::new());
+        for instance in &named {
+            let healthy = instance.vitals.report().healthy;
+            for kind in instance.kinds() {
+                *served.entry(kind.name()).or_default() |= healthy;
+            }
+            adapters.push(AdapterHealth {
+                name: instance.name.clone(),
+                enabled: true,
+                healthy,
+            });
+        }
+        let unopened = catalog
+            .problems
+            .iter()
+            .map(|problem| (&problem.adapter, true));
+        let off = catalog
+            .settings
+            .adapters
+            .iter()
+            .filter(|(_, it)| !it.enabled)
+            .map(|(name, _)| (name, false));
+        adapters.extend(unopened.chain(off).map(|(name, enabled)| AdapterHealth {
+            name: name.clone(),
+            enabled,
+            healthy: false,
+        }));
+        adapters.sort_by(|a, b| a.name.cmp(&b.name));
+
+        // Agents will need the store, so it must open now; otherwise none is made just to be checked.
+        let opens = match named.iter().any(|instance| instance.is(Kind::Agent)) {
+            true => self.store().await.is_ok(),
+            false => self.session_count().await.is_ok(),
+        };
+        let is_store_ok = opens && self.check_store().await.is_ok();
+        let is_ready = is_store_ok && catalog.problems.is_empty() && served.values().all(|it| *it);
+        Readiness {
+            is_ready,
+            is_store_ok,
+            adapters,
+        }
+    }
+}
