@@ -9,6 +9,8 @@ CREATE TABLE runs (
     target TEXT NOT NULL,
     state TEXT NOT NULL,
     prompt TEXT NOT NULL,
+    -- An agent's folder, which a follow-up needs before there is a result.
+    workspace TEXT NOT NULL DEFAULT '',
     -- JSON; null until the run has ended.
     result TEXT,
     -- The process that carries it out, and until when that is known to be alive.

@@ -129,8 +129,10 @@ impl ProgramAgent {
             let may_be_lost = matches!(error.kind, ErrorKind::Failed | ErrorKind::NotFound)
                 && error.status.is_none();
             if resume.session.is_empty() || !is_untouched || !may_be_lost {
-                // Only a refusal by the model's server proves that no tool ran unreported.
+                // Only a refusal by the model's server proves that no tool ran unreported. A plain
+                // command reports none at all.
                 error.not_started |= is_untouched
+                    && !matches!(self.driver, Driver::Command(_))
                     && (error.status.is_some() || error.kind == ErrorKind::Unauthorized);
                 error.message = format!("{} failed: {}", self.program.name, error.message);
                 return Err(error);

@@ -17,7 +17,7 @@ use serde_json::json;
 
 use crate::config::Loader;
 use crate::host;
-use crate::signals::Signals;
+use crate::signals::{Hangups, Signals};
 use crate::terminal::{self, harmless};
 
 #[derive(clap::Args)]
@@ -153,12 +153,12 @@ pub async fn carry_out(
     order: Order,
     json: bool,
 ) -> anyhow::Result<ExitCode> {
-    let mut signals = Signals::new()?;
+    let stop = stop_request()?;
     let id = engine.start_agent(&cx, order).await?.id;
     let cx = cx.with_sink(Arc::new(Steps));
     let run = tokio::select! {
         run = engine.follow(&cx, &id, 0) => run?,
-        () = signals.next() => engine.cancel_run(&cx, &id).await?,
+        () = stop => engine.cancel_run(&cx, &id).await?,
     };
     if json {
         terminal::json(&pontoon_server::run_json(&run))?;
@@ -172,6 +172,26 @@ pub async fn carry_out(
         ExitCode::SUCCESS
     } else {
         ExitCode::FAILURE
+    })
+}
+
+/// Ends on Ctrl-C, on SIGTERM, or when the terminal closes. Dying of those would leave an agent's
+/// tools running.
+pub(super) fn stop_request() -> std::io::Result<impl Future<Output = ()>> {
+    let mut signals = Signals::new()?;
+    // Under `nohup` a hangup is ignored, and must stay so.
+    let hangups = std::io::stderr()
+        .is_terminal()
+        .then(Hangups::new)
+        .transpose()?;
+    Ok(async move {
+        match hangups {
+            Some(mut hangups) => tokio::select! {
+                () = signals.next() => {}
+                () = hangups.next() => {}
+            },
+            None => signals.next().await,
+        }
     })
 }
 
@@ -236,11 +256,11 @@ async fn explain(engine: &Engine, args: RouteArgs) -> anyhow::Result<Routed<()>>
                 named: engine.settings().ask.writer.clone(),
                 ..want
             };
-            engine.explain(
-                Kind::Runtime,
-                &engine.catalog().of_kind(Kind::Runtime),
-                &want,
-            )
+            let catalog = engine.catalog();
+            let writer = want.named.as_ref().and_then(|name| catalog.instance(name));
+            let is_agent = writer.is_some_and(|it| it.is(Kind::Agent) && !it.is(Kind::Runtime));
+            let kind = if is_agent { Kind::Agent } else { Kind::Runtime };
+            engine.explain(kind, &catalog.of_kind(kind), &want)
         }
         None => {
             engine

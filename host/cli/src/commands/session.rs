@@ -59,7 +59,12 @@ async fn carry_out(
 ) -> anyhow::Result<()> {
     let data = match command {
         Command::List { limit } => {
-            let sessions = engine.sessions(cx, limit).await?;
+            let mut sessions = Vec::new();
+            for cx in every_caller(engine, cx).await? {
+                sessions.extend(engine.sessions(&cx, limit).await?);
+            }
+            sessions.sort_by_key(|session| std::cmp::Reverse(session.updated_ms));
+            sessions.truncate(limit as usize);
             if !json {
                 let heading = ["SESSION", "LAST USED", "RUNS", "BEGAN WITH"].map(String::from);
                 terminal::table(
@@ -72,12 +77,16 @@ async fn carry_out(
             json!({"sessions": sessions})
         }
         Command::Show { id } => {
-            let runs = engine.session(cx, &id, u32::MAX).await?;
+            let runs = engine
+                .session(&holder(engine, cx, &id).await?, &id, u32::MAX)
+                .await?;
             runs.iter().filter(|_| !json).for_each(show);
             json!({"id": id, "runs": runs.iter().map(run_json).collect::<Vec<_>>()})
         }
         Command::Delete { id } => {
-            engine.delete_session(cx, &id).await?;
+            engine
+                .delete_session(&holder(engine, cx, &id).await?, &id)
+                .await?;
             terminal::note(format_args!("Deleted session {id}"));
             json!({"deleted": id})
         }
@@ -90,6 +99,27 @@ async fn carry_out(
         }
     };
     if json { terminal::json(&data) } else { Ok(()) }
+}
+
+/// Whoever can open the file may manage all of it, so the command acts for each caller in turn.
+async fn every_caller(engine: &Engine, cx: &Context) -> anyhow::Result<Vec<Context>> {
+    let acting_for = |name| cx.clone().with_call(|call| call.caller = name);
+    Ok(engine
+        .session_callers()
+        .await?
+        .into_iter()
+        .map(acting_for)
+        .collect())
+}
+
+/// The caller that has this session; failing that, the owner.
+async fn holder(engine: &Engine, cx: &Context, id: &str) -> anyhow::Result<Context> {
+    for other in every_caller(engine, cx).await? {
+        if engine.session(&other, id, 1).await.is_ok() {
+            return Ok(other);
+        }
+    }
+    Ok(cx.clone())
 }
 
 fn row(session: &Session) -> [String; 4] {

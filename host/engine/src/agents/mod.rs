@@ -5,7 +5,7 @@ mod roster;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pontoon_plugin_api::prelude::*;
 
@@ -75,9 +75,10 @@ impl Engine {
             session: order.session.clone(),
         };
         let engine = self.clone();
-        self.start_job(cx, job, async move |cx, earlier| {
+        let folder = workspace.clone();
+        let work = async move |cx, earlier: Vec<Run>| {
             let mut result = RunResult {
-                workspace,
+                workspace: folder,
                 ..RunResult::default()
             };
             result.error = engine
@@ -85,8 +86,8 @@ impl Engine {
                 .await
                 .err();
             result
-        })
-        .await
+        };
+        self.start_job_in(cx, job, workspace, work).await
     }
 
     /// Who would take an order now, and why. Nothing is run.
@@ -147,6 +148,7 @@ impl Engine {
     ) -> Result<()> {
         let (settings, lineup) = (self.settings(), cx.guard(self.lineup(cx, order)).await?);
         let history = history(earlier, &settings.sessions);
+        result.warnings = self.idle_exclusions(order);
         let workspace = result.workspace.clone();
         let task = |instance: &Instance| {
             // An agent's own record lacks whatever another has said since, and belongs to one folder.
@@ -161,9 +163,8 @@ impl Engine {
                 .model(&order.model)
                 .options(order.options.clone())
         };
-        let cx = cx
-            .clone()
-            .with_timeout(order.timeout.unwrap_or(Duration::MAX));
+        let (started, asked_limit) = (Instant::now(), order.timeout.unwrap_or(Duration::MAX));
+        let cx = cx.clone().with_timeout(asked_limit);
         let Routed {
             result: outcome,
             route,
@@ -178,11 +179,34 @@ impl Engine {
         }
         result.route = route;
         result.route.passed_over.extend(lineup.left_out);
-        let outcome = outcome?;
+        let chosen = lineup.pool.iter().find(|it| it.name == result.agent);
+        let limit = chosen.map(|it| it.timeout(Kind::Agent, &settings).min(asked_limit));
+        let outcome = outcome.map_err(|error| match limit {
+            Some(limit) if error.kind == ErrorKind::TimedOut && started.elapsed() >= limit => {
+                out_of_time(&result.agent, limit, limit == asked_limit)
+            }
+            _ => error,
+        })?;
         (result.answer, result.resume, result.usage) =
             (outcome.answer, outcome.resume, outcome.usage);
-        (result.warnings, result.data) = (outcome.warnings, outcome.data);
+        result.warnings.extend(outcome.warnings);
+        result.data = outcome.data;
         Ok(())
+    }
+
+    /// A misspelt exclusion could get the caller its own opinion back as a second one.
+    fn idle_exclusions(&self, order: &Order) -> Vec<String> {
+        let catalog = self.catalog();
+        let is_known = |name: &String| {
+            catalog.instance(name).is_some() || catalog.settings.adapters.contains_key(name)
+        };
+        let unknown = order
+            .exclude
+            .iter()
+            .filter(|name| !name.is_empty() && !is_known(name));
+        unknown
+            .map(|name| format!("there is no agent `{name}` to exclude"))
+            .collect()
     }
 
     async fn run_agent(
@@ -305,6 +329,15 @@ impl Engine {
             left_out,
         })
     }
+}
+
+fn out_of_time(agent: &str, limit: Duration, was_asked_for: bool) -> Error {
+    let message = format!("`{agent}` did not finish within {} s", limit.as_secs_f64());
+    Error::new(ErrorKind::TimedOut, message).hint(if was_asked_for {
+        "ask for less, or allow more time"
+    } else {
+        "ask for less, or raise `agents.timeout` or the adapter's `timeout`"
+    })
 }
 
 pub fn agents_are_off() -> Error {

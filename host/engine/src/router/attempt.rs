@@ -152,7 +152,7 @@ impl<'a> Attempts<'a> {
             let (instance, _own_place) = wait(cx, self.kind, self.next(longest_queue)).await?;
             let meter = self
                 .engine
-                .meter(&instance, self.kind, &self.want.task_type);
+                .meter(&instance.name, self.kind, &self.want.task_type);
             let watch = Arc::new(Watch {
                 events: meter.events(),
                 cx: cx.clone(),

@@ -48,6 +48,19 @@ impl Engine {
     where
         F: Future<Output = RunResult> + Send + 'static,
     {
+        self.start_job_in(cx, job, String::new(), work).await
+    }
+
+    pub(crate) async fn start_job_in<F>(
+        &self,
+        cx: &Context,
+        job: Job,
+        workspace: String,
+        work: impl FnOnce(Context, Vec<Run>) -> F + Send + 'static,
+    ) -> Result<Run>
+    where
+        F: Future<Output = RunResult> + Send + 'static,
+    {
         self.check_room()?;
         let store = self.store().await?.clone();
         let run = Run {
@@ -60,7 +73,10 @@ impl Engine {
             position: 0,
             created_ms: now(),
             updated_ms: now(),
-            result: RunResult::default(),
+            result: RunResult {
+                workspace,
+                ..RunResult::default()
+            },
         };
         let call = Call::clone(cx).run_id(&run.id);
         let cx = Context::new(call).with_host(Arc::new(self.clone()));

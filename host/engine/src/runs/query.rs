@@ -108,9 +108,20 @@ impl Engine {
 
     /// Deletes every caller's sessions that have been idle for `idle`, and counts them.
     pub async fn expire_sessions(&self, idle: Duration) -> Result<usize> {
+        if !self.store_file().exists() {
+            return Ok(0);
+        }
+        self.open_store()
+            .await?
+            .expire(now().saturating_sub(millis(idle)))
+            .await
+    }
+
+    /// The names of the callers that have sessions.
+    pub async fn session_callers(&self) -> Result<Vec<String>> {
         match self.existing_store().await? {
-            Some(store) => store.expire(now().saturating_sub(millis(idle))).await,
-            None => Ok(0),
+            Some(store) => store.callers().await,
+            None => Ok(Vec::new()),
         }
     }
 

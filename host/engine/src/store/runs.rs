@@ -36,8 +36,8 @@ macro_rules! matching {
 impl Store {
     pub async fn insert(&self, caller: &str, run: &Run) -> Result<()> {
         sqlx::query(
-            "INSERT INTO runs (id, caller, session, kind, target, state, prompt, owner, lease_until, created, updated)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10)",
+            "INSERT INTO runs (id, caller, session, kind, target, state, prompt, owner, lease_until, created, updated, workspace)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, $11)",
         )
         .bind(&run.id)
         .bind(caller)
@@ -49,6 +49,7 @@ impl Store {
         .bind(&self.owners.me)
         .bind(now() + LEASE_MS)
         .bind(run.created_ms)
+.bind(&run.result.workspace)
         .execute(&self.pool)
         .await
         .map(drop)
@@ -233,6 +234,11 @@ fn read(row: &SqliteRow) -> Result<Run> {
     let number = |column| row.try_get::<i64, _>(column).map_err(failed);
     let result: Option<&str> = row.try_get("result").map_err(failed)?;
     let result = result.map(serde_json::from_str).transpose();
+    let result = result.map_err(|error| Error::failed(format!("a stored run is damaged: {error}")));
+    let mut result: RunResult = result?.unwrap_or_default();
+    if result.workspace.is_empty() {
+        result.workspace = text("workspace")?;
+    }
     Ok(Run {
         id: text("id")?,
         session_id: text("session")?,
@@ -243,8 +249,6 @@ fn read(row: &SqliteRow) -> Result<Run> {
         position: number("position")?,
         created_ms: number("created")?,
         updated_ms: number("updated")?,
-        result: result
-            .map_err(|error| Error::failed(format!("a stored run is damaged: {error}")))?
-            .unwrap_or_default(),
+        result,
     })
 }

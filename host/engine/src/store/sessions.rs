@@ -40,6 +40,11 @@ impl Store {
         Ok(rows.into_iter().map(session).collect())
     }
 
+    pub async fn callers(&self) -> Result<Vec<String>> {
+        let select = sqlx::query_scalar("SELECT DISTINCT caller FROM runs ORDER BY caller");
+        select.fetch_all(&self.pool).await.map_err(failed)
+    }
+
     /// The number of all callers' sessions.
     pub async fn session_count(&self) -> Result<i64> {
         let count = sqlx::query_scalar(
