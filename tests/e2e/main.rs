@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod agentbridge;
+mod agents;
 mod ask;
 mod bridge;
 mod compatibility;
@@ -11,8 +13,11 @@ mod install;
 mod lifetime;
 mod llmwiki_serve;
 mod mcp_client;
+mod operations;
 mod platform;
 mod plugins;
+mod real_agents;
 mod real_model;
+mod routing;
 mod scaffolds;
 mod settings;

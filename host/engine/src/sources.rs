@@ -166,9 +166,10 @@ impl Engine {
                     Endpoint::new(&remote.protocol, &remote.url).egress(settings.egress());
                 let cx = cx.quiet().with_timeout(settings.timeout.0);
                 let cx = cx.with_call(|call| call.endpoint = Some(endpoint));
-                cx.guard(call_on(&opened.adapter, cx.clone()))
-                    .await
-                    .map_err(redact_error)
+                let meter = self.meter(crate::metrics::BY_ADDRESS, Kind::Source, "");
+                let result = cx.guard(call_on(&opened.adapter, cx.clone())).await;
+                meter.end(result.as_ref().err());
+                result.map_err(redact_error)
             }
             None => Err(Error::unsupported(format!(
                 "no plugin speaks `{}`",

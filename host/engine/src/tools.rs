@@ -143,7 +143,10 @@ impl Engine {
             };
             call(tools, cx.clone()).await
         };
-        cx.guard(work).await.map_err(redact_error)
+        let meter = self.meter(&instance.name, Kind::Tools, "");
+        let result = cx.guard(work).await;
+        meter.end(result.as_ref().err());
+        result.map_err(redact_error)
     }
 
     pub(crate) fn tools_changed(&self) {

@@ -178,10 +178,10 @@ async fn a_signal_lets_requests_in_progress_finish() {
     })
     .await;
 
-    let health = server.request(Method::GET, "/health");
+    let readiness = server.request(Method::GET, "/readyz");
     let release = async {
-        eventually("the host to stop listening", async || {
-            health.try_clone().unwrap().send().await.is_err()
+        eventually("the host to drain", async || {
+            Reply::to(readiness.try_clone().unwrap()).await.status == 503
         })
         .await;
         gate.add_permits(1);

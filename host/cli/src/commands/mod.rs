@@ -23,27 +23,22 @@ pub fn run(Cli { command, common }: Cli) -> anyhow::Result<ExitCode> {
         other => other,
     };
     let is_server = matches!(command, Command::Serve(_) | Command::Mcp(_));
-    // `serve` reads the console's file itself, together with the bridge's variables.
-    let is_serve = matches!(command, Command::Serve(_));
     let json = common.json;
     block_on(is_server, async {
-        let loader = if is_serve {
-            Loader::new(&common)
-        } else {
-            settings(&common)
-        };
+        let loader = || settings(&common);
         match command {
-            Command::Ask(args) => ask::run(&loader?, args, json).await,
-            Command::Serve(args) => serve::run(loader?, args).await,
-            Command::Mcp(args) => mcp::run(|| settings(&common), args).await,
+            Command::Ask(args) => ask::run(&loader()?, args, json).await,
+            // It reads the console's file itself, together with the bridge's variables.
+            Command::Serve(args) => serve::run(Loader::new(&common)?, args).await,
+            Command::Mcp(args) => mcp::run(loader, args).await,
             Command::As { tool, .. } => Err(compat::misuse(&tool)),
-            Command::Plugin(command) => plugin::run(&loader?, command, json).await,
-            Command::Call(args) => call::run(&loader?, args, json).await,
-            Command::Run(args) => run::run(&loader?, args, json).await,
-            Command::Route(args) => run::route(&loader?, args, json).await,
-            Command::Session(command) => session::run(&loader?, command, json).await,
-            Command::Doctor => doctor::run(loader, json).await,
-            Command::Config => config::run(&loader?, json),
+            Command::Plugin(command) => plugin::run(&loader()?, command, json).await,
+            Command::Call(args) => call::run(&loader()?, args, json).await,
+            Command::Run(args) => run::run(&loader()?, args, json).await,
+            Command::Route(args) => run::route(&loader()?, args, json).await,
+            Command::Session(command) => session::run(&loader()?, command, json).await,
+            Command::Doctor => doctor::run(loader(), json).await,
+            Command::Config => config::run(&loader()?, json),
         }
     })
 }

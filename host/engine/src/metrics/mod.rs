@@ -15,7 +15,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 pub use self::readiness::{AdapterHealth, Readiness};
-use crate::{Engine, Instance, Kind};
+use crate::{Engine, Kind};
 
 /// From a search in memory to an agent's longest run, in seconds.
 const BUCKETS: [f64; 13] = [
@@ -23,7 +23,7 @@ const BUCKETS: [f64; 13] = [
 ];
 
 /// Stands for every source that is known only by its address, since clients name those.
-const BY_ADDRESS: &str = "(by address)";
+pub(crate) const BY_ADDRESS: &str = "(by address)";
 
 type Labels<const N: usize> = [(&'static str, String); N];
 
@@ -124,17 +124,8 @@ impl EventMeter {
 
 impl Engine {
     /// A call with no task type is counted under its kind.
-    pub(crate) fn meter(&self, instance: &Instance, kind: Kind, task_type: &str) -> Meter<'_> {
-        let is_known = self.0.catalog.load().instance(&instance.name).is_some();
-        let agent = (
-            "agent",
-            if is_known {
-                instance.name.as_str()
-            } else {
-                BY_ADDRESS
-            }
-            .to_owned(),
-        );
+    pub(crate) fn meter(&self, adapter: &str, kind: Kind, task_type: &str) -> Meter<'_> {
+        let agent = ("agent", adapter.to_owned());
         let task_type = if task_type.is_empty() {
             kind.name()
         } else {
