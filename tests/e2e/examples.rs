@@ -72,6 +72,17 @@ async fn the_bundled_plugins_conform() {
     let home = Home::new();
     let checks = ["search", "describe", "read", "graph", "neighbors", "refs"];
     assert_conforms(&home, "wiki", json!({"path": ferry::wiki()}), &checks).await;
+    let echo = json!({"binary": "cat", "read_only_args": []});
+    let check = home
+        .run(&[
+            "plugin",
+            "check",
+            "cli-agents",
+            "--settings",
+            &echo.to_string(),
+        ])
+        .await;
+    assert_has(&check.ok().stdout, "ok    command: run, streaming");
     let model = Model::saying("pontoon").await;
     for name in ["openai", "anthropic"] {
         assert_conforms(&home, name, model.settings(), &["complete", "streaming"]).await;

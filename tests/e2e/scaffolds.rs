@@ -274,7 +274,13 @@ async fn the_loop_waits_for_credit_and_stops_when_told() {
             streaming(&json!({}), year),
         )
         .await;
-        assert_eq!(next(&mut plugin).await["error"]["data"]["kind"], "failed");
+        let (mut frame, mut trace) = (next(&mut plugin).await, String::new());
+        while frame["method"] == "log" {
+            trace += frame["params"]["message"].as_str().unwrap();
+            frame = next(&mut plugin).await;
+        }
+        assert_has(&trace, "Error");
+        assert_eq!(frame["error"]["data"]["kind"], "failed");
         eventually("the print", async || plugin.log().contains("stray")).await;
     }
 }

@@ -51,14 +51,23 @@ impl Folders {
         settings: &Settings,
     ) -> (Vec<Arc<Loaded>>, Vec<PluginStatus>) {
         let (mut in_use, mut statuses) = (Vec::new(), Vec::<PluginStatus>::new());
-        for (loaded, mut status) in lock(&self.supervisors).values().map(Supervisor::snapshot) {
+        let mut files: Vec<_> = lock(&self.supervisors)
+            .values()
+            .map(Supervisor::snapshot)
+            .collect();
+        // Of two with one name, that in the folder named first serves; `--plugins` comes first.
+        files.sort_by_key(|(_, status)| {
+            let folder = status.path.as_ref().and_then(|path| path.parent());
+            settings
+                .plugin_dirs
+                .iter()
+                .position(|named| Some(named.as_path()) == folder)
+        });
+        for (loaded, mut status) in files {
             let twin = statuses
                 .iter()
                 .find(|other| other.in_use && other.name == status.name);
-            match (
-                loaded,
-                twin.and_then(|twin| twin.path.as_ref()?.file_name()),
-            ) {
+            match (loaded, twin.and_then(|twin| twin.path.as_ref())) {
                 (Some(_), Some(twin)) => {
                     status.state = State::Failed;
                     status.last_error = Some(format!(

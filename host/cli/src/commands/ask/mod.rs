@@ -36,7 +36,12 @@ pub struct Args {
 
 pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<ExitCode> {
     let engine = host::start(loader, &loader.load()?, false).await;
-    let outcome = ask(&engine, args, json).await;
+    // Dropping the question is what ends an agent that is writing its answer.
+    let stop = super::run::stop_request()?;
+    let outcome = tokio::select! {
+        outcome = ask(&engine, args, json) => outcome,
+        () = stop => Ok(ExitCode::FAILURE),
+    };
     engine.shutdown().await;
     outcome
 }

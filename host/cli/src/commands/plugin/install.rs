@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
-use pontoon_engine::plugins::Candidate;
+use pontoon_engine::plugins::{Candidate, MANIFEST_FILE};
 use pontoon_engine::suggest;
 use serde_json::json;
 use tempfile::TempDir;
@@ -32,6 +32,17 @@ pub async fn install(loader: &Loader, args: Args, json: bool) -> anyhow::Result<
         .file_name()
         .or(source.file_name())
         .context("that path names no plugin")?;
+    let mut scripts = ["py", "mjs"]
+        .map(|end| args.path.join(name).with_added_extension(end))
+        .into_iter();
+    if let Some(script) =
+        scripts.find(|script| script.is_file() && !source.join(MANIFEST_FILE).exists())
+    {
+        bail!(
+            "the plugin is the script in that folder; run `pontoon plugin install {}`",
+            script.display()
+        );
+    }
     let folder = loader.install_folder();
     create_private(&folder).with_context(|| format!("{} cannot be made", folder.display()))?;
     if folder.canonicalize()?.starts_with(&source) {
@@ -78,7 +89,10 @@ pub async fn install(loader: &Loader, args: Args, json: bool) -> anyhow::Result<
 }
 
 pub async fn remove(loader: &Loader, name: &str, json: bool) -> anyhow::Result<ExitCode> {
-    let config = loader.load()?;
+    let mut config = loader.load()?;
+    // Other folders may be someone's working copies.
+    let folder = loader.install_folder();
+    config.engine.plugin_dirs = vec![folder.canonicalize().unwrap_or(folder)];
     let files = config
         .engine
         .plugin_dirs
