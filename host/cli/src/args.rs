@@ -29,6 +29,9 @@ pub enum Command {
     /// List, show, delete and expire sessions
     #[command(subcommand, alias = "sessions")]
     Session(commands::session::Command),
+    /// Search, read and validate a wiki
+    #[command(subcommand)]
+    Wiki(commands::wiki::Command),
     /// Call a tool, or list the tools
     Call(commands::call::Args),
     /// Write, check, install and list plugins

@@ -1,4 +1,4 @@
-//! The `wiki` plugin: a folder of Markdown as a source.
+//! The `wiki` plugin: a folder of Markdown as a source and as tools.
 //!
 //! All knowledge of wikis is in [`pontoon_wiki_core`]. This crate keeps a snapshot current and
 //! translates between it and the plugin API.
@@ -8,7 +8,9 @@
 mod convert;
 mod live;
 mod settings;
+mod shelf;
 mod source;
+mod tools;
 mod watch;
 
 use std::sync::Arc;
@@ -17,21 +19,36 @@ use pontoon_plugin_api::prelude::*;
 
 use crate::live::Live;
 use crate::settings::Settings;
+use crate::shelf::{Library, Shelf};
 use crate::source::WikiSource;
+use crate::tools::{ToolSettings, WikiTools};
 
-/// The plugin, with its one adapter type, `wiki`.
+/// The plugin: the adapter type `wiki`, and `wiki-tools`, whose one instance serves every wiki.
 pub fn plugin() -> Plugin {
-    let wiki = AdapterType::new("wiki", open).description("A folder of Markdown");
+    let library = Arc::<Library>::default();
+    let shelves = library.clone();
+    let wiki = AdapterType::new("wiki", move |settings, setup| {
+        open(shelves.clone(), settings, setup)
+    });
+    let tools = AdapterType::new("wiki-tools", move |settings: ToolSettings, _| {
+        let tools = WikiTools {
+            library: library.clone(),
+            settings: Arc::new(settings),
+        };
+        std::future::ready(Ok(Adapter::new().tools(Arc::new(tools))))
+    });
     Plugin::new("wiki", env!("CARGO_PKG_VERSION"))
         .description("Searches and reads folders of Markdown")
-        .adapter(wiki)
+        .adapter(wiki.description("A folder of Markdown"))
+        .adapter(tools.description("Tools for all the wikis"))
 }
 
-async fn open(settings: Settings, setup: Setup) -> Result<Adapter> {
+async fn open(library: Arc<Library>, settings: Settings, setup: Setup) -> Result<Adapter> {
     if settings.path.as_os_str().is_empty() {
         return Err(Error::invalid("`path` is empty").hint("give a folder of Markdown files"));
     }
     let (drafts, serving) = (settings.drafts, setup.serving);
+    let (name, host) = (setup.name.clone(), setup.host.clone());
     let live = live::blocking(move || {
         Live::open(
             &setup.base_dir.join(&settings.path),
@@ -40,9 +57,12 @@ async fn open(settings: Settings, setup: Setup) -> Result<Adapter> {
         )
     })
     .await?;
-    Ok(Adapter::new().source(Arc::new(WikiSource {
+    let shelf = Arc::new(Shelf {
+        name,
         live,
         drafts,
-        serving,
-    })))
+        host,
+    });
+    library.add(&shelf);
+    Ok(Adapter::new().source(Arc::new(WikiSource { shelf, serving })))
 }

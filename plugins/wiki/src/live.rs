@@ -17,7 +17,7 @@ static OPEN: Mutex<Vec<Weak<Live>>> = Mutex::new(Vec::new());
 
 pub(crate) struct Live {
     pub folder: Folder,
-    options: Options,
+    pub options: Options,
     watched: bool,
     host: HostHandle,
     /// What calls are served from, and when it was checked. `None` until the first index is built.
@@ -115,6 +115,25 @@ impl Live {
             earlier => {
                 report_skipped(&wiki, earlier.as_deref());
                 changed = true;
+                // Which tools can work depends on a few files, all at the top or the first of their folder.
+                let outline = |wiki: &Wiki| {
+                    let top = wiki
+                        .pages()
+                        .map(|page| page.path())
+                        .filter(|path| !path.trim_start_matches("../").contains('/'));
+                    let special = top.filter(|path| {
+                        ["log.md", "overview.md"]
+                            .iter()
+                            .any(|name| path.ends_with(name))
+                    });
+                    (special.count(), wiki.attachments().is_empty())
+                };
+                if earlier
+                    .as_deref()
+                    .is_some_and(|earlier| outline(earlier) != outline(&wiki))
+                {
+                    self.host.tools_changed();
+                }
                 Arc::new(wiki)
             }
         });
@@ -149,7 +168,7 @@ pub(crate) fn failure(error: core::Error) -> Error {
         core::Error::Folder { source, .. } => {
             Error::unavailable(format!("cannot read the wiki's folder: {source}"))
         }
-        core::Error::QueryTooLong(_) => Error::invalid(error),
+        core::Error::QueryTooLong(_) | core::Error::Pattern(_) => Error::invalid(error),
         _ => Error::failed(error),
     }
 }

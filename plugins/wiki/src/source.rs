@@ -5,29 +5,16 @@ use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_core::{self as core, Follow, Mode, NodeKind, ProblemKind, Role, Search, Wiki};
 
 use crate::convert;
-use crate::live::{Live, blocking, failure};
+use crate::live::failure;
+use crate::shelf::Shelf;
 
 const ORIENTATION_PAGES: usize = 3;
 /// The most nodes, and the most edges, in the graph that comes with a search.
 const CONTEXT_GRAPH: usize = 120;
 
 pub(crate) struct WikiSource {
-    pub live: Arc<Live>,
-    /// Whether every caller sees drafts.
-    pub drafts: bool,
+    pub shelf: Arc<Shelf>,
     pub serving: bool,
-}
-
-impl WikiSource {
-    /// Runs `work` on the current snapshot, telling it whether this caller sees drafts.
-    async fn with<T: Send + 'static>(
-        &self,
-        cx: &Context,
-        work: impl FnOnce(&Wiki, bool) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let (wiki, drafts) = (self.live.snapshot().await?, self.drafts || cx.rights.drafts);
-        blocking(move || work(&wiki, drafts)).await
-    }
 }
 
 #[async_trait]
@@ -37,57 +24,64 @@ impl Source for WikiSource {
     }
 
     async fn search(&self, cx: &Context, query: Query) -> Result<Found> {
-        self.with(cx, |wiki, drafts| search(wiki, drafts, query))
+        self.shelf
+            .with(cx, |wiki, drafts| search(wiki, drafts, query))
             .await
     }
 
     async fn describe(&self, cx: &Context) -> Result<Description> {
         let serving = self.serving;
-        self.with(cx, move |wiki, drafts| Ok(describe(wiki, drafts, serving)))
+        self.shelf
+            .with(cx, move |wiki, drafts| Ok(describe(wiki, drafts, serving)))
             .await
     }
 
     async fn read(&self, cx: &Context, read: Read) -> Result<Page> {
-        self.with(cx, move |wiki, drafts| match wiki.find(&read.id) {
-            Some(page) if drafts || !page.is_draft() => Ok(convert::page(page)),
-            Some(_) => Err(Error::denied("not approved for serving")),
-            None => Err(Error::not_found(format!("there is no page `{}`", read.id))
-                .hint("give the id or path of a search result")),
-        })
-        .await
+        self.shelf
+            .with(cx, move |wiki, drafts| match wiki.find(&read.id) {
+                Some(page) if drafts || !page.is_draft() => Ok(convert::page(page)),
+                Some(_) => Err(Error::denied("not approved for serving")),
+                None => Err(Error::not_found(format!("there is no page `{}`", read.id))
+                    .hint("give the id or path of a search result")),
+            })
+            .await
     }
 
     async fn graph(&self, cx: &Context, query: GraphQuery) -> Result<Graph> {
-        self.with(cx, move |wiki, drafts| {
-            let graph = wiki.graph(drafts);
-            let nodes: Vec<_> = (0..graph.nodes.len().min(or_default(query.limit, 100))).collect();
-            Ok(convert::graph(wiki, graph, &nodes, &[], usize::MAX))
-        })
-        .await
+        self.shelf
+            .with(cx, move |wiki, drafts| {
+                let graph = wiki.graph(drafts);
+                let nodes: Vec<_> =
+                    (0..graph.nodes.len().min(or_default(query.limit, 100))).collect();
+                Ok(convert::graph(wiki, graph, &nodes, &[], usize::MAX))
+            })
+            .await
     }
 
     async fn neighbors(&self, cx: &Context, query: NeighborQuery) -> Result<Neighborhood> {
-        self.with(cx, |wiki, drafts| Ok(neighbors(wiki, drafts, query)))
+        self.shelf
+            .with(cx, |wiki, drafts| Ok(neighbors(wiki, drafts, query)))
             .await
     }
 
     async fn refs(&self, cx: &Context) -> Result<Vec<Reference>> {
-        self.with(cx, |wiki, drafts| {
-            let mut refs = BTreeMap::new();
-            for page in wiki.pages().filter(|page| drafts || !page.is_draft()) {
-                for label in &page.meta().sources {
-                    let reference = refs.entry(label).or_insert_with(|| Reference::new(label));
-                    reference.page_ids.push(page.id().into());
-                    reference.paths.push(page.path().into());
+        self.shelf
+            .with(cx, |wiki, drafts| {
+                let mut refs = BTreeMap::new();
+                for page in wiki.pages().filter(|page| drafts || !page.is_draft()) {
+                    for label in &page.meta().sources {
+                        let reference = refs.entry(label).or_insert_with(|| Reference::new(label));
+                        reference.page_ids.push(page.id().into());
+                        reference.paths.push(page.path().into());
+                    }
                 }
-            }
-            Ok(refs.into_values().collect())
-        })
-        .await
+                Ok(refs.into_values().collect())
+            })
+            .await
     }
 
     async fn probe(&self, _cx: &Context) -> Result<()> {
-        self.live.snapshot().await.map(drop)
+        self.shelf.live.snapshot().await.map(drop)
     }
 }
 

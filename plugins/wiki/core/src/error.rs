@@ -20,6 +20,9 @@ pub enum Error {
     /// The query is past a limit.
     #[error("the query is longer than the limit of {0} bytes")]
     QueryTooLong(usize),
+    /// The query is not a valid regular expression, or spans lines.
+    #[error("bad pattern: {0}")]
+    Pattern(String),
     /// The search index could not be built or read.
     #[error("the search index failed: {0}")]
     Index(String),

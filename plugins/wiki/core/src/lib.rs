@@ -24,24 +24,30 @@
 
 mod decode;
 mod error;
+mod files;
 mod graph;
+mod grep;
 mod index;
 mod layout;
+mod lookup;
 mod options;
 mod page;
 mod parse;
 mod resolve;
 mod scan;
 mod search;
+mod validate;
 mod wiki;
 
 pub use decode::{Decoded, decode};
 pub use error::{Error, Problem, ProblemKind};
 pub use graph::{Edge, Follow, Graph, Node, NodeKind};
+pub use grep::{Grep, Mention};
 pub use layout::{Folder, Layout};
 pub use options::{Limits, Options};
 pub use page::{Page, Role};
 pub use parse::{Document, Field, Frontmatter, Heading, Link, LinkForm, Meta, Scalar, Value};
 pub use resolve::{Names, Resolution, Resolver, Step};
 pub use search::{Hit, Mode, Passage, Search};
+pub use validate::{Finding, Level, Rules};
 pub use wiki::Wiki;

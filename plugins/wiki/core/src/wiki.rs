@@ -150,6 +150,11 @@ impl Wiki {
         &self.folder
     }
 
+    /// How it is read.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
     /// Every page, drafts included, by path.
     pub fn pages(&self) -> impl ExactSizeIterator<Item = Page<'_>> + Clone {
         (0..self.places.len()).map(|index| Page::new(self, index))

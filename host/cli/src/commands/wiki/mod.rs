@@ -1,0 +1,164 @@
+//! `pontoon wiki`: the wiki's tools, called through the engine and laid out for a person.
+
+mod read;
+mod show;
+mod validate;
+
+use std::process::ExitCode;
+
+use pontoon_engine::Engine;
+use pontoon_plugin_api::{Context, Error, ErrorKind, ToolCall};
+use serde_json::{Value, json};
+
+use crate::config::{Config, Layer, Loader, wikis};
+use crate::{host, terminal};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show what was found in the wiki
+    Info,
+    /// Search the pages' text
+    Search(read::Search),
+    /// Show the page that is about a topic
+    Find(read::Find),
+    /// Show a page
+    Read(read::Read),
+    /// List pages, types or tags
+    List(read::List),
+    /// Report errors, warnings and notes, by file and line
+    Validate(validate::Args),
+}
+
+/// The chosen wikis, open.
+pub struct Wikis {
+    pub engine: Engine,
+    pub cx: Context,
+    pub json: bool,
+}
+
+pub async fn run(mut loader: Loader, command: Command, json: bool) -> anyhow::Result<ExitCode> {
+    let config = choose(&mut loader)?;
+    let engine = host::start(&loader, &config, false).await;
+    let wikis = Wikis {
+        cx: engine.context(&host::owner("cli", true)),
+        engine,
+        json,
+    };
+    let outcome = match command {
+        _ if wikis.engine.configured_sources().is_empty() => {
+            Err(anyhow::anyhow!("no wiki could be opened"))
+        }
+        Command::Info => read::info(&wikis).await,
+        Command::Search(args) => read::search(&wikis, args).await,
+        Command::Find(args) => read::find(&wikis, args).await,
+        Command::Read(args) => read::read(&wikis, args).await,
+        Command::List(args) => read::list(&wikis, args).await,
+        Command::Validate(args) => validate::run(&wikis, args).await,
+    };
+    wikis.engine.shutdown().await;
+    // A miss is a result, not a failure to start.
+    match outcome {
+        Err(error)
+            if error
+                .downcast_ref::<Error>()
+                .is_some_and(|it| it.kind == ErrorKind::NotFound) =>
+        {
+            terminal::error(error);
+            Ok(ExitCode::FAILURE)
+        }
+        outcome => outcome,
+    }
+}
+
+/// The wikis named by `--wiki`; else those in the settings; else the current folder. Other adapters are not opened.
+fn choose(loader: &mut Loader) -> anyhow::Result<Config> {
+    let is = |wanted: &str, name: &str, config: &Config| {
+        config.engine.adapters[name]
+            .type_name
+            .as_deref()
+            .unwrap_or(name)
+            .rsplit('/')
+            .next()
+            == Some(wanted)
+    };
+    let mut config = loader.load()?;
+    if !config
+        .engine
+        .adapters
+        .keys()
+        .any(|name| is("wiki", name, &config))
+    {
+        loader.set(
+            Layer::Flags,
+            "adapters",
+            wikis::adapters(&[".".into()])?,
+            "the current folder",
+        );
+        config = loader.load()?;
+    }
+    let is_flagged = |name: &str| {
+        loader
+            .origin(&["adapters", name, "settings", "path"])
+            .is_some_and(|(layer, _)| layer == Layer::Flags)
+    };
+    let has_flags = config.engine.adapters.keys().any(|name| is_flagged(name));
+    let all = config.clone();
+    config.engine.adapters.retain(|name, _| {
+        is("wiki-tools", name, &all) || is("wiki", name, &all) && is_flagged(name) == has_flags
+    });
+    config.engine.agents.discover = false;
+    Ok(config)
+}
+
+impl Wikis {
+    /// Each wiki's name and result.
+    pub async fn call(
+        &self,
+        tool: &str,
+        mut arguments: Value,
+    ) -> anyhow::Result<Vec<(String, Value)>> {
+        arguments["format"] = "json".into();
+        let calling = self
+            .engine
+            .use_tool(&self.cx, ToolCall::new(tool).arguments(arguments));
+        let mut data = Value::Object(
+            terminal::with_progress(&self.engine, calling)
+                .await?
+                .data
+                .unwrap_or_default(),
+        );
+        let wikis = data["wikis"].as_array_mut().into_iter().flatten();
+        Ok(wikis
+            .map(|wiki| {
+                (
+                    show::text(&wiki["name"]).into_owned(),
+                    wiki["result"].take(),
+                )
+            })
+            .collect())
+    }
+
+    /// Prints one wiki's result as it is, and several each under its name.
+    pub fn print(
+        &self,
+        results: &[(String, Value)],
+        for_people: impl Fn(&Value),
+    ) -> anyhow::Result<()> {
+        match results {
+            [(_, only)] if self.json => terminal::json(only)?,
+            _ if self.json => terminal::json(
+                &results
+                    .iter()
+                    .map(|(wiki, result)| json!({"wiki": wiki, "result": result}))
+                    .collect::<Value>(),
+            )?,
+            [(_, only)] => for_people(only),
+            _ => results.iter().for_each(|(wiki, result)| {
+                terminal::line(console::style(format!("== {wiki} ==")).magenta().bold());
+                for_people(result);
+                terminal::line("");
+            }),
+        }
+        Ok(())
+    }
+}

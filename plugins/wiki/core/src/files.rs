@@ -1,0 +1,48 @@
+//! Files of a wiki that are not pages: its conventions and its raw sources.
+
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use crate::{Folder, decode, scan};
+
+impl Folder {
+    /// The file or folder of this relative name, beside the pages or among them. Never one that a
+    /// link leads to, or that lies outside the wiki.
+    pub fn locate(&self, name: &str) -> Option<PathBuf> {
+        let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        let direct = |base: &PathBuf| {
+            let path: PathBuf = base.join(name).components().collect();
+            let has_link = path
+                .ancestors()
+                .take_while(|it| it != base)
+                .any(Path::is_symlink);
+            (!has_link && path.exists()).then_some(path)
+        };
+        let is_inside = !name.is_empty() && Path::new(name).components().all(is_plain);
+        [&self.base, &self.root]
+            .into_iter()
+            .filter(|_| is_inside)
+            .find_map(direct)
+    }
+
+    /// The text of the file that [`Folder::locate`] finds, if it has at most `limit` bytes.
+    pub fn read_text(&self, name: &str, limit: u64) -> io::Result<String> {
+        let path = self.locate(name).ok_or(io::ErrorKind::NotFound)?;
+        let bytes = scan::read(&path, limit)?;
+        let is_document = bytes.starts_with(b"%PDF-");
+        let text = decode(bytes)
+            .map(|decoded| decoded.text)
+            .filter(|text| !is_document && !text.contains('\0'));
+        let text =
+            text.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "it is not text"))?;
+        Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    }
+
+    /// The folder that holds the wiki as a whole: `X`, whether `X` or `X/wiki` was named.
+    pub fn home(&self) -> &Path {
+        self.root
+            .parent()
+            .filter(|_| self.root.ends_with("wiki"))
+            .unwrap_or(&self.base)
+    }
+}

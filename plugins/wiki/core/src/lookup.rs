@@ -1,0 +1,172 @@
+//! Finds a page by what it is about, and the names near a mistyped one.
+
+use crate::resolve::{file_name, loose};
+use crate::scan::without_extension;
+use crate::{Page, Wiki};
+
+/// A shorter word must match whole, or `the` would find `authenticity`.
+const PARTIAL_FROM: usize = 4;
+const MOST_WORDS: usize = 32;
+
+impl Wiki {
+    /// The pages most likely to be about `topic`, best first. Names count far more than tags and
+    /// descriptions, and a short name more than a long one, so a page beats those that mention it.
+    pub fn pages_about(&self, topic: &str, drafts: bool, limit: usize) -> Vec<Page<'_>> {
+        let (topic, mut wanted) = (topic.trim(), words(topic));
+        wanted.truncate(MOST_WORDS);
+        let (lower, bare, linked) = (
+            topic.to_lowercase(),
+            loose(topic),
+            self.find(topic).map(|page| page.index()),
+        );
+        let score = |page: &Page<'_>| {
+            let meta = page.meta();
+            let names = || {
+                [page.title(), stem(page)]
+                    .into_iter()
+                    .chain(meta.aliases.iter().map(String::as_str))
+            };
+            let tiers = [
+                page.title() == topic,
+                page.title().to_lowercase() == lower,
+                linked == Some(page.index()),
+                !bare.is_empty() && names().any(|name| loose(name) == bare),
+            ];
+            let exactness = tiers
+                .iter()
+                .position(|holds| *holds)
+                .map_or(0.0, |tier| 400.0 - 100.0 * tier as f32);
+            let by_name = names()
+                .map(|name| overlap(&wanted, &words(name)))
+                .map(|(covered, share)| covered * (1.0 + share));
+            let covered = |text: &str| overlap(&wanted, &words(text)).0;
+            exactness
+                + 5.0 * by_name.fold(0.0, f32::max)
+                + covered(&meta.tags.join(" "))
+                + covered(meta.description.as_deref().unwrap_or_default())
+        };
+        self.best(drafts, limit, 0.0, score)
+    }
+
+    /// The pages whose names are spelt most like `name`.
+    pub fn pages_near(&self, name: &str, drafts: bool, limit: usize) -> Vec<Page<'_>> {
+        let wanted: String = loose(without_extension(file_name(name)))
+            .chars()
+            .take(200)
+            .collect();
+        let likeness = |own: &str| {
+            let own: String = loose(own).chars().take(200).collect();
+            let holds = wanted.chars().count() >= 2 && own.contains(&wanted);
+            strsim::normalized_damerau_levenshtein(&wanted, &own).max(if holds {
+                0.55
+            } else {
+                0.0
+            }) as f32
+        };
+        self.best(drafts, limit, 0.5, |page| {
+            likeness(stem(page)).max(likeness(page.title()))
+        })
+    }
+
+    fn best(
+        &self,
+        drafts: bool,
+        limit: usize,
+        floor: f32,
+        score: impl Fn(&Page<'_>) -> f32,
+    ) -> Vec<Page<'_>> {
+        let visible = self.pages().filter(|page| drafts || !page.is_draft());
+        let mut scored: Vec<_> = visible
+            .map(|page| (score(&page), page))
+            .filter(|(score, _)| *score > floor)
+            .collect();
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        scored
+            .into_iter()
+            .take(limit)
+            .map(|(_, page)| page)
+            .collect()
+    }
+}
+
+impl<'a> Page<'a> {
+    /// The other pages that link to it, by path.
+    pub fn backlinks(&self, drafts: bool) -> Vec<Page<'a>> {
+        use rayon::prelude::*;
+        let (wiki, me) = (self.wiki(), self.index());
+        wiki.resolver();
+        let others: Vec<_> = wiki
+            .pages()
+            .filter(|page| page.index() != me && (drafts || !page.is_draft()))
+            .collect();
+        let reaches = |page: &Page<'_>| {
+            page.links()
+                .iter()
+                .any(|link| !link.commented && page.resolve(link).page() == Some(me))
+        };
+        others.into_par_iter().filter(reaches).collect()
+    }
+
+    /// Its `type`, else the name of its folder; empty for neither.
+    pub fn category(&self) -> &'a str {
+        let folder = self
+            .path()
+            .rsplit('/')
+            .nth(1)
+            .filter(|folder| *folder != "..");
+        self.meta().kind.as_deref().or(folder).unwrap_or_default()
+    }
+}
+
+fn stem<'a>(page: &Page<'a>) -> &'a str {
+    without_extension(file_name(page.path()))
+}
+
+/// A change between Latin and another script ends a word too.
+fn words(text: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    for word in text.split(|c: char| !c.is_alphanumeric()).map(loose) {
+        let chars: Vec<_> = word.chars().collect();
+        words.extend(
+            chars
+                .chunk_by(|a, b| is_wide(*a) == is_wide(*b))
+                .map(String::from_iter),
+        );
+    }
+    words
+}
+
+/// Scripts that leave no spaces, where two characters already make a word.
+fn is_wide(c: char) -> bool {
+    c >= '\u{2e80}'
+}
+
+/// The share of the wanted words that `own` has, and the share of its own that are wanted.
+fn overlap(wanted: &[String], own: &[String]) -> (f32, f32) {
+    let is_long = |word: &str| {
+        word.chars().count()
+            >= if word.starts_with(is_wide) {
+                2
+            } else {
+                PARTIAL_FROM
+            }
+    };
+    let likeness = |a: &String, b: &String| match () {
+        () if a == b => 1.0,
+        () if is_long(a) && b.contains(a.as_str()) || is_long(b) && a.contains(b.as_str()) => 0.8,
+        () if a.strip_suffix('s') == Some(b) && b.len() > 2 => 0.8,
+        () => 0.0,
+    };
+    let found: f32 = wanted
+        .iter()
+        .map(|word| {
+            own.iter()
+                .map(|other| likeness(word, other))
+                .fold(0.0, f32::max)
+        })
+        .sum();
+    (
+        found / wanted.len().max(1) as f32,
+        (found / own.len().max(1) as f32).min(1.0),
+    )
+}

@@ -1,0 +1,400 @@
+//! What is wrong with a wiki, by file and line.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use serde::{Deserialize, Serialize};
+
+use crate::resolve::file_name;
+use crate::scan::without_extension;
+use crate::{Link, LinkForm, Page, ProblemKind, Resolution, Role, Step, Wiki};
+
+/// How much a finding matters, most first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Level {
+    /// Something is misread.
+    Error,
+    /// Something is missing.
+    Warning,
+    /// Worth knowing.
+    Note,
+}
+
+/// One thing that is wrong.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// How much it matters.
+    pub level: Level,
+    /// Its sort, such as `missing-page`.
+    pub code: &'static str,
+    /// The file; for something that many files share, the first.
+    pub path: String,
+    /// Counted from 1.
+    pub line: u32,
+    /// The cause, and where it is not plain, the cure.
+    pub message: String,
+}
+
+/// What to validate.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Rules {
+    /// Only this file or folder; empty for all.
+    pub path: String,
+    /// Whether drafts are looked at.
+    pub drafts: bool,
+    /// The longest description, in characters.
+    pub description_chars: usize,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            path: String::new(),
+            drafts: true,
+            description_chars: 400,
+        }
+    }
+}
+
+/// Files about the wiki, of which no metadata is expected.
+const NOT_CONTENT: [&str; 6] = ["index", "log", "readme", "claude", "agents", "conventions"];
+
+#[derive(Default)]
+struct Validation<'a> {
+    findings: Vec<Finding>,
+    /// By code and target: the first place that links there, and all the pages that do.
+    cited: BTreeMap<(&'static str, String), (Page<'a>, &'a Link, BTreeSet<usize>)>,
+    lost_sources: Vec<(Page<'a>, &'a str)>,
+}
+
+impl Wiki {
+    /// Errors first, then warnings, then notes.
+    pub fn validate(&self, rules: &Rules) -> Vec<Finding> {
+        let scope = rules.path.trim_matches('/');
+        let is_within = |path: &str| {
+            scope.is_empty()
+                || path
+                    .strip_prefix(scope)
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        let is_shown = |path: &str| {
+            is_within(path)
+                && (rules.drafts || self.at_path(path).is_none_or(|page| !page.is_draft()))
+        };
+        let mut run = Validation::default();
+        for (path, problem) in self
+            .problems()
+            .into_iter()
+            .filter(|(path, _)| is_shown(path))
+        {
+            let (level, code) = judge(problem.kind);
+            run.findings.push(Finding {
+                level,
+                code,
+                path,
+                line: problem.line.unwrap_or(1),
+                message: problem.message,
+            });
+        }
+        let index = self
+            .pages()
+            .find(|page| page.role() == Role::Index && stem(page).eq_ignore_ascii_case("index"));
+        let listed = index.map(|index| {
+            index
+                .links()
+                .iter()
+                .filter_map(|link| index.resolve(link).page())
+                .collect::<HashSet<_>>()
+        });
+        let mut stems = BTreeMap::<_, Vec<_>>::new();
+        for page in self.pages().filter(|page| is_shown(page.path())) {
+            run.links(
+                page,
+                index.is_some_and(|index| index.index() == page.index()),
+            );
+            if !NOT_CONTENT.contains(&stem(&page).to_lowercase().as_str()) {
+                run.fields(page, rules);
+                stems
+                    .entry(stem(&page).to_lowercase())
+                    .or_default()
+                    .push(page);
+                if listed
+                    .as_ref()
+                    .is_some_and(|listed| !listed.contains(&page.index()))
+                    && page.role() == Role::Topic
+                {
+                    run.add(
+                        Level::Warning,
+                        "not-in-index",
+                        page,
+                        1,
+                        "the index does not list it".into(),
+                    );
+                }
+            }
+        }
+        for twins in stems.values().filter(|twins| twins.len() > 1) {
+            let others: Vec<_> = twins[1..].iter().take(5).map(Page::path).collect();
+            run.add(
+                Level::Note,
+                "duplicate-name",
+                twins[0],
+                1,
+                format!("it has the same name as {}", others.join(", ")),
+            );
+        }
+        run.sources(self.folder.home());
+        run.findings
+            .sort_by(|a, b| (a.level, &a.path, a.line).cmp(&(b.level, &b.path, b.line)));
+        run.targets();
+        run.findings
+    }
+}
+
+impl<'a> Validation<'a> {
+    fn add(
+        &mut self,
+        level: Level,
+        code: &'static str,
+        page: Page<'_>,
+        line: u32,
+        message: String,
+    ) {
+        self.findings.push(Finding {
+            level,
+            code,
+            path: page.path().into(),
+            line,
+            message,
+        });
+    }
+
+    fn fields(&mut self, page: Page<'a>, rules: &Rules) {
+        let (meta, folder) = (page.meta(), page.wiki().folder());
+        let fields = [
+            ("type", meta.kind.is_some()),
+            ("title", meta.has_title),
+            ("description", meta.description.is_some()),
+            ("tags", !meta.tags.is_empty()),
+        ];
+        let lacking: Vec<_> = fields
+            .into_iter()
+            .filter(|(_, has)| !has)
+            .map(|(name, _)| format!("no {name}"))
+            .collect();
+        if !lacking.is_empty() {
+            self.add(
+                Level::Warning,
+                "missing-field",
+                page,
+                1,
+                format!("the frontmatter has {}", lacking.join(", ")),
+            );
+        }
+        let (length, limit) = (
+            meta.description.as_ref().map_or(0, |it| it.chars().count()),
+            rules.description_chars,
+        );
+        if length > limit {
+            let line = line_with(page, "description").max(line_with(page, "summary"));
+            self.add(
+                Level::Note,
+                "long-description",
+                page,
+                line,
+                format!("the description has {length} characters, over the limit of {limit}"),
+            );
+        }
+        let raw = format!("{}/", page.wiki().options.raw_dir.trim_end_matches('/'));
+        for source in &meta.sources {
+            let file = source
+                .trim_matches(['[', ']'])
+                .trim_start_matches("../")
+                .trim_start_matches("./");
+            let file = file.split(['#', '|']).next().unwrap_or(file);
+            let exists = |base: &Path| {
+                [file.to_owned(), format!("{file}.md")]
+                    .iter()
+                    .any(|name| base.join(name).symlink_metadata().is_ok())
+            };
+            if file.starts_with(&raw)
+                && raw.len() > 1
+                && !file.contains("/../")
+                && !exists(folder.home())
+                && !exists(&folder.root)
+            {
+                self.lost_sources.push((page, file));
+            }
+        }
+    }
+
+    fn links(&mut self, page: Page<'a>, is_index: bool) {
+        let mut seen = HashSet::new();
+        for link in page
+            .links()
+            .iter()
+            .filter(|link| !link.commented && seen.insert(&link.target))
+        {
+            let (target, is_source) = (
+                &link.target,
+                matches!(link.field.as_deref(), Some("sources" | "source_refs")),
+            );
+            let code = match page.resolve(link) {
+                Resolution::Page {
+                    index,
+                    ambiguous: true,
+                    step,
+                } => {
+                    let chosen = page.wiki().page(index).map_or("", |it| it.path());
+                    let level = if matches!(step, Step::Stem | Step::StemIgnoringCase) {
+                        Level::Error
+                    } else {
+                        Level::Note
+                    };
+                    self.add(level, "ambiguous-link", page, link.line, format!("`{target}` could be several pages, and is taken as {chosen}; add its folder"));
+                    continue;
+                }
+                Resolution::Page {
+                    step: Step::Title | Step::LooseStem,
+                    ..
+                } if link.form == LinkForm::Wikilink => "loose-link",
+                Resolution::Missing if is_index => {
+                    self.add(
+                        Level::Warning,
+                        "dead-index-entry",
+                        page,
+                        link.line,
+                        format!("the index lists `{target}`, which is no page"),
+                    );
+                    continue;
+                }
+                Resolution::Missing if !is_source || link.form == LinkForm::Wikilink => {
+                    "missing-page"
+                }
+                Resolution::Outside if !is_source => "outside-link",
+                _ => continue,
+            };
+            // Pages at different depths spell one place differently.
+            let key = target
+                .trim_start_matches("../")
+                .trim_start_matches("./")
+                .to_lowercase();
+            self.cited
+                .entry((code, key))
+                .or_insert((page, link, BTreeSet::new()))
+                .2
+                .insert(page.index());
+        }
+    }
+
+    /// One note for each target, most cited first.
+    fn targets(&mut self) {
+        let mut cited = Vec::from_iter(std::mem::take(&mut self.cited));
+        cited.sort_by_key(|((code, _), (.., pages))| {
+            (
+                *code != "missing-page",
+                *code,
+                std::cmp::Reverse(pages.len()),
+            )
+        });
+        for ((code, _), (page, link, pages)) in cited {
+            let (target, count) = (&link.target, pages.len());
+            let what = match code {
+                "missing-page" => "is a missing page",
+                "outside-link" => "is outside the wiki",
+                _ => {
+                    "matches only a title, an alias or a looser spelling, which Obsidian will not follow"
+                }
+            };
+            self.add(
+                Level::Note,
+                code,
+                page,
+                link.line,
+                format!(
+                    "`{target}` {what}; cited by {count} page{}",
+                    if count == 1 { "" } else { "s" }
+                ),
+            );
+        }
+    }
+
+    fn sources(&mut self, home: &Path) {
+        let lost = std::mem::take(&mut self.lost_sources);
+        let names: String = lost.iter().map(|(_, file)| format!("{file}\0")).collect();
+        let ignored = (!lost.is_empty())
+            .then(|| ignored_by_git(home, names))
+            .flatten()
+            .unwrap_or_default();
+        let ignored: HashSet<_> = ignored.split('\0').collect();
+        for (page, file) in lost {
+            let (level, excuse) = if ignored.contains(file) {
+                (Level::Note, ", but git ignores it")
+            } else {
+                (Level::Warning, "")
+            };
+            self.add(
+                level,
+                "missing-source",
+                page,
+                line_with(page, file),
+                format!("the source {file} is missing{excuse}"),
+            );
+        }
+    }
+}
+
+fn judge(kind: ProblemKind) -> (Level, &'static str) {
+    match kind {
+        ProblemKind::InvalidFrontmatter => (Level::Error, "invalid-frontmatter"),
+        ProblemKind::UnclosedFrontmatter => (Level::Error, "unclosed-frontmatter"),
+        ProblemKind::Unreadable => (Level::Warning, "unreadable"),
+        ProblemKind::TooLarge => (Level::Warning, "too-large"),
+        ProblemKind::DuplicateKey => (Level::Warning, "duplicate-key"),
+        ProblemKind::DuplicateId => (Level::Warning, "duplicate-id"),
+        ProblemKind::SplitLink => (Level::Warning, "split-link"),
+        ProblemKind::Symlink => (Level::Note, "symlink"),
+        ProblemKind::Encoding => (Level::Note, "encoding"),
+    }
+}
+
+fn stem<'a>(page: &Page<'a>) -> &'a str {
+    without_extension(file_name(page.path()))
+}
+
+/// The first line of the frontmatter that holds `words`.
+fn line_with(page: Page<'_>, words: &str) -> u32 {
+    (1..page.body().1)
+        .zip(page.text().lines())
+        .find(|(_, line)| line.contains(words))
+        .map_or(1, |(number, _)| number)
+}
+
+/// Names are separated by NULs, both ways.
+fn ignored_by_git(folder: &Path, names: String) -> Option<String> {
+    let mut git = Command::new("git");
+    git.args([
+        "-c",
+        "core.fsmonitor=false",
+        "check-ignore",
+        "--no-index",
+        "--stdin",
+        "-z",
+    ])
+    .current_dir(folder);
+    let mut git = git
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .ok()?;
+    let mut input = git.stdin.take()?;
+    std::thread::spawn(move || input.write_all(names.as_bytes()));
+    String::from_utf8(git.wait_with_output().ok()?.stdout).ok()
+}

@@ -1,0 +1,84 @@
+//! The open wikis by name, which one set of tools serves together.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use pontoon_plugin_api::HostHandle;
+use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_core::Wiki;
+
+use crate::live::{Live, blocking};
+
+/// One instance of the `wiki` type.
+pub(crate) struct Shelf {
+    pub name: String,
+    pub live: Arc<Live>,
+    /// Whether every caller sees drafts.
+    pub drafts: bool,
+    pub host: HostHandle,
+}
+
+#[derive(Default)]
+pub(crate) struct Library(Mutex<Vec<Weak<Shelf>>>);
+
+impl Shelf {
+    /// Runs `work` on the current snapshot, telling it whether this caller sees drafts.
+    pub async fn with<T: Send + 'static>(
+        &self,
+        cx: &Context,
+        work: impl FnOnce(&Wiki, bool) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (wiki, drafts) = (self.live.snapshot().await?, self.drafts || cx.rights.drafts);
+        blocking(move || work(&wiki, drafts)).await
+    }
+}
+
+impl Drop for Shelf {
+    /// The last call to a removed wiki may end after the tools were listed again.
+    fn drop(&mut self) {
+        self.host.tools_changed();
+    }
+}
+
+impl Library {
+    pub fn add(&self, shelf: &Arc<Shelf>) {
+        let mut shelves = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        shelves.retain(|shelf| shelf.strong_count() > 0);
+        shelves.push(Arc::downgrade(shelf));
+    }
+
+    /// In order of name. While an instance is being replaced, the newer counts.
+    pub fn all(&self) -> Vec<Arc<Shelf>> {
+        let open: Vec<_> = self
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .filter_map(Weak::upgrade)
+            .collect();
+        open.into_iter()
+            .map(|shelf| (shelf.name.clone(), shelf))
+            .collect::<BTreeMap<_, _>>()
+            .into_values()
+            .collect()
+    }
+
+    /// The wiki of that name, or without one, all of them. Never none.
+    pub fn choose(&self, name: Option<&str>) -> Result<Vec<Arc<Shelf>>> {
+        let all = self.all();
+        let chosen: Vec<_> = all
+            .iter()
+            .filter(|shelf| name.is_none_or(|name| shelf.name == name))
+            .cloned()
+            .collect();
+        match name {
+            _ if !chosen.is_empty() => Ok(chosen),
+            Some(name) if !all.is_empty() => {
+                let names: Vec<_> = all.iter().map(|shelf| shelf.name.as_str()).collect();
+                Err(Error::not_found(format!("there is no wiki `{name}`"))
+                    .hint(format!("choose from {}", names.join(", "))))
+            }
+            _ => Err(Error::unavailable("no wiki is open").hint("name one with --wiki PATH")),
+        }
+    }
+}

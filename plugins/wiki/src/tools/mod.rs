@@ -1,0 +1,283 @@
+//! One set of tools for all open wikis.
+//!
+//! Besides its own arguments each takes `wiki`, `offset` for the next page of a long reply, and
+//! `format: "json"` for the whole result as data, which is what the command line reads.
+
+mod ask;
+mod browse;
+mod definitions;
+mod pages;
+mod report;
+mod resources;
+mod search;
+mod settings;
+
+use std::sync::Arc;
+
+use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_core::{self as core, Wiki};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use self::definitions::{Definition, with_argument};
+use self::settings::Set;
+pub(crate) use self::settings::ToolSettings;
+use crate::shelf::{Library, Shelf};
+
+const LONGEST_INSTRUCTIONS: u64 = 256 << 10;
+
+pub(crate) struct WikiTools {
+    pub library: Arc<Library>,
+    pub settings: Arc<ToolSettings>,
+}
+
+/// One wiki as one caller sees it.
+struct View<'a> {
+    wiki: &'a Wiki,
+    drafts: bool,
+    settings: &'a ToolSettings,
+}
+
+/// A tool's result for a model, and for a program.
+struct Answer {
+    text: String,
+    data: Value,
+}
+
+#[derive(Default, Deserialize)]
+struct Common {
+    #[serde(alias = "selected_wiki")]
+    wiki: Option<String>,
+    offset: Option<usize>,
+    format: Option<String>,
+}
+
+#[async_trait]
+impl Tools for WikiTools {
+    async fn list(&self, cx: &Context) -> Result<Toolset> {
+        let shelves = self.library.all();
+        let is_listed = |set: Option<Set>| set.is_some_and(|set| self.settings.sets.contains(&set));
+        let works = |it: &&Definition| {
+            shelves
+                .iter()
+                .any(|shelf| (it.works_on)(&shelf.live, &self.settings))
+        };
+        let pageable = |it: &Definition| {
+            with_argument(it.tool(), "offset", json!({"type": "integer"}))
+                .unlisted(!is_listed(it.set))
+        };
+        let mut tools: Vec<_> = definitions::ALL
+            .iter()
+            .filter(works)
+            .map(pageable)
+            .collect();
+        if !shelves.is_empty() && cx.runtime_info().await.is_ok() {
+            tools.push(definitions::ask().unlisted(!is_listed(Some(Set::Ask))));
+        }
+        if shelves.len() > 1 {
+            let names: Vec<_> = shelves.iter().map(|shelf| &shelf.name).collect();
+            tools = tools
+                .into_iter()
+                .map(|tool| with_argument(tool, "wiki", json!({"type": "string", "enum": names})))
+                .collect();
+        }
+        Ok(Toolset::new(tools)
+            .instructions(self.conventions(&shelves))
+            .resources(!shelves.is_empty()))
+    }
+
+    async fn call(&self, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
+        let common: Common = call.parse()?;
+        let shelves = self
+            .library
+            .choose(common.wiki.as_deref().filter(|name| !name.is_empty()))?;
+        if call.name == "ask" {
+            return ask::ask(self, cx, &shelves, &call).await;
+        }
+        let answers = self.read(cx, &shelves, call).await?;
+        if common.format.as_deref() == Some("json") {
+            let wikis: Vec<_> = answers
+                .into_iter()
+                .map(|(name, answer)| json!({"name": name, "result": answer.data}))
+                .collect();
+            let data = json!({"wikis": wikis});
+            return Ok(ToolOutput::new(data.to_string()).data(data.as_object().cloned()));
+        }
+        page(
+            &joined(answers, shelves.len()),
+            common.offset.unwrap_or(0),
+            self.settings.reply_chars,
+        )
+        .map(ToolOutput::new)
+    }
+
+    async fn resources(&self, cx: &Context, query: ResourceQuery) -> Result<ResourceList> {
+        resources::list(&self.library, cx, &query.cursor).await
+    }
+
+    async fn read_resource(&self, cx: &Context, resource: Resource) -> Result<Resource> {
+        resources::read(&self.library, cx, resource).await
+    }
+}
+
+impl WikiTools {
+    /// Runs a reading tool on each wiki. It fails only if it fails on all.
+    async fn read(
+        &self,
+        cx: &Context,
+        shelves: &[Arc<Shelf>],
+        call: ToolCall,
+    ) -> Result<Vec<(String, Answer)>> {
+        let definition = definitions::ALL.iter().find(|it| it.name == call.name);
+        let run = definition
+            .ok_or_else(|| Error::not_found(format!("there is no tool `{}`", call.name)))?
+            .run;
+        let (mut answers, mut failure) = (Vec::new(), None);
+        for shelf in shelves {
+            let (settings, call) = (self.settings.clone(), call.clone());
+            match shelf
+                .with(cx, move |wiki, drafts| {
+                    run(
+                        &View {
+                            wiki,
+                            drafts,
+                            settings: &settings,
+                        },
+                        &call,
+                    )
+                })
+                .await
+            {
+                Ok(answer) => answers.push((shelf.name.clone(), answer)),
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+        failure
+            .filter(|_| answers.is_empty())
+            .map_or(Ok(answers), Err)
+    }
+
+    fn conventions(&self, shelves: &[Arc<Shelf>]) -> String {
+        let of = |shelf: &Arc<Shelf>| {
+            let mut files = self.settings.schema_files.iter();
+            let text = files
+                .find_map(|name| shelf.live.folder.read_text(name, LONGEST_INSTRUCTIONS).ok())?;
+            Some(if shelves.len() > 1 {
+                format!("# Conventions of the wiki `{}`\n\n{text}", shelf.name)
+            } else {
+                text
+            })
+        };
+        shelves
+            .iter()
+            .filter_map(of)
+            .collect::<Vec<_>>()
+            .join("\n\n")
+    }
+}
+
+impl<'a> View<'a> {
+    fn pages(&self) -> impl Iterator<Item = core::Page<'a>> + use<'a> {
+        let drafts = self.drafts;
+        self.wiki
+            .pages()
+            .filter(move |page| drafts || !page.is_draft())
+    }
+
+    /// To a caller who may not see it, a draft is as absent as a page that does not exist.
+    fn page(&self, name: &str) -> Result<core::Page<'a>> {
+        self.wiki
+            .find(name)
+            .filter(|page| self.drafts || !page.is_draft())
+            .ok_or_else(|| {
+                let mut near = self.wiki.pages_near(name, self.drafts, 5);
+                if near.is_empty() {
+                    near = self.wiki.pages_about(name, self.drafts, 5);
+                }
+                let cure = if near.is_empty() {
+                    "try a search".into()
+                } else {
+                    format!("near names: {}", self.links(&near))
+                };
+                Error::not_found(format!("there is no page `{name}`")).hint(cure)
+            })
+    }
+
+    /// The shortest wikilink that `read_page` takes for this page.
+    fn link(&self, page: &core::Page<'_>) -> String {
+        let path = page
+            .path()
+            .rsplit_once('.')
+            .map_or(page.path(), |(bare, _)| bare);
+        let stem = path.rsplit('/').next().unwrap_or(path);
+        let reaches = self
+            .wiki
+            .find(stem)
+            .is_some_and(|found| found.index() == page.index());
+        format!("[[{}]]", if reaches { stem } else { path })
+    }
+
+    fn links(&self, pages: &[core::Page<'_>]) -> String {
+        pages
+            .iter()
+            .map(|page| self.link(page))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+}
+
+/// Whether a page is of a type, which may be given in the singular or the plural.
+fn is_of_type(page: &core::Page<'_>, wanted: Option<&str>) -> bool {
+    let plurals = |word: &str| {
+        let changed = [("y", "ies"), ("is", "es")]
+            .map(|(end, plural)| word.strip_suffix(end).map(|stem| format!("{stem}{plural}")));
+        [format!("{word}s"), format!("{word}es"), word.to_owned()]
+            .into_iter()
+            .chain(changed.into_iter().flatten())
+            .collect::<Vec<_>>()
+    };
+    wanted
+        .map(|it| it.trim().trim_end_matches('/').to_lowercase())
+        .filter(|it| !it.is_empty())
+        .is_none_or(|wanted| {
+            let own = page.category().to_lowercase();
+            plurals(&wanted).contains(&own) || plurals(&own).contains(&wanted)
+        })
+}
+
+fn joined(answers: Vec<(String, Answer)>, wikis: usize) -> String {
+    let part = |(name, answer): (String, Answer)| {
+        if wikis > 1 {
+            format!("=== wiki {name} ===\n{}", answer.text)
+        } else {
+            answer.text
+        }
+    };
+    answers
+        .into_iter()
+        .map(part)
+        .collect::<Vec<_>>()
+        .join("\n\n")
+}
+
+/// About `size` characters from `offset` on, ending at a line's end where one is near.
+fn page(text: &str, offset: usize, size: usize) -> Result<String> {
+    let total = text.chars().count();
+    if offset > 0 && offset >= total {
+        return Err(Error::invalid(format!(
+            "`offset` is past the reply's end, at {total}"
+        )));
+    }
+    let part: String = text.chars().skip(offset).take(size.max(1)).collect();
+    if offset.saturating_add(size) >= total {
+        return Ok(part);
+    }
+    let part = part
+        .rfind('\n')
+        .filter(|end| *end > part.len() / 2)
+        .map_or(part.as_str(), |end| &part[..=end]);
+    let next = offset + part.chars().count();
+    Ok(format!(
+        "{part}\n[Cut at character {next} of {total}. For the rest, call again with offset {next}.]"
+    ))
+}

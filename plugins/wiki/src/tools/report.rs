@@ -1,0 +1,123 @@
+//! `validate_wiki` and `wiki_info`.
+
+use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_core::{Level, Rules};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Answer, View, browse};
+
+const USUAL_FINDINGS: usize = 50;
+
+#[derive(Deserialize)]
+struct Scope {
+    path: Option<String>,
+    limit: Option<usize>,
+}
+
+pub(super) fn validate(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
+    let Scope { path, limit } = call.parse()?;
+    let mut rules = Rules::default();
+    (rules.drafts, rules.description_chars) = (view.drafts, view.settings.description_max);
+    rules.path = scope(
+        view,
+        path.unwrap_or_default()
+            .trim()
+            .trim_start_matches("./")
+            .trim_end_matches('/'),
+    )?;
+    let findings = view.wiki.validate(&rules);
+    let count = |level| {
+        findings
+            .iter()
+            .filter(|finding| finding.level == level)
+            .count()
+    };
+    let (errors, warnings, notes) = (
+        count(Level::Error),
+        count(Level::Warning),
+        count(Level::Note),
+    );
+
+    let mut text = format!("Errors: {errors}. Warnings: {warnings}. Notes: {notes}.");
+    let limit = limit.unwrap_or(USUAL_FINDINGS);
+    // For each level, or thousands of warnings would hide the notes.
+    for level in findings.chunk_by(|a, b| a.level == b.level) {
+        let name = json!(level[0].level)
+            .as_str()
+            .unwrap_or_default()
+            .to_owned();
+        text.extend(
+            level
+                .iter()
+                .take(limit)
+                .map(|it| format!("\n{}:{}: {name}: {}", it.path, it.line, it.message)),
+        );
+        text.extend((level.len() > limit).then(|| {
+            format!(
+                "\n[Cut to {limit} of {} {name}s. Raise `limit`, or give a `path`.]",
+                level.len()
+            )
+        }));
+    }
+    Ok(Answer {
+        text,
+        data: json!({"errors": errors, "warnings": warnings, "notes": notes, "findings": findings}),
+    })
+}
+
+pub(super) fn info(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
+    let (wiki, folder) = (view.wiki, view.wiki.folder());
+    let (title, description) = wiki.introduction(view.drafts);
+    let has = |name: &str| folder.locate(name).is_some();
+    let data = json!({
+        "title": title,
+        "description": description,
+        "layout": folder.layout.name(),
+        "pages": wiki.pages().len(),
+        "drafts": wiki.pages().filter(|page| page.is_draft()).count(),
+        "attachments": wiki.attachments().len(),
+        "skipped": wiki.skipped().len(),
+        "types": browse::list_types(view, call)?.data["types"],
+        "index": has("index.md"),
+        "log": has("log.md"),
+        "overview": has(&view.settings.overview_file),
+        "raw": has(&wiki.options().raw_dir),
+        "conventions": view.settings.schema_files.iter().find(|name| has(name)),
+    });
+    Ok(Answer {
+        text: format!("{data:#}"),
+        data,
+    })
+}
+
+/// A path from the root of the pages. One that names nothing would otherwise pass as clean.
+fn scope(view: &View<'_>, given: &str) -> Result<String> {
+    let paths = || {
+        view.pages()
+            .map(|page| page.path())
+            .chain(view.wiki.skipped().iter().map(|(path, _)| path.as_str()))
+    };
+    let names_something = |scope: &&str| {
+        paths().any(|path| {
+            path.strip_prefix(*scope)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        })
+    };
+    let root = view
+        .wiki
+        .folder()
+        .root
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy();
+    match [Some(given), given.strip_prefix(&format!("{root}/"))]
+        .into_iter()
+        .flatten()
+        .find(names_something)
+    {
+        Some(scope) => Ok(scope.into()),
+        None if ["", ".", &root].contains(&given) => Ok(String::new()),
+        None => Ok(view.page(given)?.path().into()),
+    }
+}

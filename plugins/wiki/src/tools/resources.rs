@@ -1,0 +1,85 @@
+//! Pages as resources, at `wiki://NAME/PATH`.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use pontoon_plugin_api::prelude::*;
+
+use crate::shelf::Library;
+
+const SCHEME: &str = "wiki://";
+const PER_PAGE: usize = 500;
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~');
+
+/// The cursor is a count of resources, over all wikis.
+pub(super) async fn list(library: &Library, cx: &Context, cursor: &str) -> Result<ResourceList> {
+    let start: usize = if cursor.is_empty() {
+        Ok(0)
+    } else {
+        cursor.parse()
+    }
+    .map_err(|_| Error::invalid("that cursor is not one of this server's"))?;
+    let (mut resources, mut seen) = (Vec::new(), 0);
+    for shelf in library.all() {
+        let (name, skip, room) = (
+            shelf.name.clone(),
+            start.saturating_sub(seen),
+            PER_PAGE - resources.len(),
+        );
+        let part = shelf.with(cx, move |wiki, drafts| {
+            let pages = wiki.pages().filter(|page| drafts || !page.is_draft());
+            let listed = pages.clone().skip(skip).take(room).map(|page| {
+                // A URI's reader would resolve `../` away.
+                let place = format!("{name}/{}", page.path().trim_start_matches("../"));
+                Resource::new(format!("{SCHEME}{}", utf8_percent_encode(&place, ESCAPED)))
+                    .name(page.title())
+                    .description(page.meta().description.clone().unwrap_or_default())
+                    .mime_type("text/markdown")
+            });
+            Ok((listed.collect::<Vec<_>>(), pages.count()))
+        });
+        let (listed, count) = part.await?;
+        resources.extend(listed);
+        seen += count;
+    }
+    let next = start.saturating_add(resources.len());
+    Ok(ResourceList::new(resources).next_cursor(if next < seen {
+        next.to_string()
+    } else {
+        String::new()
+    }))
+}
+
+pub(super) async fn read(library: &Library, cx: &Context, resource: Resource) -> Result<Resource> {
+    let absent = Error::not_found(format!("there is no resource {}", resource.uri));
+    let place = resource
+        .uri
+        .strip_prefix(SCHEME)
+        .map(|place| percent_decode_str(place).decode_utf8_lossy().into_owned());
+    let (name, path) = place
+        .as_deref()
+        .and_then(|place| place.split_once('/'))
+        .ok_or(absent.clone())?;
+    let (shelf, path) = (
+        library
+            .all()
+            .into_iter()
+            .find(|shelf| shelf.name == name)
+            .ok_or(absent.clone())?,
+        path.to_owned(),
+    );
+    shelf
+        .with(cx, move |wiki, drafts| {
+            let page = wiki
+                .get(&path)
+                .or_else(|| wiki.at_path(&format!("../{path}")))
+                .filter(|page| drafts || !page.is_draft());
+            Ok(resource
+                .mime_type("text/markdown")
+                .text(page.ok_or(absent)?.text()))
+        })
+        .await
+}

@@ -1,0 +1,162 @@
+//! `search_wiki`.
+
+use std::fmt::Write;
+
+use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_core::{self as core, Grep, Search};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Answer, View, is_of_type};
+use crate::live::failure;
+
+const USUAL_LINES: usize = 100;
+const USUAL_PAGES: usize = 8;
+const MOST_PAGES: usize = 200;
+const PASSAGE_CHARS: usize = 700;
+
+#[derive(Deserialize)]
+struct Wanted {
+    query: String,
+    mode: Option<How>,
+    regex: Option<bool>,
+    case_sensitive: Option<bool>,
+    page_type: Option<String>,
+    limit: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum How {
+    Literal,
+    Regex,
+    #[serde(alias = "lexical")]
+    Ranked,
+}
+
+pub(super) fn search(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
+    let wanted: Wanted = call.parse()?;
+    if wanted.query.trim().is_empty() {
+        return Err(Error::invalid("the query is empty"));
+    }
+    match wanted
+        .mode
+        .or(wanted.regex.filter(|regex| *regex).map(|_| How::Regex))
+    {
+        Some(How::Ranked) => ranked(view, &wanted),
+        Some(how) => mentions(view, &wanted, how == How::Regex),
+        None => match mentions(view, &wanted, false) {
+            Ok(found) if found.data["total"] != 0 || wanted.case_sensitive == Some(true) => {
+                Ok(found)
+            }
+            _ => ranked(view, &wanted).map(|it| Answer {
+                text: format!("No line has exactly those words. By rank:\n\n{}", it.text),
+                ..it
+            }),
+        },
+    }
+}
+
+fn mentions(view: &View<'_>, wanted: &Wanted, regex: bool) -> Result<Answer> {
+    let mut grep = Grep::default();
+    (grep.text, grep.regex) = (wanted.query.clone(), regex);
+    (grep.case_sensitive, grep.drafts) = (wanted.case_sensitive == Some(true), view.drafts);
+    let mut found = view.wiki.grep(&grep).map_err(failure)?;
+    found.retain(|mention| is_of_type(&mention.page, wanted.page_type.as_deref()));
+    let (total, shown) = (
+        found.len(),
+        found.len().min(wanted.limit.unwrap_or(USUAL_LINES)),
+    );
+
+    let (mut text, mut results) = (String::new(), Vec::new());
+    for lines in found[..shown].chunk_by(|a, b| a.page.index() == b.page.index()) {
+        let _ = writeln!(text, "{}", lines[0].page.path());
+        lines
+            .iter()
+            .for_each(|it| text += &format!("  {}: {}\n", it.line, it.text.trim()));
+        let passages = lines
+            .iter()
+            .map(|it| json!({"text": it.text, "start_line": it.line, "end_line": it.line}));
+        results.push(hit(
+            lines[0].page,
+            lines.len() as f32,
+            "literal",
+            passages.collect(),
+        ));
+    }
+    text += &match total {
+        0 => "No line matches.".into(),
+        _ if shown < total => {
+            format!("[Cut to {shown} of {total} lines. Raise `limit`, or narrow the search.]")
+        }
+        _ => format!(
+            "{total} matching line{}.",
+            if total == 1 { "" } else { "s" }
+        ),
+    };
+    Ok(Answer {
+        text,
+        data: json!({"results": results, "total": total, "shown": shown}),
+    })
+}
+
+fn ranked(view: &View<'_>, wanted: &Wanted) -> Result<Answer> {
+    let mut search = Search::new(&wanted.query);
+    (search.limit, search.drafts) = (
+        wanted.limit.unwrap_or(USUAL_PAGES).min(MOST_PAGES),
+        view.drafts,
+    );
+    search.passage_chars = PASSAGE_CHARS;
+    if wanted.page_type.is_some() {
+        let others = view
+            .pages()
+            .filter(|page| !is_of_type(page, wanted.page_type.as_deref()));
+        search.exclude = others.map(|page| page.path().to_owned()).collect();
+    }
+    let (mut text, mut results) = (String::new(), Vec::new());
+    for found in view.wiki.search(&search).map_err(failure)? {
+        let _ = writeln!(text, "## {}", found.page.title());
+        let mut passages = Vec::new();
+        for it in &found.passages {
+            let _ = writeln!(
+                text,
+                "{}:{}-{}\n{}\n",
+                found.page.path(),
+                it.start_line,
+                it.end_line,
+                it.text
+            );
+            passages.push(json!({"text": it.text, "heading": it.heading, "start_line": it.start_line, "end_line": it.end_line}));
+        }
+        results.push(hit(found.page, found.score, "search", passages));
+    }
+    let text = if results.is_empty() {
+        "Nothing matches."
+    } else {
+        text.trim_end()
+    }
+    .into();
+    Ok(Answer {
+        text,
+        data: json!({"results": results}),
+    })
+}
+
+/// The source protocol's Hit, with the passages that its snippet comes from.
+fn hit(page: core::Page<'_>, score: f32, route: &str, passages: Vec<Value>) -> Value {
+    let first = passages
+        .first()
+        .and_then(|passage| passage["text"].as_str())
+        .unwrap_or_default();
+    json!({
+        "page_id": page.id(),
+        "title": page.title(),
+        "path": page.path(),
+        "score": (f64::from(score) * 1e3).round() / 1e3,
+        "snippet": first.split_whitespace().collect::<Vec<_>>().join(" "),
+        "role": page.role().name(),
+        "source_refs": page.meta().sources,
+        "route": route,
+        "passages": passages,
+    })
+}
