@@ -13,6 +13,7 @@ mod mcp;
 mod operations;
 mod serve;
 mod settings;
+mod sources;
 
 pub use address::{is_loopback, origin_of};
 pub use app::App;

@@ -8,7 +8,7 @@ use axum::{Json, Router, middleware};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use crate::{ApiError, App, bridge, console, guards, mcp, operations};
+use crate::{ApiError, App, bridge, console, guards, mcp, operations, sources};
 
 /// Serves until `app.stopping` is cancelled, then lets the requests in progress finish.
 pub async fn serve(app: App, listener: TcpListener) -> std::io::Result<()> {
@@ -33,6 +33,7 @@ fn router(app: &App) -> Router {
         .merge(bridge::routes())
         .merge(console::routes())
         .merge(operations::routes())
+        .merge(sources::routes())
         .route("/plugins", get(plugins))
         .with_state(app.clone())
         .merge(mcp::routes(app.clone()))

@@ -1,0 +1,116 @@
+//! A hit as the protocol writes it. Every search passes here, so it is written without a `Value`.
+
+use pontoon_plugin_api::{Hit, Passage};
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+pub(super) const FIELDS: [&str; 12] = [
+    "page_id",
+    "title",
+    "path",
+    "score",
+    "snippet",
+    "role",
+    "source_refs",
+    "route",
+    "passages",
+    "url",
+    "modified",
+    "content_hash",
+];
+
+/// Hits, and how the request wants them shown.
+pub(super) struct Hits {
+    pub hits: Vec<Hit>,
+    pub route: &'static str,
+    pub view: View,
+}
+
+#[derive(Clone)]
+pub(super) struct View {
+    /// Empty means all.
+    pub fields: Vec<String>,
+    pub snippet_chars: usize,
+}
+
+impl Serialize for Hits {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.hits.iter().map(|hit| Shown(hit, self)))
+    }
+}
+
+struct Shown<'a>(&'a Hit, &'a Hits);
+
+impl Serialize for Shown<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(hit, Hits { route, view, .. }) = self;
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("page_id", &hit.id)?;
+        macro_rules! wanted {
+            ($($key:literal: $value:expr,)*) => {$(
+                if view.fields.is_empty() || view.fields.iter().any(|field| field == $key) {
+                    map.serialize_entry($key, &$value)?;
+                }
+            )*};
+        }
+        let passages = if view.snippet_chars == 0 {
+            &[]
+        } else {
+            &hit.passages[..]
+        };
+        wanted! {
+            "title": hit.title,
+            "path": hit.path,
+            "score": hit.score,
+            "snippet": snippet(passages, view.snippet_chars),
+            "role": role(&hit.role),
+            "source_refs": hit.source_refs,
+            "route": route,
+            "passages": passages.iter().map(Quoted::from).collect::<Vec<_>>(),
+            "url": hit.url,
+            "modified": hit.modified,
+            "content_hash": hit.content_hash,
+        }
+        map.end()
+    }
+}
+
+#[derive(serde::Serialize)]
+struct Quoted<'a> {
+    text: &'a str,
+    heading: &'a str,
+    start_line: Option<u32>,
+    end_line: Option<u32>,
+}
+
+impl<'a> From<&'a Passage> for Quoted<'a> {
+    fn from(passage: &'a Passage) -> Self {
+        Self {
+            text: &passage.text,
+            heading: &passage.heading,
+            start_line: passage.start_line,
+            end_line: passage.end_line,
+        }
+    }
+}
+
+pub(super) fn role(given: &str) -> &str {
+    if given.is_empty() { "topic" } else { given }
+}
+
+/// The passages on one line, best first, in at most `most` characters.
+pub(super) fn snippet(passages: &[Passage], most: usize) -> String {
+    let mut line = String::with_capacity(most);
+    for (at, passage) in passages.iter().enumerate() {
+        let gap = (at > 0).then_some("…");
+        for word in gap.into_iter().chain(passage.text.split_whitespace()) {
+            if !line.is_empty() {
+                line.push(' ');
+            }
+            line.push_str(word);
+        }
+    }
+    if let Some((end, _)) = line.char_indices().nth(most) {
+        line.truncate(line[..end].trim_end().len());
+    }
+    line
+}

@@ -1,0 +1,106 @@
+//! The protocol's Query, and the two answers to it.
+
+use pontoon_plugin_api::prelude::*;
+use serde::Serialize;
+
+use super::arguments::Arguments;
+use super::hit::{self, Hits, View};
+use super::refusal::Answer;
+use super::served::Served;
+
+const MOST_VARIANTS: usize = 2;
+
+pub(super) struct Question {
+    query: Query,
+    view: View,
+    min_score: Option<f64>,
+}
+
+impl Question {
+    pub fn read(arguments: &Arguments) -> Answer<Self> {
+        let snippet_chars = arguments.count("snippet_chars", 0..=2000)?.unwrap_or(280);
+        let mut query = Query::new(arguments.text("query")?.unwrap_or_default())
+            .limit(arguments.count("limit", 1..=30)?.unwrap_or(8))
+            .variants(arguments.list("query_variants")?)
+            .exclude(arguments.list("exclude_page_ids")?)
+            // To a source, none means its own default.
+            .passage_chars(snippet_chars.max(1));
+        query.mode = match arguments.text("mode")? {
+            None => None,
+            Some("lexical") => Some(SearchMode::Lexical),
+            Some("literal") => Some(SearchMode::Literal),
+            Some("vector") => Some(SearchMode::Vector),
+            Some("hybrid") => Some(SearchMode::Hybrid),
+            Some(_) => {
+                return Err(arguments.refuse(
+                    "mode",
+                    "literal_error",
+                    "lexical, literal, vector or hybrid",
+                ));
+            }
+        };
+        if query.variants.len() > MOST_VARIANTS {
+            return Err(arguments.refuse("query_variants", "too_long", "at most two texts"));
+        }
+        if !query.variants.is_empty() && query.mode.is_some_and(|it| it != SearchMode::Lexical) {
+            return Err(Error::invalid("`query_variants` works only in the lexical mode").into());
+        }
+        let fields = arguments.names("fields")?;
+        if fields.iter().any(|it| !hit::FIELDS.contains(&it.as_str())) {
+            let expected = format!("among {}", hit::FIELDS.join(", "));
+            return Err(arguments.refuse("fields", "literal_error", &expected));
+        }
+        Ok(Self {
+            query,
+            view: View {
+                fields,
+                snippet_chars: snippet_chars as usize,
+            },
+            min_score: arguments.number("min_score")?,
+        })
+    }
+
+    /// The hits, and the rest of what was found.
+    async fn put_to(&self, served: &Served) -> Result<(Hits, Found)> {
+        let query = &self.query;
+        let mut found = served
+            .call(|source, cx| async move { source.search(&cx, query.clone()).await })
+            .await?;
+        let mut hits = std::mem::take(&mut found.hits);
+        // A simple source may ignore the limit and the exclusions.
+        hits.retain(|hit| {
+            self.min_score.is_none_or(|least| hit.score >= least)
+                && !query
+                    .exclude
+                    .iter()
+                    .any(|it| *it == hit.id || *it == hit.path)
+        });
+        hits.truncate(query.limit as usize);
+        let route = match query.mode {
+            _ if query.text.trim().is_empty() => "overview",
+            Some(SearchMode::Literal | SearchMode::Vector | SearchMode::Hybrid) => {
+                query.mode.map_or("search", SearchMode::name)
+            }
+            _ => "search",
+        };
+        Ok((
+            Hits {
+                hits,
+                route,
+                view: self.view.clone(),
+            },
+            found,
+        ))
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct Results {
+    results: Hits,
+}
+
+pub(super) async fn search(served: Served, arguments: &Arguments) -> Answer<Results> {
+    let question = Question::read(arguments)?;
+    let (results, _) = question.put_to(&served.narrowed(arguments)?).await?;
+    Ok(Results { results })
+}

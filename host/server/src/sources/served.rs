@@ -1,0 +1,71 @@
+//! The source that a request's path names, as its caller may see it.
+
+use std::sync::Arc;
+
+use axum::extract::{FromRequestParts, RawPathParams};
+use axum::http::request::Parts;
+use pontoon_engine::{Caller, SourceRef, suggest};
+use pontoon_plugin_api::prelude::*;
+
+use super::arguments::Arguments;
+use super::refusal::{Answer, Refusal};
+use crate::App;
+
+#[derive(Clone)]
+pub(super) struct Served {
+    pub app: App,
+    pub source: SourceRef,
+    cx: Context,
+}
+
+impl FromRequestParts<App> for Served {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Answer<Self> {
+        let params = RawPathParams::from_request_parts(parts, app).await;
+        let params =
+            params.map_err(|_| Error::invalid("the path must be UTF-8, percent-encoded"))?;
+        let name = params.iter().next().map_or("", |(_, name)| name);
+        let mut sources = app.engine.configured_sources();
+        sources.retain(|source| source.remote().is_none());
+        let Some(at) = sources.iter().position(|source| source.id == name) else {
+            let hint = suggest(name, sources.iter().map(|source| source.id.as_str()));
+            return Err(
+                Error::not_found(format!("no source `{name}` is served here"))
+                    .hint(hint)
+                    .into(),
+            );
+        };
+        let caller = parts.extensions.get::<Caller>();
+        let caller = caller.ok_or_else(|| Error::denied("the request has no caller"))?;
+        Ok(Self {
+            app: app.clone(),
+            source: sources.swap_remove(at),
+            cx: app.engine.context(caller),
+        })
+    }
+}
+
+impl Served {
+    /// A request can give up the right to see drafts, and never gain it.
+    pub fn narrowed(mut self, arguments: &Arguments) -> Answer<Self> {
+        if arguments.flag("include_drafts")? == Some(false) {
+            self.cx = self.cx.with_call(|call| call.rights.drafts = false);
+        }
+        Ok(self)
+    }
+
+    pub async fn call<T, F>(
+        &self,
+        call: impl Fn(Arc<dyn Source>, Context) -> F + Send + Sync,
+    ) -> Result<T>
+    where
+        F: Future<Output = Result<T>> + Send,
+    {
+        self.app
+            .engine
+            .call_source(&self.cx, &self.source, call)
+            .await
+            .result
+    }
+}
