@@ -8,7 +8,7 @@ use crate::clis::Cli;
 use crate::command::Recipe;
 use crate::settings::Program;
 use crate::transcript::{Transcript, brief};
-use crate::{acp, command, diff, find, prompt, stream};
+use crate::{acp, command, diff, find, prompt, secrets, stream};
 
 const LONGEST_ERROR: usize = 600;
 
@@ -75,7 +75,7 @@ impl Agent for ProgramAgent {
 
     async fn run(&self, cx: &Context, task: Task) -> Result<Outcome> {
         self.carry_out(cx, task).await.map_err(|mut error| {
-            error.message = brief(&self.without_secrets(&error.message), LONGEST_ERROR);
+            error.message = brief(&secrets::hide(&self.program, &error.message), LONGEST_ERROR);
             error
         })
     }
@@ -149,7 +149,7 @@ impl ProgramAgent {
         let warnings: Vec<_> = transcript
             .warnings
             .iter()
-            .map(|it| brief(&self.without_secrets(it), LONGEST_ERROR))
+            .map(|it| brief(&secrets::hide(&self.program, it), LONGEST_ERROR))
             .collect();
         if transcript.answer.trim().is_empty() {
             let why = warnings
@@ -184,25 +184,6 @@ impl ProgramAgent {
             .resume(resume)
             .usage(usage)
             .warnings(warnings))
-    }
-
-    /// The program inherits keys that the host has never read, and may repeat one in an error.
-    fn without_secrets(&self, text: &str) -> String {
-        let inherited = std::env::vars_os().filter_map(|(name, value)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        });
-        let is_secret = |(name, value): &(String, String)| {
-            value.len() >= 6
-                && ["KEY", "TOKEN", "SECRET", "PASSWORD"]
-                    .iter()
-                    .any(|word| name.to_uppercase().ends_with(word))
-        };
-        let secrets = inherited
-            .chain(self.program.settings.env.clone())
-            .filter(is_secret);
-        secrets.fold(text.to_owned(), |text, (_, secret)| {
-            text.replace(&secret, "[hidden]")
-        })
     }
 }
 

@@ -9,6 +9,7 @@ mod diff;
 mod find;
 mod process;
 mod prompt;
+mod secrets;
 mod settings;
 mod stream;
 mod transcript;

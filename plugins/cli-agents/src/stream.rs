@@ -19,7 +19,11 @@ pub(crate) async fn run(
     attempt: Attempt<'_>,
     transcript: &mut Transcript,
 ) -> Result<()> {
-    let scratch = tempfile::tempdir().map_err(Error::failed)?;
+    let mut scratch = tempfile::Builder::new();
+    // It may come to hold a key.
+    #[cfg(unix)]
+    scratch.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let scratch = scratch.tempdir().map_err(Error::failed)?;
     let invocation = (cli.invoke)(&attempt, scratch.path())?;
     let mut running = Running::start(attempt.program, attempt.task, invocation)?;
     running.send((cli.input)(&attempt.prompt));
@@ -36,9 +40,12 @@ pub(crate) async fn run(
         }
         attempt.report(transcript).await;
     }
-    let has_failed = matches!(transcript.end, Some(Err(_)));
+    let is_all_said = match &transcript.end {
+        Some(Err(error)) => !lacks_status(cli, error),
+        _ => false,
+    };
     let status = running
-        .finish(if has_failed { Duration::ZERO } else { GRACE })
+        .finish(if is_all_said { Duration::ZERO } else { GRACE })
         .await;
     if let Some(sign) = cli
         .cut_short_sign
@@ -52,6 +59,11 @@ pub(crate) async fn run(
     let ended = reader.conclude(status, &running.last_words(), transcript);
     attempt.report(transcript).await;
     ended
+}
+
+/// Whether the program's exit code may yet explain its failure.
+fn lacks_status(cli: &Cli, error: &Error) -> bool {
+    cli.exits_with_status && error.status.is_none() && error.kind != ErrorKind::NotFound
 }
 
 /// Turns lines into a transcript. Pure.
@@ -108,7 +120,17 @@ impl<'a> Reader<'a> {
         transcript: &mut Transcript,
     ) -> Result<()> {
         if let Some(end) = transcript.end.take() {
-            return end;
+            let code = status.and_then(|status| status.code());
+            let known = [400, 401, 403, 404, 429, 500, 502, 503, 504];
+            let http = known
+                .into_iter()
+                .find(|http| Some(i32::from(*http) % 256) == code);
+            return end.map_err(|error| match http {
+                Some(http) if lacks_status(self.cli, &error) => {
+                    failure(&error.message, Some(u16::into(http)))
+                }
+                _ => error,
+            });
         }
         let plain = self.plain.trim();
         match status {
@@ -119,9 +141,7 @@ impl<'a> Reader<'a> {
                 );
                 Ok(())
             }
-            Some(status) if status.success() && self.has_events && !self.cli.has_final_event => {
-                Ok(())
-            }
+            Some(status) if status.success() && transcript.is_at_rest => Ok(()),
             _ => {
                 let said = if last_words.is_empty() && !plain.is_empty() {
                     &format!(": {plain}")

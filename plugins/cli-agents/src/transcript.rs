@@ -17,6 +17,8 @@ pub(crate) struct Transcript {
     pub warnings: Vec<String>,
     /// Set by the final event. A failure may come sooner, and ends the run at once.
     pub end: Option<Result<()>>,
+    /// For a program without a final event: it may end here, since its model has finished.
+    pub is_at_rest: bool,
     pub has_text: bool,
     pub has_used_tools: bool,
     pub needs_gap: bool,
@@ -108,8 +110,9 @@ pub(crate) fn failure(message: &str, status: Option<u64>) -> Error {
     let lower = message.to_lowercase();
     let numbers = || {
         lower
-            .split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '.' | '-'))
-            .filter_map(|word| word.parse().ok())
+            // Joined to other text, it is a port, a line number, a version or part of an id.
+            .split(|c: char| c.is_whitespace() || "\"',=()[]{}".contains(c))
+            .filter_map(|word| word.trim_matches(['.', ':', ';']).parse().ok())
     };
     let status = status
         .and_then(|status| u16::try_from(status).ok())

@@ -1,14 +1,26 @@
-use pontoon_plugin_api::Access;
-use serde_json::Value;
+use std::path::PathBuf;
+
+use pontoon_plugin_api::{Access, Error, Object};
+use serde_json::{Value, json};
 
 use super::{Cli, USUAL, begin};
+use crate::settings::Program;
 use crate::transcript::{Transcript, items, text};
+
+/// The user's settings that say which model to use, and how to reach it.
+const FOR_THE_MODEL: [&str; 5] = [
+    "env",
+    "model",
+    "apiKeyHelper",
+    "awsAuthRefresh",
+    "awsCredentialExport",
+];
 
 pub(super) static CLI: Cli = Cli {
     name: "claude",
     title: "Claude Code",
     weight: 90,
-    invoke: |attempt, _| {
+    invoke: |attempt, scratch| {
         let mut it = begin(
             [
                 "-p",
@@ -25,24 +37,23 @@ pub(super) static CLI: Cli = Cli {
         // shell access the tools are left out, and the workspace's settings are not read.
         match attempt.task.access {
             Access::Shell => {
-                it.push(["--permission-mode", "acceptEdits", "--allowedTools", "Bash"])
+                it.push(["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]);
+                return Ok(it);
             }
-            Access::Write => {
-                it.push([
-                    "--permission-mode",
-                    "acceptEdits",
-                    "--setting-sources",
-                    "user",
-                    "--strict-mcp-config",
-                ]);
-                it.push(["--tools", "Read,Grep,Glob,Edit,Write"]);
-            }
-            _ => it.push([
-                "--restricted",
-                "--strict-mcp-config",
+            Access::Write => it.push([
+                "--permission-mode",
+                "acceptEdits",
                 "--tools",
-                "Read,Grep,Glob",
+                "Read,Grep,Glob,Edit,Write",
             ]),
+            _ => it.push(["--tools", "Read,Grep,Glob"]),
+        }
+        it.push(["--restricted", "--strict-mcp-config"]);
+        let has_settings = it.args.iter().any(|word| word.starts_with("--settings"));
+        if let Some(settings) = harmless_settings(attempt.program).filter(|_| !has_settings) {
+            let file = scratch.join("settings.json");
+            std::fs::write(&file, settings.to_string()).map_err(Error::failed)?;
+            it.push(["--settings", &file.to_string_lossy()]);
         }
         Ok(it)
     },
@@ -50,6 +61,30 @@ pub(super) static CLI: Cli = Cli {
     counts_cost_from_the_start: true,
     ..USUAL
 };
+
+/// `--restricted` ignores the user's own settings too, and with them a key, a gateway or a ban.
+fn harmless_settings(program: &Program) -> Option<Value> {
+    let folder = program
+        .variable("CLAUDE_CONFIG_DIR")
+        .map(PathBuf::from)
+        .filter(|it| it.is_absolute());
+    let home = program
+        .variable("HOME")
+        .map(PathBuf::from)
+        .or_else(std::env::home_dir);
+    let file = folder
+        .or_else(|| Some(home?.join(".claude")))?
+        .join("settings.json");
+    let content = std::fs::read_to_string(file).ok()?;
+    let mut settings: Object = serde_json::from_str(content.trim_start_matches('\u{feff}')).ok()?;
+    let bans = settings
+        .get("permissions")
+        .and_then(|it| it.get("deny"))
+        .cloned();
+    settings.retain(|key, _| FOR_THE_MODEL.contains(&key.as_str()));
+    settings.extend(bans.map(|bans| ("permissions".into(), json!({"deny": bans}))));
+    Some(settings.into())
+}
 
 fn read(event: &Value, transcript: &mut Transcript) {
     let is_subagent = event["parent_tool_use_id"].is_string();

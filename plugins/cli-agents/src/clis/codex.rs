@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use pontoon_plugin_api::{Access, ErrorKind};
 use serde_json::Value;
 
@@ -29,9 +31,18 @@ pub(super) static CLI: Cli = Cli {
                     "-c",
                     "sandbox_workspace_write.exclude_slash_tmp=true",
                 ]);
-                it.push(["-c", "sandbox_workspace_write.network_access=false"]);
+                for setting in [
+                    "exclude_tmpdir_env_var=true",
+                    "network_access=false",
+                    "writable_roots=[]",
+                ] {
+                    it.push(["-c", &format!("sandbox_workspace_write.{setting}")]);
+                }
             }
             _ => it.push(["--sandbox", "read-only"]),
+        }
+        if attempt.task.access < Access::Shell {
+            it.push(["-c", &distrust(&attempt.task.workspace)]);
         }
         it.option("-m", &attempt.task.model);
         // After `resume`, the flags above would be refused.
@@ -44,6 +55,18 @@ pub(super) static CLI: Cli = Cli {
     ..USUAL
 };
 
+/// A trusted project's settings can start programs outside the sandbox. The project's root may be
+/// any folder above the workspace.
+fn distrust(workspace: &str) -> String {
+    let folders = Path::new(workspace)
+        .ancestors()
+        .map(|folder| Value::from(folder.to_string_lossy()));
+    let entries: Vec<_> = folders
+        .map(|quoted| format!("{quoted}={{trust_level=\"untrusted\"}}"))
+        .collect();
+    format!("projects={{{}}}", entries.join(","))
+}
+
 fn read(event: &Value, transcript: &mut Transcript) {
     let item = &event["item"];
     match (text(&event["type"]), text(&item["type"])) {
@@ -52,9 +75,17 @@ fn read(event: &Value, transcript: &mut Transcript) {
         ("item.started", "mcp_tool_call") => {
             transcript.tool(text(&item["tool"]), &item["arguments"])
         }
-        ("item.completed", "file_change") => items(&item["changes"])
-            .iter()
-            .for_each(|it| transcript.tool("edit", it)),
+        ("item.completed", "file_change") => {
+            for change in items(&item["changes"]) {
+                transcript.tool("edit", change);
+                if item["status"] == "failed" {
+                    transcript.warn(format!(
+                        "the agent could not change {}",
+                        text(&change["path"])
+                    ));
+                }
+            }
+        }
         ("item.completed", "agent_message") => transcript.message(text(&item["text"])),
         ("item.completed", "error") => transcript.progress(text(&item["message"])),
         // Often no more than "Reconnecting", which for a refused key is of no use.

@@ -31,11 +31,12 @@ pub(super) static CLI: Cli = Cli {
         );
         std::fs::write(&file, policy).map_err(Error::failed)?;
         it.push(["--policy", &file.to_string_lossy()]);
-        // Inherited, this would let the workspace's settings start programs.
-        it.env.push(("GEMINI_CLI_TRUST_WORKSPACE", String::new()));
+        // A trusted workspace's settings can start programs, and people trust their own checkouts.
+        it.env.push(("GEMINI_CLI_TRUST_WORKSPACE", "false".into()));
         Ok(it)
     },
     read,
+    exits_with_status: true,
     ..USUAL
 };
 

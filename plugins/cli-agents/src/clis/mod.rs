@@ -5,6 +5,8 @@ mod claude;
 mod codex;
 mod gemini;
 mod opencode;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 
@@ -33,9 +35,10 @@ pub(crate) struct Cli {
     /// What to write to standard input. As an argument, a prompt could be too long or pass for a flag.
     pub input: fn(&str) -> String,
     pub read: fn(&Value, &mut Transcript),
-    pub has_final_event: bool,
     pub counts_tokens_from_the_start: bool,
     pub counts_cost_from_the_start: bool,
+    /// Its events lack the model server's HTTP status, but it exits with that, modulo 256.
+    pub exits_with_status: bool,
     /// Words on standard error that alone show that a "successful" answer is incomplete.
     pub cut_short_sign: Option<&'static str>,
 }
@@ -48,9 +51,9 @@ const USUAL: Cli = Cli {
     invoke: |_, _| Ok(Invocation::default()),
     input: str::to_owned,
     read: |_, _| {},
-    has_final_event: true,
     counts_tokens_from_the_start: false,
     counts_cost_from_the_start: false,
+    exits_with_status: false,
     cut_short_sign: None,
 };
 
