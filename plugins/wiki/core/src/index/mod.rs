@@ -173,10 +173,11 @@ fn retire(shards: &[Arc<Shard>], live: &[u64]) -> Vec<bool> {
     retired
 }
 
-/// Splits the work into even parts, enough of them to keep every thread busy.
+/// Splits the work into even parts, enough of them to keep every thread busy. More would only
+/// repeat the common terms, both in building and in every search.
 fn batches<'a>(files: &[&'a (String, Stamp)]) -> Vec<Vec<&'a (String, Stamp)>> {
     let total: u64 = files.iter().map(|file| weight(&file.1)).sum();
-    let count = (total / (4 * SMALL)).clamp(1, 8).max(total.div_ceil(LARGE));
+    let count = (total / (4 * SMALL)).clamp(1, 4).max(total.div_ceil(LARGE));
     let count = if count > 1 {
         count.next_multiple_of(2)
     } else {

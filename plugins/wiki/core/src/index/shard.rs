@@ -125,6 +125,8 @@ pub(crate) struct Shard {
     pub records: Vec<Record>,
     /// How many terms each page's body has.
     pub lengths: Vec<u32>,
+    /// Which pages are drafts. Every search asks, and the records are too large to go through.
+    pub drafts: Vec<bool>,
     pub body: Arc<InvertedIndexReader>,
     pub names: Arc<InvertedIndexReader>,
     details: Vec<Details>,
@@ -155,6 +157,7 @@ impl Shard {
             lengths: (0..segment.max_doc())
                 .map(|doc| norms.fieldnorm(doc))
                 .collect(),
+            drafts: records.iter().map(|record| record.draft).collect(),
             body: segment.inverted_index(BODY).ok()?,
             names: segment.inverted_index(NAMES).ok()?,
             details: records.iter().map(|_| Details::default()).collect(),

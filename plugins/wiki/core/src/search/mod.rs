@@ -1,5 +1,6 @@
 //! Finds pages, and in each the passages to quote.
 
+mod bm25;
 mod literal;
 mod query;
 mod quote;

@@ -40,7 +40,11 @@ pub(super) struct Neighbours {
 
 pub(super) struct Query {
     pub terms: Vec<Term>,
+    /// Selecting terms, with whatever lies between them passed over. These rank pages.
     pub neighbours: Vec<Neighbours>,
+    /// A selecting term and the very next or previous word, of any kind. These choose passages,
+    /// where "hot but not wet" must be told from "hot and wet".
+    pub phrases: Vec<Neighbours>,
 }
 
 impl Query {
@@ -48,10 +52,11 @@ impl Query {
         let mut query = Self {
             terms: Vec::new(),
             neighbours: Vec::new(),
+            phrases: Vec::new(),
         };
         let mut analyzer = Analyzer::new(1);
         let mut stream = analyzer.token_stream(text);
-        let mut previous = None;
+        let (mut previous, mut previous_word) = (None, None);
         while stream.advance() && query.terms.len() < MOST_TERMS {
             let token = stream.token();
             let (weight, selects) =
@@ -68,6 +73,16 @@ impl Query {
                     });
                     query.terms.len() - 1
                 });
+            if selects || stream.kind != Kind::Character {
+                let earlier = previous_word.replace((at, token.offset_from));
+                query
+                    .phrases
+                    .extend(earlier.map(|(first, from)| Neighbours {
+                        first,
+                        second: at,
+                        distance: (token.offset_from - from) as u32,
+                    }));
+            }
             if selects {
                 (query.terms[at].weight, query.terms[at].selects) = (weight, true);
                 let earlier = previous.replace((at, token.offset_from));
@@ -88,6 +103,11 @@ impl Query {
                 .iter_mut()
                 .for_each(|term| (term.weight, term.selects) = (1.0, true));
         }
+        let terms = &query.terms;
+        query
+            .phrases
+            .retain(|pair| terms[pair.first].selects || terms[pair.second].selects);
+        query.phrases.truncate(MOST_TERMS);
         query
     }
 }

@@ -1,6 +1,5 @@
 //! Picks what to quote from a page, given where the query's terms are.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Passage;
@@ -18,15 +17,20 @@ const SHORTEST_CUT: usize = 160;
 /// Of a term that is all over a huge page, only this many mentions are weighed.
 const MOST_MENTIONS: usize = 1024;
 
-/// Where one term occurs in a page.
+/// Where one term or phrase occurs in a page.
 pub(super) struct Matches<'a> {
     pub weight: f32,
     /// Byte offsets, in order.
     pub offsets: &'a [u32],
 }
 
-impl Matches<'_> {
-    fn within(&self, range: &Range<usize>) -> &[u32] {
+impl<'a> Matches<'a> {
+    /// Rewards having many of the terms far more than having one many times.
+    fn worth(&self, mentions: usize) -> f32 {
+        self.weight * mentions as f32 / (mentions as f32 + 0.4)
+    }
+
+    fn within(&self, range: &Range<usize>) -> &'a [u32] {
         let before = |limit: usize| self.offsets.partition_point(|&at| (at as usize) < limit);
         &self.offsets[before(range.start)..before(range.end)]
     }
@@ -38,27 +42,34 @@ pub(super) fn best<'a>(page: Page<'a>, matches: &[Matches], mut budget: usize) -
         return Vec::new();
     }
     let outline = page.outline();
-    let mut scores = BTreeMap::new();
-    for &offset in matches
-        .iter()
-        .flat_map(|term| term.offsets.iter().take(MOST_MENTIONS))
-    {
-        let at = outline
-            .spans
-            .partition_point(|span| span.range.end <= offset as usize);
-        if let Some(span) = outline
-            .spans
-            .get(at)
-            .filter(|span| span.range.start <= offset as usize)
-        {
-            let lead = if at == 0 { LEAD_WEIGHT } else { 1.0 };
-            let prose = 1.0 - LINK_DISCOUNT * f32::from(span.linked) / 100.0;
-            scores
-                .entry(at)
-                .or_insert_with(|| score(matches, &span.range) * lead * prose);
+    let mut scores = Vec::new();
+    for term in matches {
+        let mut rest = &term.offsets[..term.offsets.len().min(MOST_MENTIONS)];
+        while let Some(&offset) = rest.first() {
+            let at = outline
+                .spans
+                .partition_point(|span| span.range.end <= offset as usize);
+            let Some(span) = outline.spans.get(at) else {
+                break;
+            };
+            let before =
+                |limit: usize| rest.iter().take_while(|&&at| (at as usize) < limit).count();
+            let (start, end) = (before(span.range.start), before(span.range.end));
+            scores.extend((start < end).then(|| (at, term.worth(end - start))));
+            rest = &rest[end..];
         }
     }
-    let mut ranked: Vec<_> = scores.into_iter().collect();
+    scores.sort_by_key(|score| score.0);
+    let total = |terms: &[(usize, f32)]| {
+        let at = terms[0].0;
+        let lead = if at == 0 { LEAD_WEIGHT } else { 1.0 };
+        let prose = 1.0 - LINK_DISCOUNT * f32::from(outline.spans[at].linked) / 100.0;
+        (
+            at,
+            terms.iter().map(|term| term.1).sum::<f32>() * lead * prose,
+        )
+    };
+    let mut ranked: Vec<_> = scores.chunk_by(|a, b| a.0 == b.0).map(total).collect();
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
     if ranked.is_empty() {
         ranked.extend((0..outline.spans.len().min(8)).map(|at| (at, 0.0)));
@@ -98,17 +109,17 @@ pub(super) fn best<'a>(page: Page<'a>, matches: &[Matches], mut budget: usize) -
     passages
 }
 
-/// Rewards having many of the terms far more than having one many times.
-fn score(matches: &[Matches], range: &Range<usize>) -> f32 {
-    let each = |term: &Matches| {
-        let count = term.within(range).len() as f32;
-        term.weight * count / (count + 0.4)
-    };
-    matches.iter().map(each).sum()
-}
-
 /// The best `budget` characters of a passage, from the start of a sentence where that is possible.
-fn window(text: &str, span: &Span, matches: &[Matches], budget: usize) -> Range<usize> {
+fn window<'a>(text: &str, span: &Span, matches: &[Matches<'a>], budget: usize) -> Range<usize> {
+    let inside = |term: &Matches<'a>| Matches {
+        offsets: term.within(&span.range),
+        ..*term
+    };
+    let matches: Vec<_> = matches
+        .iter()
+        .map(inside)
+        .filter(|term| !term.offsets.is_empty())
+        .collect();
     let bounds: Vec<_> = text
         .char_indices()
         .map(|(at, _)| at)
@@ -124,16 +135,15 @@ fn window(text: &str, span: &Span, matches: &[Matches], budget: usize) -> Range<
         start..word_end.unwrap_or(end)
     };
     let ends_sentence = |&(at, c): &(usize, char)| {
-        "\n。？！".contains(c) || (c == ' ' && text[..at].ends_with(['.', '?', '!']))
+        matches!(c, '\n' | '。' | '？' | '！')
+            || (c == ' ' && text[..at].ends_with(['.', '?', '!']))
     };
     let sentences = text
         .char_indices()
         .filter(ends_sentence)
         .map(|(at, c)| (at + c.len_utf8(), 1.0));
     // Starting in mid-sentence must be clearly better to be chosen.
-    let mentions = matches
-        .iter()
-        .filter_map(|term| term.within(&span.range).first());
+    let mentions = matches.iter().filter_map(|term| term.offsets.first());
     let mentions = mentions.map(|&at| {
         (
             text.floor_char_boundary(at as usize - span.range.start),
@@ -143,11 +153,9 @@ fn window(text: &str, span: &Span, matches: &[Matches], budget: usize) -> Range<
     let mut best = (from(0), f32::MIN);
     for (start, preference) in [(0, 1.0)].into_iter().chain(sentences).chain(mentions) {
         let range = from(start);
-        let score = preference
-            * score(
-                matches,
-                &(span.range.start + range.start..span.range.start + range.end),
-            );
+        let in_page = span.range.start + range.start..span.range.start + range.end;
+        let worth = |term: &Matches| term.worth(term.within(&in_page).len());
+        let score = preference * matches.iter().map(worth).sum::<f32>();
         if score > best.1 {
             best = (range, score);
         }

@@ -122,3 +122,18 @@ fn empty_text_variants_and_exclusions() {
         ["hot", "a"]
     );
 }
+
+#[test]
+fn function_words_choose_between_passages() {
+    let text = "# Boats\n\nAbout them.\n\n## Both\n\nA ferry is `slow` and `safe`. Slow means safe.\n\n\
+        ## One\n\nA raft is `slow` but not `safe`.\n\n## Neither\n\nBut not this, and not that.\n";
+    let wiki = Site::new(&[("a.md", text)]).open();
+    for (query, headings) in [
+        ("What is slow but not safe?", ["One", "Both"]),
+        ("What is slow and safe?", ["Both", "One"]),
+    ] {
+        let hits = wiki.search(&Search::new(query)).unwrap();
+        let quoted: Vec<_> = hits[0].passages.iter().map(|it| it.heading).collect();
+        assert_eq!(quoted, headings, "{query}");
+    }
+}
