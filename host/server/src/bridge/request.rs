@@ -47,9 +47,12 @@ pub(super) fn question(app: &App, body: &Object) -> Result<Question> {
             .map(mode)
             .transpose()?
             .unwrap_or_default(),
-        sources: inline
-            .as_ref()
-            .map(|list| list.iter().filter_map(usable).collect()),
+        sources: Some(match &inline {
+            Some(list) => list.iter().filter_map(usable).collect(),
+            None => crate::sources::usual(app)
+                .map(|source| (source, Query::default()))
+                .collect(),
+        }),
         graph: true,
         ..Question::default()
     })

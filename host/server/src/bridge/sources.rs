@@ -5,7 +5,6 @@ use axum::extract::{Extension, RawQuery, State};
 use futures_util::future::join_all;
 use pontoon_engine::settings::RegisteredSource;
 use pontoon_engine::{Caller, SourceRef};
-use pontoon_plugin_api::http::{join, parse_url};
 use pontoon_plugin_api::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -14,6 +13,7 @@ use super::descriptor::{self, HTTP_PROTOCOL};
 use super::{asks_for_probe, now};
 use crate::App;
 use crate::address::redacted;
+use crate::sources::{local_at, url_of};
 
 const LAST_KNOWN: &str = "last_known_status_bridge_policy";
 pub(super) const LIVE: &str = "live_probe";
@@ -88,32 +88,17 @@ pub(super) fn resolve(app: &App, descriptor: &RegisteredSource) -> Result<Source
     Ok(source.renamed(id, name))
 }
 
-fn local_url(app: &App, name: &str) -> String {
-    parse_url(&app.url())
-        .map(|own| join(&own, &["sources", name]).into())
-        .unwrap_or_default()
-}
-
-/// The source on this host that is listed with `url`.
-fn local_at(app: &App, url: &str) -> Option<SourceRef> {
-    if !url.contains("/sources/") {
-        return None;
-    }
-    let url = parse_url(url).ok()?;
-    let url = url.as_str().trim_end_matches('/');
-    let by_address = url.replacen("://localhost:", "://127.0.0.1:", 1);
-    app.engine.configured_sources().into_iter().find(|source| {
-        source.remote().is_none()
-            && [url, &by_address].contains(&local_url(app, &source.id).as_str())
-    })
-}
-
 /// The configured sources, then the registered ones.
 pub(super) fn known(app: &App) -> Vec<Entry> {
     let configured = |source: SourceRef| {
         let (protocol, url) = match source.remote() {
             Some(remote) => (remote.protocol.clone(), remote.url.clone()),
-            None => (HTTP_PROTOCOL.into(), local_url(app, &source.id)),
+            None => (
+                HTTP_PROTOCOL.into(),
+                url_of(app, &source.id)
+                    .map(String::from)
+                    .unwrap_or_default(),
+            ),
         };
         let (id, name) = (source.id.clone(), source.name.clone());
         let descriptor = RegisteredSource {

@@ -194,7 +194,8 @@ impl ServerHandler for Handler {
 }
 
 /// Lists differ by caller, and change whenever a plugin or a page does.
-const NOT_CACHED: (Option<u64>, Option<CacheScope>) = (Some(0), Some(CacheScope::Private));
+pub(crate) const NOT_CACHED: (Option<u64>, Option<CacheScope>) =
+    (Some(0), Some(CacheScope::Private));
 
 impl Handler {
     fn context(&self, request: &Request) -> Answer<Context> {
@@ -256,7 +257,7 @@ fn tool_result(output: ToolOutput) -> CallToolResult {
     result
 }
 
-fn protocol_error(error: Error) -> ErrorData {
+pub(crate) fn protocol_error(error: Error) -> ErrorData {
     match error.kind {
         ErrorKind::InvalidRequest | ErrorKind::NotFound | ErrorKind::Denied => {
             ErrorData::invalid_params(error.to_string(), None)

@@ -22,18 +22,21 @@ type Service = StreamableHttpService<Handler, NeverSessionManager>;
 #[derive(Clone, Copy)]
 pub(super) struct JsonOnly;
 
-pub(crate) fn routes(app: App) -> Router {
-    // Without sessions any replica can answer. `Host`, origin and size are the guards' business.
-    let config = StreamableHttpServerConfig::default()
+/// Without sessions any replica can answer. `Host`, origin and size are the guards' business.
+pub(crate) fn stateless() -> StreamableHttpServerConfig {
+    StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_max_request_body_bytes(usize::MAX)
-        .disable_allowed_hosts();
+        .disable_allowed_hosts()
+}
+
+pub(crate) fn routes(app: App) -> Router {
     let handler = Handler {
         app: app.clone(),
         owner: None,
     };
-    let service = Service::new(move || Ok(handler.clone()), Arc::default(), config);
+    let service = Service::new(move || Ok(handler.clone()), Arc::default(), stateless());
     // MCP clients take 405 to mean that there is no standing stream; 404 would be an error to them.
     let no_stream = || async { (StatusCode::METHOD_NOT_ALLOWED, [("allow", "POST")]) };
     let post = move |request| post(app.clone(), service.clone(), request);

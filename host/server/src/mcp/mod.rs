@@ -14,7 +14,8 @@ use rmcp::service::ServerInitializeError;
 
 pub use self::agents::run_json;
 use self::handler::Handler;
-pub(crate) use self::http::routes;
+pub(crate) use self::handler::{NOT_CACHED, protocol_error};
+pub(crate) use self::http::{routes, stateless};
 pub use self::progress::line as progress_line;
 pub use self::tools::{call_tool, list_tools, reserved_tools};
 use crate::App;

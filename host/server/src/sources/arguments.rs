@@ -123,6 +123,12 @@ impl Arguments {
         Ok(names.filter(|it| !it.is_empty()).map(Into::into).collect())
     }
 
+    /// The fields to return, if the request chooses. A name that means nothing is harmless.
+    pub fn fields(&self) -> Answer<Option<Vec<String>>> {
+        let names = self.names("fields")?;
+        Ok((!names.is_empty()).then(|| names.iter().map(|it| it.to_lowercase()).collect()))
+    }
+
     pub fn refuse(&self, key: &'static str, kind: &'static str, expected: &str) -> Refusal {
         self.violation(key, kind, expected).into()
     }

@@ -3,21 +3,6 @@
 use pontoon_plugin_api::{Hit, Passage};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-pub(super) const FIELDS: [&str; 12] = [
-    "page_id",
-    "title",
-    "path",
-    "score",
-    "snippet",
-    "role",
-    "source_refs",
-    "route",
-    "passages",
-    "url",
-    "modified",
-    "content_hash",
-];
-
 /// Hits, and how the request wants them shown.
 pub(super) struct Hits {
     pub hits: Vec<Hit>,
@@ -27,8 +12,8 @@ pub(super) struct Hits {
 
 #[derive(Clone)]
 pub(super) struct View {
-    /// Empty means all.
-    pub fields: Vec<String>,
+    /// Unset means all.
+    pub fields: Option<Vec<String>>,
     pub snippet_chars: usize,
 }
 
@@ -47,7 +32,7 @@ impl Serialize for Shown<'_> {
         map.serialize_entry("page_id", &hit.id)?;
         macro_rules! wanted {
             ($($key:literal: $value:expr,)*) => {$(
-                if view.fields.is_empty() || view.fields.iter().any(|field| field == $key) {
+                if view.fields.as_ref().is_none_or(|fields| fields.iter().any(|it| it == $key)) {
                     map.serialize_entry($key, &$value)?;
                 }
             )*};

@@ -2,22 +2,25 @@
 
 use pontoon_plugin_api::prelude::*;
 use serde::Serialize;
+use serde_json::Value;
 
+use super::about::About;
 use super::arguments::Arguments;
-use super::hit::{self, Hits, View};
+use super::hit::{Hits, View};
 use super::refusal::Answer;
 use super::served::Served;
+use super::{graph, guidance};
 
 const MOST_VARIANTS: usize = 2;
 
-pub(super) struct Question {
+struct Question {
     query: Query,
     view: View,
     min_score: Option<f64>,
 }
 
 impl Question {
-    pub fn read(arguments: &Arguments) -> Answer<Self> {
+    fn read(arguments: &Arguments) -> Answer<Self> {
         let snippet_chars = arguments.count("snippet_chars", 0..=2000)?.unwrap_or(280);
         let mut query = Query::new(arguments.text("query")?.unwrap_or_default())
             .limit(arguments.count("limit", 1..=30)?.unwrap_or(8))
@@ -45,11 +48,7 @@ impl Question {
         if !query.variants.is_empty() && query.mode.is_some_and(|it| it != SearchMode::Lexical) {
             return Err(Error::invalid("`query_variants` works only in the lexical mode").into());
         }
-        let fields = arguments.names("fields")?;
-        if fields.iter().any(|it| !hit::FIELDS.contains(&it.as_str())) {
-            let expected = format!("among {}", hit::FIELDS.join(", "));
-            return Err(arguments.refuse("fields", "literal_error", &expected));
-        }
+        let fields = arguments.fields()?;
         Ok(Self {
             query,
             view: View {
@@ -99,8 +98,60 @@ pub(super) struct Results {
     results: Hits,
 }
 
-pub(super) async fn search(served: Served, arguments: &Arguments) -> Answer<Results> {
+pub(super) async fn search(served: &Served, arguments: &Arguments) -> Answer<Results> {
     let question = Question::read(arguments)?;
-    let (results, _) = question.put_to(&served.narrowed(arguments)?).await?;
+    let (results, _) = question.put_to(served).await?;
     Ok(Results { results })
+}
+
+/// The protocol's Context.
+#[derive(Serialize)]
+pub(super) struct Pack {
+    query: String,
+    pub wiki_title: String,
+    description: String,
+    adapter: String,
+    implementation: String,
+    page_count: u64,
+    approved_page_count: u64,
+    answerable: bool,
+    orientation: Hits,
+    pub evidence: Hits,
+    limitations: Vec<String>,
+    graph: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retrieval_guidance: Option<Value>,
+}
+
+pub(super) async fn context(served: &Served, arguments: &Arguments) -> Answer<Pack> {
+    let mut question = Question::read(arguments)?;
+    question.query.context = true;
+    let (about, (evidence, found)) = tokio::try_join!(About::of(served), question.put_to(served))?;
+    let about = about.description;
+    let has_own_title = !served.can("describe") && !found.title.is_empty();
+    Ok(Pack {
+        retrieval_guidance: about
+            .variants
+            .then(|| guidance::of(&about, &found.orientation, &evidence.hits)),
+        query: question.query.text,
+        wiki_title: if has_own_title {
+            found.title
+        } else {
+            about.title
+        },
+        description: about.description,
+        adapter: about.layout.clone(),
+        implementation: about.layout,
+        page_count: about.page_count,
+        approved_page_count: about.served_count,
+        answerable: !evidence.hits.is_empty(),
+        orientation: Hits {
+            hits: found.orientation,
+            route: "orientation",
+            view: question.view,
+        },
+        evidence,
+        limitations: found.limitations,
+        graph: graph::to_json(found.graph),
+    })
 }

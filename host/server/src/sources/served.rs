@@ -55,6 +55,43 @@ impl Served {
         Ok(self)
     }
 
+    /// Whether every replica has an optional operation.
+    pub fn can(&self, operation: &str) -> bool {
+        let mut infos = self
+            .source
+            .replicas()
+            .iter()
+            .filter_map(|it| it.source_info());
+        infos.all(|info| info.operations.iter().any(|it| it == operation))
+    }
+
+    pub fn require(&self, operation: &str, what: &str) -> Result<()> {
+        if self.can(operation) {
+            return Ok(());
+        }
+        Err(Error::unsupported(format!("this source cannot {what}"))
+            .hint("its manifest's `capabilities` lists what it can do"))
+    }
+
+    pub fn type_name(&self) -> &str {
+        self.source
+            .replicas()
+            .first()
+            .map_or("", |it| it.type_name())
+    }
+
+    /// Its URL's path as clients see it, with no slash at the end.
+    pub fn path(&self) -> String {
+        super::url_of(&self.app, &self.source.id)
+            .map(|url| url.path().to_owned())
+            .unwrap_or_default()
+    }
+
+    pub async fn probe(&self) -> Result<()> {
+        self.call(|source, cx| async move { source.probe(&cx).await })
+            .await
+    }
+
     pub async fn call<T, F>(
         &self,
         call: impl Fn(Arc<dyn Source>, Context) -> F + Send + Sync,
