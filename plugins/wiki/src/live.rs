@@ -1,9 +1,10 @@
 //! Keeps the current snapshot of each open wiki.
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use pontoon_plugin_api::{Error, HostHandle, Result, Setup};
 use pontoon_wiki_core::{self as core, Folder, Options, ProblemKind, Wiki};
@@ -24,6 +25,14 @@ pub(crate) struct Live {
     current: Sender<Option<(Result<Arc<Wiki>>, Instant)>>,
     /// The last snapshot that loaded. Its lock lets one refresh run at a time.
     last_good: Mutex<Option<Arc<Wiki>>>,
+    /// The files that the list of tools was made from, as they were then.
+    relied_on: Mutex<BTreeMap<(String, Aspect), Option<SystemTime>>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Aspect {
+    Presence,
+    Content,
 }
 
 impl Live {
@@ -52,6 +61,7 @@ impl Live {
             host,
             current,
             last_good,
+            relied_on: Mutex::default(),
         });
         let weak = Arc::downgrade(&live);
         let work = move || {
@@ -115,25 +125,6 @@ impl Live {
             earlier => {
                 report_skipped(&wiki, earlier.as_deref());
                 changed = true;
-                // Which tools can work depends on a few files, all at the top or the first of their folder.
-                let outline = |wiki: &Wiki| {
-                    let top = wiki
-                        .pages()
-                        .map(|page| page.path())
-                        .filter(|path| !path.trim_start_matches("../").contains('/'));
-                    let special = top.filter(|path| {
-                        ["log.md", "overview.md"]
-                            .iter()
-                            .any(|name| path.ends_with(name))
-                    });
-                    (special.count(), wiki.attachments().is_empty())
-                };
-                if earlier
-                    .as_deref()
-                    .is_some_and(|earlier| outline(earlier) != outline(&wiki))
-                {
-                    self.host.tools_changed();
-                }
                 Arc::new(wiki)
             }
         });
@@ -141,7 +132,50 @@ impl Live {
             *last_good = Some(wiki.clone());
         }
         self.current.send_replace(Some((outcome, Instant::now())));
+        let mut relied_on = self
+            .relied_on
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if relied_on
+            .iter()
+            .any(|((name, aspect), then)| self.look(name, *aspect) != *then)
+        {
+            relied_on.clear();
+            self.host.tools_changed();
+        }
         changed
+    }
+
+    /// Whether the wiki serves this file or folder. Clients are told when the answer changes.
+    pub fn has(&self, name: &str) -> bool {
+        self.rely_on(name, Aspect::Presence)
+    }
+
+    /// A file's text, even if it is excluded from the pages. Clients are told when it changes.
+    pub fn text_of(&self, name: &str, limit: u64) -> Option<String> {
+        self.rely_on(name, Aspect::Content);
+        self.folder.read_text(name, limit).ok()
+    }
+
+    fn rely_on(&self, name: &str, aspect: Aspect) -> bool {
+        let mut relied_on = self
+            .relied_on
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let now = self.look(name, aspect);
+        // An earlier answer stays, since a list made from it may still be in use.
+        relied_on.entry((name.into(), aspect)).or_insert(now);
+        now.is_some()
+    }
+
+    fn look(&self, name: &str, aspect: Aspect) -> Option<SystemTime> {
+        let path = self.folder.locate(name)?;
+        match aspect {
+            Aspect::Presence => {
+                (!self.folder.excludes(name, &self.options)).then_some(SystemTime::UNIX_EPOCH)
+            }
+            Aspect::Content => path.metadata().and_then(|found| found.modified()).ok(),
+        }
     }
 }
 

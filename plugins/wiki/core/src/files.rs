@@ -3,7 +3,8 @@
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use crate::{Folder, decode, scan};
+use crate::scan::Exclusions;
+use crate::{Document, Folder, Options, decode, scan};
 
 impl Folder {
     /// The file or folder of this relative name, beside the pages or among them. Never one that a
@@ -36,6 +37,30 @@ impl Folder {
         let text =
             text.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "it is not text"))?;
         Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    }
+
+    /// Whether an exclusion covers this relative name, or a folder above it.
+    pub fn excludes(&self, name: &str, options: &Options) -> bool {
+        let Ok(exclusions) = Exclusions::load(self, options) else {
+            return true;
+        };
+        let parts: Vec<_> = name
+            .split('/')
+            .filter(|part| !["", "."].contains(part))
+            .collect();
+        let is_folder = self.locate(name).is_some_and(|path| path.is_dir());
+        (1..=parts.len()).any(|count| {
+            let (path, is_folder) = (parts[..count].join("/"), is_folder || count < parts.len());
+            let from_base = |child| exclusions.matches(&format!("{child}/{path}"), is_folder);
+            exclusions.matches(&path, is_folder) || self.child().is_some_and(from_base)
+        })
+    }
+
+    /// Whether the text of such a file would make a page a draft.
+    pub fn is_draft(&self, text: &str, options: &Options) -> bool {
+        Document::parse("", text, self.layout, &options.limits)
+            .meta
+            .draft
     }
 
     /// The folder that holds the wiki as a whole: `X`, whether `X` or `X/wiki` was named.

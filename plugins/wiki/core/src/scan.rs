@@ -233,7 +233,7 @@ impl Exclusions {
             .map_err(|error| Error::Exclude(error.to_string()))
     }
 
-    fn load(folder: &Folder, options: &Options) -> Result<Self, Error> {
+    pub fn load(folder: &Folder, options: &Options) -> Result<Self, Error> {
         #[derive(Default, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         struct Obsidian {
@@ -263,7 +263,7 @@ impl Exclusions {
         })
     }
 
-    fn matches(&self, path: &str, is_folder: bool) -> bool {
+    pub fn matches(&self, path: &str, is_folder: bool) -> bool {
         (!self.globs.is_empty() && self.globs.is_match(path))
             || self.prefixes.iter().any(|prefix| path.starts_with(prefix))
             || (!is_folder && self.patterns.iter().any(|pattern| pattern.is_match(path)))

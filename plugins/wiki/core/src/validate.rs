@@ -70,7 +70,8 @@ struct Validation<'a> {
     findings: Vec<Finding>,
     /// By code and target: the first place that links there, and all the pages that do.
     cited: BTreeMap<(&'static str, String), (Page<'a>, &'a Link, BTreeSet<usize>)>,
-    lost_sources: Vec<(Page<'a>, &'a str)>,
+    /// By page and file: the line that cites it.
+    lost_sources: BTreeMap<(usize, &'a str), (Page<'a>, u32)>,
 }
 
 impl Wiki {
@@ -117,6 +118,7 @@ impl Wiki {
             run.links(
                 page,
                 index.is_some_and(|index| index.index() == page.index()),
+                rules,
             );
             if !NOT_CONTENT.contains(&stem(&page).to_lowercase().as_str()) {
                 run.fields(page, rules);
@@ -176,7 +178,7 @@ impl<'a> Validation<'a> {
     }
 
     fn fields(&mut self, page: Page<'a>, rules: &Rules) {
-        let (meta, folder) = (page.meta(), page.wiki().folder());
+        let meta = page.meta();
         let fields = [
             ("type", meta.kind.is_some()),
             ("title", meta.has_title),
@@ -202,7 +204,10 @@ impl<'a> Validation<'a> {
             rules.description_chars,
         );
         if length > limit {
-            let line = line_with(page, "description").max(line_with(page, "summary"));
+            let line = ["description", "summary"]
+                .iter()
+                .find_map(|key| line_where(page, |line| line.starts_with(key)))
+                .unwrap_or(1);
             self.add(
                 Level::Note,
                 "long-description",
@@ -211,30 +216,51 @@ impl<'a> Validation<'a> {
                 format!("the description has {length} characters, over the limit of {limit}"),
             );
         }
-        let raw = format!("{}/", page.wiki().options.raw_dir.trim_end_matches('/'));
         for source in &meta.sources {
-            let file = source
-                .trim_matches(['[', ']'])
-                .trim_start_matches("../")
-                .trim_start_matches("./");
-            let file = file.split(['#', '|']).next().unwrap_or(file);
-            let exists = |base: &Path| {
-                [file.to_owned(), format!("{file}.md")]
-                    .iter()
-                    .any(|name| base.join(name).symlink_metadata().is_ok())
-            };
-            if file.starts_with(&raw)
-                && raw.len() > 1
-                && !file.contains("/../")
-                && !exists(folder.home())
-                && !exists(&folder.root)
-            {
-                self.lost_sources.push((page, file));
-            }
+            self.source(page, source, None);
         }
     }
 
-    fn links(&mut self, page: Page<'a>, is_index: bool) {
+    /// Whether `cited` is in the folder of raw sources. If it is not there, that is noted.
+    fn source(&mut self, page: Page<'a>, cited: &'a str, line: Option<u32>) -> bool {
+        let (folder, raw) = (
+            page.wiki().folder(),
+            page.wiki()
+                .options
+                .raw_dir
+                .trim_start_matches("./")
+                .trim_end_matches('/'),
+        );
+        let file = cited
+            .trim_matches(['[', ']'])
+            .trim_start_matches("../")
+            .trim_start_matches("./");
+        let file = file.split(['#', '|']).next().unwrap_or(file);
+        if raw.is_empty()
+            || !file
+                .strip_prefix(raw)
+                .is_some_and(|rest| rest.starts_with('/'))
+            || file.split('/').any(|part| part == "..")
+        {
+            return false;
+        }
+        let exists = |base: &Path| {
+            [file.to_owned(), format!("{file}.md")]
+                .iter()
+                .any(|name| base.join(name).symlink_metadata().is_ok())
+        };
+        if !exists(folder.home()) && !exists(&folder.root) {
+            let line = line
+                .or_else(|| line_where(page, |line| line.contains(file)))
+                .unwrap_or(1);
+            self.lost_sources
+                .entry((page.index(), file))
+                .or_insert((page, line));
+        }
+        true
+    }
+
+    fn links(&mut self, page: Page<'a>, is_index: bool, rules: &Rules) {
         let mut seen = HashSet::new();
         for link in page
             .links()
@@ -251,7 +277,14 @@ impl<'a> Validation<'a> {
                     ambiguous: true,
                     step,
                 } => {
-                    let chosen = page.wiki().page(index).map_or("", |it| it.path());
+                    let Some(chosen) = page
+                        .wiki()
+                        .page(index)
+                        .filter(|it| rules.drafts || !it.is_draft())
+                        .map(|it| it.path())
+                    else {
+                        continue;
+                    };
                     let level = if matches!(step, Step::Stem | Step::StemIgnoringCase) {
                         Level::Error
                     } else {
@@ -264,6 +297,11 @@ impl<'a> Validation<'a> {
                     step: Step::Title | Step::LooseStem,
                     ..
                 } if link.form == LinkForm::Wikilink => "loose-link",
+                Resolution::Missing | Resolution::Outside
+                    if self.source(page, target, Some(link.line)) =>
+                {
+                    continue;
+                }
                 Resolution::Missing if is_index => {
                     self.add(
                         Level::Warning,
@@ -327,13 +365,13 @@ impl<'a> Validation<'a> {
 
     fn sources(&mut self, home: &Path) {
         let lost = std::mem::take(&mut self.lost_sources);
-        let names: String = lost.iter().map(|(_, file)| format!("{file}\0")).collect();
+        let names: String = lost.keys().map(|(_, file)| format!("{file}\0")).collect();
         let ignored = (!lost.is_empty())
             .then(|| ignored_by_git(home, names))
             .flatten()
             .unwrap_or_default();
         let ignored: HashSet<_> = ignored.split('\0').collect();
-        for (page, file) in lost {
+        for ((_, file), (page, line)) in lost {
             let (level, excuse) = if ignored.contains(file) {
                 (Level::Note, ", but git ignores it")
             } else {
@@ -343,7 +381,7 @@ impl<'a> Validation<'a> {
                 level,
                 "missing-source",
                 page,
-                line_with(page, file),
+                line,
                 format!("the source {file} is missing{excuse}"),
             );
         }
@@ -368,12 +406,12 @@ fn stem<'a>(page: &Page<'a>) -> &'a str {
     without_extension(file_name(page.path()))
 }
 
-/// The first line of the frontmatter that holds `words`.
-fn line_with(page: Page<'_>, words: &str) -> u32 {
+/// The first such line of the frontmatter.
+fn line_where(page: Page<'_>, fits: impl Fn(&str) -> bool) -> Option<u32> {
     (1..page.body().1)
         .zip(page.text().lines())
-        .find(|(_, line)| line.contains(words))
-        .map_or(1, |(number, _)| number)
+        .find(|(_, line)| fits(line))
+        .map(|(number, _)| number)
 }
 
 /// Names are separated by NULs, both ways.

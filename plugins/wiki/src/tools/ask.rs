@@ -97,7 +97,7 @@ impl Inquiry<'_> {
             .saturating_sub(estimate_tokens(&json!(offered).to_string()));
 
         // Nothing in the prefix depends on the question, so that a provider can cache it.
-        let conventions = within(&self.tools.conventions(self.shelves), room / 10);
+        let conventions = within(&self.tools.conventions(self.cx, self.shelves), room / 10);
         let index = within(&self.text(ToolCall::new("get_index")).await?, room * 2 / 5);
         let prefix = format!(
             "{WITH_TOOLS}\n<conventions>\n{conventions}\n</conventions>\n\n<catalogue>\n{index}\n</catalogue>"

@@ -1,6 +1,6 @@
 //! The tools that list things, and those that give one of the wiki's special files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind as Io;
 
 use pontoon_plugin_api::prelude::*;
@@ -8,7 +8,7 @@ use pontoon_wiki_core::{self as core, Role};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Answer, View, is_of_type};
+use super::{Answer, View, is_of_type, plurals};
 
 #[derive(Default, Deserialize)]
 struct Filter {
@@ -53,11 +53,23 @@ pub(super) fn list_pages(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
 }
 
 pub(super) fn list_types(view: &View<'_>, _: &ToolCall) -> Result<Answer> {
+    // `type: concept` and the folder `concepts/` are one type, as they are to a filter.
+    let kinds: Vec<_> = content(view)
+        .map(|page| page.category().to_lowercase())
+        .filter(|kind| !kind.is_empty())
+        .collect();
+    let distinct = BTreeSet::from_iter(&kinds);
+    let forms = distinct.iter().flat_map(|kind| {
+        plurals(kind)
+            .into_iter()
+            .map(|plural| (plural, kind.as_str()))
+    });
+    let singular: BTreeMap<_, _> = forms.collect();
     Ok(counts(
         "types",
-        content(view)
-            .map(|page| page.category())
-            .filter(|kind| !kind.is_empty()),
+        kinds
+            .iter()
+            .map(|kind| singular.get(kind).copied().unwrap_or(kind)),
     ))
 }
 
@@ -147,9 +159,11 @@ pub(super) fn source(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
             "`{path}` is not in the folder of raw sources"
         )));
     }
+    let is_served =
+        |name: &str| folder.locate(name).is_some() && !folder.excludes(name, view.wiki.options());
     let name = [format!("{raw}/{within}"), format!("{raw}/{within}.md")]
         .into_iter()
-        .find(|name| folder.locate(name).is_some());
+        .find(|name| is_served(name));
     let name = name.ok_or_else(|| {
         Error::not_found(format!("there is no source `{path}`")).hint(format!("`{raw}` lists them"))
     })?;
@@ -163,13 +177,14 @@ pub(super) fn source(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
             if entry.path().is_dir() { "/" } else { "" }
         )
     };
-    let mut names: Vec<_> = entries
-        .flatten()
-        .map(entry)
-        .filter(|name| !name.starts_with('.'))
-        .collect();
+    let is_listed = |own: &String| !own.starts_with('.') && is_served(&format!("{name}/{own}"));
+    let mut names: Vec<_> = entries.flatten().map(entry).filter(is_listed).collect();
     names.sort();
-    Ok(text(&names.join("\n")))
+    Ok(text(&if names.is_empty() {
+        "The folder is empty.".into()
+    } else {
+        names.join("\n")
+    }))
 }
 
 fn listing(view: &View<'_>, filter: &Filter) -> Answer {
@@ -259,11 +274,19 @@ fn special<'a>(view: &View<'a>, name: &str) -> Option<core::Page<'a>> {
 }
 
 fn file(view: &View<'_>, name: &str) -> Result<Answer> {
-    let read = view
-        .wiki
-        .folder()
-        .read_text(name, view.wiki.options().limits.page_bytes);
-    read.map(|content| text(&content))
+    let (folder, options) = (view.wiki.folder(), view.wiki.options());
+    let read = if folder.excludes(name, options) {
+        Err(Io::NotFound.into())
+    } else {
+        folder.read_text(name, options.limits.page_bytes)
+    };
+    let shown = |content: String| {
+        Some(content)
+            .filter(|it| view.drafts || !folder.is_draft(it, options))
+            .ok_or(Io::NotFound.into())
+    };
+    read.and_then(shown)
+        .map(|content| text(&content))
         .map_err(|error| match error.kind() {
             Io::NotFound => Error::not_found(format!("there is no {name}")),
             _ => Error::invalid(format!("{name} cannot be read: {error}")),

@@ -104,7 +104,7 @@ pub(super) static ALL: [Definition; 12] = [
         name: "get_log",
         description: "The wiki's history, newest first.",
         schema: || json!({"properties": {"since": {"type": "string", "description": "YYYY-MM-DD"}, "limit": {"type": "integer"}}}),
-        works_on: |live, _| live.folder.locate("log.md").is_some(),
+        works_on: |live, _| live.has("log.md"),
         run: browse::log,
         ..ANY
     },
@@ -112,14 +112,14 @@ pub(super) static ALL: [Definition; 12] = [
         name: "read_source",
         description: "A raw source document that a page cites. For a folder, its files.",
         schema: || json!({"required": ["path"], "properties": {"path": {"type": "string"}}}),
-        works_on: |live, _| live.folder.locate(&live.options.raw_dir).is_some(),
+        works_on: |live, _| live.has(&live.options.raw_dir),
         run: browse::source,
         ..ANY
     },
     Definition {
         name: "get_overview",
         description: "The wiki's own summary of what it knows.",
-        works_on: |live, settings| live.folder.locate(&settings.overview_file).is_some(),
+        works_on: |live, settings| live.has(&settings.overview_file),
         run: browse::overview,
         ..ANY
     },

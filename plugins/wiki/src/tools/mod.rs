@@ -82,7 +82,7 @@ impl Tools for WikiTools {
                 .collect();
         }
         Ok(Toolset::new(tools)
-            .instructions(self.conventions(&shelves))
+            .instructions(self.conventions(cx, &shelves))
             .resources(!shelves.is_empty()))
     }
 
@@ -121,7 +121,8 @@ impl Tools for WikiTools {
 }
 
 impl WikiTools {
-    /// Runs a reading tool on each wiki. It fails only if it fails on all.
+    /// Runs a reading tool on each wiki. It fails only if it fails on all. Otherwise a miss is
+    /// left out, and any other failure is that wiki's answer.
     async fn read(
         &self,
         cx: &Context,
@@ -132,7 +133,7 @@ impl WikiTools {
         let run = definition
             .ok_or_else(|| Error::not_found(format!("there is no tool `{}`", call.name)))?
             .run;
-        let (mut answers, mut failure) = (Vec::new(), None);
+        let (mut answers, mut failures) = (Vec::new(), Vec::new());
         for shelf in shelves {
             let (settings, call) = (self.settings.clone(), call.clone());
             match shelf
@@ -149,19 +150,44 @@ impl WikiTools {
                 .await
             {
                 Ok(answer) => answers.push((shelf.name.clone(), answer)),
-                Err(error) => failure = failure.or(Some(error)),
+                Err(error) => failures.push((shelf.name.clone(), error)),
             }
         }
-        failure
-            .filter(|_| answers.is_empty())
-            .map_or(Ok(answers), Err)
+        // The most telling first: a fault, then a miss with near names.
+        failures.sort_by_key(|(_, error)| {
+            (
+                error.kind == ErrorKind::NotFound,
+                !error.to_string().contains("[["),
+            )
+        });
+        if answers.is_empty() && !failures.is_empty() {
+            return Err(failures.swap_remove(0).1);
+        }
+        let faults = failures
+            .into_iter()
+            .filter(|(_, error)| error.kind != ErrorKind::NotFound);
+        answers.extend(faults.map(|(name, error)| {
+            (
+                name,
+                Answer {
+                    text: format!("Error: {error}"),
+                    data: json!({"error": error.to_string()}),
+                },
+            )
+        }));
+        Ok(answers)
     }
 
-    fn conventions(&self, shelves: &[Arc<Shelf>]) -> String {
+    fn conventions(&self, cx: &Context, shelves: &[Arc<Shelf>]) -> String {
         let of = |shelf: &Arc<Shelf>| {
             let mut files = self.settings.schema_files.iter();
+            let live = &shelf.live;
+            let is_shown = |text: &String| {
+                shelf.drafts || cx.rights.drafts || !live.folder.is_draft(text, &live.options)
+            };
             let text = files
-                .find_map(|name| shelf.live.folder.read_text(name, LONGEST_INSTRUCTIONS).ok())?;
+                .find_map(|name| live.text_of(name, LONGEST_INSTRUCTIONS))
+                .filter(is_shown)?;
             Some(if shelves.len() > 1 {
                 format!("# Conventions of the wiki `{}`\n\n{text}", shelf.name)
             } else {
@@ -185,22 +211,32 @@ impl<'a> View<'a> {
     }
 
     /// To a caller who may not see it, a draft is as absent as a page that does not exist.
-    fn page(&self, name: &str) -> Result<core::Page<'a>> {
+    fn lookup(&self, name: &str) -> Option<core::Page<'a>> {
+        // A link may be copied from an embed or a table, and a page's own name may hold a `#`.
+        let link = name.trim().replace("\\|", "|");
+        let inner = link
+            .trim_start_matches('!')
+            .strip_prefix("[[")
+            .map(|rest| rest.trim_end_matches("]]"));
         self.wiki
-            .find(name)
+            .find(inner.unwrap_or(name.trim()))
             .filter(|page| self.drafts || !page.is_draft())
-            .ok_or_else(|| {
-                let mut near = self.wiki.pages_near(name, self.drafts, 5);
-                if near.is_empty() {
-                    near = self.wiki.pages_about(name, self.drafts, 5);
-                }
-                let cure = if near.is_empty() {
-                    "try a search".into()
-                } else {
-                    format!("near names: {}", self.links(&near))
-                };
-                Error::not_found(format!("there is no page `{name}`")).hint(cure)
-            })
+    }
+
+    /// Like [`View::lookup`], but a miss names the pages that are near.
+    fn page(&self, name: &str) -> Result<core::Page<'a>> {
+        self.lookup(name).ok_or_else(|| {
+            let mut near = self.wiki.pages_near(name, self.drafts, 5);
+            if near.is_empty() {
+                near = self.wiki.pages_about(name, self.drafts, 5);
+            }
+            let cure = if near.is_empty() {
+                "try a search".into()
+            } else {
+                format!("near names: {}", self.links(&near))
+            };
+            Error::not_found(format!("there is no page `{name}`")).hint(cure)
+        })
     }
 
     /// The shortest wikilink that `read_page` takes for this page.
@@ -228,21 +264,21 @@ impl<'a> View<'a> {
 
 /// Whether a page is of a type, which may be given in the singular or the plural.
 fn is_of_type(page: &core::Page<'_>, wanted: Option<&str>) -> bool {
-    let plurals = |word: &str| {
-        let changed = [("y", "ies"), ("is", "es")]
-            .map(|(end, plural)| word.strip_suffix(end).map(|stem| format!("{stem}{plural}")));
-        [format!("{word}s"), format!("{word}es"), word.to_owned()]
-            .into_iter()
-            .chain(changed.into_iter().flatten())
-            .collect::<Vec<_>>()
-    };
     wanted
         .map(|it| it.trim().trim_end_matches('/').to_lowercase())
         .filter(|it| !it.is_empty())
         .is_none_or(|wanted| {
             let own = page.category().to_lowercase();
-            plurals(&wanted).contains(&own) || plurals(&own).contains(&wanted)
+            own == wanted || plurals(&wanted).contains(&own) || plurals(&own).contains(&wanted)
         })
+}
+
+fn plurals(word: &str) -> Vec<String> {
+    let endings = [("", "s"), ("", "es"), ("y", "ies"), ("is", "es")];
+    endings
+        .iter()
+        .filter_map(|(end, plural)| Some(format!("{}{plural}", word.strip_suffix(end)?)))
+        .collect()
 }
 
 fn joined(answers: Vec<(String, Answer)>, wikis: usize) -> String {

@@ -29,15 +29,22 @@ pub(super) fn read(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
     let wanted: Wanted = call.parse()?;
     let page = view.page(&wanted.name)?;
     let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
+    // A `#` may also be part of the name, as in `C# basics`, and `#^` names a block.
+    let names_page = |name: &str| {
+        view.lookup(name)
+            .is_some_and(|it| it.index() == page.index())
+    };
     let fragment = wanted
         .name
         .split_once('#')
-        .and_then(|(_, rest)| section(page, rest.split(['|', ']']).next()?).ok());
+        .filter(|(name, rest)| names_page(name) && !rest.starts_with('^'));
+    let fragment =
+        fragment.and_then(|(_, rest)| section(page, rest.split(['|', ']']).next()?).ok());
     let range = match (given(&wanted.section), given(&wanted.lines)) {
         (Some(_), Some(_)) => return Err(Error::invalid("give `section` or `lines`, not both")),
         (Some(heading), None) => Some(section(page, &heading)?),
         (None, Some(lines)) => Some(line_range(page, &lines)?),
-        (None, None) => fragment.filter(|_| wanted.name.trim() != page.title()),
+        (None, None) => fragment,
     };
     Ok(show(view, page, range))
 }

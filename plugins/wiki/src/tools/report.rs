@@ -69,13 +69,13 @@ pub(super) fn validate(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
 pub(super) fn info(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
     let (wiki, folder) = (view.wiki, view.wiki.folder());
     let (title, description) = wiki.introduction(view.drafts);
-    let has = |name: &str| folder.locate(name).is_some();
+    let has = |name: &str| folder.locate(name).is_some() && !folder.excludes(name, wiki.options());
     let data = json!({
         "title": title,
         "description": description,
         "layout": folder.layout.name(),
-        "pages": wiki.pages().len(),
-        "drafts": wiki.pages().filter(|page| page.is_draft()).count(),
+        "pages": view.pages().count(),
+        "drafts": view.pages().filter(|page| page.is_draft()).count(),
         "attachments": wiki.attachments().len(),
         "skipped": wiki.skipped().len(),
         "types": browse::list_types(view, call)?.data["types"],
@@ -83,7 +83,7 @@ pub(super) fn info(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
         "log": has("log.md"),
         "overview": has(&view.settings.overview_file),
         "raw": has(&wiki.options().raw_dir),
-        "conventions": view.settings.schema_files.iter().find(|name| has(name)),
+        "conventions": view.settings.schema_files.iter().find(|name| folder.locate(name).is_some()),
     });
     Ok(Answer {
         text: format!("{data:#}"),

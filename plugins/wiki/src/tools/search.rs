@@ -49,9 +49,13 @@ pub(super) fn search(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
             Ok(found) if found.data["total"] != 0 || wanted.case_sensitive == Some(true) => {
                 Ok(found)
             }
-            _ => ranked(view, &wanted).map(|it| Answer {
-                text: format!("No line has exactly those words. By rank:\n\n{}", it.text),
-                ..it
+            _ => ranked(view, &wanted).map(|mut found| {
+                if !found.data["results"][0].is_null() {
+                    found
+                        .text
+                        .insert_str(0, "No line has exactly those words. By rank:\n\n");
+                }
+                found
             }),
         },
     }

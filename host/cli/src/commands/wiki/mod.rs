@@ -2,7 +2,7 @@
 
 mod read;
 mod show;
-mod validate;
+pub mod validate;
 
 use std::process::ExitCode;
 
@@ -44,10 +44,19 @@ pub async fn run(mut loader: Loader, command: Command, json: bool) -> anyhow::Re
         engine,
         json,
     };
+    let (sources, adapters) = (wikis.engine.configured_sources(), &config.engine.adapters);
+    let wanted = adapters
+        .iter()
+        .filter(|(name, adapter)| adapter.enabled && is("wiki", name, &config));
+    let closed = wanted
+        .map(|(name, adapter)| adapter.replica_of.as_ref().unwrap_or(name))
+        .find(|name| sources.iter().all(|source| source.name != **name));
     let outcome = match command {
-        _ if wikis.engine.configured_sources().is_empty() => {
-            Err(anyhow::anyhow!("no wiki could be opened"))
-        }
+        // Results from the other wikis alone would pass as the whole.
+        _ if closed.is_some() => Err(anyhow::anyhow!(
+            "the wiki `{}` could not be opened; mend its settings, or choose one with --wiki",
+            closed.map_or("", String::as_str)
+        )),
         Command::Info => read::info(&wikis).await,
         Command::Search(args) => read::search(&wikis, args).await,
         Command::Find(args) => read::find(&wikis, args).await,
@@ -72,21 +81,12 @@ pub async fn run(mut loader: Loader, command: Command, json: bool) -> anyhow::Re
 
 /// The wikis named by `--wiki`; else those in the settings; else the current folder. Other adapters are not opened.
 fn choose(loader: &mut Loader) -> anyhow::Result<Config> {
-    let is = |wanted: &str, name: &str, config: &Config| {
-        config.engine.adapters[name]
-            .type_name
-            .as_deref()
-            .unwrap_or(name)
-            .rsplit('/')
-            .next()
-            == Some(wanted)
-    };
     let mut config = loader.load()?;
     if !config
         .engine
         .adapters
-        .keys()
-        .any(|name| is("wiki", name, &config))
+        .iter()
+        .any(|(name, adapter)| adapter.enabled && is("wiki", name, &config))
     {
         loader.set(
             Layer::Flags,
@@ -110,6 +110,17 @@ fn choose(loader: &mut Loader) -> anyhow::Result<Config> {
     Ok(config)
 }
 
+/// Whether the adapter of this name is of a type.
+pub fn is(wanted: &str, name: &str, config: &Config) -> bool {
+    config.engine.adapters[name]
+        .type_name
+        .as_deref()
+        .unwrap_or(name)
+        .rsplit('/')
+        .next()
+        == Some(wanted)
+}
+
 impl Wikis {
     /// Each wiki's name and result.
     pub async fn call(
@@ -128,14 +139,21 @@ impl Wikis {
                 .unwrap_or_default(),
         );
         let wikis = data["wikis"].as_array_mut().into_iter().flatten();
-        Ok(wikis
+        let results: Vec<_> = wikis
             .map(|wiki| {
                 (
                     show::text(&wiki["name"]).into_owned(),
                     wiki["result"].take(),
                 )
             })
-            .collect())
+            .collect();
+        match results
+            .iter()
+            .find_map(|(name, result)| Some((name, result["error"].as_str()?)))
+        {
+            Some((name, error)) => anyhow::bail!("wiki `{name}`: {error}"),
+            None => Ok(results),
+        }
     }
 
     /// Prints one wiki's result as it is, and several each under its name.

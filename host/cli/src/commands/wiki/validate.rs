@@ -7,7 +7,7 @@ use super::Wikis;
 use super::show::{items, text};
 use crate::terminal;
 
-const LEVELS: [&str; 3] = ["error", "warning", "note"];
+pub const LEVELS: [&str; 3] = ["error", "warning", "note"];
 
 #[derive(clap::Args)]
 pub struct Args {
