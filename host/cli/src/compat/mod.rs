@@ -1,7 +1,9 @@
 //! Other tools' flags, variables and files, translated into Pontoon's settings.
 
 mod agentbridge;
+pub mod anthropic;
 pub mod bridge;
+mod llm_wiki_mcp;
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -16,7 +18,10 @@ use crate::commands::plugin;
 type Main = fn(Vec<OsString>) -> anyhow::Result<ExitCode>;
 
 /// The tools that `pontoon as` stands in for.
-const TOOLS: &[(&str, Main)] = &[("agentbridge", agentbridge::main)];
+const TOOLS: &[(&str, Main)] = &[
+    ("agentbridge", agentbridge::main),
+    ("llm-wiki-mcp", llm_wiki_mcp::main),
+];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     TOOLS.iter().map(|(name, _)| *name)

@@ -115,6 +115,7 @@ impl Bridge {
         }
         self.lay_acp(loader)?;
         let runtime = self.lay_runtime(loader)?;
+        super::anthropic::lay(loader);
         Ok((loader.load()?, runtime))
     }
 

@@ -1,0 +1,59 @@
+//! A server of `/mcp` alone, with no bridge and no settings page.
+
+use std::sync::Arc;
+
+use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::http::{StatusCode, header};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
+use tokio::net::TcpListener;
+
+use crate::{ApiError, App, guards, mcp, operations};
+
+/// Serves until `app.stopping` is cancelled. Unless `hosts` is empty, a request's `Host` must be
+/// one of them, whatever its token: `name`, `name:*` and `name:port` are understood.
+pub async fn serve_mcp(app: App, listener: TcpListener, hosts: Vec<String>) -> std::io::Result<()> {
+    let router = mcp::routes(app.clone())
+        .layer(DefaultBodyLimit::disable())
+        .layer(from_fn_with_state(app.clone(), operations::track))
+        .layer(from_fn_with_state(app.clone(), guards::guard))
+        .layer(from_fn_with_state(Arc::from(hosts), check_host));
+    let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+    let serving = axum::serve(listener, router)
+        .with_graceful_shutdown(app.stopping.clone().cancelled_owned());
+    let out_of_patience = async {
+        app.stopping.cancelled().await;
+        tokio::time::sleep(app.settings().drain.0).await;
+    };
+    tokio::select! {
+        served = serving => served,
+        () = out_of_patience => Ok(()),
+    }
+}
+
+async fn check_host(State(hosts): State<Arc<[String]>>, request: Request, next: Next) -> Response {
+    let host = request
+        .headers()
+        .get(header::HOST)
+        .and_then(|host| host.to_str().ok())
+        .unwrap_or_default();
+    let name = host
+        .rsplit_once(':')
+        .filter(|(_, port)| port.parse::<u16>().is_ok())
+        .map_or(host, |(name, _)| name);
+    let allows = |known: &String| {
+        known == "*"
+            || known.eq_ignore_ascii_case(host)
+            || known.trim_end_matches(":*").eq_ignore_ascii_case(name)
+    };
+    if hosts.is_empty() || hosts.iter().any(allows) {
+        return next.run(request).await;
+    }
+    ApiError::new(
+        StatusCode::FORBIDDEN,
+        "host_not_allowed",
+        "this name is not among the server's allowed hosts",
+    )
+    .into_response()
+}
