@@ -1,38 +1,402 @@
-//! The anchors by which an answer points to its citations. Pure.
-
-use super::Citation;
+//! Repairs the anchors by which an answer points to its citations, as the answer streams. Pure.
+//!
+//! Models write `[1]`, `[1, 2]` or `【1】` for `[1](#citation-1)`, and invent numbers. The result is
+//! the same however the text is cut into pieces, so what is streamed is what is returned.
 
 /// The most anchors that are added to an answer that has none.
 const LISTED: usize = 5;
+/// Nothing longer is an anchor, so no more is held back at a bracket.
+const LONGEST: usize = 160;
+const OPENING: [char; 3] = ['[', '【', '［'];
+const CLOSING: [char; 3] = [']', '】', '］'];
+const TARGET: &str = "#citation-";
 
-/// What to append to a model's answer: a word if it is empty, and anchors if it has none.
-pub(super) fn ending(answer: &str, citations: &[Citation]) -> String {
-    let mut ending = String::new();
-    if answer.trim().is_empty() {
-        ending += "The model gave an empty answer.";
+#[derive(Default)]
+pub(super) struct Repairer {
+    /// The numbers of the citations that the model was shown, in order.
+    valid: Vec<usize>,
+    /// The answer so far.
+    pub text: String,
+    /// Where each anchor starts in `text`, and its number.
+    pub anchors: Vec<(usize, usize)>,
+    /// Numbers that pointed nowhere.
+    pub removed: Vec<usize>,
+    pub repaired: usize,
+    /// The parts of `text` that are code.
+    pub code: Vec<std::ops::Range<usize>>,
+    pending: String,
+    /// Held back, since they go with an anchor that is removed.
+    spaces: String,
+    /// Whether the current line is code; unset at its start.
+    line_is_code: Option<bool>,
+    fence: Option<String>,
+    in_paragraph: bool,
+    in_list: bool,
+}
+
+impl Repairer {
+    pub fn new(mut valid: Vec<usize>) -> Self {
+        valid.sort_unstable();
+        Self {
+            valid,
+            ..Self::default()
+        }
     }
-    let shown: Vec<_> = (1..=citations.len())
-        .filter(|number| citations[number - 1].shown)
-        .collect();
-    if shown.is_empty() || (1..=citations.len()).any(|number| cites(answer, number)) {
-        return ending;
+
+    /// Takes the next piece, and returns what can be shown now.
+    pub fn push(&mut self, piece: &str) -> &str {
+        let start = self.text.len();
+        self.pending += piece;
+        self.drain(false);
+        &self.text[start..]
     }
-    ending += "\n\nEvidence used:";
-    for number in shown.iter().take(LISTED) {
-        ending += &format!(" {}", anchor(*number));
+
+    /// Returns the rest: what was held back, a word if the answer is empty, and anchors if it has none.
+    pub fn finish(&mut self) -> &str {
+        let start = self.text.len();
+        self.drain(true);
+        self.write("");
+        if self.text.trim().is_empty() {
+            self.text += "The model gave an empty answer.";
+        }
+        if self.anchors.is_empty() && !self.valid.is_empty() {
+            self.text
+                .extend(self.fence.take().map(|fence| format!("\n{fence}")));
+            self.text += "\n\nEvidence used:";
+            self.text.extend(
+                self.valid
+                    .iter()
+                    .take(LISTED)
+                    .map(|number| format!(" {}", anchor(*number))),
+            );
+            self.text.extend(
+                (self.valid.len() > LISTED)
+                    .then(|| format!(" +{} more", self.valid.len() - LISTED)),
+            );
+        }
+        &self.text[start..]
     }
-    if shown.len() > LISTED {
-        ending += &format!(" +{} more", shown.len() - LISTED);
+
+    fn drain(&mut self, is_last: bool) {
+        let (pending, mut done) = (std::mem::take(&mut self.pending), 0);
+        'lines: for whole in pending.split_inclusive('\n') {
+            let mut line = whole;
+            while !line.is_empty() {
+                let Some(taken) = self.step(line, is_last || whole.ends_with('\n')) else {
+                    break 'lines;
+                };
+                (line, done) = (&line[taken..], done + taken);
+            }
+            self.line_is_code.take_if(|_| whole.ends_with('\n'));
+        }
+        self.pending = pending[done..].into();
     }
-    ending
+
+    /// Handles the start of what is left of a line, and returns its length. None to wait for more.
+    fn step(&mut self, line: &str, is_whole: bool) -> Option<usize> {
+        let is_code = match self.line_is_code {
+            Some(known) => known,
+            None => self.classify(line, is_whole)?,
+        };
+        self.line_is_code = Some(is_code);
+        if is_code {
+            return Some(self.write_code(line));
+        }
+        Some(match line.chars().next()? {
+            ' ' => {
+                self.spaces.push(' ');
+                1
+            }
+            '\\' => self.write(
+                &line[..line
+                    .char_indices()
+                    .nth(2)
+                    .map(|(end, _)| end)
+                    .or(is_whole.then_some(line.len()))?],
+            ),
+            '`' => {
+                let run = line.len() - line.trim_start_matches('`').len();
+                match code_span(line, run).filter(|&end| is_whole || end < line.len()) {
+                    Some(end) => self.write_code(&line[..end]),
+                    None if is_whole => self.write(&line[..run]),
+                    None => return None,
+                }
+            }
+            first if OPENING.contains(&first) => {
+                let window = &line[..line.floor_char_boundary(LONGEST)];
+                self.bracket(window, is_whole || line.len() > LONGEST + 4)?
+                    .unwrap_or_else(|| self.write(&line[..first.len_utf8()]))
+            }
+            _ => self.write(
+                &line[..line
+                    .find(|c| " \\`".contains(c) || OPENING.contains(&c))
+                    .unwrap_or(line.len())],
+            ),
+        })
+    }
+
+    /// Whether a line is code.
+    fn classify(&mut self, line: &str, is_whole: bool) -> Option<bool> {
+        let bare = line.trim_start_matches([' ', '\t', '>']);
+        let content = ["- ", "* "]
+            .iter()
+            .find_map(|marker| bare.strip_prefix(marker))
+            .unwrap_or(bare);
+        if !is_whole
+            && (content.len() < 6 || content.starts_with("```") || content.starts_with("~~~"))
+        {
+            return None;
+        }
+        let mark = content
+            .chars()
+            .next()
+            .filter(|c| matches!(c, '`' | '~'))
+            .unwrap_or('`');
+        let (run, rest) = content.split_at(content.len() - content.trim_start_matches(mark).len());
+        if let Some(fence) = &self.fence {
+            let closes = run.starts_with(fence) && rest.trim().is_empty();
+            self.fence.take_if(|_| closes);
+            return Some(true);
+        } else if run.len() >= 3 && !rest.contains('`') {
+            self.fence = Some(run.into());
+            return Some(true);
+        }
+        let (is_blank, is_indented) = (
+            is_whole && bare.trim().is_empty(),
+            line.starts_with("    ") || line.starts_with('\t'),
+        );
+        let is_code = is_indented && !self.in_paragraph && !self.in_list;
+        if !is_blank && !line.starts_with([' ', '\t']) {
+            let number = bare
+                .len()
+                .min(3)
+                .min(bare.len() - bare.trim_start_matches(|c: char| c.is_ascii_digit()).len());
+            self.in_list =
+                content.len() < bare.len() || number > 0 && bare[number..].starts_with(['.', ')']);
+        }
+        self.in_paragraph = !is_blank && !is_code;
+        Some(is_code)
+    }
+
+    /// Handles the anchor that `text` starts with, and returns its length; none if it is no anchor.
+    fn bracket(&mut self, text: &str, is_whole: bool) -> Option<Option<usize>> {
+        let wait = if is_whole { Some(None) } else { None };
+        let inner = &text[text.chars().next()?.len_utf8()..];
+        let (doubled, inner) = inner
+            .strip_prefix('[')
+            .map_or((false, inner), |rest| (true, rest));
+        let Some((label, mut after)) = inner.split_once(CLOSING) else {
+            return wait;
+        };
+        if doubled {
+            match after.strip_prefix(']') {
+                Some(rest) => after = rest,
+                None if after.is_empty() => return wait,
+                None => return Some(None),
+            }
+        }
+        if after.is_empty() && !is_whole {
+            return None;
+        } else if label.contains(OPENING) || label.contains('`') {
+            return Some(None);
+        }
+        let (numbers, words, rest) =
+            match after.strip_prefix('(').map(|target| target.split_once(')')) {
+                Some(None) => return wait,
+                Some(Some((target, rest))) => match target
+                    .trim()
+                    .strip_prefix(TARGET)
+                    .and_then(|number| number.parse().ok())
+                {
+                    Some(number) => (
+                        vec![number],
+                        Some(label).filter(|label| numbers_in(label).is_none()),
+                        rest,
+                    ),
+                    None => return Some(None),
+                },
+                None => match numbers_in(label)
+                    .filter(|numbers| !doubled && self.is_meant(numbers, after))
+                {
+                    Some(numbers) => (numbers, None, after),
+                    None => return Some(None),
+                },
+            };
+        let written = &text[..text.len() - rest.len()];
+        words.map(|words| self.write(words));
+        self.cite(&numbers, written, words.is_some());
+        Some(Some(written.len()))
+    }
+
+    /// Whether bare numbers in brackets are citations, and not an index, a year or a definition.
+    fn is_meant(&self, numbers: &[usize], after: &str) -> bool {
+        let at_line_start = self.text.is_empty() || self.text.ends_with('\n');
+        let after_word = self.spaces.is_empty()
+            && self
+                .text
+                .ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
+        let is_other_syntax = self.text.ends_with('[') || at_line_start && after.starts_with(':');
+        !self.valid.is_empty()
+            && !is_other_syntax
+            && numbers.iter().all(|number| {
+                self.valid.contains(number) || !after_word && (1..100).contains(number)
+            })
+    }
+
+    fn cite(&mut self, numbers: &[usize], written: &str, after_words: bool) {
+        let (kept, invented): (Vec<usize>, Vec<usize>) = numbers
+            .iter()
+            .partition(|number| self.valid.contains(number));
+        self.removed.extend(invented);
+        if kept.is_empty() && !self.text.is_empty() && !self.text.ends_with('\n') {
+            self.spaces.clear();
+        }
+        for (turn, &number) in kept.iter().enumerate() {
+            // After `!` it would be an image.
+            let needs_gap =
+                turn > 0 || after_words || self.spaces.is_empty() && self.text.ends_with('!');
+            self.write(if needs_gap { " " } else { "" });
+            self.anchors.push((self.text.len(), number));
+            self.write(&anchor(number));
+        }
+        self.repaired += usize::from(
+            kept.first()
+                .is_some_and(|&number| written != anchor(number)),
+        );
+    }
+
+    fn write(&mut self, text: &str) -> usize {
+        self.text
+            .extend([std::mem::take(&mut self.spaces).as_str(), text]);
+        text.len()
+    }
+
+    fn write_code(&mut self, text: &str) -> usize {
+        self.write(text);
+        self.code
+            .push(self.text.len() - text.len()..self.text.len());
+        text.len()
+    }
 }
 
 fn anchor(number: usize) -> String {
-    format!("[{number}](#citation-{number})")
+    format!("[{number}]({TARGET}{number})")
 }
 
-fn cites(answer: &str, number: usize) -> bool {
-    answer
-        .match_indices(&anchor(number))
-        .any(|(at, _)| !answer[..at].ends_with('!'))
+/// The end of the code span that opens with `run` backticks.
+fn code_span(line: &str, run: usize) -> Option<usize> {
+    let mut at = run;
+    loop {
+        let start = at + line[at..].find('`')?;
+        at = line.len() - line[start..].trim_start_matches('`').len();
+        if at - start == run {
+            return Some(at);
+        }
+    }
+}
+
+/// Reads `1`, `1, 2`, `1-3`, `^1`, `citation-1` or `1†source`.
+fn numbers_in(label: &str) -> Option<Vec<usize>> {
+    let (label, mut numbers) = (label.split('†').next()?.to_lowercase(), Vec::new());
+    for item in label.split([',', ';', '，', '、']) {
+        let item = item
+            .trim()
+            .trim_start_matches(['^', '#'])
+            .trim_start_matches("citation")
+            .trim_start_matches([' ', '-']);
+        let (first, last) = item.split_once(['-', '–']).unwrap_or((item, item));
+        let number = |text: &str| {
+            text.trim()
+                .parse::<u16>()
+                .ok()
+                .filter(|_| !text.contains('+'))
+                .map(usize::from)
+        };
+        let range = number(first)?..=number(last)?;
+        if !(1..=10).contains(&range.clone().count()) || label.trim_start().starts_with('-') {
+            return None;
+        }
+        numbers.extend(range);
+    }
+    numbers.dedup();
+    Some(numbers)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::{ProptestConfig, prop, proptest};
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn repair(pieces: impl IntoIterator<Item = impl AsRef<str>>) -> Repairer {
+        let (mut repairer, mut streamed) = (Repairer::new(vec![1, 2, 3]), String::new());
+        for piece in pieces {
+            streamed += repairer.push(piece.as_ref());
+        }
+        streamed += repairer.finish();
+        assert_eq!(streamed, repairer.text);
+        repairer
+    }
+
+    fn short(text: &str) -> String {
+        (1..=3).fold(repair([text]).text, |text, number| {
+            text.replace(&anchor(number), &format!("<{number}>"))
+        })
+    }
+
+    #[test]
+    fn near_forms_are_repaired() {
+        for (written, repaired) in [
+            ("Fog [1].", "Fog <1>."),
+            ("Fog [1, 2] and [2-3][1]", "Fog <1> <2> and <2> <3><1>"),
+            ("雾【1】和【2†source】［3］", "雾<1>和<2><3>"),
+            ("Fog[^2] [citation-3] [[1]](#citation-1)", "Fog<2> <3> <1>"),
+            (
+                "See [the rule](#citation-2), [1](#citation-3)",
+                "See the rule <2>, <3>",
+            ),
+            ("Stop![1](#citation-1)", "Stop! <1>"),
+            ("- item\n\n    more [1]", "- item\n\n    more <1>"),
+        ] {
+            assert_eq!(short(written), repaired);
+        }
+    }
+
+    #[test]
+    fn anchors_that_point_nowhere_are_removed_and_reported() {
+        let text = "Fog [9](#citation-9). Oil [1, 7]. Tide [8].";
+        assert_eq!(short(text), "Fog. Oil <1>. Tide.");
+        assert_eq!(repair([text]).removed, [9, 7, 8]);
+        assert_eq!(short("Fog [9]."), "Fog.\n\nEvidence used: <1> <2> <3>");
+    }
+
+    #[test]
+    fn code_and_other_brackets_are_left_alone() {
+        for text in [
+            "`a[1]` and ``b`[2]`` and a[7], in [2024], [0, 1], [-1], [[1, 2]], [x], \\[1]",
+            "[1](https://example.org/a)\n[1]: https://example.org/b",
+            "```rust\nlet a = [1];\n~~~\n[9](#citation-9)\n```",
+            "Text.\n\n    code [1]\n\n> ```\n> [2]\n> ```",
+        ] {
+            assert_eq!(
+                short(&format!("{text}\nEnd [3]")),
+                format!("{text}\nEnd <3>")
+            );
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn the_result_is_the_same_however_the_stream_is_cut(parts in prop::collection::vec(prop::sample::select(vec![
+            "[", "]", "1", "9", ",", " ", "    ", "\n", "`", "```", "(#citation-", ")", "(", "【", "】", "word", "!", "\\", "- ", "[2]", ":", "> ",
+        ]), 0..30)) {
+            let text = parts.concat();
+            let (whole, cut) = (repair([&text]), repair(text.chars().map(String::from)));
+            assert_eq!((&whole.text, &whole.removed), (&cut.text, &cut.removed));
+            assert!(whole.anchors.iter().all(|&(at, number)| whole.text[at..].starts_with(&anchor(number))));
+        }
+    }
 }

@@ -3,21 +3,23 @@
 mod anchors;
 mod evidence;
 mod extract;
+mod follow_up;
 mod prompt;
+mod quotes;
 mod text;
+mod writer;
 
 use std::ops::Range;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use futures_util::future::join_all;
+use futures_util::future::{OptionFuture, join, join_all};
 use pontoon_plugin_api::prelude::*;
 
 pub use self::evidence::Citation;
+pub use self::quotes::{Checks, Quotation};
 pub use self::text::snippet;
-use crate::agents::agents_are_off;
-use crate::router::{Route, Routed, Want};
-use crate::{Engine, Instance, Kind, SourceRef, lock};
+use crate::router::{Route, Routed};
+use crate::{Engine, Kind, SourceRef};
 
 #[derive(Clone, Default)]
 pub struct Question {
@@ -90,6 +92,7 @@ pub struct Writing {
     pub route: Route,
     /// The model's reply, without its text.
     pub result: Result<Reply>,
+    pub checks: Checks,
 }
 
 impl Engine {
@@ -189,12 +192,21 @@ impl Engine {
         if query.passage_chars == 0 {
             query.passage_chars = settings.ask.passage_chars;
         }
-        let (started, query) = (Instant::now(), &query);
-        let Routed { result, route } = self
-            .call_source(cx, &source, |it, cx| async move {
+        let (started, limit) = (Instant::now(), query.limit as usize);
+        let ask = async |query: Query| {
+            let query = &query;
+            self.call_source(cx, &source, |it, cx| async move {
                 it.search(&cx, query.clone()).await
             })
-            .await;
+            .await
+        };
+        let wider = follow_up::with_conversation(question)
+            .filter(|_| query.mode != Some(SearchMode::Literal));
+        let wider = OptionFuture::from(wider.map(|text| Box::pin(ask(query.clone().text(text)))));
+        let (Routed { mut result, route }, wider) = join(ask(query), wider).await;
+        if let Some(Ok(together)) = wider.map(|routed| routed.result) {
+            result = result.map(|alone| follow_up::merge(alone, together, limit));
+        }
         if cx.is_streaming() {
             let outcome = match &result {
                 Ok(found) => format!("{} found", found.hits.len()),
@@ -214,77 +226,4 @@ impl Engine {
             citations: 0..0,
         }
     }
-
-    async fn write(
-        &self,
-        cx: &Context,
-        question: &Question,
-        writer: Option<String>,
-        citations: &mut [Citation],
-        ranked: &[usize],
-    ) -> (String, Writing) {
-        let (settings, started) = (self.settings(), Instant::now());
-        let (shown, named) = (Mutex::new(Vec::new()), writer.clone());
-        let request = |instance: &Instance| {
-            let context = instance.runtime_info().and_then(|info| info.context_tokens);
-            let budget = prompt::Budget {
-                context,
-                evidence: settings.ask.evidence_tokens,
-            };
-            let prompt = prompt::build(question, citations, ranked, budget)?;
-            *lock(&shown) = prompt.shown;
-            Ok(Completion::new(prompt.messages).temperature(settings.ask.temperature))
-        };
-        let agent = writer
-            .as_ref()
-            .and_then(|name| self.catalog().instance(name).cloned());
-        let Routed { mut result, route } =
-            match agent.filter(|it| it.is(Kind::Agent) && !it.is(Kind::Runtime)) {
-                // Even as the operator's writer: a question can steer an agent to read any file.
-                Some(agent) if !cx.rights.agents && !is_bridges_own(&agent, question) => {
-                    Routed::refused(agents_are_off())
-                }
-                Some(agent) => match request(&agent) {
-                    Ok(request) => self.write_with_agent(cx, &agent.name, request).await,
-                    Err(error) => Routed::refused(error),
-                },
-                None => {
-                    self.generate_with(
-                        cx,
-                        &Want {
-                            named: writer,
-                            ..Want::default()
-                        },
-                        request,
-                    )
-                    .await
-                }
-            };
-        let mut text = String::new();
-        if let Ok(reply) = &mut result {
-            for at in lock(&shown).drain(..) {
-                citations[at].shown = true;
-            }
-            text = std::mem::take(&mut reply.text);
-            let ending = anchors::ending(&text, citations);
-            if !ending.is_empty() {
-                cx.emit(Event::text(&ending)).await;
-            }
-            text += &ending;
-        }
-        (
-            text,
-            Writing {
-                named,
-                elapsed: started.elapsed(),
-                route,
-                result,
-            },
-        )
-    }
-}
-
-/// The bridge's `deepagents-acp` adapter serves callers without a token, as it does in the bridge.
-fn is_bridges_own(agent: &Instance, question: &Question) -> bool {
-    agent.name == "deepagents-acp" && question.writer.is_none()
 }

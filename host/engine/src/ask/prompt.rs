@@ -24,8 +24,43 @@ pub(super) struct Budget {
 
 pub(super) struct Prompt {
     pub messages: Vec<Message>,
-    /// Indexes of the citations that it holds.
-    pub shown: Vec<usize>,
+    pub shown: Shown,
+}
+
+/// The evidence that a prompt holds.
+#[derive(Default)]
+pub(super) struct Shown {
+    /// Indexes of citations, best first.
+    pages: Vec<usize>,
+    /// What is left of the first one's passages, if they had to be cut.
+    cut: Option<Vec<String>>,
+}
+
+impl Shown {
+    pub fn numbers(&self) -> Vec<usize> {
+        self.pages.iter().map(|at| at + 1).collect()
+    }
+
+    /// Makes the citations say what the model saw.
+    pub fn mark(self, citations: &mut [Citation]) {
+        self.pages.iter().for_each(|&at| citations[at].shown = true);
+        let Some((&first, left)) = self.pages.first().zip(self.cut) else {
+            return;
+        };
+        let passages = &mut citations[first].hit.passages;
+        passages.truncate(left.len());
+        for (passage, left) in passages.iter_mut().zip(left) {
+            // The shortest start of the verbatim text that reads as all that was left.
+            let ends: Vec<_> = passage.text.char_indices().map(|(at, _)| at).collect();
+            let end = ends.get(ends.partition_point(|&end| {
+                readable(&passage.text[..end]).len() < left.trim_end().len()
+            }));
+            passage.text.truncate(end.copied().unwrap_or(usize::MAX));
+            passage.end_line = passage
+                .start_line
+                .map(|start| start.saturating_add(passage.text.matches('\n').count() as u32));
+        }
+    }
 }
 
 pub(super) fn build(
@@ -66,10 +101,10 @@ pub(super) fn build(
     room -= history.iter().map(|it| cost(&it.text)).sum::<usize>();
 
     let (evidence, shown) = evidence(citations, ranked, room.min(budget.evidence));
-    if shown.is_empty() && !ranked.is_empty() {
+    if shown.pages.is_empty() && !ranked.is_empty() {
         return Err(too_long());
     }
-    if !shown.is_empty() {
+    if !shown.pages.is_empty() {
         asked = format!("<evidence>\n{evidence}</evidence>\n\nQuestion: {asked}");
     }
     let mut messages = vec![Message::new(Role::System, system)];
@@ -108,8 +143,8 @@ struct Line<'a> {
 
 /// Takes pages in order of merit. A page is shown whole, so that its citation holds just what the
 /// model saw; only the first is cut, if nothing would fit otherwise.
-fn evidence(citations: &[Citation], ranked: &[usize], mut room: usize) -> (String, Vec<usize>) {
-    let (mut text, mut shown) = (String::new(), Vec::new());
+fn evidence(citations: &[Citation], ranked: &[usize], mut room: usize) -> (String, Shown) {
+    let (mut text, mut shown) = (String::new(), Shown::default());
     for &at in ranked {
         let hit = &citations[at].hit;
         let passages = hit
@@ -123,15 +158,19 @@ fn evidence(citations: &[Citation], ranked: &[usize], mut room: usize) -> (Strin
             path: &hit.path,
             passages,
         };
-        let mut line = to_json(&page);
-        while shown.is_empty() && estimate_tokens(&line) >= room && shorten(&mut page.passages) {
-            line = to_json(&page);
+        let (mut line, mut is_cut) = (to_json(&page), false);
+        while shown.pages.is_empty()
+            && estimate_tokens(&line) >= room
+            && shorten(&mut page.passages)
+        {
+            (line, is_cut) = (to_json(&page), true);
         }
         if let Some(left) = room.checked_sub(estimate_tokens(&line) + 1) {
             room = left;
             text += &line;
             text.push('\n');
-            shown.push(at);
+            shown.pages.push(at);
+            shown.cut = shown.cut.or(is_cut.then_some(page.passages));
         }
     }
     (text, shown)
@@ -218,7 +257,7 @@ mod tests {
 
             let tokens: usize = prompt.messages.iter().map(|it| estimate_tokens(&it.text)).sum();
             assert!(tokens <= (context - context / 4) as usize);
-            assert_eq!(prompt.shown[0], 0);
+            assert_eq!(prompt.shown.pages[0], 0);
             for (turn, message) in prompt.messages[1..].iter().enumerate() {
                 assert_eq!(message.role, role(turn % 2 == 0));
             }

@@ -1,0 +1,148 @@
+//! Has a model write the answer, and checks what it writes.
+
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use pontoon_plugin_api::Sink;
+use pontoon_plugin_api::prelude::*;
+
+use super::anchors::Repairer;
+use super::quotes::{self, Checks};
+use super::{Citation, Question, Writing, prompt};
+use crate::agents::agents_are_off;
+use crate::router::{Routed, Want};
+use crate::{Engine, Instance, Kind, lock};
+
+/// Passes a model's text on, repaired.
+struct Checked {
+    cx: Context,
+    repairer: Mutex<Repairer>,
+    /// The text as the model wrote it.
+    heard: Mutex<String>,
+}
+
+#[async_trait]
+impl Sink for Checked {
+    async fn emit(&self, event: Event) {
+        let event = match event {
+            Event::Text { text, .. } => {
+                *lock(&self.heard) += &text;
+                Event::text(lock(&self.repairer).push(&text))
+            }
+            other => other,
+        };
+        if event != Event::text("") {
+            self.cx.emit(event).await;
+        }
+    }
+}
+
+impl Engine {
+    pub(super) async fn write(
+        &self,
+        cx: &Context,
+        question: &Question,
+        named: Option<String>,
+        citations: &mut [Citation],
+        ranked: &[usize],
+    ) -> (String, Writing) {
+        let (settings, started) = (self.settings(), Instant::now());
+        let checked = Arc::new(Checked {
+            cx: cx.clone(),
+            repairer: Mutex::default(),
+            heard: Mutex::default(),
+        });
+        let shown = Mutex::new(prompt::Shown::default());
+        let request = |instance: &Instance| {
+            let context = instance.runtime_info().and_then(|info| info.context_tokens);
+            let prompt = prompt::build(
+                question,
+                citations,
+                ranked,
+                prompt::Budget {
+                    context,
+                    evidence: settings.ask.evidence_tokens,
+                },
+            )?;
+            *lock(&checked.repairer) = Repairer::new(prompt.shown.numbers());
+            *lock(&shown) = prompt.shown;
+            Ok(Completion::new(prompt.messages).temperature(settings.ask.temperature))
+        };
+        let own = if cx.is_streaming() {
+            cx.clone().with_sink(checked.clone())
+        } else {
+            cx.clone()
+        };
+        let Routed { mut result, route } = self
+            .call_writer(&own, question, named.clone(), request)
+            .await;
+
+        let (mut text, mut checks) = (String::new(), Checks::default());
+        let heard = std::mem::take(&mut *lock(&checked.heard));
+        if let Ok(reply) = &mut result {
+            let mut repairer = std::mem::take(&mut *lock(&checked.repairer));
+            let shown = std::mem::take(&mut *lock(&shown));
+            let (written, sent) = (std::mem::take(&mut reply.text), repairer.text.len());
+            // A runtime may stream only some of its reply, or none.
+            repairer.push(written.strip_prefix(&heard).unwrap_or_default());
+            repairer.finish();
+            if repairer.text.len() > sent && cx.is_streaming() {
+                cx.emit(Event::text(&repairer.text[sent..])).await;
+            }
+            shown.mark(citations);
+            checks = quotes::check(&repairer, citations);
+            text = repairer.text;
+        } else if !heard.is_empty() {
+            // Whatever follows must not run on from half a sentence.
+            cx.emit(Event::text("\n\n")).await;
+        }
+        (
+            text,
+            Writing {
+                named,
+                elapsed: started.elapsed(),
+                route,
+                result,
+                checks,
+            },
+        )
+    }
+
+    async fn call_writer(
+        &self,
+        cx: &Context,
+        question: &Question,
+        named: Option<String>,
+        request: impl Fn(&Instance) -> Result<Completion> + Send + Sync,
+    ) -> Routed<Reply> {
+        let agent = named
+            .as_ref()
+            .and_then(|name| self.catalog().instance(name).cloned());
+        match agent.filter(|it| it.is(Kind::Agent) && !it.is(Kind::Runtime)) {
+            // Even as the operator's writer: a question can steer an agent to read any file.
+            Some(agent) if !cx.rights.agents && !is_bridges_own(&agent, question) => {
+                Routed::refused(agents_are_off())
+            }
+            Some(agent) => match request(&agent) {
+                Ok(request) => self.write_with_agent(cx, &agent.name, request).await,
+                Err(error) => Routed::refused(error),
+            },
+            None => {
+                self.generate_with(
+                    cx,
+                    &Want {
+                        named,
+                        ..Want::default()
+                    },
+                    request,
+                )
+                .await
+            }
+        }
+    }
+}
+
+/// The bridge's `deepagents-acp` adapter serves callers without a token, as it does in the bridge.
+fn is_bridges_own(agent: &Instance, question: &Question) -> bool {
+    agent.name == "deepagents-acp" && question.writer.is_none()
+}
