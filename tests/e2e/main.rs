@@ -21,3 +21,5 @@ mod real_model;
 mod routing;
 mod scaffolds;
 mod settings;
+mod source_protocol;
+mod wiki;
