@@ -1,6 +1,7 @@
-//! Knowledge sources on other servers, reached over llmwiki-http, MCP or A2A.
+//! Knowledge sources on other servers, reached over llmwiki-http, MCP or A2A, and agents over A2A.
 
 mod a2a;
+mod agent;
 mod lenient;
 mod mcp;
 mod source;
@@ -25,9 +26,17 @@ pub fn plugin() -> Plugin {
     .description("A knowledge source on another server")
     .protocols(Protocol::ALL.map(Protocol::name))
     .start(Start::Manual);
+    let agent = AdapterType::new("a2a", |settings, setup| async move {
+        Ok(Adapter::new().agent(Arc::new(agent::RemoteAgent::open(settings, setup)?)))
+    });
     Plugin::new("remote", env!("CARGO_PKG_VERSION"))
-        .description("Sources reached over llmwiki-http, MCP or A2A")
+        .description("Sources and agents on other servers")
         .adapter(source)
+        .adapter(
+            agent
+                .description("An agent on another server")
+                .start(Start::Manual),
+        )
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
