@@ -4,11 +4,13 @@ use std::ops::Range;
 use std::path::Path;
 
 use tantivy::directory::{Directory, RamDirectory};
+use tantivy::index::SegmentComponent::{Positions, Postings, Terms};
+use tantivy::postings::InvertedIndexSerializer;
 use tantivy::schema::{IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
-use tantivy::tokenizer::TokenizerManager;
 use tantivy::{Index, IndexSettings, TantivyDocument};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::invert::Inverter;
 use super::shard::{BODY, NAMES, Packer};
 use super::words::Analyzer;
 use super::{Cache, Outline, Record, Shard};
@@ -18,7 +20,6 @@ use crate::{
     Document, Error, Folder, LinkForm, Meta, Options, Problem, ProblemKind, Value, decode,
 };
 
-const ANALYZER: &str = "words";
 /// The frontmatter that is searched along with the body. Titles and aliases are searched apart.
 const SEARCHED_FIELDS: &[&str] = &[
     "description",
@@ -134,22 +135,8 @@ pub(super) fn shard(
     step: &(dyn Fn() + Sync),
 ) -> Result<Built, Error> {
     let size = files.iter().map(|file| file.1.size as usize).sum::<usize>();
-    let directory = RamDirectory::create();
-    let tokenizers = TokenizerManager::new();
-    tokenizers.register(ANALYZER, Analyzer::new((size / 64).clamp(64, 1 << 14)));
-    let settings = IndexSettings {
-        docstore_compress_dedicated_thread: false,
-        ..IndexSettings::default()
-    };
-    let builder = Index::builder()
-        .schema(schema())
-        .settings(settings)
-        .tokenizers(tokenizers);
-    // The budget only sets the first size of the term table.
-    let budget = (size * 4).clamp(1 << 20, 16 << 20);
-    let mut writer = builder
-        .single_segment_index_writer(directory.clone(), budget)
-        .map_err(Error::index)?;
+    let mut analyzer = Analyzer::new((size / 64).clamp(64, 1 << 14));
+    let (mut bodies, mut names) = (Inverter::default(), Inverter::default());
     let (mut packer, mut problems) = (Packer::new(size * 2), Vec::new());
     for (path, stamp) in files {
         step();
@@ -172,22 +159,19 @@ pub(super) fn shard(
             hash,
             ..
         } = &parsed;
-        let mut document = TantivyDocument::new();
-        document.add_text(BODY, parsed.searchable());
-        for name in meta
-            .aliases
-            .iter()
-            .map(String::as_str)
-            .chain([&meta.title, without_extension(file_name(path))])
-        {
-            document.add_text(NAMES, name);
-        }
-        writer.add_document(document).map_err(Error::index)?;
+        let length = bodies.add(&mut analyzer, &parsed.searchable());
+        let own = [
+            &meta.title,
+            without_extension(file_name(path)),
+            &meta.aliases.join("\n"),
+        ];
+        names.add(&mut analyzer, &own.join("\n"));
         let record = Record {
             path: path.clone(),
             stamp: *stamp,
             settled,
             hash: *hash,
+            length,
             draft: meta.draft,
             id: meta.id.clone(),
             meta: packer.encode(meta)?,
@@ -199,20 +183,46 @@ pub(super) fn shard(
     if packer.records.is_empty() {
         return Ok((None, problems));
     }
-    let index = writer.finalize().map_err(Error::index)?;
+    add_segment(&mut packer, bodies, names).map_err(Error::index)?;
+    Ok((Some(cache.store(packer.finish()?)?), problems))
+}
+
+/// Has tantivy make a segment of empty documents, and then gives that its postings.
+fn add_segment(packer: &mut Packer, bodies: Inverter, names: Inverter) -> tantivy::Result<()> {
+    let directory = RamDirectory::create();
+    let settings = IndexSettings {
+        docstore_compress_dedicated_thread: false,
+        ..IndexSettings::default()
+    };
+    let builder = Index::builder().schema(schema()).settings(settings);
+    let mut writer = builder.single_segment_index_writer(directory.clone(), 1 << 20)?;
+    for _ in &packer.records {
+        writer.add_document(TantivyDocument::new())?;
+    }
+    let index = writer.finalize()?;
+    if let Some(segment) = index.searchable_segments()?.first() {
+        for part in [Terms, Postings, Positions] {
+            directory
+                .delete(&segment.relative_path(part))
+                .map_err(std::io::Error::other)?;
+        }
+        let mut postings = InvertedIndexSerializer::open(segment)?;
+        bodies.write(&mut postings, BODY, true)?;
+        names.write(&mut postings, NAMES, false)?;
+        postings.close()?;
+    }
     for name in index.directory().list_managed_files() {
         if let Ok(bytes) = directory.atomic_read(Path::new(&name)) {
             packer.add_file(name, &bytes);
         }
     }
-    drop((index, directory));
-    Ok((Some(cache.store(packer.finish()?)?), problems))
+    Ok(())
 }
 
 fn schema() -> Schema {
     let text = |record| {
         let indexing = TextFieldIndexing::default()
-            .set_tokenizer(ANALYZER)
+            .set_fieldnorms(false)
             .set_index_option(record);
         TextOptions::default().set_indexing_options(indexing)
     };

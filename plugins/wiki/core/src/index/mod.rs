@@ -6,6 +6,7 @@
 mod build;
 mod cache;
 mod directory;
+mod invert;
 mod shard;
 pub(crate) mod words;
 

@@ -51,6 +51,8 @@ pub(crate) struct Record {
     /// False when the file was so new that a further write might not have changed its stamp.
     pub settled: bool,
     pub hash: u128,
+    /// How many terms its body has.
+    pub length: u32,
     pub draft: bool,
     pub id: Option<String>,
     pub meta: Part,
@@ -152,11 +154,8 @@ impl Shard {
             .map(|(name, part)| part.checked(&bytes).map(|_| (name, part.range)));
         let index = Index::open(Packed::new(bytes.clone(), files.collect::<Option<_>>()?)).ok()?;
         let segment = SegmentReader::open(index.searchable_segments().ok()?.first()?).ok()?;
-        let norms = segment.get_fieldnorms_reader(BODY).ok()?;
         Some(Self {
-            lengths: (0..segment.max_doc())
-                .map(|doc| norms.fieldnorm(doc))
-                .collect(),
+            lengths: records.iter().map(|record| record.length).collect(),
             drafts: records.iter().map(|record| record.draft).collect(),
             body: segment.inverted_index(BODY).ok()?,
             names: segment.inverted_index(NAMES).ok()?,

@@ -137,3 +137,32 @@ fn function_words_choose_between_passages() {
         assert_eq!(quoted, headings, "{query}");
     }
 }
+
+/// Postings come in blocks of 128, and a term is held in one of two ways according to its length.
+#[test]
+fn terms_of_every_length_are_found_in_their_own_pages() {
+    let word = |number: usize| "7".repeat(number % 12 + 1);
+    let pages: Vec<_> = (0..300)
+        .map(|at| {
+            (
+                format!("p{at}.md"),
+                format!("{}# H\n\n{} tea", "tea.\n\n".repeat(at % 5), word(at)),
+            )
+        })
+        .collect();
+    let files: Vec<_> = pages
+        .iter()
+        .map(|(path, text)| (&**path, &**text))
+        .collect();
+    let wiki = Site::new(&files).open();
+    let hits = |text: &str| {
+        let mut search = Search::new(text);
+        search.limit = 1000;
+        wiki.search(&search).unwrap()
+    };
+    assert_eq!(hits("tea").len(), 300);
+    for word in (0..12).map(word) {
+        let quoted: Vec<_> = hits(&word).iter().map(|hit| hit.passages[0].text).collect();
+        assert_eq!(quoted, vec![format!("# H\n\n{word} tea"); 25]);
+    }
+}
