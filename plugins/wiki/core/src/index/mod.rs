@@ -174,11 +174,14 @@ fn retire(shards: &[Arc<Shard>], live: &[u64]) -> Vec<bool> {
     retired
 }
 
-/// Splits the work into even parts, enough of them to keep every thread busy. More would only
-/// repeat the common terms, both in building and in every search.
+/// Splits the work into even parts, so that about a third of it is in memory at a time. More would
+/// only repeat the common terms, both in building and in every search.
 fn batches<'a>(files: &[&'a (String, Stamp)]) -> Vec<Vec<&'a (String, Stamp)>> {
     let total: u64 = files.iter().map(|file| weight(&file.1)).sum();
-    let count = (total / (4 * SMALL)).clamp(1, 4).max(total.div_ceil(LARGE));
+    let most = 3 * rayon::current_num_threads() as u64;
+    let count = (total / (4 * SMALL))
+        .clamp(1, most)
+        .max(total.div_ceil(LARGE));
     let count = if count > 1 {
         count.next_multiple_of(2)
     } else {

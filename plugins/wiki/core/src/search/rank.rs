@@ -56,7 +56,7 @@ pub(super) fn search<'a>(
             .iter()
             .map(String::as_str)
             .chain([page.title(), without_extension(file_name(page.path()))]);
-        let is_named = names.any(|own| own.len() <= 4 * text.len() && loose(own) == name);
+        let is_named = names.any(|own| own.len() <= 4 * text.len() && spells(own, &name));
         best.push((index, if is_named { score * 2.0 } else { score }));
     }
     keep_best(&mut best, search.limit);
@@ -109,6 +109,17 @@ pub(super) fn search<'a>(
         }
     };
     Ok(best.into_iter().zip(offsets).map(hit).collect())
+}
+
+/// Whether `loose(own)` is `name`. Most names are told apart by their first letter, without that cost.
+fn spells(own: &str, name: &str) -> bool {
+    let differs = match (own.as_bytes(), name.as_bytes()) {
+        ([first, next, ..], [wanted, ..]) if first.is_ascii_alphanumeric() && next.is_ascii() => {
+            !first.eq_ignore_ascii_case(wanted)
+        }
+        _ => false,
+    };
+    !differs && loose(own) == name
 }
 
 /// For each term of a query, the byte offsets at which it occurs in one page.
