@@ -1,6 +1,8 @@
 //! An answer as `llmwiki_agent_result`. It borrows from the answer, to be written straight out.
 
-use pontoon_engine::ask::{self, Answer, Mode};
+use std::borrow::Cow;
+
+use pontoon_engine::ask::{self, Answer, Checks, Mode};
 use pontoon_plugin_api::Error;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -19,6 +21,7 @@ pub(super) struct RunResult<'a> {
     answer: &'a str,
     orchestration_mode: &'static str,
     citations: Vec<Citation<'a>>,
+    citation_checks: Cow<'a, Checks>,
     graph: Graph<'a>,
     pub steps: Vec<Step<'a>>,
     source_bundles: [(); 0],
@@ -41,6 +44,8 @@ struct Citation<'a> {
     snippet: String,
     connection_id: &'a str,
     source_refs: &'a [String],
+    /// Whether the model that wrote the answer saw it.
+    shown: bool,
     passages: Vec<Passage<'a>>,
     #[serde(skip_serializing_if = "str::is_empty")]
     url: &'a str,
@@ -67,6 +72,10 @@ impl<'a> RunResult<'a> {
             answer: &answer.text,
             orchestration_mode: mode_name(mode),
             citations: answer.citations.iter().map(citation).collect(),
+            citation_checks: answer
+                .writing
+                .as_ref()
+                .map_or_else(Cow::default, |it| Cow::Borrowed(&it.checks)),
             graph: graph::merge(&answer.searches),
             source_bundles: [],
             diagnostics: steps
@@ -91,7 +100,7 @@ pub fn result_json(answer: &Answer, mode: Mode, request_id: &str, trace_id: &str
 }
 
 /// The model's error, if it left the question without an answer.
-pub(super) fn failure(answer: &Answer) -> Option<&Error> {
+pub(crate) fn failure(answer: &Answer) -> Option<&Error> {
     let writing = answer
         .writing
         .as_ref()
@@ -118,6 +127,7 @@ fn citation(citation: &ask::Citation) -> Citation<'_> {
             .unwrap_or_default(),
         connection_id: &citation.source_id,
         source_refs: &hit.source_refs,
+        shown: citation.shown,
         passages: passages.collect(),
         url: &hit.url,
         modified: &hit.modified,
