@@ -12,7 +12,7 @@ const SERVER: [&str; 5] = ["as", "agentbridge", "server", "--config", "bridge.ya
 /// Prints the closing events of the program that it is named after.
 const PROGRAM: &str = r#"#!/bin/sh
 cat > /dev/null
-said="$* GREETING=$GREETING"
+said=$(printf %s "$* GREETING=$GREETING" | tr -d '"\\\\')
 case $0 in
 *agy) echo "{\"event\":\"result\",\"result\":{\"status\":\"SUCCESS\",\"response\":\"$said\"}}" ;;
 *claude) echo "{\"type\":\"result\",\"subtype\":\"success\",\"result\":\"$said\"}" ;;

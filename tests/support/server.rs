@@ -51,11 +51,8 @@ impl Server {
         let ready: Value =
             serde_json::from_str(&line).unwrap_or_else(|_| panic!("not JSON: {line}"));
         assert_eq!(ready["event"], "ready");
-        let url = ready["url"]
-            .as_str()
-            .unwrap()
-            .trim_end_matches('/')
-            .to_owned();
+        // Not its `url`, which `server.public_url` can point at another machine.
+        let url = format!("http://127.0.0.1:{}", ready["port"]);
         Self {
             url,
             token: None,

@@ -192,7 +192,8 @@ impl Cli {
         let served = async {
             let app = App::new(engine.clone(), config.server.clone())?;
             app.listening_on(listener.local_addr()?);
-            terminal::line(json!({"event": "ready", "url": app.url()}));
+            let port = app.address().map(|address| address.port());
+            terminal::line(json!({"event": "ready", "url": app.url(), "port": port}));
             tracing::info!("serving MCP at {}/mcp", app.url());
             let serving =
                 async { Ok(pontoon_server::serve_mcp(app.clone(), listener, hosts).await?) };
