@@ -1,0 +1,343 @@
+#!/usr/bin/env python3
+"""Measures how Pontoon reads wikis, beside llmwiki-serve and ripgrep, and prints a Markdown table.
+
+The wikis, the judged queries and two measuring programs come from ../shared. Linux only.
+Exit status: 0 every target is met, 1 one is missed, 2 the benchmark could not run.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import shlex
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from threading import Timer
+
+ROOT = Path(__file__).resolve().parents[2]
+SHARED = ROOT.parent / "shared"
+TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
+PEER = TARGET / "peers/llmwiki-serve/bin/llmwiki-serve"
+PEER_FLAGS = ["--io-log", "off", "--refresh-interval-seconds", "3600"]
+PLAIN = {"PATH": "/usr/bin:/bin", "PONTOON_AGENTS__DISCOVER": "false"}
+SMALL, LARGE = "rustacean", "robotics-notebooks"
+ARCHIVES = {
+    SMALL: SHARED / f"wikis/{SMALL}.tar.gz",
+    LARGE: SHARED / f"wikis/{LARGE}.tar.gz",
+    "scifact": SHARED / "retrieval/scifact.tar.gz",
+}
+WIKI_BENCH, RETRIEVAL_SCORE = SHARED / "checks/wiki-bench", SHARED / "checks/retrieval-score"
+# Seconds after which a program counts as stuck.
+PATIENCE = 900
+
+
+class Failure(Exception):
+    pass
+
+
+def short(number):
+    """Three significant digits, with no exponent."""
+    return f"{number:.3g}" if number < 100 else f"{number:,.0f}"
+
+
+def output(command, **options):
+    command = list(map(str, command))
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
+    if done.returncode:
+        raise Failure(f"`{shlex.join(command)}` exited with {done.returncode}: {done.stderr}")
+    return done.stdout
+
+
+@contextlib.contextmanager
+def running(command, **options):
+    with subprocess.Popen(list(map(str, command)), **options) as child:
+        watchdog = Timer(PATIENCE, child.kill)
+        watchdog.start()
+        try:
+            yield child
+        finally:
+            watchdog.cancel()
+            child.kill()
+
+
+class Bench:
+    """The programs, a scratch folder, and the table so far."""
+
+    def __init__(self, args, scratch):
+        self.args, self.scratch = args, scratch
+        self.missed, self.loads = [], []
+
+    def unpacked(self, name):
+        if not (self.scratch / name).exists():
+            with tarfile.open(ARCHIVES[name]) as archive:
+                archive.extraction_filter = getattr(tarfile, "data_filter", None)
+                archive.extractall(self.scratch)
+        return self.scratch / name
+
+    def wiki(self, name):
+        return self.unpacked(name) / "wiki"
+
+    def environment(self):
+        """One with a new home, and so with no settings and no cache."""
+        return {**PLAIN, "HOME": tempfile.mkdtemp(dir=self.scratch)}
+
+    def server(self, peer, wiki, port):
+        """A command that serves `wiki`, and the path under which it does."""
+        if peer:
+            return [PEER, "serve", wiki, "--port", port, *PEER_FLAGS], ""
+        serve = [self.args.pontoon, "serve", "--wiki", f"bench={wiki}", "--port", port]
+        return serve, "/sources/bench"
+
+    def cold_starts(self, *cases):
+        """The medians of wiki-bench for each (peer, wiki). The cases take turns in each round."""
+
+        def once(peer, wiki):
+            command, prefix = self.server(peer, "{wiki}", "{port}")
+            command = ["env", *map("=".join, PLAIN.items()), *map(str, command)]
+            printed = output([WIKI_BENCH, wiki, shlex.join(command), "--prefix", prefix])
+            self.loads.append(os.getloadavg()[0])
+            # What never happened took for ever.
+            return {k: float("inf") if v is None else v for k, v in json.loads(printed).items()}
+
+        rounds = [[once(*case) for case in cases] for _ in range(self.args.rounds)]
+        return [
+            {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+            for runs in zip(*rounds)
+        ]
+
+    def row(self, figure, own, beside, ratio, target, met):
+        self.loads.append(os.getloadavg()[0])
+        self.missed += [] if met else [figure]
+        cells = [figure, own, beside, ratio, target if met else f"{target}: **missed**"]
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def serve(bench):
+    """Cold start, search, memory and an edit, beside llmwiki-serve."""
+    for name in (SMALL, LARGE):
+        own, peer = bench.cold_starts((False, bench.wiki(name)), (True, bench.wiki(name)))
+        for figure, key, unit, least in [
+            ("search p50", "p50_ms", "ms", 50),
+            ("first answer from cold", "ready_s", "s", 10),
+            ("peak memory", "peak_mb", "MB", 2),
+        ]:
+            ratio = peer[key] / own[key]
+            cells = f"{short(own[key])} {unit}", f"{short(peer[key])} {unit}", f"{ratio:.1f}× less"
+            bench.row(f"{name}: {figure}", *cells, f"{least}× less", ratio >= least)
+        cells = f"{own['found']:.0%}", f"{peer['found']:.0%}", "", "no fewer"
+        bench.row(f"{name}: queries with a hit", *cells, own["found"] >= peer["found"])
+        edit = f"{short(peer['edit_s'])} s" if peer["edit_s"] <= 10 else "refresh is off"
+        cells = f"{short(own['edit_s'])} s", edit, "", "0.3 s"
+        bench.row(f"{name}: an edit shows after", *cells, own["edit_s"] <= 0.3)
+
+
+def command(bench):
+    """A whole `pontoon wiki search` process with a warm cache, beside `rg -c`."""
+    wiki = shutil.copytree(bench.wiki(LARGE), bench.scratch / "edited")
+    env = bench.environment()
+    search = [bench.args.pontoon, "wiki", "search", "--wiki", wiki]
+    programs = [search, [shutil.which("rg"), "-c"]]
+
+    def milliseconds(program, query):
+        words = [*program, query] if program is search else [*program, query, wiki]
+        start = time.perf_counter()
+        # With a timeout, Python would poll for the exit and add its own delay.
+        subprocess.run(words, env=env, capture_output=True, check=True)
+        return (time.perf_counter() - start) * 1000
+
+    output([*search, "robot"], env=env)
+    queries = ["reinforcement learning", "sim2real", "强化学习", "humanoid", "力矩"]
+    pairs = [[milliseconds(it, query) for it in programs] for query in queries * 8]
+    own, grep = map(statistics.median, zip(*pairs))
+    cells = f"{short(own)} ms", f"`rg -c`: {short(grep)} ms", f"{own / grep:.1f}×", "2×"
+    bench.row(f"{LARGE}: `pontoon wiki search`, warm", *cells, own <= 2 * grep)
+
+    page = wiki / json.loads(output([*search, "--json", "robot"], env=env))["results"][0]["path"]
+    seen, edits = 0, [f"quokkaferry{number}" for number in range(10)]
+    for word in edits:
+        with page.open("a", encoding="utf-8") as file:
+            file.write(f"\n{word}\n")
+        found = subprocess.run([*search, "--json", word], env=env, capture_output=True, text=True)
+        results = json.loads(found.stdout or "{}").get("results", [])
+        seen += [wiki / hit["path"] for hit in results] == [page]
+    cells = f"{seen} of {len(edits)}", "", "", "all"
+    bench.row(f"{LARGE}: edits that the next process sees", *cells, seen == len(edits))
+
+
+def scale(bench):
+    """Ten copies of the larger wiki, beside one."""
+    copies = bench.scratch / "copies"
+    for number in range(10):
+        shutil.copytree(bench.wiki(LARGE), copies / f"copy{number}")
+    ten, one = bench.cold_starts((False, copies), (False, bench.wiki(LARGE)))
+    shutil.rmtree(copies)
+    name = f"Ten copies ({ten['pages']:,.0f} pages)"
+    for figure, key, unit in [("first answer", "ready_s", "s"), ("peak memory", "peak_mb", "MB")]:
+        ratio = ten[key] / one[key]
+        cells = f"{short(ten[key])} {unit}", f"one copy: {short(one[key])} {unit}", f"{ratio:.1f}×"
+        bench.row(f"{name}: {figure}", *cells, "12×", ratio <= 12)
+    cells = f"{short(ten['p50_ms'])} ms", f"one copy: {short(one['p50_ms'])} ms", "", "under 10 ms"
+    bench.row(f"{name}: search p50", *cells, ten["p50_ms"] < 10)
+
+
+def ranking(bench):
+    """nDCG@10 on SciFact with default settings, beside llmwiki-serve."""
+    judged = bench.unpacked("scifact")
+
+    def score(peer):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            address = probe.getsockname()
+        serve, prefix = bench.server(peer, judged / "pages", address[1])
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        with running(serve, env=bench.environment(), **quiet) as child:
+            while True:
+                if child.poll() is not None:
+                    raise Failure(f"{serve[0]} exited with {child.returncode} before it served")
+                with contextlib.suppress(ConnectionError), socket.create_connection(address):
+                    break
+                time.sleep(0.05)
+            printed = output([RETRIEVAL_SCORE, judged, f"http://127.0.0.1:{address[1]}{prefix}"])
+        return float(dict(line.rsplit(None, 1) for line in printed.splitlines())["nDCG@10"])
+
+    own, peer = score(False), "" if bench.args.alone else f"{score(True):.4f}"
+    bench.row("SciFact: nDCG@10", f"{own:.4f}", peer, "", "0.685", own >= 0.685)
+
+
+class Session:
+    """An MCP client on a child's standard streams."""
+
+    def __init__(self, child):
+        self.child, self.sent = child, 0
+        client = {"name": "bench", "version": "1"}
+        hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
+        self.request("initialize", [hello])
+        self.send({"method": "notifications/initialized"})
+
+    def send(self, message):
+        self.child.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        self.child.stdin.flush()
+
+    def request(self, method, many):
+        """Sends some requests at once, and gives their results in order."""
+        ids = range(self.sent, self.sent + len(many))
+        self.sent, results = ids.stop, {}
+        for number, params in zip(ids, many):
+            self.send({"id": number, "method": method, "params": params})
+        while len(results) < len(many):
+            line = self.child.stdout.readline()
+            reply = json.loads(line) if line else {"error": "it exited"}
+            if "error" in reply:
+                raise Failure(f"{method} failed in `pontoon mcp`: {reply['error']}")
+            if "result" in reply:
+                results[reply["id"]] = reply["result"]
+        return [results[number] for number in ids]
+
+    def call(self, tool, many):
+        """The data of each call, or None where the tool gave an error."""
+        calls = [{"name": tool, "arguments": {**it, "format": "json"}} for it in many]
+        for at in range(0, len(calls), 8):
+            for result in self.request("tools/call", calls[at : at + 8]):
+                failed = result.get("isError")
+                yield None if failed else result["structuredContent"]["wikis"][0]["result"]
+
+
+def titles(bench):
+    """Whether `find_page` puts a page first for its own title."""
+    for name in (SMALL, LARGE):
+        wiki = bench.wiki(name)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        mcp = [bench.args.pontoon, "mcp", "--wiki", wiki]
+        with running(mcp, env=bench.environment(), **pipes) as child:
+            session = Session(child)
+            pages = next(session.call("list_pages", [{}]))["pages"]
+            # The list leaves these two out.
+            hubs = [{"name": it} for it in ("index.md", "log.md") if (wiki / it).exists()]
+            pages += session.call("read_page", hubs)
+            files = sum(1 for _ in wiki.rglob("*.md"))
+            if len(pages) != files:
+                raise Failure(f"{name} has {files} pages, but {len(pages)} are served")
+            uses = Counter(page["title"] for page in pages)
+            pages = [page for page in pages if uses[page["title"]] == 1]
+            unique, count = len(pages), min(len(pages), bench.args.sample or len(pages))
+            pages = [pages[at * unique // count] for at in range(count)]
+            found = session.call("find_page", [{"topic": page["title"]} for page in pages])
+            wrong = [
+                a["path"] for a, b in zip(pages, found) if not b or b["page"]["path"] != a["path"]
+            ]
+        for path in wrong[:20]:
+            print(f"{name}: {path} is not first for its title", file=sys.stderr)
+        right = len(pages) - len(wrong)
+        sampled = f" (sampled from {unique:,})" if count < unique else ""
+        cells = f"{right:,} of {count:,}{sampled}", "", "", "99%"
+        bench.row(f"{name}: first for its own title", *cells, right >= 0.99 * len(pages))
+
+
+PARTS = {part.__name__: part for part in (serve, command, scale, ranking, titles)}
+
+
+def arguments():
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="parts:\n" + "\n".join(f"  {name:9}{it.__doc__}" for name, it in PARTS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("parts", nargs="*", metavar="PART", help="what to run (default: all)")
+    parser.add_argument("--pontoon", type=Path, help="measure this program instead of building one")
+    parser.add_argument("--rounds", type=int, default=3, help="cold starts per median (default: 3)")
+    parser.add_argument("--alone", action="store_true", help="leave the peer out of `ranking`")
+    parser.add_argument("--sample", type=int, help="try only so many `titles`, evenly spaced")
+    args = parser.parse_args()
+    args.parts = args.parts or list(PARTS)
+    for name in set(args.parts) - set(PARTS):
+        parser.error(f"there is no part `{name}`; choose from {', '.join(PARTS)}")
+    if args.rounds < 1 or (args.sample is not None and args.sample < 1):
+        parser.error("--rounds and --sample must be at least 1")
+    return args
+
+
+def prepare(args):
+    for path in (*ARCHIVES.values(), WIKI_BENCH, RETRIEVAL_SCORE):
+        if not path.exists():
+            raise Failure(f"there is no {path}; this needs ../shared beside the repository")
+    if "command" in args.parts and not shutil.which("rg"):
+        raise Failure("`command` needs rg; install ripgrep")
+    if "serve" in args.parts or ("ranking" in args.parts and not args.alone):
+        output(["tests/peers/install", "tests/peers/llmwiki-serve"], cwd=ROOT)
+    if args.pontoon is None:
+        build = ["cargo", "build", "--release", "--locked", "--package", "pontoon"]
+        subprocess.run(build, cwd=ROOT, check=True)
+    args.pontoon = (args.pontoon or TARGET / "release/pontoon").resolve(strict=True)
+
+
+def main():
+    args = arguments()
+    try:
+        prepare(args)
+        with tempfile.TemporaryDirectory() as scratch:
+            bench = Bench(args, Path(scratch))
+            print("| Figure | Pontoon | Beside it | Ratio | Target |\n|---|---|---|---|---|")
+            for name in args.parts:
+                PARTS[name](bench)
+    except (Failure, OSError, subprocess.SubprocessError) as error:
+        print(f"The wiki benchmark could not run: {error}", file=sys.stderr)
+        return 2
+    cores = len(os.sched_getaffinity(0))
+    print(
+        f"\nOn {cores} cores, at a load average of {min(bench.loads):.1f}–{max(bench.loads):.1f}."
+    )
+    for figure in bench.missed:
+        print(f"Missed: {figure}", file=sys.stderr)
+    return 1 if bench.missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
