@@ -2,6 +2,7 @@
 //!
 //! This crate is a part of the `pontoon` binary, not a library with a promise.
 
+mod a2a;
 mod address;
 mod app;
 mod body;
@@ -11,6 +12,8 @@ mod error;
 mod guards;
 mod mcp;
 mod mcp_only;
+mod openai;
+mod openapi;
 mod operations;
 mod serve;
 mod settings;

@@ -2,13 +2,13 @@
 
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::StatusCode;
-use axum::routing::get;
 use axum::serve::ListenerExt;
 use axum::{Json, Router, middleware};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use crate::{ApiError, App, bridge, console, guards, mcp, operations, sources};
+use crate::openapi::{Routes, to};
+use crate::{ApiError, App, a2a, bridge, console, guards, mcp, operations, sources};
 
 /// Serves until `app.stopping` is cancelled, then lets the requests in progress finish.
 pub async fn serve(app: App, listener: TcpListener) -> std::io::Result<()> {
@@ -29,14 +29,22 @@ pub async fn serve(app: App, listener: TcpListener) -> std::io::Result<()> {
 }
 
 fn router(app: &App) -> Router {
-    Router::new()
+    Routes::new("Host")
+        .get(
+            "/plugins",
+            plugins,
+            to("List the plugins, and what failed to load"),
+        )
         .merge(bridge::routes())
-        .merge(console::routes())
-        .merge(operations::routes())
-        .merge(sources::routes())
-        .route("/plugins", get(plugins))
-        .with_state(app.clone())
         .merge(mcp::routes(app.clone()))
+        .merge(a2a::routes())
+        .merge(crate::openai::routes())
+        .merge(sources::routes())
+        .merge(operations::routes())
+        .finish()
+        // The console's routes are its own, and no promise to others.
+        .merge(console::routes())
+        .with_state(app.clone())
         .fallback(not_found)
         .method_not_allowed_fallback(not_found)
         // The guards have applied the operator's own limit.
@@ -45,11 +53,20 @@ fn router(app: &App) -> Router {
             app.clone(),
             operations::track,
         ))
+        .layer(middleware::from_fn_with_state(app.clone(), a2a::divert))
+        .layer(middleware::from_fn_with_state(
+            app.clone(),
+            bridge::logs::io,
+        ))
         .layer(middleware::from_fn_with_state(app.clone(), guards::guard))
+        .layer(middleware::from_fn_with_state(
+            app.clone(),
+            bridge::logs::audit,
+        ))
 }
 
 async fn not_found() -> ApiError {
-    let message = "nothing is served at this path by this method; /settings.json lists the routes";
+    let message = "nothing is served at this path by this method; /openapi.json lists the routes";
     ApiError::new(StatusCode::NOT_FOUND, "not_found", message)
 }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::{Extension, RawQuery, State};
+use axum::http::HeaderMap;
 use futures_util::future::join_all;
 use pontoon_engine::{Caller, Kind};
 use serde_json::{Value, json};
@@ -65,14 +66,19 @@ pub(super) async fn health(
     Extension(caller): Extension<Caller>,
     RawQuery(query): RawQuery,
 ) -> Json<Value> {
-    let (mut health, identity) = (facts(&app), app.settings().identity());
+    Json(health_json(&app, &caller, asks_for_probe(query.as_deref())).await)
+}
+
+/// What `GET /health` gives.
+pub async fn health_json(app: &App, caller: &Caller, probing: bool) -> Value {
+    let (mut health, identity) = (facts(app), app.settings().identity());
     health["status"] = "ok".into();
     health["runtimeId"] = identity.id.into();
     health["agentRuntime"] = identity.agent_runtime.into();
-    if asks_for_probe(query.as_deref()) {
-        health["runtimeConnection"]["reachability"] = reachability(&app, &caller).await;
+    if probing {
+        health["runtimeConnection"]["reachability"] = reachability(app, caller).await;
     }
-    Json(health)
+    health
 }
 
 /// Probes every runtime at once. One that answers is enough, since the router fails over.
@@ -98,7 +104,12 @@ async fn reachability(app: &App, caller: &Caller) -> Value {
     })
 }
 
-pub(super) async fn card(State(app): State<App>) -> Json<Value> {
+pub(super) async fn card(State(app): State<App>, headers: HeaderMap) -> Json<Value> {
+    Json(crate::a2a::bridge_card(&app, &headers, description(&app)))
+}
+
+/// The card, but for how to reach the bridge.
+pub(crate) fn description(app: &App) -> Value {
     let (settings, catalog) = (app.settings(), app.engine.catalog());
     let identity = settings.identity();
     let protocols: Vec<_> = ["llmwiki-http", "mcp", "a2a"]
@@ -109,25 +120,16 @@ pub(super) async fn card(State(app): State<App>) -> Json<Value> {
         ["text/plain", "application/json"],
         ["text/markdown", "application/json"],
     );
-    let mut card = json!({
+    json!({
         "id": identity.id,
         "name": identity.name,
         "description": "Answers questions from wikis and other knowledge sources, with citations.",
         "protocol": "a2a",
-        "protocolVersion": "0.3",
         "runtime": identity.runtime,
         "agentRuntime": identity.agent_runtime,
         "provider": {"organization": identity.provider_organization, "url": app.url()},
         "version": env!("CARGO_PKG_VERSION"),
-        "url": "/message:send",
-        "supportedInterfaces": [
-            {"url": "/message:send", "protocolBinding": "HTTP+JSON", "protocolVersion": "0.3", "tenant": ""},
-        ],
         "capabilities": {
-            "streaming": false,
-            "pushNotifications": false,
-            "extensions": [],
-            "extendedAgentCard": false,
             "structuredArtifacts": true,
             "localBridge": true,
             "knowledgeSourceProtocols": protocols,
@@ -142,17 +144,6 @@ pub(super) async fn card(State(app): State<App>) -> Json<Value> {
             "inputModes": inputs,
             "outputModes": outputs,
         }],
-        "securitySchemes": {},
-        "security": [],
-        "securityRequirements": [],
-        "signatures": [],
-        "metadata": facts(&app),
-    });
-    if settings.has_token() {
-        card["securitySchemes"] =
-            json!({"bearer": {"httpAuthSecurityScheme": {"scheme": "Bearer"}}});
-        card["security"] = json!([{"bearer": []}]);
-        card["securityRequirements"] = json!([{"schemes": {"bearer": {"list": []}}}]);
-    }
-    Json(card)
+        "metadata": facts(app),
+    })
 }

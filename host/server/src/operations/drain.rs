@@ -47,6 +47,11 @@ impl App {
     }
 
     /// A drain waits until the token is dropped.
+    pub(crate) fn admit_work(&self) -> Result<TaskTrackerToken> {
+        self.admit_tool("")
+    }
+
+    /// As [`App::admit_work`], but a drain lets some tools pass.
     pub(crate) fn admit_tool(&self, name: &str) -> Result<TaskTrackerToken> {
         let token = self.requests.token();
         if self.is_draining() && !FOLLOW_UPS.contains(&name) {
@@ -56,9 +61,10 @@ impl App {
     }
 }
 
-/// Makes a drain wait for a request that starts work, or refuses it. MCP decides for each tool.
+/// Makes a drain wait for a request that starts work, or refuses it. MCP and A2A decide for each call.
 pub(crate) async fn track(State(app): State<App>, request: Request, next: Next) -> Response {
-    if super::is_read(&request) || request.uri().path() == "/mcp" {
+    let path = request.uri().path();
+    if super::is_read(&request) || path == "/mcp" || crate::a2a::drains_itself(path) {
         return next.run(request).await;
     }
     let _token = app.requests.token();
