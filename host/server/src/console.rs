@@ -1,31 +1,103 @@
-//! The settings page. It holds no data, so it needs no token; the routes that it calls do.
+//! The console. Its files hold no data, so they need no token; the routes that they call do.
+//! See `docs/console.md`.
 
-use axum::Router;
-use axum::http::header;
-use axum::response::{Html, IntoResponse};
-use axum::routing::get;
+mod markdown;
+mod runs;
+mod status;
 
-use crate::App;
+use axum::body::Bytes;
+use axum::extract::Request;
+use axum::http::{StatusCode, Uri, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use include_dir::{Dir, File, include_dir};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
-const PATH: &str = "/settings";
-const PAGE: &str = include_str!("../console/settings.html");
-const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; \
-    img-src data:; connect-src 'self'; form-action 'none'; base-uri 'none'; frame-ancestors 'none'";
+use crate::{ApiError, App};
+
+static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/console");
+
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; form-action 'none'; base-uri 'none'; frame-ancestors 'none'; \
+    require-trusted-types-for 'script'; trusted-types 'none'";
 
 pub(crate) fn routes() -> Router<App> {
-    Router::new().route(PATH, get(page))
+    let api = Router::new()
+        .route("/status", get(status::show))
+        .route("/probe", post(status::probe))
+        .route("/markdown", post(render))
+        .route("/runs", get(runs::list).post(runs::ask))
+        .route("/runs/{id}/events", get(runs::events))
+        .route("/runs/{id}/cancel", post(runs::cancel))
+        .route("/sessions/{id}", get(runs::session))
+        .layer(middleware::from_fn(uncached));
+    Router::new()
+        .route("/", get(file))
+        .route("/settings", get(file))
+        .route("/console/{file}", get(file))
+        .nest("/console/api", api)
 }
 
 pub(crate) fn is_public(path: &str) -> bool {
-    path == PATH
+    file_at(path).is_some()
 }
 
-async fn page() -> impl IntoResponse {
+fn file_at(path: &str) -> Option<&'static File<'static>> {
+    match path {
+        "/" | "/settings" => FILES.get_file("index.html"),
+        _ => FILES.get_file(
+            path.strip_prefix("/console/")
+                .filter(|it| !it.contains('/'))?,
+        ),
+    }
+}
+
+async fn file(uri: Uri) -> Result<impl IntoResponse, ApiError> {
+    let file = file_at(uri.path()).ok_or_else(|| {
+        ApiError::new(
+            StatusCode::NOT_FOUND,
+            "not_found",
+            "the console has no such file",
+        )
+    })?;
+    let media_type = match file.path().extension().and_then(|it| it.to_str()) {
+        Some("html") => "text/html; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "application/octet-stream",
+    };
+    let headers = [
+        (header::CONTENT_TYPE, media_type),
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::CACHE_CONTROL, "no-cache"),
+    ];
+    Ok((headers, file.contents()))
+}
+
+/// Keeps conversations out of the browser's cache on disk.
+async fn uncached(request: Request, next: Next) -> Response {
     (
-        [
-            (header::CONTENT_SECURITY_POLICY, POLICY),
-            (header::CACHE_CONTROL, "no-cache"),
-        ],
-        Html(PAGE),
+        [(header::CACHE_CONTROL, "no-store")],
+        next.run(request).await,
     )
+        .into_response()
+}
+
+async fn render(body: Bytes) -> Result<Json<Vec<markdown::Piece>>, ApiError> {
+    #[derive(Deserialize)]
+    struct Markdown {
+        text: String,
+    }
+    let Markdown { text } = parse(&body)?;
+    let pieces = tokio::task::spawn_blocking(move || markdown::pieces(&text));
+    pieces.await.map(Json).map_err(ApiError::internal)
+}
+
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
+    serde_json::from_value(crate::body::json(body)?).map_err(ApiError::bad_request)
 }

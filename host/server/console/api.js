@@ -1,0 +1,77 @@
+// Calls the host. Paths are relative, so the console also works under a proxy's prefix.
+
+import { field, form, h, modal } from "./dom.js";
+
+const TOKEN = "pontoon-token";
+
+/** The one prompt that all refused requests wait for. @type {?Promise<void>} */
+let signingIn = null;
+
+/** Kept until the tab closes. @param {string} token */
+export const keepToken = (token) => sessionStorage.setItem(TOKEN, token.trim());
+
+/** A header holds bytes, not letters. @param {?string} token @returns {Record<string, string>} */
+const bearing = (token) =>
+  token ? { authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}` } : {};
+
+/** @returns {Promise<void>} */
+function signIn() {
+  const input = h("input", { type: "password", required: true, autocomplete: "current-password" });
+  const check = async () => {
+    const reply = await fetch("health", { headers: bearing(input.value.trim()) });
+    if (reply.status === 401) throw new Error("That is not this host’s token.");
+    keepToken(input.value);
+    dialog.close("done");
+    return [];
+  };
+  const help = "The value of server.token. It is kept until you close this tab.";
+  const dialog = modal("prompt", "Sign in", h("h2", "", "This host needs its token"), form("Sign in", check, field("Token", input, help)));
+  return new Promise((resolve, reject) => {
+    dialog.addEventListener("close", () => {
+      signingIn = null;
+      if (dialog.returnValue) resolve();
+      else reject(new Error("The host needs its token."));
+    });
+  });
+}
+
+/** @param {string} path @param {RequestInit} options @returns {Promise<Response>} */
+async function request(path, options) {
+  const token = sessionStorage.getItem(TOKEN);
+  const headers = { "content-type": "application/json", ...bearing(token) };
+  const reply = await fetch(path, { ...options, headers }).catch(() => {
+    throw new Error("Pontoon does not answer. Check that it is running.");
+  });
+  if (reply.status === 401) {
+    if (token === sessionStorage.getItem(TOKEN)) await (signingIn ??= signIn());
+    return request(path, options);
+  }
+  if (reply.ok) return reply;
+  const body = await reply.json().catch(() => ({}));
+  throw new Error(body.error?.message ?? body.detail ?? `Pontoon answered with status ${reply.status}.`);
+}
+
+/** @template T @param {string} path @returns {Promise<T>} */
+export const get = async (path) => (await request(path, {})).json();
+
+/** @template T @param {"POST" | "PUT"} method @param {string} path @param {object} [body] @returns {Promise<T>} */
+export const send = async (method, path, body = {}) => (await request(path, { method, body: JSON.stringify(body) })).json();
+
+/** @returns {Promise<import("./types.js").Status>} */
+export const getStatus = () => get("console/api/status");
+
+/** @returns {Promise<import("./types.js").Probes>} */
+export const probe = () => send("POST", "console/api/probe");
+
+/** A run's events from its start. `EventSource` cannot send a token.
+ * @param {string} id @param {AbortSignal} signal @returns {AsyncGenerator<import("./types.js").RunEvent>} */
+export async function* follow(id, signal) {
+  const reply = await request(`console/api/runs/${encodeURIComponent(id)}/events`, { signal });
+  const reader = reply.body?.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let read = await reader?.read(); read && !read.done; read = await reader?.read()) {
+    const lines = (rest + read.value).split("\n");
+    rest = lines.pop() ?? "";
+    for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
+  }
+}

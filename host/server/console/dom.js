@@ -1,0 +1,108 @@
+// Makes elements. Strings always become text nodes, never markup.
+
+/** @typedef {Node | string | false | null | undefined} Child */
+/** @typedef {"good" | "warn" | "bad" | "plain"} Tone */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} K
+ * @param {K} tag
+ * @param {string | Partial<HTMLElementTagNameMap[K]>} [properties] A string is its class.
+ * @param {Child[]} children
+ */
+export function h(tag, properties = {}, ...children) {
+  const element = document.createElement(tag);
+  Object.assign(element, typeof properties === "string" ? properties && { className: properties } : properties);
+  fill(element, ...children);
+  return element;
+}
+
+/** @param {Element} element @param {Child[]} children */
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flatMap((child) => (child ? [child] : [])));
+}
+
+/** @param {Tone} tone @param {string} text */
+export const badge = (tone, text) => h("span", `badge ${tone}`, text);
+
+/** @param {Tone} tone @param {Child[]} children */
+export const notice = (tone, ...children) =>
+  h("p", { className: `notice ${tone}`, role: tone === "bad" ? "alert" : null }, ...children);
+
+/** @param {unknown} error */
+export const failure = (error) => notice("bad", sentence(error instanceof Error ? error.message : String(error)));
+
+/** @param {string} text */
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** @param {string} title @param {string} about @param {Child} [action] */
+export const heading = (title, about, action) =>
+  h("header", "heading", h("div", "", h("h1", "", title), h("p", "muted", about)), action);
+
+/** @param {?number | undefined} ms */
+export function duration(ms) {
+  if (ms === null || ms === undefined) return "–";
+  if (ms < 1) return "<1 ms";
+  return ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
+}
+
+/** @param {number} number @param {string} noun */
+export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
+/** On a narrow screen each row becomes a card. @param {string[]} columns @param {Child[][]} rows */
+export function table(columns, rows) {
+  /** @param {Child} content @param {number} at */
+  const cell = (content, at) => {
+    const element = h("td", "", content);
+    element.dataset.label = columns[at];
+    return element;
+  };
+  const head = h("tr", "", ...columns.map((name) => h("th", { scope: "col" }, name)));
+  const body = rows.map((row) => h("tr", "", ...row.map(cell)));
+  return h("table", "data", h("thead", "", head), h("tbody", "", ...body));
+}
+
+let fields = 0;
+
+/** @param {string} label @param {HTMLElement} control @param {string} [help] */
+export function field(label, control, help) {
+  control.id = `field-${++fields}`;
+  if (help) control.setAttribute("aria-describedby", `${control.id}-help`);
+  const note = help && h("small", { id: `${control.id}-help` }, help);
+  return h("div", "field", h("label", { htmlFor: control.id }, label), control, note);
+}
+
+/** A form that shows what its action returns or throws.
+ * @param {string} verb @param {() => Promise<Child[]>} action @param {Child[]} children */
+export function form(verb, action, ...children) {
+  const [button, outcome] = [h("button", "primary", verb), h("div", { className: "stack", role: "status" })];
+  const element = h("form", "stack", ...children, h("div", "", button), outcome);
+  element.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    // Disabling the button would drop the keyboard's focus.
+    if (button.ariaDisabled) return;
+    button.ariaDisabled = "true";
+    fill(outcome);
+    fill(outcome, ...(await action().catch((error) => [failure(error)])));
+    button.ariaDisabled = null;
+  });
+  return element;
+}
+
+/** Opens a modal, which is removed once closed. @param {string} kind @param {string} name @param {Child[]} children */
+export function modal(kind, name, ...children) {
+  const dialog = h("dialog", { className: kind, ariaLabel: name }, ...children);
+  dialog.addEventListener("close", () => dialog.remove());
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
+/** Runs `work` again and again while the page is open and in sight.
+ * @param {number} ms @param {AbortSignal} signal @param {() => Promise<void>} work */
+export function every(ms, signal, work) {
+  setTimeout(async () => {
+    if (signal.aborted) return;
+    if (!document.hidden) await work();
+    every(ms, signal, work);
+  }, ms);
+}

@@ -1,0 +1,97 @@
+// What stands behind an answer: the checks, the pages, the steps and the graph.
+
+/** @import { Checks, Citation, Result, Step } from "./types.js" */
+import { badge, count, duration, fill, h, notice, sentence } from "./dom.js";
+import { graph } from "./graph.js";
+import { openPage, place } from "./reader.js";
+
+/** @param {Citation[]} citations @param {?number} number */
+export function citationButton(citations, number) {
+  const citation = citations[(number ?? 0) - 1];
+  if (!citation) return null;
+  const ariaLabel = `Citation ${number}: ${citation.title}`;
+  return h("button", { className: "cite", ariaLabel, title: citation.title, onclick: () => openPage(citation) }, String(number));
+}
+
+/** @param {Checks} checks @param {Citation[]} citations */
+export function verdicts({ quotations, removed, repaired }, citations) {
+  const notes = [
+    removed.length && `Removed ${count(removed.length, "citation")} that pointed nowhere.`,
+    repaired && `Repaired the form of ${count(repaired, "citation")}.`,
+    quotations.length && "A found quotation shows that the words exist, not that they support the claim.",
+  ].filter(Boolean);
+  if (!notes.length) return null;
+  const rows = quotations.map(({ text, citation, found }) =>
+    h("li", "", found ? badge("good", "Quote found") : badge("bad", "Quote not found"), h("span", "", h("q", "", text), " ", citationButton(citations, citation))),
+  );
+  return h("div", "verdicts stack", h("ul", "stack", ...rows), h("small", "", notes.join(" ")));
+}
+
+/** @param {Citation[]} citations @param {Set<number>} cited */
+function pages(citations, cited) {
+  const hasModel = citations.some((it) => it.shown);
+  const rows = citations.map((citation, at) => {
+    const isCited = cited.has(at + 1);
+    const note = isCited ? badge("good", "Cited") : hasModel && !citation.shown && badge("plain", "Not shown to the model");
+    const about = h("span", "about", h("span", "row", h("strong", "", citation.title), note), h("small", "", place(citation)), h("span", "snippet", citation.snippet));
+    const button = h("button", { onclick: () => openPage(citation) }, h("span", "cite", String(at + 1)), about);
+    return { isCited, row: h("li", "", button) };
+  });
+  const [first, rest] = [true, false].map((wanted) => rows.filter((it) => it.isCited === wanted).map((it) => it.row));
+  if (!first.length || !rest.length) return h("ul", "found", ...first, ...rest);
+  const more = h("details", "", h("summary", "", `${count(rest.length, "more page")} found`), h("ul", "found", ...rest));
+  return h("div", "", h("ul", "found", ...first), more);
+}
+
+/** @param {Step} step */
+function moment({ label, status, detail, latencyMs, route, usage, limitations = [] }) {
+  const failed = status === "error";
+  const notes = [
+    (failed || !route?.chosen) && sentence(detail),
+    route?.chosen && `Routed to ${route.chosen}: ${route.reason}`,
+    ...(route?.passedOver ?? []).map((it) => `Passed over ${it.name}: ${it.reason}`),
+    usage && `${usage.model} · ${usage.inputTokens} tokens in, ${usage.outputTokens} out`,
+    ...limitations,
+  ];
+  const title = h("div", "row", h("strong", "", label), failed && badge("bad", "Failed"), latencyMs !== undefined && h("small", "", duration(latencyMs)));
+  return h("li", failed ? "failed" : "", title, ...notes.map((note) => note && h("small", "", note)));
+}
+
+/** @param {[string, () => HTMLElement][]} entries */
+function tabs(entries) {
+  const panel = h("div", { role: "tabpanel" });
+  /** @param {number} chosen */
+  const choose = (chosen) => {
+    buttons.forEach((it, at) => Object.assign(it, { ariaSelected: String(at === chosen), tabIndex: at === chosen ? 0 : -1 }));
+    panel.ariaLabel = entries[chosen][0];
+    fill(panel, entries[chosen][1]());
+  };
+  /** @type {HTMLButtonElement[]} */
+  const buttons = entries.map(([name], at) => {
+    const button = h("button", { role: "tab", onclick: () => choose(at) }, name);
+    button.addEventListener("keydown", ({ key }) => {
+      if (key !== "ArrowLeft" && key !== "ArrowRight") return;
+      const next = (at + (key === "ArrowLeft" ? entries.length - 1 : 1)) % entries.length;
+      choose(next);
+      buttons[next].focus();
+    });
+    return button;
+  });
+  choose(0);
+  return h("div", "evidence", h("div", { role: "tablist", ariaLabel: "Evidence" }, ...buttons), panel);
+}
+
+/** @param {Result} result @param {Set<number>} cited The numbers that the answer uses. */
+export function evidence(result, cited) {
+  /** @type {[string, () => HTMLElement][]} */
+  const entries = [["Steps", () => h("ol", "timeline", ...result.steps.map(moment))]];
+  if (result.citations.length) {
+    entries.unshift(["Pages", () => pages(result.citations, cited)]);
+    entries.push(["Graph", () => graph(result, cited)]);
+  }
+  return tabs(entries);
+}
+
+/** @param {Result} result */
+export const troubles = (result) =>
+  result.diagnostics.map((it) => notice("warn", h("strong", "", it.subject), ` failed: ${it.message}. ${sentence(it.remediation)}.`));

@@ -1,0 +1,93 @@
+// A picture of the evidence: the pages found on the left, and what they link to on the right.
+
+/** @import { GraphNode, Result } from "./types.js" */
+import { h } from "./dom.js";
+import { openPage } from "./reader.js";
+
+const [MOST, ROW, WIDTH, LEFT, RIGHT, LONGEST_LABEL] = [12, 34, 340, 140, 216, 17];
+
+/** @param {string} tag @param {Record<string, string | number>} attributes @param {(Node | string)[]} children */
+function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.append(...children);
+  return element;
+}
+
+/** Wide scripts take two places a letter. @param {string} label */
+function shortened(label) {
+  let [kept, room] = ["", LONGEST_LABEL];
+  for (const letter of label) {
+    room -= letter >= "\u2e80" ? 2 : 1;
+    if (room < 0) return `${kept.trimEnd()}…`;
+    kept += letter;
+  }
+  return kept;
+}
+
+/** @param {Result} result @param {Set<number>} cited The numbers that the answer uses. */
+export function graph({ graph: { nodes, edges }, citations }, cited) {
+  const found = citations
+    .map((citation, at) => {
+      /** @param {GraphNode} it */
+      const isPage = (it) => it.metadata.connectionId === citation.connectionId && it.path && it.path === citation.path;
+      const node = nodes.find((it) => it.id === citation.id) ?? nodes.find(isPage);
+      return { id: node?.id ?? citation.id, citation, number: at + 1 };
+    })
+    .toSorted((a, b) => Number(cited.has(b.number)) - Number(cited.has(a.number)))
+    .slice(0, MOST);
+  const rows = new Map(found.map((it, at) => [it.id, at]));
+  /** The rows that each other node is linked with. @type {Map<string, number[]>} */
+  const links = new Map();
+  for (const { source, target } of edges) {
+    for (const [here, there] of [[source, target], [target, source]]) {
+      const row = rows.get(here);
+      if (row !== undefined && !rows.has(there)) links.set(there, [...(links.get(there) ?? []), row]);
+    }
+  }
+  /** @param {GraphNode} node */
+  const linked = (node) => links.get(node.id) ?? [];
+  /** @param {GraphNode} node */
+  const middle = (node) => linked(node).reduce((sum, row) => sum + row, 0) / linked(node).length;
+  const around = nodes.filter((it) => links.has(it.id)).toSorted((a, b) => linked(b).length - linked(a).length);
+  // Ordering by the mean row of a node's links keeps crossings few.
+  const near = around.slice(0, MOST).toSorted((a, b) => middle(a) - middle(b));
+
+  const height = Math.max(found.length, near.length) * ROW;
+  /** @param {{id: string}[]} column @param {number} x @returns {[string, number[]][]} */
+  const spread = (column, x) => column.map((it, at) => [it.id, [x, ((at + 0.5) * height) / column.length]]);
+  const points = new Map([...spread(found, LEFT), ...spread(near, RIGHT)]);
+  const strong = new Set(found.filter((it) => cited.has(it.number)).map((it) => it.id));
+  const lines = edges.flatMap(({ source, target, relation }) => {
+    const [from, to] = [points.get(source), points.get(target)];
+    if (!from || !to || (from[0] === RIGHT && to[0] === RIGHT)) return [];
+    const bend = (LEFT + RIGHT) / 2;
+    const d = `M${from} C${bend},${from[1]} ${bend},${to[1]} ${to}`;
+    return [svg("path", { d, class: strong.has(source) || strong.has(target) ? "cited" : "" }, svg("title", {}, relation))];
+  });
+  const pages = found.map(({ id, citation, number }) => {
+    const [x, y] = points.get(id) ?? [0, 0];
+    const node = svg(
+      "g",
+      { class: cited.has(number) ? "page cited" : "page", role: "button", tabindex: 0, transform: `translate(${x} ${y})` },
+      svg("title", {}, citation.title),
+      svg("circle", { r: 10 }),
+      svg("text", { class: "number", "text-anchor": "middle" }, String(number)),
+      svg("text", { x: -16, "text-anchor": "end" }, shortened(citation.title)),
+    );
+    node.addEventListener("click", () => openPage(citation));
+    node.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" && event.key !== " ") return;
+      event.preventDefault();
+      openPage(citation);
+    });
+    return node;
+  });
+  const others = near.map(({ id, label }) =>
+    svg("g", { transform: `translate(${points.get(id)})` }, svg("title", {}, label), svg("circle", { r: 4 }), svg("text", { x: 10 }, shortened(label))),
+  );
+  const hidden = citations.length - found.length + around.length - near.length;
+  const caption = `Numbered pages were found, and filled ones are cited.${hidden ? ` ${hidden} more are not drawn.` : ""}`;
+  const picture = svg("svg", { viewBox: `0 0 ${WIDTH} ${height}`, role: "group", "aria-label": "Evidence graph" }, ...lines, ...others, ...pages);
+  return h("figure", "graph", picture, h("figcaption", "", h("small", "", caption)));
+}

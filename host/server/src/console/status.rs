@@ -1,0 +1,70 @@
+//! The state of the plugins, their adapters and the sources.
+
+use std::time::{Duration, Instant};
+
+use axum::Json;
+use axum::extract::{Extension, State};
+use futures_util::future::{join, join_all};
+use pontoon_engine::{Caller, Instance, SourceRef};
+use pontoon_plugin_api::Object;
+use serde_json::{Value, json};
+
+use crate::App;
+use crate::sources::usual;
+
+const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(super) async fn show(State(app): State<App>) -> Json<Value> {
+    let (catalog, work) = (app.engine.catalog(), app.engine.work().borrow().clone());
+    let adapter = |it: &Instance| {
+        json!({
+            "name": it.name,
+            "type": it.type_name(),
+            "kinds": it.kinds(),
+            "weight": it.weight(),
+            "vitals": it.vitals.report(),
+            "work": work.get(&it.name),
+        })
+    };
+    let registered = &catalog.settings.sources.registered;
+    let source = |it: SourceRef| {
+        json!({
+            "id": it.id,
+            "name": it.name,
+            "registered": registered.iter().any(|entry| entry.id == it.id),
+            "servedAs": it.replicas().first().filter(|_| it.remote().is_none())
+                .map(|first| first.options.replica_of.as_ref().unwrap_or(&first.name)),
+        })
+    };
+    let registered = registered
+        .iter()
+        .map(|it| json!({"id": it.id, "name": it.name, "protocol": it.protocol}));
+    Json(json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "plugins": catalog.plugins,
+        "problems": catalog.problems,
+        "adapters": catalog.instances.iter().map(|it| adapter(it)).collect::<Value>(),
+        "sources": usual(&app).map(source).collect::<Value>(),
+        "registered": registered.collect::<Value>(),
+    }))
+}
+
+/// Contacts everything. Adapters keep the outcome in their vitals; a registered source has none, so
+/// each source's outcome is the reply.
+pub(super) async fn probe(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+) -> Json<Object> {
+    let (engine, catalog) = (&app.engine, app.engine.catalog());
+    let cx = &engine.context(&caller).with_timeout(PROBE_TIMEOUT);
+    let sources = usual(&app).map(|source| async move {
+        let started = Instant::now();
+        let probed = engine.call_source(cx, &source, |it, cx| async move { it.probe(&cx).await });
+        let error = probed.await.result.err().map(|error| error.to_string());
+        let latency = started.elapsed().as_secs_f64() * 1000.0;
+        (source.id, json!({"error": error, "latencyMs": latency}))
+    });
+    let adapters = join_all(catalog.instances.iter().map(|it| engine.probe(cx, it)));
+    let (sources, _) = join(join_all(sources), adapters).await;
+    Json(sources.into_iter().collect())
+}
