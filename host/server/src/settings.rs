@@ -26,6 +26,12 @@ pontoon_engine::settings_table! {
         pub drafts: bool,
         /// How long requests in progress get to finish when the host is told to stop.
         pub drain: Span = Span::secs(30),
+        /// Unset means `direct` for `pontoon serve`, and `minimal` elsewhere.
+        pub mcp_tool_exposure: Option<crate::bridge::tools::Exposure>,
+        /// Prints a line of counts for each request.
+        pub audit_log: bool,
+        pub io_log: crate::bridge::IoLog,
+        pub io_log_path: Option<std::path::PathBuf>,
         pub profile: Profile,
         /// This and the next four replace what the profile says, unless they are empty.
         pub runtime_id: String,

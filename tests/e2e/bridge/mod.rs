@@ -1,10 +1,15 @@
 //! The bridge protocol of `pontoon serve`.
 
+mod citations;
 mod guards;
 mod mistakes;
+mod openapi;
+mod options;
 mod runs;
 mod settings;
 mod sources;
+mod stand_in;
+mod tools;
 
 use support::{Home, Reply, Value};
 

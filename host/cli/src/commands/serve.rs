@@ -11,7 +11,7 @@ use crate::config::{Layer, Loader};
 use crate::lifecycle::{self, Lifecycle};
 use crate::{host, terminal};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Args {
     /// The address to listen on [default: 127.0.0.1]
     #[arg(long)]
@@ -24,7 +24,16 @@ pub struct Args {
     pub write: bool,
 }
 
-pub async fn run(mut base: Loader, args: Args) -> anyhow::Result<ExitCode> {
+pub async fn run(base: Loader, args: Args) -> anyhow::Result<ExitCode> {
+    let bridge = Bridge::read(&base).and_then(Bridge::with_variables);
+    run_with(base, args, bridge).await
+}
+
+pub async fn run_with(
+    mut base: Loader,
+    args: Args,
+    bridge: anyhow::Result<Bridge>,
+) -> anyhow::Result<ExitCode> {
     let flags = [
         ("host", json!(args.host)),
         ("port", json!(args.port)),
@@ -38,7 +47,7 @@ pub async fn run(mut base: Loader, args: Args) -> anyhow::Result<ExitCode> {
             &format!("--{name}"),
         );
     }
-    let bridge = match Bridge::read(&base).and_then(Bridge::with_variables) {
+    let bridge = match bridge {
         Ok(bridge) => bridge,
         Err(error) => return Ok(refuse(&error)),
     };
@@ -84,7 +93,7 @@ pub async fn run(mut base: Loader, args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// Deployments of the bridge expect 1, not 2, when its settings keep it from starting.
-fn refuse(error: &anyhow::Error) -> ExitCode {
+pub fn refuse(error: &anyhow::Error) -> ExitCode {
     terminal::error(format_args!("{error:#}"));
     ExitCode::from(1)
 }

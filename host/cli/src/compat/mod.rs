@@ -4,6 +4,7 @@ mod agentbridge;
 pub mod anthropic;
 pub mod bridge;
 mod llm_wiki_mcp;
+mod llmwiki_agent_bridge;
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -21,6 +22,7 @@ type Main = fn(Vec<OsString>) -> anyhow::Result<ExitCode>;
 const TOOLS: &[(&str, Main)] = &[
     ("agentbridge", agentbridge::main),
     ("llm-wiki-mcp", llm_wiki_mcp::main),
+    ("llmwiki-agent-bridge", llmwiki_agent_bridge::main),
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {

@@ -203,14 +203,11 @@ impl Repairer {
         let (numbers, words, rest) =
             match after.strip_prefix('(').map(|target| target.split_once(')')) {
                 Some(None) => return wait,
-                Some(Some((target, rest))) => match target
-                    .trim()
-                    .strip_prefix(TARGET)
-                    .and_then(|number| number.parse().ok())
-                {
-                    Some(number) => (
-                        vec![number],
-                        Some(label).filter(|label| numbers_in(label).is_none()),
+                Some(Some((target, rest))) => match linked(label, target.trim()) {
+                    Some(numbers) => (
+                        numbers,
+                        Some(label)
+                            .filter(|label| !label.is_empty() && numbers_in(label).is_none()),
                         rest,
                     ),
                     None => return Some(None),
@@ -279,8 +276,26 @@ impl Repairer {
     }
 }
 
-fn anchor(number: usize) -> String {
+pub(super) fn anchor(number: usize) -> String {
     format!("[{number}]({TARGET}{number})")
+}
+
+/// The citations that a link means; none if it is an ordinary link.
+fn linked(label: &str, target: &str) -> Option<Vec<usize>> {
+    let (targets, labels) = (numbers_in(target), numbers_in(label).unwrap_or_default());
+    if !(target.starts_with(TARGET)
+        || target.trim_start_matches('#').starts_with("citation") && targets.is_some())
+    {
+        return None;
+    }
+    let large = || Some(vec![target.strip_prefix(TARGET)?.parse().ok()?]);
+    // `[1, 2](#citation-1)` cites both.
+    Some(
+        targets
+            .or_else(large)
+            .filter(|targets| !targets.iter().all(|it| labels.contains(it)))
+            .unwrap_or(labels),
+    )
 }
 
 /// The end of the code span that opens with `run` backticks.
@@ -357,6 +372,10 @@ mod tests {
                 "See the rule <2>, <3>",
             ),
             ("Stop![1](#citation-1)", "Stop! <1>"),
+            (
+                "Fog [1, 2](#citation-1), [3](citation-3), [2](#citation-n)",
+                "Fog <1> <2>, <3>, <2>",
+            ),
             ("- item\n\n    more [1]", "- item\n\n    more <1>"),
         ] {
             assert_eq!(short(written), repaired);

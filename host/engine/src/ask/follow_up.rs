@@ -44,6 +44,8 @@ pub(super) fn merge(mut alone: Found, together: Found, limit: usize) -> Found {
     if scored.is_empty() {
         return together;
     }
+    alone.graph.nodes.extend(together.graph.nodes);
+    alone.graph.edges.extend(together.graph.edges);
     for (rank, hit) in together.hits.into_iter().enumerate() {
         match scored
             .iter_mut()

@@ -6,19 +6,19 @@ mod extract;
 mod follow_up;
 mod prompt;
 mod quotes;
+mod search;
 mod text;
 mod writer;
 
-use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use futures_util::future::{OptionFuture, join, join_all};
 use pontoon_plugin_api::prelude::*;
 
 pub use self::evidence::Citation;
 pub use self::quotes::{Checks, Quotation};
+pub use self::search::{Expansion, Retrieval, Search};
 pub use self::text::snippet;
-use crate::router::{Route, Routed};
+use crate::router::Route;
 use crate::{Engine, Kind, SourceRef};
 
 #[derive(Clone, Default)]
@@ -34,6 +34,8 @@ pub struct Question {
     pub sources: Option<Vec<(SourceRef, Query)>>,
     /// Also asks the sources for their graphs.
     pub graph: bool,
+    pub retrieval: Option<Retrieval>,
+    pub expansion: Option<Expansion>,
     /// The runtime or agent that writes the answer, instead of the router's choice.
     pub writer: Option<String>,
     /// Facts about the conversation that the client wants the model to see.
@@ -75,16 +77,6 @@ pub enum Basis {
     ModelFailed,
 }
 
-pub struct Search {
-    pub source: SourceRef,
-    pub elapsed: Duration,
-    pub route: Route,
-    /// What it gave besides hits, which have become citations.
-    pub result: Result<Found>,
-    /// Which of the answer's citations are its.
-    pub citations: Range<usize>,
-}
-
 pub struct Writing {
     /// The writer that was asked for by name, even if it could not be reached.
     pub named: Option<String>,
@@ -118,8 +110,7 @@ impl Engine {
             .hint("choose fewer, or raise `limits.sources_per_question`"));
         }
 
-        let search = |(source, query)| self.search(cx, &question, source, query);
-        let mut searches = join_all(sources.into_iter().map(search)).await;
+        let mut searches = self.search_all(cx, &question, &sources).await?;
         let mut citations = evidence::cite(&mut searches);
         let ranked = evidence::fuse(&citations, &searches);
         let writer = question
@@ -174,56 +165,5 @@ impl Engine {
             searches,
             writing,
         })
-    }
-
-    async fn search(
-        &self,
-        cx: &Context,
-        question: &Question,
-        source: SourceRef,
-        mut query: Query,
-    ) -> Search {
-        let settings = self.settings();
-        query.text = question.text.trim().to_owned();
-        query.context = question.graph;
-        if query.limit == 0 {
-            query.limit = settings.ask.pages;
-        }
-        if query.passage_chars == 0 {
-            query.passage_chars = settings.ask.passage_chars;
-        }
-        let (started, limit) = (Instant::now(), query.limit as usize);
-        let ask = async |query: Query| {
-            let query = &query;
-            self.call_source(cx, &source, |it, cx| async move {
-                it.search(&cx, query.clone()).await
-            })
-            .await
-        };
-        let wider = follow_up::with_conversation(question)
-            .filter(|_| query.mode != Some(SearchMode::Literal));
-        let wider = OptionFuture::from(wider.map(|text| Box::pin(ask(query.clone().text(text)))));
-        let (Routed { mut result, route }, wider) = join(ask(query), wider).await;
-        if let Some(Ok(together)) = wider.map(|routed| routed.result) {
-            result = result.map(|alone| follow_up::merge(alone, together, limit));
-        }
-        if cx.is_streaming() {
-            let outcome = match &result {
-                Ok(found) => format!("{} found", found.hits.len()),
-                Err(error) => error.message.clone(),
-            };
-            cx.emit(Event::progress(format!(
-                "Searched {}: {outcome}",
-                source.name
-            )))
-            .await;
-        }
-        Search {
-            source,
-            elapsed: started.elapsed(),
-            route,
-            result,
-            citations: 0..0,
-        }
     }
 }

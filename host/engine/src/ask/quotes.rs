@@ -7,7 +7,7 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::Citation;
-use super::anchors::Repairer;
+use super::anchors::{Repairer, anchor};
 use super::text::readable;
 
 const MARKS: [(char, char); 6] = [
@@ -30,6 +30,35 @@ pub struct Checks {
     pub quotations: Vec<Quotation>,
 }
 
+impl Checks {
+    /// What a reader should be warned of, in a sentence each.
+    pub fn warnings(&self) -> Vec<String> {
+        let numbers: Vec<_> = self
+            .removed
+            .iter()
+            .map(|number| format!("[{number}]"))
+            .collect();
+        let removed = (!numbers.is_empty()).then(|| {
+            format!(
+                "the model cited evidence that it was not given; removed: {}",
+                numbers.join(" ")
+            )
+        });
+        let unfound = self
+            .quotations
+            .iter()
+            .filter(|it| !it.found)
+            .map(|it| match it.citation {
+                Some(number) => format!(
+                    "the quotation “{}” is not in the passages of [{number}]",
+                    it.text
+                ),
+                None => format!("the quotation “{}” cites nothing", it.text),
+            });
+        removed.into_iter().chain(unfound).collect()
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Quotation {
     pub text: String,
@@ -41,20 +70,20 @@ pub struct Quotation {
 
 pub(super) fn check(answer: &Repairer, citations: &[Citation]) -> Checks {
     let judge = |range: Range<usize>| {
-        let text = answer.text[range.clone()].trim();
+        let text = without_anchors(answer, range.clone());
         let cited = cited_by(answer, range);
         let holder = cited
             .iter()
-            .find(|&&number| citations.get(number - 1).is_some_and(|it| holds(it, text)));
+            .find(|&&number| citations.get(number - 1).is_some_and(|it| holds(it, &text)));
         Quotation {
-            text: text.into(),
+            text,
             citation: holder.or(cited.first()).copied(),
             found: holder.is_some(),
         }
     };
     let quotations = quoted(answer)
         .into_iter()
-        .take(MOST_QUOTES)
+        .take(if citations.is_empty() { 0 } else { MOST_QUOTES })
         .map(judge)
         .collect();
     Checks {
@@ -98,7 +127,7 @@ fn quoted(answer: &Repairer) -> Vec<Range<usize>> {
         text.split_whitespace().count() >= 3
             || text.chars().filter(|c| *c >= '\u{2e80}').count() >= 6
     };
-    ranges.retain(|range| is_phrase(&answer.text[range.clone()]));
+    ranges.retain(|range| is_phrase(&without_anchors(answer, range.clone())));
     ranges
 }
 
@@ -131,22 +160,13 @@ fn cited_by(answer: &Repairer, quote: Range<usize>) -> Vec<usize> {
 
 /// An ellipsis may stand for words left out.
 fn holds(citation: &Citation, quote: &str) -> bool {
-    let letters = |text: &str| {
-        text.chars()
-            .filter(|c| c.is_alphanumeric())
-            .flat_map(char::to_lowercase)
-            .collect::<String>()
-    };
-    let parts: Vec<_> = quote
-        .split("...")
-        .flat_map(|part| part.split('…'))
-        .map(letters)
-        .collect();
+    let parts = quote.split("...").flat_map(|part| part.split('…'));
+    let parts: Vec<_> = parts.map(words).filter(|part| part != " ").collect();
     let has_all = |text: String| {
         parts
             .iter()
-            .try_fold(text.as_str(), |rest, part| {
-                Some(rest.split_once(part.as_str())?.1)
+            .try_fold(0, |from, part| {
+                Some(from + text[from..].find(part)? + part.len() - 1)
             })
             .is_some()
     };
@@ -155,9 +175,38 @@ fn holds(citation: &Citation, quote: &str) -> bool {
         .passages
         .iter()
         .map(|passage| readable(&passage.text));
-    let forms = passages.flat_map(|text| [letters(&without_targets(&text)), letters(&text)]);
-    parts.iter().any(|part| !part.is_empty())
-        && forms.chain([letters(&citation.hit.title)]).any(has_all)
+    let forms = passages.flat_map(|text| [words(&without_targets(&text)), words(&text)]);
+    !parts.is_empty() && forms.chain([words(&citation.hit.title)]).any(has_all)
+}
+
+/// Lower-case words with a space around each, so that "safe" is not found in "unsafe". In scripts
+/// that use no spaces, each character is a word.
+fn words(text: &str) -> String {
+    let mut words = String::from(" ");
+    for c in text
+        .chars()
+        .filter(|c| !"*_`[]'’".contains(*c))
+        .chain([' '])
+    {
+        let stands_alone = c >= '\u{2e80}' || ('\u{e00}'..'\u{1100}').contains(&c);
+        if (stands_alone || !c.is_alphanumeric()) && !words.ends_with(' ') {
+            words.push(' ');
+        }
+        if c.is_alphanumeric() {
+            words.extend(c.to_lowercase().chain(stands_alone.then_some(' ')));
+        }
+    }
+    words
+}
+
+/// A part of the answer, without the anchors that a model put inside it.
+fn without_anchors(answer: &Repairer, range: Range<usize>) -> String {
+    let (mut text, mut from) = (String::new(), range.start);
+    for &(at, number) in answer.anchors.iter().filter(|(at, _)| range.contains(at)) {
+        text += answer.text[from..at].trim_end();
+        from = (at + anchor(number).len()).min(range.end);
+    }
+    (text + &answer.text[from..range.end]).trim().into()
 }
 
 /// A quotation has a link's words, and not its address.
@@ -214,6 +263,14 @@ mod tests {
         );
         assert_eq!(verdicts("It \"sails on in fog\" [1]."), [(Some(1), false)]);
         assert_eq!(verdicts("「在大雾中停航」[1, 2]"), [(Some(2), true)]);
+        assert_eq!(
+            verdicts("It \"stays moored in fog [1].\""),
+            [(Some(1), true)]
+        );
+        assert_eq!(
+            verdicts("It \"stays moored in fog until no\" [1]"),
+            [(Some(1), false)]
+        );
         assert_eq!(verdicts("> The ferry stays moored [1]"), [(Some(1), true)]);
         assert_eq!(verdicts("A \"term\" and `\"code in some quotes\"` [1]"), []);
         assert_eq!(verdicts("\"stays moored in fog\""), [(None, false)]);

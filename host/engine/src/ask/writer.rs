@@ -83,8 +83,7 @@ impl Engine {
             let mut repairer = std::mem::take(&mut *lock(&checked.repairer));
             let shown = std::mem::take(&mut *lock(&shown));
             let (written, sent) = (std::mem::take(&mut reply.text), repairer.text.len());
-            // A runtime may stream only some of its reply, or none.
-            repairer.push(written.strip_prefix(&heard).unwrap_or_default());
+            repairer.push(&unheard(&heard, &written));
             repairer.finish();
             if repairer.text.len() > sent && cx.is_streaming() {
                 cx.emit(Event::text(&repairer.text[sent..])).await;
@@ -142,7 +141,30 @@ impl Engine {
     }
 }
 
+/// The part of a reply that was not streamed. A runtime may stream only some of it, or none, and
+/// an agent may stream its remarks and give the answer only at the end.
+fn unheard(heard: &str, written: &str) -> String {
+    let bare = |text: &str| text.split_whitespace().collect::<String>();
+    match written.strip_prefix(heard) {
+        Some(rest) => rest.into(),
+        None if bare(heard).contains(&bare(written)) => String::new(),
+        None => format!("\n\n{written}"),
+    }
+}
+
 /// The bridge's `deepagents-acp` adapter serves callers without a token, as it does in the bridge.
 fn is_bridges_own(agent: &Instance, question: &Question) -> bool {
     agent.name == "deepagents-acp" && question.writer.is_none()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::unheard;
+
+    #[test]
+    fn no_part_of_a_reply_is_lost_or_repeated() {
+        assert_eq!(unheard("Stay ", "Stay moored."), "moored.");
+        assert_eq!(unheard("Looking.\nStay moored.\n", "Stay moored."), "");
+        assert_eq!(unheard("Looking.", "Stay moored."), "\n\nStay moored.");
+    }
 }

@@ -47,17 +47,19 @@ impl Serialize for Metadata<'_> {
 }
 
 pub(super) fn merge(searches: &[Search]) -> Graph<'_> {
+    of(searches
+        .iter()
+        .filter_map(|it| Some((it.source.id.as_str(), &it.result.as_ref().ok()?.graph))))
+}
+
+/// Each graph comes with the id of its source.
+pub(super) fn of<'a>(
+    graphs: impl IntoIterator<Item = (&'a str, &'a pontoon_plugin_api::Graph)>,
+) -> Graph<'a> {
     let (mut merged, mut nodes, mut edges) = (Graph::default(), HashSet::new(), HashSet::new());
-    for search in searches {
-        let Ok(found) = &search.result else { continue };
-        let owner = search.source.id.as_str();
-        let own: HashSet<_> = found
-            .graph
-            .nodes
-            .iter()
-            .map(|node| node.id.as_str())
-            .collect();
-        for node in found.graph.nodes.iter().filter(|node| !node.id.is_empty()) {
+    for (owner, graph) in graphs {
+        let own: HashSet<_> = graph.nodes.iter().map(|node| node.id.as_str()).collect();
+        for node in graph.nodes.iter().filter(|node| !node.id.is_empty()) {
             let id = prefixed(owner, &node.id);
             if nodes.insert(id.clone()) {
                 let label = if node.label.is_empty() {
@@ -75,7 +77,7 @@ pub(super) fn merge(searches: &[Search]) -> Graph<'_> {
                 });
             }
         }
-        for edge in &found.graph.edges {
+        for edge in &graph.edges {
             let [source, target] =
                 [&edge.source, &edge.target].map(|end| match own.contains(end.as_str()) {
                     true => prefixed(owner, end),

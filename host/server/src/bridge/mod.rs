@@ -1,8 +1,12 @@
 //! The protocol of `llmwiki-agent-bridge`, which `llmwiki-chat` speaks. See `docs/bridge.md`.
 
+mod bundle;
 mod descriptor;
+mod diagnostics;
 mod discovery;
 mod graph;
+pub(crate) mod logs;
+mod options;
 mod request;
 mod result;
 mod send;
@@ -11,29 +15,54 @@ mod sources;
 mod steps;
 pub mod tools;
 
-use axum::Router;
-use axum::routing::{get, post, put};
 use pontoon_plugin_api::Object;
 use serde_json::Value;
 
 pub use self::descriptor::{Descriptor, parse_registry};
 pub use self::discovery::ACP_ADAPTER;
+pub(crate) use self::discovery::description;
+pub use self::discovery::health_json;
+pub use self::logs::IoLog;
+pub(crate) use self::request::question;
+pub(crate) use self::result::failure;
 pub use self::result::result_json;
 pub use self::settings::{RuntimeConnection, Saved, SettingsStore};
-use crate::App;
+pub use self::sources::sources_json;
+use crate::openapi::{Routes, to};
 
-pub(crate) fn routes() -> Router<App> {
-    Router::new()
-        .route("/health", get(discovery::health))
-        .route("/.well-known/agent-card.json", get(discovery::card))
-        .route("/message:send", post(send::send))
-        .route("/sources", get(sources::list))
-        .route("/settings.json", get(settings::show))
-        .route("/settings/config.json", put(settings::save_config))
-        .route(
-            "/settings/sources.json",
-            get(settings::show_sources).put(settings::save_sources),
+pub(crate) fn routes() -> Routes {
+    let ask = to("Ask a question").takes("Question").gives("Answered");
+    let save = to("Change settings").takes("Config");
+    let register = to("Replace the registered sources").takes("Sources");
+    Routes::new("Bridge")
+        .get(
+            "/health",
+            discovery::health,
+            to("See how the host is set up").query("probe", "boolean"),
         )
+        .get(
+            "/.well-known/agent-card.json",
+            discovery::card,
+            to("Read the bridge's A2A card"),
+        )
+        .post("/message:send", send::send, ask)
+        .get(
+            "/sources",
+            sources::list,
+            to("List the sources").query("probe", "boolean"),
+        )
+        .get(
+            "/settings.json",
+            settings::show,
+            to("Read the settings, without secrets"),
+        )
+        .put("/settings/config.json", settings::save_config, save)
+        .get(
+            "/settings/sources.json",
+            settings::show_sources,
+            to("List the registered sources"),
+        )
+        .put("/settings/sources.json", settings::save_sources, register)
 }
 
 /// The value under the first of `keys` that has one. `null` counts as absent.

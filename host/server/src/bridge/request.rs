@@ -1,12 +1,14 @@
 //! From the body of a run to the engine's question.
 
+use axum::http::StatusCode;
 use pontoon_engine::ask::{Mode, Question};
 use pontoon_plugin_api::prelude::*;
 use serde_json::Value;
 
+use super::options::{self, refusal};
 use super::sources::{self, resolve};
 use super::{field, text};
-use crate::App;
+use crate::{ApiError, App};
 
 const MODES: [Mode; 3] = [Mode::EvidenceOnly, Mode::Delegated, Mode::Hybrid];
 const ROLES: [&str; 4] = ["user", "agent", "ROLE_USER", "ROLE_AGENT"];
@@ -20,8 +22,60 @@ pub(super) fn mode_name(mode: Mode) -> &'static str {
     }
 }
 
+/// As [`read`], for an edge whose errors have no codes.
+pub(crate) fn question(app: &App, body: &Object) -> Result<Question> {
+    read(app, body).map_err(Error::invalid)
+}
+
+/// The question with its options.
+pub(crate) fn read(app: &App, body: &Object) -> Result<Question, ApiError> {
+    let data = body.get("data").and_then(Value::as_object).unwrap_or(body);
+    let get = |key: &str| field(data, &[key]).or_else(|| field(body, &[key]));
+    let mut question = plain(app, body).map_err(ApiError::bad_request)?;
+    question.context = options::conversation(data, body);
+    question.retrieval = get("retrieval")
+        .map(options::retrieval)
+        .transpose()
+        .map_err(refusal("invalid_retrieval_intent"))?;
+    get("retrievalGuidance")
+        .map(options::check_guidance)
+        .transpose()
+        .map_err(refusal("invalid_retrieval_guidance"))?;
+    question.expansion = get("graphContext")
+        .map_or(Ok(None), options::expansion)
+        .map_err(refusal("invalid_graph_context"))?;
+    let graphless = question
+        .sources
+        .iter()
+        .flatten()
+        .find(|(source, _)| sources::is_a2a(source));
+    if let Some((source, _)) =
+        graphless.filter(|_| question.expansion.as_ref().is_some_and(|it| it.required))
+    {
+        let error = Error::invalid(format!(
+            "the A2A source `{}` has no graph to widen",
+            source.id
+        ));
+        return Err(refusal("graph_context_unsupported")(
+            error.hint("set `graphContext.fallback` to omit"),
+        ));
+    }
+    Ok(question)
+}
+
+/// The bridge's code for a question that the engine could not ask.
+pub(crate) fn unasked(error: Error) -> ApiError {
+    match error.kind {
+        ErrorKind::Unsupported => refusal("retrieval_mode_unsupported")(error),
+        ErrorKind::Unavailable => {
+            ApiError::new(StatusCode::BAD_GATEWAY, "graph_context_failed", error)
+        }
+        _ => ApiError::bad_request(error),
+    }
+}
+
 /// Reads a run's fields from `data`, else from the top level. Unknown ones are ignored.
-pub(super) fn question(app: &App, body: &Object) -> Result<Question> {
+fn plain(app: &App, body: &Object) -> Result<Question> {
     let data = body.get("data").and_then(Value::as_object).unwrap_or(body);
     let get = |keys: &[&str]| field(data, keys).or_else(|| field(body, keys));
     let said = get(&["message"])

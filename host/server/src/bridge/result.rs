@@ -7,9 +7,10 @@ use pontoon_plugin_api::Error;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::diagnostics::{Diagnostic, warnings};
 use super::graph::{self, Graph};
 use super::request::mode_name;
-use super::steps::{Diagnostic, Step, steps};
+use super::steps::{Step, steps};
 
 pub(super) const NAME: &str = "llmwiki_agent_result";
 
@@ -24,7 +25,7 @@ pub(super) struct RunResult<'a> {
     citation_checks: Cow<'a, Checks>,
     graph: Graph<'a>,
     pub steps: Vec<Step<'a>>,
-    source_bundles: [(); 0],
+    source_bundles: Vec<Value>,
     pub diagnostics: Vec<Diagnostic<'a>>,
 }
 
@@ -77,10 +78,21 @@ impl<'a> RunResult<'a> {
                 .as_ref()
                 .map_or_else(Cow::default, |it| Cow::Borrowed(&it.checks)),
             graph: graph::merge(&answer.searches),
-            source_bundles: [],
+            source_bundles: answer
+                .searches
+                .iter()
+                .filter_map(|it| {
+                    Some(super::bundle::to_json(
+                        &it.source.id,
+                        it.description.as_ref()?.as_ref().ok()?,
+                        &[],
+                    ))
+                })
+                .collect(),
             diagnostics: steps
                 .iter()
                 .filter_map(|step| step.diagnostic.clone())
+                .chain(warnings(answer))
                 .collect(),
             steps,
         }

@@ -9,9 +9,10 @@ use pontoon_engine::{Caller, new_id};
 use pontoon_plugin_api::Context;
 use serde::Serialize;
 
+use super::diagnostics::Diagnostic;
 use super::request;
 use super::result::{self, Ids, RunResult};
-use super::steps::{Diagnostic, Step};
+use super::steps::Step;
 use crate::{ApiError, App, body};
 
 #[derive(Serialize)]
@@ -83,13 +84,13 @@ async fn run(app: &App, cx: &Context, body: &[u8], ids: Ids<'_>) -> Result<Respo
     let body = body
         .as_object()
         .ok_or_else(|| ApiError::bad_request("the body must be a JSON object"))?;
-    let question = request::question(app, body).map_err(ApiError::bad_request)?;
+    let question = request::read(app, body)?;
     let mode = question.mode;
     let answer = app
         .engine
         .ask(cx, question)
         .await
-        .map_err(ApiError::bad_request)?;
+        .map_err(request::unasked)?;
     let data = RunResult::new(&answer, mode, ids);
     if let Some(error) = result::failure(&answer) {
         let trace = Trace {

@@ -90,6 +90,8 @@ fn view(app: &App) -> Value {
             "agentCard": "/.well-known/agent-card.json",
             "messageSend": "/message:send",
             "mcp": "/mcp",
+            "models": "/v1/models",
+            "chatCompletions": "/v1/chat/completions",
             "plugins": "/plugins",
             "settings": "/settings",
             "settingsJson": "/settings.json",
@@ -113,7 +115,13 @@ fn view(app: &App) -> Value {
             "configuredAllowedSourceOrigins": engine.sources.allowed_origins.len(),
             "allowedSourceOrigins": engine.sources.allowed_origins,
         },
-        "observability": {"auditLog": false, "ioLog": false, "ioLogMode": "off", "ioLogPathConfigured": false},
+        "observability": {
+            "auditLog": server.audit_log,
+            "ioLog": server.io_log != super::IoLog::Off,
+            "ioLogMode": server.io_log,
+            "ioLogPathConfigured": server.io_log_path.is_some(),
+        },
+        "mcpToolExposure": super::tools::exposure(app),
         "persistence": persistence(app),
     })
 }

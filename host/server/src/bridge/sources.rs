@@ -88,6 +88,11 @@ pub(super) fn resolve(app: &App, descriptor: &RegisteredSource) -> Result<Source
     Ok(source.renamed(id, name))
 }
 
+/// Such a source can be searched, and nothing else.
+pub(super) fn is_a2a(source: &SourceRef) -> bool {
+    source.remote().is_some_and(|it| it.protocol == "a2a")
+}
+
 /// The configured sources, then the registered ones.
 pub(super) fn known(app: &App) -> Vec<Entry> {
     let configured = |source: SourceRef| {
@@ -242,11 +247,15 @@ pub(super) async fn list(
     Extension(caller): Extension<Caller>,
     RawQuery(query): RawQuery,
 ) -> Json<Value> {
-    let mut entries = known(&app);
-    let probing = asks_for_probe(query.as_deref());
+    Json(sources_json(&app, &caller, asks_for_probe(query.as_deref())).await)
+}
+
+/// What `GET /sources` gives.
+pub async fn sources_json(app: &App, caller: &Caller, probing: bool) -> Value {
+    let mut entries = known(app);
     if probing {
-        let cx = app.engine.context(&caller);
-        join_all(entries.iter_mut().map(|entry| probe(&app, &cx, entry))).await;
+        let cx = app.engine.context(caller);
+        join_all(entries.iter_mut().map(|entry| probe(app, &cx, entry))).await;
     }
     for entry in &mut entries {
         entry.descriptor.url = redacted(&entry.descriptor.url);
@@ -264,7 +273,7 @@ pub(super) async fn list(
     ] {
         view[short] = view[long].clone();
     }
-    Json(view)
+    view
 }
 
 async fn probe(app: &App, cx: &Context, entry: &mut Entry) {

@@ -4,8 +4,10 @@ use std::collections::HashSet;
 
 use pontoon_engine::ask::{Answer, Basis, Citation, Search, Writing};
 use pontoon_engine::router::{PassedOver, Route, Strategy};
-use pontoon_plugin_api::{Error, ErrorKind};
+use pontoon_plugin_api::Error;
 use serde::Serialize;
+
+use super::diagnostics::{Diagnostic, diagnose, protocol};
 
 const PLAN: &str = "bridge-plan";
 
@@ -73,28 +75,6 @@ struct Usage<'a> {
     cost_usd: Option<f64>,
 }
 
-#[derive(Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Diagnostic<'a> {
-    schema_version: &'static str,
-    severity: &'static str,
-    scope: &'static str,
-    phase: &'static str,
-    protocol: &'a str,
-    subject: &'a str,
-    retryable: bool,
-    redacted: bool,
-    observations: Vec<Observation>,
-    remediation: &'a str,
-    message: &'a str,
-}
-
-#[derive(Clone, Serialize)]
-struct Observation {
-    name: &'static str,
-    value: String,
-}
-
 pub(super) fn steps(answer: &Answer) -> Vec<Step<'_>> {
     let (sources, citations) = (answer.searches.len(), answer.citations.len());
     let answered = answer
@@ -107,14 +87,40 @@ pub(super) fn steps(answer: &Answer) -> Vec<Step<'_>> {
         "Choose sources",
         format!("Sources to ask: {sources}."),
     )];
-    let mut taken = HashSet::new();
+    let (mut taken, mut expansions) = (HashSet::new(), Vec::new());
     for search in &answer.searches {
         let own = answer
             .citations
             .get(search.citations.clone())
             .unwrap_or_default();
-        steps.push(searched(search, own, &slug(&search.source.id, &mut taken)));
+        let slug = slug(&search.source.id, &mut taken);
+        steps.push(searched(search, own, &slug));
+        steps.extend(search.description.as_ref().map(|described| {
+            let detail = described
+                .as_ref()
+                .map(|it| format!("Pages served: {}.", it.served_count));
+            aside(
+                search,
+                format!("source-manifest-{slug}"),
+                "Describe",
+                "source-bundle",
+                detail,
+            )
+        }));
+        expansions.extend(search.expanded.as_ref().map(|reached| {
+            let detail = reached
+                .as_ref()
+                .map(|count| format!("Nodes reached: {count}."));
+            aside(
+                search,
+                format!("graph-context-{slug}"),
+                "Widen the graph of",
+                "graph-context",
+                detail,
+            )
+        }));
     }
+    steps.extend(expansions);
     let detail = format!("Sources that answered: {answered}. Pages found: {citations}.");
     steps.push(done("bridge-evidence", "Gather evidence", detail));
     steps.extend(answer.writing.as_ref().map(written));
@@ -210,15 +216,32 @@ fn searched<'a>(search: &'a Search, citations: &'a [Citation], slug: &str) -> St
     };
     match &search.result {
         Ok(_) => step,
-        Err(error) => {
-            let protocol = source
-                .remote()
-                .map_or(super::descriptor::HTTP_PROTOCOL, |it| &it.protocol);
-            step.failed(
-                error,
-                diagnose(error, "source", "query", protocol, &source.id),
-            )
-        }
+        Err(error) => step.failed(
+            error,
+            diagnose(error, "source", "query", protocol(source), &source.id),
+        ),
+    }
+}
+
+/// A further call to a source, whose failure is only a warning.
+fn aside<'a>(
+    search: &'a Search,
+    id: String,
+    verb: &str,
+    phase: &'static str,
+    detail: Result<String, &'a Error>,
+) -> Step<'a> {
+    let source = &search.source;
+    let step = Step {
+        parent_id: Some(PLAN),
+        ..done(id, format!("{verb} {}", source.name), "")
+    };
+    match detail {
+        Ok(detail) => Step { detail, ..step },
+        Err(error) => step.failed(
+            error,
+            diagnose(error, "source", phase, protocol(source), &source.id).as_warning(),
+        ),
     }
 }
 
@@ -286,49 +309,6 @@ impl<'a> Step<'a> {
             diagnostic: Some(diagnostic),
             ..self
         }
-    }
-}
-
-fn diagnose<'a>(
-    error: &'a Error,
-    scope: &'static str,
-    phase: &'static str,
-    protocol: &'a str,
-    subject: &'a str,
-) -> Diagnostic<'a> {
-    let sign = match error.kind {
-        ErrorKind::TimedOut => Some(("timeout", "true".into())),
-        ErrorKind::BadReply => Some(("invalidJson", "true".into())),
-        ErrorKind::Denied => Some(("policy", "blocked".into())),
-        _ => None,
-    };
-    let status = error
-        .status
-        .map(|status| ("httpStatus", status.to_string()));
-    let retryable = matches!(
-        error.kind,
-        ErrorKind::Unavailable | ErrorKind::TimedOut | ErrorKind::RateLimited
-    );
-    let usual_cure = match retryable {
-        true => "check that it is running, and try again",
-        false => "check its address and settings",
-    };
-    Diagnostic {
-        schema_version: "llmwiki.agent-bridge.diagnostic.v1",
-        severity: "error",
-        scope,
-        phase,
-        protocol,
-        subject,
-        retryable,
-        redacted: true,
-        observations: status
-            .into_iter()
-            .chain(sign)
-            .map(|(name, value)| Observation { name, value })
-            .collect(),
-        remediation: error.hint.as_deref().unwrap_or(usual_cure),
-        message: &error.message,
     }
 }
 

@@ -13,7 +13,7 @@ const BUDGET: usize = 4000;
 const MOST_PAGES: usize = 12;
 const LONGEST_TERM: usize = 120;
 
-pub(super) fn of(about: &Description, orientation: &[Hit], evidence: &[Hit]) -> Value {
+pub(crate) fn of(about: &Description, orientation: &[Hit], evidence: &[Hit]) -> Value {
     let is_hub = |hit: &&Hit| matches!(hit.role.as_str(), "hot" | "index" | "overview");
     let hubs: Vec<_> = orientation.iter().filter(is_hub).collect();
     let (mut seen, mut spent) = (HashSet::new(), 0);

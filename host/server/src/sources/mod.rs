@@ -6,7 +6,7 @@ mod about;
 mod address;
 mod arguments;
 mod graph;
-mod guidance;
+pub(crate) mod guidance;
 mod hit;
 mod http;
 mod page;

@@ -132,6 +132,11 @@ fn report(answer: &Answer) {
     let Some(writing) = &answer.writing else {
         return;
     };
+    writing
+        .checks
+        .warnings()
+        .into_iter()
+        .for_each(terminal::warning);
     match (&writing.result, &writing.route.chosen) {
         (Err(error), Some(name)) => {
             terminal::error(format_args!("`{name}` could not write the answer: {error}"))

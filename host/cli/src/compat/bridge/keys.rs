@@ -18,6 +18,12 @@ pub const API_KEY: &str = "apiKey";
 pub const RUNTIME_ADAPTER: &str = "runtimeAdapter";
 pub const PROFILE: &str = "runtimeProfile";
 
+pub const IO_LOG_PATH: &str = "ioLogPath";
+const EXPOSURE: &str = "mcpToolExposure";
+
+/// What no request may set. A path would let it write to any file.
+pub const NOT_BY_REQUEST: [&str; 2] = [EXPOSURE, IO_LOG_PATH];
+
 /// What a profile decides, unless these are set.
 pub const IDENTITY: [&str; 5] = [
     "runtimeId",
@@ -44,6 +50,8 @@ enum Kind {
     Milliseconds,
     Flag,
     Origins,
+    File,
+    LogMode,
     Choice(&'static [&'static str]),
 }
 
@@ -77,6 +85,10 @@ pub const KEYS: &[Key] = &[
     key("sourcePolicy", "SOURCE_POLICY", POLICIES, &["sources.policy"]),
     key("allowPublicBind", "ALLOW_PUBLIC_BIND", Flag, &["server.allow_public_bind"]),
     key("allowInsecurePublicBind", "ALLOW_INSECURE_PUBLIC_BIND", Flag, &["server.allow_insecure_public_bind"]),
+    key(EXPOSURE, "MCP_TOOL_EXPOSURE", Choice(&["minimal", "direct", "gateway", "both"]), &["server.mcp_tool_exposure"]),
+    key("auditLog", "AUDIT_LOG", Flag, &["server.audit_log"]),
+    key("ioLogMode", "IO_LOG", LogMode, &["server.io_log"]),
+    key(IO_LOG_PATH, "IO_LOG_PATH", File, &["server.io_log_path"]),
 ];
 
 const fn key(
@@ -94,6 +106,21 @@ const fn key(
 }
 
 impl Key {
+    /// The variables that can set it, in the order in which they are read.
+    pub fn variables(&self, is_standing_in: bool) -> impl Iterator<Item = String> {
+        let name = self.variable;
+        let legacy = match self.name {
+            BASE_URL | MODEL | API_KEY => Some(format!("HERMES_{name}")),
+            _ if name.contains("_LOG") || self.name == EXPOSURE => None,
+            _ => Some(format!("HERMES_A2A_BRIDGE_{name}")),
+        };
+        let plain = (is_standing_in && matches!(self.kind, Host | Port)).then(|| name.to_owned());
+        [format!("{PREFIX}{name}")]
+            .into_iter()
+            .chain(legacy)
+            .chain(plain)
+    }
+
     /// A value in its plain form. It may come as text, as a variable's does. It is never a table,
     /// so nothing given here can make Pontoon read a file or a variable.
     pub fn check(&self, value: &Value) -> anyhow::Result<Value> {
@@ -107,7 +134,13 @@ impl Key {
         };
         let number = || value.as_u64().or_else(|| text().ok()?.parse().ok());
         Ok(match self.kind {
-            Text => text()?.into(),
+            Text | File => text()?.into(),
+            LogMode => match text()?.to_lowercase().as_str() {
+                "file" | "1" | "true" | "yes" | "on" => "file".into(),
+                "off" | "0" | "false" | "no" => "off".into(),
+                "stdout" => "stdout".into(),
+                _ => bail!("it must be file, stdout or off"),
+            },
             Host => {
                 let host = text()?;
                 let is_host =
@@ -166,6 +199,12 @@ impl Key {
     pub fn setting(&self, value: &Value) -> Value {
         match self.kind {
             Milliseconds => format!("{value}ms").into(),
+            // The bridge starts from the current folder, and Pontoon from that of its settings.
+            File => value
+                .as_str()
+                .and_then(|it| std::path::absolute(it).ok())
+                .map(|it| it.display().to_string())
+                .into(),
             _ => value.clone(),
         }
     }

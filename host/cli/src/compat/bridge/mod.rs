@@ -7,6 +7,7 @@ mod keys;
 mod runtime;
 mod store;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
@@ -26,8 +27,12 @@ const LIVE_ORIGIN: &str = "saved just now";
 #[derive(Clone, Default)]
 pub struct Bridge {
     path: PathBuf,
+    /// The bridge's own defaults, when standing in for it.
+    defaults: Object,
     saved: Object,
     variables: Object,
+    /// The variable that set each of them.
+    variable_names: HashMap<&'static str, String>,
     /// Saved during this process, so in force even over variables and flags.
     live: Object,
     sources: Option<(Layer, Vec<Descriptor>)>,
@@ -46,12 +51,31 @@ pub fn load_saved(loader: &mut Loader) -> anyhow::Result<()> {
 impl Bridge {
     /// Reads the saved file.
     pub fn read(loader: &Loader) -> anyhow::Result<Self> {
-        let named =
-            std::env::var_os(format!("{PREFIX}CONFIG_PATH")).filter(|path| !path.is_empty());
-        let path = named.map_or_else(
-            || loader.folders.config.join("settings.json"),
-            PathBuf::from,
-        );
+        Self::read_at(named_path().unwrap_or_else(|| loader.folders.config.join("settings.json")))
+    }
+
+    /// With the bridge's own file, defaults and variables. `path` names another file.
+    pub fn standing_in(loader: &Loader, path: Option<PathBuf>) -> anyhow::Result<Self> {
+        let usual = || {
+            loader
+                .folders
+                .config
+                .with_file_name("llmwiki-agent-bridge")
+                .join("settings.json")
+        };
+        let mut bridge = Self::read_at(path.or_else(named_path).unwrap_or_else(usual))?;
+        bridge.defaults = Object::from_iter([
+            (keys::BASE_URL.into(), "http://127.0.0.1:8642/v1".into()),
+            ("requestTimeoutMs".into(), 120_000.into()),
+            (
+                keys::IO_LOG_PATH.into(),
+                ".runtime-logs/llmwiki-agent-bridge-io.jsonl".into(),
+            ),
+        ]);
+        bridge.read_variables(true)
+    }
+
+    fn read_at(path: PathBuf) -> anyhow::Result<Self> {
         let mut document = Document::read(&path)?;
         let name = || path.display().to_string();
         document.config.retain(|_, value| value != "");
@@ -70,19 +94,22 @@ impl Bridge {
         })
     }
 
-    /// Adds the `LLMWIKI_AGENT_BRIDGE_*` variables. A blank one counts as unset.
-    pub fn with_variables(mut self) -> anyhow::Result<Self> {
+    /// Adds the `LLMWIKI_AGENT_BRIDGE_*` variables, and their older names.
+    pub fn with_variables(self) -> anyhow::Result<Self> {
+        self.read_variables(false)
+    }
+
+    fn read_variables(mut self, is_standing_in: bool) -> anyhow::Result<Self> {
         for key in KEYS {
-            let name = format!("{PREFIX}{}", key.variable);
-            let Some(text) = std::env::var_os(&name) else {
-                continue;
-            };
-            let text = text
-                .to_str()
-                .with_context(|| format!("{name} is not valid UTF-8"))?;
-            if !text.trim().is_empty() {
-                self.variables
-                    .insert(key.name.into(), key.check(&text.into()).context(name)?);
+            if let Some((name, text)) = key.variables(is_standing_in).find_map(variable) {
+                let text = text
+                    .to_str()
+                    .with_context(|| format!("{name} is not valid UTF-8"))?;
+                self.variables.insert(
+                    key.name.into(),
+                    key.check(&text.into()).context(name.clone())?,
+                );
+                self.variable_names.insert(key.name, name);
             }
         }
         Ok(self)
@@ -126,8 +153,9 @@ impl Bridge {
             .unwrap_or_default()
     }
 
-    fn layers(&self) -> [(Layer, &Object); 3] {
+    fn layers(&self) -> [(Layer, &Object); 4] {
         [
+            (Layer::Fallback, &self.defaults),
             (Layer::Saved, &self.saved),
             (Layer::Compat, &self.variables),
             (Layer::Live, &self.live),
@@ -135,12 +163,26 @@ impl Bridge {
     }
 
     fn origin(&self, layer: Layer, name: &str) -> String {
-        match (layer, find(name)) {
-            (Layer::Compat, Some(key)) => format!("{PREFIX}{}", key.variable),
+        match (layer, self.variable_names.get(name)) {
+            (Layer::Compat, Some(variable)) => variable.clone(),
+            (Layer::Fallback, _) => "the bridge's default".into(),
             (Layer::Live, _) => LIVE_ORIGIN.into(),
             _ => self.path.display().to_string(),
         }
     }
+}
+
+/// A variable with its value. A blank one counts as unset.
+fn variable(name: String) -> Option<(String, std::ffi::OsString)> {
+    let value = std::env::var_os(&name)?;
+    (!value.to_string_lossy().trim().is_empty()).then_some((name, value))
+}
+
+fn named_path() -> Option<PathBuf> {
+    let mut names = [PREFIX, "HERMES_A2A_BRIDGE_"]
+        .into_iter()
+        .map(|prefix| format!("{prefix}CONFIG_PATH"));
+    names.find_map(variable).map(|(_, path)| path.into())
 }
 
 fn find(name: &str) -> Option<&'static Key> {

@@ -147,6 +147,12 @@ impl SettingsStore for Store {
             }
             patch.shift_remove(RUNTIME_ADAPTER);
         }
+        let ignored = keys::NOT_BY_REQUEST
+            .into_iter()
+            .filter(|name| patch.shift_remove(*name).is_some());
+        let warnings = ignored
+            .map(|name| format!("`{name}` was not saved; set it where the host starts"))
+            .collect();
         let change = Change::new(&patch, &self.runtime().base_url);
         let mut next = bridge.clone();
         change.apply(&mut next.saved, &mut next.pairing);
@@ -159,7 +165,13 @@ impl SettingsStore for Store {
         .await?;
         *bridge = next;
 
-        let (running, mut saved) = (app.settings(), Saved::default());
+        let (running, mut saved) = (
+            app.settings(),
+            Saved {
+                warnings,
+                ..Saved::default()
+            },
+        );
         let port = app.address().map_or(running.port, |address| address.port());
         for (name, value) in patch {
             saved.warnings.extend(self.warning(&bridge, &name));

@@ -1,0 +1,127 @@
+//! `llmwiki-agent-bridge [sources | status]`, with that program's settings file and defaults.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{ArgAction, Parser, Subcommand};
+use pontoon_server::App;
+use pontoon_server::bridge::{health_json, sources_json};
+use serde_json::Value;
+
+use super::bridge::{Bridge, Store};
+use crate::args::Common;
+use crate::commands::{self, serve};
+use crate::config::Loader;
+use crate::{host, terminal};
+
+/// Pontoon, standing in for llmwiki-agent-bridge. Without a command, it serves.
+#[derive(Parser)]
+#[command(name = "llmwiki-agent-bridge", version, disable_version_flag = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// The bridge's settings.json
+    #[arg(long, global = true, value_name = "PATH")]
+    config: Option<PathBuf>,
+    /// Print the version
+    #[arg(short, long, action = ArgAction::Version)]
+    version: (),
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the sources, and whether each is ready
+    #[command(visible_alias = "ls")]
+    Sources(Options),
+    /// Show the runtime and the sources
+    Status(Options),
+}
+
+#[derive(clap::Args)]
+struct Options {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Contact each of them
+    #[arg(long)]
+    probe: bool,
+}
+
+pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
+    let Cli {
+        command, config, ..
+    } = Cli::parse_from(line);
+    commands::block_on(command.is_none(), async {
+        let base = Loader::new(&Common::default())?;
+        match (command, Bridge::standing_in(&base, config)) {
+            (None, bridge) => serve::run_with(base, serve::Args::default(), bridge).await,
+            (_, Err(error)) => Ok(serve::refuse(&error)),
+            (Some(command), Ok(bridge)) => report(base, bridge, command).await,
+        }
+    })
+}
+
+/// Reads the settings, and not a running server.
+async fn report(base: Loader, bridge: Bridge, command: Command) -> anyhow::Result<ExitCode> {
+    let (Command::Sources(options) | Command::Status(options)) = &command;
+    let (config, runtime) = bridge.lay(&mut base.clone())?;
+    let engine = host::start(&base, &config, false).await;
+    let viewed = async {
+        let app = App::new(engine.clone(), config.server)?
+            .with_store(Arc::new(Store::new(base, bridge, runtime)));
+        let caller = app.caller("cli");
+        let mut view = sources_json(&app, &caller, options.probe).await;
+        if matches!(command, Command::Status(_)) {
+            view["bridge"] = health_json(&app, &caller, options.probe).await;
+        }
+        anyhow::Ok(view)
+    };
+    let view = viewed.await;
+    engine.shutdown().await;
+    if options.json {
+        terminal::json(&view?)?
+    } else {
+        show(&view?)
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn show(view: &Value) {
+    let text = |value: &Value| terminal::harmless(value.as_str().unwrap_or_default()).into_owned();
+    if let Some(bridge) = view.get("bridge") {
+        let reached = match bridge["runtimeConnection"]["reachability"]["ok"].as_bool() {
+            Some(true) => "reachable",
+            Some(false) => "unreachable",
+            None => "not probed",
+        };
+        terminal::line(format_args!(
+            "Runtime: {} by {}, {reached}",
+            text(&bridge["runtimeProfile"]),
+            text(&bridge["runtimeAdapter"])
+        ));
+        terminal::line(format_args!(
+            "Source policy: {}",
+            text(&bridge["sourcePolicy"])
+        ));
+    }
+    terminal::line(format_args!(
+        "Sources: {} of {} ready",
+        view["readyCount"], view["registeredCount"]
+    ));
+    let row = |source: &Value| {
+        let state = source["health"]["reason"].as_str().unwrap_or("ready");
+        [
+            text(&source["id"]),
+            text(&source["protocol"]),
+            state.into(),
+            text(&source["url"]),
+        ]
+    };
+    let mut rows = vec![["ID", "PROTOCOL", "STATE", "URL"].map(String::from)];
+    rows.extend(view["sources"].as_array().into_iter().flatten().map(row));
+    if rows.len() > 1 {
+        terminal::table(&rows);
+    }
+}
