@@ -2,17 +2,22 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod a2a;
 mod agentbridge;
 mod agents;
 mod ask;
 mod bridge;
+mod chat;
 mod compatibility;
+mod conformance;
+mod console;
 mod examples;
 mod ferry;
 mod install;
 mod lifetime;
 mod llmwiki_serve;
 mod mcp_client;
+mod openai;
 mod operations;
 mod platform;
 mod plugins;

@@ -49,7 +49,8 @@ impl Desk {
         self.check()?;
         match operation {
             Operation::Send | Operation::Stream => {
-                self.send(params, operation == Operation::Stream).await
+                self.send(params, version, operation == Operation::Stream)
+                    .await
             }
             Operation::Get => {
                 let request: GetTaskRequest = parse(params)?;
@@ -139,7 +140,7 @@ impl Desk {
             .into());
         }
         let (run, events) = self.app.engine.run_events(&self.cx, &run.id, 0).await?;
-        Ok(self.updates(run, &events, true, None))
+        Ok(self.updates(run, version, &events, true, None))
     }
 
     async fn list(&self, request: ListTasksRequest) -> Result<ListTasksResponse, Failure> {

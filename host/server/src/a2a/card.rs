@@ -5,9 +5,9 @@ use axum::http::HeaderMap;
 use axum::http::request::Parts;
 use axum::response::IntoResponse;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use pontoon_engine::Kind;
 use pontoon_engine::agents::agents_are_off;
-use pontoon_engine::{Instance, Kind};
-use pontoon_plugin_api::Error;
+use pontoon_plugin_api::{AgentInfo, Error};
 use serde_json::{Value, json};
 
 use super::{CARD, Desk, Failure, ROOT, SEND, Version, origin};
@@ -51,7 +51,9 @@ pub(super) async fn show(desk: Desk, parts: Parts) -> Result<impl IntoResponse, 
             let agent = agents.iter().find(|it| it.name == *name);
             let agent = agent.ok_or_else(|| Error::not_found("the agent has just been removed"))?;
             let url = agent_url(&origin, name);
-            reachable(app, description(agent), &format!("{url}/"), &url, version)
+            let info = agent.agent_info().cloned().unwrap_or_default();
+            let own = description(name, agent.capabilities(Kind::Agent), info);
+            reachable(app, own, &format!("{url}/"), &url, version)
         }
     };
     Ok(([("vary", "A2A-Version")], Json(card)))
@@ -83,9 +85,8 @@ fn agent_url(origin: &str, name: &str) -> String {
     format!("{origin}{ROOT}/{}", utf8_percent_encode(name, IN_PATH))
 }
 
-fn description(agent: &Instance) -> Value {
-    let (name, info) = (&agent.name, agent.agent_info().cloned().unwrap_or_default());
-    let skills = agent.capabilities(Kind::Agent).iter().map(|capability| {
+fn description(name: &str, capabilities: &[String], info: AgentInfo) -> Value {
+    let skills = capabilities.iter().map(|capability| {
         let words = capability.replace('_', " ");
         json!({"id": capability, "name": words, "description": format!("Takes {words} tasks."), "tags": [capability]})
     });
@@ -137,4 +138,24 @@ fn reachable(app: &App, mut card: Value, rpc: &str, rest: &str, version: Version
         card["securityRequirements"] = json!([{"schemes": {"bearer": {"list": []}}}]);
     }
     card
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_adapter_describes_itself_but_claims_no_capability() {
+        let mut info = AgentInfo::new("Ties knots.");
+        info.card.insert("version".into(), json!("9"));
+        info.card.insert(
+            "capabilities".into(),
+            json!({"stateTransitionHistory": true}),
+        );
+        let card = description("deckhand", &["code_review".into()], info);
+        assert_eq!(card["version"], "9");
+        assert_eq!(card["description"], "Ties knots.");
+        assert_eq!(card["skills"][0]["id"], "code_review");
+        assert_eq!(card["capabilities"], json!({}));
+    }
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::call::{Outcome, no_push, parse, wants_history};
 use super::task::QUESTION;
-use super::{Desk, Failure};
+use super::{Desk, Failure, Version};
 use crate::bridge;
 
 #[derive(Deserialize)]
@@ -40,7 +40,12 @@ struct Said {
 }
 
 impl Desk {
-    pub(super) async fn send(&self, params: Value, streams: bool) -> Result<Outcome, Failure> {
+    pub(super) async fn send(
+        &self,
+        params: Value,
+        version: Version,
+        streams: bool,
+    ) -> Result<Outcome, Failure> {
         let request: Request = parse(params)?;
         let configuration = request.configuration.as_ref();
         if configuration.is_some_and(|it| it.task_push_notification_config.is_some()) {
@@ -58,6 +63,7 @@ impl Desk {
         if streams {
             return Ok(Outcome::Stream(self.updates(
                 run,
+                version,
                 &[],
                 history,
                 Some(admitted),

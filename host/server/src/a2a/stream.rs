@@ -17,7 +17,7 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::{Desk, Failure, task};
+use super::{Desk, Failure, Version, task};
 use crate::progress_line;
 
 const QUEUE: usize = 16;
@@ -52,6 +52,7 @@ impl Desk {
     pub(super) fn updates(
         &self,
         run: Run,
+        version: Version,
         seen: &[Event],
         history: bool,
         admitted: Option<TaskTrackerToken>,
@@ -60,6 +61,7 @@ impl Desk {
         let (desk, after) = (self.clone(), seen.len());
         let mut teller = Teller {
             run,
+            version,
             told: text_of(seen),
             out: out.clone(),
         };
@@ -78,6 +80,7 @@ impl Desk {
 
 struct Teller {
     run: Run,
+    version: Version,
     /// The answer as the client has it.
     told: String,
     out: mpsc::Sender<Update>,
@@ -143,10 +146,9 @@ impl Teller {
     async fn finish(&self) {
         // What an agent streams includes its asides, so its answer may have to replace that.
         let answer = &self.run.result.answer;
-        match answer
-            .strip_prefix(&self.told)
-            .filter(|_| !self.told.is_empty())
-        {
+        // Over HTTP+JSON 0.3 the official JavaScript client loses `append`, so 0.3 always ends whole.
+        let appends = self.version == Version::Current && !self.told.is_empty();
+        match answer.strip_prefix(&self.told).filter(|_| appends) {
             Some(rest) => self.artifact(task::answer(rest), true, true).await,
             None if answer.is_empty() && self.told.is_empty() => {}
             None => self.artifact(task::answer(answer), false, true).await,
