@@ -25,6 +25,8 @@ pub(super) struct Handler {
     pub app: App,
     /// The caller on stdio. Over HTTP the guards name one for each request.
     pub owner: Option<Caller>,
+    /// The tool that this request calls, if it wants arguments repeated in headers.
+    pub mirrored: Option<Tool>,
 }
 
 impl ServerHandler for Handler {
@@ -35,6 +37,10 @@ impl ServerHandler for Handler {
             .enable_resources();
         let about = Implementation::new("pontoon", env!("CARGO_PKG_VERSION"));
         ServerConfig::new(capabilities.build()).with_server_info(about)
+    }
+
+    fn get_tool(&self, _: &str) -> Option<Tool> {
+        self.mirrored.clone()
     }
 
     async fn initialize(
@@ -110,7 +116,17 @@ impl ServerHandler for Handler {
             cx.cancel();
             return Err(ErrorData::internal_error("the call was cancelled", None));
         };
-        Ok(tool_result(output.map_err(protocol_error)?).into())
+        // Since 2025-11-25 bad arguments are a result, so that a model can read why and try again.
+        let is_recent = request
+            .protocol_version()
+            .is_some_and(|it| it.as_str() >= "2025-11-25");
+        let output = match output {
+            Err(error) if is_recent && error.kind == ErrorKind::InvalidRequest => {
+                ToolOutput::new(error.to_string()).is_error(true)
+            }
+            output => output.map_err(protocol_error)?,
+        };
+        Ok(tool_result(output).into())
     }
 
     async fn list_resources(

@@ -3,18 +3,21 @@
 
 use std::sync::Arc;
 
+use axum::Json;
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
 use axum::http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE};
+use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::{Json, Router};
+use rmcp::model::Tool;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::{Value, json};
 
 use super::handler::Handler;
 use crate::App;
+use crate::openapi::{Routes, to};
 
 type Service = StreamableHttpService<Handler, NeverSessionManager>;
 
@@ -31,19 +34,23 @@ pub(crate) fn stateless() -> StreamableHttpServerConfig {
         .disable_allowed_hosts()
 }
 
-pub(crate) fn routes(app: App) -> Router {
+fn service_for(app: &App, mirrored: Option<Tool>) -> Service {
     let handler = Handler {
         app: app.clone(),
         owner: None,
+        mirrored,
     };
-    let service = Service::new(move || Ok(handler.clone()), Arc::default(), stateless());
+    Service::new(move || Ok(handler.clone()), Arc::default(), stateless())
+}
+
+pub(crate) fn routes(app: App) -> Routes {
+    let service = service_for(&app, None);
     // MCP clients take 405 to mean that there is no standing stream; 404 would be an error to them.
     let no_stream = || async { (StatusCode::METHOD_NOT_ALLOWED, [("allow", "POST")]) };
     let post = move |request| post(app.clone(), service.clone(), request);
-    Router::new().route(
-        "/mcp",
-        axum::routing::post(post).get(no_stream).delete(no_stream),
-    )
+    Routes::new("MCP")
+        .post("/mcp", post, to("Speak MCP").takes("JsonRpc").may_stream())
+        .unlisted("/mcp", axum::routing::get(no_stream).delete(no_stream))
 }
 
 async fn post(app: App, service: Service, request: Request) -> Response {
@@ -60,8 +67,19 @@ async fn post(app: App, service: Service, request: Request) -> Response {
             .into_response();
     }
     if message["method"] == "initialize" {
+        let params = &message["params"];
+        let revision = params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str();
+        if params["protocolVersion"].is_null() && revision >= Some("2026-07-28") {
+            let error = json!({"code": -32601, "message": "this revision has no `initialize`; use `server/discover`"});
+            let reply = json!({"jsonrpc": "2.0", "id": message["id"], "error": error});
+            return (StatusCode::NOT_FOUND, Json(reply)).into_response();
+        }
         complete_greeting(&mut message);
     }
+    let service = match mirrored_tool(&app, &parts, &message).await {
+        Some(tool) => service_for(&app, Some(tool)),
+        None => service,
+    };
     let accept = parts
         .headers
         .get(ACCEPT)
@@ -86,6 +104,25 @@ async fn post(app: App, service: Service, request: Request) -> Response {
     } else {
         response
     }
+}
+
+/// The called tool, if its schema asks for `Mcp-Param-*` headers. rmcp checks them against the
+/// arguments, but cannot wait for an adapter's list.
+async fn mirrored_tool(app: &App, parts: &Parts, message: &Value) -> Option<Tool> {
+    if message["method"] != "tools/call" || !parts.headers.contains_key("mcp-method") {
+        return None;
+    }
+    let name = message["params"]["name"].as_str()?;
+    if super::reserved_tools().iter().any(|own| own == name) {
+        return None;
+    }
+    let cx = app.engine.context(parts.extensions.get()?);
+    let toolbox = app.engine.toolbox(&cx).await;
+    let tool = &toolbox.tools.iter().find(|it| it.tool.name == name)?.tool;
+    let mut properties = tool.input_schema.get("properties")?.as_object()?.values();
+    properties
+        .any(|it| it.get("x-mcp-header").is_some())
+        .then(|| Tool::new(tool.name.clone(), "", tool.object_schema()))
 }
 
 fn complete_greeting(message: &mut Value) {

@@ -26,6 +26,7 @@ pub async fn serve_stdio(app: App, caller: Caller) -> Result<()> {
     let handler = Handler {
         app,
         owner: Some(caller),
+        mirrored: None,
     };
     match handler
         .serve_with_ct(rmcp::transport::io::stdio_pipes(), stopping)
