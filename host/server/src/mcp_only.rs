@@ -15,6 +15,8 @@ use crate::{ApiError, App, guards, mcp, operations};
 /// one of them, whatever its token: `name`, `name:*` and `name:port` are understood.
 pub async fn serve_mcp(app: App, listener: TcpListener, hosts: Vec<String>) -> std::io::Result<()> {
     let router = mcp::routes(app.clone())
+        .router()
+        .with_state(app.clone())
         .layer(DefaultBodyLimit::disable())
         .layer(from_fn_with_state(app.clone(), operations::track))
         .layer(from_fn_with_state(app.clone(), guards::guard))

@@ -5,13 +5,13 @@ mod drain;
 use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
 use axum::{Json, Router, middleware};
 use pontoon_plugin_api::{Error, Result};
 use serde_json::json;
 use tokio::net::TcpListener;
 
 pub(crate) use self::drain::track;
+use crate::openapi::{Routes, to};
 use crate::{ApiError, App, guards};
 
 const HEALTH: &str = "/healthz";
@@ -67,10 +67,23 @@ impl OperationsSettings {
 }
 
 /// The routes that go behind the guards.
-pub(crate) fn routes() -> Router<App> {
-    Router::new()
-        .route(READINESS, get(readiness))
-        .route(METRICS, get(metrics))
+pub(crate) fn routes() -> Routes {
+    Routes::new("Operations")
+        .describe(
+            "get",
+            HEALTH,
+            to("See that the host is alive. It needs no token"),
+        )
+        .get(
+            READINESS,
+            readiness,
+            to("See whether the host can take work"),
+        )
+        .get(
+            METRICS,
+            metrics,
+            to("Read Prometheus metrics").gives_text("text/plain"),
+        )
 }
 
 /// Answers the liveness probe before any guard sees it. It tells nothing but that we are here.

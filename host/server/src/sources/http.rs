@@ -1,10 +1,10 @@
 //! The routes under `/sources/NAME/`.
 
+use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::StatusCode;
-use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::routing::get;
 use pontoon_plugin_api::Error;
 use serde_json::Value;
 
@@ -13,35 +13,72 @@ use super::refusal::{Answer, Refusal};
 use super::served::Served;
 use super::{a2a, about, graph, page, rpc, search, stream};
 use crate::App;
+use crate::openapi::{Routes, to};
 
-pub(crate) fn routes() -> Router<App> {
+pub(crate) fn routes() -> Routes {
     // MCP clients take 405 to mean that there is no standing stream.
     let no_stream = async || (StatusCode::METHOD_NOT_ALLOWED, [("allow", "POST")]);
-    let routes = [
-        ("search", post(results)),
-        ("query", post(context)),
-        ("read/{*id}", get(read)),
-        ("graph", get(whole_graph)),
-        ("graph/neighborhood", get(neighborhood)),
-        ("manifest", get(manifest)),
-        ("source-bundle", get(bundle)),
-        ("source-refs", get(references)),
-        ("health", get(health)),
-        ("diagnostics/projection-store", get(store)),
-        ("mcp", post(rpc::post).get(no_stream)),
-        (
-            "mcp/stream",
-            post(stream::post).get(no_stream).delete(no_stream),
-        ),
-        (".well-known/agent-card.json", get(a2a::card)),
-        ("message:send", post(a2a::send)),
-        ("", get(health)),
-    ];
-    // The address that `/sources` lists shows what is under it.
-    let router = Router::new().route("/sources/{name}", get(health));
-    routes.into_iter().fold(router, |router, (path, route)| {
-        router.route(&format!("/sources/{{name}}/{path}"), route)
-    })
+    let at = |path| format!("/sources/{{name}}/{path}");
+    let page = to("Read a page")
+        .query("query", "string")
+        .query("max_chars", "integer");
+    let around = to("Read the graph around a node")
+        .query("seed", "string")
+        .query("depth", "integer")
+        .query("direction", "string")
+        .query("limit", "integer");
+    Routes::new("Sources")
+        .post(&at("search"), results, to("Search").takes("Search"))
+        .post(
+            &at("query"),
+            context,
+            to("Gather evidence, with its graph").takes("Search"),
+        )
+        .get(&at("read/{*id}"), read, page)
+        .get(
+            &at("graph"),
+            whole_graph,
+            to("Read the graph").query("limit", "integer"),
+        )
+        .get(&at("graph/neighborhood"), neighborhood, around)
+        .get(&at("manifest"), manifest, to("See what the source is"))
+        .get(&at("source-bundle"), bundle, to("Read the source's bundle"))
+        .get(
+            &at("source-refs"),
+            references,
+            to("List the originals that pages cite"),
+        )
+        .get(&at("health"), health, to("See whether the source answers"))
+        .get(
+            &at("diagnostics/projection-store"),
+            store,
+            to("See how it is indexed"),
+        )
+        .post(
+            &at("mcp"),
+            rpc::post,
+            to("Call its MCP tools in plain JSON").takes("JsonRpc"),
+        )
+        .post(
+            &at("mcp/stream"),
+            stream::post,
+            to("Speak MCP").takes("JsonRpc").may_stream(),
+        )
+        .get(
+            &at(".well-known/agent-card.json"),
+            a2a::card,
+            to("Read its A2A card"),
+        )
+        .post(
+            &at("message:send"),
+            a2a::send,
+            to("Gather evidence over A2A").takes("A2aMessage"),
+        )
+        .unlisted(&at("mcp"), get(no_stream))
+        .unlisted(&at("mcp/stream"), get(no_stream).delete(no_stream))
+        // The address that `/sources` lists shows what is under it.
+        .unlisted("/sources/{name}", get(health))
+        .unlisted(&at(""), get(health))
 }
 
 /// A source, and the arguments in a POST's body or a GET's query.
