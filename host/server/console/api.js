@@ -25,7 +25,12 @@ function signIn() {
     return [];
   };
   const help = "The value of server.token. It is kept until you close this tab.";
-  const dialog = modal("prompt", "Sign in", h("h2", "", "This host needs its token"), form("Sign in", check, field("Token", input, help)));
+  const dialog = modal(
+    "prompt",
+    "Sign in",
+    h("h2", "", "This host needs its token"),
+    form("Sign in", check, field("Token", input, help)),
+  );
   return new Promise((resolve, reject) => {
     dialog.addEventListener("close", () => {
       signingIn = null;
@@ -55,7 +60,8 @@ async function request(path, options) {
 export const get = async (path) => (await request(path, {})).json();
 
 /** @template T @param {"POST" | "PUT"} method @param {string} path @param {object} [body] @returns {Promise<T>} */
-export const send = async (method, path, body = {}) => (await request(path, { method, body: JSON.stringify(body) })).json();
+export const send = async (method, path, body = {}) =>
+  (await request(path, { method, body: JSON.stringify(body) })).json();
 
 /** @returns {Promise<import("./types.js").Status>} */
 export const getStatus = () => get("console/api/status");

@@ -16,9 +16,14 @@ export async function askPage(signal, session) {
     "div",
     "welcome stack",
     h("h1", "", "Ask your sources"),
-    h("p", "muted", `Answers come from ${count(status.sources.length, "source")}, with citations that you can open and check.`),
+    h(
+      "p",
+      "muted",
+      `Answers come from ${count(status.sources.length, "source")}, with citations that you can open and check.`,
+    ),
     h("div", "row", ...status.sources.slice(0, 12).map((it) => h("span", "chip", it.name))),
-    !status.sources.length ? notice("warn", "There is nothing to search yet. ", setUp)
+    !status.sources.length
+      ? notice("warn", "There is nothing to search yet. ", setUp)
       : !hasModel && notice("plain", "With no model, answers quote the best passages. ", setUp),
   );
   const [thread, problem] = [h("div", "thread"), h("div")];
@@ -48,7 +53,11 @@ export async function askPage(signal, session) {
     if (live) return void (await send("POST", `console/api/runs/${live.run_id}/cancel`));
     if (!input.value.trim()) return input.focus();
     /** @type {Run} */
-    const run = await send("POST", "console/api/runs", { query: input.value, session, evidenceOnly: evidenceOnly.checked });
+    const run = await send("POST", "console/api/runs", {
+      query: input.value,
+      session,
+      evidenceOnly: evidenceOnly.checked,
+    });
     if (signal.aborted) return;
     if (!session) history.pushState(null, "", `#/ask/${encodeURIComponent(run.session_id)}`);
     [session, input.value] = [run.session_id, ""];

@@ -9,7 +9,11 @@ import { field, form, h, notice, sentence } from "./dom.js";
 /** @param {string} key @param {string} label @param {Partial<HTMLInputElement>} properties @param {string} [help] @returns {Setting} */
 function text(key, label, properties, help) {
   const input = h("input", { spellcheck: false, autocomplete: "off", ...properties });
-  return { key, element: field(label, input, help), read: () => (input.type === "number" ? input.valueAsNumber : input.value.trim()) };
+  return {
+    key,
+    element: field(label, input, help),
+    read: () => (input.type === "number" ? input.valueAsNumber : input.value.trim()),
+  };
 }
 
 /** A secret is never sent back, so an empty field keeps it.
@@ -54,7 +58,9 @@ function settingsForm(verb, settings, saved) {
   let before = snapshot();
   const save = async () => {
     const now = snapshot();
-    const patch = Object.fromEntries(settings.filter((_, at) => now[at] !== before[at]).map((it) => [it.key, it.read()]));
+    const patch = Object.fromEntries(
+      settings.filter((_, at) => now[at] !== before[at]).map((it) => [it.key, it.read()]),
+    );
     if (!Object.keys(patch).length) return [notice("plain", "Nothing has changed.")];
     /** @type {{warnings: string[], restartRequired: string[]}} */
     const { warnings, restartRequired } = await send("PUT", "settings/config.json", patch);
@@ -63,7 +69,10 @@ function settingsForm(verb, settings, saved) {
     before = snapshot();
     await saved();
     const restart = restartRequired.length ? ` Restart Pontoon to use the new ${restartRequired.join(" and ")}.` : "";
-    return [notice("good", `Saved.${restart}`), ...warnings.map((it) => notice("warn", `${sentence(it.replaceAll("`", ""))}.`))];
+    return [
+      notice("good", `Saved.${restart}`),
+      ...warnings.map((it) => notice("warn", `${sentence(it.replaceAll("`", ""))}.`)),
+    ];
   };
   return form(verb, save, h("div", "grid", ...settings.map((it) => it.element)));
 }
@@ -73,27 +82,67 @@ export function runtimeForm({ runtimeConnection: it }, saved) {
   /** @param {string} source */
   const warning = (source) => (source === "env" ? " A variable sets this, and wins again after a restart." : "");
   const url = { type: "url", value: it.baseUrl, placeholder: "http://127.0.0.1:11434/v1" };
-  return settingsForm("Save runtime", [
-    text("baseUrl", "Base URL", url, `Any OpenAI-compatible server, such as Ollama.${warning(it.baseUrlSource)}`),
-    text("model", "Model", { value: it.baseUrl && it.model, placeholder: "llama3.2" }, `As that server names it.${warning(it.modelSource)}`),
-    secret("apiKey", "API key", it.apiKeyConfigured, "A new base URL needs its key again."),
-  ], saved);
+  return settingsForm(
+    "Save runtime",
+    [
+      text("baseUrl", "Base URL", url, `Any OpenAI-compatible server, such as Ollama.${warning(it.baseUrlSource)}`),
+      text(
+        "model",
+        "Model",
+        { value: it.baseUrl && it.model, placeholder: "llama3.2" },
+        `As that server names it.${warning(it.modelSource)}`,
+      ),
+      secret("apiKey", "API key", it.apiKeyConfigured, "A new base URL needs its key again."),
+    ],
+    saved,
+  );
 }
 
 /** @param {Settings} settings @param {() => Promise<void>} saved */
 export function advancedForm({ runtime, runtimeConnection, bridgeAuth, network, sourcePolicy }, saved) {
   /** @param {number} value @param {string} min */
   const number = (value, min) => ({ type: "number", required: true, min, value: String(value) });
-  return settingsForm("Save settings", [
-    secret("bridgeBearerToken", "Host token", bridgeAuth.bearerTokenConfigured, "Every client must then send it."),
-    text("requestTimeoutMs", "Timeout in milliseconds", number(runtimeConnection.requestTimeoutMs, "1"), "For sources and runtimes."),
-    choice("sourcePolicy", "Source policy", sourcePolicy.policy, ["private-http", "allowlist", "public-https"], "Where registered sources may be."),
-    choice("runtimeProfile", "Runtime profile", runtime.profile, ["hermes", "deepagents", "generic"], "Only changes the names that clients see."),
-    list("allowedSourceOrigins", "Allowed source origins", sourcePolicy.allowedSourceOrigins, "One a line. Allowed under any policy."),
-    list("allowedOrigins", "Allowed web origins", network.allowedOrigins, "One a line. Pages that may call this host."),
-    text("host", "Listen address", { value: network.host, required: true }, "Applies after a restart."),
-    text("port", "Port", number(network.port, "0"), "Applies after a restart."),
-    flag("allowPublicBind", "Allow other machines", network.allowPublicBind),
-    flag("allowInsecurePublicBind", "Allow them without a token", network.allowInsecurePublicBind),
-  ], saved);
+  return settingsForm(
+    "Save settings",
+    [
+      secret("bridgeBearerToken", "Host token", bridgeAuth.bearerTokenConfigured, "Every client must then send it."),
+      text(
+        "requestTimeoutMs",
+        "Timeout in milliseconds",
+        number(runtimeConnection.requestTimeoutMs, "1"),
+        "For sources and runtimes.",
+      ),
+      choice(
+        "sourcePolicy",
+        "Source policy",
+        sourcePolicy.policy,
+        ["private-http", "allowlist", "public-https"],
+        "Where registered sources may be.",
+      ),
+      choice(
+        "runtimeProfile",
+        "Runtime profile",
+        runtime.profile,
+        ["hermes", "deepagents", "generic"],
+        "Only changes the names that clients see.",
+      ),
+      list(
+        "allowedSourceOrigins",
+        "Allowed source origins",
+        sourcePolicy.allowedSourceOrigins,
+        "One a line. Allowed under any policy.",
+      ),
+      list(
+        "allowedOrigins",
+        "Allowed web origins",
+        network.allowedOrigins,
+        "One a line. Pages that may call this host.",
+      ),
+      text("host", "Listen address", { value: network.host, required: true }, "Applies after a restart."),
+      text("port", "Port", number(network.port, "0"), "Applies after a restart."),
+      flag("allowPublicBind", "Allow other machines", network.allowPublicBind),
+      flag("allowInsecurePublicBind", "Allow them without a token", network.allowInsecurePublicBind),
+    ],
+    saved,
+  );
 }

@@ -10,7 +10,11 @@ export function citationButton(citations, number) {
   const citation = citations[(number ?? 0) - 1];
   if (!citation) return null;
   const ariaLabel = `Citation ${number}: ${citation.title}`;
-  return h("button", { className: "cite", ariaLabel, title: citation.title, onclick: () => openPage(citation) }, String(number));
+  return h(
+    "button",
+    { className: "cite", ariaLabel, title: citation.title, onclick: () => openPage(citation) },
+    String(number),
+  );
 }
 
 /** @param {Checks} checks @param {Citation[]} citations */
@@ -22,9 +26,24 @@ export function verdicts({ quotations, removed, repaired }, citations) {
   ].filter(Boolean);
   if (!notes.length) return null;
   const rows = quotations.map(({ text, citation, found }) =>
-    h("li", "", found ? badge("good", "Quote found") : badge("bad", "Quote not found"), h("span", "", h("q", "", text), " ", citationButton(citations, citation))),
+    h(
+      "li",
+      "",
+      found ? badge("good", "Quote found") : badge("bad", "Quote not found"),
+      h("span", "", h("q", "", text), " ", citationButton(citations, citation)),
+    ),
   );
   return h("div", "verdicts stack", h("ul", "stack", ...rows), h("small", "", notes.join(" ")));
+}
+
+/** The snippet without the headings that it opens with, which would run into its first sentence.
+ * @param {Citation} citation */
+function excerpt({ snippet, passages }) {
+  let rest = snippet;
+  for (const [, title] of passages[0]?.text.matchAll(/^#+ (.+)$/gm) ?? []) {
+    if (rest.startsWith(`${title} `)) rest = rest.slice(title.length + 1);
+  }
+  return rest;
 }
 
 /** @param {Citation[]} citations @param {Set<number>} cited */
@@ -32,14 +51,27 @@ function pages(citations, cited) {
   const hasModel = citations.some((it) => it.shown);
   const rows = citations.map((citation, at) => {
     const isCited = cited.has(at + 1);
-    const note = isCited ? badge("good", "Cited") : hasModel && !citation.shown && badge("plain", "Not shown to the model");
-    const about = h("span", "about", h("span", "row", h("strong", "", citation.title), note), h("small", "", place(citation)), h("span", "snippet", citation.snippet));
+    const note = isCited
+      ? badge("good", "Cited")
+      : hasModel && !citation.shown && badge("plain", "Not shown to the model");
+    const about = h(
+      "span",
+      "about",
+      h("span", "row", h("strong", "", citation.title), note),
+      h("small", "", place(citation)),
+      h("span", "snippet", excerpt(citation)),
+    );
     const button = h("button", { onclick: () => openPage(citation) }, h("span", "cite", String(at + 1)), about);
     return { isCited, row: h("li", "", button) };
   });
   const [first, rest] = [true, false].map((wanted) => rows.filter((it) => it.isCited === wanted).map((it) => it.row));
   if (!first.length || !rest.length) return h("ul", "found", ...first, ...rest);
-  const more = h("details", "", h("summary", "", `${count(rest.length, "more page")} found`), h("ul", "found", ...rest));
+  const more = h(
+    "details",
+    "",
+    h("summary", "", `${count(rest.length, "more page")} found`),
+    h("ul", "found", ...rest),
+  );
   return h("div", "", h("ul", "found", ...first), more);
 }
 
@@ -53,7 +85,13 @@ function moment({ label, status, detail, latencyMs, route, usage, limitations = 
     usage && `${usage.model} · ${usage.inputTokens} tokens in, ${usage.outputTokens} out`,
     ...limitations,
   ];
-  const title = h("div", "row", h("strong", "", label), failed && badge("bad", "Failed"), latencyMs !== undefined && h("small", "", duration(latencyMs)));
+  const title = h(
+    "div",
+    "row",
+    h("strong", "", label),
+    failed && badge("bad", "Failed"),
+    latencyMs !== undefined && h("small", "", duration(latencyMs)),
+  );
   return h("li", failed ? "failed" : "", title, ...notes.map((note) => note && h("small", "", note)));
 }
 
@@ -62,7 +100,9 @@ function tabs(entries) {
   const panel = h("div", { role: "tabpanel" });
   /** @param {number} chosen */
   const choose = (chosen) => {
-    buttons.forEach((it, at) => Object.assign(it, { ariaSelected: String(at === chosen), tabIndex: at === chosen ? 0 : -1 }));
+    buttons.forEach((it, at) =>
+      Object.assign(it, { ariaSelected: String(at === chosen), tabIndex: at === chosen ? 0 : -1 }),
+    );
     panel.ariaLabel = entries[chosen][0];
     fill(panel, entries[chosen][1]());
   };
@@ -94,4 +134,6 @@ export function evidence(result, cited) {
 
 /** @param {Result} result */
 export const troubles = (result) =>
-  result.diagnostics.map((it) => notice("warn", h("strong", "", it.subject), ` failed: ${it.message}. ${sentence(it.remediation)}.`));
+  result.diagnostics.map((it) =>
+    notice("warn", h("strong", "", it.subject), ` failed: ${it.message}. ${sentence(it.remediation)}.`),
+  );

@@ -4,7 +4,9 @@
 import { h } from "./dom.js";
 import { openPage } from "./reader.js";
 
-const [MOST, ROW, WIDTH, LEFT, RIGHT, LONGEST_LABEL] = [12, 34, 340, 140, 216, 17];
+const [MOST, ROW] = [12, 25];
+const WIDE = { width: 680, left: 220, right: 470, letters: 28 };
+const NARROW = { width: 320, left: 122, right: 204, letters: 13 };
 
 /** @param {string} tag @param {Record<string, string | number>} attributes @param {(Node | string)[]} children */
 function svg(tag, attributes, ...children) {
@@ -14,9 +16,9 @@ function svg(tag, attributes, ...children) {
   return element;
 }
 
-/** Wide scripts take two places a letter. @param {string} label */
-function shortened(label) {
-  let [kept, room] = ["", LONGEST_LABEL];
+/** Wide scripts take two places a letter. @param {string} label @param {number} room */
+function shortened(label, room) {
+  let kept = "";
   for (const letter of label) {
     room -= letter >= "\u2e80" ? 2 : 1;
     if (room < 0) return `${kept.trimEnd()}…`;
@@ -27,6 +29,7 @@ function shortened(label) {
 
 /** @param {Result} result @param {Set<number>} cited The numbers that the answer uses. */
 export function graph({ graph: { nodes, edges }, citations }, cited) {
+  const { width, left, right, letters } = innerWidth < 640 ? NARROW : WIDE;
   const found = citations
     .map((citation, at) => {
       /** @param {GraphNode} it */
@@ -40,7 +43,10 @@ export function graph({ graph: { nodes, edges }, citations }, cited) {
   /** The rows that each other node is linked with. @type {Map<string, number[]>} */
   const links = new Map();
   for (const { source, target } of edges) {
-    for (const [here, there] of [[source, target], [target, source]]) {
+    for (const [here, there] of [
+      [source, target],
+      [target, source],
+    ]) {
       const row = rows.get(here);
       if (row !== undefined && !rows.has(there)) links.set(there, [...(links.get(there) ?? []), row]);
     }
@@ -56,24 +62,33 @@ export function graph({ graph: { nodes, edges }, citations }, cited) {
   const height = Math.max(found.length, near.length) * ROW;
   /** @param {{id: string}[]} column @param {number} x @returns {[string, number[]][]} */
   const spread = (column, x) => column.map((it, at) => [it.id, [x, ((at + 0.5) * height) / column.length]]);
-  const points = new Map([...spread(found, LEFT), ...spread(near, RIGHT)]);
+  const points = new Map([...spread(found, left), ...spread(near, right)]);
   const strong = new Set(found.filter((it) => cited.has(it.number)).map((it) => it.id));
   const lines = edges.flatMap(({ source, target, relation }) => {
     const [from, to] = [points.get(source), points.get(target)];
-    if (!from || !to || (from[0] === RIGHT && to[0] === RIGHT)) return [];
-    const bend = (LEFT + RIGHT) / 2;
+    if (!from || !to || (from[0] === right && to[0] === right)) return [];
+    // Links among the found pages arc further out the further they reach.
+    const bend =
+      from[0] === to[0] ? left + 16 + (Math.abs(from[1] - to[1]) / height) * (right - left) * 0.3 : (left + right) / 2;
     const d = `M${from} C${bend},${from[1]} ${bend},${to[1]} ${to}`;
-    return [svg("path", { d, class: strong.has(source) || strong.has(target) ? "cited" : "" }, svg("title", {}, relation))];
+    return [
+      svg("path", { d, class: strong.has(source) || strong.has(target) ? "cited" : "" }, svg("title", {}, relation)),
+    ];
   });
   const pages = found.map(({ id, citation, number }) => {
     const [x, y] = points.get(id) ?? [0, 0];
     const node = svg(
       "g",
-      { class: cited.has(number) ? "page cited" : "page", role: "button", tabindex: 0, transform: `translate(${x} ${y})` },
+      {
+        class: cited.has(number) ? "page cited" : "page",
+        role: "button",
+        tabindex: 0,
+        transform: `translate(${x} ${y})`,
+      },
       svg("title", {}, citation.title),
       svg("circle", { r: 10 }),
       svg("text", { class: "number", "text-anchor": "middle" }, String(number)),
-      svg("text", { x: -16, "text-anchor": "end" }, shortened(citation.title)),
+      svg("text", { x: -16, "text-anchor": "end" }, shortened(citation.title, letters)),
     );
     node.addEventListener("click", () => openPage(citation));
     node.addEventListener("keydown", (event) => {
@@ -84,10 +99,22 @@ export function graph({ graph: { nodes, edges }, citations }, cited) {
     return node;
   });
   const others = near.map(({ id, label }) =>
-    svg("g", { transform: `translate(${points.get(id)})` }, svg("title", {}, label), svg("circle", { r: 4 }), svg("text", { x: 10 }, shortened(label))),
+    svg(
+      "g",
+      { transform: `translate(${points.get(id)})` },
+      svg("title", {}, label),
+      svg("circle", { r: 4 }),
+      svg("text", { x: 10 }, shortened(label, letters)),
+    ),
   );
   const hidden = citations.length - found.length + around.length - near.length;
   const caption = `Numbered pages were found, and filled ones are cited.${hidden ? ` ${hidden} more are not drawn.` : ""}`;
-  const picture = svg("svg", { viewBox: `0 0 ${WIDTH} ${height}`, role: "group", "aria-label": "Evidence graph" }, ...lines, ...others, ...pages);
+  const picture = svg(
+    "svg",
+    { width, viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "Evidence graph" },
+    ...lines,
+    ...others,
+    ...pages,
+  );
   return h("figure", "graph", picture, h("figcaption", "", h("small", "", caption)));
 }

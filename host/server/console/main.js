@@ -7,12 +7,18 @@ import { runsPage } from "./runs.js";
 import { settingsPage } from "./settings.js";
 import { statusPage } from "./status.js";
 
-const PAGES = new Map([["ask", askPage], ["runs", runsPage], ["status", statusPage], ["settings", settingsPage]]);
+const PAGES = new Map([
+  ["ask", askPage],
+  ["runs", runsPage],
+  ["status", statusPage],
+  ["settings", settingsPage],
+]);
 const main = document.querySelector("main") ?? document.body;
 let leaving = new AbortController();
 
 /** A host with nothing to search starts at its set-up. */
-const firstPage = async () => (location.pathname.endsWith("/settings") || !(await getStatus()).sources.length ? "settings" : "ask");
+const firstPage = async () =>
+  location.pathname.endsWith("/settings") || !(await getStatus()).sources.length ? "settings" : "ask";
 
 async function show() {
   leaving.abort();
@@ -32,7 +38,8 @@ async function show() {
     const first = main.querySelector("[autofocus]");
     (first instanceof HTMLElement ? first : main).focus({ preventScroll: true });
   } catch (error) {
-    if (!signal.aborted) fill(main, h("div", "stack narrow", failure(error), h("div", "", h("button", { onclick: show }, "Try again"))));
+    if (!signal.aborted)
+      fill(main, h("div", "stack narrow", failure(error), h("div", "", h("button", { onclick: show }, "Try again"))));
   }
 }
 

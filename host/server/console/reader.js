@@ -33,7 +33,10 @@ async function read({ id, connectionId }) {
 /** Finds a passage by its words: a page's text lacks its front matter, and may have been edited since.
  * @param {string} text @param {Passage} passage @returns {?[number, number]} */
 function locate(text, passage) {
-  const words = passage.text.replace(/^\s*(…|\.{3})|(…|\.{3})\s*$/g, "").trim().split(/\s+/);
+  const words = passage.text
+    .replace(/^\s*(…|\.{3})|(…|\.{3})\s*$/g, "")
+    .trim()
+    .split(/\s+/);
   const pattern = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("\\s+");
   if (!pattern) return null;
   const ranges = [...text.matchAll(new RegExp(pattern, "g"))].slice(0, 50).map((match) => {
@@ -46,12 +49,15 @@ function locate(text, passage) {
 /** @param {string} text @param {[number, number][]} marked @param {number} offset */
 function numbered(text, marked, offset) {
   const lines = h("div", "lines");
-  text.trimEnd().split(/\r?\n/).forEach((line, at) => {
-    const isMarked = marked.some(([from, to]) => from <= at + 1 && at < to);
-    const row = h("div", isMarked ? "marked" : "", h("span", "", line));
-    row.dataset.line = String(at + 1 + offset);
-    lines.append(row);
-  });
+  text
+    .trimEnd()
+    .split(/\r?\n/)
+    .forEach((line, at) => {
+      const isMarked = marked.some(([from, to]) => from <= at + 1 && at < to);
+      const row = h("div", isMarked ? "marked" : "", h("span", "", line));
+      row.dataset.line = String(at + 1 + offset);
+      lines.append(row);
+    });
   return lines;
 }
 
@@ -60,7 +66,8 @@ export async function openPage(citation) {
   const body = h("div", { className: "body", tabIndex: 0 }, h("p", "muted", "Opening the page…"));
   const toggle = h("button", { hidden: true }, "Show lines");
   const close = h("button", { autofocus: true, onclick: () => dialog.close() }, "Close");
-  const original = /^https?:\/\//.test(citation.url ?? "") &&
+  const original =
+    /^https?:\/\//.test(citation.url ?? "") &&
     h("a", { href: citation.url, target: "_blank", rel: "noopener noreferrer" }, "Open the original");
   const title = h("div", "", h("h2", "", citation.title), h("small", "", place(citation)), original);
   const dialog = modal("reader", citation.title, h("header", "", title, h("div", "row", toggle, close)), body);

@@ -35,5 +35,11 @@ export async function runsPage(signal) {
   };
   await refresh();
   every(3000, signal, () => refresh().catch((error) => fill(problem, failure(error))));
-  return h("div", "stack", heading("Recent runs", "Open one to read its conversation, or to go on with it."), problem, list);
+  return h(
+    "div",
+    "stack",
+    heading("Recent runs", "Open one to read its conversation, or to go on with it."),
+    problem,
+    list,
+  );
 }

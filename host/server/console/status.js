@@ -43,8 +43,17 @@ function tables({ adapters, plugins, problems, registered, sources }, probes) {
   const remotes = registered.map(({ id, name, protocol }) => {
     const isUsed = sources.some((it) => it.id === id);
     const probed = isUsed ? probes[id] : undefined;
-    const health = !probed ? badge("plain", isUsed ? "Checking" : "Not in use") : probed.error ? badge("bad", "Down") : badge("good", "Healthy");
-    return [named(name || id, protocol), health, duration(probed?.error ? null : probed?.latencyMs), lastError(probed?.error)];
+    const health = !probed
+      ? badge("plain", isUsed ? "Checking" : "Not in use")
+      : probed.error
+        ? badge("bad", "Down")
+        : badge("good", "Healthy");
+    return [
+      named(name || id, protocol),
+      health,
+      duration(probed?.error ? null : probed?.latencyMs),
+      lastError(probed?.error),
+    ];
   });
   return [
     ...problems.map((it) => notice("warn", h("strong", "", it.adapter), ` could not be opened: ${it.message}`)),
@@ -73,7 +82,10 @@ export async function statusPage(signal) {
   const check = async () => {
     if (button.ariaDisabled) return;
     button.ariaDisabled = "true";
-    await probe().then((it) => (probes = it)).then(refresh).catch(report);
+    await probe()
+      .then((it) => (probes = it))
+      .then(refresh)
+      .catch(report);
     button.ariaDisabled = null;
   };
   const button = h("button", { onclick: check }, "Check now");

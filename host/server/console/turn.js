@@ -64,7 +64,8 @@ async function finish(run, card) {
     run.status === "cancelled" ? notice("plain", "Stopped before the answer was complete.") : error && failure(error),
     ...(result ? troubles(result) : []),
     result?.citationChecks && verdicts(result.citationChecks, citations),
-    !error && h("small", "byline", `${run.agent ? `Written by ${run.agent}` : "Answered"} in ${duration(run.elapsed_ms)}`),
+    !error &&
+      h("small", "byline", `${run.agent ? `Written by ${run.agent}` : "Answered"} in ${duration(run.elapsed_ms)}`),
     result && evidence(result, cited),
   );
 }
