@@ -158,12 +158,12 @@ async fn conforms(revision: &str, own: Exemptions, least_passed: usize) {
 
 #[tokio::test]
 async fn the_2025_11_25_revision() {
-    conforms("2025-11-25", IN_2025, 20).await;
+    conforms("2025-11-25", IN_2025, 25).await;
 }
 
 #[tokio::test]
 async fn the_2026_07_28_revision() {
-    conforms("2026-07-28", IN_2026, 70).await;
+    conforms("2026-07-28", IN_2026, 85).await;
 }
 
 #[tokio::test]

@@ -83,7 +83,7 @@ impl Drop for CancelOnDrop {
 
 async fn run(app: &App, cx: &Context, work: Work) -> Result<Outcome> {
     match work {
-        Work::Ask(question) => ask(app, cx, question).await,
+        Work::Ask(question) => ask(app, cx, *question).await,
         Work::Generate(request) => {
             let routed = app.engine.generate(cx, &Want::default(), request).await;
             Ok(Outcome {

@@ -19,7 +19,7 @@ pub(super) struct Request {
 }
 
 pub(super) enum Work {
-    Ask(Question),
+    Ask(Box<Question>),
     Generate(Completion),
 }
 
@@ -41,7 +41,7 @@ impl Request {
             name: String::new(),
         };
         let work = match body.get("model").text()?.as_str() {
-            CITING => Work::Ask(question(messages(&body)?)?),
+            CITING => Work::Ask(question(messages(&body)?)?.into()),
             DIRECT => Work::Generate(completion(&body)?),
             _ => return Err(Refusal::unknown_model()),
         };
