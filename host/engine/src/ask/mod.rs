@@ -34,8 +34,8 @@ pub struct Question {
     pub sources: Option<Vec<(SourceRef, Query)>>,
     /// Also asks the sources for their graphs.
     pub graph: bool,
-    pub retrieval: Option<Retrieval>,
-    pub expansion: Option<Expansion>,
+    pub retrieval: Option<Box<Retrieval>>,
+    pub expansion: Option<Box<Expansion>>,
     /// The runtime or agent that writes the answer, instead of the router's choice.
     pub writer: Option<String>,
     /// Facts about the conversation that the client wants the model to see.

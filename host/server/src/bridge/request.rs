@@ -36,14 +36,16 @@ pub(crate) fn read(app: &App, body: &Object) -> Result<Question, ApiError> {
     question.retrieval = get("retrieval")
         .map(options::retrieval)
         .transpose()
-        .map_err(refusal("invalid_retrieval_intent"))?;
+        .map_err(refusal("invalid_retrieval_intent"))?
+        .map(Box::new);
     get("retrievalGuidance")
         .map(options::check_guidance)
         .transpose()
         .map_err(refusal("invalid_retrieval_guidance"))?;
     question.expansion = get("graphContext")
         .map_or(Ok(None), options::expansion)
-        .map_err(refusal("invalid_graph_context"))?;
+        .map_err(refusal("invalid_graph_context"))?
+        .map(Box::new);
     let graphless = question
         .sources
         .iter()

@@ -238,7 +238,7 @@ impl Call<'_> {
             mode: Mode::EvidenceOnly,
             sources: Some(vec![(source.clone(), Query::default().limit(limit))]),
             graph: with_context,
-            retrieval,
+            retrieval: retrieval.map(Box::new),
             ..Question::default()
         };
         let engine = &self.app.engine;
