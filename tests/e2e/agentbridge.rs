@@ -119,7 +119,8 @@ async fn the_documented_file_runs_unchanged_and_its_database_is_left_alone() {
     );
     let codex = ask(&mut mcp, json!({"agent": "codex"})).await;
     assert_has(&codex, "--sandbox read-only");
-    assert_lacks(&codex, "untrusted");
+    assert_has(&codex, "approval_policy=never");
+    assert_lacks(&codex, "approval_policy=untrusted");
     assert_has(
         &ask(&mut mcp, json!({"workspace": home.path("bin")})).await,
         "allowed_roots",

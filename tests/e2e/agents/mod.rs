@@ -5,6 +5,7 @@ mod choice;
 mod endings;
 mod policy;
 mod programs;
+mod remote;
 mod runs;
 mod sessions;
 

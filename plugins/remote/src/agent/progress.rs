@@ -33,10 +33,18 @@ impl Progress {
         let reply: Value = serde_json::from_str(json)
             .map_err(|_| Error::bad_reply("the remote agent's reply is not JSON"))?;
         if reply["error"].is_object() {
-            return Err(Error::failed(format!(
+            let error = Error::failed(format!(
                 "the remote agent refused: {}",
                 brief(reply["error"]["message"].as_str().unwrap_or_default())
-            )));
+            ));
+            // These codes refuse the request itself, so another agent may take the work.
+            let made_no_task = self.task_id.is_empty()
+                && matches!(reply["error"]["code"].as_i64(), Some(-32602..=-32600));
+            return Err(if made_no_task {
+                error.not_started()
+            } else {
+                error
+            });
         }
         let result = reply.get("result").unwrap_or(&reply);
         let item = ["task", "statusUpdate", "artifactUpdate", "message"]
