@@ -21,6 +21,13 @@ const HEADERS: HeaderValue = HeaderValue::from_static(
 pub(crate) async fn guard(State(app): State<App>, request: Request, next: Next) -> Response {
     let terms = app.terms();
     let origin = request.headers().get(header::ORIGIN).cloned();
+    // SDKs add headers of their own. It is the origin that decides who may call, not these.
+    let wanted = request
+        .headers()
+        .get(header::ACCESS_CONTROL_REQUEST_HEADERS)
+        .and_then(|wanted| {
+            HeaderValue::from_bytes(&[HEADERS.as_bytes(), b", ", wanted.as_bytes()].concat()).ok()
+        });
     let is_foreign = origin
         .as_ref()
         .is_some_and(|it| !allows_origin(&terms, it, request.headers()));
@@ -40,7 +47,10 @@ pub(crate) async fn guard(State(app): State<App>, request: Request, next: Next) 
     if is_unauthorized {
         headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     }
-    headers.insert(header::ACCESS_CONTROL_ALLOW_HEADERS, HEADERS);
+    headers.insert(
+        header::ACCESS_CONTROL_ALLOW_HEADERS,
+        wanted.unwrap_or(HEADERS),
+    );
     headers.insert(header::ACCESS_CONTROL_ALLOW_METHODS, METHODS);
     if let Some(origin) = origin.filter(|_| !is_foreign) {
         headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);

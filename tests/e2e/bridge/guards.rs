@@ -105,3 +105,18 @@ async fn bad_bridge_settings_exit_with_1_and_name_the_cause() {
     home.write(".config/pontoon/settings.json", "{");
     assert_has(&serve(home).await, "settings.json");
 }
+
+#[tokio::test]
+async fn a_preflight_allows_the_headers_that_an_sdk_adds() {
+    let home = super::harbour();
+    let server = home.serve(&[]).await;
+    let request = server
+        .request(reqwest::Method::OPTIONS, "/v1/chat/completions")
+        .header("origin", &server.url)
+        .header("access-control-request-headers", "x-stainless-os");
+    let reply = support::Reply::to(request).await;
+    support::assert_has(
+        reply.header("access-control-allow-headers").unwrap(),
+        "x-stainless-os",
+    );
+}

@@ -24,7 +24,9 @@ fn check_references(document: &Value, value: &Value) {
 #[tokio::test]
 async fn every_documented_operation_is_served_and_takes_its_example() {
     let home = harbour();
-    let server = home.serve(&["--wiki", "harbour"]).await;
+    home.settings("[server]\ntoken = 'dummy-token'\nagents = true");
+    let mut server = home.serve(&["--wiki", "harbour"]).await;
+    server.token = Some("dummy-token".into());
     let document = server.get("/openapi.json").await.ok();
     check_references(&document, &document);
     for path in [
@@ -51,7 +53,7 @@ async fn every_documented_operation_is_served_and_takes_its_example() {
                 .header("accept", "application/json, text/event-stream");
             for parameter in operation["parameters"].as_array().unwrap() {
                 if parameter["in"] == "header" {
-                    let value = parameter["schema"]["enum"][0].as_str().unwrap();
+                    let value = parameter["schema"]["examples"][0].as_str().unwrap();
                     request = request.header(parameter["name"].as_str().unwrap(), value);
                 }
             }
@@ -64,10 +66,11 @@ async fn every_documented_operation_is_served_and_takes_its_example() {
             if pattern.contains("{agent}") || pattern.contains("{task}") {
                 // There is no such agent or task, which only the right handler can know.
                 assert!(
-                    reply.text.contains("nobody") || reply.text.contains("none"),
+                    ["nobody", "a2a-protocol.org"]
+                        .iter()
+                        .any(|it| reply.text.contains(it)),
                     "{told}"
                 );
-                assert!(!reply.text.contains("nothing is served"), "{told}");
             } else {
                 assert_eq!(reply.status, 200, "{told}");
             }

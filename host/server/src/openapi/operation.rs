@@ -52,9 +52,9 @@ impl Operation {
         self
     }
 
-    /// A header that must have this value.
+    /// A header that must be sent, and a value that works.
     pub fn header(mut self, name: &str, value: &str) -> Self {
-        let schema = json!({"type": "string", "enum": [value]});
+        let schema = json!({"type": "string", "examples": [value]});
         self.parameters
             .push(json!({"name": name, "in": "header", "required": true, "schema": schema}));
         self

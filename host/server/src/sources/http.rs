@@ -62,7 +62,10 @@ pub(crate) fn routes() -> Routes {
         .post(
             &at("mcp/stream"),
             stream::post,
-            to("Speak MCP").takes("JsonRpc").may_stream(),
+            to("Speak MCP")
+                .header("MCP-Protocol-Version", "2025-11-25")
+                .takes("JsonRpc")
+                .may_stream(),
         )
         .get(
             &at(".well-known/agent-card.json"),
