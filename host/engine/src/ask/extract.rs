@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::text::readable;
+use super::text::quotable;
 use super::{Basis, Citation};
 
 /// How many pages an answer quotes. The rest are in its citations.
@@ -33,7 +33,7 @@ fn best_passages(citations: &[Citation], ranked: &[usize]) -> String {
             escaped(&hit.title)
         );
         if let Some(passage) = hit.passages.first() {
-            for line in readable(&passage.text).lines() {
+            for line in quotable(&passage.text, &hit.title).lines() {
                 let _ = writeln!(text, "{}", format!("> {line}").trim_end());
             }
             text.push('\n');

@@ -15,6 +15,25 @@ pub fn snippet(text: &str) -> String {
 /// Runs each heading into the line after it, and replaces `[[a|b]]` by `b` and `[[a]]` by `a`.
 /// Code is left as it is.
 pub(super) fn readable(text: &str) -> String {
+    rewritten(text, |plain, heading| {
+        push_unlinked(plain, heading);
+        plain.push(' ');
+    })
+}
+
+/// As [`readable`], but a heading is a paragraph in italics, unless it only repeats `title`.
+pub(super) fn quotable(text: &str, title: &str) -> String {
+    let text = rewritten(text, |plain, heading| {
+        if heading != title {
+            plain.push('*');
+            push_unlinked(plain, heading);
+            plain.push_str("*\n\n");
+        }
+    });
+    text.trim_start_matches('\n').replace("*\n\n\n", "*\n\n")
+}
+
+fn rewritten(text: &str, push_heading: impl Fn(&mut String, &str)) -> String {
     let mut plain = String::with_capacity(text.len());
     let mut in_fence = false;
     for line in text.lines() {
@@ -25,13 +44,15 @@ pub(super) fn readable(text: &str) -> String {
             plain.push('\n');
         }
         in_fence ^= is_fence;
-        let heading = heading_text(line).filter(|_| !in_fence);
         if in_fence || is_fence {
             plain.push_str(line);
+        } else if let Some(heading) = heading_text(line) {
+            push_heading(&mut plain, heading);
+            continue;
         } else {
-            push_unlinked(&mut plain, heading.unwrap_or(line));
+            push_unlinked(&mut plain, line);
         }
-        plain.push(if heading.is_some() { ' ' } else { '\n' });
+        plain.push('\n');
     }
     plain.truncate(plain.trim_end().len());
     plain
@@ -84,5 +105,13 @@ mod tests {
             "Use `a[[0]]`:\n```sh\n# [[ -d x ]]\n```"
         );
         assert_eq!(readable("#tag and [[open"), "#tag and [[open");
+    }
+
+    #[test]
+    fn a_quoted_heading_stands_apart_and_the_title_goes() {
+        assert_eq!(
+            quotable("# Fog\n\n## Limits\n\nIt stops.", "Fog"),
+            "*Limits*\n\nIt stops."
+        );
     }
 }
