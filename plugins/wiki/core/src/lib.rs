@@ -2,7 +2,8 @@
 //!
 //! A [`Wiki`] is an immutable snapshot of a folder; [`Wiki::refreshed`] makes the next one and
 //! reads only the files that changed. One odd file never stops the rest from loading: it becomes a
-//! [`Problem`]. Nothing here writes inside the folder or follows a symbolic link out of it.
+//! [`Problem`]. Reading never writes inside the folder or follows a symbolic link out of it.
+//! [`Wiki::edit`] changes it, and [`Wiki::network`] reads it as a graph.
 //!
 //! ```
 //! use pontoon_wiki_core::{Options, Search, Wiki};
@@ -23,6 +24,7 @@
 #![warn(missing_docs)]
 
 mod decode;
+pub mod edit;
 mod error;
 mod files;
 mod graph;
@@ -30,6 +32,7 @@ mod grep;
 mod index;
 mod layout;
 mod lookup;
+pub mod network;
 mod options;
 mod page;
 mod parse;

@@ -112,6 +112,25 @@ pub(crate) fn scan(folder: &Folder, options: &Options) -> Result<Listing, Error>
     Ok(listing)
 }
 
+/// Whether a file made at `path` would be listed as a page.
+pub(crate) fn would_list(folder: &Folder, options: &Options, path: &str) -> bool {
+    Exclusions::load(folder, options).is_ok_and(|exclusions| {
+        let walk = Walk {
+            folder,
+            options,
+            exclusions,
+        };
+        let is_skipped = |parent: &str| {
+            let name = crate::resolve::file_name(parent);
+            name.starts_with('.')
+                || SKIPPED_FOLDERS.contains(&name)
+                || walk.is_excluded(parent, true)
+        };
+        let mut parents = path.match_indices('/').map(|(end, _)| &path[..end]);
+        walk.is_page(path) && !walk.is_excluded(path, false) && !parents.any(is_skipped)
+    })
+}
+
 struct Walk<'a> {
     folder: &'a Folder,
     options: &'a Options,

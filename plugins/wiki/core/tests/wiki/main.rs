@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod changes;
+mod edits;
 mod files;
 mod layouts;
 mod links;

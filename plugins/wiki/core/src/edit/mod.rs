@@ -1,0 +1,20 @@
+//! Edits that change only the bytes they must, and never lose one.
+
+mod error;
+mod names;
+mod plan;
+mod request;
+mod store;
+
+pub use error::{Code, EditError};
+pub(crate) use names::TYPES;
+pub use names::{slug_for_title, slug_of};
+pub use plan::{Change, Plan};
+pub use request::{AddEdge, AddNode, Dangling, Done, Edit, Moved, OnConflict, Origin, UpdateNode};
+pub(crate) use store::STATE;
+pub use store::{Edited, Editor, HistoryEntry, Label, Writer};
+
+/// The date in UTC, as `YYYY-MM-DD`.
+pub fn today() -> String {
+    jiff::Timestamp::now().strftime("%Y-%m-%d").to_string()
+}

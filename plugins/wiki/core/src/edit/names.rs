@@ -1,0 +1,223 @@
+//! Slugs, types and which pages are nodes of the graph.
+
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+use super::error::{Code, EditError, Result, refuse};
+use crate::resolve::file_name;
+use crate::scan::without_extension;
+use crate::{Page, Wiki};
+
+/// The known types in their canonical order, each with its folder and its heading in the index.
+pub(crate) const TYPES: [(&str, &str, &str); 8] = [
+    ("entity", "entities", "Entities"),
+    ("concept", "concepts", "Concepts"),
+    ("source", "sources", "Sources"),
+    ("query", "queries", "Queries"),
+    ("comparison", "comparisons", "Comparisons"),
+    ("synthesis", "synthesis", "Synthesis"),
+    ("dream", "dreams", "Dreams"),
+    ("overview", "", "Overview"),
+];
+
+/// Characters that a link or some file system cannot carry.
+const FORBIDDEN: &str = "/\\:*?\"<>|#^[]`";
+
+/// The slug of a file's stem, a link or an argument: NFKC, in lower case.
+pub fn slug_of(name: &str) -> String {
+    name.trim().nfkc().flat_map(char::to_lowercase).collect()
+}
+
+/// The slug for a new page with this title: its letters and digits, with hyphens for spaces.
+pub fn slug_for_title(title: &str) -> Result<String> {
+    let lower = slug_of(title);
+    let keep = |word: &str| {
+        word.chars()
+            .filter(|&c| c.is_alphanumeric() || is_combining_mark(c))
+            .collect::<String>()
+    };
+    let words: Vec<_> = lower
+        .split(|c: char| c.is_whitespace() || c == '-')
+        .map(keep)
+        .filter(|it| !it.is_empty())
+        .collect();
+    if words.is_empty() {
+        return refuse(
+            Code::InvalidSlug,
+            format!("the title {title:?} has no letter or digit to make a name from"),
+        );
+    }
+    check_stem(&words.join("-"))
+}
+
+/// A name for a page, composed and without `.md`.
+pub(crate) fn check_stem(name: &str) -> Result<String> {
+    let stem = check_component(without_extension(name.trim()))?;
+    if is_reserved(&stem) {
+        return refuse(
+            Code::InvalidSlug,
+            format!(
+                "`{stem}` is reserved, and a page of that name would be hidden; choose another"
+            ),
+        );
+    }
+    Ok(stem)
+}
+
+/// A name for a file or a folder that is valid everywhere and is not skipped when reading.
+pub(crate) fn check_component(name: &str) -> Result<String> {
+    let lower = name.to_lowercase();
+    let base = lower.split('.').next().unwrap_or_default();
+    let is_numbered = |device| {
+        base.strip_prefix(device)
+            .is_some_and(|rest| matches!(rest.as_bytes(), [b'1'..=b'9']))
+    };
+    let fault = match name
+        .chars()
+        .find(|&c| c.is_control() || FORBIDDEN.contains(c))
+    {
+        Some(c) => format!("it has {c:?} in it"),
+        None if name.trim().is_empty() => "it is empty".into(),
+        None if name.starts_with(['.', ' ']) || name.ends_with(['.', ' ']) => {
+            "it starts or ends with a dot or a space".into()
+        }
+        None if ["con", "prn", "aux", "nul"].contains(&base)
+            || is_numbered("com")
+            || is_numbered("lpt") =>
+        {
+            "Windows reserves it".into()
+        }
+        None if lower.contains(".tmp-") => "other tools delete names with `.tmp-`".into(),
+        None => return Ok(name.nfc().collect()),
+    };
+    refuse(
+        Code::InvalidSlug,
+        format!("{name:?} cannot be a name: {fault}"),
+    )
+}
+
+pub(crate) fn stem(path: &str) -> &str {
+    without_extension(file_name(path))
+}
+
+pub(crate) fn folder(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+pub(crate) fn in_folder(folder: &str, name: &str) -> String {
+    if folder.is_empty() {
+        name.into()
+    } else {
+        format!("{folder}/{name}")
+    }
+}
+
+fn is_reserved(stem: &str) -> bool {
+    ["index", "log"]
+        .iter()
+        .any(|reserved| stem.eq_ignore_ascii_case(reserved))
+}
+
+/// The folder for pages of a type.
+pub(crate) fn folder_for(kind: &str) -> Result<String> {
+    TYPES
+        .iter()
+        .find(|known| known.0 == kind)
+        .map_or_else(|| check_component(kind), |known| Ok(known.1.into()))
+}
+
+/// The type of the page at `path`, whose `type` field is `declared`.
+pub(crate) fn kind_of(path: &str, declared: Option<&str>) -> String {
+    let by_folder = || {
+        TYPES
+            .iter()
+            .find(|known| !known.1.is_empty() && known.1 == file_name(folder(path)))
+    };
+    match declared {
+        Some(kind) => kind.trim().to_lowercase(),
+        None if path == "overview.md" => "overview".into(),
+        None => by_folder().map_or("unknown", |known| known.0).into(),
+    }
+}
+
+impl Page<'_> {
+    /// Whether it is a node of the graph. Indexes and logs are not.
+    pub fn is_node(&self) -> bool {
+        !is_reserved(stem(self.path()))
+            && !self.path().starts_with("../")
+            && !self.path().contains(".tmp-")
+    }
+
+    /// Its name in the graph operations. Pages in different folders may share one.
+    pub fn slug(&self) -> String {
+        slug_of(stem(self.path()))
+    }
+
+    /// Its type in the graph operations: its `type`, else its folder's, else `unknown`.
+    pub fn node_type(&self) -> String {
+        kind_of(self.path(), self.meta().kind.as_deref())
+    }
+}
+
+impl Wiki {
+    /// The nodes with this slug.
+    pub fn nodes_named(&self, slug: &str) -> Vec<Page<'_>> {
+        let slug = slug_of(slug);
+        self.pages()
+            .filter(|page| page.is_node() && page.slug() == slug)
+            .collect()
+    }
+
+    /// The one page that a slug or a path names. Titles do not count: an edit must not guess.
+    pub fn node(&self, name: &str) -> Result<Page<'_>> {
+        let given = name.trim();
+        let name = given
+            .strip_prefix("[[")
+            .and_then(|it| it.strip_suffix("]]"))
+            .unwrap_or(given);
+        let bare = without_extension(name);
+        let found = if name.contains('/') || bare != name && self.at_path(name).is_some() {
+            let wanted = slug_of(bare.trim_start_matches("./"));
+            let at = |wanted: &str| {
+                self.pages()
+                    .filter(|page| slug_of(without_extension(page.path())) == wanted)
+                    .collect::<Vec<_>>()
+            };
+            let from_above = self
+                .folder()
+                .root
+                .file_name()
+                .and_then(|root| wanted.strip_prefix(&format!("{}/", slug_of(root.to_str()?))));
+            Some(at(&wanted))
+                .filter(|found| !found.is_empty())
+                .or(from_above.map(at))
+                .unwrap_or_default()
+        } else {
+            self.nodes_named(bare)
+        };
+        let exact = found
+            .iter()
+            .find(|page| name.contains('/') && without_extension(page.path()) == bare);
+        let error = match (found.as_slice(), exact) {
+            ([page], _) | (_, Some(page)) => return Ok(*page),
+            ([], _) => {
+                let near = self
+                    .find(name)
+                    .filter(Page::is_node)
+                    .map(|page| format!("; did you mean `{}`?", page.slug()));
+                EditError::new(
+                    Code::NodeNotFound,
+                    format!("there is no page `{name}`{}", near.unwrap_or_default()),
+                )
+            }
+            (several, _) => {
+                let paths: Vec<_> = several.iter().map(Page::path).collect();
+                EditError::new(
+                    Code::AmbiguousSlug,
+                    format!("`{name}` could be {}; give its path", paths.join(" or ")),
+                )
+            }
+        };
+        Err(error.about(name))
+    }
+}

@@ -1,0 +1,451 @@
+//! Edits frontmatter in place, so that comments, order and quoting stay.
+//!
+//! YAML has many corners. Each edit is therefore read back, and refused unless the field says what
+//! it should and every other field says what it did.
+
+use std::ops::Range;
+
+use super::draft::Draft;
+use super::file::File;
+use super::yaml;
+use crate::edit::error::{Code, Result, refuse};
+use crate::{Field, Frontmatter, Limits, ProblemKind, Value};
+
+pub(super) struct Fields<'a> {
+    file: &'a mut File,
+    limits: Limits,
+    shown: String,
+    pub read: Frontmatter,
+}
+
+impl Draft<'_> {
+    /// Refuses a page whose frontmatter is not valid.
+    pub fn fields(&mut self, path: &str) -> Result<Fields<'_>> {
+        let (limits, shown) = (self.syntax().limits, self.shown(path));
+        let file = self.open(path)?;
+        let read = Frontmatter::parse(&file.text, &limits);
+        if let Some(problem) = read
+            .problems
+            .iter()
+            .find(|problem| problem.kind != ProblemKind::DuplicateKey)
+        {
+            let line = problem.line.unwrap_or(1);
+            return refuse(
+                Code::InvalidFrontmatter,
+                format!(
+                    "{shown}:{line}: {}; mend that before its fields are edited",
+                    problem.message
+                ),
+            );
+        }
+        Ok(Fields {
+            file,
+            limits,
+            shown,
+            read,
+        })
+    }
+
+    /// Moves `updated` to today, where the page keeps such a field.
+    pub fn touch(&mut self, path: &str) -> Result<()> {
+        let today = self.today;
+        match self.fields(path) {
+            Ok(mut fields) if fields.read.get("updated").is_some() => {
+                fields.set("updated", today).map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Fields<'_> {
+    /// Sets a field to some text; empty text removes it. Returns whether anything changed.
+    pub fn set(&mut self, key: &str, text: &str) -> Result<bool> {
+        if self.read.text(key) == Some(text) || text.is_empty() && self.read.get(key).is_none() {
+            return Ok(false);
+        }
+        match self.field(key).cloned() {
+            None => self.append(&format!("{key}: {}\n", yaml::scalar(text))),
+            Some(_) if text.is_empty() => {
+                // An earlier copy of the key would otherwise take over.
+                let copies = self
+                    .read
+                    .fields
+                    .iter()
+                    .filter(|field| field.key.text == key);
+                let removals = copies
+                    .map(|field| (self.extent(field), String::new()))
+                    .collect();
+                self.file.splice_all(removals);
+            }
+            Some(field) => {
+                let range = self.value_range(&field);
+                let old = &self.file.text[range.clone()];
+                let new = yaml::like(old.trim_start(), text);
+                let gap = if self.file.text[..range.start].ends_with(':') {
+                    " "
+                } else {
+                    ""
+                };
+                self.file.splice(range, &format!("{gap}{new}"));
+            }
+        }
+        self.check(key, |value| {
+            value.and_then(Value::text).unwrap_or_default() == text
+        })?;
+        Ok(true)
+    }
+
+    /// A list's items; none for a field that is absent or empty.
+    pub fn items(&self, key: &str) -> &[Value] {
+        match self.read.get(key) {
+            Some(value @ Value::Scalar(_)) if value.text().is_none() => &[],
+            value => value.map_or(&[], Value::items),
+        }
+    }
+
+    /// The text of the last item, to copy its style from.
+    pub fn last_item(&self, key: &str) -> &str {
+        self.items(key)
+            .last()
+            .and_then(span)
+            .and_then(|range| self.file.text.get(range))
+            .unwrap_or_default()
+    }
+
+    /// Adds an item, given as one line of YAML, to the end of a list.
+    pub fn push(&mut self, key: &str, item: &str) -> Result<()> {
+        let count = self.items(key).len();
+        let Some(field) = self.field(key).cloned() else {
+            self.append(&format!("{key}:\n  - {item}\n"));
+            return self.check_count(key, 1);
+        };
+        let (value, last) = (
+            self.value_range(&field),
+            self.items(key)
+                .iter()
+                .rev()
+                .find_map(|it| self.item_range(it)),
+        );
+        let source = &self.file.text[value.clone()];
+        match (&field.value, last) {
+            (Value::List(_), Some(last)) if self.is_flow(&field) => {
+                self.file.splice(last.end..last.end, &format!(", {item}"))
+            }
+            (Value::List(_), None) if self.is_flow(&field) => {
+                let after = value.start + source.find('[').unwrap_or(0) + 1;
+                self.file.splice(after..after, item);
+            }
+            (Value::List(_), _) => {
+                let dash = source
+                    .lines()
+                    .skip(1)
+                    .find(|line| line.trim_start().starts_with('-'))
+                    .unwrap_or("  -");
+                let indent = dash[..dash.len() - dash.trim_start().len()].to_owned();
+                self.file
+                    .insert_lines(self.extent(&field).end, &format!("{indent}- {item}\n"));
+            }
+            (_, _) if count == 0 => {
+                self.file
+                    .insert_lines(self.extent(&field).end, &format!("  - {item}\n"));
+                self.file.splice(value, "");
+            }
+            (lone, _) => {
+                // A lone value becomes a list. Unquoted, it might mean something else there.
+                let is_quoted = source.starts_with(['"', '\'']);
+                let first = lone
+                    .text()
+                    .filter(|_| !is_quoted)
+                    .map_or(source.trim().to_owned(), yaml::scalar);
+                let gap = if self.file.text[..value.start].ends_with(':') {
+                    " "
+                } else {
+                    ""
+                };
+                self.file.splice(value, &format!("{gap}[{first}, {item}]"));
+            }
+        }
+        self.check_count(key, count + 1)
+    }
+
+    /// Removes one of [`Fields::items`].
+    pub fn remove(&mut self, key: &str, position: usize) -> Result<()> {
+        let Some(field) = self.field(key).cloned() else {
+            return Ok(());
+        };
+        let ranges: Vec<_> = self
+            .items(key)
+            .iter()
+            .map(|item| self.item_range(item))
+            .collect();
+        let range_of = |position: Option<usize>| ranges.get(position?).cloned().flatten();
+        let Some(item) = range_of(Some(position)) else {
+            return self.too_odd(key);
+        };
+        let colon = self.after_colon(&field);
+        if !matches!(field.value, Value::List(_)) {
+            self.file.splice(colon..self.value_range(&field).end, " []");
+        } else if self.is_flow(&field) {
+            let range = match (
+                range_of(position.checked_sub(1)),
+                range_of(Some(position + 1)),
+            ) {
+                (_, Some(next)) => item.start..next.start,
+                (Some(previous), None) => previous.end..item.end,
+                (None, None) => {
+                    item.start..item.end + usize::from(self.file.text[item.end..].starts_with(','))
+                }
+            };
+            self.file.splice(range, "");
+        } else {
+            let dash = self.file.text[..item.start]
+                .rfind('-')
+                .unwrap_or(item.start);
+            self.file.splice(
+                self.file.line(dash).start..self.file.line(item.end.max(1) - 1).end,
+                "",
+            );
+            if ranges.len() == 1 {
+                self.file.splice(colon..colon, " []");
+            }
+        }
+        self.check_count(key, ranges.len() - 1)
+    }
+
+    /// Makes a list say `wanted`. Items that `name` calls by a wanted name stay as they are written.
+    pub fn set_list(
+        &mut self,
+        key: &str,
+        wanted: &[String],
+        name: impl Fn(&Value) -> Option<String>,
+    ) -> Result<bool> {
+        let present: Vec<_> = self.items(key).iter().map(name).collect();
+        let mut changed = false;
+        for (position, name) in present.iter().enumerate().rev() {
+            if name.as_ref().is_some_and(|name| !wanted.contains(name)) {
+                self.remove(key, position)?;
+                changed = true;
+            }
+        }
+        for name in wanted
+            .iter()
+            .filter(|name| !present.iter().flatten().any(|it| it == *name))
+        {
+            self.push(key, &yaml::like(self.last_item(key), name))?;
+            changed = true;
+        }
+        Ok(changed)
+    }
+
+    /// Gives an item of `related` a relation, keeping its other keys.
+    pub fn set_relation(&mut self, position: usize, relation: &str) -> Result<()> {
+        let (item, new) = (
+            self.items("related")[position].clone(),
+            yaml::scalar(relation),
+        );
+        let Some(range) = self.item_range(&item) else {
+            return self.too_odd("related");
+        };
+        let source = self.file.text[range.clone()].to_owned();
+        match (&item, item.get("relation").and_then(span)) {
+            (_, Some(old)) => self
+                .file
+                .splice(old.clone(), &yaml::like(&self.file.text[old], relation)),
+            (Value::Map(_), None) if source.ends_with('}') => {
+                let end = range.start
+                    + source[..source.len() - 1]
+                        .trim_end()
+                        .trim_end_matches(',')
+                        .len();
+                self.file.splice(end..end, &format!(", relation: {new}"));
+            }
+            (Value::Map(_), None) => {
+                let indent = " ".repeat(range.start - self.file.line(range.start).start);
+                self.file.insert_lines(
+                    self.file.line(range.end - 1).end,
+                    &format!("{indent}relation: {new}\n"),
+                );
+            }
+            _ => {
+                let slug = if source.starts_with(['"', '\'']) {
+                    source
+                } else {
+                    yaml::scalar(item.text().unwrap_or_default())
+                };
+                let entry = format!("{{slug: {slug}, relation: {new}}}");
+                let is_list = matches!(self.read.get("related"), Some(Value::List(_)));
+                self.file
+                    .splice(range, &if is_list { entry } else { format!("[{entry}]") });
+            }
+        }
+        self.check("related", |value| {
+            value.and_then(|list| list.items().get(position)?.get("relation")?.text())
+                == Some(relation)
+        })
+    }
+
+    /// The position of the item that holds an offset.
+    pub fn position_at(&self, key: &str, offset: usize) -> Option<usize> {
+        self.items(key)
+            .iter()
+            .position(|item| span(item).is_some_and(|range| range.contains(&offset)))
+    }
+
+    fn field(&self, key: &str) -> Option<&Field> {
+        self.read.fields.iter().rfind(|field| field.key.text == key)
+    }
+
+    fn append(&mut self, lines: &str) {
+        match self.read.range.clone() {
+            Some(block) => {
+                let first = self.read.fields.first().map(|field| field.key.range.start);
+                let indent =
+                    " ".repeat(first.map_or(0, |start| start - self.file.line(start).start));
+                self.file.insert_lines(
+                    block.end,
+                    &lines
+                        .split_inclusive('\n')
+                        .map(|line| format!("{indent}{line}"))
+                        .collect::<String>(),
+                );
+            }
+            None => self
+                .file
+                .insert_lines(self.read.body_start, &format!("---\n{lines}---\n")),
+        }
+    }
+
+    /// A field's lines, without the blank lines and comments that lead on to the next.
+    fn extent(&self, field: &Field) -> Range<usize> {
+        let first = self.file.line(field.key.range.start);
+        let next = self
+            .read
+            .fields
+            .iter()
+            .map(|other| self.file.line(other.key.range.start).start)
+            .find(|start| *start > first.start);
+        let mut end = next
+            .or(self.read.range.as_ref().map(|block| block.end))
+            .unwrap_or(first.end);
+        let value_end =
+            span(&field.value).map_or(0, |range| self.file.text[..range.end].trim_end().len());
+        while end > first.end {
+            let line = self.file.line(self.file.text.floor_char_boundary(end - 1));
+            let text = self.file.text[line.clone()].trim();
+            if line.start < value_end || !text.is_empty() && !text.starts_with('#') {
+                break;
+            }
+            end = line.start;
+        }
+        first.start..end
+    }
+
+    fn after_colon(&self, field: &Field) -> usize {
+        let key_end = field.key.range.end;
+        key_end + self.file.text[key_end..].find(':').map_or(0, |at| at + 1)
+    }
+
+    /// A one-line scalar's own bytes; for anything else, all from the colon to the field's end.
+    fn value_range(&self, field: &Field) -> Range<usize> {
+        let (colon, extent) = (self.after_colon(field), self.extent(field));
+        let rest = colon
+            ..colon
+                + self.file.text[colon..extent.end.max(colon)]
+                    .trim_end()
+                    .len();
+        match &field.value {
+            Value::Scalar(scalar)
+                if scalar.plain
+                    && !self.file.text[scalar.range.clone()]
+                        .contains(|c: char| !c.is_whitespace()) =>
+            {
+                colon..colon
+            }
+            Value::Scalar(scalar)
+                if rest.contains(&scalar.range.start)
+                    && !self.file.text[rest.clone()]
+                        .trim_start()
+                        .starts_with(['|', '>']) =>
+            {
+                scalar.range.clone()
+            }
+            _ => rest,
+        }
+    }
+
+    fn is_flow(&self, field: &Field) -> bool {
+        self.file.text[self.after_colon(field)..]
+            .trim_start()
+            .starts_with('[')
+    }
+
+    /// With the braces of a flow mapping.
+    fn item_range(&self, item: &Value) -> Option<Range<usize>> {
+        let (inner, text) = (span(item)?, &self.file.text);
+        let opening = text[..inner.start]
+            .trim_end()
+            .strip_suffix('{')
+            .filter(|_| matches!(item, Value::Map(_)));
+        Some(match opening {
+            Some(before) => before.len()..inner.end + text[inner.end..].find('}')? + 1,
+            None => inner,
+        })
+    }
+
+    fn check_count(&mut self, key: &str, count: usize) -> Result<()> {
+        self.check(
+            key,
+            |value| matches!(value, Some(Value::List(items)) if items.len() == count),
+        )
+    }
+
+    fn check(&mut self, key: &str, is_right: impl Fn(Option<&Value>) -> bool) -> Result<()> {
+        let read = Frontmatter::parse(&self.file.text, &self.limits);
+        let others = |read: &Frontmatter| {
+            let mut fields = read.to_json();
+            fields.shift_remove(key);
+            fields
+        };
+        let is_valid = read
+            .problems
+            .iter()
+            .all(|problem| problem.kind == ProblemKind::DuplicateKey);
+        if !is_valid || !is_right(read.get(key)) || others(&read) != others(&self.read) {
+            return self.too_odd(key);
+        }
+        self.read = read;
+        Ok(())
+    }
+
+    fn too_odd(&self, key: &str) -> Result<()> {
+        refuse(
+            Code::UnsafeEdit,
+            format!(
+                "{}: `{key}` is written in a way that cannot be edited safely; edit it by hand",
+                self.shown
+            ),
+        )
+    }
+}
+
+/// From a value's first scalar to its last.
+fn span(value: &Value) -> Option<Range<usize>> {
+    let (first, last) = match value {
+        Value::Scalar(scalar) => {
+            return Some(scalar.range.clone()).filter(|range| !range.is_empty());
+        }
+        Value::List(items) => (
+            items.iter().find_map(span)?,
+            items.iter().rev().find_map(span)?,
+        ),
+        Value::Map(fields) => {
+            let last = fields.last()?;
+            (
+                fields.first()?.key.range.clone(),
+                span(&last.value).unwrap_or(last.key.range.clone()),
+            )
+        }
+    };
+    Some(first.start..last.end.max(first.end))
+}

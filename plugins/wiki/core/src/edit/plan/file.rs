@@ -1,0 +1,131 @@
+//! A page as text to edit, which goes back to disk in the encoding and line ends that it came in.
+
+use std::ops::Range;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+use crate::decode;
+
+/// A stray byte in UTF-8 is carried through an edit as this private-use character plus its value.
+const STRAY: u32 = 0x10_FF00;
+
+pub(super) struct File {
+    /// With its byte order mark, if it has one.
+    pub text: String,
+    pub before: Option<Vec<u8>>,
+    /// The line end to write.
+    pub newline: &'static str,
+    encoding: &'static Encoding,
+    has_strays: bool,
+}
+
+impl File {
+    pub fn new() -> Self {
+        Self {
+            text: String::new(),
+            before: None,
+            newline: "\n",
+            encoding: UTF_8,
+            has_strays: false,
+        }
+    }
+
+    /// None if the bytes cannot be turned into text and back without loss.
+    pub fn read(bytes: Vec<u8>) -> Option<Self> {
+        let decoded = decode(bytes.clone())?;
+        let encoding = Encoding::for_label(decoded.encoding.as_bytes())?;
+        let has_strays = decoded.lossy && encoding == UTF_8;
+        let carry = |chunk: std::str::Utf8Chunk<'_>| {
+            let strays = chunk
+                .invalid()
+                .iter()
+                .filter_map(|&byte| char::from_u32(STRAY + u32::from(byte)));
+            chunk.valid().chars().chain(strays).collect::<String>()
+        };
+        let text: String = if has_strays {
+            bytes.utf8_chunks().map(carry).collect()
+        } else {
+            decoded.text
+        };
+        let newline = if text.matches("\r\n").count() * 2 > text.matches('\n').count() {
+            "\r\n"
+        } else {
+            "\n"
+        };
+        let file = Self {
+            text,
+            before: Some(bytes),
+            newline,
+            encoding,
+            has_strays,
+        };
+        (file.bytes() == file.before).then_some(file)
+    }
+
+    /// None if the encoding lacks a character of the text.
+    pub fn bytes(&self) -> Option<Vec<u8>> {
+        let units = || self.text.encode_utf16();
+        if self.encoding == UTF_16LE {
+            return Some(units().flat_map(u16::to_le_bytes).collect());
+        } else if self.encoding == UTF_16BE {
+            return Some(units().flat_map(u16::to_be_bytes).collect());
+        } else if !self.has_strays {
+            let (bytes, _, is_lossy) = self.encoding.encode(&self.text);
+            return (!is_lossy).then(|| bytes.into_owned());
+        }
+        let mut bytes = Vec::new();
+        for c in self.text.chars() {
+            match u32::from(c)
+                .checked_sub(STRAY)
+                .and_then(|stray| u8::try_from(stray).ok())
+            {
+                Some(stray) => bytes.push(stray),
+                None => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+            }
+        }
+        Some(bytes)
+    }
+
+    pub fn encoding(&self) -> &'static str {
+        self.encoding.name()
+    }
+
+    /// Replaces a range with new text, whose line ends become the file's.
+    pub fn splice(&mut self, range: Range<usize>, new: &str) {
+        let new = new.replace("\r\n", "\n").replace('\n', self.newline);
+        self.text.replace_range(range, &new);
+    }
+
+    /// Several replacements, with ranges in the text as it is now. Of two that overlap, the later stands.
+    pub fn splice_all(&mut self, mut edits: Vec<(Range<usize>, String)>) {
+        edits.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
+        let mut done_from = usize::MAX;
+        for (range, new) in edits {
+            if range.end <= done_from {
+                done_from = range.start;
+                self.splice(range, &new);
+            }
+        }
+    }
+
+    /// The line that holds an offset, with its line end but without a byte order mark.
+    pub fn line(&self, at: usize) -> Range<usize> {
+        let first = self.text.len() - self.text.trim_start_matches('\u{feff}').len();
+        let start = self.text[..at]
+            .rfind('\n')
+            .map_or(first.min(at), |end| end + 1);
+        start
+            ..self.text[at..]
+                .find('\n')
+                .map_or(self.text.len(), |end| at + end + 1)
+    }
+
+    /// Puts whole lines at `at`, which is the start of a line or the end of the text.
+    pub fn insert_lines(&mut self, at: usize, lines: &str) {
+        let is_line_start = self.line(at).start == at;
+        self.splice(
+            at..at,
+            &format!("{}{lines}", if is_line_start { "" } else { "\n" }),
+        );
+    }
+}

@@ -1,0 +1,413 @@
+//! Keeps `index.md` in step. Only entries under the types' own headings are Pontoon's to arrange,
+//! and even those keep their words; everything else in the file is people's.
+
+use std::collections::HashMap;
+
+use super::body::{after_marker, as_words};
+use super::draft::Draft;
+use crate::edit::Done;
+use crate::edit::error::Result;
+use crate::edit::names::{TYPES, slug_of, stem};
+use crate::{Page, Resolution};
+
+const OTHER: &str = "Other";
+
+/// The index, cut into pieces that join to its very text.
+struct Index {
+    path: String,
+    newline: &'static str,
+    /// The first has no heading.
+    sections: Vec<Section>,
+}
+
+#[derive(Default)]
+struct Section {
+    /// Its place in the canonical order, if its heading is a type's.
+    rank: Option<usize>,
+    blocks: Vec<Block>,
+}
+
+/// A line; for an entry, also the indented lines under it.
+struct Block {
+    text: String,
+    entry: Option<Entry>,
+}
+
+struct Entry {
+    /// None if its link reaches nothing.
+    page: Option<usize>,
+    slug: String,
+}
+
+/// Lists a new page, if there is an index.
+pub(super) fn list(draft: &mut Draft<'_>, path: &str, kind: &str, title: &str) -> Result<()> {
+    let Some(mut index) = Index::read(draft)? else {
+        return Ok(());
+    };
+    let outlook = draft.outlook();
+    let page = outlook
+        .paths
+        .iter()
+        .position(|known| known == path)
+        .unwrap_or_default();
+    // A line may have been waiting for this page.
+    let slug = slug_of(stem(path));
+    if !index
+        .section(rank_of(kind))
+        .blocks
+        .iter()
+        .any(|it| it.entry.as_ref().is_some_and(|it| it.slug == slug))
+    {
+        let block = index.entry(&outlook.name_for(&index.path, page), page, path, title);
+        index.insert(rank_of(kind), block);
+    }
+    index.write(draft)
+}
+
+pub(super) fn unlist(draft: &mut Draft<'_>, page: Page<'_>) -> Result<()> {
+    let Some(mut index) = Index::read(draft)? else {
+        return Ok(());
+    };
+    for section in &mut index.sections {
+        // Lines under the entry may be entries of other pages.
+        section
+            .blocks
+            .iter_mut()
+            .filter(|block| block.is(page))
+            .for_each(|block| {
+                block.text = block.text.split_inclusive('\n').skip(1).collect();
+            });
+    }
+    index.write(draft)
+}
+
+/// Follows a page's change of type or title.
+pub(super) fn relist(
+    draft: &mut Draft<'_>,
+    page: Page<'_>,
+    kind: Option<&str>,
+    title: Option<&str>,
+) -> Result<()> {
+    if kind.or(title).is_none() {
+        return Ok(());
+    }
+    let Some(mut index) = Index::read(draft)? else {
+        return Ok(());
+    };
+    let mut moving = Vec::new();
+    for section in &mut index.sections {
+        for (block, title) in section
+            .blocks
+            .iter_mut()
+            .filter(|block| block.is(page))
+            .zip(title.iter().cycle())
+        {
+            block.text = block.text.replacen(
+                &format!(" — {}", as_words(page.title())),
+                &format!(" — {}", as_words(title)),
+                1,
+            );
+        }
+        if section
+            .rank
+            .zip(kind)
+            .is_some_and(|(rank, kind)| rank != rank_of(kind))
+        {
+            moving.extend(section.blocks.extract_if(.., |block| block.is(page)));
+        }
+    }
+    for (block, kind) in moving.into_iter().zip(kind.iter().cycle()) {
+        index.insert(rank_of(kind), block);
+    }
+    index.write(draft)
+}
+
+pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
+    let (wiki, outlook) = (draft.wiki, draft.outlook());
+    let mut index = match Index::read(draft)? {
+        Some(index) => index,
+        None => {
+            draft.create("index.md")?;
+            Index {
+                path: "index.md".into(),
+                newline: "\n",
+                sections: vec![Section::default()],
+            }
+        }
+    };
+    if index.sections.len() == 1
+        && index.sections[0]
+            .blocks
+            .iter()
+            .all(|block| block.text.trim().is_empty())
+    {
+        index.sections[0].blocks = vec![Block {
+            text: format!("# Wiki Index{}", index.newline),
+            entry: None,
+        }];
+    }
+    let ranks: HashMap<_, _> = wiki
+        .pages()
+        .filter(Page::is_node)
+        .map(|page| (page.index(), rank_of(&page.node_type())))
+        .collect();
+    let (mut placed, mut misplaced) = (std::collections::HashSet::new(), HashMap::new());
+    for section in index
+        .sections
+        .iter_mut()
+        .filter(|section| section.rank.is_some())
+    {
+        for block in std::mem::take(&mut section.blocks) {
+            match block.entry.as_ref().map(|entry| entry.page) {
+                Some(None) => draft.warnings.push(format!(
+                    "removed from the index, as it names no page: {}",
+                    block.text.trim()
+                )),
+                Some(Some(page))
+                    if ranks
+                        .get(&page)
+                        .is_some_and(|rank| section.rank != Some(*rank))
+                        && !misplaced.contains_key(&page) =>
+                {
+                    misplaced.insert(page, block);
+                }
+                listed => {
+                    placed.extend(listed.flatten());
+                    section.blocks.push(block);
+                }
+            }
+        }
+        for run in section
+            .blocks
+            .chunk_by_mut(|a, b| a.entry.is_some() && b.entry.is_some())
+        {
+            run.sort_by_cached_key(|block| block.entry.as_ref().map(|entry| entry.slug.clone()));
+        }
+    }
+    for page in wiki.pages().filter(Page::is_node) {
+        let fresh = || {
+            index.entry(
+                &outlook.name_for(&index.path, page.index()),
+                page.index(),
+                page.path(),
+                page.title(),
+            )
+        };
+        if let Some(block) = misplaced
+            .remove(&page.index())
+            .or_else(|| (!placed.contains(&page.index())).then(fresh))
+        {
+            index.insert(ranks[&page.index()], block);
+        }
+    }
+    index.arrange();
+    index.write(draft)?;
+    Ok(Done::Indexed {
+        entries_written: ranks.len(),
+    })
+}
+
+fn rank_of(kind: &str) -> usize {
+    TYPES
+        .iter()
+        .position(|known| known.0 == kind)
+        .unwrap_or(TYPES.len())
+}
+
+fn heading_of(rank: usize) -> &'static str {
+    TYPES.get(rank).map_or(OTHER, |known| known.2)
+}
+
+impl Block {
+    fn is(&self, page: Page<'_>) -> bool {
+        self.entry
+            .as_ref()
+            .is_some_and(|entry| entry.page == Some(page.index()))
+    }
+
+    fn is_blank(&self) -> bool {
+        self.text.trim().is_empty()
+    }
+}
+
+impl Index {
+    fn read(draft: &mut Draft<'_>) -> Result<Option<Self>> {
+        let Some(page) = draft.index() else {
+            return Ok(None);
+        };
+        let document = draft.parse(page.path())?;
+        let file = draft.open(page.path())?;
+        let starts: HashMap<_, _> = document
+            .links
+            .iter()
+            .filter(|it| !it.commented && it.field.is_none())
+            .map(|it| (it.range.start, it))
+            .collect();
+        let headings: HashMap<_, _> = document
+            .headings
+            .iter()
+            .filter(|it| it.level <= 2)
+            .map(|it| (it.line, it))
+            .collect();
+        let (mut sections, mut section, mut at) = (Vec::new(), Section::default(), 0);
+        for (number, line) in (1..).zip(file.text.split_inclusive('\n')) {
+            if let Some(heading) = headings
+                .get(&number)
+                .filter(|it| it.level == 2 || !sections.is_empty())
+            {
+                let rank = (0..=TYPES.len())
+                    .find(|rank| heading.level == 2 && heading_of(*rank) == heading.text.trim());
+                sections.push(std::mem::replace(
+                    &mut section,
+                    Section {
+                        rank,
+                        blocks: Vec::new(),
+                    },
+                ));
+            }
+            let is_indented = line.starts_with([' ', '\t']) && !line.trim().is_empty();
+            let link = after_marker(line)
+                .filter(|_| !is_indented)
+                .and_then(|rest| starts.get(&(at + line.find(rest)?)));
+            let entry = link.and_then(|link| match page.resolve(link) {
+                Resolution::Page { index, .. } => Some(Entry {
+                    page: Some(index),
+                    slug: page.wiki().page(index)?.slug(),
+                }),
+                Resolution::Missing => Some(Entry {
+                    page: None,
+                    slug: slug_of(stem(&link.target)),
+                }),
+                _ => None,
+            });
+            match section
+                .blocks
+                .last_mut()
+                .filter(|last| is_indented && last.entry.is_some())
+            {
+                Some(last) => last.text += line,
+                None => section.blocks.push(Block {
+                    text: line.into(),
+                    entry,
+                }),
+            }
+            at += line.len();
+        }
+        sections.push(section);
+        Ok(Some(Self {
+            path: page.path().into(),
+            newline: file.newline,
+            sections,
+        }))
+    }
+
+    fn write(self, draft: &mut Draft<'_>) -> Result<()> {
+        let mut text = String::new();
+        for block in self
+            .sections
+            .iter()
+            .flat_map(|section| &section.blocks)
+            .filter(|block| !block.text.is_empty())
+        {
+            // The file's last line may have had no end, and no longer be the last.
+            if !text.ends_with('\n') && !text.trim_start_matches('\u{feff}').is_empty() {
+                text += self.newline;
+            }
+            text += &block.text;
+        }
+        draft.open(&self.path)?.text = text;
+        Ok(())
+    }
+
+    fn entry(&self, name: &str, page: usize, path: &str, title: &str) -> Block {
+        let text = format!("- [[{name}]] — {}{}", as_words(title), self.newline);
+        Block {
+            text,
+            entry: Some(Entry {
+                page: Some(page),
+                slug: slug_of(stem(path)),
+            }),
+        }
+    }
+
+    fn blank(&self) -> Block {
+        Block {
+            text: self.newline.into(),
+            entry: None,
+        }
+    }
+
+    /// The section of a rank, made before `Other` or at the end if there is none.
+    fn section(&mut self, rank: usize) -> &mut Section {
+        let at = self
+            .sections
+            .iter()
+            .position(|section| section.rank == Some(rank))
+            .unwrap_or_else(|| {
+                let at = self
+                    .sections
+                    .iter()
+                    .position(|section| section.rank == Some(TYPES.len()))
+                    .unwrap_or(self.sections.len());
+                let heading = Block {
+                    text: format!("## {}{}", heading_of(rank), self.newline),
+                    entry: None,
+                };
+                self.sections.insert(
+                    at,
+                    Section {
+                        rank: Some(rank),
+                        blocks: vec![heading],
+                    },
+                );
+                self.separate(at - 1);
+                self.separate(at);
+                at
+            });
+        &mut self.sections[at]
+    }
+
+    /// Among the section's entries in order of slug, or after its prose if it has none.
+    fn insert(&mut self, rank: usize, block: Block) {
+        let blank = self.blank();
+        let blocks = &mut self.section(rank).blocks;
+        let slug = block.entry.as_ref().map(|entry| &entry.slug);
+        let later = blocks
+            .iter()
+            .position(|it| it.entry.as_ref().map(|entry| &entry.slug) > slug);
+        let after_last = blocks
+            .iter()
+            .rposition(|it| it.entry.is_some())
+            .map(|last| last + 1);
+        let at = later.or(after_last).unwrap_or_else(|| {
+            let end = blocks
+                .iter()
+                .rposition(|it| !it.is_blank())
+                .map_or(0, |last| last + 1);
+            blocks.insert(end, blank);
+            end + 1
+        });
+        blocks.insert(at, block);
+    }
+
+    /// Drops the types' sections that are empty, and puts the rest first, in canonical order.
+    fn arrange(&mut self) {
+        self.sections.retain(|it| {
+            it.rank.is_none() || it.blocks.iter().skip(1).any(|block| !block.is_blank())
+        });
+        self.sections[1..].sort_by_key(|section| section.rank.unwrap_or(usize::MAX));
+        (0..self.sections.len()).for_each(|at| self.separate(at));
+        if let Some(last) = self.sections.last_mut() {
+            while last.blocks.pop_if(|block| block.is_blank()).is_some() {}
+        }
+    }
+
+    /// Ends a section with a blank line, if another follows.
+    fn separate(&mut self, at: usize) {
+        let (blank, is_last) = (self.blank(), at + 1 == self.sections.len());
+        let blocks = &mut self.sections[at].blocks;
+        if !is_last && blocks.last().is_some_and(|last| !last.is_blank()) {
+            blocks.push(blank);
+        }
+    }
+}

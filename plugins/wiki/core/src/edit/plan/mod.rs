@@ -1,0 +1,87 @@
+//! Works out the bytes that an edit changes. It reads files, and writes none.
+
+mod body;
+mod draft;
+mod edges;
+mod fields;
+mod file;
+mod index;
+mod nodes;
+mod relink;
+mod spell;
+mod yaml;
+
+use std::path::Path;
+
+use self::draft::Draft;
+use super::error::Result;
+use super::{Done, Edit};
+use crate::{Folder, Wiki};
+
+/// An edit, worked out but not made.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Plan {
+    /// One for each file, in order of path.
+    pub changes: Vec<Change>,
+    /// What it will have done.
+    pub done: Done,
+    /// Whether the index is among the files.
+    pub index_updated: bool,
+    /// What was left as it is, and why.
+    pub warnings: Vec<String>,
+}
+
+/// One file's bytes, before and after. A move is a removal and an addition.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Change {
+    /// From [`Folder::home`], with `/` between the parts.
+    pub path: String,
+    /// None if it does not exist.
+    pub before: Option<Vec<u8>>,
+    /// None if it is to go.
+    pub after: Option<Vec<u8>>,
+    /// The file that it moves from, whose mode it keeps.
+    pub moved_from: Option<String>,
+}
+
+impl Wiki {
+    /// Works out an edit against this snapshot, which should be fresh. `today` is `YYYY-MM-DD`.
+    pub fn plan(&self, edit: &Edit, today: &str) -> Result<Plan> {
+        let mut draft = Draft::new(self, today);
+        let done = match edit {
+            Edit::AddNode(node) => nodes::add(&mut draft, node),
+            Edit::UpdateNode(update) => nodes::update(&mut draft, update),
+            Edit::RenameNode { old_slug, new_slug } => {
+                nodes::rename(&mut draft, old_slug, new_slug)
+            }
+            Edit::MoveNode { slug, folder } => nodes::move_to(&mut draft, slug, folder),
+            Edit::DeleteNode {
+                slug,
+                dangling_refs,
+            } => edges::delete(&mut draft, slug, *dangling_refs),
+            Edit::AddEdge(edge) => edges::add(&mut draft, edge),
+            Edit::RemoveEdge { source, target } => edges::remove(&mut draft, source, target),
+            Edit::RebuildIndex => index::rebuild(&mut draft),
+        }?;
+        draft.finish(done)
+    }
+}
+
+impl Folder {
+    /// A page's path, from [`Folder::home`].
+    pub fn home_path(&self, page: &str) -> String {
+        match (
+            self.root
+                .strip_prefix(self.home())
+                .ok()
+                .and_then(Path::to_str),
+            page.strip_prefix("../"),
+        ) {
+            (None | Some(""), _) => page.into(),
+            (_, Some(beside)) => beside.into(),
+            (Some(child), None) => format!("{child}/{page}"),
+        }
+    }
+}

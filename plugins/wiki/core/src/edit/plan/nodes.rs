@@ -1,0 +1,429 @@
+//! Adds, updates, renames and moves pages.
+
+use std::collections::BTreeSet;
+
+use super::draft::Draft;
+use super::relink::keep_links;
+use super::{index, yaml};
+use crate::edit::error::{Code, EditError, Result, refuse};
+use crate::edit::names::{self, check_component, check_stem, folder, folder_for, in_folder, stem};
+use crate::edit::{AddNode, Done, Moved, OnConflict, Origin, UpdateNode, slug_for_title, slug_of};
+use crate::resolve::file_name;
+use crate::{Document, LinkForm, Page, Value};
+
+pub(super) fn add(draft: &mut Draft<'_>, node: &AddNode) -> Result<Done> {
+    let (wiki, title) = (draft.wiki, one_line(&node.title));
+    let requested_slug = slug_for_title(&title)?;
+    let kind = node
+        .kind
+        .as_deref()
+        .map(slug_of)
+        .filter(|kind| !kind.is_empty())
+        .unwrap_or("synthesis".into());
+    let place = folder_for(&kind)?;
+    let as_of = node
+        .as_of
+        .as_deref()
+        .map(|date| check_date("as_of", date))
+        .transpose()?
+        .unwrap_or_default();
+    let body = with_title(&title, node.content.as_deref().unwrap_or_default());
+    let linked = draft.syntax().parse("", &body).links;
+    let linked = linked
+        .iter()
+        .filter(|link| link.form == LinkForm::Wikilink && !link.commented && !link.embed);
+    let related = tidy(
+        node.related
+            .iter()
+            .flatten()
+            .chain(linked.map(|link| &link.target)),
+    );
+
+    let mut fields = format!(
+        "type: {}\ntitle: {}\n",
+        yaml::scalar(&kind),
+        yaml::scalar(&title)
+    );
+    for (key, date) in [
+        ("created", draft.today),
+        ("updated", draft.today),
+        ("as_of", as_of),
+    ] {
+        fields.extend((!date.is_empty()).then(|| format!("{key}: {}\n", yaml::quoted(date))));
+    }
+    for (key, items) in [
+        ("tags", tidy(node.tags.iter().flatten())),
+        ("related", related.clone()),
+        ("sources", tidy(node.sources.iter().flatten())),
+    ] {
+        fields.extend((!items.is_empty()).then(|| format!("{key}:\n")));
+        fields.extend(
+            items
+                .iter()
+                .map(|item| format!("  - {}\n", yaml::scalar(item))),
+        );
+    }
+    let text = format!("---\n{fields}---\n\n{body}");
+
+    let (mut slug, mut number) = (requested_slug.clone(), 1);
+    let path = loop {
+        let (path, taken) = (
+            in_folder(&place, &format!("{slug}.md")),
+            wiki.nodes_named(&slug),
+        );
+        if let Some(same) = taken.iter().find(|page| says_the_same(draft, page, &text)) {
+            break same.path().to_owned();
+        } else if taken.is_empty() {
+            draft.create(&path)?.splice(0..0, &text);
+            index::list(draft, &path, &kind, &title)?;
+            break path;
+        } else if node.on_slug_conflict == OnConflict::Error {
+            return Err(EditError::new(
+                Code::NodeAlreadyExists,
+                format!("a different page is called `{slug}`; update it, or choose another title"),
+            )
+            .about(&slug));
+        }
+        number += 1;
+        slug = format!("{requested_slug}-{number}");
+    };
+    let outlook = draft.outlook();
+    let dangles = |name: &String| {
+        outlook
+            .resolver
+            .resolve(&path, unbracketed(name), LinkForm::Slug)
+            .page()
+            .is_none()
+    };
+    Ok(Done::Added {
+        slug_collided: slug != requested_slug,
+        slug_starts_with_digit: slug.starts_with(|c: char| c.is_ascii_digit()),
+        dangling_related: related.into_iter().filter(dangles).collect(),
+        path: draft.shown(&path),
+        sources_warning: kind == "source",
+        slug,
+        requested_slug,
+    })
+}
+
+pub(super) fn update(draft: &mut Draft<'_>, update: &UpdateNode) -> Result<Done> {
+    let page = draft.wiki.node(&update.slug)?;
+    let (path, today) = (page.path(), draft.today);
+    let title = update
+        .title
+        .as_deref()
+        .map(one_line)
+        .filter(|title| title != page.title());
+    let kind = update
+        .kind
+        .as_deref()
+        .map(slug_of)
+        .filter(|kind| *kind != page.node_type());
+    if title.as_ref().is_some_and(String::is_empty) {
+        return refuse(Code::InvalidArgument, "a title cannot be empty");
+    }
+    let choice =
+        |key: &str, value: &Option<String>, allowed: &[&str]| match value.as_deref().map(slug_of) {
+            Some(value) if !value.is_empty() && !allowed.contains(&value.as_str()) => refuse(
+                Code::InvalidArgument,
+                format!("`{key}` must be one of {}", allowed.join(", ")),
+            ),
+            value => Ok(value),
+        };
+    let date = |key: &str, value: &Option<String>| {
+        value
+            .as_deref()
+            .map(|date| check_date(key, date).map(str::to_owned))
+            .transpose()
+    };
+    let scalars = [
+        ("title", title.clone()),
+        ("type", kind.clone()),
+        (
+            "compression",
+            choice(
+                "compression",
+                &update.compression,
+                &["active", "condensed", "skeleton"],
+            )?,
+        ),
+        (
+            "status",
+            choice("status", &update.status, &["active", "invalidated"])?,
+        ),
+        (
+            "superseded_by",
+            update.superseded_by.as_deref().map(one_line),
+        ),
+        ("as_of", date("as_of", &update.as_of)?),
+        ("checked", date("checked", &update.checked)?),
+    ];
+    let mut fields_changed = Vec::new();
+    for (key, value) in scalars {
+        if let Some(value) = value
+            && draft.fields(path)?.set(key, &value)?
+        {
+            fields_changed.push(key);
+        }
+    }
+    for (key, items) in [
+        ("tags", &update.tags),
+        ("related", &update.related),
+        ("sources", &update.sources),
+    ] {
+        if let Some(items) = items
+            && set_list(draft, page, key, &tidy(items.iter()))?
+        {
+            fields_changed.push(key);
+        }
+    }
+    if set_body(draft, page, title.as_deref(), update.content.as_deref())?
+        && update.content.is_some()
+    {
+        fields_changed.push("content");
+    }
+    if let Some(mut fields) = draft
+        .fields(path)
+        .ok()
+        .filter(|it| it.read.range.is_some() && !fields_changed.is_empty())
+    {
+        fields.set("updated", today)?;
+    }
+
+    index::relist(draft, page, kind.as_deref(), title.as_deref())?;
+    let place = kind.as_deref().map(folder_for).transpose()?;
+    let moved = relocate(
+        draft,
+        page,
+        &place.map_or(path.into(), |place| in_folder(&place, file_name(path))),
+    )?;
+    // Links may go by the title, which a new body can change too.
+    if moved.is_some() || draft.parse(path)?.meta.title != page.title() {
+        keep_links(draft)?;
+    }
+    Ok(Done::Updated {
+        slug: page.slug(),
+        fields_changed,
+        moved,
+    })
+}
+
+pub(super) fn rename(draft: &mut Draft<'_>, old: &str, new: &str) -> Result<Done> {
+    let (wiki, name) = (
+        draft.wiki,
+        check_stem(new).map_err(|error| error.about(new))?,
+    );
+    let holders = wiki.nodes_named(&name);
+    let page = match wiki.node(old) {
+        // Most likely this same rename, asked for twice.
+        Err(error) if error.code == Code::NodeNotFound && !holders.is_empty() => {
+            return Ok(Done::Renamed {
+                old_slug: slug_of(old),
+                new_slug: slug_of(&name),
+                references_updated: 0,
+                moved: None,
+            });
+        }
+        found => found?,
+    };
+    if let Some(other) = holders.iter().find(|other| other.index() != page.index()) {
+        let error = EditError::new(
+            Code::RenameTargetExists,
+            format!("{} has that name already", draft.shown(other.path())),
+        );
+        return Err(EditError {
+            target_slug: Some(slug_of(&name)),
+            ..error.about(old)
+        });
+    }
+    let extension = &file_name(page.path())[stem(page.path()).len()..];
+    carry(
+        draft,
+        page,
+        &in_folder(folder(page.path()), &format!("{name}{extension}")),
+    )
+}
+
+pub(super) fn move_to(draft: &mut Draft<'_>, name: &str, place: &str) -> Result<Done> {
+    let (page, root) = (draft.wiki.node(name)?, &draft.wiki.folder.root);
+    if place.starts_with(['/', '\\']) && place.len() > 1 {
+        return refuse(
+            Code::InvalidSlug,
+            "give the folder from the root of the pages, not as an absolute path",
+        );
+    }
+    let mut parts: Vec<_> = place
+        .split('/')
+        .filter(|part| !matches!(*part, "" | "."))
+        .map(check_component)
+        .collect::<Result<_>>()?;
+    // Results show paths with `wiki/` in front, so people give them back that way.
+    if parts
+        .first()
+        .is_some_and(|first| root.ends_with(first) && first == "wiki" && !root.join(first).exists())
+    {
+        parts.remove(0);
+    }
+    carry(
+        draft,
+        page,
+        &in_folder(&parts.join("/"), file_name(page.path())),
+    )
+}
+
+fn carry(draft: &mut Draft<'_>, page: Page<'_>, to: &str) -> Result<Done> {
+    let moved = relocate(draft, page, to)?;
+    if moved.is_some() {
+        draft.touch(page.path())?;
+        keep_links(draft)?;
+    }
+    Ok(Done::Renamed {
+        old_slug: page.slug(),
+        new_slug: slug_of(stem(to)),
+        references_updated: draft.others_changed(page.path()),
+        moved,
+    })
+}
+
+fn relocate(draft: &mut Draft<'_>, page: Page<'_>, to: &str) -> Result<Option<Moved>> {
+    if page.path() == to {
+        return Ok(None);
+    } else if page.path().starts_with("../") {
+        return refuse(
+            Code::UnsafeEdit,
+            "a file beside the folder of pages cannot be moved",
+        );
+    }
+    draft.move_page(page.path(), to)?;
+    Ok(Some(Moved {
+        from: draft.shown(page.path()),
+        to: draft.shown(to),
+    }))
+}
+
+/// An item of `related` that reaches a wanted page stays, however it is written.
+fn set_list(draft: &mut Draft<'_>, page: Page<'_>, key: &str, wanted: &[String]) -> Result<bool> {
+    let reach = |name: &str| {
+        page.wiki()
+            .resolver()
+            .resolve(page.path(), unbracketed(name), LinkForm::Slug)
+            .page()
+    };
+    let name = |item: &Value| {
+        let text = item.text().or_else(|| {
+            ["slug", "id", "url", "path", "title"]
+                .iter()
+                .find_map(|key| item.get(key)?.text())
+        })?;
+        let same = wanted.iter().find(|name| {
+            key == "related" && reach(name).is_some_and(|page| reach(text) == Some(page))
+        });
+        Some(same.map_or(text, String::as_str).to_owned())
+    };
+    draft.fields(page.path())?.set_list(key, wanted, name)
+}
+
+/// Replaces the body; or, for a new title alone, the heading that showed the old one.
+fn set_body(
+    draft: &mut Draft<'_>,
+    page: Page<'_>,
+    title: Option<&str>,
+    content: Option<&str>,
+) -> Result<bool> {
+    let parsed = draft.parse(page.path())?;
+    let file = draft.open(page.path())?;
+    let before = file.text.clone();
+    let start = parsed.frontmatter.body_start;
+    match (content, title) {
+        (Some(content), _) => {
+            let blank = file.text[start..]
+                .split_inclusive('\n')
+                .take_while(|line| line.trim().is_empty() && line.ends_with('\n'));
+            let start = start + blank.map(str::len).sum::<usize>();
+            file.splice(start..file.text.len(), "");
+            file.insert_lines(start, &with_title(title.unwrap_or(page.title()), content));
+        }
+        (None, Some(title)) => {
+            if let Some(heading) = parsed
+                .headings
+                .iter()
+                .find(|it| it.level == 1 && it.text.trim() == page.title())
+            {
+                let end = heading.range.start + file.text[heading.range.clone()].trim_end().len();
+                file.splice(heading.range.start..end, &format!("# {title}"));
+            }
+        }
+        (None, None) => {}
+    }
+    Ok(file.text != before)
+}
+
+fn says_the_same(draft: &Draft<'_>, page: &Page<'_>, text: &str) -> bool {
+    let facts = |document: Document, text: &str| {
+        let related = document
+            .links
+            .iter()
+            .filter(|link| link.origin() == Some(Origin::Related));
+        let related: BTreeSet<_> = related.map(|link| slug_of(&link.target)).collect();
+        let (meta, body) = (
+            document.meta,
+            text[document.frontmatter.body_start..]
+                .trim()
+                .replace("\r\n", "\n"),
+        );
+        (
+            names::kind_of(page.path(), meta.kind.as_deref()),
+            meta.title,
+            meta.as_of,
+            BTreeSet::from_iter(meta.tags),
+            related,
+            body,
+        )
+    };
+    let parse = |text| facts(draft.syntax().parse(page.path(), text), text);
+    parse(page.text()) == parse(text)
+}
+
+fn with_title(title: &str, content: &str) -> String {
+    match content.trim_start_matches(['\r', '\n']).trim_end() {
+        "" => format!("# {title}\n"),
+        content if content.starts_with("# ") => format!("{content}\n"),
+        content => format!("# {title}\n\n{content}\n"),
+    }
+}
+
+/// Empty text passes, since it removes the field.
+fn check_date<'a>(key: &str, date: &'a str) -> Result<&'a str> {
+    let date = date.trim();
+    if date.is_empty() || date.len() == 10 && date.parse::<jiff::civil::Date>().is_ok() {
+        return Ok(date);
+    }
+    refuse(
+        Code::InvalidArgument,
+        format!("`{key}` must be a date as YYYY-MM-DD, not {date:?}"),
+    )
+}
+
+fn tidy<'a>(items: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    items
+        .map(|item| one_line(item))
+        .filter(|item| !item.is_empty() && seen.insert(slug_of(unbracketed(item))))
+        .collect()
+}
+
+fn unbracketed(name: &str) -> &str {
+    name.trim_start_matches("[[")
+        .trim_end_matches("]]")
+        .split(['|', '#'])
+        .next()
+        .unwrap_or(name)
+}
+
+fn one_line(text: &str) -> String {
+    text.split(['\r', '\n'])
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
+}

@@ -1,0 +1,174 @@
+//! After a page has moved or changed its names, makes every link reach what it reached before.
+
+use super::draft::{Draft, Outlook};
+use super::spell::{self, Ends};
+use crate::edit::error::{Code, EditError, Result, refuse};
+use crate::edit::names::folder;
+use crate::scan::without_extension;
+use crate::{Link, LinkForm, Page, Resolution, Step};
+
+/// Rewriting a link in a heading can change a title, which other links may go by.
+const MOST_ROUNDS: usize = 4;
+
+/// A link as it was, and where it pointed.
+struct Was {
+    link: Link,
+    reached: Resolution,
+}
+
+/// Call it last: the links in the draft are taken to mean what they would in the unchanged wiki.
+pub(super) fn keep_links(draft: &mut Draft<'_>) -> Result<()> {
+    let wiki = draft.wiki;
+    let root = wiki
+        .folder
+        .root
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
+    // What the links of each opened page meant. Pages are opened only once a link of theirs needs it.
+    let mut meant: Vec<Option<Vec<Was>>> = wiki.pages().map(|_| None).collect();
+    let mut outlook = draft.outlook();
+    for _ in 0..MOST_ROUNDS {
+        let mut has_changed = false;
+        for page in wiki.pages() {
+            let relinker = Relinker {
+                outlook: &outlook,
+                page,
+                root: &root,
+            };
+            let meaning = |link: &Link| Was {
+                link: link.clone(),
+                reached: page.resolve(link),
+            };
+            let is_wrong = |link: &Link| relinker.target(&meaning(link), link) != Ok(None);
+            if !draft.is_open(page.path()) && !page.links().iter().any(is_wrong) {
+                continue;
+            }
+            let links = draft.parse(page.path())?.links;
+            let meant =
+                meant[page.index()].get_or_insert_with(|| links.iter().map(meaning).collect());
+            has_changed |= relinker.rewrite(draft, meant, &links)?;
+        }
+        if !has_changed {
+            return Ok(());
+        }
+        outlook = draft.outlook();
+    }
+    refuse(
+        Code::UnsafeEdit,
+        "some links could not be made to reach the pages that they did; choose another name",
+    )
+}
+
+struct Relinker<'a> {
+    outlook: &'a Outlook,
+    page: Page<'a>,
+    root: &'a str,
+}
+
+impl Relinker<'_> {
+    /// Returns whether anything was rewritten. The next round reads the result back.
+    fn rewrite(&self, draft: &mut Draft<'_>, meant: &[Was], links: &[Link]) -> Result<bool> {
+        let (path, shown, syntax) = (
+            self.page.path(),
+            draft.shown(self.page.path()),
+            draft.syntax(),
+        );
+        let harm = |line: u32| {
+            EditError::new(
+                Code::UnsafeEdit,
+                format!(
+                    "{shown}:{line}: this link cannot be made to reach the same page; choose another name, or edit it first"
+                ),
+            )
+        };
+        let file = draft.open(path)?;
+        let mut edits = Vec::new();
+        for (was, link) in meant.iter().zip(links) {
+            if let Some(target) = self.target(was, link).map_err(|()| harm(link.line))? {
+                edits.push((
+                    link.target_range.clone(),
+                    spell::written(&file.text, link, &target),
+                ));
+            }
+        }
+        let Some(first) = edits.first().map(|(range, _)| range.start) else {
+            return Ok(false);
+        };
+        let before = syntax.parse(path, &file.text);
+        file.splice_all(edits);
+        let after = syntax.parse(path, &file.text);
+        if after.links.len() != links.len() || after.problems.len() > before.problems.len() {
+            return Err(harm(
+                links
+                    .iter()
+                    .find(|link| link.target_range.start == first)
+                    .map_or(1, |link| link.line),
+            ));
+        }
+        Ok(true)
+    }
+
+    /// The target that a link needs; none if the one that it has will do.
+    fn target(&self, was: &Was, link: &Link) -> Result<Option<String>, ()> {
+        let (old_from, from) = (
+            self.page.path(),
+            self.outlook.paths[self.page.index()].as_str(),
+        );
+        let now = self.outlook.resolver.resolve(from, &link.target, link.form);
+        let wanted = match was.reached {
+            Resolution::Page {
+                index,
+                step,
+                ambiguous,
+            } => {
+                let old = Ends {
+                    from: old_from,
+                    to: self.page.wiki().page(index).ok_or(())?.path(),
+                };
+                let has_moved =
+                    folder(old_from) != folder(from) || old.to != self.outlook.paths[index];
+                // The resolver forgives a stale path or a name that is now only a title. Other readers do not.
+                let holds = matches!(now, Resolution::Page { index: reached, step: by, ambiguous: unsure }
+                    if reached == index && by <= step && (ambiguous || !unsure));
+                if holds && !(has_moved && step == Step::Path) {
+                    return Ok(None);
+                }
+                self.outlook
+                    .respell(&was.link, old, from, index, self.root)
+                    .ok_or(())?
+            }
+            _ => match self.elsewhere(was, from) {
+                Some(target) => target,
+                // A link to an attachment must not fall to the page that now shares its name.
+                None if matches!(was.reached, Resolution::Attachment(Some(_)))
+                    && now != was.reached =>
+                {
+                    return Err(());
+                }
+                None => return Ok(None),
+            },
+        };
+        Ok((wanted != link.target).then_some(wanted))
+    }
+
+    /// For a page that has moved, its relative path to something that is not a page.
+    fn elsewhere(&self, was: &Was, from: &str) -> Option<String> {
+        let (target, old_folder) = (&was.link.target, folder(self.page.path()));
+        let is_relative = match was.link.form {
+            LinkForm::Wikilink | LinkForm::Slug => target.starts_with('.'),
+            _ => !target.starts_with('/'),
+        };
+        let place = spell::join(old_folder, target);
+        let is_there = match &was.reached {
+            Resolution::Attachment(Some(path)) => {
+                [path.as_str(), without_extension(path)].contains(&place.as_str())
+            }
+            _ => was.link.field.is_none() || target.starts_with('.'),
+        };
+        let slash = if target.ends_with('/') { "/" } else { "" };
+        (is_relative && is_there && old_folder != folder(from) && !place.is_empty())
+            .then(|| spell::relative(folder(from), &place) + slash)
+    }
+}

@@ -1,0 +1,180 @@
+//! How to write a link so that it reaches a given page.
+
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+
+use super::draft::Outlook;
+use super::yaml;
+use crate::edit::names::{folder, slug_of};
+use crate::scan::without_extension;
+use crate::{Link, LinkForm, Resolution, Step};
+
+const IN_ANGLES: &AsciiSet = &CONTROLS
+    .add(b'%')
+    .add(b'#')
+    .add(b'?')
+    .add(b'<')
+    .add(b'>')
+    .add(b'\\')
+    .add(b'&')
+    .add(b'|');
+const IN_PARENTHESES: &AsciiSet = &IN_ANGLES.add(b' ').add(b'(').add(b')');
+
+/// The paths at the two ends of a link.
+#[derive(Clone, Copy)]
+pub(super) struct Ends<'a> {
+    pub from: &'a str,
+    pub to: &'a str,
+}
+
+impl Outlook {
+    /// The shortest name by which a new wikilink on `from` is sure to reach a page.
+    pub fn name_for(&self, from: &str, page: usize) -> String {
+        let to = without_extension(&self.paths[page]);
+        let explicit = format!("./{}", relative(folder(from), to));
+        let mut names = tails(to).map(str::to_owned);
+        names
+            .find(|name| self.reaches(from, name, LinkForm::Wikilink, page))
+            .unwrap_or(explicit)
+    }
+
+    /// A new target for `link`, as like its old one as possible. `root` is the name of the pages' folder.
+    pub fn respell(
+        &self,
+        link: &Link,
+        old: Ends<'_>,
+        from: &str,
+        page: usize,
+        root: &str,
+    ) -> Option<String> {
+        let to = &self.paths[page];
+        let (written, bare) = (without_extension(&link.target), without_extension(to));
+        let same_way = anchored(
+            written,
+            Ends {
+                to: without_extension(old.to),
+                ..old
+            },
+            Ends { from, to: bare },
+            root,
+        );
+        let is_path =
+            link.target.contains('/') || !matches!(link.form, LinkForm::Wikilink | LinkForm::Slug);
+        let depth = written.matches('/').count().min(bare.matches('/').count());
+        let by_name = tails(bare).skip(depth).map(str::to_owned);
+        let by_path = relative(folder(from), bare);
+        let candidates = same_way
+            .filter(|_| is_path)
+            .into_iter()
+            .chain(by_name)
+            .chain([format!("./{by_path}"), by_path]);
+        let extension = if written.len() < link.target.len() || link.target.ends_with('/') {
+            &to[bare.len()..]
+        } else {
+            ""
+        };
+        candidates
+            .map(|name| name + extension)
+            .find(|name| self.reaches(from, name, link.form, page))
+    }
+
+    fn reaches(&self, from: &str, name: &str, form: LinkForm, page: usize) -> bool {
+        matches!(self.resolver.resolve(from, name, form), Resolution::Page { index, step, ambiguous: false } if index == page && step <= Step::Stem)
+    }
+}
+
+/// If `written` is a path between the `old` ends, the path between the `new` ones that starts from
+/// the same place: the linking page, the root, or above the root.
+pub(super) fn anchored(written: &str, old: Ends<'_>, new: Ends<'_>, root: &str) -> Option<String> {
+    let is = |path: &str| slug_of(path) == slug_of(old.to);
+    let back_in = |path: String| {
+        path.strip_prefix(&format!("../{root}/"))
+            .map_or(path.clone(), str::to_owned)
+    };
+    if let Some(rest) = written.strip_prefix('/') {
+        is(rest).then(|| format!("/{}", new.to))
+    } else if is(&back_in(join(folder(old.from), written))) {
+        let path = relative(folder(new.from), new.to);
+        Some(if written.starts_with("./") && !path.starts_with("../") {
+            format!("./{path}")
+        } else {
+            path
+        })
+    } else if is(written) {
+        Some(new.to.into())
+    } else {
+        is(&back_in(format!("../{written}"))).then(|| format!("{root}/{}", new.to))
+    }
+}
+
+/// `target` as it must be written at the place of `link` in `text`.
+pub(super) fn written(text: &str, link: &Link, target: &str) -> String {
+    let (before, old) = (
+        &text[..link.target_range.start],
+        &text[link.target_range.clone()],
+    );
+    if matches!(link.form, LinkForm::Inline | LinkForm::Definition) {
+        let set = if before.ends_with('<') {
+            IN_ANGLES
+        } else {
+            IN_PARENTHESES
+        };
+        let escapes_all = old.is_ascii() && !link.target.is_ascii();
+        let encode = |c: char| {
+            if c.is_ascii() || escapes_all {
+                utf8_percent_encode(&c.to_string(), set).to_string()
+            } else {
+                c.into()
+            }
+        };
+        return target.chars().map(encode).collect();
+    }
+    if link.field.is_none() {
+        return target.into();
+    }
+    let line = before.rsplit('\n').next().unwrap_or(before);
+    let quote = line
+        .chars()
+        .rev()
+        .find(|c| matches!(c, '"' | '\''))
+        .filter(|&quote| line.matches(quote).count() % 2 == 1);
+    match quote {
+        Some('\'') => target.replace('\'', "''"),
+        None if link.range == link.target_range && !yaml::is_plain(target) => yaml::quoted(target),
+        _ => target.into(),
+    }
+}
+
+/// `c`, `b/c`, `a/b/c`.
+fn tails(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/')
+        .map(move |(at, _)| &path[at + 1..])
+        .chain([path])
+}
+
+/// Joins and simplifies. A path that leaves the root keeps its leading `..`.
+pub(super) fn join(folder: &str, path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in folder
+        .split('/')
+        .chain(path.split('/'))
+        .filter(|part| !matches!(*part, "" | "."))
+    {
+        if part != ".." || parts.pop_if(|last| *last != "..").is_none() {
+            parts.push(part);
+        }
+    }
+    parts.join("/")
+}
+
+pub(super) fn relative(folder: &str, to: &str) -> String {
+    let (from, to): (Vec<_>, Vec<_>) = (
+        folder.split('/').filter(|it| !it.is_empty()).collect(),
+        to.split('/').collect(),
+    );
+    let shared = from
+        .iter()
+        .zip(&to[..to.len() - 1])
+        .take_while(|(a, b)| a == b)
+        .count();
+    "../".repeat(from.len() - shared) + &to[shared..].join("/")
+}

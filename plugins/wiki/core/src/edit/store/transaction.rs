@@ -1,0 +1,388 @@
+//! One transaction's steps, forward and back.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Component, Path, PathBuf};
+
+use super::record::{FILE_NAME, Record};
+use super::{Editor, files};
+use crate::edit::Change;
+use crate::edit::error::{Code, EditError, Result, refuse};
+
+/// A disk serves several syncs at once in little more than the time of one.
+const WRITERS: usize = 16;
+
+pub(super) struct Transaction<'a> {
+    editor: &'a Editor,
+    journal: PathBuf,
+    record: Record,
+}
+
+impl<'a> Transaction<'a> {
+    pub fn commit(editor: &'a Editor, mut record: Record) -> Result<String> {
+        let is_undo = !record.header.undoes.is_empty();
+        record
+            .changes
+            .iter()
+            .try_for_each(|change| editor.confine(change, is_undo))?;
+        record.header.id = editor.next_id();
+        let journal = editor.state().join("journal").join(&record.header.id);
+        let mut transaction = Self {
+            editor,
+            journal,
+            record,
+        };
+        if let Err(error) = transaction.stage() {
+            let _ = fs::remove_dir_all(&transaction.journal);
+            return Err(failure(&error));
+        }
+        if let Err(error) = transaction.apply() {
+            transaction.roll_back()?;
+            return Err(failure(&error));
+        }
+        // The wiki is whole. If this fails, the next writer does it.
+        if let Err(error) = transaction.finish() {
+            tracing::warn!("an edit was made, but is not yet in the history: {error}");
+        }
+        Ok(transaction.record.header.id)
+    }
+
+    /// Finishes a transaction that had made all its changes, and takes back any other.
+    pub fn recover(editor: &'a Editor, journal: PathBuf) -> Result<Option<String>> {
+        let record = match Record::header_in(&journal) {
+            None => {
+                let _ = fs::remove_dir_all(&journal);
+                return Ok(None);
+            }
+            Some(Ok(header)) if header.is_local() => {
+                Record::read(&journal.join(FILE_NAME)).map_err(|error| dirty(&error))?
+            }
+            Some(_) => return Ok(Some(editor.foreign_notice(&journal))),
+        };
+        record
+            .changes
+            .iter()
+            .try_for_each(|change| editor.confine(change, true))?;
+        let transaction = Self {
+            editor,
+            journal,
+            record,
+        };
+        let operation = &transaction.record.header.label.operation;
+        // What a step displaced is checked just after it, and the kill may have come between.
+        let is_made = |(at, change): (usize, &Change)| {
+            let displaced = files::read(&transaction.slot(at)).unwrap_or_default();
+            transaction.holds(change, &change.after)
+                && (displaced.is_none() || displaced == change.before)
+        };
+        if transaction.record.changes.iter().enumerate().all(is_made) {
+            transaction.finish().map_err(|error| dirty(&error))?;
+            return Ok(Some(format!(
+                "the interrupted {operation} had made all its changes, and is now recorded"
+            )));
+        }
+        let kept = transaction.roll_back()?;
+        let but = if kept.is_empty() {
+            String::new()
+        } else {
+            format!(", except in {}, edited since", kept.join(", "))
+        };
+        Ok(Some(format!(
+            "the interrupted {operation} was rolled back{but}"
+        )))
+    }
+
+    /// Takes all the disk space that will be needed, without touching the wiki.
+    fn stage(&mut self) -> io::Result<()> {
+        let home = self.editor.folder.home();
+        let (mut owners, mut folders) = (Vec::new(), BTreeSet::new());
+        for (change, note) in self
+            .record
+            .changes
+            .iter()
+            .zip(&mut self.record.header.files)
+        {
+            if change.before.is_some() && files::read(&home.join(&change.path))? != change.before {
+                return Err(changed_outside(change));
+            }
+            let like = home
+                .join(change.moved_from.as_ref().unwrap_or(&change.path))
+                .metadata()
+                .ok();
+            note.mode = like.as_ref().and_then(files::mode).or(note.mode);
+            owners.push(like);
+            let parents = change
+                .path
+                .match_indices('/')
+                .map(|(end, _)| &change.path[..end]);
+            folders.extend(
+                parents
+                    .filter(|folder| !home.join(folder).exists())
+                    .map(str::to_owned),
+            );
+        }
+        self.record.header.made_folders = folders.into_iter().collect();
+
+        faults::step()?;
+        fs::create_dir(&self.journal)?;
+        let (this, owners) = (&*self, &owners);
+        let write = |at: usize| match &this.record.changes[at].after {
+            Some(bytes) => files::write(
+                &this.slot(at),
+                bytes,
+                this.record.header.files[at].mode,
+                owners[at].as_ref(),
+            ),
+            None => Ok(()),
+        };
+        std::thread::scope(|scope| {
+            let share = |first| {
+                scope.spawn(move || (first..owners.len()).step_by(WRITERS).try_for_each(write))
+            };
+            let writers: Vec<_> = (0..WRITERS.min(owners.len())).map(share).collect();
+            writers.into_iter().try_for_each(|writer| {
+                writer
+                    .join()
+                    .unwrap_or_else(|_| Err(io::Error::other("a writer panicked")))
+            })
+        })?;
+        faults::step()?;
+        // It holds the pages' text, so it is no more readable than the most private of them.
+        let mode = self
+            .record
+            .header
+            .files
+            .iter()
+            .filter_map(|note| note.mode)
+            .fold(0o644, |all, own| all & own)
+            | 0o600;
+        let unfinished = self.journal.join("unfinished");
+        files::write(&unfinished, &self.record.to_bytes()?, Some(mode), None)?;
+        faults::step()?;
+        fs::rename(unfinished, self.journal.join(FILE_NAME))?;
+        self.journal
+            .ancestors()
+            .take(2)
+            .for_each(files::sync_folder);
+        Ok(())
+    }
+
+    fn apply(&self) -> io::Result<()> {
+        for folder in &self.record.header.made_folders {
+            faults::step()?;
+            files::make_real_folder(&self.editor.folder.home().join(folder))?;
+        }
+        for (at, change) in self.record.changes.iter().enumerate() {
+            faults::step()?;
+            let (slot, target) = (self.slot(at), self.target(change));
+            let moved = match (&change.before, &change.after) {
+                (None, _) => files::place(&slot, &target),
+                (_, None) => fs::rename(&target, &slot),
+                _ => files::exchange(&slot, &target),
+            };
+            match moved {
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound) =>
+                {
+                    return Err(changed_outside(change));
+                }
+                moved => moved?,
+            }
+            faults::step()?;
+            // Checked after the step, on what it displaced: a check before it would leave a gap.
+            if files::read(&slot)? != change.before {
+                return Err(changed_outside(change));
+            }
+        }
+        self.sync_folders();
+        Ok(())
+    }
+
+    fn finish(&self) -> io::Result<()> {
+        faults::step()?;
+        fs::rename(
+            self.journal.join(FILE_NAME),
+            self.editor.record_path(&self.record.header.id),
+        )?;
+        files::sync_folder(&self.editor.state().join("history"));
+        faults::step()?;
+        self.editor.prune();
+        fs::remove_dir_all(&self.journal)
+    }
+
+    /// Puts back what was displaced, which needs no disk space. Returns the files that someone else
+    /// has changed, which are left as they are. It can be cut short and run again.
+    fn roll_back(&self) -> Result<Vec<String>> {
+        let mut kept = Vec::new();
+        for (at, change) in self.record.changes.iter().enumerate().rev() {
+            if self.holds(change, &change.after) {
+                faults::step()
+                    .and_then(|()| self.restore(at, change))
+                    .map_err(|error| dirty(&error))?;
+            } else if !self.holds(change, &change.before) {
+                kept.push(change.path.clone());
+            }
+        }
+        self.editor.remove_empty(&self.record.header.made_folders);
+        self.sync_folders();
+        // The record first: without it, what is left of the folder means nothing.
+        fs::remove_file(self.journal.join(FILE_NAME))
+            .and_then(|()| fs::remove_dir_all(&self.journal))
+            .map_err(|error| dirty(&error))?;
+        Ok(kept)
+    }
+
+    fn restore(&self, at: usize, change: &Change) -> io::Result<()> {
+        let (slot, target) = (self.slot(at), self.target(change));
+        match (&change.before, files::read(&slot)?) {
+            // The new file is still in its slot, so the same text got there some other way.
+            (_, displaced) if displaced.is_some() && displaced == change.after => Ok(()),
+            (None, _) => fs::remove_file(target),
+            (Some(_), Some(_)) => fs::rename(slot, target),
+            // A removal that never happened, of a file that someone else has removed.
+            (Some(_), None) if change.after.is_none() => Ok(()),
+            (Some(before), None) => {
+                let spare = slot.with_extension("spare");
+                let _ = fs::remove_file(&spare);
+                files::write(&spare, before, self.record.header.files[at].mode, None)
+                    .and_then(|()| fs::rename(spare, target))
+            }
+        }
+    }
+
+    fn holds(&self, change: &Change, content: &Option<Vec<u8>>) -> bool {
+        files::read(&self.target(change)).is_ok_and(|now| now == *content)
+    }
+
+    fn sync_folders(&self) {
+        let home = self.editor.folder.home();
+        let targets: Vec<_> = self
+            .record
+            .changes
+            .iter()
+            .map(|change| self.target(change))
+            .collect();
+        let folders: BTreeSet<_> = targets
+            .iter()
+            .flat_map(|it| it.ancestors().skip(1))
+            .filter(|it| it.starts_with(home))
+            .collect();
+        folders.into_iter().for_each(files::sync_folder);
+    }
+
+    /// Holds a change's new file before its step, and the displaced one after.
+    fn slot(&self, at: usize) -> PathBuf {
+        self.journal.join(at.to_string())
+    }
+
+    fn target(&self, change: &Change) -> PathBuf {
+        self.editor.folder.home().join(&change.path)
+    }
+}
+
+impl Editor {
+    /// Refuses a path that leaves the wiki, is hidden, or would change a raw source. An undo may
+    /// take back the adding of one.
+    fn confine(&self, change: &Change, is_undo: bool) -> Result<()> {
+        let (home, path) = (self.folder.home(), Path::new(&change.path));
+        let is_plain = |part| matches!(part, Component::Normal(name) if !name.as_encoded_bytes().starts_with(b"."));
+        let target = home.join(path);
+        let has_link = target
+            .ancestors()
+            .take_while(|it| *it != home)
+            .any(Path::is_symlink);
+        if change.path.is_empty()
+            || !path.components().all(is_plain)
+            || !target.starts_with(&self.folder.base)
+            || has_link
+        {
+            return refuse(
+                Code::UnsafeEdit,
+                format!("{} is not a plain file inside the wiki", change.path),
+            );
+        }
+        let is_under = |folder: &Path| {
+            target
+                .to_string_lossy()
+                .to_lowercase()
+                .starts_with(&format!("{}/", folder.join(&self.raw_dir).display()).to_lowercase())
+        };
+        let is_raw =
+            !self.raw_dir.is_empty() && [home, &self.folder.root].into_iter().any(is_under);
+        if is_raw && change.before.is_some() && !(is_undo && change.after.is_none()) {
+            return refuse(
+                Code::UnsafeEdit,
+                format!("{} is a raw source, which is never changed", change.path),
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) fn remove_empty(&self, folders: &[String]) {
+        let is_plain = |folder: &&String| {
+            Path::new(folder)
+                .components()
+                .all(|part| matches!(part, Component::Normal(_)))
+        };
+        for folder in folders.iter().rev().filter(is_plain) {
+            // One that has gained other files stays.
+            let _ = fs::remove_dir(self.folder.home().join(folder));
+        }
+    }
+}
+
+fn changed_outside(change: &Change) -> io::Error {
+    io::Error::new(
+        ErrorKind::ResourceBusy,
+        format!("{} has been changed by something else", change.path),
+    )
+}
+
+fn failure(error: &io::Error) -> EditError {
+    match error.kind() {
+        ErrorKind::ResourceBusy => EditError::new(
+            Code::ExternalModification,
+            format!("{error}, so nothing was changed"),
+        ),
+        _ => EditError::new(
+            Code::TransactionRollback,
+            format!("the edit failed, and nothing was changed: {error}"),
+        ),
+    }
+}
+
+fn dirty(error: &io::Error) -> EditError {
+    EditError::new(
+        Code::TransactionDirty,
+        format!(
+            "an edit is half made and cannot be taken back yet: {error}; mend that, and the next edit will"
+        ),
+    )
+}
+
+#[cfg(not(test))]
+mod faults {
+    /// Marks a point at which tests kill the writer or fail its next step.
+    pub fn step() -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+pub(super) mod faults {
+    use std::cell::{Cell, RefCell};
+
+    type Hook = Box<dyn FnMut() -> std::io::Result<()>>;
+
+    thread_local! {
+        /// Runs before each step. A panic in it stands for a kill, since nothing here cleans up on drop.
+        pub static HOOK: RefCell<Option<Hook>> = const { RefCell::new(None) };
+        /// Does without the renames that only some systems have.
+        pub static PORTABLE: Cell<bool> = const { Cell::new(false) };
+    }
+
+    pub fn step() -> std::io::Result<()> {
+        HOOK.with_borrow_mut(|hook| hook.as_mut().map_or(Ok(()), |hook| hook()))
+    }
+}

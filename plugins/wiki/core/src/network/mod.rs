@@ -1,0 +1,301 @@
+//! The pages as a graph of typed nodes, with one edge for each ordered pair, and what can be read
+//! from it. [`Graph`](crate::Graph) is the source protocol's richer picture of the same links.
+
+mod freshness;
+mod metrics;
+mod picture;
+mod query;
+mod usage;
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+pub use self::freshness::{Clock, Due, Freshness};
+pub use self::metrics::Metrics;
+pub use self::query::{GraphFilter, Neighbors, Stats, Subgraph, TooLarge};
+pub use self::usage::{UsageEvent, UsageLog, UsageQuery, UsageStats};
+use crate::edit::{Origin, slug_of};
+use crate::{Page, Wiki};
+
+/// A wiki's nodes and edges.
+pub struct Network<'w> {
+    wiki: &'w Wiki,
+    /// In order of path.
+    nodes: Vec<Member<'w>>,
+    /// By source; worked out when first needed.
+    arcs: OnceLock<Vec<Arc<'w>>>,
+}
+
+struct Member<'w> {
+    page: Page<'w>,
+    /// Its slug; where several pages share that, its path without the extension.
+    name: String,
+    kind: String,
+}
+
+struct Arc<'w> {
+    source: usize,
+    target: usize,
+    in_body: bool,
+    in_related: bool,
+    relation: Option<&'w str>,
+}
+
+/// A page, as the graph operations describe it.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs)] // The fields are the page's frontmatter.
+pub struct NodeInfo {
+    /// What to call it in other operations: its slug, or its path where that is ambiguous.
+    pub slug: String,
+    pub title: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub tags: Vec<String>,
+    pub related: Vec<Related>,
+    pub sources: Vec<String>,
+    pub created: String,
+    pub updated: String,
+    /// From the wiki's home.
+    pub path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub as_of: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checked: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compression: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub superseded_by: Option<String>,
+}
+
+/// An item of a page's `related`.
+#[derive(Debug, Clone, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Related {
+    /// A page, with nothing said of the relation.
+    Plain(String),
+    /// A page and a relation.
+    Typed {
+        /// The page.
+        slug: String,
+        /// What the link means.
+        relation: String,
+    },
+}
+
+/// A link from one node to another.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct EdgeInfo {
+    /// The node that holds it.
+    pub source: String,
+    /// The node that it reaches.
+    pub target: String,
+    /// Where it is written.
+    pub origins: Vec<Origin>,
+    /// What it means.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relation: Option<String>,
+    /// In a walk, how many edges from the start its far end is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depth: Option<usize>,
+}
+
+impl Wiki {
+    /// The graph of its nodes, with or without drafts.
+    pub fn network(&self, drafts: bool) -> Network<'_> {
+        let pages: Vec<_> = self
+            .pages()
+            .filter(|page| page.is_node() && (drafts || !page.is_draft()))
+            .collect();
+        let mut nodes: Vec<_> = pages
+            .into_par_iter()
+            .map(|page| Member {
+                page,
+                name: page.slug(),
+                kind: page.node_type(),
+            })
+            .collect();
+        let mut holders = BTreeMap::<String, usize>::new();
+        nodes
+            .iter()
+            .for_each(|node| *holders.entry(node.name.clone()).or_default() += 1);
+        for node in nodes.iter_mut().filter(|node| holders[&node.name] > 1) {
+            let path = crate::scan::without_extension(node.page.path());
+            node.name = if path.contains('/') {
+                path.into()
+            } else {
+                format!("./{path}")
+            };
+        }
+        Network {
+            wiki: self,
+            nodes,
+            arcs: OnceLock::new(),
+        }
+    }
+}
+
+impl<'w> Network<'w> {
+    /// A node by its slug or path, with its page.
+    pub fn node(&self, name: &str) -> Result<(NodeInfo, Page<'w>), crate::edit::EditError> {
+        let at = self.position(name)?;
+        Ok((self.describe(at), self.nodes[at].page))
+    }
+
+    /// A withheld draft is as absent as a page that does not exist.
+    fn position(&self, name: &str) -> Result<usize, crate::edit::EditError> {
+        let absent = || {
+            crate::edit::EditError::new(
+                crate::edit::Code::NodeNotFound,
+                format!("there is no page `{name}`"),
+            )
+            .about(name)
+        };
+        let is_whole = || self.wiki.pages().filter(Page::is_node).count() == self.nodes.len();
+        let page = self.wiki.node(name).map_err(|error| match error.code {
+            crate::edit::Code::NodeNotFound if !is_whole() => absent(),
+            _ => error,
+        })?;
+        self.position_of(page.index()).ok_or_else(absent)
+    }
+
+    fn position_of(&self, page: usize) -> Option<usize> {
+        self.nodes
+            .binary_search_by_key(&page, |node| node.page.index())
+            .ok()
+    }
+
+    fn arcs(&self) -> &[Arc<'w>] {
+        self.arcs.get_or_init(|| {
+            // Made before the threads start, or all but one would wait for it.
+            self.wiki.resolver();
+            (0..self.nodes.len())
+                .into_par_iter()
+                .flat_map_iter(|source| self.arcs_from(source))
+                .collect()
+        })
+    }
+
+    fn arcs_from(&self, source: usize) -> Vec<Arc<'w>> {
+        let (page, mut arcs) = (self.nodes[source].page, BTreeMap::new());
+        // A page names its neighbours again and again, and resolving is the costly part.
+        let mut known = std::collections::HashMap::new();
+        for (link, origin) in page
+            .links()
+            .iter()
+            .filter_map(|link| Some((link, link.origin()?)))
+        {
+            let is_name = matches!(link.form, crate::LinkForm::Wikilink | crate::LinkForm::Slug);
+            let reached = known
+                .entry((link.target.as_str(), is_name))
+                .or_insert_with(|| self.position_of(page.resolve(link).page()?));
+            let Some(target) = *reached else { continue };
+            let arc = arcs.entry(target).or_insert(Arc {
+                source,
+                target,
+                in_body: false,
+                in_related: false,
+                relation: None,
+            });
+            arc.in_body |= origin == Origin::Wikilink;
+            arc.in_related |= origin == Origin::Related;
+            arc.relation = arc.relation.or(link.relation.as_deref());
+        }
+        arcs.into_values().collect()
+    }
+
+    fn describe(&self, at: usize) -> NodeInfo {
+        let Member { page, name, kind } = &self.nodes[at];
+        let meta = page.meta().clone();
+        let related = page
+            .links()
+            .iter()
+            .filter(|link| link.origin() == Some(Origin::Related))
+            .map(|link| match &link.relation {
+                Some(relation) => Related::Typed {
+                    slug: link.target.clone(),
+                    relation: relation.clone(),
+                },
+                None => Related::Plain(link.target.clone()),
+            });
+        let compression = meta.compression.as_deref().map(slug_of).filter(|stage| {
+            let is_known = ["active", "condensed", "skeleton"].contains(&stage.as_str());
+            if !is_known {
+                tracing::warn!(
+                    "{}: `compression` is not active, condensed or skeleton, and is ignored",
+                    page.path()
+                );
+            }
+            is_known
+        });
+        NodeInfo {
+            slug: name.clone(),
+            title: meta.title,
+            kind: kind.clone(),
+            tags: meta.tags,
+            related: related.collect(),
+            sources: meta.sources,
+            created: meta.created.unwrap_or_default(),
+            updated: meta.updated.unwrap_or_default(),
+            path: self.wiki.folder().home_path(page.path()),
+            as_of: meta.as_of,
+            checked: meta.checked,
+            status: meta.status,
+            compression,
+            superseded_by: meta.superseded_by,
+        }
+    }
+
+    fn edge(&self, arc: &Arc<'_>, depth: Option<usize>) -> EdgeInfo {
+        let origins = [
+            (arc.in_body, Origin::Wikilink),
+            (arc.in_related, Origin::Related),
+        ];
+        EdgeInfo {
+            source: self.nodes[arc.source].name.clone(),
+            target: self.nodes[arc.target].name.clone(),
+            origins: origins
+                .into_iter()
+                .filter_map(|(is_there, origin)| is_there.then_some(origin))
+                .collect(),
+            relation: arc.relation.map(str::to_owned),
+            depth,
+        }
+    }
+
+    /// In and out, for each node.
+    fn degrees(&self) -> Vec<(usize, usize)> {
+        let mut degrees = vec![(0, 0); self.nodes.len()];
+        for arc in self.arcs() {
+            degrees[arc.target].0 += 1;
+            degrees[arc.source].1 += 1;
+        }
+        degrees
+    }
+
+    /// For each node, the arcs that touch it and their other ends.
+    fn adjacency(&self) -> Vec<Vec<(usize, &Arc<'w>)>> {
+        let mut adjacent = vec![Vec::new(); self.nodes.len()];
+        for arc in self.arcs() {
+            adjacent[arc.source].push((arc.target, arc));
+            adjacent[arc.target].push((arc.source, arc));
+        }
+        adjacent
+    }
+}
+
+/// Counts things, and puts the commonest first; ties go by name.
+fn tally<T: Ord>(things: impl Iterator<Item = T>) -> Vec<(T, usize)> {
+    let mut counts = BTreeMap::new();
+    things.for_each(|thing| *counts.entry(thing).or_default() += 1);
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    counts
+}

@@ -1,0 +1,287 @@
+//! Counts, subgraphs and neighbourhoods.
+
+use std::collections::{HashSet, VecDeque};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::{Arc, EdgeInfo, Network, NodeInfo, tally};
+use crate::edit::{EditError, slug_of};
+
+const MOST_HOPS: usize = 5;
+const MOST_RESULTS: usize = 500;
+
+/// A wiki in figures.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Stats {
+    /// How many nodes.
+    pub total_nodes: usize,
+    /// How many edges.
+    pub total_edges: usize,
+    types: Map<String, Value>,
+    top_tags: Vec<Value>,
+    largest_neighborhoods: Vec<Value>,
+}
+
+/// Which nodes to read. All that is set must hold; case never counts.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct GraphFilter {
+    /// Of this type.
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    /// With this tag.
+    pub tag: Option<String>,
+    /// With this in the title or the slug.
+    pub query: Option<String>,
+    /// Near this node, by edges in either direction.
+    pub center: Option<String>,
+    /// How near: 1 if unset, and 5 at most.
+    pub k: Option<usize>,
+    /// The most nodes: 200 if unset, and 500 at most.
+    pub limit: Option<usize>,
+}
+
+/// Some nodes, and the edges among them.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Subgraph {
+    /// In order of path.
+    pub nodes: Vec<NodeInfo>,
+    /// By source.
+    pub edges: Vec<EdgeInfo>,
+}
+
+/// The edges around a node.
+#[derive(Debug, Clone, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Neighbors {
+    /// Its own.
+    Direct {
+        /// Those that reach it.
+        inbound: Vec<EdgeInfo>,
+        /// Those that leave it.
+        outbound: Vec<EdgeInfo>,
+    },
+    /// Within several hops.
+    Walk {
+        /// The one that first reaches each node.
+        edges: Vec<EdgeInfo>,
+    },
+}
+
+/// More matched than the limit allows. There is no paging; the suggestions say how to ask for less.
+#[derive(Debug, Clone, Serialize, thiserror::Error)]
+#[error(
+    "{matched_count} match, which is over the limit of {limit}; narrow the request, or raise `limit` up to {MOST_RESULTS}"
+)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct TooLarge {
+    /// How many matched.
+    pub matched_count: usize,
+    /// The limit in force.
+    pub limit: usize,
+    suggestions: Vec<Value>,
+}
+
+impl Network<'_> {
+    /// Its size, its types, and its commonest tags and best connected nodes.
+    pub fn stats(&self) -> Stats {
+        let tags = tally(self.nodes.iter().flat_map(|node| &node.page.meta().tags));
+        let mut degrees: Vec<_> = self
+            .degrees()
+            .into_iter()
+            .map(|(a, b)| a + b)
+            .zip(&self.nodes)
+            .collect();
+        degrees.sort_by_key(|(degree, _)| std::cmp::Reverse(*degree));
+        Stats {
+            total_nodes: self.nodes.len(),
+            total_edges: self.arcs().len(),
+            types: tally(self.nodes.iter().map(|node| &node.kind))
+                .into_iter()
+                .map(|(kind, count)| (kind.clone(), count.into()))
+                .collect(),
+            top_tags: tags
+                .iter()
+                .take(20)
+                .map(|(tag, count)| json!({"tag": tag, "count": count}))
+                .collect(),
+            largest_neighborhoods: degrees
+                .iter()
+                .take(10)
+                .map(|(degree, node)| json!({"slug": node.name, "degree": degree}))
+                .collect(),
+        }
+    }
+
+    /// Every node that passes the filter, however many. Its `limit` is not used.
+    pub fn select(&self, filter: &GraphFilter) -> Result<Subgraph, EditError> {
+        let given =
+            |text: &Option<String>| text.as_deref().map(slug_of).filter(|text| !text.is_empty());
+        let (kind, tag, query) = (
+            given(&filter.kind),
+            given(&filter.tag),
+            given(&filter.query),
+        );
+        let center = filter
+            .center
+            .as_deref()
+            .filter(|name| !name.is_empty())
+            .map(|name| self.position(name))
+            .transpose()?;
+        let near = center.map(|center| {
+            let walk = self.walk(center, filter.k.unwrap_or(1));
+            walk.into_iter()
+                .map(|(node, ..)| node)
+                .chain([center])
+                .collect::<HashSet<_>>()
+        });
+        let passes = |at: usize| {
+            let (node, meta) = (&self.nodes[at], self.nodes[at].page.meta());
+            near.as_ref().is_none_or(|near| near.contains(&at))
+                && kind.as_ref().is_none_or(|kind| node.kind == *kind)
+                && tag
+                    .as_ref()
+                    .is_none_or(|tag| meta.tags.iter().any(|own| slug_of(own) == *tag))
+                && query.as_ref().is_none_or(|query| {
+                    [&meta.title, &node.name]
+                        .iter()
+                        .any(|it| slug_of(it).contains(query))
+                })
+        };
+        let chosen: Vec<_> = (0..self.nodes.len()).map(passes).collect();
+        Ok(Subgraph {
+            nodes: (0..chosen.len())
+                .filter(|&at| chosen[at])
+                .map(|at| self.describe(at))
+                .collect(),
+            edges: self
+                .arcs()
+                .iter()
+                .filter(|arc| chosen[arc.source] && chosen[arc.target])
+                .map(|arc| self.edge(arc, None))
+                .collect(),
+        })
+    }
+
+    /// The edges within `k` hops of a node. One that does not exist has none.
+    pub fn neighbors(&self, name: &str, k: Option<usize>) -> Result<Neighbors, EditError> {
+        let center = match self.position(name) {
+            Err(error) if error.code == crate::edit::Code::NodeNotFound => None,
+            found => Some(found?),
+        };
+        let direct = |end: fn(&Arc<'_>) -> usize| {
+            self.arcs()
+                .iter()
+                .filter(|arc| Some(end(arc)) == center)
+                .map(|arc| self.edge(arc, None))
+                .collect()
+        };
+        Ok(match k.filter(|k| *k > 1) {
+            None => Neighbors::Direct {
+                inbound: direct(|arc| arc.target),
+                outbound: direct(|arc| arc.source),
+            },
+            Some(k) => {
+                let walk = center.into_iter().flat_map(|center| self.walk(center, k));
+                Neighbors::Walk {
+                    edges: walk
+                        .map(|(_, arc, depth)| self.edge(arc, Some(depth)))
+                        .collect(),
+                }
+            }
+        })
+    }
+
+    /// Breadth first: each node reached, the arc that reached it, and its distance.
+    fn walk(&self, start: usize, hops: usize) -> Vec<(usize, &Arc<'_>, usize)> {
+        let (adjacent, mut seen) = (self.adjacency(), HashSet::from([start]));
+        let (mut queue, mut reached) = (VecDeque::from([(start, 0)]), Vec::new());
+        while let Some((node, depth)) = queue
+            .pop_front()
+            .filter(|(_, depth)| *depth < hops.min(MOST_HOPS))
+        {
+            for &(next, arc) in adjacent[node].iter().filter(|(next, _)| seen.insert(*next)) {
+                reached.push((next, arc, depth + 1));
+                queue.push_back((next, depth + 1));
+            }
+        }
+        reached
+    }
+}
+
+impl Subgraph {
+    /// Refuses more nodes than the filter's limit.
+    pub fn within_limit(self, filter: &GraphFilter) -> Result<Self, TooLarge> {
+        let Err(mut error) = check(
+            self.nodes.len(),
+            filter.limit.unwrap_or(200),
+            filter.center.as_ref().and(filter.k),
+        ) else {
+            return Ok(self);
+        };
+        let fields = [
+            (
+                "tag",
+                &filter.tag,
+                tally(self.nodes.iter().flat_map(|node| &node.tags)),
+            ),
+            (
+                "type",
+                &filter.kind,
+                tally(self.nodes.iter().map(|node| &node.kind)),
+            ),
+        ];
+        for (field, _, counts) in fields
+            .into_iter()
+            .filter(|(_, given, counts)| given.is_none() && counts.len() > 1)
+        {
+            let candidates: Vec<_> = counts.into_iter().take(10).map(|(name, _)| name).collect();
+            error.suggestions.insert(
+                0,
+                json!({"action": "add_filter", "field": field, "candidates": candidates}),
+            );
+        }
+        if error.suggestions.is_empty() {
+            error
+                .suggestions
+                .push(json!({"action": "add_filter", "field": "query"}));
+        }
+        Err(error)
+    }
+}
+
+impl Neighbors {
+    /// Refuses more edges than `limit`: 100 if unset, and 500 at most.
+    pub fn within_limit(self, limit: Option<usize>) -> Result<Self, TooLarge> {
+        let (count, k) = match &self {
+            Self::Direct { inbound, outbound } => (inbound.len() + outbound.len(), None),
+            Self::Walk { edges } => (edges.len(), edges.last().and_then(|edge| edge.depth)),
+        };
+        check(count, limit.unwrap_or(100), k).map(|()| self)
+    }
+}
+
+fn check(matched_count: usize, limit: usize, k: Option<usize>) -> Result<(), TooLarge> {
+    let limit = limit.min(MOST_RESULTS);
+    let nearer = k
+        .filter(|k| *k > 1)
+        .map(|k| json!({"action": "reduce_k", "recommendK": k.min(MOST_HOPS) - 1}));
+    let more = (matched_count <= MOST_RESULTS).then(|| json!({"action": "increase_limit"}));
+    let suggestions = nearer.into_iter().chain(more).collect();
+    if matched_count <= limit {
+        Ok(())
+    } else {
+        Err(TooLarge {
+            matched_count,
+            limit,
+            suggestions,
+        })
+    }
+}

@@ -1,0 +1,233 @@
+//! The usage log: a line for each operation, in a file for each day, shared with llm-wiki-ops.
+
+use std::collections::BTreeMap;
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Network;
+use super::freshness::date;
+use crate::Folder;
+use crate::edit::{STATE, slug_of, today};
+
+/// A longer line might be interleaved with another process's.
+const LONGEST_LINE: usize = 4096;
+const KEPT_DAYS: i32 = 90;
+const WRITES: [&str; 8] = [
+    "add_node",
+    "update_node",
+    "rename_node",
+    "move_node",
+    "delete_node",
+    "add_edge",
+    "remove_edge",
+    "rebuild_index",
+];
+
+/// A wiki's usage log.
+#[derive(Debug, Clone)]
+pub struct UsageLog {
+    folder: PathBuf,
+}
+
+/// One operation.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct UsageEvent {
+    /// The tool's name.
+    pub operation: String,
+    /// The pages that it named: none, one or two.
+    pub slugs: Vec<String>,
+    /// Who asked.
+    pub actor: String,
+    /// Whether it was a dry run.
+    pub dry: bool,
+    /// Its code or message, if it failed.
+    pub error: Option<String>,
+}
+
+/// Which statistics to work out.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct UsageQuery {
+    /// How far back to look; 30 if unset.
+    pub days: Option<u32>,
+    /// How many of the most used pages; 64 if unset.
+    pub top: Option<usize>,
+    /// How many of the least used; 64 if unset.
+    pub bottom: Option<usize>,
+    /// Count only this actor's operations.
+    pub actor: Option<String>,
+}
+
+/// How much each page has been used. Read it by serialising.
+#[derive(Debug, Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct UsageStats {
+    window_days: u32,
+    top: Vec<Use>,
+    bottom: Vec<Use>,
+    total_events: usize,
+    interface_events: usize,
+    files_read: usize,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Use {
+    slug: String,
+    reads: usize,
+    writes: usize,
+    by_actor: BTreeMap<String, usize>,
+    last_ts: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Line {
+    ts: String,
+    op: String,
+    #[serde(default)]
+    slug: Value,
+    #[serde(default)]
+    actor: String,
+}
+
+impl UsageLog {
+    /// The log of the wiki in `folder`.
+    pub fn of(folder: &Folder) -> Self {
+        Self {
+            folder: folder.home().join(STATE).join("usage"),
+        }
+    }
+
+    /// Adds a line. A log that cannot be written never fails an operation.
+    pub fn record(&self, event: &UsageEvent) {
+        if let Err(error) = self.append(event) {
+            tracing::debug!("the usage log cannot be written: {error}");
+        }
+    }
+
+    fn append(&self, event: &UsageEvent) -> io::Result<()> {
+        // Cut so that a line is within its limit even if every character needs an escape.
+        let cut = |text: &str, chars: usize| text.chars().take(chars).collect::<String>();
+        let slug = match event.slugs.as_slice() {
+            [] => Value::Null,
+            [slug] => cut(slug, 200).into(),
+            pair => pair.iter().take(2).map(|slug| cut(slug, 200)).collect(),
+        };
+        let ts = format!("{:.3}", jiff::Timestamp::now());
+        let mut line = json!({"ts": ts, "op": cut(&event.operation, 30), "slug": slug, "actor": cut(&event.actor, 30), "ok": event.error.is_none()});
+        if event.dry {
+            line["dry"] = true.into();
+        }
+        if let Some(error) = &event.error {
+            line["err"] = cut(error, 200).into();
+        }
+        let (line, path) = (
+            format!("{line}\n"),
+            self.folder.join(format!("{}.jsonl", today())),
+        );
+        if line.len() > LONGEST_LINE || path.ancestors().take(3).any(|it| it.is_symlink()) {
+            return Err(io::Error::other(
+                "the line is too long, or the log is behind a link",
+            ));
+        }
+        if !path.exists() {
+            fs::create_dir_all(&self.folder)?;
+            self.files()
+                .filter(|(age, _)| *age > KEPT_DAYS)
+                .for_each(|(_, old)| drop(fs::remove_file(old)));
+        }
+        OpenOptions::new()
+            .append(true)
+            .create(true)
+            .open(path)?
+            .write_all(line.as_bytes())
+    }
+
+    /// Each day's file, with its age in days.
+    fn files(&self) -> impl Iterator<Item = (i32, PathBuf)> {
+        let (entries, today) = (
+            fs::read_dir(&self.folder).into_iter().flatten().flatten(),
+            date(&today()),
+        );
+        entries
+            .filter(|entry| entry.file_type().is_ok_and(|it| it.is_file()))
+            .filter_map(move |entry| {
+                let day = date(entry.file_name().to_str()?.strip_suffix(".jsonl")?)?;
+                Some((day.until(today?).ok()?.get_days(), entry.path()))
+            })
+    }
+}
+
+impl Network<'_> {
+    /// Sums up the usage log.
+    pub fn usage(&self, query: &UsageQuery) -> UsageStats {
+        let mut stats = UsageStats {
+            window_days: query.days.unwrap_or(30),
+            ..UsageStats::default()
+        };
+        let mut uses = BTreeMap::<String, Use>::new();
+        let log = UsageLog::of(self.wiki.folder());
+        for (_, path) in log
+            .files()
+            .filter(|(age, _)| i64::from(*age) < i64::from(stats.window_days))
+        {
+            let Ok(bytes) = fs::read(path) else { continue };
+            stats.files_read += 1;
+            let lines = bytes
+                .split(|byte| *byte == b'\n')
+                .filter_map(|line| serde_json::from_slice::<Line>(line).ok());
+            for line in lines.filter(|line| {
+                query
+                    .actor
+                    .as_ref()
+                    .is_none_or(|actor| line.actor == *actor)
+            }) {
+                stats.total_events += 1;
+                stats.interface_events += usize::from(line.slug.is_null());
+                let slugs = line
+                    .slug
+                    .as_array()
+                    .map_or(std::slice::from_ref(&line.slug), Vec::as_slice);
+                for slug in slugs.iter().filter_map(Value::as_str).map(slug_of) {
+                    let used = uses.entry(slug.clone()).or_insert(Use {
+                        slug,
+                        ..Use::default()
+                    });
+                    *(if WRITES.contains(&line.op.as_str()) {
+                        &mut used.writes
+                    } else {
+                        &mut used.reads
+                    }) += 1;
+                    *used.by_actor.entry(line.actor.clone()).or_default() += 1;
+                    used.last_ts = used.last_ts.take().max(Some(line.ts.clone()));
+                }
+            }
+        }
+        for slug in self.nodes.iter().map(|node| slug_of(&node.name)) {
+            uses.entry(slug.clone()).or_insert(Use {
+                slug,
+                ..Use::default()
+            });
+        }
+        let mut ranked: Vec<_> = uses.into_values().collect();
+        ranked.sort_by_key(|used| std::cmp::Reverse(used.reads + used.writes));
+        stats.bottom = ranked
+            .iter()
+            .rev()
+            .take(query.bottom.unwrap_or(64))
+            .cloned()
+            .collect();
+        stats.top = ranked
+            .into_iter()
+            .take_while(|used| used.last_ts.is_some())
+            .take(query.top.unwrap_or(64))
+            .collect();
+        stats
+    }
+}
