@@ -29,7 +29,7 @@ pub enum Command {
     /// List, show, delete and expire sessions
     #[command(subcommand, alias = "sessions")]
     Session(commands::session::Command),
-    /// Search, read and validate a wiki
+    /// Search, read, validate and edit a wiki
     #[command(subcommand)]
     Wiki(commands::wiki::Command),
     /// Call a tool, or list the tools

@@ -31,14 +31,11 @@ pub fn plugin() -> Plugin {
         open(shelves.clone(), settings, setup)
     });
     let tools = AdapterType::new("wiki-tools", move |settings: ToolSettings, _| {
-        let tools = WikiTools {
-            library: library.clone(),
-            settings: Arc::new(settings),
-        };
+        let tools = WikiTools::new(library.clone(), settings);
         std::future::ready(Ok(Adapter::new().tools(Arc::new(tools))))
     });
     Plugin::new("wiki", env!("CARGO_PKG_VERSION"))
-        .description("Searches and reads folders of Markdown")
+        .description("Searches, reads and edits folders of Markdown")
         .adapter(wiki.description("A folder of Markdown"))
         .adapter(tools.description("Tools for all the wikis"))
 }

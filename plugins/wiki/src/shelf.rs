@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use pontoon_plugin_api::HostHandle;
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_core::Wiki;
+use pontoon_wiki_core::edit::Editor;
 
 use crate::live::{Live, blocking};
 
@@ -22,6 +23,11 @@ pub(crate) struct Shelf {
 pub(crate) struct Library(Mutex<Vec<Weak<Shelf>>>);
 
 impl Shelf {
+    /// What a reader should know about edits that were cut short.
+    pub fn pending(&self) -> Vec<String> {
+        Editor::new(&self.live.folder, &self.live.options).pending()
+    }
+
     /// Runs `work` on the current snapshot, telling it whether this caller sees drafts.
     pub async fn with<T: Send + 'static>(
         &self,
@@ -66,9 +72,18 @@ impl Library {
     /// The wiki of that name, or without one, all of them. Never none.
     pub fn choose(&self, name: Option<&str>) -> Result<Vec<Arc<Shelf>>> {
         let all = self.all();
+        // A path can only pick among the open wikis.
+        let folder = name
+            .filter(|name| name.contains(['/', '\\']))
+            .and_then(|path| std::fs::canonicalize(path).ok());
+        let is_at = |shelf: &Shelf| {
+            folder
+                .as_deref()
+                .is_some_and(|it| it == shelf.live.folder.home() || it == shelf.live.folder.root)
+        };
         let chosen: Vec<_> = all
             .iter()
-            .filter(|shelf| name.is_none_or(|name| shelf.name == name))
+            .filter(|shelf| name.is_none_or(|name| shelf.name == name) || is_at(shelf))
             .cloned()
             .collect();
         match name {

@@ -108,6 +108,7 @@ fn search(wiki: &Wiki, drafts: bool, query: Query) -> Result<Found> {
     let mut found = Found::new()
         .title(wiki.introduction(drafts).0)
         .limitations(limitations(wiki, drafts, hits.is_empty()));
+    found.limitations.extend(wiki.editor().pending());
     found.hits = hits.iter().map(convert::hit).collect();
     if query.context {
         let mut opening = Search::new("");

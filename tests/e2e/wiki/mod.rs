@@ -27,6 +27,7 @@ macro_rules! in_every_form {
 mod ask;
 mod bounds;
 mod commands;
+mod edits;
 mod stand_in;
 mod tools;
 mod validate;

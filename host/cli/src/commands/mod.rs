@@ -38,7 +38,7 @@ pub fn run(Cli { command, common }: Cli) -> anyhow::Result<ExitCode> {
             Command::Run(args) => run::run(&loader()?, args, json).await,
             Command::Route(args) => run::route(&loader()?, args, json).await,
             Command::Session(command) => session::run(&loader()?, command, json).await,
-            Command::Wiki(command) => wiki::run(loader()?, command, json).await,
+            Command::Wiki(command) => wiki::run(&common, command).await,
             Command::Doctor => doctor::run(loader(), json).await,
             Command::Config => config::run(&loader()?, json),
         }

@@ -56,7 +56,7 @@ pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let cli = Cli::parse_from(line);
     commands::block_on(!cli.info && !cli.validate, async {
         if cli.info {
-            wiki::run(cli.settings()?, wiki::Command::Info, false).await
+            wiki::run_on(cli.settings()?, wiki::Command::Info, false).await
         } else if cli.validate {
             let args = wiki::validate::Args {
                 path: None,
@@ -64,7 +64,7 @@ pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
                 level: cli.level.clone(),
                 limit: None,
             };
-            wiki::run(cli.settings()?, wiki::Command::Validate(args), false).await
+            wiki::run_on(cli.settings()?, wiki::Command::Validate(args), false).await
         } else if cli.http {
             cli.serve().await
         } else {

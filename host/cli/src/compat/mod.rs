@@ -5,6 +5,7 @@ pub mod anthropic;
 pub mod bridge;
 mod llm_wiki_mcp;
 mod llmwiki_agent_bridge;
+mod wiki_ops;
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -21,6 +22,9 @@ type Main = fn(Vec<OsString>) -> anyhow::Result<ExitCode>;
 /// The tools that `pontoon as` stands in for.
 const TOOLS: &[(&str, Main)] = &[
     ("agentbridge", agentbridge::main),
+    ("llm-wiki", wiki_ops::main),
+    ("llm-wiki-ops", wiki_ops::main),
+    ("wiki-graph-mcp", wiki_ops::serve),
     ("llm-wiki-mcp", llm_wiki_mcp::main),
     ("llmwiki-agent-bridge", llmwiki_agent_bridge::main),
 ];

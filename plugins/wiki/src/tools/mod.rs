@@ -6,6 +6,7 @@
 mod ask;
 mod browse;
 mod definitions;
+mod graph;
 mod pages;
 mod report;
 mod resources;
@@ -27,8 +28,9 @@ use crate::shelf::{Library, Shelf};
 const LONGEST_INSTRUCTIONS: u64 = 256 << 10;
 
 pub(crate) struct WikiTools {
-    pub library: Arc<Library>,
-    pub settings: Arc<ToolSettings>,
+    library: Arc<Library>,
+    settings: Arc<ToolSettings>,
+    overlays: graph::Overlays,
 }
 
 /// One wiki as one caller sees it.
@@ -71,6 +73,10 @@ impl Tools for WikiTools {
             .filter(works)
             .map(pageable)
             .collect();
+        let graph = graph::definitions::all()
+            .into_iter()
+            .filter(|_| !shelves.is_empty());
+        tools.extend(graph.map(|(set, tool)| tool.unlisted(!is_listed(set))));
         if !shelves.is_empty() && cx.runtime_info().await.is_ok() {
             tools.push(definitions::ask().unlisted(!is_listed(Some(Set::Ask))));
         }
@@ -88,27 +94,66 @@ impl Tools for WikiTools {
 
     async fn call(&self, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
         let common: Common = call.parse()?;
-        let shelves = self
+        let chosen = self
             .library
-            .choose(common.wiki.as_deref().filter(|name| !name.is_empty()))?;
+            .choose(common.wiki.as_deref().filter(|name| !name.is_empty()));
+        let notices: Vec<_> = chosen
+            .iter()
+            .flatten()
+            .flat_map(|shelf| shelf.pending())
+            .collect();
+        let as_data = |wikis: Vec<Value>| {
+            let data = json!({"wikis": wikis, "warnings": notices});
+            Ok(ToolOutput::new(data.to_string()).data(data.as_object().cloned()))
+        };
+        let wants_data = common.format.as_deref() == Some("json");
+        if let Some((_, tool)) = graph::definitions::all()
+            .into_iter()
+            .find(|(_, tool)| tool.name == call.name)
+        {
+            let entries = self.graph(cx, &tool, call).await?;
+            // A writer has just put right what was pending, and says so itself.
+            return match (wants_data, tool.read_only) {
+                (true, true) => as_data(entries),
+                (true, false) => {
+                    Ok(ToolOutput::default().data(json!({"wikis": entries}).as_object().cloned()))
+                }
+                (false, is_read) => {
+                    Ok(graph::output(entries, if is_read { &notices } else { &[] }))
+                }
+            };
+        }
+        let shelves: Vec<_> = chosen?
+            .iter()
+            .map(|shelf| self.overlays.view(cx, shelf))
+            .collect();
         if call.name == "ask" {
             return ask::ask(self, cx, &shelves, &call).await;
         }
         let answers = self.read(cx, &shelves, call).await?;
-        if common.format.as_deref() == Some("json") {
-            let wikis: Vec<_> = answers
-                .into_iter()
-                .map(|(name, answer)| json!({"name": name, "result": answer.data}))
-                .collect();
-            let data = json!({"wikis": wikis});
-            return Ok(ToolOutput::new(data.to_string()).data(data.as_object().cloned()));
+        if wants_data {
+            return as_data(
+                answers
+                    .into_iter()
+                    .map(|(name, answer)| json!({"name": name, "result": answer.data}))
+                    .collect(),
+            );
         }
-        page(
+        let text = page(
             &joined(answers, shelves.len()),
             common.offset.unwrap_or(0),
             self.settings.reply_chars,
-        )
-        .map(ToolOutput::new)
+        )?;
+        Ok(ToolOutput::new(
+            notices
+                .iter()
+                .fold(text, |text, notice| format!("{text}\n\nWarning: {notice}")),
+        ))
+    }
+
+    async fn end_run(&self, cx: &Context) -> Result<()> {
+        self.overlays.end(&cx.run_id);
+        Ok(())
     }
 
     async fn resources(&self, cx: &Context, query: ResourceQuery) -> Result<ResourceList> {
@@ -121,6 +166,14 @@ impl Tools for WikiTools {
 }
 
 impl WikiTools {
+    pub fn new(library: Arc<Library>, settings: ToolSettings) -> Self {
+        Self {
+            library,
+            settings: Arc::new(settings),
+            overlays: Default::default(),
+        }
+    }
+
     /// Runs a reading tool on each wiki. It fails only if it fails on all. Otherwise a miss is
     /// left out, and any other failure is that wiki's answer.
     async fn read(

@@ -21,6 +21,14 @@ pub(crate) struct ToolSettings {
     pub schema_files: Vec<String>,
     /// How many times `ask` lets the model use tools.
     pub ask_turns: usize,
+    /// The wiki that the graph tools use when several are open and none is named.
+    pub default_wiki: Option<String>,
+    /// Whether graph operations go into the wiki's usage log.
+    pub usage_log: bool,
+    /// Logs graph reads even for a caller who may not write.
+    pub log_reads: bool,
+    /// The name that the usage log and the history give the caller.
+    pub actor: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -30,12 +38,21 @@ pub(crate) enum Set {
     Browse,
     Validate,
     Ask,
+    Graph,
+    Edit,
 }
 
 impl Default for ToolSettings {
     fn default() -> Self {
         Self {
-            sets: vec![Set::Read, Set::Browse, Set::Validate, Set::Ask],
+            sets: vec![
+                Set::Read,
+                Set::Browse,
+                Set::Validate,
+                Set::Ask,
+                Set::Graph,
+                Set::Edit,
+            ],
             reply_chars: 40_000,
             list_max_described: 250,
             log_max_entries: 10,
@@ -45,6 +62,10 @@ impl Default for ToolSettings {
                 .map(String::from)
                 .into(),
             ask_turns: 8,
+            default_wiki: None,
+            usage_log: true,
+            log_reads: false,
+            actor: None,
         }
     }
 }

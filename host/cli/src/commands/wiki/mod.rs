@@ -1,6 +1,9 @@
 //! `pontoon wiki`: the wiki's tools, called through the engine and laid out for a person.
 
+pub mod graph;
+mod metrics;
 mod read;
+pub mod select;
 mod show;
 pub mod validate;
 
@@ -10,6 +13,7 @@ use pontoon_engine::Engine;
 use pontoon_plugin_api::{Context, Error, ErrorKind, ToolCall};
 use serde_json::{Value, json};
 
+use crate::args::Common;
 use crate::config::{Config, Layer, Loader, wikis};
 use crate::{host, terminal};
 
@@ -27,6 +31,13 @@ pub enum Command {
     List(read::List),
     /// Report errors, warnings and notes, by file and line
     Validate(validate::Args),
+    #[command(flatten)]
+    Operation(graph::Command),
+    /// The same graph commands, and `read` for a subgraph
+    #[command(subcommand)]
+    Graph(graph::Group),
+    #[command(flatten)]
+    Select(select::Command),
 }
 
 /// The chosen wikis, open.
@@ -36,7 +47,15 @@ pub struct Wikis {
     pub json: bool,
 }
 
-pub async fn run(mut loader: Loader, command: Command, json: bool) -> anyhow::Result<ExitCode> {
+pub async fn run(common: &Common, command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Select(command) => select::run(common, command),
+        command => run_on(select::settings(common)?, command, common.json).await,
+    }
+}
+
+/// Carries a command out on the wikis that the settings have chosen.
+pub async fn run_on(mut loader: Loader, command: Command, json: bool) -> anyhow::Result<ExitCode> {
     let config = choose(&mut loader)?;
     let engine = host::start(&loader, &config, false).await;
     let wikis = Wikis {
@@ -57,6 +76,15 @@ pub async fn run(mut loader: Loader, command: Command, json: bool) -> anyhow::Re
             "the wiki `{}` could not be opened; mend its settings, or choose one with --wiki",
             closed.map_or("", String::as_str)
         )),
+        Command::Operation(command) => graph::run(&wikis, graph::Group::Other(command)).await,
+        Command::Graph(command) => graph::run(&wikis, command).await,
+        Command::Select(command) => select::run(
+            &Common {
+                json,
+                ..Common::default()
+            },
+            command,
+        ),
         Command::Info => read::info(&wikis).await,
         Command::Search(args) => read::search(&wikis, args).await,
         Command::Find(args) => read::find(&wikis, args).await,
@@ -122,12 +150,8 @@ pub fn is(wanted: &str, name: &str, config: &Config) -> bool {
 }
 
 impl Wikis {
-    /// Each wiki's name and result.
-    pub async fn call(
-        &self,
-        tool: &str,
-        mut arguments: Value,
-    ) -> anyhow::Result<Vec<(String, Value)>> {
+    /// Each wiki's `{name, result}` or `{name, error}`.
+    pub async fn entries(&self, tool: &str, mut arguments: Value) -> anyhow::Result<Vec<Value>> {
         arguments["format"] = "json".into();
         let calling = self
             .engine
@@ -138,9 +162,20 @@ impl Wikis {
                 .data
                 .unwrap_or_default(),
         );
-        let wikis = data["wikis"].as_array_mut().into_iter().flatten();
+        show::items(&data["warnings"])
+            .iter()
+            .for_each(|warning| terminal::warning(show::text(warning)));
+        Ok(data["wikis"]
+            .as_array_mut()
+            .map(std::mem::take)
+            .unwrap_or_default())
+    }
+
+    /// Each wiki's name and result.
+    pub async fn call(&self, tool: &str, arguments: Value) -> anyhow::Result<Vec<(String, Value)>> {
+        let wikis = self.entries(tool, arguments).await?.into_iter();
         let results: Vec<_> = wikis
-            .map(|wiki| {
+            .map(|mut wiki| {
                 (
                     show::text(&wiki["name"]).into_owned(),
                     wiki["result"].take(),

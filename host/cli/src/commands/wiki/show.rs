@@ -65,3 +65,30 @@ pub fn page(page: &Value) {
         ));
     }
 }
+
+/// Prints any value as indented `key: value` lines.
+pub fn outline(value: &Value, depth: usize) {
+    let indent = "  ".repeat(depth);
+    let is_nested = |value: &Value| {
+        value.is_object()
+            || items(value)
+                .iter()
+                .any(|it| it.is_object() || it.is_array())
+    };
+    let fields = value
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, value)| (format!("{}:", harmless(key)), value));
+    for (label, value) in fields.chain(items(value).iter().map(|item| ("-".into(), item))) {
+        let shown = match value {
+            _ if is_nested(value) => String::new(),
+            Value::Array(_) => list(value, None),
+            _ => text(value).replace('\n', &format!("\n{indent}  ")),
+        };
+        terminal::line(format!("{indent}{} {shown}", style(label).dim()).trim_end());
+        if is_nested(value) {
+            outline(value, depth + 1);
+        }
+    }
+}

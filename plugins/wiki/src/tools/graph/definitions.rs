@@ -1,0 +1,173 @@
+//! The graph tools, as clients see them.
+
+use pontoon_plugin_api::prelude::*;
+use serde_json::{Value, json};
+
+use crate::tools::settings::Set;
+
+/// Each tool, with its set; none for one that is meant for the command line.
+pub(in crate::tools) fn all() -> Vec<(Option<Set>, Tool)> {
+    let (text, number, list) = (
+        json!({"type": "string"}),
+        json!({"type": "integer"}),
+        json!({"type": "array", "items": {"type": "string"}}),
+    );
+    let date = json!({"type": "string", "description": "YYYY-MM-DD"});
+    let one_of = |names: &[&str]| json!({"type": "string", "enum": names});
+    let filter = json!({"type": text, "tag": text, "query": text, "center": text, "k": number, "limit": number});
+    let reads = [
+        read(
+            "get_stats",
+            "Counts of pages, links, types and tags.",
+            &[],
+            json!({}),
+        ),
+        read(
+            "read_graph",
+            "Pages and the links among them: by type, tag, words in the title, or within k links of a center.",
+            &[],
+            filter.clone(),
+        ),
+        read(
+            "get_node",
+            "A page's fields and body, by slug or path.",
+            &["slug"],
+            json!({"slug": text}),
+        ),
+        read(
+            "get_edges",
+            "A page's links in and out, or those within k links.",
+            &["slug"],
+            json!({"slug": text, "k": number, "limit": number}),
+        ),
+        read(
+            "metrics",
+            "Hubs, islands, overused sources and the balance of types.",
+            &[],
+            json!({}),
+        ),
+        read(
+            "scan_freshness",
+            "Pages whose facts are due to be checked.",
+            &[],
+            json!({"today": date, "upcoming_days": number}),
+        ),
+        read(
+            "usage_stats",
+            "The most and least used pages.",
+            &[],
+            json!({"days": number, "top": number, "bottom": number, "actor": text}),
+        ),
+    ];
+    let writes = [
+        write(
+            "add_node",
+            "Make a page and list it in the index. Wikilinks in its content become related pages.",
+            &["title"],
+            json!({
+                "title": text, "type": text, "content": text, "tags": list, "related": list, "sources": list, "as_of": date,
+                "on_slug_conflict": one_of(&["append", "error"]),
+            }),
+        ),
+        write(
+            "update_node",
+            "Change a page. Lists and content are replaced whole; a new type moves the file.",
+            &["slug"],
+            json!({
+                "slug": text, "title": text, "type": text, "content": text, "tags": list, "related": list, "sources": list,
+                "compression": one_of(&["active", "condensed", "skeleton"]), "status": one_of(&["active", "invalidated"]),
+                "superseded_by": text, "as_of": date, "checked": date,
+            }),
+        ),
+        write(
+            "rename_node",
+            "Rename a page, and every link to it.",
+            &["old_slug", "new_slug"],
+            json!({"old_slug": text, "new_slug": text}),
+        ),
+        write(
+            "move_node",
+            "Move a page to another folder, keeping every link.",
+            &["slug", "folder"],
+            json!({"slug": text, "folder": text}),
+        ),
+        write(
+            "delete_node",
+            "Delete a page, and turn links to it into text.",
+            &["slug"],
+            json!({
+                "slug": text, "dangling_refs": one_of(&["strikethrough", "plain-text", "remove"]),
+            }),
+        ),
+        write(
+            "add_edge",
+            "Link one page to another, in its body and its related list.",
+            &["source", "target"],
+            json!({
+                "source": text, "target": text,
+                "context": {"type": "string", "description": "The heading to put it under, as ## Name"},
+                "relation": {"type": "string", "description": "Such as is_a, causes, contradicts or explains"},
+            }),
+        ),
+        write(
+            "remove_edge",
+            "Remove one page's links to another.",
+            &["source", "target"],
+            json!({"source": text, "target": text}),
+        ),
+        write(
+            "rebuild_index",
+            "List every page in the index under its type, keeping what people wrote there.",
+            &[],
+            json!({}),
+        ),
+        write(
+            "undo_change",
+            "Reverse an edit by its changeId, or the latest. Refused if its files have changed since.",
+            &[],
+            json!({"id": text}),
+        ),
+    ];
+    let mut export = filter;
+    export["as"] = one_of(&["json", "mermaid", "dot"]);
+    let unlisted = [
+        read(
+            "export_graph",
+            "The whole graph, or a part, as JSON, Mermaid or DOT.",
+            &[],
+            export,
+        ),
+        read(
+            "list_changes",
+            "Recent edits, newest first.",
+            &[],
+            json!({"limit": number}),
+        )
+        .needs_write(true),
+    ];
+    let in_set = |set| move |tool| (set, tool);
+    let listed = reads
+        .into_iter()
+        .map(in_set(Some(Set::Graph)))
+        .chain(writes.into_iter().map(in_set(Some(Set::Edit))));
+    listed
+        .chain(unlisted.into_iter().map(in_set(None)))
+        .collect()
+}
+
+fn read(name: &str, description: &str, required: &[&str], properties: Value) -> Tool {
+    let mut schema = json!({"properties": properties});
+    if !required.is_empty() {
+        schema["required"] = json!(required);
+    }
+    Tool::new(name, description)
+        .input_schema(schema)
+        .read_only(true)
+}
+
+fn write(name: &str, description: &str, required: &[&str], mut properties: Value) -> Tool {
+    properties["dry_run"] = json!({"type": "boolean", "description": "Only show the diff"});
+    read(name, description, required, properties)
+        .read_only(false)
+        .needs_write(true)
+}

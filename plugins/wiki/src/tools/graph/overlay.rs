@@ -1,0 +1,124 @@
+//! A dry run's private copy of a wiki, so that its later reads see its earlier writes. It is a real
+//! folder, so every tool works on it just as it would on the wiki.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{fs, io};
+
+use pontoon_plugin_api::HostHandle;
+use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_core::Wiki;
+use tempfile::TempDir;
+
+use crate::live::Live;
+use crate::shelf::Shelf;
+
+/// Files that a layout is told by, or that hold its exclusions.
+const MARKERS: [&str; 3] = [
+    "logseq/config.edn",
+    ".vscode/extensions.json",
+    ".obsidian/app.json",
+];
+const LARGEST_OTHER_FILE: u64 = 1 << 20;
+
+/// By run and wiki.
+#[derive(Default)]
+pub(in crate::tools) struct Overlays(Mutex<HashMap<(String, String), Overlay>>);
+
+struct Overlay {
+    shelf: Arc<Shelf>,
+    _folder: TempDir,
+}
+
+impl Overlays {
+    /// The run's overlay of a wiki if it has one, else the wiki.
+    pub fn view(&self, cx: &Context, shelf: &Arc<Shelf>) -> Arc<Shelf> {
+        self.lock()
+            .get(&(cx.run_id.clone(), shelf.name.clone()))
+            .map_or(shelf, |overlay| &overlay.shelf)
+            .clone()
+    }
+
+    /// The overlay for a call that is part of a dry run, made at its first write.
+    pub async fn make(&self, cx: &Context, shelf: &Arc<Shelf>) -> Result<Option<Arc<Shelf>>> {
+        if !cx.dry_run || cx.run_id.is_empty() {
+            return Ok(None);
+        }
+        if Arc::ptr_eq(&self.view(cx, shelf), shelf) {
+            let (name, drafts) = (shelf.name.clone(), shelf.drafts);
+            let overlay = shelf.with(cx, move |wiki, _| {
+                let failed = |error| {
+                    Error::failed(format!("the wiki cannot be copied for a dry run: {error}"))
+                };
+                let folder = tempfile::tempdir().map_err(failed)?;
+                let base = folder
+                    .path()
+                    .join(wiki.folder().base.file_name().unwrap_or("wiki".as_ref()));
+                copy(wiki, &base).map_err(failed)?;
+                let mut options = wiki.options().clone();
+                options.cache_dir = None;
+                let live = Live::open(&base, options, &Setup::default())?;
+                Ok(Overlay {
+                    shelf: Arc::new(Shelf {
+                        name,
+                        live,
+                        drafts,
+                        host: HostHandle::default(),
+                    }),
+                    _folder: folder,
+                })
+            });
+            let overlay = overlay.await?;
+            self.lock()
+                .entry((cx.run_id.clone(), shelf.name.clone()))
+                .or_insert(overlay);
+        }
+        Ok(Some(self.view(cx, shelf)))
+    }
+
+    pub fn end(&self, run: &str) {
+        self.lock().retain(|(owner, _), _| owner != run);
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<(String, String), Overlay>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The pages and what lies at the top. Attachments are copied by name only, for links to find.
+fn copy(wiki: &Wiki, to: &Path) -> io::Result<()> {
+    let folder = wiki.folder();
+    let root = to.join(
+        folder
+            .root
+            .strip_prefix(&folder.base)
+            .unwrap_or(Path::new("")),
+    );
+    let place = |path: &Path| path.parent().map_or(Ok(()), fs::create_dir_all);
+    fs::create_dir_all(&root)?;
+    for path in wiki.attachments().iter().map(|path| root.join(path)) {
+        place(&path).and_then(|()| fs::write(&path, ""))?;
+    }
+    let top = fs::read_dir(&folder.base)?
+        .flatten()
+        .map(|entry| Path::new(&entry.file_name()).to_owned());
+    for name in top.chain(MARKERS.map(Into::into)) {
+        match folder.base.join(&name).symlink_metadata() {
+            Ok(found) if found.is_dir() => fs::create_dir_all(to.join(name))?,
+            Ok(found) if found.is_file() && found.len() <= LARGEST_OTHER_FILE => {
+                place(&to.join(&name)).and_then(|()| {
+                    fs::write(
+                        to.join(&name),
+                        fs::read(folder.base.join(&name)).unwrap_or_default(),
+                    )
+                })?;
+            }
+            _ => {}
+        }
+    }
+    wiki.pages().try_for_each(|page| {
+        let path = root.join(page.path());
+        place(&path).and_then(|()| fs::write(&path, fs::read(folder.root.join(page.path()))?))
+    })
+}
