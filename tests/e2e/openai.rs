@@ -317,3 +317,19 @@ async fn a_client_that_leaves_cancels_the_work() {
         calls(0).await;
     }
 }
+
+#[tokio::test]
+async fn an_invented_quotation_is_flagged_below_the_sources() {
+    let home = support::Home::new();
+    let model = support::Model::saying("It says \"the moon is cheese\" [1].").await;
+    home.write("w/fog.md", "# Fog\n\nIn fog the ferry stays moored.\n");
+    home.adapter("model", "openai", model.settings());
+    let server = home.serve(&["--wiki", "w"]).await;
+    let body = json!({"model": "pontoon", "messages": [{"role": "user", "content": "fog"}]});
+    let reply = server.post("/v1/chat/completions", body).await.ok();
+    let text = reply["choices"][0]["message"]["content"].as_str().unwrap();
+    support::assert_has(
+        text,
+        "**Warning:** the quotation “the moon is cheese” is not in",
+    );
+}

@@ -138,10 +138,7 @@ impl Repairer {
     /// Whether a line is code.
     fn classify(&mut self, line: &str, is_whole: bool) -> Option<bool> {
         let bare = line.trim_start_matches([' ', '\t', '>']);
-        let content = ["- ", "* "]
-            .iter()
-            .find_map(|marker| bare.strip_prefix(marker))
-            .unwrap_or(bare);
+        let content = after_marker(bare).unwrap_or(bare);
         if !is_whole
             && (content.len() < 6 || content.starts_with("```") || content.starts_with("~~~"))
         {
@@ -203,15 +200,17 @@ impl Repairer {
         let (numbers, words, rest) =
             match after.strip_prefix('(').map(|target| target.split_once(')')) {
                 Some(None) => return wait,
-                Some(Some((target, rest))) => match linked(label, target.trim()) {
-                    Some(numbers) => (
-                        numbers,
-                        Some(label)
-                            .filter(|label| !label.is_empty() && numbers_in(label).is_none()),
-                        rest,
-                    ),
-                    None => return Some(None),
-                },
+                Some(Some((target, rest))) => {
+                    match linked(label, target.trim().trim_matches(['<', '>'])) {
+                        Some(numbers) => (
+                            numbers,
+                            Some(label)
+                                .filter(|label| !label.is_empty() && numbers_in(label).is_none()),
+                            rest,
+                        ),
+                        None => return Some(None),
+                    }
+                }
                 None => match numbers_in(label)
                     .filter(|numbers| !doubled && self.is_meant(numbers, after))
                 {
@@ -274,6 +273,25 @@ impl Repairer {
             .push(self.text.len() - text.len()..self.text.len());
         text.len()
     }
+}
+
+/// What follows the bullet or number of a list item.
+pub(super) fn after_marker(line: &str) -> Option<&str> {
+    let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let rest = match line.len() - rest.len() {
+        0 => rest.strip_prefix(['-', '*', '+']),
+        1..=3 => rest.strip_prefix(['.', ')']),
+        _ => None,
+    };
+    Some(rest?.strip_prefix(' ')?.trim_start_matches(' '))
+}
+
+/// An earlier answer without its anchors, whose numbers mean nothing beside new evidence.
+pub(super) fn unanchored(answer: &str) -> String {
+    let mut repairer = Repairer::new(Vec::new());
+    repairer.push(answer);
+    repairer.drain(true);
+    repairer.text
 }
 
 pub(super) fn anchor(number: usize) -> String {
@@ -396,6 +414,7 @@ mod tests {
             "`a[1]` and ``b`[2]`` and a[7], in [2024], [0, 1], [-1], [[1, 2]], [x], \\[1]",
             "[1](https://example.org/a)\n[1]: https://example.org/b",
             "```rust\nlet a = [1];\n~~~\n[9](#citation-9)\n```",
+            "1. ```sh\n   a [1]\n   ```\n+ ~~~\n  [2]\n  ~~~",
             "Text.\n\n    code [1]\n\n> ```\n> [2]\n> ```",
         ] {
             assert_eq!(
@@ -405,12 +424,20 @@ mod tests {
         }
     }
 
+    #[test]
+    fn an_earlier_answer_loses_its_anchors() {
+        assert_eq!(
+            unanchored("Yes [1](#citation-1), a[0] [9](<#citation-9>)."),
+            "Yes, a[0]."
+        );
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
 
         #[test]
         fn the_result_is_the_same_however_the_stream_is_cut(parts in prop::collection::vec(prop::sample::select(vec![
-            "[", "]", "1", "9", ",", " ", "    ", "\n", "`", "```", "(#citation-", ")", "(", "【", "】", "word", "!", "\\", "- ", "[2]", ":", "> ",
+            "[", "]", "1", "9", ",", " ", "    ", "\n", "`", "```", "(#citation-", ")", "(", "【", "】", "word", "!", "\\", "- ", ". ", "[2]", ":", "> ",
         ]), 0..30)) {
             let text = parts.concat();
             let (whole, cut) = (repair([&text]), repair(text.chars().map(String::from)));

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::text::quotable;
-use super::{Basis, Citation};
+use super::{Basis, Citation, Search};
 
 /// How many pages an answer quotes. The rest are in its citations.
 const QUOTED: usize = 5;
@@ -12,11 +12,16 @@ pub(super) fn answer(
     basis: Basis,
     citations: &[Citation],
     ranked: &[usize],
-    sources: usize,
+    searches: &[Search],
 ) -> String {
     match basis {
         Basis::Evidence => best_passages(citations, ranked),
-        Basis::NothingFound if sources == 0 => "Not found: there is no source to search.".into(),
+        Basis::NothingFound if searches.is_empty() => {
+            "Not found: there is no source to search.".into()
+        }
+        Basis::NothingFound if searches.iter().any(|it| it.result.is_err()) => {
+            "Not found in the sources that answered; some could not be searched.".into()
+        }
         Basis::NothingFound => "Not found: nothing in the sources matches this question.".into(),
         Basis::AllSourcesFailed => "No source could be searched, so there is no answer.".into(),
         Basis::Model | Basis::ModelFailed => String::new(),

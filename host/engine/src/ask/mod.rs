@@ -87,6 +87,23 @@ pub struct Writing {
     pub checks: Checks,
 }
 
+impl Answer {
+    /// What a reader should know, in a sentence each, for an edge that has no diagnostics.
+    pub fn warnings(&self) -> Vec<String> {
+        let failed = self.searches.iter().filter(|it| it.result.is_err());
+        let mut warnings: Vec<_> = failed
+            .map(|it| format!("the source {} could not be searched", it.source.name))
+            .collect();
+        if let Some(writing) = &self.writing {
+            if writing.result.is_err() && self.basis == Basis::Evidence {
+                warnings.push("no model answered, so these are the passages".into());
+            }
+            warnings.extend(writing.checks.warnings());
+        }
+        warnings
+    }
+}
+
 impl Engine {
     /// Answers a question. The answer's text is also emitted to `cx`, as it is made.
     /// Only a question that cannot be asked at all is an error.
@@ -154,7 +171,7 @@ impl Engine {
         } else {
             Basis::Evidence
         };
-        let text = extract::answer(basis, &citations, &ranked, searches.len());
+        let text = extract::answer(basis, &citations, &ranked, &searches);
         if !text.is_empty() {
             cx.emit(Event::text(&text)).await;
         }

@@ -5,6 +5,7 @@
 use pontoon_plugin_api::prelude::*;
 use serde::Serialize;
 
+use super::anchors::unanchored;
 use super::text::{cut, readable};
 use super::{Citation, Question};
 
@@ -117,7 +118,14 @@ pub(super) fn build(
 fn tidy(question: &Question) -> Vec<Message> {
     let mut kept: Vec<Message> = Vec::new();
     for message in &question.history {
-        let text = cut(message.text.trim(), HISTORY_MESSAGE_CHARS);
+        // Twice the limit, so that the cut falls after the anchors have gone.
+        let said = cut(message.text.trim(), 2 * HISTORY_MESSAGE_CHARS);
+        let said = if message.role == Role::Assistant {
+            unanchored(said)
+        } else {
+            said.into()
+        };
+        let text = cut(&said, HISTORY_MESSAGE_CHARS);
         if text.is_empty() || !matches!(message.role, Role::User | Role::Assistant) {
             continue;
         }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::Citation;
-use super::anchors::{Repairer, anchor};
+use super::anchors::{Repairer, after_marker, anchor};
 use super::text::readable;
 
 const MARKS: [(char, char); 6] = [
@@ -95,39 +95,42 @@ pub(super) fn check(answer: &Repairer, citations: &[Citation]) -> Checks {
 
 /// Text in quotation marks or a block quote, unless it is only a term.
 fn quoted(answer: &Repairer) -> Vec<Range<usize>> {
-    let (mut ranges, mut start) = (Vec::new(), 0);
-    for line in answer.text.split_inclusive('\n') {
-        let is_prose = |at: usize| {
-            !answer
-                .code
-                .get(answer.code.partition_point(|it| it.end <= at))
-                .is_some_and(|it| it.contains(&at))
-        };
-        let mut marks = line
-            .char_indices()
-            .map(|(at, c)| (start + at, c))
-            .filter(|(at, _)| is_prose(*at));
-        let before = ranges.len();
-        while let Some((from, closing)) = marks
-            .find_map(|(at, c)| Some((at + c.len_utf8(), MARKS.iter().find(|it| it.0 == c)?.1)))
-        {
-            ranges.extend(marks.find(|(_, c)| *c == closing).map(|(to, _)| from..to));
-        }
-        if ranges.len() == before && line.starts_with("> ") && is_prose(start) {
-            let anchor = answer
-                .anchors
-                .iter()
-                .map(|(at, _)| *at)
-                .find(|at| *at >= start + 2);
-            ranges.push(start + 2..anchor.unwrap_or(usize::MAX).min(start + line.len()));
-        }
-        start += line.len();
-    }
-    let is_phrase = |text: &str| {
+    let is_prose = |at: usize| {
+        let next = answer.code.partition_point(|it| it.end <= at);
+        !answer.code.get(next).is_some_and(|it| it.contains(&at))
+    };
+    let is_phrase = |range: &Range<usize>| {
+        let text = without_anchors(answer, range.clone());
         text.split_whitespace().count() >= 3
             || text.chars().filter(|c| *c >= '\u{2e80}').count() >= 6
     };
-    ranges.retain(|range| is_phrase(&without_anchors(answer, range.clone())));
+    let (mut ranges, mut start, mut open) = (Vec::new(), 0, None);
+    for line in answer.text.split_inclusive('\n') {
+        let item = after_marker(line.trim_start());
+        // A quotation may be wrapped, but ends with its paragraph or item.
+        if item.is_some() || line.trim().is_empty() {
+            open = None;
+        }
+        let before = ranges.len();
+        for (at, c) in line.char_indices().filter(|(at, _)| is_prose(start + at)) {
+            if let Some((from, _)) = open.take_if(|(_, closing)| *closing == c) {
+                ranges.extend(Some(from..start + at).filter(is_phrase));
+            } else if let Some((_, closing)) = MARKS.iter().find(|it| it.0 == c) {
+                let is_inches =
+                    c == '"' && line[..at].ends_with(|c: char| c.is_ascii_alphanumeric());
+                open = open.or((!is_inches).then_some((start + at + c.len_utf8(), *closing)));
+            }
+        }
+        let end = start + line.len();
+        if let Some(said) = item.unwrap_or(line).trim_start().strip_prefix('>') {
+            let from = end - said.len();
+            if ranges.len() == before && open.is_none() && is_prose(from) {
+                let anchor = answer.anchors.iter().map(|it| it.0).find(|at| *at >= from);
+                ranges.extend(Some(from..anchor.unwrap_or(end).min(end)).filter(is_phrase));
+            }
+        }
+        start = end;
+    }
     ranges
 }
 
@@ -272,6 +275,17 @@ mod tests {
             [(Some(1), false)]
         );
         assert_eq!(verdicts("> The ferry stays moored [1]"), [(Some(1), true)]);
+        assert_eq!(
+            verdicts("A 5\" pipe \"stays moored\nin fog\" [1] and \"is green cheese\" [1]"),
+            [(Some(1), true), (Some(1), false)]
+        );
+        for invented in [
+            "> It is \"green\" cheese [1]",
+            "- a\n  > it is cheese [1]",
+            ">it is cheese [1]",
+        ] {
+            assert_eq!(verdicts(invented), [(Some(1), false)], "{invented}");
+        }
         assert_eq!(verdicts("A \"term\" and `\"code in some quotes\"` [1]"), []);
         assert_eq!(verdicts("\"stays moored in fog\""), [(None, false)]);
     }

@@ -168,6 +168,7 @@ impl Desk {
             };
             let mut result = RunResult {
                 error: bridge::failure(&answer).cloned(),
+                warnings: answer.warnings(),
                 ..RunResult::default()
             };
             if let Value::Object(data) =

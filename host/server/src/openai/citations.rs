@@ -77,12 +77,25 @@ impl Plain {
     }
 }
 
-/// An earlier answer without its list, whose numbers mean nothing to the next one.
-pub(super) fn without_list(answer: &str) -> &str {
-    match answer.rsplit_once(HEADING) {
-        Some((text, list)) if list.starts_with(ITEM) => text,
-        _ => answer,
-    }
+/// A paragraph to put after the list.
+pub(super) fn warning(text: &str) -> String {
+    format!("\n\n**Warning:** {}.", escaped(text))
+}
+
+/// An earlier answer without its list and its numbers, which mean nothing to the next one.
+pub(super) fn uncited(answer: &str) -> String {
+    let Some((text, list)) = answer
+        .rsplit_once(HEADING)
+        .filter(|it| it.1.starts_with(ITEM))
+    else {
+        return answer.into();
+    };
+    let numbers = list
+        .split(ITEM)
+        .filter_map(|item| item.split_once(']')?.0.parse::<usize>().ok());
+    numbers.fold(text.into(), |text: String, number| {
+        text.replace(&format!(" [{number}]"), "")
+    })
 }
 
 /// Each `[n](#citation-n)` from `start` on, and its number.
@@ -202,7 +215,11 @@ mod tests {
         let code = format!("`{ONE}`\n\n```\n{ONE}\n```");
         assert_eq!(answer(&[&code], Hit::new("fog")), code);
         let shown = answer(&[ONE, ": fog ", ONE, "(a) ", ONE, ": b"], Hit::new("fog"));
-        assert_eq!(without_list(&shown), r"[1]\: fog [1]\(a) [1]: b");
+        assert!(shown.starts_with(r"[1]\: fog [1]\(a) [1]: b"), "{shown}");
+        assert_eq!(
+            uncited(&answer(&["Fog ", ONE, " [7]."], Hit::new("fog"))),
+            "Fog [7]."
+        );
     }
 
     #[test]

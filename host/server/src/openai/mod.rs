@@ -89,6 +89,7 @@ async fn run(app: &App, cx: &Context, work: Work) -> Result<Outcome> {
             Ok(Outcome {
                 reply: routed.result?,
                 citations: Vec::new(),
+                warnings: Vec::new(),
             })
         }
     }
@@ -108,6 +109,7 @@ async fn ask(app: &App, cx: &Context, mut question: Question) -> Result<Outcome>
             "no source could be searched ({causes})"
         )));
     }
+    let warnings = answer.warnings();
     let written = answer.writing.map(|writing| writing.result).transpose()?;
     let mut reply = written.unwrap_or_default();
     reply.text = answer.text;
@@ -115,5 +117,6 @@ async fn ask(app: &App, cx: &Context, mut question: Question) -> Result<Outcome>
     Ok(Outcome {
         reply,
         citations: answer.citations,
+        warnings,
     })
 }

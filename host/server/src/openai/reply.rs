@@ -5,12 +5,13 @@ use pontoon_engine::new_id;
 use pontoon_plugin_api::{Reply, ToolCall};
 use serde_json::{Value, json};
 
-use super::citations::Plain;
+use super::citations::{Plain, warning};
 use super::request::Work;
 
 pub(super) struct Outcome {
     pub reply: Reply,
     pub citations: Vec<Citation>,
+    pub warnings: Vec<String>,
 }
 
 impl Outcome {
@@ -58,7 +59,7 @@ impl Text {
         }
     }
 
-    /// What was not streamed, then the list of sources.
+    /// What was not streamed, then the list of sources and any warnings.
     pub fn finish(&mut self, outcome: &Outcome) -> String {
         let unheard = outcome.reply.text.strip_prefix(&self.heard);
         let mut rest = self.push(unheard.unwrap_or_default());
@@ -67,6 +68,7 @@ impl Text {
                 .as_ref()
                 .map(|it| it.list(&self.heard, &outcome.citations)),
         );
+        rest.extend(outcome.warnings.iter().map(|it| warning(it)));
         rest
     }
 }

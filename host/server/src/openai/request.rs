@@ -76,7 +76,7 @@ fn question(mut messages: Vec<Message>) -> Parsed<Question> {
         Role::User => Some(message),
         Role::Assistant => Some(Message::new(
             Role::Assistant,
-            citations::without_list(&message.text),
+            citations::uncited(&message.text),
         )),
         _ => None,
     };
