@@ -152,11 +152,7 @@ fn context_graph(wiki: &Wiki, drafts: bool, hits: &[core::Hit]) -> Graph {
 }
 
 fn limitations(wiki: &Wiki, drafts: bool, found_nothing: bool) -> Vec<String> {
-    let withheld = if drafts {
-        0
-    } else {
-        wiki.pages().filter(core::Page::is_draft).count()
-    };
+    let withheld = if drafts { 0 } else { wiki.draft_count() };
     let unread = wiki
         .skipped()
         .iter()

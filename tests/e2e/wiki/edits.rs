@@ -339,3 +339,47 @@ async fn a_lock_held_as_llm_wiki_ops_holds_it_is_waited_for() {
     assert!(writer.wait().await.success());
     assert!(!lock.exists() && !home.path("tea/wiki/entities/teapot.md").exists());
 }
+
+#[tokio::test]
+async fn an_agents_writes_are_one_overlay_when_dry_and_one_undo_when_not() {
+    let home = tea();
+    home.plugin(&repo("tests/e2e/wiki/scribe.py"));
+    home.settings("[agents]\naccess = 'write'");
+    let calls = json!([
+        ["rename_node", {"old_slug": "teapot", "new_slug": "pot"}],
+        ["rename_node", {"old_slug": "pot", "new_slug": "urn"}],
+        ["read_page", {"name": "oolong"}],
+    ]);
+    for dry in [true, false] {
+        let plan = json!({"dry": dry, "calls": calls}).to_string();
+        let args = ["run", &plan, "--agent", "scribe", "--access", "write"];
+        let said = home.run(&[&args[..], &WIKI].concat()).await.ok().stdout;
+        assert_has(&said, "in a [[urn]].");
+        assert_eq!(home.path("tea/wiki/entities/urn.md").exists(), !dry);
+        assert_eq!(read(&home, "tea/wiki/concepts/oolong.md") == OOLONG, dry);
+    }
+    wiki(&home, &["undo"]).await.ok();
+    assert_eq!(read(&home, "tea/wiki/concepts/oolong.md"), OOLONG);
+    assert!(home.path("tea/wiki/entities/teapot.md").exists());
+}
+
+#[tokio::test]
+async fn reads_are_logged_only_for_a_writer_and_the_log_can_be_turned_off() {
+    for (flags, logs, expected) in [
+        (&[][..], true, false),
+        (&["--write"], false, false),
+        (&["--write"], true, true),
+    ] {
+        let home = tea();
+        if !logs {
+            home.settings("[adapters.wiki-tools.settings]\nusage_log = false");
+        }
+        let mut mcp = home.mcp(&[flags, &WIKI].concat()).await;
+        gives(&mut mcp, "get_node", json!({"slug": "teapot"})).await;
+        assert_eq!(
+            home.path("tea/.llm-wiki-ops/usage").exists(),
+            expected,
+            "{flags:?}"
+        );
+    }
+}

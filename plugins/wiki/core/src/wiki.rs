@@ -37,6 +37,7 @@ pub struct Wiki {
     skipped: Vec<(String, Problem)>,
     /// The index and overview pages.
     hubs: OnceLock<Vec<usize>>,
+    drafts: OnceLock<usize>,
     resolver: OnceLock<Resolver>,
     graphs: [OnceLock<Graph>; 2],
 }
@@ -121,6 +122,7 @@ impl Wiki {
             attachments: listing.attachments,
             skipped: [listing.problems, update.problems].concat(),
             hubs: OnceLock::new(),
+            drafts: OnceLock::new(),
             resolver: OnceLock::new(),
             graphs: Default::default(),
         };
@@ -259,6 +261,13 @@ impl Wiki {
         }
         problems.sort_by(|a, b| (&a.0, a.1.line).cmp(&(&b.0, b.1.line)));
         problems
+    }
+
+    /// How many of the pages are drafts.
+    pub fn draft_count(&self) -> usize {
+        *self
+            .drafts
+            .get_or_init(|| self.pages().filter(Page::is_draft).count())
     }
 
     /// A hash, as `algorithm:hex`, that changes when a page is added, changed, moved or removed.

@@ -19,7 +19,10 @@ pub(super) fn add(draft: &mut Draft<'_>, edge: &AddEdge) -> Result<Done> {
     let name = draft.outlook().name_for(path, target.index());
     let text_before = draft.open(path)?.text.clone();
 
-    if source.index() != target.index() {
+    let has_yaml = draft.other_header(path)?.is_none();
+    // Where fields are not YAML the link goes in the body alone, and a relation is refused.
+    let in_related = source.index() != target.index() && (has_yaml || wanted.is_some());
+    if in_related {
         if !origins_before.contains(&Origin::Related) {
             let mut fields = draft.fields(path)?;
             let last = fields.last_item("related");
@@ -52,7 +55,7 @@ pub(super) fn add(draft: &mut Draft<'_>, edge: &AddEdge) -> Result<Done> {
 
     let after = links_to(draft, source, target)?;
     let origins_after = origins(&after);
-    if origins_after.len() < 1 + usize::from(source.index() != target.index()) {
+    if origins_after.len() < 1 + usize::from(in_related) {
         let message = format!(
             "a link added to {} would not count as one; look for a code fence or comment that never closes",
             draft.shown(path)
@@ -170,6 +173,13 @@ fn unlink_body(
     dangling: Option<Dangling>,
 ) -> Result<()> {
     let (links, layout) = (links_to(draft, page, target)?, draft.syntax().layout);
+    for link in links.iter().filter(|it| it.form == LinkForm::Definition) {
+        let shown = draft.shown(page.path());
+        draft.warnings.push(format!(
+            "{shown}:{}: a link's definition was removed; its uses now show their brackets",
+            link.line
+        ));
+    }
     let file = draft.open(page.path())?;
     let edit = |link: &Link| {
         let drops_line =

@@ -9,7 +9,7 @@ use super::draft::Draft;
 use super::file::File;
 use super::yaml;
 use crate::edit::error::{Code, Result, refuse};
-use crate::{Field, Frontmatter, Limits, ProblemKind, Value};
+use crate::{Field, Frontmatter, Layout, Limits, ProblemKind, Value};
 
 pub(super) struct Fields<'a> {
     file: &'a mut File,
@@ -22,6 +22,14 @@ impl Draft<'_> {
     /// Refuses a page whose frontmatter is not valid.
     pub fn fields(&mut self, path: &str) -> Result<Fields<'_>> {
         let (limits, shown) = (self.syntax().limits, self.shown(path));
+        if self.other_header(path)?.is_some() {
+            return refuse(
+                Code::UnsafeEdit,
+                format!(
+                    "{shown} keeps its fields in TOML or as Logseq properties; edit them by hand"
+                ),
+            );
+        }
         let file = self.open(path)?;
         let read = Frontmatter::parse(&file.text, &limits);
         if let Some(problem) = read
@@ -44,6 +52,30 @@ impl Draft<'_> {
             shown,
             read,
         })
+    }
+
+    /// The end of fields that are not YAML, if the page starts with some. Refuses a page whose lines
+    /// cannot be told apart.
+    pub fn other_header(&mut self, path: &str) -> Result<Option<usize>> {
+        let (layout, shown) = (self.syntax().layout, self.shown(path));
+        let whole = &self.open(path)?.text;
+        if whole.contains('\r') && !whole.contains('\n') {
+            return refuse(
+                Code::UnsafeEdit,
+                format!("{shown} ends its lines with CR alone; save it with LF or CRLF"),
+            );
+        }
+        let text = whole.trim_start_matches('\u{feff}');
+        let lines: Vec<_> = text.split_inclusive('\n').collect();
+        let is_fence = |line: &&str| line.trim_end() == "+++";
+        let count = if lines.first().is_some_and(is_fence) {
+            lines[1..].iter().position(is_fence).map_or(0, |at| at + 2)
+        } else {
+            let is_property = |line: &&&str| layout == Layout::Logseq && line.contains(":: ");
+            lines.iter().take_while(is_property).count()
+        };
+        let rest: usize = lines[count..].iter().map(|line| line.len()).sum();
+        Ok((count > 0).then_some(whole.len() - rest))
     }
 
     /// Moves `updated` to today, where the page keeps such a field.
@@ -81,7 +113,13 @@ impl Fields<'_> {
             Some(field) => {
                 let range = self.value_range(&field);
                 let old = &self.file.text[range.clone()];
-                let new = yaml::like(old.trim_start(), text);
+                let header = old
+                    .trim_start()
+                    .lines()
+                    .next()
+                    .filter(|it| it.starts_with(['>', '|']));
+                let comment = header.and_then(|line| Some(&line[line.find(" #")?..]));
+                let new = yaml::like(old.trim_start(), text) + comment.unwrap_or_default();
                 let gap = if self.file.text[..range.start].ends_with(':') {
                     " "
                 } else {
@@ -187,14 +225,18 @@ impl Fields<'_> {
         if !matches!(field.value, Value::List(_)) {
             self.file.splice(colon..self.value_range(&field).end, " []");
         } else if self.is_flow(&field) {
+            let has_comment = |gap: Range<usize>| self.file.text[gap].contains('#');
             let range = match (
                 range_of(position.checked_sub(1)),
                 range_of(Some(position + 1)),
             ) {
-                (_, Some(next)) => item.start..next.start,
-                (Some(previous), None) => previous.end..item.end,
-                (None, None) => {
-                    item.start..item.end + usize::from(self.file.text[item.end..].starts_with(','))
+                (_, Some(next)) if !has_comment(item.end..next.start) => item.start..next.start,
+                (Some(previous), None) if !has_comment(previous.end..item.start) => {
+                    previous.end..item.end
+                }
+                _ => {
+                    let comma = self.file.text[item.end..].trim_start().strip_prefix(',');
+                    item.start..comma.map_or(item.end, |rest| self.file.text.len() - rest.len())
                 }
             };
             self.file.splice(range, "");

@@ -37,6 +37,8 @@ struct Entry {
     /// None if its link reaches nothing.
     page: Option<usize>,
     slug: String,
+    /// Whether the link opens a sentence, and not a name with its summary.
+    is_prose: bool,
 }
 
 /// Lists a new page, if there is an index.
@@ -69,14 +71,12 @@ pub(super) fn unlist(draft: &mut Draft<'_>, page: Page<'_>) -> Result<()> {
         return Ok(());
     };
     for section in &mut index.sections {
-        // Lines under the entry may be entries of other pages.
-        section
-            .blocks
-            .iter_mut()
-            .filter(|block| block.is(page))
-            .for_each(|block| {
-                block.text = block.text.split_inclusive('\n').skip(1).collect();
-            });
+        let is_ours = section.rank.is_some();
+        for block in section.blocks.iter_mut().filter(|block| block.is(page)) {
+            if is_ours || block.entry.as_ref().is_some_and(|it| !it.is_prose) {
+                block.remove_entry();
+            }
+        }
     }
     index.write(draft)
 }
@@ -157,12 +157,18 @@ pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
         .iter_mut()
         .filter(|section| section.rank.is_some())
     {
-        for block in std::mem::take(&mut section.blocks) {
+        for mut block in std::mem::take(&mut section.blocks) {
             match block.entry.as_ref().map(|entry| entry.page) {
-                Some(None) => draft.warnings.push(format!(
-                    "removed from the index, as it names no page: {}",
-                    block.text.trim()
-                )),
+                Some(None) => {
+                    let line = block.text.lines().next().unwrap_or_default();
+                    draft.warnings.push(format!(
+                        "removed from the index, as it names no page: {line}"
+                    ));
+                    block.remove_entry();
+                    section
+                        .blocks
+                        .extend((!block.text.is_empty()).then_some(block));
+                }
                 Some(Some(page))
                     if ranks
                         .get(&page)
@@ -180,6 +186,8 @@ pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
         for run in section
             .blocks
             .chunk_by_mut(|a, b| a.entry.is_some() && b.entry.is_some())
+            // Someone chose the order of a numbered list.
+            .filter(|run| !run[0].text.starts_with(|c: char| c.is_ascii_digit()))
         {
             run.sort_by_cached_key(|block| block.entry.as_ref().map(|entry| entry.slug.clone()));
         }
@@ -223,6 +231,12 @@ impl Block {
         self.entry
             .as_ref()
             .is_some_and(|entry| entry.page == Some(page.index()))
+    }
+
+    /// The lines under it stay: they may be notes, or entries of other pages.
+    fn remove_entry(&mut self) {
+        self.text = self.text.split_inclusive('\n').skip(1).collect();
+        self.entry = None;
     }
 
     fn is_blank(&self) -> bool {
@@ -269,14 +283,19 @@ impl Index {
             let link = after_marker(line)
                 .filter(|_| !is_indented)
                 .and_then(|rest| starts.get(&(at + line.find(rest)?)));
+            let after = link.and_then(|link| line.get(link.range.end - at..));
+            let is_prose =
+                after.is_some_and(|it| it.trim_start().starts_with(char::is_alphanumeric));
             let entry = link.and_then(|link| match page.resolve(link) {
                 Resolution::Page { index, .. } => Some(Entry {
                     page: Some(index),
                     slug: page.wiki().page(index)?.slug(),
+                    is_prose,
                 }),
                 Resolution::Missing => Some(Entry {
                     page: None,
                     slug: slug_of(stem(&link.target)),
+                    is_prose,
                 }),
                 _ => None,
             });
@@ -326,6 +345,7 @@ impl Index {
             entry: Some(Entry {
                 page: Some(page),
                 slug: slug_of(stem(path)),
+                is_prose: false,
             }),
         }
     }

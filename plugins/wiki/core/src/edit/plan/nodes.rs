@@ -9,7 +9,7 @@ use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::edit::names::{self, check_component, check_stem, folder, folder_for, in_folder, stem};
 use crate::edit::{AddNode, Done, Moved, OnConflict, Origin, UpdateNode, slug_for_title, slug_of};
 use crate::resolve::file_name;
-use crate::{Document, LinkForm, Page, Value};
+use crate::{Document, Layout, LinkForm, Page, Value};
 
 pub(super) fn add(draft: &mut Draft<'_>, node: &AddNode) -> Result<Done> {
     let (wiki, title) = (draft.wiki, one_line(&node.title));
@@ -20,7 +20,10 @@ pub(super) fn add(draft: &mut Draft<'_>, node: &AddNode) -> Result<Done> {
         .map(slug_of)
         .filter(|kind| !kind.is_empty())
         .unwrap_or("synthesis".into());
-    let place = folder_for(&kind)?;
+    let mut place = folder_for(&kind)?;
+    if wiki.folder.layout == Layout::Logseq {
+        place = "pages".into();
+    }
     let as_of = node
         .as_of
         .as_deref()
@@ -33,6 +36,7 @@ pub(super) fn add(draft: &mut Draft<'_>, node: &AddNode) -> Result<Done> {
         .iter()
         .filter(|link| link.form == LinkForm::Wikilink && !link.commented && !link.embed);
     let related = tidy(
+        "related",
         node.related
             .iter()
             .flatten()
@@ -52,9 +56,9 @@ pub(super) fn add(draft: &mut Draft<'_>, node: &AddNode) -> Result<Done> {
         fields.extend((!date.is_empty()).then(|| format!("{key}: {}\n", yaml::quoted(date))));
     }
     for (key, items) in [
-        ("tags", tidy(node.tags.iter().flatten())),
+        ("tags", tidy("tags", node.tags.iter().flatten())),
         ("related", related.clone()),
-        ("sources", tidy(node.sources.iter().flatten())),
+        ("sources", tidy("sources", node.sources.iter().flatten())),
     ] {
         fields.extend((!items.is_empty()).then(|| format!("{key}:\n")));
         fields.extend(
@@ -88,6 +92,13 @@ pub(super) fn add(draft: &mut Draft<'_>, node: &AddNode) -> Result<Done> {
         slug = format!("{requested_slug}-{number}");
     };
     let outlook = draft.outlook();
+    let answering = [&title, &slug].into_iter().find_map(|name| wiki.find(name));
+    if let Some(other) = answering.filter(|other| other.path() != path) {
+        let other = draft.shown(other.path());
+        draft.warnings.push(format!(
+            "{other} also goes by this name; links that reached it so may now reach the new page"
+        ));
+    }
     let dangles = |name: &String| {
         outlook
             .resolver
@@ -172,7 +183,7 @@ pub(super) fn update(draft: &mut Draft<'_>, update: &UpdateNode) -> Result<Done>
         ("sources", &update.sources),
     ] {
         if let Some(items) = items
-            && set_list(draft, page, key, &tidy(items.iter()))?
+            && set_list(draft, page, key, &tidy(key, items.iter()))?
         {
             fields_changed.push(key);
         }
@@ -331,9 +342,11 @@ fn set_body(
     content: Option<&str>,
 ) -> Result<bool> {
     let parsed = draft.parse(page.path())?;
+    let start = draft
+        .other_header(page.path())?
+        .unwrap_or(parsed.frontmatter.body_start);
     let file = draft.open(page.path())?;
     let before = file.text.clone();
-    let start = parsed.frontmatter.body_start;
     match (content, title) {
         (Some(content), _) => {
             let blank = file.text[start..]
@@ -349,8 +362,12 @@ fn set_body(
                 .iter()
                 .find(|it| it.level == 1 && it.text.trim() == page.title())
             {
-                let end = heading.range.start + file.text[heading.range.clone()].trim_end().len();
-                file.splice(heading.range.start..end, &format!("# {title}"));
+                // Only the words, so that a link, an id or an underline around them stays.
+                let source = file.text[heading.range.clone()].trim_start_matches('#');
+                if let Some(at) = source.find(page.title()) {
+                    let start = heading.range.end - source.len() + at;
+                    file.splice(start..start + page.title().len(), title);
+                }
             }
         }
         (None, None) => {}
@@ -404,11 +421,19 @@ fn check_date<'a>(key: &str, date: &'a str) -> Result<&'a str> {
     )
 }
 
-fn tidy<'a>(items: impl Iterator<Item = &'a String>) -> Vec<String> {
+/// Only in `related` do two spellings name one thing: `C` and `C#` are different tags.
+fn tidy<'a>(key: &str, items: impl Iterator<Item = &'a String>) -> Vec<String> {
     let mut seen = BTreeSet::new();
+    let identity = |item: &String| {
+        if key == "related" {
+            slug_of(unbracketed(item))
+        } else {
+            item.clone()
+        }
+    };
     items
         .map(|item| one_line(item))
-        .filter(|item| !item.is_empty() && seen.insert(slug_of(unbracketed(item))))
+        .filter(|item| !item.is_empty() && seen.insert(identity(item)))
         .collect()
 }
 

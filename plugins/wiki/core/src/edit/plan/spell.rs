@@ -93,7 +93,11 @@ pub(super) fn anchored(written: &str, old: Ends<'_>, new: Ends<'_>, root: &str) 
     if let Some(rest) = written.strip_prefix('/') {
         is(rest).then(|| format!("/{}", new.to))
     } else if is(&back_in(join(folder(old.from), written))) {
-        let path = relative(folder(new.from), new.to);
+        let path = if new.from.starts_with("../") && !new.to.starts_with("../") {
+            format!("{root}/{}", new.to)
+        } else {
+            relative(folder(new.from), new.to)
+        };
         Some(if written.starts_with("./") && !path.starts_with("../") {
             format!("./{path}")
         } else {

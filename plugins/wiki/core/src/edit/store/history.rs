@@ -183,10 +183,18 @@ impl Editor {
                 }
             }
         }
-        let changes: Vec<_> = net
+        let mut changes: Vec<_> = net
             .into_values()
             .filter(|change| change.before != change.after)
             .collect();
+        // One edit that made a file and removed one was a move, and the file keeps today's mode.
+        let made = changes
+            .iter()
+            .find(|it| it.after.is_none() && entry.records.len() == 1)
+            .map(|it| it.path.clone());
+        if let Some(restored) = changes.iter_mut().find(|it| it.before.is_none()) {
+            restored.moved_from = made;
+        }
         let has_changed = |change: &&Change| {
             files::read(&self.folder.home().join(&change.path))
                 .ok()

@@ -1,6 +1,7 @@
 //! Editing: what each edit changes, and above all what it leaves.
 
 mod fields;
+mod keeping;
 mod links;
 mod network;
 mod operations;

@@ -60,7 +60,7 @@ proptest! {
     #[test]
     fn every_link_keeps_its_page_and_undoing_restores_every_byte(
         pages in prop::collection::btree_map(place(), (0..12_usize, prop::collection::vec((place(), 0..6_usize), 0..7), any::<bool>()), 2..9),
-        steps in prop::collection::vec((0..8_usize, any::<usize>(), any::<usize>(), place()), 1..7),
+        steps in prop::collection::vec((0..10_usize, any::<usize>(), any::<usize>(), place()), 1..7),
     ) {
         let site = Site::new(&[]);
         for (at, (title, links, crlf)) in &pages {
@@ -77,6 +77,8 @@ proptest! {
                 4 => link(&one, &other, Some("causes")),
                 5 => unlink(&one, &other),
                 6 => delete(&one, Dangling::Strikethrough),
+                7 => update(json!({"slug": one, "title": NAMES[name], "tags": [NAMES[name]]})),
+                8 => Edit::RebuildIndex,
                 _ => add(json!({"title": NAMES[name], "content": "[[tea]]"})),
             };
             let plan = match site.try_edit(edit) {
