@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures how Pontoon reads wikis, beside llmwiki-serve and ripgrep, and prints a Markdown table.
+"""Measures Pontoon on real wikis, beside llmwiki-serve and ripgrep, and prints a Markdown table.
 
 The wikis, the judged queries and two measuring programs come from ../shared. Linux only.
 Exit status: 0 every target is met, 1 one is missed, 2 the benchmark could not run.
@@ -281,7 +281,44 @@ def titles(bench):
         bench.row(f"{name}: first for its own title", *cells, right >= 0.99 * len(pages))
 
 
-PARTS = {part.__name__: part for part in (serve, command, scale, ranking, titles)}
+def edits(bench):
+    """Whole `pontoon wiki metrics` and `rename-node` processes, with a warm cache."""
+    env = bench.environment()
+
+    def seconds(*words):
+        start = time.perf_counter()
+        subprocess.run(words, env=env, capture_output=True, check=True)
+        return time.perf_counter() - start
+
+    metrics = [bench.args.pontoon, "wiki", "metrics", "--json", "--wiki"]
+    grep = [shutil.which("rg"), "-c", r"\[\[", bench.wiki(LARGE)]
+    output([*metrics, bench.wiki(LARGE)], env=env)
+    pairs = [(seconds(*metrics, bench.wiki(LARGE)), seconds(*grep)) for _ in range(20)]
+    own, beside = (1000 * statistics.median(times) for times in zip(*pairs))
+    cells = f"{short(own)} ms", f"`rg -c`: {short(beside)} ms", f"{own / beside:.1f}×", "8×"
+    bench.row(f"{LARGE}: `pontoon wiki metrics`", *cells, own <= 8 * beside)
+
+    wiki = shutil.copytree(bench.wiki(SMALL), bench.scratch / "renamed")
+    hubs = json.loads(output([*metrics, wiki], env=env))["topology"]["hubs"]
+    names, times = [max(hubs, key=lambda hub: hub["inDegree"])["slug"], "renamed-page"], []
+    for _ in range(5):
+        times.append(seconds(bench.args.pontoon, "wiki", "rename-node", *names, "--wiki", wiki))
+        names.reverse()
+    own = statistics.median(times)
+    bench.row(f"{SMALL}: renaming its most linked page", f"{short(own)} s", "", "", "1 s", own < 1)
+
+
+def renames(bench):
+    """Renames the 50 most linked pages, checks every link, and undoes it all."""
+    example = ["cargo", "run", "-q", "--release", "-p", "pontoon-wiki-core", "--example", "renames"]
+    for name in (SMALL, LARGE):
+        wiki = shutil.copytree(bench.wiki(name), bench.scratch / f"renames-{name}")
+        # It exits 1 at the first link or byte that differs, which ends the benchmark.
+        told = output([*example, wiki], cwd=ROOT).strip()
+        bench.row(f"{name}: its 50 most linked pages", told, "", "", "no loss", True)
+
+
+PARTS = {part.__name__: part for part in (serve, command, scale, ranking, titles, edits, renames)}
 
 
 def arguments():
@@ -308,8 +345,8 @@ def prepare(args):
     for path in (*ARCHIVES.values(), WIKI_BENCH, RETRIEVAL_SCORE):
         if not path.exists():
             raise Failure(f"there is no {path}; this needs ../shared beside the repository")
-    if "command" in args.parts and not shutil.which("rg"):
-        raise Failure("`command` needs rg; install ripgrep")
+    if {"command", "edits"} & set(args.parts) and not shutil.which("rg"):
+        raise Failure("`command` and `edits` need rg; install ripgrep")
     if "serve" in args.parts or ("ranking" in args.parts and not args.alone):
         output(["tests/peers/install", "tests/peers/llmwiki-serve"], cwd=ROOT)
     if args.pontoon is None:
