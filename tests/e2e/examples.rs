@@ -33,8 +33,15 @@ pub async fn assert_conforms(
         .await
         .ok()
         .json();
-    let verdicts = each(&report["findings"], "verdict");
-    assert!(verdicts.iter().all(|it| *it == "passed"), "{report:#}");
+    for finding in report["findings"].as_array().unwrap() {
+        // A source's settings do not fit the `remote` plugin's agent, which `agents::remote` tests.
+        let wanted = if finding["check"] == "a2a: open" {
+            "skipped"
+        } else {
+            "passed"
+        };
+        assert_eq!(finding["verdict"], wanted, "{report:#}");
+    }
     let checks = each(&report["findings"], "check");
     for check in expected.iter().chain(&["cancellation", "deadline"]) {
         let ran = checks.iter().any(|it| it.ends_with(&format!(": {check}")));
