@@ -56,6 +56,8 @@ pub struct Instance {
     pub options: AdapterSettings,
     /// Nobody asked for it, so it is offered only once a probe has passed.
     pub discovered: bool,
+    /// It depends on other adapters, and runs only when named.
+    pub conditional: bool,
     pub vitals: Arc<Vitals>,
     pub(crate) gate: Gate,
     pub(crate) opened: Arc<Opened>,
@@ -95,6 +97,13 @@ impl Catalog {
             .filter(|instance| instance.is(kind))
             .cloned()
             .collect()
+    }
+
+    /// The agents that the settings let run.
+    pub fn agents(&self) -> Vec<Arc<Instance>> {
+        let mut agents = self.of_kind(Kind::Agent);
+        agents.retain(|agent| agent.is_tools_only() || !self.settings.agents.tools_only);
+        agents
     }
 
     /// Whether a source that speaks `protocol` can be reached by its address.
@@ -152,6 +161,10 @@ impl Instance {
 
     pub fn agent_info(&self) -> Option<&AgentInfo> {
         self.opened.agent.as_ref()
+    }
+
+    pub(crate) fn is_tools_only(&self) -> bool {
+        self.agent_info().is_some_and(|info| info.tools_only)
     }
 
     pub fn weight(&self) -> u32 {

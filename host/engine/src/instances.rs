@@ -22,7 +22,7 @@ struct Type<'a> {
 }
 
 struct Wanted<'a> {
-    name: &'a str,
+    name: String,
     options: AdapterSettings,
     of: Type<'a>,
     discovered: bool,
@@ -142,7 +142,7 @@ fn plan<'a>(settings: &'a Settings, types: &[Type<'a>]) -> (Vec<Wanted<'a>>, Vec
                 named.push(of.info);
                 if options.enabled {
                     wanted.push(Wanted {
-                        name,
+                        name: name.clone(),
                         options: options.clone(),
                         of,
                         discovered: false,
@@ -154,19 +154,30 @@ fn plan<'a>(settings: &'a Settings, types: &[Type<'a>]) -> (Vec<Wanted<'a>>, Vec
         }
     }
     for &of in types {
-        let name = of.info.name.as_str();
-        let discovered = of.info.start == Start::Discovered;
-        let starts = of.info.start == Start::Automatic || discovered && settings.agents.discover;
+        let (starts, discovered) = match of.info.start {
+            Start::Automatic => (true, false),
+            Start::Discovered => (settings.agents.discover, true),
+            Start::Conditional => (true, true),
+            _ => continue,
+        };
         let is_named = named.iter().any(|info| std::ptr::eq(*info, of.info));
         if !starts || is_named || !required_settings(of.info).is_empty() {
             continue;
         }
-        if settings.adapters.contains_key(name) || wanted.iter().any(|it| it.name == name) {
+        let is_taken = |name: &str| {
+            settings.adapters.contains_key(name) || wanted.iter().any(|it| it.name == name)
+        };
+        let mut name = of.info.name.clone();
+        // A wiki may well be called `research`, and should not cost its owner that curator.
+        if of.info.start == Start::Conditional && is_taken(&name) {
+            name = format!("{}-{name}", of.plugin());
+        }
+        if is_taken(&name) {
             let error = Error::invalid("another adapter has this name").hint(format!(
                 "give it its own, with `type = \"{}/{name}\"` under [adapters.NAME]",
                 of.plugin()
             ));
-            problems.extend((!discovered).then(|| problem(name, of.plugin(), error)));
+            problems.extend((!discovered).then(|| problem(&name, of.plugin(), error)));
         } else {
             wanted.push(Wanted {
                 name,
@@ -225,10 +236,10 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     async fn instance(&self, wanted: &Wanted<'_>) -> (Option<Arc<Instance>>, Option<Problem>) {
-        let old = self.old.instance(wanted.name);
+        let old = self.old.instance(&wanted.name);
         let earlier = old.map(|old| &old.opened);
         let (opened, problem) = match self
-            .open(wanted.name, wanted.of, &wanted.options.settings, earlier)
+            .open(&wanted.name, wanted.of, &wanted.options.settings, earlier)
             .await
         {
             Ok(opened) => (Some(opened), None),
@@ -239,7 +250,7 @@ impl Builder<'_> {
                     old.options.settings == wanted.options.settings
                         && old.type_name() == wanted.of.info.name
                 });
-                let problem = problem(wanted.name, wanted.of.plugin(), error);
+                let problem = problem(&wanted.name, wanted.of.plugin(), error);
                 (same.map(|old| old.opened.clone()), Some(problem))
             }
         };
@@ -247,9 +258,10 @@ impl Builder<'_> {
             let same = old.filter(|old| Arc::ptr_eq(&old.opened, &opened));
             let gate = old.map_or_else(Gate::default, |old| old.gate.clone());
             Arc::new(Instance {
-                name: wanted.name.into(),
+                name: wanted.name.clone(),
                 options: wanted.options.clone(),
                 discovered: wanted.discovered,
+                conditional: wanted.of.info.start == Start::Conditional,
                 vitals: same.map(|old| old.vitals.clone()).unwrap_or_default(),
                 gate: gate.resized(wanted.options.max_concurrent),
                 opened,

@@ -108,10 +108,12 @@ impl App {
     /// A client of the edge `actor`, with the rights that the settings give clients.
     pub fn caller(&self, actor: &str) -> Caller {
         let settings = self.settings();
+        // Without a token, any program on the machine could have a coding agent run commands.
+        let is_safe = settings.has_token() || self.engine.settings().agents.tools_only;
         let rights = Rights::new()
             .write(settings.write)
             .drafts(settings.drafts)
-            .agents(settings.agents && settings.has_token());
+            .agents(settings.agents && is_safe);
         Caller {
             name: "local".into(),
             actor: actor.into(),

@@ -20,7 +20,7 @@ pontoon_engine::settings_table! {
         pub allow_insecure_public_bind: bool,
         /// Lets clients use tools that change things.
         pub write: bool,
-        /// Lets clients run agents. It needs a token.
+        /// Lets clients run agents. It needs a token, or `agents.tools_only`.
         pub agents: bool,
         /// Lets clients see unpublished pages.
         pub drafts: bool,

@@ -14,6 +14,9 @@ message! {
         pub weight: Option<u32>,
         /// Whether it can continue its own conversations, given `resume`.
         pub native_sessions: bool,
+        /// It changes things only through the host's tools, which keep to the caller's rights. So
+        /// it may write when the caller may, and gets an empty `workspace` where none is allowed.
+        pub tools_only: bool,
         /// A JSON Schema for a task's `options`.
         pub options_schema: Object,
         /// Further fields for its A2A card.
@@ -50,6 +53,9 @@ message! {
         pub warnings: Vec<String>,
         /// A structured result, for programs.
         pub data: Object,
+        /// Set when the run failed but has something to report, such as what it had changed by
+        /// then. It does not count against the agent's health, and no other agent takes over.
+        pub error: Option<crate::Error>,
     }
 }
 

@@ -44,6 +44,9 @@ pub enum Start {
     /// As `automatic`, but it is offered only once its probe passes, and not at all when the
     /// operator turns discovery off. For agents that drive a program which may be absent.
     Discovered,
+    /// As `automatic`, but it is listed only while its probe passes, and runs only when named. For
+    /// agents that depend on other adapters.
+    Conditional,
     /// Only when the settings name it.
     #[serde(other)]
     Manual,

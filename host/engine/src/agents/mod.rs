@@ -13,6 +13,7 @@ pub use self::policy::history;
 pub use self::roster::AgentStatus;
 use crate::router::{PassedOver, Routed, Strategy, Want};
 use crate::runs::{Job, Run, RunResult, SessionChoice};
+use crate::secrets::redact_error;
 use crate::{Engine, Instance, Kind, Settings, suggest};
 
 /// Each needs the capability of its own name, unless the settings say otherwise.
@@ -66,7 +67,13 @@ impl Engine {
         if order.prompt.trim().is_empty() {
             return Err(Error::invalid("the prompt is empty"));
         }
-        let workspace = self.workspace(cx, &order).await?;
+        let catalog = self.catalog();
+        let named = order.agent.as_ref().and_then(|name| catalog.instance(name));
+        let needs_none = order.workspace.is_none() && named.is_some_and(|it| it.is_tools_only());
+        let workspace = match self.workspace(cx, &order).await {
+            Err(error) if needs_none && error.kind == ErrorKind::Denied => String::new(),
+            workspace => workspace?,
+        };
         self.explain_order(cx, &order).await?.result?;
         let job = Job {
             kind: "agent",
@@ -128,6 +135,11 @@ impl Engine {
             // What an agent streams includes its asides, so only its final answer is passed on.
             let Routed { result, route } =
                 self.run_agent(&cx.quiet(), &lineup, |_| task.clone()).await;
+            let result = result.and_then(|mut it| {
+                it.error
+                    .take()
+                    .map_or(Ok(it), |error| Err(redact_error(error)))
+            });
             if let Ok(outcome) = &result {
                 cx.emit(Event::text(&outcome.answer)).await;
             }
@@ -191,7 +203,7 @@ impl Engine {
             (outcome.answer, outcome.resume, outcome.usage);
         result.warnings.extend(outcome.warnings);
         result.data = outcome.data;
-        Ok(())
+        outcome.error.map(redact_error).map_or(Ok(()), Err)
     }
 
     /// A misspelt exclusion could get the caller its own opinion back as a second one.
@@ -281,7 +293,7 @@ impl Engine {
 
         let (mut pool, mut left_out, mut refusal) = (Vec::new(), Vec::new(), None);
         for (instance, found) in self.find_agents(cx, named.as_deref()).await {
-            let granted = instance.options.access.unwrap_or(settings.agents.access).0;
+            let granted = granted(cx, &instance, &settings);
             let usable = found
                 .and_then(|()| takes_options(&instance, &order.options))
                 .and_then(|()| match order.access.filter(|asked| *asked > granted) {
@@ -291,7 +303,11 @@ impl Engine {
                         granted.name(),
                         asked.name()
                     ))
-                    .hint("only the operator can raise it, with `agents.access`")),
+                    .hint(if instance.is_tools_only() {
+                        "only the operator can raise it, by starting Pontoon with --write"
+                    } else {
+                        "only the operator can raise it, with `agents.access`"
+                    })),
                     None => Ok(()),
                 });
             match usable {
@@ -364,8 +380,18 @@ fn takes_options(instance: &Instance, options: &Object) -> Result<()> {
     }
 }
 
+fn granted(cx: &Context, instance: &Instance, settings: &Settings) -> Access {
+    match instance.options.access {
+        Some(own) => own.0,
+        // It can do nothing that the caller could not do with the same tools.
+        None if instance.is_tools_only() && cx.rights.write => Access::Write,
+        None if instance.is_tools_only() => Access::ReadOnly,
+        None => settings.agents.access.0,
+    }
+}
+
 fn access(cx: &Context, order: &Order, instance: &Instance, settings: &Settings) -> Access {
-    let granted = instance.options.access.unwrap_or(settings.agents.access).0;
+    let granted = granted(cx, instance, settings);
     if cx.dry_run {
         Access::ReadOnly
     } else {

@@ -8,6 +8,8 @@ use serde::Serialize;
 
 use crate::{Engine, Instance, Kind};
 
+type Found = (Arc<Instance>, Result<()>);
+
 #[derive(Clone, Serialize)]
 pub struct AgentStatus {
     pub name: String,
@@ -29,7 +31,7 @@ impl Engine {
     pub async fn agents(&self, cx: &Context) -> Vec<AgentStatus> {
         let catalog = self.catalog();
         let mut all = Vec::new();
-        for (instance, found) in self.find_agents(cx, None).await {
+        for (instance, found) in self.probed(cx, catalog.agents()).await {
             if instance.discovered && found.is_err() {
                 continue;
             }
@@ -44,11 +46,7 @@ impl Engine {
                 healthy: report.healthy,
                 weight: instance.weight(),
                 capabilities: instance.capabilities(Kind::Agent).to_vec(),
-                access: instance
-                    .options
-                    .access
-                    .unwrap_or(catalog.settings.agents.access)
-                    .0,
+                access: super::granted(cx, &instance, &catalog.settings),
                 native_sessions: info.native_sessions,
                 problem: report.last_error.filter(|_| !report.healthy),
                 instance: Some(instance),
@@ -82,26 +80,38 @@ impl Engine {
         all
     }
 
-    /// Each agent, or only a named one if there is such, with whether its probe passes.
-    pub(super) async fn find_agents(
-        &self,
-        cx: &Context,
-        named: Option<&str>,
-    ) -> Vec<(Arc<Instance>, Result<()>)> {
-        let mut agents = self.catalog().of_kind(Kind::Agent);
-        let is_named = |instance: &Arc<Instance>| Some(instance.name.as_str()) == named;
-        if agents.iter().any(is_named) {
-            agents.retain(is_named);
-        }
-        let probed = join_all(
-            agents
+    /// Whether there may be an agent to ask. No installed one is looked for.
+    pub async fn has_agents(&self, cx: &Context) -> bool {
+        let catalog = self.catalog();
+        let agents = catalog.agents();
+        !catalog.idle_agents.is_empty()
+            || agents.iter().any(|agent| !agent.conditional)
+            || self
+                .probed(cx, agents)
+                .await
                 .iter()
-                .map(|instance| self.probe_lately(cx, instance)),
-        )
-        .await;
-        let mut found: Vec<_> = agents.into_iter().zip(probed).collect();
+                .any(|(_, it)| it.is_ok())
+    }
+
+    /// The named agent if there is such, else those that the router may choose from, each with
+    /// whether it can be used.
+    pub(super) async fn find_agents(&self, cx: &Context, named: Option<&str>) -> Vec<Found> {
+        let mut agents = self.catalog().agents();
+        let is_named = |instance: &Arc<Instance>| Some(instance.name.as_str()) == named;
+        match agents.iter().find(|it| is_named(it)).cloned() {
+            // It may not need all that its probe asks for, and will say what it lacks.
+            Some(agent) if agent.conditional => return vec![(agent, Ok(()))],
+            Some(agent) => agents = vec![agent],
+            None => agents.retain(|agent| named.is_some() || !agent.conditional),
+        }
+        let mut found = self.probed(cx, agents).await;
         // With a wrong name, the others are there only to be suggested.
         found.retain(|(instance, probed)| named.is_none() || is_named(instance) || probed.is_ok());
         found
+    }
+
+    async fn probed(&self, cx: &Context, agents: Vec<Arc<Instance>>) -> Vec<Found> {
+        let probed = join_all(agents.iter().map(|it| self.probe_lately(cx, it))).await;
+        agents.into_iter().zip(probed).collect()
     }
 }

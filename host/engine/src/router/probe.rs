@@ -54,7 +54,8 @@ impl Engine {
 
     /// Probes each kind that the instance is, and keeps the result in its vitals.
     pub async fn probe(&self, cx: &Context, instance: &Instance) -> Result<()> {
-        let (cx, adapter) = (cx.quiet().with_timeout(PATIENCE), instance.adapter());
+        let cx = cx.quiet().with_host(std::sync::Arc::new(self.clone()));
+        let (cx, adapter) = (cx.with_timeout(PATIENCE), instance.adapter());
         let probes = async {
             if let Some(source) = &adapter.source {
                 source.probe(&cx).await?;

@@ -133,6 +133,8 @@ settings_table! {
     pub struct AgentSettings {
         /// Looks for agents that are installed on this machine.
         pub discover: bool = true,
+        /// Runs only agents that act through Pontoon's own tools, and none that starts a program.
+        pub tools_only: bool,
         pub timeout: Span = Span::secs(600),
         /// The most that an agent may do in its workspace.
         pub access: Granted,

@@ -22,8 +22,8 @@ use axum::http::{HeaderMap, Method};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
+use pontoon_engine::Caller;
 use pontoon_engine::agents::agents_are_off;
-use pontoon_engine::{Caller, Kind};
 use pontoon_plugin_api::{Context, Error};
 
 pub(crate) use self::card::bridge_card;
@@ -179,7 +179,7 @@ impl Desk {
         if !self.cx.rights.agents {
             return Err(agents_are_off().into());
         }
-        let agents = self.app.engine.catalog().of_kind(Kind::Agent);
+        let agents = self.app.engine.catalog().agents();
         if agents.iter().any(|it| it.name == *name) {
             return Ok(());
         }

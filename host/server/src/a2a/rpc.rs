@@ -90,6 +90,12 @@ async fn answer(incoming: &Incoming, call: Value) -> Result<Response, Failure> {
         )
     })?;
     Version::asked(&incoming.parts)?;
+    // llm-wiki-ops takes both names.
+    let method = if method == "tasks/subscribe" {
+        "tasks/resubscribe".into()
+    } else {
+        method
+    };
     let known = METHODS
         .iter()
         .find(|(_, current, legacy)| *current == method || *legacy == Some(&method));

@@ -13,6 +13,7 @@ pub(super) const AGENT: &str = "agent";
 
 const ANSWER: &str = "answer";
 const RESULT: &str = "llmwiki_agent_result";
+const REPORT: &str = "report";
 const MARKDOWN: &str = "text/markdown";
 
 /// `so_far` is the text of a run that has not ended.
@@ -21,7 +22,8 @@ pub(super) fn of(run: &Run, so_far: &str, history: bool) -> Task {
     let text = if has_ended { &result.answer } else { so_far };
     let artifacts = cited_result(run)
         .into_iter()
-        .chain((!text.is_empty()).then(|| answer(text)));
+        .chain((!text.is_empty()).then(|| answer(text)))
+        .chain(report(run));
     let prompt = || vec![message(run, "prompt", Role::User, Part::text(&run.prompt))];
     Task {
         id: run.id.clone(),
@@ -123,6 +125,15 @@ pub(super) fn cited_result(run: &Run) -> Option<Artifact> {
             RESULT,
             Part::data(data.clone().into()).with_media_type("application/json"),
         )
+    })
+}
+
+/// An agent's structured result.
+pub(super) fn report(run: &Run) -> Option<Artifact> {
+    let data = &run.result.data;
+    (run.kind == AGENT && !data.is_empty()).then(|| {
+        let part = Part::data(data.clone().into());
+        artifact(REPORT, part.with_media_type("application/json"))
     })
 }
 

@@ -1,5 +1,6 @@
 //! The state of the plugins, their adapters and the sources.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::Json;
@@ -43,7 +44,7 @@ pub(super) async fn show(State(app): State<App>) -> Json<Value> {
         "version": env!("CARGO_PKG_VERSION"),
         "plugins": catalog.plugins,
         "problems": catalog.problems,
-        "adapters": catalog.instances.iter().map(|it| adapter(it)).collect::<Value>(),
+        "adapters": catalog.instances.iter().filter(is_of_note).map(|it| adapter(it)).collect::<Value>(),
         "sources": usual(&app).map(source).collect::<Value>(),
         "registered": registered.collect::<Value>(),
     }))
@@ -64,7 +65,18 @@ pub(super) async fn probe(
         let latency = started.elapsed().as_secs_f64() * 1000.0;
         (source.id, json!({"error": error, "latencyMs": latency}))
     });
-    let adapters = join_all(catalog.instances.iter().map(|it| engine.probe(cx, it)));
+    let adapters = join_all(
+        catalog
+            .instances
+            .iter()
+            .filter(is_of_note)
+            .map(|it| engine.probe(cx, it)),
+    );
     let (sources, _) = join(join_all(sources), adapters).await;
     Json(sources.into_iter().collect())
+}
+
+/// An agent that only builds on other adapters has no health of its own to show.
+fn is_of_note(instance: &&Arc<Instance>) -> bool {
+    !(instance.conditional && instance.discovered)
 }

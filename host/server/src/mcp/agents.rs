@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use pontoon_engine::Engine;
 use pontoon_engine::agents::{AgentStatus, Order, task_types};
 use pontoon_engine::router::Strategy;
 use pontoon_engine::runs::{Run, SessionChoice, text_of};
-use pontoon_engine::{Engine, Kind};
 use pontoon_plugin_api::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -41,7 +41,7 @@ struct Poll {
     wait_seconds: Option<f64>,
 }
 
-pub(super) fn definitions(engine: &Engine, cx: &Context) -> Vec<Tool> {
+pub(super) async fn definitions(engine: &Engine, cx: &Context) -> Vec<Tool> {
     let catalog = engine.catalog();
     let text = |description: &str| json!({"type": "string", "description": description});
     let wait =
@@ -75,7 +75,7 @@ pub(super) fn definitions(engine: &Engine, cx: &Context) -> Vec<Tool> {
         Tool::new("cancel_run", "Stop a run and every process that it started.")
             .input_schema(json!({"required": ["run_id"], "properties": {"run_id": {"type": "string"}}})),
     ];
-    let has_agents = !catalog.idle_agents.is_empty() || !catalog.of_kind(Kind::Agent).is_empty();
+    let has_agents = cx.rights.agents && engine.has_agents(cx).await;
     tools
         .into_iter()
         .filter(|_| cx.rights.agents)
@@ -252,6 +252,14 @@ fn list(agents: &[AgentStatus]) -> ToolOutput {
         let state = match &agent.problem {
             _ if !agent.enabled => "disabled".into(),
             Some(problem) => format!("unhealthy: {problem}"),
+            // Nothing else says what it is for.
+            None if agent.capabilities.is_empty() => {
+                format!(
+                    "{}; only when named. {}",
+                    agent.access.name(),
+                    agent.description
+                )
+            }
             None => format!("{}; {}", agent.access.name(), agent.capabilities.join(", ")),
         };
         format!("{} (weight {}): {state}", agent.name, agent.weight)
@@ -275,6 +283,7 @@ fn agent_json(agent: &AgentStatus) -> Value {
         "configured_weight": agent.weight,
         "access": agent.access,
         "capability_names": agent.capabilities,
+        "options": agent.instance.as_ref().and_then(|it| it.agent_info()?.options_schema.get("properties")),
         "capabilities": {
             "CodeReview": has("code_review"),
             "ArchitectureReview": has("architecture_review"),

@@ -20,7 +20,7 @@ pub fn reserved_tools() -> Vec<String> {
 /// Every tool that the caller may use, the unlisted ones included.
 pub async fn list_tools(app: &App, cx: &Context) -> Vec<Tool> {
     let mut tools = bridge::definitions(app);
-    tools.extend(agents::definitions(&app.engine, cx));
+    tools.extend(agents::definitions(&app.engine, cx).await);
     tools.extend(
         app.engine
             .toolbox(cx)
