@@ -30,8 +30,8 @@ pub fn plugin() -> Plugin {
     let wiki = AdapterType::new("wiki", move |settings, setup| {
         open(shelves.clone(), settings, setup)
     });
-    let tools = AdapterType::new("wiki-tools", move |settings: ToolSettings, _| {
-        let tools = WikiTools::new(library.clone(), settings);
+    let tools = AdapterType::new("wiki-tools", move |settings: ToolSettings, setup: Setup| {
+        let tools = WikiTools::new(setup.name, library.clone(), settings);
         std::future::ready(Ok(Adapter::new().tools(Arc::new(tools))))
     });
     Plugin::new("wiki", env!("CARGO_PKG_VERSION"))

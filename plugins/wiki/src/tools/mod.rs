@@ -28,6 +28,8 @@ use crate::shelf::{Library, Shelf};
 const LONGEST_INSTRUCTIONS: u64 = 256 << 10;
 
 pub(crate) struct WikiTools {
+    /// The instance's, which the host puts before a tool's name where two adapters share that.
+    name: String,
     library: Arc<Library>,
     settings: Arc<ToolSettings>,
     overlays: graph::Overlays,
@@ -114,8 +116,8 @@ impl Tools for WikiTools {
             let entries = self.graph(cx, &tool, call).await?;
             // A writer has just put right what was pending, and says so itself.
             return match (wants_data, tool.read_only) {
-                (true, true) => as_data(entries),
-                (true, false) => {
+                (true, true) if cx.depth == 0 => as_data(entries),
+                (true, _) => {
                     Ok(ToolOutput::default().data(json!({"wikis": entries}).as_object().cloned()))
                 }
                 (false, is_read) => {
@@ -166,8 +168,9 @@ impl Tools for WikiTools {
 }
 
 impl WikiTools {
-    pub fn new(library: Arc<Library>, settings: ToolSettings) -> Self {
+    pub fn new(name: String, library: Arc<Library>, settings: ToolSettings) -> Self {
         Self {
+            name,
             library,
             settings: Arc::new(settings),
             overlays: Default::default(),

@@ -12,7 +12,7 @@ pub use names::{slug_for_title, slug_of};
 pub use plan::{Change, Plan};
 pub use request::{AddEdge, AddNode, Dangling, Done, Edit, Moved, OnConflict, Origin, UpdateNode};
 pub(crate) use store::STATE;
-pub use store::{Edited, Editor, HistoryEntry, Label, Writer};
+pub use store::{Edited, Editor, HistoryEntry, Label, Writer, is_agent_state};
 
 /// The date in UTC, as `YYYY-MM-DD`.
 pub fn today() -> String {

@@ -112,7 +112,7 @@ pub(crate) fn in_folder(folder: &str, name: &str) -> String {
     }
 }
 
-fn is_reserved(stem: &str) -> bool {
+pub(crate) fn is_reserved(stem: &str) -> bool {
     ["index", "log"]
         .iter()
         .any(|reserved| stem.eq_ignore_ascii_case(reserved))

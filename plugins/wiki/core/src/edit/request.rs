@@ -42,6 +42,27 @@ pub enum Edit {
     },
     /// Makes the index list every page under its type, and keeps what people wrote in it.
     RebuildIndex,
+    /// Sets a page's whole text, or makes the page and lists it in the index.
+    WritePage {
+        /// From the wiki's home.
+        path: String,
+        /// With its frontmatter.
+        text: String,
+    },
+    /// Adds a file to the folder of raw sources.
+    AddSource {
+        /// From the wiki's home.
+        path: String,
+        /// Its content.
+        bytes: Vec<u8>,
+    },
+    /// Sets a file in which an agent keeps track of its work, so that an undo takes that back too.
+    WriteState {
+        /// From the wiki's home, under `.llm-wiki-ops/dreams/` or `.llm-wiki-ops/ingest/`.
+        path: String,
+        /// Its content.
+        text: String,
+    },
 }
 
 /// A new page. Start from the default, and set `title`.
@@ -113,6 +134,8 @@ pub struct AddEdge {
     pub context: Option<String>,
     /// What the link means, such as `causes`. Unset keeps what it meant.
     pub relation: Option<String>,
+    /// Why the pages are linked. It is written after the link.
+    pub note: Option<String>,
 }
 
 /// What to do when a new page's slug is taken.
@@ -223,6 +246,9 @@ pub enum Done {
     /// For [`Edit::RebuildIndex`].
     #[non_exhaustive]
     Indexed { entries_written: usize },
+    /// For [`Edit::WritePage`], [`Edit::AddSource`] and [`Edit::WriteState`].
+    #[non_exhaustive]
+    Written { path: String },
 }
 
 impl crate::Link {

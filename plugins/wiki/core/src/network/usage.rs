@@ -16,7 +16,7 @@ use crate::edit::{STATE, slug_of, today};
 /// A longer line might be interleaved with another process's.
 const LONGEST_LINE: usize = 4096;
 const KEPT_DAYS: i32 = 90;
-const WRITES: [&str; 8] = [
+const WRITES: [&str; 9] = [
     "add_node",
     "update_node",
     "rename_node",
@@ -25,6 +25,7 @@ const WRITES: [&str; 8] = [
     "add_edge",
     "remove_edge",
     "rebuild_index",
+    "wiki_write_file",
 ];
 
 /// A wiki's usage log.

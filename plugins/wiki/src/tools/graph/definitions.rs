@@ -107,6 +107,7 @@ pub(in crate::tools) fn all() -> Vec<(Option<Set>, Tool)> {
                 "source": text, "target": text,
                 "context": {"type": "string", "description": "The heading to put it under, as ## Name"},
                 "relation": {"type": "string", "description": "Such as is_a, causes, contradicts or explains"},
+                "note": text,
             }),
         ),
         write(
@@ -152,7 +153,54 @@ pub(in crate::tools) fn all() -> Vec<(Option<Set>, Tool)> {
         .chain(writes.into_iter().map(in_set(Some(Set::Edit))));
     listed
         .chain(unlisted.into_iter().map(in_set(None)))
+        .chain(for_agents().map(|tool| (None, tool.callbacks_only(true))))
         .collect()
+}
+
+/// Paths start from the wiki's home. `docs/curators.md` gives the results.
+fn for_agents() -> impl Iterator<Item = Tool> {
+    let text = json!({"type": "string"});
+    let (path, content) = (json!({"path": text}), ["path", "text"]);
+    [
+        read(
+            "wiki_layout",
+            "Where the wiki keeps what, and its conventions.",
+            &[],
+            json!({}),
+        ),
+        read(
+            "wiki_read_file",
+            "A text file, whole, with its version.",
+            &["path"],
+            path.clone(),
+        ),
+        read("wiki_list_directory", "A folder's entries.", &[], path),
+        read(
+            "wiki_match_bodies",
+            "The pages whose bodies match a regular expression.",
+            &["pattern"],
+            json!({"pattern": text}),
+        ),
+        read(
+            "wiki_dry_run_diff",
+            "What this dry run would have changed.",
+            &[],
+            json!({}),
+        ),
+        write(
+            "wiki_write_file",
+            "Set the whole text of a page. With a version, only if the file still has it.",
+            &content,
+            json!({"path": text, "text": text, "version": text}),
+        ),
+        write(
+            "wiki_import_file",
+            "Copy a file into the raw sources, under another name if this one is taken.",
+            &["from", "sha256", "path"],
+            json!({"from": text, "sha256": text, "path": text}),
+        ),
+    ]
+    .into_iter()
 }
 
 fn read(name: &str, description: &str, required: &[&str], properties: Value) -> Tool {

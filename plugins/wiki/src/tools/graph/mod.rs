@@ -1,7 +1,10 @@
 //! The tools that read a wiki as a graph, and those that edit it. A result is JSON, and so is a failure.
 
 pub(super) mod definitions;
+mod diff;
+mod files;
 mod overlay;
+mod preview;
 mod reads;
 mod writes;
 
@@ -18,7 +21,15 @@ use super::WikiTools;
 use crate::shelf::Shelf;
 
 /// Arguments that say where and how, and not what.
-const COMMON: [&str; 5] = ["wiki", "selected_wiki", "format", "offset", "dry_run"];
+const COMMON: [&str; 7] = [
+    "wiki",
+    "selected_wiki",
+    "format",
+    "offset",
+    "dry_run",
+    "preview",
+    "expect",
+];
 
 /// `{error, message, ...}`.
 struct Failure(Value);
@@ -48,7 +59,7 @@ impl WikiTools {
             .library
             .choose(named.or(self.settings.default_wiki.as_deref()))
         {
-            Ok(shelves) if shelves.len() > 1 && !tool.read_only => {
+            Ok(shelves) if shelves.len() > 1 && (!tool.read_only || tool.callbacks_only) => {
                 let names: Vec<_> = shelves.iter().map(|shelf| shelf.name.as_str()).collect();
                 return refusal(
                     Code::InvalidArgument,
@@ -76,15 +87,21 @@ impl WikiTools {
             let mut own = call.clone();
             own.arguments
                 .retain(|key, _| !COMMON.contains(&key.as_str()));
-            let outcome = if tool.read_only {
+            let terms = writes::Terms::of(cx, &call, is_dry);
+            let is_preview = terms.previews;
+            let outcome = if tool.read_only && tool.callbacks_only {
+                files::read(self, cx, &shelf, own).await?
+            } else if tool.read_only {
                 self.overlays
                     .view(cx, &shelf)
                     .with(cx, move |wiki, drafts| Ok(reads::read(wiki, drafts, &own)))
                     .await?
             } else {
-                writes::write(self, cx, &shelf, own, is_dry).await?
+                writes::write(self, cx, &shelf, own, terms).await?
             };
-            self.log(cx, &shelf, tool, &call, is_dry, outcome.as_ref().err());
+            if !is_preview {
+                self.log(cx, &shelf, tool, &call, is_dry, &outcome);
+            }
             entries.push(match outcome {
                 Ok(result) => json!({"name": shelf.name, "result": result}),
                 Err(Failure(error)) => json!({"name": shelf.name, "error": error}),
@@ -101,13 +118,20 @@ impl WikiTools {
         tool: &Tool,
         call: &ToolCall,
         dry: bool,
-        failure: Option<&Failure>,
+        outcome: &Outcome,
     ) {
         let counts_reads = self.settings.log_reads
             || !cx.run_id.is_empty()
             || cx.rights.write && cx.actor != "cli";
         let is_about_the_log = ["usage_stats", "list_changes"].contains(&tool.name.as_str());
-        if !self.settings.usage_log || is_about_the_log || tool.read_only && !counts_reads {
+        // Of the tools for files, only the use of a page is of interest.
+        let page = outcome.as_ref().ok().filter(|_| tool.callbacks_only);
+        let page = page.and_then(|result| result["slug"].as_str());
+        if !self.settings.usage_log
+            || is_about_the_log
+            || tool.read_only && !counts_reads
+            || tool.callbacks_only && page.is_none()
+        {
             return;
         }
         let named = ["slug", "old_slug", "new_slug", "source", "target", "center"]
@@ -120,11 +144,14 @@ impl WikiTools {
             .filter(|_| tool.name == "add_node");
         let mut event = UsageEvent::default();
         event.slugs = named
+            .chain(page)
             .map(str::to_owned)
             .chain(made.and_then(|title| pontoon_wiki_core::edit::slug_for_title(title).ok()))
             .collect();
         (event.operation, event.actor, event.dry) = (tool.name.clone(), self.actor(cx), dry);
-        event.error = failure
+        event.error = outcome
+            .as_ref()
+            .err()
             .and_then(|failure| failure.0["error"].as_str())
             .map(str::to_owned);
         UsageLog::of(&shelf.live.folder).record(&event);

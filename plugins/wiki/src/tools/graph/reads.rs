@@ -20,6 +20,8 @@ struct Around {
 struct Scan {
     today: Option<String>,
     upcoming_days: u32,
+    /// Edits that verify nothing do not make a page fresh.
+    neglect: bool,
 }
 
 #[derive(Deserialize)]
@@ -53,7 +55,11 @@ pub(super) fn read(wiki: &Wiki, drafts: bool, call: &ToolCall) -> Outcome {
             json!(network.freshness(
                 &scan.today.unwrap_or_else(today),
                 scan.upcoming_days,
-                Clock::Edits
+                if scan.neglect {
+                    Clock::Neglect
+                } else {
+                    Clock::Edits
+                }
             )?)
         }
         "list_changes" => {

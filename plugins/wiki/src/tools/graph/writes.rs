@@ -1,12 +1,14 @@
 use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_core::Wiki;
 use pontoon_wiki_core::edit::{Change, Code, Dangling, Edit, EditError, Label, today};
-use pontoon_wiki_core::{Wiki, decode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Failure, Outcome, parse};
+use super::diff::diff;
+use super::files::Files;
+use super::{Failure, Outcome, parse, preview};
 use crate::live::blocking;
 use crate::shelf::Shelf;
 use crate::tools::WikiTools;
@@ -46,18 +48,39 @@ struct Undo {
     id: Option<String>,
 }
 
+/// How a write is to be made.
+pub(super) struct Terms {
+    is_dry: bool,
+    /// Only says what it would do, in a form that an agent can judge.
+    pub previews: bool,
+    /// The fingerprint of the preview that was judged. Any other outcome is refused.
+    expects: Option<String>,
+}
+
+impl Terms {
+    pub fn of(cx: &Context, call: &ToolCall, is_dry: bool) -> Self {
+        let given = |key| call.arguments.get(key).filter(|_| cx.depth > 0);
+        Self {
+            is_dry,
+            previews: given("preview").is_some_and(|it| *it == true),
+            expects: given("expect").and_then(Value::as_str).map(str::to_owned),
+        }
+    }
+}
+
 /// A dry call is only worked out, unless its whole run is dry: then it is made on the run's overlay.
 pub(super) async fn write(
     tools: &WikiTools,
     cx: &Context,
     shelf: &Arc<Shelf>,
     call: ToolCall,
-    is_dry: bool,
+    terms: Terms,
 ) -> Result<Outcome> {
     let overlay = tools.overlays.make(cx, shelf).await?;
+    let is_dry = terms.is_dry;
     let commits = overlay.is_some() || !is_dry;
     let named = [
-        "title", "slug", "old_slug", "new_slug", "folder", "source", "target",
+        "title", "slug", "old_slug", "new_slug", "folder", "source", "target", "path",
     ]
     .iter()
     .filter_map(|key| call.arguments.get(*key)?.as_str());
@@ -74,12 +97,16 @@ pub(super) async fn write(
         overlay.as_ref().unwrap_or(shelf).live.clone(),
         shelf.live.folder.home().to_owned(),
     );
-    let wiki = live.snapshot().await?;
+    let (wiki, files) = (live.snapshot().await?, Files::of(tools, cx, shelf).await?);
     blocking(move || {
+        if terms.previews {
+            return Ok(show(&wiki, &files, &call));
+        }
         let outcome = if call.name == "undo_change" {
             undo(&wiki, &call, &label, commits)
         } else {
-            edit(&wiki, &call, &label, commits)
+            let expects = terms.expects.as_deref();
+            edit(&wiki, &files, &call, commits.then_some(&label), expects)
         };
         if commits {
             // Now, and not when the watcher notices, so that the next read sees it.
@@ -98,7 +125,9 @@ pub(super) async fn write(
                 .flatten()
                 .filter(is_given)
                 .for_each(|(key, value)| result[key] = value.clone());
-            if is_dry {
+            if terms.expects.is_some() {
+                result["files"] = preview::actions(&changes);
+            } else if is_dry {
                 result["diff"] = diff(&changes).into();
             }
             result
@@ -107,13 +136,8 @@ pub(super) async fn write(
     .await
 }
 
-fn edit(
-    wiki: &Wiki,
-    call: &ToolCall,
-    label: &Label,
-    commits: bool,
-) -> Result<(Value, Vec<Change>), Failure> {
-    let edit = match call.name.as_str() {
+fn request(files: &Files, call: &ToolCall) -> Result<Edit, Failure> {
+    Ok(match call.name.as_str() {
         "add_node" => Edit::AddNode(parse(call)?),
         "update_node" => Edit::UpdateNode(parse(call)?),
         "add_edge" => Edit::AddEdge(parse(call)?),
@@ -132,18 +156,50 @@ fn edit(
         "remove_edge" => {
             parse(call).map(|Unlink { source, target }| Edit::RemoveEdge { source, target })?
         }
-        _ => Edit::RebuildIndex,
-    };
-    let (plan, id) = if commits {
-        wiki.edit(&edit, label)
-            .map(|edited| (edited.plan, edited.id))?
-    } else {
-        let fresh = wiki
-            .refreshed()
-            .map_err(|error| EditError::new(Code::WikiRootNotFound, error))?;
-        (fresh.plan(&edit, &today())?, None)
-    };
+        "wiki_write_file" => files.write(parse(call)?)?,
+        "wiki_import_file" => files.import(parse(call)?)?,
+        "rebuild_index" => Edit::RebuildIndex,
+        other => {
+            let message = format!("`{other}` has no preview");
+            return Err(EditError::new(Code::InvalidArgument, message).into());
+        }
+    })
+}
+
+fn refreshed(wiki: &Wiki) -> Result<Wiki, EditError> {
+    wiki.refreshed()
+        .map_err(|error| EditError::new(Code::WikiRootNotFound, error))
+}
+
+fn show(wiki: &Wiki, files: &Files, call: &ToolCall) -> Outcome {
+    let (fresh, edit) = (refreshed(wiki)?, request(files, call)?);
+    preview::of(&fresh, files.drafts, &edit, &fresh.plan(&edit, &today())?)
+}
+
+/// Without a label, the edit is only worked out.
+fn edit(
+    wiki: &Wiki,
+    files: &Files,
+    call: &ToolCall,
+    label: Option<&Label>,
+    expects: Option<&str>,
+) -> Result<(Value, Vec<Change>), Failure> {
+    let (editor, edit) = (wiki.editor(), request(files, call)?);
+    let mut writer = label.map(|_| editor.lock()).transpose()?;
+    let mut plan = refreshed(wiki)?.plan(&edit, &today())?;
+    if expects.is_some_and(|expected| expected != preview::fingerprint(&plan.changes)) {
+        let message = "the wiki has changed since the edit was judged; read the page and try again";
+        return Err(EditError::new(Code::ExternalModification, message).into());
+    }
+    let mut id = None;
+    if let Some((writer, label)) = writer.as_mut().zip(label) {
+        plan.warnings.append(&mut writer.notices);
+        id = writer.commit(label, plan.changes.clone())?;
+    }
     let mut result = json!(plan.done);
+    if let Edit::WritePage { path, .. } = &edit {
+        result["slug"] = preview::slug_at(path).into();
+    }
     (result["indexUpdated"], result["changeId"]) = (plan.index_updated.into(), id.into());
     result["warnings"] = Some(plan.warnings)
         .filter(|warnings| !warnings.is_empty())
@@ -170,48 +226,4 @@ fn undo(
         json!({"undone": entry.id, "operations": entry.operations, "indexUpdated": has_index}),
         changes,
     ))
-}
-
-/// In the unified format. A moved file is compared with its old self.
-fn diff(changes: &[Change]) -> String {
-    let text = |bytes: &Option<Vec<u8>>| {
-        bytes
-            .clone()
-            .and_then(decode)
-            .map(|decoded| decoded.text)
-            .unwrap_or_default()
-    };
-    let name = |side: &str, path: &str, bytes: &Option<Vec<u8>>| {
-        if bytes.is_some() {
-            format!("{side}/{path}")
-        } else {
-            "/dev/null".into()
-        }
-    };
-    let is_moved_away = |change: &Change| {
-        changes
-            .iter()
-            .any(|other| other.moved_from.as_ref() == Some(&change.path))
-    };
-    let one = |new: &Change| {
-        let old = changes
-            .iter()
-            .find(|old| Some(&old.path) == new.moved_from.as_ref())
-            .unwrap_or(new);
-        let (before, after) = (text(&old.before), text(&new.after));
-        let lines = similar::TextDiff::configure()
-            .timeout(std::time::Duration::from_secs(1))
-            .diff_lines(&before, &after);
-        format!(
-            "--- {}\n+++ {}\n{}",
-            name("a", &old.path, &old.before),
-            name("b", &new.path, &new.after),
-            lines.unified_diff()
-        )
-    };
-    changes
-        .iter()
-        .filter(|change| !is_moved_away(change))
-        .map(one)
-        .collect()
 }

@@ -1,6 +1,7 @@
 //! Adds and removes the links between two pages, and deletes a page with the links to it.
 
 use super::draft::Draft;
+use super::nodes::one_line;
 use super::{body, index, spell, yaml};
 use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::edit::names::folder;
@@ -42,14 +43,20 @@ pub(super) fn add(draft: &mut Draft<'_>, edge: &AddEdge) -> Result<Done> {
             position.map_or(Ok(()), |position| fields.set_relation(position, &wanted))?;
         }
     }
-    if !origins_before.contains(&Origin::Wikilink) {
+    let note = edge
+        .note
+        .as_deref()
+        .map(|note| format!(" — {}", one_line(note)))
+        .filter(|note| note != " — ");
+    let is_noted = |note: &String| text_before.contains(note.as_str());
+    if !origins_before.contains(&Origin::Wikilink) || !note.as_ref().is_none_or(is_noted) {
         let (wiki, page) = (draft.wiki, draft.parse(path)?);
         body::add_bullet(
             wiki,
             draft.open(path)?,
             &page,
             edge.context.as_deref(),
-            &format!("- [[{name}]]"),
+            &format!("- [[{name}]]{}", note.unwrap_or_default()),
         );
     }
 

@@ -1,5 +1,6 @@
 //! A page as text to edit, which goes back to disk in the encoding and line ends that it came in.
 
+use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
@@ -94,6 +95,28 @@ impl File {
     pub fn splice(&mut self, range: Range<usize>, new: &str) {
         let new = new.replace("\r\n", "\n").replace('\n', self.newline);
         self.text.replace_range(range, &new);
+    }
+
+    /// Makes it say `new`, and returns whether it did not already. A line that stays keeps its bytes.
+    pub fn rewrite(&mut self, new: &str) -> bool {
+        // As a reader was given it.
+        let plain = |line: &str| {
+            line.replace("\r\n", "\n")
+                .replace(|c| u32::from(c) >= STRAY, "\u{fffd}")
+        };
+        let old = self.text.trim_start_matches('\u{feff}');
+        let mut known = HashMap::<_, VecDeque<_>>::new();
+        for line in old.split_inclusive('\n') {
+            known.entry(plain(line)).or_default().push_back(line);
+        }
+        let mut text = self.text[..self.text.len() - old.len()].to_owned();
+        for line in new.replace("\r\n", "\n").split_inclusive('\n') {
+            match known.get_mut(line).and_then(VecDeque::pop_front) {
+                Some(as_it_was) => text += as_it_was,
+                None => text += &line.replace('\n', self.newline),
+            }
+        }
+        std::mem::replace(&mut self.text, text) != self.text
     }
 
     /// Several replacements, with ranges in the text as it is now. Of two that overlap, the later stands.

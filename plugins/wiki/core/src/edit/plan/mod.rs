@@ -9,6 +9,7 @@ mod index;
 mod nodes;
 mod relink;
 mod spell;
+mod whole;
 mod yaml;
 
 use std::path::Path;
@@ -64,6 +65,9 @@ impl Wiki {
             Edit::AddEdge(edge) => edges::add(&mut draft, edge),
             Edit::RemoveEdge { source, target } => edges::remove(&mut draft, source, target),
             Edit::RebuildIndex => index::rebuild(&mut draft),
+            Edit::WritePage { path, text } => whole::write_page(&mut draft, path, text),
+            Edit::AddSource { path, bytes } => return whole::add_source(self, path, bytes),
+            Edit::WriteState { path, text } => return whole::write_state(self, path, text),
         }?;
         draft.finish(done)
     }

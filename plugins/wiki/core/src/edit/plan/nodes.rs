@@ -445,7 +445,7 @@ fn unbracketed(name: &str) -> &str {
         .unwrap_or(name)
 }
 
-fn one_line(text: &str) -> String {
+pub(super) fn one_line(text: &str) -> String {
     text.split(['\r', '\n'])
         .map(str::trim)
         .filter(|line| !line.is_empty())

@@ -28,6 +28,14 @@ use crate::{Folder, Options, Wiki};
 /// Shared with llm-wiki-ops, whose lock is this folder's path with `.lock` added.
 pub(crate) const STATE: &str = ".llm-wiki-ops";
 
+/// Whether a path from the wiki's home is one of the files in which agents keep track of their work.
+pub fn is_agent_state(path: &str) -> bool {
+    match path.split('/').collect::<Vec<_>>()[..] {
+        [STATE, "dreams" | "ingest", name] => super::names::check_component(name).is_ok(),
+        _ => false,
+    }
+}
+
 /// Writes to one wiki. It holds nothing open, and making one touches no file.
 #[derive(Debug, Clone)]
 pub struct Editor {

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
 use super::record::{FILE_NAME, Record};
-use super::{Editor, files};
+use super::{Editor, files, is_agent_state};
 use crate::edit::Change;
 use crate::edit::error::{Code, EditError, Result, refuse};
 
@@ -284,7 +284,7 @@ impl<'a> Transaction<'a> {
 impl Editor {
     /// Refuses a path that leaves the wiki, is hidden, or would change a raw source. An undo may
     /// take back the adding of one.
-    fn confine(&self, change: &Change, is_undo: bool) -> Result<()> {
+    pub(in crate::edit) fn confine(&self, change: &Change, is_undo: bool) -> Result<()> {
         let (home, path) = (self.folder.home(), Path::new(&change.path));
         let is_plain = |part| matches!(part, Component::Normal(name) if !name.as_encoded_bytes().starts_with(b"."));
         let target = home.join(path);
@@ -292,16 +292,6 @@ impl Editor {
             .ancestors()
             .take_while(|it| *it != home)
             .any(Path::is_symlink);
-        if change.path.is_empty()
-            || !path.components().all(is_plain)
-            || !target.starts_with(&self.folder.base)
-            || has_link
-        {
-            return refuse(
-                Code::UnsafeEdit,
-                format!("{} is not a plain file inside the wiki", change.path),
-            );
-        }
         let is_under = |folder: &Path| {
             target
                 .to_string_lossy()
@@ -310,6 +300,16 @@ impl Editor {
         };
         let is_raw =
             !self.raw_dir.is_empty() && [home, &self.folder.root].into_iter().any(is_under);
+        // Raw sources and state lie beside the pages even when only their folder was named.
+        let is_inside = !change.path.is_empty()
+            && path.components().all(is_plain)
+            && (is_raw || target.starts_with(&self.folder.base));
+        if has_link || !is_inside && !is_agent_state(&change.path) {
+            return refuse(
+                Code::UnsafeEdit,
+                format!("{} is not a plain file inside the wiki", change.path),
+            );
+        }
         if is_raw && change.before.is_some() && !(is_undo && change.after.is_none()) {
             return refuse(
                 Code::UnsafeEdit,

@@ -1,0 +1,372 @@
+//! A wiki as plain files, for agents. They see what the caller could see by other tools, and in a
+//! dry run their own writes on top.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_core::edit::{Code, Edit, EditError, is_agent_state, today};
+use pontoon_wiki_core::{Wiki, decode};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::diff::diff;
+use super::{Failure, Outcome, parse};
+use crate::live::blocking;
+use crate::shelf::Shelf;
+use crate::tools::WikiTools;
+
+const LARGEST_IMPORT: u64 = 64 << 20;
+/// A reply must fit in one frame of a plugin's pipe.
+const LARGEST_READ: u64 = 6 << 20;
+
+pub(super) struct Files {
+    wiki: Arc<Wiki>,
+    overlay: Option<Arc<Wiki>>,
+    pub drafts: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct At {
+    #[serde(default)]
+    path: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Pattern {
+    pattern: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Write {
+    path: String,
+    text: String,
+    version: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Import {
+    from: PathBuf,
+    /// Only a caller who can read the file knows this, so the tool reads nothing on its behalf.
+    sha256: String,
+    /// Within the folder of raw sources.
+    path: String,
+}
+
+pub(super) async fn read(
+    tools: &WikiTools,
+    cx: &Context,
+    shelf: &Arc<Shelf>,
+    call: ToolCall,
+) -> Result<Outcome> {
+    let files = Files::of(tools, cx, shelf).await?;
+    if call.name == "wiki_layout" {
+        let mut layout = files.layout();
+        layout["conventions"] = tools.conventions(cx, std::slice::from_ref(shelf)).into();
+        layout["conventionFiles"] = json!(tools.settings.schema_files);
+        layout["adapter"] = tools.name.as_str().into();
+        return Ok(Ok(layout));
+    }
+    let answer = move || match call.name.as_str() {
+        "wiki_read_file" => files.text(&clean(&parse::<At>(&call)?.path)?),
+        "wiki_list_directory" => files.list(&clean(&parse::<At>(&call)?.path)?),
+        "wiki_match_bodies" => files.matching(&parse::<Pattern>(&call)?.pattern),
+        _ => files.dry_run_diff(),
+    };
+    blocking(move || Ok(answer())).await
+}
+
+impl Files {
+    pub async fn of(tools: &WikiTools, cx: &Context, shelf: &Arc<Shelf>) -> Result<Self> {
+        let view = tools.overlays.view(cx, shelf);
+        let overlay = if Arc::ptr_eq(&view, shelf) {
+            None
+        } else {
+            Some(view.live.snapshot().await?)
+        };
+        Ok(Self {
+            wiki: shelf.live.snapshot().await?,
+            overlay,
+            drafts: shelf.drafts || cx.rights.drafts,
+        })
+    }
+
+    pub fn write(
+        &self,
+        Write {
+            path,
+            text,
+            version,
+        }: Write,
+    ) -> Result<Edit, Failure> {
+        let path = clean(&path)?;
+        if let Some(version) = version.filter(|version| {
+            self.text(&path)
+                .map_or(!version.is_empty(), |file| file["version"] != *version)
+        }) {
+            let what = if version.is_empty() {
+                "exists already"
+            } else {
+                "has changed since it was read"
+            };
+            return Err(EditError::new(
+                Code::ExternalModification,
+                format!("{path} {what}; read it again"),
+            )
+            .into());
+        }
+        if is_agent_state(&path) {
+            return Ok(Edit::WriteState { path, text });
+        }
+        if self.wiki.options().raw_dir.split('/').next() == path.split('/').next()
+            && path.contains('/')
+        {
+            return Err(EditError::new(
+                Code::UnsafeEdit,
+                format!("{path} is among the raw sources, which are never changed"),
+            )
+            .into());
+        }
+        if self
+            .page_at(&path)
+            .is_some_and(|page| page.is_draft() && !self.drafts)
+        {
+            return Err(EditError::new(
+                Code::NodeAlreadyExists,
+                format!("{path} cannot be written; choose another name"),
+            )
+            .into());
+        }
+        Ok(Edit::WritePage { path, text })
+    }
+
+    pub fn import(&self, import: Import) -> Result<Edit, Failure> {
+        let bytes = read_at_most(&import.from, LARGEST_IMPORT)
+            .filter(|bytes| sha256(bytes) == import.sha256)
+            .ok_or_else(|| invalid("there is no file of at most 64 MiB there with that sha256; it may have just changed"))?;
+        let wanted = format!(
+            "{}/{}",
+            self.wiki.options().raw_dir.trim_matches('/'),
+            clean(&import.path)?
+        );
+        let place = self.place(&wanted, &self.touched());
+        let is_taken = place.symlink_metadata().is_ok()
+            && read_at_most(&place, LARGEST_IMPORT).as_ref() != Some(&bytes);
+        let path = match wanted
+            .rsplit_once('.')
+            .filter(|(_, end)| !end.contains('/'))
+        {
+            _ if !is_taken => wanted,
+            Some((stem, extension)) => format!("{stem}-{}.{extension}", &import.sha256[..8]),
+            None => format!("{wanted}-{}", &import.sha256[..8]),
+        };
+        Ok(Edit::AddSource { path, bytes })
+    }
+
+    fn layout(&self) -> Value {
+        let folder = self.wiki.folder();
+        let log = ["log.md", "wiki/log.md", "../log.md"]
+            .into_iter()
+            .find(|path| self.current().at_path(path).is_some());
+        json!({
+            "home": folder.home().to_string_lossy(),
+            "pages": folder.home_path(""),
+            "raw": self.wiki.options().raw_dir.trim_matches('/'),
+            "log": folder.home_path(log.unwrap_or("log.md")),
+            "today": today(),
+        })
+    }
+
+    fn text(&self, path: &str) -> Outcome {
+        let place = self.place(path, &self.touched());
+        if !self.is_visible(path, &place) || !place.is_file() {
+            return Err(absent("file", path));
+        }
+        let bytes = read_at_most(&place, LARGEST_READ)
+            .ok_or_else(|| invalid(format!("{path} cannot be read, or is over 6 MiB")))?;
+        let (version, is_pdf) = (sha256(&bytes), bytes.starts_with(b"%PDF-"));
+        let text = decode(bytes)
+            .map(|it| it.text)
+            .filter(|text| !is_pdf && !text.contains('\0'));
+        let text = text.ok_or_else(|| invalid(format!("{path} is not text")))?;
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        if !self.drafts && self.wiki.folder().is_draft(&text, self.wiki.options()) {
+            return Err(absent("file", path));
+        }
+        let mut file = json!({"path": path, "version": version, "text": text});
+        if let Some(page) = self.page_at(path).filter(|page| page.is_node()) {
+            (file["slug"], file["type"]) = (page.slug().into(), page.node_type().into());
+            file["body"] = page.body().0.into();
+        }
+        Ok(file)
+    }
+
+    fn list(&self, path: &str) -> Outcome {
+        let (touched, home) = (self.touched(), self.wiki.folder().home());
+        let inside = |name: &str| {
+            if path.is_empty() {
+                name.to_owned()
+            } else {
+                format!("{path}/{name}")
+            }
+        };
+        let real = fs::read_dir(home.join(path))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let added = touched
+            .iter()
+            .filter_map(|it| it.strip_prefix(&inside(""))?.split('/').next());
+        let names = real
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .chain(added.map(str::to_owned));
+        let withheld: BTreeSet<_> = self
+            .current()
+            .pages()
+            .filter(|page| page.is_draft() && !self.drafts)
+            .map(|page| self.wiki.folder().home_path(page.path()))
+            .collect();
+        let mut entries = BTreeMap::new();
+        for name in names {
+            let own = inside(&name);
+            let place = self.place(&own, &touched);
+            if let Ok(found) = place.metadata()
+                && self.is_visible(&own, &place)
+                && !withheld.contains(&own)
+            {
+                let entry = json!({"name": name, "folder": found.is_dir(), "bytes": found.len()});
+                entries.insert((!found.is_dir(), name), entry);
+            }
+        }
+        let place = self.place(path, &touched);
+        if !path.is_empty() && !(place.is_dir() && self.is_visible(path, &place)) {
+            return Err(absent("folder", path));
+        }
+        Ok(json!({"entries": entries.into_values().collect::<Vec<_>>()}))
+    }
+
+    fn matching(&self, pattern: &str) -> Outcome {
+        let pattern = regex::Regex::new(pattern).map_err(invalid)?;
+        let pages = self
+            .current()
+            .pages()
+            .filter(|page| page.is_node() && (self.drafts || !page.is_draft()));
+        let paths = pages
+            .filter(|page| pattern.is_match(page.body().0))
+            .map(|page| self.wiki.folder().home_path(page.path()));
+        Ok(json!({"paths": paths.collect::<Vec<_>>()}))
+    }
+
+    /// An overlay's history holds its one run, so that run's net change is the reverse of an undo.
+    fn dry_run_diff(&self) -> Outcome {
+        let editor = self
+            .overlay
+            .as_ref()
+            .map(|wiki| wiki.editor())
+            .filter(|it| !it.history().is_empty());
+        let Some(editor) = editor else {
+            return Ok(json!({"diff": ""}));
+        };
+        let (_, mut changes) = editor.plan_undo(None)?;
+        let raw = format!("{}/", self.wiki.options().raw_dir.trim_matches('/'));
+        changes.retain(|change| !is_agent_state(&change.path) && !change.path.starts_with(&raw));
+        for change in &mut changes {
+            std::mem::swap(&mut change.before, &mut change.after);
+            change.moved_from = None;
+        }
+        Ok(json!({"diff": diff(&changes)}))
+    }
+
+    fn current(&self) -> &Wiki {
+        self.overlay.as_ref().unwrap_or(&self.wiki)
+    }
+
+    fn page_at(&self, path: &str) -> Option<pontoon_wiki_core::Page<'_>> {
+        self.current()
+            .pages()
+            .find(|page| self.wiki.folder().home_path(page.path()) == path)
+    }
+
+    /// The files that this dry run has written.
+    fn touched(&self) -> BTreeSet<String> {
+        let history = self.overlay.iter().flat_map(|wiki| wiki.editor().history());
+        history.flat_map(|entry| entry.files).collect()
+    }
+
+    /// An overlay has only the pages, so whatever the run has not written is read from the wiki.
+    fn place(&self, path: &str, touched: &BTreeSet<String>) -> PathBuf {
+        let is_touched = touched.iter().any(|it| Path::new(it).starts_with(path));
+        let wiki = if is_touched {
+            self.current()
+        } else {
+            &self.wiki
+        };
+        wiki.folder().home().join(path)
+    }
+
+    fn is_visible(&self, path: &str, place: &Path) -> bool {
+        let (folder, options) = (self.wiki.folder(), self.wiki.options());
+        let depth = path.split('/').count();
+        let real = folder.home().join(path);
+        let within = real.strip_prefix(&folder.base).ok().and_then(Path::to_str);
+        let is_shown = |name: &str| {
+            !path.split('/').any(|part| part.starts_with('.')) && !folder.excludes(name, options)
+        };
+        !place.ancestors().take(depth).any(Path::is_symlink)
+            && (is_agent_state(path) || within.is_some_and(is_shown))
+    }
+}
+
+/// Without `.` and empty parts. It can be neither absolute nor lead upwards.
+fn clean(path: &str) -> Result<String, Failure> {
+    let parts: Vec<_> = path
+        .trim()
+        .split('/')
+        .filter(|part| !matches!(*part, "" | "."))
+        .collect();
+    if path.trim().starts_with('/') && !parts.is_empty()
+        || parts.contains(&"..")
+        || path.contains(['\\', '\0'])
+    {
+        return Err(invalid(format!(
+            "{path} is outside the wiki; give a path from its top, with / and without .."
+        )));
+    }
+    Ok(parts.join("/"))
+}
+
+fn read_at_most(path: &Path, limit: u64) -> Option<Vec<u8>> {
+    path.metadata()
+        .ok()
+        .filter(|it| it.is_file() && it.len() <= limit)?;
+    let mut bytes = Vec::new();
+    fs::File::open(path)
+        .ok()?
+        .take(limit)
+        .read_to_end(&mut bytes)
+        .ok()?;
+    Some(bytes)
+}
+
+fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
+}
+
+fn invalid(message: impl std::fmt::Display) -> Failure {
+    EditError::new(Code::InvalidArgument, message).into()
+}
+
+fn absent(what: &str, path: &str) -> Failure {
+    EditError::new(Code::NodeNotFound, format!("there is no {what} {path}")).into()
+}

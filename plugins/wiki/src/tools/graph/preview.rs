@@ -1,0 +1,193 @@
+//! What an edit would make of its page, so that an agent's rules can judge the outcome and not the
+//! wording of the request.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+
+use pontoon_wiki_core::edit::{Change, Code, Done, Edit, EditError, Plan, slug_of};
+use pontoon_wiki_core::{Document, LinkForm, Page, Resolution, Wiki, decode};
+use serde_json::{Value, json};
+
+use super::Outcome;
+
+pub(super) fn of(wiki: &Wiki, drafts: bool, edit: &Edit, plan: &Plan) -> Outcome {
+    let shown = |page: &Page<'_>| wiki.folder().home_path(page.path());
+    let at = |path: &str| wiki.pages().find(|page| shown(page) == path);
+    let (page, made) = match (edit, &plan.done) {
+        (_, Done::Added { path, .. } | Done::Written { path, .. }) => (at(path), Some(path)),
+        (Edit::UpdateNode(update), _) => (wiki.node(&update.slug).ok(), None),
+        (Edit::AddEdge(edge), _) => (wiki.node(&edge.source).ok(), None),
+        (
+            Edit::RenameNode { old_slug: name, .. }
+            | Edit::MoveNode { slug: name, .. }
+            | Edit::DeleteNode { slug: name, .. }
+            | Edit::RemoveEdge { source: name, .. },
+            _,
+        ) => (wiki.node(name).ok(), None),
+        _ => (None, None),
+    };
+    let target = match edit {
+        Edit::AddEdge(edge) => wiki.node(&edge.target).ok(),
+        _ => None,
+    };
+    let is_shown = |page: &Page<'_>| drafts || !page.is_draft();
+    if !page.iter().chain(&target).all(is_shown) {
+        return Err(EditError::new(Code::NodeNotFound, "there is no such page").into());
+    }
+    let reader = Reader { wiki, drafts, page };
+    let facts = |page: Page<'_>| {
+        Reader {
+            wiki,
+            drafts,
+            page: Some(page),
+        }
+        .facts(&shown(&page), page.text())
+    };
+    let path = page.as_ref().map(shown).or(made.cloned());
+    let moved = |change: &&Change| path.is_some() && change.moved_from == path;
+    let changes = plan.changes.iter();
+    let change = changes
+        .clone()
+        .find(moved)
+        .or(changes.clone().find(|it| Some(&it.path) == path.as_ref()));
+    let is_page = !matches!(edit, Edit::AddSource { .. } | Edit::WriteState { .. });
+    let after = match change.filter(|_| is_page) {
+        Some(change) => change.after.clone().map(|bytes| {
+            let text = decode(bytes).map(|it| it.text).unwrap_or_default();
+            let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+            reader.facts(&change.path, &text)
+        }),
+        None => page.map(facts),
+    };
+    let namesake = after
+        .as_ref()
+        .filter(|_| page.is_none())
+        .and_then(|new| {
+            ["title", "slug"]
+                .iter()
+                .find_map(|key| wiki.find(new[key].as_str()?))
+        })
+        .filter(is_shown);
+    Ok(json!({
+        "fingerprint": fingerprint(&plan.changes),
+        "files": actions(&plan.changes),
+        "warnings": plan.warnings,
+        "before": page.map(facts),
+        "after": after,
+        "target": target.map(facts),
+        "namesake": namesake.as_ref().map(shown),
+    }))
+}
+
+pub(super) fn fingerprint(changes: &[Change]) -> String {
+    let mut hasher = DefaultHasher::new();
+    for change in changes {
+        (&change.path, &change.before, &change.after).hash(&mut hasher);
+    }
+    format!("{:016x}", hasher.finish())
+}
+
+pub(super) fn actions(changes: &[Change]) -> Value {
+    let action = |change: &Change| match (&change.before, &change.after) {
+        (None, _) => "created",
+        (_, None) => "deleted",
+        _ => "modified",
+    };
+    changes
+        .iter()
+        .map(|change| json!({"file": change.path, "action": action(change)}))
+        .collect()
+}
+
+pub(super) fn slug_at(path: &str) -> String {
+    slug_of(
+        &Path::new(path)
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy(),
+    )
+}
+
+struct Reader<'a> {
+    wiki: &'a Wiki,
+    drafts: bool,
+    /// The page that the text is a version of, unless it is new.
+    page: Option<Page<'a>>,
+}
+
+impl Reader<'_> {
+    fn facts(&self, shown: &str, text: &str) -> Value {
+        let folder = self.wiki.folder();
+        let path = shown.strip_prefix(&folder.home_path("")).unwrap_or(shown);
+        let document = Document::parse(path, text, folder.layout, &self.wiki.options().limits);
+        let (meta, slug) = (&document.meta, slug_at(shown));
+        let by_folder = self.page.filter(|page| page.meta().kind.is_none());
+        let kind = meta.kind.as_ref().map(|kind| kind.trim().to_lowercase());
+        let reach = |target: &str, form| self.wiki.resolver().resolve(path, target, form);
+        let links = document.links.iter().filter(|link| !link.commented);
+        let links = links.filter_map(|link| {
+            let (page, resolution) = (&link.target, reach(&link.target, link.form));
+            // A new page is not among those that links are resolved against.
+            let is_missing = resolution == Resolution::Missing && slug_at(page) != slug;
+            let reached = self.shown(&resolution);
+            (is_missing || reached.is_some()).then(|| {
+                self.link(
+                    page,
+                    reached,
+                    link.field.as_deref(),
+                    link.relation.as_deref(),
+                )
+            })
+        });
+        let cited = meta.sources.iter().filter_map(|source| {
+            let name = source.trim_start_matches("[[").trim_end_matches("]]");
+            let page = self.shown(&reach(name, LinkForm::Slug)).or_else(|| {
+                self.wiki
+                    .node(name)
+                    .ok()
+                    .filter(|it| self.drafts || !it.is_draft())
+            })?;
+            Some(self.link(source, Some(page), Some("sources"), None))
+        });
+        json!({
+            "path": shown,
+            "slug": slug,
+            "title": meta.title,
+            "type": kind.or(by_folder.map(|page| page.node_type())),
+            "draft": meta.draft,
+            "tags": meta.tags,
+            "sources": meta.sources,
+            "fields": document.frontmatter.to_json(),
+            "problems": document.problems.iter().map(|it| &it.message).collect::<Vec<_>>(),
+            "body": body(text, &document),
+            "links": links.chain(cited).collect::<Vec<_>>(),
+        })
+    }
+
+    fn shown(&self, resolution: &Resolution) -> Option<Page<'_>> {
+        let page = self.wiki.page(resolution.page()?)?;
+        (self.drafts || !page.is_draft()).then_some(page)
+    }
+
+    fn link(
+        &self,
+        written: &str,
+        page: Option<Page<'_>>,
+        field: Option<&str>,
+        relation: Option<&str>,
+    ) -> Value {
+        json!({
+            "written": written,
+            "path": page.map(|page| self.wiki.folder().home_path(page.path())),
+            "type": page.map(|page| page.node_type()),
+            "field": field,
+            "relation": relation,
+        })
+    }
+}
+
+/// As [`Page::body`] gives it.
+fn body<'a>(text: &'a str, document: &Document) -> &'a str {
+    let body = text.get(document.frontmatter.body_start..).unwrap_or(text);
+    body.trim_start_matches('\n').trim_end()
+}
