@@ -29,7 +29,7 @@ pub enum Command {
     /// List, show, delete and expire sessions
     #[command(subcommand, alias = "sessions")]
     Session(commands::session::Command),
-    /// Search, read, validate and edit a wiki
+    /// Search, read, validate, edit and curate a wiki
     #[command(subcommand)]
     Wiki(commands::wiki::Command),
     /// Call a tool, or list the tools
@@ -67,4 +67,7 @@ pub struct Common {
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub json: bool,
+    /// Whether the nearest `.env` fills in the variables for a model and a web search.
+    #[arg(skip)]
+    pub reads_dotenv: bool,
 }

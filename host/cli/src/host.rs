@@ -10,6 +10,7 @@ pub fn bundled() -> Vec<Plugin> {
     vec![
         pontoon_anthropic::plugin(),
         pontoon_cli_agents::plugin(),
+        pontoon_curators::plugin(),
         pontoon_openai::plugin(),
         pontoon_remote::plugin(),
         pontoon_wiki::plugin(),

@@ -112,3 +112,12 @@ pub fn progress_bar() -> ProgressBar {
     let look = ProgressStyle::with_template("{msg} {bar:30.cyan/dim} {pos}/{len}");
     ProgressBar::new(0).with_style(look.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
+
+/// Shows on a terminal that the work goes on.
+pub fn spinner() -> ProgressBar {
+    let look = ProgressStyle::with_template("{spinner:.cyan} {elapsed:.dim}");
+    let spinner = ProgressBar::new_spinner()
+        .with_style(look.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+    spinner.enable_steady_tick(Duration::from_millis(120));
+    spinner
+}

@@ -149,6 +149,8 @@ async fn adapters(engine: &Engine) -> Vec<Finding> {
             catalog
                 .instances
                 .iter()
+                // They fail only for want of a wiki or a model, which have their own findings.
+                .filter(|instance| !(instance.conditional && instance.discovered))
                 .map(|instance| adapter(engine, instance)),
         )
         .await,

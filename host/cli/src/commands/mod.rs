@@ -49,7 +49,7 @@ pub fn run(Cli { command, common }: Cli) -> anyhow::Result<ExitCode> {
 pub fn settings(common: &Common) -> anyhow::Result<Loader> {
     let mut loader = Loader::new(common)?;
     compat::bridge::load_saved(&mut loader)?;
-    compat::anthropic::lay(&mut loader);
+    compat::variables::lay(&mut loader);
     Ok(loader)
 }
 

@@ -177,7 +177,7 @@ pub async fn carry_out(
 
 /// Ends on Ctrl-C, on SIGTERM, or when the terminal closes. Dying of those would leave an agent's
 /// tools running.
-pub(super) fn stop_request() -> std::io::Result<impl Future<Output = ()>> {
+pub fn stop_request() -> std::io::Result<impl Future<Output = ()>> {
     let mut signals = Signals::new()?;
     // Under `nohup` a hangup is ignored, and must stay so.
     let hangups = std::io::stderr()

@@ -104,7 +104,7 @@ impl Cli {
                 ORIGIN,
             );
         }
-        loader.set(Layer::Fallback, "agents.discover", false.into(), ORIGIN);
+        super::variables::leave_agents_out(&mut loader, ORIGIN);
 
         if let Some(raw) = self
             .raw_dir

@@ -1,10 +1,10 @@
 //! Other tools' flags, variables and files, translated into Pontoon's settings.
 
 mod agentbridge;
-pub mod anthropic;
 pub mod bridge;
 mod llm_wiki_mcp;
 mod llmwiki_agent_bridge;
+pub mod variables;
 mod wiki_ops;
 
 use std::ffi::{OsStr, OsString};

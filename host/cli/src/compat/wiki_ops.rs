@@ -1,17 +1,21 @@
 //! `pontoon as llm-wiki-ops` and `pontoon as wiki-graph-mcp`.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::Parser;
 use serde_json::json;
 
+use super::bridge::Bridge;
 use crate::args::Common;
-use crate::commands::wiki::{self, graph, select};
-use crate::commands::{self, mcp};
+use crate::commands::wiki::{self, curate, graph, select};
+use crate::commands::{self, mcp, serve};
 use crate::config::{Layer, Loader, wikis};
 use crate::terminal;
+
+const ORIGIN: &str = "llm-wiki-ops";
 
 /// Pontoon, standing in for llm-wiki-ops
 #[derive(Parser)]
@@ -32,6 +36,23 @@ enum Command {
     Bare(graph::Group),
     #[command(flatten)]
     Select(select::Command),
+    #[command(flatten)]
+    Curate(curate::Command),
+    /// Serve the curators over A2A
+    Serve(Serve),
+}
+
+#[derive(clap::Args)]
+struct Serve {
+    /// The address to listen on [default: 127.0.0.1]
+    #[arg(long)]
+    host: Option<String>,
+    /// The port to listen on; 0 picks a free one [default: 4317]
+    #[arg(long)]
+    port: Option<u16>,
+    /// A folder that ingest may read; repeatable [default: the wiki's raw/]
+    #[arg(long, value_name = "DIR")]
+    allow: Vec<PathBuf>,
 }
 
 /// Pontoon, standing in for wiki-graph-mcp
@@ -44,9 +65,17 @@ struct Server {
 }
 
 pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
-    let Ops { command, common } = Ops::parse_from(line);
-    let outcome = commands::block_on(false, async {
+    let Ops {
+        command,
+        mut common,
+    } = Ops::parse_from(line);
+    common.reads_dotenv = matches!(command, Command::Curate(_) | Command::Serve(_));
+    let outcome = commands::block_on(matches!(command, Command::Serve(_)), async {
         match command {
+            Command::Serve(args) => serve_curators(&common, args).await,
+            Command::Curate(command) => {
+                curate::run(select::settings(&common)?, command, common.json).await
+            }
             Command::Select(command) => select::run(&common, command),
             Command::Graph(command) | Command::Bare(command) => {
                 let mut loader = select::settings(&common)?;
@@ -66,6 +95,50 @@ pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
             common.json,
         )
     }))
+}
+
+/// Needs no token, since the curators can do no more than the tools that it serves anyway.
+async fn serve_curators(common: &Common, args: Serve) -> anyhow::Result<ExitCode> {
+    let mut loader = select::settings(common)?;
+    let wikis = wiki::keep_chosen(&mut loader)?;
+    let raw = |wiki: &PathBuf| {
+        [wiki.join("raw"), wiki.with_file_name("raw")]
+            .into_iter()
+            .take(1 + usize::from(wiki.ends_with("wiki")))
+    };
+    let (layer, roots) = match args.allow.as_slice() {
+        [] => (Layer::Fallback, wikis.iter().flat_map(raw).collect()),
+        given => {
+            let found = |folder: &PathBuf| {
+                folder
+                    .canonicalize()
+                    .with_context(|| format!("--allow {}", folder.display()))
+            };
+            (
+                Layer::Flags,
+                given
+                    .iter()
+                    .map(found)
+                    .collect::<anyhow::Result<Vec<_>>>()?,
+            )
+        }
+    };
+    loader.set(
+        layer,
+        "agents.allowed_roots",
+        serde_json::to_value(roots)?,
+        ORIGIN,
+    );
+    loader.set(Layer::Flags, "agents.tools_only", true.into(), ORIGIN);
+    let server = json!({"port": 4317, "agents": true, "write": true});
+    loader.set(Layer::Fallback, "server", server, ORIGIN);
+    let args = serve::Args {
+        host: args.host,
+        port: args.port,
+        write: false,
+    };
+    let bridge = Bridge::read(&loader);
+    serve::run_with(loader, args, bridge).await
 }
 
 pub fn serve(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
@@ -102,12 +175,7 @@ pub fn serve(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
             "actor",
             json!(select::variable("WIKI_AGENT").unwrap_or("mcp".into())),
         );
-        loader.set(
-            Layer::Compat,
-            "agents.discover",
-            json!(false),
-            "wiki-graph-mcp",
-        );
+        super::variables::leave_agents_out(&mut loader, "wiki-graph-mcp");
         Ok(loader)
     };
     let served = commands::block_on(true, mcp::run(settings, mcp::Args { write: true }));
@@ -121,6 +189,6 @@ fn set(loader: &mut Loader, key: &str, value: serde_json::Value) {
         Layer::Compat,
         &format!("adapters.wiki-tools.settings.{key}"),
         value,
-        "llm-wiki-ops",
+        ORIGIN,
     );
 }

@@ -1,6 +1,7 @@
 //! Lays the settings' sources over each other, and remembers which said what.
 
 mod check;
+pub mod dotenv;
 pub mod file;
 mod folders;
 pub mod wikis;
@@ -50,6 +51,8 @@ pub struct Loader {
     pub folders: Folders,
     /// The settings file, which need not exist unless it was asked for.
     pub file: PathBuf,
+    /// Empty unless the command asked for it.
+    pub dotenv: dotenv::Dotenv,
     is_file_required: bool,
     plugin_flags: Vec<PathBuf>,
     entries: Vec<Entry>,
@@ -82,6 +85,11 @@ impl Loader {
         let mut loader = Self {
             folders,
             file,
+            dotenv: common
+                .reads_dotenv
+                .then(dotenv::Dotenv::nearest)
+                .transpose()?
+                .unwrap_or_default(),
             is_file_required: named.is_some(),
             plugin_flags,
             entries: Vec::new(),

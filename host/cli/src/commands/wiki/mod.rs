@@ -1,5 +1,6 @@
 //! `pontoon wiki`: the wiki's tools, called through the engine and laid out for a person.
 
+pub mod curate;
 pub mod graph;
 mod metrics;
 mod read;
@@ -7,6 +8,7 @@ pub mod select;
 mod show;
 pub mod validate;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use pontoon_engine::Engine;
@@ -38,6 +40,8 @@ pub enum Command {
     Graph(graph::Group),
     #[command(flatten)]
     Select(select::Command),
+    #[command(flatten)]
+    Curate(curate::Command),
 }
 
 /// The chosen wikis, open.
@@ -56,6 +60,9 @@ pub async fn run(common: &Common, command: Command) -> anyhow::Result<ExitCode> 
 
 /// Carries a command out on the wikis that the settings have chosen.
 pub async fn run_on(mut loader: Loader, command: Command, json: bool) -> anyhow::Result<ExitCode> {
+    if let Command::Curate(command) = command {
+        return curate::run(loader, command, json).await;
+    }
     let config = choose(&mut loader)?;
     let engine = host::start(&loader, &config, false).await;
     let wikis = Wikis {
@@ -85,6 +92,7 @@ pub async fn run_on(mut loader: Loader, command: Command, json: bool) -> anyhow:
             },
             command,
         ),
+        Command::Curate(_) => unreachable!("a curator starts an engine of its own"),
         Command::Info => read::info(&wikis).await,
         Command::Search(args) => read::search(&wikis, args).await,
         Command::Find(args) => read::find(&wikis, args).await,
@@ -107,35 +115,47 @@ pub async fn run_on(mut loader: Loader, command: Command, json: bool) -> anyhow:
     }
 }
 
-/// The wikis named by `--wiki`; else those in the settings; else the current folder. Other adapters are not opened.
+/// The chosen wikis and their tools. Other adapters are not opened.
 fn choose(loader: &mut Loader) -> anyhow::Result<Config> {
+    keep_chosen(loader)?;
     let mut config = loader.load()?;
-    if !config
-        .engine
-        .adapters
-        .iter()
-        .any(|(name, adapter)| adapter.enabled && is("wiki", name, &config))
-    {
+    let all = config.clone();
+    let is_kept = |name: &String| is("wiki-tools", name, &all) || is("wiki", name, &all);
+    config.engine.adapters.retain(|name, _| is_kept(name));
+    config.engine.agents.discover = false;
+    Ok(config)
+}
+
+/// Leaves the wikis named by `--wiki`; else those in the settings; else the current folder. Returns their folders.
+pub fn keep_chosen(loader: &mut Loader) -> anyhow::Result<Vec<PathBuf>> {
+    let config = loader.load()?;
+    let adapters = config.engine.adapters.iter();
+    let open = adapters.filter(|(name, adapter)| adapter.enabled && is("wiki", name, &config));
+    let (flagged, configured): (Vec<_>, Vec<_>) = open.partition(|(name, _)| {
+        let origin = loader.origin(&["adapters", name, "settings", "path"]);
+        origin.is_some_and(|(layer, _)| layer == Layer::Flags)
+    });
+    let (chosen, others) = match (flagged.is_empty(), configured.is_empty()) {
+        (true, true) => {
+            let here = wikis::adapters(&[".".into()])?;
+            loader.set(Layer::Flags, "adapters", here, "the current folder");
+            return Ok(vec![std::env::current_dir()?]);
+        }
+        (true, false) => (configured, flagged),
+        (false, _) => (flagged, configured),
+    };
+    for (name, _) in others {
         loader.set(
             Layer::Flags,
             "adapters",
-            wikis::adapters(&[".".into()])?,
-            "the current folder",
+            json!({name: {"enabled": false}}),
+            "--wiki",
         );
-        config = loader.load()?;
     }
-    let is_flagged = |name: &str| {
-        loader
-            .origin(&["adapters", name, "settings", "path"])
-            .is_some_and(|(layer, _)| layer == Layer::Flags)
-    };
-    let has_flags = config.engine.adapters.keys().any(|name| is_flagged(name));
-    let all = config.clone();
-    config.engine.adapters.retain(|name, _| {
-        is("wiki-tools", name, &all) || is("wiki", name, &all) && is_flagged(name) == has_flags
-    });
-    config.engine.agents.discover = false;
-    Ok(config)
+    let paths = chosen
+        .iter()
+        .filter_map(|(_, adapter)| adapter.settings.get("path")?.as_str());
+    Ok(paths.map(|path| loader.base_dir().join(path)).collect())
 }
 
 /// Whether the adapter of this name is of a type.

@@ -142,7 +142,7 @@ impl Bridge {
         }
         self.lay_acp(loader)?;
         let runtime = self.lay_runtime(loader)?;
-        super::anthropic::lay(loader);
+        super::variables::lay(loader);
         Ok((loader.load()?, runtime))
     }
 

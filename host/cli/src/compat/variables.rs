@@ -1,0 +1,121 @@
+//! The usual variables for a model and for a web search, where the settings name none.
+
+use serde_json::{Value, json};
+
+use crate::commands::wiki::is;
+use crate::config::{Config, Layer, Loader};
+
+const ANTHROPIC_KEY: &str = "ANTHROPIC_API_KEY";
+const OPENAI_MODEL: &str = "OPENAI_MODEL_NAME";
+const TAVILY_KEY: &str = "TAVILY_API_KEY";
+const WEB_SEARCH: &str = "tavily-key";
+/// The variables cannot say, and the runtime's own default leaves an agent little room.
+const OPENAI_CONTEXT_TOKENS: u32 = 32_768;
+
+pub fn lay(loader: &mut Loader) {
+    let is_set = |name: &str| text(loader, name).is_some();
+    // Bad settings are reported when the command loads them.
+    let config = [ANTHROPIC_KEY, OPENAI_MODEL, TAVILY_KEY]
+        .into_iter()
+        .any(is_set)
+        .then(|| loader.load());
+    if let Some(Ok(config)) = config {
+        lay_model(loader, &config);
+        lay_web_search(loader, &config);
+    }
+}
+
+/// For a tool that Pontoon stands in for, whose clients expect no agents.
+pub fn leave_agents_out(loader: &mut Loader, origin: &str) {
+    let search = format!("adapters.{WEB_SEARCH}.enabled");
+    for key in ["agents.discover", "plugins.curators.enabled", &search] {
+        loader.set(Layer::Fallback, key, false.into(), origin);
+    }
+}
+
+/// Not if the settings name a model, even a disabled one: who has chosen one has not agreed to
+/// send pages to another.
+fn lay_model(loader: &mut Loader, config: &Config) {
+    let has_model = config.engine.adapters.iter().any(|(name, adapter)| {
+        adapter.settings.contains_key("model") && !is_ours(name, config)
+            || ["openai", "anthropic"]
+                .iter()
+                .any(|kind| is(kind, name, config))
+    });
+    if has_model || loader.origin(&["ask", "writer"]).is_some() {
+        return;
+    }
+    // A key alone is in many environments, and does not say which model.
+    if let Some(model) = text(loader, OPENAI_MODEL) {
+        let settings = json!({"model": model, "context_tokens": OPENAI_CONTEXT_TOKENS});
+        add(loader, "openai", settings, "OPENAI", OPENAI_MODEL);
+    } else if text(loader, ANTHROPIC_KEY).is_some() {
+        add(loader, "anthropic", json!({}), "ANTHROPIC", ANTHROPIC_KEY);
+    }
+}
+
+/// Settings under the name that [`add`] gives adjust that adapter, and are not a choice of another.
+fn is_ours(name: &str, config: &Config) -> bool {
+    ["openai-key", "anthropic-key"].contains(&name)
+        && config.engine.adapters[name].type_name.is_none()
+}
+
+fn lay_web_search(loader: &mut Loader, config: &Config) {
+    let has_search = config
+        .engine
+        .adapters
+        .keys()
+        .any(|name| is("web-search", name, config));
+    let has_curators = config
+        .engine
+        .plugins
+        .get("curators")
+        .is_none_or(|it| it.enabled);
+    if has_curators && !has_search && text(loader, TAVILY_KEY).is_some() {
+        add(
+            loader,
+            "web-search",
+            json!({"provider": "tavily"}),
+            "TAVILY",
+            TAVILY_KEY,
+        );
+    }
+}
+
+/// An adapter called `VENDOR-key`, with the key and the address that the vendor's variables give.
+fn add(loader: &mut Loader, kind: &str, mut settings: Value, vendor: &str, origin: &str) {
+    let (name, key) = (
+        format!("adapters.{}-key", vendor.to_lowercase()),
+        format!("{vendor}_API_KEY"),
+    );
+    if from_environment(&key).is_some() {
+        settings["api_key"] = json!({"env": key});
+    } else if let Some(value) = loader.dotenv.get(&key) {
+        pontoon_engine::secrets::remember(value);
+        settings["api_key"] = value.into();
+    }
+    // A standby, so that a plugin's runtime that needs no settings goes first.
+    loader.set(
+        Layer::Fallback,
+        &name,
+        json!({"type": kind, "weight": 0, "settings": settings}),
+        origin,
+    );
+    let address = format!("{vendor}_BASE_URL");
+    if let Some(url) = text(loader, &address) {
+        loader.set(
+            Layer::Fallback,
+            &format!("{name}.settings.base_url"),
+            url.into(),
+            &address,
+        );
+    }
+}
+
+fn text(loader: &Loader, name: &str) -> Option<String> {
+    from_environment(name).or_else(|| loader.dotenv.get(name).map(str::to_owned))
+}
+
+fn from_environment(name: &str) -> Option<String> {
+    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|text| !text.is_empty())
+}

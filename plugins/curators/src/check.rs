@@ -1,0 +1,111 @@
+//! Gives pages a verdict, and leaves on each the record of it.
+
+use pontoon_plugin_api::prelude::*;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::curator::Curator;
+use crate::research::web_notice;
+use crate::rules::{Rules, Verdict, Write, judge_awake, require};
+use crate::run::{Brief, Closing, Run};
+use crate::text::fenced;
+use crate::wiki::Page;
+
+const DOUBT: &str = "needs-verification";
+const CHANGE_LOGS: [&str; 2] = ["## 变更记录", "## change log"];
+/// A page with a source, or with more than this, is somebody's work.
+const LONGEST_JUNK: usize = 500;
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Check {}
+
+#[async_trait]
+impl Curator for Check {
+    const NAME: &str = "check";
+    const DESCRIPTION: &str =
+        "Verifies the wiki pages that the prompt describes, and records a verdict on each.";
+    const TOOLS: &[&str] = &[
+        "get_edges",
+        "web_search",
+        "add_node",
+        "update_node",
+        "delete_node",
+        "add_edge",
+        "write_file",
+        "edit_file",
+    ];
+
+    async fn curate(&self, run: &mut Run, task: &Task) -> Result<()> {
+        let task = format!(
+            "{}\n\n{}",
+            fenced("to_check", &task.prompt),
+            web_notice(run)
+        );
+        let brief = Brief::new(include_str!("prompts/check.md"), task, Closing::Summary);
+        run.talk(brief, &mut Self {}).await.map(drop)
+    }
+}
+
+#[async_trait]
+impl Rules for Check {
+    fn prepare(&self, run: &Run, call: &mut ToolCall) {
+        if call.name == "update_node" {
+            call.arguments
+                .insert("checked".into(), run.wiki.today.to_string().into());
+        }
+    }
+
+    fn judge(&self, run: &Run, write: &Write) -> Verdict {
+        judge_awake(write)?;
+        let today = run.wiki.today.to_string();
+        if let Some(page) = write.deleted() {
+            require!(
+                page.sources.is_empty()
+                    && page.body.chars().count() <= LONGEST_JUNK
+                    && !["source", "overview"].contains(&page.kind()),
+                "only junk is deleted: a short page with no sources. If {} is wrong, note why and set its status to invalidated",
+                page.path
+            );
+        }
+        if let Some(page) = write.created() {
+            require!(
+                !page.sources.is_empty(),
+                "a page that corrects another needs `sources`"
+            );
+        }
+        let Some((before, after)) = write.edited() else {
+            return Ok(());
+        };
+        let is_in_doubt = |page: &Page| page.tags.iter().any(|tag| tag == DOUBT);
+        if write.changes("status") || is_in_doubt(after) && !is_in_doubt(before) {
+            let note = format!("> **Checked {today}**:");
+            require!(
+                after.body.replace('：', ":").contains(&note) || has_entry(after, &today),
+                "say why on the page first, in a note that begins `{note}`"
+            );
+        }
+        let moves_date = write.changes("as_of") && before.field("as_of").is_some();
+        require!(
+            !(write.removes_text() || moves_date) || has_entry(after, &today),
+            "a fact that is corrected needs an entry `### {today} <summary>` under `## Change log` (`## 变更记录` on a Chinese page), with the old value, the new one, the reason and the source; add it in this call, or first"
+        );
+        Ok(())
+    }
+
+    async fn after(&mut self, run: &mut Run, write: &Write) -> Result<()> {
+        match write.edited() {
+            Some((_, page)) => {
+                run.set_field(&page.path, "checked", run.wiki.today.to_string().into())
+                    .await
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+fn has_entry(page: &Page, day: &str) -> bool {
+    let is_log = |line: &&str| CHANGE_LOGS.contains(&line.trim().to_lowercase().as_str());
+    let log = page.body.lines().skip_while(|line| !is_log(line)).skip(1);
+    log.take_while(|line| !line.starts_with("## "))
+        .any(|line| line.starts_with(&format!("### {day}")))
+}

@@ -1,0 +1,86 @@
+//! What HTML's elements and attributes mean to a reader.
+
+use html5gum::State;
+
+use super::{Tag, attribute};
+
+fn is_in(names: &str, name: &str) -> bool {
+    names.split(' ').any(|listed| listed == name)
+}
+
+pub(super) fn is_void(name: &str) -> bool {
+    let names = "br img hr meta link input area base col embed frame param source track wbr";
+    is_in(names, name)
+}
+
+pub(super) fn is_block(name: &str) -> bool {
+    let names = "p div li ul ol h1 h2 h3 h4 h5 h6 table pre blockquote dl dt dd hr address \
+        article aside caption center details fieldset figcaption figure footer form header \
+        legend main menu nav section summary xmp";
+    is_in(names, name)
+}
+
+/// How to read the content of an element in which `<` starts no tag.
+pub(super) fn raw_state(name: &str) -> Option<State> {
+    match name {
+        "title" | "textarea" => Some(State::RcData),
+        "script" => Some(State::ScriptData),
+        "style" | "iframe" | "noembed" | "xmp" => Some(State::RawText),
+        _ => None,
+    }
+}
+
+/// Elements whose content is never prose.
+pub(super) fn is_machinery(name: &str) -> bool {
+    let names = "script style svg template iframe noembed noscript select datalist textarea \
+        canvas audio video annotation annotation-xml";
+    is_in(names, name)
+}
+
+/// Elements that are hidden, or that serve the site rather than the page.
+pub(super) fn is_furniture(name: &str, tag: &Tag) -> bool {
+    if tag.attributes.is_empty() {
+        return matches!(name, "nav" | "dialog");
+    }
+    let style = attribute(tag, "style")
+        .to_ascii_lowercase()
+        .replace(' ', "");
+    let roles = "navigation banner contentinfo search menu menubar toolbar dialog";
+    // A closed tab is hidden too, but it is part of the page.
+    let hidden = (tag.attributes.contains_key(&b"hidden"[..])
+        && attribute(tag, "hidden") != "until-found")
+        || style.contains("display:none")
+        // A formula is often a picture hidden from screen readers, with its source as `alt`.
+        || (attribute(tag, "aria-hidden") == "true" && name != "img");
+    matches!(name, "nav" | "dialog")
+        || is_in(roles, &attribute(tag, "role"))
+        || is_in(&attribute(tag, "class"), "headerlink")
+        || (hidden && attribute(tag, "role") != "tabpanel")
+}
+
+/// A link's or picture's address, unless it means nothing away from the page.
+pub(super) fn target(address: &str) -> Option<String> {
+    let address = address.trim().replace(['\n', '\t'], "");
+    let scheme = address.split_once(':').map_or("", |(scheme, _)| scheme);
+    let is_inline = is_in("javascript data blob", &scheme.to_ascii_lowercase());
+    if address.is_empty() || address.starts_with('#') || is_inline {
+        return None;
+    }
+    Some(if address.contains([' ', '(', ')']) {
+        format!("<{address}>")
+    } else {
+        address
+    })
+}
+
+/// The language that a highlighter's class names.
+pub(super) fn language(tag: &Tag) -> Option<String> {
+    attribute(tag, "class")
+        .split_whitespace()
+        .find_map(|class| {
+            class
+                .strip_prefix("language-")
+                .or(class.strip_prefix("lang-"))
+        })
+        .map(|name| name.replace('`', ""))
+}

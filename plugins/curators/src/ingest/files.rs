@@ -1,0 +1,205 @@
+//! Which files a path means. Nothing outside the workspace is read, whatever links lead there.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use pontoon_plugin_api::prelude::*;
+use sha2::{Digest, Sha256};
+
+use super::document::EXTENSIONS;
+
+const SKIPPED_FOLDERS: [&str; 6] = [
+    "node_modules",
+    "__pycache__",
+    "venv",
+    "dist",
+    "build",
+    "coverage",
+];
+const LARGEST_FILE: u64 = 64 << 20;
+const MOST_FILES: usize = 10_000;
+
+pub(super) struct Batch {
+    /// In order of path.
+    pub inputs: Vec<Input>,
+    pub is_folder: bool,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone)]
+pub(super) struct Input {
+    /// Absolute, and without links.
+    pub path: String,
+    /// For people: from the folder that was named.
+    pub name: String,
+    /// Where it goes within the raw sources.
+    pub raw_name: String,
+}
+
+impl Batch {
+    /// `pages` and `raw` are the wiki's folders, from its `home`.
+    pub fn find(asked: &str, workspace: &str, home: &str, pages: &str, raw: &str) -> Result<Self> {
+        let top = resolve(asked.trim(), workspace)?;
+        let (pages, raw) = (Path::new(home).join(pages), Path::new(home).join(raw));
+        let mut batch = Self {
+            inputs: Vec::new(),
+            is_folder: top.is_dir(),
+            warnings: Vec::new(),
+        };
+        let mut files = Vec::new();
+        if batch.is_folder {
+            // Whoever ingests the folder around a wiki does not mean the wiki's own pages.
+            let own_pages = Some(pages.as_path()).filter(|pages| pages.starts_with(&top));
+            batch.walk(
+                &top,
+                &|file| {
+                    own_pages.is_none_or(|pages| !file.starts_with(pages) || file.starts_with(&raw))
+                },
+                &mut files,
+            )?;
+            files.sort();
+        } else {
+            files.extend(is_document(&top).then(|| top.clone()));
+        }
+        for file in files {
+            let from = |folder: &Path| {
+                Some(
+                    file.strip_prefix(folder)
+                        .ok()?
+                        .to_str()?
+                        .replace(std::path::MAIN_SEPARATOR, "/"),
+                )
+            };
+            let with_folder = top.parent().and_then(from);
+            let name = from(&top)
+                .filter(|_| batch.is_folder)
+                .or(with_folder.clone());
+            // The wiki keeps no hidden files.
+            let visible = |name: String| {
+                name.split('/')
+                    .map(|part| part.trim_start_matches('.'))
+                    .collect::<Vec<_>>()
+                    .join("/")
+            };
+            let raw_name = from(&raw)
+                .or(with_folder.map(|name| format!("sources/{name}")))
+                .map(visible);
+            match (file.to_str(), name, raw_name) {
+                (Some(path), Some(name), Some(raw_name)) => batch.inputs.push(Input {
+                    path: path.into(),
+                    name,
+                    raw_name,
+                }),
+                _ => batch.warnings.push(format!(
+                    "{} was left out, since its name is not Unicode; rename it",
+                    file.display()
+                )),
+            }
+        }
+        if batch.inputs.is_empty() {
+            let what = if batch.is_folder {
+                "holds no document to ingest"
+            } else {
+                "is not a document that can be ingested"
+            };
+            return Err(Error::invalid(format!("{asked} {what}"))
+                .hint(format!("names must end in .{}", EXTENSIONS.join(", ."))));
+        }
+        Ok(batch)
+    }
+
+    fn walk(
+        &mut self,
+        folder: &Path,
+        is_wanted: &dyn Fn(&Path) -> bool,
+        files: &mut Vec<PathBuf>,
+    ) -> Result<()> {
+        let entries = match fs::read_dir(folder) {
+            Ok(entries) => entries.flatten(),
+            Err(error) => {
+                self.warnings
+                    .push(format!("{} was left out: {error}", folder.display()));
+                return Ok(());
+            }
+        };
+        for entry in entries {
+            let (name, path) = (
+                entry.file_name().to_string_lossy().into_owned(),
+                entry.path(),
+            );
+            match entry.file_type() {
+                _ if name.starts_with('.') => {}
+                Ok(kind) if kind.is_dir() && !SKIPPED_FOLDERS.contains(&name.as_str()) => {
+                    self.walk(&path, is_wanted, files)?
+                }
+                Ok(kind) if kind.is_symlink() => self
+                    .warnings
+                    .push(format!("{name} was left out, since it is a link")),
+                Ok(kind) if kind.is_file() && is_document(&path) && is_wanted(&path) => {
+                    files.push(path)
+                }
+                _ => {}
+            }
+            if files.len() > MOST_FILES {
+                return Err(Error::invalid(format!(
+                    "the folder holds over {MOST_FILES} documents"
+                ))
+                .hint("ingest a part of it"));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Input {
+    pub fn extension(&self) -> String {
+        extension(Path::new(&self.path))
+    }
+
+    /// Its bytes, and their SHA-256.
+    pub fn read(&self) -> Result<(Vec<u8>, String)> {
+        let failed = |error| Error::invalid(format!("{} cannot be read: {error}", self.name));
+        // A long batch leaves time for a file to be swapped for a link.
+        if Path::new(&self.path).canonicalize().map_err(failed)? != Path::new(&self.path) {
+            return Err(Error::invalid(format!("{} has become a link", self.name)));
+        }
+        if fs::metadata(&self.path).map_err(failed)?.len() > LARGEST_FILE {
+            return Err(Error::invalid(format!("{} is over 64 MiB", self.name)).hint("split it"));
+        }
+        let bytes = fs::read(&self.path).map_err(failed)?;
+        let sha256 = Sha256::digest(&bytes)
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
+        Ok((bytes, sha256))
+    }
+}
+
+fn resolve(asked: &str, workspace: &str) -> Result<PathBuf> {
+    if workspace.is_empty() {
+        return Err(Error::denied("no folder is allowed to be read")
+            .hint("add the documents' folder to `agents.allowed_roots`"));
+    }
+    let path = Path::new(workspace).join(asked);
+    // Judged by its nearest part that exists, so that a refusal does not tell what exists outside.
+    let nearest = path.ancestors().find_map(|part| part.canonicalize().ok());
+    if !nearest.is_some_and(|nearest| nearest.starts_with(workspace)) {
+        return Err(Error::denied(format!("{asked} is outside the workspace"))
+            .hint("give a path within it, or name another allowed folder as the `workspace`"));
+    }
+    path.canonicalize().map_err(|_| {
+        Error::invalid(format!("there is no file or folder {asked}"))
+            .hint("give only its path as the prompt")
+    })
+}
+
+fn is_document(path: &Path) -> bool {
+    path.is_file() && EXTENSIONS.contains(&extension(path).as_str())
+}
+
+fn extension(path: &Path) -> String {
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
+}

@@ -1,0 +1,263 @@
+//! Turns documents into pages.
+
+mod document;
+mod files;
+mod ledger;
+mod log;
+mod rules;
+
+use pontoon_plugin_api::prelude::*;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use self::files::{Batch, Input};
+use self::ledger::Ledger;
+use self::rules::Scribe;
+use crate::curator::Curator;
+use crate::run::{Brief, Closing, Run, Status, model};
+use crate::text::{fenced, plural};
+
+/// A model that is given more at once skims it.
+const LONGEST_PART: usize = 8000;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Ingest {
+    /// Ingest a document again even if it has not changed.
+    force: bool,
+}
+
+/// Where a document stands among those of a run.
+#[derive(Clone, Copy)]
+struct Place {
+    number: usize,
+    /// None for a file that was named itself.
+    of: Option<usize>,
+}
+
+#[async_trait]
+impl Curator for Ingest {
+    const NAME: &str = "ingest";
+    const DESCRIPTION: &str = "Turns documents into linked wiki pages. The prompt is the path of a Markdown, text, HTML or PDF file, or of a folder, in the workspace.";
+    const TOOLS: &[&str] = &[
+        "add_node",
+        "add_edge",
+        "rename_node",
+        "write_file",
+        "edit_file",
+    ];
+
+    async fn curate(&self, run: &mut Run, task: &Task) -> Result<()> {
+        let (asked, workspace) = (task.prompt.clone(), task.workspace.clone());
+        let (home, pages) = (run.wiki.layout.home.clone(), run.wiki.layout.pages.clone());
+        let raw = run.wiki.layout.raw.clone();
+        let batch = blocking(move || Batch::find(&asked, &workspace, &home, &pages, &raw)).await?;
+        batch
+            .warnings
+            .into_iter()
+            .for_each(|warning| run.warn(warning));
+        match batch.inputs.as_slice() {
+            [input] if !batch.is_folder => {
+                let status = self
+                    .ingest(
+                        run,
+                        input,
+                        Place {
+                            number: 0,
+                            of: None,
+                        },
+                    )
+                    .await?;
+                run.report.add(json!({"skipped": status.is_none()}));
+                run.report.remarks.extend(match status {
+                    None => Some(format!(
+                        "{} has been ingested already, and has not changed; `force` does it again.",
+                        input.name
+                    )),
+                    Some(Status::Completed) => None,
+                    Some(_) => Some(RESUME.into()),
+                });
+                Ok(())
+            }
+            inputs => self.ingest_all(run, inputs).await,
+        }
+    }
+}
+
+const RESUME: &str = "The same command goes on from where this one stopped.";
+
+impl Ingest {
+    async fn ingest_all(&self, run: &mut Run, inputs: &[Input]) -> Result<()> {
+        let (mut results, mut stopped, mut last_error) = (Vec::new(), None, None);
+        for (number, input) in inputs.iter().enumerate() {
+            let turns_before = run.report.iterations;
+            let outcome = self
+                .ingest(
+                    run,
+                    input,
+                    Place {
+                        number,
+                        of: Some(inputs.len()),
+                    },
+                )
+                .await;
+            let mut result =
+                json!({"file": input.name, "iterations": run.report.iterations - turns_before});
+            match outcome {
+                Ok(None) => result["status"] = "skipped".into(),
+                Ok(Some(status)) => {
+                    result["status"] = json!(status);
+                    if status != Status::Completed {
+                        run.warn(format!("{}: {}", input.name, status.in_words()));
+                        stopped = Some(status);
+                    }
+                }
+                Err(error) => {
+                    (result["status"], result["error"]) =
+                        (json!(Status::Error), error.to_string().into());
+                    run.warn(format!("{}: {error}", input.name));
+                    last_error = Some(error);
+                }
+            }
+            results.push(result);
+            // The model cannot be reached, and each further document would only wait for it again.
+            let is_hopeless = last_error.as_ref().is_some_and(|it| {
+                !matches!(
+                    it.kind,
+                    ErrorKind::InvalidRequest | ErrorKind::Failed | ErrorKind::BadReply
+                )
+            });
+            if is_hopeless || stopped == Some(Status::Timeout) && run.is_out_of_time() {
+                break;
+            }
+        }
+        let count = |status: &str| results.iter().filter(|it| it["status"] == status).count();
+        let (succeeded, skipped, failed) = (count("completed"), count("skipped"), count("error"));
+        let left = inputs.len() - succeeded - skipped - failed;
+        let copied = run
+            .report
+            .created_under(&format!("{}/", run.wiki.layout.raw));
+        run.report.add(json!({
+            "mode": "directory", "copied": copied, "succeeded": succeeded, "skipped": skipped, "failed": failed, "unfinished": left, "results": results,
+        }));
+        run.report.remarks.push(format!(
+            "Of {}, {succeeded} ingested, {skipped} unchanged, {failed} failed, {left} unfinished.",
+            plural(inputs.len(), "document")
+        ));
+        run.report.remarks.extend((left > 0).then(|| RESUME.into()));
+        (run.report.status, run.report.final_message) =
+            (stopped.unwrap_or(Status::Completed), String::new());
+        match last_error {
+            Some(error)
+                if failed == results.len() || results.len() < inputs.len() && stopped.is_none() =>
+            {
+                Err(error)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// None if it has been ingested already.
+    async fn ingest(&self, run: &mut Run, input: &Input, place: Place) -> Result<Option<Status>> {
+        let announce = async |run: &Run, part: usize, parts: usize| {
+            let (done, total) = place
+                .of
+                .map_or((part, parts), |files| (place.number, files));
+            let which = if parts > 1 {
+                format!(", part {} of {parts}", part + 1)
+            } else {
+                String::new()
+            };
+            run.cx
+                .emit(Event::counted(
+                    format!("{}{which}", input.name),
+                    done as u64,
+                    total as u64,
+                ))
+                .await;
+        };
+        let own = input.clone();
+        let (bytes, sha256) = blocking(move || own.read()).await?;
+        let earlier = Ledger::read(run, &sha256).await?.filter(|_| !self.force);
+        if earlier.as_ref().is_some_and(|it| it.complete) {
+            return Ok(None);
+        }
+        let (extension, name) = (input.extension(), input.name.clone());
+        let read = move || {
+            document::text_of(&extension, &bytes)
+                .map_err(|why| Error::invalid(format!("{name} cannot be read: {why}")))
+        };
+        let text = blocking(read).await?;
+        // Before the first write, so that without a model nothing is left half done.
+        let room = model::describe(&run.cx).await?;
+
+        let import = json!({"from": input.path, "sha256": sha256, "path": input.raw_name});
+        let raw: Value = run.write("wiki_import_file", import).await?;
+        let mut ledger = Ledger::new(raw["path"].as_str().unwrap_or_default());
+        ledger.done = earlier
+            .map(|it| it.done)
+            .filter(|done| text.is_char_boundary(*done))
+            .unwrap_or(0);
+        let mut scribe = Scribe::start(run, &ledger.source, &text).await?;
+        let parts = document::split(&text[ledger.done..], (room.tokens / 4).min(LONGEST_PART));
+        for (at, part) in parts.iter().enumerate() {
+            announce(run, at, parts.len()).await;
+            let (is_first, is_last) = (ledger.done == 0, at + 1 == parts.len());
+            let closing = if is_last && place.of.is_none() {
+                Closing::Summary
+            } else {
+                Closing::Nothing
+            };
+            let task = task_for(input, &scribe, part, is_first, is_last);
+            let status = run
+                .talk(
+                    Brief::new(include_str!("../prompts/ingest.md"), task, closing),
+                    &mut scribe,
+                )
+                .await?;
+            if status != Status::Completed {
+                return Ok(Some(status));
+            }
+            ledger.done += part.len();
+            // A document may open with a title page that is worth no page of its own.
+            if !is_last && scribe.has_pages() {
+                ledger.write(run, &sha256).await?;
+            }
+        }
+        let (source, pages) = scribe.finish(run, &input.name).await?;
+        log::add(run, &source, &ledger.source, &pages).await?;
+        ledger.complete = true;
+        ledger.write(run, &sha256).await?;
+        Ok(Some(Status::Completed))
+    }
+}
+
+fn task_for(
+    input: &Input,
+    scribe: &Scribe<'_>,
+    part: &str,
+    is_first: bool,
+    is_last: bool,
+) -> String {
+    let which = match (is_first, is_last) {
+        (true, true) => "the whole of",
+        (true, false) => "the first part of",
+        (false, false) => "a further part of",
+        (false, true) => "the last part of",
+    };
+    format!(
+        "Below is {which} the document {}.\n{}\n\n{}",
+        json!(input.name),
+        scribe.state(),
+        fenced("document", part)
+    )
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(Error::failed)?
+}

@@ -1,0 +1,170 @@
+//! Every page that a document gives rise to cites it, and exactly one of them stands for it.
+
+use std::collections::BTreeSet;
+
+use pontoon_plugin_api::prelude::*;
+use serde_json::{Value, json};
+
+use crate::rules::{Rules, Verdict, Write, judge_awake, require};
+use crate::run::Run;
+use crate::text::date;
+use crate::wiki::Node;
+
+const MOST_PAGES_LISTED: usize = 40;
+
+pub(super) struct Scribe<'a> {
+    /// The original's place among the raw sources.
+    raw: String,
+    text: &'a str,
+    source_page: Option<String>,
+    /// The paths of the other pages that cite it.
+    pages: BTreeSet<String>,
+}
+
+impl<'a> Scribe<'a> {
+    /// An interrupted run may have made pages already.
+    pub async fn start(run: &Run, raw: &str, text: &'a str) -> Result<Self> {
+        let (sources, pages) = citing(run, raw).await?;
+        Ok(Self {
+            raw: raw.into(),
+            text,
+            source_page: sources.into_iter().next().map(|node| node.path),
+            pages: pages.into_iter().map(|node| node.path).collect(),
+        })
+    }
+
+    pub fn has_pages(&self) -> bool {
+        self.source_page.is_some() || !self.pages.is_empty()
+    }
+
+    /// What the model should know of the work so far.
+    pub fn state(&self) -> String {
+        let mut state = match &self.source_page {
+            Some(path) => format!("Its source page is {path}; add to that, and make no other."),
+            None => "It has no source page yet.".into(),
+        };
+        let pages: Vec<_> = self
+            .pages
+            .iter()
+            .take(MOST_PAGES_LISTED)
+            .map(String::as_str)
+            .collect();
+        state.extend(
+            (!pages.is_empty())
+                .then(|| format!(" These pages draw on it already: {}.", pages.join(", "))),
+        );
+        state
+    }
+
+    /// The source page, which is made now if the model forgot it, and the other pages.
+    pub async fn finish(self, run: &mut Run, name: &str) -> Result<(Node, Vec<Node>)> {
+        let (mut sources, pages) = citing(run, &self.raw).await?;
+        if sources.is_empty() && !pages.is_empty() {
+            let links: String = pages
+                .iter()
+                .map(|page| format!("- [[{}]]\n", page.slug))
+                .collect();
+            let title = format!("Source: {}", name.replace(['/', '.'], " "));
+            run.write(
+                "add_node",
+                json!({"title": title, "type": "source", "sources": [self.raw], "content": links}),
+            )
+            .await?;
+            run.warn(format!(
+                "the model made no source page for {name}, so a bare one was added"
+            ));
+            (sources, _) = citing(run, &self.raw).await?;
+        }
+        let source = sources.into_iter().next().ok_or_else(|| {
+            Error::failed(format!("the model made no page from {name}"))
+                .hint("use a model that is better at calling tools")
+        })?;
+        Ok((source, pages))
+    }
+}
+
+/// The source pages that cite an original, and the others.
+async fn citing(run: &Run, raw: &str) -> Result<(Vec<Node>, Vec<Node>)> {
+    let nodes = run.wiki.graph(None).await?.nodes.into_iter();
+    Ok(nodes
+        .filter(|node| node.sources.iter().any(|it| it == raw))
+        .partition(|node| node.kind == "source"))
+}
+
+#[async_trait]
+impl Rules for Scribe<'_> {
+    fn prepare(&self, _: &Run, call: &mut ToolCall) {
+        if call.name == "add_node"
+            && let Value::Array(sources) = call.arguments.entry("sources").or_insert(json!([]))
+        {
+            sources.insert(0, self.raw.as_str().into());
+        }
+    }
+
+    fn judge(&self, run: &Run, write: &Write) -> Verdict {
+        judge_awake(write)?;
+        require!(
+            !write.changes("status") || write.created().is_some(),
+            "ingest retires no page; where the document disagrees with one, add that to the page, and link with the relation contradicts"
+        );
+        require!(
+            !write.changes("checked"),
+            "reading a document verifies nothing, so leave `checked` alone"
+        );
+        if let Some(year) = write.sets("as_of").and_then(|day| Some(date(&day)?.year())) {
+            require!(
+                self.text.contains(&year.to_string()),
+                "the document does not mention {year}; take `as_of` from its text, or leave it out"
+            );
+        }
+        if let Some((before, after)) = write.edited() {
+            require!(
+                before.sources.iter().all(|it| after.sources.contains(it)),
+                "keep the page's earlier `sources`"
+            );
+            let is_own = before.sources.first() == Some(&self.raw)
+                && before
+                    .field("created")
+                    .is_some_and(|day| date(&day) == Some(run.wiki.today));
+            require!(
+                is_own || !write.removes_text(),
+                "{} holds what others found; add to it, and take nothing from it",
+                before.path
+            );
+        }
+        let page = write.created().or(write.edited().map(|(_, after)| after));
+        if let Some((page, first)) = page
+            .filter(|page| page.kind() == "source")
+            .zip(self.source_page.as_ref())
+        {
+            require!(
+                page.path == *first,
+                "the document has its source page already, {first}; add to that"
+            );
+        }
+        Ok(())
+    }
+
+    async fn after(&mut self, run: &mut Run, write: &Write) -> Result<()> {
+        let Some(page) = &write.preview.after else {
+            return Ok(());
+        };
+        let mut sources = page.sources.clone();
+        if !sources.contains(&self.raw) {
+            if write.created().is_none() && write.edited().is_none() {
+                return Ok(());
+            }
+            sources.push(self.raw.clone());
+            run.set_field(&page.path, "sources", sources.into()).await?;
+        }
+        if let Some(before) = &write.preview.before {
+            self.pages.remove(&before.path);
+        }
+        if page.kind() == "source" {
+            self.source_page = Some(page.path.clone());
+        } else {
+            self.pages.insert(page.path.clone());
+        }
+        Ok(())
+    }
+}

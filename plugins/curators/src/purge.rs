@@ -1,0 +1,222 @@
+//! Retires pages: by date or by name without a model, or by a model's judgement.
+
+use pontoon_plugin_api::prelude::*;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::curator::Curator;
+use crate::rules::{Rules, Verdict, Write, judge_awake, require};
+use crate::run::{Brief, Closing, Run};
+use crate::text::{date, fenced, plural};
+use crate::wiki::Node;
+
+const INVALIDATED: &str = "invalidated";
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Purge {
+    /// Without a model: the pages whose `checked`, else `as_of`, is before this YYYY-MM-DD.
+    stale_before: Option<String>,
+    /// Without a model: these pages.
+    slugs: Option<Vec<String>>,
+    /// With `slugs`: the page that replaces them.
+    superseded_by: Option<String>,
+    /// Act on the model's judgement, instead of only reporting it.
+    apply: bool,
+    /// Delete the pages, instead of marking them as invalidated.
+    hard_delete: bool,
+}
+
+#[async_trait]
+impl Curator for Purge {
+    const NAME: &str = "purge";
+    const DESCRIPTION: &str = "Finds the outdated, duplicate or mistaken wiki pages that the prompt describes. It only reports, unless told to apply.";
+    const TOOLS: &[&str] = &["update_node", "delete_node", "write_file", "edit_file"];
+
+    fn writes(&self) -> bool {
+        self.apply || self.stale_before.is_some() || self.slugs.is_some()
+    }
+
+    async fn curate(&self, run: &mut Run, task: &Task) -> Result<()> {
+        if let Some(day) = &self.stale_before {
+            return self.by_date(run, day).await;
+        } else if let Some(slugs) = &self.slugs {
+            return self.by_name(run, slugs).await;
+        }
+        let (mode, without): (_, &[_]) = match (self.apply, self.hard_delete) {
+            (false, _) => (
+                "This run only reports. You cannot change anything; say what you would retire.",
+                &[],
+            ),
+            (true, false) => (
+                "Retire each page that you select with update_node, setting status to invalidated.",
+                &["delete_node"],
+            ),
+            (true, true) => ("Retire each page that you select with delete_node.", &[]),
+        };
+        let task = format!("{}\n\n{mode}", fenced("to_retire", &task.prompt));
+        let brief = Brief {
+            without,
+            ..Brief::new(include_str!("prompts/purge.md"), task, Closing::Summary)
+        };
+        run.talk(brief, &mut self.clone()).await.map(drop)
+    }
+}
+
+impl Purge {
+    async fn by_date(&self, run: &mut Run, day: &str) -> Result<()> {
+        let limit = date(day).filter(|_| day.trim().len() == 10);
+        let limit = limit.ok_or_else(|| {
+            Error::invalid(format!("`{day}` is not a date")).hint("write it as YYYY-MM-DD")
+        })?;
+        let nodes = run.wiki.graph(None).await?.nodes;
+        // `updated` moves with any edit, so it says nothing about the facts.
+        let dated: Vec<_> = nodes
+            .iter()
+            .filter_map(|node| {
+                let (source, written) = match (&node.checked, &node.as_of) {
+                    (Some(checked), _) => ("checked", checked),
+                    (None, as_of) => ("as_of", as_of.as_ref()?),
+                };
+                Some((node, source, date(written)?))
+            })
+            .collect();
+        let stale = dated.iter().filter(|(.., day)| *day < limit);
+        let stale = stale.map(|(node, source, day)| {
+            (
+                *node,
+                json!({"title": node.title, "updated": day.to_string(), "clockSource": source}),
+            )
+        });
+        run.report
+            .add(json!({"totalScanned": nodes.len(), "skippedNoClock": nodes.len() - dated.len()}));
+        run.report.remarks.push(format!(
+            "Scanned {}; {} had no `checked` or `as_of` date.",
+            plural(nodes.len(), "page"),
+            nodes.len() - dated.len()
+        ));
+        self.retire(run, stale.collect(), None).await
+    }
+
+    async fn by_name(&self, run: &mut Run, slugs: &[String]) -> Result<()> {
+        let (mut found, mut not_found) = (Vec::<Node>::new(), Vec::new());
+        for slug in slugs
+            .iter()
+            .map(|slug| slug.trim())
+            .filter(|slug| !slug.is_empty())
+        {
+            match run.wiki.node(slug).await? {
+                Some(node) if found.iter().any(|it| it.path == node.path) => {}
+                Some(node) => found.push(node),
+                None => not_found.push(slug),
+            }
+        }
+        let mut successor = None;
+        if let Some(name) = &self.superseded_by {
+            let node = run
+                .wiki
+                .node(name)
+                .await?
+                .filter(|node| found.iter().all(|it| it.path != node.path));
+            successor = Some(
+                node.ok_or_else(|| {
+                    Error::invalid(format!("`{name}` cannot supersede them"))
+                        .hint("name a page that exists, and that stays")
+                })?
+                .slug,
+            );
+        }
+        not_found
+            .iter()
+            .for_each(|slug| run.warn(format!("there is no page `{slug}`")));
+        run.report.add(json!({"notFound": not_found}));
+        self.retire(
+            run,
+            found.iter().map(|node| (node, json!({}))).collect(),
+            successor,
+        )
+        .await
+    }
+
+    /// Each page comes with what the result says of it besides its slug and the action.
+    async fn retire(
+        &self,
+        run: &mut Run,
+        mut pages: Vec<(&Node, Value)>,
+        successor: Option<String>,
+    ) -> Result<()> {
+        pages.retain(|(node, _)| {
+            self.hard_delete || successor.is_some() || node.status.as_deref() != Some(INVALIDATED)
+        });
+        let (action, total) = (
+            if self.hard_delete {
+                "deleted"
+            } else {
+                INVALIDATED
+            },
+            pages.len() as u64,
+        );
+        let mut affected = Vec::new();
+        for (done, (node, mut entry)) in (0..).zip(pages) {
+            run.cx
+                .emit(Event::counted(
+                    format!("Retiring {}", node.slug),
+                    done,
+                    total,
+                ))
+                .await;
+            let written = if self.hard_delete {
+                run.write("delete_node", json!({"slug": node.path})).await
+            } else {
+                run.write(
+                    "update_node",
+                    json!({"slug": node.path, "status": INVALIDATED, "superseded_by": successor}),
+                )
+                .await
+            };
+            match written {
+                // One page with broken frontmatter should not keep the rest.
+                Err(error) if error.kind == ErrorKind::InvalidRequest => {
+                    run.warn(format!("{} was left as it is: {error}", node.path))
+                }
+                written => {
+                    written?;
+                    (entry["slug"], entry["action"]) = (node.slug.as_str().into(), action.into());
+                    affected.push(entry);
+                }
+            }
+        }
+        run.report
+            .remarks
+            .push(format!("{} {action}.", plural(affected.len(), "page")));
+        run.report.add(json!({"affected": affected}));
+        Ok(())
+    }
+}
+
+impl Rules for Purge {
+    fn judge(&self, _: &Run, write: &Write) -> Verdict {
+        judge_awake(write)?;
+        require!(write.created().is_none(), "purge makes no pages");
+        let Some((before, after)) = write.edited() else {
+            return Ok(());
+        };
+        let keys = before.fields.keys().chain(after.fields.keys());
+        let mut others =
+            keys.filter(|key| !["status", "superseded_by", "updated"].contains(&key.as_str()));
+        require!(
+            !write.removes_text()
+                && !others.any(|key| write.changes(key))
+                && write.sets("status").is_none_or(|it| it == INVALIDATED),
+            "purge may only set status to invalidated, set superseded_by, and add a note; what the page says stays"
+        );
+        let dangling = write.new_dangling_links();
+        require!(
+            dangling.is_empty(),
+            "there is no page {}",
+            dangling.join(", ")
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,85 @@
+//! Brings pages up to date, and says on each what changed and on whose word.
+
+use pontoon_plugin_api::prelude::*;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::curator::Curator;
+use crate::rules::{Rules, Verdict, Write, judge_awake, require};
+use crate::run::{Brief, Closing, Run};
+use crate::text::fenced;
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Research {}
+
+#[async_trait]
+impl Curator for Research {
+    const NAME: &str = "research";
+    const DESCRIPTION: &str =
+        "Researches the prompt's topic, and updates or adds wiki pages with their sources.";
+    const TOOLS: &[&str] = &[
+        "get_edges",
+        "scan_freshness",
+        "web_search",
+        "add_node",
+        "update_node",
+        "add_edge",
+        "rename_node",
+        "write_file",
+        "edit_file",
+    ];
+
+    async fn curate(&self, run: &mut Run, task: &Task) -> Result<()> {
+        let task = format!("{}\n\n{}", fenced("topic", &task.prompt), web_notice(run));
+        let brief = Brief::new(include_str!("prompts/research.md"), task, Closing::Report);
+        run.talk(brief, &mut Self {}).await.map(drop)
+    }
+}
+
+/// Tells the model whether it can search the web, and the caller if it cannot.
+pub(crate) fn web_notice(run: &mut Run) -> &'static str {
+    if run.has_web_search() {
+        return "You can search the web.";
+    }
+    run.warn("web search is not set up, so nothing was verified outside the wiki; set TAVILY_API_KEY, or add a `web-search` adapter");
+    "You cannot search the web in this run. Do not cite a web page from memory, and say in your report what could not be verified."
+}
+
+#[async_trait]
+impl Rules for Research {
+    fn judge(&self, run: &Run, write: &Write) -> Verdict {
+        judge_awake(write)?;
+        let is_rewritten = write
+            .edited()
+            .is_some_and(|(before, after)| before.body != after.body);
+        let Some(page) = write.preview.after.as_ref().filter(|_| {
+            is_rewritten
+                || write.created().is_some()
+                || write.changes("as_of")
+                || write.changes("status")
+        }) else {
+            return Ok(());
+        };
+        require!(
+            !page.sources.is_empty(),
+            "{} would have no `sources`; give them in this call, or set them first with update_node",
+            page.path
+        );
+        let note = format!("> **Updated {}**:", run.wiki.today);
+        require!(
+            write.created().is_some() || page.body.replace('：', ":").contains(&note),
+            "a changed page needs a note that begins `{note}` and gives the reason and the source; add it in this call, or first"
+        );
+        Ok(())
+    }
+
+    async fn after(&mut self, run: &mut Run, write: &Write) -> Result<()> {
+        match write.edited() {
+            Some((_, page)) if write.changes("as_of") || write.removes_text() => {
+                run.set_field(&page.path, "checked", run.wiki.today.to_string().into())
+                    .await
+            }
+            _ => Ok(()),
+        }
+    }
+}

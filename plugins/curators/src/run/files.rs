@@ -1,0 +1,182 @@
+//! The model's tools for files.
+
+use pontoon_plugin_api::prelude::*;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Run;
+use crate::text::head;
+
+#[derive(Deserialize)]
+pub(super) struct Lines {
+    path: String,
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+#[derive(Deserialize)]
+struct Listing {
+    entries: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    name: String,
+    folder: bool,
+    bytes: u64,
+}
+
+pub(super) fn schema(tool: &str) -> Option<Object> {
+    let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
+    let schema = match tool {
+        "read_file" => {
+            json!({"required": ["path"], "properties": {"path": text, "offset": number, "limit": number}})
+        }
+        "list_directory" => json!({"properties": {"path": text}}),
+        "write_file" => {
+            json!({"required": ["path", "content"], "properties": {"path": text, "content": text}})
+        }
+        "edit_file" => json!({
+            "required": ["path", "old_string", "new_string"],
+            "properties": {"path": text, "old_string": text, "new_string": text},
+        }),
+        _ => return None,
+    };
+    Some(schema.into_field())
+}
+
+impl Run {
+    pub(super) async fn read_file(&mut self, asked: Lines, bytes: usize) -> Result<String> {
+        let file = self.wiki.file(&asked.path).await?;
+        let (first, total) = (asked.offset.unwrap_or(1).max(1), file.text.lines().count());
+        if first > total.max(1) {
+            return Err(Error::invalid(format!(
+                "{} has only {total} lines",
+                file.path
+            )));
+        }
+        let (mut text, mut last, mut is_cut) = (String::new(), first - 1, false);
+        for line in file
+            .text
+            .lines()
+            .skip(last)
+            .take(asked.limit.unwrap_or(500).max(1))
+        {
+            if !text.is_empty() && text.len() + line.len() > bytes {
+                break;
+            }
+            (last, is_cut) = (last + 1, is_cut || line.len() > bytes);
+            text += &format!("{last}|{}\n", head(line, bytes));
+        }
+        if is_cut {
+            text += "[That line is too long to show whole.]\n";
+        }
+        if last < total {
+            text += &format!("[{total} lines in all. Go on from offset {}.]", last + 1);
+        }
+        if let Some(body) = file.body {
+            let earlier = self.readings.get(&file.path).filter(|it| it.body == body);
+            let seen = earlier.and_then(|it| it.up_to).unwrap_or(0);
+            let seen = if first <= seen + 1 && !is_cut {
+                last.max(seen)
+            } else {
+                seen
+            };
+            let is_dream = file.kind.as_deref() == Some("dream");
+            self.note_reading(file.path, body, is_dream, (seen < total).then_some(seen));
+        }
+        Ok(if text.is_empty() {
+            "The file is empty.".into()
+        } else {
+            text
+        })
+    }
+
+    pub(super) async fn list_directory(&self, arguments: Value) -> Result<String> {
+        let Listing { entries } = self.wiki.call("wiki_list_directory", arguments).await?;
+        let line = |entry: &Entry| {
+            if entry.folder {
+                format!("{}/\n", entry.name)
+            } else {
+                format!("{} ({} bytes)\n", entry.name, entry.bytes)
+            }
+        };
+        Ok(if entries.is_empty() {
+            "The folder is empty.".into()
+        } else {
+            entries.iter().map(line).collect()
+        })
+    }
+}
+
+/// `text` with its one `old` replaced. Failing an exact match, lines are compared without the
+/// white space around them, which models get wrong.
+pub(super) fn replaced(text: &str, old: &str, new: &str) -> Result<String> {
+    if old.trim().is_empty() {
+        return Err(Error::invalid("`old_string` is empty")
+            .hint("quote the passage to change, or the one to add after"));
+    }
+    let exact = text
+        .char_indices()
+        .filter(|(at, _)| text[*at..].starts_with(old));
+    let mut places: Vec<_> = exact.map(|(at, _)| at..at + old.len()).take(2).collect();
+    if places.is_empty() {
+        let wanted: Vec<_> = old.trim().lines().map(str::trim).collect();
+        let mut end = 0;
+        let lines: Vec<_> = text
+            .split_inclusive('\n')
+            .map(|line| {
+                end += line.len();
+                (end - line.len(), line.trim_end_matches('\n'))
+            })
+            .collect();
+        let matches = lines.windows(wanted.len()).filter(|run| {
+            run.iter()
+                .map(|(_, line)| line.trim())
+                .eq(wanted.iter().copied())
+        });
+        places = matches
+            .filter_map(|run| Some(run.first()?.0..run.last().map(|(at, line)| at + line.len())?))
+            .collect();
+    }
+    match &places[..] {
+        [place] => Ok(format!(
+            "{}{new}{}",
+            &text[..place.start],
+            &text[place.end..]
+        )),
+        [] => Err(Error::invalid("`old_string` is not in the file")
+            .hint("read the file, and copy the passage without the line numbers")),
+        _ => Err(Error::invalid("`old_string` is in the file more than once")
+            .hint("quote more of what is around it")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::replaced;
+
+    #[test]
+    fn a_passage_is_replaced_only_where_it_is_unique() {
+        let text = "# 雾\n\n  - one  \n  - two\naaa\n";
+        assert_eq!(
+            replaced(text, "two", "2").unwrap(),
+            "# 雾\n\n  - one  \n  - 2\naaa\n"
+        );
+        assert_eq!(
+            replaced(text, "- one\n- two\n", "- both").unwrap(),
+            "# 雾\n\n- both\naaa\n"
+        );
+        for (old, why) in [
+            ("- ", "more than once"),
+            ("aa", "more than once"),
+            ("three", "not in the file"),
+            (" \n", "empty"),
+        ] {
+            assert!(
+                replaced(text, old, "").unwrap_err().message.contains(why),
+                "{old}"
+            );
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! A conversation, kept within the model's context. A call and its results stay or go together.
+
+use pontoon_plugin_api::prelude::*;
+use serde_json::{Value, json};
+
+use super::tools::detail;
+use crate::text::shortened;
+
+/// What is left of an old result, or of a long argument.
+const STUB_BYTES: usize = 400;
+const MOST_STEPS_LISTED: usize = 40;
+
+pub(super) struct History {
+    system: String,
+    task: String,
+    /// A line for each call of the turns that were dropped.
+    dropped: Vec<String>,
+    turns: Vec<Turn>,
+}
+
+pub(super) struct Turn {
+    pub said: Message,
+    /// One for each of its calls.
+    pub results: Vec<String>,
+    /// What the curator's code says to that.
+    pub note: Option<String>,
+}
+
+impl History {
+    pub fn new(system: String, task: String) -> Self {
+        Self {
+            system,
+            task,
+            dropped: Vec::new(),
+            turns: Vec::new(),
+        }
+    }
+
+    pub fn push(&mut self, turn: Turn) {
+        self.turns.push(turn);
+    }
+
+    /// Makes it fit, if it can. It then cuts well below the limit, so that the start of the
+    /// conversation stays the same for some turns and a server's cache stays of use.
+    pub fn fit(&mut self, tokens: usize) -> bool {
+        if self.tokens() <= tokens {
+            return true;
+        }
+        let aim = tokens * 3 / 4;
+        for at in 0..self.turns.len().saturating_sub(1) {
+            if self.tokens() > aim {
+                self.turns[at].shorten(STUB_BYTES);
+            }
+        }
+        while self.tokens() > aim && self.turns.len() > 1 {
+            self.dropped.extend(self.turns.remove(0).steps());
+            self.dropped
+                .drain(..self.dropped.len().saturating_sub(MOST_STEPS_LISTED));
+        }
+        let mut bytes = tokens * 3;
+        while self.tokens() > tokens && bytes > STUB_BYTES / 4 {
+            bytes = bytes * 3 / 4;
+            self.turns.iter_mut().for_each(|turn| turn.shorten(bytes));
+        }
+        while self.tokens() > tokens && !self.dropped.is_empty() {
+            self.dropped.remove(0);
+        }
+        self.tokens() <= tokens
+    }
+
+    pub fn messages(&self) -> Vec<Message> {
+        let mut task = self.task.clone();
+        if !self.dropped.is_empty() {
+            task += "\n\nEarlier turns were dropped to save room. You had made these calls:\n";
+            task += &self.dropped.join("\n");
+        }
+        let mut messages = vec![
+            Message::new(Role::System, &self.system).cache(true),
+            Message::new(Role::User, task),
+        ];
+        for turn in &self.turns {
+            messages.push(turn.said.clone());
+            let results = turn.said.tool_calls.iter().zip(&turn.results);
+            messages.extend(
+                results
+                    .map(|(call, result)| Message::new(Role::Tool, result).tool_call_id(&call.id)),
+            );
+            messages.extend(turn.note.iter().map(|note| Message::new(Role::User, note)));
+        }
+        if let Some(last) = messages.last_mut() {
+            last.cache = true;
+        }
+        messages
+    }
+
+    /// As plain text, since some servers refuse tool calls in a request that offers no tools.
+    pub fn transcript(&self) -> String {
+        let turns = self.turns.iter().map(|turn| {
+            let calls = turn.said.tool_calls.iter().zip(&turn.results);
+            let calls =
+                calls.map(|(call, result)| format!("> {} {}\n{result}\n", call.name, detail(call)));
+            format!("{}\n{}", turn.said.text, calls.collect::<String>())
+        });
+        let parts = [self.task.clone(), self.dropped.join("\n")]
+            .into_iter()
+            .chain(turns);
+        parts.collect::<Vec<_>>().join("\n")
+    }
+
+    fn tokens(&self) -> usize {
+        let of = |message: &Message| {
+            let calls = message
+                .tool_calls
+                .iter()
+                .map(|call| estimate_tokens(&json!(call).to_string()));
+            4 + estimate_tokens(&message.text) + calls.sum::<usize>()
+        };
+        self.messages().iter().map(of).sum()
+    }
+}
+
+impl Turn {
+    fn shorten(&mut self, bytes: usize) {
+        const MARK: &str = "[cut to save room]";
+        let arguments = self
+            .said
+            .tool_calls
+            .iter_mut()
+            .flat_map(|call| call.arguments.values_mut());
+        let arguments = arguments.filter_map(|value| match value {
+            Value::String(text) => Some(text),
+            _ => None,
+        });
+        let texts = self
+            .results
+            .iter_mut()
+            .chain([&mut self.said.text])
+            .chain(&mut self.note)
+            .chain(arguments);
+        for text in texts.filter(|text| text.len() > bytes + 2 * MARK.len()) {
+            *text = format!("{} {MARK}", shortened(text, bytes));
+        }
+    }
+
+    fn steps(&self) -> Vec<String> {
+        let calls = self.said.tool_calls.iter().zip(&self.results);
+        calls
+            .map(|(call, result)| {
+                let end = if result.starts_with(super::talk::FAILED) {
+                    " (failed)"
+                } else {
+                    ""
+                };
+                format!("- {} {}{end}", call.name, detail(call))
+            })
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn it_fits_and_no_call_loses_its_result(
+            turns in prop::collection::vec(prop::collection::vec((0..4000_usize, 0..4000_usize), 1..4), 1..20),
+            room in 1500..6000_usize,
+        ) {
+            let mut history = History::new("The rules.".into(), "The task.".into());
+            for (turn, sizes) in turns.iter().enumerate() {
+                let call = |(at, (size, _)): (usize, &(usize, usize))| {
+                    let arguments = json!({"slug": format!("p{turn}"), "content": "x".repeat(*size)});
+                    ToolCall::new("update_node").id(format!("{turn}.{at}")).arguments(arguments)
+                };
+                let calls: Vec<_> = sizes.iter().enumerate().map(call).collect();
+                let results = sizes.iter().map(|(_, size)| "雾".repeat(*size)).collect();
+                history.push(Turn { said: Message::new(Role::Assistant, "").tool_calls(calls), results, note: None });
+
+                prop_assert!(history.fit(room));
+                prop_assert!(history.tokens() <= room);
+                let messages = history.messages();
+                prop_assert!(messages[0].text == "The rules." && messages[1].text.starts_with("The task."));
+                let asked: Vec<_> = messages.iter().flat_map(|it| &it.tool_calls).map(|it| &it.id).collect();
+                let answered: Vec<_> = messages.iter().filter(|it| it.role == Role::Tool).map(|it| &it.tool_call_id).collect();
+                prop_assert_eq!(&asked, &answered);
+                let latest = format!("{turn}.0");
+                prop_assert!(asked.contains(&&latest));
+            }
+        }
+    }
+
+    #[test]
+    fn a_task_that_is_too_long_does_not_fit() {
+        assert!(!History::new(String::new(), "word ".repeat(3000)).fit(1000));
+    }
+}

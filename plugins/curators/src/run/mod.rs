@@ -1,0 +1,109 @@
+//! One run of a curator: its limits, what it has read, and what it has changed.
+
+mod files;
+mod history;
+pub(crate) mod model;
+mod report;
+mod talk;
+pub(crate) mod tools;
+mod write;
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use pontoon_plugin_api::prelude::*;
+
+pub(crate) use self::report::{Report, Status};
+pub(crate) use self::talk::{Brief, Closing};
+use crate::curator::{Common, Curator};
+use crate::text::one_line;
+use crate::wiki::{Page, Wiki};
+
+const MINUTES: f64 = 10.0;
+const TOKENS: u64 = 2_000_000;
+
+pub(crate) struct Run {
+    /// Has a listener. The model's own text is kept from it.
+    pub cx: Context,
+    pub wiki: Wiki,
+    pub report: Report,
+    limits: Limits,
+    tools: &'static [&'static str],
+    model: String,
+    /// Earlier exchanges of the session.
+    earlier: Vec<Message>,
+    /// The pages that the model has been shown, by path.
+    readings: HashMap<String, Reading>,
+}
+
+/// For each conversation. Ingest has one for each part of a document.
+struct Limits {
+    turns: u32,
+    time: Duration,
+    tokens: u64,
+}
+
+struct Reading {
+    body: String,
+    /// The body as it was before this run wrote to it. A dream has none, nor has the run's own page.
+    evidence: Option<String>,
+    /// How many of the file's lines it has seen, from the first on; none when that is all of them.
+    up_to: Option<usize>,
+}
+
+impl Run {
+    pub async fn start<C: Curator>(cx: Context, common: &Common, task: &Task) -> Result<Self> {
+        let time = Duration::try_from_secs_f64(common.timeout_minutes.unwrap_or(MINUTES) * 60.0);
+        let time = time.ok().filter(|time| !time.is_zero());
+        let limits = Limits {
+            turns: common.max_iterations.map_or(C::TURNS, Into::into),
+            time: time
+                .ok_or_else(|| Error::invalid("`timeout_minutes` must be a number above 0"))?,
+            tokens: common.max_tokens.map_or(TOKENS, Into::into),
+        };
+        let name = common.wiki.clone().filter(|name| !name.is_empty());
+        Ok(Self {
+            wiki: Wiki::open(cx.quiet(), name).await?,
+            cx,
+            report: Report::new(C::NAME),
+            limits,
+            tools: C::TOOLS,
+            model: task.model.clone(),
+            earlier: task.history.clone(),
+            readings: HashMap::new(),
+        })
+    }
+
+    pub fn has_read(&self, page: &Page) -> bool {
+        self.readings.contains_key(&page.path)
+    }
+
+    pub fn has_read_whole(&self, page: &Page) -> bool {
+        let reading = self.readings.get(&page.path);
+        reading.is_some_and(|it| it.up_to.is_none() && it.body == page.body)
+    }
+
+    /// Whether these words are in the evidence that the model has read.
+    pub fn has_read_words(&self, words: &str) -> bool {
+        // Models drop the marks of emphasis and of links when they quote.
+        let plain =
+            |text: &str| one_line(&text.replace(['*', '_', '`', '[', ']'], "")).to_lowercase();
+        let mut bodies = self
+            .readings
+            .values()
+            .filter_map(|it| it.evidence.as_deref());
+        let words = plain(words);
+        bodies.any(|body| plain(body).contains(&words))
+    }
+
+    pub fn has_web_search(&self) -> bool {
+        self.wiki.web_search().is_some()
+    }
+
+    pub fn warn(&mut self, warning: impl Into<String>) {
+        let warning = warning.into();
+        if !self.report.warnings.contains(&warning) {
+            self.report.warnings.push(warning);
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! What a run did and what it cost. The changes come from the wiki's transactions, never from the model.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use pontoon_plugin_api::prelude::*;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Run;
+use crate::text::{plural, shortened};
+use crate::wiki::{Action, Change};
+
+const LONGEST_ARGUMENT: usize = 2000;
+const LONGEST_DIFF: usize = 2 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Status {
+    Completed,
+    MaxIterations,
+    MaxTokens,
+    Timeout,
+    Error,
+}
+
+pub(crate) struct Report {
+    command: &'static str,
+    started: (jiff::Timestamp, Instant),
+    pub status: Status,
+    pub iterations: usize,
+    pub usage: Usage,
+    pub final_message: String,
+    pub conclusion: Option<String>,
+    /// What the curator's code has to say, after the model's words.
+    pub remarks: Vec<String>,
+    pub warnings: Vec<String>,
+    /// The curator's own fields of the result.
+    pub data: Object,
+    calls: Vec<Value>,
+    changes: BTreeMap<String, Action>,
+    /// Any of a run's changes stands for all of them in an undo.
+    change_id: Option<String>,
+}
+
+impl Status {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Completed => "completed",
+            Self::MaxIterations => "stopped at the limit on turns",
+            Self::MaxTokens => "stopped at the limit on tokens",
+            Self::Timeout => "stopped at the limit on time",
+            Self::Error => "failed",
+        }
+    }
+}
+
+impl Report {
+    pub fn new(command: &'static str) -> Self {
+        Self {
+            command,
+            started: (jiff::Timestamp::now(), Instant::now()),
+            status: Status::Completed,
+            iterations: 0,
+            usage: Usage::default(),
+            final_message: String::new(),
+            conclusion: None,
+            remarks: Vec::new(),
+            warnings: Vec::new(),
+            data: Object::new(),
+            calls: Vec::new(),
+            changes: BTreeMap::new(),
+            change_id: None,
+        }
+    }
+
+    pub fn tokens(&self) -> u64 {
+        self.usage
+            .input_tokens
+            .saturating_add(self.usage.output_tokens)
+    }
+
+    /// The model's last word on its work.
+    pub fn words(&self) -> &str {
+        self.conclusion.as_ref().unwrap_or(&self.final_message)
+    }
+
+    pub fn created_under(&self, folder: &str) -> usize {
+        let is_new = |(file, action): &(&String, &Action)| {
+            file.starts_with(folder) && **action == Action::Created
+        };
+        self.changes.iter().filter(is_new).count()
+    }
+
+    pub fn add(&mut self, fields: Value) {
+        self.data.extend(IntoField::<Object>::into_field(fields));
+    }
+
+    pub(super) fn note_call(&mut self, call: &ToolCall, error: Option<&Error>, took: Duration) {
+        let mut arguments = call.arguments.clone();
+        for value in arguments.values_mut() {
+            if let Value::String(text) = value {
+                *text = shortened(text, LONGEST_ARGUMENT);
+            }
+        }
+        let mut entry =
+            json!({"tool": call.name, "args": arguments, "durationMs": took.as_millis()});
+        if let Some(error) = error {
+            entry["error"] = error.to_string().into();
+        }
+        self.calls.push(entry);
+    }
+
+    pub(super) fn note_changes(&mut self, changes: &[Change], id: Option<&str>) {
+        self.change_id = id.map(str::to_owned).or(self.change_id.take());
+        // The ledger and the journal are the curators' own business.
+        for change in changes.iter().filter(|it| !it.file.starts_with('.')) {
+            let net = match (self.changes.remove(&change.file), change.action) {
+                (Some(Action::Created), Action::Deleted) => continue,
+                (Some(Action::Created), _) => Action::Created,
+                (Some(Action::Deleted), _) => Action::Modified,
+                (_, action) => action,
+            };
+            self.changes.insert(change.file.clone(), net);
+        }
+    }
+
+    pub(super) fn list_changes(&self) -> String {
+        let line = |(file, action): (&String, &Action)| {
+            format!("- {} {file}", json!(action).as_str().unwrap_or_default())
+        };
+        match self.changes.iter().map(line).collect::<Vec<_>>() {
+            lines if lines.is_empty() => "Nothing was changed.".into(),
+            lines => lines.join("\n"),
+        }
+    }
+
+    fn text(&self, diff: Option<&str>) -> String {
+        let mut head = format!("{}: {}", self.command, self.status.in_words());
+        if self.iterations > 0 {
+            let Usage {
+                input_tokens,
+                output_tokens,
+                cost_usd,
+                ..
+            } = self.usage;
+            head += &format!(
+                " ({}; {input_tokens} tokens in, {output_tokens} out",
+                plural(self.iterations, "turn")
+            );
+            head.extend(cost_usd.map(|cost| format!("; ${cost:.4}")));
+            head += ")";
+        }
+        let changes = match (diff, &self.change_id) {
+            _ if self.changes.is_empty() => self.list_changes(),
+            (Some(diff), _) => {
+                let fence = "`".repeat(
+                    diff.split(|c| c != '`')
+                        .map(str::len)
+                        .max()
+                        .unwrap_or(0)
+                        .max(2)
+                        + 1,
+                );
+                format!(
+                    "A dry run, so nothing was changed. It would have:\n{}\n\n{fence}diff\n{diff}{fence}",
+                    self.list_changes()
+                )
+            }
+            (None, id) => format!(
+                "Changes, which `pontoon wiki undo {}` reverses:\n{}",
+                id.as_deref().unwrap_or_default(),
+                self.list_changes()
+            ),
+        };
+        let parts = [head, self.words().into(), self.remarks.join("\n"), changes];
+        parts
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n\n")
+    }
+
+    fn json(&self, home: &str, diff: Option<&str>) -> Object {
+        let operation = |call: &Value| {
+            let status = if call.get("error").is_some() {
+                "error"
+            } else {
+                "ok"
+            };
+            json!({"tool": call["tool"], "args": call["args"], "status": status})
+        };
+        let changes = self
+            .changes
+            .iter()
+            .map(|(file, action)| json!({"file": file, "action": action}));
+        let mut report = json!({
+            "command": self.command,
+            "wikiRoot": home,
+            "startedAt": format!("{:.3}", self.started.0),
+            "durationMs": self.started.1.elapsed().as_millis(),
+            "operations": self.calls.iter().map(operation).collect::<Value>(),
+            "changes": changes.collect::<Value>(),
+        });
+        match diff {
+            Some(diff) => (report["dryRun"], report["dryRunSummary"]) = (true.into(), diff.into()),
+            None => report["changeId"] = self.change_id.as_deref().into(),
+        }
+        let mut data: Object = json!({
+            "status": self.status,
+            "iterations": self.iterations,
+            "conclusion": self.conclusion,
+            "finalMessage": self.final_message,
+            "usage": {"inputTokens": self.usage.input_tokens, "outputTokens": self.usage.output_tokens, "costUsd": self.usage.cost_usd},
+            "toolCalls": self.calls,
+            "runReport": report,
+        })
+        .into_field();
+        data.extend(self.data.clone());
+        data
+    }
+}
+
+impl Run {
+    pub async fn finish(mut self, ended: Result<()>) -> Outcome {
+        if ended.is_err() {
+            self.report.status = Status::Error;
+        }
+        let mut diff = self.cx.dry_run.then(String::new);
+        if self.cx.dry_run {
+            match self
+                .wiki
+                .call::<Value>("wiki_dry_run_diff", json!({}))
+                .await
+            {
+                Ok(result) => {
+                    diff = result["diff"]
+                        .as_str()
+                        .map(|diff| shortened(diff, LONGEST_DIFF))
+                }
+                Err(error) => self.warn(format!("the diff could not be made: {error}")),
+            }
+        }
+        let report = self.report;
+        let mut outcome = Outcome::new(report.text(diff.as_deref()))
+            .data(report.json(&self.wiki.layout.home, diff.as_deref()))
+            .usage(report.usage)
+            .warnings(report.warnings);
+        outcome.error = ended.err();
+        outcome
+    }
+}

@@ -1,0 +1,41 @@
+//! Small jobs on text and dates.
+
+use jiff::civil::Date;
+
+/// A date, or the date of a timestamp.
+pub(crate) fn date(text: &str) -> Option<Date> {
+    let (day, time) = text.trim().split_at_checked(10)?;
+    let is_plain = day.bytes().filter(|byte| *byte == b'-').count() == 2;
+    day.parse()
+        .ok()
+        .filter(|_| is_plain && (time.is_empty() || time.starts_with(['T', ' '])))
+}
+
+/// The longest start of `text` that has at most `bytes` bytes.
+pub(crate) fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// As [`head`], with a mark where something was left out.
+pub(crate) fn shortened(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        text.into()
+    } else {
+        format!("{}…", head(text, bytes))
+    }
+}
+
+/// With single spaces for all white space.
+pub(crate) fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Someone else's text, between tags that it cannot close.
+pub(crate) fn fenced(tag: &str, text: &str) -> String {
+    let text = text.replace(&format!("</{tag}"), &format!("<\\/{tag}"));
+    format!("<{tag}>\n{}\n</{tag}>", text.trim_matches('\n'))
+}
+
+pub(crate) fn plural(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,173 @@
+//! The `web-search` adapter: one tool, over Tavily or SearXNG.
+
+use std::sync::Arc;
+
+use pontoon_plugin_api::http::{self, Client, Headers, Url};
+use pontoon_plugin_api::prelude::*;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::text::one_line;
+
+const TAVILY: &str = "https://api.tavily.com";
+const MOST_RESULTS: usize = 10;
+const EXCERPT_CHARS: usize = 500;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    /// The service.
+    provider: Provider,
+    /// Its address. Tavily's own is the default; SearXNG has none.
+    base_url: Option<String>,
+    /// Sent as a bearer token. Tavily needs one.
+    #[schemars(extend("writeOnly" = true))]
+    api_key: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Provider {
+    Tavily,
+    Searxng,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Search {
+    query: String,
+    max_results: Option<usize>,
+}
+
+/// The two services agree on all that is used here.
+#[derive(Deserialize)]
+struct Results {
+    answer: Option<String>,
+    results: Vec<Found>,
+}
+
+#[derive(Deserialize)]
+struct Found {
+    title: Option<String>,
+    url: Option<String>,
+    content: Option<String>,
+}
+
+struct WebSearch {
+    client: Client,
+    provider: Provider,
+    url: Url,
+    headers: Headers,
+}
+
+pub(crate) fn adapter() -> AdapterType {
+    AdapterType::new("web-search", |settings: Settings, setup| async move {
+        Ok(Adapter::new().tools(Arc::new(WebSearch::open(&settings, &setup)?)))
+    })
+    .description("Web search for agents, through Tavily or SearXNG")
+    .start(Start::Manual)
+}
+
+impl WebSearch {
+    fn open(settings: &Settings, setup: &Setup) -> Result<Self> {
+        let key = settings
+            .api_key
+            .as_deref()
+            .map(str::trim)
+            .filter(|key| !key.is_empty());
+        let base = match (settings.provider, settings.base_url.as_deref()) {
+            (Provider::Tavily, _) if key.is_none() => {
+                return Err(Error::invalid("Tavily needs a key").hint("set `api_key`"));
+            }
+            (Provider::Tavily, base) => base.unwrap_or(TAVILY),
+            (Provider::Searxng, base) => base.ok_or_else(|| {
+                Error::invalid("SearXNG has no usual address").hint("set `base_url`")
+            })?,
+        };
+        let mut headers = Headers::new();
+        if let Some(key) = key {
+            headers.set("authorization", &format!("Bearer {key}"))?;
+        }
+        let base = http::parse_url(base.trim_end_matches('/').trim_end_matches("/search"))?;
+        Ok(Self {
+            client: Client::new("the search service", setup),
+            provider: settings.provider,
+            url: http::join(&base, &["search"]),
+            headers,
+        })
+    }
+}
+
+#[async_trait]
+impl Tools for WebSearch {
+    async fn list(&self, _: &Context) -> Result<Toolset> {
+        let tool = Tool::new("web_search", "Search the web. Gives titles, addresses and excerpts.")
+            .input_schema(json!({"required": ["query"], "properties": {"query": {"type": "string"}, "max_results": {"type": "integer"}}}))
+            .read_only(true)
+            // Clients have searches of their own, and this one may be paid for by the call.
+            .callbacks_only(true);
+        Ok(Toolset::new(vec![tool]))
+    }
+
+    async fn call(&self, _: &Context, call: ToolCall) -> Result<ToolOutput> {
+        if call.name != "web_search" {
+            return Err(Error::not_found(format!(
+                "there is no tool `{}`",
+                call.name
+            )));
+        }
+        let Search { query, max_results } = call.parse()?;
+        let (most, mut url) = (
+            max_results.unwrap_or(5).clamp(1, MOST_RESULTS),
+            self.url.clone(),
+        );
+        let request = match self.provider {
+            Provider::Tavily => self
+                .client
+                .post(url)
+                .json(&json!({"query": query, "max_results": most, "include_answer": true})),
+            Provider::Searxng => {
+                url.query_pairs_mut()
+                    .append_pair("q", &query)
+                    .append_pair("format", "json");
+                self.client.get(url)
+            }
+        };
+        let response = request
+            .headers(&self.headers)
+            .send()
+            .await
+            .map_err(|error| match (self.provider, error.status) {
+                (Provider::Searxng, Some(403)) => {
+                    error.hint("add `json` to `search.formats` in SearXNG's settings")
+                }
+                (_, Some(401 | 403)) => error.hint("check its `api_key`"),
+                _ => error,
+            })?;
+        let Results { answer, results } = response.json().await?;
+        let short = |text: &Option<String>| {
+            one_line(text.as_deref().unwrap_or_default())
+                .chars()
+                .take(EXCERPT_CHARS)
+                .collect::<String>()
+        };
+        let found = results.iter().take(most).map(|it| {
+            format!(
+                "{}\n{}\n{}",
+                short(&it.title),
+                short(&it.url),
+                short(&it.content)
+            )
+        });
+        let summary = answer
+            .is_some()
+            .then(|| format!("The service's own summary: {}", short(&answer)));
+        let parts: Vec<_> = summary.into_iter().chain(found).collect();
+        Ok(ToolOutput::new(if parts.is_empty() {
+            "Nothing was found.".into()
+        } else {
+            parts.join("\n\n")
+        }))
+    }
+}
