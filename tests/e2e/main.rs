@@ -11,6 +11,7 @@ mod chat;
 mod compatibility;
 mod conformance;
 mod console;
+mod curators;
 mod examples;
 mod ferry;
 mod install;

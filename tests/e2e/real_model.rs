@@ -5,11 +5,10 @@ use tokio::process::Command;
 
 use crate::ferry::{self, PAGE, QUESTION};
 
-const MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
+pub const MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
-#[tokio::test]
-#[ignore = "slow; run `tests/run --full`"]
-async fn streams_a_cited_answer() {
+/// The server, and its base URL.
+pub async fn serve() -> (Process, String) {
     // These two keep the user's environment, for its Hugging Face cache and network settings.
     let download = Command::new(peer("transformers", "bin/hf"))
         .args([
@@ -36,8 +35,13 @@ async fn streams_a_cited_answer() {
         command
     })
     .await;
-    let url = format!("{origin}/v1");
+    (server, format!("{origin}/v1"))
+}
 
+#[tokio::test]
+#[ignore = "slow; run `tests/run --full`"]
+async fn streams_a_cited_answer() {
+    let (server, url) = serve().await;
     let home = Home::new();
     home.settings("[ask]\npages = 2");
     home.adapter(
