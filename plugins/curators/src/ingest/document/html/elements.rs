@@ -9,15 +9,65 @@ fn is_in(names: &str, name: &str) -> bool {
 }
 
 pub(super) fn is_void(name: &str) -> bool {
-    let names = "br img hr meta link input area base col embed frame param source track wbr";
-    is_in(names, name)
+    matches!(
+        name,
+        "br" | "img"
+            | "hr"
+            | "meta"
+            | "link"
+            | "input"
+            | "area"
+            | "base"
+            | "col"
+            | "embed"
+            | "frame"
+            | "param"
+            | "source"
+            | "track"
+            | "wbr"
+    )
 }
 
 pub(super) fn is_block(name: &str) -> bool {
-    let names = "p div li ul ol h1 h2 h3 h4 h5 h6 table pre blockquote dl dt dd hr address \
-        article aside caption center details fieldset figcaption figure footer form header \
-        legend main menu nav section summary xmp";
-    is_in(names, name)
+    matches!(
+        name,
+        "p" | "div"
+            | "li"
+            | "ul"
+            | "ol"
+            | "h1"
+            | "h2"
+            | "h3"
+            | "h4"
+            | "h5"
+            | "h6"
+            | "table"
+            | "pre"
+            | "blockquote"
+            | "dl"
+            | "dt"
+            | "dd"
+            | "hr"
+            | "address"
+            | "article"
+            | "aside"
+            | "caption"
+            | "center"
+            | "details"
+            | "fieldset"
+            | "figcaption"
+            | "figure"
+            | "footer"
+            | "form"
+            | "header"
+            | "legend"
+            | "main"
+            | "menu"
+            | "nav"
+            | "section"
+            | "summary"
+            | "xmp"
+    )
 }
 
 /// How to read the content of an element in which `<` starts no tag.
@@ -32,9 +82,24 @@ pub(super) fn raw_state(name: &str) -> Option<State> {
 
 /// Elements whose content is never prose.
 pub(super) fn is_machinery(name: &str) -> bool {
-    let names = "script style svg template iframe noembed noscript select datalist textarea \
-        canvas audio video annotation annotation-xml";
-    is_in(names, name)
+    matches!(
+        name,
+        "script"
+            | "style"
+            | "svg"
+            | "template"
+            | "iframe"
+            | "noembed"
+            | "noscript"
+            | "select"
+            | "datalist"
+            | "textarea"
+            | "canvas"
+            | "audio"
+            | "video"
+            | "annotation"
+            | "annotation-xml"
+    )
 }
 
 /// Elements that are hidden, or that serve the site rather than the page.

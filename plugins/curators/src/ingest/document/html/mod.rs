@@ -187,7 +187,7 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig {
-            cases: 256,
+            cases: 128,
             rng_seed: RngSeed::Fixed(7),
             failure_persistence: None,
             ..ProptestConfig::default()

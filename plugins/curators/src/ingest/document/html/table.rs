@@ -1,6 +1,7 @@
 //! Gathers a table's cells and writes them as a Markdown table.
 
 use super::writer::Writer;
+use crate::ingest::document::MAX_TEXT;
 
 /// Spans are honoured only this far, so that one tag cannot ask for endless empty cells.
 const SPANNED_COLUMNS: usize = 32;
@@ -12,6 +13,7 @@ pub(super) struct Table {
     /// The cells of each row, each with its column.
     rows: Vec<Vec<(usize, String)>>,
     column: usize,
+    bytes: usize,
     /// For each column, how many rows are filled by the cells so far.
     filled: [usize; SPANNED_COLUMNS],
 }
@@ -36,7 +38,9 @@ impl Table {
         for filled in self.filled.iter_mut().take(end).skip(start) {
             *filled = row.saturating_add(rows);
         }
-        if !text.is_empty() {
+        // Past the limit the page is bound to be refused, so more cells would only take memory.
+        if !text.is_empty() && self.bytes <= MAX_TEXT {
+            self.bytes += text.len();
             self.rows[row].push((start, text));
         }
     }
