@@ -3,7 +3,7 @@ use std::ops::Range;
 
 use serde_json::Value as Json;
 
-use super::{Lines, lines_from, range_in, yaml};
+use super::{Lines, lines_from, range_in, salvage, yaml};
 use crate::{Limits, Problem, ProblemKind};
 
 /// A page's YAML block, with every scalar as it was written.
@@ -103,7 +103,7 @@ impl Frontmatter {
                     line,
                     fault.message,
                 ));
-                found.fields = yaml::salvage(text, range.clone(), limits);
+                found.fields = salvage::fields(text, range.clone(), limits);
             }
         }
         let (lines, mut seen) = (Lines::new(&text[..closing]), HashMap::new());

@@ -3,22 +3,11 @@ use std::collections::HashSet;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
+use super::draft::is_draft;
 use super::markdown::Body;
 use super::{Frontmatter, Value};
 use crate::Layout;
 use crate::scan::without_extension;
-
-const DRAFT_STATES: &[&str] = &["draft", "proposed", "needs_review"];
-const WITHHELD_STATUSES: &[&str] = &[
-    "blocked",
-    "unpublished",
-    "private",
-    "hidden",
-    "embargoed",
-    "confidential",
-    "internal",
-    "withheld",
-];
 
 /// What a page says about itself. Values are as written; dates are not parsed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,7 +37,7 @@ pub struct Meta {
     pub as_of: Option<String>,
     /// `checked`: when they were last verified.
     pub checked: Option<String>,
-    /// `status`.
+    /// `status`. The items of a list are joined by commas.
     pub status: Option<String>,
     /// `review_state` or `state`.
     pub review_state: Option<String>,
@@ -78,6 +67,11 @@ impl Meta {
             let commas = commas && matches!(value, Some(Value::Scalar(_)));
             let items = value.map_or(&[][..], Value::items).iter().filter_map(label);
             items.flat_map(move |item| item.split(move |c| commas && c == ','))
+        };
+        let joined = |keys: &[&str]| {
+            keys.iter()
+                .map(|key| list_text(fields.get(key)))
+                .find(|text| !text.is_empty())
         };
         // Few pages have any, and `contains` is many times faster than finding where.
         let searched = if text.contains("tags:: ") { text } else { "" };
@@ -117,13 +111,18 @@ impl Meta {
             updated: first(&["updated", "updated_at"]),
             as_of: first(&["as_of"]),
             checked: first(&["checked"]),
-            status: first(&["status"]),
-            review_state: first(&["review_state", "state"]),
+            status: joined(&["status"]),
+            review_state: joined(&["review_state", "state"]),
             superseded_by: first(&["superseded_by"]),
             compression: first(&["compression"]),
             draft: is_draft(fields),
         }
     }
+}
+
+fn list_text(value: Option<&Value>) -> String {
+    let items = value.into_iter().flat_map(Value::items);
+    Vec::from_iter(items.filter_map(Value::text)).join(", ")
 }
 
 /// An item's text. A source may be a mapping that describes it.
@@ -135,7 +134,7 @@ fn label(item: &Value) -> Option<&str> {
     })
 }
 
-fn unbracketed(name: &str) -> &str {
+pub(super) fn unbracketed(name: &str) -> &str {
     let name = name.trim();
     name.strip_prefix("[[")
         .and_then(|rest| rest.strip_suffix("]]"))
@@ -159,20 +158,4 @@ fn title_from_path(path: &str, layout: Layout) -> String {
             .into_owned(),
         _ => stem.to_owned(),
     }
-}
-
-fn is_draft(fields: &Frontmatter) -> bool {
-    let is = |key: &str, words: &[&str]| {
-        fields.text(key).is_some_and(|text| {
-            words.contains(&text.to_lowercase().replace(['-', ' '], "_").as_str())
-        })
-    };
-    is("draft", &["true", "yes", "on", "1"])
-        || ["published", "publish"]
-            .iter()
-            .any(|key| is(key, &["false", "no", "off", "0"]))
-        || ["review_state", "state", "status"]
-            .iter()
-            .any(|key| is(key, DRAFT_STATES))
-        || is("status", WITHHELD_STATUSES)
 }

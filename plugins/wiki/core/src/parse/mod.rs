@@ -1,10 +1,12 @@
 //! The one parser: a page's text in, its metadata, links, headings and passages out.
 
+mod draft;
 mod frontmatter;
 mod links;
 mod markdown;
 mod meta;
 mod passages;
+mod salvage;
 mod yaml;
 
 pub use frontmatter::{Field, Frontmatter, Scalar, Value};

@@ -1,15 +1,12 @@
-//! Builds values from YAML events, and rescues fields from YAML that has errors.
+//! Builds values from YAML events.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 use granit_parser::{Event, Parser, ScalarStyle};
 
-use super::{Field, Scalar, Value, lines_from};
+use super::{Field, Scalar, Value};
 use crate::Limits;
-
-/// How many fields to try in a block that has errors. Each costs a parse.
-const MOST_SALVAGED: usize = 4096;
 
 pub(super) struct Fault {
     pub at: usize,
@@ -141,71 +138,4 @@ fn close(text: &str, source: &str, children: Vec<Measured>, is_map: bool) -> Mea
         Value::List(values.collect())
     };
     Measured { value, size, depth }
-}
-
-/// Reads each top-level field by itself, and takes one that still fails as it is written.
-pub(super) fn salvage(text: &str, range: Range<usize>, limits: &Limits) -> Vec<Field> {
-    let starts_field =
-        |line: &str| !line.starts_with([' ', '\t', '-', '#', '\r', '\n']) && line.contains(':');
-    let lines = lines_from(&text[..range.end], range.start);
-    let mut starts: Vec<_> = lines
-        .filter(|(_, line)| starts_field(line))
-        .map(|(at, _)| at)
-        .collect();
-    starts.push(range.end);
-    let mut fields = Vec::new();
-    for pair in starts
-        .windows(2)
-        .take(MOST_SALVAGED)
-        .filter(|pair| pair[1] - pair[0] <= limits.frontmatter_bytes)
-    {
-        match read(text, pair[0]..pair[1], limits) {
-            Ok(Some(Value::Map(read))) => fields.extend(read),
-            _ => fields.extend(as_written(text, &text[pair[0]..pair[1]])),
-        }
-    }
-    fields
-}
-
-fn as_written(text: &str, source: &str) -> Option<Field> {
-    let (key, rest) = source.split_once(':')?;
-    let first = rest.lines().next()?.trim();
-    let scalar = |part: &str| {
-        let part = part.trim();
-        let unquoted = ['"', '\'']
-            .iter()
-            .find_map(|&quote| part.strip_prefix(quote)?.strip_suffix(quote));
-        Value::Scalar(Scalar::verbatim(text, unquoted.unwrap_or(part)))
-    };
-    let value = if first.is_empty() {
-        Value::List(
-            rest.lines()
-                .filter_map(|line| line.trim_start().strip_prefix('-'))
-                .map(scalar)
-                .collect(),
-        )
-    } else if first.starts_with("[[") {
-        let links = first
-            .split_inclusive("]]")
-            .map(|link| link.trim_start_matches([',', ' ']));
-        Value::List(links.map(scalar).collect())
-    } else if let Some(items) = first
-        .strip_prefix('[')
-        .filter(|items| !items.trim_end_matches(']').contains("] "))
-    {
-        Value::List(
-            items
-                .strip_suffix(']')
-                .unwrap_or(items)
-                .split(',')
-                .map(scalar)
-                .collect(),
-        )
-    } else {
-        scalar(first)
-    };
-    Some(Field {
-        key: Scalar::verbatim(text, key.trim()),
-        value,
-    })
 }

@@ -133,6 +133,78 @@ fn every_way_to_mark_a_draft_withholds_it() {
 }
 
 #[test]
+fn a_draft_may_be_marked_in_a_list() {
+    for field in [
+        "status:\n  - draft",
+        "status: [active, Private]",
+        "status: \"[[Draft]]\"",
+        "review_state:\n- needs review",
+        "draft: [true]",
+        "publish:\n  - false",
+    ] {
+        assert!(meta(&format!("---\n{field}\n---\n")).draft, "{field}");
+    }
+    let served = meta("---\nstatus: [active, mature]\ntags: [draft]\n---\n");
+    assert_eq!(
+        (served.draft, served.status.as_deref()),
+        (false, Some("active, mature"))
+    );
+}
+
+#[test]
+fn invalid_yaml_does_not_publish_a_draft() {
+    let many: String = (0..5000).map(|n| format!("k{n}: a: b\n")).collect();
+    for fields in [
+        "title: Tea\n  draft: true",
+        "title: Tea\n\tdraft: true",
+        "title: Tea\n\t\"draft\": true # for now",
+        "  title: a: b\n  draft: true",
+        "\ttitle: a: b\n\tstatus:\n\t\t- draft",
+        " draft: true\ntitle: Tea",
+        "tags:\n  - tea\n  published: false",
+        "title: Tea\n  status:\n    - private",
+        "title: a: b\nstatus:\n\tdraft",
+        "status: # for now\n\t- draft\n\t- @kim",
+        "status: [\n  @kim,\n  draft\n]",
+        "status: [draft] # for now\n  by: kim",
+        "draft: true # for now\n  by: kim",
+        "status: draft\nby: kim\n  status: active",
+        &format!("{many}draft: true"),
+    ] {
+        let wiki = Site::new(&[("a.md", &format!("---\n{fields}\n---\nsteeping\n"))]).open();
+        assert_eq!(problems(&wiki)[0].0, InvalidFrontmatter, "{fields:.80}");
+        assert_eq!(
+            (wiki.draft_count(), found(&wiki, "steeping")),
+            (1, vec![]),
+            "{fields:.80}"
+        );
+    }
+    for fields in [
+        "title: Tea\n\tdraft: false",
+        "title: a: b\nreview:\n  status: draft",
+        "title: a: b\n  # draft: true",
+    ] {
+        assert!(!meta(&format!("---\n{fields}\n---\n")).draft, "{fields}");
+    }
+}
+
+#[test]
+fn misaligned_fields_are_kept_and_nested_ones_stay_nested() {
+    let read = meta(
+        "---\ntitle: Tea\n\ttype: drink\n  title: Other\n  tags: [leaf]\nby:\n  - name: @kim\n    id: kim\n---\n",
+    );
+    assert_eq!(
+        (
+            &*read.title,
+            read.kind.as_deref(),
+            read.tags.join(" "),
+            read.id
+        ),
+        ("Tea", Some("drink"), "leaf".into(), None)
+    );
+}
+
+#[test]
 fn empty_and_huge_files_load() {
     let huge = format!("{}needle\n", "A line of ordinary words.\n".repeat(80_000));
     let wiki = Site::new(&[
