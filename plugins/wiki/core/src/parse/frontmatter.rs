@@ -143,10 +143,10 @@ impl Frontmatter {
 
     /// Takes Logseq's leading `key:: value` lines as fields.
     pub(super) fn add_properties(&mut self, text: &str) {
-        for (_, line) in lines_from(text, self.body_start) {
-            let Some((key, value)) = line.trim_start_matches("- ").split_once(":: ") else {
-                break;
-            };
+        let lines = lines_from(text, self.body_start)
+            .map(|(_, line)| line)
+            .skip_while(|line| ["", "-"].contains(&line.trim()));
+        for (key, value) in lines.map_while(property) {
             let value = Value::Scalar(Scalar::verbatim(text, value.trim()));
             self.fields.push(Field {
                 key: Scalar::verbatim(text, key.trim()),
@@ -216,6 +216,16 @@ impl Value {
             },
         }
     }
+}
+
+/// The key and the value of `key:: value`. The value may be empty.
+fn property(line: &str) -> Option<(&str, &str)> {
+    let bulleted = line.trim_start().strip_prefix("- ");
+    let (key, value) = bulleted.unwrap_or(line).split_once("::")?;
+    let is_spaced = value.is_empty() || value.starts_with(char::is_whitespace);
+    // In a block or a sentence, `a::b` is more likely a name from a program.
+    let lacks_only_a_space = bulleted.is_none() && !key.trim().contains(' ');
+    (is_spaced || lacks_only_a_space).then_some((key, value))
 }
 
 fn last_value<'a>(fields: &'a [Field], key: &str) -> Option<&'a Value> {

@@ -136,3 +136,29 @@ fn logseq_and_dendron_keep_their_own_syntax() {
         .collect();
     assert_eq!(relations, [("parent_of", 1, 0), ("links_to", 1, 0)]);
 }
+
+#[test]
+fn no_logseq_property_hides_those_after_it() {
+    let open = |text: &str| Site::new(&[("logseq/config.edn", ""), ("pages/a.md", text)]).open();
+    for text in [
+        "icon::\ntype:: drink\ndraft:: true\n- text",
+        "- icon::\r\n  type:: drink\r\n  draft:: true\r\n",
+        "\nicon::\t\ntype:: drink\ndraft:: true\nlast::",
+        "icon::x\ntype:: drink\nstatus:: [[tried]], #draft\n",
+    ] {
+        let wiki = open(text);
+        let page = wiki.page(0).unwrap();
+        assert_eq!(
+            (page.meta().kind.as_deref(), page.is_draft()),
+            (Some("drink"), true),
+            "{text}"
+        );
+    }
+    // These belong to a block, not to the page.
+    for text in [
+        "icon::\n- text\n  draft:: true\n",
+        "- std::fs reads\n  draft:: true\n",
+    ] {
+        assert_eq!(open(text).draft_count(), 0, "{text}");
+    }
+}
