@@ -13,8 +13,12 @@ pub struct Decoded {
     pub lossy: bool,
 }
 
-/// Reads bytes as UTF-8, UTF-16 or the likeliest legacy encoding. Binary data gives `None`.
+/// Reads bytes as UTF-8, UTF-16, UTF-32 or the likeliest legacy encoding. Binary data gives `None`.
 pub fn decode(bytes: Vec<u8>) -> Option<Decoded> {
+    // First, because its little-endian mark starts with that of UTF-16.
+    if let Some(decoded) = utf32(&bytes) {
+        return Some(decoded);
+    }
     let marked = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
     let wide = marked
         .filter(|&encoding| encoding != UTF_8)
@@ -42,6 +46,33 @@ pub fn decode(bytes: Vec<u8>) -> Option<Decoded> {
         encoding: encoding.name(),
         lossy,
     })
+}
+
+/// encoding_rs has only the web's encodings, and this is not one.
+fn utf32(bytes: &[u8]) -> Option<Decoded> {
+    let (units, rest) = bytes.as_chunks::<4>();
+    let read = |encoding, number: fn([u8; 4]) -> u32| {
+        let chars = units.iter().map(move |&unit| char::from_u32(number(unit)));
+        let sample = || chars.clone().take(1024);
+        // Four bytes of any other encoding are hardly ever a character, and never an ASCII one.
+        let is_unmarked = || {
+            sample().all(|c| c.is_some_and(|c| c != '\0'))
+                && sample()
+                    .flatten()
+                    .any(|c| c == '\n' || c.is_ascii_graphic())
+        };
+        (sample().next() == Some(Some('\u{feff}')) || is_unmarked()).then(|| {
+            let chars = chars.clone().chain((!rest.is_empty()).then_some(None));
+            Decoded {
+                lossy: chars.clone().any(|c| c.is_none()),
+                text: chars
+                    .map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER))
+                    .collect(),
+                encoding,
+            }
+        })
+    };
+    read("UTF-32LE", u32::from_le_bytes).or_else(|| read("UTF-32BE", u32::from_be_bytes))
 }
 
 /// Markdown always has ASCII in it, which in UTF-16 puts zeros on one side of the byte pairs.

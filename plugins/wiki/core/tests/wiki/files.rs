@@ -1,6 +1,6 @@
 use pontoon_wiki_core::{Meta, ProblemKind::*};
 
-use crate::{Site, found, paths, problems};
+use crate::{Site, found, paths, problems, utf32};
 
 fn meta(text: &str) -> Meta {
     Site::new(&[("green-tea.md", text)])
@@ -23,6 +23,10 @@ fn however_a_file_was_saved_it_reads_the_same() {
         (wide(&marked, u16::to_le_bytes), true),
         (wide(&marked, u16::to_be_bytes), true),
         (wide(text, u16::to_le_bytes), true),
+        (utf32(&marked, u32::to_le_bytes), true),
+        (utf32(&marked, u32::to_be_bytes), true),
+        (utf32(text, u32::to_le_bytes), true),
+        (utf32(text, u32::to_be_bytes), true),
     ];
     for (bytes, reported) in saved {
         let site = Site::new(&[]);
@@ -36,6 +40,17 @@ fn however_a_file_was_saved_it_reads_the_same() {
         assert_eq!(page.meta().tags, ["tea"]);
         assert_eq!(problems(&wiki) == [(Encoding, None)], reported);
     }
+}
+
+#[test]
+fn damaged_utf32_keeps_its_sound_characters() {
+    let mut bytes = utf32("\u{feff}Tea 🍵", u32::to_le_bytes);
+    bytes.extend([0xff, 0xff, 0xff, 0xff, b'a']);
+    let read = pontoon_wiki_core::decode(bytes).unwrap();
+    assert_eq!(
+        (&*read.text, read.encoding, read.lossy),
+        ("\u{feff}Tea 🍵\u{fffd}\u{fffd}", "UTF-32LE", true)
+    );
 }
 
 #[test]

@@ -52,6 +52,10 @@ fn found<'a>(wiki: &'a Wiki, query: &str) -> Vec<&'a str> {
         .collect()
 }
 
+fn utf32(text: &str, order: fn(u32) -> [u8; 4]) -> Vec<u8> {
+    text.chars().map(u32::from).flat_map(order).collect()
+}
+
 fn paths(wiki: &Wiki) -> Vec<&str> {
     wiki.pages().map(|page| page.path()).collect()
 }

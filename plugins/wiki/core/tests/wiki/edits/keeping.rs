@@ -134,3 +134,20 @@ fn undoing_a_rename_keeps_a_mode_that_was_set_since() {
         0o600
     );
 }
+
+#[test]
+fn an_edit_that_would_write_a_utf32_page_is_refused() {
+    for order in [u32::to_le_bytes, u32::to_be_bytes] {
+        for text in ["\u{feff}# A\n\n[[b]]\n", "# A\n\n[[b]]\n"] {
+            let site = Site::new(&[("b.md", "# B\n"), ("c.md", "# C\n")]);
+            site.write("a.md", crate::utf32(text, order));
+            for edit in [
+                update(json!({"slug": "a", "title": "Mug"})),
+                link("a", "c", None),
+                rename("b", "d"),
+            ] {
+                assert_eq!(site.try_edit(edit).err(), Some(Code::UnsafeEdit));
+            }
+        }
+    }
+}
