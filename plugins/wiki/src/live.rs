@@ -151,6 +151,11 @@ impl Live {
         self.rely_on(name, Aspect::Presence)
     }
 
+    /// Like [`Live::has`], for a file such as the log, which has several places.
+    pub fn has_special(&self, name: &str) -> bool {
+        self.folder.places(name).iter().any(|place| self.has(place))
+    }
+
     /// A file's text, even if it is excluded from the pages. Clients are told when it changes.
     pub fn text_of(&self, name: &str, limit: u64) -> Option<String> {
         self.rely_on(name, Aspect::Content);

@@ -403,3 +403,51 @@ async fn several_wikis_share_the_tools(form: Form) {
     };
     eventually("the lost wiki to be reported", is_reported).await;
 }
+
+#[tokio::test]
+async fn a_vault_may_keep_its_special_files_in_wiki() {
+    let home = tea();
+    home.write("tea/.obsidian/app.json", "{}");
+    home.write("tea/wiki/loose.md", "Of no type.\n");
+    for name in ["CLAUDE.md", "index.md", "log.md", "overview.md"] {
+        fs::rename(
+            home.path(&format!("tea/{name}")),
+            home.path(&format!("tea/wiki/{name}")),
+        )
+        .unwrap();
+    }
+    let mcp = &mut home.mcp(&WIKI).await;
+    assert_has(
+        mcp.greeting["instructions"].as_str().unwrap(),
+        TEA[0].1.trim(),
+    );
+    assert!(lists(mcp, "get_log").await && lists(mcp, "get_overview").await);
+    for (tool, expected) in [
+        ("get_index", TEA[1].1),
+        ("get_overview", TEA[2].1),
+        ("list_types", "concept: 2\nentities: 2\nrecipes: 1"),
+    ] {
+        assert_eq!(says(mcp, tool, json!({})).await, expected.trim());
+    }
+    assert_has(&says(mcp, "get_log", json!({})).await, "Third.");
+    let pages = says(mcp, "list_pages", json!({})).await;
+    assert_lacks(&pages, "[[log]]");
+    assert_lacks(&pages, "[[index]]");
+    let found = async || {
+        let info = wiki(&home, &["info", "--json"]).await.ok().json();
+        json!([
+            info["index"],
+            info["log"],
+            info["overview"],
+            info["conventions"]
+        ])
+    };
+    assert_eq!(found().await, json!([true, true, true, "wiki/CLAUDE.md"]));
+
+    home.write(
+        "tea/.obsidian/app.json",
+        r#"{"userIgnoreFilters": ["wiki/overview.md"]}"#,
+    );
+    assert_eq!(found().await, json!([true, true, false, "wiki/CLAUDE.md"]));
+    assert!(!lists(&mut home.mcp(&WIKI).await, "get_overview").await);
+}

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use crate::scan::Exclusions;
-use crate::{Document, Folder, Options, decode, scan};
+use crate::{Document, Folder, Layout, Options, decode, scan};
 
 impl Folder {
     /// The file or folder of this relative name, beside the pages or among them. Never one that a
@@ -24,6 +24,16 @@ impl Folder {
             .into_iter()
             .filter(|_| is_inside)
             .find_map(direct)
+    }
+
+    /// The names to try for a file such as the log. A vault's paths start from its own top, even
+    /// where it keeps such files in `wiki/`.
+    pub fn places(&self, name: &str) -> Vec<String> {
+        let nested = (self.layout != Layout::Logseq).then(|| format!("wiki/{name}"));
+        [name.to_owned()]
+            .into_iter()
+            .chain(nested.filter(|_| !name.is_empty()))
+            .collect()
     }
 
     /// The text of the file that [`Folder::locate`] finds, if it has at most `limit` bytes.

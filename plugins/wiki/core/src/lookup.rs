@@ -109,11 +109,7 @@ impl<'a> Page<'a> {
 
     /// Its `type`, else the name of its folder; empty for neither.
     pub fn category(&self) -> &'a str {
-        let folder = self
-            .path()
-            .rsplit('/')
-            .nth(1)
-            .filter(|folder| *folder != "..");
+        let folder = self.inner_path().rsplit('/').nth(1);
         self.meta().kind.as_deref().or(folder).unwrap_or_default()
     }
 }

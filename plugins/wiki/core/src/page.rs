@@ -60,6 +60,14 @@ impl<'a> Page<'a> {
         &self.record().path
     }
 
+    /// Its path without a leading `../` or `wiki/`, which says only how the folder is laid out.
+    pub fn inner_path(&self) -> &'a str {
+        let path = self.path();
+        path.strip_prefix("../")
+            .or(path.strip_prefix("wiki/"))
+            .unwrap_or(path)
+    }
+
     /// Its id, which is unique: the one that it declares, else its path without the extension.
     pub fn id(&self) -> &'a str {
         let is_mine = |id: &&str| {
@@ -84,11 +92,7 @@ impl<'a> Page<'a> {
 
     /// What it is to the wiki.
     pub fn role(&self) -> Role {
-        let path = without_extension(self.path());
-        let name = path
-            .strip_prefix("../")
-            .or(path.strip_prefix("wiki/"))
-            .unwrap_or(path);
+        let name = without_extension(self.inner_path());
         let hubs = [
             ("hot", Role::Hot),
             ("index", Role::Index),

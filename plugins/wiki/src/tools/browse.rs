@@ -86,7 +86,7 @@ pub(super) fn overview(view: &View<'_>, _: &ToolCall) -> Result<Answer> {
     let name = &view.settings.overview_file;
     match special(view, name) {
         Some(page) => Ok(text(view.page(page.path())?.body().0)),
-        None => file(view, name),
+        None => file(view, view.place_of(name).as_ref().unwrap_or(name)),
     }
 }
 
@@ -159,11 +159,9 @@ pub(super) fn source(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
             "`{path}` is not in the folder of raw sources"
         )));
     }
-    let is_served =
-        |name: &str| folder.locate(name).is_some() && !folder.excludes(name, view.wiki.options());
     let name = [format!("{raw}/{within}"), format!("{raw}/{within}.md")]
         .into_iter()
-        .find(|name| is_served(name));
+        .find(|name| view.serves(name));
     let name = name.ok_or_else(|| {
         Error::not_found(format!("there is no source `{path}`")).hint(format!("`{raw}` lists them"))
     })?;
@@ -177,7 +175,7 @@ pub(super) fn source(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
             if entry.path().is_dir() { "/" } else { "" }
         )
     };
-    let is_listed = |own: &String| !own.starts_with('.') && is_served(&format!("{name}/{own}"));
+    let is_listed = |own: &String| !own.starts_with('.') && view.serves(&format!("{name}/{own}"));
     let mut names: Vec<_> = entries.flatten().map(entry).filter(is_listed).collect();
     names.sort();
     Ok(text(&if names.is_empty() {
@@ -239,7 +237,7 @@ fn listing(view: &View<'_>, filter: &Filter) -> Answer {
 /// The index and the log are about the pages, and not among them.
 fn content<'a>(view: &View<'a>) -> impl Iterator<Item = core::Page<'a>> + use<'a> {
     view.pages()
-        .filter(|page| !["index.md", "log.md"].contains(&page.path().trim_start_matches("../")))
+        .filter(|page| !["index.md", "log.md"].contains(&page.inner_path()))
 }
 
 fn counts<'a>(what: &str, names: impl Iterator<Item = &'a str>) -> Answer {
@@ -268,6 +266,7 @@ fn special<'a>(view: &View<'a>, name: &str) -> Option<core::Page<'a>> {
         name.to_owned(),
         format!("../{name}"),
         name.trim_start_matches("wiki/").to_owned(),
+        format!("wiki/{name}"),
     ]
     .iter()
     .find_map(|path| view.wiki.at_path(path))

@@ -104,7 +104,7 @@ pub(super) static ALL: [Definition; 12] = [
         name: "get_log",
         description: "The wiki's history, newest first.",
         schema: || json!({"properties": {"since": {"type": "string", "description": "YYYY-MM-DD"}, "limit": {"type": "integer"}}}),
-        works_on: |live, _| live.has("log.md"),
+        works_on: |live, _| live.has_special("log.md"),
         run: browse::log,
         ..ANY
     },
@@ -119,7 +119,7 @@ pub(super) static ALL: [Definition; 12] = [
     Definition {
         name: "get_overview",
         description: "The wiki's own summary of what it knows.",
-        works_on: |live, settings| live.has(&settings.overview_file),
+        works_on: |live, settings| live.has_special(&settings.overview_file),
         run: browse::overview,
         ..ANY
     },

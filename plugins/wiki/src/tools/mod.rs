@@ -233,13 +233,14 @@ impl WikiTools {
 
     fn conventions(&self, cx: &Context, shelves: &[Arc<Shelf>]) -> String {
         let of = |shelf: &Arc<Shelf>| {
-            let mut files = self.settings.schema_files.iter();
             let live = &shelf.live;
+            let names = self.settings.schema_files.iter();
+            let mut files = names.flat_map(|name| live.folder.places(name));
             let is_shown = |text: &String| {
                 shelf.drafts || cx.rights.drafts || !live.folder.is_draft(text, &live.options)
             };
             let text = files
-                .find_map(|name| live.text_of(name, LONGEST_INSTRUCTIONS))
+                .find_map(|name| live.text_of(&name, LONGEST_INSTRUCTIONS))
                 .filter(is_shown)?;
             Some(if shelves.len() > 1 {
                 format!("# Conventions of the wiki `{}`\n\n{text}", shelf.name)
@@ -261,6 +262,21 @@ impl<'a> View<'a> {
         self.wiki
             .pages()
             .filter(move |page| drafts || !page.is_draft())
+    }
+
+    /// Whether this file or folder is there, and not excluded.
+    fn serves(&self, name: &str) -> bool {
+        let folder = self.wiki.folder();
+        folder.locate(name).is_some() && !folder.excludes(name, self.wiki.options())
+    }
+
+    /// Where a file such as the log is served from.
+    fn place_of(&self, name: &str) -> Option<String> {
+        self.wiki
+            .folder()
+            .places(name)
+            .into_iter()
+            .find(|place| self.serves(place))
     }
 
     /// To a caller who may not see it, a draft is as absent as a page that does not exist.

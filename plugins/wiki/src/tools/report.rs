@@ -69,7 +69,12 @@ pub(super) fn validate(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
 pub(super) fn info(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
     let (wiki, folder) = (view.wiki, view.wiki.folder());
     let (title, description) = wiki.introduction(view.drafts);
-    let has = |name: &str| folder.locate(name).is_some() && !folder.excludes(name, wiki.options());
+    let has = |name: &str| view.place_of(name).is_some();
+    let mut conventions = view
+        .settings
+        .schema_files
+        .iter()
+        .flat_map(|name| folder.places(name));
     let data = json!({
         "title": title,
         "description": description,
@@ -82,8 +87,8 @@ pub(super) fn info(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
         "index": has("index.md"),
         "log": has("log.md"),
         "overview": has(&view.settings.overview_file),
-        "raw": has(&wiki.options().raw_dir),
-        "conventions": view.settings.schema_files.iter().find(|name| folder.locate(name).is_some()),
+        "raw": view.serves(&wiki.options().raw_dir),
+        "conventions": conventions.find(|name| folder.locate(name).is_some()),
     });
     Ok(Answer {
         text: format!("{data:#}"),
