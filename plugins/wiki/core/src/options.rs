@@ -25,6 +25,13 @@ impl Default for Options {
     }
 }
 
+impl Options {
+    /// The folder of source documents, as paths spell it.
+    pub(crate) fn raw_name(&self) -> &str {
+        self.raw_dir.trim_start_matches("./").trim_end_matches('/')
+    }
+}
+
 /// Bounds on one file. Passing one is a [`Problem`](crate::Problem), not an error.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]

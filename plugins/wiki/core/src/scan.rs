@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirEntry, Metadata};
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
@@ -106,6 +106,7 @@ pub(crate) fn scan(folder: &Folder, options: &Options) -> Result<Listing, Error>
             }
         }
     }
+    listing.attachments.extend(walk.sources_beside());
     listing.pages.sort_unstable_by(|a, b| a.0.cmp(&b.0));
     listing.attachments.sort_unstable();
     listing.problems.sort_by(|a, b| a.0.cmp(&b.0));
@@ -146,6 +147,17 @@ impl Walk<'_> {
             .with_min_len(4)
             .fold(Listing::default, visit);
         Ok(parts.reduce(Listing::default, Listing::join))
+    }
+
+    /// The files of a raw folder that is beside the pages, since links reach them there too.
+    fn sources_beside(&self) -> Vec<String> {
+        let (root, raw) = (&self.folder.root, self.options.raw_name());
+        let is_beside = |place: &PathBuf| !place.starts_with(root) && !root.starts_with(place);
+        let place = self.folder.locate(raw).filter(is_beside);
+        place
+            .filter(|_| !self.folder.excludes(raw, self.options))
+            .and_then(|place| self.list(&place, &format!("../{raw}/")).ok())
+            .map_or_else(Vec::new, |listing| listing.attachments)
     }
 
     fn visit(&self, mut listing: Listing, entry: &DirEntry, prefix: &str) -> Listing {
@@ -205,6 +217,7 @@ impl Walk<'_> {
 
     /// A pattern may be written from the root of the pages or from the folder that was named.
     fn is_excluded(&self, path: &str, is_folder: bool) -> bool {
+        let path = path.strip_prefix("../").unwrap_or(path);
         let from_base = |child| {
             self.exclusions
                 .matches(&format!("{child}/{path}"), is_folder)
@@ -218,12 +231,8 @@ impl Walk<'_> {
                 .is_some_and(|rest| rest.starts_with('/'))
         };
         let in_place = self.folder.layout != Layout::Logseq || under("pages") || under("journals");
-        let raw = self
-            .options
-            .raw_dir
-            .trim_start_matches("./")
-            .trim_end_matches('/');
-        without_extension(path).len() < path.len() && in_place && !under(raw)
+        let is_source = under(self.options.raw_name()) || under("..");
+        without_extension(path).len() < path.len() && in_place && !is_source
     }
 }
 

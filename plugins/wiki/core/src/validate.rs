@@ -223,14 +223,7 @@ impl<'a> Validation<'a> {
 
     /// Whether `cited` is in the folder of raw sources. If it is not there, that is noted.
     fn source(&mut self, page: Page<'a>, cited: &'a str, line: Option<u32>) -> bool {
-        let (folder, raw) = (
-            page.wiki().folder(),
-            page.wiki()
-                .options
-                .raw_dir
-                .trim_start_matches("./")
-                .trim_end_matches('/'),
-        );
+        let (folder, raw) = (page.wiki().folder(), page.wiki().options.raw_name());
         let file = cited
             .trim_matches(['[', ']'])
             .trim_start_matches("../")
@@ -302,6 +295,7 @@ impl<'a> Validation<'a> {
                 {
                     continue;
                 }
+                Resolution::Missing if is_unlisted_source(page.wiki(), target) => continue,
                 Resolution::Missing if is_index => {
                     self.add(
                         Level::Warning,
@@ -386,6 +380,19 @@ impl<'a> Validation<'a> {
             );
         }
     }
+}
+
+/// Where `wiki/` itself was opened, the raw folder beside it is not listed, so only a source at
+/// its top can be found by name.
+fn is_unlisted_source(wiki: &Wiki, name: &str) -> bool {
+    let (home, raw) = (wiki.folder.home(), wiki.options.raw_name());
+    home != wiki.folder.base
+        && !raw.is_empty()
+        && !name.contains(['/', '\\'])
+        && home
+            .join(raw)
+            .join(format!("{}.md", without_extension(name)))
+            .is_file()
 }
 
 fn judge(kind: ProblemKind) -> (Level, &'static str) {

@@ -234,7 +234,7 @@ impl Wiki {
         (title, hub.summary())
     }
 
-    /// The paths of the files that are not pages.
+    /// The paths of the files that are not pages. A raw source beside the root starts with `../`.
     pub fn attachments(&self) -> &[String] {
         &self.attachments
     }

@@ -1,4 +1,4 @@
-use pontoon_wiki_core::{Layout, Role};
+use pontoon_wiki_core::{Layout, Resolution, Role, Wiki};
 
 use crate::{Site, paths};
 
@@ -161,4 +161,58 @@ fn no_logseq_property_hides_those_after_it() {
     ] {
         assert_eq!(open(text).draft_count(), 0, "{text}");
     }
+}
+
+#[test]
+fn links_reach_the_raw_sources_beside_the_pages() {
+    let site = Site::new(&[
+        ("raw/art.md", ""),
+        ("raw/2026/talk.md", ""),
+        ("raw/scan.pdf", ""),
+        ("raw/tea.md", ""),
+        ("raw/old/memo.md", ""),
+        ("wiki/tea.md", ""),
+        (
+            "wiki/c/a.md",
+            "[[art]] [[Talk]] ![[scan.pdf]] [[raw/art]] [x](../../raw/art.md) [[tea]] [[memo]]",
+        ),
+    ]);
+    let wiki = site.open_with(|options| options.exclude = vec!["raw/old".into()]);
+    assert_eq!(paths(&wiki), ["c/a.md", "tea.md"]);
+    let page = wiki.page(0).unwrap();
+    let reached = page.links().iter().map(|link| match page.resolve(link) {
+        Resolution::Attachment(Some(path)) => path,
+        other => other.page().map_or("nothing", |at| paths(&wiki)[at]).into(),
+    });
+    assert_eq!(
+        reached.collect::<Vec<_>>(),
+        [
+            "../raw/art.md",
+            "../raw/2026/talk.md",
+            "../raw/scan.pdf",
+            "../raw/art.md",
+            "../raw/art.md",
+            "tea.md",
+            "nothing"
+        ]
+    );
+    assert_eq!(
+        notes(&wiki, "missing-page"),
+        ["`memo` is a missing page; cited by 1 page"]
+    );
+
+    site.write("wiki/c/a.md", "[[art]] [[gone]]");
+    let inner = Wiki::open(site.path("wiki"), Default::default()).unwrap();
+    assert_eq!(
+        notes(&inner, "missing-page"),
+        ["`gone` is a missing page; cited by 1 page"]
+    );
+}
+
+fn notes(wiki: &Wiki, code: &str) -> Vec<String> {
+    let findings = wiki.validate(&Default::default()).into_iter();
+    findings
+        .filter(|it| it.code == code)
+        .map(|it| it.message)
+        .collect()
 }
