@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::resolve::file_name;
 use crate::scan::without_extension;
-use crate::{Link, LinkForm, Page, ProblemKind, Resolution, Role, Step, Wiki};
+use crate::{Layout, Link, LinkForm, Page, ProblemKind, Resolution, Role, Step, Wiki};
 
 /// How much a finding matters, most first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -286,10 +286,11 @@ impl<'a> Validation<'a> {
                     self.add(level, "ambiguous-link", page, link.line, format!("`{target}` could be several pages, and is taken as {chosen}; add its folder"));
                     continue;
                 }
-                Resolution::Page {
-                    step: Step::Title | Step::LooseStem,
-                    ..
-                } if link.form == LinkForm::Wikilink => "loose-link",
+                Resolution::Page { index, step, .. }
+                    if link.form == LinkForm::Wikilink && is_loose(page.wiki(), index, step) =>
+                {
+                    "loose-link"
+                }
                 Resolution::Missing | Resolution::Outside
                     if self.source(page, target, Some(link.line)) =>
                 {
@@ -340,9 +341,15 @@ impl<'a> Validation<'a> {
             let what = match code {
                 "missing-page" => "is a missing page",
                 "outside-link" => "is outside the wiki",
-                _ => {
-                    "matches only a title, an alias or a looser spelling, which Obsidian will not follow"
-                }
+                _ => match page.wiki().folder.layout {
+                    Layout::Logseq => "matches only a looser spelling of a page's name",
+                    Layout::Dendron | Layout::Foam | Layout::Quartz => {
+                        "matches only a title, an alias or a looser spelling, not a file's name"
+                    }
+                    _ => {
+                        "matches only a title, an alias or a looser spelling, which Obsidian will not follow"
+                    }
+                },
             };
             self.add(
                 Level::Note,
@@ -393,6 +400,21 @@ fn is_unlisted_source(wiki: &Wiki, name: &str) -> bool {
             .join(raw)
             .join(format!("{}.md", without_extension(name)))
             .is_file()
+}
+
+/// Whether a link to this page goes by a rule that the wiki's own editor may lack.
+fn is_loose(wiki: &Wiki, index: usize, step: Step) -> bool {
+    let is_logseq = wiki.folder.layout == Layout::Logseq;
+    // Logseq knows a page by its title or an alias, and a journal by its date.
+    let is_journal = || {
+        wiki.page(index)
+            .is_some_and(|page| page.path().starts_with("journals/"))
+    };
+    match step {
+        Step::Title => !is_logseq,
+        Step::LooseStem => !(is_logseq && is_journal()),
+        _ => false,
+    }
 }
 
 fn judge(kind: ProblemKind) -> (Level, &'static str) {

@@ -216,3 +216,32 @@ fn notes(wiki: &Wiki, code: &str) -> Vec<String> {
         .map(|it| it.message)
         .collect()
 }
+
+#[test]
+fn a_loose_link_is_judged_by_the_wiki_s_own_editor() {
+    let logseq = Site::new(&[
+        ("journals/2026_01_05.md", ""),
+        ("pages/tea___green.md", "alias:: sencha\n"),
+        ("pages/tea-pot.md", ""),
+        (
+            "pages/a.md",
+            "- [[tea/green]] [[Sencha]] [[2026-01-05]] [[teapot]]",
+        ),
+    ]);
+    assert_eq!(
+        notes(&logseq.open(), "loose-link"),
+        ["`teapot` matches only a looser spelling of a page's name; cited by 1 page"]
+    );
+    for (marker, end) in [
+        (".obsidian/app.json", "which Obsidian will not follow"),
+        ("dendron.yml", "not a file's name"),
+    ] {
+        let wiki = Site::new(&[(marker, ""), ("a.md", "[[Sencha]]"), ("b.md", "# Sencha")]).open();
+        assert_eq!(
+            notes(&wiki, "loose-link"),
+            [format!(
+                "`Sencha` matches only a title, an alias or a looser spelling, {end}; cited by 1 page"
+            )]
+        );
+    }
+}
