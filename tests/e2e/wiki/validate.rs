@@ -215,6 +215,62 @@ async fn the_report_is_narrowed_and_says_when_it_could_not_be_made() {
 }
 
 #[tokio::test]
+async fn a_path_may_be_the_one_that_the_shell_knows() {
+    let home = home_with(&[
+        ("log.md", "[[gone]]"),
+        ("wiki/a.md", "[[lost]]"),
+        ("wiki/sub/a.md", "[[absent]]"),
+    ]);
+    home.write("sub/other.md", "");
+    std::os::unix::fs::symlink(home.path("tea"), home.path("link")).unwrap();
+    let (top, absolute) = (home.path("tea"), home.path("tea/wiki/sub/a.md"));
+    let all = ["../log.md", "a.md", "sub/a.md"];
+    for (folder, path, expected) in [
+        ("", "tea/wiki/a.md", &all[1..2]),
+        ("", "./tea/wiki/sub/", &all[2..]),
+        ("", "tea/log.md", &all[..1]),
+        ("", "link/wiki/a.md", &all[1..2]),
+        ("", absolute.to_str().unwrap(), &all[2..]),
+        ("", "tea", &all),
+        // The folder of this name on disk is not in the wiki.
+        ("", "sub", &all[2..]),
+        ("tea/wiki/sub", "a.md", &all[2..]),
+        ("tea/wiki/sub", "../a.md", &all[1..2]),
+        ("tea/wiki/sub", ".", &all[2..]),
+    ] {
+        let mut command = home.command(pontoon());
+        command
+            .args(["wiki", "validate", path, "--json", "--wiki"])
+            .arg(&top);
+        let report = Output::of(command.current_dir(home.path(folder)))
+            .await
+            .ok()
+            .json();
+        let mut files = each(&report["findings"], "path");
+        files.sort_unstable();
+        files.dedup();
+        assert_eq!(files, expected, "{path} in {folder}");
+    }
+    assert_has(
+        &wiki(&home, &["validate", "sub/other.md"])
+            .await
+            .exits(2)
+            .stderr,
+        "other.md is not a page of the wiki",
+    );
+    let report = says(
+        &mut home.mcp(&WIKI).await,
+        "validate_wiki",
+        json!({"path": absolute}),
+    )
+    .await;
+    assert_eq!(
+        report,
+        "Errors: 0. Warnings: 0. Notes: 1.\nsub/a.md:7: note: `absent` is a missing page; cited by 1 page"
+    );
+}
+
+#[tokio::test]
 async fn the_hook_judges_what_is_staged() {
     let (good, bad) = (with_field("sources: [raw/big.pdf]"), "---\ntitle: Open\n");
     let home = home_with(&[("my docs/a.md", bad), ("elsewhere.md", bad)]);

@@ -1,7 +1,9 @@
 //! `validate_wiki` and `wiki_info`.
 
+use std::path::{Component, Path, PathBuf};
+
 use pontoon_plugin_api::prelude::*;
-use pontoon_wiki_core::{Level, Rules};
+use pontoon_wiki_core::{Folder, Level, Rules};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -116,13 +118,49 @@ fn scope(view: &View<'_>, given: &str) -> Result<String> {
         .file_name()
         .unwrap_or_default()
         .to_string_lossy();
-    match [Some(given), given.strip_prefix(&format!("{root}/"))]
-        .into_iter()
-        .flatten()
-        .find(names_something)
+    let placed = from_root(view.wiki.folder(), Path::new(given));
+    if placed.as_deref() == Some("") {
+        return Ok(String::new());
+    }
+    match [
+        Some(given),
+        placed.as_deref(),
+        given.strip_prefix(&format!("{root}/")),
+    ]
+    .into_iter()
+    .flatten()
+    .find(names_something)
     {
         Some(scope) => Ok(scope.into()),
         None if ["", ".", &root].contains(&given) => Ok(String::new()),
         None => Ok(view.page(given)?.path().into()),
     }
+}
+
+/// A file's path, absolute or from the folder that was named, as the wiki spells it. The disk is not
+/// asked, so a caller learns nothing of what lies outside.
+fn from_root(folder: &Folder, file: &Path) -> Option<String> {
+    let mut whole = PathBuf::new();
+    for part in folder.base.join(file).components() {
+        match part {
+            Component::ParentDir => _ = whole.pop(),
+            _ => whole.push(part),
+        }
+    }
+    let spelt =
+        |path: &Path| Vec::from_iter(path.iter().map(|part| part.to_string_lossy())).join("/");
+    if whole == folder.base || whole == folder.home() {
+        return Some(String::new());
+    }
+    let beside = || {
+        Some(format!(
+            "../{}",
+            spelt(whole.strip_prefix(&folder.base).ok()?)
+        ))
+    };
+    whole
+        .strip_prefix(&folder.root)
+        .ok()
+        .map(spelt)
+        .or_else(beside)
 }

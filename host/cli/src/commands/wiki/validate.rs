@@ -1,6 +1,8 @@
+use std::path::Path;
 use std::process::ExitCode;
 
 use console::style;
+use pontoon_plugin_api::{Error, ErrorKind};
 use serde_json::{Value, json};
 
 use super::Wikis;
@@ -11,7 +13,7 @@ pub const LEVELS: [&str; 3] = ["error", "warning", "note"];
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only this page or folder of the wiki
+    /// Only this page or folder of the wiki, by its path on disk or in the wiki
     pub path: Option<String>,
     /// Fail on warnings too
     #[arg(long)]
@@ -26,8 +28,7 @@ pub struct Args {
 
 pub async fn run(wikis: &Wikis, args: Args) -> anyhow::Result<ExitCode> {
     // Not a plain miss, since 1 would say that the wiki has errors.
-    let mut reports = wikis
-        .call("validate_wiki", json!({"path": args.path}))
+    let mut reports = reports(wikis, args.path.as_deref())
         .await
         .map_err(|error| anyhow::anyhow!("{error}"))?;
     let shown = &LEVELS[..=LEVELS
@@ -50,6 +51,29 @@ pub async fn run(wikis: &Wikis, args: Args) -> anyhow::Result<ExitCode> {
     } else {
         ExitCode::SUCCESS
     })
+}
+
+/// A path is first what the shell would take it for, and otherwise a name in the wiki.
+async fn reports(wikis: &Wikis, path: Option<&str>) -> anyhow::Result<Vec<(String, Value)>> {
+    let validate = |path: Option<&str>| wikis.call("validate_wiki", json!({"path": path}));
+    let is_miss = |error: &anyhow::Error| {
+        error
+            .downcast_ref::<Error>()
+            .is_some_and(|it| it.kind == ErrorKind::NotFound)
+    };
+    let real = path.and_then(|path| Path::new(path).canonicalize().ok());
+    let Some(real) = real.as_deref().and_then(Path::to_str) else {
+        return validate(path).await;
+    };
+    for path in [Some(real), path] {
+        match validate(path).await {
+            Err(error) if is_miss(&error) => {}
+            outcome => return outcome,
+        }
+    }
+    anyhow::bail!(
+        "{real} is not a page of the wiki or a folder of its pages; if it is in another wiki, name that with --wiki"
+    )
 }
 
 fn show(report: &Value) {
