@@ -451,3 +451,52 @@ async fn a_vault_may_keep_its_special_files_in_wiki() {
     assert_eq!(found().await, json!([true, true, false, "wiki/CLAUDE.md"]));
     assert!(!lists(&mut home.mcp(&WIKI).await, "get_overview").await);
 }
+
+#[tokio::test]
+async fn a_misspelt_type_or_tag_gets_the_near_ones() {
+    let home = tea();
+    let mcp = &mut home.mcp(&WIKI).await;
+    let near_type = "No page has the type `recipse`. Near types: recipes.";
+    let near_tag = "No page has the tag `chnia`. Near tags: china.";
+    for (filter, expected) in [
+        (json!({"page_type": "recipse"}), format!("No page matches.\n{near_type}")),
+        (json!({"tags": ["leaf", "#Chnia"]}), format!("No page matches.\n{near_tag}")),
+        (
+            json!({"tags": ["ware", "chnia"], "match": "or"}),
+            format!("Pages: 1\n[[teapot]] A vessel.\n{near_tag}"),
+        ),
+        (
+            json!({"tags": ["zzz"]}),
+            "No page matches.\nNo page has the tag `zzz`. Commonest tags: china, leaf, cloves, ware.".into(),
+        ),
+        (json!({"page_type": "entity", "tags": ["leaf"]}), "No page matches.".into()),
+    ] {
+        assert_eq!(says(mcp, "list_pages", filter).await, expected);
+    }
+    let arguments = json!({"page_type": "recipse", "query": "steep", "topic": "zanzibar"});
+    for tool in ["list_tags", "search_wiki"] {
+        assert_has(&says(mcp, tool, arguments.clone()).await, near_type);
+    }
+    assert_has(&refuses(mcp, "find_page", arguments).await, near_type);
+    assert_has(
+        &wiki(&home, &["list", "--tag", "chnia"]).await.ok().stderr,
+        near_tag,
+    );
+    assert_has(
+        &wiki(&home, &["search", "steep", "--type", "recipse"])
+            .await
+            .ok()
+            .stderr,
+        near_type,
+    );
+
+    // Only a draft has this tag.
+    let server = home.serve(&WIKI).await;
+    assert_eq!(
+        text_of(
+            &server.tool("list_pages", json!({"tags": ["clove"]})).await,
+            false
+        ),
+        "No page matches.\nNo page has the tag `clove`. Commonest tags: china, leaf, ware."
+    );
+}

@@ -8,7 +8,7 @@ use pontoon_wiki_core::{self as core, Role};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Answer, View, is_of_type, plurals};
+use super::{Answer, View, bare_tag, is_of_type, plurals};
 
 #[derive(Default, Deserialize)]
 struct Filter {
@@ -190,7 +190,7 @@ fn listing(view: &View<'_>, filter: &Filter) -> Answer {
         .tags
         .iter()
         .flatten()
-        .map(|tag| tag.trim().trim_start_matches('#').to_lowercase())
+        .map(|tag| bare_tag(tag))
         .collect();
     let fits = |page: &core::Page<'_>| {
         let has = |tag: &String| {

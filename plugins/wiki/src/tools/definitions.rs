@@ -4,6 +4,7 @@ use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 
 use super::settings::{Set, ToolSettings};
+use super::suggest::with_hints;
 use super::{Answer, View, browse, pages, report, search};
 use crate::live::Live;
 
@@ -40,7 +41,7 @@ pub(super) static ALL: [Definition; 12] = [
         set: Some(Set::Read),
         description: "The one page that is about a topic, in full, and the names of the runners-up.",
         schema: || json!({"required": ["topic"], "properties": {"topic": {"type": "string"}, "page_type": {"type": "string"}}}),
-        run: pages::find,
+        run: |view, call| with_hints(view, call, pages::find),
         ..ANY
     },
     Definition {
@@ -57,7 +58,7 @@ pub(super) static ALL: [Definition; 12] = [
                 "limit": {"type": "integer"},
             }})
         },
-        run: search::search,
+        run: |view, call| with_hints(view, call, search::search),
         ..ANY
     },
     Definition {
@@ -84,7 +85,7 @@ pub(super) static ALL: [Definition; 12] = [
                 "match": {"type": "string", "enum": ["and", "or"]},
             }})
         },
-        run: browse::list_pages,
+        run: |view, call| with_hints(view, call, browse::list_pages),
         ..ANY
     },
     Definition {
@@ -97,7 +98,7 @@ pub(super) static ALL: [Definition; 12] = [
         name: "list_tags",
         description: "The tags, with counts.",
         schema: || json!({"properties": {"page_type": {"type": "string"}}}),
-        run: browse::list_tags,
+        run: |view, call| with_hints(view, call, browse::list_tags),
         ..ANY
     },
     Definition {

@@ -12,6 +12,7 @@ mod report;
 mod resources;
 mod search;
 mod settings;
+mod suggest;
 
 use std::sync::Arc;
 
@@ -340,6 +341,11 @@ fn is_of_type(page: &core::Page<'_>, wanted: Option<&str>) -> bool {
             let own = page.category().to_lowercase();
             own == wanted || plurals(&wanted).contains(&own) || plurals(&own).contains(&wanted)
         })
+}
+
+/// A tag as filters compare it.
+fn bare_tag(tag: &str) -> String {
+    tag.trim().trim_start_matches('#').to_lowercase()
 }
 
 fn plurals(word: &str) -> Vec<String> {

@@ -114,7 +114,8 @@ pub async fn search(wikis: &Wikis, args: Search) -> anyhow::Result<ExitCode> {
                 show_passage
             } else {
                 show_lines
-            })
+            });
+            show_hints(found);
         })?;
     }
     if found.iter().all(|(_, it)| items(&it["results"]).is_empty()) {
@@ -151,16 +152,23 @@ pub async fn read(wikis: &Wikis, args: Read) -> anyhow::Result<ExitCode> {
 
 pub async fn list(wikis: &Wikis, args: List) -> anyhow::Result<ExitCode> {
     let arguments = json!({"page_type": args.page_type, "tags": args.tag, "match": args.join});
-    wikis.print(
-        &wikis
-            .call(&format!("list_{}", args.what), arguments)
-            .await?,
-        |listed| match args.what.as_str() {
+    let lists = wikis
+        .call(&format!("list_{}", args.what), arguments)
+        .await?;
+    wikis.print(&lists, |listed| {
+        match args.what.as_str() {
             "pages" => show::table(&listed["pages"], ["path", "type", "title"]),
             what => show::table(&listed[what], ["name", "count"]),
-        },
-    )?;
+        }
+        show_hints(listed);
+    })?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn show_hints(result: &Value) {
+    items(&result["hints"])
+        .iter()
+        .for_each(|hint| terminal::note(text(hint)));
 }
 
 fn show_passage(hit: &Value) {

@@ -1,0 +1,110 @@
+//! Says when a filter names a type or a tag that no page has, and which was probably meant.
+
+use std::collections::BTreeMap;
+
+use pontoon_plugin_api::prelude::*;
+use serde::Deserialize;
+
+use super::{Answer, View, bare_tag, is_of_type};
+
+const MOST_NAMES: usize = 5;
+/// Comparing costs the product of two lengths.
+const MOST_CHARS: usize = 100;
+
+#[derive(Default, Deserialize)]
+struct Filter {
+    page_type: Option<String>,
+    tags: Option<Vec<String>>,
+}
+
+/// Runs a tool that filters. Without the hints, a misspelling would pass for an empty wiki.
+pub(super) fn with_hints(
+    view: &View<'_>,
+    call: &ToolCall,
+    tool: fn(&View<'_>, &ToolCall) -> Result<Answer>,
+) -> Result<Answer> {
+    let hints = hints(view, call.parse().unwrap_or_default());
+    match tool(view, call) {
+        Ok(mut answer) if !hints.is_empty() => {
+            answer.text = format!("{}\n{}", answer.text.trim_end(), hints.join("\n"));
+            answer.data["hints"] = hints.into();
+            Ok(answer)
+        }
+        Err(error) if error.kind == ErrorKind::NotFound && !hints.is_empty() => {
+            Err(Error::not_found(hints.join(" ")))
+        }
+        outcome => outcome,
+    }
+}
+
+fn hints(view: &View<'_>, Filter { page_type, tags }: Filter) -> Vec<String> {
+    let is_unknown = |kind: &String| {
+        !kind.trim().is_empty() && !view.pages().any(|page| is_of_type(&page, Some(kind)))
+    };
+    let mut hints = Vec::from_iter(page_type.filter(is_unknown).map(|kind| {
+        let known = counted(view.pages().map(|page| page.category()));
+        hint("type", &kind.trim().to_lowercase(), &known)
+    }));
+    if let Some(tags) = tags.filter(|tags| !tags.is_empty()) {
+        let known = counted(
+            view.pages()
+                .flat_map(|page| &page.meta().tags)
+                .map(String::as_str),
+        );
+        let unknown = tags
+            .iter()
+            .map(|tag| bare_tag(tag))
+            .filter(|tag| !known.contains_key(tag));
+        hints.extend(
+            unknown
+                .take(MOST_NAMES)
+                .map(|tag| hint("tag", &tag, &known)),
+        );
+    }
+    hints
+}
+
+fn counted<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    for name in names.filter(|name| !name.is_empty()) {
+        *counts.entry(name.to_lowercase()).or_default() += 1;
+    }
+    counts
+}
+
+fn hint(what: &str, wanted: &str, known: &BTreeMap<String, usize>) -> String {
+    let short = |name: &str| name.chars().take(MOST_CHARS).collect::<String>();
+    let wanted = short(wanted);
+    let likeness = |name: &str| {
+        let holds = wanted.chars().count() >= 2 && name.contains(&wanted);
+        let spelling = strsim::normalized_damerau_levenshtein(&wanted, &short(name));
+        spelling.max(if holds { 0.55 } else { 0.0 })
+    };
+    let mut names: Vec<_> = known
+        .keys()
+        .map(|name| (likeness(name), name.as_str()))
+        .collect();
+    names.retain(|(likeness, _)| *likeness > 0.5);
+    let label = if names.is_empty() {
+        names.extend(
+            known
+                .iter()
+                .map(|(name, count)| (*count as f64, name.as_str())),
+        );
+        "Commonest"
+    } else {
+        "Near"
+    };
+    names.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let names: Vec<_> = names
+        .iter()
+        .take(MOST_NAMES)
+        .map(|(_, name)| *name)
+        .collect();
+    let miss = format!("No page has the {what} `{wanted}`.");
+    if names.is_empty() {
+        miss
+    } else {
+        format!("{miss} {label} {what}s: {}.", names.join(", "))
+    }
+}
