@@ -64,6 +64,24 @@ async fn its_variables_set_up_the_tools() {
 }
 
 #[tokio::test]
+async fn it_lists_only_the_reading_sets_unless_the_settings_choose() {
+    let home = tea().env("LLM_WIKI_ROOT", "tea");
+    let listed = async || {
+        let tools = tool_list(&mut Mcp::connect(home.spawn(&line(&[]))).await).await;
+        let mut names = each(&tools, "name");
+        names.retain(|name| !name.starts_with("llmwiki_"));
+        names.sort_unstable();
+        names.join(" ")
+    };
+    assert_eq!(
+        listed().await,
+        "find_page get_index get_log get_overview list_pages list_tags list_types read_page read_source search_wiki validate_wiki"
+    );
+    home.adapter("wiki-tools", "wiki-tools", json!({"sets": ["validate"]}));
+    assert_eq!(listed().await, "validate_wiki");
+}
+
+#[tokio::test]
 async fn it_validates_and_names_mistakes() {
     let home = tea().env("LLM_WIKI_ROOT", "tea");
     assert_eq!(

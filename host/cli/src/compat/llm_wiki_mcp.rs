@@ -105,6 +105,13 @@ impl Cli {
             );
         }
         loader.set(Layer::Fallback, "agents.discover", false.into(), ORIGIN);
+        // Its clients expect the tools that it has, and each other one costs them context.
+        loader.set(
+            Layer::Fallback,
+            "adapters.wiki-tools.settings.sets",
+            json!(["read", "browse", "validate", "ask"]),
+            ORIGIN,
+        );
 
         if let Some(raw) = self
             .raw_dir
