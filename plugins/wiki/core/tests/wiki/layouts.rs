@@ -1,4 +1,4 @@
-use pontoon_wiki_core::{Layout, Role};
+use pontoon_wiki_core::{Layout, Resolution, Role, Wiki};
 
 use crate::{Site, paths};
 
@@ -135,4 +135,113 @@ fn logseq_and_dendron_keep_their_own_syntax() {
         .map(|edge| (&*edge.relation, edge.source, edge.target))
         .collect();
     assert_eq!(relations, [("parent_of", 1, 0), ("links_to", 1, 0)]);
+}
+
+#[test]
+fn no_logseq_property_hides_those_after_it() {
+    let open = |text: &str| Site::new(&[("logseq/config.edn", ""), ("pages/a.md", text)]).open();
+    for text in [
+        "icon::\ntype:: drink\ndraft:: true\n- text",
+        "- icon::\r\n  type:: drink\r\n  draft:: true\r\n",
+        "\nicon::\t\ntype:: drink\ndraft:: true\nlast::",
+        "icon::x\ntype:: drink\nstatus:: [[tried]], #draft\n",
+    ] {
+        let wiki = open(text);
+        let page = wiki.page(0).unwrap();
+        assert_eq!(
+            (page.meta().kind.as_deref(), page.is_draft()),
+            (Some("drink"), true),
+            "{text}"
+        );
+    }
+    // These belong to a block, not to the page.
+    for text in [
+        "icon::\n- text\n  draft:: true\n",
+        "- std::fs reads\n  draft:: true\n",
+    ] {
+        assert_eq!(open(text).draft_count(), 0, "{text}");
+    }
+}
+
+#[test]
+fn links_reach_the_raw_sources_beside_the_pages() {
+    let site = Site::new(&[
+        ("raw/art.md", ""),
+        ("raw/2026/talk.md", ""),
+        ("raw/scan.pdf", ""),
+        ("raw/tea.md", ""),
+        ("raw/old/memo.md", ""),
+        ("wiki/tea.md", ""),
+        (
+            "wiki/c/a.md",
+            "[[art]] [[Talk]] ![[scan.pdf]] [[raw/art]] [x](../../raw/art.md) [[tea]] [[memo]]",
+        ),
+    ]);
+    let wiki = site.open_with(|options| options.exclude = vec!["raw/old".into()]);
+    assert_eq!(paths(&wiki), ["c/a.md", "tea.md"]);
+    let page = wiki.page(0).unwrap();
+    let reached = page.links().iter().map(|link| match page.resolve(link) {
+        Resolution::Attachment(Some(path)) => path,
+        other => other.page().map_or("nothing", |at| paths(&wiki)[at]).into(),
+    });
+    assert_eq!(
+        reached.collect::<Vec<_>>(),
+        [
+            "../raw/art.md",
+            "../raw/2026/talk.md",
+            "../raw/scan.pdf",
+            "../raw/art.md",
+            "../raw/art.md",
+            "tea.md",
+            "nothing"
+        ]
+    );
+    assert_eq!(
+        notes(&wiki, "missing-page"),
+        ["`memo` is a missing page; cited by 1 page"]
+    );
+
+    site.write("wiki/c/a.md", "[[art]] [[gone]]");
+    let inner = Wiki::open(site.path("wiki"), Default::default()).unwrap();
+    assert_eq!(
+        notes(&inner, "missing-page"),
+        ["`gone` is a missing page; cited by 1 page"]
+    );
+}
+
+fn notes(wiki: &Wiki, code: &str) -> Vec<String> {
+    let findings = wiki.validate(&Default::default()).into_iter();
+    findings
+        .filter(|it| it.code == code)
+        .map(|it| it.message)
+        .collect()
+}
+
+#[test]
+fn a_loose_link_is_judged_by_the_wiki_s_own_editor() {
+    let logseq = Site::new(&[
+        ("journals/2026_01_05.md", ""),
+        ("pages/tea___green.md", "alias:: sencha\n"),
+        ("pages/tea-pot.md", ""),
+        (
+            "pages/a.md",
+            "- [[tea/green]] [[Sencha]] [[2026-01-05]] [[teapot]]",
+        ),
+    ]);
+    assert_eq!(
+        notes(&logseq.open(), "loose-link"),
+        ["`teapot` matches only a looser spelling of a page's name; cited by 1 page"]
+    );
+    for (marker, end) in [
+        (".obsidian/app.json", "which Obsidian will not follow"),
+        ("dendron.yml", "not a file's name"),
+    ] {
+        let wiki = Site::new(&[(marker, ""), ("a.md", "[[Sencha]]"), ("b.md", "# Sencha")]).open();
+        assert_eq!(
+            notes(&wiki, "loose-link"),
+            [format!(
+                "`Sencha` matches only a title, an alias or a looser spelling, {end}; cited by 1 page"
+            )]
+        );
+    }
 }
