@@ -4,6 +4,7 @@ use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 
 use super::settings::{Set, ToolSettings};
+use super::suggest::with_hints;
 use super::{Answer, View, browse, pages, report, search};
 use crate::live::Live;
 
@@ -40,7 +41,7 @@ pub(super) static ALL: [Definition; 12] = [
         set: Some(Set::Read),
         description: "The one page that is about a topic, in full, and the names of the runners-up.",
         schema: || json!({"required": ["topic"], "properties": {"topic": {"type": "string"}, "page_type": {"type": "string"}}}),
-        run: pages::find,
+        run: |view, call| with_hints(view, call, pages::find),
         ..ANY
     },
     Definition {
@@ -57,7 +58,7 @@ pub(super) static ALL: [Definition; 12] = [
                 "limit": {"type": "integer"},
             }})
         },
-        run: search::search,
+        run: |view, call| with_hints(view, call, search::search),
         ..ANY
     },
     Definition {
@@ -84,7 +85,7 @@ pub(super) static ALL: [Definition; 12] = [
                 "match": {"type": "string", "enum": ["and", "or"]},
             }})
         },
-        run: browse::list_pages,
+        run: |view, call| with_hints(view, call, browse::list_pages),
         ..ANY
     },
     Definition {
@@ -97,14 +98,14 @@ pub(super) static ALL: [Definition; 12] = [
         name: "list_tags",
         description: "The tags, with counts.",
         schema: || json!({"properties": {"page_type": {"type": "string"}}}),
-        run: browse::list_tags,
+        run: |view, call| with_hints(view, call, browse::list_tags),
         ..ANY
     },
     Definition {
         name: "get_log",
         description: "The wiki's history, newest first.",
         schema: || json!({"properties": {"since": {"type": "string", "description": "YYYY-MM-DD"}, "limit": {"type": "integer"}}}),
-        works_on: |live, _| live.has("log.md"),
+        works_on: |live, _| live.has_special("log.md"),
         run: browse::log,
         ..ANY
     },
@@ -119,7 +120,7 @@ pub(super) static ALL: [Definition; 12] = [
     Definition {
         name: "get_overview",
         description: "The wiki's own summary of what it knows.",
-        works_on: |live, settings| live.has(&settings.overview_file),
+        works_on: |live, settings| live.has_special(&settings.overview_file),
         run: browse::overview,
         ..ANY
     },

@@ -1,6 +1,6 @@
 use pontoon_wiki_core::{Meta, ProblemKind::*};
 
-use crate::{Site, found, paths, problems};
+use crate::{Site, found, paths, problems, utf32};
 
 fn meta(text: &str) -> Meta {
     Site::new(&[("green-tea.md", text)])
@@ -23,6 +23,10 @@ fn however_a_file_was_saved_it_reads_the_same() {
         (wide(&marked, u16::to_le_bytes), true),
         (wide(&marked, u16::to_be_bytes), true),
         (wide(text, u16::to_le_bytes), true),
+        (utf32(&marked, u32::to_le_bytes), true),
+        (utf32(&marked, u32::to_be_bytes), true),
+        (utf32(text, u32::to_le_bytes), true),
+        (utf32(text, u32::to_be_bytes), true),
     ];
     for (bytes, reported) in saved {
         let site = Site::new(&[]);
@@ -36,6 +40,17 @@ fn however_a_file_was_saved_it_reads_the_same() {
         assert_eq!(page.meta().tags, ["tea"]);
         assert_eq!(problems(&wiki) == [(Encoding, None)], reported);
     }
+}
+
+#[test]
+fn damaged_utf32_keeps_its_sound_characters() {
+    let mut bytes = utf32("\u{feff}Tea 🍵", u32::to_le_bytes);
+    bytes.extend([0xff, 0xff, 0xff, 0xff, b'a']);
+    let read = pontoon_wiki_core::decode(bytes).unwrap();
+    assert_eq!(
+        (&*read.text, read.encoding, read.lossy),
+        ("\u{feff}Tea 🍵\u{fffd}\u{fffd}", "UTF-32LE", true)
+    );
 }
 
 #[test]
@@ -130,6 +145,78 @@ fn every_way_to_mark_a_draft_withholds_it() {
         assert!(meta(&format!("---\n{field}\n---\n")).draft, "{field}");
     }
     assert!(!meta("---\ndraft: false\nstatus: mature\n---\n").draft);
+}
+
+#[test]
+fn a_draft_may_be_marked_in_a_list() {
+    for field in [
+        "status:\n  - draft",
+        "status: [active, Private]",
+        "status: \"[[Draft]]\"",
+        "review_state:\n- needs review",
+        "draft: [true]",
+        "publish:\n  - false",
+    ] {
+        assert!(meta(&format!("---\n{field}\n---\n")).draft, "{field}");
+    }
+    let served = meta("---\nstatus: [active, mature]\ntags: [draft]\n---\n");
+    assert_eq!(
+        (served.draft, served.status.as_deref()),
+        (false, Some("active, mature"))
+    );
+}
+
+#[test]
+fn invalid_yaml_does_not_publish_a_draft() {
+    let many: String = (0..5000).map(|n| format!("k{n}: a: b\n")).collect();
+    for fields in [
+        "title: Tea\n  draft: true",
+        "title: Tea\n\tdraft: true",
+        "title: Tea\n\t\"draft\": true # for now",
+        "  title: a: b\n  draft: true",
+        "\ttitle: a: b\n\tstatus:\n\t\t- draft",
+        " draft: true\ntitle: Tea",
+        "tags:\n  - tea\n  published: false",
+        "title: Tea\n  status:\n    - private",
+        "title: a: b\nstatus:\n\tdraft",
+        "status: # for now\n\t- draft\n\t- @kim",
+        "status: [\n  @kim,\n  draft\n]",
+        "status: [draft] # for now\n  by: kim",
+        "draft: true # for now\n  by: kim",
+        "status: draft\nby: kim\n  status: active",
+        &format!("{many}draft: true"),
+    ] {
+        let wiki = Site::new(&[("a.md", &format!("---\n{fields}\n---\nsteeping\n"))]).open();
+        assert_eq!(problems(&wiki)[0].0, InvalidFrontmatter, "{fields:.80}");
+        assert_eq!(
+            (wiki.draft_count(), found(&wiki, "steeping")),
+            (1, vec![]),
+            "{fields:.80}"
+        );
+    }
+    for fields in [
+        "title: Tea\n\tdraft: false",
+        "title: a: b\nreview:\n  status: draft",
+        "title: a: b\n  # draft: true",
+    ] {
+        assert!(!meta(&format!("---\n{fields}\n---\n")).draft, "{fields}");
+    }
+}
+
+#[test]
+fn misaligned_fields_are_kept_and_nested_ones_stay_nested() {
+    let read = meta(
+        "---\ntitle: Tea\n\ttype: drink\n  title: Other\n  tags: [leaf]\nby:\n  - name: @kim\n    id: kim\n---\n",
+    );
+    assert_eq!(
+        (
+            &*read.title,
+            read.kind.as_deref(),
+            read.tags.join(" "),
+            read.id
+        ),
+        ("Tea", Some("drink"), "leaf".into(), None)
+    );
 }
 
 #[test]
