@@ -185,9 +185,7 @@ impl Call {
     /// These terms, narrowed by those that a callback asks for.
     #[doc(hidden)]
     pub fn narrow(&mut self, asked: &Call) {
-        self.rights.write &= asked.rights.write;
-        self.rights.drafts &= asked.rights.drafts;
-        self.rights.agents &= asked.rights.agents;
+        self.rights.narrow(&asked.rights);
         self.dry_run |= asked.dry_run;
     }
 }

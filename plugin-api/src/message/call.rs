@@ -30,6 +30,16 @@ message! {
         pub drafts: bool,
         /// Run agents.
         pub agents: bool,
+        /// When set, the only sources that it may reach or learn of, by name.
+        pub only_sources: Option<Vec<String>>,
+        /// When set, the only agents that it may run or learn of, by name.
+        pub only_agents: Option<Vec<String>>,
+        /// It may not ask questions, or use any source, model or adapter's tool.
+        pub no_questions: bool,
+        /// It may not bring sources of its own, by their address.
+        pub no_inline_sources: bool,
+        /// The agents that it runs get read-only access, whatever the settings grant them.
+        pub read_only_agents: bool,
     }
 
     /// Where to reach a source that has no settings of its own.
@@ -48,6 +58,33 @@ message! {
         pub policy: EgressPolicy,
         /// Origins that are always allowed, as `scheme://host[:port]`.
         pub origins: Vec<String>,
+    }
+}
+
+impl Rights {
+    /// Whether the caller may reach the source of this name.
+    pub fn reaches(&self, source: &str) -> bool {
+        let named = self.only_sources.as_ref();
+        !self.no_questions && named.is_none_or(|names| names.iter().any(|name| name == source))
+    }
+
+    /// Keeps only what `asked` allows too. A limit that `asked` leaves out stays.
+    pub(crate) fn narrow(&mut self, asked: &Self) {
+        self.write &= asked.write;
+        self.drafts &= asked.drafts;
+        self.agents &= asked.agents;
+        intersect(&mut self.only_sources, asked.only_sources.as_deref());
+        intersect(&mut self.only_agents, asked.only_agents.as_deref());
+        self.no_questions |= asked.no_questions;
+        self.no_inline_sources |= asked.no_inline_sources;
+        self.read_only_agents |= asked.read_only_agents;
+    }
+}
+
+fn intersect(held: &mut Option<Vec<String>>, asked: Option<&[String]>) {
+    if let Some(asked) = asked {
+        held.get_or_insert_with(|| asked.to_vec())
+            .retain(|name| asked.contains(name));
     }
 }
 

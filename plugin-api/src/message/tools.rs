@@ -11,6 +11,9 @@ message! {
         pub instructions: String,
         /// Whether the adapter also has resources.
         pub resources: bool,
+        /// All of it keeps to the call's `rights.only_sources`. Otherwise a caller with that limit
+        /// is offered none of it, unless the limit names this adapter.
+        pub keeps_to_sources: bool,
     }
 
     /// A named function.

@@ -193,6 +193,26 @@ proptest! {
         let granted: Call = serde_json::from_str(&outcome.answer).unwrap();
         prop_assert_eq!(granted, own(terms([both(0), both(1), both(2), held[3] || asked[3]])));
     }
+
+    #[test]
+    fn a_callback_cannot_lift_its_limits(held: (Option<[bool; 2]>, bool), asked: (Option<[bool; 2]>, bool)) {
+        let limited = |(names, is_barred): (Option<[bool; 2]>, bool)| {
+            let pick = |has: [bool; 2]| (0..2).filter(|at| has[*at]).map(|at| at.to_string()).collect::<Vec<_>>();
+            let rights = Rights::new().only_sources(names.map(pick)).only_agents(names.map(pick));
+            Call::new().rights(rights.no_questions(is_barred).no_inline_sources(is_barred).read_only_agents(is_barred))
+        };
+        let outcome = run(async {
+            let cx = Context::new(limited(held)).with_host(Arc::new(Mirror));
+            let task = Task::new(json!(limited(asked)).to_string());
+            behind_a_pipe(Climber).await.run(&cx, task).await.unwrap()
+        });
+        let names = match (held.0, asked.0) {
+            (Some(held), Some(asked)) => Some([held[0] && asked[0], held[1] && asked[1]]),
+            (held, asked) => held.or(asked),
+        };
+        let granted: Call = serde_json::from_str(&outcome.answer).unwrap();
+        prop_assert_eq!(granted, limited((names, held.1 || asked.1)));
+    }
 }
 
 proptest! {

@@ -53,8 +53,9 @@ impl Library {
         shelves.push(Arc::downgrade(shelf));
     }
 
-    /// In order of name. While an instance is being replaced, the newer counts.
-    pub fn all(&self) -> Vec<Arc<Shelf>> {
+    /// Those that the caller may reach, in order of name. While an instance is being replaced, the
+    /// newer counts.
+    pub fn all(&self, cx: &Context) -> Vec<Arc<Shelf>> {
         let open: Vec<_> = self
             .0
             .lock()
@@ -63,6 +64,7 @@ impl Library {
             .filter_map(Weak::upgrade)
             .collect();
         open.into_iter()
+            .filter(|shelf| cx.rights.reaches(&shelf.name))
             .map(|shelf| (shelf.name.clone(), shelf))
             .collect::<BTreeMap<_, _>>()
             .into_values()
@@ -70,8 +72,8 @@ impl Library {
     }
 
     /// The wiki of that name, or without one, all of them. Never none.
-    pub fn choose(&self, name: Option<&str>) -> Result<Vec<Arc<Shelf>>> {
-        let all = self.all();
+    pub fn choose(&self, cx: &Context, name: Option<&str>) -> Result<Vec<Arc<Shelf>>> {
+        let all = self.all(cx);
         // A path can only pick among the open wikis.
         let folder = name
             .filter(|name| name.contains(['/', '\\']))

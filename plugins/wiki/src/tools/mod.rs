@@ -60,7 +60,7 @@ struct Common {
 #[async_trait]
 impl Tools for WikiTools {
     async fn list(&self, cx: &Context) -> Result<Toolset> {
-        let shelves = self.library.all();
+        let shelves = self.library.all(cx);
         let is_listed = |set: Option<Set>| set.is_some_and(|set| self.settings.sets.contains(&set));
         let works = |it: &&Definition| {
             shelves
@@ -92,14 +92,15 @@ impl Tools for WikiTools {
         }
         Ok(Toolset::new(tools)
             .instructions(self.conventions(cx, &shelves))
-            .resources(!shelves.is_empty()))
+            .resources(!shelves.is_empty())
+.keeps_to_sources(true))
     }
 
     async fn call(&self, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
         let common: Common = call.parse()?;
         let chosen = self
             .library
-            .choose(common.wiki.as_deref().filter(|name| !name.is_empty()));
+            .choose(cx, common.wiki.as_deref().filter(|name| !name.is_empty()));
         let notices: Vec<_> = chosen
             .iter()
             .flatten()

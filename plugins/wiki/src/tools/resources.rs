@@ -23,7 +23,7 @@ pub(super) async fn list(library: &Library, cx: &Context, cursor: &str) -> Resul
     }
     .map_err(|_| Error::invalid("that cursor is not one of this server's"))?;
     let (mut resources, mut seen) = (Vec::new(), 0);
-    for shelf in library.all() {
+    for shelf in library.all(cx) {
         let (name, skip, room) = (
             shelf.name.clone(),
             start.saturating_sub(seen),
@@ -65,7 +65,7 @@ pub(super) async fn read(library: &Library, cx: &Context, resource: Resource) ->
         .ok_or(absent.clone())?;
     let (shelf, path) = (
         library
-            .all()
+            .all(cx)
             .into_iter()
             .find(|shelf| shelf.name == name)
             .ok_or(absent.clone())?,

@@ -55,10 +55,9 @@ impl WikiTools {
                 json!({"name": named, "error": EditError::new(code, error)}),
             ])
         };
-        let shelves = match self
-            .library
-            .choose(named.or(self.settings.default_wiki.as_deref()))
-        {
+        let usual = self.settings.default_wiki.as_deref();
+        let usual = usual.filter(|name| cx.rights.reaches(name));
+        let shelves = match self.library.choose(cx, named.or(usual)) {
             Ok(shelves) if shelves.len() > 1 && (!tool.read_only || tool.callbacks_only) => {
                 let names: Vec<_> = shelves.iter().map(|shelf| shelf.name.as_str()).collect();
                 return refusal(
