@@ -7,6 +7,7 @@
 mod home;
 mod mcp;
 mod model;
+mod nginx;
 mod paths;
 mod process;
 mod server;
@@ -17,6 +18,7 @@ use std::time::Duration;
 pub use home::{Home, Output};
 pub use mcp::Mcp;
 pub use model::Model;
+pub use nginx::Nginx;
 pub use paths::{built, library, peer, pontoon, program, repo, search_path};
 pub use process::Process;
 pub use serde_json::{Value, json};
