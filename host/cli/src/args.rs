@@ -29,6 +29,9 @@ pub enum Command {
     /// List, show, delete and expire sessions
     #[command(subcommand, alias = "sessions")]
     Session(commands::session::Command),
+    /// Export the sessions and saved settings, or import them into another store
+    #[command(subcommand)]
+    Store(commands::store::Command),
     /// Search, read, validate, edit and curate a wiki
     #[command(subcommand)]
     Wiki(commands::wiki::Command),

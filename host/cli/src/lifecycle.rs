@@ -111,6 +111,14 @@ pub async fn apply(app: &App, start: &Config, mut next: Config) -> anyhow::Resul
             "store.path",
             keep(&mut next.engine.store.path, &start.engine.store.path),
         ),
+        (
+            "store.url",
+            keep(&mut next.engine.store.url, &start.engine.store.url),
+        ),
+        (
+            "store.lease",
+            keep(&mut next.engine.store.lease, &start.engine.store.lease),
+        ),
         ("operations", next.operations != start.operations),
     ];
     let terms = app.prepare(next.server)?;

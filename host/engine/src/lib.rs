@@ -16,7 +16,7 @@ pub mod runs;
 pub mod secrets;
 pub mod settings;
 mod sources;
-mod store;
+pub mod store;
 mod tools;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

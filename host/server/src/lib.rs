@@ -20,7 +20,7 @@ mod settings;
 mod sources;
 
 pub use address::{is_loopback, origin_of};
-pub use app::App;
+pub use app::{App, Terms};
 pub use bridge::result_json;
 pub use error::ApiError;
 pub use mcp::{call_tool, list_tools, progress_line, reserved_tools, run_json, serve_stdio};

@@ -75,6 +75,8 @@ fn collect<'a>(
 fn hidden(path: &[&str], value: &Value) -> Value {
     let is_secret = match path {
         [.., "env" | "file"] => false,
+        // All of it, since in a mistyped one any part may be the password.
+        ["store", "url"] => true,
         [.., "headers" | "env" | "environment", _] => true,
         [.., key] => is_secret_key(key),
         [] => false,

@@ -38,6 +38,10 @@ pub async fn run(loader: anyhow::Result<Loader>, json: bool) -> anyhow::Result<E
             let mut findings = vec![judge("settings", settings)];
             findings.push(judge("data folder", writable(&loader.folders.data)));
             findings.push(judge("cache folder", writable(&loader.folders.cache)));
+            if config.engine.store.shared_url().is_some() {
+                let checked = engine.session_count().await.and(engine.check_store().await);
+                findings.push(judge("store", checked.map(|()| "PostgreSQL answers")));
+            }
             findings.extend(plugins(&engine));
             findings.extend(adapters(&engine).await);
             engine.shutdown().await;

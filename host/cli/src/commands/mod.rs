@@ -9,6 +9,7 @@ pub mod plugin;
 pub mod run;
 pub mod serve;
 pub mod session;
+pub mod store;
 pub mod wiki;
 
 use std::process::ExitCode;
@@ -38,6 +39,8 @@ pub fn run(Cli { command, common }: Cli) -> anyhow::Result<ExitCode> {
             Command::Run(args) => run::run(&loader()?, args, json).await,
             Command::Route(args) => run::route(&loader()?, args, json).await,
             Command::Session(command) => session::run(&loader()?, command, json).await,
+            // It moves the saved settings, and must not depend on them.
+            Command::Store(command) => store::run(&Loader::new(&common)?, command, json).await,
             Command::Wiki(command) => wiki::run(&common, command).await,
             Command::Doctor => doctor::run(loader(), json).await,
             Command::Config => config::run(&loader()?, json),

@@ -51,6 +51,14 @@ pub async fn run_with(
         Ok(bridge) => bridge,
         Err(error) => return Ok(refuse(&error)),
     };
+    let mut lifecycle = Lifecycle::new()?;
+    let Some(bridge) = lifecycle
+        .unless_stopped(bridge.wait_for_shared(&base))
+        .await
+    else {
+        return Ok(ExitCode::SUCCESS);
+    };
+    let bridge = bridge?;
     let (config, runtime) = bridge.lay(&mut base.clone())?;
     let (name, port) = (
         config.server.host.trim_matches(['[', ']']),
@@ -60,7 +68,6 @@ pub async fn run_with(
         return Ok(refuse(&error));
     }
 
-    let mut lifecycle = Lifecycle::new()?;
     let listener = TcpListener::bind((name, port)).await.with_context(|| {
         format!("cannot listen on {name} port {port} (--host and --port choose another)")
     })?;
@@ -81,6 +88,11 @@ pub async fn run_with(
         app.listening_on(address);
         lifecycle::open_operations(&app, &config.operations).await?;
         announce(&app, address);
+        tokio::spawn(
+            app.stopping
+                .clone()
+                .run_until_cancelled_owned(store.clone().follow_others(app.clone())),
+        );
         let serving = async { Ok(pontoon_server::serve(app.clone(), listener).await?) };
         lifecycle
             .run(&app, serving, async || store.reload(&app, &config).await)

@@ -66,6 +66,7 @@ pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
 /// Reads the settings, and not a running server.
 async fn report(base: Loader, bridge: Bridge, command: Command) -> anyhow::Result<ExitCode> {
     let (Command::Sources(options) | Command::Status(options)) = &command;
+    let bridge = bridge.with_shared_if_at_hand(&base);
     let (config, runtime) = bridge.lay(&mut base.clone())?;
     let engine = host::start(&base, &config, false).await;
     let viewed = async {

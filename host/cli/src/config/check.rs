@@ -30,6 +30,12 @@ pub(super) fn values(loader: &Loader, settings: &Settings) -> anyhow::Result<()>
             bail!("{}: `{}` must be above 0", origin(&path), path.join("."));
         }
     }
+    if settings.store.lease.0.as_secs() < 1 {
+        bail!(
+            "{}: `store.lease` must be 1s or more",
+            origin(&["store", "lease"])
+        );
+    }
     if ask.temperature < 0.0 {
         bail!(
             "{}: `ask.temperature` must be 0 or more",

@@ -226,7 +226,7 @@ impl Loader {
         for (name, text) in variables.iter() {
             let key = name.as_str().replace("__", ".");
             // A token of digits is still text.
-            let is_text = is_secret_key(&key) || key.ends_with(".model");
+            let is_text = is_secret_key(&key) || key.ends_with(".model") || key == "store.url";
             let parsed = text
                 .parse::<figment::value::Value>()
                 .ok()

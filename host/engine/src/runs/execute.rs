@@ -1,13 +1,14 @@
 //! Starts a run and sees it through: its turn, its events, its cancellation and its record.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use pontoon_plugin_api::prelude::*;
 use tokio::sync::{mpsc, watch};
 use tracing::Instrument;
 
-use super::{Own, POLL, Run, RunFilter, RunResult, RunState};
+use super::{Own, POLL, Run, RunFilter, RunResult, RunState, outage};
 use crate::store::{Store, millis, now};
 use crate::{Engine, Kind, lock, new_id};
 
@@ -86,6 +87,7 @@ impl Engine {
             cx,
             run: run.clone(),
             news: watch::Sender::new(()),
+            has_lost_lease: AtomicBool::new(false),
         };
         let (recorded, is_recorded) = tokio::sync::oneshot::channel();
         let span = tracing::info_span!("run", kind = job.kind, run_id = run.id);
@@ -134,6 +136,7 @@ struct Execution {
     cx: Context,
     run: Run,
     news: watch::Sender<()>,
+    has_lost_lease: AtomicBool,
 }
 
 impl Execution {
@@ -143,6 +146,7 @@ impl Execution {
         work: impl FnOnce(Context, Vec<Run>) -> F,
     ) {
         let (runs, id) = (&self.engine.0.runs, &self.run.id);
+        let leased_until = Instant::now() + self.store.lease();
         if let Err(error) = self.store.insert(&self.cx.caller, &self.run).await {
             let _ = recorded.send(Err(error));
             return;
@@ -159,7 +163,7 @@ impl Execution {
         let started = Instant::now();
         let mut result = tokio::select! {
             result = self.work(work) => result,
-            never = self.watch_for_cancel() => never,
+            never = self.watch_for_cancel(leased_until) => never,
         };
         result.elapsed_ms = millis(started.elapsed());
         let state = match result.error.as_mut() {
@@ -167,6 +171,15 @@ impl Execution {
             Some(error) if error.kind == ErrorKind::Cancelled && runs.stop.is_cancelled() => {
                 *error = Error::unavailable("Pontoon was stopped during the run")
                     .hint("send the prompt again");
+                RunState::Interrupted
+            }
+            Some(error)
+                if error.kind == ErrorKind::Cancelled && self.has_lost_lease.load(SeqCst) =>
+            {
+                *error = Error::unavailable(
+                    "its host was out of touch with the store for longer than `store.lease`",
+                )
+                .hint("send the prompt again");
                 RunState::Interrupted
             }
             Some(error) if error.kind == ErrorKind::Cancelled => RunState::Cancelled,
@@ -216,12 +229,14 @@ impl Execution {
     }
 
     async fn take_turn(&self) -> Result<Vec<Run>> {
-        while !self.store.is_next(&self.run.id).await? {
+        let (store, id, patience) = (&self.store, &self.run.id, outage::patience(&self.store));
+        while !outage::outlast(patience, || store.is_next(id)).await? {
             tokio::time::sleep(POLL).await;
         }
-        self.store
-            .advance(&self.run.id, RunState::Running, None)
-            .await?;
+        // Its client may have been told that it was interrupted, and have sent it again.
+        if !outage::outlast(patience, || store.advance(id, RunState::Running, None)).await? {
+            return Err(Error::unavailable("the run was ended before its turn came"));
+        }
         self.news.send_replace(());
         let exchanges = self.engine.settings().sessions.history_messages / 2;
         let filter = RunFilter {
@@ -230,14 +245,9 @@ impl Execution {
             limit: exchanges.max(1),
             ..RunFilter::default()
         };
-        Ok(self
-            .store
-            .runs(&self.cx.caller, &filter)
-            .await?
-            .0
-            .into_iter()
-            .rev()
-            .collect())
+        let (earlier, _) =
+            outage::outlast(patience, || store.runs(&self.cx.caller, &filter)).await?;
+        Ok(earlier.into_iter().rev().collect())
     }
 
     /// Stores events until the work is over, and returns their text.
@@ -248,6 +258,7 @@ impl Execution {
     ) -> String {
         let (mut text, mut batch, mut stored) = (String::new(), Vec::new(), 0);
         let mut room = self.engine.settings().limits.reply_bytes;
+        let mut is_storing = true;
         loop {
             // A plugin may keep a clone of the context, so the channel need not close by itself.
             let received = tokio::select! {
@@ -265,29 +276,58 @@ impl Execution {
                     break;
                 }
                 text += &super::text_of(std::slice::from_ref(&event));
-                match self.store.append(&self.run.id, stored + 1, &event).await {
-                    Ok(()) => stored += 1,
-                    Err(error) => {
-                        tracing::warn!("an event of run {} was lost: {error}", self.run.id)
-                    }
+                if is_storing {
+                    stored += 1;
+                    is_storing = self.append(stored, &event).await;
                 }
             }
             self.news.send_replace(());
         }
     }
 
-    async fn watch_for_cancel<T>(&self) -> T {
-        let unwanted = async {
-            loop {
-                tokio::time::sleep(POLL).await;
-                if self.store.heartbeat(&self.run.id).await == Ok(false) {
+    /// False if it cannot be stored. Then no later one may be, or followers would read on over a gap.
+    async fn append(&self, number: i64, event: &Event) -> bool {
+        let attempt = || self.store.append(&self.run.id, number, event);
+        let mut outcome = attempt().await;
+        if outcome.is_err() {
+            let again = outage::outlast(outage::patience(&self.store), attempt);
+            outcome = self.cx.guard(again).await;
+        }
+        if let Err(error) = &outcome {
+            tracing::warn!("no more events of run {} are stored: {error}", self.run.id);
+        }
+        outcome.is_ok()
+    }
+
+    async fn watch_for_cancel<T>(&self, leased_until: Instant) -> T {
+        let stop = &self.engine.0.runs.stop;
+        stop.run_until_cancelled(self.keep_lease(leased_until))
+            .await;
+        self.cx.cancel();
+        std::future::pending().await
+    }
+
+    /// Returns when the run is no longer wanted, or when other hosts may take it for dead.
+    async fn keep_lease(&self, mut until: Instant) {
+        loop {
+            tokio::time::sleep(POLL).await;
+            let (asked, beat) = (Instant::now(), self.store.heartbeat(&self.run.id));
+            let beat = match self.store.is_shared() {
+                true if asked >= until => None,
+                true => tokio::time::timeout_at(until.into(), beat).await.ok(),
+                false => Some(beat.await),
+            };
+            match beat {
+                Some(Ok(Some(remaining))) => until = asked + remaining,
+                Some(Ok(None)) => return,
+                Some(Err(_)) => {}
+                None => {
+                    tracing::warn!("run {} is stopped: its lease ran out", self.run.id);
+                    self.has_lost_lease.store(true, SeqCst);
                     return;
                 }
             }
-        };
-        self.engine.0.runs.stop.run_until_cancelled(unwanted).await;
-        self.cx.cancel();
-        std::future::pending().await
+        }
     }
 
     async fn tell_tools(&self) {

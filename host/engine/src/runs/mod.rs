@@ -2,6 +2,7 @@
 //! store can poll, follow or cancel. Runs of one session take turns.
 
 mod execute;
+mod outage;
 mod query;
 
 use std::collections::HashMap;
@@ -164,21 +165,22 @@ impl Engine {
         }
     }
 
-    fn store_file(&self) -> std::path::PathBuf {
-        let environment = self.environment();
-        match &self.settings().store.path {
-            Some(path) => environment.base_dir.join(path),
-            None => environment.data_dir.join("pontoon.db"),
-        }
+    fn has_store(&self) -> bool {
+        self.0.runs.store.initialized() || Store::exists(&self.settings().store, self.environment())
     }
 
     async fn open_store(&self) -> Result<&Arc<Store>> {
-        let open = async || Store::open(&self.store_file()).await.map(Arc::new);
+        let open = async || {
+            let settings = self.settings();
+            Store::open(&settings.store, self.environment())
+                .await
+                .map(Arc::new)
+        };
         self.0.runs.store.get_or_try_init(open).await
     }
 
     /// Opens the store on first need, and from then on keeps it clear of old sessions.
-    pub(crate) async fn store(&self) -> Result<&Arc<Store>> {
+    pub async fn store(&self) -> Result<&Arc<Store>> {
         let runs = &self.0.runs;
         let start_expiring = async || {
             self.open_store().await?;
@@ -194,7 +196,7 @@ impl Engine {
 
     /// The store, unless it would have to be made just to be found empty.
     async fn existing_store(&self) -> Result<Option<&Arc<Store>>> {
-        if self.0.runs.store.initialized() || self.store_file().exists() {
+        if self.has_store() {
             return self.store().await.map(Some);
         }
         Ok(None)

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pontoon_plugin_api::prelude::*;
 
-use super::{POLL, Run, RunFilter, Session};
+use super::{POLL, Run, RunFilter, Session, outage};
 use crate::store::{millis, now};
 use crate::{Engine, lock};
 
@@ -38,8 +38,13 @@ impl Engine {
         let mut news = lock(&self.0.runs.own)
             .get(id)
             .map(|own| own.news.subscribe());
+        let patience = self
+            .existing_store()
+            .await?
+            .map_or(Duration::ZERO, |it| outage::patience(it));
         loop {
-            let (run, events) = self.run_events(cx, id, after).await?;
+            let (run, events) =
+                outage::outlast(patience, || self.run_events(cx, id, after)).await?;
             after += events.len();
             for event in events {
                 cx.emit(event).await;
@@ -108,7 +113,7 @@ impl Engine {
 
     /// Deletes every caller's sessions that have been idle for `idle`, and counts them.
     pub async fn expire_sessions(&self, idle: Duration) -> Result<usize> {
-        if !self.store_file().exists() {
+        if !self.has_store() {
             return Ok(0);
         }
         self.open_store()

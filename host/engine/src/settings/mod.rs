@@ -158,6 +158,10 @@ settings_table! {
     pub struct StoreSettings {
         /// The SQLite file; `pontoon.db` in the data folder if unset.
         pub path: Option<PathBuf>,
+        /// A PostgreSQL database, used instead of the file.
+        pub url: Option<Secret>,
+        /// How long a host may be silent before its runs count as interrupted.
+        pub lease: Span = Span::secs(30),
     }
 
     pub struct Limits {
@@ -194,6 +198,14 @@ impl<'de> Deserialize<'de> for Granted {
             .parse()
             .map(Self)
             .map_err(serde::de::Error::custom)
+    }
+}
+
+impl StoreSettings {
+    /// Empty text stands for none, so that a later layer of settings can clear an earlier one's.
+    pub fn shared_url(&self) -> Option<&Secret> {
+        let is_empty = |url: &Secret| matches!(url, Secret::Text(text) if text.is_empty());
+        self.url.as_ref().filter(|url| !is_empty(url))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Which of the processes that share a store are alive.
+//! Which of the processes that share a SQLite file are alive.
 //!
 //! Each holds a lock on a file of its own, which the system releases when it dies. A lease alone
 //! would take a stopped process, or a laptop's sleep, for a death.
@@ -7,18 +7,15 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
-use crate::new_id;
-
 pub(super) struct Owners {
-    pub me: String,
+    me: String,
     folder: PathBuf,
     _held: File,
 }
 
 impl Owners {
     /// Call under the set-up lock, so that nobody sweeps a file that is made but not yet locked.
-    pub fn join(folder: PathBuf) -> io::Result<Self> {
-        let me = new_id();
+    pub fn join(folder: PathBuf, me: String) -> io::Result<Self> {
         let held = File::create(folder.join(&me))?;
         held.lock()?;
         let owners = Self {

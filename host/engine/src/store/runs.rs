@@ -1,12 +1,9 @@
 use pontoon_plugin_api::{Error, Event, Result};
-use sqlx::Row;
-use sqlx::sqlite::SqliteRow;
 
-use super::{Store, failed, now};
+use super::database::Database;
+use super::statement::{Row, sql};
+use super::{Store, millis, now};
 use crate::runs::{Run, RunResult, RunState};
-
-/// How long a run is believed in without a word from its owner, where locks cannot tell.
-const LEASE_MS: i64 = 30_000;
 
 /// Which of a caller's runs to list. What is unset does not filter.
 #[derive(Debug, Clone, Default)]
@@ -33,12 +30,26 @@ macro_rules! matching {
     };
 }
 
-impl Store {
-    pub async fn insert(&self, caller: &str, run: &Run) -> Result<()> {
-        sqlx::query(
-            "INSERT INTO runs (id, caller, session, kind, target, state, prompt, owner, lease_until, created, updated, workspace)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, $11)",
+macro_rules! inserting {
+    ($rest:literal) => {
+        concat!(
+            "INSERT INTO runs (id, caller, session, kind, target, state, prompt, owner, lease_until, created, updated, workspace)",
+            " SELECT $1, $2, $3, $4, $5, $6, $7, $8, {now} + $9, $10, $10, $11 ",
+            $rest
         )
+    };
+}
+
+impl Store {
+    pub(crate) async fn insert(&self, caller: &str, run: &Run) -> Result<()> {
+        let insert = sql(match self.database {
+            Database::Sqlite(_) => inserting!(""),
+            // Without the lock, a run could show before an earlier one of its session, and both
+            // would take it to be their turn.
+            Database::Postgres(_) => {
+                inserting!("FROM pg_advisory_xact_lock(hashtext($2), hashtext($3))")
+            }
+        })
         .bind(&run.id)
         .bind(caller)
         .bind(&run.session_id)
@@ -46,209 +57,125 @@ impl Store {
         .bind(&run.target)
         .bind(run.state.name())
         .bind(&run.prompt)
-        .bind(&self.owners.me)
-        .bind(now() + LEASE_MS)
+        .bind(&self.me)
+        .bind(millis(self.lease))
         .bind(run.created_ms)
-.bind(&run.result.workspace)
-        .execute(&self.pool)
-        .await
-        .map(drop)
-        .map_err(failed)
+        .bind(&run.result.workspace);
+        self.database.run(insert).await
     }
 
-    pub async fn run(&self, caller: &str, id: &str) -> Result<Run> {
+    pub(crate) async fn run(&self, caller: &str, id: &str) -> Result<Run> {
         self.interrupt_orphans().await?;
-        let row = sqlx::query("SELECT * FROM runs WHERE id = $1 AND caller = $2")
-            .bind(id)
-            .bind(caller);
-        let row = row.fetch_optional(&self.pool).await.map_err(failed)?;
+        let select = sql("SELECT * FROM runs WHERE id = $1 AND caller = $2");
+        let row = self.database.row(select.bind(id).bind(caller)).await?;
         read(&row.ok_or_else(|| {
             Error::not_found(format!("there is no run {id}")).hint("it may have expired")
         })?)
     }
 
     /// A page of runs, newest first, and how many match in all.
-    pub async fn runs(&self, caller: &str, filter: &RunFilter) -> Result<(Vec<Run>, i64)> {
+    pub(crate) async fn runs(&self, caller: &str, filter: &RunFilter) -> Result<(Vec<Run>, i64)> {
         self.interrupt_orphans().await?;
-        let query = |sql: &'static str| {
-            sqlx::query(sql)
+        let select = |text| {
+            sql(text)
                 .bind(caller)
-                .bind(&filter.session)
-                .bind(&filter.kind)
-                .bind(&filter.target)
+                .bind(filter.session.as_deref())
+                .bind(filter.kind.as_deref())
+                .bind(filter.target.as_deref())
                 .bind(filter.state.map(RunState::name))
                 .bind(filter.updated_since)
         };
-        let page = query(matching!(
+        let page = select(matching!(
             "SELECT *",
             "AND position < $7 ORDER BY position DESC LIMIT $8"
-        ));
-        let page = page
-            .bind(filter.before.unwrap_or(i64::MAX))
-            .bind(filter.limit);
-        let rows = page.fetch_all(&self.pool).await.map_err(failed)?;
-        let total = query(matching!("SELECT count(*)", ""))
-            .fetch_one(&self.pool)
-            .await
-            .map_err(failed)?;
-        Ok((
-            rows.iter().map(read).collect::<Result<_>>()?,
-            total.try_get(0).map_err(failed)?,
         ))
+        .bind(filter.before.unwrap_or(i64::MAX))
+        .bind(i64::from(filter.limit));
+        let rows = self.database.rows(page).await?;
+        let total = select(matching!("SELECT count(*) AS count", ""));
+        let total = self.database.count(total).await?;
+        Ok((rows.iter().map(read).collect::<Result<_>>()?, total))
     }
 
     /// Whether every earlier run of its session has ended.
-    pub async fn is_next(&self, id: &str) -> Result<bool> {
+    pub(crate) async fn is_next(&self, id: &str) -> Result<bool> {
         self.interrupt_orphans().await?;
-        let earlier = sqlx::query(
-            "SELECT 1 FROM runs own JOIN runs other ON other.caller = own.caller AND other.session = own.session
+        let earlier = sql(
+            "SELECT other.id FROM runs own JOIN runs other ON other.caller = own.caller AND other.session = own.session
              WHERE own.id = $1 AND other.position < own.position AND other.result IS NULL LIMIT 1",
         );
-        Ok(earlier
-            .bind(id)
-            .fetch_optional(&self.pool)
-            .await
-            .map_err(failed)?
-            .is_none())
+        Ok(self.database.row(earlier.bind(id)).await?.is_none())
     }
 
-    /// Moves an unfinished run on. A result ends it, and the first to end it wins.
-    pub async fn advance(
+    /// Moves an unfinished run on; false if it had ended. A result ends it, and the first to end it wins.
+    pub(crate) async fn advance(
         &self,
         id: &str,
         state: RunState,
         result: Option<&RunResult>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let result = result
             .map(serde_json::to_string)
             .transpose()
             .map_err(Error::failed)?;
-        let update = sqlx::query(
-            "UPDATE runs SET state = $2, result = $3, updated = $4 WHERE id = $1 AND result IS NULL",
-        );
-        update
-            .bind(id)
-            .bind(state.name())
-            .bind(result)
-            .bind(now())
-            .execute(&self.pool)
-            .await
-            .map(drop)
-            .map_err(failed)
+        let update = sql("UPDATE runs SET state = $2, result = $3, updated = $4
+             WHERE id = $1 AND result IS NULL RETURNING id")
+        .bind(id)
+        .bind(state.name())
+        .bind(result.as_deref())
+        .bind(now());
+        Ok(self.database.row(update).await?.is_some())
     }
 
-    pub async fn request_cancel(&self, id: &str) -> Result<()> {
-        let update = sqlx::query("UPDATE runs SET cancel_requested = 1 WHERE id = $1");
-        update
-            .bind(id)
-            .execute(&self.pool)
-            .await
-            .map(drop)
-            .map_err(failed)
+    pub(crate) async fn request_cancel(&self, id: &str) -> Result<()> {
+        let update = sql("UPDATE runs SET cancel_requested = 1 WHERE id = $1");
+        self.database.run(update.bind(id)).await
     }
 
-    /// Renews a run's lease when half of it is gone. Returns whether the run is still wanted.
-    pub async fn heartbeat(&self, id: &str) -> Result<bool> {
-        let lease = sqlx::query_scalar(
-            "SELECT lease_until FROM runs WHERE id = $1 AND cancel_requested = 0 AND result IS NULL",
-        );
-        let lease: Option<i64> = lease
-            .bind(id)
-            .fetch_optional(&self.pool)
-            .await
-            .map_err(failed)?;
-        if lease.is_some_and(|until| until - now() < LEASE_MS / 2) {
-            let renew = sqlx::query("UPDATE runs SET lease_until = $2 WHERE id = $1");
-            renew
-                .bind(id)
-                .bind(now() + LEASE_MS)
-                .execute(&self.pool)
-                .await
-                .map_err(failed)?;
-        }
-        Ok(lease.is_some())
-    }
-
-    /// Events are numbered from 1.
-    pub async fn append(&self, id: &str, number: i64, event: &Event) -> Result<()> {
-        let insert = sqlx::query("INSERT INTO events (run, number, event) VALUES ($1, $2, $3)");
-        let event = serde_json::to_string(event).map_err(Error::failed)?;
-        insert
-            .bind(id)
-            .bind(number)
-            .bind(event)
-            .execute(&self.pool)
-            .await
-            .map(drop)
-            .map_err(failed)
+    /// Events are numbered from 1. It is safe to repeat, and a run that has ended takes no more.
+    pub(crate) async fn append(&self, id: &str, number: i64, event: &Event) -> Result<()> {
+        let insert = sql("INSERT INTO events (run, number, event)
+             SELECT id, $2, $3 FROM runs WHERE id = $1 AND result IS NULL ON CONFLICT DO NOTHING")
+        .bind(id)
+        .bind(number)
+        .bind(&serde_json::to_string(event).map_err(Error::failed)?);
+        self.database.run(insert).await
     }
 
     /// The events that follow the first `after`.
-    pub async fn events(&self, id: &str, after: usize) -> Result<Vec<Event>> {
-        let select = sqlx::query_scalar(
-            "SELECT event FROM events WHERE run = $1 AND number > $2 ORDER BY number",
-        );
-        let after = i64::try_from(after).unwrap_or(i64::MAX);
-        let rows: Vec<String> = select
+    pub(crate) async fn events(&self, id: &str, after: usize) -> Result<Vec<Event>> {
+        let select = sql("SELECT event FROM events WHERE run = $1 AND number > $2 ORDER BY number")
             .bind(id)
-            .bind(after)
-            .fetch_all(&self.pool)
-            .await
-            .map_err(failed)?;
-        Ok(rows
+            .bind(i64::try_from(after).unwrap_or(i64::MAX));
+        let event =
+            |row: &Row| Ok(serde_json::from_str(&row.text("event")?).unwrap_or(Event::Unknown));
+        self.database
+            .rows(select)
+            .await?
             .iter()
-            .map(|event| serde_json::from_str(event).unwrap_or(Event::Unknown))
-            .collect())
-    }
-
-    /// Ends the runs whose owner has died, keeping the text that they had made.
-    pub(super) async fn interrupt_orphans(&self) -> Result<()> {
-        let select = sqlx::query_as(
-            "SELECT id, owner, lease_until FROM runs WHERE result IS NULL AND owner <> $1",
-        );
-        let others: Vec<(String, String, i64)> = select
-            .bind(&self.owners.me)
-            .fetch_all(&self.pool)
-            .await
-            .map_err(failed)?;
-        for (id, owner, lease_until) in others {
-            if !self.owners.is_alive(&owner).unwrap_or(lease_until > now()) {
-                let error = Error::unavailable("the process that ran it ended")
-                    .hint("send the prompt again");
-                let answer = crate::runs::text_of(&self.events(&id, 0).await?);
-                let result = RunResult {
-                    answer,
-                    error: Some(error),
-                    ..RunResult::default()
-                };
-                self.advance(&id, RunState::Interrupted, Some(&result))
-                    .await?;
-            }
-        }
-        Ok(())
+            .map(event)
+            .collect()
     }
 }
 
-fn read(row: &SqliteRow) -> Result<Run> {
-    let text = |column| row.try_get::<String, _>(column).map_err(failed);
-    let number = |column| row.try_get::<i64, _>(column).map_err(failed);
-    let result: Option<&str> = row.try_get("result").map_err(failed)?;
-    let result = result.map(serde_json::from_str).transpose();
+fn read(row: &Row) -> Result<Run> {
+    let result = row.optional_text("result")?;
+    let result = result.as_deref().map(serde_json::from_str).transpose();
     let result = result.map_err(|error| Error::failed(format!("a stored run is damaged: {error}")));
     let mut result: RunResult = result?.unwrap_or_default();
     if result.workspace.is_empty() {
-        result.workspace = text("workspace")?;
+        result.workspace = row.text("workspace")?;
     }
     Ok(Run {
-        id: text("id")?,
-        session_id: text("session")?,
-        kind: text("kind")?,
-        target: text("target")?,
-        state: RunState::named(&text("state")?).unwrap_or(RunState::Failed),
-        prompt: text("prompt")?,
-        position: number("position")?,
-        created_ms: number("created")?,
-        updated_ms: number("updated")?,
+        id: row.text("id")?,
+        session_id: row.text("session")?,
+        kind: row.text("kind")?,
+        target: row.text("target")?,
+        state: RunState::named(&row.text("state")?).unwrap_or(RunState::Failed),
+        prompt: row.text("prompt")?,
+        position: row.number("position")?,
+        created_ms: row.number("created")?,
+        updated_ms: row.number("updated")?,
         result,
     })
 }

@@ -46,31 +46,43 @@ impl Document {
         } else {
             String::new()
         };
+        Self::parse(&text)
+            .map_err(|why| anyhow!("{}: {why}; mend the file, or move it away", path.display()))
+    }
+
+    pub fn parse(text: &str) -> anyhow::Result<Self> {
         if text.trim().is_empty() {
             return Ok(Self::default());
         }
-        serde_json::from_str(&text).map_err(|error| {
+        serde_json::from_str(text).map_err(|error| {
             // An error about a value quotes it, and it may be a secret.
-            let why = match error.is_data() {
-                true => format!(
+            match error.is_data() {
+                true => anyhow!(
                     "line {} does not fit {{\"config\": {{...}}, \"sources\": [...]}}",
                     error.line()
                 ),
-                false => error.to_string(),
-            };
-            anyhow!("{}: {why}; mend the file, or move it away", path.display())
+                false => error.into(),
+            }
         })
     }
 
-    /// Replaces the file in one step, with one that only its owner can read.
-    pub fn write(mut self, path: &Path) -> anyhow::Result<()> {
+    pub fn is_empty(&self) -> bool {
+        self.config.is_empty() && self.sources.is_none()
+    }
+
+    pub fn into_text(mut self) -> anyhow::Result<String> {
         self.rest.entry("version").or_insert(1.into());
+        Ok(serde_json::to_string_pretty(&self)?)
+    }
+
+    /// Replaces the file in one step, with one that only its owner can read.
+    pub fn write(self, path: &Path) -> anyhow::Result<()> {
         // A link stays a link.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let folder = path.parent().context("the path names no file")?;
         std::fs::create_dir_all(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        writeln!(file, "{}", serde_json::to_string_pretty(&self)?)?;
+        writeln!(file, "{}", self.into_text()?)?;
         file.as_file().sync_all()?;
         file.persist(&path)?;
         Ok(())

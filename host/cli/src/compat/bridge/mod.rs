@@ -5,12 +5,14 @@ mod acp;
 mod file;
 mod keys;
 mod runtime;
+mod shared;
 mod store;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
+use pontoon_engine::store::SavedSettings;
 use pontoon_plugin_api::Object;
 use pontoon_server::bridge::{Descriptor, RuntimeConnection, parse_registry};
 use pontoon_server::{ServerSettings, is_loopback};
@@ -18,6 +20,7 @@ use serde_json::json;
 
 use self::file::{Document, Pairing};
 use self::keys::{KEYS, Key, PREFIX};
+pub use self::shared::{export_saved, import_saved};
 pub use self::store::Store;
 use crate::config::{Config, Layer, Loader};
 
@@ -27,6 +30,8 @@ const LIVE_ORIGIN: &str = "saved just now";
 #[derive(Clone, Default)]
 pub struct Bridge {
     path: PathBuf,
+    /// What the store held when it was last read, if it keeps the saved keys instead of the file.
+    shared: Option<SavedSettings>,
     /// The bridge's own defaults, when standing in for it.
     defaults: Object,
     saved: Object,
@@ -41,7 +46,7 @@ pub struct Bridge {
 
 /// Adds what the console has saved to the settings.
 pub fn load_saved(loader: &mut Loader) -> anyhow::Result<()> {
-    let bridge = Bridge::read(loader)?;
+    let bridge = Bridge::read(loader)?.with_shared_if_at_hand(loader);
     if !bridge.saved.is_empty() || bridge.sources.is_some() {
         bridge.lay(loader)?;
     }
@@ -51,7 +56,7 @@ pub fn load_saved(loader: &mut Loader) -> anyhow::Result<()> {
 impl Bridge {
     /// Reads the saved file.
     pub fn read(loader: &Loader) -> anyhow::Result<Self> {
-        Self::read_at(named_path().unwrap_or_else(|| loader.folders.config.join("settings.json")))
+        Self::read_at(usual_path(loader))
     }
 
     /// With the bridge's own file, defaults and variables. `path` names another file.
@@ -76,21 +81,24 @@ impl Bridge {
     }
 
     fn read_at(path: PathBuf) -> anyhow::Result<Self> {
-        let mut document = Document::read(&path)?;
-        let name = || path.display().to_string();
-        document.config.retain(|_, value| value != "");
-        let sources = document
-            .sources
-            .as_ref()
-            .map(parse_registry)
-            .transpose()
-            .with_context(name)?;
-        Ok(Self {
-            saved: keys::check_all(&document.config).with_context(name)?,
-            sources: sources.map(|sources| (Layer::Saved, sources)),
-            pairing: document.pontoon,
+        let (document, name) = (Document::read(&path)?, path.display().to_string());
+        Self {
             path,
             ..Self::default()
+        }
+        .with_document(document)
+        .context(name)
+    }
+
+    /// Replaces what was saved.
+    fn with_document(self, mut document: Document) -> anyhow::Result<Self> {
+        document.config.retain(|_, value| value != "");
+        let sources = document.sources.as_ref().map(parse_registry).transpose()?;
+        Ok(Self {
+            saved: keys::check_all(&document.config)?,
+            sources: sources.map(|sources| (Layer::Saved, sources)),
+            pairing: document.pontoon,
+            ..self
         })
     }
 
@@ -167,6 +175,7 @@ impl Bridge {
             (Layer::Compat, Some(variable)) => variable.clone(),
             (Layer::Fallback, _) => "the bridge's default".into(),
             (Layer::Live, _) => LIVE_ORIGIN.into(),
+            _ if self.shared.is_some() => shared::ORIGIN.into(),
             _ => self.path.display().to_string(),
         }
     }
@@ -176,6 +185,10 @@ impl Bridge {
 fn variable(name: String) -> Option<(String, std::ffi::OsString)> {
     let value = std::env::var_os(&name)?;
     (!value.to_string_lossy().trim().is_empty()).then_some((name, value))
+}
+
+fn usual_path(loader: &Loader) -> PathBuf {
+    named_path().unwrap_or_else(|| loader.folders.config.join("settings.json"))
 }
 
 fn named_path() -> Option<PathBuf> {

@@ -1,15 +1,17 @@
 //! Carries out the changes that the settings routes receive.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
+use pontoon_engine::Settings;
+use pontoon_engine::store::SavedSettings;
 use pontoon_plugin_api::{Object, async_trait};
 use pontoon_server::bridge::{ACP_ADAPTER, Descriptor, RuntimeConnection, Saved, SettingsStore};
-use pontoon_server::{ApiError, App};
+use pontoon_server::{ApiError, App, Terms};
 use serde_json::{Value, json};
 
 use super::file::{Document, Pairing};
 use super::keys::{self, API_KEY, BASE_URL, IDENTITY, PREFIX, PROFILE, RUNTIME_ADAPTER};
-use super::{Bridge, check_bind, find};
+use super::{Bridge, check_bind, find, shared};
 use crate::config::{Config, Layer, Loader};
 
 /// Keys that only a new process can act on.
@@ -22,6 +24,14 @@ pub struct Store {
     bridge: tokio::sync::Mutex<Bridge>,
     runtime: Mutex<RuntimeConnection>,
     registry: Mutex<Vec<Descriptor>>,
+}
+
+/// Settings that have been checked, and can be put in force without fail.
+struct Checked {
+    engine: Settings,
+    terms: Terms,
+    runtime: RuntimeConnection,
+    registry: Vec<Descriptor>,
 }
 
 impl Store {
@@ -54,25 +64,70 @@ impl Store {
             .clone()
     }
 
+    /// Puts in force what other hosts save, for as long as it is polled.
+    pub async fn follow_others(self: Arc<Self>, app: App) {
+        if self.bridge.lock().await.shared.is_none() {
+            return;
+        }
+        let mut last_complaint = None;
+        loop {
+            let outcome = self.catch_up(&app, &mut *self.bridge.lock().await).await;
+            let complaint = outcome.err().map(|error| format!("{error:#}"));
+            match &complaint {
+                _ if complaint == last_complaint => {}
+                Some(why) => tracing::error!("the saved settings may be out of date: {why}"),
+                None => tracing::info!("the saved settings are up to date again"),
+            }
+            last_complaint = complaint;
+            tokio::time::sleep(shared::POLL).await;
+        }
+    }
+
+    async fn catch_up(&self, app: &App, bridge: &mut Bridge) -> anyhow::Result<()> {
+        let Some(known) = &bridge.shared else {
+            return Ok(());
+        };
+        let latest = app.engine.store().await?.saved_settings().await?;
+        if (latest.version, &latest.document) != (known.version, &known.document) {
+            let next = bridge.clone().with_shared(latest)?;
+            self.enforce(app, self.check(app, &next)?).await;
+            *bridge = next;
+        }
+        Ok(())
+    }
+
+    fn check(&self, app: &App, next: &Bridge) -> anyhow::Result<Checked> {
+        let (mut config, runtime) = next.lay(&mut self.base())?;
+        let running = app.settings();
+        // Neither this process nor the next may be left open, or unable to start.
+        for host in [&running.host, &config.server.host] {
+            check_bind(host, &config.server)?;
+        }
+        (config.server.host, config.server.port) = (running.host.clone(), running.port);
+        config.engine.store = app.engine.settings().store.clone();
+        Ok(Checked {
+            engine: config.engine,
+            terms: app.prepare(config.server)?,
+            runtime,
+            registry: next.registry(),
+        })
+    }
+
+    async fn enforce(&self, app: &App, checked: Checked) {
+        app.engine.apply(checked.engine).await;
+        app.apply(checked.terms);
+        *self.runtime.lock().unwrap_or_else(PoisonError::into_inner) = checked.runtime;
+        *self.registry.lock().unwrap_or_else(PoisonError::into_inner) = checked.registry;
+    }
+
     /// Checks `next`, makes `edit` to the file, and only then puts `next` in force.
-    async fn commit(
+    async fn commit_to_file(
         &self,
         app: &App,
         next: &Bridge,
         edit: impl FnOnce(&mut Document),
     ) -> Result<(), ApiError> {
-        let refuse = |error: anyhow::Error| ApiError::invalid_settings(format!("{error:#}"));
-        let (mut config, runtime) = next.lay(&mut self.base()).map_err(refuse)?;
-        let running = app.settings();
-        // Neither this process nor the next may be left open, or unable to start.
-        for host in [&running.host, &config.server.host] {
-            check_bind(host, &config.server).map_err(refuse)?;
-        }
-        (config.server.host, config.server.port) = (running.host.clone(), running.port);
-        let terms = app
-            .prepare(config.server)
-            .map_err(ApiError::invalid_settings)?;
-
+        let checked = self.check(app, next).map_err(refuse)?;
         // Read afresh, to keep what an editor or another process has put there since.
         let saved = tokio::task::block_in_place(|| {
             let mut document = Document::read(&next.path)?;
@@ -88,15 +143,46 @@ impl Store {
                 "the settings file cannot be saved, so nothing changed; the host's log says why",
             ));
         }
-        app.engine.apply(config.engine).await;
-        app.apply(terms);
-        *self.runtime.lock().unwrap_or_else(PoisonError::into_inner) = runtime;
-        *self.registry.lock().unwrap_or_else(PoisonError::into_inner) = next.registry();
+        self.enforce(app, checked).await;
         Ok(())
     }
 
-    /// Says so if a variable or a flag will win over a saved key at the next start.
-    fn warning(&self, bridge: &Bridge, name: &str) -> Option<String> {
+    /// The same for a shared store, where `edit` is made again if another host saves first.
+    ///
+    /// Nothing goes over variables and flags here, or hosts would differ by when they started.
+    async fn commit_to_store(
+        &self,
+        app: &App,
+        bridge: &mut Bridge,
+        edit: impl Fn(&mut Document),
+    ) -> Result<(), ApiError> {
+        let unsaved = |error: anyhow::Error| {
+            ApiError::not_saved(format!(
+                "the change is not confirmed: {error:#}; send it again"
+            ))
+        };
+        loop {
+            self.catch_up(app, bridge).await.map_err(unsaved)?;
+            let known = bridge.shared.clone().unwrap_or_default();
+            let mut document = Document::parse(&known.document).map_err(unsaved)?;
+            edit(&mut document);
+            let saved = SavedSettings {
+                version: known.version + 1,
+                document: document.into_text().map_err(unsaved)?,
+            };
+            let next = bridge.clone().with_shared(saved.clone()).map_err(refuse)?;
+            let checked = self.check(app, &next).map_err(refuse)?;
+            let saving = async { Ok(app.engine.store().await?.save_settings(&saved).await?) };
+            if saving.await.map_err(unsaved)? {
+                self.enforce(app, checked).await;
+                *bridge = next;
+                return Ok(());
+            }
+        }
+    }
+
+    /// The variable or flag that ranks above a saved key.
+    fn overrider(&self, bridge: &Bridge, name: &str) -> Option<String> {
         let above = find(name)?.settings.iter().find_map(|setting| {
             let path: Vec<_> = setting.split('.').collect();
             self.base()
@@ -110,11 +196,12 @@ impl Store {
                 .contains_key(name)
                 .then(|| bridge.origin(Layer::Compat, name))
         };
-        Some(format!(
-            "after a restart, {} overrides the saved `{name}`",
-            above.or_else(variable)?
-        ))
+        above.or_else(variable)
     }
+}
+
+fn refuse(error: anyhow::Error) -> ApiError {
+    ApiError::invalid_settings(format!("{error:#}"))
 }
 
 #[async_trait]
@@ -153,17 +240,22 @@ impl SettingsStore for Store {
         let warnings = ignored
             .map(|name| format!("`{name}` was not saved; set it where the host starts"))
             .collect();
-        let change = Change::new(&patch, &self.runtime().base_url);
-        let mut next = bridge.clone();
-        change.apply(&mut next.saved, &mut next.pairing);
-        next.live.extend(change.values.clone());
-        next.live
-            .retain(|name, _| !AT_START.contains(&name.as_str()));
-        self.commit(app, &next, |file| {
-            change.apply(&mut file.config, &mut file.pontoon)
-        })
-        .await?;
-        *bridge = next;
+        let change = || Change::new(&patch, &self.runtime().base_url);
+        if bridge.shared.is_some() {
+            let edit = |it: &mut Document| change().apply(&mut it.config, &mut it.pontoon);
+            self.commit_to_store(app, &mut bridge, edit).await?;
+        } else {
+            let (change, mut next) = (change(), bridge.clone());
+            change.apply(&mut next.saved, &mut next.pairing);
+            next.live.extend(change.values.clone());
+            next.live
+                .retain(|name, _| !AT_START.contains(&name.as_str()));
+            self.commit_to_file(app, &next, |file| {
+                change.apply(&mut file.config, &mut file.pontoon)
+            })
+            .await?;
+            *bridge = next;
+        }
 
         let (running, mut saved) = (
             app.settings(),
@@ -174,7 +266,14 @@ impl SettingsStore for Store {
         );
         let port = app.address().map_or(running.port, |address| address.port());
         for (name, value) in patch {
-            saved.warnings.extend(self.warning(&bridge, &name));
+            if let Some(above) = self.overrider(&bridge, &name) {
+                let warning = format!("{above} overrides the saved `{name}`");
+                if bridge.shared.is_some() {
+                    saved.warnings.push(warning);
+                    continue;
+                }
+                saved.warnings.push(format!("after a restart, {warning}"));
+            }
             let waits =
                 (name == "host" && value != *running.host) || (name == "port" && value != port);
             if waits {
@@ -190,11 +289,15 @@ impl SettingsStore for Store {
     async fn save_sources(&self, app: &App, sources: Vec<Descriptor>) -> Result<(), ApiError> {
         let mut bridge = self.bridge.lock().await;
         let list = json!(sources);
+        if bridge.shared.is_some() {
+            let edit = |document: &mut Document| document.sources = Some(list.clone());
+            return self.commit_to_store(app, &mut bridge, edit).await;
+        }
         let next = Bridge {
             sources: Some((Layer::Live, sources)),
             ..bridge.clone()
         };
-        self.commit(app, &next, |file| file.sources = Some(list))
+        self.commit_to_file(app, &next, |file| file.sources = Some(list))
             .await?;
         *bridge = next;
         Ok(())

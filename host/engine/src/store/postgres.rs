@@ -1,0 +1,215 @@
+//! The store on a PostgreSQL server, which may go away and come back at any time.
+//!
+//! The connections are kept here, and not in sqlx's pool. That waits without limit for a connection
+//! that has gone silent, and so fills up in a failover; it also reports a refusal as a timeout.
+
+use std::io::{self, ErrorKind};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use futures_util::TryStreamExt;
+use pontoon_plugin_api::{Error, Result};
+use sqlx::migrate::MigrateError;
+use sqlx::postgres::{PgConnectOptions, PgRow};
+use sqlx::{Column, ConnectOptions, Connection, PgConnection, Row as _};
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use super::statement::{Row, Statement, Value, Visitor};
+use super::{failed, schema};
+use crate::lock;
+use crate::secrets::redact_error;
+
+const CONNECTIONS: usize = 8;
+/// How long the server may be silent.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// Includes the wait for another host that is migrating.
+const MIGRATION_PATIENCE: Duration = Duration::from_secs(300);
+
+const CLOCK: &str = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
+const COUNTER: &str = "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY";
+
+pub(super) struct Postgres {
+    options: PgConnectOptions,
+    idle: Mutex<Vec<PgConnection>>,
+    places: Semaphore,
+    last_outage: Mutex<Option<Instant>>,
+}
+
+/// A connection in use. Unless it is given back it is closed, which also ends its transaction.
+pub(super) struct Held<'a> {
+    server: &'a Postgres,
+    connection: PgConnection,
+    _place: SemaphorePermit<'a>,
+}
+
+impl Postgres {
+    pub async fn open(options: PgConnectOptions) -> Result<Self> {
+        let mut connection = within(PATIENCE, options.connect())
+            .await
+            .map_err(|error| cannot_open(&error))?;
+        let migrator = schema::migrator(COUNTER);
+        // The future of `run` is not `Send` when it is given a single connection.
+        let migrating = async { Ok(migrator.run_direct(None, &mut connection, false).await) };
+        within(MIGRATION_PATIENCE, migrating)
+            .await
+            .map_err(|error| cannot_open(&error))?
+            .map_err(|error| match error {
+                MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _) => {
+                    cannot_open(&error)
+                }
+                _ => Error::failed(
+                    "a later Pontoon, or another program, has written to the database of `store.url`",
+                )
+                .hint("upgrade Pontoon, or give it a database of its own"),
+            })?;
+        Ok(Self {
+            options,
+            idle: Mutex::new(vec![connection]),
+            places: Semaphore::new(CONNECTIONS),
+            last_outage: Mutex::default(),
+        })
+    }
+
+    pub async fn hold(&self) -> Result<Held<'_>> {
+        self.ask(async {
+            let place = self.places.acquire().await;
+            let place = place.map_err(|_| sqlx::Error::PoolClosed)?;
+            Ok(Held {
+                server: self,
+                connection: self.live_connection().await?,
+                _place: place,
+            })
+        })
+        .await
+    }
+
+    /// Whether this process has failed to reach the server within the last `span`.
+    pub fn was_away_within(&self, span: Duration) -> bool {
+        lock(&self.last_outage).is_some_and(|at| at.elapsed() < span)
+    }
+
+    pub async fn close(&self) {
+        self.places.close();
+        let idle = std::mem::take(&mut *lock(&self.idle));
+        let closing = idle.into_iter().map(|it| within(PATIENCE, it.close()));
+        futures_util::future::join_all(closing).await;
+    }
+
+    async fn live_connection(&self) -> sqlx::Result<PgConnection> {
+        loop {
+            let Some(mut connection) = lock(&self.idle).pop() else {
+                break;
+            };
+            if connection.ping().await.is_ok() {
+                return Ok(connection);
+            }
+        }
+        self.options.connect().await
+    }
+
+    async fn ask<T>(&self, work: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
+        within(PATIENCE, work).await.map_err(|error| {
+            // The others lead to the same server, which may be silent, or a standby by now.
+            lock(&self.idle).clear();
+            if is_outage(&error) {
+                *lock(&self.last_outage) = Some(Instant::now());
+            }
+            redact_error(failed(cause(&error)))
+        })
+    }
+}
+
+impl Held<'_> {
+    pub async fn visit(&mut self, statement: Statement, visitor: Visitor<'_>) -> Result<()> {
+        let mut query = sqlx::query(statement.text(CLOCK));
+        for value in statement.values {
+            query = match value {
+                Value::Text(text) => query.bind(text.as_deref().map(escape)),
+                Value::Number(number) => query.bind(number),
+            };
+        }
+        let mut rows = query.fetch(&mut self.connection);
+        while let Some(row) = self.server.ask(rows.try_next()).await? {
+            visitor(read(&row).map_err(failed)?)?;
+        }
+        Ok(())
+    }
+
+    pub fn give_back(self) {
+        lock(&self.server.idle).push(self.connection);
+    }
+}
+
+async fn within<T>(
+    limit: Duration,
+    work: impl Future<Output = sqlx::Result<T>>,
+) -> sqlx::Result<T> {
+    let silence = |_| {
+        let message = format!("no answer within {} s", limit.as_secs());
+        io::Error::new(ErrorKind::TimedOut, message)
+    };
+    tokio::time::timeout(limit, work).await.map_err(silence)?
+}
+
+/// Whether the same request may work later, with nothing mended.
+fn is_outage(error: &sqlx::Error) -> bool {
+    match error {
+        // These are how a certificate fails: it is refused, or its file cannot be read.
+        sqlx::Error::Io(error) => !matches!(
+            error.kind(),
+            ErrorKind::InvalidData | ErrorKind::PermissionDenied | ErrorKind::NotFound
+        ),
+        // The classes for a lost connection, a lack of resources, and a server that starts or stops.
+        sqlx::Error::Database(error) => error
+            .code()
+            .is_some_and(|code| ["08", "53", "57"].iter().any(|it| code.starts_with(it))),
+        // A server that dies during the handshake leaves it unfinished.
+        sqlx::Error::Protocol(_) => true,
+        _ => false,
+    }
+}
+
+fn cause(error: &sqlx::Error) -> String {
+    match error {
+        sqlx::Error::Io(error) => format!("PostgreSQL cannot be reached: {error}"),
+        sqlx::Error::Database(error) => format!("PostgreSQL says: {}", error.message()),
+        other => other.to_string(),
+    }
+}
+
+fn cannot_open(error: &sqlx::Error) -> Error {
+    let message = format!("the store of sessions cannot be opened: {}", cause(error));
+    redact_error(match error {
+        _ if is_outage(error) => {
+            Error::unavailable(message).hint("start the server, or correct `store.url`")
+        }
+        sqlx::Error::Database(_) => Error::failed(message)
+            .hint("`store.url` must name a database that exists, its owner, and the password"),
+        _ => Error::failed(message)
+            .hint("check `store.url`, its `sslmode` and the certificates that it names"),
+    })
+}
+
+fn read(row: &PgRow) -> sqlx::Result<Row> {
+    let cells = row.columns().iter().map(|column| {
+        let at = column.ordinal();
+        let text = |text: Option<&str>| Value::Text(text.map(unescape));
+        let small = |number: Option<i32>| Value::Number(number.map(i64::from));
+        let value = row
+            .try_get(at)
+            .map(text)
+            .or_else(|_| row.try_get(at).map(Value::Number))
+            .or_else(|_| row.try_get(at).map(small))?;
+        Ok((column.name().to_owned(), value))
+    });
+    cells.collect::<sqlx::Result<_>>().map(Row)
+}
+
+/// PostgreSQL's text cannot hold U+0000, which a prompt can.
+fn escape(text: &str) -> String {
+    text.replace('\u{1}', "\u{1}1").replace('\0', "\u{1}0")
+}
+
+fn unescape(text: &str) -> String {
+    text.replace("\u{1}0", "\0").replace("\u{1}1", "\u{1}")
+}
