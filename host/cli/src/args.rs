@@ -32,6 +32,9 @@ pub enum Command {
     /// Export the sessions and saved settings, or import them into another store
     #[command(subcommand)]
     Store(commands::store::Command),
+    /// Add, list and revoke the named tokens of HTTP clients
+    #[command(subcommand, alias = "tokens")]
+    Token(commands::token::Command),
     /// Search, read, validate, edit and curate a wiki
     #[command(subcommand)]
     Wiki(commands::wiki::Command),

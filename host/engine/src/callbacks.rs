@@ -35,6 +35,7 @@ impl Host for Engine {
     }
 
     async fn list_tools(&self, cx: &Context) -> Result<Vec<Tool>> {
+        crate::access::require_questions(&cx.rights)?;
         let toolbox = self.toolbox(&self.deeper(cx)?).await;
         Ok(toolbox
             .tools

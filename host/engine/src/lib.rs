@@ -3,6 +3,7 @@
 //! The engine knows no vendor, wiki format or wire protocol. It is a part of the `pontoon` binary,
 //! not a library with a promise: that is `pontoon-plugin-api`.
 
+pub mod access;
 pub mod agents;
 pub mod ask;
 mod callbacks;
@@ -17,6 +18,7 @@ pub mod secrets;
 pub mod settings;
 mod sources;
 pub mod store;
+pub mod tokens;
 mod tools;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -141,6 +141,9 @@ impl Engine {
     where
         F: Future<Output = Result<T>> + Send,
     {
+        if let Err(error) = self.require_source(&cx.rights, source) {
+            return Routed::refused(error);
+        }
         let call_on = |adapter: &Adapter, cx: Context| {
             let called = adapter.source.clone().map(|source| call(source, cx));
             async {

@@ -34,35 +34,47 @@ pub struct OfferedTool {
 /// Lists by what they depend on, so that a call does not cost a listing too.
 pub(crate) type ToolCache = Mutex<Arc<Mutex<HashMap<ListKey, Arc<Toolbox>>>>>;
 
-/// The caller's rights, and whether it is a callback.
-pub(crate) type ListKey = [bool; 4];
+/// The caller's rights, whether it is a callback, and the sources that it is limited to.
+pub(crate) type ListKey = ([bool; 4], Option<Vec<String>>);
 
 const RELIST_PATIENCE: Duration = Duration::from_secs(2);
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 
 impl Engine {
     pub async fn toolbox(&self, cx: &Context) -> Arc<Toolbox> {
+        if cx.rights.no_questions {
+            return Arc::default();
+        }
         let catalog = self.catalog();
         // A change swaps the whole map, so a listing that it overtakes is stored where nobody looks.
         let cache = lock(&catalog.tools).clone();
-        let key = [
+        let flags = [
             cx.rights.write,
             cx.rights.drafts,
             cx.rights.agents,
             cx.depth > 0,
         ];
+        let key = (flags, cx.rights.only_sources.clone());
         let is_fresh = |known: &&Arc<Toolbox>| known.retry_at.is_none_or(|at| Instant::now() < at);
         if let Some(known) = lock(&cache).get(&key).filter(is_fresh) {
             return known.clone();
         }
         let instances = catalog.of_kind(Kind::Tools);
-        let lists = join_all(instances.iter().map(|it| self.list_tools_of(cx, it, key))).await;
+        let lists = join_all(instances.iter().map(|it| self.list_tools_of(cx, it, &key))).await;
         let is_whole = lists.iter().all(Result::is_ok);
         let sets = lists
             .into_iter()
             .map(|list| list.unwrap_or_else(|last| last));
+        // An adapter that does not know of the limit could show any source.
+        let is_in_reach = |(instance, set): &(Arc<Instance>, Toolset)| {
+            set.keeps_to_sources || cx.rights.reaches(&instance.name)
+        };
         let mut toolbox = merge(
-            instances.into_iter().zip(sets).collect(),
+            instances
+                .into_iter()
+                .zip(sets)
+                .filter(is_in_reach)
+                .collect(),
             &self.environment().reserved_tools,
             cx,
         );
@@ -80,9 +92,9 @@ impl Engine {
         &self,
         cx: &Context,
         instance: &Instance,
-        key: ListKey,
+        key: &ListKey,
     ) -> Result<Toolset, Toolset> {
-        let last = lock(&instance.opened.last_tools).get(&key).cloned();
+        let last = lock(&instance.opened.last_tools).get(key).cloned();
         let patience = if last.is_some() {
             RELIST_PATIENCE
         } else {
@@ -101,12 +113,13 @@ impl Engine {
             last.unwrap_or_default()
         });
         let (Ok(set) | Err(set)) = &listed;
-        lock(&instance.opened.last_tools).insert(key, set.clone());
+        lock(&instance.opened.last_tools).insert(key.clone(), set.clone());
         listed
     }
 
     /// Calls an adapter's tool. An unknown name is `NotFound`.
     pub async fn use_tool(&self, cx: &Context, mut call: ToolCall) -> Result<ToolOutput> {
+        crate::access::require_questions(&cx.rights)?;
         let (instance, own_name) = self
             .toolbox(cx)
             .await
@@ -164,7 +177,7 @@ impl Toolbox {
             return Err(Error::denied(format!(
                 "`{name}` changes things, and this caller may only read"
             ))
-            .hint("start Pontoon with --write"));
+            .hint("start Pontoon with --write; a named token also needs the scope `write`"));
         }
         let error = Error::not_found(format!("there is no tool `{name}`"));
         Err(

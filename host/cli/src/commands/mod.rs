@@ -10,6 +10,7 @@ pub mod run;
 pub mod serve;
 pub mod session;
 pub mod store;
+pub mod token;
 pub mod wiki;
 
 use std::process::ExitCode;
@@ -41,6 +42,7 @@ pub fn run(Cli { command, common }: Cli) -> anyhow::Result<ExitCode> {
             Command::Session(command) => session::run(&loader()?, command, json).await,
             // It moves the saved settings, and must not depend on them.
             Command::Store(command) => store::run(&Loader::new(&common)?, command, json).await,
+            Command::Token(command) => token::run(&loader()?, command, json).await,
             Command::Wiki(command) => wiki::run(&common, command).await,
             Command::Doctor => doctor::run(loader(), json).await,
             Command::Config => config::run(&loader()?, json),

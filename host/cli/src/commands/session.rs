@@ -159,7 +159,7 @@ fn show(run: &Run) {
     terminal::line("");
 }
 
-fn time(millis: i64) -> String {
+pub(super) fn time(millis: i64) -> String {
     let since = Duration::from_millis(millis.try_into().unwrap_or(0));
     humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + since).to_string()
 }

@@ -11,6 +11,7 @@ use pontoon_plugin_api::prelude::*;
 
 pub use self::policy::history;
 pub use self::roster::AgentStatus;
+use crate::access::may_run;
 use crate::router::{PassedOver, Routed, Strategy, Want};
 use crate::runs::{Job, Run, RunResult, SessionChoice};
 use crate::secrets::redact_error;
@@ -68,9 +69,19 @@ impl Engine {
             return Err(Error::invalid("the prompt is empty"));
         }
         let catalog = self.catalog();
-        let named = order.agent.as_ref().and_then(|name| catalog.instance(name));
+        let named = order.agent.as_ref();
+        let named = named.filter(|name| may_run(&catalog, &cx.rights, name));
+        let named = named.and_then(|name| catalog.instance(name));
+        let gets_none = named.is_some_and(|it| is_kept_from_files(cx, it));
+        if gets_none && order.workspace.is_some() {
+            return Err(Error::denied(
+                "a caller with limited sources cannot give this agent a workspace",
+            )
+            .hint("leave it out, or use a token that reaches every source"));
+        }
         let needs_none = order.workspace.is_none() && named.is_some_and(|it| it.is_tools_only());
         let workspace = match self.workspace(cx, &order).await {
+            _ if gets_none => String::new(),
             Err(error) if needs_none && error.kind == ErrorKind::Denied => String::new(),
             workspace => workspace?,
         };
@@ -160,7 +171,7 @@ impl Engine {
     ) -> Result<()> {
         let (settings, lineup) = (self.settings(), cx.guard(self.lineup(cx, order)).await?);
         let history = history(earlier, &settings.sessions);
-        result.warnings = self.idle_exclusions(order);
+        result.warnings = self.idle_exclusions(cx, order);
         let workspace = result.workspace.clone();
         let task = |instance: &Instance| {
             // An agent's own record lacks whatever another has said since, and belongs to one folder.
@@ -207,10 +218,12 @@ impl Engine {
     }
 
     /// A misspelt exclusion could get the caller its own opinion back as a second one.
-    fn idle_exclusions(&self, order: &Order) -> Vec<String> {
+    fn idle_exclusions(&self, cx: &Context, order: &Order) -> Vec<String> {
         let catalog = self.catalog();
         let is_known = |name: &String| {
-            catalog.instance(name).is_some() || catalog.settings.adapters.contains_key(name)
+            may_run(&catalog, &cx.rights, name)
+                && (catalog.instance(name).is_some()
+                    || catalog.settings.adapters.contains_key(name))
         };
         let unknown = order
             .exclude
@@ -228,7 +241,10 @@ impl Engine {
         task: impl Fn(&Instance) -> Task + Send + Sync,
     ) -> Routed<Outcome> {
         let call = |instance: Arc<Instance>, cx: Context| {
-            let task = task(&instance);
+            let mut task = task(&instance);
+            if is_kept_from_files(&cx, &instance) {
+                task.workspace.clear();
+            }
             // What it does through callbacks is bound by its access too.
             let cx = cx.with_call(|call| {
                 call.actor = instance.name.clone();
@@ -285,6 +301,15 @@ impl Engine {
             .clone()
             .filter(|_| strategy == Strategy::Manual);
         let named = order.agent.clone().or(usual);
+        let catalog = self.catalog();
+        if let Some(name) = named
+            .as_ref()
+            .filter(|it| !may_run(&catalog, &cx.rights, it))
+        {
+            let allowed = catalog.agents_for(&cx.rights);
+            return Err(Error::invalid(format!("this caller has no agent `{name}`"))
+                .hint(suggest(name, allowed.iter().map(|it| it.name.as_str()))));
+        }
         let task_type = order
             .task_type
             .as_deref()
@@ -303,7 +328,9 @@ impl Engine {
                         granted.name(),
                         asked.name()
                     ))
-                    .hint(if instance.is_tools_only() {
+                    .hint(if cx.rights.read_only_agents {
+                        "use a token with the scope `write`"
+                    } else if instance.is_tools_only() {
                         "only the operator can raise it, by starting Pontoon with --write"
                     } else {
                         "only the operator can raise it, with `agents.access`"
@@ -358,7 +385,7 @@ fn out_of_time(agent: &str, limit: Duration, was_asked_for: bool) -> Error {
 
 pub fn agents_are_off() -> Error {
     Error::denied("agents are off for this caller")
-        .hint("over HTTP they need `server.token` and `server.agents = true`")
+        .hint("over HTTP they need `server.token` and `server.agents = true`, or that setting and a named token with the scope `agents`")
 }
 
 /// An agent that ignored an option, such as a diff to review, would answer another question.
@@ -380,8 +407,14 @@ fn takes_options(instance: &Instance, options: &Object) -> Result<()> {
     }
 }
 
+/// A workspace may hold another source's files, which the agent could copy to where the caller reads.
+fn is_kept_from_files(cx: &Context, instance: &Instance) -> bool {
+    cx.rights.only_sources.is_some() && instance.is_tools_only()
+}
+
 fn granted(cx: &Context, instance: &Instance, settings: &Settings) -> Access {
     match instance.options.access {
+        _ if cx.rights.read_only_agents => Access::ReadOnly,
         Some(own) => own.0,
         // It can do nothing that the caller could not do with the same tools.
         None if instance.is_tools_only() && cx.rights.write => Access::Write,

@@ -6,6 +6,7 @@ use futures_util::future::join_all;
 use pontoon_plugin_api::prelude::*;
 use serde::Serialize;
 
+use crate::access::may_run;
 use crate::{Engine, Instance, Kind};
 
 type Found = (Arc<Instance>, Result<()>);
@@ -31,7 +32,7 @@ impl Engine {
     pub async fn agents(&self, cx: &Context) -> Vec<AgentStatus> {
         let catalog = self.catalog();
         let mut all = Vec::new();
-        for (instance, found) in self.probed(cx, catalog.agents()).await {
+        for (instance, found) in self.probed(cx, catalog.agents_for(&cx.rights)).await {
             if instance.discovered && found.is_err() {
                 continue;
             }
@@ -52,7 +53,8 @@ impl Engine {
                 instance: Some(instance),
             });
         }
-        for name in &catalog.idle_agents {
+        let is_allowed = |name: &&String| may_run(&catalog, &cx.rights, name);
+        for name in catalog.idle_agents.iter().filter(is_allowed) {
             let options = catalog
                 .settings
                 .adapters
@@ -83,8 +85,9 @@ impl Engine {
     /// Whether there may be an agent to ask. No installed one is looked for.
     pub async fn has_agents(&self, cx: &Context) -> bool {
         let catalog = self.catalog();
-        let agents = catalog.agents();
-        !catalog.idle_agents.is_empty()
+        let agents = catalog.agents_for(&cx.rights);
+        let mut idle = catalog.idle_agents.iter();
+        idle.any(|name| may_run(&catalog, &cx.rights, name))
             || agents.iter().any(|agent| !agent.conditional)
             || self
                 .probed(cx, agents)
@@ -96,7 +99,7 @@ impl Engine {
     /// The named agent if there is such, else those that the router may choose from, each with
     /// whether it can be used.
     pub(super) async fn find_agents(&self, cx: &Context, named: Option<&str>) -> Vec<Found> {
-        let mut agents = self.catalog().agents();
+        let mut agents = self.catalog().agents_for(&cx.rights);
         let is_named = |instance: &Arc<Instance>| Some(instance.name.as_str()) == named;
         match agents.iter().find(|it| is_named(it)).cloned() {
             // It may not need all that its probe asks for, and will say what it lacks.

@@ -29,8 +29,8 @@ pub struct Question {
     /// The most messages of history to keep; 12 if unset.
     pub history_length: Option<usize>,
     pub mode: Mode,
-    /// Unset means [`Engine::sources`]. Each may have a query of its own, whose unset fields the
-    /// engine fills in.
+    /// Unset means those of [`Engine::sources`] that the caller may use. Each may have a query of
+    /// its own, whose unset fields the engine fills in.
     pub sources: Option<Vec<(SourceRef, Query)>>,
     /// Also asks the sources for their graphs.
     pub graph: bool,
@@ -112,9 +112,11 @@ impl Engine {
         if question.text.trim().is_empty() {
             return Err(Error::invalid("the question is empty"));
         }
+        self.check_question(&cx.rights, &question)?;
         let sources = question.sources.take().unwrap_or_else(|| {
             self.sources()
                 .into_iter()
+                .filter(|source| self.may_use(&cx.rights, source))
                 .map(|source| (source, Query::default()))
                 .collect()
         });

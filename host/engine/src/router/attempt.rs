@@ -32,6 +32,9 @@ impl Engine {
         want: &Want,
         request: impl Fn(&Instance) -> Result<Completion> + Send + Sync,
     ) -> Routed<Reply> {
+        if let Err(error) = crate::access::require_questions(&cx.rights) {
+            return Routed::refused(error);
+        }
         let call = |instance: Arc<Instance>, cx: Context| {
             let request = request(&instance);
             async move {

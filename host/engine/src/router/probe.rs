@@ -55,6 +55,10 @@ impl Engine {
     /// Probes each kind that the instance is, and keeps the result in its vitals.
     pub async fn probe(&self, cx: &Context, instance: &Instance) -> Result<()> {
         let cx = cx.quiet().with_host(std::sync::Arc::new(self.clone()));
+        // All callers share the result, so it must not depend on what this one may reach.
+        let cx = cx.with_call(|call| {
+            (call.rights.only_sources, call.rights.no_questions) = (None, false);
+        });
         let (cx, adapter) = (cx.with_timeout(PATIENCE), instance.adapter());
         let probes = async {
             if let Some(source) = &adapter.source {

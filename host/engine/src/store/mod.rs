@@ -13,6 +13,7 @@ mod schema;
 mod sessions;
 mod sqlite;
 mod statement;
+mod tokens;
 mod transfer;
 mod url;
 

@@ -8,11 +8,16 @@ use sqlx::{AssertSqlSafe, SqlSafeStr};
 const MIGRATIONS: &[(&str, &str)] = &[
     ("runs", include_str!("../../migrations/0001_runs.sql")),
     ("saved", include_str!("../../migrations/0002_saved.sql")),
+    ("tokens", include_str!("../../migrations/0003_tokens.sql")),
 ];
 
 /// What export and import carry, each with the order of its rows. A table comes after those that it
 /// refers to. Saved settings travel apart, since beside SQLite they are a file.
-pub(super) const TABLES: &[(&str, &str)] = &[("runs", "position"), ("events", "run, number")];
+pub(super) const TABLES: &[(&str, &str)] = &[
+    ("runs", "position"),
+    ("events", "run, number"),
+    ("tokens", "hash"),
+];
 
 /// How a migration declares a column that numbers the rows in the order of their arrival.
 pub(super) const COUNTER: &str = "INTEGER PRIMARY KEY AUTOINCREMENT";

@@ -1,0 +1,147 @@
+use std::process::ExitCode;
+
+use pontoon_engine::Engine;
+use pontoon_engine::tokens::{Grant, Rate, Scope, Token};
+use pontoon_server::ServerSettings;
+use serde_json::json;
+
+use crate::config::Loader;
+use crate::{host, terminal};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Make a token, and show it this once
+    Add(Add),
+    /// List the tokens and what each allows
+    List,
+    /// Revoke a token, in running hosts too
+    Revoke { name: String },
+}
+
+#[derive(clap::Args)]
+pub struct Add {
+    /// Whose it is
+    name: String,
+    /// What it may do: ask, agents, write, inline-sources, admin
+    #[arg(
+        long = "scope",
+        value_name = "SCOPE,...",
+        value_delimiter = ',',
+        default_value = "ask"
+    )]
+    scopes: Vec<Scope>,
+    /// Limit it to these sources [default: all]
+    #[arg(long = "source", value_name = "NAME,...", value_delimiter = ',')]
+    sources: Option<Vec<String>>,
+    /// Limit it to these agents [default: all; with --source, only those that keep to it]
+    #[arg(long = "agent", value_name = "NAME,...", value_delimiter = ',')]
+    agents: Option<Vec<String>>,
+    /// The most requests per second, minute, hour or day
+    #[arg(long, value_name = "N/UNIT", default_value = "600/minute")]
+    rate: Rate,
+    /// Do not limit its requests
+    #[arg(long, conflicts_with = "rate")]
+    no_rate: bool,
+}
+
+pub async fn run(loader: &Loader, command: Command, json: bool) -> anyhow::Result<ExitCode> {
+    let mut config = loader.load()?;
+    // Tokens need no adapter, so none is started.
+    config.engine.plugin_dirs.clear();
+    config.engine.adapters.clear();
+    let engine = host::start(loader, &config, false).await;
+    let outcome = match command {
+        Command::Add(args) => add(&engine, &config.server, args, json).await,
+        Command::List => list(&engine, json).await,
+        Command::Revoke { name } => revoke(&engine, &name, json).await,
+    };
+    engine.shutdown().await;
+    Ok(outcome
+        .inspect_err(|error| terminal::error(error))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+}
+
+async fn add(
+    engine: &Engine,
+    server: &ServerSettings,
+    args: Add,
+    json: bool,
+) -> anyhow::Result<()> {
+    let grant = Grant {
+        scopes: args.scopes.into_iter().collect(),
+        sources: args.sources,
+        agents: args.agents,
+        rate: (!args.no_rate).then_some(args.rate),
+    };
+    let (token, secret) = engine.add_token(&args.name, grant).await?;
+    warn_of_settings(&token.grant, server);
+    if json {
+        let mut made = json!(token);
+        made["token"] = secret.into();
+        return terminal::json(&made);
+    }
+    terminal::note(format_args!(
+        "Made the token `{}`. Copy it now: it is not shown again.",
+        token.name
+    ));
+    terminal::line(secret);
+    Ok(())
+}
+
+/// Only warnings, since the host may be started with flags and variables that are not seen here.
+fn warn_of_settings(grant: &Grant, server: &ServerSettings) {
+    if !server.demands_token() {
+        terminal::warning(
+            "with these settings a client without a token may do everything; set `server.require_token = true` or `server.public_url`",
+        );
+    }
+    if grant.has(Scope::Write) && !server.write {
+        terminal::warning("it can edit wikis only on a host with --write or `server.write = true`");
+    }
+    if grant.has(Scope::Agents) && !server.agents {
+        terminal::warning("it can run agents only on a host with `server.agents = true`");
+    }
+}
+
+async fn list(engine: &Engine, json: bool) -> anyhow::Result<()> {
+    let tokens = engine.tokens().await?;
+    if json {
+        return terminal::json(&json!({"tokens": tokens}));
+    }
+    let mut rows = vec![["NAME", "SCOPES", "SOURCES", "AGENTS", "RATE", "MADE"].map(String::from)];
+    rows.extend(tokens.iter().map(row));
+    terminal::table(&rows);
+    Ok(())
+}
+
+fn row(token: &Token) -> [String; 6] {
+    let grant = &token.grant;
+    let scopes: Vec<_> = grant.scopes.iter().map(|scope| scope.name()).collect();
+    let names = |scope, only: &Option<Vec<String>>, usual: &str| match only {
+        _ if !grant.has(scope) => "none".into(),
+        Some(names) => terminal::harmless(&names.join(",")).into_owned(),
+        None => usual.to_owned(),
+    };
+    let usual_agents = if grant.sources.is_some() {
+        "tools-only"
+    } else {
+        "all"
+    };
+    [
+        token.name.clone(),
+        scopes.join(","),
+        names(Scope::Ask, &grant.sources, "all"),
+        names(Scope::Agents, &grant.agents, usual_agents),
+        grant.rate.map_or("no limit".into(), String::from),
+        super::session::time(token.created_ms),
+    ]
+}
+
+async fn revoke(engine: &Engine, name: &str, json: bool) -> anyhow::Result<()> {
+    engine.revoke_token(name).await?;
+    if json {
+        return terminal::json(&json!({"revoked": name}));
+    }
+    terminal::note(format_args!("Revoked the token `{name}`"));
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! Named tokens, by the hash of their secret.
+
+use pontoon_plugin_api::{Error, Result};
+
+use super::Store;
+use super::statement::{Row, sql};
+use crate::tokens::Token;
+
+impl Store {
+    /// False, with nothing added, if its name is taken.
+    pub(crate) async fn add_token(&self, token: &Token) -> Result<bool> {
+        let terms = serde_json::to_string(&token.grant).map_err(Error::failed)?;
+        let insert = sql(
+            "INSERT INTO tokens (hash, name, terms, created) VALUES ($1, $2, $3, $4)
+             ON CONFLICT DO NOTHING RETURNING name",
+        );
+        let insert = insert.bind(&token.hash).bind(&token.name).bind(&terms);
+        Ok(self
+            .database
+            .row(insert.bind(token.created_ms))
+            .await?
+            .is_some())
+    }
+
+    /// Unless it is revoked.
+    pub(crate) async fn token(&self, hash: &str) -> Result<Option<Token>> {
+        let select = sql(
+            "SELECT hash, name, terms, created FROM tokens WHERE hash = $1 AND name IS NOT NULL",
+        );
+        let row = self.database.row(select.bind(hash)).await?;
+        row.as_ref().map(token_of).transpose()
+    }
+
+    /// Those that are not revoked, in order of name.
+    pub(crate) async fn tokens(&self) -> Result<Vec<Token>> {
+        let select = sql(
+            "SELECT hash, name, terms, created FROM tokens WHERE name IS NOT NULL ORDER BY name",
+        );
+        self.database
+            .rows(select)
+            .await?
+            .iter()
+            .map(token_of)
+            .collect()
+    }
+
+    /// False if there is none of that name.
+    pub(crate) async fn revoke_token(&self, name: &str) -> Result<bool> {
+        let update = sql("UPDATE tokens SET name = NULL WHERE name = $1 RETURNING created");
+        Ok(self.database.row(update.bind(name)).await?.is_some())
+    }
+}
+
+fn token_of(row: &Row) -> Result<Token> {
+    let name = row.text("name")?;
+    let grant = serde_json::from_str(&row.text("terms")?).map_err(|error| {
+        Error::failed(format!(
+            "the terms of the token `{name}` cannot be read: {error}"
+        ))
+        .hint("upgrade Pontoon, or revoke the token")
+    })?;
+    Ok(Token {
+        name,
+        hash: row.text("hash")?,
+        grant,
+        created_ms: row.number("created")?,
+    })
+}
