@@ -10,6 +10,12 @@ let signingIn = null;
 /** Kept until the tab closes. @param {string} token */
 export const keepToken = (token) => sessionStorage.setItem(TOKEN, token.trim());
 
+export function signOut() {
+  sessionStorage.removeItem(TOKEN);
+  // The address may name a session, which the next token cannot open.
+  location.assign(".");
+}
+
 /** A header holds bytes, not letters. @param {?string} token @returns {Record<string, string>} */
 const bearing = (token) =>
   token ? { authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}` } : {};
@@ -18,24 +24,24 @@ const bearing = (token) =>
 function signIn() {
   const input = h("input", { type: "password", required: true, autocomplete: "current-password" });
   const check = async () => {
-    const reply = await fetch("health", { headers: bearing(input.value.trim()) });
-    if (reply.status === 401) throw new Error("That is not this host’s token.");
+    const reply = await fetch("console/api/status", { headers: bearing(input.value.trim()) });
+    if (reply.status === 401) throw new Error("That is not one of this host’s tokens.");
     keepToken(input.value);
     dialog.close("done");
     return [];
   };
-  const help = "The value of server.token. It is kept until you close this tab.";
+  const help = "Your own token, or the value of server.token. It is kept until you close this tab.";
   const dialog = modal(
     "prompt",
     "Sign in",
-    h("h2", "", "This host needs its token"),
+    h("h2", "", "This host needs a token"),
     form("Sign in", check, field("Token", input, help)),
   );
   return new Promise((resolve, reject) => {
     dialog.addEventListener("close", () => {
       signingIn = null;
       if (dialog.returnValue) resolve();
-      else reject(new Error("The host needs its token."));
+      else reject(new Error("The host needs a token."));
     });
   });
 }

@@ -10,8 +10,9 @@ export async function askPage(signal, session) {
   const status = await getStatus();
   /** @type {{runs: Run[]}} */
   const { runs } = session ? await get(`console/api/sessions/${encodeURIComponent(session)}`) : { runs: [] };
-  const hasModel = status.adapters.some((it) => it.kinds.includes("runtime"));
-  const setUp = h("a", { href: "#/settings" }, status.sources.length ? "Connect a runtime" : "Add a source");
+  const { hasModel, client } = status;
+  const setUp =
+    client.administers && h("a", { href: "#/settings" }, status.sources.length ? "Connect a runtime" : "Add a source");
   const welcome = h(
     "div",
     "welcome stack",

@@ -1,6 +1,7 @@
 // Shows the page that the address names.
 
-import { getStatus } from "./api.js";
+/** @import { Status } from "./types.js" */
+import { getStatus, signOut } from "./api.js";
 import { askPage } from "./ask.js";
 import { failure, fill, h, sentence } from "./dom.js";
 import { runsPage } from "./runs.js";
@@ -14,11 +15,26 @@ const PAGES = new Map([
   ["settings", settingsPage],
 ]);
 const main = document.querySelector("main") ?? document.body;
+const leave = h("button", { onclick: signOut, hidden: true }, "Sign out");
+document.querySelector("nav")?.append(leave);
 let leaving = new AbortController();
 
-/** A host with nothing to search starts at its set-up. */
-const firstPage = async () =>
-  location.pathname.endsWith("/settings") || !(await getStatus()).sources.length ? "settings" : "ask";
+/** @param {string} name @param {Status} status */
+const isOffered = (name, { client }) => PAGES.has(name) && (client.administers || name === "ask" || name === "runs");
+
+/** A host with nothing to search starts at its set-up. @param {Status} status */
+const firstPage = ({ client, sources }) =>
+  client.administers && (location.pathname.endsWith("/settings") || !sources.length) ? "settings" : "ask";
+
+/** @param {string} current @param {Status} status */
+function drawNavigation(current, status) {
+  for (const link of document.querySelector("nav")?.querySelectorAll("a") ?? []) {
+    link.ariaCurrent = link.hash === `#/${current}` ? "page" : null;
+    link.hidden = !isOffered(link.hash.slice(2), status);
+  }
+  leave.hidden = !status.client.name;
+  leave.title = `Signed in as ${status.client.name}`;
+}
 
 async function show() {
   leaving.abort();
@@ -26,13 +42,12 @@ async function show() {
   const [, named, id] = location.hash.split("/");
   document.querySelector(".reader")?.remove();
   try {
-    const name = PAGES.has(named) ? named : await firstPage();
+    const status = await getStatus();
+    const name = isOffered(named, status) ? named : firstPage(status);
     const page = await PAGES.get(name)?.(signal, id ? decodeURIComponent(id) : undefined);
     if (signal.aborted) return;
     document.title = `${sentence(name)} · Pontoon`;
-    for (const link of document.querySelectorAll("nav a")) {
-      link.ariaCurrent = link.getAttribute("href") === `#/${name}` ? "page" : null;
-    }
+    drawNavigation(name, status);
     fill(main, page);
     scrollTo(0, 0);
     const first = main.querySelector("[autofocus]");

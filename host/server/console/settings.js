@@ -68,7 +68,7 @@ function verifyForm(state, signal) {
   const question = h("input", { placeholder: "Something that your sources cover" });
   const verify = async () => {
     const probes = await probe();
-    const { adapters, sources } = await getStatus();
+    const { adapters = [], sources } = await getStatus();
     const runtimes = adapters.filter((it) => it.kinds.includes("runtime"));
     const checks = [
       ...runtimes.map(({ name, vitals }) => ({
@@ -110,7 +110,7 @@ export async function settingsPage(signal) {
     [...list.querySelectorAll("input")].find((it) => it.ariaLabel === focused)?.focus();
   };
   const refresh = async () => {
-    const [{ adapters, sources }, registered] = await Promise.all([getStatus(), registry()]);
+    const [{ adapters = [], sources }, registered] = await Promise.all([getStatus(), registry()]);
     const runtimes = adapters.filter((it) => it.kinds.includes("runtime")).length;
     const fixed = sources
       .filter((it) => !it.registered)

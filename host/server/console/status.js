@@ -39,7 +39,7 @@ const section = (title, columns, rows) =>
   rows.length > 0 && h("section", "stack", h("h2", "", title), h("div", "card flush", table(columns, rows)));
 
 /** @param {Status} status @param {Probes} probes */
-function tables({ adapters, plugins, problems, registered, sources }, probes) {
+function tables({ adapters = [], plugins = [], problems = [], registered = [], sources }, probes) {
   const remotes = registered.map(({ id, name, protocol }) => {
     const isUsed = sources.some((it) => it.id === id);
     const probed = isUsed ? probes[id] : undefined;

@@ -24,10 +24,10 @@
  *   latency_ms: ?number, last_error: ?string}}} Adapter
  * @typedef {{name: string, version: string, description: string, form: string, state: string,
  *   restarts: number, last_error: ?string}} Plugin
- * @typedef {{version: string, plugins: Plugin[], adapters: Adapter[],
- *   problems: {adapter: string, message: string}[],
+ * @typedef {{version: string, client: {name: ?string, administers: boolean}, hasModel: boolean,
  *   sources: {id: string, name: string, registered: boolean, servedAs: ?string}[],
- *   registered: {id: string, name: string, protocol: string}[]}} Status
+ *   plugins?: Plugin[], adapters?: Adapter[], problems?: {adapter: string, message: string}[],
+ *   registered?: {id: string, name: string, protocol: string}[]}} Status
  * @typedef {Record<string, {error: ?string, latencyMs: number} | undefined>} Probes
  * @typedef {{id: string, name: string, protocol: string, url: string, selected?: boolean}} Source
  * @typedef {{runtime: {profile: string}, bridgeAuth: {bearerTokenConfigured: boolean},

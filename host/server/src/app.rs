@@ -5,11 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwap;
 use pontoon_engine::{Caller, Engine};
-use pontoon_plugin_api::http::parse_url;
 use pontoon_plugin_api::{Error, Result, Rights};
 use tokio_util::sync::CancellationToken;
 
 use crate::bridge::SettingsStore;
+use crate::clients::Allowances;
+use crate::public_url::PublicUrl;
 use crate::{ServerSettings, origin_of};
 
 /// A cheap handle to the engine and the server's own settings.
@@ -27,6 +28,7 @@ struct Shared {
     terms: ArcSwap<Terms>,
     address: OnceLock<SocketAddr>,
     store: OnceLock<Arc<dyn SettingsStore>>,
+    allowances: Allowances,
 }
 
 /// The server's settings, checked and ready for the guards.
@@ -34,6 +36,7 @@ pub struct Terms {
     pub(crate) settings: Arc<ServerSettings>,
     pub(crate) token: Option<String>,
     pub(crate) origins: Vec<String>,
+    pub(crate) public_url: Option<PublicUrl>,
 }
 
 impl Terms {
@@ -51,9 +54,10 @@ impl Terms {
             );
         }
         let under = |key: &str, error: Error| Error::invalid(format!("`server.{key}`: {error}"));
-        if let Some(url) = &settings.public_url {
-            parse_url(url).map_err(|error| under("public_url", error))?;
-        }
+        let public_url = settings.public_url.as_deref().map(PublicUrl::parse);
+        let public_url = public_url
+            .transpose()
+            .map_err(|error| under("public_url", error))?;
         let origins: Result<_> = settings
             .allowed_origins
             .iter()
@@ -64,6 +68,7 @@ impl Terms {
             settings: Arc::new(settings),
             token,
             origins,
+            public_url,
         })
     }
 }
@@ -75,6 +80,7 @@ impl App {
             terms,
             address: OnceLock::new(),
             store: OnceLock::new(),
+            allowances: Allowances::default(),
         };
         Ok(Self {
             engine,
@@ -105,11 +111,11 @@ impl App {
         self.shared.terms.store(Arc::new(terms));
     }
 
-    /// A client of the edge `actor`, with the rights that the settings give clients.
+    /// A client of the edge `actor`, with the most that the settings let any client do.
     pub fn caller(&self, actor: &str) -> Caller {
         let settings = self.settings();
         // Without a token, any program on the machine could have a coding agent run commands.
-        let is_safe = settings.has_token() || self.engine.settings().agents.tools_only;
+        let is_safe = settings.demands_token() || self.engine.settings().agents.tools_only;
         let rights = Rights::new()
             .write(settings.write)
             .drafts(settings.drafts)
@@ -128,19 +134,26 @@ impl App {
 
     /// Where clients reach this host, with no slash at the end.
     pub fn url(&self) -> String {
-        let settings = self.settings();
-        if let Some(url) = &settings.public_url {
-            return url.trim_end_matches('/').to_owned();
+        let terms = self.terms();
+        if let Some(PublicUrl { origin, prefix }) = &terms.public_url {
+            return format!("{origin}{prefix}");
         }
         let mut address = self
             .address()
-            .unwrap_or((Ipv4Addr::LOCALHOST, settings.port).into());
+            .unwrap_or((Ipv4Addr::LOCALHOST, terms.settings.port).into());
         match address {
             _ if !address.ip().is_unspecified() => {}
             SocketAddr::V4(_) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
             SocketAddr::V6(_) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
         }
         format!("http://{address}")
+    }
+
+    /// A route's path as clients see it.
+    pub(crate) fn path(&self, route: &str) -> String {
+        let terms = self.shared.terms.load();
+        let prefix = terms.public_url.as_ref().map_or("", |it| &it.prefix);
+        format!("{prefix}{route}")
     }
 
     /// Records the address that it listens on.
@@ -150,6 +163,10 @@ impl App {
 
     pub(crate) fn terms(&self) -> Arc<Terms> {
         self.shared.terms.load_full()
+    }
+
+    pub(crate) fn allowances(&self) -> &Allowances {
+        &self.shared.allowances
     }
 
     pub(crate) fn store(&self) -> Option<&Arc<dyn SettingsStore>> {

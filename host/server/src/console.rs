@@ -7,7 +7,7 @@ mod status;
 
 use axum::body::Bytes;
 use axum::extract::Request;
-use axum::http::{StatusCode, Uri, header};
+use axum::http::{Method, StatusCode, Uri, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -43,6 +43,13 @@ pub(crate) fn routes() -> Router<App> {
 
 pub(crate) fn is_public(path: &str) -> bool {
     file_at(path).is_some()
+}
+
+/// Whether the console makes this request by itself, to keep a page current. Such requests start no
+/// work, and would use up a token's rate while its holder only reads.
+pub(crate) fn is_upkeep(method: &Method, path: &str) -> bool {
+    let route = path.strip_prefix("/console/api/");
+    route.is_some_and(|it| method == Method::GET || it == "markdown" || it.ends_with("/cancel"))
 }
 
 fn file_at(path: &str) -> Option<&'static File<'static>> {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use axum::Json;
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use pontoon_engine::secrets::redact;
 use serde::Serialize;
@@ -14,6 +14,9 @@ pub struct ApiError {
     status: StatusCode,
     code: &'static str,
     message: String,
+    /// In seconds.
+    #[serde(skip)]
+    retry_after: Option<u64>,
 }
 
 impl ApiError {
@@ -22,11 +25,16 @@ impl ApiError {
             status,
             code,
             message: redact(&message.to_string()).into_owned(),
+            retry_after: None,
         }
     }
 
     pub(crate) fn bad_request(message: impl fmt::Display) -> Self {
         Self::new(StatusCode::BAD_REQUEST, "bad_request", message)
+    }
+
+    pub(crate) fn forbidden(message: impl fmt::Display) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "forbidden", message)
     }
 
     pub(crate) fn internal(message: impl fmt::Display) -> Self {
@@ -45,6 +53,11 @@ impl ApiError {
         )
     }
 
+    pub(crate) fn retry_after(mut self, seconds: u64) -> Self {
+        self.retry_after = Some(seconds);
+        self
+    }
+
     /// The response, with more fields beside `error`.
     pub(crate) fn with(self, more: impl Serialize) -> Response {
         #[derive(Serialize)]
@@ -53,7 +66,8 @@ impl ApiError {
             #[serde(flatten)]
             more: T,
         }
-        (self.status, Json(Body { error: self, more })).into_response()
+        let wait = self.retry_after.map(|it| [(header::RETRY_AFTER, it)]);
+        (self.status, wait, Json(Body { error: self, more })).into_response()
     }
 }
 

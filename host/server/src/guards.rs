@@ -1,15 +1,14 @@
-//! What every request passes, in order: origin, preflight, public page, `Host`, token, body limits.
+//! What every request passes, in order: origin, preflight, public page, `Host`, token, rate, body limits.
 
 use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use subtle::ConstantTimeEq;
-use url::Url;
 
 use crate::address::{ip_of, without_port};
 use crate::app::Terms;
+use crate::clients::Client;
 use crate::{ApiError, App, body, console, is_loopback};
 
 const METHODS: HeaderValue = HeaderValue::from_static("GET, POST, PUT, DELETE, OPTIONS");
@@ -56,7 +55,7 @@ pub(crate) async fn guard(State(app): State<App>, request: Request, next: Next) 
         headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
         headers.insert(
             header::ACCESS_CONTROL_EXPOSE_HEADERS,
-            HeaderValue::from_static("mcp-session-id"),
+            HeaderValue::from_static("mcp-session-id, retry-after"),
         );
     }
     response
@@ -74,32 +73,36 @@ async fn admit(
     if request.method() == Method::GET && console::is_public(request.uri().path()) {
         return Ok(next.run(request).await);
     }
-    match &terms.token {
-        Some(token) if !bears(request.headers(), token) => {
-            let message = "send the host's token as `Authorization: Bearer TOKEN`";
-            return Err(ApiError::new(
-                StatusCode::UNAUTHORIZED,
-                "bridge_unauthorized",
-                message,
-            ));
-        }
-        None if !allows_host(terms, request.headers()) => {
-            let message = "the host does not answer to this name; add it to `server.allowed_hosts`, or set `server.token`";
-            return Err(ApiError::new(
-                StatusCode::FORBIDDEN,
-                "host_not_allowed",
-                message,
-            ));
-        }
-        _ => {}
+    if !terms.settings.demands_token() && !allows_host(terms, request.headers()) {
+        let message = "the host does not answer to this name; add it to `server.allowed_hosts`, or set `server.token` or `server.public_url`";
+        return Err(ApiError::new(
+            StatusCode::FORBIDDEN,
+            "host_not_allowed",
+            message,
+        ));
+    }
+    let client = Client::identify(app, terms, request.headers()).await?;
+    if !console::is_upkeep(request.method(), request.uri().path()) {
+        client.spend(app.allowances())?;
     }
     if !request.body().is_end_stream() {
         let settings = app.engine.settings();
         let bytes = body::read(std::mem::take(request.body_mut()), &settings.limits).await?;
         *request.body_mut() = Body::from(bytes);
     }
-    request.extensions_mut().insert(app.caller("http"));
-    Ok(next.run(request).await)
+    request.extensions_mut().insert(client.caller(app));
+    request.extensions_mut().insert(client.clone());
+    let mut response = next.run(request).await;
+    let media_type = response.headers().get(header::CONTENT_TYPE);
+    if !media_type.is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream")) {
+        return Ok(response);
+    }
+    // Otherwise nginx holds events back until its buffer is full.
+    let unbuffered = HeaderValue::from_static("no");
+    response
+        .headers_mut()
+        .insert("x-accel-buffering", unbuffered);
+    Ok(client.until_revoked(app, response))
 }
 
 /// Refuses every web page but the host's own. A client that is no page sends no `Origin`.
@@ -128,8 +131,11 @@ fn is_own(terms: &Terms, origin: &HeaderValue, headers: &HeaderMap) -> bool {
     let is_host = web_origin(origin)
         .zip(host(headers))
         .is_some_and(|((_, a), b)| a.eq_ignore_ascii_case(b));
-    (is_host && (terms.token.is_some() || allows_host(terms, headers)))
-        || public_url(terms).is_some_and(|url| url.origin().ascii_serialization() == *origin)
+    match &terms.public_url {
+        // `Host` has no scheme, so it would let a page on plain HTTP pass for the public one.
+        Some(url) => url.origin == *origin || is_host && allows_host(terms, headers),
+        None => is_host && (terms.settings.demands_token() || allows_host(terms, headers)),
+    }
 }
 
 /// The scheme and authority of an http or https origin.
@@ -155,26 +161,8 @@ fn allows_host(terms: &Terms, headers: &HeaderMap) -> bool {
             .chain([&settings.host])
             .any(is_named)
         || (ip_of(name).is_some() && !is_loopback(&settings.host))
-        || public_url(terms).is_some_and(|url| {
-            url.host_str()
-                .is_some_and(|it| it.eq_ignore_ascii_case(name))
-        })
-}
-
-fn public_url(terms: &Terms) -> Option<Url> {
-    Url::parse(terms.settings.public_url.as_ref()?).ok()
 }
 
 fn host(headers: &HeaderMap) -> Option<&str> {
     headers.get(header::HOST)?.to_str().ok()
-}
-
-fn bears(headers: &HeaderMap, token: &str) -> bool {
-    let sent = headers
-        .get(header::AUTHORIZATION)
-        .and_then(|it| it.as_bytes().split_at_checked(7));
-    sent.is_some_and(|(scheme, sent)| {
-        scheme.eq_ignore_ascii_case(b"bearer ")
-            && bool::from(sent.trim_ascii().ct_eq(token.as_bytes()))
-    })
 }

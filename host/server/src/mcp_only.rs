@@ -21,6 +21,7 @@ pub async fn serve_mcp(app: App, listener: TcpListener, hosts: Vec<String>) -> s
         .layer(from_fn_with_state(app.clone(), operations::track))
         .layer(from_fn_with_state(app.clone(), guards::guard))
         .layer(from_fn_with_state(Arc::from(hosts), check_host));
+    let router = crate::public_url::under_prefix(&app, router);
     let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
     let serving = axum::serve(listener, router)
         .with_graceful_shutdown(app.stopping.clone().cancelled_owned());

@@ -7,15 +7,17 @@ use axum::{Json, Router, middleware};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
+use crate::clients::Administrator;
 use crate::openapi::{Routes, to};
-use crate::{ApiError, App, a2a, bridge, console, guards, mcp, operations, sources};
+use crate::{ApiError, App, a2a, bridge, console, guards, mcp, operations, public_url, sources};
 
 /// Serves until `app.stopping` is cancelled, then lets the requests in progress finish.
 pub async fn serve(app: App, listener: TcpListener) -> std::io::Result<()> {
     app.listening_on(listener.local_addr()?);
     // Without this, each small write of a stream waits for the last one's acknowledgement.
     let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-    let serving = axum::serve(listener, operations::unguarded(router(&app)))
+    let router = public_url::under_prefix(&app, operations::unguarded(router(&app)));
+    let serving = axum::serve(listener, router)
         .with_graceful_shutdown(app.stopping.clone().cancelled_owned());
     let out_of_patience = async {
         app.stopping.cancelled().await;
@@ -70,7 +72,7 @@ async fn not_found() -> ApiError {
     ApiError::new(StatusCode::NOT_FOUND, "not_found", message)
 }
 
-async fn plugins(State(app): State<App>) -> Json<Value> {
+async fn plugins(_: Administrator, State(app): State<App>) -> Json<Value> {
     let catalog = app.engine.catalog();
     Json(json!({"plugins": catalog.plugins, "problems": catalog.problems}))
 }

@@ -8,10 +8,12 @@ pontoon_engine::settings_table! {
         pub host: String = "127.0.0.1".into(),
         /// 0 picks a free one.
         pub port: u16 = 8788,
-        /// Where clients reach this host, when that is not the address that it listens on.
+        /// Where clients reach this host, behind a reverse proxy. It makes a token necessary.
         pub public_url: Option<String>,
-        /// The bearer token that clients must send.
+        /// A bearer token that allows all that clients may do. It makes a token necessary.
         pub token: Option<Secret>,
+        /// Makes a token necessary, for a host that has only named ones.
+        pub require_token: bool,
         /// Web pages that may call this host, besides its own and those on loopback.
         pub allowed_origins: Vec<String>,
         /// Names by which this host may be called without a token, besides loopback.
@@ -86,8 +88,13 @@ impl ServerSettings {
         }
     }
 
-    /// Whether clients must send a token. Empty text stands for none, so that a later layer of
-    /// settings can clear an earlier one's.
+    /// Whether clients must send a token: `token`, or a named one.
+    pub fn demands_token(&self) -> bool {
+        self.has_token() || self.require_token || self.public_url.is_some()
+    }
+
+    /// Whether `token` is set. Empty text stands for none, so that a later layer of settings
+    /// can clear an earlier one's.
     pub fn has_token(&self) -> bool {
         self.token
             .as_ref()

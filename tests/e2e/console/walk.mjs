@@ -86,7 +86,7 @@ async function signIn() {
   await page.goto(`${plan.url}/`);
   await input("Token").fill("wrong");
   await page.keyboard.press("Enter");
-  await see("not this host’s token");
+  await see("not one of this host’s tokens");
   await look("sign-in");
   await input("Token").fill("dummy-token");
   await page.keyboard.press("Enter");

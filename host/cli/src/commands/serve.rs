@@ -121,7 +121,10 @@ fn announce(app: &App, address: std::net::SocketAddr) {
         "settingsUrl": format!("{url}/settings"),
         "runtimeProfile": settings.profile,
         "sourcePolicy": app.engine.settings().sources.policy,
-        "bridgeAuthRequired": settings.has_token(),
+        "bridgeAuthRequired": settings.demands_token(),
     }));
     tracing::info!("serving; the settings page is {url}/settings");
+    if settings.demands_token() && !settings.has_token() {
+        tracing::info!("clients need a named token; `pontoon token add NAME` makes one");
+    }
 }

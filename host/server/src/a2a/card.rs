@@ -25,8 +25,10 @@ pub(crate) fn bridge_card(app: &App, headers: &HeaderMap, own: Value) -> Value {
         &origin,
         Version::Current,
     );
-    // The bridge's clients post their plain requests to exactly this.
-    card["url"] = SEND.into();
+    // The bridge's clients post their plain requests to exactly this. They differ in how they join
+    // a path to an address that has one, so under a prefix they get the whole URL.
+    let base = if app.path("").is_empty() { "" } else { &origin };
+    card["url"] = format!("{base}{SEND}").into();
     card
 }
 
@@ -41,7 +43,7 @@ pub(super) async fn show(desk: Desk, parts: Parts) -> Result<impl IntoResponse, 
     let card = match &desk.agent {
         None => reachable(
             app,
-            bridge::description(app),
+            bridge::description(app, &desk.cx.rights),
             &format!("{origin}{ROOT}"),
             &origin,
             version,
@@ -127,7 +129,7 @@ fn reachable(app: &App, mut card: Value, rpc: &str, rest: &str, version: Version
     card["securitySchemes"] = json!({});
     card["security"] = json!([]);
     card["securityRequirements"] = json!([]);
-    if app.settings().has_token() {
+    if app.settings().demands_token() {
         let mut scheme = json!({"httpAuthSecurityScheme": {"scheme": "Bearer"}});
         if version == Version::Legacy {
             scheme["type"] = "http".into();

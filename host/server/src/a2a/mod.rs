@@ -179,7 +179,7 @@ impl Desk {
         if !self.cx.rights.agents {
             return Err(agents_are_off().into());
         }
-        let agents = self.app.engine.catalog().agents();
+        let agents = self.app.engine.catalog().agents_for(&self.cx.rights);
         if agents.iter().any(|it| it.name == *name) {
             return Ok(());
         }

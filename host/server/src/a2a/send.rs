@@ -142,7 +142,8 @@ impl Desk {
             let message = json!({"role": "user", "parts": [{"text": said.text}]});
             said.fields.insert("message".into(), message);
         }
-        let mut question = bridge::question(&self.app, &said.fields)?;
+        let mut question = bridge::question(&self.app, &self.cx.rights, &said.fields)?;
+        self.app.engine.check_question(&self.cx.rights, &question)?;
         let job = Job {
             kind: QUESTION,
             target: String::new(),

@@ -7,6 +7,7 @@ use axum::extract::{Extension, RawQuery, State};
 use axum::http::HeaderMap;
 use futures_util::future::join_all;
 use pontoon_engine::{Caller, Kind};
+use pontoon_plugin_api::Rights;
 use serde_json::{Value, json};
 
 use super::settings::runtime_connection;
@@ -38,9 +39,9 @@ pub(super) fn has_model(app: &App) -> bool {
 }
 
 /// What `/health` and the card's `metadata` share. It holds no address.
-fn facts(app: &App) -> Value {
+fn facts(app: &App, rights: &Rights) -> Value {
     let settings = app.settings();
-    let sources = sources::summary(&sources::known(app));
+    let sources = sources::summary(&sources::known(app, rights));
     json!({
         "bridge": BRIDGE,
         "implementation": "pontoon",
@@ -48,9 +49,9 @@ fn facts(app: &App) -> Value {
         "runtimeProfile": settings.profile,
         "runtimeAdapter": runtime_adapter(app.engine.settings().ask.writer.as_deref()),
         "modelConfigured": has_model(app),
-        "bridgeAuthRequired": settings.has_token(),
+        "bridgeAuthRequired": settings.demands_token(),
         "sourcePolicy": app.engine.settings().sources.policy,
-        "settingsUrl": "/settings",
+        "settingsUrl": app.path("/settings"),
         "runtimeConnection": runtime_connection(app, false),
         "sourceRegistry": {
             "registeredSourceCount": sources["totalSourceCount"],
@@ -71,7 +72,7 @@ pub(super) async fn health(
 
 /// What `GET /health` gives.
 pub async fn health_json(app: &App, caller: &Caller, probing: bool) -> Value {
-    let (mut health, identity) = (facts(app), app.settings().identity());
+    let (mut health, identity) = (facts(app, &caller.rights), app.settings().identity());
     health["status"] = "ok".into();
     health["runtimeId"] = identity.id.into();
     health["agentRuntime"] = identity.agent_runtime.into();
@@ -104,12 +105,20 @@ async fn reachability(app: &App, caller: &Caller) -> Value {
     })
 }
 
-pub(super) async fn card(State(app): State<App>, headers: HeaderMap) -> Json<Value> {
-    Json(crate::a2a::bridge_card(&app, &headers, description(&app)))
+pub(super) async fn card(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    headers: HeaderMap,
+) -> Json<Value> {
+    Json(crate::a2a::bridge_card(
+        &app,
+        &headers,
+        description(&app, &caller.rights),
+    ))
 }
 
 /// The card, but for how to reach the bridge.
-pub(crate) fn description(app: &App) -> Value {
+pub(crate) fn description(app: &App, rights: &Rights) -> Value {
     let (settings, catalog) = (app.settings(), app.engine.catalog());
     let identity = settings.identity();
     let protocols: Vec<_> = ["llmwiki-http", "mcp", "a2a"]
@@ -144,6 +153,6 @@ pub(crate) fn description(app: &App) -> Value {
             "inputModes": inputs,
             "outputModes": outputs,
         }],
-        "metadata": facts(app),
+        "metadata": facts(app, rights),
     })
 }

@@ -23,15 +23,15 @@ pub(super) fn mode_name(mode: Mode) -> &'static str {
 }
 
 /// As [`read`], for an edge whose errors have no codes.
-pub(crate) fn question(app: &App, body: &Object) -> Result<Question> {
-    read(app, body).map_err(Error::invalid)
+pub(crate) fn question(app: &App, rights: &Rights, body: &Object) -> Result<Question> {
+    read(app, rights, body).map_err(Error::invalid)
 }
 
 /// The question with its options.
-pub(crate) fn read(app: &App, body: &Object) -> Result<Question, ApiError> {
+pub(crate) fn read(app: &App, rights: &Rights, body: &Object) -> Result<Question, ApiError> {
     let data = body.get("data").and_then(Value::as_object).unwrap_or(body);
     let get = |key: &str| field(data, &[key]).or_else(|| field(body, &[key]));
-    let mut question = plain(app, body).map_err(ApiError::bad_request)?;
+    let mut question = plain(app, rights, body).map_err(ApiError::bad_request)?;
     question.context = options::conversation(data, body);
     question.retrieval = get("retrieval")
         .map(options::retrieval)
@@ -69,6 +69,7 @@ pub(crate) fn read(app: &App, body: &Object) -> Result<Question, ApiError> {
 pub(crate) fn unasked(error: Error) -> ApiError {
     match error.kind {
         ErrorKind::Unsupported => refusal("retrieval_mode_unsupported")(error),
+        ErrorKind::Denied => ApiError::forbidden(error),
         ErrorKind::Unavailable => {
             ApiError::new(StatusCode::BAD_GATEWAY, "graph_context_failed", error)
         }
@@ -77,7 +78,7 @@ pub(crate) fn unasked(error: Error) -> ApiError {
 }
 
 /// Reads a run's fields from `data`, else from the top level. Unknown ones are ignored.
-fn plain(app: &App, body: &Object) -> Result<Question> {
+fn plain(app: &App, rights: &Rights, body: &Object) -> Result<Question> {
     let data = body.get("data").and_then(Value::as_object).unwrap_or(body);
     let get = |keys: &[&str]| field(data, keys).or_else(|| field(body, keys));
     let said = get(&["message"])
@@ -105,7 +106,7 @@ fn plain(app: &App, body: &Object) -> Result<Question> {
             .unwrap_or_default(),
         sources: Some(match &inline {
             Some(list) => list.iter().filter_map(usable).collect(),
-            None => crate::sources::usual(app)
+            None => crate::sources::usual(app, rights)
                 .map(|source| (source, Query::default()))
                 .collect(),
         }),

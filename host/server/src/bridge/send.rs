@@ -84,7 +84,7 @@ async fn run(app: &App, cx: &Context, body: &[u8], ids: Ids<'_>) -> Result<Respo
     let body = body
         .as_object()
         .ok_or_else(|| ApiError::bad_request("the body must be a JSON object"))?;
-    let question = request::read(app, body)?;
+    let question = request::read(app, &cx.rights, body)?;
     let mode = question.mode;
     let answer = app
         .engine

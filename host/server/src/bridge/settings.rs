@@ -14,6 +14,7 @@ use super::discovery::{BRIDGE, has_model, runtime_adapter};
 use super::field;
 use super::sources::{descriptor_json, labels};
 use crate::address::redacted;
+use crate::clients::Administrator;
 use crate::guards::require_own_page;
 use crate::{ApiError, App, body, is_loopback};
 
@@ -85,18 +86,18 @@ fn view(app: &App) -> Value {
     json!({
         "bridge": BRIDGE,
         "endpoints": {
-            "health": "/health",
-            "sources": "/sources",
-            "agentCard": "/.well-known/agent-card.json",
-            "messageSend": "/message:send",
-            "mcp": "/mcp",
-            "models": "/v1/models",
-            "chatCompletions": "/v1/chat/completions",
-            "plugins": "/plugins",
-            "settings": "/settings",
-            "settingsJson": "/settings.json",
-            "settingsConfigJson": "/settings/config.json",
-            "settingsSourcesJson": "/settings/sources.json",
+            "health": app.path("/health"),
+            "sources": app.path("/sources"),
+            "agentCard": app.path("/.well-known/agent-card.json"),
+            "messageSend": app.path("/message:send"),
+            "mcp": app.path("/mcp"),
+            "models": app.path("/v1/models"),
+            "chatCompletions": app.path("/v1/chat/completions"),
+            "plugins": app.path("/plugins"),
+            "settings": app.path("/settings"),
+            "settingsJson": app.path("/settings.json"),
+            "settingsConfigJson": app.path("/settings/config.json"),
+            "settingsSourcesJson": app.path("/settings/sources.json"),
         },
         "runtime": runtime,
         "runtimeConnection": runtime_connection(app, true),
@@ -126,11 +127,11 @@ fn view(app: &App) -> Value {
     })
 }
 
-pub(super) async fn show(State(app): State<App>) -> Json<Value> {
+pub(super) async fn show(_: Administrator, State(app): State<App>) -> Json<Value> {
     Json(view(&app))
 }
 
-pub(super) async fn show_sources(State(app): State<App>) -> Json<Value> {
+pub(super) async fn show_sources(_: Administrator, State(app): State<App>) -> Json<Value> {
     let sources: Vec<_> = app
         .engine
         .settings()
@@ -143,6 +144,7 @@ pub(super) async fn show_sources(State(app): State<App>) -> Json<Value> {
 }
 
 pub(super) async fn save_config(
+    _: Administrator,
     State(app): State<App>,
     headers: HeaderMap,
     body: Bytes,
@@ -165,6 +167,7 @@ pub(super) async fn save_config(
 }
 
 pub(super) async fn save_sources(
+    administrator: Administrator,
     State(app): State<App>,
     headers: HeaderMap,
     body: Bytes,
@@ -184,7 +187,7 @@ pub(super) async fn save_sources(
     }
     let own = app.clone();
     to_its_end(async move { store.save_sources(&own, sources).await }).await?;
-    let mut reply = show_sources(State(app)).await;
+    let mut reply = show_sources(administrator, State(app)).await;
     reply["status"] = "saved".into();
     Ok(reply)
 }

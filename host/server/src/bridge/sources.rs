@@ -13,7 +13,7 @@ use super::descriptor::{self, HTTP_PROTOCOL};
 use super::{asks_for_probe, now};
 use crate::App;
 use crate::address::redacted;
-use crate::sources::{local_at, url_of};
+use crate::sources::{is_shown, local_at, url_of};
 
 const LAST_KNOWN: &str = "last_known_status_bridge_policy";
 pub(super) const LIVE: &str = "live_probe";
@@ -27,6 +27,7 @@ pub(super) enum Reason {
     MissingUrl,
     UnsupportedProtocol,
     SourcePolicyBlocked,
+    NotGranted,
     ProbeFailed,
 }
 
@@ -38,6 +39,7 @@ impl Reason {
             Self::MissingUrl => "has no URL",
             Self::UnsupportedProtocol => "has a protocol that no plugin speaks",
             Self::SourcePolicyBlocked => "is blocked by the source policy",
+            Self::NotGranted => "is not one that this token may use",
             Self::ProbeFailed => "did not answer a probe",
         };
         format!("the source `{id}` {why}")
@@ -93,8 +95,8 @@ pub(super) fn is_a2a(source: &SourceRef) -> bool {
     source.remote().is_some_and(|it| it.protocol == "a2a")
 }
 
-/// The configured sources, then the registered ones.
-pub(super) fn known(app: &App) -> Vec<Entry> {
+/// The configured sources, then the registered ones, as far as the caller may know of them.
+pub(super) fn known(app: &App, rights: &Rights) -> Vec<Entry> {
     let configured = |source: SourceRef| {
         let (protocol, url) = match source.remote() {
             Some(remote) => (remote.protocol.clone(), remote.url.clone()),
@@ -133,16 +135,23 @@ pub(super) fn known(app: &App) -> Vec<Entry> {
         {
             entries.push(Entry {
                 labels: labels(app, &descriptor.id),
-                ..Entry::new(app, descriptor.clone())
+                ..Entry::new(app, rights, descriptor.clone())
             });
         }
     }
+    entries.retain(|entry| match &entry.source {
+        Ok(source) => is_shown(app, rights, source),
+        Err(reason) => *reason != Reason::NotGranted && rights.reaches(&entry.descriptor.id),
+    });
     entries
 }
 
 impl Entry {
-    pub fn new(app: &App, descriptor: RegisteredSource) -> Self {
+    pub fn new(app: &App, rights: &Rights, descriptor: RegisteredSource) -> Self {
         let source = resolve(app, &descriptor).and_then(|source| {
+            if !app.engine.may_use(rights, &source) {
+                return Err(Reason::NotGranted);
+            }
             let is_configured = !source.replicas().is_empty();
             let allowed = is_configured
                 || app
@@ -252,7 +261,7 @@ pub(super) async fn list(
 
 /// What `GET /sources` gives.
 pub async fn sources_json(app: &App, caller: &Caller, probing: bool) -> Value {
-    let mut entries = known(app);
+    let mut entries = known(app, &caller.rights);
     if probing {
         let cx = app.engine.context(caller);
         join_all(entries.iter_mut().map(|entry| probe(app, &cx, entry))).await;

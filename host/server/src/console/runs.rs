@@ -10,6 +10,7 @@ use axum::response::IntoResponse;
 use axum::response::sse::{self, KeepAlive, Sse};
 use futures_util::{StreamExt, stream};
 use pontoon_engine::Caller;
+use pontoon_engine::access::require_questions;
 use pontoon_engine::ask::{Basis, Mode, Question};
 use pontoon_engine::runs::{Job, Run, RunFilter, RunResult, SessionChoice};
 use pontoon_plugin_api::prelude::*;
@@ -43,6 +44,7 @@ pub(super) async fn ask(
         return Err(ApiError::bad_request("the question is empty"));
     }
     let cx = app.engine.context(&caller);
+    require_questions(&cx.rights).map_err(refusal)?;
     if let Some(id) = &asking.session {
         visible_session(&app, &cx, id).await?;
     }
@@ -72,7 +74,7 @@ pub(super) async fn ask(
             mode,
             history: earlier.into_iter().flat_map(exchange).collect(),
             sources: Some(
-                crate::sources::usual(&own)
+                crate::sources::usual(&own, &cx.rights)
                     .map(|it| (it, Query::default()))
                     .collect(),
             ),
@@ -214,13 +216,15 @@ async fn visible_session(app: &App, cx: &Context, id: &str) -> Result<Vec<Run>, 
 }
 
 fn agents_are_off() -> ApiError {
-    let message = "agents' runs are shown only with `server.agents` and `server.token`";
-    ApiError::new(StatusCode::FORBIDDEN, "forbidden", message)
+    ApiError::forbidden(
+        "agents' runs are shown only with `server.agents` and a token that may run them",
+    )
 }
 
 fn refusal(error: Error) -> ApiError {
     match error.kind {
         ErrorKind::InvalidRequest => ApiError::bad_request(error),
+        ErrorKind::Denied => ApiError::forbidden(error),
         ErrorKind::NotFound => ApiError::new(StatusCode::NOT_FOUND, "not_found", error),
         ErrorKind::Unavailable | ErrorKind::RateLimited => {
             ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", error)

@@ -6,16 +6,21 @@ use std::time::{Duration, Instant};
 use axum::Json;
 use axum::extract::{Extension, State};
 use futures_util::future::{join, join_all};
-use pontoon_engine::{Caller, Instance, SourceRef};
+use pontoon_engine::{Caller, Instance, Kind, SourceRef};
 use pontoon_plugin_api::Object;
 use serde_json::{Value, json};
 
 use crate::App;
+use crate::clients::{Administrator, Client};
 use crate::sources::usual;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub(super) async fn show(State(app): State<App>) -> Json<Value> {
+pub(super) async fn show(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Extension(client): Extension<Client>,
+) -> Json<Value> {
     let (catalog, work) = (app.engine.catalog(), app.engine.work().borrow().clone());
     let adapter = |it: &Instance| {
         json!({
@@ -40,25 +45,32 @@ pub(super) async fn show(State(app): State<App>) -> Json<Value> {
     let registered = registered
         .iter()
         .map(|it| json!({"id": it.id, "name": it.name, "protocol": it.protocol}));
-    Json(json!({
+    let mut status = json!({
         "version": env!("CARGO_PKG_VERSION"),
-        "plugins": catalog.plugins,
-        "problems": catalog.problems,
-        "adapters": catalog.instances.iter().filter(is_of_note).map(|it| adapter(it)).collect::<Value>(),
-        "sources": usual(&app).map(source).collect::<Value>(),
-        "registered": registered.collect::<Value>(),
-    }))
+        "client": {"name": client.token.as_ref().map(|it| &it.name), "administers": client.administers()},
+        "hasModel": !catalog.of_kind(Kind::Runtime).is_empty(),
+        "sources": usual(&app, &caller.rights).map(source).collect::<Value>(),
+    });
+    if client.administers() {
+        let adapters = catalog.instances.iter().filter(is_of_note);
+        status["plugins"] = json!(catalog.plugins);
+        status["problems"] = json!(catalog.problems);
+        status["adapters"] = adapters.map(|it| adapter(it)).collect();
+        status["registered"] = registered.collect();
+    }
+    Json(status)
 }
 
 /// Contacts everything. Adapters keep the outcome in their vitals; a registered source has none, so
 /// each source's outcome is the reply.
 pub(super) async fn probe(
+    _: Administrator,
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
 ) -> Json<Object> {
     let (engine, catalog) = (&app.engine, app.engine.catalog());
     let cx = &engine.context(&caller).with_timeout(PROBE_TIMEOUT);
-    let sources = usual(&app).map(|source| async move {
+    let sources = usual(&app, &caller.rights).map(|source| async move {
         let started = Instant::now();
         let probed = engine.call_source(cx, &source, |it, cx| async move { it.probe(&cx).await });
         let error = probed.await.result.err().map(|error| error.to_string());

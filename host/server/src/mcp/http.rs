@@ -100,7 +100,7 @@ async fn post(app: App, service: Service, request: Request) -> Response {
     let request = Request::from_parts(parts, Body::from(message.to_string()));
     let response = service.handle(request).await.map(Body::new);
     if is_bare && message["method"] == "tools/list" {
-        with_server_info(response).await
+        with_server_info(&app, response).await
     } else {
         response
     }
@@ -141,7 +141,7 @@ fn complete_greeting(message: &mut Value) {
 }
 
 /// A client that never shakes hands learns here where the settings page is.
-async fn with_server_info(response: Response) -> Response {
+async fn with_server_info(app: &App, response: Response) -> Response {
     let (mut parts, body) = response.into_parts();
     let bytes = to_bytes(body, usize::MAX).await.unwrap_or_default();
     let Some(mut reply) = serde_json::from_slice::<Value>(&bytes)
@@ -150,7 +150,7 @@ async fn with_server_info(response: Response) -> Response {
     else {
         return Response::from_parts(parts, bytes.into());
     };
-    reply["result"]["serverInfo"] = json!({"name": "pontoon", "version": env!("CARGO_PKG_VERSION"), "settingsUrl": "/settings"});
+    reply["result"]["serverInfo"] = json!({"name": "pontoon", "version": env!("CARGO_PKG_VERSION"), "settingsUrl": app.path("/settings")});
     parts.headers.remove(CONTENT_LENGTH);
     Response::from_parts(parts, reply.to_string().into())
 }

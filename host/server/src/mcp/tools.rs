@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use pontoon_engine::access::require_questions;
 use pontoon_plugin_api::prelude::*;
 
 use super::agents;
@@ -20,6 +21,7 @@ pub fn reserved_tools() -> Vec<String> {
 /// Every tool that the caller may use, the unlisted ones included.
 pub async fn list_tools(app: &App, cx: &Context) -> Vec<Tool> {
     let mut tools = bridge::definitions(app);
+    tools.retain(|_| !cx.rights.no_questions);
     tools.extend(agents::definitions(&app.engine, cx).await);
     tools.extend(
         app.engine
@@ -47,6 +49,8 @@ pub(super) async fn call_tool_within(
 ) -> Result<ToolOutput> {
     let outcome = if agents::NAMES.contains(&call.name.as_str()) {
         agents::call(&app.engine, cx, call, roots).await
+    } else if let Err(error) = require_questions(&cx.rights) {
+        Err(error)
     } else if bridge::NAMES.contains(&call.name.as_str()) {
         match bridge::call(app, cx, call).await {
             Err(error) if error.kind == ErrorKind::InvalidRequest => return Err(error),

@@ -10,6 +10,7 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Extension, Path, State};
 use axum::response::{IntoResponse, Response};
+use pontoon_engine::access::require_questions;
 use pontoon_engine::ask::{Basis, Question};
 use pontoon_engine::router::Want;
 use pontoon_engine::{Caller, Kind};
@@ -39,18 +40,23 @@ pub(crate) fn routes() -> Routes {
 }
 
 /// The models that can answer now.
-fn offered(app: &App) -> impl Iterator<Item = Value> {
+fn offered(app: &App, caller: &Caller) -> impl Iterator<Item = Value> {
     let has_runtime = !app.engine.catalog().of_kind(Kind::Runtime).is_empty();
     let ids = [CITING].into_iter().chain(has_runtime.then_some(DIRECT));
+    let ids = ids.filter(|_| !caller.rights.no_questions);
     ids.map(|id| json!({"id": id, "object": "model", "created": 0, "owned_by": "pontoon"}))
 }
 
-async fn models(State(app): State<App>) -> Json<Value> {
-    Json(json!({"object": "list", "data": offered(&app).collect::<Vec<_>>()}))
+async fn models(State(app): State<App>, Extension(caller): Extension<Caller>) -> Json<Value> {
+    Json(json!({"object": "list", "data": offered(&app, &caller).collect::<Vec<_>>()}))
 }
 
-async fn model(State(app): State<App>, Path(id): Path<String>) -> Result<Json<Value>, Refusal> {
-    let found = offered(&app).find(|model| model["id"] == id);
+async fn model(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+) -> Result<Json<Value>, Refusal> {
+    let found = offered(&app, &caller).find(|model| model["id"] == id);
     found.map(Json).ok_or_else(Refusal::unknown_model)
 }
 
@@ -59,6 +65,7 @@ async fn complete(
     Extension(caller): Extension<Caller>,
     body: Bytes,
 ) -> Result<Response, Refusal> {
+    require_questions(&caller.rights)?;
     let request = Request::parse(&body)?;
     let cx = app.engine.context(&caller);
     let cx = cx.with_call(|call| call.actor = "openai".into());
@@ -96,7 +103,7 @@ async fn run(app: &App, cx: &Context, work: Work) -> Result<Outcome> {
 }
 
 async fn ask(app: &App, cx: &Context, mut question: Question) -> Result<Outcome> {
-    let sources = crate::sources::usual(app).map(|source| (source, Query::default()));
+    let sources = crate::sources::usual(app, &cx.rights).map(|source| (source, Query::default()));
     question.sources = Some(sources.collect());
     let answer = app.engine.ask(cx, question).await?;
     if answer.basis == Basis::AllSourcesFailed {

@@ -2,10 +2,12 @@
 
 mod drain;
 
-use axum::extract::{Request, State};
+use axum::extract::{Extension, Request, State};
 use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router, middleware};
+use pontoon_engine::Caller;
+use pontoon_engine::access::is_limited;
 use pontoon_plugin_api::{Error, Result};
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -100,7 +102,7 @@ pub async fn serve_operations(
     let is_local = listener.local_addr()?.ip().is_loopback();
     let health_path = settings.health_path.clone();
     // Not routes, in whose paths some characters have a meaning.
-    let answer = move |state: State<App>, request: Request| {
+    let answer = move |state: State<App>, caller: Extension<Caller>, request: Request| {
         let path = is_read(&request).then(|| request.uri().path().to_owned());
         let OperationsSettings {
             health_path,
@@ -110,8 +112,8 @@ pub async fn serve_operations(
         } = settings.clone();
         async move {
             match path {
-                Some(path) if path == readiness_path => readiness(state).await,
-                Some(path) if path == metrics_path => metrics(state).await,
+                Some(path) if path == readiness_path => readiness(state, caller).await,
+                Some(path) if path == metrics_path => metrics(state, caller).await,
                 _ => {
                     let message = format!(
                         "this port serves GET {health_path}, {readiness_path} and {metrics_path}"
@@ -155,8 +157,11 @@ fn is_read(request: &Request) -> bool {
     matches!(*request.method(), Method::GET | Method::HEAD)
 }
 
-async fn readiness(State(app): State<App>) -> Response {
-    let found = app.engine.readiness().await;
+async fn readiness(State(app): State<App>, Extension(caller): Extension<Caller>) -> Response {
+    let mut found = app.engine.readiness().await;
+    if is_limited(&caller.rights) {
+        found.adapters.clear();
+    }
     let (code, status) = match found.is_ready {
         _ if app.is_draining() => (StatusCode::SERVICE_UNAVAILABLE, "draining"),
         true => (StatusCode::OK, "ready"),
@@ -170,7 +175,12 @@ async fn readiness(State(app): State<App>) -> Response {
         .into_response()
 }
 
-async fn metrics(State(app): State<App>) -> Response {
+async fn metrics(State(app): State<App>, Extension(caller): Extension<Caller>) -> Response {
+    if is_limited(&caller.rights) {
+        let message =
+            "the metrics name every adapter; use a token with no limit on sources or agents";
+        return ApiError::forbidden(message).into_response();
+    }
     let format = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     ([(header::CONTENT_TYPE, format)], app.engine.metrics().await).into_response()
 }

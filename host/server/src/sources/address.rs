@@ -4,6 +4,7 @@ use std::net::IpAddr;
 
 use percent_encoding::percent_decode_str;
 use pontoon_engine::SourceRef;
+use pontoon_plugin_api::Rights;
 use pontoon_plugin_api::http::{join, parse_url};
 use url::Url;
 
@@ -37,15 +38,22 @@ pub(crate) fn local_at(app: &App, url: &str) -> Option<SourceRef> {
     sources.find(|source| source.id == name && source.remote().is_none())
 }
 
-/// The engine's usual sources, with this host's own in place of those registered by their URL.
-pub(crate) fn usual(app: &App) -> impl Iterator<Item = SourceRef> {
-    app.engine.sources().into_iter().map(|source| {
+/// Those of the engine's usual sources that the caller may use, with this host's own in place of
+/// those registered by their URL.
+pub(crate) fn usual(app: &App, rights: &Rights) -> impl Iterator<Item = SourceRef> {
+    let all = app.engine.sources().into_iter().map(|source| {
         let address = source.remote().filter(|_| source.replicas().is_empty());
         match address.and_then(|it| local_at(app, &it.url)) {
             Some(local) => local.renamed(&source.id, &source.name),
             None => source,
         }
-    })
+    });
+    all.filter(|source| is_shown(app, rights, source))
+}
+
+/// A registered source may be another under a second name, and the caller needs both.
+pub(crate) fn is_shown(app: &App, rights: &Rights, source: &SourceRef) -> bool {
+    rights.reaches(&source.id) && app.engine.may_use(rights, source)
 }
 
 /// Whether `url` reaches the socket that this host listens on.

@@ -18,7 +18,7 @@ mod served;
 mod stream;
 mod tools;
 
-pub(crate) use self::address::{local_at, url_of, usual};
+pub(crate) use self::address::{is_shown, local_at, url_of, usual};
 pub(crate) use self::http::routes;
 
 /// The runs of letters and digits in a text.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, RawPathParams};
 use axum::http::request::Parts;
+use pontoon_engine::access::require_questions;
 use pontoon_engine::{Caller, SourceRef, suggest};
 use pontoon_plugin_api::prelude::*;
 
@@ -26,8 +27,11 @@ impl FromRequestParts<App> for Served {
         let params =
             params.map_err(|_| Error::invalid("the path must be UTF-8, percent-encoded"))?;
         let name = params.iter().next().map_or("", |(_, name)| name);
+        let caller = parts.extensions.get::<Caller>();
+        let caller = caller.ok_or_else(|| Error::denied("the request has no caller"))?;
+        require_questions(&caller.rights)?;
         let mut sources = app.engine.configured_sources();
-        sources.retain(|source| source.remote().is_none());
+        sources.retain(|it| it.remote().is_none() && app.engine.may_use(&caller.rights, it));
         let Some(at) = sources.iter().position(|source| source.id == name) else {
             let hint = suggest(name, sources.iter().map(|source| source.id.as_str()));
             return Err(
@@ -36,8 +40,6 @@ impl FromRequestParts<App> for Served {
                     .into(),
             );
         };
-        let caller = parts.extensions.get::<Caller>();
-        let caller = caller.ok_or_else(|| Error::denied("the request has no caller"))?;
         Ok(Self {
             app: app.clone(),
             source: sources.swap_remove(at),

@@ -213,9 +213,9 @@ pub fn check_bind(host: &str, settings: &ServerSettings) -> anyhow::Result<()> {
              `server.allow_public_bind` or {PREFIX}ALLOW_PUBLIC_BIND=1"
         );
     }
-    if !settings.has_token() && !settings.allow_insecure_public_bind {
+    if !settings.demands_token() && !settings.allow_insecure_public_bind {
         bail!(
-            "listening on {host} needs a token; set `server.token` or {PREFIX}BEARER_TOKEN, or do \
+            "listening on {host} needs a token; set `server.token`, {PREFIX}BEARER_TOKEN or `server.require_token`, or do \
              without by `server.allow_insecure_public_bind` or {PREFIX}ALLOW_INSECURE_PUBLIC_BIND=1"
         );
     }

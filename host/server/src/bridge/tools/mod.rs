@@ -20,16 +20,24 @@ pub async fn call(app: &App, cx: &Context, call: ToolCall) -> Result<ToolOutput>
     let arguments = &call.arguments;
     match call.name.as_str() {
         RUN => run(app, cx, arguments).await,
-        LIST => Ok(list(&entries(app, arguments)?)),
-        FIND_TOOLS => gateway::search(&entries(app, arguments)?, arguments),
-        TOOL_DETAILS => gateway::details(&entries(app, arguments)?, arguments),
-        CALL_TOOL => Box::pin(gateway::call(app, cx, &entries(app, arguments)?, arguments)).await,
+        LIST => Ok(list(&entries(app, cx, arguments)?)),
+        FIND_TOOLS => gateway::search(&entries(app, cx, arguments)?, arguments),
+        TOOL_DETAILS => gateway::details(&entries(app, cx, arguments)?, arguments),
+        CALL_TOOL => {
+            Box::pin(gateway::call(
+                app,
+                cx,
+                &entries(app, cx, arguments)?,
+                arguments,
+            ))
+            .await
+        }
         name if OF_A_SOURCE.contains(&name) => {
             Box::pin(source::call(
                 app,
                 cx,
                 name,
-                &entries(app, arguments)?,
+                &entries(app, cx, arguments)?,
                 arguments,
             ))
             .await
@@ -67,7 +75,7 @@ fn output(text: String, key: &str, value: Value) -> ToolOutput {
 }
 
 async fn run(app: &App, cx: &Context, arguments: &Object) -> Result<ToolOutput> {
-    let question = request::question(app, arguments)?;
+    let question = request::question(app, &cx.rights, arguments)?;
     let mode = question.mode;
     let answer = app.engine.ask(cx, question).await.map_err(unasked)?;
     let data = result_json(&answer, mode, &new_id(), &cx.trace_id);
@@ -78,14 +86,14 @@ async fn run(app: &App, cx: &Context, arguments: &Object) -> Result<ToolOutput> 
 }
 
 /// The sources that the call brings, else the host's.
-fn entries(app: &App, arguments: &Object) -> Result<Vec<Entry>> {
+fn entries(app: &App, cx: &Context, arguments: &Object) -> Result<Vec<Entry>> {
     Ok(
         match field(arguments, &["knowledgeSources", "knowledge_sources"]) {
             Some(list) => sources::inline(list)?
                 .into_iter()
-                .map(|it| Entry::new(app, it))
+                .map(|it| Entry::new(app, &cx.rights, it))
                 .collect(),
-            None => sources::known(app),
+            None => sources::known(app, &cx.rights),
         },
     )
 }
