@@ -28,4 +28,5 @@ mod routing;
 mod scaffolds;
 mod settings;
 mod source_protocol;
+mod teams;
 mod wiki;

@@ -22,7 +22,7 @@ pub use nginx::Nginx;
 pub use paths::{built, library, peer, pontoon, program, repo, search_path};
 pub use process::Process;
 pub use serde_json::{Value, json};
-pub use server::{Reply, Server, client};
+pub use server::{Reply, Server, client, client_builder};
 pub use upstream::{Request, Upstream};
 
 /// How long any wait may last. Only a failing test waits this long.

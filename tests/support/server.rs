@@ -1,7 +1,7 @@
 //! `pontoon serve`, seen from a client.
 
 use reqwest::header::HeaderMap;
-use reqwest::{Client, Method, RequestBuilder};
+use reqwest::{Client, ClientBuilder, Method, RequestBuilder};
 use serde_json::{Value, json};
 
 use crate::{PATIENCE, Process};
@@ -26,19 +26,17 @@ pub struct Reply {
 
 /// An HTTP client that uses no proxy and follows no redirect.
 pub fn client() -> Client {
-    #[allow(
-        deprecated,
-        reason = "reqwest wants a provider, though no test uses TLS"
-    )]
+    client_builder().build().unwrap()
+}
+
+/// The makings of [`client`]. It trusts no certificate.
+pub fn client_builder() -> ClientBuilder {
+    #[allow(deprecated, reason = "reqwest wants a provider, even without TLS")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = Client::builder()
         .no_proxy()
         .redirect(reqwest::redirect::Policy::none());
-    builder
-        .tls_certs_only([])
-        .timeout(PATIENCE)
-        .build()
-        .unwrap()
+    builder.tls_certs_only([]).timeout(PATIENCE)
 }
 
 impl Server {
@@ -59,6 +57,11 @@ impl Server {
             process,
             client: client(),
         }
+    }
+
+    /// From now on, reaches the host at another address, such as a proxy's.
+    pub fn through(&mut self, url: &str, client: Client) {
+        (self.url, self.client) = (url.into(), client);
     }
 
     /// A request to finish by hand and send with [`Reply::to`].

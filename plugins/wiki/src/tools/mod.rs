@@ -93,7 +93,7 @@ impl Tools for WikiTools {
         Ok(Toolset::new(tools)
             .instructions(self.conventions(cx, &shelves))
             .resources(!shelves.is_empty())
-.keeps_to_sources(true))
+            .keeps_to_sources(true))
     }
 
     async fn call(&self, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
