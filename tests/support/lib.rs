@@ -4,22 +4,26 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod address;
 mod home;
 mod mcp;
 mod model;
 mod nginx;
 mod paths;
+mod postgres;
 mod process;
 mod server;
 mod upstream;
 
 use std::time::Duration;
 
+pub use address::own_address;
 pub use home::{Home, Output};
 pub use mcp::Mcp;
 pub use model::Model;
 pub use nginx::Nginx;
 pub use paths::{built, library, peer, pontoon, program, repo, search_path};
+pub use postgres::Postgres;
 pub use process::Process;
 pub use serde_json::{Value, json};
 pub use server::{Reply, Server, client};

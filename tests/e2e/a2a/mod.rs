@@ -82,21 +82,21 @@ async fn subscribe(server: &Server, id: &str) -> reqwest::Response {
     request(server, Method::POST, &path).send().await.unwrap()
 }
 
-fn frames(stream: &str) -> Vec<Value> {
+pub fn frames(stream: &str) -> Vec<Value> {
     let data = stream
         .lines()
         .filter_map(|line| line.strip_prefix("data: "));
     data.map(|it| serde_json::from_str(it).unwrap()).collect()
 }
 
-fn answer(task: &Value) -> &str {
+pub fn answer(task: &Value) -> &str {
     let mut artifacts = task["artifacts"].as_array().into_iter().flatten();
     let answer = artifacts.find(|it| it["artifactId"] == "answer");
     answer.map_or("", |it| it["parts"][0]["text"].as_str().unwrap())
 }
 
 /// The answer and the state that a stream leaves its client with.
-fn replay(updates: &[Value]) -> (String, &str) {
+pub fn replay(updates: &[Value]) -> (String, &str) {
     let mut text = answer(&updates[0]["task"]).to_owned();
     for update in updates.iter().map(|it| &it["artifactUpdate"]) {
         if update["artifact"]["artifactId"] == "answer" {

@@ -1,0 +1,120 @@
+//! `store.url`: its mistakes, its password, and TLS.
+
+use support::*;
+
+use super::SUITE;
+
+/// Runs with the fullest log, and asserts that no password shows. Each has the word `dummy`.
+async fn run(url: &str, args: &[&str]) -> Output {
+    let home = Home::new().env("PONTOON_LOG", "trace,sqlx=trace");
+    home.settings(&format!("[store]\nurl = '{url}'"));
+    let output = home.run(args).await;
+    assert_lacks(&format!("{output:?}"), "dummy");
+    output
+}
+
+#[tokio::test]
+async fn a_mistake_is_named_and_the_password_is_not() {
+    let Some(postgres) = Postgres::start(SUITE).await else {
+        return;
+    };
+    let (good, at) = (postgres.url(), postgres.address);
+    for (url, complaint) in [
+        (
+            format!("mysql://pontoon:dummy@{at}/db"),
+            "not a PostgreSQL URL",
+        ),
+        (
+            format!("postgres://pontoon:dummy/1@{at}/db"),
+            "percent-encode",
+        ),
+        (format!("postgres://{at}/dummy@{at}/db"), "percent-encode"),
+        (format!("{good}?pasword=dummy"), "unknown parameter"),
+        (format!("{good}?sslmode=dummy"), "verify-full"),
+        (format!("{good}?sslmode=require"), "does not support TLS"),
+        (format!("{good}-absent"), "does not exist"),
+        (
+            format!("postgres://pontoon:dummy@{at}/postgres"),
+            "authentication failed",
+        ),
+    ] {
+        assert_has(
+            &run(&url, &["serve", "--port", "0"]).await.exits(2).stderr,
+            complaint,
+        );
+        assert_has(
+            &run(&url, &["config"]).await.ok().stdout,
+            r#"store.url = "[hidden]""#,
+        );
+    }
+    assert_has(
+        &run(&good, &["doctor"]).await.ok().stdout,
+        "PostgreSQL answers",
+    );
+    let nowhere = good.replace(&at.to_string(), &own_address().to_string());
+    assert_has(
+        &run(&nowhere, &["doctor"]).await.exits(1).stdout,
+        "start the server",
+    );
+
+    let home = Home::new().env("DATABASE_URL", &good);
+    home.settings("[store]\nurl = { env = 'DATABASE_URL' }");
+    home.run(&["session", "list"]).await.ok();
+    postgres
+        .sql("UPDATE _sqlx_migrations SET version = 99 WHERE version = 1")
+        .await;
+    assert_has(
+        &home.run(&["session", "list"]).await.exits(1).stderr,
+        "upgrade Pontoon",
+    );
+    home.settings("lease = 0");
+    assert_has(
+        &home.run(&["config"]).await.exits(2).stderr,
+        "`store.lease` must be 1s or more",
+    );
+}
+
+#[tokio::test]
+async fn tls_checks_the_servers_certificate() {
+    let openssl = program("openssl", SUITE, "install OpenSSL (Debian: openssl)");
+    let (Some(openssl), Some(mut postgres)) = (openssl, Postgres::start(SUITE).await) else {
+        return;
+    };
+    let home = Home::new();
+    let request = format!(
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=store \
+         -addext subjectAltName=IP:{} -addext basicConstraints=critical,CA:FALSE \
+         -keyout server.key -out server.crt",
+        postgres.address.ip()
+    );
+    Output::of(home.command(openssl).args(request.split(' ')))
+        .await
+        .ok();
+    for name in ["server.key", "server.crt"] {
+        postgres.write(
+            &format!("data/{name}"),
+            std::fs::read(home.path(name)).unwrap(),
+        );
+    }
+    postgres.write(
+        "data/pg_hba.conf",
+        "hostssl all all 127.0.0.0/8 scram-sha-256\n",
+    );
+    postgres.restart(&["ssl=on"]).await;
+
+    let url = |query: &str| format!("{}?{query}", postgres.url());
+    let trusting = format!(
+        "sslmode=verify-full&sslrootcert={}",
+        home.path("server.crt").display()
+    );
+    for query in [&trusting, "sslmode=require"] {
+        run(&url(query), &["session", "list"]).await.ok();
+    }
+    for (query, complaint) in [
+        ("sslmode=verify-full", "invalid peer certificate"),
+        ("sslmode=disable", "no encryption"),
+    ] {
+        let refused = run(&url(query), &["serve", "--port", "0"]).await.exits(2);
+        assert_has(&refused.stderr, complaint);
+    }
+}
