@@ -6,6 +6,8 @@ use reqwest::Method;
 use rustix::process::{Pid, Signal, kill_process};
 use support::*;
 
+pub use crate::a2a::answer;
+
 pub const TOKEN: &str = "dummy-token";
 pub const AGENT: &str = "/a2a/deckhand";
 
@@ -229,8 +231,6 @@ impl Door {
         request.send().await.unwrap().error_for_status().unwrap()
     }
 }
-
-pub use crate::a2a::answer;
 
 pub fn state(task: &Value) -> &str {
     task["status"]["state"].as_str().unwrap()

@@ -58,7 +58,7 @@ impl Store {
     }
 
     /// False if it would have to be made just to be found empty.
-    pub fn exists(settings: &StoreSettings, environment: &Environment) -> bool {
+    pub(crate) fn exists(settings: &StoreSettings, environment: &Environment) -> bool {
         settings.shared_url().is_some() || file(settings, environment).exists()
     }
 

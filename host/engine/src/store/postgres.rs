@@ -96,10 +96,9 @@ impl Postgres {
     }
 
     async fn live_connection(&self) -> sqlx::Result<PgConnection> {
-        loop {
-            let Some(mut connection) = lock(&self.idle).pop() else {
-                break;
-            };
+        // In a closure, so that the lock is not held during the ping.
+        let take_idle = || lock(&self.idle).pop();
+        while let Some(mut connection) = take_idle() {
             if connection.ping().await.is_ok() {
                 return Ok(connection);
             }

@@ -21,7 +21,7 @@ pub(super) const POLL: Duration = Duration::from_secs(1);
 impl Bridge {
     /// For a server. What was saved may include its token, so it must not start without.
     pub async fn wait_for_shared(self, loader: &Loader) -> anyhow::Result<Self> {
-        let Some(settings) = shared_store(loader) else {
+        let Some(settings) = shared_store(loader)? else {
             return Ok(self);
         };
         let mut has_warned = false;
@@ -40,7 +40,8 @@ impl Bridge {
 
     /// For other commands, most of which can do their work without the store.
     pub fn with_shared_if_at_hand(self, loader: &Loader) -> Self {
-        let Some(settings) = shared_store(loader) else {
+        // A mistake in the settings is left for the command to report, when it loads them.
+        let Ok(Some(settings)) = shared_store(loader) else {
             return self;
         };
         // On a thread of its own, since settings are read both in and outside the runtime.
@@ -82,7 +83,7 @@ impl Bridge {
 
 /// The saved settings, from wherever they are kept beside this store.
 pub async fn export_saved(loader: &Loader, store: &Store) -> anyhow::Result<Option<String>> {
-    let document = match shared_store(loader) {
+    let document = match shared_store(loader)? {
         Some(_) => Document::parse(&store.saved_settings().await?.document).context(ORIGIN)?,
         None => Document::read(&usual_path(loader))?,
     };
@@ -95,7 +96,7 @@ pub async fn export_saved(loader: &Loader, store: &Store) -> anyhow::Result<Opti
 pub async fn import_saved(loader: &Loader, store: &Store, text: String) -> anyhow::Result<bool> {
     let document = Document::parse(&text)?;
     Bridge::default().with_document(document.clone())?;
-    if shared_store(loader).is_some() {
+    if shared_store(loader)?.is_some() {
         let first = SavedSettings {
             version: 1,
             document: text,
@@ -110,11 +111,12 @@ pub async fn import_saved(loader: &Loader, store: &Store, text: String) -> anyho
     Ok(is_vacant)
 }
 
-/// A mistake in the settings is left for the command to report, when it loads them.
-fn shared_store(loader: &Loader) -> Option<StoreSettings> {
-    loader.origin(&["store", "url"])?;
-    let settings = loader.load().ok()?.engine.store;
-    settings.shared_url().is_some().then_some(settings)
+fn shared_store(loader: &Loader) -> anyhow::Result<Option<StoreSettings>> {
+    if loader.origin(&["store", "url"]).is_none() {
+        return Ok(None);
+    }
+    let settings = loader.load()?.engine.store;
+    Ok(settings.shared_url().is_some().then_some(settings))
 }
 
 async fn fetch(loader: &Loader, settings: &StoreSettings) -> Result<SavedSettings> {
