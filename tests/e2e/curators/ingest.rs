@@ -164,9 +164,11 @@ async fn a_long_document_is_split_and_resumed_after_a_kill() {
 #[tokio::test]
 async fn code_makes_the_source_page_that_the_model_forgot() {
     let desk = Desk::new();
+    desk.home.write("kb/raw/dusk.txt", "Dusk.");
     let ran = desk
-        .exits(1, &["ingest", "kb/raw/almanac.txt"], script(&[]))
+        .exits(1, &["ingest", "kb/raw/dusk.txt"], script(&[]))
         .await;
+    assert_eq!(ran.changes(), [""; 0]);
     assert_has(
         ran.result["error"].as_str().unwrap(),
         "the model made no page",

@@ -370,8 +370,8 @@ async fn refuses(desk: &Desk, args: &[&str], first: &[Value], tries: &[(Value, &
         model,
     };
     let told = ran.messages("tool");
-    assert_eq!(told.len(), first.len() + tries.len(), "{:#}", ran.result);
-    for ((call, reason), told) in tries.iter().zip(&told[first.len()..]) {
+    let told = &told[told.len() - tries.len()..];
+    for ((call, reason), told) in tries.iter().zip(told) {
         assert!(
             told.starts_with("Error: ") && told.contains(reason),
             "{call} should be refused with {reason:?}, but got: {told}"

@@ -143,7 +143,7 @@ async fn research_keeps_the_rules_that_bind_all_and_its_own() {
             "Long",
             "concept",
             "sources: [a]\n",
-            &"A line of a long page.\n".repeat(2000),
+            &"A line of a long page.\n".repeat(800),
         ),
     );
     let note = format!("> **Updated {}**: because.", desk.today);
@@ -155,30 +155,100 @@ async fn research_keeps_the_rules_that_bind_all_and_its_own() {
             .extend(more.as_object().unwrap().clone());
         call("add_node", args)
     };
-    refuses(&desk, &["research", "tides"], &[get("tides"), get("moon"), get("long"), get("fog-moon")], &[
-        (update("bores", json!({"tags": ["x"]})), "read wiki/concepts/bores.md before"),
-        (update("long", json!({"content": format!("{}{note}", "A line of a long page.\n".repeat(1900))})), "not seen all of"),
-        (update("tides", json!({"content": note})), "this would cut"),
-        (edit(TIDES_PAGE, "title: Tides", "title: Tides: [a"), "would be damaged"),
-        (edit(TIDES_PAGE, "type: concept\n", ""), "needs `type`"),
-        (edit(TIDES_PAGE, "type: concept\n", "type: concept\ndraft: true\n"), "only people decide"),
-        (write("wiki/concepts/bare.md", "No fields."), "needs `title`"),
-        (update("tides", json!({"checked": "2999-01-01"})), "no later than today"),
-        (edit(TIDES_PAGE, "as_of: 2020-05-01", "as_of: lately"), "must be a date"),
-        (update("tides", json!({"compression": "condensed"})), "only the dream curator sets"),
-        (update("tides", json!({"sources": ["raw/almanac.txt", "wiki/dreams/fog-moon.md"]})), "is a dream"),
-        (call("add_edge", json!({"source": "tides", "target": "fog-moon"})), "is a dream"),
-        (update("fog-moon", json!({"type": "concept"})), "none becomes knowledge"),
-        (add("A guess", json!({"type": "dream"})), "only the dream curator makes"),
-        (add("Tides", json!({"on_slug_conflict": "append"})), "a different page is called"),
-        (add("Fog  moon!", json!({})), "a different page is called"),
-        (write("wiki/concepts/luna.md", &page("Moon", "concept", "sources: [a]\n", "Again.")), "already goes by this name"),
-        (add("Neaps", json!({"sources": []})), "no `sources`"),
-        (edit(MOON, "earth.", &format!("earth.\n\n{note}")), "no `sources`"),
-        (edit(TIDES_PAGE, "twice", "thrice"), "needs a note that begins"),
-        (update("tides", json!({"as_of": "2021-01-01"})), "needs a note that begins"),
-        (delete("scratch"), "is not offered"),
-    ]).await;
+    refuses(
+        &desk,
+        &["research", "tides"],
+        &[get("tides"), get("moon"), get("long"), get("fog-moon")],
+        &[
+            (
+                update("bores", json!({"tags": ["x"]})),
+                "read wiki/concepts/bores.md before",
+            ),
+            (
+                update(
+                    "long",
+                    json!({"content": format!("{}{note}", "A line of a long page.\n".repeat(500))}),
+                ),
+                "not seen all of",
+            ),
+            (update("tides", json!({"content": note})), "this would cut"),
+            (
+                edit(TIDES_PAGE, "title: Tides", "title: Tides: [a"),
+                "would be damaged",
+            ),
+            (edit(TIDES_PAGE, "type: concept\n", ""), "needs `type`"),
+            (
+                edit(
+                    TIDES_PAGE,
+                    "type: concept\n",
+                    "type: concept\ndraft: true\n",
+                ),
+                "only people decide",
+            ),
+            (
+                write("wiki/concepts/bare.md", "No fields."),
+                "needs `title`",
+            ),
+            (
+                update("tides", json!({"checked": "2999-01-01"})),
+                "no later than today",
+            ),
+            (
+                edit(TIDES_PAGE, "as_of: 2020-05-01", "as_of: lately"),
+                "must be a date",
+            ),
+            (
+                update("tides", json!({"compression": "condensed"})),
+                "only the dream curator sets",
+            ),
+            (
+                update(
+                    "tides",
+                    json!({"sources": ["raw/almanac.txt", "wiki/dreams/fog-moon.md"]}),
+                ),
+                "is a dream",
+            ),
+            (
+                call("add_edge", json!({"source": "tides", "target": "fog-moon"})),
+                "is a dream",
+            ),
+            (
+                update("fog-moon", json!({"type": "concept"})),
+                "none becomes knowledge",
+            ),
+            (
+                add("A guess", json!({"type": "dream"})),
+                "only the dream curator makes",
+            ),
+            (
+                add("Tides", json!({"on_slug_conflict": "append"})),
+                "a different page is called",
+            ),
+            (add("Fog  moon!", json!({})), "a different page is called"),
+            (
+                write(
+                    "wiki/concepts/luna.md",
+                    &page("Moon", "concept", "sources: [a]\n", "Again."),
+                ),
+                "already goes by this name",
+            ),
+            (add("Neaps", json!({"sources": []})), "no `sources`"),
+            (
+                edit(MOON, "earth.", &format!("earth.\n\n{note}")),
+                "no `sources`",
+            ),
+            (
+                edit(TIDES_PAGE, "twice", "thrice"),
+                "needs a note that begins",
+            ),
+            (
+                update("tides", json!({"as_of": "2021-01-01"})),
+                "needs a note that begins",
+            ),
+            (delete("scratch"), "is not offered"),
+        ],
+    )
+    .await;
 }
 
 #[tokio::test]

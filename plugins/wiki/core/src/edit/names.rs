@@ -135,7 +135,7 @@ pub(crate) fn kind_of(path: &str, declared: Option<&str>) -> String {
     };
     match declared {
         Some(kind) => kind.trim().to_lowercase(),
-        None if path == "overview.md" => "overview".into(),
+        None if ["overview.md", "wiki/overview.md"].contains(&path) => "overview".into(),
         None => by_folder().map_or("unknown", |known| known.0).into(),
     }
 }

@@ -219,7 +219,7 @@ impl Value {
 }
 
 /// The key and the value of `key:: value`. The value may be empty.
-fn property(line: &str) -> Option<(&str, &str)> {
+pub(crate) fn property(line: &str) -> Option<(&str, &str)> {
     let bulleted = line.trim_start().strip_prefix("- ");
     let (key, value) = bulleted.unwrap_or(line).split_once("::")?;
     let is_spaced = value.is_empty() || value.starts_with(char::is_whitespace);

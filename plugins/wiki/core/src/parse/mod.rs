@@ -9,6 +9,7 @@ mod passages;
 mod salvage;
 mod yaml;
 
+pub(crate) use frontmatter::property;
 pub use frontmatter::{Field, Frontmatter, Scalar, Value};
 pub use links::{Link, LinkForm};
 pub use markdown::Heading;

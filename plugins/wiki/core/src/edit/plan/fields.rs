@@ -71,8 +71,17 @@ impl Draft<'_> {
         let count = if lines.first().is_some_and(is_fence) {
             lines[1..].iter().position(is_fence).map_or(0, |at| at + 2)
         } else {
-            let is_property = |line: &&&str| layout == Layout::Logseq && line.contains(":: ");
-            lines.iter().take_while(is_property).count()
+            // As the reader finds them, or a new body could take a draft's mark with it.
+            let blank = lines
+                .iter()
+                .take_while(|line| ["", "-"].contains(&line.trim()))
+                .count();
+            let is_property =
+                |line: &&&str| layout == Layout::Logseq && crate::parse::property(line).is_some();
+            match lines[blank..].iter().take_while(is_property).count() {
+                0 => 0,
+                properties => blank + properties,
+            }
         };
         let rest: usize = lines[count..].iter().map(|line| line.len()).sum();
         Ok((count > 0).then_some(whole.len() - rest))

@@ -78,6 +78,7 @@ fn an_index_beside_the_pages_keeps_its_paths() {
 fn fields_that_are_not_yaml_stay_on_top() {
     for (marker, header) in [
         ("logseq/config.edn", "tags:: x\nalias:: chai\n"),
+        ("logseq/config.edn", "-\nicon::\ndraft:: true\n"),
         ("x.txt", "+++\ntitle = 'Tea'\n+++\n"),
     ] {
         let site = Site::new(&[
