@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::resolve::file_name;
 use crate::scan::without_extension;
-use crate::{Link, LinkForm, Page, ProblemKind, Resolution, Role, Step, Wiki};
+use crate::{Layout, Link, LinkForm, Page, ProblemKind, Resolution, Role, Step, Wiki};
 
 /// How much a finding matters, most first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -223,14 +223,7 @@ impl<'a> Validation<'a> {
 
     /// Whether `cited` is in the folder of raw sources. If it is not there, that is noted.
     fn source(&mut self, page: Page<'a>, cited: &'a str, line: Option<u32>) -> bool {
-        let (folder, raw) = (
-            page.wiki().folder(),
-            page.wiki()
-                .options
-                .raw_dir
-                .trim_start_matches("./")
-                .trim_end_matches('/'),
-        );
+        let (folder, raw) = (page.wiki().folder(), page.wiki().options.raw_name());
         let file = cited
             .trim_matches(['[', ']'])
             .trim_start_matches("../")
@@ -293,15 +286,17 @@ impl<'a> Validation<'a> {
                     self.add(level, "ambiguous-link", page, link.line, format!("`{target}` could be several pages, and is taken as {chosen}; add its folder"));
                     continue;
                 }
-                Resolution::Page {
-                    step: Step::Title | Step::LooseStem,
-                    ..
-                } if link.form == LinkForm::Wikilink => "loose-link",
+                Resolution::Page { index, step, .. }
+                    if link.form == LinkForm::Wikilink && is_loose(page.wiki(), index, step) =>
+                {
+                    "loose-link"
+                }
                 Resolution::Missing | Resolution::Outside
                     if self.source(page, target, Some(link.line)) =>
                 {
                     continue;
                 }
+                Resolution::Missing if is_unlisted_source(page.wiki(), target) => continue,
                 Resolution::Missing if is_index => {
                     self.add(
                         Level::Warning,
@@ -346,9 +341,15 @@ impl<'a> Validation<'a> {
             let what = match code {
                 "missing-page" => "is a missing page",
                 "outside-link" => "is outside the wiki",
-                _ => {
-                    "matches only a title, an alias or a looser spelling, which Obsidian will not follow"
-                }
+                _ => match page.wiki().folder.layout {
+                    Layout::Logseq => "matches only a looser spelling of a page's name",
+                    Layout::Dendron | Layout::Foam | Layout::Quartz => {
+                        "matches only a title, an alias or a looser spelling, not a file's name"
+                    }
+                    _ => {
+                        "matches only a title, an alias or a looser spelling, which Obsidian will not follow"
+                    }
+                },
             };
             self.add(
                 Level::Note,
@@ -385,6 +386,34 @@ impl<'a> Validation<'a> {
                 format!("the source {file} is missing{excuse}"),
             );
         }
+    }
+}
+
+/// Where `wiki/` itself was opened, the raw folder beside it is not listed, so only a source at
+/// its top can be found by name.
+fn is_unlisted_source(wiki: &Wiki, name: &str) -> bool {
+    let (home, raw) = (wiki.folder.home(), wiki.options.raw_name());
+    home != wiki.folder.base
+        && !raw.is_empty()
+        && !name.contains(['/', '\\'])
+        && home
+            .join(raw)
+            .join(format!("{}.md", without_extension(name)))
+            .is_file()
+}
+
+/// Whether a link to this page goes by a rule that the wiki's own editor may lack.
+fn is_loose(wiki: &Wiki, index: usize, step: Step) -> bool {
+    let is_logseq = wiki.folder.layout == Layout::Logseq;
+    // Logseq knows a page by its title or an alias, and a journal by its date.
+    let is_journal = || {
+        wiki.page(index)
+            .is_some_and(|page| page.path().starts_with("journals/"))
+    };
+    match step {
+        Step::Title => !is_logseq,
+        Step::LooseStem => !(is_logseq && is_journal()),
+        _ => false,
     }
 }
 

@@ -1,12 +1,15 @@
 //! The one parser: a page's text in, its metadata, links, headings and passages out.
 
+mod draft;
 mod frontmatter;
 mod links;
 mod markdown;
 mod meta;
 mod passages;
+mod salvage;
 mod yaml;
 
+pub(crate) use frontmatter::property;
 pub use frontmatter::{Field, Frontmatter, Scalar, Value};
 pub use links::{Link, LinkForm};
 pub use markdown::Heading;

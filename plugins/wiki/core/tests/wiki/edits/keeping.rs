@@ -78,6 +78,7 @@ fn an_index_beside_the_pages_keeps_its_paths() {
 fn fields_that_are_not_yaml_stay_on_top() {
     for (marker, header) in [
         ("logseq/config.edn", "tags:: x\nalias:: chai\n"),
+        ("logseq/config.edn", "-\nicon::\ndraft:: true\n"),
         ("x.txt", "+++\ntitle = 'Tea'\n+++\n"),
     ] {
         let site = Site::new(&[
@@ -133,4 +134,21 @@ fn undoing_a_rename_keeps_a_mode_that_was_set_since() {
         site.path("a.md").metadata().unwrap().permissions().mode() & 0o777,
         0o600
     );
+}
+
+#[test]
+fn an_edit_that_would_write_a_utf32_page_is_refused() {
+    for order in [u32::to_le_bytes, u32::to_be_bytes] {
+        for text in ["\u{feff}# A\n\n[[b]]\n", "# A\n\n[[b]]\n"] {
+            let site = Site::new(&[("b.md", "# B\n"), ("c.md", "# C\n")]);
+            site.write("a.md", crate::utf32(text, order));
+            for edit in [
+                update(json!({"slug": "a", "title": "Mug"})),
+                link("a", "c", None),
+                rename("b", "d"),
+            ] {
+                assert_eq!(site.try_edit(edit).err(), Some(Code::UnsafeEdit));
+            }
+        }
+    }
 }
