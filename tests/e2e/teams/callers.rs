@@ -80,11 +80,12 @@ async fn no_caller_sees_or_continues_anothers_work() {
     }
 
     server.token = ada;
-    server.post("/a2a", follow_up()).await.ok();
-    assert!(remembers());
     for (path, body) in &looks {
         assert_eq!(send(&server, path, body).await.status, 200, "{path}");
     }
+    // It takes its turn after the question just asked, so no call to the model is left pending.
+    server.post("/a2a", follow_up()).await.ok();
+    assert!(remembers());
     home.write("go", "");
     let ended = server
         .tool(

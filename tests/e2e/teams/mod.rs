@@ -3,6 +3,7 @@
 mod agents;
 mod callers;
 mod proxy;
+mod replicas;
 mod scopes;
 mod sources;
 mod tokens;

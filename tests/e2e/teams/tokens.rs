@@ -22,9 +22,13 @@ async fn a_token_is_shown_once_and_works_until_it_is_revoked() {
     for text in [listed.stdout, table, server.process.log()] {
         assert_lacks(&text, random);
     }
-    Output::of(home.command("grep").args(["-rF", random, "."]))
-        .await
-        .exits(1);
+    let files_with = async |text| {
+        Output::of(home.command("grep").args(["-rlF", text, "."]))
+            .await
+            .stdout
+    };
+    assert_has(&files_with("600/minute").await, "pontoon.db");
+    assert_eq!(files_with(random).await, "");
 
     let stream = hold(&server).await;
     home.run(&["token", "revoke", "ada"]).await.ok();
