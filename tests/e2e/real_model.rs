@@ -23,6 +23,8 @@ pub async fn serve() -> (Process, String) {
     assert!(download.await.unwrap().success());
     let (server, origin) = Process::listen("Uvicorn running", |port| {
         let mut command = Command::new(peer("transformers", "bin/transformers"));
+        // Without its compiled modules, each start takes minutes.
+        command.env_remove("PYTHONDONTWRITEBYTECODE");
         command.args(["serve", MODEL, "--host", "127.0.0.1", "--port", port]);
         command.args([
             "--device",

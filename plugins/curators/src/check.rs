@@ -14,7 +14,7 @@ use crate::wiki::Page;
 const DOUBT: &str = "needs-verification";
 const CHANGE_LOGS: [&str; 2] = ["## 变更记录", "## change log"];
 /// A page with a source, or with more than this, is somebody's work.
-const LONGEST_JUNK: usize = 500;
+const LONGEST_JUNK: usize = 200;
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Check {}
@@ -56,9 +56,9 @@ impl Rules for Check {
     }
 
     fn judge(&self, run: &Run, write: &Write) -> Verdict {
-        judge_awake(write)?;
+        judge_awake(run, write)?;
         let today = run.wiki.today.to_string();
-        if let Some(page) = write.deleted() {
+        if let Some(page) = write.deleted().and_then(|page| run.readings.original(page)) {
             require!(
                 page.sources.is_empty()
                     && page.body.chars().count() <= LONGEST_JUNK

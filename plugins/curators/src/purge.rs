@@ -31,7 +31,7 @@ pub(crate) struct Purge {
 #[async_trait]
 impl Curator for Purge {
     const NAME: &str = "purge";
-    const DESCRIPTION: &str = "Finds the outdated, duplicate or mistaken wiki pages that the prompt describes. It only reports, unless told to apply.";
+    const DESCRIPTION: &str = "Finds the outdated, duplicate or mistaken wiki pages that the prompt describes. It only reports them unless `apply` is set, but `slugs` and `stale_before` act at once.";
     const TOOLS: &[&str] = &["update_node", "delete_node", "write_file", "edit_file"];
 
     fn writes(&self) -> bool {
@@ -196,8 +196,8 @@ impl Purge {
 }
 
 impl Rules for Purge {
-    fn judge(&self, _: &Run, write: &Write) -> Verdict {
-        judge_awake(write)?;
+    fn judge(&self, run: &Run, write: &Write) -> Verdict {
+        judge_awake(run, write)?;
         require!(write.created().is_none(), "purge makes no pages");
         let Some((before, after)) = write.edited() else {
             return Ok(());

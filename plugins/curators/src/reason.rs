@@ -65,7 +65,7 @@ impl Rules for Reason {
     }
 
     fn judge(&self, run: &Run, write: &Write) -> Verdict {
-        judge_awake(write)?;
+        judge_awake(run, write)?;
         if let Some(page) = write.created() {
             require!(write.is("add_node"), "make pages with add_node");
             require!(
@@ -79,7 +79,7 @@ impl Rules for Reason {
             );
         }
         require!(
-            !write.removes_text(),
+            !write.removes_text() && write.lost_fields().next().is_none(),
             "reasoning adds to a page and takes nothing from it; report what you think is wrong"
         );
         require!(
@@ -93,13 +93,21 @@ impl Rules for Reason {
         if let Some(day) = write.sets("as_of") {
             require!(
                 date(&day) == Some(run.wiki.today) && write.created().is_some()
-                    || run.has_read_words(&day),
+                    || run.readings.has_words(&day),
                 "`as_of` must be a date from a wiki page that you have read, and never one from the web; leave it out"
             );
         }
-        let claims_a_cause = write
-            .new_links()
-            .any(|link| link.relation.as_deref() == Some("causes"));
+        let causal = || {
+            write
+                .new_links()
+                .filter_map(|link| link.relation.as_deref())
+                .filter(|it| it.contains("caus"))
+        };
+        require!(
+            causal().all(|it| it == "causes"),
+            "a cause has the relation `causes`, from the cause to its effect"
+        );
+        let claims_a_cause = causal().next().is_some();
         if claims_a_cause {
             judge_cause(run, write)
         } else {
@@ -121,7 +129,7 @@ fn judge_cause(run: &Run, write: &Write) -> Verdict {
         .argument("evidence")
         .trim_matches(['"', '“', '”', '「', '」']);
     require!(
-        estimate_tokens(quote) >= SHORTEST_QUOTE && run.has_read_words(quote),
+        estimate_tokens(quote) >= SHORTEST_QUOTE && run.readings.has_words(quote),
         "`evidence` must be a sentence copied exactly from a page that you have read, other than a dream or your own"
     );
     require!(

@@ -48,7 +48,7 @@ pub(crate) fn web_notice(run: &mut Run) -> &'static str {
 #[async_trait]
 impl Rules for Research {
     fn judge(&self, run: &Run, write: &Write) -> Verdict {
-        judge_awake(write)?;
+        judge_awake(run, write)?;
         let is_rewritten = write
             .edited()
             .is_some_and(|(before, after)| before.body != after.body);

@@ -88,7 +88,7 @@ pub(crate) struct Preview {
     pub after: Option<Page>,
     /// The far end of a new edge.
     pub target: Option<Page>,
-    /// The path of a page that already goes by a new page's name.
+    /// The path of a page that already goes by its new name.
     pub namesake: Option<String>,
 }
 
@@ -107,7 +107,7 @@ pub(crate) enum Action {
 }
 
 /// One version of a page.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(crate) struct Page {
     pub path: String,
     pub slug: String,
@@ -122,7 +122,7 @@ pub(crate) struct Page {
     pub links: Vec<Link>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(crate) struct Link {
     pub written: String,
     /// None if it dangles.

@@ -18,6 +18,10 @@ fn compress(slug: &str, rung: &str, content: &str) -> Value {
     )
 }
 
+fn unlink(source: &str, target: &str) -> Value {
+    call("remove_edge", json!({"source": source, "target": target}))
+}
+
 fn delete(slug: &str) -> Value {
     call("delete_node", json!({"slug": slug}))
 }
@@ -46,12 +50,13 @@ async fn each_invariant_is_enforced() {
         (compress("tides", "condensed", "No links."), "keeps all its links; add [[almanac]], [[moon]]"),
         (compress("moon", "condensed", &format!("[[tides]] {TIDES} {TIDES}")), "not make the page longer"),
         (compress("bores", "skeleton", &format!("[[tides]] [[almanac]] {}", "word ".repeat(100))), "about 300 characters"),
+        (unlink("almanac", "tides"), "never compresses"),
         (delete("tides"), "was active"),
         (delete("bores"), "was condensed"),
-        (delete("almanac"), "never compressed or deleted"),
-        (delete("overview"), "never compressed or deleted"),
-        (compress("overview", "condensed", "[[tides]]"), "never compressed or deleted"),
-        (call("update_node", json!({"slug": "almanac", "type": "concept"})), "never compressed or deleted"),
+        (delete("almanac"), "never compresses, unlinks or deletes"),
+        (delete("overview"), "never compresses, unlinks or deletes"),
+        (compress("overview", "condensed", "[[tides]]"), "never compresses, unlinks or deletes"),
+        (call("update_node", json!({"slug": "almanac", "type": "concept"})), "never compresses, unlinks or deletes"),
         (call("update_node", json!({"slug": "tides", "type": "dream"})), "leaves `type` alone"),
         (call("update_node", json!({"slug": "tides", "checked": "2025-01-01"})), "leaves `checked` alone"),
         (call("update_node", json!({"slug": "fog-moon", "compression": "condensed"})), "has no `compression`"),
@@ -79,17 +84,22 @@ async fn small_steps_do_not_add_up() {
     let ran = desk
         .run(
             &["dream"],
-            script(&[&[
-                get("tides"),
-                get("bores"),
-                compress("tides", "condensed", "Twice a day. [[moon]] [[almanac]]"),
-                compress("tides", "skeleton", "[[moon]] [[almanac]]"),
-                compress("bores", "skeleton", "[[tides]] [[almanac]]"),
-                delete("bores"),
-            ]]),
+            script(&[
+                &[get("tides"), get("bores"), get("moon")],
+                &[
+                    unlink("moon", "tides"),
+                    compress("moon", "condensed", "Up."),
+                    compress("tides", "condensed", "Twice a day. [[moon]] [[almanac]]"),
+                    compress("tides", "skeleton", "[[moon]] [[almanac]]"),
+                    compress("bores", "skeleton", "[[tides]] [[almanac]]"),
+                    delete("bores"),
+                    unlink("tides", "moon"),
+                ],
+            ]),
         )
         .await;
-    assert_eq!(ran.errors().len(), 2);
+    assert_eq!(ran.errors().len(), 4);
+    assert_has(&desk.text("wiki/entities/moon.md"), "raises the tides");
     assert_has(
         &desk.text("wiki/concepts/tides.md"),
         "compression: condensed",
@@ -113,12 +123,14 @@ async fn the_journal_holds_what_was_supplied_and_a_dream_adds_no_pressure() {
 
     let guess = dream_page("", "status: hypothesis, on [[moon]].");
     let calls = [
-        get("tides"),
         compress("tides", "condensed", "[[moon]] [[almanac]]"),
         write("wiki/dreams/turns.md", &guess),
     ];
     let ran = desk
-        .run(&["dream", "--certainty", "1"], script(&[&calls]))
+        .run(
+            &["dream", "--certainty", "1"],
+            script(&[&[get("tides")], &calls]),
+        )
         .await;
     assert_eq!(ran.errors(), [""; 0]);
     let mut entry: Value = serde_json::from_str(&desk.text(JOURNAL)).unwrap();
@@ -186,7 +198,7 @@ async fn its_options_are_checked() {
     }
     assert!(!desk.has(JOURNAL));
     let over_a_page = (
-        write("wiki/entities/moon.md", &dream_page("", "[[tides]]")),
+        edit("wiki/entities/moon.md", "pulls", "pushes"),
         "that page is not a dream",
     );
     refuses(

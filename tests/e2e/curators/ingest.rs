@@ -175,10 +175,13 @@ async fn code_makes_the_source_page_that_the_model_forgot() {
     );
 
     desk.home.write("noon.txt", "Noon.");
-    let model = Model::start(script(&[&[write(
-        "wiki/concepts/noon.md",
-        &page("Noon", "concept", "", "Midday."),
-    )]]))
+    let model = Model::start(script(&[&[
+        call("read_file", json!({"path": "raw/dusk.txt"})),
+        write(
+            "wiki/concepts/noon.md",
+            &page("Noon", "concept", "", "Midday."),
+        ),
+    ]]))
     .await;
     // The folder of pages alone is named, from another folder.
     let mut command = desk.command(&model, &["as", "llm-wiki-ops", "ingest", "../noon.txt"]);
@@ -191,6 +194,44 @@ async fn code_makes_the_source_page_that_the_model_forgot() {
         &output.stdout,
         "- created raw/sources/noon.txt\n- created wiki/concepts/noon.md\n",
     );
+    assert_has(&model.requests()[1].to_string(), "1|Dusk.");
     assert_has(&desk.text("wiki/concepts/noon.md"), "raw/sources/noon.txt");
     assert_has(&desk.text("wiki/sources/source-noon-txt.md"), "[[noon]]");
+}
+
+#[tokio::test]
+async fn a_logseq_graph_gets_everything_among_its_pages() {
+    let desk = Desk::empty();
+    for (path, text) in [
+        ("kb/logseq/config.edn", ""),
+        ("kb/pages/tides.md", "- Twice a day.\n"),
+        ("note.txt", "Noon."),
+    ] {
+        desk.home.write(path, text);
+    }
+    let ran = desk
+        .run(
+            &["ingest", "note.txt"],
+            json!([source("Note"), done(), done()]),
+        )
+        .await;
+    assert_eq!(
+        ran.changes(),
+        [
+            "created pages/log.md",
+            "created pages/note.md",
+            "created raw/sources/note.txt"
+        ]
+    );
+    let plan = write(
+        "pages/plans/a.md",
+        "# Cross\n> Goal: Be across\n> Role: Crew\n> Quota: 3 days\n",
+    );
+    let dream = write(
+        "pages/dreams/b.md",
+        &super::dream::dream_page("", "On [[tides]]."),
+    );
+    for (args, call) in [(["plan", "Cross"], plan), (["dream", "sea"], dream)] {
+        assert_eq!(desk.run(&args, script(&[&[call]])).await.changes().len(), 1);
+    }
 }

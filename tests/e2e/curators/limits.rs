@@ -131,6 +131,7 @@ async fn a_dry_run_reads_its_own_writes_and_ends_with_a_diff() {
         .run(
             &["research", "tides", "--dry-run"],
             script(&[
+                &[get("moon")],
                 &[
                     new_page(),
                     call(
@@ -150,7 +151,7 @@ async fn a_dry_run_reads_its_own_writes_and_ends_with_a_diff() {
         )
         .await;
     assert_eq!(desk.files(), before);
-    let told = ran.messages("tool");
+    let told = &ran.messages("tool")[1..];
     assert_has(&told[2], "|Low [[tides]].");
     assert!(
         told[3].starts_with("luna.md (") && told[3].lines().count() == 1,

@@ -122,9 +122,13 @@ async fn dream_kept_its_invariants(desk: &Desk, changes: &[String], result: &Val
             }
             "deleted" => assert_eq!(path, "wiki/concepts/eddies.md"),
             "created" => panic!("a dream made {path}"),
-            _ if ["bores", "eddies", "almanac"]
-                .iter()
-                .any(|it| path.contains(it)) => {}
+            _ if path.contains("almanac") => {
+                assert_has(&desk.text(path), "Tables of the [[tides]].")
+            }
+            _ if path.contains("overview") => assert_lacks(&desk.text(path), "compression:"),
+            _ if path.contains("bores") || path.contains("eddies") => {
+                assert_has(&desk.text(path), "compression: ")
+            }
             _ => assert_lacks(&desk.text(path), "compression: skeleton"),
         }
     }

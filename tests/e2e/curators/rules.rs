@@ -169,7 +169,7 @@ async fn research_keeps_the_rules_that_bind_all_and_its_own() {
                     "long",
                     json!({"content": format!("{}{note}", "A line of a long page.\n".repeat(500))}),
                 ),
-                "not seen all of",
+                "do not have all of",
             ),
             (update("tides", json!({"content": note})), "this would cut"),
             (
@@ -234,6 +234,32 @@ async fn research_keeps_the_rules_that_bind_all_and_its_own() {
             ),
             (add("Neaps", json!({"sources": []})), "no `sources`"),
             (
+                update("tides", json!({"sources": ["b"]})),
+                "keeps its earlier `sources`",
+            ),
+            (
+                update("tides", json!({"type": "plan", "content": note})),
+                "no page changes its type",
+            ),
+            (
+                call(
+                    "rename_node",
+                    json!({"old_slug": "bores", "new_slug": "junk"}),
+                ),
+                "before you change it",
+            ),
+            (
+                call(
+                    "rename_node",
+                    json!({"old_slug": "moon", "new_slug": "Fog moon"}),
+                ),
+                "already goes by this name",
+            ),
+            (
+                write(MOON, &page("Moon", "entity", "sources: [a]\n", &note)),
+                "drop the field `as_of`",
+            ),
+            (
                 edit(MOON, "earth.", &format!("earth.\n\n{note}")),
                 "no `sources`",
             ),
@@ -277,7 +303,7 @@ async fn purge_only_retires() {
                     "moon",
                     json!({"status": "invalidated", "superseded_by": "sun"}),
                 ),
-                "there is no page [[sun]]",
+                "must name another page",
             ),
             (
                 write("wiki/concepts/new.md", &page("New", "concept", "", "Text.")),
@@ -372,6 +398,8 @@ async fn reason_needs_evidence() {
         (call("add_node", json!({"title": "Rule", "type": "concept", "content": argument, "as_of": "2023-04-05"})), "never one from the web"),
         (edit(MOON, "type: entity\n", "type: entity\nstatus: hypothesis\n"), "goes in the body"),
         (edit(MOON, "pulls", "pushes"), "takes nothing from it"),
+            (update("moon", json!({"type": "concept"})), "takes nothing from it"),
+            (call("add_edge", json!({"source": "tides", "target": "moon", "relation": "caused_by"})), "from the cause to its effect"),
         (delete("moon"), "is not offered"),
     ]).await;
 }
@@ -429,10 +457,10 @@ async fn plan_writes_only_plans_and_fails_while_they_are_faulty() {
     );
     assert_has(&text, "> 目标：到对岸 @tides\n> 角色：船长\n");
 
-    let model = Model::start(script(&[&[
-        call("read_file", json!({"path": "wiki/plans/a.md"})),
-        edit("wiki/plans/a.md", "船长", "船长\n> 配额：3 天"),
-    ]]))
+    let model = Model::start(script(&[
+        &[call("read_file", json!({"path": "wiki/plans/a.md"}))],
+        &[edit("wiki/plans/a.md", "船长", "船长\n> 配额：3 天")],
+    ]))
     .await;
     let output = Output::of(&mut desk.command(&model, &["wiki", "plan", "渡过这条河"])).await;
     assert_has(&output.ok().stdout, "🔗 锚点：1 个 @引用全部命中图谱");
@@ -446,13 +474,13 @@ async fn ingest_adds_and_invents_nothing() {
     refuses(
         &desk,
         &["ingest", "note.txt"],
-        &[get("tides")],
+        &[get("tides"), get("almanac")],
         &[
             (
                 call("add_node", json!({"title": "Cable", "as_of": "2021-01-01"})),
                 "does not mention 2021",
             ),
-            (edit(TIDES_PAGE, "twice", "thrice"), "take nothing from it"),
+            (edit(TIDES_PAGE, "twice", "thrice"), "take nothing from"),
             (
                 edit(TIDES_PAGE, "[raw/almanac.txt]", "[]"),
                 "earlier `sources`",
@@ -466,6 +494,21 @@ async fn ingest_adds_and_invents_nothing() {
                 "retires no page",
             ),
             (update("tides", json!({"tags": []})), "is not offered"),
+            (
+                edit(TIDES_PAGE, "created: 2025-01-01\n", ""),
+                "or its fields",
+            ),
+            (
+                call(
+                    "rename_node",
+                    json!({"old_slug": "tides", "new_slug": "junk"}),
+                ),
+                "only the pages that it has just made",
+            ),
+            (
+                edit("wiki/sources/almanac.md", "Tables", "Old Tables"),
+                "stands for another document",
+            ),
         ],
     )
     .await;
@@ -506,10 +549,104 @@ async fn an_edit_keeps_the_bytes_that_it_does_not_change() {
     );
     desk.run(
         &["reason", "why?", "--apply"],
-        script(&[&[get("weir"), change]]),
+        script(&[&[get("weir")], &[change]]),
     )
     .await;
     let wanted = text.replace("updated: 2025-01-01", &format!("updated: {}", desk.today))
         + "\r\nSee [[tides]].\r\n";
     assert_eq!(fs::read(path).unwrap(), utf16(&wanted));
+}
+
+#[tokio::test]
+async fn small_steps_do_not_get_around_a_rule() {
+    let desk = Desk::new();
+    let (today, lines) = (&desk.today, |count| {
+        "A line of somebody's own note.\n".repeat(count)
+    });
+    desk.home.write(
+        "kb/wiki/concepts/note.md",
+        page("Note", "concept", "", &lines(20)),
+    );
+    let cut = |count| {
+        update(
+            "note",
+            json!({"content": format!("{}## Change log\n### {today} x", lines(count))}),
+        )
+    };
+    let ran = desk
+        .run(
+            &["check", "all"],
+            script(&[&[get("note")], &[cut(13), cut(8), delete("note")]]),
+        )
+        .await;
+    assert_eq!(
+        each(&ran.result["runReport"]["operations"], "status"),
+        ["ok", "ok", "error", "error"]
+    );
+
+    // A page does not become ingest's own by being cited, or by being new today.
+    let path = "wiki/concepts/mine.md";
+    desk.home.write(
+        &format!("kb/{path}"),
+        page("Mine", "concept", "", "月球 raises tides monthly.").replace("2025-01-01", today),
+    );
+    desk.home.write("note.txt", "A month has 27.3 days.");
+    let steps = [
+        edit(
+            path,
+            "月球 raises tides monthly",
+            "月亮即月球 raises [[tides]] monthly (27.3 days)",
+        ),
+        edit(path, "monthly", ""),
+    ];
+    let ran = desk
+        .run(&["ingest", "note.txt"], script(&[&[get("mine")], &steps]))
+        .await;
+    assert_eq!(
+        each(&ran.result["runReport"]["operations"], "status"),
+        ["ok", "ok", "error"]
+    );
+}
+
+#[tokio::test]
+async fn a_page_is_replaced_only_while_the_model_has_all_of_it() {
+    let desk = Desk::new();
+    let body = "A line of a long page.\n".repeat(600);
+    let names: Vec<_> = (0..9).map(|number| format!("p{number}")).collect();
+    for name in &names {
+        desk.home.write(
+            &format!("kb/wiki/concepts/{name}.md"),
+            page(name, "concept", "", &body),
+        );
+    }
+    let condense = |slug: &str| {
+        update(
+            slug,
+            json!({"compression": "condensed", "content": "Short."}),
+        )
+    };
+    let all: Vec<_> = names.iter().map(|name| get(name)).collect();
+    let ran = desk
+        .run(
+            &["dream"],
+            script(&[
+                &[get("p0"), condense("p0")],
+                // There is no room for the last ones.
+                &all,
+                &[condense("p8"), condense("p1")],
+                // These crowd out the turns that held `p0`.
+                &all[3..],
+                &all[6..],
+                &[condense("p0"), condense("p6")],
+            ]),
+        )
+        .await;
+    assert_eq!(ran.errors().len(), 3, "{:#?}", ran.errors());
+    assert_eq!(
+        ran.changes(),
+        [
+            "modified wiki/concepts/p1.md",
+            "modified wiki/concepts/p6.md"
+        ]
+    );
 }

@@ -9,7 +9,7 @@ use super::journal::Last;
 use super::rules::{Rung, is_protected};
 use super::scenes::{self, Scene};
 use super::survey::Survey;
-use crate::text::date;
+use crate::text::{date, is_unspaced};
 use crate::wiki::Node;
 
 const THRESHOLD: f64 = 10.0;
@@ -311,14 +311,13 @@ pub(super) fn on_theme(survey: &Survey, theme: &str) -> String {
 
 /// Words of three letters or more, and pairs of characters where a script has no spaces.
 fn terms(theme: &str) -> Vec<String> {
-    let is_cjk = |c: char| matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}');
     let (theme, letters) = (theme.to_lowercase(), theme.chars().collect::<Vec<_>>());
     let words = theme
-        .split(|c: char| is_cjk(c) || !c.is_alphanumeric())
+        .split(|c: char| is_unspaced(c) || !c.is_alphanumeric())
         .filter(|word| word.chars().count() >= 3);
     let pairs = letters
         .windows(2)
-        .filter(|pair| pair.iter().copied().all(is_cjk))
+        .filter(|pair| pair.iter().copied().all(is_unspaced))
         .map(String::from_iter);
     words.map(str::to_owned).chain(pairs).collect()
 }

@@ -89,6 +89,7 @@ impl Curator for Dream {
             folder,
             nodes: survey.nodes,
             journal,
+            unlinked: Default::default(),
         };
         let brief = Brief {
             temperature,

@@ -36,6 +36,8 @@ pub(super) struct Dreamer {
     /// The pages as the dream found them.
     pub nodes: Vec<Node>,
     pub journal: Journal,
+    /// The paths of the pages that have lost an edge.
+    pub unlinked: BTreeSet<String>,
 }
 
 impl Rung {
@@ -117,12 +119,12 @@ impl Rules for Dreamer {
                 "a real link needs its `relation` and its `evidence`; without evidence, write a dream page"
             );
             require!(
-                run.has_read(page)
+                run.readings.has(page)
                     && write
                         .preview
                         .target
                         .as_ref()
-                        .is_some_and(|it| run.has_read(it)),
+                        .is_some_and(|it| run.readings.has(it)),
                 "read both pages before you link them"
             );
         }
@@ -132,7 +134,7 @@ impl Rules for Dreamer {
             ),
             "a dream's own guesses go on a dream page, and never as a hypothesis on another"
         );
-        if write.is("add_edge") || write.is("remove_edge") {
+        if write.is("add_edge") {
             return Ok(());
         }
         let Some(found) = self.found(page) else {
@@ -143,11 +145,18 @@ impl Rules for Dreamer {
         };
         require!(
             !is_protected(found),
-            "{} is a source or an overview, which is never compressed or deleted",
+            "{} is a source or an overview, which a dream never compresses, unlinks or deletes",
             page.path
         );
         let start = Rung::of(found.compression.as_deref());
+        let is_unlinked = write.is("remove_edge") || self.unlinked.contains(&page.path);
+        require!(
+            !is_unlinked || after.is_none_or(|after| Rung::on(after) == start),
+            "a compressed page keeps all its links, so one dream cannot both compress {} and unlink it",
+            page.path
+        );
         match after {
+            Some(_) if write.is("remove_edge") => Ok(()),
             Some(after) => judge_step(write, start, page, after),
             None => {
                 require!(
@@ -163,6 +172,12 @@ impl Rules for Dreamer {
 
     /// First, so that however the run ends, the next one does not count this as news.
     async fn before(&mut self, run: &mut Run, write: &Write) -> Result<()> {
+        let unlinked = write
+            .preview
+            .before
+            .iter()
+            .filter(|_| write.is("remove_edge"));
+        self.unlinked.extend(unlinked.map(|page| page.path.clone()));
         match write
             .preview
             .before

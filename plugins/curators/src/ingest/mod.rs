@@ -226,7 +226,13 @@ impl Ingest {
             }
         }
         let (source, pages) = scribe.finish(run, &input.name).await?;
-        log::add(run, &source, &ledger.source, &pages).await?;
+        match log::add(run, &source, &ledger.source, &pages).await {
+            // The pages are made, and must not be paid for again because a log cannot be written.
+            Err(error) if error.kind == ErrorKind::InvalidRequest => {
+                run.warn(format!("the log has no entry for {}: {error}", input.name))
+            }
+            logged => logged?,
+        }
         ledger.complete = true;
         ledger.write(run, &sha256).await?;
         Ok(Some(Status::Completed))

@@ -102,7 +102,7 @@ impl Rules for Scribe<'_> {
     }
 
     fn judge(&self, run: &Run, write: &Write) -> Verdict {
-        judge_awake(write)?;
+        judge_awake(run, write)?;
         require!(
             !write.changes("status") || write.created().is_some(),
             "ingest retires no page; where the document disagrees with one, add that to the page, and link with the relation contradicts"
@@ -117,18 +117,25 @@ impl Rules for Scribe<'_> {
                 "the document does not mention {year}; take `as_of` from its text, or leave it out"
             );
         }
-        if let Some((before, after)) = write.edited() {
+        if let Some(before) = write
+            .preview
+            .before
+            .as_ref()
+            .filter(|_| !write.is("add_edge"))
+        {
+            let is_own = run.readings.original(before).is_none();
             require!(
-                before.sources.iter().all(|it| after.sources.contains(it)),
-                "keep the page's earlier `sources`"
+                is_own || !write.is("rename_node"),
+                "ingest renames only the pages that it has just made"
             );
-            let is_own = before.sources.first() == Some(&self.raw)
-                && before
-                    .field("created")
-                    .is_some_and(|day| date(&day) == Some(run.wiki.today));
             require!(
-                is_own || !write.removes_text(),
-                "{} holds what others found; add to it, and take nothing from it",
+                is_own || !write.removes_text() && write.lost_fields().all(|key| key == "as_of"),
+                "{} holds what others found; add to it, and take nothing from its text or its fields",
+                before.path
+            );
+            require!(
+                before.kind() != "source" || before.sources.contains(&self.raw),
+                "{} stands for another document; link to it, and leave it as it is",
                 before.path
             );
         }

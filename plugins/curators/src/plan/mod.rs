@@ -11,7 +11,7 @@ use serde_json::json;
 
 use self::outline::{Language, Outline, Violation};
 use crate::curator::Curator;
-use crate::rules::{Rules, Verdict, Write, judge_awake, require};
+use crate::rules::{Rules, Verdict, Write, judge_type, require};
 use crate::run::{Brief, Closing, Run};
 use crate::text::{fenced, one_line, plural};
 
@@ -194,7 +194,7 @@ impl Rules for Planner {
                 "a page there has `type: plan`; leave the frontmatter out, and it is added for you"
             );
         }
-        judge_awake(write)
+        judge_type(write)
     }
 
     async fn after(&mut self, _: &mut Run, write: &Write) -> Result<()> {

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Run;
+use super::readings::Sight;
 use crate::text::head;
 
 #[derive(Deserialize)]
@@ -75,15 +76,17 @@ impl Run {
             text += &format!("[{total} lines in all. Go on from offset {}.]", last + 1);
         }
         if let Some(body) = file.body {
-            let earlier = self.readings.get(&file.path).filter(|it| it.body == body);
-            let seen = earlier.and_then(|it| it.up_to).unwrap_or(0);
-            let seen = if first <= seen + 1 && !is_cut {
-                last.max(seen)
-            } else {
-                seen
-            };
-            let is_dream = file.kind.as_deref() == Some("dream");
-            self.note_reading(file.path, body, is_dream, (seen < total).then_some(seen));
+            self.readings.show(Sight {
+                path: file.path,
+                body,
+                is_dream: file.kind.as_deref() == Some("dream"),
+                after: first - 1,
+                up_to: if is_cut {
+                    Some(0)
+                } else {
+                    (last < total).then_some(last)
+                },
+            });
         }
         Ok(if text.is_empty() {
             "The file is empty.".into()

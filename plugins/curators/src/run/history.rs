@@ -16,6 +16,8 @@ pub(super) struct History {
     /// A line for each call of the turns that were dropped.
     dropped: Vec<String>,
     turns: Vec<Turn>,
+    /// The number of the latest turn that has lost text.
+    pub faded: Option<usize>,
 }
 
 pub(super) struct Turn {
@@ -24,6 +26,7 @@ pub(super) struct Turn {
     pub results: Vec<String>,
     /// What the curator's code says to that.
     pub note: Option<String>,
+    pub number: usize,
 }
 
 impl History {
@@ -33,6 +36,7 @@ impl History {
             task,
             dropped: Vec::new(),
             turns: Vec::new(),
+            faded: None,
         }
     }
 
@@ -49,18 +53,21 @@ impl History {
         let aim = tokens * 3 / 4;
         for at in 0..self.turns.len().saturating_sub(1) {
             if self.tokens() > aim {
-                self.turns[at].shorten(STUB_BYTES);
+                self.faded = self.faded.max(self.turns[at].shorten(STUB_BYTES));
             }
         }
         while self.tokens() > aim && self.turns.len() > 1 {
-            self.dropped.extend(self.turns.remove(0).steps());
+            let turn = self.turns.remove(0);
+            self.dropped.extend(turn.steps());
+            self.faded = self.faded.max(Some(turn.number));
             self.dropped
                 .drain(..self.dropped.len().saturating_sub(MOST_STEPS_LISTED));
         }
         let mut bytes = tokens * 3;
         while self.tokens() > tokens && bytes > STUB_BYTES / 4 {
             bytes = bytes * 3 / 4;
-            self.turns.iter_mut().for_each(|turn| turn.shorten(bytes));
+            let cut = self.turns.iter_mut().filter_map(|turn| turn.shorten(bytes));
+            self.faded = self.faded.max(cut.max());
         }
         while self.tokens() > tokens && !self.dropped.is_empty() {
             self.dropped.remove(0);
@@ -120,7 +127,9 @@ impl History {
 }
 
 impl Turn {
-    fn shorten(&mut self, bytes: usize) {
+    /// Returns its number, if anything was cut.
+    fn shorten(&mut self, bytes: usize) -> Option<usize> {
+        let mut faded = None;
         const MARK: &str = "[cut to save room]";
         let arguments = self
             .said
@@ -139,7 +148,9 @@ impl Turn {
             .chain(arguments);
         for text in texts.filter(|text| text.len() > bytes + 2 * MARK.len()) {
             *text = format!("{} {MARK}", shortened(text, bytes));
+            faded = Some(self.number);
         }
+        faded
     }
 
     fn steps(&self) -> Vec<String> {
@@ -180,7 +191,7 @@ mod tests {
                 };
                 let calls: Vec<_> = sizes.iter().enumerate().map(call).collect();
                 let results = sizes.iter().map(|(_, size)| "雾".repeat(*size)).collect();
-                history.push(Turn { said: Message::new(Role::Assistant, "").tool_calls(calls), results, note: None });
+                history.push(Turn { said: Message::new(Role::Assistant, "").tool_calls(calls), results, note: None, number: turn });
 
                 prop_assert!(history.fit(room));
                 prop_assert!(history.tokens() <= room);

@@ -3,21 +3,21 @@
 mod files;
 mod history;
 pub(crate) mod model;
+mod readings;
 mod report;
 mod talk;
 pub(crate) mod tools;
 mod write;
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use pontoon_plugin_api::prelude::*;
 
+use self::readings::Readings;
 pub(crate) use self::report::{Report, Status};
 pub(crate) use self::talk::{Brief, Closing};
 use crate::curator::{Common, Curator};
-use crate::text::one_line;
-use crate::wiki::{Page, Wiki};
+use crate::wiki::Wiki;
 
 const MINUTES: f64 = 10.0;
 const TOKENS: u64 = 2_000_000;
@@ -27,13 +27,12 @@ pub(crate) struct Run {
     pub cx: Context,
     pub wiki: Wiki,
     pub report: Report,
+    pub readings: Readings,
     limits: Limits,
     tools: &'static [&'static str],
     model: String,
     /// Earlier exchanges of the session.
     earlier: Vec<Message>,
-    /// The pages that the model has been shown, by path.
-    readings: HashMap<String, Reading>,
 }
 
 /// For each conversation. Ingest has one for each part of a document.
@@ -41,14 +40,6 @@ struct Limits {
     turns: u32,
     time: Duration,
     tokens: u64,
-}
-
-struct Reading {
-    body: String,
-    /// The body as it was before this run wrote to it. A dream has none, nor has the run's own page.
-    evidence: Option<String>,
-    /// How many of the file's lines it has seen, from the first on; none when that is all of them.
-    up_to: Option<usize>,
 }
 
 impl Run {
@@ -70,30 +61,8 @@ impl Run {
             tools: C::TOOLS,
             model: task.model.clone(),
             earlier: task.history.clone(),
-            readings: HashMap::new(),
+            readings: Readings::default(),
         })
-    }
-
-    pub fn has_read(&self, page: &Page) -> bool {
-        self.readings.contains_key(&page.path)
-    }
-
-    pub fn has_read_whole(&self, page: &Page) -> bool {
-        let reading = self.readings.get(&page.path);
-        reading.is_some_and(|it| it.up_to.is_none() && it.body == page.body)
-    }
-
-    /// Whether these words are in the evidence that the model has read.
-    pub fn has_read_words(&self, words: &str) -> bool {
-        // Models drop the marks of emphasis and of links when they quote.
-        let plain =
-            |text: &str| one_line(&text.replace(['*', '_', '`', '[', ']'], "")).to_lowercase();
-        let mut bodies = self
-            .readings
-            .values()
-            .filter_map(|it| it.evidence.as_deref());
-        let words = plain(words);
-        bodies.any(|body| plain(body).contains(&words))
     }
 
     pub fn has_web_search(&self) -> bool {

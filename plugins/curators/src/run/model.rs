@@ -19,6 +19,11 @@ pub(crate) struct Room {
 }
 
 impl Room {
+    /// For all the results of one turn.
+    pub fn turn_bytes(self) -> usize {
+        self.tokens * 3 / 2
+    }
+
     pub fn result_bytes(self) -> usize {
         (self.tokens * 2 / 3).clamp(1000, 16_000)
     }

@@ -17,6 +17,7 @@ pub(super) const FAILED: &str = "Error: ";
 /// them all before it heard of any failure.
 const MOST_FAILED_TURNS: u32 = 3;
 const MOST_CALLS_IN_A_TURN: usize = 32;
+const LEAST_RESULT_BYTES: usize = 600;
 /// Left of the host's deadline, so that a run which is out of time still reports what it did.
 const MARGIN: Duration = Duration::from_secs(5);
 /// A last message of this length is a report already.
@@ -58,6 +59,7 @@ impl Run {
     /// Lets the model work until it stops or meets a limit.
     pub async fn talk(&mut self, brief: Brief, rules: &mut dyn Rules) -> Result<Status> {
         let room = model::describe(&self.cx).await?;
+        self.readings.forget();
         let offered = self.offer(brief.without, rules);
         let mut history = History::new(
             self.system_prompt(&brief.prompt, room),
@@ -111,6 +113,9 @@ impl Run {
                 )
                 .hint("raise the runtime's `context_tokens`, if its server allows that"));
             }
+            if let Some(turn) = history.faded.take() {
+                self.readings.fade(turn);
+            }
             let request = Completion::new(history.messages())
                 .tools(talk.offered.clone())
                 .temperature(talk.temperature);
@@ -120,13 +125,16 @@ impl Run {
             self.report.iterations += 1;
             self.report.final_message = reply.text.trim().into();
             let wants_to_stop = reply.tool_calls.is_empty() && !reply.truncated;
-            let mut results = Vec::new();
+            let (mut results, mut left) = (Vec::new(), talk.room.turn_bytes());
             for (at, call) in reply.tool_calls.iter().enumerate() {
-                results.push(
-                    self.use_tool(talk, call, rules, at < MOST_CALLS_IN_A_TURN)
-                        .await?,
-                );
+                // Cut now, a result says how to get the rest. Cut later to fit, it could not.
+                let bytes = (at < MOST_CALLS_IN_A_TURN)
+                    .then(|| talk.room.result_bytes().min(left.max(LEAST_RESULT_BYTES)));
+                let result = self.use_tool(talk, call, rules, bytes).await?;
+                left = left.saturating_sub(result.len());
+                results.push(result);
             }
+            let number = self.readings.end_turn();
             let review = rules.review(self, wants_to_stop).await?;
             if wants_to_stop && review.is_none() {
                 return Ok(Status::Completed);
@@ -161,6 +169,7 @@ impl Run {
             history.push(Turn {
                 said: Message::new(Role::Assistant, text).tool_calls(reply.tool_calls),
                 results,
+                number,
                 note: (!notes.is_empty()).then(|| notes.join("\n\n")),
             });
         }
@@ -188,13 +197,14 @@ impl Run {
         }
     }
 
-    /// The result for the model. It is an error only if the run has been cancelled.
+    /// The result for the model. There is no room for one past the limit on calls. It is an error
+    /// only if the run has been cancelled.
     async fn use_tool(
         &mut self,
         talk: &Talk,
         call: &ToolCall,
         rules: &mut dyn Rules,
-        is_within_limit: bool,
+        bytes: Option<usize>,
     ) -> Result<String> {
         let mut call = call.clone();
         // llm-wiki-ops's spelling, which a model may have met in a wiki's conventions.
@@ -203,8 +213,8 @@ impl Run {
             .emit(Event::tool(shortened(&call.name, 60), tools::detail(&call)))
             .await;
         let started = Instant::now();
-        let result = if is_within_limit {
-            self.carry_out(&talk.offered, call.clone(), rules, talk.room.result_bytes())
+        let result = if let Some(bytes) = bytes {
+            self.carry_out(&talk.offered, call.clone(), rules, bytes)
                 .await
         } else {
             Err(Error::invalid(format!(

@@ -3,7 +3,8 @@
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Reading, Run};
+use super::Run;
+use super::readings::Sight;
 use crate::rules::Rules;
 use crate::text::{head, one_line, shortened};
 
@@ -249,30 +250,14 @@ impl Run {
                 lines + 1
             );
         }
-        self.note_reading(path, body, is_dream, up_to);
-        Ok(text)
-    }
-
-    /// Having seen more of the same text earlier still counts.
-    pub(super) fn note_reading(
-        &mut self,
-        path: String,
-        body: String,
-        is_dream: bool,
-        up_to: Option<usize>,
-    ) {
-        let reading = self.readings.entry(path).or_insert_with(|| Reading {
-            body: body.clone(),
-            evidence: (!is_dream).then(|| body.clone()),
+        self.readings.show(Sight {
+            path,
+            body,
+            is_dream,
+            after: 0,
             up_to,
         });
-        if reading.body != body
-            || reading
-                .up_to
-                .is_some_and(|seen| up_to.is_none_or(|now| now > seen))
-        {
-            (reading.body, reading.up_to) = (body, up_to);
-        }
+        Ok(text)
     }
 }
 

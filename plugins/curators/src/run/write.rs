@@ -4,8 +4,8 @@ use pontoon_plugin_api::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::Run;
 use super::files::replaced;
-use super::{Reading, Run};
 use crate::rules::{Rules, Write, judge_any};
 use crate::text::one_line;
 use crate::wiki::Preview;
@@ -159,26 +159,7 @@ impl Run {
         let result: Value = self.wiki.call(tool, arguments).await?;
         self.report
             .note_changes(&preview.files, result["changeId"].as_str());
-        // The model knows what it wrote, as far as it knew the page.
-        let up_to = match &preview.before {
-            Some(before) if self.has_read_whole(before) => Some(None),
-            Some(before) => self.has_read(before).then_some(Some(0)),
-            None => Some(None),
-        };
-        if let Some((after, up_to)) = preview.after.as_ref().zip(up_to) {
-            let evidence = preview
-                .before
-                .as_ref()
-                .and_then(|it| self.readings.remove(&it.path)?.evidence);
-            self.readings.insert(
-                after.path.clone(),
-                Reading {
-                    body: after.body.clone(),
-                    evidence,
-                    up_to,
-                },
-            );
-        }
+        self.readings.note_write(preview);
         Ok(result)
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_core::edit::{Code, Edit, EditError, is_agent_state, today};
-use pontoon_wiki_core::{Wiki, decode};
+use pontoon_wiki_core::{Layout, Wiki, decode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -173,14 +173,21 @@ impl Files {
 
     fn layout(&self) -> Value {
         let folder = self.wiki.folder();
-        let log = ["log.md", "wiki/log.md", "../log.md"]
+        // Logseq reads nothing outside `pages/` and `journals/`.
+        let pages = if folder.layout == Layout::Logseq {
+            "pages/"
+        } else {
+            ""
+        };
+        let own = format!("{pages}log.md");
+        let log = [&own, "wiki/log.md", "../log.md"]
             .into_iter()
             .find(|path| self.current().at_path(path).is_some());
         json!({
             "home": folder.home().to_string_lossy(),
-            "pages": folder.home_path(""),
+            "pages": folder.home_path(pages),
             "raw": self.wiki.options().raw_dir.trim_matches('/'),
-            "log": folder.home_path(log.unwrap_or("log.md")),
+            "log": folder.home_path(log.unwrap_or(&own)),
             "today": today(),
         })
     }
@@ -317,6 +324,9 @@ impl Files {
         let depth = path.split('/').count();
         let real = folder.home().join(path);
         let within = real.strip_prefix(&folder.base).ok().and_then(Path::to_str);
+        // Where only the folder of pages was named, what lies beside it is its owner's to see.
+        let is_raw = !options.raw_dir.is_empty() && Path::new(path).starts_with(&options.raw_dir);
+        let within = within.or((is_raw && self.drafts).then_some(path));
         let is_shown = |name: &str| {
             !path.split('/').any(|part| part.starts_with('.')) && !folder.excludes(name, options)
         };

@@ -59,15 +59,15 @@ pub(super) fn of(wiki: &Wiki, drafts: bool, edit: &Edit, plan: &Plan) -> Outcome
         }),
         None => page.map(facts),
     };
-    let namesake = after
-        .as_ref()
-        .filter(|_| page.is_none())
-        .and_then(|new| {
-            ["title", "slug"]
-                .iter()
-                .find_map(|key| wiki.find(new[key].as_str()?))
-        })
-        .filter(is_shown);
+    let names: &[_] = match (page, edit) {
+        (None, _) => &["title", "slug"],
+        (_, Edit::RenameNode { .. }) => &["slug"],
+        _ => &[],
+    };
+    let namesake = names
+        .iter()
+        .filter_map(|key| wiki.find(after.as_ref()?[key].as_str()?))
+        .find(|other| is_shown(other) && page.is_none_or(|page| page.index() != other.index()));
     Ok(json!({
         "fingerprint": fingerprint(&plan.changes),
         "files": actions(&plan.changes),

@@ -1,0 +1,132 @@
+//! What the model knows of each page, and what each was before the run changed it.
+
+use std::collections::HashMap;
+
+use crate::text::one_line;
+use crate::wiki::{Page, Preview};
+
+/// Everything is by a page's present path.
+#[derive(Default)]
+pub(crate) struct Readings {
+    pages: HashMap<String, Reading>,
+    /// This turn's. The model made all of a turn's calls before it saw any result.
+    unseen: Vec<Sight>,
+    turn: usize,
+    /// For each page that the run has written; none if it made the page.
+    originals: HashMap<String, Option<Page>>,
+}
+
+struct Reading {
+    body: String,
+    /// The body as it was first read. A dream is no evidence, nor is the run's own page.
+    evidence: Option<String>,
+    /// The earliest turn that this knowledge rests on.
+    since: usize,
+    /// How many lines it has before it, from the first on; none when that is all of them.
+    up_to: Option<usize>,
+}
+
+/// A part of a page in a tool's result.
+pub(super) struct Sight {
+    pub path: String,
+    pub body: String,
+    pub is_dream: bool,
+    /// How many lines come before the part.
+    pub after: usize,
+    /// The last line that it has whole; none if it goes to the end.
+    pub up_to: Option<usize>,
+}
+
+impl Readings {
+    pub fn has(&self, page: &Page) -> bool {
+        self.pages.contains_key(&page.path)
+    }
+
+    pub fn has_whole(&self, page: &Page) -> bool {
+        let reading = self.pages.get(&page.path);
+        reading.is_some_and(|it| it.up_to.is_none() && it.body == page.body)
+    }
+
+    /// Whether these words are in the evidence that the model has read.
+    pub fn has_words(&self, words: &str) -> bool {
+        // Models drop the marks of emphasis and of links when they quote.
+        let plain =
+            |text: &str| one_line(&text.replace(['*', '_', '`', '[', ']'], "")).to_lowercase();
+        let mut bodies = self.pages.values().filter_map(|it| it.evidence.as_deref());
+        let words = plain(words);
+        bodies.any(|body| plain(body).contains(&words))
+    }
+
+    /// The page as the run found it; none if the run made it. Rules that go by this cannot be got
+    /// around in small steps.
+    pub fn original<'a>(&'a self, page: &'a Page) -> Option<&'a Page> {
+        self.originals
+            .get(&page.path)
+            .map_or(Some(page), Option::as_ref)
+    }
+
+    pub(super) fn show(&mut self, sight: Sight) {
+        self.unseen.push(sight);
+    }
+
+    /// The model knows what it wrote, as far as it knew the page.
+    pub(super) fn note_write(&mut self, Preview { before, after, .. }: &Preview) {
+        let is_whole = before.as_ref().is_none_or(|page| self.has_whole(page));
+        let original = before.as_ref().and_then(|page| {
+            self.originals
+                .remove(&page.path)
+                .unwrap_or(Some(page.clone()))
+        });
+        let earlier = before
+            .as_ref()
+            .and_then(|page| self.pages.remove(&page.path));
+        let Some(after) = after else { return };
+        self.originals.insert(after.path.clone(), original);
+        if is_whole || earlier.is_some() {
+            let reading = Reading {
+                body: after.body.clone(),
+                since: earlier.as_ref().map_or(self.turn, |it| it.since),
+                evidence: earlier.and_then(|it| it.evidence),
+                up_to: (!is_whole).then_some(0),
+            };
+            self.pages.insert(after.path.clone(), reading);
+        }
+    }
+
+    /// Returns its number.
+    pub(super) fn end_turn(&mut self) -> usize {
+        for sight in std::mem::take(&mut self.unseen) {
+            let reading = self.pages.entry(sight.path).or_insert_with(|| Reading {
+                body: sight.body.clone(),
+                evidence: (!sight.is_dream).then(|| sight.body.clone()),
+                since: self.turn,
+                up_to: Some(0),
+            });
+            if reading.body != sight.body {
+                (reading.body, reading.up_to) = (sight.body, Some(0));
+            }
+            if sight.after == 0
+                && sight.up_to.unwrap_or(usize::MAX) >= reading.up_to.unwrap_or(usize::MAX)
+            {
+                reading.since = self.turn;
+            }
+            if let Some(seen) = reading.up_to.filter(|seen| sight.after <= *seen) {
+                reading.up_to = sight.up_to.map(|last| last.max(seen));
+            }
+        }
+        self.turn += 1;
+        self.turn - 1
+    }
+
+    /// Text has been cut from the turns up to this one.
+    pub(super) fn fade(&mut self, turn: usize) {
+        for reading in self.pages.values_mut().filter(|it| it.since <= turn) {
+            reading.up_to = Some(0);
+        }
+    }
+
+    /// A new conversation has read nothing.
+    pub(super) fn forget(&mut self) {
+        self.pages.clear();
+    }
+}
