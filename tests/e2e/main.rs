@@ -13,6 +13,7 @@ mod conformance;
 mod console;
 mod curators;
 mod examples;
+mod faults;
 mod ferry;
 mod install;
 mod lifetime;

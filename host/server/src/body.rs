@@ -1,6 +1,6 @@
 //! Request bodies, within the limits on size and depth.
 
-use std::time::Duration;
+use std::time::Instant;
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use crate::ApiError;
 
-/// The longest silence in the middle of a body.
-const STALL: Duration = Duration::from_secs(30);
+/// A whole body gets this many times `limits.stall`, or a byte now and then would keep it open.
+const STALLS_IN_A_BODY: u32 = 10;
 
 /// Most clients read no reply until they have sent everything, so a body of up to this many times
 /// the limit is read and thrown away. Hanging up would hide the refusal from them.
@@ -29,7 +29,7 @@ pub(crate) async fn read(body: Body, limits: &Limits) -> Result<Bytes, ApiError>
         ApiError::new(
             StatusCode::REQUEST_TIMEOUT,
             "bad_request",
-            "the body stopped arriving",
+            "the body came too slowly; send it at once, or raise `limits.stall`",
         )
     };
     let most_read = limit.saturating_mul(COURTESY);
@@ -37,7 +37,14 @@ pub(crate) async fn read(body: Body, limits: &Limits) -> Result<Bytes, ApiError>
         return Err(too_large());
     }
     let (mut chunks, mut kept, mut seen) = (body.into_data_stream(), Vec::new(), 0);
-    while let Some(chunk) = tokio::time::timeout(STALL, chunks.next())
+    let (started, stall) = (Instant::now(), limits.stall.0);
+    let patience = || {
+        stall
+            .saturating_mul(STALLS_IN_A_BODY)
+            .saturating_sub(started.elapsed())
+            .min(stall)
+    };
+    while let Some(chunk) = tokio::time::timeout(patience(), chunks.next())
         .await
         .map_err(stalled)?
     {

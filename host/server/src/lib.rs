@@ -7,6 +7,7 @@ mod address;
 mod app;
 mod body;
 pub mod bridge;
+mod connections;
 mod console;
 mod error;
 mod guards;

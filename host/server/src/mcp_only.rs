@@ -6,7 +6,6 @@ use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
-use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 
 use crate::{ApiError, App, guards, mcp, operations};
@@ -21,17 +20,8 @@ pub async fn serve_mcp(app: App, listener: TcpListener, hosts: Vec<String>) -> s
         .layer(from_fn_with_state(app.clone(), operations::track))
         .layer(from_fn_with_state(app.clone(), guards::guard))
         .layer(from_fn_with_state(Arc::from(hosts), check_host));
-    let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-    let serving = axum::serve(listener, router)
-        .with_graceful_shutdown(app.stopping.clone().cancelled_owned());
-    let out_of_patience = async {
-        app.stopping.cancelled().await;
-        tokio::time::sleep(app.settings().drain.0).await;
-    };
-    tokio::select! {
-        served = serving => served,
-        () = out_of_patience => Ok(()),
-    }
+    crate::connections::serve_until_stopped(&app, listener, router).await;
+    Ok(())
 }
 
 async fn check_host(State(hosts): State<Arc<[String]>>, request: Request, next: Next) -> Response {

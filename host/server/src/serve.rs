@@ -2,7 +2,6 @@
 
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::StatusCode;
-use axum::serve::ListenerExt;
 use axum::{Json, Router, middleware};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -13,19 +12,9 @@ use crate::{ApiError, App, a2a, bridge, console, guards, mcp, operations, source
 /// Serves until `app.stopping` is cancelled, then lets the requests in progress finish.
 pub async fn serve(app: App, listener: TcpListener) -> std::io::Result<()> {
     app.listening_on(listener.local_addr()?);
-    // Without this, each small write of a stream waits for the last one's acknowledgement.
-    let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-    let serving = axum::serve(listener, operations::unguarded(router(&app)))
-        .with_graceful_shutdown(app.stopping.clone().cancelled_owned());
-    let out_of_patience = async {
-        app.stopping.cancelled().await;
-        tokio::time::sleep(app.settings().drain.0).await;
-        tracing::warn!("stopping with requests in progress; `server.drain` has passed");
-    };
-    tokio::select! {
-        served = serving => served,
-        () = out_of_patience => Ok(()),
-    }
+    let router = operations::unguarded(router(&app));
+    crate::connections::serve_until_stopped(&app, listener, router).await;
+    Ok(())
 }
 
 fn router(app: &App) -> Router {

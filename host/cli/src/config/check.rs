@@ -19,6 +19,8 @@ pub(super) fn values(loader: &Loader, settings: &Settings) -> anyhow::Result<()>
         (["ask", "pages"], ask.pages == 0),
         (["ask", "passage_chars"], ask.passage_chars == 0),
         (["ask", "evidence_tokens"], ask.evidence_tokens == 0),
+        (["limits", "connections"], limits.connections == 0),
+        (["limits", "stall"], limits.stall.0.is_zero()),
         (["sources", "timeout"], sources.timeout.0.is_zero()),
         (["routing", "timeout"], routing.timeout.0.is_zero()),
         (

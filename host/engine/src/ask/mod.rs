@@ -18,7 +18,7 @@ pub use self::evidence::Citation;
 pub use self::quotes::{Checks, Quotation};
 pub use self::search::{Expansion, Retrieval, Search};
 pub use self::text::snippet;
-use crate::router::Route;
+use crate::router::{Route, is_overload};
 use crate::{Engine, Kind, SourceRef};
 
 #[derive(Clone, Default)]
@@ -128,6 +128,14 @@ impl Engine {
         }
 
         let mut searches = self.search_all(cx, &question, &sources).await?;
+        // "No source answered" would pass for a result, and the client would not try again.
+        let refusals: Option<Vec<_>> = searches
+            .iter()
+            .map(|it| it.result.as_ref().err().filter(|it| is_overload(it)))
+            .collect();
+        if let Some(refusal) = refusals.as_ref().and_then(|all| all.first()) {
+            return Err(Error::clone(refusal));
+        }
         let mut citations = evidence::cite(&mut searches);
         let ranked = evidence::fuse(&citations, &searches);
         let writer = question

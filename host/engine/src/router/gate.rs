@@ -79,6 +79,11 @@ pub(crate) fn busy(longest_queue: usize) -> Error {
         .not_started()
 }
 
+/// Whether Pontoon itself refused a call for want of room, as opposed to a server that it asked.
+pub fn is_overload(error: &Error) -> bool {
+    error.kind == ErrorKind::RateLimited && error.not_started && error.status.is_none()
+}
+
 #[cfg(test)]
 mod tests {
     use futures_util::FutureExt;

@@ -9,6 +9,7 @@ mod probe;
 use pontoon_plugin_api::Error;
 use serde::{Deserialize, Serialize};
 
+pub use self::gate::is_overload;
 pub(crate) use self::gate::{Gate, busy};
 pub use self::health::{Report, Vitals};
 pub(crate) use self::probe::probe_the_unreachable;

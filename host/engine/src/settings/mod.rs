@@ -167,6 +167,10 @@ settings_table! {
         pub json_depth: usize = 64,
         pub sources_per_question: usize = 64,
         pub waiting_runs: usize = 256,
+        /// Open HTTP connections, on each port.
+        pub connections: usize = 2048,
+        /// How long an HTTP client may send or take nothing.
+        pub stall: Span = Span::secs(30),
         pub callback_depth: u32 = 4,
         /// For a plugin's handshake, and for opening an adapter.
         pub start_timeout: Span = Span::secs(10),

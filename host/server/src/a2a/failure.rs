@@ -13,7 +13,7 @@ use super::Version;
 pub(super) struct Failure {
     pub error: A2AError,
     /// A2A has no codes for "forbidden" or "busy", so HTTP says those.
-    status: StatusCode,
+    pub status: StatusCode,
 }
 
 impl From<A2AError> for Failure {

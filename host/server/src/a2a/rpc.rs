@@ -2,6 +2,7 @@
 
 use ::a2a::{A2AError, JsonRpcId, JsonRpcRequest, JsonRpcResponse, methods};
 use axum::Json;
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
@@ -73,9 +74,15 @@ pub(super) async fn handle(incoming: Incoming) -> Response {
         }
     };
     let id = serde_json::from_value(call["id"].clone()).unwrap_or(JsonRpcId::Null);
-    answer(&incoming, call)
-        .await
-        .unwrap_or_else(|failure| Json(reply(id, Err(failure))).into_response())
+    answer(&incoming, call).await.unwrap_or_else(|failure| {
+        // JSON-RPC has no code for "busy", and proxies and clients back off by the status.
+        let busy = Some(failure.status).filter(|it| *it == StatusCode::TOO_MANY_REQUESTS);
+        (
+            busy.unwrap_or(StatusCode::OK),
+            Json(reply(id, Err(failure))),
+        )
+            .into_response()
+    })
 }
 
 async fn answer(incoming: &Incoming, call: Value) -> Result<Response, Failure> {

@@ -69,6 +69,7 @@ pub(crate) fn read(app: &App, body: &Object) -> Result<Question, ApiError> {
 pub(crate) fn unasked(error: Error) -> ApiError {
     match error.kind {
         ErrorKind::Unsupported => refusal("retrieval_mode_unsupported")(error),
+        ErrorKind::RateLimited => ApiError::new(StatusCode::TOO_MANY_REQUESTS, "overloaded", error),
         ErrorKind::Unavailable => {
             ApiError::new(StatusCode::BAD_GATEWAY, "graph_context_failed", error)
         }

@@ -102,6 +102,9 @@ async fn run(app: &App, cx: &Context, body: &[u8], ids: Ids<'_>) -> Result<Respo
             Some(super::ACP_ADAPTER) => "runtime_adapter_failed",
             _ => "chat_completions_failed",
         };
+        if pontoon_engine::router::is_overload(error) {
+            return Ok(request::unasked(error.clone()).with(trace));
+        }
         return Ok(ApiError::new(StatusCode::BAD_GATEWAY, code, error).with(trace));
     }
     let message = Message {

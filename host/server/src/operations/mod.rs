@@ -131,9 +131,12 @@ pub async fn serve_operations(
     let guarded = Router::new()
         .fallback(answer)
         .with_state(app.clone())
-        .layer(middleware::from_fn_with_state(app, guards::guard))
+        .layer(middleware::from_fn_with_state(app.clone(), guards::guard))
         .layer(middleware::map_request(any_name));
-    axum::serve(listener, with_health(guarded, health_path)).await
+    // It answers probes for as long as the process lives, a drain included.
+    let router = with_health(guarded, health_path);
+    crate::connections::serve(&app, listener, router, Default::default()).await;
+    Ok(())
 }
 
 fn with_health(router: Router, path: String) -> Router {
