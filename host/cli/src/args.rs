@@ -37,6 +37,10 @@ pub enum Command {
     /// Write, check, install and list plugins
     #[command(subcommand)]
     Plugin(commands::plugin::Command),
+    /// Write a settings file, with the wikis and models that are found
+    Init(commands::init::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
     /// Say what is wrong with the set-up, and how to mend it
     Doctor,
     /// Show each setting and where it came from

@@ -4,6 +4,7 @@ pub mod ask;
 pub mod call;
 mod config;
 mod doctor;
+pub mod init;
 pub mod mcp;
 pub mod plugin;
 pub mod run;
@@ -39,10 +40,25 @@ pub fn run(Cli { command, common }: Cli) -> anyhow::Result<ExitCode> {
             Command::Route(args) => run::route(&loader()?, args, json).await,
             Command::Session(command) => session::run(&loader()?, command, json).await,
             Command::Wiki(command) => wiki::run(&common, command).await,
+            Command::Init(args) => init::run(&common, args).await,
+            Command::Completions { shell } => Ok(completions(shell)),
             Command::Doctor => doctor::run(loader(), json).await,
             Command::Config => config::run(&loader()?, json),
         }
     })
+}
+
+fn completions(shell: clap_complete::Shell) -> ExitCode {
+    // Gathered first, since the generator panics if its reader has gone.
+    let mut script = Vec::new();
+    clap_complete::generate(
+        shell,
+        &mut <Cli as clap::CommandFactory>::command(),
+        "pontoon",
+        &mut script,
+    );
+    crate::terminal::print(String::from_utf8_lossy(&script));
+    ExitCode::SUCCESS
 }
 
 /// The settings, with what the console has saved.

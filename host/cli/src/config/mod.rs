@@ -67,6 +67,13 @@ struct Entry {
 
 impl Loader {
     pub fn new(common: &Common) -> anyhow::Result<Self> {
+        let mut loader = Self::without_file(common)?;
+        loader.read_file()?;
+        Ok(loader)
+    }
+
+    /// As if the settings file were empty.
+    pub fn without_file(common: &Common) -> anyhow::Result<Self> {
         let folders = Folders::find()?;
         let named = common
             .config
@@ -94,7 +101,6 @@ impl Loader {
             plugin_flags,
             entries: Vec::new(),
         };
-        loader.read_file()?;
         loader.read_variables();
         loader.set(
             Layer::Flags,
