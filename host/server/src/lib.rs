@@ -8,6 +8,7 @@ mod app;
 mod body;
 pub mod bridge;
 mod clients;
+mod connections;
 mod console;
 mod error;
 mod guards;

@@ -70,6 +70,7 @@ pub(crate) fn unasked(error: Error) -> ApiError {
     match error.kind {
         ErrorKind::Unsupported => refusal("retrieval_mode_unsupported")(error),
         ErrorKind::Denied => ApiError::forbidden(error),
+        ErrorKind::RateLimited => ApiError::new(StatusCode::TOO_MANY_REQUESTS, "overloaded", error),
         ErrorKind::Unavailable => {
             ApiError::new(StatusCode::BAD_GATEWAY, "graph_context_failed", error)
         }
