@@ -37,16 +37,10 @@ impl Postgres {
         };
         hand_over(&postgres.home.path(""));
         postgres.write("password", Self::PASSWORD);
+        // Not SCRAM, which costs a debug build dearly for each connection. The TLS test uses it.
         let mut initdb = postgres.command("initdb");
         initdb.args(["-D", "data", "-U", "pontoon", "--pwfile", "password"]);
-        initdb.args([
-            "-A",
-            "scram-sha-256",
-            "-E",
-            "UTF8",
-            "--no-locale",
-            "--no-sync",
-        ]);
+        initdb.args(["-A", "password", "-E", "UTF8", "--no-locale", "--no-sync"]);
         Output::of(&mut initdb).await.ok();
         postgres.restart(&[]).await;
         Some(postgres)

@@ -119,6 +119,10 @@ pub async fn apply(app: &App, start: &Config, mut next: Config) -> anyhow::Resul
             "store.lease",
             keep(&mut next.engine.store.lease, &start.engine.store.lease),
         ),
+        (
+            "store.timeout",
+            keep(&mut next.engine.store.timeout, &start.engine.store.timeout),
+        ),
         ("operations", next.operations != start.operations),
     ];
     let terms = app.prepare(next.server)?;

@@ -7,7 +7,7 @@ use super::SUITE;
 /// Runs with the fullest log, and asserts that no password shows. Each has the word `dummy`.
 async fn run(url: &str, args: &[&str]) -> Output {
     let home = Home::new().env("PONTOON_LOG", "trace,sqlx=trace");
-    home.settings(&format!("[store]\nurl = '{url}'"));
+    home.settings(&format!("[store]\nurl = '{url}'\ntimeout = '1h'"));
     let output = home.run(args).await;
     assert_lacks(&format!("{output:?}"), "dummy");
     output
@@ -58,7 +58,7 @@ async fn a_mistake_is_named_and_the_password_is_not() {
     );
 
     let home = Home::new().env("DATABASE_URL", &good);
-    home.settings("[store]\nurl = { env = 'DATABASE_URL' }");
+    home.settings("[store]\nurl = { env = 'DATABASE_URL' }\ntimeout = '1h'");
     home.run(&["session", "list"]).await.ok();
     postgres
         .sql("UPDATE _sqlx_migrations SET version = 99 WHERE version = 1")

@@ -219,19 +219,23 @@ async fn a_host_that_is_cut_off_stops_its_runs_and_recovers() {
     let Some(site) = Site::postgres(SUITE).await else {
         return;
     };
-    let host = Host::start(with_short_lease(site.home()), &[]).await;
+    let (host, impatient) = tokio::join!(
+        Host::start(with_short_lease(site.home()), &[]),
+        Host::start(site.home().env("PONTOON_STORE__TIMEOUT", "2s"), &[])
+    );
+    becomes_ready(&impatient).await;
     let id = host.door.begin("talk", "job-held").await;
     let agent = format!("/proc/{}/cwd", site.read("job-held.pid").trim());
 
     site.database().freeze();
-    assert_alive_but_not_ready(&host).await;
+    assert_alive_but_not_ready(&impatient).await;
     eventually("the agent to be stopped", async || {
         std::fs::read_link(&agent).is_err()
     })
     .await;
 
     site.database().thaw();
-    becomes_ready(&host).await;
+    becomes_ready(&impatient).await;
     host.door.ended(&id).await;
     assert_eq!(host.run(&id).await["status"], "interrupted");
 }

@@ -73,14 +73,14 @@ impl Site {
         self.postgres.as_ref().unwrap()
     }
 
-    /// One more machine. No test waits for so long a lease, and no slow machine outlasts it.
+    /// One more machine. No test waits for so long a lease or timeout, and no slow machine outlasts it.
     pub fn home(&self) -> Home {
         let home = Home::new();
         let place = match &self.postgres {
             Some(postgres) => format!("url = '{}'", postgres.url()),
             None => format!("path = {:?}", self.folder.path("store.db")),
         };
-        home.settings(&format!("[store]\n{place}\nlease = '1h'"));
+        home.settings(&format!("[store]\n{place}\nlease = '1h'\ntimeout = '1h'"));
         home.settings(&format!("[server]\ntoken = '{TOKEN}'\nagents = true"));
         home.settings(&format!("[agents]\nallowed_roots = [{:?}]", home.path("")));
         let args = json!(["-c", DECKHAND, self.folder.path("")]);

@@ -21,6 +21,7 @@ pub(super) fn values(loader: &Loader, settings: &Settings) -> anyhow::Result<()>
         (["ask", "evidence_tokens"], ask.evidence_tokens == 0),
         (["sources", "timeout"], sources.timeout.0.is_zero()),
         (["routing", "timeout"], routing.timeout.0.is_zero()),
+        (["store", "timeout"], settings.store.timeout.0.is_zero()),
         (
             ["limits", "start_timeout"],
             limits.start_timeout.0.is_zero(),

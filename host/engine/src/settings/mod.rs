@@ -162,6 +162,8 @@ settings_table! {
         pub url: Option<Secret>,
         /// How long a host may be silent before its runs count as interrupted.
         pub lease: Span = Span::secs(30),
+        /// How long PostgreSQL may be silent before it counts as away.
+        pub timeout: Span = Span::secs(10),
     }
 
     pub struct Limits {

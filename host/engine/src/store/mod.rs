@@ -46,7 +46,7 @@ impl Store {
         let database = match settings.shared_url() {
             Some(secret) => {
                 let options = url::parse(&secret.reveal("store.url", &environment.base_dir)?)?;
-                Database::Postgres(Box::new(Postgres::open(options).await?))
+                Database::Postgres(Box::new(Postgres::open(options, settings.timeout.0).await?))
             }
             None => Database::Sqlite(Sqlite::open(&file(settings, environment), &me).await?),
         };

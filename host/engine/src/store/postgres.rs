@@ -20,8 +20,6 @@ use crate::lock;
 use crate::secrets::redact_error;
 
 const CONNECTIONS: usize = 8;
-/// How long the server may be silent.
-const PATIENCE: Duration = Duration::from_secs(10);
 /// Includes the wait for another host that is migrating.
 const MIGRATION_PATIENCE: Duration = Duration::from_secs(300);
 
@@ -30,6 +28,8 @@ const COUNTER: &str = "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY";
 
 pub(super) struct Postgres {
     options: PgConnectOptions,
+    /// How long the server may be silent.
+    timeout: Duration,
     idle: Mutex<Vec<PgConnection>>,
     places: Semaphore,
     last_outage: Mutex<Option<Instant>>,
@@ -43,8 +43,8 @@ pub(super) struct Held<'a> {
 }
 
 impl Postgres {
-    pub async fn open(options: PgConnectOptions) -> Result<Self> {
-        let mut connection = within(PATIENCE, options.connect())
+    pub async fn open(options: PgConnectOptions, timeout: Duration) -> Result<Self> {
+        let mut connection = within(timeout, options.connect())
             .await
             .map_err(|error| cannot_open(&error))?;
         let migrator = schema::migrator(COUNTER);
@@ -64,6 +64,7 @@ impl Postgres {
             })?;
         Ok(Self {
             options,
+            timeout,
             idle: Mutex::new(vec![connection]),
             places: Semaphore::new(CONNECTIONS),
             last_outage: Mutex::default(),
@@ -91,7 +92,7 @@ impl Postgres {
     pub async fn close(&self) {
         self.places.close();
         let idle = std::mem::take(&mut *lock(&self.idle));
-        let closing = idle.into_iter().map(|it| within(PATIENCE, it.close()));
+        let closing = idle.into_iter().map(|it| within(self.timeout, it.close()));
         futures_util::future::join_all(closing).await;
     }
 
@@ -107,7 +108,7 @@ impl Postgres {
     }
 
     async fn ask<T>(&self, work: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
-        within(PATIENCE, work).await.map_err(|error| {
+        within(self.timeout, work).await.map_err(|error| {
             // The others lead to the same server, which may be silent, or a standby by now.
             lock(&self.idle).clear();
             if is_outage(&error) {
@@ -144,7 +145,7 @@ async fn within<T>(
     work: impl Future<Output = sqlx::Result<T>>,
 ) -> sqlx::Result<T> {
     let silence = |_| {
-        let message = format!("no answer within {} s", limit.as_secs());
+        let message = format!("no answer within {} s", limit.as_secs_f64());
         io::Error::new(ErrorKind::TimedOut, message)
     };
     tokio::time::timeout(limit, work).await.map_err(silence)?
