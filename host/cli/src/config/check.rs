@@ -23,6 +23,7 @@ pub(super) fn values(loader: &Loader, settings: &Settings) -> anyhow::Result<()>
         (["limits", "stall"], limits.stall.0.is_zero()),
         (["sources", "timeout"], sources.timeout.0.is_zero()),
         (["routing", "timeout"], routing.timeout.0.is_zero()),
+        (["store", "timeout"], settings.store.timeout.0.is_zero()),
         (
             ["limits", "start_timeout"],
             limits.start_timeout.0.is_zero(),
