@@ -167,6 +167,7 @@ impl Fields<'_> {
             self.append(&format!("{key}:\n  - {item}\n"));
             return self.check_count(key, 1);
         };
+        self.check_in_place(key, &field)?;
         let (value, last) = (
             self.value_range(&field),
             self.items(key)
@@ -221,6 +222,7 @@ impl Fields<'_> {
         let Some(field) = self.field(key).cloned() else {
             return Ok(());
         };
+        self.check_in_place(key, &field)?;
         let ranges: Vec<_> = self
             .items(key)
             .iter()
@@ -250,9 +252,12 @@ impl Fields<'_> {
             };
             self.file.splice(range, "");
         } else {
-            let dash = self.file.text[..item.start]
+            let Some(dash) = self.file.text[colon..item.start]
                 .rfind('-')
-                .unwrap_or(item.start);
+                .map(|at| colon + at)
+            else {
+                return self.too_odd(key);
+            };
             self.file.splice(
                 self.file.line(dash).start..self.file.line(item.end.max(1) - 1).end,
                 "",
@@ -426,9 +431,21 @@ impl Fields<'_> {
     }
 
     fn is_flow(&self, field: &Field) -> bool {
-        self.file.text[self.after_colon(field)..]
-            .trim_start()
-            .starts_with('[')
+        // An anchor or a tag may come first.
+        let mut words = self.file.text[self.after_colon(field)..].split_whitespace();
+        words
+            .find(|word| !word.starts_with(['&', '!']))
+            .is_some_and(|word| word.starts_with('['))
+    }
+
+    /// Refuses a list with an alias, whose items' text is somewhere else.
+    fn check_in_place(&self, key: &str, field: &Field) -> Result<()> {
+        let mut end = self.after_colon(field);
+        let mut ranges = self.items(key).iter().filter_map(span);
+        if ranges.all(|range| std::mem::replace(&mut end, range.end) <= range.start) {
+            return Ok(());
+        }
+        self.too_odd(key)
     }
 
     /// With the braces of a flow mapping.

@@ -1,6 +1,10 @@
 //! Edits to frontmatter.
 
+use std::collections::BTreeSet;
+
 use pontoon_wiki_core::edit::today;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -170,4 +174,94 @@ fn a_byte_order_mark_and_crlf_stay() {
         site.read("b.md"),
         "\u{feff}---\r\nrelated:\r\n  - a\r\n---\r\nBare\r\n\r\n## Related\r\n\r\n- [[a]]\r\n"
     );
+}
+
+#[test]
+fn a_list_behind_an_anchor_is_edited_in_place() {
+    let edit = update(json!({"slug": "a", "tags": ["b"]}));
+    assert!(after(edit, "tags: &x [a]\n").starts_with("tags: &x [b]\n"));
+}
+
+/// Lines of YAML in many styles, some of them wrong.
+fn yaml() -> impl Strategy<Value = String> {
+    let keys = vec![
+        "title",
+        "tags",
+        "status",
+        "sources",
+        "n",
+        "\"tags\"",
+        "? tags\n",
+        "# tags: x\ntags",
+        "  tags",
+        "as_of",
+    ];
+    let values = vec![
+        "",
+        " x",
+        " 'a: b' # note",
+        " \"q\\\"\"",
+        " [a, \"b\"]",
+        " []",
+        " [a,\n  b,\n]",
+        "\n  - a # one\n\n  - b",
+        "\n- a\n- {b: c}",
+        " |\n  a\n  b",
+        " >-\n  a\n\n  b",
+        " a\n  b",
+        " &x [a]",
+        " &x a",
+        " *x",
+        " [b, *x]",
+        " # c\n  [a]",
+        " !!str 1",
+        " {a: 1}",
+        " ~",
+        " 茶",
+        "\n  a:\n    - b",
+        " [a",
+        "\ta",
+    ];
+    let line = (prop::sample::select(keys), prop::sample::select(values));
+    prop::collection::vec(
+        line.prop_map(|(key, value)| format!("{key}:{value}\n")),
+        0..5,
+    )
+    .prop_map(|lines| lines.concat())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 128, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_field_is_set_or_the_edit_refused_and_nothing_else_changes(
+        yaml in yaml(),
+        words in prop::collection::btree_set("[a1茶][-:#,'\"\\[\\]{}&*!|>%@`a1 \\\\]{0,5}[a:#\\]]|true|null|1", 1..3),
+        key in prop::sample::select(vec!["title", "tags", "sources"]),
+        newline in prop::sample::select(vec!["\n", "\r\n"]),
+    ) {
+        let before = format!("---\ntype: t\n{yaml}---\nBody.\n").replace('\n', newline);
+        let wanted = if key == "title" { json!(words.first()) } else { json!(words) };
+        let site = Site::new(&[("a.md", &before)]);
+        let Ok(plan) = site.open().plan(&update(json!({"slug": "a", key: wanted})), "2026-01-01") else {
+            return Ok(());
+        };
+        let changed = plan.changes.first().and_then(|it| it.after.clone());
+        let after = changed.map_or(before.clone(), |bytes| String::from_utf8(bytes).unwrap());
+        let (old, new) = (crate::links::parse(&before), crate::links::parse(&after));
+        prop_assert_eq!(&after[new.frontmatter.body_start..], &before[old.frontmatter.body_start..]);
+        prop_assert!(new.problems.len() <= old.problems.len(), "{}", after);
+        let set: Vec<_> = match key {
+            "title" => vec![new.meta.title],
+            // An item that is not text has no name to be asked for by, so it stays.
+            _ => new.frontmatter.get(key).unwrap().items().iter().filter_map(|it| it.text().map(str::to_owned)).collect(),
+        };
+        let count = if key == "title" { 1 } else { words.len() };
+        prop_assert_eq!(BTreeSet::from_iter(set), words.into_iter().take(count).collect(), "{}", after);
+        let (mut old, mut new) = (old.frontmatter.to_json(), new.frontmatter.to_json());
+        for fields in [&mut old, &mut new] {
+            fields.retain(|name, _| name != key && name != "updated");
+        }
+        prop_assert_eq!(new, old, "{}", after);
+    }
 }
