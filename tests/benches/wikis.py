@@ -1,123 +1,16 @@
-#!/usr/bin/env python3
-"""Measures Pontoon on real wikis, beside llmwiki-serve and ripgrep, and prints a Markdown table.
+"""Real wikis, beside llmwiki-serve and ripgrep."""
 
-The wikis, the judged queries and two measuring programs come from ../shared. Linux only.
-Exit status: 0 every target is met, 1 one is missed, 2 the benchmark could not run.
-"""
-
-import argparse
 import contextlib
 import json
-import os
-import shlex
 import shutil
 import socket
 import statistics
 import subprocess
 import sys
-import tarfile
-import tempfile
 import time
 from collections import Counter
-from pathlib import Path
-from threading import Timer
 
-ROOT = Path(__file__).resolve().parents[2]
-SHARED = ROOT.parent / "shared"
-TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
-PEER = TARGET / "peers/llmwiki-serve/bin/llmwiki-serve"
-PEER_FLAGS = ["--io-log", "off", "--refresh-interval-seconds", "3600"]
-PLAIN = {"PATH": "/usr/bin:/bin", "PONTOON_AGENTS__DISCOVER": "false"}
-SMALL, LARGE = "rustacean", "robotics-notebooks"
-ARCHIVES = {
-    SMALL: SHARED / f"wikis/{SMALL}.tar.gz",
-    LARGE: SHARED / f"wikis/{LARGE}.tar.gz",
-    "scifact": SHARED / "retrieval/scifact.tar.gz",
-}
-WIKI_BENCH, RETRIEVAL_SCORE = SHARED / "checks/wiki-bench", SHARED / "checks/retrieval-score"
-# Seconds after which a program counts as stuck.
-PATIENCE = 900
-
-
-class Failure(Exception):
-    pass
-
-
-def short(number):
-    """Three significant digits, with no exponent."""
-    return f"{number:.3g}" if number < 100 else f"{number:,.0f}"
-
-
-def output(command, **options):
-    command = list(map(str, command))
-    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
-    if done.returncode:
-        raise Failure(f"`{shlex.join(command)}` exited with {done.returncode}: {done.stderr}")
-    return done.stdout
-
-
-@contextlib.contextmanager
-def running(command, **options):
-    with subprocess.Popen(list(map(str, command)), **options) as child:
-        watchdog = Timer(PATIENCE, child.kill)
-        watchdog.start()
-        try:
-            yield child
-        finally:
-            watchdog.cancel()
-            child.kill()
-
-
-class Bench:
-    """The programs, a scratch folder, and the table so far."""
-
-    def __init__(self, args, scratch):
-        self.args, self.scratch = args, scratch
-        self.missed, self.loads = [], []
-
-    def unpacked(self, name):
-        if not (self.scratch / name).exists():
-            with tarfile.open(ARCHIVES[name]) as archive:
-                archive.extraction_filter = getattr(tarfile, "data_filter", None)
-                archive.extractall(self.scratch)
-        return self.scratch / name
-
-    def wiki(self, name):
-        return self.unpacked(name) / "wiki"
-
-    def environment(self):
-        """One with a new home, and so with no settings and no cache."""
-        return {**PLAIN, "HOME": tempfile.mkdtemp(dir=self.scratch)}
-
-    def server(self, peer, wiki, port):
-        """A command that serves `wiki`, and the path under which it does."""
-        if peer:
-            return [PEER, "serve", wiki, "--port", port, *PEER_FLAGS], ""
-        serve = [self.args.pontoon, "serve", "--wiki", f"bench={wiki}", "--port", port]
-        return serve, "/sources/bench"
-
-    def cold_starts(self, *cases):
-        """The medians of wiki-bench for each (peer, wiki). The cases take turns in each round."""
-
-        def once(peer, wiki):
-            command, prefix = self.server(peer, "{wiki}", "{port}")
-            command = ["env", *map("=".join, PLAIN.items()), *map(str, command)]
-            printed = output([WIKI_BENCH, wiki, shlex.join(command), "--prefix", prefix])
-            self.loads.append(os.getloadavg()[0])
-            # What never happened took for ever.
-            return {k: float("inf") if v is None else v for k, v in json.loads(printed).items()}
-
-        rounds = [[once(*case) for case in cases] for _ in range(self.args.rounds)]
-        return [
-            {key: statistics.median(run[key] for run in runs) for key in runs[0]}
-            for runs in zip(*rounds)
-        ]
-
-    def row(self, figure, own, beside, ratio, target, met):
-        self.loads.append(os.getloadavg()[0])
-        self.missed += [] if met else [figure]
-        cells = [figure, own, beside, ratio, target if met else f"{target}: **missed**"]
-        print(f"| {' | '.join(cells)} |", flush=True)
+from bench import LARGE, RETRIEVAL_SCORE, ROOT, SMALL, Failure, output, running, short
 
 
 def serve(bench):
@@ -318,63 +211,4 @@ def renames(bench):
         bench.row(f"{name}: its 50 most linked pages", told, "", "", "no loss", True)
 
 
-PARTS = {part.__name__: part for part in (serve, command, scale, ranking, titles, edits, renames)}
-
-
-def arguments():
-    parser = argparse.ArgumentParser(
-        description=__doc__,
-        epilog="parts:\n" + "\n".join(f"  {name:9}{it.__doc__}" for name, it in PARTS.items()),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("parts", nargs="*", metavar="PART", help="what to run (default: all)")
-    parser.add_argument("--pontoon", type=Path, help="measure this program instead of building one")
-    parser.add_argument("--rounds", type=int, default=3, help="cold starts per median (default: 3)")
-    parser.add_argument("--alone", action="store_true", help="leave the peer out of `ranking`")
-    parser.add_argument("--sample", type=int, help="try only so many `titles`, evenly spaced")
-    args = parser.parse_args()
-    args.parts = args.parts or list(PARTS)
-    for name in set(args.parts) - set(PARTS):
-        parser.error(f"there is no part `{name}`; choose from {', '.join(PARTS)}")
-    if args.rounds < 1 or (args.sample is not None and args.sample < 1):
-        parser.error("--rounds and --sample must be at least 1")
-    return args
-
-
-def prepare(args):
-    for path in (*ARCHIVES.values(), WIKI_BENCH, RETRIEVAL_SCORE):
-        if not path.exists():
-            raise Failure(f"there is no {path}; this needs ../shared beside the repository")
-    if {"command", "edits"} & set(args.parts) and not shutil.which("rg"):
-        raise Failure("`command` and `edits` need rg; install ripgrep")
-    if "serve" in args.parts or ("ranking" in args.parts and not args.alone):
-        output(["tests/peers/install", "tests/peers/llmwiki-serve"], cwd=ROOT)
-    if args.pontoon is None:
-        build = ["cargo", "build", "--release", "--locked", "--package", "pontoon"]
-        subprocess.run(build, cwd=ROOT, check=True)
-    args.pontoon = (args.pontoon or TARGET / "release/pontoon").resolve(strict=True)
-
-
-def main():
-    args = arguments()
-    try:
-        prepare(args)
-        with tempfile.TemporaryDirectory() as scratch:
-            bench = Bench(args, Path(scratch))
-            print("| Figure | Pontoon | Beside it | Ratio | Target |\n|---|---|---|---|---|")
-            for name in args.parts:
-                PARTS[name](bench)
-    except (Failure, OSError, subprocess.SubprocessError) as error:
-        print(f"The wiki benchmark could not run: {error}", file=sys.stderr)
-        return 2
-    cores = len(os.sched_getaffinity(0))
-    print(
-        f"\nOn {cores} cores, at a load average of {min(bench.loads):.1f}–{max(bench.loads):.1f}."
-    )
-    for figure in bench.missed:
-        print(f"Missed: {figure}", file=sys.stderr)
-    return 1 if bench.missed else 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+PARTS = (serve, command, scale, ranking, titles, edits, renames)

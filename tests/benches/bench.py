@@ -1,0 +1,110 @@
+"""What the benchmarks share: where things are, running programs, and the table."""
+
+import contextlib
+import json
+import os
+import shlex
+import statistics
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+from threading import Timer
+
+ROOT = Path(__file__).resolve().parents[2]
+SHARED = ROOT.parent / "shared"
+TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
+PEER = TARGET / "peers/llmwiki-serve/bin/llmwiki-serve"
+PEER_FLAGS = ["--io-log", "off", "--refresh-interval-seconds", "3600"]
+PLAIN = {"PATH": "/usr/bin:/bin", "PONTOON_AGENTS__DISCOVER": "false"}
+SMALL, LARGE = "rustacean", "robotics-notebooks"
+ARCHIVES = {
+    SMALL: SHARED / f"wikis/{SMALL}.tar.gz",
+    LARGE: SHARED / f"wikis/{LARGE}.tar.gz",
+    "scifact": SHARED / "retrieval/scifact.tar.gz",
+}
+WIKI_BENCH, RETRIEVAL_SCORE = SHARED / "checks/wiki-bench", SHARED / "checks/retrieval-score"
+# Seconds after which a program counts as stuck.
+PATIENCE = 900
+
+
+class Failure(Exception):
+    pass
+
+
+def short(number):
+    """Three significant digits, with no exponent."""
+    return f"{number:.3g}" if number < 100 else f"{number:,.0f}"
+
+
+def output(command, **options):
+    command = list(map(str, command))
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
+    if done.returncode:
+        raise Failure(f"`{shlex.join(command)}` exited with {done.returncode}: {done.stderr}")
+    return done.stdout
+
+
+@contextlib.contextmanager
+def running(command, **options):
+    with subprocess.Popen(list(map(str, command)), **options) as child:
+        watchdog = Timer(PATIENCE, child.kill)
+        watchdog.start()
+        try:
+            yield child
+        finally:
+            watchdog.cancel()
+            child.kill()
+
+
+class Bench:
+    """The programs, a scratch folder, and the table so far."""
+
+    def __init__(self, args, scratch):
+        self.args, self.scratch = args, scratch
+        self.missed, self.loads, self.rows = [], [], []
+
+    def unpacked(self, name):
+        if not (self.scratch / name).exists():
+            with tarfile.open(ARCHIVES[name]) as archive:
+                archive.extraction_filter = getattr(tarfile, "data_filter", None)
+                archive.extractall(self.scratch)
+        return self.scratch / name
+
+    def wiki(self, name):
+        return self.unpacked(name) / "wiki"
+
+    def environment(self):
+        """One with a new home, and so with no settings and no cache."""
+        return {**PLAIN, "HOME": tempfile.mkdtemp(dir=self.scratch)}
+
+    def server(self, peer, wiki, port):
+        """A command that serves `wiki`, and the path under which it does."""
+        if peer:
+            return [PEER, "serve", wiki, "--port", port, *PEER_FLAGS], ""
+        serve = [self.args.pontoon, "serve", "--wiki", f"bench={wiki}", "--port", port]
+        return serve, "/sources/bench"
+
+    def cold_starts(self, *cases):
+        """The medians of wiki-bench for each (peer, wiki). The cases take turns in each round."""
+
+        def once(peer, wiki):
+            command, prefix = self.server(peer, "{wiki}", "{port}")
+            command = ["env", *map("=".join, PLAIN.items()), *map(str, command)]
+            printed = output([WIKI_BENCH, wiki, shlex.join(command), "--prefix", prefix])
+            self.loads.append(os.getloadavg()[0])
+            # What never happened took for ever.
+            return {k: float("inf") if v is None else v for k, v in json.loads(printed).items()}
+
+        rounds = [[once(*case) for case in cases] for _ in range(self.args.rounds)]
+        return [
+            {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+            for runs in zip(*rounds)
+        ]
+
+    def row(self, figure, own, beside, ratio, target, met):
+        self.loads.append(os.getloadavg()[0])
+        self.missed += [] if met else [figure]
+        cells = [figure, own, beside, ratio, target if met else f"{target}: **missed**"]
+        self.rows.append(f"| {' | '.join(cells)} |")
+        print(self.rows[-1], flush=True)
