@@ -111,6 +111,18 @@ pub async fn apply(app: &App, start: &Config, mut next: Config) -> anyhow::Resul
             "store.path",
             keep(&mut next.engine.store.path, &start.engine.store.path),
         ),
+        (
+            "store.url",
+            keep(&mut next.engine.store.url, &start.engine.store.url),
+        ),
+        (
+            "store.lease",
+            keep(&mut next.engine.store.lease, &start.engine.store.lease),
+        ),
+        (
+            "store.timeout",
+            keep(&mut next.engine.store.timeout, &start.engine.store.timeout),
+        ),
         ("operations", next.operations != start.operations),
     ];
     let terms = app.prepare(next.server)?;

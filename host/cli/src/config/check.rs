@@ -23,6 +23,7 @@ pub(super) fn values(loader: &Loader, settings: &Settings) -> anyhow::Result<()>
         (["limits", "stall"], limits.stall.0.is_zero()),
         (["sources", "timeout"], sources.timeout.0.is_zero()),
         (["routing", "timeout"], routing.timeout.0.is_zero()),
+        (["store", "timeout"], settings.store.timeout.0.is_zero()),
         (
             ["limits", "start_timeout"],
             limits.start_timeout.0.is_zero(),
@@ -31,6 +32,12 @@ pub(super) fn values(loader: &Loader, settings: &Settings) -> anyhow::Result<()>
         if is_zero {
             bail!("{}: `{}` must be above 0", origin(&path), path.join("."));
         }
+    }
+    if settings.store.lease.0.as_secs() < 1 {
+        bail!(
+            "{}: `store.lease` must be 1s or more",
+            origin(&["store", "lease"])
+        );
     }
     if ask.temperature < 0.0 {
         bail!(
