@@ -177,8 +177,8 @@ impl Input {
 
 fn resolve(asked: &str, workspace: &str) -> Result<PathBuf> {
     if workspace.is_empty() {
-        return Err(Error::denied("no folder is allowed to be read")
-            .hint("add the documents' folder to `agents.allowed_roots`"));
+        return Err(Error::denied("this caller may have no folder read")
+            .hint("add the documents' folder to `agents.allowed_roots`, and use a token that is not limited to some sources"));
     }
     let path = Path::new(workspace).join(asked);
     // Judged by its nearest part that exists, so that a refusal does not tell what exists outside.

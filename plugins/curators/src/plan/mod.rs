@@ -128,7 +128,7 @@ impl Planner {
                             node.path.strip_prefix(pages).unwrap_or_default(),
                         ]
                     });
-                let names: BTreeSet<_> = names.map(|name| folded(name)).collect();
+                let names: BTreeSet<_> = names.map(folded).collect();
                 missing.retain(|reference| !names.contains(&folded(reference)));
             }
             audits.push(Audit {

@@ -254,7 +254,8 @@ impl Files {
             }
         }
         let place = self.place(path, &touched);
-        if !path.is_empty() && !(place.is_dir() && self.is_visible(path, &place)) {
+        let is_folder = place.is_dir() && self.is_visible(path, &place);
+        if !is_folder && !path.is_empty() {
             return Err(absent("folder", path));
         }
         Ok(json!({"entries": entries.into_values().collect::<Vec<_>>()}))
