@@ -91,8 +91,14 @@ async fn config_hides_every_secret() {
         "remote",
         json!({"url": url, "token": "dummy-secret-4"}),
     );
+    home.adapter(
+        "own",
+        "third-party",
+        json!({"logins": [{"pin": "dummy-secret-5"}], "dsn": {"env": "SHOWN_NAME"}}),
+    );
     for args in [&["config"][..], &["config", "--json"]] {
         let output = home.run(args).await.ok();
+        assert_has(&output.stdout, "SHOWN_NAME");
         assert_has(&output.stdout, "shown-model");
         assert_has(&output.stdout, "api_key");
         assert_lacks(&format!("{output:?}"), "dummy-secret");

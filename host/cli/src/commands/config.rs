@@ -16,7 +16,25 @@ struct Setting {
 }
 
 pub fn run(loader: &Loader, json: bool) -> anyhow::Result<ExitCode> {
-    let config = serde_json::to_value(loader.load()?)?;
+    let mut config = loader.load()?;
+    let bundled = crate::host::bundled();
+    let known: Vec<_> = bundled
+        .iter()
+        .flat_map(|it| &it.manifest().adapters)
+        .collect();
+    for (name, adapter) in &mut config.engine.adapters {
+        let kind = adapter
+            .type_name
+            .as_ref()
+            .unwrap_or(name)
+            .rsplit('/')
+            .next();
+        // Only its schema says which of them are secret, and this command runs no plugin.
+        if !known.iter().any(|it| Some(it.name.as_str()) == kind) {
+            adapter.settings.values_mut().for_each(hide_text);
+        }
+    }
+    let config = serde_json::to_value(config)?;
     let mut settings = Vec::new();
     collect(loader, &mut Vec::new(), &config, &mut settings);
     if json {
@@ -92,6 +110,21 @@ fn hidden(path: &[&str], value: &Value) -> Value {
                 .collect(),
         ),
         _ => value.clone(),
+    }
+}
+
+/// All but the names of the variables and files that values are read from.
+fn hide_text(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = MASK.into(),
+        Value::Array(items) => items.iter_mut().for_each(hide_text),
+        Value::Object(table)
+            if table.len() == 1
+                && ["env", "file"]
+                    .iter()
+                    .any(|key| table.get(*key).is_some_and(Value::is_string)) => {}
+        Value::Object(table) => table.values_mut().for_each(hide_text),
+        _ => {}
     }
 }
 
