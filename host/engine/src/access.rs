@@ -10,7 +10,7 @@ use crate::{Catalog, Engine, Instance, SourceRef};
 
 /// Whether the caller must not learn of every adapter.
 pub fn is_limited(rights: &Rights) -> bool {
-    rights.only_sources.is_some() || rights.only_agents.is_some()
+    rights.no_questions || rights.only_sources.is_some() || rights.only_agents.is_some()
 }
 
 /// Refuses a caller that may use no source, model or adapter's tool.

@@ -52,13 +52,14 @@ pub(crate) async fn serve(
     let (open, refusals) = (TaskTracker::new(), Arc::new(Semaphore::new(MOST_REFUSALS)));
     // Done once here, or axum would do it for each request.
     let router = router.with_state(());
+    let most = most_connections();
     // axum's `accept` waits out a shortage of descriptors.
     while let Some((stream, _)) = stop
         .run_until_cancelled(Listener::accept(&mut listener))
         .await
     {
         let settings = app.engine.settings();
-        if open.len() < settings.limits.connections {
+        if open.len() < settings.limits.connections.min(most) {
             open.spawn(talk(
                 stream,
                 router.clone(),
@@ -75,6 +76,37 @@ pub(crate) async fn serve(
     drop(listener);
     open.close();
     open.wait().await;
+}
+
+/// How many connections the process has descriptors for, once it has taken all that it may. Without
+/// one to spare, a client could not even be refused.
+#[cfg(unix)]
+fn most_connections() -> usize {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+    /// macOS allows no more, whatever its hard limit says.
+    const WANTED: u64 = 10_240;
+    /// A request also holds connections to sources and to a model.
+    const EACH: u64 = 4;
+
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.map_or(WANTED, |most| most.min(WANTED));
+    if limit.current.is_some_and(|current| current < wanted) {
+        let _ = setrlimit(
+            Resource::Nofile,
+            Rlimit {
+                current: Some(wanted),
+                ..limit
+            },
+        );
+    }
+    let current = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    usize::try_from(current / EACH).unwrap_or(usize::MAX)
+}
+
+#[cfg(not(unix))]
+fn most_connections() -> usize {
+    usize::MAX
 }
 
 async fn talk(stream: TcpStream, router: Router, stall: Duration, stop: CancellationToken) {
@@ -119,7 +151,7 @@ fn with_retry_after(mut response: Response) -> Response {
 }
 
 async fn refuse(mut stream: TcpStream) -> io::Result<()> {
-    let body = r#"{"error":{"code":"overloaded","message":"too many connections are open; try again soon, or raise `limits.connections`"}}"#;
+    let body = r#"{"error":{"code":"overloaded","message":"too many connections are open; try again soon, or raise `limits.connections` and the limit on open files"}}"#;
     let head = "HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\ncontent-type: application/json";
     // Some clients take a reply that comes before their request for a fault.
     let _ = stream.read(&mut [0; 1024]).await?;

@@ -6,30 +6,10 @@ use axum::body::{Body, Bytes};
 
 use super::*;
 
-/// In KiB. It bounds the heap and the threads' stacks, and the plugin's process has it too.
-const MEMORY_CAP: usize = 400 << 10;
-
-async fn serve_under_the_cap(home: &Home) -> Server {
-    let mut command = home.command("sh");
-    command
-        .args([
-            "-c",
-            &format!("ulimit -d {MEMORY_CAP} && exec \"$@\""),
-            "sh",
-        ])
-        .arg(pontoon());
-    // Stacks count, so the threads must not grow with the machine.
-    command.envs([("TOKIO_WORKER_THREADS", "2"), ("RAYON_NUM_THREADS", "2")]);
-    Server::ready(Process::spawn(
-        command.args(["serve", "--port", "0", "--wiki", "w"]),
-    ))
-    .await
-}
-
 #[tokio::test]
 async fn requests_are_refused() {
     let home = tides();
-    let server = serve_under_the_cap(&home).await;
+    let server = serve_under(&home, &[MEMORY_CAP]).await;
     let head = "POST /message:send HTTP/1.1\r\nhost: localhost\r\n";
     let mut endless = send(&server, format!("{head}transfer-encoding: chunked\r\n\r\n")).await;
     let chunk = format!("10000\r\n{}\r\n", " ".repeat(0x10000));
@@ -96,7 +76,7 @@ async fn endless_replies_are_cut_off() {
         "openai",
         json!({"base_url": endless.url, "model": "m"}),
     );
-    let server = serve_under_the_cap(&home).await;
+    let server = serve_under(&home, &[MEMORY_CAP]).await;
 
     assert_has(
         &server
@@ -145,12 +125,15 @@ async fn pages_are_skipped_and_reported() {
             format!("---\n{fields}---\nText.\n"),
         );
     }
-    let server = serve_under_the_cap(&home).await;
+    let server = serve_under(&home, &[MEMORY_CAP]).await;
     assert_has(
         &server.post("/message:send", question()).await.text,
         "at noon",
     );
-    let findings = home.run(&["wiki", "validate", "--wiki", "w"]).await.stdout;
+    let findings =
+        Output::of(under(&home, &[MEMORY_CAP]).args(["wiki", "validate", "--wiki", "w"]))
+            .await
+            .stdout;
     let counts =
         ["page limit", "byte limit", "depth limit"].map(|limit| findings.matches(limit).count());
     assert_eq!(counts, [1, 2, 1], "{findings}");

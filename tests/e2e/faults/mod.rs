@@ -14,12 +14,36 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 
 const MOODY: &str = include_str!("../../fixtures/moody.py");
+/// 400 MiB for the heap and the threads' stacks. A plugin's process has the same.
+const MEMORY_CAP: &str = "-d 409600";
 
 /// A home with a wiki in `w/`.
 fn tides() -> Home {
     let home = Home::new();
     home.write("w/tides.md", "# Tides\n\nHigh tide is at noon.\n");
     home
+}
+
+/// Pontoon, after `ulimit` with each of these.
+fn under(home: &Home, limits: &[&str]) -> tokio::process::Command {
+    let limits: String = limits
+        .iter()
+        .map(|limit| format!("ulimit {limit} && "))
+        .collect();
+    let mut command = home.command("sh");
+    command
+        .args(["-c", &format!("{limits} exec \"$@\""), "sh"])
+        .arg(pontoon());
+    // Stacks count as memory, so the threads must not grow with the machine.
+    command.envs([("TOKIO_WORKER_THREADS", "2"), ("RAYON_NUM_THREADS", "2")]);
+    command
+}
+
+async fn serve_under(home: &Home, limits: &[&str]) -> Server {
+    Server::ready(Process::spawn(
+        under(home, limits).args(["serve", "--port", "0", "--wiki", "w"]),
+    ))
+    .await
 }
 
 fn question() -> Value {

@@ -12,7 +12,7 @@ async fn each_edge_refuses_when_the_queue_is_full_and_serves_again_when_it_is_no
     home.settings(
         "[routing]\nmax_concurrent = 1\n[limits]\nwaiting_runs = 0\n[agents]\nmax_concurrent = 1",
     );
-    let server = home.serve(&["--wiki", "w"]).await;
+    let server = serve_under(&home, &[MEMORY_CAP]).await;
     let said = json!({"role": "user", "messageId": "m", "parts": [{"kind": "text", "text": "When is high tide?"}]});
     let task = json!({"jsonrpc": "2.0", "id": 1, "method": "message/send", "params": {"message": said, "configuration": {"blocking": false}}});
     let id = server.post("/a2a", task.clone()).await.ok()["result"]["id"].take();
@@ -52,14 +52,22 @@ async fn each_edge_refuses_when_the_queue_is_full_and_serves_again_when_it_is_no
 
 #[tokio::test]
 async fn a_connection_past_the_limit_is_refused() {
+    refuses_past(3, "connections = 3", "-n 1024").await;
+}
+
+#[tokio::test]
+async fn descriptors_are_kept_back_for_refusing() {
+    refuses_past(64, "", "-n 256").await;
+}
+
+async fn refuses_past(count: usize, setting: &str, limit: &str) {
     let home = tides();
-    home.settings("[limits]\nconnections = 3\nstall = '10m'");
-    let server = home.serve(&["--wiki", "w"]).await;
-    let held = [
-        send(&server, "").await,
-        send(&server, "").await,
-        send(&server, "").await,
-    ];
+    home.settings(&format!("[limits]\nstall = '10m'\n{setting}"));
+    let server = serve_under(&home, &[MEMORY_CAP, limit]).await;
+    let mut held = Vec::new();
+    for _ in 0..count {
+        held.push(send(&server, "").await);
+    }
     let probe = || server.request(reqwest::Method::GET, "/healthz").send();
     // A refusal waits only a moment for its request, which a busy machine may miss.
     let mut refused = None;

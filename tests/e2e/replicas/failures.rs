@@ -224,8 +224,14 @@ async fn a_host_that_is_cut_off_stops_its_runs_and_recovers() {
         Host::start(site.home().env("PONTOON_STORE__TIMEOUT", "2s"), &[])
     );
     becomes_ready(&impatient).await;
-    let id = host.door.begin("talk", "job-held").await;
-    let agent = format!("/proc/{}/cwd", site.read("job-held.pid").trim());
+    let (mut id, mut agent) = (String::new(), String::new());
+    // On a busy machine, so short a lease may run out before the agent has started.
+    eventually("an agent at work", async || {
+        id = host.door.begin("talk", "job-held").await;
+        agent = format!("/proc/{}/cwd", site.read("job-held.pid").trim());
+        std::fs::read_link(&agent).is_ok()
+    })
+    .await;
 
     site.database().freeze();
     assert_alive_but_not_ready(&impatient).await;

@@ -21,6 +21,7 @@ async fn each_scope_is_needed_for_its_routes() {
             "/a2a/deckhand/message:send?A2A-Version=1.0",
             say("hi"),
         ),
+        ("ask", "/metrics", Value::Null),
         ("admin", "/plugins", Value::Null),
         ("admin", "/settings.json", Value::Null),
         ("admin", "/settings/sources.json", Value::Null),

@@ -106,6 +106,13 @@ async fn an_export_carries_tokens_and_revives_none() {
     new.run(&["token", "revoke", "bo"]).await.ok();
     new.run(&["store", "import", &file]).await.ok();
 
+    let other = home();
+    token(&other, "ada").await;
+    assert_has(
+        &format!("{:?}", other.run(&["store", "import", &file]).await),
+        "a different token here is called `ada`",
+    );
+
     let mut server = new.serve(&[]).await;
     server.token = ada;
     assert_eq!(

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 
 use super::Store;
 use super::schema::{COUNTER_NAME, TABLES};
-use super::statement::{Row, Statement, Value, assembled_sql};
+use super::statement::{Row, Statement, Value, assembled_sql, sql};
 
 const FORMAT: u32 = 1;
 
@@ -121,6 +121,26 @@ impl Store {
             };
             let found = tables.iter().find(|known| known.name == table);
             let table = found.ok_or_else(|| at_line(too_new(&format!("the table `{table}`"))))?;
+            // Skipping it as present would lock its holder out, and nobody would be told.
+            let text = |key: &str| values.get(key).and_then(Json::as_str).map(str::to_owned);
+            if let Some(name) = text("name").filter(|_| table.name == "tokens") {
+                let rival = sql(
+                    "SELECT 1 FROM tokens WHERE name = $1 AND NOT EXISTS (SELECT 1 FROM tokens WHERE hash = $2)",
+                );
+                let rival = rival
+                    .bind(Value::Text(Some(name.clone())))
+                    .bind(Value::Text(text("hash")));
+                let mut refuse = |_| {
+                    Err(
+                        Error::invalid(format!("a different token here is called `{name}` too"))
+                            .hint("revoke one of the two first"),
+                    )
+                };
+                transaction
+                    .visit(rival, &mut refuse)
+                    .await
+                    .map_err(at_line)?;
+            }
             let (insert, count) = (table.insert(values), added.entry(table.name).or_default());
             let mut count_row = |_| {
                 *count += 1;

@@ -180,8 +180,7 @@ async fn readiness(State(app): State<App>, Extension(caller): Extension<Caller>)
 
 async fn metrics(State(app): State<App>, Extension(caller): Extension<Caller>) -> Response {
     if is_limited(&caller.rights) {
-        let message =
-            "the metrics name every adapter; use a token with no limit on sources or agents";
+        let message = "the metrics name every adapter; use a token with the scope `ask`, and no limit on sources or agents";
         return ApiError::forbidden(message).into_response();
     }
     let format = "application/openmetrics-text; version=1.0.0; charset=utf-8";
