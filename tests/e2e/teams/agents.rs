@@ -101,7 +101,7 @@ async fn neither_a_curator_nor_the_ask_tool_shows_a_model_another_wiki() {
     let mut ingest = json!({"agent": "ingest", "prompt": "strongroom/lantern.md"});
     assert_has(
         &run(&server, ingest.clone()).await.to_string(),
-        "no folder is allowed",
+        "may have no folder read",
     );
     ingest["workspace"] = json!(home.path(""));
     assert_has(
