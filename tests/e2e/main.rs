@@ -7,6 +7,7 @@ mod agentbridge;
 mod agents;
 mod ask;
 mod bridge;
+mod browser;
 mod chat;
 mod compatibility;
 mod conformance;

@@ -53,6 +53,14 @@ impl ApiError {
         )
     }
 
+    /// As `not_saved`, where the store is out of reach and another try may work.
+    pub fn not_confirmed(message: impl fmt::Display) -> Self {
+        Self {
+            status: StatusCode::SERVICE_UNAVAILABLE,
+            ..Self::not_saved(message)
+        }
+    }
+
     pub(crate) fn retry_after(mut self, seconds: u64) -> Self {
         self.retry_after = Some(seconds);
         self

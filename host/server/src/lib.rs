@@ -18,6 +18,7 @@ mod openai;
 mod openapi;
 mod operations;
 mod public_url;
+mod questions;
 mod serve;
 mod settings;
 mod sources;

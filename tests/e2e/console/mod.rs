@@ -47,10 +47,8 @@ async fn a_browser_gets_from_first_start_to_a_cited_answer() {
     let server = home.serve(&["--wiki", "ferry=ferry"]).await;
 
     let fog = std::fs::read_to_string(home.path("ferry").join(ferry::PAGE)).unwrap();
-    let modules = peer("browser", "node_modules");
     let plan = json!({
         "chromium": chromium,
-        "screenshots": modules.ancestors().nth(3).unwrap().join("screenshots"),
         "url": server.url,
         "model": model.url,
         "remote": format!("{}/sources/tides", remote.url),
@@ -58,23 +56,7 @@ async fn a_browser_gets_from_first_start_to_a_cited_answer() {
         "trap": trap,
         "line": fog.lines().position(|it| it.contains(ferry::FACT)).unwrap() + 1,
     });
-    // Imports in evaluated code resolve from the working folder.
-    let mut node = home.command("node");
-    node.current_dir(&modules);
-    node.args([
-        "--input-type=module",
-        "--eval",
-        include_str!("walk.mjs"),
-        &plan.to_string(),
-    ]);
-    // Each of the walk's many waits has its own limit, so the whole may take longer than one.
-    let walked = tokio::time::timeout(PATIENCE * 5, node.kill_on_drop(true).output());
-    let walked = walked.await.unwrap().unwrap();
-    assert!(
-        walked.status.success(),
-        "{}",
-        String::from_utf8_lossy(&walked.stderr)
-    );
+    crate::browser::drive(&home, include_str!("walk.mjs"), plan).await;
 
     assert!(
         listener.accept().is_err(),

@@ -138,3 +138,26 @@ async fn pages_are_skipped_and_reported() {
         ["page limit", "byte limit", "depth limit"].map(|limit| findings.matches(limit).count());
     assert_eq!(counts, [1, 2, 1], "{findings}");
 }
+
+#[tokio::test]
+async fn a_tool_that_calls_itself_is_stopped() {
+    let home = tides();
+    home.plugin(&home.write("moody.py", MOODY));
+    let server = serve_under(&home, &[MEMORY_CAP]).await;
+    let result = server.tool("moody_act", json!({"act": "recurse"})).await;
+    assert_has(&result.to_string(), "nested more than 4 deep");
+    assert_has(&result.to_string(), "limits.callback_depth");
+}
+
+#[tokio::test]
+async fn a_plugin_that_never_shakes_hands_is_left_out() {
+    let home = tides();
+    home.plugin(&home.write("mute.py", "import time\n\ntime.sleep(600)\n"));
+    let server = serve_under(&home, &[MEMORY_CAP]).await;
+    let plugins = server.get("/plugins").await.ok();
+    assert_has(&plugins.to_string(), "limits.start_timeout");
+    assert_has(
+        &server.post("/message:send", question()).await.text,
+        "at noon",
+    );
+}

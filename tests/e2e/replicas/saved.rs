@@ -68,7 +68,7 @@ async fn saves_on_any_host_reach_all_and_none_is_lost() {
         .server
         .put(CONFIG, json!({"runtimeName": "barge"}))
         .await;
-    assert_has(&refused.expect(500).to_string(), "not confirmed");
+    assert_has(&refused.expect(503).to_string(), "not confirmed");
     assert_eq!(runtime(&one).await["name"], "ferry");
     let without = one.home.run(&["config"]).await.ok();
     assert_has(

@@ -171,31 +171,14 @@ async fn a_browser_signs_in_to_the_console_with_a_named_token() {
     let Some((_server, nginx)) = behind_nginx(&home, "").await else {
         return;
     };
-    let modules = peer("browser", "node_modules");
     let plan = json!({
         "chromium": chromium,
-        "screenshots": modules.ancestors().nth(3).unwrap().join("screenshots"),
         "url": PUBLIC_URL,
         "port": nginx.port,
         "reader": token(&home, "ada --source deck").await,
         "administrator": token(&home, "root --scope ask,admin").await,
     });
-    let mut node = home.command("node");
-    node.current_dir(&modules);
-    node.args([
-        "--input-type=module",
-        "--eval",
-        include_str!("console.mjs"),
-        &plan.to_string(),
-    ]);
-    // Each of its waits has its own limit, so the whole may take longer than one.
-    let walked = tokio::time::timeout(PATIENCE * 5, node.kill_on_drop(true).output());
-    let walked = walked.await.unwrap().unwrap();
-    assert!(
-        walked.status.success(),
-        "{}",
-        String::from_utf8_lossy(&walked.stderr)
-    );
+    crate::browser::drive(&home, include_str!("console.mjs"), plan).await;
 }
 
 #[tokio::test]

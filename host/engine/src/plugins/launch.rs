@@ -208,7 +208,7 @@ impl Launch<'_> {
                     patience.as_secs_f64()
                 );
                 Error::new(ErrorKind::TimedOut, message)
-                    .hint("it must read JSON-RPC lines on standard input, and flush each reply")
+                    .hint("it must read JSON-RPC lines on standard input, and flush each reply; if it is only slow, raise `limits.start_timeout`")
             }
         };
         Err(explain(

@@ -12,8 +12,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::stream::Updates;
-use super::task::{self, AGENT, QUESTION};
+use super::task::{self, AGENT};
 use super::{Desk, Failure, Version};
+use crate::questions::QUESTION;
 
 const USUAL_PAGE: i32 = 50;
 const LARGEST_PAGE: i32 = 100;

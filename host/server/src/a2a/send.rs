@@ -1,16 +1,16 @@
 //! From a message to a stored run.
 
 use ::a2a::{A2AError, Message, PartContent, SendMessageConfiguration, error_code};
-use pontoon_engine::agents::{Order, history};
-use pontoon_engine::runs::{Job, Run, RunResult, SessionChoice};
+use pontoon_engine::agents::Order;
+use pontoon_engine::runs::{Job, Run, SessionChoice};
 use pontoon_plugin_api::{Context, Error, Object};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::call::{Outcome, no_push, parse, wants_history};
-use super::task::QUESTION;
 use super::{Desk, Failure, Version};
 use crate::bridge;
+use crate::questions::{self, QUESTION};
 
 #[derive(Deserialize)]
 struct Request {
@@ -142,7 +142,7 @@ impl Desk {
             let message = json!({"role": "user", "parts": [{"text": said.text}]});
             said.fields.insert("message".into(), message);
         }
-        let mut question = bridge::question(&self.app, &self.cx.rights, &said.fields)?;
+        let question = bridge::question(&self.app, &self.cx.rights, &said.fields)?;
         self.app.engine.check_question(&self.cx.rights, &question)?;
         let job = Job {
             kind: QUESTION,
@@ -151,41 +151,10 @@ impl Desk {
             session: said.session,
         };
         let engine = self.app.engine.clone();
-        let work = async move |cx: Context, mut earlier: Vec<Run>| {
-            // Naming an agent's session must not reveal it to a caller who may not run agents.
-            earlier.retain(|run| run.kind == QUESTION || cx.rights.agents);
-            if question.history.is_empty() {
-                question.history = history(&earlier, &engine.settings().sessions);
-            }
+        let work = async move |cx: Context, earlier: Vec<Run>| {
             let mode = question.mode;
-            let answer = match cx.guard(engine.ask(&cx, question)).await {
-                Ok(answer) => answer,
-                Err(error) => {
-                    return RunResult {
-                        error: Some(error),
-                        ..RunResult::default()
-                    };
-                }
-            };
-            let mut result = RunResult {
-                error: bridge::failure(&answer).cloned(),
-                warnings: answer.warnings(),
-                ..RunResult::default()
-            };
-            if let Value::Object(data) =
-                bridge::result_json(&answer, mode, &cx.run_id, &cx.trace_id)
-            {
-                result.data = data;
-            }
-            if let Some(writing) = answer.writing {
-                result.agent = writing.route.chosen.clone().unwrap_or_default();
-                result.route = writing.route;
-                result.usage = writing.result.map(|reply| reply.usage).unwrap_or_default();
-            }
-            RunResult {
-                answer: answer.text,
-                ..result
-            }
+            let answer = questions::ask(&engine, &cx, question, earlier).await;
+            questions::to_result(&cx, mode, answer)
         };
         self.app.engine.start_job(&self.cx, job, work).await
     }

@@ -7,8 +7,9 @@ use pontoon_engine::runs::{Run, RunState};
 use pontoon_engine::secrets::redact;
 use serde_json::{Value, json};
 
-/// The kinds of run.
-pub(super) const QUESTION: &str = "ask";
+use crate::questions::QUESTION;
+
+/// The kind of an agent's run.
 pub(super) const AGENT: &str = "agent";
 
 const ANSWER: &str = "answer";

@@ -12,15 +12,15 @@ use futures_util::{StreamExt, stream};
 use pontoon_engine::Caller;
 use pontoon_engine::access::require_questions;
 use pontoon_engine::ask::{Basis, Mode, Question};
-use pontoon_engine::runs::{Job, Run, RunFilter, RunResult, SessionChoice};
+use pontoon_engine::runs::{Job, Run, RunFilter, SessionChoice};
 use pontoon_plugin_api::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use crate::{ApiError, App, result_json};
+use crate::questions::{self, QUESTION};
+use crate::{ApiError, App};
 
-const KIND: &str = "ask";
 const LISTED: u32 = 100;
 const EVENT_QUEUE: usize = 64;
 
@@ -49,7 +49,7 @@ pub(super) async fn ask(
         visible_session(&app, &cx, id).await?;
     }
     let job = Job {
-        kind: KIND,
+        kind: QUESTION,
         target: String::new(),
         prompt: text.clone(),
         session: asking
@@ -63,16 +63,9 @@ pub(super) async fn ask(
     };
     let own = app.clone();
     let work = move |cx: Context, earlier: Vec<Run>| async move {
-        let exchange = |run: Run| {
-            [
-                Message::new(Role::User, run.prompt),
-                Message::new(Role::Assistant, run.result.answer),
-            ]
-        };
         let question = Question {
             text,
             mode,
-            history: earlier.into_iter().flat_map(exchange).collect(),
             sources: Some(
                 crate::sources::usual(&own, &cx.rights)
                     .map(|it| (it, Query::default()))
@@ -81,50 +74,21 @@ pub(super) async fn ask(
             graph: true,
             ..Question::default()
         };
-        answer(&own, &cx, question).await
+        let answer = questions::ask(&own.engine, &cx, question, earlier).await;
+        let has_no_source = answer
+            .as_ref()
+            .is_ok_and(|it| it.basis == Basis::AllSourcesFailed);
+        let mut result = questions::to_result(&cx, mode, answer);
+        if has_no_source {
+            result.error = Some(Error::unavailable("every source failed"));
+        }
+        result
     };
     app.engine
         .start_job(&cx, job, work)
         .await
         .map(Json)
         .map_err(refusal)
-}
-
-async fn answer(app: &App, cx: &Context, question: Question) -> RunResult {
-    let (mode, mut result) = (question.mode, RunResult::default());
-    // A stopped model must not look like a failed one, for which the evidence would stand in.
-    let answer = match app.engine.ask(cx, question).await {
-        _ if cx.is_cancelled() => Err(Error::new(ErrorKind::Cancelled, "the question was stopped")),
-        answer => answer,
-    };
-    let answer = match answer {
-        Ok(answer) => answer,
-        Err(error) => {
-            return RunResult {
-                error: Some(error),
-                ..result
-            };
-        }
-    };
-    if let Value::Object(data) = result_json(&answer, mode, &cx.run_id, &cx.trace_id) {
-        result.data = data;
-    }
-    result.answer = answer.text;
-    if answer.basis == Basis::AllSourcesFailed {
-        result.error = Some(Error::unavailable("every source failed"));
-    }
-    if let Some(writing) = answer.writing {
-        match writing.result {
-            Ok(reply) => {
-                result.agent = writing.route.chosen.clone().unwrap_or_default();
-                result.usage = reply.usage;
-            }
-            Err(error) if answer.basis == Basis::ModelFailed => result.error = Some(error),
-            Err(_) => {}
-        }
-        result.route = writing.route;
-    }
-    result
 }
 
 /// Every event of a run from its start, then `end` with the run or `failure` with an error.

@@ -157,7 +157,7 @@ impl Store {
         edit: impl Fn(&mut Document),
     ) -> Result<(), ApiError> {
         let unsaved = |error: anyhow::Error| {
-            ApiError::not_saved(format!(
+            ApiError::not_confirmed(format!(
                 "the change is not confirmed: {error:#}; send it again"
             ))
         };
