@@ -55,6 +55,11 @@ pub trait Runtime: Send + Sync + 'static {
     /// Returns the model's reply. If [`Context::is_streaming`], also emits its text as it comes.
     async fn complete(&self, cx: &Context, request: Completion) -> Result<Reply>;
 
+    /// Turns texts into vectors. It is called only if [`RuntimeInfo`] has an `embedder`.
+    async fn embed(&self, _cx: &Context, _request: Embed) -> Result<Embedded> {
+        Err(Error::unsupported("this runtime cannot embed"))
+    }
+
     /// Checks, without spending tokens, that the model can be reached.
     async fn probe(&self, _cx: &Context) -> Result<()> {
         Ok(())

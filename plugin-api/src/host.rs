@@ -31,6 +31,16 @@ pub trait Host: Send + Sync + 'static {
     }
 }
 
+/// What is behind a [`HostHandle`]'s embedding. Implement it to test an adapter without a host.
+#[async_trait]
+pub trait Embedding: Send + Sync + 'static {
+    /// See [`HostHandle::embedders`].
+    async fn embedders(&self) -> Result<Vec<Embedder>>;
+
+    /// See [`HostHandle::embed`].
+    async fn embed(&self, request: Embed) -> Result<Embedded>;
+}
+
 /// News from an instance, outside any call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -57,6 +67,7 @@ pub enum Notice {
 #[derive(Clone, Default)]
 pub struct HostHandle {
     listener: Option<Arc<dyn Fn(Notice) + Send + Sync>>,
+    embedding: Option<Arc<dyn Embedding>>,
 }
 
 impl HostHandle {
@@ -64,6 +75,32 @@ impl HostHandle {
     pub fn new(listener: impl Fn(Notice) + Send + Sync + 'static) -> Self {
         Self {
             listener: Some(Arc::new(listener)),
+            embedding: None,
+        }
+    }
+
+    /// Sets who embeds.
+    #[must_use]
+    pub fn with_embedding(mut self, embedding: Arc<dyn Embedding>) -> Self {
+        self.embedding = Some(embedding);
+        self
+    }
+
+    /// The embedders that are set up now, the operator's favourite first. Their health does not
+    /// change the list. While the host starts, it is empty.
+    pub async fn embedders(&self) -> Result<Vec<Embedder>> {
+        match &self.embedding {
+            Some(embedding) => embedding.embedders().await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// Embeds through the router, which fails over only among the embedders of the request's model.
+    /// Dropping the future cancels it.
+    pub async fn embed(&self, request: Embed) -> Result<Embedded> {
+        match &self.embedding {
+            Some(embedding) => embedding.embed(request).await,
+            None => Err(Error::unavailable("no embedder is set up")),
         }
     }
 

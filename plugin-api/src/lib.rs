@@ -50,7 +50,7 @@ pub use adapter::{Adapter, Agent, Runtime, Source, Tools};
 pub use async_trait::async_trait;
 pub use context::{Context, Sink};
 pub use error::{Error, ErrorKind, Result};
-pub use host::{Host, HostHandle, Notice};
+pub use host::{Embedding, Host, HostHandle, Notice};
 pub use message::*;
 pub use pipe::stdio::serve_stdio;
 pub use plugin::{AdapterType, NoSettings, Plugin, Setup};

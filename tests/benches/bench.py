@@ -4,10 +4,12 @@ import contextlib
 import json
 import os
 import shlex
+import socket
 import statistics
 import subprocess
 import tarfile
 import tempfile
+import time
 from pathlib import Path
 from threading import Timer
 
@@ -57,6 +59,12 @@ def running(command, **options):
             child.kill()
 
 
+def judge(judged, url, *mode):
+    """The figures of retrieval-score."""
+    lines = output([RETRIEVAL_SCORE, judged, url, *mode]).splitlines()
+    return {name: float(figure) for name, figure in (line.rsplit(None, 1) for line in lines)}
+
+
 class Bench:
     """The programs, a scratch folder, and the table so far."""
 
@@ -84,6 +92,22 @@ class Bench:
             return [PEER, "serve", wiki, "--port", port, *PEER_FLAGS], ""
         serve = [self.args.pontoon, "serve", "--wiki", f"bench={wiki}", "--port", port]
         return serve, "/sources/bench"
+
+    @contextlib.contextmanager
+    def serving(self, peer, wiki, env):
+        """Runs that command, and gives the wiki's URL once the port is open."""
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            address = probe.getsockname()
+        serve, prefix = self.server(peer, wiki, address[1])
+        with running(serve, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+            while True:
+                if child.poll() is not None:
+                    raise Failure(f"{serve[0]} exited with {child.returncode} before it served")
+                with contextlib.suppress(ConnectionError), socket.create_connection(address):
+                    break
+                time.sleep(0.05)
+            yield f"http://127.0.0.1:{address[1]}{prefix}"
 
     def cold_starts(self, *cases):
         """The medians of wiki-bench for each (peer, wiki). The cases take turns in each round."""

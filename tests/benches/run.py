@@ -15,6 +15,7 @@ from pathlib import Path
 
 import bridge
 import chart
+import meaning
 import wikis
 from bench import ARCHIVES, RETRIEVAL_SCORE, ROOT, TARGET, WIKI_BENCH, Bench, Failure, output
 
@@ -25,7 +26,7 @@ def calls(_):
     subprocess.run(["cargo", "run", "-q", "--release", "-p", "bench-calls"], cwd=ROOT, check=True)
 
 
-PARTS = {part.__name__: part for part in (bridge.bridge, *wikis.PARTS, calls)}
+PARTS = {part.__name__: part for part in (bridge.bridge, *wikis.PARTS, *meaning.PARTS, calls)}
 
 
 def arguments():
@@ -61,9 +62,13 @@ def prepare(args):
         if not (shutil.which("nginx") and shutil.which("wrk")):
             raise Failure("`bridge` needs nginx and wrk; install both")
         output(["tests/peers/install", "tests/peers/llmwiki-agent-bridge"], cwd=ROOT)
+    if "embed" in args.parts:
+        output(["tests/peers/install", "tests/peers/transformers"], cwd=ROOT)
     if args.pontoon is None:
         build = ["cargo", "build", "--release", "--locked", "--package", "pontoon"]
         subprocess.run(build, cwd=ROOT, check=True)
+        if {"embed", "hybrid"} & set(args.parts):
+            subprocess.run([*build[:-1], "pontoon-embeddings"], cwd=ROOT, check=True)
     args.pontoon = (args.pontoon or TARGET / "release/pontoon").resolve(strict=True)
 
 

@@ -1,16 +1,14 @@
 """Real wikis, beside llmwiki-serve and ripgrep."""
 
-import contextlib
 import json
 import shutil
-import socket
 import statistics
 import subprocess
 import sys
 import time
 from collections import Counter
 
-from bench import LARGE, RETRIEVAL_SCORE, ROOT, SMALL, Failure, output, running, short
+from bench import LARGE, ROOT, SMALL, Failure, judge, output, running, short
 
 
 def serve(bench):
@@ -86,20 +84,8 @@ def ranking(bench):
     judged = bench.unpacked("scifact")
 
     def score(peer):
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            address = probe.getsockname()
-        serve, prefix = bench.server(peer, judged / "pages", address[1])
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        with running(serve, env=bench.environment(), **quiet) as child:
-            while True:
-                if child.poll() is not None:
-                    raise Failure(f"{serve[0]} exited with {child.returncode} before it served")
-                with contextlib.suppress(ConnectionError), socket.create_connection(address):
-                    break
-                time.sleep(0.05)
-            printed = output([RETRIEVAL_SCORE, judged, f"http://127.0.0.1:{address[1]}{prefix}"])
-        return float(dict(line.rsplit(None, 1) for line in printed.splitlines())["nDCG@10"])
+        with bench.serving(peer, judged / "pages", bench.environment()) as url:
+            return judge(judged, url)["nDCG@10"]
 
     own, peer = score(False), "" if bench.args.alone else f"{score(True):.4f}"
     bench.row("SciFact: nDCG@10", f"{own:.4f}", peer, "", "0.685", own >= 0.685)

@@ -20,6 +20,7 @@ mod install;
 mod lifetime;
 mod llmwiki_serve;
 mod mcp_client;
+mod meaning;
 mod openai;
 mod operations;
 mod platform;

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use pontoon_plugin_api::{Adapter, AgentInfo, Egress, Object, RuntimeInfo, SourceInfo, Toolset};
+use pontoon_plugin_api::{
+    Adapter, AgentInfo, Egress, Embedder, Object, RuntimeInfo, SourceInfo, Toolset,
+};
 use serde::Serialize;
 
 use crate::Settings;
@@ -46,6 +48,8 @@ pub struct Problem {
 pub enum Kind {
     Source,
     Runtime,
+    /// A runtime, as what turns texts into vectors.
+    Embedder,
     Agent,
     Tools,
 }
@@ -59,6 +63,7 @@ pub struct Instance {
     /// It depends on other adapters, and runs only when named.
     pub conditional: bool,
     pub vitals: Arc<Vitals>,
+    pub(crate) embedding_vitals: Arc<Vitals>,
     pub(crate) gate: Gate,
     pub(crate) opened: Arc<Opened>,
 }
@@ -113,12 +118,19 @@ impl Catalog {
 }
 
 impl Kind {
-    pub const ALL: [Self; 4] = [Self::Source, Self::Runtime, Self::Agent, Self::Tools];
+    pub const ALL: [Self; 5] = [
+        Self::Source,
+        Self::Runtime,
+        Self::Embedder,
+        Self::Agent,
+        Self::Tools,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Source => "source",
             Self::Runtime => "runtime",
+            Self::Embedder => "embedder",
             Self::Agent => "agent",
             Self::Tools => "tools",
         }
@@ -138,7 +150,8 @@ impl Instance {
         let adapter = self.adapter();
         match kind {
             Kind::Source => adapter.source.is_some(),
-            Kind::Runtime => adapter.runtime.is_some(),
+            Kind::Runtime => self.runtime_info().is_some_and(|it| !it.embed_only),
+            Kind::Embedder => self.embedder().is_some(),
             Kind::Agent => adapter.agent.is_some(),
             Kind::Tools => adapter.tools.is_some(),
         }
@@ -157,6 +170,19 @@ impl Instance {
 
     pub fn runtime_info(&self) -> Option<&RuntimeInfo> {
         self.opened.runtime.as_ref()
+    }
+
+    pub(crate) fn embedder(&self) -> Option<&Embedder> {
+        self.runtime_info()?.embedder.as_ref()
+    }
+
+    /// A server that lacks its embedding model must not lose its place as a writer of answers.
+    pub(crate) fn vitals_as(&self, kind: Kind) -> &Arc<Vitals> {
+        if kind == Kind::Embedder && self.is(Kind::Runtime) {
+            &self.embedding_vitals
+        } else {
+            &self.vitals
+        }
     }
 
     pub fn agent_info(&self) -> Option<&AgentInfo> {
@@ -180,7 +206,7 @@ impl Instance {
             Kind::Source => self.source_info().map(|info| &info.operations),
             Kind::Runtime => self.runtime_info().map(|info| &info.capabilities),
             Kind::Agent => self.agent_info().map(|info| &info.capabilities),
-            Kind::Tools => None,
+            Kind::Embedder | Kind::Tools => None,
         };
         self.options
             .capabilities
@@ -193,7 +219,7 @@ impl Instance {
         let usual = match kind {
             Kind::Source => settings.sources.timeout,
             Kind::Agent => settings.agents.timeout,
-            Kind::Runtime | Kind::Tools => settings.routing.timeout,
+            Kind::Runtime | Kind::Embedder | Kind::Tools => settings.routing.timeout,
         };
         self.options.timeout.unwrap_or(usual).0
     }

@@ -263,6 +263,9 @@ impl Builder<'_> {
                 discovered: wanted.discovered,
                 conditional: wanted.of.info.start == Start::Conditional,
                 vitals: same.map(|old| old.vitals.clone()).unwrap_or_default(),
+                embedding_vitals: same
+                    .map(|old| old.embedding_vitals.clone())
+                    .unwrap_or_default(),
                 gate: gate.resized(wanted.options.max_concurrent),
                 opened,
             })
@@ -383,7 +386,8 @@ impl Builder<'_> {
                 }
                 _ => {}
             }
-        });
+        })
+        .with_embedding(Arc::new(self.engine.weak()));
         setup
     }
 }

@@ -105,6 +105,34 @@ fn judge_hits(found: Found) -> Result<Found> {
 }
 
 async fn runtime(subject: &Subject<'_>, runtime: &dyn Runtime, report: &mut Report) -> Option<()> {
+    let info = runtime.info();
+    if info.embedder.is_some() || info.embed_only {
+        let request = subject.embed(&info);
+        let (is_named, count) = (!request.model.is_empty(), request.texts.len());
+        let embedded = require(
+            is_named,
+            "its embedder names no model",
+            "set `embedder.model`",
+        )
+        .and(call!(subject, runtime.embed(request.clone())))
+        .and_then(|embedded| embedded.checked(count));
+        report.note(&subject.label("embed"), SHAPE, embedded)?;
+    }
+    if !info.embed_only {
+        completion(subject, runtime, report).await?;
+    }
+    report.note(
+        &subject.label("probe"),
+        SHAPE,
+        call!(subject, runtime.probe()),
+    )
+}
+
+async fn completion(
+    subject: &Subject<'_>,
+    runtime: &dyn Runtime,
+    report: &mut Report,
+) -> Option<()> {
     let reply = call!(subject, runtime.complete(subject.completion())).and_then(|reply| {
         require(
             !reply.text.is_empty(),
@@ -126,11 +154,7 @@ async fn runtime(subject: &Subject<'_>, runtime: &dyn Runtime, report: &mut Repo
         )
     });
     report.note(&subject.label("streaming"), SHAPE, streamed);
-    report.note(
-        &subject.label("probe"),
-        SHAPE,
-        call!(subject, runtime.probe()),
-    )
+    Some(())
 }
 
 async fn agent(subject: &Subject<'_>, agent: &dyn Agent, report: &mut Report) -> Option<()> {

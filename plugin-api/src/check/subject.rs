@@ -116,6 +116,11 @@ impl<'a> Subject<'a> {
         Completion::new(vec![Message::new(Role::User, PROMPT)]).max_tokens(32)
     }
 
+    pub fn embed(&self, info: &RuntimeInfo) -> Embed {
+        let model = info.embedder.as_ref().map_or("", |it| &it.model);
+        Embed::new(model, vec![PROMPT.into(), self.options.query.clone()])
+    }
+
     pub fn task(&self) -> Task {
         Task::new(PROMPT).workspace(&*self.scratch.path().join("workspace").to_string_lossy())
     }
@@ -126,6 +131,9 @@ impl<'a> Subject<'a> {
             Adapter {
                 source: Some(_), ..
             } => ("source/search", json!(self.query())),
+            Adapter {
+                runtime: Some(it), ..
+            } if it.info().embed_only => ("runtime/embed", json!(self.embed(&it.info()))),
             Adapter {
                 runtime: Some(_), ..
             } => ("runtime/complete", json!(self.completion())),

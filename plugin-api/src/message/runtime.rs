@@ -14,6 +14,37 @@ message! {
         pub context_tokens: Option<u32>,
         /// What the router may choose it for. `tools` means that it can make tool calls.
         pub capabilities: Vec<String>,
+        /// Set if it can also turn texts into vectors.
+        pub embedder: Option<Embedder>,
+        /// It only embeds, and is never asked to complete.
+        pub embed_only: bool,
+    }
+
+    /// A way to turn texts into vectors.
+    pub struct Embedder(model: String) {
+        /// Names the model, and anything else that changes its vectors. Only vectors made under
+        /// the same name are compared.
+        pub model: String,
+        /// Whether it computes them itself, so that the texts go to no other server.
+        pub local: bool,
+    }
+
+    /// Texts to turn into vectors.
+    pub struct Embed(model: String, texts: Vec<String>) {
+        /// The [`Embedder`]'s model. No other stands in for it.
+        pub model: String,
+        /// The texts. One that is too long for the model may be cut, or refused.
+        pub texts: Vec<String>,
+        /// They are questions, not passages. Some models must be told.
+        pub queries: bool,
+        /// They may go to an embedder that is not `local`.
+        pub allow_remote: bool,
+    }
+
+    /// The vectors of some texts.
+    pub struct Embedded(vectors: Vec<Vec<f32>>) {
+        /// One for each text, in order, and all of one length.
+        pub vectors: Vec<Vec<f32>>,
     }
 
     /// A request to a model.
@@ -85,6 +116,30 @@ pub enum Role {
     #[default]
     #[serde(other)]
     User,
+}
+
+impl Embedded {
+    /// Fails as `bad_reply` unless there are `count` vectors of one length, with finite numbers.
+    #[doc(hidden)]
+    pub fn checked(self, count: usize) -> crate::Result<Self> {
+        let length = self.vectors.first().map_or(0, Vec::len);
+        let fault = if self.vectors.len() != count {
+            format!("{} vectors for {count} texts", self.vectors.len())
+        } else if self
+            .vectors
+            .iter()
+            .any(|it| it.is_empty() || it.len() != length)
+        {
+            "vectors that are empty or differ in length".into()
+        } else if self.vectors.iter().flatten().any(|it| !it.is_finite()) {
+            "a number that is not finite".into()
+        } else {
+            return Ok(self);
+        };
+        Err(crate::Error::bad_reply(format!(
+            "the embedder gave {fault}"
+        )))
+    }
 }
 
 impl AddAssign for Usage {

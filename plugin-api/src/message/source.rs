@@ -50,6 +50,8 @@ message! {
         pub title: String,
         /// What the reader should know about these results.
         pub limitations: Vec<String>,
+        /// How they were matched, where the source had a choice or fell back to `lexical`.
+        pub mode: Option<SearchMode>,
     }
 
     /// A page that matches.

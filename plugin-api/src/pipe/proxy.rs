@@ -11,7 +11,9 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
 
 use super::peer::{Answer, Handler, Incoming, answer, millis};
-use super::wire::{self, Announce, Callback, Close, Initialize, Invoke, Log, Nothing, Offer, Open};
+use super::wire::{
+    self, Announce, Background, Callback, Close, Initialize, Invoke, Log, Nothing, Offer, Open,
+};
 use super::{PROTOCOL, Peer, lock};
 use crate::HostHandle;
 use crate::prelude::*;
@@ -165,6 +167,15 @@ impl Handler for Listener {
                     |cx, call| async move { cx.call_tool(call).await },
                 )
             }
+            "host/embedders" => self.background(params, |host, _: Option<Nothing>| async move {
+                host.embedders().await
+            }),
+            "host/embed" => {
+                self.background(
+                    params,
+                    |host, request| async move { host.embed(request).await },
+                )
+            }
             _ => Err(wire::unknown_method(method)),
         }
     }
@@ -177,6 +188,26 @@ impl Handler for Listener {
             let handle = lock(&self.handles).get(&instance).cloned();
             handle.unwrap_or_default().notify(notice);
         }
+    }
+}
+
+impl Listener {
+    fn background<I, O, F>(
+        &self,
+        params: &RawValue,
+        operation: impl FnOnce(HostHandle, I) -> F,
+    ) -> Result<Answer>
+    where
+        I: DeserializeOwned,
+        O: Serialize,
+        F: Future<Output = Result<O>> + Send + 'static,
+    {
+        let params: Background<I> = wire::decode(params).map_err(Error::invalid)?;
+        let host = lock(&self.handles).get(&params.instance).cloned();
+        let host = host.ok_or_else(|| Error::invalid("`instance` is not open"))?;
+        Ok(answer(Context::new(Call::new()), |_| {
+            operation(host, params.input)
+        }))
     }
 }
 
@@ -296,6 +327,10 @@ impl Runtime for Proxy {
 
     async fn complete(&self, cx: &Context, request: Completion) -> Result<Reply> {
         self.call("runtime/complete", cx, request).await
+    }
+
+    async fn embed(&self, cx: &Context, request: Embed) -> Result<Embedded> {
+        self.call("runtime/embed", cx, request).await
     }
 
     async fn probe(&self, cx: &Context) -> Result<()> {

@@ -11,10 +11,12 @@ use tracing::field::Field;
 use tracing_subscriber::layer::{self, Layer, SubscriberExt};
 
 use super::peer::{Answer, Handler, Incoming, answer, millis};
-use super::wire::{self, Announce, Callback, Close, Initialize, Invoke, Log, Nothing, Offer, Open};
+use super::wire::{
+    self, Announce, Background, Callback, Close, Initialize, Invoke, Log, Nothing, Offer, Open,
+};
 use super::{Link, PROTOCOL, Peer, lock};
 use crate::prelude::*;
-use crate::{Host, HostHandle};
+use crate::{Embedding, Host, HostHandle};
 
 /// Serves `plugin` on the current runtime. The caller feeds the returned peer.
 pub(super) fn serve(plugin: Plugin, outlet: impl Fn(String) + Send + Sync + 'static) -> Peer {
@@ -83,6 +85,7 @@ impl Handler for Server {
             "source/refs" => invoke!(source.refs()),
             "source/probe" => invoke!(source.probe()),
             "runtime/complete" => invoke!(runtime.complete(Completion)),
+            "runtime/embed" => invoke!(runtime.embed(Embed)),
             "runtime/probe" => invoke!(runtime.probe()),
             "agent/run" => invoke!(agent.run(Task)),
             "agent/probe" => invoke!(agent.probe()),
@@ -119,6 +122,10 @@ impl Server {
     fn open(&self, open: Open, peer: Peer) -> Answer {
         let (plugin, instances) = (self.plugin.clone(), self.instances.clone());
         let instance = open.instance;
+        let embedding = Arc::new(RemoteEmbedding {
+            peer: peer.clone(),
+            instance,
+        });
         let setup = Setup {
             name: open.name,
             base_dir: open.base_dir,
@@ -129,7 +136,8 @@ impl Server {
             serving: open.serving,
             host: HostHandle::new(move |notice| {
                 peer.notify("notice", &Announce { instance, notice });
-            }),
+            })
+            .with_embedding(embedding),
         };
         answer(Context::new(Call::new()), |_| async move {
             let adapter = plugin.open(&open.type_name, open.settings, setup).await?;
@@ -214,6 +222,30 @@ impl Host for RemoteHost {
 
     async fn call_tool(&self, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
         self.call("host/call_tool", cx, call).await
+    }
+}
+
+struct RemoteEmbedding {
+    peer: Peer,
+    instance: u64,
+}
+
+#[async_trait]
+impl Embedding for RemoteEmbedding {
+    async fn embedders(&self) -> Result<Vec<Embedder>> {
+        let params = Background {
+            instance: self.instance,
+            input: Nothing {},
+        };
+        self.peer.request("host/embedders", &params, None).await
+    }
+
+    async fn embed(&self, input: Embed) -> Result<Embedded> {
+        let params = Background {
+            instance: self.instance,
+            input,
+        };
+        self.peer.request("host/embed", &params, None).await
     }
 }
 

@@ -107,6 +107,16 @@ pub struct Callback<T> {
     pub input: T,
 }
 
+/// The parameters of a request that an instance makes outside any call.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Background")]
+pub struct Background<T> {
+    /// The instance that asks.
+    pub instance: u64,
+    /// The method's own message.
+    pub input: T,
+}
+
 /// The input of a method that takes none.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Nothing {}

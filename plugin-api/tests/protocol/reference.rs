@@ -38,6 +38,7 @@ fn schema() -> Value {
         "host" "source/refs" (Invoke<Object>, Nothing) -> Vec<Reference>;
         "host" "source/probe" (Invoke<Object>, Nothing) -> Value;
         "host" "runtime/complete" (Invoke<Object>, Completion) -> Reply;
+        "host" "runtime/embed" (Invoke<Object>, Embed) -> Embedded;
         "host" "runtime/probe" (Invoke<Object>, Nothing) -> Value;
         "host" "agent/run" (Invoke<Object>, Task) -> Outcome;
         "host" "agent/probe" (Invoke<Object>, Nothing) -> Value;
@@ -50,6 +51,8 @@ fn schema() -> Value {
         "plugin" "host/runtime_info" (Callback<Object>, Nothing) -> RuntimeInfo;
         "plugin" "host/list_tools" (Callback<Object>, Nothing) -> Vec<Tool>;
         "plugin" "host/call_tool" (Callback<Object>, ToolCall) -> ToolOutput;
+        "plugin" "host/embedders" (Background<Object>, Nothing) -> Vec<Embedder>;
+        "plugin" "host/embed" (Background<Object>, Embed) -> Embedded;
         "plugin" "log" (Log);
         "plugin" "notice" (Announce);
         "either" "$/event" (Emit<'static>);

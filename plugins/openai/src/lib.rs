@@ -1,6 +1,7 @@
-//! A runtime for servers that speak OpenAI's chat completions: OpenAI, Ollama, vLLM, llama.cpp,
-//! LM Studio, Hermes and many more.
+//! A runtime for servers that speak OpenAI's chat completions and embeddings: OpenAI, Ollama, vLLM,
+//! llama.cpp, LM Studio, Hermes and many more.
 
+mod embed;
 mod reply;
 mod request;
 mod runtime;
@@ -31,8 +32,18 @@ struct Settings {
     /// The server's address, usually ending in `/v1`.
     #[serde(default = "default_base_url")]
     base_url: String,
-    /// The model to ask.
+    /// The model to ask. Without one, the instance only embeds.
+    #[serde(default)]
     model: String,
+    /// The model that turns texts into vectors, for search by meaning.
+    #[serde(default)]
+    embedding_model: String,
+    /// Put before a question that is embedded, for a model that expects it.
+    #[serde(default)]
+    query_prefix: String,
+    /// Put before a passage that is embedded.
+    #[serde(default)]
+    passage_prefix: String,
     /// Sent as a bearer token.
     #[schemars(extend("writeOnly" = true))]
     api_key: Option<String>,

@@ -1,14 +1,15 @@
-//! Sending a completion, and explaining a refusal.
+//! Sending a request, and explaining a refusal.
 
 use pontoon_plugin_api::http::{self, Client, Headers, Response, Url};
 use pontoon_plugin_api::prelude::*;
 
 use crate::request::Body;
-use crate::{Settings, reply};
+use crate::{Settings, embed, reply};
 
 pub struct OpenAi {
     client: Client,
     completions: Url,
+    embeddings: Url,
     models: Url,
     headers: Headers,
     settings: Settings,
@@ -16,8 +17,9 @@ pub struct OpenAi {
 
 impl OpenAi {
     pub fn open(settings: Settings, setup: &Setup) -> Result<Self> {
-        if settings.model.trim().is_empty() {
-            return Err(Error::invalid("`model` is empty").hint("name a model that the server has"));
+        if settings.model.trim().is_empty() && embed::embedder(&settings).is_none() {
+            return Err(Error::invalid("it needs the setting `model`")
+                .hint("name a model that the server has, or an `embedding_model`"));
         }
         let reserved = ["model", "messages", "tools", "stream"];
         if let Some(key) = reserved
@@ -31,6 +33,7 @@ impl OpenAi {
             .path()
             .trim_end_matches('/')
             .trim_end_matches("/chat/completions")
+            .trim_end_matches("/embeddings")
             .to_owned();
         base.set_path(&path);
 
@@ -49,6 +52,7 @@ impl OpenAi {
         Ok(Self {
             client: Client::new("the model server", setup),
             completions: http::join(&base, &["chat", "completions"]),
+            embeddings: http::join(&base, &["embeddings"]),
             models: http::join(&base, &["models"]),
             headers,
             settings,
@@ -88,6 +92,8 @@ impl Runtime for OpenAi {
     fn info(&self) -> RuntimeInfo {
         let info = RuntimeInfo::new()
             .model(&self.settings.model)
+            .embedder(embed::embedder(&self.settings))
+            .embed_only(self.settings.model.trim().is_empty())
             .context_tokens(self.settings.context_tokens.get());
         if self.settings.tools {
             info.capabilities(["tools"])
@@ -110,6 +116,24 @@ impl Runtime for OpenAi {
             reply.model = asked.into();
         }
         Ok(reply)
+    }
+
+    async fn embed(&self, _: &Context, request: Embed) -> Result<Embedded> {
+        let sending = self
+            .client
+            .post(self.embeddings.clone())
+            .headers(&self.headers);
+        let body = embed::Body::new(&self.settings, &request);
+        let response = sending
+            .json(&body)
+            .send()
+            .await
+            .map_err(|error| match error.status {
+                Some(400 | 404 | 405 | 422 | 501) => error
+                    .hint("check `embedding_model` and `base_url`, and that the server can embed"),
+                _ => advise(error),
+            })?;
+        Ok(response.json::<embed::Listed>().await?.in_order())
     }
 
     async fn probe(&self, _: &Context) -> Result<()> {

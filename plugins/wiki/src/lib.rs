@@ -7,6 +7,7 @@
 
 mod convert;
 mod live;
+mod meaning;
 mod settings;
 mod shelf;
 mod source;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use pontoon_plugin_api::prelude::*;
 
 use crate::live::Live;
+use crate::meaning::Meaning;
 use crate::settings::Settings;
 use crate::shelf::{Library, Shelf};
 use crate::source::WikiSource;
@@ -44,7 +46,7 @@ async fn open(library: Arc<Library>, settings: Settings, setup: Setup) -> Result
     if settings.path.as_os_str().is_empty() {
         return Err(Error::invalid("`path` is empty").hint("give a folder of Markdown files"));
     }
-    let (drafts, serving) = (settings.drafts, setup.serving);
+    let (drafts, embedders, serving) = (settings.drafts, settings.embedders, setup.serving);
     let (name, host) = (setup.name.clone(), setup.host.clone());
     let live = live::blocking(move || {
         Live::open(
@@ -55,6 +57,13 @@ async fn open(library: Arc<Library>, settings: Settings, setup: Setup) -> Result
     })
     .await?;
     let shelf = Arc::new(Shelf {
+        meaning: Some(Meaning::new(
+            &name,
+            live.clone(),
+            host.clone(),
+            embedders,
+            serving,
+        )),
         name,
         live,
         drafts,

@@ -19,6 +19,9 @@ pub(crate) struct Settings {
     /// Serve drafts to every caller, not only to those with the right to see them.
     #[serde(default)]
     pub drafts: bool,
+    /// Which embedders may be given this wiki's text, for search by meaning.
+    #[serde(default)]
+    pub embedders: Embedders,
     /// The largest page, in bytes. A larger one is skipped and reported.
     #[serde(default = "max_page_bytes")]
     max_page_bytes: u64,
@@ -29,6 +32,16 @@ pub(crate) struct Settings {
     #[serde(default = "max_frontmatter_depth")]
     #[schemars(range(min = 1, max = 255))]
     max_frontmatter_depth: usize,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+pub(crate) enum Embedders {
+    #[default]
+    Local,
+    Any,
+    None,
 }
 
 impl Settings {

@@ -9,6 +9,7 @@ use pontoon_wiki_core::Wiki;
 use pontoon_wiki_core::edit::Editor;
 
 use crate::live::{Live, blocking};
+use crate::meaning::{Meaning, Understanding};
 
 /// One instance of the `wiki` type.
 pub(crate) struct Shelf {
@@ -17,6 +18,8 @@ pub(crate) struct Shelf {
     /// Whether every caller sees drafts.
     pub drafts: bool,
     pub host: HostHandle,
+    /// None for a dry run's copy.
+    pub meaning: Option<Meaning>,
 }
 
 #[derive(Default)]
@@ -26,6 +29,13 @@ impl Shelf {
     /// What a reader should know about edits that were cut short.
     pub fn pending(&self) -> Vec<String> {
         Editor::new(&self.live.folder, &self.live.options).pending()
+    }
+
+    pub async fn understand(&self, cx: &Context, question: &str) -> Understanding {
+        match &self.meaning {
+            Some(meaning) if !question.trim().is_empty() => meaning.understand(cx, question).await,
+            _ => Understanding::default(),
+        }
     }
 
     /// Runs `work` on the current snapshot, telling it whether this caller sees drafts.

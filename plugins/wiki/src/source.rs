@@ -6,6 +6,7 @@ use pontoon_wiki_core::{self as core, Follow, Mode, NodeKind, ProblemKind, Role,
 
 use crate::convert;
 use crate::live::failure;
+use crate::meaning::{Meaning, Understanding};
 use crate::shelf::Shelf;
 
 const ORIENTATION_PAGES: usize = 3;
@@ -24,16 +25,43 @@ impl Source for WikiSource {
     }
 
     async fn search(&self, cx: &Context, query: Query) -> Result<Found> {
+        let meant = match query.mode {
+            None | Some(SearchMode::Hybrid | SearchMode::Vector) => {
+                self.shelf.understand(cx, &query.text).await
+            }
+            _ => Understanding::default(),
+        };
+        if let (Some(mode @ (SearchMode::Hybrid | SearchMode::Vector)), Some(meaning)) =
+            (query.mode, &self.shelf.meaning)
+        {
+            let lacks = |why: &str| format!("this wiki has no {} search: {why}", mode.name());
+            meaning.model().await.map_err(|mut error| {
+                error.message = lacks(&error.message);
+                error
+            })?;
+            // Not `unavailable`, which would count against a source whose other searches work.
+            if let (SearchMode::Vector, Some(obstacle)) = (mode, &meant.obstacle) {
+                return Err(Error::unsupported(lacks(obstacle))
+                    .hint("use hybrid, which falls back to keywords"));
+            }
+        }
         self.shelf
-            .with(cx, |wiki, drafts| search(wiki, drafts, query))
+            .with(cx, move |wiki, drafts| search(wiki, drafts, query, &meant))
             .await
     }
 
     async fn describe(&self, cx: &Context) -> Result<Description> {
         let serving = self.serving;
-        self.shelf
-            .with(cx, move |wiki, drafts| Ok(describe(wiki, drafts, serving)))
-            .await
+        let described = self
+            .shelf
+            .with(cx, move |wiki, drafts| Ok(describe(wiki, drafts, serving)));
+        let mut description = described.await?;
+        if self.shelf.meaning.as_ref().is_some_and(Meaning::is_ready) {
+            description
+                .modes
+                .extend([SearchMode::Vector, SearchMode::Hybrid]);
+        }
+        Ok(description)
     }
 
     async fn read(&self, cx: &Context, read: Read) -> Result<Page> {
@@ -89,10 +117,11 @@ fn or_default(value: u32, default: usize) -> usize {
     if value == 0 { default } else { value as usize }
 }
 
-fn search(wiki: &Wiki, drafts: bool, query: Query) -> Result<Found> {
+fn search(wiki: &Wiki, drafts: bool, query: Query, meant: &Understanding) -> Result<Found> {
     let mut search = Search::new(query.text);
     search.mode = match query.mode {
-        None | Some(SearchMode::Lexical) => Mode::Ranked,
+        None | Some(SearchMode::Lexical | SearchMode::Hybrid) => Mode::Ranked,
+        Some(SearchMode::Vector) => Mode::Meaning,
         Some(SearchMode::Literal) => Mode::Literal,
         Some(other) => {
             return Err(
@@ -104,11 +133,18 @@ fn search(wiki: &Wiki, drafts: bool, query: Query) -> Result<Found> {
     search.limit = or_default(query.limit, search.limit);
     search.passage_chars = or_default(query.passage_chars, search.passage_chars);
     (search.variants, search.exclude, search.drafts) = (query.variants, query.exclude, drafts);
-    let hits = wiki.search(&search).map_err(failure)?;
+    let hits = wiki
+        .search_with(&search, meant.sense.as_ref())
+        .map_err(failure)?;
     let mut found = Found::new()
         .title(wiki.introduction(drafts).0)
         .limitations(limitations(wiki, drafts, hits.is_empty()));
     found.limitations.extend(wiki.editor().pending());
+    found.limitations.extend(meant.note());
+    found.mode = match meant.sense {
+        Some(_) => query.mode.or(Some(SearchMode::Hybrid)),
+        None => meant.obstacle.as_ref().map(|_| SearchMode::Lexical),
+    };
     found.hits = hits.iter().map(convert::hit).collect();
     if query.context {
         let mut opening = Search::new("");

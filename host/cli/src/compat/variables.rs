@@ -37,10 +37,12 @@ pub fn leave_agents_out(loader: &mut Loader, origin: &str) {
 /// send pages to another.
 fn lay_model(loader: &mut Loader, config: &Config) {
     let has_model = config.engine.adapters.iter().any(|(name, adapter)| {
-        adapter.settings.contains_key("model") && !is_ours(name, config)
-            || ["openai", "anthropic"]
-                .iter()
-                .any(|kind| is(kind, name, config))
+        let has = |key| adapter.settings.contains_key(key);
+        let only_embeds = is("embeddings", name, config) || has("embedding_model") && !has("model");
+        let is_runtime = ["openai", "anthropic"]
+            .iter()
+            .any(|kind| is(kind, name, config));
+        !only_embeds && (is_runtime || has("model") && !is_ours(name, config))
     });
     if has_model || loader.origin(&["ask", "writer"]).is_some() {
         return;

@@ -56,7 +56,12 @@ impl Engine {
         let (mut adapters, mut served) = (Vec::new(), BTreeMap::<_, bool>::new());
         for instance in &named {
             let healthy = instance.vitals.report().healthy;
-            for kind in instance.kinds() {
+            // Without an embedder, searches go on by keywords.
+            for kind in instance
+                .kinds()
+                .into_iter()
+                .filter(|it| *it != Kind::Embedder)
+            {
                 *served.entry(kind.name()).or_default() |= healthy;
             }
             adapters.push(AdapterHealth {

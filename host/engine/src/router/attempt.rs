@@ -107,7 +107,7 @@ impl<'a> Attempts<'a> {
             name: &instance.name,
             weight: instance.weight(),
             capabilities: instance.capabilities(kind),
-            admission: instance.vitals.admission(now),
+            admission: instance.vitals_as(kind).admission(now),
         };
         let strategy = match want.named {
             Some(_) => Strategy::Manual,
@@ -168,7 +168,7 @@ impl<'a> Attempts<'a> {
                 own = own.with_sink(watch.clone());
             }
             let started = Instant::now();
-            let _active = instance.vitals.begin(started);
+            let _active = instance.vitals_as(self.kind).begin(started);
             let span = tracing::info_span!(
                 "call",
                 kind = self.kind.name(),
@@ -180,9 +180,11 @@ impl<'a> Attempts<'a> {
             span.record("status", meter.end(result.as_ref().err()));
             // The caller's own deadline is not the adapter's failure.
             if result.is_ok() || !cx.is_cancelled() {
-                instance
-                    .vitals
-                    .record(started, result.as_ref().err(), &settings.routing);
+                instance.vitals_as(self.kind).record(
+                    started,
+                    result.as_ref().err(),
+                    &settings.routing,
+                );
             }
             let error = match result {
                 Ok(value) => return Ok(value),

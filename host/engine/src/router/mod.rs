@@ -2,6 +2,7 @@
 
 mod attempt;
 mod choose;
+mod embed;
 mod gate;
 mod health;
 mod probe;

@@ -75,10 +75,10 @@ impl Question {
                     .any(|it| *it == hit.id || *it == hit.path)
         });
         hits.truncate(query.limit as usize);
-        let route = match query.mode {
+        let route = match found.mode.or(query.mode) {
             _ if query.text.trim().is_empty() => "overview",
-            Some(SearchMode::Literal | SearchMode::Vector | SearchMode::Hybrid) => {
-                query.mode.map_or("search", SearchMode::name)
+            Some(mode @ (SearchMode::Literal | SearchMode::Vector | SearchMode::Hybrid)) => {
+                mode.name()
             }
             _ => "search",
         };
@@ -96,12 +96,24 @@ impl Question {
 #[derive(Serialize)]
 pub(super) struct Results {
     results: Hits,
+    /// Only where the source fell back to keywords, to say why.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    limitations: Vec<String>,
 }
 
 pub(super) async fn search(served: &Served, arguments: &Arguments) -> Answer<Results> {
     let question = Question::read(arguments)?;
-    let (results, _) = question.put_to(served).await?;
-    Ok(Results { results })
+    let (results, found) = question.put_to(served).await?;
+    let fell_back = found.mode == Some(SearchMode::Lexical) && found.mode != question.query.mode;
+    let limitations = if fell_back {
+        found.limitations
+    } else {
+        Vec::new()
+    };
+    Ok(Results {
+        results,
+        limitations,
+    })
 }
 
 /// The protocol's Context.

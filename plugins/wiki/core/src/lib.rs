@@ -32,6 +32,7 @@ mod grep;
 mod index;
 mod layout;
 mod lookup;
+pub mod meaning;
 pub mod network;
 mod options;
 mod page;

@@ -6,6 +6,7 @@
 mod ask;
 mod browse;
 mod definitions;
+mod embed;
 mod graph;
 mod pages;
 mod report;
@@ -24,6 +25,7 @@ use serde_json::{Value, json};
 use self::definitions::{Definition, with_argument};
 use self::settings::Set;
 pub(crate) use self::settings::ToolSettings;
+use crate::meaning::Understanding;
 use crate::shelf::{Library, Shelf};
 
 const LONGEST_INSTRUCTIONS: u64 = 256 << 10;
@@ -41,6 +43,8 @@ struct View<'a> {
     wiki: &'a Wiki,
     drafts: bool,
     settings: &'a ToolSettings,
+    /// Of the call's question, for a ranked search.
+    meant: &'a Understanding,
 }
 
 /// A tool's result for a model, and for a program.
@@ -83,6 +87,7 @@ impl Tools for WikiTools {
         if !shelves.is_empty() && cx.runtime_info().await.is_ok() {
             tools.push(definitions::ask().unlisted(!is_listed(Some(Set::Ask))));
         }
+        tools.extend((!shelves.is_empty()).then(embed::tool));
         if shelves.len() > 1 {
             let names: Vec<_> = shelves.iter().map(|shelf| &shelf.name).collect();
             tools = tools
@@ -133,6 +138,9 @@ impl Tools for WikiTools {
             .collect();
         if call.name == "ask" {
             return ask::ask(self, cx, &shelves, &call).await;
+        }
+        if call.name == embed::NAME {
+            return as_data(embed::embed(&shelves).await);
         }
         let answers = self.read(cx, &shelves, call).await?;
         if wants_data {
@@ -194,6 +202,7 @@ impl WikiTools {
         let (mut answers, mut failures) = (Vec::new(), Vec::new());
         for shelf in shelves {
             let (settings, call) = (self.settings.clone(), call.clone());
+            let meant = shelf.understand(cx, search::question(&call)).await;
             match shelf
                 .with(cx, move |wiki, drafts| {
                     run(
@@ -201,6 +210,7 @@ impl WikiTools {
                             wiki,
                             drafts,
                             settings: &settings,
+                            meant: &meant,
                         },
                         &call,
                     )

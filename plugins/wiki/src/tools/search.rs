@@ -30,8 +30,20 @@ struct Wanted {
 enum How {
     Literal,
     Regex,
-    #[serde(alias = "lexical")]
+    Lexical,
+    #[serde(alias = "hybrid")]
     Ranked,
+}
+
+/// The words whose meaning this call may use. Empty for any other call.
+pub(super) fn question(call: &ToolCall) -> &str {
+    let may_rank = |it: Wanted| {
+        it.mode
+            .map_or(it.regex != Some(true), |how| how == How::Ranked)
+    };
+    let is_search = call.name == "search_wiki" && call.parse().is_ok_and(may_rank);
+    let query = call.arguments.get("query").filter(|_| is_search);
+    query.and_then(Value::as_str).unwrap_or_default()
 }
 
 pub(super) fn search(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
@@ -43,7 +55,7 @@ pub(super) fn search(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
         .mode
         .or(wanted.regex.filter(|regex| *regex).map(|_| How::Regex))
     {
-        Some(How::Ranked) => ranked(view, &wanted),
+        Some(How::Ranked | How::Lexical) => ranked(view, &wanted),
         Some(how) => mentions(view, &wanted, how == How::Regex),
         None => match mentions(view, &wanted, false) {
             Ok(found) if found.data["total"] != 0 || wanted.case_sensitive == Some(true) => {
@@ -118,7 +130,9 @@ fn ranked(view: &View<'_>, wanted: &Wanted) -> Result<Answer> {
         search.exclude = others.map(|page| page.path().to_owned()).collect();
     }
     let (mut text, mut results) = (String::new(), Vec::new());
-    for found in view.wiki.search(&search).map_err(failure)? {
+    let sense = view.meant.sense.as_ref();
+    let route = if sense.is_some() { "hybrid" } else { "search" };
+    for found in view.wiki.search_with(&search, sense).map_err(failure)? {
         let _ = writeln!(text, "## {}", found.page.title());
         let mut passages = Vec::new();
         for it in &found.passages {
@@ -132,18 +146,22 @@ fn ranked(view: &View<'_>, wanted: &Wanted) -> Result<Answer> {
             );
             passages.push(json!({"text": it.text, "heading": it.heading, "start_line": it.start_line, "end_line": it.end_line}));
         }
-        results.push(hit(found.page, found.score, "search", passages));
+        results.push(hit(found.page, found.score, route, passages));
     }
     let text = if results.is_empty() {
         "Nothing matches."
     } else {
         text.trim_end()
-    }
-    .into();
-    Ok(Answer {
-        text,
+    };
+    let mut answer = Answer {
+        text: text.into(),
         data: json!({"results": results}),
-    })
+    };
+    if let Some(note) = view.meant.note() {
+        answer.text += &format!("\n\n{note}");
+        answer.data["limitations"] = json!([note]);
+    }
+    Ok(answer)
 }
 
 /// The source protocol's Hit, with the passages that its snippet comes from.

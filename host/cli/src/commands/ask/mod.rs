@@ -8,7 +8,7 @@ use anyhow::bail;
 use pontoon_engine::ask::{Answer, Basis, Mode, Question};
 use pontoon_engine::secrets::redact;
 use pontoon_engine::{Engine, Kind, new_id};
-use pontoon_plugin_api::Query;
+use pontoon_plugin_api::{Found, Query, SearchMode};
 
 use crate::config::Loader;
 use crate::{host, terminal};
@@ -120,13 +120,19 @@ fn report(answer: &Answer) {
             ));
         }
     }
-    // What a source left unsearched may be why nothing was found.
-    if answer.basis == Basis::NothingFound {
-        for search in &answer.searches {
-            for note in search.result.iter().flat_map(|found| &found.limitations) {
-                let line = format!("{}: {note}", search.source.id);
-                let _ = writeln!(std::io::stderr(), "{}", terminal::harmless(&redact(&line)));
-            }
+    for search in &answer.searches {
+        // What a source left unsearched may be why nothing was found, or not the best.
+        let matters = |found: &&Found| {
+            answer.basis == Basis::NothingFound || found.mode == Some(SearchMode::Lexical)
+        };
+        for note in search
+            .result
+            .iter()
+            .filter(matters)
+            .flat_map(|it| &it.limitations)
+        {
+            let line = format!("{}: {note}", search.source.id);
+            let _ = writeln!(std::io::stderr(), "{}", terminal::harmless(&redact(&line)));
         }
     }
     let Some(writing) = &answer.writing else {

@@ -1,6 +1,7 @@
 //! `pontoon wiki`: the wiki's tools, called through the engine and laid out for a person.
 
 pub mod curate;
+mod embed;
 pub mod graph;
 mod metrics;
 mod read;
@@ -25,6 +26,8 @@ pub enum Command {
     Info,
     /// Search the pages' text
     Search(read::Search),
+    /// Embed the pages, for search by meaning; a server does this by itself
+    Embed,
     /// Show the page that is about a topic
     Find(read::Find),
     /// Show a page
@@ -63,7 +66,10 @@ pub async fn run_on(mut loader: Loader, command: Command, json: bool) -> anyhow:
     if let Command::Curate(command) = command {
         return curate::run(loader, command, json).await;
     }
-    let config = choose(&mut loader)?;
+    let config = choose(
+        &mut loader,
+        matches!(command, Command::Search(_) | Command::Embed),
+    )?;
     let engine = host::start(&loader, &config, false).await;
     let wikis = Wikis {
         cx: engine.context(&host::owner("cli", true)),
@@ -95,6 +101,7 @@ pub async fn run_on(mut loader: Loader, command: Command, json: bool) -> anyhow:
         Command::Curate(_) => unreachable!("a curator starts an engine of its own"),
         Command::Info => read::info(&wikis).await,
         Command::Search(args) => read::search(&wikis, args).await,
+        Command::Embed => embed::run(&wikis).await,
         Command::Find(args) => read::find(&wikis, args).await,
         Command::Read(args) => read::read(&wikis, args).await,
         Command::List(args) => read::list(&wikis, args).await,
@@ -115,13 +122,21 @@ pub async fn run_on(mut loader: Loader, command: Command, json: bool) -> anyhow:
     }
 }
 
-/// The chosen wikis and their tools. Other adapters are not opened.
-fn choose(loader: &mut Loader) -> anyhow::Result<Config> {
+/// The chosen wikis and their tools, and what may embed for them. Other adapters are not opened.
+fn choose(loader: &mut Loader, embeds: bool) -> anyhow::Result<Config> {
     keep_chosen(loader)?;
     let mut config = loader.load()?;
     let all = config.clone();
     let is_kept = |name: &String| is("wiki-tools", name, &all) || is("wiki", name, &all);
-    config.engine.adapters.retain(|name, _| is_kept(name));
+    let bundled = host::bundled();
+    let types = bundled
+        .iter()
+        .flat_map(|plugin| &plugin.manifest().adapters);
+    let is_bundled = |name: &String| types.clone().any(|it| is(&it.name, name, &all));
+    config.engine.adapters.retain(|name, adapter| {
+        is_kept(name)
+            || embeds && (adapter.settings.contains_key("embedding_model") || !is_bundled(name))
+    });
     config.engine.agents.discover = false;
     Ok(config)
 }
@@ -171,17 +186,17 @@ pub fn is(wanted: &str, name: &str, config: &Config) -> bool {
 
 impl Wikis {
     /// Each wiki's `{name, result}` or `{name, error}`.
-    pub async fn entries(&self, tool: &str, mut arguments: Value) -> anyhow::Result<Vec<Value>> {
+    pub async fn entries(&self, tool: &str, arguments: Value) -> anyhow::Result<Vec<Value>> {
+        terminal::with_progress(&self.engine, self.quiet_entries(tool, arguments)).await
+    }
+
+    /// As [`Self::entries`], without a progress bar.
+    async fn quiet_entries(&self, tool: &str, mut arguments: Value) -> anyhow::Result<Vec<Value>> {
         arguments["format"] = "json".into();
         let calling = self
             .engine
             .use_tool(&self.cx, ToolCall::new(tool).arguments(arguments));
-        let mut data = Value::Object(
-            terminal::with_progress(&self.engine, calling)
-                .await?
-                .data
-                .unwrap_or_default(),
-        );
+        let mut data = Value::Object(calling.await?.data.unwrap_or_default());
         show::items(&data["warnings"])
             .iter()
             .for_each(|warning| terminal::warning(show::text(warning)));

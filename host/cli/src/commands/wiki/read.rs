@@ -26,6 +26,9 @@ pub struct Search {
     /// Only pages of this type
     #[arg(long = "type", value_name = "TYPE")]
     page_type: Option<String>,
+    /// Rank by keywords alone, even where there is an embedder
+    #[arg(long, conflicts_with_all = ["literal", "regex"])]
+    keywords: bool,
     /// The most pages, or lines [default: 8 pages, or all lines]
     #[arg(long)]
     limit: Option<usize>,
@@ -86,7 +89,9 @@ pub async fn info(wikis: &Wikis) -> anyhow::Result<ExitCode> {
 
 pub async fn search(wikis: &Wikis, args: Search) -> anyhow::Result<ExitCode> {
     let is_ranked = !args.regex && !args.literal;
-    let mode = if is_ranked {
+    let mode = if args.keywords {
+        "lexical"
+    } else if is_ranked {
         "ranked"
     } else if args.regex {
         "regex"
@@ -96,6 +101,11 @@ pub async fn search(wikis: &Wikis, args: Search) -> anyhow::Result<ExitCode> {
     let limit = args.limit.or((!is_ranked).then_some(usize::MAX));
     let arguments = json!({"query": args.words.join(" "), "mode": mode, "case_sensitive": args.case_sensitive, "page_type": args.page_type, "limit": limit});
     let found = wikis.call("search_wiki", arguments).await?;
+    for (wiki, result) in &found {
+        for note in items(&result["limitations"]) {
+            terminal::note(format_args!("{wiki}: {}", text(note)));
+        }
+    }
     if wikis.json && found.len() > 1 {
         // Still `{results}`, whatever the number of wikis.
         let named = found.iter().flat_map(|(wiki, it)| {

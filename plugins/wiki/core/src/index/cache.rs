@@ -49,6 +49,12 @@ impl Cache {
         }
     }
 
+    /// Where the vectors that this model made are kept.
+    pub fn vectors(&self, model: &str) -> Option<PathBuf> {
+        let name = format!("vectors-{:016x}", xxh3_64(model.as_bytes()));
+        Some(self.folder.as_ref()?.join(name))
+    }
+
     pub fn load(&self) -> Vec<Arc<Shard>> {
         let entries = self
             .folder

@@ -1,11 +1,13 @@
 //! Finds pages, and in each the passages to quote.
 
 mod bm25;
+mod fuse;
 mod literal;
 mod query;
 mod quote;
 mod rank;
 
+use crate::meaning::Sense;
 use crate::{Error, Page, Wiki};
 
 const LONGEST_QUERY: usize = 64 << 10;
@@ -50,8 +52,10 @@ impl Search {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Mode {
-    /// By words, with BM25.
+    /// By words, with BM25, and also by meaning where there is a [`Sense`].
     Ranked,
+    /// By meaning alone. Without a [`Sense`], as `Ranked`.
+    Meaning,
     /// As a substring of the title or body, ignoring case.
     Literal,
 }
@@ -85,6 +89,15 @@ pub struct Passage<'a> {
 impl Wiki {
     /// The pages that match, best first.
     pub fn search(&self, search: &Search) -> Result<Vec<Hit<'_>>, Error> {
+        self.search_with(search, None)
+    }
+
+    /// As [`Wiki::search`], knowing what the question means.
+    pub fn search_with(
+        &self,
+        search: &Search,
+        sense: Option<&Sense>,
+    ) -> Result<Vec<Hit<'_>>, Error> {
         if search.text.len() + search.variants.iter().map(String::len).sum::<usize>()
             > LONGEST_QUERY
         {
@@ -110,9 +123,15 @@ impl Wiki {
         if search.mode == Mode::Literal {
             return literal::search(self, search, &excluded);
         }
+        let near = sense.map(|sense| sense.nearness(self, search.drafts));
+        if let (Mode::Meaning, Some(near)) = (search.mode, &near) {
+            return Ok(fuse::nearest(self, near, search, &excluded));
+        }
         let mut hits = Vec::new();
         for text in [&search.text].into_iter().chain(&search.variants) {
-            hits.extend(rank::search(self, text, search, &excluded).map_err(Error::index)?);
+            hits.extend(
+                rank::search(self, text, search, &excluded, near.as_ref()).map_err(Error::index)?,
+            );
         }
         hits.sort_by(|a, b| b.score.total_cmp(&a.score));
         let mut seen = std::collections::HashSet::new();

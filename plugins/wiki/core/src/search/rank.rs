@@ -9,7 +9,8 @@ use tantivy::schema::IndexRecordOption;
 use super::bm25::{self, Known, Norms, saturate};
 use super::query::{Neighbours, Query};
 use super::quote::{self, Matches};
-use super::{Hit, Search, keep_best};
+use super::{Hit, Search, fuse, keep_best};
+use crate::meaning::Nearness;
 use crate::resolve::{file_name, loose};
 use crate::scan::without_extension;
 use crate::{Page, Wiki};
@@ -30,12 +31,17 @@ pub(super) fn search<'a>(
     text: &str,
     search: &Search,
     excluded: &[usize],
+    near: Option<&Nearness>,
 ) -> io::Result<Vec<Hit<'a>>> {
     let query = Query::parse(text);
     let norms = Norms::new(wiki, search.drafts);
     let (known, mut scored) = bm25::score(wiki, &query, &norms)?;
     scored.retain(|(page, _)| !excluded.contains(page));
-    keep_best(&mut scored, search.limit.max(SHORTLIST));
+    let count = search.limit.max(SHORTLIST);
+    match near {
+        Some(near) => fuse::shortlist(&mut scored, near, count, excluded),
+        None => keep_best(&mut scored, count),
+    }
 
     let mut offsets = vec![vec![Vec::new(); known.len()]; scored.len()];
     let selects = |term: usize| query.terms[term].selects;
@@ -58,6 +64,12 @@ pub(super) fn search<'a>(
             .chain([page.title(), without_extension(file_name(page.path()))]);
         let is_named = names.any(|own| own.len() <= 4 * text.len() && spells(own, &name));
         best.push((index, if is_named { score * 2.0 } else { score }));
+    }
+    if let Some(near) = near {
+        let weights = (0..known.len())
+            .filter(|&term| selects(term))
+            .map(|term| known[term].weight);
+        fuse::blend(&mut best, near, weights.sum());
     }
     keep_best(&mut best, search.limit);
 
@@ -98,10 +110,14 @@ pub(super) fn search<'a>(
                 weight: known[term].weight,
                 offsets: &offsets[term],
             });
-        let matches: Vec<_> = words
+        let nearest = near.and_then(|near| near.offset(page));
+        let mut matches: Vec<_> = words
             .chain(phrases)
             .filter(|found| !found.offsets.is_empty())
             .collect();
+        if nearest.is_some() {
+            matches.push(fuse::as_match(nearest.as_slice(), &matches));
+        }
         Hit {
             page,
             score,

@@ -65,6 +65,7 @@ impl Overlays {
                         live,
                         drafts,
                         host: HostHandle::default(),
+                        meaning: None,
                     }),
                     _folder: folder,
                 })

@@ -1,0 +1,72 @@
+//! The messages of `/embeddings`.
+
+use pontoon_plugin_api::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::Settings;
+
+#[derive(Serialize)]
+pub struct Body<'a> {
+    model: &'a str,
+    input: Vec<String>,
+    encoding_format: &'static str,
+}
+
+#[derive(Deserialize)]
+pub struct Listed {
+    data: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    #[serde(default)]
+    index: usize,
+    embedding: Vec<f32>,
+}
+
+/// Never `local`: even a loopback address may be a tunnel or a gateway to a hosted service.
+pub fn embedder(settings: &Settings) -> Option<Embedder> {
+    let (model, prefixes) = (
+        &settings.embedding_model,
+        [&settings.query_prefix, &settings.passage_prefix],
+    );
+    if model.trim().is_empty() {
+        None
+    } else if prefixes.iter().all(|it| it.is_empty()) {
+        Some(Embedder::new(model))
+    } else {
+        Some(Embedder::new(format!("{model} {prefixes:?}")))
+    }
+}
+
+impl<'a> Body<'a> {
+    pub fn new(settings: &'a Settings, request: &Embed) -> Self {
+        let prefix = if request.queries {
+            &settings.query_prefix
+        } else {
+            &settings.passage_prefix
+        };
+        Self {
+            model: &settings.embedding_model,
+            input: request
+                .texts
+                .iter()
+                .map(|text| format!("{prefix}{text}"))
+                .collect(),
+            encoding_format: "float",
+        }
+    }
+}
+
+impl Listed {
+    /// Servers may list them in any order.
+    pub fn in_order(mut self) -> Embedded {
+        self.data.sort_by_key(|entry| entry.index);
+        Embedded::new(
+            self.data
+                .into_iter()
+                .map(|entry| entry.embedding)
+                .collect::<Vec<_>>(),
+        )
+    }
+}

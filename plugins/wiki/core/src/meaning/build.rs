@@ -1,0 +1,225 @@
+//! Works out which texts need vectors, and makes an index once none does.
+
+use std::collections::{HashMap, HashSet};
+
+use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+use super::literacy::Literacy;
+use super::store::{Claim, Store};
+use super::vector::Vector;
+use super::{Index, page_key};
+use crate::index::Cache;
+use crate::{Page, Wiki};
+
+/// A passage with more links than this percentage names many topics, and is about none.
+const MOST_LINKED: u8 = 60;
+/// Of a title or a heading, so that the passage itself still fits a small model.
+const LABEL_BYTES: usize = 200;
+/// Questions that no wiki answers. They show how near a passage comes by chance.
+const NONSENSE: [&str; 5] = [
+    "velvet although pickle seventeen borrow",
+    "whose trombone gently marmalade upon",
+    "did the zebra staple a lukewarm sonnet",
+    "xqz vlorp mnebb",
+    "how walrus crochet of thursday nutmeg",
+];
+
+/// Gathers one model's vectors for a wiki, through its changes.
+pub struct Builder {
+    store: Store,
+    /// By page, each passage's place and key. None for a page that the model cannot read.
+    layouts: HashMap<u128, Option<Vec<(u32, u128)>>>,
+}
+
+/// What a wiki still needs.
+pub enum Survey {
+    /// Embed these as questions, and survey again. They are Pontoon's own words, and test the model.
+    Probes(Vec<Wanted>),
+    /// Embed these, and survey again.
+    Passages {
+        /// Those that have no vector.
+        wanted: Vec<Wanted>,
+        /// How many there are in all.
+        total: usize,
+    },
+    /// The model cannot read most of the pages.
+    Foreign,
+    /// Nothing.
+    Ready(Index),
+}
+
+/// A text that has no vector.
+#[derive(Debug, Clone, Copy)]
+pub struct Wanted {
+    key: u128,
+    text: Text,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Text {
+    Probe(&'static str),
+    Passage { page: usize, span: u32 },
+}
+
+impl Wanted {
+    /// Its words, from the snapshot that was surveyed.
+    pub fn text(&self, wiki: &Wiki) -> String {
+        match self.text {
+            Text::Probe(words) => words.into(),
+            Text::Passage { page, span } => wiki
+                .page(page)
+                .map(|it| passage(it, span))
+                .unwrap_or_default(),
+        }
+    }
+}
+
+impl Builder {
+    /// Starts from what the cache has for this wiki and model.
+    pub fn new(wiki: &Wiki, model: &str) -> Self {
+        let folder = Cache::new(&wiki.folder, &wiki.options).vectors(model);
+        Self {
+            store: Store::new(folder),
+            layouts: HashMap::new(),
+        }
+    }
+
+    /// The right to embed, unless another process is doing that.
+    pub fn claim(&self) -> Option<Claim> {
+        self.store.claim()
+    }
+
+    /// Keeps a vector for each of `wanted`.
+    pub fn add(&mut self, wanted: &[Wanted], vectors: &[Vec<f32>]) {
+        let pairs = wanted.iter().zip(vectors);
+        self.store.add(
+            pairs
+                .map(|(it, vector)| (it.key, Vector::new(vector)))
+                .collect(),
+        );
+    }
+
+    /// Drops every vector, for when the model behind the name has changed.
+    pub fn forget(&mut self) {
+        self.store.clear();
+    }
+
+    /// Compares the wiki with the vectors that are known, other processes' included.
+    pub fn survey(&mut self, wiki: &Wiki) -> Survey {
+        self.store.catch_up();
+        let probe = |words| Wanted {
+            key: key(words, true),
+            text: Text::Probe(words),
+        };
+        let mut probes: Vec<_> = Literacy::words().chain(NONSENSE).map(probe).collect();
+        let mut live: HashSet<_> = probes.iter().map(|it| it.key).collect();
+        probes.retain(|it| self.store.get(it.key).is_none());
+        if !probes.is_empty() {
+            self.layouts.clear();
+            return Survey::Probes(probes);
+        }
+        let literacy = Literacy::judge(|word| self.store.get(key(word, true)));
+
+        let mut earlier = std::mem::take(&mut self.layouts);
+        let (mut wanted, mut total, mut unread) = (Vec::new(), 0, 0);
+        for page in wiki.pages() {
+            let layout = earlier
+                .remove(&page_key(page))
+                .unwrap_or_else(|| layout(page, literacy));
+            unread += usize::from(layout.is_none());
+            for &(span, key) in layout.iter().flatten().filter(|it| live.insert(it.1)) {
+                total += 1;
+                if self.store.get(key).is_none() {
+                    wanted.push(Wanted {
+                        key,
+                        text: Text::Passage {
+                            page: page.index(),
+                            span,
+                        },
+                    });
+                }
+            }
+            self.layouts.insert(page_key(page), layout);
+        }
+        // The few that it could read would come first for every question.
+        if unread * 2 > wiki.pages().len() {
+            return Survey::Foreign;
+        }
+        if !wanted.is_empty() {
+            return Survey::Passages { wanted, total };
+        }
+        self.store.tidy(&live);
+        Survey::Ready(self.index(wiki, literacy))
+    }
+
+    fn index(&self, wiki: &Wiki, literacy: Literacy) -> Index {
+        let with_vector = |&(span, key): &(u32, u128)| Some((span, self.store.get(key)?.clone()));
+        let pages: HashMap<_, Vec<_>> = self
+            .layouts
+            .iter()
+            .filter_map(|(page, layout)| {
+                Some((
+                    *page,
+                    layout.as_ref()?.iter().filter_map(with_vector).collect(),
+                ))
+            })
+            .collect();
+        // Drafts must not change what others find.
+        let published = wiki.pages().filter(|page| !page.is_draft());
+        let passages: Vec<_> = published
+            .filter_map(|page| pages.get(&page_key(page)))
+            .flatten()
+            .collect();
+        let nonsense = NONSENSE
+            .iter()
+            .filter_map(|words| self.store.get(key(words, true)));
+        let nearness =
+            nonsense.flat_map(|question| passages.iter().map(|it| it.1.similarity(question)));
+        Index {
+            chance: nearness.fold(0.0, f32::max),
+            dimensions: self.store.dimensions().unwrap_or(0),
+            pages,
+            literacy,
+        }
+    }
+}
+
+fn layout(page: Page<'_>, literacy: Literacy) -> Option<Vec<(u32, u128)>> {
+    let spans = &page.outline().spans;
+    let prose = (0..spans.len() as u32).filter(|&at| spans[at as usize].linked <= MOST_LINKED);
+    let mut places: Vec<_> = prose.collect();
+    if places.is_empty() {
+        places.push(0);
+    }
+    let texts: Vec<_> = places.iter().map(|&at| passage(page, at)).collect();
+    let keys = texts.iter().map(|text| key(text, false));
+    literacy
+        .reads(&texts.concat())
+        .then(|| places.into_iter().zip(keys).collect())
+}
+
+/// A passage seldom names its subject, so the page's title and its heading go before it.
+fn passage(page: Page<'_>, at: u32) -> String {
+    let outline = page.outline();
+    let span = outline.spans.get(at as usize);
+    let text = span.map_or("", |span| page.slice(span.range.clone()));
+    let heading = span.and_then(|span| outline.headings.get(span.heading? as usize));
+    let heading = heading
+        .map(|it| it.text.as_str())
+        .filter(|it| *it != page.title());
+    let first_line = text
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .trim_start_matches(['#', ' ']);
+    let labels = [page.title()]
+        .into_iter()
+        .chain(heading)
+        .filter(|it| *it != first_line);
+    let labels = labels.map(|it| &it[..it.floor_char_boundary(LABEL_BYTES)]);
+    labels.chain([text]).collect::<Vec<_>>().join("\n")
+}
+
+fn key(text: &str, is_question: bool) -> u128 {
+    xxh3_128_with_seed(text.as_bytes(), is_question.into())
+}

@@ -1,0 +1,121 @@
+//! Search by meaning. Nothing here runs a model: a [`Builder`] says which texts lack vectors, and
+//! is given them.
+
+mod build;
+mod literacy;
+mod store;
+mod vector;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::Xxh3;
+
+pub use self::build::{Builder, Survey, Wanted};
+use self::literacy::Literacy;
+pub use self::store::Claim;
+use self::vector::Vector;
+use crate::{Page, Wiki};
+
+/// The vectors of a wiki's passages, all from one model. It also serves later snapshots of the
+/// wiki, for the pages that have not changed.
+pub struct Index {
+    /// Each passage's place in its page, and its vector.
+    pages: HashMap<u128, Vec<(u32, Vector)>>,
+    literacy: Literacy,
+    /// How near the nearest passage comes to words that mean nothing.
+    chance: f32,
+    dimensions: usize,
+}
+
+/// What a question means, beside an [`Index`].
+#[derive(Clone)]
+pub struct Sense {
+    index: Arc<Index>,
+    question: Vector,
+}
+
+/// How near each page is to a question.
+pub(crate) struct Nearness {
+    /// By page: the similarity of its nearest passage, and which that is. None without vectors.
+    pages: Vec<Option<(f32, u32)>>,
+    usual: f32,
+    best: f32,
+    chance: f32,
+}
+
+impl Index {
+    /// Whether the model reads the script that `text` is written in.
+    pub fn reads(&self, text: &str) -> bool {
+        self.literacy.reads(text)
+    }
+
+    /// None if the question's vector is of another length, and so from another model.
+    pub fn sense(self: &Arc<Self>, question: &[f32]) -> Option<Sense> {
+        (question.len() == self.dimensions).then(|| Sense {
+            index: self.clone(),
+            question: Vector::new(question),
+        })
+    }
+}
+
+impl Sense {
+    pub(crate) fn nearness(&self, wiki: &Wiki, drafts: bool) -> Nearness {
+        let nearest = |page: Page<'_>| {
+            let passages = self
+                .index
+                .pages
+                .get(&page_key(page))
+                .filter(|_| drafts || !page.is_draft())?;
+            let each = passages
+                .iter()
+                .map(|(at, it)| (it.similarity(&self.question), *at));
+            each.max_by(|a, b| a.0.total_cmp(&b.0))
+        };
+        let pages: Vec<_> = wiki.pages().map(nearest).collect();
+        let all = pages.iter().flatten().map(|it| it.0);
+        let usual = all.clone().sum::<f32>() / all.clone().count().max(1) as f32;
+        Nearness {
+            // In a wiki of a few pages on one subject, the usual page is no measure of chance.
+            usual: usual.min(self.index.chance),
+            best: all.fold(self.index.chance, f32::max),
+            chance: self.index.chance,
+            pages,
+        }
+    }
+}
+
+impl Nearness {
+    /// Each page that has vectors, and its similarity.
+    pub fn all(&self) -> impl Iterator<Item = (usize, f32)> {
+        self.pages
+            .iter()
+            .enumerate()
+            .filter_map(|(page, it)| Some((page, (*it)?.0)))
+    }
+
+    /// Those that are nearer than chance would put them.
+    pub fn related(&self) -> impl Iterator<Item = (usize, f32)> {
+        self.all().filter(|it| it.1 > self.chance)
+    }
+
+    /// 0 for a usual page and 1 for the nearest, whatever range this model's similarities have.
+    pub fn share(&self, page: usize) -> Option<f32> {
+        let (similarity, _) = self.pages[page]?;
+        Some((similarity - self.usual).max(0.0) / (self.best - self.usual).max(f32::EPSILON))
+    }
+
+    /// Where the page's nearest passage starts.
+    pub fn offset(&self, page: Page<'_>) -> Option<u32> {
+        let (_, at) = self.pages[page.index()]?;
+        Some(page.outline().spans.get(at as usize)?.range.start as u32)
+    }
+}
+
+/// The path counts because a title may come from it.
+fn page_key(page: Page<'_>) -> u128 {
+    let mut hash = Xxh3::new();
+    hash.update(page.path().as_bytes());
+    hash.update(&page.record().hash.to_le_bytes());
+    hash.digest128()
+}

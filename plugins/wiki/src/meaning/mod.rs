@@ -1,0 +1,279 @@
+//! Search by meaning, whenever the host has an embedder that this wiki may use.
+
+mod embed;
+mod worker;
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use pontoon_plugin_api::HostHandle;
+use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_core::meaning::{Index, Sense};
+use tokio::sync::{Notify, watch};
+use tokio::task::JoinHandle;
+
+use crate::live::Live;
+use crate::settings::Embedders;
+
+/// How long a server's search waits for the cached vectors to load.
+const LOAD_PATIENCE: Duration = Duration::from_secs(2);
+/// A command has no later chance, so it also waits for a few passages to be embedded.
+const COMMAND_PATIENCE: Duration = Duration::from_secs(20);
+const QUESTION_PATIENCE: Duration = Duration::from_secs(3);
+/// How long searches go without an embedder that kept one waiting.
+const REST: Duration = Duration::from_secs(10);
+/// No more of a question is embedded. It is the length of a passage.
+const QUESTION_BYTES: usize = 1200;
+
+pub(crate) struct Meaning {
+    shared: Arc<Shared>,
+    worker: OnceLock<JoinHandle<()>>,
+    /// When the embedder last kept a search waiting.
+    stalled: Mutex<Option<Instant>>,
+}
+
+struct Shared {
+    name: String,
+    live: Arc<Live>,
+    host: HostHandle,
+    embedders: Embedders,
+    state: watch::Sender<State>,
+    wake: Notify,
+    is_serving: bool,
+    /// Whether to embed however much is missing.
+    is_thorough: AtomicBool,
+    /// The model's vectors no longer have the length of those that are kept.
+    is_outdated: AtomicBool,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct State {
+    pub model: String,
+    pub phase: Phase,
+    /// The last whole one. It serves while later changes are embedded.
+    index: Option<Arc<Index>>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub(crate) enum Phase {
+    #[default]
+    Loading,
+    /// Waiting for the embedder's first answer, which may take a download.
+    Starting,
+    Embedding {
+        done: usize,
+        total: usize,
+    },
+    /// Too much is missing for a command that was asked for something else.
+    Paused {
+        done: usize,
+        total: usize,
+    },
+    Failed(Error),
+    Foreign,
+    Ready,
+}
+
+/// What a question means, or else why that is not known. Neither, if no embedder is set up.
+#[derive(Default)]
+pub(crate) struct Understanding {
+    pub sense: Option<Sense>,
+    pub obstacle: Option<String>,
+}
+
+impl Meaning {
+    pub fn new(
+        name: &str,
+        live: Arc<Live>,
+        host: HostHandle,
+        embedders: Embedders,
+        is_serving: bool,
+    ) -> Self {
+        let meaning = Self {
+            shared: Arc::new(Shared {
+                name: name.into(),
+                live,
+                host,
+                embedders,
+                state: watch::Sender::default(),
+                wake: Notify::new(),
+                is_serving,
+                is_thorough: is_serving.into(),
+                is_outdated: false.into(),
+            }),
+            worker: OnceLock::new(),
+            stalled: Mutex::default(),
+        };
+        if is_serving && embedders != Embedders::None {
+            meaning.start();
+        }
+        meaning
+    }
+
+    /// The model that this wiki uses. The error says why there is none.
+    pub async fn model(&self) -> Result<String> {
+        self.shared.model().await
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.shared.state.borrow().index.is_some()
+    }
+
+    /// Has everything embedded, and tells how far that is after a moment.
+    pub async fn complete(&self) -> Result<State> {
+        let model = self.model().await?;
+        self.shared.is_thorough.store(true, Relaxed);
+        let is_over =
+            |phase: &Phase| matches!(phase, Phase::Ready | Phase::Foreign | Phase::Failed(_));
+        let mut state = self
+            .state(&model, LOAD_PATIENCE, |it| is_over(&it.phase))
+            .await;
+        if let (Phase::Failed(error), true) = (&mut state.phase, self.shared.is_serving) {
+            // It may name the operator's folders.
+            error.hint = None;
+        }
+        Ok(state)
+    }
+
+    pub async fn understand(&self, cx: &Context, question: &str) -> Understanding {
+        let Ok(model) = self.model().await else {
+            return Understanding::default();
+        };
+        let question = &question[..question.floor_char_boundary(QUESTION_BYTES)];
+        let (sense, obstacle) = match self.sense(cx, &model, question).await {
+            Ok(sense) => (Some(sense), None),
+            Err(obstacle) => (None, Some(obstacle)),
+        };
+        Understanding { sense, obstacle }
+    }
+
+    async fn sense(&self, cx: &Context, model: &str, question: &str) -> Result<Sense, String> {
+        let is_serving = self.shared.is_serving;
+        let patience = if is_serving {
+            LOAD_PATIENCE
+        } else {
+            COMMAND_PATIENCE
+        };
+        let is_settled = |state: &State| match state.phase {
+            Phase::Loading => state.index.is_some(),
+            Phase::Starting | Phase::Embedding { .. } => is_serving,
+            _ => true,
+        };
+        // The keywords must still have time.
+        let state = self
+            .state(model, patience.min(cx.remaining() / 2), is_settled)
+            .await;
+        let index = state
+            .index
+            .ok_or_else(|| state.phase.obstacle(is_serving))?;
+        if !index.reads(question) {
+            return Err("the embedding model does not read the question's script".into());
+        }
+        let stalled = || self.stalled.lock().unwrap_or_else(PoisonError::into_inner);
+        let too_slow = || "the embedder does not answer in time".to_owned();
+        if stalled().is_some_and(|since| since.elapsed() < REST) {
+            return Err(too_slow());
+        }
+        let patience = if is_serving {
+            QUESTION_PATIENCE
+        } else {
+            COMMAND_PATIENCE
+        };
+        let embedding = self.shared.embed(model, vec![question.into()], true);
+        let Ok(vectors) = tokio::time::timeout(patience.min(cx.remaining() / 2), embedding).await
+        else {
+            *stalled() = Some(Instant::now());
+            return Err(too_slow());
+        };
+        let vectors = vectors.map_err(|error| Phase::Failed(error).obstacle(is_serving))?;
+        vectors
+            .first()
+            .and_then(|it| index.sense(it))
+            .ok_or_else(|| {
+                self.shared.is_outdated.store(true, Relaxed);
+                self.shared.wake.notify_one();
+                "the embedding model has changed, so the wiki is embedded again".into()
+            })
+    }
+
+    /// The state of the work with this model, once it passes a test or the time is up.
+    async fn state(&self, model: &str, patience: Duration, test: impl Fn(&State) -> bool) -> State {
+        self.start();
+        let mut states = self.shared.state.subscribe();
+        let is_wanted = |state: &State| state.model == model && test(state);
+        if !is_wanted(&states.borrow()) {
+            self.shared.wake.notify_one();
+            drop(tokio::time::timeout(patience, states.wait_for(is_wanted)).await);
+        }
+        let state = states.borrow().clone();
+        if state.model == model {
+            state
+        } else {
+            State::default()
+        }
+    }
+
+    fn start(&self) {
+        self.worker
+            .get_or_init(|| tokio::spawn(worker::run(self.shared.clone())));
+    }
+}
+
+impl Drop for Meaning {
+    fn drop(&mut self) {
+        if let Some(worker) = self.worker.get() {
+            worker.abort();
+        }
+    }
+}
+
+impl Shared {
+    async fn model(&self) -> Result<String> {
+        let all = match self.embedders {
+            Embedders::None => {
+                return Err(Error::unsupported("this wiki has `embedders = \"none\"`"));
+            }
+            _ => self.host.embedders().await?,
+        };
+        match all.iter().find(|it| it.local || self.embedders == Embedders::Any) {
+            Some(embedder) => Ok(embedder.model.clone()),
+            None if all.is_empty() => Err(Error::unsupported("no embedder is set up")
+                .hint("put the `embeddings` plugin in the plugins folder, or give an `openai` runtime an `embedding_model`")),
+            None => Err(Error::unsupported("this wiki's text may not go to a remote embedder")
+                .hint("to allow it, add `embedders = \"any\"` to the wiki's settings")),
+        }
+    }
+}
+
+impl Phase {
+    /// Why there is no index in this phase.
+    pub fn obstacle(&self, is_serving: bool) -> String {
+        let obstacle = match self {
+            Self::Loading | Self::Ready => "the wiki's vectors are still being loaded".into(),
+            Self::Starting => "the embedder is starting".into(),
+            Self::Embedding { done, total } | Self::Paused { done, total } => {
+                format!("{done} of {total} passages are embedded so far")
+            }
+            Self::Failed(error) => format!("the embedder failed: {}", error.message),
+            Self::Foreign => {
+                return "the embedding model does not read the script of most pages; choose a multilingual one".into();
+            }
+        };
+        if is_serving {
+            obstacle
+        } else {
+            obstacle + "; run `pontoon wiki embed`"
+        }
+    }
+}
+
+impl Understanding {
+    /// For the reader of the results.
+    pub fn note(&self) -> Option<String> {
+        Some(format!(
+            "Searched by keywords alone: {}.",
+            self.obstacle.as_ref()?
+        ))
+    }
+}

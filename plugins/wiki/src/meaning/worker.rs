@@ -1,0 +1,214 @@
+//! Keeps a wiki's vectors up with its pages and with the host's embedders.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::Duration;
+
+use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_core::Wiki;
+use pontoon_wiki_core::meaning::{Builder, Survey, Wanted};
+
+use super::{Phase, Shared, State};
+use crate::live::blocking;
+
+/// How often to look for a new embedder, an edit, or another process's vectors.
+const TICK: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const BATCH: usize = 64;
+/// A command embeds this many passages on its way to an answer.
+const IN_PASSING: usize = 256;
+
+/// The work with one model.
+struct Job<'a> {
+    shared: &'a Shared,
+    model: String,
+    builder: Arc<Mutex<Builder>>,
+    /// The last snapshot that needed nothing more.
+    finished: Weak<Wiki>,
+}
+
+pub(super) async fn run(shared: Arc<Shared>) {
+    let (mut job, mut pause) = (None::<Job>, TICK);
+    loop {
+        let model = shared.model().await.unwrap_or_default();
+        if shared.state.borrow().model != model {
+            job = None;
+            shared.state.send_replace(State {
+                model: model.clone(),
+                ..State::default()
+            });
+        }
+        let work = async {
+            if model.is_empty() {
+                return Ok(());
+            }
+            let wiki = shared.live.snapshot().await?;
+            job.get_or_insert_with(|| Job::new(&shared, &wiki, model))
+                .catch_up(wiki)
+                .await
+        };
+        match work.await {
+            Ok(()) => pause = TICK,
+            Err(error) => {
+                if shared.is_serving && pause == TICK {
+                    tracing::warn!(
+                        "wiki {}: cannot embed, and will try again: {error}",
+                        shared.name
+                    );
+                }
+                pause = (pause * 2).min(LONGEST_PAUSE);
+                shared.enter(Phase::Failed(error));
+            }
+        }
+        drop(tokio::time::timeout(pause, shared.wake.notified()).await);
+    }
+}
+
+impl<'a> Job<'a> {
+    fn new(shared: &'a Shared, wiki: &Wiki, model: String) -> Self {
+        let builder = Arc::new(Mutex::new(Builder::new(wiki, &model)));
+        Self {
+            shared,
+            model,
+            builder,
+            finished: Weak::new(),
+        }
+    }
+
+    /// Returns when the snapshot needs nothing more, or when there is nothing to do about it now.
+    async fn catch_up(&mut self, wiki: Arc<Wiki>) -> Result<()> {
+        let shared = self.shared;
+        if shared.is_outdated.swap(false, Relaxed) {
+            shared.state.send_modify(|state| state.index = None);
+            self.finished = Weak::new();
+            self.with(Builder::forget).await?;
+        }
+        let mut claim = None;
+        while self.finished.as_ptr() != Arc::as_ptr(&wiki) {
+            let surveyed = wiki.clone();
+            let (wanted, total) = match self.with(move |it| it.survey(&surveyed)).await? {
+                Survey::Probes(wanted) => (wanted, None),
+                Survey::Passages { wanted, total } => (wanted, Some(total)),
+                last => {
+                    self.finish(last, &wiki);
+                    break;
+                }
+            };
+            if let Some(total) =
+                total.filter(|_| wanted.len() > IN_PASSING && !shared.is_thorough.load(Relaxed))
+            {
+                shared.enter(Phase::Paused {
+                    done: total - wanted.len(),
+                    total,
+                });
+                break;
+            }
+            // With the claim just taken, look again: its last holder may have done the work.
+            if claim.is_none() {
+                claim = self.with(|it| it.claim()).await?;
+                match claim {
+                    Some(_) => continue,
+                    None => self.report(wanted.len(), total),
+                }
+                break;
+            }
+            if !self.embed(&wiki, &wanted, total).await? {
+                break;
+            }
+            claim = None;
+        }
+        Ok(())
+    }
+
+    /// `total` is None for the probes. Returns false if the wiki now has another model, or none.
+    async fn embed(&self, wiki: &Wiki, wanted: &[Wanted], total: Option<usize>) -> Result<bool> {
+        for (at, batch) in wanted.chunks(BATCH).enumerate() {
+            if self.shared.model().await.ok().as_ref() != Some(&self.model) {
+                return Ok(false);
+            }
+            // A retry must not hide the failure until it has worked.
+            if at > 0 || !matches!(self.shared.state.borrow().phase, Phase::Failed(_)) {
+                self.report(wanted.len() - at * BATCH, total);
+            }
+            let (texts, batch) = (
+                batch.iter().map(|it| it.text(wiki)).collect(),
+                batch.to_vec(),
+            );
+            let vectors = self
+                .shared
+                .embed_all(&self.model, texts, total.is_none())
+                .await?;
+            self.with(move |it| it.add(&batch, &vectors)).await?;
+        }
+        Ok(true)
+    }
+
+    fn report(&self, left: usize, total: Option<usize>) {
+        let embedding = |total| Phase::Embedding {
+            done: total - left,
+            total,
+        };
+        self.shared.enter(total.map_or(Phase::Starting, embedding));
+    }
+
+    fn finish(&mut self, survey: Survey, wiki: &Arc<Wiki>) {
+        let (phase, index) = match survey {
+            Survey::Ready(index) => (Phase::Ready, Some(Arc::new(index))),
+            _ => (Phase::Foreign, None),
+        };
+        let Shared {
+            name,
+            state,
+            is_serving,
+            ..
+        } = self.shared;
+        if *is_serving && state.borrow().index.is_none() {
+            match index {
+                Some(_) => tracing::info!(
+                    "wiki {name}: search by meaning is ready, with {}",
+                    self.model
+                ),
+                None if state.borrow().phase == phase => {}
+                None => tracing::warn!("wiki {name}: {}", phase.obstacle(true)),
+            }
+        }
+        state.send_modify(|state| state.index = index);
+        self.shared.enter(phase);
+        self.finished = Arc::downgrade(wiki);
+    }
+
+    async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Builder) -> T + Send + 'static,
+    ) -> Result<T> {
+        let builder = self.builder.clone();
+        blocking(move || {
+            Ok(work(
+                &mut builder.lock().unwrap_or_else(PoisonError::into_inner),
+            ))
+        })
+        .await
+    }
+}
+
+impl Drop for Job<'_> {
+    fn drop(&mut self) {
+        self.shared.enter(Phase::Loading);
+    }
+}
+
+impl Shared {
+    fn enter(&self, phase: Phase) {
+        let counts = |phase: &Phase| match *phase {
+            Phase::Embedding { done, total } => Some((done as u64, total as u64)),
+            _ => None,
+        };
+        let (before, now) = (counts(&self.state.borrow().phase), counts(&phase));
+        self.state.send_modify(|state| state.phase = phase);
+        if before != now {
+            let (done, total) = now.unwrap_or_default();
+            self.host
+                .progress(format!("Embedding {}", self.name), done, total);
+        }
+    }
+}
