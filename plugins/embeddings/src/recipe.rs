@@ -148,8 +148,9 @@ pub fn unreadable(name: &str, cause: impl std::fmt::Display) -> Error {
     Error::failed(format!("cannot read the model's {name}: {cause}"))
 }
 
+/// Not of the kind `unsupported`, which from a probe means only that there is none.
 fn unsupported(why: String) -> Error {
-    Error::unsupported(format!("this model cannot be run here: {why}")).hint(
+    Error::failed(format!("this model cannot be run here: {why}")).hint(
         "choose a BERT model such as MiniLM, BGE or E5, or serve this one to the `openai` runtime",
     )
 }

@@ -77,10 +77,8 @@ async fn a_passage_that_is_refused_as_too_long_is_cut() {
     home.write("w/long.md", &long);
     let embedder = Embedder::of(&home).await;
     embedder.set(|it| it.longest_text = Some(300));
-    assert_eq!(
-        paths(&ready(&home).await, "bird", "vector").await[0],
-        "long.md"
-    );
+    let found = paths(&ready(&home).await, "bird", "hybrid").await;
+    assert_eq!(found, ["birds.md", "long.md"]);
     let sent = embedder.take();
     assert!(sent.contains(&long[..211].into()), "{sent:?}");
     assert_has(&sent.concat(), "Nothing crosses in fog or mist.");

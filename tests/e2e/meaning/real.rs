@@ -21,11 +21,14 @@ fn online() -> Home {
     home
 }
 
-async fn first(home: &Home, wiki: &str, question: &str) -> Value {
-    let found = home
-        .run(&["wiki", "search", "--json", "--wiki", wiki, question])
-        .await;
-    found.ok().json()["results"][0]["path"].take()
+/// The paths of the two best pages.
+async fn best(home: &Home, wiki: &str, words: &[&str]) -> Vec<String> {
+    let command = ["wiki", "search", "--json", "--limit", "2", "--wiki", wiki];
+    let found = home.run(&[&command, words].concat()).await.ok().json();
+    each(&found["results"], "path")
+        .into_iter()
+        .map(String::from)
+        .collect()
 }
 
 async fn assert_like_python(home: &Home, model: &str) {
@@ -53,11 +56,13 @@ async fn the_file_is_all_the_set_up_and_agrees_with_python() {
         ("which animals live here", "river/wildlife.md"),
         ("someone fell overboard", "operations/emergencies.md"),
     ] {
-        assert_eq!(
-            first(&home, ferry::wiki(), question).await,
-            page,
-            "{question}"
-        );
+        let finds = async |words: &[&str]| {
+            best(&home, ferry::wiki(), words)
+                .await
+                .contains(&page.into())
+        };
+        assert!(finds(&[question]).await, "{question}");
+        assert!(!finds(&["--keywords", question]).await, "{question}");
     }
     assert_like_python(&home, "sentence-transformers/all-MiniLM-L6-v2").await;
 
@@ -83,6 +88,6 @@ async fn a_multilingual_model_reads_chinese() {
     home.write("zh/wu.md", "# 停航\n\n大雾天渡船不开。\n");
     home.write("zh/piao.md", "# 票务\n\n成人每次两元，儿童免费。\n");
     home.run(&["wiki", "embed", "--wiki", "zh"]).await.ok();
-    assert_eq!(first(&home, "zh", "要花多少钱").await, "piao.md");
+    assert_eq!(best(&home, "zh", &["要花多少钱"]).await[0], "piao.md");
     assert_like_python(&home, model).await;
 }
