@@ -171,15 +171,30 @@ impl<F: Fn(usize, &mut [f32])> InplaceOp1 for EachRow<F> {
         else {
             bail!("the rows are not a plain matrix");
         };
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for (at, row) in all[start..end].chunks_exact_mut(width).enumerate() {
-                    (self.0)(at, row);
-                }
-            },
-        );
+        pulp::Arch::new().dispatch(Pass {
+            rows: &mut all[start..end],
+            width,
+            change: &self.0,
+        });
         Ok(())
+    }
+}
+
+/// Not a closure, because pulp calls one through a shim that is not inlined.
+struct Pass<'a, F> {
+    rows: &'a mut [f32],
+    width: usize,
+    change: &'a F,
+}
+
+impl<F: Fn(usize, &mut [f32])> pulp::WithSimd for Pass<'_, F> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(self, _: S) {
+        for (at, row) in self.rows.chunks_exact_mut(self.width).enumerate() {
+            (*self.change)(at, row);
+        }
     }
 }
 
