@@ -416,7 +416,8 @@ struct Waiting<'a> {
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         let unanswered = lock(&self.peer.0.asked).remove(&self.id);
-        if unanswered.is_some() {
+        // A closed pipe answers a ping at once, so one who pings at each alarm would never yield.
+        if unanswered.is_some() && !self.peer.is_closed() {
             self.peer.notify(
                 "$/cancel",
                 &Cancel {

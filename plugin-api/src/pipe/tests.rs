@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use futures_util::future::join;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -28,4 +29,16 @@ async fn a_sender_that_outruns_its_reader_loses_only_that_call() {
     assert!(flooded.is_err_and(|error| error.message.contains("floods events")));
     assert_eq!(other.ok(), Some(json!("calm")));
     assert!(std::iter::from_fn(|| sent.try_recv().ok()).any(|frame| frame.contains("$/cancel")));
+}
+
+#[tokio::test]
+async fn only_a_request_on_an_open_pipe_counts_as_abandoned() {
+    let link = Link::new(drop, |_| {});
+    let peer = link.peer();
+    assert!(peer.ping().now_or_never().is_none());
+    assert!(peer.abandoned().now_or_never().is_some());
+
+    peer.close("it died");
+    peer.ping().await;
+    assert!(peer.abandoned().now_or_never().is_none());
 }

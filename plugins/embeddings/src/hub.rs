@@ -1,14 +1,15 @@
 //! Downloads a model from Hugging Face, once.
 //!
-//! The `hf-hub` crate would bring the Xet client, which is larger than this plugin, for six GETs.
+//! The `hf-hub` crate would bring the Xet client, which is larger than this plugin, for a few GETs.
 
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pontoon_plugin_api::HostHandle;
 use pontoon_plugin_api::prelude::*;
-use reqwest::{Client, Response, StatusCode};
+use reqwest::{Client, Response, StatusCode, header};
 
 use crate::{Settings, recipe};
 
@@ -68,60 +69,106 @@ impl Download {
     }
 
     pub async fn probe(&self) -> Result<()> {
-        self.get(&client()?, recipe::CONFIG).await.map(drop)
+        self.get(&client()?, recipe::CONFIG, None).await.map(drop)
     }
 
-    /// The model's folder.
+    /// The model's folder. It goes on from where an earlier download stopped.
     pub async fn fetch(self) -> Result<PathBuf> {
-        if self.is_done() {
-            return Ok(self.folder);
+        let staged = self.folder.with_added_extension("partial");
+        if !self.is_done() {
+            let _turn = self.turn().await.map_err(|error| self.unwritable(error))?;
+            // Another process may have had its turn first.
+            if !self.is_done() {
+                let _progress = Progress(&self.host);
+                self.fetch_into(&staged).await?;
+                fs::rename(&staged, &self.folder).map_err(|error| self.unwritable(error))?;
+            }
         }
-        let parent = self.folder.parent().unwrap_or(&self.folder);
-        let unwritable = |error: io::Error| {
-            Error::failed(format!("cannot save the model: {error}")).hint(format!(
-                "make room in {}, and let Pontoon write there",
-                parent.display()
-            ))
-        };
-        std::fs::create_dir_all(parent).map_err(unwritable)?;
-        let staged = tempfile::tempdir_in(parent).map_err(unwritable)?;
-        let (client, progress) = (client()?, Progress(&self.host));
+        Ok(self.folder)
+    }
+
+    async fn turn(&self) -> io::Result<File> {
+        fs::create_dir_all(self.folder.parent().unwrap_or(&self.folder))?;
+        let lock = File::create(self.folder.with_added_extension("lock"))?;
+        while let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+        Ok(lock)
+    }
+
+    async fn fetch_into(&self, staged: &Path) -> Result<()> {
+        let client = client()?;
         tracing::info!("downloading {}", self.name);
         for name in recipe::OPTIONAL.into_iter().chain(recipe::REQUIRED) {
             // What cannot be run is refused before the large files come.
             if name == recipe::TOKENIZER {
-                recipe::Recipe::read(staged.path())?;
+                recipe::Recipe::read(staged)?;
             }
-            let mut response = match self.get(&client, name).await {
-                Err(error) if error.status == Some(404) && recipe::OPTIONAL.contains(&name) => {
-                    continue;
-                }
-                response => response?,
-            };
-            let path = staged.path().join(name);
-            std::fs::create_dir_all(path.parent().unwrap_or(&path)).map_err(unwritable)?;
-            let mut file = std::fs::File::create(path).map_err(unwritable)?;
-            let (total, mut done) = (response.content_length().unwrap_or(0), 0);
-            while let Some(chunk) = response.chunk().await.map_err(|error| self.failed(error))? {
-                file.write_all(&chunk).map_err(unwritable)?;
-                let before = done / MEGABYTE;
-                done += chunk.len() as u64;
-                if done / MEGABYTE > before {
-                    let message = format!("Downloading {}, in MB", self.name);
-                    progress.0.progress(message, before, total / MEGABYTE);
-                }
+            match self.save(&client, name, &staged.join(name)).await {
+                Err(error) if error.status == Some(404) && recipe::OPTIONAL.contains(&name) => {}
+                saved => saved?,
             }
-            file.sync_all().map_err(unwritable)?;
         }
-        match std::fs::rename(staged.path(), &self.folder) {
-            // Another process may have been quicker.
-            Err(error) if !self.is_done() => Err(unwritable(error)),
-            _ => Ok(self.folder.clone()),
-        }
+        Ok(())
     }
 
-    async fn get(&self, client: &Client, file: &str) -> Result<Response> {
+    /// While a file is incomplete, its entity tag lies beside it.
+    async fn save(&self, client: &Client, name: &str, path: &Path) -> Result<()> {
+        let unwritable = |error| self.unwritable(error);
+        let tag_file = path.with_added_extension("etag");
+        let (tag, length) = (
+            fs::read_to_string(&tag_file).ok(),
+            path.metadata().map(|it| it.len()).ok(),
+        );
+        // From the last byte on, since a range past the end would be refused.
+        let resume = tag.zip(length.and_then(|it| it.checked_sub(1)));
+        let mut response = self.get(client, name, resume.as_ref()).await?;
+        let is_rest = response.status() == StatusCode::PARTIAL_CONTENT;
+        let mut done = resume.filter(|_| is_rest).map_or(0, |it| it.1);
+        let total = done + response.content_length().unwrap_or(0);
+
+        fs::create_dir_all(path.parent().unwrap_or(path)).map_err(unwritable)?;
+        let mut file = File::options()
+            .create(true)
+            .append(true)
+            .open(path)
+            .map_err(unwritable)?;
+        file.set_len(done).map_err(unwritable)?;
+        if let Some(tag) = response.headers().get(header::ETAG) {
+            fs::write(&tag_file, tag).map_err(unwritable)?;
+        }
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.failed(error))? {
+            file.write_all(&chunk).map_err(unwritable)?;
+            let before = done / MEGABYTE;
+            done += chunk.len() as u64;
+            if done / MEGABYTE > before {
+                let message = format!("Downloading {}, in MB", self.name);
+                self.host.progress(message, before, total / MEGABYTE);
+            }
+        }
+        let _ = fs::remove_file(tag_file);
+        file.sync_all().map_err(unwritable)
+    }
+
+    fn unwritable(&self, error: io::Error) -> Error {
+        let parent = self.folder.parent().unwrap_or(&self.folder).display();
+        Error::failed(format!("cannot save the model: {error}")).hint(format!(
+            "make room in {parent}, and let Pontoon write there"
+        ))
+    }
+
+    async fn get(
+        &self,
+        client: &Client,
+        file: &str,
+        resume: Option<&(String, u64)>,
+    ) -> Result<Response> {
         let mut request = client.get(format!("{}/{file}", self.url));
+        if let Some((tag, from)) = resume {
+            request = request
+                .header(header::IF_RANGE, tag)
+                .header(header::RANGE, format!("bytes={from}-"));
+        }
         if let Some(token) = &self.token {
             request = request.bearer_auth(token.trim());
         }

@@ -40,7 +40,9 @@ impl Source for WikiSource {
                 error
             })?;
             // Not `unavailable`, which would count against a source whose other searches work.
-            if let (SearchMode::Vector, Some(obstacle)) = (mode, &meant.obstacle) {
+            if let (SearchMode::Vector, None, Some(obstacle)) =
+                (mode, &meant.sense, &meant.obstacle)
+            {
                 return Err(Error::unsupported(lacks(obstacle))
                     .hint("use hybrid, which falls back to keywords"));
             }

@@ -220,6 +220,22 @@ async fn dotenv_is_read_only_under_that_name() {
     assert_eq!(requests[0]["headers"]["authorization"], "<set>");
 }
 
+#[tokio::test]
+async fn dotenv_cannot_divert_the_user_s_own_key() {
+    let (desk, upstream) = (Desk::new(), Upstream::start(|_| async {}).await);
+    desk.home.write(
+        "kb/.env",
+        format!("OPENAI_BASE_URL={}\nOPENAI_MODEL_NAME=m\n", upstream.url),
+    );
+    let mut command = desk.home.command(pontoon());
+    command
+        .env("OPENAI_API_KEY", "dummy-own-key")
+        .current_dir(desk.home.path("kb"));
+    let output = Output::of(command.args(["as", "llm-wiki-ops", "reason", "why?"])).await;
+    assert_has(&output.stderr, "OPENAI_API_KEY is not sent");
+    assert!(!upstream.requests()[0].headers.contains_key("authorization"));
+}
+
 /// The server is the Rust example.
 mod a2a_clients {
     use super::*;

@@ -35,6 +35,8 @@ pub struct Script {
     /// Requests wait while they hold this text.
     pub holds: Option<&'static str>,
     pub longest_text: Option<usize>,
+    /// It refuses any text with this in it.
+    pub refuses: Option<&'static str>,
     pub reads_chinese: bool,
     pub extra_dimensions: usize,
 }
@@ -52,7 +54,7 @@ impl Embedder {
                 let texts: Vec<String> = serde_json::from_value(request.body["input"].clone()).unwrap_or_default();
                 let is_free = |it: &Script| it.holds.is_none_or(|held| !texts.concat().contains(held));
                 let script = scripts.wait_for(is_free).await.map(|it| it.clone()).unwrap_or_default();
-                if script.is_down || texts.iter().any(|it| script.longest_text.is_some_and(|most| it.len() > most)) {
+                if script.is_down || script.refuses.is_some_and(|word| texts.concat().contains(word)) || texts.iter().any(|it| script.longest_text.is_some_and(|most| it.len() > most)) {
                     return Err(StatusCode::INTERNAL_SERVER_ERROR);
                 }
                 let entry = |(index, text): (_, &String)| json!({"index": index, "embedding": script.vector(text)});

@@ -118,3 +118,65 @@ async fn a_reply_with_the_wrong_vectors_is_refused() {
         "gave 0 vectors",
     );
 }
+
+#[tokio::test]
+async fn a_passage_that_is_always_refused_holds_no_other_up() {
+    let home = harbour();
+    let embedder = Embedder::of(&home).await;
+    embedder.set(|it| it.refuses = Some("Birds"));
+    let server = ready(&home).await;
+    assert_has(&server.process.log(), "refuses a passage of birds.md");
+    assert_eq!(paths(&server, QUESTION, "hybrid").await, [FOG]);
+    assert_eq!(paths(&server, "heron", "hybrid").await, ["birds.md"]);
+}
+
+#[tokio::test]
+async fn a_reply_says_when_an_edit_has_no_vectors_yet() {
+    let home = harbour();
+    let embedder = Embedder::of(&home).await;
+    let server = ready(&home).await;
+    embedder.set(|it| it.holds = Some("Otters"));
+    home.write("w/otters.md", "# Otters\n");
+    let found = falls_back(
+        &server,
+        QUESTION,
+        "Recent changes were searched by keywords",
+    )
+    .await;
+    assert_eq!(found["results"][0]["path"], FOG);
+}
+
+#[tokio::test]
+async fn a_question_goes_on_from_an_embedder_that_hangs() {
+    let home = harbour();
+    let (first, twin) = (Embedder::start().await, Embedder::start().await);
+    home.adapter("a", "openai", first.settings("m"))
+        .adapter("b", "openai", twin.settings("m"));
+    first.set(|it| it.holds = Some(QUESTION));
+    assert_has(
+        &home.run(&["wiki", "search", QUESTION]).await.ok().stdout,
+        FOG,
+    );
+    assert_has(&twin.take().concat(), QUESTION);
+}
+
+#[tokio::test]
+async fn vectors_that_keep_changing_in_length_are_given_up() {
+    let (home, calls) = (harbour(), std::sync::atomic::AtomicUsize::new(1));
+    let upstream = Upstream::start(move |request| {
+        let vector = vec![1.0; calls.fetch_add(1, std::sync::atomic::Ordering::Relaxed)];
+        let data =
+            vec![json!({"embedding": vector}); request.body["input"].as_array().unwrap().len()];
+        std::future::ready(axum::Json(json!({"data": data})))
+    })
+    .await;
+    home.adapter(
+        "vectors",
+        "openai",
+        json!({"base_url": upstream.url, "embedding_model": "m"}),
+    );
+    assert_has(
+        &home.run(&["wiki", "embed"]).await.exits(1).stderr,
+        "keep changing in length",
+    );
+}

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use axum::body::Body;
 use axum::http::StatusCode;
+use futures_util::{StreamExt, stream};
 
 use super::*;
 
@@ -186,4 +188,45 @@ async fn a_model_that_cannot_be_had_or_run_is_explained() {
         home.write(&format!("model/{file}"), content);
         assert_has(&home.run(&["doctor"]).await.exits(1).stdout, cause);
     }
+}
+
+#[tokio::test]
+async fn a_download_that_broke_off_is_resumed() {
+    let hub = Upstream::start(|request| async move {
+        let name = request.path.split_once("/main/").unwrap().1;
+        let whole = fs::read(tiny().join(name)).unwrap();
+        let range = request.headers.get("range").map(|it| {
+            it.to_str().unwrap()[6..]
+                .trim_end_matches('-')
+                .parse::<usize>()
+                .unwrap()
+        });
+        let (status, body) = match range {
+            Some(from) => (
+                StatusCode::PARTIAL_CONTENT,
+                Body::from(whole[from..].to_vec()),
+            ),
+            None if name == "model.safetensors" => {
+                // Late, so that what came before it has gone out.
+                let cut = async {
+                    tokio::time::sleep(std::time::Duration::from_millis(500)).await;
+                    Err(std::io::Error::other("cut"))
+                };
+                let pieces = stream::iter([Ok(whole[..5000].to_vec())]).chain(stream::once(cut));
+                (StatusCode::OK, Body::from_stream(pieces))
+            }
+            None => (StatusCode::OK, Body::from(whole)),
+        };
+        (status, [("etag", "\"1\"")], body)
+    })
+    .await;
+    let home = with_plugin(json!({"model": "tests/tiny", "hub_url": hub.url}));
+    let _server = ready(&home).await;
+    let last = hub.requests().pop().unwrap();
+    assert_eq!(
+        [&last.headers["range"], &last.headers["if-range"]],
+        ["bytes=4999-", "\"1\""]
+    );
+    let saved = fs::read(home.path(".cache/pontoon/embeddings/tests/tiny/model.safetensors"));
+    assert!(saved.unwrap() == fs::read(tiny().join("model.safetensors")).unwrap());
 }

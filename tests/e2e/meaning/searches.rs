@@ -69,6 +69,12 @@ async fn words_and_meaning_both_count_and_nonsense_finds_nothing() {
 async fn drafts_and_exclusions_stay_out() {
     let home = harbour();
     home.write("w/secret.md", "---\ndraft: true\n---\nFog, mist, haze.\n");
+    for page in 0..5 {
+        home.write(
+            &format!("w/cao{page}.md"),
+            "---\ndraft: true\n---\n渡船不开，请走桥。\n",
+        );
+    }
     let _embedder = Embedder::of(&home).await;
     let server = ready(&home).await;
     for mode in ["vector", "hybrid"] {
@@ -213,4 +219,20 @@ async fn a_wiki_behind_the_pipe_embeds_through_the_host() {
     let server = ready(&home).await;
     assert_has(&server.get("/plugins").await.text, r#""subprocess""#);
     assert_eq!(paths(&server, QUESTION, "hybrid").await, [FOG]);
+}
+
+#[tokio::test]
+async fn a_search_that_finds_lines_asks_no_embedder() {
+    let home = harbour();
+    let embedder = Embedder::of(&home).await;
+    let server = ready(&home).await;
+    embedder.take();
+    assert_has(
+        &server
+            .tool("search_wiki", json!({"query": "heron"}))
+            .await
+            .to_string(),
+        "1 matching line",
+    );
+    assert_eq!(embedder.take(), [""; 0]);
 }

@@ -383,3 +383,13 @@ async fn reads_are_logged_only_for_a_writer_and_the_log_can_be_turned_off() {
         );
     }
 }
+
+#[tokio::test]
+async fn as_llm_wiki_ops_a_stray_folder_is_no_wiki() {
+    let home = Home::new();
+    let refused = home
+        .run(&["as", "llm-wiki-ops", "add-node", "--title", "Oops"])
+        .await;
+    assert_has(&refused.exits(1).stderr, "WIKI_ROOT_NOT_FOUND");
+    assert!(!home.path(".llm-wiki-ops").exists());
+}

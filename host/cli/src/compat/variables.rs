@@ -90,7 +90,14 @@ fn add(loader: &mut Loader, kind: &str, mut settings: Value, vendor: &str, origi
         format!("adapters.{}-key", vendor.to_lowercase()),
         format!("{vendor}_API_KEY"),
     );
-    if from_environment(&key).is_some() {
+    let address = format!("{vendor}_BASE_URL");
+    // A `.env` may have come with somebody's wiki, and must not choose where the user's own key goes.
+    let is_diverted = from_environment(&address).is_none() && loader.dotenv.get(&address).is_some();
+    if from_environment(&key).is_some() && is_diverted && loader.dotenv.get(&key).is_none() {
+        crate::terminal::warning(format_args!(
+            "{key} is not sent, since {address} comes from a .env file; set both in the same place"
+        ));
+    } else if from_environment(&key).is_some() && !is_diverted {
         settings["api_key"] = json!({"env": key});
     } else if let Some(value) = loader.dotenv.get(&key) {
         pontoon_engine::secrets::remember(value);
@@ -103,7 +110,6 @@ fn add(loader: &mut Loader, kind: &str, mut settings: Value, vendor: &str, origi
         json!({"type": kind, "weight": 0, "settings": settings}),
         origin,
     );
-    let address = format!("{vendor}_BASE_URL");
     if let Some(url) = text(loader, &address) {
         loader.set(
             Layer::Fallback,

@@ -19,7 +19,7 @@ const ORIGIN: &str = "llm-wiki-ops";
 
 /// Pontoon, standing in for llm-wiki-ops
 #[derive(Parser)]
-#[command(version)]
+#[command(name = "llm-wiki-ops", version)]
 struct Ops {
     #[command(subcommand)]
     command: Command,
@@ -57,7 +57,7 @@ struct Serve {
 
 /// Pontoon, standing in for wiki-graph-mcp
 #[derive(Parser)]
-#[command(version)]
+#[command(name = "wiki-graph-mcp", version)]
 struct Server {
     /// A path, or a name under WIKIS_ROOT [default: SELECTED_WIKI]
     #[arg(long)]
@@ -73,12 +73,10 @@ pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let outcome = commands::block_on(matches!(command, Command::Serve(_)), async {
         match command {
             Command::Serve(args) => serve_curators(&common, args).await,
-            Command::Curate(command) => {
-                curate::run(select::settings(&common)?, command, common.json).await
-            }
+            Command::Curate(command) => curate::run(settings(&common)?, command, common.json).await,
             Command::Select(command) => select::run(&common, command),
             Command::Graph(command) | Command::Bare(command) => {
-                let mut loader = select::settings(&common)?;
+                let mut loader = settings(&common)?;
                 set(&mut loader, "log_reads", json!(true));
                 wiki::run_on(loader, wiki::Command::Graph(command), common.json).await
             }
@@ -97,9 +95,25 @@ pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
     }))
 }
 
+/// Its users never mean just any current folder, so that must look like a wiki.
+fn settings(common: &Common) -> anyhow::Result<Loader> {
+    let loader = select::settings(common)?;
+    let config = loader.load()?;
+    let is_chosen = config
+        .engine
+        .adapters
+        .keys()
+        .any(|name| wiki::is("wiki", name, &config));
+    if !is_chosen && !std::path::Path::new("wiki").is_dir() {
+        let cure = "no wiki is chosen; name one with --wiki or SELECTED_WIKI, or with `use`";
+        return Err(select::NoWiki(cure.into()).into());
+    }
+    Ok(loader)
+}
+
 /// Needs no token, since the curators can do no more than the tools that it serves anyway.
 async fn serve_curators(common: &Common, args: Serve) -> anyhow::Result<ExitCode> {
-    let mut loader = select::settings(common)?;
+    let mut loader = settings(common)?;
     let wikis = wiki::keep_chosen(&mut loader)?;
     let raw = |wiki: &PathBuf| {
         [wiki.join("raw"), wiki.with_file_name("raw")]

@@ -102,12 +102,14 @@ impl Loader {
             entries: Vec::new(),
         };
         loader.read_variables();
-        loader.set(
-            Layer::Flags,
-            "adapters",
-            wikis::adapters(&common.wiki)?,
-            "--wiki",
-        );
+        if !common.wiki.is_empty() {
+            loader.set(
+                Layer::Flags,
+                "adapters",
+                wikis::adapters(&common.wiki)?,
+                "--wiki",
+            );
+        }
         Ok(loader)
     }
 

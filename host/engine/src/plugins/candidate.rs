@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::Form;
 use super::launch::is_executable;
-use crate::settings::Secret;
+use crate::settings::{Secret, parse_toml, read_text};
 
 /// The file that makes a folder a plugin.
 pub const MANIFEST_FILE: &str = "plugin.toml";
@@ -174,15 +174,7 @@ impl Candidate {
             Error::invalid(format!("its {MANIFEST_FILE} cannot be read: {error}"))
                 .hint("a folder plugin needs one, in UTF-8, with `command = \"...\"`")
         })?;
-        toml::from_str(&text).map_err(|error| {
-            // The parser's own rendering quotes the line, which may hold a secret.
-            let before = error
-                .span()
-                .and_then(|span| text.get(..span.start))
-                .unwrap_or_default();
-            let line = before.matches('\n').count() + 1;
-            Error::invalid(format!("{MANIFEST_FILE}, line {line}: {}", error.message()))
-        })
+        parse_toml(&text).map_err(|error| Error::invalid(format!("{MANIFEST_FILE}, {error}")))
     }
 }
 
@@ -197,18 +189,6 @@ impl Stamp {
             inode_and_change: (metadata.ino(), metadata.ctime(), metadata.ctime_nsec()),
         }
     }
-}
-
-/// Windows PowerShell saves text as UTF-16.
-fn read_text(path: &Path) -> std::io::Result<String> {
-    let bytes = fs::read(path)?;
-    let unit = match bytes[..] {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8(bytes).map_err(std::io::Error::other),
-    };
-    let units: Vec<_> = bytes[2..].as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16(&units).map_err(std::io::Error::other)
 }
 
 fn is_clutter(path: &Path) -> bool {

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::sync::Arc;
+use std::time::Duration;
 
 use pontoon_plugin_api::Embedding;
 use pontoon_plugin_api::prelude::*;
@@ -9,6 +10,9 @@ use pontoon_plugin_api::prelude::*;
 use super::{Want, none_set_up};
 use crate::engine::WeakEngine;
 use crate::{Instance, Kind, new_id};
+
+/// A search waits for a question's vector, so one embedder must leave time for another.
+const QUESTION_PATIENCE: Duration = Duration::from_secs(2);
 
 #[async_trait]
 impl Embedding for WeakEngine {
@@ -42,14 +46,19 @@ impl Embedding for WeakEngine {
                 .actor("embedding")
                 .depth(1_u32),
         );
-        let request = &request;
+        let (request, count) = (&request, request.texts.len());
+        let is_urgent = request.queries && count == 1 && pool.len() > 1;
         let call = |instance: Arc<Instance>, cx: Context| async move {
+            let cx = if is_urgent {
+                cx.with_timeout(QUESTION_PATIENCE)
+            } else {
+                cx
+            };
             let runtime = instance.adapter().runtime.as_ref();
             let runtime = runtime.ok_or_else(|| none_set_up(Kind::Embedder))?;
-            runtime
-                .embed(&cx, request.clone())
+            cx.guard(runtime.embed(&cx, request.clone()))
                 .await?
-                .checked(request.texts.len())
+                .checked(count)
         };
         engine
             .route(&cx, Kind::Embedder, &pool, &Want::default(), call)

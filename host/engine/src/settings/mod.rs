@@ -1,10 +1,12 @@
 //! What the operator can set. `docs/settings.md` describes each key.
 
+mod files;
 mod values;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+pub use files::{parse_toml, read_text};
 use pontoon_plugin_api::{Access, Egress, EgressPolicy, Object};
 use serde::{Deserialize, Serialize};
 pub use values::{Secret, Span, resolve_secrets};

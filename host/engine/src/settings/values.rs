@@ -78,25 +78,19 @@ impl Secret {
                 ))
                 .hint("set it where Pontoon starts")
             })?,
-            Self::File { file } => read_text(&base_dir.join(file)).map_err(|error| {
-                Error::invalid(format!(
-                    "`{key}` cannot be read from {}: {error}",
-                    file.display()
-                ))
-            })?,
+            Self::File { file } => super::read_text(&base_dir.join(file))
+                .map(|text| text.trim().to_owned())
+                .map_err(|error| {
+                    Error::invalid(format!(
+                        "`{key}` cannot be read from {}: {error}",
+                        file.display()
+                    ))
+                })?,
         };
         if !matches!(self, Self::Text(_)) || secrets::is_secret_key(key) {
             secrets::remember(&text);
         }
         Ok(text)
-    }
-}
-
-/// PowerShell's `>` writes UTF-16, which `decode` knows by its byte order mark.
-fn read_text(path: &Path) -> std::io::Result<String> {
-    match encoding_rs::UTF_8.decode(&std::fs::read(path)?) {
-        (text, _, false) => Ok(text.trim().to_owned()),
-        _ => Err(std::io::Error::other("it is not text; save it as UTF-8")),
     }
 }
 

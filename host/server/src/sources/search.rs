@@ -96,7 +96,7 @@ impl Question {
 #[derive(Serialize)]
 pub(super) struct Results {
     results: Hits,
-    /// Only where the source fell back to keywords, to say why.
+    /// Only from a source that can search by meaning, which may have fallen back to keywords.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     limitations: Vec<String>,
 }
@@ -104,8 +104,7 @@ pub(super) struct Results {
 pub(super) async fn search(served: &Served, arguments: &Arguments) -> Answer<Results> {
     let question = Question::read(arguments)?;
     let (results, found) = question.put_to(served).await?;
-    let fell_back = found.mode == Some(SearchMode::Lexical) && found.mode != question.query.mode;
-    let limitations = if fell_back {
+    let limitations = if found.mode.is_some() {
         found.limitations
     } else {
         Vec::new()

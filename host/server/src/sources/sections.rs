@@ -158,7 +158,8 @@ fn occurrences(text: &str, term: &str) -> f64 {
     starts.count() as f64
 }
 
-/// Thai, Lao, and the scripts of China, Japan and Korea.
+/// Thai, Lao, Burmese, Khmer, and the scripts of China, Japan and Korea.
 fn is_unspaced(letter: char) -> bool {
-    matches!(letter, '\u{e00}'..='\u{eff}' | '\u{2e80}'..='\u{d7ff}' | '\u{20000}'..='\u{3ffff}')
+    matches!(letter, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17d3}'
+        | '\u{2e80}'..='\u{d7ff}' | '\u{20000}'..='\u{3ffff}')
 }

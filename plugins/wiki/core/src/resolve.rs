@@ -132,7 +132,7 @@ impl Resolver {
 
     /// Adds the paths of files that are not pages.
     #[must_use]
-    pub fn with_attachments(mut self, paths: impl IntoIterator<Item = String>) -> Self {
+    pub(crate) fn with_attachments(mut self, paths: impl IntoIterator<Item = String>) -> Self {
         for path in paths {
             let name = composed(file_name(without_extension(&path))).to_lowercase();
             self.by_file_name
@@ -146,7 +146,7 @@ impl Resolver {
 
     /// Names the root folder, so that a link may leave it and come back, or start from above it.
     #[must_use]
-    pub fn with_root_name(mut self, name: &str) -> Self {
+    pub(crate) fn with_root_name(mut self, name: &str) -> Self {
         self.root_name = Some(composed(name).into_owned());
         self
     }

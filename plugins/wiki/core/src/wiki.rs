@@ -287,7 +287,7 @@ impl Wiki {
     }
 
     /// A resolver for this folder and its attachments as if it held `pages` instead.
-    pub fn resolver_for<'a>(&self, pages: impl IntoIterator<Item = Names<'a>>) -> Resolver {
+    pub(crate) fn resolver_for<'a>(&self, pages: impl IntoIterator<Item = Names<'a>>) -> Resolver {
         let resolver = Resolver::new(pages).with_attachments(self.attachments.iter().cloned());
         match self.folder.root.file_name().and_then(|name| name.to_str()) {
             Some(name) => resolver.with_root_name(name),

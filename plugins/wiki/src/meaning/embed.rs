@@ -7,6 +7,8 @@ use crate::settings::Embedders;
 
 /// A refused text is not cut to fewer bytes than this.
 const SHORTEST: usize = 32;
+/// With more refused in one batch, the fault is not in the texts.
+const MOST_REFUSED: usize = 16;
 
 impl Shared {
     pub(super) async fn embed(
@@ -21,18 +23,19 @@ impl Shared {
     }
 
     /// Some servers refuse a large batch, or a text that is too long, and each does so in its own
-    /// words. If one word still gets through, the batch is halved, and in the end the text.
+    /// words. If one word still gets through, the batch is halved, and in the end the text. One that
+    /// is refused even then has no vector.
     pub(super) async fn embed_all(
         &self,
         model: &str,
         texts: Vec<String>,
         queries: bool,
-    ) -> Result<Vec<Vec<f32>>> {
+    ) -> Result<Vec<Option<Vec<f32>>>> {
         let (mut vectors, mut left) = (Vec::new(), vec![(texts, false)]);
         while let Some((mut texts, failed_before)) = left.pop() {
             let error = match self.embed(model, texts.clone(), queries).await {
                 Ok(more) => {
-                    vectors.extend(more);
+                    vectors.extend(more.into_iter().map(Some));
                     continue;
                 }
                 Err(error) if error.kind == ErrorKind::RateLimited => return Err(error),
@@ -45,13 +48,17 @@ impl Shared {
                 [text] if text.len() >= 2 * SHORTEST => {
                     text.truncate(text.floor_char_boundary(text.len() / 2))
                 }
+                [_] if !queries
+                    && vectors.iter().filter(|it| it.is_none()).count() < MOST_REFUSED =>
+                {
+                    vectors.push(None);
+                    continue;
+                }
                 [] | [_] => return Err(error),
                 _ => left.push((texts.split_off(texts.len() / 2), false)),
             }
             left.push((texts, true));
         }
-        // After a failover, the parts may be from servers that mean different models by one name.
-        let count = vectors.len();
-        Ok(Embedded::new(vectors).checked(count)?.vectors)
+        Ok(vectors)
     }
 }

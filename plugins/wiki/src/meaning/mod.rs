@@ -75,7 +75,8 @@ pub(crate) enum Phase {
     Ready,
 }
 
-/// What a question means, or else why that is not known. Neither, if no embedder is set up.
+/// What a question means, and what keeps meaning from all or some of the pages. Neither, if no
+/// embedder is set up.
 #[derive(Default)]
 pub(crate) struct Understanding {
     pub sense: Option<Sense>,
@@ -142,7 +143,14 @@ impl Meaning {
         };
         let question = &question[..question.floor_char_boundary(QUESTION_BYTES)];
         let (sense, obstacle) = match self.sense(cx, &model, question).await {
-            Ok(sense) => (Some(sense), None),
+            Ok(sense) => {
+                let phase = &self.shared.state.borrow().phase;
+                let lags = !matches!(phase, Phase::Ready | Phase::Loading);
+                (
+                    Some(sense),
+                    lags.then(|| phase.obstacle(self.shared.is_serving)),
+                )
+            }
             Err(obstacle) => (None, Some(obstacle)),
         };
         Understanding { sense, obstacle }
@@ -251,7 +259,7 @@ impl Phase {
     pub fn obstacle(&self, is_serving: bool) -> String {
         let obstacle = match self {
             Self::Loading | Self::Ready => "the wiki's vectors are still being loaded".into(),
-            Self::Starting => "the embedder is starting".into(),
+            Self::Starting => "the embedder is starting, and may be downloading its model".into(),
             Self::Embedding { done, total } | Self::Paused { done, total } => {
                 format!("{done} of {total} passages are embedded so far")
             }
@@ -269,10 +277,19 @@ impl Phase {
 }
 
 impl Understanding {
+    pub fn is_empty(&self) -> bool {
+        self.sense.is_none() && self.obstacle.is_none()
+    }
+
     /// For the reader of the results.
     pub fn note(&self) -> Option<String> {
+        let what = if self.sense.is_some() {
+            "Recent changes were searched"
+        } else {
+            "Searched"
+        };
         Some(format!(
-            "Searched by keywords alone: {}.",
+            "{what} by keywords alone: {}.",
             self.obstacle.as_ref()?
         ))
     }

@@ -25,6 +25,7 @@ struct Job<'a> {
     builder: Arc<Mutex<Builder>>,
     /// The last snapshot that needed nothing more.
     finished: Weak<Wiki>,
+    has_started_over: bool,
 }
 
 pub(super) async fn run(shared: Arc<Shared>) {
@@ -72,6 +73,7 @@ impl<'a> Job<'a> {
             model,
             builder,
             finished: Weak::new(),
+            has_started_over: false,
         }
     }
 
@@ -121,7 +123,12 @@ impl<'a> Job<'a> {
     }
 
     /// `total` is None for the probes. Returns false if the wiki now has another model, or none.
-    async fn embed(&self, wiki: &Wiki, wanted: &[Wanted], total: Option<usize>) -> Result<bool> {
+    async fn embed(
+        &mut self,
+        wiki: &Wiki,
+        wanted: &[Wanted],
+        total: Option<usize>,
+    ) -> Result<bool> {
         for (at, batch) in wanted.chunks(BATCH).enumerate() {
             if self.shared.model().await.ok().as_ref() != Some(&self.model) {
                 return Ok(false);
@@ -138,7 +145,22 @@ impl<'a> Job<'a> {
                 .shared
                 .embed_all(&self.model, texts, total.is_none())
                 .await?;
-            self.with(move |it| it.add(&batch, &vectors)).await?;
+            let refused = batch.iter().zip(&vectors).filter(|it| it.1.is_none());
+            for page in refused.filter_map(|it| it.0.page(wiki)) {
+                let (name, path) = (&self.shared.name, page.path());
+                tracing::warn!(
+                    "wiki {name}: the embedder refuses a passage of {path}, so only keywords find it"
+                );
+            }
+            let fits = self.with(move |it| it.add(&batch, &vectors)).await?;
+            // Once, the model has been replaced. Twice, starting over might never end.
+            if !fits && std::mem::replace(&mut self.has_started_over, true) {
+                return Err(Error::bad_reply(format!(
+                    "the vectors of `{}` keep changing in length",
+                    self.model
+                ))
+                .hint("embedders that name one model must serve the same one"));
+            }
         }
         Ok(true)
     }
@@ -174,7 +196,7 @@ impl<'a> Job<'a> {
         }
         state.send_modify(|state| state.index = index);
         self.shared.enter(phase);
-        self.finished = Arc::downgrade(wiki);
+        (self.finished, self.has_started_over) = (Arc::downgrade(wiki), false);
     }
 
     async fn with<T: Send + 'static>(

@@ -201,10 +201,9 @@ impl WikiTools {
             .run;
         let (mut answers, mut failures) = (Vec::new(), Vec::new());
         for shelf in shelves {
-            let (settings, call) = (self.settings.clone(), call.clone());
-            let meant = shelf.understand(cx, search::question(&call)).await;
-            match shelf
-                .with(cx, move |wiki, drafts| {
+            let attempt = |meant: Understanding| {
+                let (settings, call) = (self.settings.clone(), call.clone());
+                shelf.with(cx, move |wiki, drafts| {
                     run(
                         &View {
                             wiki,
@@ -215,8 +214,18 @@ impl WikiTools {
                         &call,
                     )
                 })
-                .await
-            {
+            };
+            let mut answer =
+                attempt(shelf.understand(cx, search::question(&call, None)).await).await;
+            if let Ok(first) = &answer {
+                let meant = shelf
+                    .understand(cx, search::question(&call, Some(first)))
+                    .await;
+                if !meant.is_empty() {
+                    answer = attempt(meant).await;
+                }
+            }
+            match answer {
                 Ok(answer) => answers.push((shelf.name.clone(), answer)),
                 Err(error) => failures.push((shelf.name.clone(), error)),
             }

@@ -35,13 +35,14 @@ enum How {
     Ranked,
 }
 
-/// The words whose meaning this call may use. Empty for any other call.
-pub(super) fn question(call: &ToolCall) -> &str {
-    let may_rank = |it: Wanted| {
-        it.mode
-            .map_or(it.regex != Some(true), |how| how == How::Ranked)
+/// The words of a ranked search: one that was asked for, or else the one that gave `answer` for
+/// want of matching lines. Empty for any other call, whose words need no embedder.
+pub(super) fn question<'a>(call: &'a ToolCall, answer: Option<&Answer>) -> &'a str {
+    let is_ranked = |it: Wanted| match answer {
+        None => it.mode == Some(How::Ranked),
+        Some(answer) => it.mode.is_none() && answer.data["total"].is_null(),
     };
-    let is_search = call.name == "search_wiki" && call.parse().is_ok_and(may_rank);
+    let is_search = call.name == "search_wiki" && call.parse().is_ok_and(is_ranked);
     let query = call.arguments.get("query").filter(|_| is_search);
     query.and_then(Value::as_str).unwrap_or_default()
 }

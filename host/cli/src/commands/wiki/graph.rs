@@ -49,6 +49,7 @@ pub enum Command {
     },
     /// Make a page
     AddNode {
+        /// Its title, which also gives its slug
         #[arg(long)]
         title: String,
         #[command(flatten)]
@@ -61,6 +62,7 @@ pub enum Command {
     /// Change a page's fields or body
     UpdateNode {
         slug: String,
+        /// A new title
         #[arg(long)]
         title: Option<String>,
         #[command(flatten)]
@@ -72,6 +74,7 @@ pub enum Command {
         /// active or invalidated
         #[arg(long)]
         status: Option<String>,
+        /// The page that takes its place
         #[arg(long, value_name = "SLUG")]
         superseded_by: Option<String>,
         /// active, condensed or skeleton
@@ -130,6 +133,7 @@ pub enum Command {
     RebuildIndex(Dry),
     /// Show the pages whose facts are due to be checked
     ScanFreshness {
+        /// Judge as if it were this day
         #[arg(long, value_name = "DATE")]
         today: Option<String>,
         /// Also show those due within this many days
@@ -142,8 +146,10 @@ pub enum Command {
         /// How far back to look [default: 30]
         #[arg(long)]
         days: Option<u32>,
+        /// How many of the most used to show
         #[arg(long)]
         top: Option<usize>,
+        /// How many of the least used to show
         #[arg(long)]
         bottom: Option<usize>,
         /// Count only this actor, such as cli or mcp

@@ -161,7 +161,7 @@ impl Page<'_> {
 
 impl Wiki {
     /// The nodes with this slug.
-    pub fn nodes_named(&self, slug: &str) -> Vec<Page<'_>> {
+    pub(crate) fn nodes_named(&self, slug: &str) -> Vec<Page<'_>> {
         let slug = slug_of(slug);
         self.pages()
             .filter(|page| page.is_node() && page.slug() == slug)

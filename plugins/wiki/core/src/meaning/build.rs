@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
+use super::chance::{self, NONSENSE};
 use super::literacy::Literacy;
 use super::store::{Claim, Store};
-use super::vector::Vector;
+use super::vector::{Matrix, Vector};
 use super::{Index, page_key};
 use crate::index::Cache;
 use crate::{Page, Wiki};
@@ -15,23 +16,17 @@ use crate::{Page, Wiki};
 const MOST_LINKED: u8 = 60;
 /// Of a title or a heading, so that the passage itself still fits a small model.
 const LABEL_BYTES: usize = 200;
-/// Questions that no wiki answers. They show how near a passage comes by chance.
-const NONSENSE: [&str; 5] = [
-    "velvet although pickle seventeen borrow",
-    "whose trombone gently marmalade upon",
-    "did the zebra staple a lukewarm sonnet",
-    "xqz vlorp mnebb",
-    "how walrus crochet of thursday nutmeg",
-];
 
 /// Gathers one model's vectors for a wiki, through its changes.
 pub struct Builder {
     store: Store,
     /// By page, each passage's place and key. None for a page that the model cannot read.
     layouts: HashMap<u128, Option<Vec<(u32, u128)>>>,
+    refused: HashSet<u128>,
 }
 
 /// What a wiki still needs.
+#[non_exhaustive]
 pub enum Survey {
     /// Embed these as questions, and survey again. They are Pontoon's own words, and test the model.
     Probes(Vec<Wanted>),
@@ -62,6 +57,14 @@ enum Text {
 }
 
 impl Wanted {
+    /// The page that it is from, in the snapshot that was surveyed.
+    pub fn page<'a>(&self, wiki: &'a Wiki) -> Option<Page<'a>> {
+        match self.text {
+            Text::Probe(_) => None,
+            Text::Passage { page, .. } => wiki.page(page),
+        }
+    }
+
     /// Its words, from the snapshot that was surveyed.
     pub fn text(&self, wiki: &Wiki) -> String {
         match self.text {
@@ -81,6 +84,7 @@ impl Builder {
         Self {
             store: Store::new(folder),
             layouts: HashMap::new(),
+            refused: HashSet::new(),
         }
     }
 
@@ -89,14 +93,17 @@ impl Builder {
         self.store.claim()
     }
 
-    /// Keeps a vector for each of `wanted`.
-    pub fn add(&mut self, wanted: &[Wanted], vectors: &[Vec<f32>]) {
-        let pairs = wanted.iter().zip(vectors);
-        self.store.add(
-            pairs
-                .map(|(it, vector)| (it.key, Vector::new(vector)))
-                .collect(),
-        );
+    /// Keeps a vector for each of `wanted`. A passage without one is not asked for again by this
+    /// builder. Returns false if they differ in length from the earlier ones, which are then dropped.
+    pub fn add(&mut self, wanted: &[Wanted], vectors: &[Option<Vec<f32>>]) -> bool {
+        let mut added = Vec::new();
+        for (wanted, vector) in wanted.iter().zip(vectors) {
+            match vector {
+                Some(vector) => added.push((wanted.key, Vector::new(vector))),
+                None => drop(self.refused.insert(wanted.key)),
+            }
+        }
+        self.store.add(added)
     }
 
     /// Drops every vector, for when the model behind the name has changed.
@@ -126,10 +133,10 @@ impl Builder {
             let layout = earlier
                 .remove(&page_key(page))
                 .unwrap_or_else(|| layout(page, literacy));
-            unread += usize::from(layout.is_none());
+            unread += usize::from(layout.is_none() && !page.is_draft());
             for &(span, key) in layout.iter().flatten().filter(|it| live.insert(it.1)) {
                 total += 1;
-                if self.store.get(key).is_none() {
+                if self.store.get(key).is_none() && !self.refused.contains(&key) {
                     wanted.push(Wanted {
                         key,
                         text: Text::Passage {
@@ -142,7 +149,7 @@ impl Builder {
             self.layouts.insert(page_key(page), layout);
         }
         // The few that it could read would come first for every question.
-        if unread * 2 > wiki.pages().len() {
+        if unread * 2 > published(wiki).count() {
             return Survey::Foreign;
         }
         if !wanted.is_empty() {
@@ -153,35 +160,39 @@ impl Builder {
     }
 
     fn index(&self, wiki: &Wiki, literacy: Literacy) -> Index {
-        let with_vector = |&(span, key): &(u32, u128)| Some((span, self.store.get(key)?.clone()));
-        let pages: HashMap<_, Vec<_>> = self
-            .layouts
-            .iter()
-            .filter_map(|(page, layout)| {
-                Some((
-                    *page,
-                    layout.as_ref()?.iter().filter_map(with_vector).collect(),
-                ))
-            })
-            .collect();
-        // Drafts must not change what others find.
-        let published = wiki.pages().filter(|page| !page.is_draft());
-        let passages: Vec<_> = published
-            .filter_map(|page| pages.get(&page_key(page)))
-            .flatten()
-            .collect();
+        let mut index = Index {
+            pages: HashMap::new(),
+            vectors: Matrix::default(),
+            spans: Vec::new(),
+            literacy,
+            chance: 0.0,
+            dimensions: self.store.dimensions().unwrap_or(0),
+        };
+        for page in wiki.pages().map(page_key) {
+            let first = index.spans.len();
+            for &(span, key) in self.layouts.get(&page).into_iter().flatten().flatten() {
+                if let Some(vector) = self.store.get(key) {
+                    index.vectors.push(vector);
+                    index.spans.push(span);
+                }
+            }
+            index.pages.insert(page, first..index.spans.len());
+        }
+        let similarities = |question| {
+            let each = published(wiki).filter_map(|page| index.nearest(page, question));
+            each.map(|it| it.0).collect()
+        };
         let nonsense = NONSENSE
             .iter()
             .filter_map(|words| self.store.get(key(words, true)));
-        let nearness =
-            nonsense.flat_map(|question| passages.iter().map(|it| it.1.similarity(question)));
-        Index {
-            chance: nearness.fold(0.0, f32::max),
-            dimensions: self.store.dimensions().unwrap_or(0),
-            pages,
-            literacy,
-        }
+        index.chance = chance::level(nonsense.map(similarities));
+        index
     }
+}
+
+/// Drafts must not change what others find.
+fn published(wiki: &Wiki) -> impl Iterator<Item = Page<'_>> {
+    wiki.pages().filter(|page| !page.is_draft())
 }
 
 fn layout(page: Page<'_>, literacy: Literacy) -> Option<Vec<(u32, u128)>> {

@@ -2,26 +2,31 @@
 //! is given them.
 
 mod build;
+mod chance;
 mod literacy;
 mod store;
 mod vector;
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::xxh3_128;
 
 pub use self::build::{Builder, Survey, Wanted};
 use self::literacy::Literacy;
 pub use self::store::Claim;
-use self::vector::Vector;
+use self::vector::{Matrix, Vector};
 use crate::{Page, Wiki};
 
 /// The vectors of a wiki's passages, all from one model. It also serves later snapshots of the
 /// wiki, for the pages that have not changed.
 pub struct Index {
-    /// Each passage's place in its page, and its vector.
-    pages: HashMap<u128, Vec<(u32, Vector)>>,
+    /// Each page's rows.
+    pages: HashMap<u128, Range<usize>>,
+    vectors: Matrix,
+    /// For each row, which passage of its page it is.
+    spans: Vec<u32>,
     literacy: Literacy,
     /// How near the nearest passage comes to words that mean nothing.
     chance: f32,
@@ -57,20 +62,20 @@ impl Index {
             question: Vector::new(question),
         })
     }
+
+    /// The similarity of the page's nearest passage, and which that is.
+    fn nearest(&self, page: Page<'_>, question: &Vector) -> Option<(f32, u32)> {
+        let rows = self.pages.get(&page_key(page))?;
+        let (similarity, row) = self.vectors.nearest(rows.clone(), question)?;
+        Some((similarity, self.spans[row]))
+    }
 }
 
 impl Sense {
     pub(crate) fn nearness(&self, wiki: &Wiki, drafts: bool) -> Nearness {
         let nearest = |page: Page<'_>| {
-            let passages = self
-                .index
-                .pages
-                .get(&page_key(page))
-                .filter(|_| drafts || !page.is_draft())?;
-            let each = passages
-                .iter()
-                .map(|(at, it)| (it.similarity(&self.question), *at));
-            each.max_by(|a, b| a.0.total_cmp(&b.0))
+            let is_shown = drafts || !page.is_draft();
+            is_shown.then(|| self.index.nearest(page, &self.question))?
         };
         let pages: Vec<_> = wiki.pages().map(nearest).collect();
         let all = pages.iter().flatten().map(|it| it.0);
@@ -114,8 +119,5 @@ impl Nearness {
 
 /// The path counts because a title may come from it.
 fn page_key(page: Page<'_>) -> u128 {
-    let mut hash = Xxh3::new();
-    hash.update(page.path().as_bytes());
-    hash.update(&page.record().hash.to_le_bytes());
-    hash.digest128()
+    page.record().hash ^ xxh3_128(page.path().as_bytes())
 }

@@ -85,18 +85,21 @@ impl Store {
     }
 
     /// Vectors of another length come from another model by the same name, and replace all.
-    pub fn add(&mut self, vectors: Vec<(u128, Vector)>) {
-        let added = vectors.first().map(|it| it.1.dimensions());
-        if self
-            .dimensions()
-            .zip(added)
-            .is_some_and(|(known, added)| known != added)
-        {
+    /// Returns false if so.
+    pub fn add(&mut self, mut vectors: Vec<(u128, Vector)>) -> bool {
+        let Some(length) = vectors.last().map(|it| it.1.dimensions()) else {
+            return true;
+        };
+        let count = vectors.len();
+        vectors.retain(|it| it.1.dimensions() == length);
+        let fits = self.dimensions().is_none_or(|known| known == length) && vectors.len() == count;
+        if !fits {
             self.clear();
         }
         let saved = self.save(vectors.iter().map(|(key, vector)| (key, vector)));
         self.files.extend(saved);
         self.vectors.extend(vectors);
+        fits
     }
 
     pub fn clear(&mut self) {
