@@ -24,7 +24,8 @@ pub(super) fn level(similarities: impl Iterator<Item = Vec<f32>>) -> f32 {
 
 fn median(mut values: Vec<f32>) -> f32 {
     values.sort_unstable_by(f32::total_cmp);
-    values.get(values.len() / 2).copied().unwrap_or(0.0)
+    let at = |at: usize| values.get(at / 2).copied().unwrap_or(0.0);
+    at(values.len()).midpoint(at(values.len().saturating_sub(1)))
 }
 
 #[cfg(test)]
