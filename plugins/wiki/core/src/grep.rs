@@ -37,7 +37,7 @@ pub struct Mention<'a> {
 }
 
 impl Wiki {
-    /// Every matching line, frontmatter included, by path.
+    /// Every matching line, frontmatter included, by path. Retired pages come last.
     pub fn grep(&self, grep: &Grep) -> Result<Vec<Mention<'_>>, Error> {
         if grep.text.len() > LONGEST_PATTERN {
             return Err(Error::QueryTooLong(LONGEST_PATTERN));
@@ -54,10 +54,12 @@ impl Wiki {
             .pages()
             .filter(|page| grep.drafts || !page.is_draft())
             .collect();
-        Ok(pages
+        let mut found: Vec<_> = pages
             .into_par_iter()
             .flat_map_iter(|page| mentions(page, &matcher))
-            .collect())
+            .collect();
+        found.sort_by_cached_key(|mention| mention.page.is_retired());
+        Ok(found)
     }
 }
 

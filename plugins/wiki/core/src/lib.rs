@@ -3,7 +3,8 @@
 //! A [`Wiki`] is an immutable snapshot of a folder; [`Wiki::refreshed`] makes the next one and
 //! reads only the files that changed. One odd file never stops the rest from loading: it becomes a
 //! [`Problem`]. Reading never writes inside the folder or follows a symbolic link out of it.
-//! [`Wiki::edit`] changes it, and [`Wiki::network`] reads it as a graph.
+//! [`Wiki::edit`] changes it, and [`Wiki::network`] reads it as a graph. [`Wiki::view`] is the same
+//! wiki without its drafts, or without its private pages.
 //!
 //! ```
 //! use pontoon_wiki_core::{Options, Search, Wiki};
@@ -38,9 +39,11 @@ mod options;
 mod page;
 mod parse;
 mod resolve;
+mod retired;
 mod scan;
 mod search;
 mod validate;
+mod visibility;
 mod wiki;
 
 pub use decode::{Decoded, decode};
@@ -54,4 +57,5 @@ pub use parse::{Document, Field, Frontmatter, Heading, Link, LinkForm, Meta, Sca
 pub use resolve::{Names, Resolution, Resolver, Step};
 pub use search::{Hit, Mode, Passage, Search};
 pub use validate::{Finding, Level, Rules};
+pub use visibility::Visibility;
 pub use wiki::Wiki;

@@ -68,6 +68,24 @@ impl Wiki {
         })
     }
 
+    /// The other pages that `name` could as well mean, where it has led to `page`. A path means one.
+    pub fn namesakes(&self, name: &str, page: Page<'_>) -> Vec<Page<'_>> {
+        let name = name.trim().trim_start_matches(['!', '[']);
+        let name = name.split(['|', ']']).next().unwrap_or(name).trim_end_matches('\\');
+        if name == page.path() || name.contains('/') && name == without_extension(page.path()) {
+            return Vec::new();
+        }
+        let names = [name, name.split('#').next().unwrap_or(name)];
+        let wanted = names.map(|name| loose(without_extension(file_name(name))));
+        let is_called = |own: &str| wanted.iter().any(|it| !it.is_empty() && *it == loose(own));
+        let goes_by = |other: &Page<'_>| {
+            let aliases = other.meta().aliases.iter().map(String::as_str);
+            other.index() != page.index()
+                && aliases.chain([stem(other), other.title()]).any(is_called)
+        };
+        self.pages().filter(goes_by).collect()
+    }
+
     fn best(
         &self,
         drafts: bool,

@@ -3,7 +3,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::index::{Outline, Parsed, Record, Shard};
 use crate::scan::without_extension;
-use crate::{Frontmatter, Heading, Link, Meta, Names, Resolution, Wiki};
+use crate::{Frontmatter, Heading, Link, Meta, Names, Resolution, Visibility, Wiki};
 
 const SUMMARY_CHARS: usize = 360;
 
@@ -109,6 +109,11 @@ impl<'a> Page<'a> {
         self.record().draft
     }
 
+    /// Whether it is marked as private, confidential or the like. Such a page is a draft too.
+    pub fn is_private(&self) -> bool {
+        self.is_draft() && self.meta().private
+    }
+
     /// When its file last changed.
     pub fn modified(&self) -> SystemTime {
         SystemTime::UNIX_EPOCH + Duration::from_nanos(self.record().stamp.modified.unsigned_abs())
@@ -137,9 +142,7 @@ impl<'a> Page<'a> {
 
     /// Where one of its links points.
     pub fn resolve(&self, link: &Link) -> Resolution {
-        self.wiki
-            .resolver()
-            .resolve(self.path(), &link.target, link.form)
+        self.wiki.resolve(self.path(), &link.target, link.form)
     }
 
     /// Its headings.
@@ -224,6 +227,7 @@ impl<'a> Page<'a> {
         let parsed = Parsed::read(&self.wiki.folder, &self.wiki.options, self.path()).ok();
         parsed
             .filter(|parsed| self.is_draft() || !parsed.meta.draft)
+            .filter(|parsed| !parsed.meta.private || self.wiki.visibility() == Visibility::All)
             .unwrap_or_default()
     }
 }

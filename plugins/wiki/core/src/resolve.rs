@@ -75,6 +75,8 @@ pub enum Resolution {
     Outside,
     /// To a page that does not exist.
     Missing,
+    /// To a page that this [view](crate::Wiki::view) of the wiki leaves out.
+    Withheld,
 }
 
 impl Resolution {

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, LazyLock, OnceLock};
 
@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::index::{self, Cache, Place, Record, Shard};
 use crate::scan::{self, without_extension};
+use crate::visibility::Withheld;
 use crate::{
     Error, Folder, Graph, LinkForm, Names, Options, Page, Problem, ProblemKind, Resolver, Role,
 };
@@ -35,11 +36,22 @@ pub struct Wiki {
     pub(crate) extra_edges: Option<String>,
     attachments: Vec<String>,
     skipped: Vec<(String, Problem)>,
+    /// Set in a [view](Wiki::view).
+    pub(crate) withheld: Option<Arc<Withheld>>,
+    pub(crate) derived: Derived,
+}
+
+/// What is worked out from a snapshot's pages on first use.
+#[derive(Default)]
+pub(crate) struct Derived {
     /// The index and overview pages.
     hubs: OnceLock<Vec<usize>>,
     drafts: OnceLock<usize>,
     resolver: OnceLock<Resolver>,
     graphs: [OnceLock<Graph>; 2],
+    pub retired: OnceLock<Vec<usize>>,
+    pub declared_types: OnceLock<HashSet<String>>,
+    pub views: [OnceLock<Box<Wiki>>; 2],
 }
 
 impl Wiki {
@@ -66,6 +78,10 @@ impl Wiki {
             Some(self),
             &|_, _| {},
         )
+        .map(|whole| match &self.withheld {
+            Some(_) => whole.restricted(self.visibility()),
+            None => whole,
+        })
     }
 
     /// Whether a refresh found nothing new, so that either snapshot serves as well as the other.
@@ -103,31 +119,50 @@ impl Wiki {
             Some(pool) => pool.install(work),
             None => work(),
         }?;
-        let mut owners: Vec<_> = update
-            .shards
-            .iter()
-            .map(|shard| vec![None; shard.records.len()])
-            .collect();
-        for (page, place) in update.places.iter().enumerate() {
-            owners[place.shard][place.doc] = Some(page as u32);
-        }
         let mut wiki = Self {
             extra_edges: scan::read_small(&folder.root, "graph/graph.json"),
             folder,
             options,
             shards: update.shards,
             places: update.places,
-            owners,
+            owners: Vec::new(),
             declared: HashMap::new(),
             attachments: listing.attachments,
             skipped: [listing.problems, update.problems].concat(),
-            hubs: OnceLock::new(),
-            drafts: OnceLock::new(),
-            resolver: OnceLock::new(),
-            graphs: Default::default(),
+            withheld: None,
+            derived: Derived::default(),
         };
-        wiki.declared = wiki.declared_ids();
+        wiki.number_pages();
         Ok(wiki)
+    }
+
+    /// The same snapshot with other pages of its shards.
+    pub(crate) fn with_pages(&self, places: Vec<Place>, skipped: Vec<(String, Problem)>) -> Self {
+        let mut wiki = Self {
+            folder: self.folder.clone(),
+            options: self.options.clone(),
+            shards: self.shards.clone(),
+            places,
+            owners: Vec::new(),
+            declared: HashMap::new(),
+            extra_edges: self.extra_edges.clone(),
+            attachments: self.attachments.clone(),
+            skipped,
+            withheld: None,
+            derived: Derived::default(),
+        };
+        wiki.number_pages();
+        wiki
+    }
+
+    /// Fills in the tables that lead to positions in `places`.
+    fn number_pages(&mut self) {
+        let shards = self.shards.iter();
+        self.owners = shards.map(|it| vec![None; it.records.len()]).collect();
+        for (page, place) in self.places.iter().enumerate() {
+            self.owners[place.shard][place.doc] = Some(page as u32);
+        }
+        self.declared = self.declared_ids();
     }
 
     /// An id goes to the page whose path spells it, else to the first page that declares it.
@@ -186,11 +221,8 @@ impl Wiki {
     /// The page that a person means by an id, a path, a title or a `[[wikilink]]`.
     pub fn find(&self, name: &str) -> Option<Page<'_>> {
         let resolve = |name: &str| {
-            self.page(
-                self.resolver()
-                    .resolve("", name, LinkForm::Wikilink)
-                    .page()?,
-            )
+            let found = self.resolver().resolve("", name, LinkForm::Wikilink);
+            self.page(found.page()?)
         };
         let inner = name.trim().trim_start_matches("[[").trim_end_matches("]]");
         let linked = || resolve(inner.split(['|', '#']).next()?);
@@ -211,7 +243,7 @@ impl Wiki {
 
     /// The title and the description, from the index or else the overview.
     pub fn introduction(&self, drafts: bool) -> (String, String) {
-        let hubs = self.hubs.get_or_init(|| {
+        let hubs = self.derived.hubs.get_or_init(|| {
             let hubs = self
                 .pages()
                 .filter(|page| matches!(page.role(), Role::Index | Role::Overview));
@@ -266,6 +298,7 @@ impl Wiki {
     /// How many of the pages are drafts.
     pub fn draft_count(&self) -> usize {
         *self
+            .derived
             .drafts
             .get_or_init(|| self.pages().filter(Page::is_draft).count())
     }
@@ -282,7 +315,7 @@ impl Wiki {
 
     /// The resolver for these pages, drafts included.
     pub fn resolver(&self) -> &Resolver {
-        self.resolver
+        self.derived.resolver
             .get_or_init(|| self.resolver_for(self.pages().map(|page| page.names())))
     }
 
@@ -297,7 +330,7 @@ impl Wiki {
 
     /// The whole graph, with or without drafts. It is built on first use.
     pub fn graph(&self, drafts: bool) -> &Graph {
-        self.graphs[usize::from(drafts)].get_or_init(|| Graph::whole(self, drafts))
+        self.derived.graphs[usize::from(drafts)].get_or_init(|| Graph::whole(self, drafts))
     }
 
     pub(crate) fn record(&self, place: Place) -> &Record {

@@ -1,5 +1,7 @@
 //! Slugs, types and which pages are nodes of the graph.
 
+use std::collections::HashSet;
+
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
@@ -128,16 +130,23 @@ pub(crate) fn folder_for(kind: &str) -> Result<String> {
 
 /// The type of the page at `path`, whose `type` field is `declared`.
 pub(crate) fn kind_of(path: &str, declared: Option<&str>) -> String {
-    let by_folder = || {
-        TYPES
-            .iter()
-            .find(|known| !known.1.is_empty() && known.1 == file_name(folder(path)))
-    };
+    let place = file_name(folder(path.strip_prefix("wiki/").unwrap_or(path))).to_lowercase();
+    let known = TYPES.iter().find(|known| known.1 == place);
     match declared {
         Some(kind) => kind.trim().to_lowercase(),
-        None if ["overview.md", "wiki/overview.md"].contains(&path) => "overview".into(),
-        None => by_folder().map_or("unknown", |known| known.0).into(),
+        None if ["overview.md", "wiki/overview.md", "../overview.md"].contains(&path) => {
+            "overview".into()
+        }
+        None if ["", ".."].contains(&place.as_str()) => "unknown".into(),
+        None => known.map_or(place, |known| known.0.into()),
     }
+}
+
+/// The words of which this could be the plural.
+fn singulars(word: &str) -> impl Iterator<Item = String> {
+    [("s", ""), ("es", ""), ("ies", "y"), ("es", "is")]
+        .into_iter()
+        .filter_map(move |(plural, end)| Some(format!("{}{end}", word.strip_suffix(plural)?)))
 }
 
 impl Page<'_> {
@@ -153,13 +162,34 @@ impl Page<'_> {
         slug_of(stem(self.path()))
     }
 
-    /// Its type in the graph operations: its `type`, else its folder's, else `unknown`.
+    /// Its `type` in lower case, else the type that its folder names, else `unknown`. The folder
+    /// `recipes` names the type `recipe` if some page declares that.
     pub fn node_type(&self) -> String {
-        kind_of(self.path(), self.meta().kind.as_deref())
+        let declared = self.meta().kind.as_deref();
+        let kind = kind_of(self.path(), declared);
+        let is_declared = |kind: &String| self.wiki().declared_types().contains(kind);
+        let singular = singulars(&kind).find(|it| declared.is_none() && is_declared(it));
+        singular.unwrap_or(kind)
+    }
+
+    /// Whether it is of this type, which may be given in the singular or the plural.
+    pub fn is_of_type(&self, wanted: &str) -> bool {
+        let (own, wanted) = (self.node_type(), slug_of(wanted.trim().trim_end_matches('/')));
+        let own = slug_of(&own);
+        own == wanted
+            || singulars(&own).any(|it| it == wanted)
+            || singulars(&wanted).any(|it| it == own)
     }
 }
 
 impl Wiki {
+    fn declared_types(&self) -> &HashSet<String> {
+        self.derived.declared_types.get_or_init(|| {
+            let declared = self.pages().filter_map(|page| page.meta().kind.as_deref());
+            declared.map(|kind| kind.trim().to_lowercase()).collect()
+        })
+    }
+
     /// The nodes with this slug.
     pub(crate) fn nodes_named(&self, slug: &str) -> Vec<Page<'_>> {
         let slug = slug_of(slug);

@@ -5,7 +5,7 @@ use jiff::civil::Date;
 use serde::Serialize;
 
 use super::{Member, Network};
-use crate::edit::{Code, EditError, slug_of};
+use crate::edit::{Code, EditError};
 
 /// What a page's age is counted from, when it has no `checked`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -92,15 +92,7 @@ impl Network<'_> {
         };
         for node in &self.nodes {
             match schedule(node, day, clock) {
-                _ if node
-                    .page
-                    .meta()
-                    .status
-                    .as_deref()
-                    .is_some_and(|it| slug_of(it) == "invalidated") =>
-                {
-                    scan.skipped.invalidated += 1
-                }
+                _ if node.page.is_retired() => scan.skipped.invalidated += 1,
                 _ if node.kind == "dream" => scan.skipped.dreams += 1,
                 None => scan.skipped.no_reference_clock += 1,
                 Some(due) if due.overdue_days >= 0 => scan.due.push(due),

@@ -25,6 +25,8 @@ pub struct Network<'w> {
     wiki: &'w Wiki,
     /// In order of path.
     nodes: Vec<Member<'w>>,
+    /// Whether its reader may not see every page.
+    is_partial: bool,
     /// By source; worked out when first needed.
     arcs: OnceLock<Vec<Arc<'w>>>,
 }
@@ -71,6 +73,9 @@ pub struct NodeInfo {
     pub compression: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub superseded_by: Option<String>,
+    /// Why it is no longer current.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retired: Option<String>,
 }
 
 /// An item of a page's `related`.
@@ -137,6 +142,7 @@ impl Wiki {
         Network {
             wiki: self,
             nodes,
+            is_partial: !drafts || self.withheld.is_some(),
             arcs: OnceLock::new(),
         }
     }
@@ -250,6 +256,7 @@ impl<'w> Network<'w> {
             status: meta.status,
             compression,
             superseded_by: meta.superseded_by,
+            retired: page.retirement(),
         }
     }
 

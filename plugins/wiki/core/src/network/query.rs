@@ -74,7 +74,7 @@ pub enum Neighbors {
     },
 }
 
-/// More matched than the limit allows. There is no paging; the suggestions say how to ask for less.
+/// More matched than the limit allows. The suggestions say how to ask for less.
 #[derive(Debug, Clone, Serialize, thiserror::Error)]
 #[error(
     "{matched_count} match, which is over the limit of {limit}; narrow the request, or raise `limit` up to {MOST_RESULTS}"
@@ -145,7 +145,7 @@ impl Network<'_> {
         let passes = |at: usize| {
             let (node, meta) = (&self.nodes[at], self.nodes[at].page.meta());
             near.as_ref().is_none_or(|near| near.contains(&at))
-                && kind.as_ref().is_none_or(|kind| node.kind == *kind)
+                && kind.as_ref().is_none_or(|kind| node.page.is_of_type(kind))
                 && tag
                     .as_ref()
                     .is_none_or(|tag| meta.tags.iter().any(|own| slug_of(own) == *tag))

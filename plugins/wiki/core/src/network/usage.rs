@@ -1,6 +1,6 @@
 //! The usage log: a line for each operation, in a file for each day, shared with llm-wiki-ops.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -8,10 +8,11 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Network;
+use super::{Member, Network};
 use super::freshness::date;
 use crate::Folder;
-use crate::edit::{STATE, slug_of, today};
+use crate::scan::without_extension;
+use crate::edit::{STATE, keep_out_of_git, slug_of, today};
 
 /// A longer line might be interleaved with another process's.
 const LONGEST_LINE: usize = 4096;
@@ -143,6 +144,8 @@ impl UsageLog {
                 .filter(|(age, _)| *age > KEPT_DAYS)
                 .for_each(|(_, old)| drop(fs::remove_file(old)));
         }
+        // The log names drafts, which must not be published with the wiki.
+        keep_out_of_git(&self.folder)?;
         OpenOptions::new()
             .append(true)
             .create(true)
@@ -210,6 +213,11 @@ impl Network<'_> {
                 }
             }
         }
+        // The log also names drafts that have since been renamed or deleted.
+        if self.is_partial {
+            let known: HashSet<_> = self.nodes.iter().flat_map(spellings).collect();
+            uses.retain(|slug, _| known.contains(slug));
+        }
         for slug in self.nodes.iter().map(|node| slug_of(&node.name)) {
             uses.entry(slug.clone()).or_insert(Use {
                 slug,
@@ -231,4 +239,14 @@ impl Network<'_> {
             .collect();
         stats
     }
+}
+
+/// The names under which the log may have a node.
+fn spellings(node: &Member<'_>) -> Vec<String> {
+    let (page, path) = (node.page, node.page.path());
+    let from_home = page.wiki().folder().home_path(path);
+    let paths = [path, &from_home].into_iter();
+    let paths = paths.flat_map(|path| [path, without_extension(path)]);
+    let names = paths.chain([node.name.as_str()]).map(slug_of);
+    names.chain([page.slug()]).collect()
 }

@@ -3,11 +3,21 @@ use std::collections::HashSet;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
-use super::draft::is_draft;
 use super::markdown::Body;
-use super::{Frontmatter, Value};
+use super::{Frontmatter, Marks, Value};
 use crate::Layout;
 use crate::scan::without_extension;
+
+const DATES: &[&str] = &[
+    "as_of",
+    "updated",
+    "updated_at",
+    "last_updated",
+    "lastmod",
+    "modified",
+    "date",
+    "created",
+];
 
 /// What a page says about itself. Values are as written; dates are not parsed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +57,12 @@ pub struct Meta {
     pub compression: Option<String>,
     /// Whether the frontmatter marks it as not for publication.
     pub draft: bool,
+    /// Whether it is marked as private, confidential or the like. Such a page is a draft too.
+    pub private: bool,
+    /// The word of its `status` that says that it is no longer current, such as `invalidated`.
+    pub retired: Option<String>,
+    /// The date that it gives for itself: `as_of`, else when it was updated, else when it was made.
+    pub date: Option<String>,
 }
 
 impl Meta {
@@ -94,6 +110,7 @@ impl Meta {
         let heading = heading
             .filter(|_| layout != Layout::Logseq)
             .map(|heading| heading.text.trim().to_owned());
+        let marks = Marks::of_page(text, fields);
         Self {
             id: first(&["id", "object_id"]),
             has_title: declared.is_some(),
@@ -111,11 +128,14 @@ impl Meta {
             updated: first(&["updated", "updated_at"]),
             as_of: first(&["as_of"]),
             checked: first(&["checked"]),
-            status: joined(&["status"]),
+            status: joined(&["status", "Status"]),
             review_state: joined(&["review_state", "state"]),
-            superseded_by: first(&["superseded_by"]),
+            superseded_by: first(&["superseded_by", "superseded-by"]),
             compression: first(&["compression"]),
-            draft: is_draft(fields),
+            draft: marks.draft,
+            private: marks.private,
+            retired: marks.retired.map(str::to_owned),
+            date: first(DATES),
         }
     }
 }

@@ -1,9 +1,9 @@
 //! The one parser: a page's text in, its metadata, links, headings and passages out.
 
-mod draft;
 mod frontmatter;
 mod links;
 mod markdown;
+mod marks;
 mod meta;
 mod passages;
 mod salvage;
@@ -13,6 +13,7 @@ pub(crate) use frontmatter::property;
 pub use frontmatter::{Field, Frontmatter, Scalar, Value};
 pub use links::{Link, LinkForm};
 pub use markdown::Heading;
+pub(crate) use marks::Marks;
 pub use meta::Meta;
 pub(crate) use passages::Span;
 

@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::draft::marks_draft;
-use super::{Field, Scalar, Value, lines_from, yaml};
+use super::{Field, Marks, Scalar, Value, lines_from, yaml};
 use crate::Limits;
 
 /// How many fields to try in a block that has errors. Each costs a parse.
@@ -51,6 +50,10 @@ pub(super) fn fields(text: &str, range: Range<usize>, limits: &Limits) -> Vec<Fi
         }));
     }
     fields
+}
+
+fn marks_draft(field: &Field) -> bool {
+    Marks::of_field(field).draft
 }
 
 /// The parts that begin at each line for which `starts` holds, given its text and its indent.

@@ -1,5 +1,7 @@
 //! Brings meaning into a ranking.
 
+use std::collections::HashSet;
+
 use super::quote::{self, Matches};
 use super::{Hit, Search, keep_best};
 use crate::meaning::Nearness;
@@ -10,7 +12,7 @@ pub(super) fn nearest<'a>(
     wiki: &'a Wiki,
     near: &Nearness,
     search: &Search,
-    excluded: &[usize],
+    excluded: &HashSet<usize>,
 ) -> Vec<Hit<'a>> {
     let mut best: Vec<_> = near.all().filter(|it| !excluded.contains(&it.0)).collect();
     keep_best(&mut best, search.limit);
@@ -36,7 +38,7 @@ pub(super) fn shortlist(
     scored: &mut Vec<(usize, f32)>,
     near: &Nearness,
     count: usize,
-    excluded: &[usize],
+    excluded: &HashSet<usize>,
 ) {
     let mut related: Vec<_> = near
         .related()

@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use regex::bytes::RegexBuilder;
 
 use super::quote::{self, Matches};
@@ -10,7 +12,7 @@ const MOST_MATCHES: usize = 256;
 pub(super) fn search<'a>(
     wiki: &'a Wiki,
     search: &Search,
-    excluded: &[usize],
+    excluded: &HashSet<usize>,
 ) -> Result<Vec<Hit<'a>>, Error> {
     let mut pattern = RegexBuilder::new(&regex::escape(search.text.trim()));
     let pattern = pattern

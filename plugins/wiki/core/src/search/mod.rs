@@ -7,6 +7,8 @@ mod query;
 mod quote;
 mod rank;
 
+use std::collections::HashSet;
+
 use crate::meaning::Sense;
 use crate::{Error, Page, Wiki};
 
@@ -87,7 +89,7 @@ pub struct Passage<'a> {
 }
 
 impl Wiki {
-    /// The pages that match, best first.
+    /// The pages that match, best first, with [retired](Page::retirement) ones after the rest.
     pub fn search(&self, search: &Search) -> Result<Vec<Hit<'_>>, Error> {
         self.search_with(search, None)
     }
@@ -103,11 +105,27 @@ impl Wiki {
         {
             return Err(Error::QueryTooLong(LONGEST_QUERY));
         }
-        let excluded: Vec<_> = search
+        let mut excluded: HashSet<_> = search
             .exclude
             .iter()
             .filter_map(|name| Some(self.get(name)?.index()))
             .collect();
+        let mut retired = self.best_hits(search, sense, &excluded)?;
+        if !retired.iter().any(|hit| hit.page.is_retired()) {
+            return Ok(retired);
+        }
+        retired.retain(|hit| hit.page.is_retired());
+        excluded.extend(self.retired_pages());
+        let current = self.best_hits(search, sense, &excluded)?;
+        Ok(current_first(current, retired, search.limit))
+    }
+
+    fn best_hits(
+        &self,
+        search: &Search,
+        sense: Option<&Sense>,
+        excluded: &HashSet<usize>,
+    ) -> Result<Vec<Hit<'_>>, Error> {
         if search.text.trim().is_empty() {
             let pages = self
                 .orientation(search.drafts)
@@ -121,24 +139,37 @@ impl Wiki {
             return Ok(pages.take(search.limit).enumerate().map(hit).collect());
         }
         if search.mode == Mode::Literal {
-            return literal::search(self, search, &excluded);
+            return literal::search(self, search, excluded);
         }
         let near = sense.map(|sense| sense.nearness(self, search.drafts));
         if let (Mode::Meaning, Some(near)) = (search.mode, &near) {
-            return Ok(fuse::nearest(self, near, search, &excluded));
+            return Ok(fuse::nearest(self, near, search, excluded));
         }
         let mut hits = Vec::new();
         for text in [&search.text].into_iter().chain(&search.variants) {
             hits.extend(
-                rank::search(self, text, search, &excluded, near.as_ref()).map_err(Error::index)?,
+                rank::search(self, text, search, excluded, near.as_ref()).map_err(Error::index)?,
             );
         }
         hits.sort_by(|a, b| b.score.total_cmp(&a.score));
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         hits.retain(|hit| seen.insert(hit.page.index()));
         hits.truncate(search.limit);
         Ok(hits)
     }
+}
+
+/// Retired pages may take a quarter of the places, or nobody could find one in a large wiki.
+fn current_first<'a>(mut hits: Vec<Hit<'a>>, retired: Vec<Hit<'a>>, limit: usize) -> Vec<Hit<'a>> {
+    hits.truncate(limit - retired.len().min(limit / 4));
+    // Some clients sort by score.
+    let lowest = hits.last().map_or(f32::MAX, |hit| hit.score);
+    hits.extend(retired.into_iter().map(|hit| Hit {
+        score: hit.score.min(lowest * 0.99),
+        ..hit
+    }));
+    hits.truncate(limit);
+    hits
 }
 
 /// Keeps the `count` best of some pages and scores, in order. Ties go to the first by path.

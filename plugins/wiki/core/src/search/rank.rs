@@ -1,5 +1,6 @@
 //! Takes a closer look at the best pages: word proximity, exact names, and what to quote.
 
+use std::collections::HashSet;
 use std::io;
 
 use tantivy::DocSet;
@@ -30,7 +31,7 @@ pub(super) fn search<'a>(
     wiki: &'a Wiki,
     text: &str,
     search: &Search,
-    excluded: &[usize],
+    excluded: &HashSet<usize>,
     near: Option<&Nearness>,
 ) -> io::Result<Vec<Hit<'a>>> {
     let query = Query::parse(text);

@@ -222,6 +222,7 @@ impl<'w> Draft<'w> {
             done,
             index_updated,
             warnings: self.warnings,
+            withheld: Vec::new(),
         })
     }
 

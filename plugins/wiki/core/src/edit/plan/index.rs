@@ -8,7 +8,7 @@ use super::draft::Draft;
 use crate::edit::Done;
 use crate::edit::error::Result;
 use crate::edit::names::{TYPES, slug_of, stem};
-use crate::{Page, Resolution};
+use crate::{Page, Resolution, Visibility};
 
 const OTHER: &str = "Other";
 
@@ -88,6 +88,8 @@ pub(super) fn relist(
     kind: Option<&str>,
     title: Option<&str>,
 ) -> Result<()> {
+    // Everyone reads the index.
+    let title = title.filter(|_| !is_unpublished(page));
     if kind.or(title).is_none() {
         return Ok(());
     }
@@ -148,7 +150,7 @@ pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
     }
     let ranks: HashMap<_, _> = wiki
         .pages()
-        .filter(Page::is_node)
+        .filter(is_listed)
         .map(|page| (page.index(), rank_of(&page.node_type())))
         .collect();
     let (mut placed, mut misplaced) = (std::collections::HashSet::new(), HashMap::new());
@@ -164,6 +166,12 @@ pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
                     draft.warnings.push(format!(
                         "removed from the index, as it names no page: {line}"
                     ));
+                    block.remove_entry();
+                    section
+                        .blocks
+                        .extend((!block.text.is_empty()).then_some(block));
+                }
+                Some(Some(page)) if wiki.page(page).is_some_and(|it| block.only_names_draft(it)) => {
                     block.remove_entry();
                     section
                         .blocks
@@ -192,7 +200,7 @@ pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
             run.sort_by_cached_key(|block| block.entry.as_ref().map(|entry| entry.slug.clone()));
         }
     }
-    for page in wiki.pages().filter(Page::is_node) {
+    for page in wiki.pages().filter(is_listed) {
         let fresh = || {
             index.entry(
                 &outlook.name_for(&index.path, page.index()),
@@ -215,6 +223,14 @@ pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
     })
 }
 
+fn is_listed(page: &Page<'_>) -> bool {
+    page.is_node() && !is_unpublished(*page)
+}
+
+fn is_unpublished(page: Page<'_>) -> bool {
+    !Visibility::Published.shows(page)
+}
+
 fn rank_of(kind: &str) -> usize {
     TYPES
         .iter()
@@ -231,6 +247,14 @@ impl Block {
         self.entry
             .as_ref()
             .is_some_and(|entry| entry.page == Some(page.index()))
+    }
+
+    /// Whether it is an entry as Pontoon writes them, for a draft. Words of someone's own stay.
+    fn only_names_draft(&self, page: Page<'_>) -> bool {
+        let line = self.text.lines().next().unwrap_or_default();
+        let rest = line.split_once("]]").map(|(_, rest)| rest.trim());
+        is_unpublished(page)
+            && rest.is_some_and(|it| it.is_empty() || it == format!("— {}", as_words(page.title())))
     }
 
     /// The lines under it stay: they may be notes, or entries of other pages.

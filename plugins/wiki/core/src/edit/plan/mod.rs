@@ -6,9 +6,11 @@ mod edges;
 mod fields;
 mod file;
 mod index;
+mod marks;
 mod nodes;
 mod relink;
 mod spell;
+mod view;
 mod whole;
 mod yaml;
 
@@ -31,6 +33,8 @@ pub struct Plan {
     pub index_updated: bool,
     /// What was left as it is, and why.
     pub warnings: Vec<String>,
+    /// In a view, the changes to pages that it leaves out, which keep their links right.
+    pub(crate) withheld: Vec<Change>,
 }
 
 /// One file's bytes, before and after. A move is a removal and an addition.
@@ -49,11 +53,21 @@ pub struct Change {
 
 impl Wiki {
     /// Works out an edit against this snapshot, which should be fresh. `today` is `YYYY-MM-DD`.
+    ///
+    /// In a [view](Wiki::view) only its own pages can be named, and the plan shows nothing of the
+    /// others. [`Writer::apply`](super::Writer::apply) still mends the links in those.
     pub fn plan(&self, edit: &Edit, today: &str) -> Result<Plan> {
+        match &self.withheld {
+            Some(withheld) => view::plan(self, withheld, edit, today),
+            None => self.plan_directly(edit, today),
+        }
+    }
+
+    fn plan_directly(&self, edit: &Edit, today: &str) -> Result<Plan> {
         let mut draft = Draft::new(self, today);
         let done = match edit {
             Edit::AddNode(node) => nodes::add(&mut draft, node),
-            Edit::UpdateNode(update) => nodes::update(&mut draft, update),
+            Edit::UpdateNode(update) => marks::update(&mut draft, update),
             Edit::RenameNode { old_slug, new_slug } => {
                 nodes::rename(&mut draft, old_slug, new_slug)
             }
@@ -69,6 +83,7 @@ impl Wiki {
             Edit::AddSource { path, bytes } => return whole::add_source(self, path, bytes),
             Edit::WriteState { path, text } => return whole::write_state(self, path, text),
         }?;
+        marks::check_kept(&mut draft, edit)?;
         draft.finish(done)
     }
 }

@@ -17,9 +17,10 @@ pub(super) fn write_page(draft: &mut Draft<'_>, shown: &str, text: &str) -> Resu
         Some(page) => {
             if draft.open(page.path())?.rewrite(text) {
                 draft.touch(page.path())?;
-                let title = draft.parse(page.path())?.meta.title;
-                if title != page.title() {
-                    index::relist(draft, page, None, Some(&title))?;
+                let meta = draft.parse(page.path())?.meta;
+                if meta.title != page.title() {
+                    let title = (!meta.draft).then_some(meta.title.as_str());
+                    index::relist(draft, page, None, title)?;
                     keep_links(draft)?;
                 }
             }
@@ -44,6 +45,9 @@ fn add_page(draft: &mut Draft<'_>, shown: &str, text: &str) -> Result<()> {
         return Ok(());
     }
     let meta = draft.parse(path)?.meta;
+    if meta.draft {
+        return Ok(());
+    }
     let kind = kind_of(path, meta.kind.as_deref());
     index::list(draft, path, &kind, &meta.title)
 }
@@ -88,5 +92,6 @@ fn put(wiki: &Wiki, path: &str, bytes: &[u8]) -> Result<Plan> {
         done: Done::Written { path: path.into() },
         index_updated: false,
         warnings: Vec::new(),
+        withheld: Vec::new(),
     })
 }

@@ -39,7 +39,10 @@ pub struct HistoryEntry {
     pub undone: bool,
     /// Its records, oldest first.
     #[serde(skip)]
-    records: Vec<String>,
+    pub(super) records: Vec<String>,
+    /// The files that it touched and that a view leaves out.
+    #[serde(skip)]
+    pub(super) withheld: Vec<String>,
     #[serde(skip)]
     is_undo: bool,
 }
@@ -53,8 +56,17 @@ struct Reversal {
 }
 
 impl Editor {
-    /// Recent changes, newest first.
+    /// Recent changes, newest first. A [view](crate::Wiki::view) has only those of its own pages.
     pub fn history(&self) -> Vec<HistoryEntry> {
+        self.recent().collect()
+    }
+
+    /// As [`Editor::history`]. A view reads a change's record only when it is asked for.
+    pub fn recent(&self) -> impl Iterator<Item = HistoryEntry> {
+        self.shown(self.entries())
+    }
+
+    fn entries(&self) -> Vec<HistoryEntry> {
         let (mut entries, mut undone) = (Vec::<HistoryEntry>::new(), HashSet::new());
         for id in self.record_ids().into_iter().rev() {
             let Ok((
@@ -95,6 +107,7 @@ impl Editor {
                     files: Vec::new(),
                     undone: is_undone,
                     records: Vec::new(),
+                    withheld: Vec::new(),
                     is_undo,
                 });
             }
@@ -110,8 +123,8 @@ impl Editor {
 
     /// What [`Writer::undo`] would reverse, and how.
     pub fn plan_undo(&self, id: Option<&str>) -> Result<(HistoryEntry, Vec<Change>)> {
-        self.reversal(id)
-            .map(|reversal| (reversal.entry, reversal.changes))
+        let Reversal { entry, changes, .. } = self.reversal(id)?;
+        Ok(self.without_withheld(entry, changes))
     }
 
     fn reversal(&self, id: Option<&str>) -> Result<Reversal> {
@@ -126,7 +139,7 @@ impl Editor {
             }
             None => !entry.undone && !entry.is_undo,
         };
-        let entry = match (self.history().into_iter().find(is_meant), id) {
+        let entry = match (self.recent().find(is_meant), id) {
             (Some(entry), _) if entry.undone => {
                 return refuse(
                     Code::InvalidArgument,
@@ -143,12 +156,11 @@ impl Editor {
             (None, None) => return refuse(Code::InvalidArgument, "there is nothing to undo"),
         };
         let conflict = |path: &str| {
-            EditError::new(
-                Code::ExternalModification,
-                format!(
-                    "{path} has changed since, so nothing was undone; undo the later change first"
-                ),
-            )
+            let message = format!(
+                "{path} has changed since, so nothing was undone; undo the later change first"
+            );
+            let error = EditError::new(Code::ExternalModification, message);
+            self.screened(error, &entry.withheld)
         };
         let (mut net, mut modes, mut made_folders) = (
             BTreeMap::<String, Change>::new(),
@@ -273,7 +285,14 @@ impl Editor {
 impl Writer<'_> {
     /// Reverses a change or a run, by its id; without one, the latest that stands. It refuses if
     /// any of the files has changed since. An undo is itself a change, which can be undone.
+    ///
+    /// After a [rollback](Writer::has_rolled_back) the latest edit is gone already, so it needs an id.
     pub fn undo(&self, id: Option<&str>, actor: &str) -> Result<(HistoryEntry, Vec<Change>)> {
+        if id.is_none() && self.has_rolled_back {
+            let cure = "to reverse the change before it, undo again";
+            let message = format!("{}; {cure}", self.notices.join("; "));
+            return refuse(Code::InvalidArgument, message);
+        }
         let Reversal {
             entry,
             changes,
@@ -290,9 +309,10 @@ impl Writer<'_> {
             .files
             .iter_mut()
             .for_each(|note| note.mode = modes.get(&note.path).copied().flatten());
-        Transaction::commit(self.editor, record)?;
+        Transaction::commit(self.editor, record)
+            .map_err(|error| self.editor.screened(error, &entry.withheld))?;
         self.editor.remove_empty(&made_folders);
-        Ok((entry, changes))
+        Ok(self.editor.without_withheld(entry, changes))
     }
 }
 

@@ -12,9 +12,11 @@ mod record;
 #[cfg(test)]
 mod tests;
 mod transaction;
+mod view;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use self::history::HistoryEntry;
 use self::lock::Lock;
@@ -23,10 +25,23 @@ use self::record::Record;
 use self::transaction::Transaction;
 use super::error::{Code, EditError, Result};
 use super::{Change, Edit, Plan};
+use crate::visibility::Withheld;
 use crate::{Folder, Options, Wiki};
 
 /// Shared with llm-wiki-ops, whose lock is this folder's path with `.lock` added.
 pub(crate) const STATE: &str = ".llm-wiki-ops";
+
+const RECORDED: &str = "an interrupted edit had made all its changes, and is now recorded";
+const ROLLED_BACK: &str = "an interrupted edit was rolled back";
+
+/// Has Git ignore all that a folder holds. A full disk may have left the file empty.
+pub(crate) fn keep_out_of_git(folder: &Path) -> std::io::Result<()> {
+    let file = folder.join(".gitignore");
+    match file.symlink_metadata() {
+        Ok(found) if found.len() > 0 || !found.is_file() => Ok(()),
+        _ => fs::write(file, "*\n"),
+    }
+}
 
 /// Whether a path from the wiki's home is one of the files in which agents keep track of their work.
 pub fn is_agent_state(path: &str) -> bool {
@@ -41,6 +56,8 @@ pub fn is_agent_state(path: &str) -> bool {
 pub struct Editor {
     folder: Folder,
     raw_dir: String,
+    /// Set for a view, whose history and notices must not show what it leaves out.
+    withheld: Option<Arc<Withheld>>,
 }
 
 /// The sole right to write to a wiki, until it is dropped.
@@ -48,6 +65,8 @@ pub struct Writer<'a> {
     editor: &'a Editor,
     /// What was found and done about interrupted transactions.
     pub notices: Vec<String>,
+    /// Whether taking the lock rolled back an edit that was cut short.
+    pub has_rolled_back: bool,
     _lock: Lock,
 }
 
@@ -67,19 +86,32 @@ impl Editor {
         Self {
             folder: folder.clone(),
             raw_dir: options.raw_dir.clone(),
+            withheld: None,
         }
     }
 
     /// Waits its turn, and then finishes or rolls back whatever a killed writer left.
     pub fn lock(&self) -> Result<Writer<'_>> {
         let lock = Lock::take(&self.prepare().map_err(|error| self.cannot_write(&error))?)?;
-        let mut notices = Vec::new();
+        let (mut notices, mut has_rolled_back) = (Vec::new(), false);
         for folder in self.journals() {
-            notices.extend(Transaction::recover(self, folder)?);
+            let notice = Transaction::recover(self, folder.clone());
+            let notice = notice.map_err(|error| self.screened(error, &[]))?;
+            let id = folder.file_name().unwrap_or_default().to_string_lossy();
+            let (is_foreign, is_made) = (folder.exists(), self.record_path(&id).exists());
+            has_rolled_back |= !is_foreign && !is_made;
+            // The full notice names pages.
+            let is_shown = is_foreign || self.withheld.is_none();
+            notices.extend(match notice {
+                Some(notice) if is_shown => Some(notice),
+                Some(_) if is_made => Some(RECORDED.into()),
+                _ => (!is_foreign && !is_made).then(|| ROLLED_BACK.into()),
+            });
         }
         Ok(Writer {
             editor: self,
             notices,
+            has_rolled_back,
             _lock: lock,
         })
     }
@@ -97,13 +129,22 @@ impl Editor {
         }
         pending.into_iter().map(|(header, folder)| match header {
             Ok(header) if header.is_local() => {
-                format!("recovery is pending: {} was cut short, so pages may disagree until the next edit puts it right", header.label.operation)
+                let what = if self.withheld.is_some() { "an edit" } else { &header.label.operation };
+                format!("recovery is pending: {what} was cut short, so pages may disagree until the next edit puts it right")
             }
             _ => self.foreign_notice(&folder),
         }).collect()
     }
 
-    fn foreign_notice(&self, journal: &std::path::Path) -> String {
+    /// Whether the next writer will find an edit of this machine's that was cut short.
+    pub fn is_interrupted(&self) -> bool {
+        let is_local = |folder: &PathBuf| {
+            Record::header_in(folder).is_some_and(|it| it.is_ok_and(|it| it.is_local()))
+        };
+        self.journals().iter().any(is_local) && !Lock::is_held(&self.state())
+    }
+
+    fn foreign_notice(&self, journal: &Path) -> String {
         let shown = journal
             .strip_prefix(self.folder.home())
             .unwrap_or(journal)
@@ -140,9 +181,7 @@ impl Editor {
             files::make_real_folder(&folder)?;
         }
         // The history holds what pages used to say, which must not be published by accident.
-        if own.join(".gitignore").symlink_metadata().is_err() {
-            fs::write(own.join(".gitignore"), "*\n")?;
-        }
+        keep_out_of_git(&own)?;
         Ok(own)
     }
 
@@ -165,14 +204,24 @@ impl Writer<'_> {
         if changes.is_empty() {
             return Ok(None);
         }
-        Transaction::commit(self.editor, Record::new(label, changes)).map(Some)
+        Transaction::commit(self.editor, Record::new(label, changes))
+            .map(Some)
+            .map_err(|error| self.editor.screened(error, &[]))
+    }
+
+    /// Commits a plan, with the changes that a [view](Wiki::view)'s plan does not show.
+    pub fn apply(&self, label: &Label, plan: &Plan) -> Result<Option<String>> {
+        self.commit(label, [plan.changes.clone(), plan.withheld.clone()].concat())
     }
 }
 
 impl Wiki {
     /// The editor for this wiki's folder.
     pub fn editor(&self) -> Editor {
-        Editor::new(&self.folder, &self.options)
+        Editor {
+            withheld: self.withheld.clone(),
+            ..Editor::new(&self.folder, &self.options)
+        }
     }
 
     /// Makes an edit. It is worked out under the lock, against the files as they are by then, so
@@ -186,7 +235,7 @@ impl Wiki {
         let mut plan = fresh.plan(edit, &super::today())?;
         plan.warnings.append(&mut writer.notices);
         Ok(Edited {
-            id: writer.commit(label, plan.changes.clone())?,
+            id: writer.apply(label, &plan)?,
             plan,
         })
     }

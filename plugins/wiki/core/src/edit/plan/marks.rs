@@ -1,0 +1,75 @@
+//! Keeps an edit from publishing a page by the way.
+
+use super::draft::Draft;
+use super::nodes;
+use crate::edit::error::{Code, Result, refuse};
+use crate::edit::{Done, Edit, UpdateNode, slug_of};
+use crate::parse::Marks;
+use crate::{Page, Value};
+
+const INVALIDATED: &str = "invalidated";
+
+/// Updates a page. `status` says both whether a page is current and who may see it, so retiring a
+/// confidential page, or bringing it back, changes only the first.
+pub(super) fn update(draft: &mut Draft<'_>, update: &UpdateNode) -> Result<Done> {
+    let page = draft.wiki.node(&update.slug)?;
+    let Some(statuses) = statuses_keeping_mark(page, update) else {
+        return nodes::update(draft, update);
+    };
+    let name = |item: &Value| item.text().map(str::to_owned);
+    let has_changed = (draft.fields(page.path())?).set_list("status", &statuses, name)?;
+    if has_changed {
+        draft.touch(page.path())?;
+    }
+    let mut rest = update.clone();
+    rest.status = None;
+    let mut done = nodes::update(draft, &rest)?;
+    if let Done::Updated { fields_changed, .. } = &mut done {
+        fields_changed.extend(has_changed.then_some("status"));
+    }
+    Ok(done)
+}
+
+/// None unless the new status would take the place of a mark that was not meant.
+fn statuses_keeping_mark(page: Page<'_>, update: &UpdateNode) -> Option<Vec<String>> {
+    let (wanted, fields) = (slug_of(update.status.as_deref()?), page.frontmatter().fields);
+    let field = fields.iter().rfind(|field| field.key.text == "status");
+    let items = field.filter(|it| Marks::of_field(it).draft)?.value.items();
+    let mut statuses: Vec<_> = items.iter().filter_map(Value::text).collect();
+    let was_retired = statuses.contains(&INVALIDATED);
+    statuses.retain(|it| *it != INVALIDATED);
+    match wanted.as_str() {
+        INVALIDATED => statuses.push(INVALIDATED),
+        "active" | "" if was_retired => {}
+        _ => return None,
+    }
+    Some(statuses.into_iter().map(str::to_owned).collect())
+}
+
+/// Refuses an edit that would take a page's mark away without having been asked to.
+pub(super) fn check_kept(draft: &mut Draft<'_>, edit: &Edit) -> Result<()> {
+    let wiki = draft.wiki;
+    let meant = match edit {
+        Edit::WritePage { path, .. } => Some(path.clone()),
+        Edit::UpdateNode(update) if update.status.as_ref().is_some_and(|it| slug_of(it) != INVALIDATED) => {
+            Some(draft.shown(wiki.node(&update.slug)?.path()))
+        }
+        _ => None,
+    };
+    for page in wiki.pages().filter(Page::is_draft) {
+        let shown = draft.shown(page.path());
+        if !draft.is_open(page.path()) || meant.as_ref() == Some(&shown) {
+            continue;
+        }
+        let now = draft.parse(page.path())?.meta;
+        if !now.draft || page.is_private() && !now.private {
+            return refuse(
+                Code::UnsafeEdit,
+                format!(
+                    "{shown} would lose the mark that keeps it unpublished; put that in valid YAML frontmatter, or edit the file by hand"
+                ),
+            );
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,78 @@
+//! Plans an edit for someone who may not see every page.
+
+use super::Plan;
+use crate::Wiki;
+use crate::edit::error::{Code, EditError, Result, refuse};
+use crate::edit::{Done, Edit};
+use crate::visibility::Withheld;
+
+/// Names are looked up in the view. The edit is then worked out on the whole wiki, since pages that
+/// are left out have links too.
+pub(super) fn plan(view: &Wiki, withheld: &Withheld, edit: &Edit, today: &str) -> Result<Plan> {
+    let (whole, mut exact) = (view.whole(), edit.clone());
+    for name in page_names(&mut exact) {
+        // The view refuses the edit, or finds nothing to do, just as if there were no such page.
+        let Ok(page) = view.node(name) else {
+            return view.plan_directly(edit, today);
+        };
+        if !whole.node(name).is_ok_and(|it| it.path() == page.path()) {
+            let here = if page.path().contains('/') { "" } else { "./" };
+            *name = format!("{here}{}", page.path());
+        }
+    }
+    let mut plan = (whole.plan_directly(&exact, today)).map_err(|it| it.screened(withheld, &[]))?;
+    if let Done::Added { path, .. } | Done::Written { path } = &plan.done
+        && withheld.has(path)
+    {
+        let message = "that name is taken; choose another";
+        return refuse(Code::NodeAlreadyExists, message);
+    }
+    let is_withheld = |change: &mut super::Change| withheld.has(&change.path);
+    plan.withheld = plan.changes.extract_if(.., is_withheld).collect();
+    let count = plan.warnings.len();
+    plan.warnings.retain(|it| !withheld.is_named_in(it, &[]));
+    if plan.warnings.len() < count {
+        let warning = "there are more warnings, about pages that this caller may not see";
+        plan.warnings.push(warning.into());
+    }
+    Ok(plan)
+}
+
+/// The existing pages that an edit names.
+fn page_names(edit: &mut Edit) -> Vec<&mut String> {
+    match edit {
+        Edit::UpdateNode(update) => vec![&mut update.slug],
+        Edit::RenameNode { old_slug: name, .. }
+        | Edit::MoveNode { slug: name, .. }
+        | Edit::DeleteNode { slug: name, .. } => vec![name],
+        Edit::AddEdge(edge) => vec![&mut edge.source, &mut edge.target],
+        Edit::RemoveEdge { source, target } => vec![source, target],
+        Edit::AddNode(_)
+        | Edit::RebuildIndex
+        | Edit::WritePage { .. }
+        | Edit::AddSource { .. }
+        | Edit::WriteState { .. } => Vec::new(),
+    }
+}
+
+impl EditError {
+    /// The same failure in other words, if its message names a page that is left out.
+    pub(crate) fn screened(self, withheld: &Withheld, others: &[String]) -> Self {
+        if !withheld.is_named_in(&self.message, others) {
+            return self;
+        }
+        let message = match self.code {
+            Code::NodeAlreadyExists | Code::RenameTargetExists => {
+                "that name is taken; choose another"
+            }
+            Code::ExternalModification => {
+                "a page that this caller may not see has changed meanwhile, so nothing was done"
+            }
+            _ => "a page that this caller may not see stands in the way; ask the wiki's owner",
+        };
+        Self {
+            message: message.into(),
+            ..self
+        }
+    }
+}
