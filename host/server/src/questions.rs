@@ -44,6 +44,7 @@ pub(crate) fn to_result(cx: &Context, mode: Mode, answer: Result<Answer>) -> Run
     };
     result.error = bridge::failure(&answer).cloned();
     result.warnings = answer.warnings();
+    result.private = answer.is_private();
     if let Value::Object(data) = bridge::result_json(&answer, mode, &cx.run_id, &cx.trace_id) {
         result.data = data;
     }

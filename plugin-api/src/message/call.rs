@@ -40,6 +40,8 @@ message! {
         pub no_inline_sources: bool,
         /// The agents that it runs get read-only access, whatever the settings grant them.
         pub read_only_agents: bool,
+        /// What it reads goes to a model, so a source keeps back the pages that it marks `private`.
+        pub no_private: bool,
     }
 
     /// Where to reach a source that has no settings of its own.
@@ -78,6 +80,7 @@ impl Rights {
         self.no_questions |= asked.no_questions;
         self.no_inline_sources |= asked.no_inline_sources;
         self.read_only_agents |= asked.read_only_agents;
+        self.no_private |= asked.no_private;
     }
 }
 

@@ -52,6 +52,8 @@ message! {
         pub limitations: Vec<String>,
         /// How they were matched, where the source had a choice or fell back to `lexical`.
         pub mode: Option<SearchMode>,
+        /// How many pages would be among the hits, but for the caller's `no_private`.
+        pub private_left_out: u32,
     }
 
     /// A page that matches.
@@ -76,6 +78,14 @@ message! {
         pub modified: String,
         /// A hash of the whole page, as `algorithm:hex`.
         pub content_hash: String,
+        /// The status that the page gives itself, such as `draft`.
+        pub status: String,
+        /// The date that the page gives itself, as it is written there.
+        pub date: String,
+        /// Why it is no longer current, such as `superseded by fees`. Empty for a current page.
+        pub retired: String,
+        /// Whether it must be kept from models. The host then puts it in no prompt.
+        pub private: bool,
     }
 
     /// A verbatim part of a page.
@@ -222,6 +232,17 @@ message! {
         pub page_ids: Vec<String>,
         /// Their paths.
         pub paths: Vec<String>,
+    }
+}
+
+impl Hit {
+    /// Its title, with why it is retired if it is. Many clients show nothing else about a page.
+    pub fn label(&self) -> std::borrow::Cow<'_, str> {
+        // Another host may have labelled it already.
+        if self.retired.is_empty() || self.title.ends_with(&format!("({})", self.retired)) {
+            return self.title.as_str().into();
+        }
+        format!("{} ({})", self.title, self.retired).into()
     }
 }
 

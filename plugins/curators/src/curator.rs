@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::run::{Run, tools};
+use crate::text::plural;
 
 /// A curator. A value of the type holds its own options.
 #[async_trait]
@@ -23,6 +24,11 @@ pub(crate) trait Curator: DeserializeOwned + JsonSchema + Send + Sync + 'static 
 
     /// Whether it may change the wiki with these options.
     fn writes(&self) -> bool {
+        true
+    }
+
+    /// Whether a model may see what it reads with these options.
+    fn asks_model(&self) -> bool {
         true
     }
 
@@ -88,9 +94,14 @@ impl<C: Curator> Agent for AsAgent<C> {
         // The host now refuses what a mistake in this plugin might let through.
         let cx = cx.clone().with_call(|call| {
             call.rights.write = writes;
+            call.rights.no_private |= curator.asks_model();
             call.dry_run |= common.dry_run;
         });
         let mut run = Run::start::<C>(cx, &common, &task).await?;
+        if let count @ 1.. = run.wiki.layout.private_left_out {
+            let pages = plural(count, "private page");
+            run.warn(format!("{pages} left out, since such pages go to no model"));
+        }
         let ended = curator.curate(&mut run, &task).await;
         Ok(run.finish(ended).await)
     }

@@ -38,7 +38,22 @@ impl Curator for Purge {
         self.apply || self.stale_before.is_some() || self.slugs.is_some()
     }
 
+    fn asks_model(&self) -> bool {
+        self.stale_before.is_none() && self.slugs.is_none()
+    }
+
     async fn curate(&self, run: &mut Run, task: &Task) -> Result<()> {
+        if self.stale_before.is_some() && self.slugs.is_some() {
+            return Err(
+                Error::invalid("`stale_before` and `slugs` both select pages")
+                    .hint("give one of them"),
+            );
+        } else if self.superseded_by.is_some() && self.slugs.is_none() {
+            return Err(Error::invalid("`superseded_by` works only with `slugs`"));
+        } else if !self.asks_model() && task.prompt.trim() != "-" {
+            // A prompt is required, so one beside a selector cannot be refused.
+            run.warn("the options select the pages, so the prompt was not used");
+        }
         if let Some(day) = &self.stale_before {
             return self.by_date(run, day).await;
         } else if let Some(slugs) = &self.slugs {
@@ -129,7 +144,7 @@ impl Purge {
         }
         not_found
             .iter()
-            .for_each(|slug| run.warn(format!("there is no page `{slug}`")));
+            .for_each(|slug| run.fall_short(format!("there is no page `{slug}`")));
         run.report.add(json!({"notFound": not_found}));
         self.retire(
             run,
@@ -147,7 +162,8 @@ impl Purge {
         successor: Option<String>,
     ) -> Result<()> {
         pages.retain(|(node, _)| {
-            self.hard_delete || successor.is_some() || node.status.as_deref() != Some(INVALIDATED)
+            let is_done = node.status.as_deref().is_some_and(is_invalidated);
+            self.hard_delete || successor.is_some() || !is_done
         });
         let (action, total) = (
             if self.hard_delete {
@@ -178,7 +194,7 @@ impl Purge {
             match written {
                 // One page with broken frontmatter should not keep the rest.
                 Err(error) if error.kind == ErrorKind::InvalidRequest => {
-                    run.warn(format!("{} was left as it is: {error}", node.path))
+                    run.fall_short(format!("{} was left as it is: {error}", node.path))
                 }
                 written => {
                     written?;
@@ -195,6 +211,11 @@ impl Purge {
     }
 }
 
+/// A draft keeps its mark beside this status.
+fn is_invalidated(status: &str) -> bool {
+    status.contains(INVALIDATED)
+}
+
 impl Rules for Purge {
     fn judge(&self, run: &Run, write: &Write) -> Verdict {
         judge_awake(run, write)?;
@@ -208,7 +229,7 @@ impl Rules for Purge {
         require!(
             !write.removes_text()
                 && !others.any(|key| write.changes(key))
-                && write.sets("status").is_none_or(|it| it == INVALIDATED),
+                && write.sets("status").is_none_or(|it| is_invalidated(&it)),
             "purge may only set status to invalidated, set superseded_by, and add a note; what the page says stays"
         );
         let dangling = write.new_dangling_links();

@@ -29,6 +29,8 @@ pub(crate) struct Layout {
     pub log: String,
     pub conventions: String,
     pub convention_files: Vec<String>,
+    #[serde(default)]
+    pub private_left_out: usize,
     today: String,
     adapter: String,
 }

@@ -92,7 +92,7 @@ impl Source for RemoteSource {
 
     async fn search(&self, cx: &Context, query: Query) -> Result<Found> {
         let target = self.target(cx)?;
-        let question = wire::Question::new(&query, cx.rights.drafts);
+        let question = wire::Question::new(&query, wants_drafts(cx));
         let payload = match target.protocol {
             Protocol::LlmwikiHttp => {
                 target
@@ -204,6 +204,11 @@ impl Source for RemoteSource {
     }
 }
 
+/// Not for a model, since another server need not say which of its drafts are private.
+fn wants_drafts(cx: &Context) -> bool {
+    cx.rights.drafts && !cx.rights.no_private
+}
+
 /// An operation that is a GET route in llmwiki-http and a tool in MCP.
 struct Lookup<'a> {
     route: &'a [&'a str],
@@ -251,7 +256,7 @@ impl<'a> Lookup<'a> {
     }
 
     async fn run(mut self, cx: &Context, target: &Target<'_>) -> Result<String> {
-        if cx.rights.drafts {
+        if wants_drafts(cx) {
             self = self.option("include_drafts", true);
         }
         match target.protocol {

@@ -126,6 +126,10 @@ lenient_structs! {
         source_refs_camel: Vec<String>,
         modified: String,
         content_hash: String,
+        status: String,
+        date: String,
+        retired: String,
+        private: bool,
     }
 
     struct Passage {
@@ -221,6 +225,10 @@ impl Hit {
             .source_refs(refs)
             .modified(self.modified)
             .content_hash(self.content_hash)
+            .status(self.status)
+            .date(self.date)
+            .retired(self.retired)
+            .private(self.private)
     }
 }
 

@@ -24,6 +24,9 @@ pub(crate) fn hit(hit: &core::Hit) -> Hit {
         .source_refs(page.meta().sources.clone())
         .modified(modified.unwrap_or_default())
         .content_hash(page.content_hash())
+        .status(page.meta().status.clone().unwrap_or_default())
+        .date(page.meta().date.clone().unwrap_or_default())
+        .retired(page.retirement().unwrap_or_default())
 }
 
 pub(crate) fn page(page: core::Page) -> Page {
@@ -35,12 +38,15 @@ pub(crate) fn page(page: core::Page) -> Page {
         .map(|link| link.target.strip_suffix(".md").unwrap_or(&link.target))
         .filter(|target| seen.insert(*target));
     let or_empty = |value: &Option<String>| value.clone().unwrap_or_default();
-    let extra = json!({
+    let mut extra = json!({
         "review_state": or_empty(&meta.review_state),
         "status": or_empty(&meta.status),
         "updated_at": or_empty(&meta.updated),
         "okf": (page.wiki().folder().layout == Layout::Okf).then_some(&frontmatter),
     });
+    if let Some(why) = page.retirement() {
+        extra["retired"] = why.into();
+    }
     Page::new(page.id())
         .title(page.title())
         .path(page.path())
@@ -61,6 +67,14 @@ pub(crate) fn page(page: core::Page) -> Page {
         .extra(extra)
 }
 
+/// A page's name or title, with why it is retired if it is.
+pub(crate) fn marked(name: &str, page: core::Page) -> String {
+    match page.retirement() {
+        Some(why) => format!("{name} ({why})"),
+        None => name.into(),
+    }
+}
+
 /// Some nodes of a graph, and up to `most_edges` of the edges between them.
 pub(crate) fn graph(
     wiki: &Wiki,
@@ -73,14 +87,15 @@ pub(crate) fn graph(
     nodes.iter().for_each(|&node| included[node] = true);
     let node = |&at: &usize| {
         let node = &graph.nodes[at];
-        let path = node
-            .page
-            .and_then(|page| wiki.page(page))
-            .map_or("", |page| page.path());
+        let page = node.page.and_then(|page| wiki.page(page));
+        let label = match page.filter(|_| matches!(node.kind, NodeKind::Page(_))) {
+            Some(page) => marked(&node.label, page),
+            None => node.label.clone(),
+        };
         Node::new(&node.id)
-            .label(&node.label)
+            .label(label)
             .kind(node.kind.name())
-            .path(path)
+            .path(page.map_or("", |page| page.path()))
     };
     let edge = |edge: &core::Edge| {
         let (source, target) = (&graph.nodes[edge.source], &graph.nodes[edge.target]);

@@ -8,6 +8,7 @@
 mod convert;
 mod live;
 mod meaning;
+mod read_log;
 mod settings;
 mod shelf;
 mod source;
@@ -48,6 +49,7 @@ async fn open(library: Arc<Library>, settings: Settings, setup: Setup) -> Result
     }
     let (drafts, embedders, serving) = (settings.drafts, settings.embedders, setup.serving);
     let (name, host) = (setup.name.clone(), setup.host.clone());
+    let private_to_models = settings.private_to_models;
     let live = live::blocking(move || {
         Live::open(
             &setup.base_dir.join(&settings.path),
@@ -62,11 +64,14 @@ async fn open(library: Arc<Library>, settings: Settings, setup: Setup) -> Result
             live.clone(),
             host.clone(),
             embedders,
+            private_to_models,
             serving,
         )),
         name,
         live,
         drafts,
+        private_to_models,
+        reads: Default::default(),
         host,
     });
     library.add(&shelf);

@@ -19,6 +19,9 @@ pub(crate) struct Settings {
     /// Serve drafts to every caller, not only to those with the right to see them.
     #[serde(default)]
     pub drafts: bool,
+    /// Let pages marked private, confidential or the like go to models, for callers who see drafts.
+    #[serde(default)]
+    pub private_to_models: bool,
     /// Which embedders may be given this wiki's text, for search by meaning.
     #[serde(default)]
     pub embedders: Embedders,

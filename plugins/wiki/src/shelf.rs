@@ -5,11 +5,15 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use pontoon_plugin_api::HostHandle;
 use pontoon_plugin_api::prelude::*;
-use pontoon_wiki_core::Wiki;
 use pontoon_wiki_core::edit::Editor;
+use pontoon_wiki_core::{Visibility, Wiki};
 
 use crate::live::{Live, blocking};
 use crate::meaning::{Meaning, Understanding};
+use crate::read_log::ReadLog;
+
+/// For the core's `drafts` arguments. A view has no page that its reader may not see.
+pub(crate) const WITH_DRAFTS: bool = true;
 
 /// One instance of the `wiki` type.
 pub(crate) struct Shelf {
@@ -17,18 +21,47 @@ pub(crate) struct Shelf {
     pub live: Arc<Live>,
     /// Whether every caller sees drafts.
     pub drafts: bool,
+    pub private_to_models: bool,
+    pub reads: ReadLog,
     pub host: HostHandle,
     /// None for a dry run's copy.
     pub meaning: Option<Meaning>,
+}
+
+/// A snapshot that dereferences to what one caller may see of it. Tools and the source get no other.
+#[derive(Clone)]
+pub(crate) struct Visible {
+    whole: Arc<Wiki>,
+    visibility: Visibility,
 }
 
 #[derive(Default)]
 pub(crate) struct Library(Mutex<Vec<Weak<Shelf>>>);
 
 impl Shelf {
+    pub fn visibility(&self, cx: &Context) -> Visibility {
+        if !self.drafts && !cx.rights.drafts {
+            Visibility::Published
+        } else if self.keeps_private(cx) {
+            Visibility::Drafts
+        } else {
+            Visibility::All
+        }
+    }
+
+    /// Whether the call is for a model that may not have this wiki's private pages.
+    pub fn keeps_private(&self, cx: &Context) -> bool {
+        cx.rights.no_private && !self.private_to_models
+    }
+
     /// What a reader should know about edits that were cut short.
-    pub fn pending(&self) -> Vec<String> {
-        Editor::new(&self.live.folder, &self.live.options).pending()
+    pub async fn pending(&self, cx: &Context) -> Vec<String> {
+        let editor = Editor::new(&self.live.folder, &self.live.options);
+        if editor.pending().is_empty() {
+            return Vec::new();
+        }
+        let shown = self.with(cx, |wiki| Ok(wiki.editor().pending()));
+        shown.await.unwrap_or_default()
     }
 
     pub async fn understand(&self, cx: &Context, question: &str) -> Understanding {
@@ -38,14 +71,29 @@ impl Shelf {
         }
     }
 
-    /// Runs `work` on the current snapshot, telling it whether this caller sees drafts.
+    pub async fn snapshot(&self, cx: &Context) -> Result<Visible> {
+        Ok(Visible {
+            whole: self.live.snapshot().await?,
+            visibility: self.visibility(cx),
+        })
+    }
+
+    /// Runs `work` on the current snapshot, as this caller may see it.
     pub async fn with<T: Send + 'static>(
         &self,
         cx: &Context,
-        work: impl FnOnce(&Wiki, bool) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Wiki) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (wiki, drafts) = (self.live.snapshot().await?, self.drafts || cx.rights.drafts);
-        blocking(move || work(&wiki, drafts)).await
+        let wiki = self.snapshot(cx).await?;
+        blocking(move || work(&wiki)).await
+    }
+}
+
+impl std::ops::Deref for Visible {
+    type Target = Wiki;
+
+    fn deref(&self) -> &Wiki {
+        self.whole.view(self.visibility)
     }
 }
 

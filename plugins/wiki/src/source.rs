@@ -2,12 +2,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
-use pontoon_wiki_core::{self as core, Follow, Mode, NodeKind, ProblemKind, Role, Search, Wiki};
+use pontoon_wiki_core::{
+    self as core, Follow, Mode, NodeKind, ProblemKind, Role, Search, Visibility, Wiki,
+};
 
 use crate::convert;
 use crate::live::failure;
 use crate::meaning::{Meaning, Understanding};
-use crate::shelf::Shelf;
+use crate::shelf::{Shelf, WITH_DRAFTS};
 
 const ORIENTATION_PAGES: usize = 3;
 /// The most nodes, and the most edges, in the graph that comes with a search.
@@ -47,16 +49,26 @@ impl Source for WikiSource {
                     .hint("use hybrid, which falls back to keywords"));
             }
         }
-        self.shelf
-            .with(cx, move |wiki, drafts| search(wiki, drafts, query, &meant))
-            .await
+        let shelf = &self.shelf;
+        let (allows_private, keeps_private) = (shelf.private_to_models, shelf.keeps_private(cx));
+        // The owner is told how many of the pages that it would have found were kept from the model.
+        let own = cx.clone().with_call(|call| call.rights.no_private = false);
+        let work = move |wiki: &Wiki| {
+            let found = search(wiki, &query, &meant, allows_private)?;
+            let is_private = |page| !Visibility::Drafts.shows(page);
+            if !keeps_private || !wiki.pages().any(is_private) {
+                return Ok(found);
+            }
+            let count = found.hits.iter().filter(|hit| hit.private).count();
+            let found = search(wiki.view(Visibility::Drafts), &query, &meant, false)?;
+            Ok(found.private_left_out(count as u32))
+        };
+        shelf.with(&own, work).await
     }
 
     async fn describe(&self, cx: &Context) -> Result<Description> {
         let serving = self.serving;
-        let described = self
-            .shelf
-            .with(cx, move |wiki, drafts| Ok(describe(wiki, drafts, serving)));
+        let described = self.shelf.with(cx, move |wiki| Ok(describe(wiki, serving)));
         let mut description = described.await?;
         if self.shelf.meaning.as_ref().is_some_and(Meaning::is_ready) {
             description
@@ -67,10 +79,14 @@ impl Source for WikiSource {
     }
 
     async fn read(&self, cx: &Context, read: Read) -> Result<Page> {
+        let reader = self.shelf.reads.reader(cx);
         self.shelf
-            .with(cx, move |wiki, drafts| match wiki.find(&read.id) {
-                Some(page) if drafts || !page.is_draft() => Ok(convert::page(page)),
-                Some(_) => Err(Error::denied("not approved for serving")),
+            .with(cx, move |wiki| match wiki.find(&read.id) {
+                Some(page) => {
+                    reader.note_read(page, true);
+                    Ok(convert::page(page))
+                }
+                None if wiki.withholds(&read.id) => Err(Error::denied("not approved for serving")),
                 None => Err(Error::not_found(format!("there is no page `{}`", read.id))
                     .hint("give the id or path of a search result")),
             })
@@ -79,8 +95,8 @@ impl Source for WikiSource {
 
     async fn graph(&self, cx: &Context, query: GraphQuery) -> Result<Graph> {
         self.shelf
-            .with(cx, move |wiki, drafts| {
-                let graph = wiki.graph(drafts);
+            .with(cx, move |wiki| {
+                let graph = wiki.graph(WITH_DRAFTS);
                 let nodes: Vec<_> =
                     (0..graph.nodes.len().min(or_default(query.limit, 100))).collect();
                 Ok(convert::graph(wiki, graph, &nodes, &[], usize::MAX))
@@ -89,16 +105,14 @@ impl Source for WikiSource {
     }
 
     async fn neighbors(&self, cx: &Context, query: NeighborQuery) -> Result<Neighborhood> {
-        self.shelf
-            .with(cx, |wiki, drafts| Ok(neighbors(wiki, drafts, query)))
-            .await
+        self.shelf.with(cx, |wiki| Ok(neighbors(wiki, query))).await
     }
 
     async fn refs(&self, cx: &Context) -> Result<Vec<Reference>> {
         self.shelf
-            .with(cx, |wiki, drafts| {
+            .with(cx, |wiki| {
                 let mut refs = BTreeMap::new();
-                for page in wiki.pages().filter(|page| drafts || !page.is_draft()) {
+                for page in wiki.pages() {
                     for label in &page.meta().sources {
                         let reference = refs.entry(label).or_insert_with(|| Reference::new(label));
                         reference.page_ids.push(page.id().into());
@@ -119,8 +133,17 @@ fn or_default(value: u32, default: usize) -> usize {
     if value == 0 { default } else { value as usize }
 }
 
-fn search(wiki: &Wiki, drafts: bool, query: Query, meant: &Understanding) -> Result<Found> {
-    let mut search = Search::new(query.text);
+fn search(
+    wiki: &Wiki,
+    query: &Query,
+    meant: &Understanding,
+    allows_private: bool,
+) -> Result<Found> {
+    let hit = |found: &core::Hit| {
+        let is_private = !allows_private && !Visibility::Drafts.shows(found.page);
+        convert::hit(found).private(is_private)
+    };
+    let mut search = Search::new(&query.text);
     search.mode = match query.mode {
         None | Some(SearchMode::Lexical | SearchMode::Hybrid) => Mode::Ranked,
         Some(SearchMode::Vector) => Mode::Meaning,
@@ -134,39 +157,40 @@ fn search(wiki: &Wiki, drafts: bool, query: Query, meant: &Understanding) -> Res
     };
     search.limit = or_default(query.limit, search.limit);
     search.passage_chars = or_default(query.passage_chars, search.passage_chars);
-    (search.variants, search.exclude, search.drafts) = (query.variants, query.exclude, drafts);
+    (search.variants, search.exclude) = (query.variants.clone(), query.exclude.clone());
+    search.drafts = WITH_DRAFTS;
     let hits = wiki
         .search_with(&search, meant.sense.as_ref())
         .map_err(failure)?;
     let mut found = Found::new()
-        .title(wiki.introduction(drafts).0)
-        .limitations(limitations(wiki, drafts, hits.is_empty()));
+        .title(wiki.introduction(WITH_DRAFTS).0)
+        .limitations(limitations(wiki, hits.is_empty()));
     found.limitations.extend(wiki.editor().pending());
     found.limitations.extend(meant.note());
     found.mode = match meant.sense {
         Some(_) => query.mode.or(Some(SearchMode::Hybrid)),
         None => meant.obstacle.as_ref().map(|_| SearchMode::Lexical),
     };
-    found.hits = hits.iter().map(convert::hit).collect();
+    found.hits = hits.iter().map(hit).collect();
     if query.context {
         let mut opening = Search::new("");
         (opening.limit, opening.passage_chars, opening.drafts) =
-            (ORIENTATION_PAGES, search.passage_chars, drafts);
+            (ORIENTATION_PAGES, search.passage_chars, WITH_DRAFTS);
         found.orientation = wiki
             .search(&opening)
             .map_err(failure)?
             .iter()
-            .map(convert::hit)
+            .map(hit)
             .collect();
-        found.graph = context_graph(wiki, drafts, &hits);
+        found.graph = context_graph(wiki, &hits);
     }
     Ok(found)
 }
 
 /// The hits, then the neighbours that most of them share.
-fn context_graph(wiki: &Wiki, drafts: bool, hits: &[core::Hit]) -> Graph {
+fn context_graph(wiki: &Wiki, hits: &[core::Hit]) -> Graph {
     let pages: Vec<_> = hits.iter().map(|hit| hit.page).collect();
-    let graph = core::Graph::around(wiki, &pages, drafts);
+    let graph = core::Graph::around(wiki, &pages, WITH_DRAFTS);
     let mut degrees = vec![0; graph.nodes.len()];
     graph
         .edges
@@ -189,8 +213,13 @@ fn context_graph(wiki: &Wiki, drafts: bool, hits: &[core::Hit]) -> Graph {
     convert::graph(wiki, &graph, &nodes, &[], CONTEXT_GRAPH)
 }
 
-fn limitations(wiki: &Wiki, drafts: bool, found_nothing: bool) -> Vec<String> {
-    let withheld = if drafts { 0 } else { wiki.draft_count() };
+fn limitations(wiki: &Wiki, found_nothing: bool) -> Vec<String> {
+    let is_published = wiki.visibility() == Visibility::Published;
+    let withheld = if is_published {
+        wiki.withheld_count()
+    } else {
+        0
+    };
     let unread = wiki
         .skipped()
         .iter()
@@ -201,7 +230,7 @@ fn limitations(wiki: &Wiki, drafts: bool, found_nothing: bool) -> Vec<String> {
         1 => Some(format!("1 {one}.")),
         _ => Some(format!("{count} {many}.")),
     };
-    let nothing = if wiki.pages().len() == 0 {
+    let nothing = if wiki.pages().len() + wiki.withheld_count() == 0 {
         "The wiki has no Markdown pages."
     } else {
         "No page matches the query."
@@ -222,9 +251,9 @@ fn limitations(wiki: &Wiki, drafts: bool, found_nothing: bool) -> Vec<String> {
     notes.into_iter().flatten().collect()
 }
 
-fn describe(wiki: &Wiki, drafts: bool, serving: bool) -> Description {
-    let (title, description) = wiki.introduction(drafts);
-    let served = wiki.orientation(drafts);
+fn describe(wiki: &Wiki, serving: bool) -> Description {
+    let (title, description) = wiki.introduction(WITH_DRAFTS);
+    let served = wiki.orientation(WITH_DRAFTS);
     let mut extra = Object::new();
     for (key, role) in [
         ("hot_page", Role::Hot),
@@ -236,14 +265,14 @@ fn describe(wiki: &Wiki, drafts: bool, serving: bool) -> Description {
     }
     // Counting means resolving every link, which pays only where the graph is kept for reuse.
     if serving {
-        let graph = wiki.graph(drafts);
+        let graph = wiki.graph(WITH_DRAFTS);
         extra.insert("graph_node_count".into(), graph.nodes.len().into());
         extra.insert("graph_edge_count".into(), graph.edges.len().into());
     }
     Description::new(title)
         .description(description)
         .layout(wiki.folder().layout.name())
-        .page_count(wiki.pages().len() as u64)
+        .page_count((wiki.pages().len() + wiki.withheld_count()) as u64)
         .served_count(served.len() as u64)
         .signature(wiki.signature())
         .modes(vec![SearchMode::Lexical, SearchMode::Literal])
@@ -251,8 +280,8 @@ fn describe(wiki: &Wiki, drafts: bool, serving: bool) -> Description {
         .extra(extra)
 }
 
-fn neighbors(wiki: &Wiki, drafts: bool, query: NeighborQuery) -> Neighborhood {
-    let graph = wiki.graph(drafts);
+fn neighbors(wiki: &Wiki, query: NeighborQuery) -> Neighborhood {
+    let graph = wiki.graph(WITH_DRAFTS);
     let (mut found, mut seeds) = (Neighborhood::new(), Vec::new());
     for name in query.seeds {
         match graph.find(wiki, &name) {

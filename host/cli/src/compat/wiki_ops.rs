@@ -73,7 +73,15 @@ pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let outcome = commands::block_on(matches!(command, Command::Serve(_)), async {
         match command {
             Command::Serve(args) => serve_curators(&common, args).await,
-            Command::Curate(command) => curate::run(settings(&common)?, command, common.json).await,
+            Command::Curate(command) => {
+                curate::run(
+                    settings(&common)?,
+                    command,
+                    common.json,
+                    curate::Failing::Errors,
+                )
+                .await
+            }
             Command::Select(command) => select::run(&common, command),
             Command::Graph(command) | Command::Bare(command) => {
                 let mut loader = settings(&common)?;
@@ -182,6 +190,8 @@ pub fn serve(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
             ..Common::default()
         })?;
         set(&mut loader, "sets", json!(["graph", "edit"]));
+        // Its clients know nothing of pages.
+        set(&mut loader, "reply_chars", json!(u32::MAX));
         set(&mut loader, "default_wiki", json!(name));
         set(&mut loader, "log_reads", json!(true));
         set(

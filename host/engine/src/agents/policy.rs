@@ -65,6 +65,7 @@ pub fn history(earlier: &[Run], limits: &SessionSettings) -> Vec<Message> {
     for run in earlier
         .iter()
         .rev()
+        .filter(|run| !run.result.private)
         .take(limits.history_messages as usize / 2)
     {
         let (asked, answered) = (

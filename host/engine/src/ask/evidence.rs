@@ -63,6 +63,9 @@ pub(super) fn cite(searches: &mut [Search]) -> Vec<Citation> {
             if hit.title.trim().is_empty() {
                 hit.title = "Untitled".into();
             }
+            if !hit.retired.is_empty() {
+                hit.title = hit.label().into_owned();
+            }
             if seen.insert(id.clone()) {
                 citations.push(Citation {
                     id,
@@ -77,8 +80,9 @@ pub(super) fn cite(searches: &mut [Search]) -> Vec<Citation> {
     citations
 }
 
-/// Indexes of the citations, best first. Scores of different sources cannot be compared, so only
-/// ranks count. A page that several sources give word for word appears once, and ranks higher.
+/// Indexes of the citations, best first, and retired pages after all others. Scores of different
+/// sources cannot be compared, so only ranks count. A page that several sources give word for word
+/// appears once, and ranks higher.
 pub(super) fn fuse(citations: &[Citation], searches: &[Search]) -> Vec<usize> {
     let mut scored: Vec<(usize, f64)> = Vec::with_capacity(citations.len());
     let mut first_with = std::collections::HashMap::new();
@@ -107,5 +111,6 @@ pub(super) fn fuse(citations: &[Citation], searches: &[Search]) -> Vec<usize> {
         }
     }
     scored.sort_by(|a, b| b.1.total_cmp(&a.1));
+    scored.sort_by_key(|(at, _)| !citations[*at].hit.retired.is_empty());
     scored.into_iter().map(|(at, _)| at).collect()
 }

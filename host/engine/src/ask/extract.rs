@@ -30,7 +30,15 @@ pub(super) fn answer(
 
 fn best_passages(citations: &[Citation], ranked: &[usize]) -> String {
     let mut text = String::new();
-    for &at in ranked.iter().take(QUOTED) {
+    let mut quoted = Vec::from_iter(ranked.iter().copied().take(QUOTED));
+    // Retired pages rank last, but one may be all that the sources say of the matter.
+    let is_retired = |at: &usize| !citations[*at].hit.retired.is_empty();
+    if let Some(retired) = ranked.iter().copied().find(is_retired)
+        && !quoted.contains(&retired)
+    {
+        quoted.splice(QUOTED - 1.., [retired]);
+    }
+    for at in quoted {
         let (hit, number) = (&citations[at].hit, at + 1);
         let _ = writeln!(
             text,

@@ -41,9 +41,11 @@ pub(super) fn merge(mut alone: Found, together: Found, limit: usize) -> Found {
         .enumerate()
         .map(|(rank, hit)| (worth(rank), hit))
         .collect();
+    let left_out = alone.private_left_out.max(together.private_left_out);
     if scored.is_empty() {
-        return together;
+        return together.private_left_out(left_out);
     }
+    alone.private_left_out = left_out;
     alone.graph.nodes.extend(together.graph.nodes);
     alone.graph.edges.extend(together.graph.edges);
     for (rank, hit) in together.hits.into_iter().enumerate() {

@@ -88,12 +88,18 @@ pub struct Writing {
 }
 
 impl Answer {
+    /// Whether it draws on a page that must be kept from models.
+    pub fn is_private(&self) -> bool {
+        self.citations.iter().any(|citation| citation.hit.private)
+    }
+
     /// What a reader should know, in a sentence each, for an edge that has no diagnostics.
     pub fn warnings(&self) -> Vec<String> {
         let failed = self.searches.iter().filter(|it| it.result.is_err());
         let mut warnings: Vec<_> = failed
             .map(|it| format!("the source {} could not be searched", it.source.name))
             .collect();
+        warnings.extend(self.searches.iter().filter_map(Search::private_notice));
         if let Some(writing) = &self.writing {
             if writing.result.is_err() && self.basis == Basis::Evidence {
                 warnings.push("no model answered, so these are the passages".into());
@@ -129,17 +135,6 @@ impl Engine {
             .hint("choose fewer, or raise `limits.sources_per_question`"));
         }
 
-        let mut searches = self.search_all(cx, &question, &sources).await?;
-        // "No source answered" would pass for a result, and the client would not try again.
-        let refusals: Option<Vec<_>> = searches
-            .iter()
-            .map(|it| it.result.as_ref().err().filter(|it| is_overload(it)))
-            .collect();
-        if let Some(refusal) = refusals.as_ref().and_then(|all| all.first()) {
-            return Err(Error::clone(refusal));
-        }
-        let mut citations = evidence::cite(&mut searches);
-        let ranked = evidence::fuse(&citations, &searches);
         let writer = question
             .writer
             .clone()
@@ -152,6 +147,18 @@ impl Engine {
                 .any(|it| it.is(Kind::Runtime));
         let wants_model = has_model && question.mode != Mode::EvidenceOnly;
 
+        let for_search = (cx.clone()).with_call(|call| call.rights.no_private |= wants_model);
+        let mut searches = self.search_all(&for_search, &question, &sources).await?;
+        // "No source answered" would pass for a result, and the client would not try again.
+        let refusals: Option<Vec<_>> = searches
+            .iter()
+            .map(|it| it.result.as_ref().err().filter(|it| is_overload(it)))
+            .collect();
+        if let Some(refusal) = refusals.as_ref().and_then(|all| all.first()) {
+            return Err(Error::clone(refusal));
+        }
+        let mut citations = evidence::cite(&mut searches);
+        let ranked = evidence::fuse(&citations, &searches);
         let mut writing = None;
         let basis = if !searches.is_empty() && searches.iter().all(|it| it.result.is_err()) {
             Basis::AllSourcesFailed

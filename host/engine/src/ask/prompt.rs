@@ -12,6 +12,8 @@ use super::{Citation, Question};
 const SYSTEM: &str = include_str!("system.md");
 const WITHOUT_SOURCES: &str =
     "Answer in Markdown. No sources were searched for this question, so cite none.";
+/// A status or a date is a few words, unless its field was misused.
+const FIELD_CHARS: usize = 120;
 const HISTORY_MESSAGES: usize = 12;
 const HISTORY_MESSAGE_CHARS: usize = 6000;
 /// What chat templates add to each message, and the words around the evidence.
@@ -146,6 +148,13 @@ struct Line<'a> {
     title: &'a str,
     #[serde(skip_serializing_if = "str::is_empty")]
     path: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    status: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    retired: &'a str,
+    /// The page's own, else the day on which its file last changed.
+    #[serde(skip_serializing_if = "str::is_empty")]
+    date: &'a str,
     passages: Vec<String>,
 }
 
@@ -164,6 +173,12 @@ fn evidence(citations: &[Citation], ranked: &[usize], mut room: usize) -> (Strin
             n: at + 1,
             title: &hit.title,
             path: &hit.path,
+            status: cut(&hit.status, FIELD_CHARS),
+            retired: cut(&hit.retired, FIELD_CHARS),
+            date: match hit.date.as_str() {
+                "" => cut(&hit.modified, "YYYY-MM-DD".len()),
+                own => cut(own, FIELD_CHARS),
+            },
             passages,
         };
         let (mut line, mut is_cut) = (to_json(&page), false);

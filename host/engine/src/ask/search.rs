@@ -48,6 +48,21 @@ pub struct Search {
     pub expanded: Option<Result<usize>>,
 }
 
+impl Search {
+    /// Says that pages which match were kept from the model, if any were.
+    pub fn private_notice(&self) -> Option<String> {
+        let pages = match self.result.as_ref().ok()?.private_left_out {
+            0 => return None,
+            1 => "1 private page that matches was".into(),
+            count => format!("{count} private pages that match were"),
+        };
+        Some(format!(
+            "in {}, {pages} left out, since such pages go to no model",
+            self.source.name
+        ))
+    }
+}
+
 impl Retrieval {
     fn suits(&self, description: Option<&Result<Description>>) -> bool {
         let Some(Ok(it)) = description else {
@@ -214,6 +229,14 @@ impl Engine {
         let (Routed { mut result, route }, wider) = join(ask(query), wider).await;
         if let Some(Ok(together)) = wider.map(|routed| routed.result) {
             result = result.map(|alone| follow_up::merge(alone, together, limit));
+        }
+        if let Ok(found) = &mut result {
+            // A source may mark its private pages, and leave the rest to the host.
+            if cx.rights.no_private {
+                let count = found.hits.extract_if(.., |hit| hit.private).count() as u32;
+                found.private_left_out = found.private_left_out.saturating_add(count);
+            }
+            found.hits.sort_by_key(|hit| !hit.retired.is_empty());
         }
         if cx.is_streaming() {
             let outcome = match &result {

@@ -79,6 +79,9 @@ pub struct RunResult {
     /// The agent's own handle on the conversation.
     pub resume: String,
     pub elapsed_ms: i64,
+    /// The answer quotes a private page, so no later run gets it as history.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub private: bool,
 }
 
 /// This process's share of the runs.

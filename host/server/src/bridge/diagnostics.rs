@@ -124,6 +124,19 @@ pub(super) fn warnings(answer: &Answer) -> Vec<Diagnostic<'_>> {
             cure,
         ));
     }
+    for search in &answer.searches {
+        let (source, cure) = (&search.source, "ask for the evidence alone to see them");
+        warnings.extend(search.private_notice().map(|message| {
+            warning(
+                "source",
+                "retrieval",
+                protocol(source),
+                &source.id,
+                message.into(),
+                cure,
+            )
+        }));
+    }
     if let Some(writing) = &answer.writing {
         let (subject, cure) = (
             writing.route.chosen.as_deref().unwrap_or("runtime"),

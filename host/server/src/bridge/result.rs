@@ -54,6 +54,8 @@ struct Citation<'a> {
     modified: &'a str,
     #[serde(skip_serializing_if = "str::is_empty")]
     content_hash: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    retired: &'a str,
 }
 
 #[derive(Serialize)]
@@ -144,5 +146,6 @@ fn citation(citation: &ask::Citation) -> Citation<'_> {
         url: &hit.url,
         modified: &hit.modified,
         content_hash: &hit.content_hash,
+        retired: &hit.retired,
     }
 }

@@ -43,7 +43,7 @@ impl Serialize for Shown<'_> {
             &hit.passages[..]
         };
         wanted! {
-            "title": hit.title,
+            "title": hit.label(),
             "path": hit.path,
             "score": hit.score,
             "snippet": snippet(passages, view.snippet_chars),
@@ -54,6 +54,19 @@ impl Serialize for Shown<'_> {
             "url": hit.url,
             "modified": hit.modified,
             "content_hash": hit.content_hash,
+        }
+        if view.fields.is_none() {
+            let facts = [("status", &hit.status), ("date", &hit.date)];
+            for (key, value) in facts.iter().filter(|(_, value)| !value.is_empty()) {
+                map.serialize_entry(key, value)?;
+            }
+        }
+        // A client that asks for few fields must not take such a page for an ordinary one.
+        if !hit.retired.is_empty() {
+            map.serialize_entry("retired", &hit.retired)?;
+        }
+        if hit.private {
+            map.serialize_entry("private", &true)?;
         }
         map.end()
     }

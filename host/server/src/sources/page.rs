@@ -10,7 +10,7 @@ use super::sections::{self, Section};
 use super::served::Served;
 
 const FOCUSED_CHARS: u32 = 8000;
-const KEPT_WHEN_FOCUSED: [&str; 9] = [
+const KEPT_WHEN_FOCUSED: [&str; 10] = [
     "id",
     "title",
     "path",
@@ -18,6 +18,7 @@ const KEPT_WHEN_FOCUSED: [&str; 9] = [
     "summary",
     "review_state",
     "status",
+    "retired",
     "updated_at",
     "tags",
 ];

@@ -116,7 +116,7 @@ impl Ingest {
                 Err(error) => {
                     (result["status"], result["error"]) =
                         (json!(Status::Error), error.to_string().into());
-                    run.warn(format!("{}: {error}", input.name));
+                    run.fall_short(format!("{}: {error}", input.name));
                     last_error = Some(error);
                 }
             }

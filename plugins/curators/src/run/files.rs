@@ -48,6 +48,14 @@ pub(super) fn schema(tool: &str) -> Option<Object> {
 
 impl Run {
     pub(super) async fn read_file(&mut self, asked: Lines, bytes: usize) -> Result<String> {
+        // The curators' journals name pages that may have become private since.
+        if asked
+            .path
+            .split('/')
+            .any(|part| part.len() > 1 && part.trim().starts_with('.'))
+        {
+            return Err(Error::not_found(format!("there is no file {}", asked.path)));
+        }
         let file = self.wiki.file(&asked.path).await?;
         let (first, total) = (asked.offset.unwrap_or(1).max(1), file.text.lines().count());
         if first > total.max(1) {

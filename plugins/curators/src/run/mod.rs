@@ -69,6 +69,12 @@ impl Run {
         self.wiki.web_search().is_some()
     }
 
+    /// Says that a part of the work was not done. The rest goes on, but the run is no success.
+    pub fn fall_short(&mut self, why: String) {
+        self.report.shortfalls += 1;
+        self.warn(why);
+    }
+
     pub fn warn(&mut self, warning: impl Into<String>) {
         let warning = warning.into();
         if !self.report.warnings.contains(&warning) {

@@ -35,6 +35,8 @@ pub(crate) struct Report {
     /// What the curator's code has to say, after the model's words.
     pub remarks: Vec<String>,
     pub warnings: Vec<String>,
+    /// How many parts of the work failed. Each has a warning.
+    pub shortfalls: usize,
     /// The curator's own fields of the result.
     pub data: Object,
     calls: Vec<Value>,
@@ -67,6 +69,7 @@ impl Report {
             conclusion: None,
             remarks: Vec::new(),
             warnings: Vec::new(),
+            shortfalls: 0,
             data: Object::new(),
             calls: Vec::new(),
             changes: BTreeMap::new(),
@@ -133,6 +136,23 @@ impl Report {
             lines if lines.is_empty() => "Nothing was changed.".into(),
             lines => lines.join("\n"),
         }
+    }
+
+    /// Why a run that met no error is still no success.
+    fn unfinished(&self) -> Option<Error> {
+        let limit = match self.status {
+            Status::MaxIterations => "turns",
+            Status::MaxTokens => "tokens",
+            Status::Timeout => "time",
+            Status::Completed | Status::Error => {
+                let error = Error::failed(format!("{} did not do all its work", self.command));
+                return (self.shortfalls > 0).then(|| error.hint("the warnings say what is left"));
+            }
+        };
+        let error = Error::failed(format!("{} {}", self.command, self.status.in_words()));
+        Some(error.hint(format!(
+            "its changes so far stand; run it again, or allow it more {limit}"
+        )))
     }
 
     fn text(&self, diff: Option<&str>) -> String {
@@ -242,11 +262,12 @@ impl Run {
             }
         }
         let report = self.report;
+        let error = ended.err().or_else(|| report.unfinished());
         let mut outcome = Outcome::new(report.text(diff.as_deref()))
             .data(report.json(&self.wiki.layout.home, diff.as_deref()))
             .usage(report.usage)
             .warnings(report.warnings);
-        outcome.error = ended.err();
+        outcome.error = error;
         outcome
     }
 }

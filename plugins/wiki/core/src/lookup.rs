@@ -71,7 +71,11 @@ impl Wiki {
     /// The other pages that `name` could as well mean, where it has led to `page`. A path means one.
     pub fn namesakes(&self, name: &str, page: Page<'_>) -> Vec<Page<'_>> {
         let name = name.trim().trim_start_matches(['!', '[']);
-        let name = name.split(['|', ']']).next().unwrap_or(name).trim_end_matches('\\');
+        let name = name
+            .split(['|', ']'])
+            .next()
+            .unwrap_or(name)
+            .trim_end_matches('\\');
         if name == page.path() || name.contains('/') && name == without_extension(page.path()) {
             return Vec::new();
         }

@@ -120,7 +120,12 @@ impl Wiki {
                 index.is_some_and(|index| index.index() == page.index()),
                 rules,
             );
-            if !NOT_CONTENT.contains(&stem(&page).to_lowercase().as_str()) {
+            if let Some(original) = crate::retired::conflict_original(page.path()) {
+                let message = format!(
+                    "it is a sync conflict copy of {original}; merge what is new in it, and delete it"
+                );
+                run.add(Level::Warning, "sync-conflict", page, 1, message);
+            } else if !NOT_CONTENT.contains(&stem(&page).to_lowercase().as_str()) {
                 run.fields(page, rules);
                 stems
                     .entry(stem(&page).to_lowercase())

@@ -43,14 +43,19 @@ pub(crate) struct Withheld {
 }
 
 impl Visibility {
-    /// A conflict copy may be older than its page's mark, and has the page's name.
-    pub(crate) fn shows(self, page: Page<'_>) -> bool {
+    /// Whether such a reader may see the page.
+    pub fn shows(self, page: Page<'_>) -> bool {
+        // A conflict copy may be older than its page's mark, and has the page's name.
         let is_shown = |page: Page<'_>| self.allows(page.is_draft(), || page.is_private());
         let original = || page.wiki().at_path(&conflict_original(page.path())?);
         is_shown(page) && original().is_none_or(is_shown)
     }
 
-    fn shows_bytes(self, bytes: &[u8], limits: &Limits) -> bool {
+    /// Whether such a reader may see a file that is not a page, such as a raw source.
+    pub fn shows_bytes(self, bytes: &[u8], limits: &Limits) -> bool {
+        if self == Self::All {
+            return true;
+        }
         let head = bytes[..bytes.len().min(head_bytes(limits))].to_vec();
         let text = decode(head).map(|it| it.text).unwrap_or_default();
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
@@ -112,18 +117,15 @@ impl Wiki {
         self.resolve("", name, LinkForm::Wikilink) == Resolution::Withheld
     }
 
-    /// Whether this view may show a file that is not a page, such as a raw source, given its bytes.
-    pub fn shows_content(&self, bytes: &[u8]) -> bool {
-        self.withheld.is_none() || self.visibility().shows_bytes(bytes, &self.options.limits)
-    }
-
-    /// Whether this view may name a file, be it a page or not.
+    /// Whether this view may show a file, be it a page or not.
     pub fn shows_file(&self, file: &Path) -> bool {
         let Some(withheld) = &self.withheld else {
             return true;
         };
         let path = file.strip_prefix(self.folder.home()).ok();
-        !path.and_then(Path::to_str).is_some_and(|it| withheld.has(it))
+        !path
+            .and_then(Path::to_str)
+            .is_some_and(|it| withheld.has(it))
             && withheld.visibility.shows_file(file, &withheld.limits)
     }
 

@@ -315,7 +315,8 @@ impl Wiki {
 
     /// The resolver for these pages, drafts included.
     pub fn resolver(&self) -> &Resolver {
-        self.derived.resolver
+        self.derived
+            .resolver
             .get_or_init(|| self.resolver_for(self.pages().map(|page| page.names())))
     }
 

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use pontoon_plugin_api::HostHandle;
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_core::Visibility;
 use pontoon_wiki_core::meaning::{Index, Sense};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinHandle;
@@ -38,6 +39,8 @@ struct Shared {
     live: Arc<Live>,
     host: HostHandle,
     embedders: Embedders,
+    /// Which pages are embedded.
+    visibility: Visibility,
     state: watch::Sender<State>,
     wake: Notify,
     is_serving: bool,
@@ -89,14 +92,21 @@ impl Meaning {
         live: Arc<Live>,
         host: HostHandle,
         embedders: Embedders,
+        private_to_models: bool,
         is_serving: bool,
     ) -> Self {
+        let visibility = if embedders == Embedders::Any && !private_to_models {
+            Visibility::Drafts
+        } else {
+            Visibility::All
+        };
         let meaning = Self {
             shared: Arc::new(Shared {
                 name: name.into(),
                 live,
                 host,
                 embedders,
+                visibility,
                 state: watch::Sender::default(),
                 wake: Notify::new(),
                 is_serving,

@@ -87,8 +87,9 @@ impl<'a> Job<'a> {
         }
         let mut claim = None;
         while self.finished.as_ptr() != Arc::as_ptr(&wiki) {
-            let surveyed = wiki.clone();
-            let (wanted, total) = match self.with(move |it| it.survey(&surveyed)).await? {
+            let (surveyed, visibility) = (wiki.clone(), shared.visibility);
+            let survey = self.with(move |it| it.survey(surveyed.view(visibility)));
+            let (wanted, total) = match survey.await? {
                 Survey::Probes(wanted) => (wanted, None),
                 Survey::Passages { wanted, total } => (wanted, Some(total)),
                 last => {
@@ -114,7 +115,7 @@ impl<'a> Job<'a> {
                 }
                 break;
             }
-            if !self.embed(&wiki, &wanted, total).await? {
+            if !self.embed(wiki.view(visibility), &wanted, total).await? {
                 break;
             }
             claim = None;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::settings::{Set, ToolSettings};
 use super::suggest::with_hints;
-use super::{Answer, View, browse, pages, report, search};
+use super::{Answer, View, browse, log, pages, report, search};
 use crate::live::Live;
 
 pub(super) struct Definition {
@@ -106,7 +106,7 @@ pub(super) static ALL: [Definition; 12] = [
         description: "The wiki's history, newest first.",
         schema: || json!({"properties": {"since": {"type": "string", "description": "YYYY-MM-DD"}, "limit": {"type": "integer"}}}),
         works_on: |live, _| live.has_special("log.md"),
-        run: browse::log,
+        run: log::log,
         ..ANY
     },
     Definition {
@@ -142,9 +142,8 @@ pub(super) static ALL: [Definition; 12] = [
 
 impl Definition {
     pub fn tool(&self) -> Tool {
-        Tool::new(self.name, self.description)
-            .input_schema((self.schema)())
-            .read_only(true)
+        let tool = Tool::new(self.name, self.description).input_schema((self.schema)());
+        with_argument(tool, "offset", json!({"type": "integer"})).read_only(true)
     }
 }
 

@@ -3,11 +3,14 @@
 //! Besides its own arguments each takes `wiki`, `offset` for the next page of a long reply, and
 //! `format: "json"` for the whole result as data, which is what the command line reads.
 
+mod arguments;
 mod ask;
 mod browse;
+mod citations;
 mod definitions;
 mod embed;
 mod graph;
+mod log;
 mod pages;
 mod report;
 mod resources;
@@ -26,7 +29,8 @@ use self::definitions::{Definition, with_argument};
 use self::settings::Set;
 pub(crate) use self::settings::ToolSettings;
 use crate::meaning::Understanding;
-use crate::shelf::{Library, Shelf};
+use crate::read_log::Reader;
+use crate::shelf::{Library, Shelf, WITH_DRAFTS};
 
 const LONGEST_INSTRUCTIONS: u64 = 256 << 10;
 
@@ -41,7 +45,9 @@ pub(crate) struct WikiTools {
 /// One wiki as one caller sees it.
 struct View<'a> {
     wiki: &'a Wiki,
-    drafts: bool,
+    reader: &'a Reader,
+    /// Whether the call is for a later page of a long reply.
+    is_continued: bool,
     settings: &'a ToolSettings,
     /// Of the call's question, for a ranked search.
     meant: &'a Understanding,
@@ -61,6 +67,12 @@ struct Common {
     format: Option<String>,
 }
 
+impl Common {
+    fn wants_data(&self) -> bool {
+        self.format.as_deref() == Some("json")
+    }
+}
+
 #[async_trait]
 impl Tools for WikiTools {
     async fn list(&self, cx: &Context) -> Result<Toolset> {
@@ -71,14 +83,10 @@ impl Tools for WikiTools {
                 .iter()
                 .any(|shelf| (it.works_on)(&shelf.live, &self.settings))
         };
-        let pageable = |it: &Definition| {
-            with_argument(it.tool(), "offset", json!({"type": "integer"}))
-                .unlisted(!is_listed(it.set))
-        };
         let mut tools: Vec<_> = definitions::ALL
             .iter()
             .filter(works)
-            .map(pageable)
+            .map(|it| it.tool().unlisted(!is_listed(it.set)))
             .collect();
         let graph = graph::definitions::all()
             .into_iter()
@@ -106,21 +114,20 @@ impl Tools for WikiTools {
         let chosen = self
             .library
             .choose(cx, common.wiki.as_deref().filter(|name| !name.is_empty()));
-        let notices: Vec<_> = chosen
-            .iter()
-            .flatten()
-            .flat_map(|shelf| shelf.pending())
-            .collect();
+        let mut notices = Vec::new();
+        for shelf in chosen.iter().flatten() {
+            notices.extend(shelf.pending(cx).await);
+        }
         let as_data = |wikis: Vec<Value>| {
             let data = json!({"wikis": wikis, "warnings": notices});
             Ok(ToolOutput::new(data.to_string()).data(data.as_object().cloned()))
         };
-        let wants_data = common.format.as_deref() == Some("json");
+        let wants_data = common.wants_data();
         if let Some((_, tool)) = graph::definitions::all()
             .into_iter()
             .find(|(_, tool)| tool.name == call.name)
         {
-            let entries = self.graph(cx, &tool, call).await?;
+            let entries = self.graph(cx, &tool, call, &common).await?;
             // A writer has just put right what was pending, and says so itself.
             return match (wants_data, tool.read_only) {
                 (true, true) if cx.depth == 0 => as_data(entries),
@@ -137,9 +144,11 @@ impl Tools for WikiTools {
             .map(|shelf| self.overlays.view(cx, shelf))
             .collect();
         if call.name == "ask" {
+            arguments::check(cx, &definitions::ask(), &call)?;
             return ask::ask(self, cx, &shelves, &call).await;
         }
         if call.name == embed::NAME {
+            arguments::check(cx, &embed::tool(), &call)?;
             return as_data(embed::embed(&shelves).await);
         }
         let answers = self.read(cx, &shelves, call).await?;
@@ -165,6 +174,9 @@ impl Tools for WikiTools {
 
     async fn end_run(&self, cx: &Context) -> Result<()> {
         self.overlays.end(&cx.run_id);
+        for shelf in self.library.all(cx) {
+            shelf.reads.end_run(&cx.run_id);
+        }
         Ok(())
     }
 
@@ -196,23 +208,24 @@ impl WikiTools {
         call: ToolCall,
     ) -> Result<Vec<(String, Answer)>> {
         let definition = definitions::ALL.iter().find(|it| it.name == call.name);
-        let run = definition
-            .ok_or_else(|| Error::not_found(format!("there is no tool `{}`", call.name)))?
-            .run;
+        let definition = definition
+            .ok_or_else(|| Error::not_found(format!("there is no tool `{}`", call.name)))?;
+        arguments::check(cx, &definition.tool(), &call)?;
+        let is_continued = call.parse::<Common>()?.offset > Some(0);
         let (mut answers, mut failures) = (Vec::new(), Vec::new());
         for shelf in shelves {
             let attempt = |meant: Understanding| {
                 let (settings, call) = (self.settings.clone(), call.clone());
-                shelf.with(cx, move |wiki, drafts| {
-                    run(
-                        &View {
-                            wiki,
-                            drafts,
-                            settings: &settings,
-                            meant: &meant,
-                        },
-                        &call,
-                    )
+                let reader = shelf.reads.reader(cx);
+                shelf.with(cx, move |wiki| {
+                    let view = View {
+                        wiki,
+                        reader: &reader,
+                        is_continued,
+                        settings: &settings,
+                        meant: &meant,
+                    };
+                    (definition.run)(&view, &call)
                 })
             };
             let mut answer =
@@ -261,7 +274,7 @@ impl WikiTools {
             let names = self.settings.schema_files.iter();
             let mut files = names.flat_map(|name| live.folder.places(name));
             let is_shown = |text: &String| {
-                shelf.drafts || cx.rights.drafts || !live.folder.is_draft(text, &live.options)
+                (shelf.visibility(cx)).shows_bytes(text.as_bytes(), &live.options.limits)
             };
             let text = files
                 .find_map(|name| live.text_of(&name, LONGEST_INSTRUCTIONS))
@@ -281,17 +294,17 @@ impl WikiTools {
 }
 
 impl<'a> View<'a> {
-    fn pages(&self) -> impl Iterator<Item = core::Page<'a>> + use<'a> {
-        let drafts = self.drafts;
-        self.wiki
-            .pages()
-            .filter(move |page| drafts || !page.is_draft())
+    fn note_read(&self, page: core::Page<'_>, is_whole: bool) {
+        self.reader.note_read(page, is_whole && !self.is_continued);
     }
 
-    /// Whether this file or folder is there, and not excluded.
+    /// Whether this file or folder is there, and neither excluded nor withheld.
     fn serves(&self, name: &str) -> bool {
         let folder = self.wiki.folder();
-        folder.locate(name).is_some() && !folder.excludes(name, self.wiki.options())
+        folder
+            .locate(name)
+            .is_some_and(|file| self.wiki.shows_file(&file))
+            && !folder.excludes(name, self.wiki.options())
     }
 
     /// Where a file such as the log is served from.
@@ -303,7 +316,18 @@ impl<'a> View<'a> {
             .find(|place| self.serves(place))
     }
 
-    /// To a caller who may not see it, a draft is as absent as a page that does not exist.
+    /// A page at the top of the wiki, among the pages or beside them.
+    fn special(&self, name: &str) -> Option<core::Page<'a>> {
+        [
+            name.to_owned(),
+            format!("../{name}"),
+            name.trim_start_matches("wiki/").to_owned(),
+            format!("wiki/{name}"),
+        ]
+        .iter()
+        .find_map(|path| self.wiki.at_path(path))
+    }
+
     fn lookup(&self, name: &str) -> Option<core::Page<'a>> {
         // A link may be copied from an embed or a table, and a page's own name may hold a `#`.
         let link = name.trim().replace("\\|", "|");
@@ -311,17 +335,15 @@ impl<'a> View<'a> {
             .trim_start_matches('!')
             .strip_prefix("[[")
             .map(|rest| rest.trim_end_matches("]]"));
-        self.wiki
-            .find(inner.unwrap_or(name.trim()))
-            .filter(|page| self.drafts || !page.is_draft())
+        self.wiki.find(inner.unwrap_or(name.trim()))
     }
 
     /// Like [`View::lookup`], but a miss names the pages that are near.
     fn page(&self, name: &str) -> Result<core::Page<'a>> {
         self.lookup(name).ok_or_else(|| {
-            let mut near = self.wiki.pages_near(name, self.drafts, 5);
+            let mut near = self.wiki.pages_near(name, WITH_DRAFTS, 5);
             if near.is_empty() {
-                near = self.wiki.pages_about(name, self.drafts, 5);
+                near = self.wiki.pages_about(name, WITH_DRAFTS, 5);
             }
             let cure = if near.is_empty() {
                 "try a search".into()
@@ -349,7 +371,7 @@ impl<'a> View<'a> {
     fn links(&self, pages: &[core::Page<'_>]) -> String {
         pages
             .iter()
-            .map(|page| self.link(page))
+            .map(|page| crate::convert::marked(&self.link(page), *page))
             .collect::<Vec<_>>()
             .join(", ")
     }
@@ -357,26 +379,13 @@ impl<'a> View<'a> {
 
 /// Whether a page is of a type, which may be given in the singular or the plural.
 fn is_of_type(page: &core::Page<'_>, wanted: Option<&str>) -> bool {
-    wanted
-        .map(|it| it.trim().trim_end_matches('/').to_lowercase())
-        .filter(|it| !it.is_empty())
-        .is_none_or(|wanted| {
-            let own = page.category().to_lowercase();
-            own == wanted || plurals(&wanted).contains(&own) || plurals(&own).contains(&wanted)
-        })
+    let wanted = wanted.filter(|it| !it.trim().is_empty());
+    wanted.is_none_or(|wanted| page.is_of_type(wanted))
 }
 
 /// A tag as filters compare it.
 fn bare_tag(tag: &str) -> String {
     tag.trim().trim_start_matches('#').to_lowercase()
-}
-
-fn plurals(word: &str) -> Vec<String> {
-    let endings = [("", "s"), ("", "es"), ("y", "ies"), ("is", "es")];
-    endings
-        .iter()
-        .filter_map(|(end, plural)| Some(format!("{}{plural}", word.strip_suffix(end)?)))
-        .collect()
 }
 
 fn joined(answers: Vec<(String, Answer)>, wikis: usize) -> String {

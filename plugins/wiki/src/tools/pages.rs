@@ -8,8 +8,11 @@ use serde_json::{Value, json};
 use super::{Answer, View, is_of_type};
 use crate::convert;
 use crate::live::failure;
+use crate::shelf::WITH_DRAFTS;
 
 const BACKLINKS_SHOWN: usize = 40;
+const NAMESAKES_SHOWN: usize = 20;
+const LONGEST_SUCCESSION: usize = 20;
 const RUNNERS_UP: usize = 5;
 
 #[derive(Default, Deserialize)]
@@ -38,15 +41,37 @@ pub(super) fn read(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
         .name
         .split_once('#')
         .filter(|(name, rest)| names_page(name) && !rest.starts_with('^'));
-    let fragment =
-        fragment.and_then(|(_, rest)| section(page, rest.split(['|', ']']).next()?).ok());
+    let fragment = fragment.and_then(|(_, rest)| rest.split(['|', ']']).next());
+    let mut notes = Vec::from_iter(namesakes(view, &wanted.name, page));
     let range = match (given(&wanted.section), given(&wanted.lines)) {
         (Some(_), Some(_)) => return Err(Error::invalid("give `section` or `lines`, not both")),
-        (Some(heading), None) => Some(section(page, &heading)?),
+        (Some(heading), None) => Some(section(page, &heading, &mut notes)?),
         (None, Some(lines)) => Some(line_range(page, &lines)?),
-        (None, None) => fragment,
+        (None, None) => fragment.and_then(|heading| {
+            let found = section(page, heading, &mut notes);
+            let missed =
+                |error: Error| notes.push(format!("{}; this is all of it.", error.message));
+            found.map_err(missed).ok()
+        }),
     };
-    Ok(show(view, page, range))
+    Ok(show(view, page, range, notes))
+}
+
+/// Says which other pages a name could mean.
+fn namesakes(view: &View<'_>, name: &str, page: core::Page<'_>) -> Option<String> {
+    let others = view.wiki.namesakes(name, page);
+    let mut paths: Vec<_> = others.iter().map(|it| it.path().to_owned()).collect();
+    if paths.len() > NAMESAKES_SHOWN {
+        let more = format!("and {} more", paths.len() - NAMESAKES_SHOWN);
+        paths.splice(NAMESAKES_SHOWN.., [more]);
+    }
+    (!paths.is_empty()).then(|| {
+        format!(
+            "The name is ambiguous. This is {}; give a path for another page of that name: {}.",
+            page.path(),
+            paths.join(", ")
+        )
+    })
 }
 
 pub(super) fn find(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
@@ -57,7 +82,7 @@ pub(super) fn find(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
     let fits = |page: &core::Page<'_>| is_of_type(page, page_type.as_deref());
     let mut found: Vec<_> = view
         .wiki
-        .pages_about(&topic, view.drafts, usize::MAX)
+        .pages_about(&topic, WITH_DRAFTS, usize::MAX)
         .into_iter()
         .filter(fits)
         .take(RUNNERS_UP + 1)
@@ -65,7 +90,7 @@ pub(super) fn find(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
     let by_text = found.is_empty();
     if by_text {
         let mut search = Search::new(&topic);
-        (search.drafts, search.limit) = (view.drafts, 50);
+        (search.drafts, search.limit) = (WITH_DRAFTS, 50);
         found.extend(
             view.wiki
                 .search(&search)
@@ -76,8 +101,13 @@ pub(super) fn find(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
                 .take(RUNNERS_UP + 1),
         );
     }
+    let mut notes = Vec::new();
+    if by_text {
+        notes.push("No page is named for this; here is the one whose text fits best.".into());
+    }
+    notes.extend(lead_with_current(&mut found, fits));
     let Some((best, others)) = found.split_first() else {
-        let near = view.wiki.pages_near(&topic, view.drafts, RUNNERS_UP);
+        let near = view.wiki.pages_near(&topic, WITH_DRAFTS, RUNNERS_UP);
         let cure = if near.is_empty() {
             "try other words".into()
         } else {
@@ -85,12 +115,8 @@ pub(super) fn find(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
         };
         return Err(Error::not_found(format!("no page is about `{topic}`")).hint(cure));
     };
-    let Answer { text, data } = show(view, *best, None);
-    let caution = if by_text {
-        "No page is named for this; here is the one whose text fits best.\n"
-    } else {
-        ""
-    };
+    notes.extend(namesakes(view, &topic, *best).filter(|_| !by_text));
+    let Answer { text, data } = show(view, *best, None, notes);
     let also = if others.is_empty() {
         String::new()
     } else {
@@ -98,17 +124,52 @@ pub(super) fn find(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
     };
     let others: Vec<_> = others
         .iter()
-        .map(|page| json!({"id": page.id(), "title": page.title(), "path": page.path()}))
+        .map(|page| json!({"id": page.id(), "title": convert::marked(page.title(), *page), "path": page.path()}))
         .collect();
     Ok(Answer {
-        text: format!("{caution}{text}{also}"),
+        text: format!("{text}{also}"),
         data: json!({"page": data, "runners_up": others}),
     })
 }
 
-/// The file as it is written, or some of its lines; as data, the source protocol's Page.
-fn show(view: &View<'_>, page: core::Page<'_>, range: Option<(u32, u32)>) -> Answer {
-    let (mut own, backlinks) = (convert::page(page), page.backlinks(view.drafts));
+/// Puts retired pages last. If the best is one, what took its place comes first, and a note says so.
+/// Without a successor it stays first, since the next best may be about something else.
+fn lead_with_current<'a>(
+    found: &mut Vec<core::Page<'a>>,
+    fits: impl Fn(&core::Page<'_>) -> bool,
+) -> Option<String> {
+    let (best, others) = found.split_first_mut()?;
+    others.sort_by_cached_key(core::Page::is_retired);
+    let best = *best;
+    // Pages may name each other as successors.
+    let line = std::iter::successors(Some(best), core::Page::successor).take(LONGEST_SUCCESSION);
+    let twins = others.iter().filter(|it| it.title() == best.title());
+    let mut candidates = line.chain(twins.copied());
+    let current = candidates.find(|page| !page.is_retired() && fits(page))?;
+    let why = best.retirement()?;
+    found.retain(|page| ![best.index(), current.index()].contains(&page.index()));
+    found.insert(0, current);
+    found.push(best);
+    Some(format!(
+        "{} is retired ({why}), so here is the current page.",
+        best.path()
+    ))
+}
+
+/// The file as it is written, or some of its lines; as data, the source protocol's Page. The notes
+/// come first, or a long page would push them out of the reply.
+fn show(
+    view: &View<'_>,
+    page: core::Page<'_>,
+    range: Option<(u32, u32)>,
+    mut notes: Vec<String>,
+) -> Answer {
+    view.note_read(page, range.is_none());
+    notes.extend(
+        page.retirement()
+            .map(|why| format!("This page is retired ({why}), and may no longer hold.")),
+    );
+    let (mut own, backlinks) = (convert::page(page), page.backlinks(WITH_DRAFTS));
     let (mut place, mut text) = (page.path().to_owned(), page.text().trim_end().to_owned());
     if let Some((first, last)) = range {
         let lines = page
@@ -129,6 +190,8 @@ fn show(view: &View<'_>, page: core::Page<'_>, range: Option<(u32, u32)>) -> Ans
         "backlinks".into(),
         backlinks.iter().map(|page| page.path()).collect(),
     );
+    data.extend((!notes.is_empty()).then(|| ("notes".into(), json!(notes))));
+    let notes: String = notes.iter().map(|note| format!("{note}\n")).collect();
 
     let more = backlinks
         .len()
@@ -142,15 +205,15 @@ fn show(view: &View<'_>, page: core::Page<'_>, range: Option<(u32, u32)>) -> Ans
     };
     Answer {
         text: format!(
-            "{} {place}\n\n{text}\n\nBacklinks: {from}{more}",
+            "{notes}{} {place}\n\n{text}\n\nBacklinks: {from}{more}",
             view.link(&page)
         ),
         data: Value::Object(data),
     }
 }
 
-/// The lines from a heading to the next of its level or above.
-fn section(page: core::Page<'_>, wanted: &str) -> Result<(u32, u32)> {
+/// The lines from a heading to the next of its level or above. A note names other headings that fit.
+fn section(page: core::Page<'_>, wanted: &str, notes: &mut Vec<String>) -> Result<(u32, u32)> {
     let plain = |text: &str| {
         text.chars()
             .filter(|c| c.is_alphanumeric())
@@ -158,31 +221,42 @@ fn section(page: core::Page<'_>, wanted: &str) -> Result<(u32, u32)> {
             .collect::<String>()
     };
     let (headings, key) = (page.headings(), plain(wanted));
-    let exact = headings.iter().position(|it| plain(&it.text) == key);
-    let at = exact
-        .or_else(|| {
-            headings
-                .iter()
-                .position(|it| !key.is_empty() && plain(&it.text).contains(&key))
-        })
-        .ok_or_else(|| {
-            let names: Vec<_> = headings
-                .iter()
-                .take(50)
-                .map(|it| it.text.as_str())
-                .collect();
-            let cure = if names.is_empty() {
-                "it has no headings".into()
-            } else {
-                format!("it has: {}", names.join("; "))
-            };
-            Error::not_found(format!("{} has no section `{wanted}`", page.path())).hint(cure)
-        })?;
-    let next = headings[at + 1..]
-        .iter()
-        .find(|next| next.level <= headings[at].level);
-    let last = next.map_or(page.text().lines().count() as u32, |next| next.line - 1);
-    Ok((headings[at].line, last.max(headings[at].line)))
+    let fitting = |fits: &dyn Fn(String) -> bool| {
+        Vec::from_iter((0..headings.len()).filter(|&at| fits(plain(&headings[at].text))))
+    };
+    let mut found = fitting(&|own| own == key);
+    if found.is_empty() && !key.is_empty() {
+        found = fitting(&|own| own.contains(&key));
+    }
+    let (&at, others) = found.split_first().ok_or_else(|| {
+        let names: Vec<_> = headings
+            .iter()
+            .take(50)
+            .map(|it| it.text.as_str())
+            .collect();
+        let cure = if names.is_empty() {
+            "it has no headings".into()
+        } else {
+            format!("it has: {}", names.join("; "))
+        };
+        Error::not_found(format!("{} has no section `{wanted}`", page.path())).hint(cure)
+    })?;
+    let lines = |at: usize| {
+        let mut later = headings[at + 1..].iter();
+        let next = later.find(|next| next.level <= headings[at].level);
+        let last = next.map_or(page.text().lines().count() as u32, |next| next.line - 1);
+        (headings[at].line, last.max(headings[at].line))
+    };
+    if !others.is_empty() {
+        let ranges = others.iter().take(NAMESAKES_SHOWN).map(|&at| lines(at));
+        let ranges = Vec::from_iter(ranges.map(|(first, last)| format!("{first}-{last}")));
+        notes.push(format!(
+            "{} headings fit. This is the first; for another, give its `lines`: {}.",
+            found.len(),
+            ranges.join(", ")
+        ));
+    }
+    Ok(lines(at))
 }
 
 fn line_range(page: core::Page<'_>, lines: &str) -> Result<(u32, u32)> {

@@ -20,7 +20,7 @@ struct Scope {
 pub(super) fn validate(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
     let Scope { path, limit } = call.parse()?;
     let mut rules = Rules::default();
-    (rules.drafts, rules.description_chars) = (view.drafts, view.settings.description_max);
+    rules.description_chars = view.settings.description_max;
     rules.path = scope(
         view,
         path.unwrap_or_default()
@@ -70,7 +70,7 @@ pub(super) fn validate(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
 
 pub(super) fn info(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
     let (wiki, folder) = (view.wiki, view.wiki.folder());
-    let (title, description) = wiki.introduction(view.drafts);
+    let (title, description) = wiki.introduction(crate::shelf::WITH_DRAFTS);
     let has = |name: &str| view.place_of(name).is_some();
     let mut conventions = view
         .settings
@@ -81,8 +81,8 @@ pub(super) fn info(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
         "title": title,
         "description": description,
         "layout": folder.layout.name(),
-        "pages": view.pages().count(),
-        "drafts": view.pages().filter(|page| page.is_draft()).count(),
+        "pages": wiki.pages().len(),
+        "drafts": wiki.draft_count(),
         "attachments": wiki.attachments().len(),
         "skipped": wiki.skipped().len(),
         "types": browse::list_types(view, call)?.data["types"],
@@ -101,7 +101,8 @@ pub(super) fn info(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
 /// A path from the root of the pages. One that names nothing would otherwise pass as clean.
 fn scope(view: &View<'_>, given: &str) -> Result<String> {
     let paths = || {
-        view.pages()
+        view.wiki
+            .pages()
             .map(|page| page.path())
             .chain(view.wiki.skipped().iter().map(|(path, _)| path.as_str()))
     };

@@ -29,17 +29,16 @@ pub(super) async fn list(library: &Library, cx: &Context, cursor: &str) -> Resul
             start.saturating_sub(seen),
             PER_PAGE - resources.len(),
         );
-        let part = shelf.with(cx, move |wiki, drafts| {
-            let pages = wiki.pages().filter(|page| drafts || !page.is_draft());
-            let listed = pages.clone().skip(skip).take(room).map(|page| {
+        let part = shelf.with(cx, move |wiki| {
+            let listed = wiki.pages().skip(skip).take(room).map(|page| {
                 // A URI's reader would resolve `../` away.
                 let place = format!("{name}/{}", page.path().trim_start_matches("../"));
                 Resource::new(format!("{SCHEME}{}", utf8_percent_encode(&place, ESCAPED)))
-                    .name(page.title())
+                    .name(crate::convert::marked(page.title(), page))
                     .description(page.meta().description.clone().unwrap_or_default())
                     .mime_type("text/markdown")
             });
-            Ok((listed.collect::<Vec<_>>(), pages.count()))
+            Ok((listed.collect::<Vec<_>>(), wiki.pages().len()))
         });
         let (listed, count) = part.await?;
         resources.extend(listed);
@@ -71,15 +70,15 @@ pub(super) async fn read(library: &Library, cx: &Context, resource: Resource) ->
             .ok_or(absent.clone())?,
         path.to_owned(),
     );
+    let reader = shelf.reads.reader(cx);
     shelf
-        .with(cx, move |wiki, drafts| {
+        .with(cx, move |wiki| {
             let page = wiki
                 .get(&path)
                 .or_else(|| wiki.at_path(&format!("../{path}")))
-                .filter(|page| drafts || !page.is_draft());
-            Ok(resource
-                .mime_type("text/markdown")
-                .text(page.ok_or(absent)?.text()))
+                .ok_or(absent)?;
+            reader.note_read(page, true);
+            Ok(resource.mime_type("text/markdown").text(page.text()))
         })
         .await
 }

@@ -8,7 +8,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Answer, View, is_of_type};
+use crate::convert::marked;
 use crate::live::failure;
+use crate::shelf::WITH_DRAFTS;
 
 const USUAL_LINES: usize = 100;
 const USUAL_PAGES: usize = 8;
@@ -52,10 +54,15 @@ pub(super) fn search(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
     if wanted.query.trim().is_empty() {
         return Err(Error::invalid("the query is empty"));
     }
-    match wanted
-        .mode
-        .or(wanted.regex.filter(|regex| *regex).map(|_| How::Regex))
-    {
+    let by_flag = wanted.regex.filter(|regex| *regex).map(|_| How::Regex);
+    match wanted.mode.or(by_flag) {
+        Some(how) if by_flag.is_some_and(|it| it != how) => {
+            Err(Error::invalid("`regex` and `mode` disagree").hint("give `mode` alone"))
+        }
+        Some(How::Ranked | How::Lexical) if wanted.case_sensitive == Some(true) => {
+            Err(Error::invalid("case never counts in a ranked search")
+                .hint("use `case_sensitive` with a literal or regex search"))
+        }
         Some(How::Ranked | How::Lexical) => ranked(view, &wanted),
         Some(how) => mentions(view, &wanted, how == How::Regex),
         None => match mentions(view, &wanted, false) {
@@ -77,7 +84,7 @@ pub(super) fn search(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
 fn mentions(view: &View<'_>, wanted: &Wanted, regex: bool) -> Result<Answer> {
     let mut grep = Grep::default();
     (grep.text, grep.regex) = (wanted.query.clone(), regex);
-    (grep.case_sensitive, grep.drafts) = (wanted.case_sensitive == Some(true), view.drafts);
+    (grep.case_sensitive, grep.drafts) = (wanted.case_sensitive == Some(true), WITH_DRAFTS);
     let mut found = view.wiki.grep(&grep).map_err(failure)?;
     found.retain(|mention| is_of_type(&mention.page, wanted.page_type.as_deref()));
     let (total, shown) = (
@@ -87,7 +94,7 @@ fn mentions(view: &View<'_>, wanted: &Wanted, regex: bool) -> Result<Answer> {
 
     let (mut text, mut results) = (String::new(), Vec::new());
     for lines in found[..shown].chunk_by(|a, b| a.page.index() == b.page.index()) {
-        let _ = writeln!(text, "{}", lines[0].page.path());
+        let _ = writeln!(text, "{}", marked(lines[0].page.path(), lines[0].page));
         lines
             .iter()
             .for_each(|it| text += &format!("  {}: {}\n", it.line, it.text.trim()));
@@ -121,11 +128,12 @@ fn ranked(view: &View<'_>, wanted: &Wanted) -> Result<Answer> {
     let mut search = Search::new(&wanted.query);
     (search.limit, search.drafts) = (
         wanted.limit.unwrap_or(USUAL_PAGES).min(MOST_PAGES),
-        view.drafts,
+        WITH_DRAFTS,
     );
     search.passage_chars = PASSAGE_CHARS;
     if wanted.page_type.is_some() {
         let others = view
+            .wiki
             .pages()
             .filter(|page| !is_of_type(page, wanted.page_type.as_deref()));
         search.exclude = others.map(|page| page.path().to_owned()).collect();
@@ -134,7 +142,7 @@ fn ranked(view: &View<'_>, wanted: &Wanted) -> Result<Answer> {
     let sense = view.meant.sense.as_ref();
     let route = if sense.is_some() { "hybrid" } else { "search" };
     for found in view.wiki.search_with(&search, sense).map_err(failure)? {
-        let _ = writeln!(text, "## {}", found.page.title());
+        let _ = writeln!(text, "## {}", described(found.page));
         let mut passages = Vec::new();
         for it in &found.passages {
             let _ = writeln!(
@@ -171,9 +179,9 @@ fn hit(page: core::Page<'_>, score: f32, route: &str, passages: Vec<Value>) -> V
         .first()
         .and_then(|passage| passage["text"].as_str())
         .unwrap_or_default();
-    json!({
+    let mut hit = json!({
         "page_id": page.id(),
-        "title": page.title(),
+        "title": marked(page.title(), page),
         "path": page.path(),
         "score": (f64::from(score) * 1e3).round() / 1e3,
         "snippet": first.split_whitespace().collect::<Vec<_>>().join(" "),
@@ -181,5 +189,19 @@ fn hit(page: core::Page<'_>, score: f32, route: &str, passages: Vec<Value>) -> V
         "source_refs": page.meta().sources,
         "route": route,
         "passages": passages,
-    })
+    });
+    if let Some(why) = page.retirement() {
+        hit["retired"] = why.into();
+    }
+    hit
+}
+
+/// A page's title, with what tells a reader whether it still holds.
+fn described(page: core::Page<'_>) -> String {
+    let meta = page.meta();
+    let status = page.retirement().or(meta.status.clone());
+    match Vec::from_iter(status.into_iter().chain(meta.date.clone())).as_slice() {
+        [] => meta.title.clone(),
+        facts => format!("{} ({})", meta.title, facts.join(", ")),
+    }
 }

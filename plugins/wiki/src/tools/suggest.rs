@@ -39,15 +39,16 @@ pub(super) fn with_hints(
 
 fn hints(view: &View<'_>, Filter { page_type, tags }: Filter) -> Vec<String> {
     let is_unknown = |kind: &String| {
-        !kind.trim().is_empty() && !view.pages().any(|page| is_of_type(&page, Some(kind)))
+        !kind.trim().is_empty() && !view.wiki.pages().any(|page| is_of_type(&page, Some(kind)))
     };
     let mut hints = Vec::from_iter(page_type.filter(is_unknown).map(|kind| {
-        let known = counted(view.pages().map(|page| page.category()));
+        let known = counted(super::browse::types(view).iter().map(String::as_str));
         hint("type", &kind.trim().to_lowercase(), &known)
     }));
     if let Some(tags) = tags.filter(|tags| !tags.is_empty()) {
         let known = counted(
-            view.pages()
+            view.wiki
+                .pages()
                 .flat_map(|page| &page.meta().tags)
                 .map(String::as_str),
         );

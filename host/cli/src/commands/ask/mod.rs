@@ -119,6 +119,9 @@ fn report(answer: &Answer) {
                 search.source.id
             ));
         }
+        if let Some(notice) = search.private_notice() {
+            terminal::warning(format_args!("{notice}; --evidence-only shows them"));
+        }
     }
     for search in &answer.searches {
         // What a source left unsearched may be why nothing was found, or not the best.

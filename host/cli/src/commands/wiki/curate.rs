@@ -44,18 +44,18 @@ pub enum Command {
         terms: Terms,
     },
     /// Retire pages by date, by name, or by a model's judgement
-    #[command(group(clap::ArgGroup::new("which").required(true).multiple(true)))]
+    #[command(group(clap::ArgGroup::new("which").required(true)))]
     Purge {
-        /// The pages whose checked, else as_of, is before this day
+        /// At once, the pages whose checked, else as_of, is before this day
         #[arg(long, group = "which", value_name = "YYYY-MM-DD")]
         stale_before: Option<String>,
-        /// These pages
+        /// At once, these pages
         #[arg(long, group = "which", value_name = "A,B", value_delimiter = ',')]
         slugs: Option<Vec<String>>,
         /// The page that replaces them
         #[arg(long, requires = "slugs", value_name = "SLUG")]
         superseded_by: Option<String>,
-        /// The pages that a model judges to fit this
+        /// The pages that a model judges to fit this; they are only reported, unless --apply
         #[arg(long, group = "which", value_name = "TEXT")]
         query: Option<String>,
         #[command(flatten)]
@@ -111,7 +111,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Mode {
-    /// Only say what the model finds; this is the default
+    /// Only report, and change nothing; this is the default where a model judges
     #[arg(long, conflicts_with = "apply")]
     report: bool,
     /// Write what the model finds into the wiki
@@ -227,7 +227,21 @@ impl Command {
     }
 }
 
-pub async fn run(mut loader: Loader, command: Command, json: bool) -> anyhow::Result<ExitCode> {
+/// Which runs exit with 1.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Failing {
+    /// Any that left work undone.
+    Unfinished,
+    /// Only those with the status `error`, as in llm-wiki-ops.
+    Errors,
+}
+
+pub async fn run(
+    mut loader: Loader,
+    command: Command,
+    json: bool,
+    failing: Failing,
+) -> anyhow::Result<ExitCode> {
     let (name, order, verbose) = command.order()?;
     if super::keep_chosen(&mut loader)?.len() > 1 {
         bail!("several wikis are open; choose one with --wiki");
@@ -266,7 +280,7 @@ pub async fn run(mut loader: Loader, command: Command, json: bool) -> anyhow::Re
             },
         )
         .await?;
-        report(&engine, &cx, run, json, verbose).await
+        report(&engine, &cx, run, json, verbose, failing).await
     };
     let outcome = outcome.await;
     engine.shutdown().await;
@@ -292,6 +306,7 @@ async fn report(
     run: Run,
     json: bool,
     verbose: bool,
+    failing: Failing,
 ) -> anyhow::Result<ExitCode> {
     let (mut result, was_stopped) = (
         run.result,
@@ -309,6 +324,10 @@ async fn report(
             format!("Stopped. `pontoon wiki undo {id}` reverses what it had changed.")
         });
         result.data = json!({"status": "aborted", "runReport": {"changeId": id}}).into_field();
+        result.error = None;
+    }
+    let status = result.data.get("status");
+    if failing == Failing::Errors && status.is_some_and(|it| it != "error") {
         result.error = None;
     }
     if verbose {
@@ -329,7 +348,7 @@ async fn report(
     }
     if json {
         if let Some(error) = &result.error {
-            result.data.insert("status".into(), "error".into());
+            result.data.entry("status").or_insert("error".into());
             result.data.insert("error".into(), error.to_string().into());
         }
         result
@@ -341,11 +360,13 @@ async fn report(
     }
     result.warnings.iter().for_each(terminal::warning);
     result.error.iter().for_each(terminal::error);
-    Ok(if result.error.is_some() {
-        ExitCode::FAILURE
-    } else {
-        ExitCode::SUCCESS
-    })
+    Ok(
+        if result.error.is_some() || was_stopped && failing == Failing::Unfinished {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        },
+    )
 }
 
 /// A line for each step, under a bar where the work can be counted.

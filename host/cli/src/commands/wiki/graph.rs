@@ -22,6 +22,9 @@ pub enum Group {
         /// The most pages [default: 200; at most 500]
         #[arg(long)]
         limit: Option<usize>,
+        /// Skip this many, and show the next ones even if more match
+        #[arg(long)]
+        offset: Option<usize>,
     },
     #[command(flatten)]
     Other(Command),
@@ -46,6 +49,9 @@ pub enum Command {
         /// The most links [default: 100; at most 500]
         #[arg(long)]
         limit: Option<usize>,
+        /// Skip this many, and show the next ones even if more match
+        #[arg(long)]
+        offset: Option<usize>,
     },
     /// Make a page
     AddNode {
@@ -279,6 +285,7 @@ pub fn fail(error: &Value, json: bool) -> ExitCode {
     if json {
         eprintln!("{error:#}");
     } else {
+        (items(&error["warnings"]).iter()).for_each(|it| terminal::warning(text(it)));
         eprintln!(
             "{} {}",
             style(format!("Error [{}]:", text(&error["error"])))
@@ -293,9 +300,14 @@ pub fn fail(error: &Value, json: bool) -> ExitCode {
 
 fn request(command: Group, json: bool) -> anyhow::Result<(String, Value)> {
     let mut arguments = match command {
-        Group::Read { filter, limit } => {
+        Group::Read {
+            filter,
+            limit,
+            offset,
+        } => {
             let mut arguments = json!(filter);
             (arguments["tool"], arguments["limit"]) = ("read_graph".into(), limit.into());
+            arguments["offset"] = offset.into();
             arguments
         }
         Group::Other(Command::Export {

@@ -64,7 +64,7 @@ pub async fn run(common: &Common, command: Command) -> anyhow::Result<ExitCode> 
 /// Carries a command out on the wikis that the settings have chosen.
 pub async fn run_on(mut loader: Loader, command: Command, json: bool) -> anyhow::Result<ExitCode> {
     if let Command::Curate(command) = command {
-        return curate::run(loader, command, json).await;
+        return curate::run(loader, command, json, curate::Failing::Unfinished).await;
     }
     let config = choose(
         &mut loader,

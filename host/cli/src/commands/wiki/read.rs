@@ -66,9 +66,9 @@ pub struct List {
     /// Only pages with this tag; repeatable
     #[arg(long, alias = "tags", value_delimiter = ',')]
     tag: Vec<String>,
-    /// Whether a page needs all the tags or any
-    #[arg(long = "match", default_value = "and", value_parser = ["and", "or"])]
-    join: String,
+    /// Whether a page needs all the tags or any [default: and]
+    #[arg(long = "match", value_parser = ["and", "or"])]
+    join: Option<String>,
 }
 
 pub async fn info(wikis: &Wikis) -> anyhow::Result<ExitCode> {
@@ -161,7 +161,8 @@ pub async fn read(wikis: &Wikis, args: Read) -> anyhow::Result<ExitCode> {
 }
 
 pub async fn list(wikis: &Wikis, args: List) -> anyhow::Result<ExitCode> {
-    let arguments = json!({"page_type": args.page_type, "tags": args.tag, "match": args.join});
+    let tags = Some(args.tag).filter(|tags| !tags.is_empty());
+    let arguments = json!({"page_type": args.page_type, "tags": tags, "match": args.join});
     let lists = wikis
         .call(&format!("list_{}", args.what), arguments)
         .await?;
@@ -200,6 +201,10 @@ fn show_passage(hit: &Value) {
 }
 
 fn show_lines(hit: &Value) {
+    if !hit["retired"].is_null() {
+        let (path, why) = (text(&hit["path"]), text(&hit["retired"]));
+        terminal::note(format_args!("{path} is retired ({why})."));
+    }
     for line in items(&hit["passages"]) {
         terminal::line(format_args!(
             "{}:{}:{}",

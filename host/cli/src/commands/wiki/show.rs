@@ -44,6 +44,7 @@ pub fn table<const N: usize>(rows: &Value, fields: [&str; N]) {
 
 /// A page's text, with its headings in bold. What is about the page goes to standard error.
 pub fn page(page: &Value) {
+    (items(&page["notes"]).iter()).for_each(|note| terminal::note(text(note)));
     terminal::note(format_args!(
         "{}:{}",
         text(&page["path"]),

@@ -11,8 +11,8 @@ pub(crate) use names::TYPES;
 pub use names::{slug_for_title, slug_of};
 pub use plan::{Change, Plan};
 pub use request::{AddEdge, AddNode, Dangling, Done, Edit, Moved, OnConflict, Origin, UpdateNode};
-pub(crate) use store::{STATE, keep_out_of_git};
 pub use store::{Edited, Editor, HistoryEntry, Label, Writer, is_agent_state};
+pub(crate) use store::{STATE, keep_out_of_git};
 
 /// The date in UTC, as `YYYY-MM-DD`.
 pub fn today() -> String {

@@ -174,7 +174,10 @@ impl Page<'_> {
 
     /// Whether it is of this type, which may be given in the singular or the plural.
     pub fn is_of_type(&self, wanted: &str) -> bool {
-        let (own, wanted) = (self.node_type(), slug_of(wanted.trim().trim_end_matches('/')));
+        let (own, wanted) = (
+            self.node_type(),
+            slug_of(wanted.trim().trim_end_matches('/')),
+        );
         let own = slug_of(&own);
         own == wanted
             || singulars(&own).any(|it| it == wanted)

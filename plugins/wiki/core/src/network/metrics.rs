@@ -11,6 +11,8 @@ use crate::edit::TYPES;
 
 /// A component with fewer nodes than this is listed.
 const SMALL: usize = 5;
+/// The table of edges between types has no more rows. Any folder can name a type.
+const MOST_TYPES: usize = 30;
 
 /// Figures for reports. Read them by serialising; the manual describes each.
 #[derive(Debug, Clone, Serialize)]
@@ -147,17 +149,15 @@ impl Network<'_> {
     }
 
     fn type_edges(&self, types: &[(&str, usize)]) -> Value {
-        let names: Vec<_> = types.iter().map(|(name, _)| *name).collect();
-        let rows: Vec<_> = self
-            .nodes
-            .iter()
-            .map(|node| {
-                names
-                    .iter()
-                    .position(|name| *name == node.kind)
-                    .unwrap_or(0)
-            })
-            .collect();
+        let mut names: Vec<_> = types.iter().map(|(name, _)| *name).collect();
+        if names.len() > MOST_TYPES {
+            names.splice(MOST_TYPES - 1.., ["(other)"]);
+        }
+        let row = |node: &super::Member<'_>| {
+            let own = names.iter().position(|name| *name == node.kind);
+            own.unwrap_or(MOST_TYPES - 1)
+        };
+        let rows: Vec<_> = self.nodes.iter().map(row).collect();
         let mut counts = vec![vec![0; names.len()]; names.len()];
         self.arcs()
             .iter()

@@ -15,7 +15,9 @@ use serde::Serialize;
 
 pub use self::freshness::{Clock, Due, Freshness};
 pub use self::metrics::Metrics;
-pub use self::query::{GraphFilter, Neighbors, Stats, Subgraph, TooLarge};
+pub use self::query::{
+    GraphFilter, MOST_RESULTS, Neighbors, Stats, Subgraph, TooLarge, USUAL_EDGES, USUAL_NODES,
+};
 pub use self::usage::{UsageEvent, UsageLog, UsageQuery, UsageStats};
 use crate::edit::{Origin, slug_of};
 use crate::{Page, Wiki};

@@ -9,7 +9,12 @@ use super::{Arc, EdgeInfo, Network, NodeInfo, tally};
 use crate::edit::{EditError, slug_of};
 
 const MOST_HOPS: usize = 5;
-const MOST_RESULTS: usize = 500;
+/// The most nodes or edges that one request may ask for.
+pub const MOST_RESULTS: usize = 500;
+/// The most nodes of a subgraph, unless a limit is given.
+pub const USUAL_NODES: usize = 200;
+/// The most edges around a node, unless a limit is given.
+pub const USUAL_EDGES: usize = 100;
 
 /// A wiki in figures.
 #[derive(Debug, Clone, Serialize)]
@@ -77,7 +82,7 @@ pub enum Neighbors {
 /// More matched than the limit allows. The suggestions say how to ask for less.
 #[derive(Debug, Clone, Serialize, thiserror::Error)]
 #[error(
-    "{matched_count} match, which is over the limit of {limit}; narrow the request, or raise `limit` up to {MOST_RESULTS}"
+    "{matched_count} match, which is over the limit of {limit}; narrow the request, raise `limit` up to {MOST_RESULTS}, or go through them from `offset` 0"
 )]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -221,7 +226,7 @@ impl Subgraph {
     pub fn within_limit(self, filter: &GraphFilter) -> Result<Self, TooLarge> {
         let Err(mut error) = check(
             self.nodes.len(),
-            filter.limit.unwrap_or(200),
+            filter.limit.unwrap_or(USUAL_NODES),
             filter.center.as_ref().and(filter.k),
         ) else {
             return Ok(self);
@@ -264,7 +269,7 @@ impl Neighbors {
             Self::Direct { inbound, outbound } => (inbound.len() + outbound.len(), None),
             Self::Walk { edges } => (edges.len(), edges.last().and_then(|edge| edge.depth)),
         };
-        check(count, limit.unwrap_or(100), k).map(|()| self)
+        check(count, limit.unwrap_or(USUAL_EDGES), k).map(|()| self)
     }
 }
 

@@ -8,11 +8,11 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Member, Network};
 use super::freshness::date;
+use super::{Member, Network};
 use crate::Folder;
-use crate::scan::without_extension;
 use crate::edit::{STATE, keep_out_of_git, slug_of, today};
+use crate::scan::without_extension;
 
 /// A longer line might be interleaved with another process's.
 const LONGEST_LINE: usize = 4096;

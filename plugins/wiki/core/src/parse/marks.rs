@@ -167,7 +167,10 @@ fn assignment(line: &str) -> Option<(&str, &str)> {
     let (key, value) = line.split_once([':', '：', '='])?;
     let is_property = value.starts_with(':');
     let name = key.trim();
-    let name = name.strip_prefix("- ").filter(|_| is_property).unwrap_or(name);
+    let name = name
+        .strip_prefix("- ")
+        .filter(|_| is_property)
+        .unwrap_or(name);
     let name = name.trim_matches(['"', '\'', '{']);
     let is_name = name.starts_with(char::is_alphabetic)
         && name.split(' ').count() <= 2

@@ -15,6 +15,10 @@ pub(in crate::tools) fn all() -> Vec<(Option<Set>, Tool)> {
     let date = json!({"type": "string", "description": "YYYY-MM-DD"});
     let one_of = |names: &[&str]| json!({"type": "string", "enum": names});
     let filter = json!({"type": text, "tag": text, "query": text, "center": text, "k": number, "limit": number});
+    let paged = |mut properties: Value| {
+        properties["offset"] = number.clone();
+        properties
+    };
     let reads = [
         read(
             "get_stats",
@@ -26,7 +30,7 @@ pub(in crate::tools) fn all() -> Vec<(Option<Set>, Tool)> {
             "read_graph",
             "Pages and the links among them: by type, tag, words in the title, or within k links of a center.",
             &[],
-            filter.clone(),
+            paged(filter.clone()),
         ),
         read(
             "get_node",
@@ -38,7 +42,7 @@ pub(in crate::tools) fn all() -> Vec<(Option<Set>, Tool)> {
             "get_edges",
             "A page's links in and out, or those within k links.",
             &["slug"],
-            json!({"slug": text, "k": number, "limit": number}),
+            paged(json!({"slug": text, "k": number, "limit": number})),
         ),
         read(
             "metrics",
@@ -50,13 +54,13 @@ pub(in crate::tools) fn all() -> Vec<(Option<Set>, Tool)> {
             "scan_freshness",
             "Pages whose facts are due to be checked.",
             &[],
-            json!({"today": date, "upcoming_days": number}),
+            paged(json!({"today": date, "upcoming_days": number, "limit": number})),
         ),
         read(
             "usage_stats",
             "The most and least used pages.",
             &[],
-            json!({"days": number, "top": number, "bottom": number, "actor": text}),
+            paged(json!({"days": number, "top": number, "bottom": number, "actor": text})),
         ),
     ];
     let writes = [
@@ -142,7 +146,7 @@ pub(in crate::tools) fn all() -> Vec<(Option<Set>, Tool)> {
             "list_changes",
             "Recent edits, newest first.",
             &[],
-            json!({"limit": number}),
+            paged(json!({"limit": number})),
         )
         .needs_write(true),
     ];

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_core::edit::{Code, Edit, EditError, is_agent_state, today};
-use pontoon_wiki_core::{Layout, Wiki, decode};
+use pontoon_wiki_core::{Layout, Visibility, Wiki, decode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -17,7 +17,8 @@ use sha2::{Digest, Sha256};
 use super::diff::diff;
 use super::{Failure, Outcome, parse};
 use crate::live::blocking;
-use crate::shelf::Shelf;
+use crate::read_log::Reader;
+use crate::shelf::{Shelf, Visible};
 use crate::tools::WikiTools;
 
 const LARGEST_IMPORT: u64 = 64 << 20;
@@ -25,9 +26,10 @@ const LARGEST_IMPORT: u64 = 64 << 20;
 const LARGEST_READ: u64 = 6 << 20;
 
 pub(super) struct Files {
-    wiki: Arc<Wiki>,
-    overlay: Option<Arc<Wiki>>,
-    pub drafts: bool,
+    wiki: Visible,
+    overlay: Option<Visible>,
+    pub reader: Reader,
+    keeps_private: bool,
 }
 
 #[derive(Deserialize)]
@@ -90,12 +92,13 @@ impl Files {
         let overlay = if Arc::ptr_eq(&view, shelf) {
             None
         } else {
-            Some(view.live.snapshot().await?)
+            Some(view.snapshot(cx).await?)
         };
         Ok(Self {
-            wiki: shelf.live.snapshot().await?,
+            wiki: shelf.snapshot(cx).await?,
             overlay,
-            drafts: shelf.drafts || cx.rights.drafts,
+            reader: view.reads.reader(cx),
+            keeps_private: shelf.keeps_private(cx),
         })
     }
 
@@ -135,16 +138,6 @@ impl Files {
             )
             .into());
         }
-        if self
-            .page_at(&path)
-            .is_some_and(|page| page.is_draft() && !self.drafts)
-        {
-            return Err(EditError::new(
-                Code::NodeAlreadyExists,
-                format!("{path} cannot be written; choose another name"),
-            )
-            .into());
-        }
         Ok(Edit::WritePage { path, text })
     }
 
@@ -152,6 +145,13 @@ impl Files {
         let bytes = read_at_most(&import.from, LARGEST_IMPORT)
             .filter(|bytes| sha256(bytes) == import.sha256)
             .ok_or_else(|| invalid("there is no file of at most 64 MiB there with that sha256; it may have just changed"))?;
+        if self.keeps_private
+            && !Visibility::Drafts.shows_bytes(&bytes, &self.wiki.options().limits)
+        {
+            return Err(invalid(
+                "the document is marked as private, so no model may read it; take the mark away, or set `private_to_models` for this wiki",
+            ));
+        }
         let wanted = format!(
             "{}/{}",
             self.wiki.options().raw_dir.trim_matches('/'),
@@ -183,7 +183,9 @@ impl Files {
         let log = [&own, "wiki/log.md", "../log.md"]
             .into_iter()
             .find(|path| self.current().at_path(path).is_some());
+        let is_owner = self.wiki.visibility() == Visibility::Drafts;
         json!({
+            "privateLeftOut": if is_owner { self.wiki.withheld_count() } else { 0 },
             "home": folder.home().to_string_lossy(),
             "pages": folder.home_path(pages),
             "raw": self.wiki.options().raw_dir.trim_matches('/'),
@@ -205,11 +207,9 @@ impl Files {
             .filter(|text| !is_pdf && !text.contains('\0'));
         let text = text.ok_or_else(|| invalid(format!("{path} is not text")))?;
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        if !self.drafts && self.wiki.folder().is_draft(&text, self.wiki.options()) {
-            return Err(absent("file", path));
-        }
         let mut file = json!({"path": path, "version": version, "text": text});
         if let Some(page) = self.page_at(path).filter(|page| page.is_node()) {
+            self.reader.note_read(page, true);
             (file["slug"], file["type"]) = (page.slug().into(), page.node_type().into());
             file["body"] = page.body().0.into();
         }
@@ -235,19 +235,12 @@ impl Files {
         let names = real
             .filter_map(|entry| entry.file_name().into_string().ok())
             .chain(added.map(str::to_owned));
-        let withheld: BTreeSet<_> = self
-            .current()
-            .pages()
-            .filter(|page| page.is_draft() && !self.drafts)
-            .map(|page| self.wiki.folder().home_path(page.path()))
-            .collect();
         let mut entries = BTreeMap::new();
         for name in names {
             let own = inside(&name);
             let place = self.place(&own, &touched);
             if let Ok(found) = place.metadata()
                 && self.is_visible(&own, &place)
-                && !withheld.contains(&own)
             {
                 let entry = json!({"name": name, "folder": found.is_dir(), "bytes": found.len()});
                 entries.insert((!found.is_dir(), name), entry);
@@ -263,10 +256,7 @@ impl Files {
 
     fn matching(&self, pattern: &str) -> Outcome {
         let pattern = regex::Regex::new(pattern).map_err(invalid)?;
-        let pages = self
-            .current()
-            .pages()
-            .filter(|page| page.is_node() && (self.drafts || !page.is_draft()));
+        let pages = self.current().pages().filter(|page| page.is_node());
         let paths = pages
             .filter(|page| pattern.is_match(page.body().0))
             .map(|page| self.wiki.folder().home_path(page.path()));
@@ -293,7 +283,7 @@ impl Files {
         Ok(json!({"diff": diff(&changes)}))
     }
 
-    fn current(&self) -> &Wiki {
+    pub fn current(&self) -> &Wiki {
         self.overlay.as_ref().unwrap_or(&self.wiki)
     }
 
@@ -327,12 +317,15 @@ impl Files {
         let within = real.strip_prefix(&folder.base).ok().and_then(Path::to_str);
         // Where only the folder of pages was named, what lies beside it is its owner's to see.
         let is_raw = !options.raw_dir.is_empty() && Path::new(path).starts_with(&options.raw_dir);
-        let within = within.or((is_raw && self.drafts).then_some(path));
+        let is_owner = self.wiki.visibility() > Visibility::Published;
+        let within = within.or((is_raw && is_owner).then_some(path));
         let is_shown = |name: &str| {
             !path.split('/').any(|part| part.starts_with('.')) && !folder.excludes(name, options)
         };
         !place.ancestors().take(depth).any(Path::is_symlink)
             && (is_agent_state(path) || within.is_some_and(is_shown))
+            && self.wiki.shows_file(place)
+            && self.current().shows_file(place)
     }
 }
 

@@ -4,6 +4,7 @@ pub(super) mod definitions;
 mod diff;
 mod files;
 mod overlay;
+mod paging;
 mod preview;
 mod reads;
 mod writes;
@@ -17,7 +18,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub(super) use self::overlay::Overlays;
-use super::WikiTools;
+use self::paging::Paging;
+use super::{Common, WikiTools, arguments};
 use crate::shelf::Shelf;
 
 /// Arguments that say where and how, and not what.
@@ -43,13 +45,9 @@ impl WikiTools {
         cx: &Context,
         tool: &Tool,
         call: ToolCall,
+        common: &Common,
     ) -> Result<Vec<Value>> {
-        let named = ["wiki", "selected_wiki"].iter().find_map(|key| {
-            call.arguments
-                .get(*key)?
-                .as_str()
-                .filter(|it| !it.is_empty())
-        });
+        let named = common.wiki.as_deref().filter(|it| !it.is_empty());
         let refusal = |code, error: Error| {
             Ok(vec![
                 json!({"name": named, "error": EditError::new(code, error)}),
@@ -75,6 +73,13 @@ impl WikiTools {
                     .hint("start Pontoon with --write"),
             );
         }
+        if let Err(error) = arguments::check(cx, tool, &call) {
+            return refusal(Code::InvalidArgument, error);
+        }
+        let paging = Paging {
+            offset: common.offset,
+            chars: (!common.wants_data()).then(|| self.settings.reply_chars / shelves.len()),
+        };
         let mut entries = Vec::new();
         for shelf in shelves {
             let is_dry = !tool.read_only
@@ -91,12 +96,13 @@ impl WikiTools {
             let outcome = if tool.read_only && tool.callbacks_only {
                 files::read(self, cx, &shelf, own).await?
             } else if tool.read_only {
-                self.overlays
-                    .view(cx, &shelf)
-                    .with(cx, move |wiki, drafts| Ok(reads::read(wiki, drafts, &own)))
-                    .await?
+                let shelf = self.overlays.view(cx, &shelf);
+                let reader = shelf.reads.reader(cx);
+                let read = move |wiki: &_| Ok(reads::read(wiki, &reader, &own, paging));
+                shelf.with(cx, read).await?
             } else {
-                writes::write(self, cx, &shelf, own, terms).await?
+                let written = writes::write(self, cx, &shelf, own, terms).await?;
+                written.map(|result| paging.shorten(result))
             };
             if !is_preview {
                 self.log(cx, &shelf, tool, &call, is_dry, &outcome);

@@ -11,7 +11,7 @@ use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_core::Wiki;
 use tempfile::TempDir;
 
-use crate::live::Live;
+use crate::live::{Live, blocking};
 use crate::shelf::Shelf;
 
 /// Files that a layout is told by, or that hold its exclusions.
@@ -47,7 +47,10 @@ impl Overlays {
         }
         if Arc::ptr_eq(&self.view(cx, shelf), shelf) {
             let (name, drafts) = (shelf.name.clone(), shelf.drafts);
-            let overlay = shelf.with(cx, move |wiki, _| {
+            let private_to_models = shelf.private_to_models;
+            // All of it, since an edit mends the links in pages that its caller may not see.
+            let wiki = shelf.live.snapshot().await?;
+            let overlay = blocking(move || {
                 let failed = |error| {
                     Error::failed(format!("the wiki cannot be copied for a dry run: {error}"))
                 };
@@ -55,7 +58,7 @@ impl Overlays {
                 let base = folder
                     .path()
                     .join(wiki.folder().base.file_name().unwrap_or("wiki".as_ref()));
-                copy(wiki, &base).map_err(failed)?;
+                copy(&wiki, &base).map_err(failed)?;
                 let mut options = wiki.options().clone();
                 options.cache_dir = None;
                 let live = Live::open(&base, options, &Setup::default())?;
@@ -64,6 +67,8 @@ impl Overlays {
                         name,
                         live,
                         drafts,
+                        private_to_models,
+                        reads: Default::default(),
                         host: HostHandle::default(),
                         meaning: None,
                     }),

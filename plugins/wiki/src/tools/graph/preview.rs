@@ -4,13 +4,11 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
-use pontoon_wiki_core::edit::{Change, Code, Done, Edit, EditError, Plan, slug_of};
+use pontoon_wiki_core::edit::{Change, Done, Edit, Plan, slug_of};
 use pontoon_wiki_core::{Document, LinkForm, Page, Resolution, Wiki, decode};
 use serde_json::{Value, json};
 
-use super::Outcome;
-
-pub(super) fn of(wiki: &Wiki, drafts: bool, edit: &Edit, plan: &Plan) -> Outcome {
+pub(super) fn of(wiki: &Wiki, edit: &Edit, plan: &Plan) -> Value {
     let shown = |page: &Page<'_>| wiki.folder().home_path(page.path());
     let at = |path: &str| wiki.pages().find(|page| shown(page) == path);
     let (page, made) = match (edit, &plan.done) {
@@ -30,18 +28,10 @@ pub(super) fn of(wiki: &Wiki, drafts: bool, edit: &Edit, plan: &Plan) -> Outcome
         Edit::AddEdge(edge) => wiki.node(&edge.target).ok(),
         _ => None,
     };
-    let is_shown = |page: &Page<'_>| drafts || !page.is_draft();
-    if !page.iter().chain(&target).all(is_shown) {
-        return Err(EditError::new(Code::NodeNotFound, "there is no such page").into());
-    }
-    let reader = Reader { wiki, drafts, page };
-    let facts = |page: Page<'_>| {
-        Reader {
-            wiki,
-            drafts,
-            page: Some(page),
-        }
-        .facts(&shown(&page), page.text())
+    let reader = Reader { wiki, page };
+    let facts = |own: Page<'_>| {
+        let page = Some(own);
+        Reader { wiki, page }.facts(&shown(&own), own.text())
     };
     let path = page.as_ref().map(shown).or(made.cloned());
     let moved = |change: &&Change| path.is_some() && change.moved_from == path;
@@ -67,8 +57,8 @@ pub(super) fn of(wiki: &Wiki, drafts: bool, edit: &Edit, plan: &Plan) -> Outcome
     let namesake = names
         .iter()
         .filter_map(|key| wiki.find(after.as_ref()?[key].as_str()?))
-        .find(|other| is_shown(other) && page.is_none_or(|page| page.index() != other.index()));
-    Ok(json!({
+        .find(|other| page.is_none_or(|page| page.index() != other.index()));
+    json!({
         "fingerprint": fingerprint(&plan.changes),
         "files": actions(&plan.changes),
         "warnings": plan.warnings,
@@ -76,7 +66,7 @@ pub(super) fn of(wiki: &Wiki, drafts: bool, edit: &Edit, plan: &Plan) -> Outcome
         "after": after,
         "target": target.map(facts),
         "namesake": namesake.as_ref().map(shown),
-    }))
+    })
 }
 
 pub(super) fn fingerprint(changes: &[Change]) -> String {
@@ -110,7 +100,6 @@ pub(super) fn slug_at(path: &str) -> String {
 
 struct Reader<'a> {
     wiki: &'a Wiki,
-    drafts: bool,
     /// The page that the text is a version of, unless it is new.
     page: Option<Page<'a>>,
 }
@@ -123,7 +112,7 @@ impl Reader<'_> {
         let (meta, slug) = (&document.meta, slug_at(shown));
         let by_folder = self.page.filter(|page| page.meta().kind.is_none());
         let kind = meta.kind.as_ref().map(|kind| kind.trim().to_lowercase());
-        let reach = |target: &str, form| self.wiki.resolver().resolve(path, target, form);
+        let reach = |target: &str, form| self.wiki.resolve(path, target, form);
         let links = document.links.iter().filter(|link| !link.commented);
         let links = links.filter_map(|link| {
             let (page, resolution) = (&link.target, reach(&link.target, link.form));
@@ -141,12 +130,8 @@ impl Reader<'_> {
         });
         let cited = meta.sources.iter().filter_map(|source| {
             let name = source.trim_start_matches("[[").trim_end_matches("]]");
-            let page = self.shown(&reach(name, LinkForm::Slug)).or_else(|| {
-                self.wiki
-                    .node(name)
-                    .ok()
-                    .filter(|it| self.drafts || !it.is_draft())
-            })?;
+            let page = self.shown(&reach(name, LinkForm::Slug));
+            let page = page.or_else(|| self.wiki.node(name).ok())?;
             Some(self.link(source, Some(page), Some("sources"), None))
         });
         json!({
@@ -165,8 +150,7 @@ impl Reader<'_> {
     }
 
     fn shown(&self, resolution: &Resolution) -> Option<Page<'_>> {
-        let page = self.wiki.page(resolution.page()?)?;
-        (self.drafts || !page.is_draft()).then_some(page)
+        self.wiki.page(resolution.page()?)
     }
 
     fn link(

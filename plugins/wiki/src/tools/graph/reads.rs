@@ -1,11 +1,16 @@
 use pontoon_plugin_api::ToolCall;
 use pontoon_wiki_core::Wiki;
 use pontoon_wiki_core::edit::{Code, EditError, today};
-use pontoon_wiki_core::network::{Clock, GraphFilter};
+use pontoon_wiki_core::network::{Clock, GraphFilter, MOST_RESULTS, USUAL_EDGES, USUAL_NODES};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::paging::Paging;
 use super::{Outcome, parse};
+use crate::read_log::Reader;
+use crate::shelf::WITH_DRAFTS;
+
+const USUAL_CHANGES: usize = 20;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,6 +27,7 @@ struct Scan {
     upcoming_days: u32,
     /// Edits that verify nothing do not make a page fresh.
     neglect: bool,
+    limit: Option<usize>,
 }
 
 #[derive(Deserialize)]
@@ -30,46 +36,67 @@ struct Recent {
     limit: Option<usize>,
 }
 
-pub(super) fn read(wiki: &Wiki, drafts: bool, call: &ToolCall) -> Outcome {
-    let network = wiki.network(drafts);
+pub(super) fn read(wiki: &Wiki, reader: &Reader, call: &ToolCall, paging: Paging) -> Outcome {
+    let network = wiki.network(WITH_DRAFTS);
+    let capped = |limit: Option<usize>| limit.map(|it| it.min(MOST_RESULTS));
     Ok(match call.name.as_str() {
-        "get_stats" => json!(network.stats()),
-        "metrics" => json!(network.metrics()),
-        "usage_stats" => json!(network.usage(&parse(call)?)),
+        "get_stats" => paging.shorten(json!(network.stats())),
+        "metrics" => paging.shorten(json!(network.metrics())),
+        "usage_stats" => {
+            let usage = json!(network.usage(&parse(call)?));
+            paging.page(usage, &["top", "bottom"], None, usize::MAX)
+        }
+        // Without `offset`, too many matches are an error, as the clients of llm-wiki-ops expect.
         "read_graph" => {
             let filter: GraphFilter = parse(call)?;
-            json!(network.select(&filter)?.within_limit(&filter)?)
+            let graph = match (network.select(&filter)?, paging.offset) {
+                (graph, None) => graph.within_limit(&filter)?,
+                (graph, Some(_)) => graph,
+            };
+            paging.page(json!(graph), &["nodes"], capped(filter.limit), USUAL_NODES)
         }
+        "get_edges" => {
+            let Around { slug, k, limit } = parse(call)?;
+            let edges = match (network.neighbors(&slug, k)?, paging.offset) {
+                (edges, None) => edges.within_limit(limit)?,
+                (edges, Some(_)) => edges,
+            };
+            let lists = ["inbound", "outbound", "edges"];
+            paging.page(json!(edges), &lists, capped(limit), USUAL_EDGES)
+        }
+        // Never cut, since a client may write the content back.
         "get_node" => {
             let (node, page) = network.node(&parse::<Around>(call)?.slug)?;
+            reader.note_read(page, true);
             let mut node = json!(node);
             node["content"] = page.body().0.into();
             node
         }
-        "get_edges" => {
-            let Around { slug, k, limit } = parse(call)?;
-            json!(network.neighbors(&slug, k)?.within_limit(limit)?)
-        }
         "scan_freshness" => {
             let scan: Scan = parse(call)?;
-            json!(network.freshness(
-                &scan.today.unwrap_or_else(today),
-                scan.upcoming_days,
-                if scan.neglect {
-                    Clock::Neglect
-                } else {
-                    Clock::Edits
-                }
-            )?)
+            let clock = if scan.neglect {
+                Clock::Neglect
+            } else {
+                Clock::Edits
+            };
+            let day = scan.today.unwrap_or_else(today);
+            let found = json!(network.freshness(&day, scan.upcoming_days, clock)?);
+            paging.page(found, &["due", "upcoming"], scan.limit, usize::MAX)
         }
         "list_changes" => {
-            let limit = parse::<Recent>(call)?.limit.unwrap_or(20);
-            json!({"changes": wiki.editor().history().into_iter().take(limit).collect::<Vec<_>>()})
+            let limit = parse::<Recent>(call)?.limit.unwrap_or(USUAL_CHANGES);
+            let editor = wiki.editor();
+            let changes = editor.recent().skip(paging.offset.unwrap_or(0)).take(limit);
+            paging.shorten(json!({"changes": Vec::from_iter(changes)}))
         }
         _ => {
             let mut call = call.clone();
             let language = call.arguments.shift_remove("as").unwrap_or_default();
-            let graph = network.select(&parse(&call)?)?;
+            let filter: GraphFilter = parse(&call)?;
+            let graph = match (network.select(&filter)?, filter.limit) {
+                (graph, Some(_)) => graph.within_limit(&filter)?,
+                (graph, None) => graph,
+            };
             match language.as_str() {
                 Some("mermaid") => graph.to_mermaid().into(),
                 Some("dot") => graph.to_dot().into(),

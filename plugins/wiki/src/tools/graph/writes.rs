@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_core::Wiki;
-use pontoon_wiki_core::edit::{Change, Code, Dangling, Edit, EditError, Label, today};
+use pontoon_wiki_core::edit::{Change, Code, Dangling, Edit, EditError, Label, Writer, today};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -97,21 +97,34 @@ pub(super) async fn write(
         overlay.as_ref().unwrap_or(shelf).live.clone(),
         shelf.live.folder.home().to_owned(),
     );
-    let (wiki, files) = (live.snapshot().await?, Files::of(tools, cx, shelf).await?);
+    let files = Files::of(tools, cx, shelf).await?;
     blocking(move || {
         if terms.previews {
-            return Ok(show(&wiki, &files, &call));
+            return Ok(show(&files, &call));
         }
-        let outcome = if call.name == "undo_change" {
-            undo(&wiki, &call, &label, commits)
-        } else {
-            let expects = terms.expects.as_deref();
-            edit(&wiki, &files, &call, commits.then_some(&label), expects)
-        };
-        if commits {
-            // Now, and not when the watcher notices, so that the next read sees it.
+        let wiki = files.current();
+        let mut writer = None;
+        let editor = wiki.editor();
+        let outcome = Request::of(&files, &call).and_then(|request| {
+            writer = commits.then(|| editor.lock()).transpose()?;
+            let commit = writer.as_ref().map(|writer| (writer, &label));
+            match request {
+                Request::Undo(id) => undo(wiki, id.as_deref(), commit),
+                Request::Edit(request) => edit(&files, &request, commit, terms.expects.as_deref()),
+            }
+        });
+        let notices = writer.map(|writer| writer.notices).unwrap_or_default();
+        if let Some((_, changes)) = outcome.as_ref().ok().filter(|_| commits) {
+            files.reader.note_write(changes, &wiki.options().limits);
+        }
+        if commits || outcome.is_err() {
+            // Now, and not when the watcher notices, so that the next read sees what is there.
             live.refresh();
         }
+        let outcome = match outcome {
+            Ok((own, changes)) => Ok((with_warnings(own, notices), changes)),
+            Err(Failure(error)) => Err(Failure(with_warnings(error, notices))),
+        };
         Ok(outcome.map(|(own, changes)| {
             let mut result = json!({
                 "filesTouched": changes.iter().map(|change| &change.path).collect::<Vec<_>>(),
@@ -134,6 +147,30 @@ pub(super) async fn write(
         }))
     })
     .await
+}
+
+/// Puts `notices` before a result's own warnings.
+fn with_warnings(mut result: Value, notices: Vec<String>) -> Value {
+    let own = result["warnings"].as_array().into_iter().flatten().cloned();
+    let all: Vec<_> = notices.into_iter().map(Value::from).chain(own).collect();
+    if !all.is_empty() {
+        result["warnings"] = all.into();
+    }
+    result
+}
+
+enum Request {
+    Edit(Box<Edit>),
+    Undo(Option<String>),
+}
+
+impl Request {
+    fn of(files: &Files, call: &ToolCall) -> Result<Self, Failure> {
+        Ok(match call.name.as_str() {
+            "undo_change" => Self::Undo(parse::<Undo>(call)?.id),
+            _ => Self::Edit(Box::new(request(files, call)?)),
+        })
+    }
 }
 
 fn request(files: &Files, call: &ToolCall) -> Result<Edit, Failure> {
@@ -171,33 +208,31 @@ fn refreshed(wiki: &Wiki) -> Result<Wiki, EditError> {
         .map_err(|error| EditError::new(Code::WikiRootNotFound, error))
 }
 
-fn show(wiki: &Wiki, files: &Files, call: &ToolCall) -> Outcome {
-    let (fresh, edit) = (refreshed(wiki)?, request(files, call)?);
-    preview::of(&fresh, files.drafts, &edit, &fresh.plan(&edit, &today())?)
+fn show(files: &Files, call: &ToolCall) -> Outcome {
+    let (fresh, edit) = (refreshed(files.current())?, request(files, call)?);
+    Ok(preview::of(&fresh, &edit, &fresh.plan(&edit, &today())?))
 }
 
-/// Without a label, the edit is only worked out.
+/// Without a writer, the edit is only worked out.
 fn edit(
-    wiki: &Wiki,
     files: &Files,
-    call: &ToolCall,
-    label: Option<&Label>,
+    edit: &Edit,
+    commit: Option<(&Writer<'_>, &Label)>,
     expects: Option<&str>,
 ) -> Result<(Value, Vec<Change>), Failure> {
-    let (editor, edit) = (wiki.editor(), request(files, call)?);
-    let mut writer = label.map(|_| editor.lock()).transpose()?;
-    let mut plan = refreshed(wiki)?.plan(&edit, &today())?;
+    let fresh = refreshed(files.current())?;
+    let plan = fresh.plan(edit, &today())?;
     if expects.is_some_and(|expected| expected != preview::fingerprint(&plan.changes)) {
         let message = "the wiki has changed since the edit was judged; read the page and try again";
         return Err(EditError::new(Code::ExternalModification, message).into());
     }
-    let mut id = None;
-    if let Some((writer, label)) = writer.as_mut().zip(label) {
-        plan.warnings.append(&mut writer.notices);
-        id = writer.commit(label, plan.changes.clone())?;
-    }
+    files.reader.check(&fresh, edit, &plan)?;
+    let id = match commit {
+        Some((writer, label)) => writer.apply(label, &plan)?,
+        None => None,
+    };
     let mut result = json!(plan.done);
-    if let Edit::WritePage { path, .. } = &edit {
+    if let Edit::WritePage { path, .. } = edit {
         result["slug"] = preview::slug_at(path).into();
     }
     (result["indexUpdated"], result["changeId"]) = (plan.index_updated.into(), id.into());
@@ -207,18 +242,26 @@ fn edit(
     Ok((result, plan.changes))
 }
 
+/// An edit that was cut short is the latest, and taking the lock has rolled it back already.
 fn undo(
     wiki: &Wiki,
-    call: &ToolCall,
-    label: &Label,
-    commits: bool,
+    id: Option<&str>,
+    commit: Option<(&Writer<'_>, &Label)>,
 ) -> Result<(Value, Vec<Change>), Failure> {
-    let (editor, Undo { id }) = (wiki.editor(), parse(call)?);
-    let (entry, changes) = if commits {
-        editor.lock()?.undo(id.as_deref(), &label.actor)
-    } else {
-        editor.plan_undo(id.as_deref())
-    }?;
+    let rolled_back = |warning| Ok((json!({"rolledBack": true, "warnings": [warning]}), vec![]));
+    let editor = wiki.editor();
+    let (entry, changes) = match commit {
+        Some((writer, _)) if id.is_none() && writer.has_rolled_back => {
+            return rolled_back("nothing else was undone; undo again for the change before it");
+        }
+        None if id.is_none() && editor.is_interrupted() => {
+            return rolled_back(
+                "an interrupted edit would be rolled back, and nothing else undone",
+            );
+        }
+        Some((writer, label)) => writer.undo(id, &label.actor)?,
+        None => editor.plan_undo(id)?,
+    };
     let has_index = changes
         .iter()
         .any(|change| ["index.md", "wiki/index.md"].contains(&change.path.as_str()));

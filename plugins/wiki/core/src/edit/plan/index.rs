@@ -171,7 +171,9 @@ pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
                         .blocks
                         .extend((!block.text.is_empty()).then_some(block));
                 }
-                Some(Some(page)) if wiki.page(page).is_some_and(|it| block.only_names_draft(it)) => {
+                Some(Some(page))
+                    if wiki.page(page).is_some_and(|it| block.only_names_draft(it)) =>
+                {
                     block.remove_entry();
                     section
                         .blocks

@@ -32,7 +32,10 @@ pub(super) fn update(draft: &mut Draft<'_>, update: &UpdateNode) -> Result<Done>
 
 /// None unless the new status would take the place of a mark that was not meant.
 fn statuses_keeping_mark(page: Page<'_>, update: &UpdateNode) -> Option<Vec<String>> {
-    let (wanted, fields) = (slug_of(update.status.as_deref()?), page.frontmatter().fields);
+    let (wanted, fields) = (
+        slug_of(update.status.as_deref()?),
+        page.frontmatter().fields,
+    );
     let field = fields.iter().rfind(|field| field.key.text == "status");
     let items = field.filter(|it| Marks::of_field(it).draft)?.value.items();
     let mut statuses: Vec<_> = items.iter().filter_map(Value::text).collect();
@@ -51,7 +54,12 @@ pub(super) fn check_kept(draft: &mut Draft<'_>, edit: &Edit) -> Result<()> {
     let wiki = draft.wiki;
     let meant = match edit {
         Edit::WritePage { path, .. } => Some(path.clone()),
-        Edit::UpdateNode(update) if update.status.as_ref().is_some_and(|it| slug_of(it) != INVALIDATED) => {
+        Edit::UpdateNode(update)
+            if update
+                .status
+                .as_ref()
+                .is_some_and(|it| slug_of(it) != INVALIDATED) =>
+        {
             Some(draft.shown(wiki.node(&update.slug)?.path()))
         }
         _ => None,

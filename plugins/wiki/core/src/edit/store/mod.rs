@@ -211,7 +211,10 @@ impl Writer<'_> {
 
     /// Commits a plan, with the changes that a [view](Wiki::view)'s plan does not show.
     pub fn apply(&self, label: &Label, plan: &Plan) -> Result<Option<String>> {
-        self.commit(label, [plan.changes.clone(), plan.withheld.clone()].concat())
+        self.commit(
+            label,
+            [plan.changes.clone(), plan.withheld.clone()].concat(),
+        )
     }
 }
 

@@ -60,12 +60,16 @@ impl Screen<'_> {
         for id in entry.records.iter().rev() {
             let changes = Record::read(&self.editor.record_path(id)).ok()?.changes;
             let (hidden, rest): (Vec<_>, Vec<_>) = changes.iter().partition(|it| self.hides(it));
-            is_shown &= hidden.is_empty() || !hidden.iter().any(is_move) && rest.iter().any(is_move);
+            is_shown &=
+                hidden.is_empty() || !hidden.iter().any(is_move) && rest.iter().any(is_move);
             // A page's old name says as much as its new one.
             let is_carried = hidden.iter().any(|it| it.before.is_none());
             let gone = changes.iter().filter(|it| it.after.is_none());
             let old_names = gone.clone().filter(|_| is_carried);
-            let paths = hidden.into_iter().chain(old_names).map(|it| it.path.clone());
+            let paths = hidden
+                .into_iter()
+                .chain(old_names)
+                .map(|it| it.path.clone());
             entry.withheld.extend(paths);
             self.hidden.extend(entry.withheld.iter().cloned());
             self.removed.extend(gone.map(|it| it.path.clone()));

@@ -1,0 +1,209 @@
+//! `get_log`. People and programs keep logs as headings, lists, tables and plain lines.
+
+use std::cmp::Reverse;
+use std::sync::LazyLock;
+
+use jiff::civil::Date;
+use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_core::Heading;
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Answer, View};
+
+/// `04/05/2026` is left out, since it is another day in another country.
+static DATES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    let month = "(?<m>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?";
+    let (year, day) = ("(?<y>[0-9]{4})", "(?<d>[0-9]{1,2})");
+    [
+        format!("{year}[-/._年] ?(?<m>[0-9]{{1,2}})[-/._月] ?{day}"),
+        format!("{day}\\.(?<m>[0-9]{{1,2}})\\.{year}"),
+        format!("{day}(?:st|nd|rd|th)?[ -]{month}[ ,-]+{year}"),
+        format!("{month} {day}(?:st|nd|rd|th)?,? {year}"),
+    ]
+    .iter()
+    .filter_map(|form| Regex::new(&format!("(?i){form}")).ok())
+    .collect()
+});
+
+#[derive(Deserialize)]
+struct Since {
+    since: Option<String>,
+    limit: Option<usize>,
+}
+
+#[derive(Debug, PartialEq)]
+struct Entry<'a> {
+    date: Option<Date>,
+    text: &'a str,
+}
+
+pub(super) fn log(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
+    let Since { since, limit } = call.parse()?;
+    let since = since.filter(|it| !it.is_empty());
+    let since = since.as_deref().map(first_day).transpose()?;
+    let page = view.special("log.md");
+    let page = page.ok_or_else(|| Error::not_found("there is no log.md"))?;
+    let text = page.text();
+    let body_start = text.trim_end().len() - page.body().0.len();
+    let mut entries = entries(text, body_start, page.headings());
+    // Logs grow at either end.
+    if entries.iter().find_map(|it| it.date) <= entries.iter().rev().find_map(|it| it.date) {
+        entries.reverse();
+    }
+    entries.sort_by_key(|entry| Reverse(entry.date));
+    let undated = entries
+        .iter()
+        .filter(|it| it.date < since.map(|_| Date::MIN));
+    let undated = undated.count();
+    entries.retain(|entry| entry.date >= since);
+    let total = entries.len();
+    entries.truncate(limit.unwrap_or(view.settings.log_max_entries));
+
+    let mut parts: Vec<_> = entries.iter().map(|it| it.text.to_owned()).collect();
+    if total == 0 && undated == 0 {
+        parts.push("No entries.".into());
+    } else if entries.len() < total {
+        let shown = entries.len();
+        parts.push(format!(
+            "[The latest {shown} of {total} entries. Raise `limit` for more.]"
+        ));
+    }
+    if undated > 0 {
+        parts.push(format!(
+            "[Entries without a date that can be read: {undated}. Leave out `since` to see them.]"
+        ));
+    }
+    let entries: Vec<_> = (entries.iter())
+        .map(|it| json!({"date": it.date.map(|date| date.to_string()), "text": it.text}))
+        .collect();
+    Ok(Answer {
+        text: parts.join("\n\n"),
+        data: json!({"entries": entries, "total": total, "undated": undated, "path": page.path()}),
+    })
+}
+
+/// A year or a month will do.
+fn first_day(since: &str) -> Result<Date> {
+    let whole = |rest: &&str| format!("{since}{rest}").parse().ok();
+    let day = ["", "-01", "-01-01"].iter().find_map(whole);
+    day.ok_or_else(|| Error::invalid("`since` must be a date as YYYY-MM-DD"))
+}
+
+/// An entry starts at a dated heading or a dated line. A log with neither is cut at its headings.
+fn entries<'a>(text: &'a str, body_start: usize, headings: &[Heading]) -> Vec<Entry<'a>> {
+    let dated = headings.iter().filter(|it| date_in(&it.text).is_some());
+    let level = dated.map(|it| it.level).min();
+    // Where each part starts, its date, and whether it is an entry.
+    let mut starts = Vec::new();
+    let (mut headings, mut under) = (headings.iter().peekable(), None);
+    let (mut end, mut is_code) = (body_start, false);
+    for line in text[body_start..].split_inclusive('\n') {
+        let at = end;
+        end += line.len();
+        is_code ^= line.starts_with("```") || line.starts_with("~~~");
+        if let Some(heading) = headings.next_if(|it| it.range.start < end) {
+            let date = date_in(&heading.text).map(|(_, date)| date);
+            let is_major = level.is_none_or(|level| heading.level <= level);
+            if is_major || date.is_some() && date != under {
+                under = date;
+                let is_entry = date.is_some() || heading.level == level.unwrap_or(2);
+                starts.push((at, date, is_entry));
+            }
+        } else if let Some(date) = date_of_line(line, under).filter(|_| !is_code) {
+            starts.push((at, Some(date), true));
+        }
+    }
+    if level.is_none() && starts.iter().any(|(_, date, _)| date.is_some()) {
+        // The headings only group the lines, by month for example.
+        (starts.iter_mut()).for_each(|(_, date, is_entry)| *is_entry = date.is_some());
+    } else if level.is_none() {
+        starts.retain(|(.., is_entry)| *is_entry);
+    }
+    if starts.is_empty() {
+        starts.push((body_start, None, true));
+    }
+    let ends = starts.iter().skip(1).map(|it| it.0).chain([text.len()]);
+    (starts.iter().zip(ends))
+        .filter(|((.., is_entry), _)| *is_entry)
+        .map(|(&(start, date, _), end)| Entry {
+            date,
+            text: text[start..end].trim(),
+        })
+        .filter(|entry| !entry.text.is_empty())
+        .collect()
+}
+
+/// The date of a line that starts an entry. `under` is that of the heading above it, whose entry
+/// may mention other days.
+fn date_of_line(line: &str, under: Option<Date>) -> Option<Date> {
+    let (at, date) = date_in(line).filter(|_| !line.starts_with([' ', '\t']))?;
+    let is_item = line.starts_with(['-', '*', '+', '|']);
+    let is_first = !line[..at].contains(char::is_alphabetic);
+    let is_record = !is_item && line.contains(" | ");
+    let starts = match under {
+        None => is_first || is_item || is_record,
+        Some(heading) => is_first && (date > heading || is_record),
+    };
+    starts.then_some(date)
+}
+
+/// The first date, and where it starts.
+fn date_in(line: &str) -> Option<(usize, Date)> {
+    let all = DATES.iter().flat_map(|form| form.captures_iter(line));
+    all.filter_map(|found| {
+        let written = format!("{} {} {}", &found["y"], &found["m"], &found["d"]);
+        let read = |form| Date::strptime(form, &written).ok();
+        let date = read("%Y %m %d").or_else(|| read("%Y %b %d"))?;
+        Some((found.get(0)?.start(), date))
+    })
+    .min()
+}
+
+#[cfg(test)]
+mod tests {
+    use pontoon_wiki_core::{Document, Layout, Limits};
+
+    use super::*;
+
+    fn read(log: &str) -> Vec<String> {
+        let document = Document::parse("log.md", log, Layout::Obsidian, &Limits::default());
+        let shown = |entry: &Entry<'_>| {
+            let date = entry.date.map(|it| it.to_string()).unwrap_or_default();
+            format!("{date} {}", entry.text.split_whitespace().last().unwrap())
+        };
+        let found = entries(log, document.frontmatter.body_start, &document.headings);
+        found.iter().map(shown).collect()
+    }
+
+    #[test]
+    fn every_usual_form_of_log_gives_the_same_entries() {
+        for log in [
+            "# Log\n\n## [2026-04-02] ingest\nof tea\n\n## [2026-04-21] ingest | fog\n",
+            "2026-04-02 21:34 | ingest | tea\n2026-04-21 08:00 | ingest | fog\n",
+            "---\ndate: 2020-01-01\n---\n[2026-04-02T10:00:00Z] tea\n**2026-04-21** fog",
+            "## 2026-04\n\n- 2026-04-02 added\n  - 2019-01-01 tea\n- added on 2026-04-21 fog\n## 2026-05\n",
+            "| When | What\n|---|---\n| 2026/04/02 | tea\n| 2026.4.21 | fog\n",
+            "1. 2 April 2026: tea\n2. April 21st, 2026: fog\n",
+            "### 2026年4月2日\n- 2019-01-01 tea\n### 21.04.2026\nfog",
+            "## 2026-04-02\n```\n2026-04-03 code\n```\ntea\n\n2026-04-21 21:34 | ingest | fog\n",
+        ] {
+            assert_eq!(read(log), ["2026-04-02 tea", "2026-04-21 fog"], "{log}");
+        }
+    }
+
+    #[test]
+    fn a_log_without_dates_is_still_read() {
+        assert_eq!(
+            read("# Log\n## One\n### Why\ntea\n## Two\nfog"),
+            [" tea", " fog"]
+        );
+        assert_eq!(read("# Log\nonly prose"), [" prose"]);
+        assert_eq!(
+            read("## 2026-04-02 tea\n## Later\nfog"),
+            ["2026-04-02 tea", " fog"]
+        );
+        assert!(read("\n").is_empty());
+    }
+}
