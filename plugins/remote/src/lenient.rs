@@ -79,6 +79,10 @@ pub trait Lenient: Sized {
         from.deserialize_any(Reader(PhantomData))
     }
 
+    fn from_bool(_: bool) -> Option<Self> {
+        None
+    }
+
     fn from_text(_: &str) -> Option<Self> {
         None
     }
@@ -109,6 +113,16 @@ impl Lenient for Skipped {
 impl Lenient for String {
     fn from_text(text: &str) -> Option<Self> {
         Some(text.to_owned())
+    }
+}
+
+impl Lenient for bool {
+    fn from_text(text: &str) -> Option<Self> {
+        text.parse().ok()
+    }
+
+    fn from_bool(value: bool) -> Option<Self> {
+        Some(value)
     }
 }
 
@@ -181,8 +195,8 @@ impl<'de, T: Lenient> Visitor<'de> for Reader<T> {
         Ok(None)
     }
 
-    fn visit_bool<E>(self, _: bool) -> Result<Option<T>, E> {
-        Ok(None)
+    fn visit_bool<E>(self, value: bool) -> Result<Option<T>, E> {
+        Ok(T::from_bool(value))
     }
 
     fn visit_i64<E>(self, number: i64) -> Result<Option<T>, E> {

@@ -123,6 +123,22 @@ async fn a_model_without_tools_answers_in_one_shot(form: Form) {
     assert_lacks(&body.to_string(), "cloves");
 }
 
+#[tokio::test]
+async fn links_to_pages_that_are_missing_or_unread_are_reported() {
+    let answer = "Three [[Oolong#Brewing|minutes]] [[kettle]] [x](urn.md), in clay [[teapot]]. `[[code]]` [[harvest.txt]]";
+    let source = json!({"name": "read_source", "args": {"path": "harvest.txt"}});
+    let model = Model::start(json!([{"tool": [reads("oolong"), source]}, {"text": answer}])).await;
+    let home = tea();
+    home.adapter("model", "openai", model.settings());
+    assert_eq!(
+        says(&mut home.mcp(&WIKI).await, "ask", question()).await,
+        "Three [[Oolong#Brewing|minutes]] (no such page: kettle) (no such page: urn.md), in clay [[teapot]]. \
+         `[[code]]` [[harvest.txt]]\n\n\
+         Warning: the model cited pages that the wiki does not have: kettle, urn.md.\n\n\
+         Warning: the model cited pages that it did not read: teapot."
+    );
+}
+
 fn with_key(model: &Model) -> Home {
     tea()
         .env("ANTHROPIC_API_KEY", Model::KEY)
@@ -131,7 +147,8 @@ fn with_key(model: &Model) -> Home {
 
 #[tokio::test]
 async fn an_anthropic_key_alone_gives_a_runtime() {
-    let model = Model::saying(ANSWER).await;
+    let turns = json!([{"tool": reads("oolong")}, {"text": ANSWER}]);
+    let model = Model::start(json!([turns[0], turns[1], turns[0], turns[1]])).await;
     let home = with_key(&model);
     assert_eq!(
         says(&mut home.mcp(&WIKI).await, "ask", question()).await,

@@ -23,18 +23,6 @@ const OPERATIONS: [&str; 14] = [
     "usage_stats",
 ];
 
-fn read(home: &Home, path: &str) -> String {
-    fs::read_to_string(home.path(path)).unwrap()
-}
-
-async fn gives(mcp: &mut Mcp, tool: &str, arguments: Value) -> Value {
-    serde_json::from_str(&says(mcp, tool, arguments).await).unwrap()
-}
-
-async fn wiki(home: &Home, args: &[&str]) -> Output {
-    home.run(&[&["wiki"], args, &WIKI].concat()).await
-}
-
 async fn a_read_after_a_write_sees_it_and_undo_takes_it_back(form: Form) {
     let home = form.tea();
     let mut mcp = home.mcp(&["--wiki", "tea", "--write"]).await;
@@ -303,14 +291,18 @@ async fn two_hundred_kills_each_end_wholly_before_or_wholly_after() {
             exists("a") || exists("b"),
             "round {round}: the page is gone"
         );
-        if exists("a") && exists("b") {
+        let is_torn = exists("a") && exists("b");
+        if is_torn {
             torn += 1;
             assert_has(
                 &says(&mut mender, "get_stats", json!({})).await,
                 "recovery is pending",
             );
         }
-        gives(&mut mender, "delete_node", json!({"slug": "nothing"})).await;
+        let mended = says(&mut mender, "delete_node", json!({"slug": "nothing"})).await;
+        if is_torn {
+            assert_has(&mended, "was rolled back");
+        }
         if exists(names[1]) {
             names.reverse();
         }
@@ -320,7 +312,50 @@ async fn two_hundred_kills_each_end_wholly_before_or_wholly_after() {
             "round {round}"
         );
     }
-    println!("{torn} of 200 kills left a rename half made");
+    assert!(torn > 0, "no kill left a rename half made");
+}
+
+#[tokio::test]
+async fn undo_after_a_killed_rename_takes_back_only_that() {
+    const PAGES: usize = 300;
+    let home = Home::new();
+    home.write("tea/a.md", "# Tea\n");
+    home.write("tea/kept.md", "# Old\n");
+    let page = |number: usize| format!("tea/p{number}.md");
+    (0..PAGES).for_each(|number| drop(home.write(&page(number), "[[a]]\n")));
+    wiki(&home, &["update-node", "kept", "--title", "New"])
+        .await
+        .ok();
+    let renamed = || {
+        (0..PAGES)
+            .filter(|&it| read(&home, &page(it)) != "[[a]]\n")
+            .count()
+    };
+    within("a kill in the middle of a rename", async {
+        loop {
+            let mut writer = home.command(pontoon());
+            writer.args(["wiki", "rename-node", "a", "b"]).args(WIKI);
+            let mut writer = writer.stdout(std::process::Stdio::null()).spawn().unwrap();
+            while read(&home, &page(1)) == "[[a]]\n" && writer.try_wait().unwrap().is_none() {}
+            let _ = writer.kill().await;
+            if (1..PAGES).contains(&renamed()) {
+                return;
+            }
+            wiki(&home, &["undo"]).await.ok();
+        }
+    })
+    .await;
+
+    assert_has(
+        &wiki(&home, &["undo", "--dry-run"]).await.ok().stderr,
+        "would be rolled back",
+    );
+    assert_ne!(renamed(), 0);
+    assert_has(&wiki(&home, &["undo"]).await.ok().stderr, "was rolled back");
+    assert_eq!(renamed(), 0);
+    assert_has(&read(&home, "tea/kept.md"), "New");
+    wiki(&home, &["undo"]).await.ok();
+    assert_eq!(read(&home, "tea/kept.md"), "# Old\n");
 }
 
 #[tokio::test]

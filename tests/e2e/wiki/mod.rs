@@ -28,6 +28,10 @@ mod ask;
 mod bounds;
 mod commands;
 mod edits;
+mod lost_updates;
+mod privacy;
+mod replies;
+mod retired;
 mod stand_in;
 mod tools;
 mod validate;
@@ -128,6 +132,15 @@ async fn says(mcp: &mut Mcp, tool: &str, arguments: Value) -> String {
 /// The text of a call that must fail.
 async fn refuses(mcp: &mut Mcp, tool: &str, arguments: Value) -> String {
     text_of(&mcp.tool(tool, arguments).await, true)
+}
+
+/// The JSON of a graph tool's call that must succeed.
+async fn gives(mcp: &mut Mcp, tool: &str, arguments: Value) -> Value {
+    serde_json::from_str(&says(mcp, tool, arguments).await).unwrap()
+}
+
+fn read(home: &Home, path: &str) -> String {
+    fs::read_to_string(home.path(path)).unwrap()
 }
 
 async fn tool_list(mcp: &mut Mcp) -> Value {

@@ -62,7 +62,7 @@ fn digest(pack: &Pack) -> String {
     let lines = evidence.hits.iter().zip(1..).map(|(hit, number)| {
         format!(
             "\n[{number}] {}: {}",
-            hit.title,
+            hit.label(),
             snippet(&hit.passages, evidence.view.snippet_chars)
         )
     });

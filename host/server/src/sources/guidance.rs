@@ -57,7 +57,7 @@ pub(crate) fn of(about: &Description, orientation: &[Hit], evidence: &[Hit]) -> 
 }
 
 fn card(hit: &Hit) -> Value {
-    let title: String = hit.title.trim().chars().take(240).collect();
+    let title: String = hit.label().trim().chars().take(240).collect();
     let excerpt = Some(snippet(&hit.passages, 240)).filter(|it| !it.is_empty());
     json!({
         "page_id": hit.id,

@@ -110,8 +110,10 @@ impl Call<'_> {
             )
             .await;
         Ok(page.map(|page| {
+            let retired = page.extra.get("retired").and_then(Value::as_str);
+            let notice = retired.map(|why| format!("This page is retired ({why}).\n\n"));
             (
-                Some(page.text.clone()),
+                Some(notice.unwrap_or_default() + &page.text),
                 json!({"source": entry.to_json(), "pageId": id, "page": page_json(page)}),
             )
         }))
