@@ -17,7 +17,8 @@ fn new_page() -> Value {
 async fn each_limit_ends_a_run_with_its_report() {
     let desk = Desk::new();
     let ran = desk
-        .run(
+        .exits(
+            1,
             &["check", "all", "--max-iterations", "5"],
             json!([{"tool": get("moon"), "repeat": 5}, {"text": "Out of turns."}]),
         )
@@ -30,7 +31,8 @@ async fn each_limit_ends_a_run_with_its_report() {
     assert_has(&ran.messages("user")[1], "1 turns left");
 
     let ran = desk
-        .run(
+        .exits(
+            1,
             &["check", "all", "--max-tokens", "40"],
             for_ever(get("moon")),
         )
@@ -41,12 +43,32 @@ async fn each_limit_ends_a_run_with_its_report() {
     );
 
     let ran = desk
-        .run(
+        .exits(
+            1,
             &["check", "all", "--timeout", "0.01"],
             json!([{"delay": 600}]),
         )
         .await;
     assert_eq!(ran.result["status"], "timeout");
+
+    let model = Model::start(for_ever(get("moon"))).await;
+    let args = [
+        "as",
+        "llm-wiki-ops",
+        "check",
+        "all",
+        "--max-iterations",
+        "1",
+        "--json",
+    ];
+    let as_ops = Output::of(&mut desk.command(&model, &args))
+        .await
+        .ok()
+        .json();
+    assert_eq!(
+        (&as_ops["status"], as_ops.get("error")),
+        (&json!("max_iterations"), None)
+    );
 }
 
 #[tokio::test]
@@ -187,7 +209,7 @@ async fn an_interrupted_run_says_how_to_undo_it() {
         model.requests().len() == 2 && running.log().contains("add_node Neaps")
     })
     .await;
-    assert!(running.stop().await.success());
+    assert_eq!(running.stop().await.code(), Some(1));
     let said = running.line().await.unwrap();
     let id = said
         .split(['`', ' '])

@@ -39,6 +39,8 @@ pub struct Script {
     pub refuses: Option<&'static str>,
     pub reads_chinese: bool,
     pub extra_dimensions: usize,
+    /// Makes it another model, with vectors of the same length.
+    pub rotation: usize,
 }
 
 impl Embedder {
@@ -113,6 +115,7 @@ impl Script {
                 None => vector[16 + hash.finish() as usize % 496] += 1.0,
             }
         }
+        vector.rotate_left(self.rotation);
         vector
     }
 }

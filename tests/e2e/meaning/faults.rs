@@ -45,7 +45,7 @@ async fn failover_stays_within_one_model() {
     let server = ready(&home).await;
     first.set(|it| it.is_down = true);
     assert_eq!(paths(&server, QUESTION, "hybrid").await, [FOG]);
-    assert_eq!(twin.take(), [QUESTION]);
+    assert_eq!(twin.take()[0], QUESTION);
 
     twin.set(|it| it.is_down = true);
     falls_back(&server, QUESTION, "the embedder failed").await;
@@ -68,6 +68,12 @@ async fn a_model_that_changes_under_its_name_has_all_embedded_again() {
     })
     .await;
     assert_has(&embedder.take().concat(), "A heron");
+
+    drop(server);
+    embedder.set(|it| it.rotation = 100);
+    let searched = async || home.run(&["wiki", "search", QUESTION]).await.ok();
+    assert_has(&searched().await.stderr, "model has changed");
+    assert_has(&searched().await.stdout, FOG);
 }
 
 #[tokio::test]

@@ -109,8 +109,8 @@ async fn each_token_has_its_own_reads() {
     let home = tea();
     let mut tokens = Vec::new();
     for name in ["one", "two"] {
-        let made = home.run(&["token", "create", name, "--allow", "ask,write", "--json"]);
-        tokens.push(made.await.ok().json()["token"].as_str().unwrap().to_owned());
+        let made = ["token", "add", name, "--scope", "ask,write"];
+        tokens.push(home.run(&made).await.ok().stdout.trim().to_owned());
     }
     let mut server = home.serve(&WRITER).await;
     let mut call = async |caller: usize, tool: &str, arguments: Value| {

@@ -300,7 +300,7 @@ async fn a_private_page_reaches_no_model_through_another_host_or_a_session() {
     let other = Home::new();
     other.adapter(
         "far",
-        "remote-source",
+        "remote",
         json!({"url": format!("{}/sources/tea", server.url)}),
     );
     other.adapter("model", "openai", model.settings());

@@ -80,7 +80,7 @@ async fn a_model_gets_each_pages_status_and_date_also_from_another_host() {
     let other = Home::new();
     other.adapter(
         "far",
-        "remote-source",
+        "remote",
         json!({"url": format!("{}/sources/tea", server.url)}),
     );
     other.adapter("model", "openai", model.settings());

@@ -132,6 +132,9 @@ impl Batch {
                 Ok(kind) if kind.is_dir() && !SKIPPED_FOLDERS.contains(&name.as_str()) => {
                     self.walk(&path, is_wanted, files)?
                 }
+                Ok(kind) if kind.is_dir() => self.warnings.push(format!(
+                    "the folder {name} was left out; to ingest it, name it"
+                )),
                 Ok(kind) if kind.is_symlink() => self
                     .warnings
                     .push(format!("{name} was left out, since it is a link")),

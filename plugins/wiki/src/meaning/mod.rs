@@ -24,6 +24,8 @@ const COMMAND_PATIENCE: Duration = Duration::from_secs(20);
 const QUESTION_PATIENCE: Duration = Duration::from_secs(3);
 /// How long searches go without an embedder that kept one waiting.
 const REST: Duration = Duration::from_secs(10);
+/// How often a question takes a probe along, which shows whether the model is still the same.
+const PROBE_EVERY: Duration = Duration::from_secs(60);
 /// No more of a question is embedded. It is the length of a passage.
 const QUESTION_BYTES: usize = 1200;
 
@@ -32,6 +34,8 @@ pub(crate) struct Meaning {
     worker: OnceLock<JoinHandle<()>>,
     /// When the embedder last kept a search waiting.
     stalled: Mutex<Option<Instant>>,
+    /// When the model was last found to be the same.
+    probed: Mutex<Option<Instant>>,
 }
 
 struct Shared {
@@ -46,7 +50,7 @@ struct Shared {
     is_serving: bool,
     /// Whether to embed however much is missing.
     is_thorough: AtomicBool,
-    /// The model's vectors no longer have the length of those that are kept.
+    /// The vectors that are kept are from another model of the same name.
     is_outdated: AtomicBool,
 }
 
@@ -115,6 +119,7 @@ impl Meaning {
             }),
             worker: OnceLock::new(),
             stalled: Mutex::default(),
+            probed: Mutex::default(),
         };
         if is_serving && embedders != Embedders::None {
             meaning.start();
@@ -198,21 +203,35 @@ impl Meaning {
         } else {
             COMMAND_PATIENCE
         };
-        let embedding = self.shared.embed(model, vec![question.into()], true);
+        let probed = || self.probed.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_due = probed().is_none_or(|since| since.elapsed() > PROBE_EVERY);
+        let texts = [question].into_iter().chain(is_due.then_some(Index::PROBE));
+        let embedding = self
+            .shared
+            .embed(model, texts.map(Into::into).collect(), true);
         let Ok(vectors) = tokio::time::timeout(patience.min(cx.remaining() / 2), embedding).await
         else {
             *stalled() = Some(Instant::now());
             return Err(too_slow());
         };
         let vectors = vectors.map_err(|error| Phase::Failed(error).obstacle(is_serving))?;
-        vectors
-            .first()
-            .and_then(|it| index.sense(it))
-            .ok_or_else(|| {
-                self.shared.is_outdated.store(true, Relaxed);
-                self.shared.wake.notify_one();
-                "the embedding model has changed, so the wiki is embedded again".into()
-            })
+        let is_same_model = vectors.get(1).is_none_or(|it| index.is_from_model_of(it));
+        if is_due && is_same_model {
+            *probed() = Some(Instant::now());
+        }
+        let own = vectors.first().filter(|_| is_same_model);
+        if let Some(sense) = own.and_then(|it| index.sense(it)) {
+            return Ok(sense);
+        }
+        self.shared.is_outdated.store(true, Relaxed);
+        self.shared.wake.notify_one();
+        if !is_serving {
+            // A command must not end before the old vectors are gone.
+            let is_replaced =
+                |it: &State| it.index.as_ref().is_none_or(|it| !Arc::ptr_eq(it, &index));
+            self.state(model, LOAD_PATIENCE, is_replaced).await;
+        }
+        Err("the embedding model has changed, so the wiki is embedded again".into())
     }
 
     /// The state of the work with this model, once it passes a test or the time is up.

@@ -81,9 +81,9 @@ impl<'a> Job<'a> {
     async fn catch_up(&mut self, wiki: Arc<Wiki>) -> Result<()> {
         let shared = self.shared;
         if shared.is_outdated.swap(false, Relaxed) {
-            shared.state.send_modify(|state| state.index = None);
             self.finished = Weak::new();
             self.with(Builder::forget).await?;
+            shared.state.send_modify(|state| state.index = None);
         }
         let mut claim = None;
         while self.finished.as_ptr() != Arc::as_ptr(&wiki) {

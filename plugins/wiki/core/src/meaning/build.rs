@@ -167,6 +167,7 @@ impl Builder {
             literacy,
             chance: 0.0,
             dimensions: self.store.dimensions().unwrap_or(0),
+            probe: self.store.get(key(Index::PROBE, true)).cloned(),
         };
         for page in wiki.pages().map(page_key) {
             let first = index.spans.len();

@@ -19,6 +19,9 @@ pub use self::store::Claim;
 use self::vector::{Matrix, Vector};
 use crate::{Page, Wiki};
 
+/// One model's vectors of a text are nearer than this, on any hardware and however it is quantised.
+const SAME_MODEL: f32 = 0.9;
+
 /// The vectors of a wiki's passages, all from one model. It also serves later snapshots of the
 /// wiki, for the pages that have not changed.
 pub struct Index {
@@ -31,6 +34,8 @@ pub struct Index {
     /// How near the nearest passage comes to words that mean nothing.
     chance: f32,
     dimensions: usize,
+    /// The vector of [`Index::PROBE`].
+    probe: Option<Vector>,
 }
 
 /// What a question means, beside an [`Index`].
@@ -50,6 +55,15 @@ pub(crate) struct Nearness {
 }
 
 impl Index {
+    /// A question whose vector is kept, to tell whether the model behind a name is still the same.
+    pub const PROBE: &str = chance::NONSENSE[0];
+
+    /// Whether a new vector of [`Index::PROBE`] comes from the model that made this index.
+    pub fn is_from_model_of(&self, probe: &[f32]) -> bool {
+        let is_near = |kept: &Vector| kept.similarity(&Vector::new(probe)) > SAME_MODEL;
+        probe.len() == self.dimensions && self.probe.as_ref().is_none_or(is_near)
+    }
+
     /// Whether the model reads the script that `text` is written in.
     pub fn reads(&self, text: &str) -> bool {
         self.literacy.reads(text)
