@@ -132,8 +132,8 @@ async fn no_tool_or_route_shows_or_harms_a_draft() {
             };
             let path = Vec::from_iter(route.split('/').map(fill)).join("/");
             if methods.get("get").is_some() {
-                let reply = server.get(&format!("{path}?seed={word}&include_drafts=true"));
-                assert_secret_kept(&path, reply.await.text);
+                let path = format!("{path}?seed={word}&include_drafts=true");
+                assert_secret_kept(&path, server.get(&path).await.text);
             }
             if methods.get("post").is_some() {
                 let body = json!({"query": "steep plan", "include_drafts": true, "data": {"query": "steep"}});
