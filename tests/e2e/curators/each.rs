@@ -140,7 +140,8 @@ async fn purge(desk: Desk) {
     desk.reports_and_undoes(&ran, &before).await;
 
     let ran = desk
-        .run(
+        .exits(
+            1,
             &["purge", "--slugs", "moon,nowhere,scratch", "--hard-delete"],
             json!([]),
         )

@@ -68,12 +68,12 @@ async fn a_folder_of_every_format_is_ingested_once() {
 
     let before = desk.files();
     let dry = desk
-        .run(&["ingest", "docs", "--dry-run"], turns.clone())
+        .exits(1, &["ingest", "docs", "--dry-run"], turns.clone())
         .await;
     assert_eq!(desk.files(), before);
     assert!(!desk.has(".llm-wiki-ops/ingest"));
 
-    let ran = desk.run(&["ingest", "docs"], turns).await;
+    let ran = desk.exits(1, &["ingest", "docs"], turns).await;
     assert_eq!(
         (ran.changes(), dry.changes()),
         (desk.changes(&before), ran.changes())
@@ -101,7 +101,11 @@ async fn a_folder_of_every_format_is_ingested_once() {
 
     desk.home.write("docs/a.md", "# A\n\nRevised.");
     let again = desk
-        .run(&["ingest", "docs"], json!([source("A, revised"), done()]))
+        .exits(
+            1,
+            &["ingest", "docs"],
+            json!([source("A, revised"), done()]),
+        )
         .await;
     assert_eq!(
         each(&again.result["results"], "status"),

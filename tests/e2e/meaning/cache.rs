@@ -47,7 +47,7 @@ async fn only_what_changed_is_embedded_again() {
     })
     .await;
     let mut sent = embedder.take();
-    sent.retain(|it| it != QUESTION && !it.contains("pickle"));
+    sent.retain(|it| it != QUESTION && it != PROBE);
     assert_eq!(sent, ["Stoppages\n## Refunds\n\nCoins go back."]);
 }
 
@@ -113,7 +113,7 @@ async fn a_command_leaves_a_large_job_to_embed() {
     );
     embedder.take();
     assert_has(&home.run(&["ask", QUESTION]).await.ok().stdout, FOG);
-    assert_eq!(embedder.take(), [QUESTION]);
+    assert_eq!(embedder.take(), [QUESTION, PROBE]);
 
     // The vectors of pages that are gone do not pile up.
     fs::remove_dir_all(home.path("w/log")).unwrap();
@@ -136,5 +136,5 @@ async fn a_damaged_cache_is_made_again() {
         &home.run(&["wiki", "search", QUESTION]).await.ok().stdout,
         FOG,
     );
-    assert_eq!(embedder.take().len(), count + 1);
+    assert_eq!(embedder.take().len(), count + [QUESTION, PROBE].len());
 }

@@ -14,6 +14,8 @@ use support::*;
 use self::embedder::Embedder;
 
 /// It shares no word with the page that answers it.
+/// Goes with the first question, to show whether the model is still the same.
+const PROBE: &str = "velvet although pickle seventeen borrow";
 const QUESTION: &str = "haze";
 const FOG: &str = "fog.md";
 

@@ -155,7 +155,7 @@ async fn prefixes_and_the_key_are_sent() {
     let last = embedder.upstream.requests().pop().unwrap();
     assert_eq!(
         last.body,
-        json!({"model": "e5", "input": ["query: haze"], "encoding_format": "float"})
+        json!({"model": "e5", "input": ["query: haze", format!("query: {PROBE}")], "encoding_format": "float"})
     );
     assert_eq!(
         [

@@ -24,7 +24,7 @@ async fn each_command_prints_for_people() {
         ),
         (
             &["list", "--tag", "ware"],
-            "entities/teapot.md  entities  Teapot",
+            "entities/teapot.md  entity  Teapot",
         ),
     ] {
         assert_has(&wiki(&home, args).await.ok().stdout, expected);

@@ -22,18 +22,15 @@ async fn every_way_of_reading_protects_what_is_typed_afterwards(form: Form) {
         tool("get_node", json!({"slug": "oolong"})),
         tool("read_page", json!({"name": "Oolong", "section": "Brewing"})),
         tool("find_page", json!({"topic": "oolong"})),
-        tool("llmwiki_read", json!({"pageId": "wiki/concepts/oolong.md"})),
+        tool("llmwiki_read", json!({"pageId": "concepts/oolong.md"})),
         (
             "resources/read",
-            json!({"uri": "wiki://tea/wiki/concepts/oolong.md"}),
+            json!({"uri": "wiki://tea/concepts/oolong.md"}),
         ),
     ] {
         home.write(PAGE, OOLONG);
         let mcp = &mut home.mcp(&WRITER).await;
-        let reply = mcp.request(method, params.clone()).await;
-        if params["name"] == "llmwiki_read" && reply["result"]["isError"] != false {
-            panic!("{reply}");
-        }
+        assert_has(&mcp.request(method, params).await.to_string(), "3 minutes");
         type_in_an_editor(&home, "Typed.");
         for (tool, arguments) in [
             ("update_node", new_body()),

@@ -13,11 +13,8 @@ async fn every_wiki_tool_refuses_an_argument_that_it_does_not_know() {
     let tools = tool_list(mcp).await;
     let (bridge, own): (Vec<_>, Vec<_>) =
         (each(&tools, "name").into_iter()).partition(|it| it.starts_with("llmwiki_"));
-    assert!(own.contains(&"rebuild_index") && bridge.contains(&"llmwiki_search"));
-    for tool in own
-        .iter()
-        .filter(|it| !it.contains("agent") && !it.contains("run"))
-    {
+    assert!(own.contains(&"rebuild_index") && bridge.contains(&"llmwiki_read"));
+    for tool in own {
         assert_has(
             &refuses(mcp, tool, json!({"colour": "red"})).await,
             "has no argument `colour`",
@@ -25,8 +22,8 @@ async fn every_wiki_tool_refuses_an_argument_that_it_does_not_know() {
     }
     says(
         mcp,
-        "llmwiki_search",
-        json!({"query": "oolong", "colour": "red"}),
+        "llmwiki_read",
+        json!({"pageId": "oolong", "colour": "red"}),
     )
     .await;
     says(mcp, "list_pages", json!({"colour": null})).await;
@@ -57,17 +54,13 @@ async fn a_choice_among_namesakes_is_said() {
     );
     let mcp = &mut home.mcp(&WIKI).await;
     let said = says(mcp, "read_page", json!({"name": "teapot"})).await;
-    for part in [
-        "ambiguous",
-        "wiki/shops/teapot.md",
-        "wiki/entities/teapot.md",
-    ] {
+    for part in ["ambiguous", "shops/teapot.md", "entities/teapot.md"] {
         assert_has(&said, part);
     }
     let said = says(
         mcp,
         "read_page",
-        json!({"name": "wiki/shops/teapot.md", "section": "Hours"}),
+        json!({"name": "shops/teapot.md", "section": "Hours"}),
     )
     .await;
     assert_lacks(&said, "ambiguous");
@@ -85,7 +78,9 @@ async fn the_list_and_the_graph_agree_on_types() {
     let mcp = &mut home.mcp(&WIKI).await;
     let typed = |pages: &Value| {
         let pairs = each(pages, "path").into_iter().zip(each(pages, "type"));
-        BTreeSet::from_iter(pairs.map(|(path, kind)| format!("{path} {kind}")))
+        BTreeSet::from_iter(
+            pairs.map(|(path, kind)| format!("{} {kind}", path.trim_start_matches("wiki/"))),
+        )
     };
     for kind in [None, Some("concepts"), Some("entity"), Some("recipe")] {
         let listed = gives(
@@ -96,8 +91,8 @@ async fn the_list_and_the_graph_agree_on_types() {
         .await;
         let mut listed = typed(&listed["wikis"][0]["result"]["pages"]);
         let drawn = typed(&gives(mcp, "read_graph", json!({"type": kind})).await["nodes"]);
-        // Files about the wiki are no nodes.
-        listed.retain(|it| !it.starts_with("CLAUDE.md"));
+        // A file beside the folder of pages is no node.
+        listed.retain(|it| !it.starts_with("../"));
         assert!(!drawn.is_empty());
         assert_eq!(listed, drawn, "{kind:?}");
     }

@@ -224,7 +224,7 @@ async fn the_wiki_is_browsed(form: Form) {
         (
             "list_types",
             json!({}),
-            "concept: 2\nentities: 2\nrecipes: 1",
+            "concept: 2\nentity: 2\noverview: 1\nrecipes: 1",
         ),
         (
             "list_tags",
@@ -425,7 +425,10 @@ async fn a_vault_may_keep_its_special_files_in_wiki() {
     for (tool, expected) in [
         ("get_index", TEA[1].1),
         ("get_overview", TEA[2].1),
-        ("list_types", "concept: 2\nentities: 2\nrecipes: 1"),
+        (
+            "list_types",
+            "concept: 2\nentity: 2\noverview: 1\nrecipes: 1",
+        ),
     ] {
         assert_eq!(says(mcp, tool, json!({})).await, expected.trim());
     }
@@ -473,11 +476,12 @@ async fn a_misspelt_type_or_tag_gets_the_near_ones() {
     ] {
         assert_eq!(says(mcp, "list_pages", filter).await, expected);
     }
-    let arguments = json!({"page_type": "recipse", "query": "steep", "topic": "zanzibar"});
-    for tool in ["list_tags", "search_wiki"] {
-        assert_has(&says(mcp, tool, arguments.clone()).await, near_type);
-    }
-    assert_has(&refuses(mcp, "find_page", arguments).await, near_type);
+    let tags = json!({"page_type": "recipse"});
+    assert_has(&says(mcp, "list_tags", tags).await, near_type);
+    let search = json!({"page_type": "recipse", "query": "steep"});
+    assert_has(&says(mcp, "search_wiki", search).await, near_type);
+    let find = json!({"page_type": "recipse", "topic": "zanzibar"});
+    assert_has(&refuses(mcp, "find_page", find).await, near_type);
     assert_has(
         &wiki(&home, &["list", "--tag", "chnia"]).await.ok().stderr,
         near_tag,

@@ -13,6 +13,8 @@ use crate::{Instance, Kind, new_id};
 
 /// A search waits for a question's vector, so one embedder must leave time for another.
 const QUESTION_PATIENCE: Duration = Duration::from_secs(2);
+/// A search sends its question, and at times a text that tests the model. More are a batch.
+const QUESTION_TEXTS: usize = 2;
 
 #[async_trait]
 impl Embedding for WeakEngine {
@@ -47,7 +49,7 @@ impl Embedding for WeakEngine {
                 .depth(1_u32),
         );
         let (request, count) = (&request, request.texts.len());
-        let is_urgent = request.queries && count == 1 && pool.len() > 1;
+        let is_urgent = request.queries && count <= QUESTION_TEXTS && pool.len() > 1;
         let call = |instance: Arc<Instance>, cx: Context| async move {
             let cx = if is_urgent {
                 cx.with_timeout(QUESTION_PATIENCE)

@@ -116,7 +116,13 @@ impl Ingest {
                 Err(error) => {
                     (result["status"], result["error"]) =
                         (json!(Status::Error), error.to_string().into());
-                    run.fall_short(format!("{}: {error}", input.name));
+                    let is_named = error.message.starts_with(&input.name);
+                    let lead = if is_named {
+                        String::new()
+                    } else {
+                        format!("{}: ", input.name)
+                    };
+                    run.fall_short(format!("{lead}{error}"));
                     last_error = Some(error);
                 }
             }

@@ -52,7 +52,7 @@ impl Run {
         if asked
             .path
             .split('/')
-            .any(|part| part.len() > 1 && part.trim().starts_with('.'))
+            .any(|part| part.trim() == ".llm-wiki-ops")
         {
             return Err(Error::not_found(format!("there is no file {}", asked.path)));
         }

@@ -119,9 +119,13 @@ impl Marks {
         if !KEYS.contains(&key.as_str()) {
             return;
         }
-        // A value that no parser has read still has its comment. Logseq puts commas between values.
-        let value = value.trim().split(" #").next().unwrap_or_default();
-        for words in value.split(',').map(words).filter(|it| !it.is_empty()) {
+        // A value that no parser has read still has its comment. Logseq has commas and tags in values.
+        let value = value.trim().split(" # ").next().unwrap_or_default();
+        for words in value
+            .split([',', '#'])
+            .map(words)
+            .filter(|it| !it.is_empty())
+        {
             let is_one_of = |phrases: &[&str]| phrases.contains(&words.join(" ").as_str());
             let says = |wanted: &[&'static str]| {
                 let is_denied = |at: usize| at > 0 && NEGATIONS.contains(&words[at - 1].as_str());
