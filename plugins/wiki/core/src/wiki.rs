@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::index::{self, Cache, Place, Record, Shard};
+use crate::retired::conflict_original;
 use crate::scan::{self, without_extension};
 use crate::visibility::Withheld;
 use crate::{
@@ -165,11 +166,13 @@ impl Wiki {
         self.declared = self.declared_ids();
     }
 
-    /// An id goes to the page whose path spells it, else to the first page that declares it.
+    /// An id goes to the page whose path spells it, else to the first page that declares it and
+    /// is no conflict copy.
     fn declared_ids(&self) -> HashMap<String, usize> {
         let mut declared = HashMap::new();
         for page in self.pages() {
-            let Some(id) = &page.record().id else {
+            let is_original = |_: &&String| conflict_original(page.path()).is_none();
+            let Some(id) = page.record().id.as_ref().filter(is_original) else {
                 continue;
             };
             if self

@@ -30,12 +30,17 @@ struct Topic {
 
 pub(super) fn read(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
     let wanted: Wanted = call.parse()?;
-    let page = view.page(&wanted.name)?;
+    let named = view.page(&wanted.name)?;
+    let twins = named
+        .is_retired()
+        .then(|| view.wiki.namesakes(&wanted.name, named));
+    let current = twins.into_iter().flatten().find(|it| !it.is_retired());
+    let page = current.unwrap_or(named);
     let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
     // A `#` may also be part of the name, as in `C# basics`, and `#^` names a block.
     let names_page = |name: &str| {
         view.lookup(name)
-            .is_some_and(|it| it.index() == page.index())
+            .is_some_and(|it| it.index() == named.index())
     };
     let fragment = wanted
         .name

@@ -41,6 +41,9 @@ const YES: &[&str] = &["true", "yes", "y", "on", "1"];
 const NO: &[&str] = &["false", "no", "n", "off", "0"];
 /// A header may follow a title or a comment of so many lines.
 const LATEST_OPENING: usize = 6;
+/// So many lines are read of a header that never closes.
+const LONGEST_HEADER: usize = 200;
+const INVISIBLE: [char; 3] = ['\u{feff}', '\u{200b}', '\u{2060}'];
 
 /// What a page's header says about showing it.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -58,15 +61,21 @@ impl Marks {
         for field in &frontmatter.fields {
             marks.read_value(&field.key.text, &field.value);
         }
-        match frontmatter.range.clone().and_then(|range| text.get(range)) {
-            // To YAML, `status:private` and `status = private` are no fields.
-            Some(yaml) => yaml
-                .lines()
-                .filter(|line| !line.contains(": "))
-                .filter_map(assignment)
-                .for_each(|(key, value)| marks.read(key, value)),
-            None => marks.read_other_header(text.trim_start_matches('\u{feff}')),
+        let yaml = frontmatter.range.clone().and_then(|range| text.get(range));
+        // To YAML, `status:private` and `status = private` are no fields.
+        let lines = yaml.unwrap_or_default().lines();
+        for (key, value) in lines.filter(|it| !it.contains(": ")).filter_map(assignment) {
+            marks.read(key, value);
         }
+        let body = yaml.and_then(|_| text.get(frontmatter.body_start..));
+        let lines = body.unwrap_or(text).split(['\n', '\r']);
+        let lines = lines
+            .map(|line| line.trim_matches(|c: char| c.is_whitespace() || INVISIBLE.contains(&c)));
+        let lines = lines.filter(|line| !["", "-"].contains(line));
+        if body.is_none() || lines.clone().next().is_some_and(is_fence) {
+            marks.read_other_header(lines.clone());
+        }
+        marks.read_byline(lines);
         marks
     }
 
@@ -80,34 +89,51 @@ impl Marks {
     fn read_value(&mut self, key: &str, value: &Value) {
         match value {
             Value::List(items) => items.iter().for_each(|item| self.read_value(key, item)),
+            Value::Map(fields) if key == "<<" => {
+                (fields.iter()).for_each(|field| self.read_value(&field.key.text, &field.value))
+            }
             _ => self.read(key, value.text().unwrap_or_default()),
         }
     }
 
     /// TOML, JSON, `key:: value` properties, and YAML whose fences are missing or mistyped.
-    fn read_other_header(&mut self, text: &str) {
-        let lines = text.split(['\n', '\r']).map(str::trim);
-        let lines = lines.filter(|line| !["", "-"].contains(line));
-        let opening = lines.clone().take(LATEST_OPENING).position(is_fence);
+    fn read_other_header<'a>(&mut self, lines: impl Iterator<Item = &'a str> + Clone) {
+        let json = lines.clone().next().filter(|line| line.starts_with("{\""));
+        self.read_lines(json.unwrap_or_default().split(','), true);
         self.read_lines(lines.clone(), false);
-        if let Some(opening) = opening {
+        if let Some(opening) = lines.clone().take(LATEST_OPENING).position(is_fence) {
             let mut rest = lines.skip(opening);
-            let is_toml = rest.next().is_some_and(|it| it.starts_with('+'));
-            self.read_lines(rest, is_toml);
+            // Further down, three hyphens are more often a rule than a fence.
+            let is_header = rest.next().is_some_and(|it| it.starts_with('+')) || opening == 0;
+            self.read_lines(rest.take(LONGEST_HEADER), is_header);
         }
     }
 
-    /// Reads fields up to a fence or the first prose. TOML is closed by its fence alone.
-    fn read_lines<'a>(&mut self, lines: impl Iterator<Item = &'a str>, is_toml: bool) {
+    /// A line such as `**Status:** Confidential` near the title. Many a published proposal says
+    /// `Status: Draft` there, so only a property counts for that.
+    fn read_byline<'a>(&mut self, lines: impl Iterator<Item = &'a str>) {
+        for line in lines.take(LATEST_OPENING).take_while(|it| !is_code(it)) {
+            let plain = line.replace(['*', '>'], "");
+            if let Some((key, value)) = assignment(&plain)
+                && (plain.contains("::")
+                    || PRIVATE_WORDS.contains(&words(value).join(" ").as_str()))
+            {
+                self.read(key, value);
+            }
+        }
+    }
+
+    /// Reads fields up to a fence or code; unless they are surely a header, only up to the first prose.
+    fn read_lines<'a>(&mut self, lines: impl Iterator<Item = &'a str>, is_header: bool) {
         let (mut last_key, mut is_in_field) = ("", false);
-        for line in lines.take_while(|line| !is_fence(line)) {
+        for line in lines.take_while(|line| !is_fence(line) && !is_code(line)) {
             if let Some((key, value)) = assignment(line) {
                 self.read(key, value);
                 let is_open = value.is_empty() || value.starts_with('[') && !value.contains(']');
                 (last_key, is_in_field) = (if is_open { key } else { "" }, true);
             } else if line.starts_with(['-', '"', '\'']) && !last_key.is_empty() {
                 self.read(last_key, line);
-            } else if !is_toml && !std::mem::take(&mut is_in_field) {
+            } else if !is_header && !std::mem::take(&mut is_in_field) {
                 // One line may be a comment or the rest of a value. Two are the body.
                 break;
             }
@@ -164,6 +190,10 @@ fn is_fence(line: &str) -> bool {
         .iter()
         .any(|fence| line.starts_with(fence))
         || line == "{"
+}
+
+fn is_code(line: &str) -> bool {
+    line.starts_with("```") || line.starts_with("~~~")
 }
 
 /// The key and the value of `key: value`, `key = value` or `key:: value`, with any spacing.

@@ -20,6 +20,18 @@ const HEADERS: &[(&str, Visibility)] = &[
     ("---\rvisibility: private\r---\r", All),
     ("# Title\n\n---\nstatus: private\n---\n", All),
     ("status: confidential\n\n", All),
+    ("\u{200b}---\nstatus: private\n---\n", All),
+    ("---\nabout: a\n  b\n  c\n\nstatus: private\n\n# T\n", All),
+    ("---\ntitle: T\n---\n---\nstatus: private\n---\n", All),
+    ("---\nbase: &b {status: private}\n<<: *b\n---\n", All),
+    ("# Title\n\n**Status:** Confidential\n\n", All),
+    ("---\ntitle: T\n---\n# Title\nstatus:: draft\n\n", Drafts),
+    ("{\"title\": \"T\", \"draft\": true}\n", Drafts),
+    ("# Proposal\n\nStatus: Draft\n\n", Published),
+    (
+        "# Menus\n\nStatus: hidden until it is opened\n\n",
+        Published,
+    ),
     ("status:: [[Confidential]]\n\n", All),
     ("+++\nstatus = \"internal\"\n+++\n", All),
     ("+++\ntitle = \"T\"\ndraft = true\n+++\n", Drafts),
@@ -117,5 +129,16 @@ fn retired_pages_are_found_after_current_ones() {
             findings.iter().any(|it| it.code == "sync-conflict"),
             header.is_empty()
         );
+    }
+}
+
+#[test]
+fn a_conflict_copy_does_not_take_its_pages_id() {
+    let text = "---\nid: f1\ntitle: Prices\n---\n";
+    let copy = "fares (conflicted copy 2031-04-05).md";
+    let site = Site::new(&[("fares.md", text), (copy, text)]);
+    let wiki = site.open();
+    for name in ["f1", "Prices"] {
+        assert_eq!(wiki.find(name).unwrap().path(), "fares.md");
     }
 }

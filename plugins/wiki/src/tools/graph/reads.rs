@@ -62,7 +62,12 @@ pub(super) fn read(wiki: &Wiki, reader: &Reader, call: &ToolCall, paging: Paging
                 (edges, Some(_)) => edges,
             };
             let lists = ["inbound", "outbound", "edges"];
-            paging.page(json!(edges), &lists, capped(limit), USUAL_EDGES)
+            let mut edges = paging.page(json!(edges), &lists, capped(limit), USUAL_EDGES);
+            // The clients of llm-wiki-ops expect empty lists, which would pass for a page with no links.
+            if let Err(error) = wiki.node(&slug) {
+                edges["warnings"] = json!([error.message]);
+            }
+            edges
         }
         // Never cut, since a client may write the content back.
         "get_node" => {
