@@ -44,6 +44,7 @@ mod message;
 #[doc(hidden)]
 pub mod pipe;
 mod plugin;
+mod scratch;
 mod tether;
 
 pub use adapter::{Adapter, Agent, Runtime, Source, Tools};
@@ -54,6 +55,7 @@ pub use host::{Embedding, Host, HostHandle, Notice};
 pub use message::*;
 pub use pipe::stdio::serve_stdio;
 pub use plugin::{AdapterType, NoSettings, Plugin, Setup};
+pub use scratch::ScratchDir;
 pub use tether::Tether;
 pub use {schemars, serde_json, tokio, tracing};
 

@@ -8,6 +8,14 @@ use crate::ask::Question;
 use crate::settings::RegisteredSource;
 use crate::{Catalog, Engine, Instance, SourceRef};
 
+/// The name of the caller on the command line and on standard input. No client over HTTP has it.
+pub const OPERATOR: &str = "owner";
+
+/// Whether the operator makes this call in person, and not a client or an adapter.
+pub(crate) fn is_operators_own(call: &Call) -> bool {
+    call.caller == OPERATOR && call.depth == 0
+}
+
 /// Whether the caller must not learn of every adapter.
 pub fn is_limited(rights: &Rights) -> bool {
     rights.no_questions || rights.only_sources.is_some() || rights.only_agents.is_some()

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use pontoon_plugin_api::{
-    Adapter, AgentInfo, Egress, Embedder, Object, RuntimeInfo, SourceInfo, Toolset,
+    Adapter, AgentInfo, Egress, Embedder, Error, Object, Result, RuntimeInfo, SourceInfo, Toolset,
 };
 use serde::Serialize;
 
@@ -104,6 +104,13 @@ impl Catalog {
             .collect()
     }
 
+    /// With those that serve only callbacks and whoever names them.
+    pub(crate) fn all_runtimes(&self) -> Vec<Arc<Instance>> {
+        let instances = self.instances.iter();
+        let runtimes = instances.filter(|it| it.implements(Kind::Runtime));
+        runtimes.cloned().collect()
+    }
+
     /// The agents that the settings let run.
     pub fn agents(&self) -> Vec<Arc<Instance>> {
         let mut agents = self.of_kind(Kind::Agent);
@@ -146,7 +153,12 @@ impl Instance {
         &self.opened.recipe.type_name
     }
 
+    /// Whether clients' requests may use it as that kind.
     pub fn is(&self, kind: Kind) -> bool {
+        self.implements(kind) && !(kind == Kind::Runtime && self.options.callbacks_only)
+    }
+
+    fn implements(&self, kind: Kind) -> bool {
         let adapter = self.adapter();
         match kind {
             Kind::Source => adapter.source.is_some(),
@@ -160,7 +172,7 @@ impl Instance {
     pub fn kinds(&self) -> Vec<Kind> {
         Kind::ALL
             .into_iter()
-            .filter(|kind| self.is(*kind))
+            .filter(|kind| self.implements(*kind))
             .collect()
     }
 
@@ -178,7 +190,7 @@ impl Instance {
 
     /// A server that lacks its embedding model must not lose its place as a writer of answers.
     pub(crate) fn vitals_as(&self, kind: Kind) -> &Arc<Vitals> {
-        if kind == Kind::Embedder && self.is(Kind::Runtime) {
+        if kind == Kind::Embedder && self.implements(Kind::Runtime) {
             &self.embedding_vitals
         } else {
             &self.vitals
@@ -191,6 +203,64 @@ impl Instance {
 
     pub(crate) fn is_tools_only(&self) -> bool {
         self.agent_info().is_some_and(|info| info.tools_only)
+    }
+
+    /// Whether something keeps this agent from writing at `read-only`.
+    pub fn enforces_read_only(&self) -> bool {
+        let declared = self.agent_info().is_some_and(|it| !it.read_only_unenforced);
+        self.options.enforces_read_only.unwrap_or(declared)
+    }
+
+    /// Refuses an option that the operator would believe in, though nothing reads it.
+    pub(crate) fn check_options(&self) -> Result<()> {
+        use Kind::{Agent, Embedder, Runtime, Source, Tools};
+        // Named in full, so that a new option does not compile until it is placed.
+        let AdapterSettings {
+            type_name: _,
+            enabled: _,
+            max_concurrent: _,
+            timeout: _,
+            settings: _,
+            weight,
+            capabilities,
+            replica_of,
+            access,
+            enforces_read_only,
+            read_only_tools,
+            callbacks_only,
+        } = &self.options;
+        let options: [(&str, bool, &[Kind]); 7] = [
+            (
+                "weight",
+                weight.is_some(),
+                &[Source, Runtime, Embedder, Agent],
+            ),
+            ("capabilities", capabilities.is_some(), &[Runtime, Agent]),
+            ("replica_of", replica_of.is_some(), &[Source]),
+            ("access", access.is_some(), &[Agent]),
+            ("enforces_read_only", enforces_read_only.is_some(), &[Agent]),
+            ("read_only_tools", !read_only_tools.is_empty(), &[Tools]),
+            ("callbacks_only", *callbacks_only, &[Runtime]),
+        ];
+        let idle = options
+            .into_iter()
+            .find(|(_, is_set, kinds)| *is_set && !kinds.iter().any(|it| self.implements(*it)));
+        let Some((key, _, kinds)) = idle else {
+            return Ok(());
+        };
+        let names = |kinds: &[Kind], joint| {
+            let names: Vec<_> = kinds.iter().map(|kind| kind.name()).collect();
+            names.join(joint)
+        };
+        Err(Error::invalid(format!(
+            "`{key}` has no effect on an adapter of the kind {}",
+            names(&self.kinds(), " and ")
+        ))
+        .hint(format!(
+            "remove it from [adapters.{}]; it is for the kind {}",
+            self.name,
+            names(kinds, " or ")
+        )))
     }
 
     pub fn weight(&self) -> u32 {

@@ -7,6 +7,7 @@ use arc_swap::ArcSwap;
 use pontoon_plugin_api::{Call, Context, Plugin, Rights};
 use tokio::sync::watch;
 
+use crate::callbacks::Callbacks;
 use crate::plugins::Folders;
 use crate::{Catalog, Settings, instances};
 
@@ -130,7 +131,7 @@ impl Engine {
             .caller(&caller.name)
             .actor(&caller.actor)
             .rights(caller.rights.clone());
-        Context::new(call).with_host(Arc::new(self.clone()))
+        Context::new(call).with_host(Callbacks::for_tasks(self))
     }
 
     /// Interrupts the runs, closes every adapter, and gives plugin processes a moment to end by themselves.

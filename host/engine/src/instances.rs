@@ -238,7 +238,7 @@ impl Builder<'_> {
     async fn instance(&self, wanted: &Wanted<'_>) -> (Option<Arc<Instance>>, Option<Problem>) {
         let old = self.old.instance(&wanted.name);
         let earlier = old.map(|old| &old.opened);
-        let (opened, problem) = match self
+        let (opened, trouble) = match self
             .open(&wanted.name, wanted.of, &wanted.options.settings, earlier)
             .await
         {
@@ -270,7 +270,11 @@ impl Builder<'_> {
                 opened,
             })
         });
-        (instance, problem)
+        // Only an open adapter tells its kinds.
+        match instance.as_ref().map(|it| it.check_options()) {
+            Some(Err(error)) => (None, Some(problem(&wanted.name, wanted.of.plugin(), error))),
+            _ => (instance, trouble),
+        }
     }
 
     async fn inline(

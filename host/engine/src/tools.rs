@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use pontoon_plugin_api::prelude::*;
 
+use crate::access::is_operators_own;
 use crate::secrets::redact_error;
 use crate::{Engine, Instance, Kind, lock, nearest};
 
@@ -28,14 +29,16 @@ pub struct OfferedTool {
     /// Under the name that callers use.
     pub tool: Tool,
     pub instance: Arc<Instance>,
-    own_name: String,
+    /// As the adapter calls it.
+    pub own_name: String,
 }
 
 /// Lists by what they depend on, so that a call does not cost a listing too.
 pub(crate) type ToolCache = Mutex<Arc<Mutex<HashMap<ListKey, Arc<Toolbox>>>>>;
 
-/// The caller's rights, whether it is a callback, and the sources that it is limited to.
-pub(crate) type ListKey = ([bool; 4], Option<Vec<String>>);
+/// The caller's rights, whether it is a callback or the operator's own call, and the sources that
+/// it is limited to.
+pub(crate) type ListKey = ([bool; 5], Option<Vec<String>>);
 
 const RELIST_PATIENCE: Duration = Duration::from_secs(2);
 const RETRY_AFTER: Duration = Duration::from_secs(10);
@@ -53,6 +56,7 @@ impl Engine {
             cx.rights.drafts,
             cx.rights.agents,
             cx.depth > 0,
+            is_operators_own(cx),
         ];
         let key = (flags, cx.rights.only_sources.clone());
         let is_fresh = |known: &&Arc<Toolbox>| known.retry_at.is_none_or(|at| Instant::now() < at);
@@ -175,9 +179,13 @@ impl Toolbox {
         }
         if self.withheld.iter().any(|withheld| withheld == name) {
             return Err(Error::denied(format!(
-                "`{name}` changes things, and this caller may only read"
+                "`{name}` may change things, and this caller may only read"
             ))
-            .hint("start Pontoon with --write; a named token also needs the scope `write`"));
+            .hint(
+                "start Pontoon with --write; a named token also needs the scope `write`, and a web \
+                 page must be in `server.allowed_origins`. If the tool only reads, list it in its \
+                 adapter's `read_only_tools`",
+            ));
         }
         let error = Error::not_found(format!("there is no tool `{name}`"));
         Err(
@@ -214,7 +222,10 @@ fn merge(sets: Vec<(Arc<Instance>, Toolset)>, reserved: &[String], cx: &Context)
                 let is_odd = |c: char| !c.is_ascii_alphanumeric() && c != '-';
                 tool.name = format!("{}_{own_name}", instance.name.replace(is_odd, "_"));
             }
-            if cx.rights.write || !tool.needs_write && (tool.read_only || cx.depth == 0) {
+            tool.read_only |=
+                !tool.needs_write && instance.options.read_only_tools.contains(&own_name);
+            // A tool that says nothing may write. Only the operator is trusted with it regardless.
+            if cx.rights.write || !tool.needs_write && (tool.read_only || is_operators_own(cx)) {
                 toolbox.tools.push(OfferedTool {
                     tool,
                     instance: instance.clone(),

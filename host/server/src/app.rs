@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::bridge::SettingsStore;
 use crate::clients::Allowances;
+use crate::named_tokens::NamedTokens;
 use crate::public_url::PublicUrl;
 use crate::{ServerSettings, origin_of};
 
@@ -29,6 +30,7 @@ struct Shared {
     address: OnceLock<SocketAddr>,
     store: OnceLock<Arc<dyn SettingsStore>>,
     allowances: Allowances,
+    named_tokens: NamedTokens,
 }
 
 /// The server's settings, checked and ready for the guards.
@@ -81,6 +83,7 @@ impl App {
             address: OnceLock::new(),
             store: OnceLock::new(),
             allowances: Allowances::default(),
+            named_tokens: NamedTokens::default(),
         };
         Ok(Self {
             engine,
@@ -111,11 +114,29 @@ impl App {
         self.shared.terms.store(Arc::new(terms));
     }
 
+    /// Finds out whether a named token has closed the host, unless the settings decide that.
+    pub async fn look_for_named_tokens(&self) -> Result<()> {
+        if !self.settings().depends_on_named_tokens() {
+            return Ok(());
+        }
+        self.shared.named_tokens.look(&self.engine).await
+    }
+
+    /// As of the last look.
+    pub fn has_had_named_tokens(&self) -> bool {
+        self.shared.named_tokens.were_found()
+    }
+
+    /// Whether clients must send a token, as of the last look.
+    pub fn demands_token(&self) -> bool {
+        self.settings().demands_token(self.has_had_named_tokens())
+    }
+
     /// A client of the edge `actor`, with the most that the settings let any client do.
     pub fn caller(&self, actor: &str) -> Caller {
         let settings = self.settings();
         // Without a token, any program on the machine could have a coding agent run commands.
-        let is_safe = settings.demands_token() || self.engine.settings().agents.tools_only;
+        let is_safe = self.demands_token() || self.engine.settings().agents.tools_only;
         let rights = Rights::new()
             .write(settings.write)
             .drafts(settings.drafts)

@@ -25,6 +25,8 @@ const RECHECK: Duration = Duration::from_secs(2);
 pub(crate) struct Client {
     /// Unset for the holder of `server.token`, and on a host that demands no token.
     pub token: Option<Token>,
+    /// It was let in only because no token was necessary.
+    is_anonymous: bool,
 }
 
 /// Proves that a request's client may see and change how the host is set up.
@@ -39,13 +41,19 @@ impl Client {
         let sent = bearer(headers);
         let own = terms.token.as_deref().zip(sent);
         if own.is_some_and(|(own, sent)| sent.ct_eq(own.as_bytes()).into()) {
-            return Ok(Self { token: None });
+            return Ok(Self {
+                token: None,
+                is_anonymous: false,
+            });
         }
         let named = sent.and_then(|it| str::from_utf8(it).ok());
         let Some(secret) = named.filter(|it| tokens::is_named(it)) else {
             // Some clients insist on sending a key, whether or not one is needed.
-            if !terms.settings.demands_token() {
-                return Ok(Self { token: None });
+            if !terms.settings.demands_token(app.has_had_named_tokens()) {
+                return Ok(Self {
+                    token: None,
+                    is_anonymous: true,
+                });
             }
             return Err(unauthorized(
                 "send a token of this host as `Authorization: Bearer TOKEN`",
@@ -54,13 +62,15 @@ impl Client {
         // The cause may name the database, and this client is still a stranger.
         let found = app.engine.token_for(secret).await.map_err(|error| {
             tracing::error!("a token cannot be checked: {error}");
-            let message = "tokens cannot be checked now; the operator's log says why";
-            ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", message)
+            tokens_unavailable()
         })?;
         let token = found.ok_or_else(|| {
             unauthorized("this token is unknown or revoked; ask the operator for another")
         })?;
-        Ok(Self { token: Some(token) })
+        Ok(Self {
+            token: Some(token),
+            is_anonymous: false,
+        })
     }
 
     pub fn caller(&self, app: &App) -> Caller {
@@ -106,24 +116,34 @@ impl Client {
         })
     }
 
-    /// A stream may stay open for days, so it ends when its token is revoked.
+    /// A stream may stay open for days, so it ends when its client would no longer be let in.
     pub fn until_revoked(self, app: &App, stream: Response) -> Response {
-        let Some(token) = self.token else {
+        if self.token.is_none() && !self.is_anonymous {
             return stream;
-        };
-        let engine = app.engine.clone();
+        }
+        let app = app.clone();
         let revoked = async move {
             loop {
                 tokio::time::sleep(RECHECK).await;
-                let (engine, token) = (engine.clone(), token.clone());
+                let (client, app) = (self.clone(), app.clone());
                 // Were it part of the stream, a stalled reader would hold a connection to the store.
-                let lookup = tokio::spawn(async move { engine.is_revoked(&token).await });
+                let lookup = tokio::spawn(async move { client.is_shut_out(&app).await });
                 if matches!(lookup.await, Ok(Ok(true))) {
                     return;
                 }
             }
         };
         stream.map(|body| Body::from_stream(body.into_data_stream().take_until(revoked)))
+    }
+
+    async fn is_shut_out(&self, app: &App) -> pontoon_plugin_api::Result<bool> {
+        match &self.token {
+            Some(token) => app.engine.is_revoked(token).await,
+            None => app
+                .look_for_named_tokens()
+                .await
+                .map(|()| app.demands_token()),
+        }
     }
 }
 
@@ -139,6 +159,11 @@ impl FromRequestParts<App> for Administrator {
             "this token may not administer the host; use one with the scope `admin`",
         ))
     }
+}
+
+pub(crate) fn tokens_unavailable() -> ApiError {
+    let message = "tokens cannot be checked now; the operator's log says why";
+    ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", message)
 }
 
 fn unauthorized(message: &str) -> ApiError {

@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Response};
 
 use crate::address::{ip_of, without_port};
 use crate::app::Terms;
-use crate::clients::Client;
+use crate::clients::{Client, tokens_unavailable};
 use crate::{ApiError, App, body, console, is_loopback};
 
 const METHODS: HeaderValue = HeaderValue::from_static("GET, POST, PUT, DELETE, OPTIONS");
@@ -17,7 +17,12 @@ const HEADERS: HeaderValue = HeaderValue::from_static(
      mcp-protocol-version, mcp-session-id, mcp-method, mcp-name, last-event-id",
 );
 
+/// Marks the refusal of a request because the store could not say whether a token is necessary.
+#[derive(Clone, Copy)]
+pub(crate) struct StoreUnreadable;
+
 pub(crate) async fn guard(State(app): State<App>, request: Request, next: Next) -> Response {
+    let lookup = app.look_for_named_tokens().await;
     let terms = app.terms();
     let origin = request.headers().get(header::ORIGIN).cloned();
     // SDKs add headers of their own. It is the origin that decides who may call, not these.
@@ -29,12 +34,13 @@ pub(crate) async fn guard(State(app): State<App>, request: Request, next: Next) 
         });
     let is_foreign = origin
         .as_ref()
-        .is_some_and(|it| !allows_origin(&terms, it, request.headers()));
+        .is_some_and(|it| !allows_origin(&app, &terms, it, request.headers()));
     let mut response = if is_foreign {
         let message = "this origin may not call the host; add it to `server.allowed_origins`";
         ApiError::new(StatusCode::FORBIDDEN, "origin_not_allowed", message).into_response()
     } else {
-        admit(&app, &terms, request, next).await.into_response()
+        let admitted = admit(&app, &terms, lookup, request, next);
+        admitted.await.into_response()
     };
     let is_unauthorized = response.status() == StatusCode::UNAUTHORIZED;
     let headers = response.headers_mut();
@@ -64,6 +70,7 @@ pub(crate) async fn guard(State(app): State<App>, request: Request, next: Next) 
 async fn admit(
     app: &App,
     terms: &Terms,
+    lookup: pontoon_plugin_api::Result<()>,
     mut request: Request,
     next: Next,
 ) -> Result<Response, ApiError> {
@@ -73,13 +80,23 @@ async fn admit(
     if request.method() == Method::GET && console::is_public(request.uri().path()) {
         return Ok(next.run(request).await);
     }
-    if !terms.settings.demands_token() && !allows_host(terms, request.headers()) {
+    if !app.demands_token() && !allows_host(terms, request.headers()) {
         let message = "the host does not answer to this name; add it to `server.allowed_hosts`, or set `server.token` or `server.public_url`";
         return Err(ApiError::new(
             StatusCode::FORBIDDEN,
             "host_not_allowed",
             message,
         ));
+    }
+    if let Err(error) = lookup {
+        // The cause may name the database, and this client may be a stranger.
+        tracing::error!(
+            "clients are refused, since the store may hold named tokens and cannot be read: \
+             {error}; to serve without tokens, set `server.require_token = false`"
+        );
+        let mut refusal = tokens_unavailable().into_response();
+        refusal.extensions_mut().insert(StoreUnreadable);
+        return Ok(refusal);
     }
     let client = Client::identify(app, terms, request.headers()).await?;
     if !console::is_upkeep(request.method(), request.uri().path()) {
@@ -90,7 +107,13 @@ async fn admit(
         let bytes = body::read(std::mem::take(request.body_mut()), &settings.limits).await?;
         *request.body_mut() = Body::from(bytes);
     }
-    request.extensions_mut().insert(client.caller(app));
+    let mut caller = client.caller(app);
+    let origin = request.headers().get(header::ORIGIN);
+    // Any development server, or any package that it has loaded, is a page on loopback.
+    if origin.is_some_and(|it| !is_trusted(app, terms, it, request.headers())) {
+        caller.rights = caller.rights.write(false).agents(false);
+    }
+    request.extensions_mut().insert(caller);
     request.extensions_mut().insert(client.clone());
     let mut response = next.run(request).await;
     let media_type = response.headers().get(header::CONTENT_TYPE);
@@ -108,7 +131,7 @@ async fn admit(
 /// Refuses every web page but the host's own. A client that is no page sends no `Origin`.
 pub(crate) fn require_own_page(app: &App, headers: &HeaderMap) -> Result<(), ApiError> {
     match headers.get(header::ORIGIN) {
-        Some(origin) if !is_own(&app.terms(), origin, headers) => {
+        Some(origin) if !is_own(app, &app.terms(), origin, headers) => {
             let message = "other pages may not change the settings; use this host's /settings";
             Err(ApiError::new(
                 StatusCode::FORBIDDEN,
@@ -120,21 +143,24 @@ pub(crate) fn require_own_page(app: &App, headers: &HeaderMap) -> Result<(), Api
     }
 }
 
-fn allows_origin(terms: &Terms, origin: &HeaderValue, headers: &HeaderMap) -> bool {
+fn allows_origin(app: &App, terms: &Terms, origin: &HeaderValue, headers: &HeaderMap) -> bool {
     let is_local = |(_, authority)| is_loopback(without_port(authority));
-    terms.origins.iter().any(|listed| listed == origin)
-        || web_origin(origin).is_some_and(is_local)
-        || is_own(terms, origin, headers)
+    web_origin(origin).is_some_and(is_local) || is_trusted(app, terms, origin, headers)
 }
 
-fn is_own(terms: &Terms, origin: &HeaderValue, headers: &HeaderMap) -> bool {
+/// Whether a page may do more than ask and read.
+fn is_trusted(app: &App, terms: &Terms, origin: &HeaderValue, headers: &HeaderMap) -> bool {
+    terms.origins.iter().any(|listed| listed == origin) || is_own(app, terms, origin, headers)
+}
+
+fn is_own(app: &App, terms: &Terms, origin: &HeaderValue, headers: &HeaderMap) -> bool {
     let is_host = web_origin(origin)
         .zip(host(headers))
         .is_some_and(|((_, a), b)| a.eq_ignore_ascii_case(b));
     match &terms.public_url {
         // `Host` has no scheme, so it would let a page on plain HTTP pass for the public one.
         Some(url) => url.origin == *origin || is_host && allows_host(terms, headers),
-        None => is_host && (terms.settings.demands_token() || allows_host(terms, headers)),
+        None => is_host && (app.demands_token() || allows_host(terms, headers)),
     }
 }
 

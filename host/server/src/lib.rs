@@ -14,6 +14,7 @@ mod error;
 mod guards;
 mod mcp;
 mod mcp_only;
+mod named_tokens;
 mod openai;
 mod openapi;
 mod operations;

@@ -12,9 +12,10 @@ pontoon_engine::settings_table! {
         pub public_url: Option<String>,
         /// A bearer token that allows all that clients may do. It makes a token necessary.
         pub token: Option<Secret>,
-        /// Makes a token necessary, for a host that has only named ones.
-        pub require_token: bool,
-        /// Web pages that may call this host, besides its own and those on loopback.
+        /// Unset, a token is necessary once a named one has been made. It cannot waive `token`
+        /// or `public_url`.
+        pub require_token: Option<bool>,
+        /// Web pages that may call this host, besides its own. Others on loopback may only ask and read.
         pub allowed_origins: Vec<String>,
         /// Names by which this host may be called without a token, besides loopback.
         pub allowed_hosts: Vec<String>,
@@ -89,8 +90,15 @@ impl ServerSettings {
     }
 
     /// Whether clients must send a token: `token`, or a named one.
-    pub fn demands_token(&self) -> bool {
-        self.has_token() || self.require_token || self.public_url.is_some()
+    pub fn demands_token(&self, has_had_named_tokens: bool) -> bool {
+        self.has_token()
+            || self.public_url.is_some()
+            || self.require_token.unwrap_or(has_had_named_tokens)
+    }
+
+    /// Whether it is the store that decides if a token is necessary.
+    pub fn depends_on_named_tokens(&self) -> bool {
+        self.demands_token(true) != self.demands_token(false)
     }
 
     /// Whether `token` is set. Empty text stands for none, so that a later layer of settings

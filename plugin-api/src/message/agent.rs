@@ -17,6 +17,9 @@ message! {
         /// It changes things only through the host's tools, which keep to the caller's rights. So
         /// it may write when the caller may, and gets an empty `workspace` where none is allowed.
         pub tools_only: bool,
+        /// Nothing keeps it from writing at `read-only`. The router then gives it a read-only task
+        /// only when it is named.
+        pub read_only_unenforced: bool,
         /// A JSON Schema for a task's `options`.
         pub options_schema: Object,
         /// Further fields for its A2A card.
@@ -29,7 +32,7 @@ message! {
         pub prompt: String,
         /// The folder to work in: absolute, and already checked against the allowed roots.
         pub workspace: String,
-        /// What the agent may do there. It must enforce this.
+        /// What the agent may do there. It must enforce this, or declare `read_only_unenforced`.
         pub access: Access,
         /// The conversation so far, oldest first and cut to the operator's limits.
         pub history: Vec<Message>,

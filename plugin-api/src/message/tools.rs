@@ -24,9 +24,9 @@ message! {
         pub description: String,
         /// A JSON Schema for its arguments. Empty means that it takes none.
         pub input_schema: Object,
-        /// It changes nothing. A callback that may not write is offered only such tools.
+        /// It changes nothing. Over HTTP and in a callback, any other tool needs the right to write.
         pub read_only: bool,
-        /// It is offered only to callers who may write.
+        /// It needs the right to write even for the operator, on standard input.
         pub needs_write: bool,
         /// It can be called but is left out of clients' lists, to save their context.
         pub unlisted: bool,

@@ -1,11 +1,13 @@
 //! Runs a program that speaks the Agent Client Protocol: one process and one prompt for each run.
 
+use std::path::Path;
 use std::time::Duration;
 
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 
 use crate::agent::Attempt;
+use crate::permission::ToolCalls;
 use crate::process::{Invocation, Running};
 use crate::transcript::{Transcript, failure, items, text};
 
@@ -24,6 +26,7 @@ pub(crate) async fn run(attempt: Attempt<'_>, transcript: &mut Transcript) -> Re
         transcript,
         next_id: 0,
         is_live: false,
+        calls: ToolCalls::default(),
     };
     let ended = client.converse().await;
     client
@@ -40,6 +43,7 @@ struct Client<'a> {
     next_id: u64,
     /// Updates before the prompt only replay the session.
     is_live: bool,
+    calls: ToolCalls,
 }
 
 impl Client<'_> {
@@ -156,34 +160,25 @@ impl Client<'_> {
     fn update(&mut self, update: &Value) {
         match text(&update["sessionUpdate"]) {
             "agent_message_chunk" => self.transcript.text(text(&update["content"]["text"])),
-            "tool_call" => self
-                .transcript
-                .tool(text(&update["title"]), &update["rawInput"]),
+            "tool_call" => {
+                self.calls.announce(update);
+                self.transcript
+                    .tool(text(&update["title"]), &update["rawInput"]);
+            }
+            "tool_call_update" => drop(self.calls.merge(update)),
             _ => {}
         }
     }
 
     fn permit(&mut self, params: &Value) -> Value {
-        let call = &params["toolCall"];
-        let workspace = std::path::Path::new(&self.attempt.task.workspace);
-        let is_inside = items(&call["locations"]).iter().all(|location| {
-            let path = workspace.join(text(&location["path"]));
-            let real = path.ancestors().find_map(|path| path.canonicalize().ok());
-            real.is_some_and(|real| real.starts_with(workspace))
-                && !path.components().any(|it| it.as_os_str() == "..")
-        });
-        let needed = match text(&call["kind"]) {
-            "read" | "search" | "think" if is_inside => Access::ReadOnly,
-            "edit" | "delete" | "move" if is_inside => Access::Write,
-            // Anything unknown could be anything, a change of mode included.
-            _ => Access::Shell,
-        };
+        let call = self.calls.merge(&params["toolCall"]);
+        let needed = call.needs(Path::new(&self.attempt.task.workspace));
         let is_allowed = self.attempt.task.access >= needed;
         if is_allowed {
             self.transcript.has_used_tools = true;
         } else {
             self.transcript
-                .refused(call["title"].as_str().unwrap_or("a tool"));
+                .refused(call.title.as_deref().unwrap_or("a tool"));
         }
         let wanted = if is_allowed {
             "allow_once"

@@ -61,6 +61,7 @@ impl Agent for ProgramAgent {
             .weight(weight)
             .capabilities(["general", "code_review", "architecture_review", "research"])
             .native_sessions(!matches!(self.driver, Driver::Command(_)))
+            .read_only_unenforced(!self.enforces_read_only())
             .options_schema(schema_of::<Options>())
     }
 
@@ -82,6 +83,19 @@ impl Agent for ProgramAgent {
 }
 
 impl ProgramAgent {
+    fn enforces_read_only(&self) -> bool {
+        let settings = &self.program.settings;
+        // A wrapper that is not told the level may be anything, such as `nice`.
+        let is_told = |words: &[String]| words.iter().any(|word| word.contains("{access}"));
+        is_told(&settings.wrapper)
+            || match &self.driver {
+                Driver::Stream(cli) => cli.enforces_read_only,
+                // It decides for itself what to ask about.
+                Driver::Acp => false,
+                Driver::Command(recipe) => !recipe.read_only.is_empty() || is_told(&settings.args),
+            }
+    }
+
     async fn carry_out(&self, cx: &Context, mut task: Task) -> Result<Outcome> {
         if task.model.is_empty() {
             task.model = self.program.settings.model.clone();

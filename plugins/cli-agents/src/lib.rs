@@ -7,6 +7,7 @@ mod clis;
 mod command;
 mod diff;
 mod find;
+mod permission;
 mod process;
 mod prompt;
 mod secrets;

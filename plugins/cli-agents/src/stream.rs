@@ -3,6 +3,7 @@
 use std::process::ExitStatus;
 use std::time::Duration;
 
+use pontoon_plugin_api::ScratchDir;
 use pontoon_plugin_api::prelude::*;
 use serde_json::Value;
 
@@ -19,11 +20,9 @@ pub(crate) async fn run(
     attempt: Attempt<'_>,
     transcript: &mut Transcript,
 ) -> Result<()> {
-    let mut scratch = tempfile::Builder::new();
-    // It may come to hold a key.
-    #[cfg(unix)]
-    scratch.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let scratch = scratch.tempdir().map_err(Error::failed)?;
+    // It may come to hold a key, which must not stay for good if the host is killed.
+    let scratch = ScratchDir::new_in(&std::env::temp_dir(), ".pontoon-agent-");
+    let scratch = scratch.map_err(Error::failed)?;
     let invocation = (cli.invoke)(&attempt, scratch.path())?;
     let mut running = Running::start(attempt.program, attempt.task, invocation)?;
     running.send((cli.input)(&attempt.prompt));

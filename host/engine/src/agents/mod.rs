@@ -336,6 +336,12 @@ impl Engine {
                         "only the operator can raise it, with `agents.access`"
                     })),
                     None => Ok(()),
+                })
+                .and_then(|()| match named {
+                    None if is_unenforced(cx, order, &instance, &settings) => {
+                        Err(only_when_named(&instance.name))
+                    }
+                    _ => Ok(()),
                 });
             match usable {
                 Ok(()) => pool.push(instance),
@@ -374,6 +380,20 @@ impl Engine {
     }
 }
 
+/// Whether the agent would get the task at `read-only`, and could write all the same.
+fn is_unenforced(cx: &Context, order: &Order, instance: &Instance, settings: &Settings) -> bool {
+    access(cx, order, instance, settings) == Access::ReadOnly && !instance.enforces_read_only()
+}
+
+fn only_when_named(agent: &str) -> Error {
+    Error::denied(format!(
+        "nothing keeps `{agent}` from writing, so it gets a read-only task only when it is named"
+    ))
+    .hint(format!(
+        "name it, or confine it and set `enforces_read_only = true` under [adapters.{agent}]"
+    ))
+}
+
 fn out_of_time(agent: &str, limit: Duration, was_asked_for: bool) -> Error {
     let message = format!("`{agent}` did not finish within {} s", limit.as_secs_f64());
     Error::new(ErrorKind::TimedOut, message).hint(if was_asked_for {
@@ -385,7 +405,7 @@ fn out_of_time(agent: &str, limit: Duration, was_asked_for: bool) -> Error {
 
 pub fn agents_are_off() -> Error {
     Error::denied("agents are off for this caller")
-        .hint("over HTTP they need `server.token` and `server.agents = true`, or that setting and a named token with the scope `agents`")
+        .hint("over HTTP they need `server.token` and `server.agents = true`, or that setting and a named token with the scope `agents`; a web page must also be in `server.allowed_origins`")
 }
 
 /// An agent that ignored an option, such as a diff to review, would answer another question.

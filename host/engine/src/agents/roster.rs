@@ -20,6 +20,7 @@ pub struct AgentStatus {
     pub weight: u32,
     pub capabilities: Vec<String>,
     pub access: Access,
+    pub enforces_read_only: bool,
     pub native_sessions: bool,
     /// Why it is not healthy.
     pub problem: Option<String>,
@@ -48,6 +49,7 @@ impl Engine {
                 weight: instance.weight(),
                 capabilities: instance.capabilities(Kind::Agent).to_vec(),
                 access: super::granted(cx, &instance, &catalog.settings),
+                enforces_read_only: instance.enforces_read_only(),
                 native_sessions: info.native_sessions,
                 problem: report.last_error.filter(|_| !report.healthy),
                 instance: Some(instance),
@@ -73,6 +75,7 @@ impl Engine {
                 weight: options.weight.unwrap_or(0),
                 capabilities: options.capabilities.unwrap_or_default(),
                 access: Access::ReadOnly,
+                enforces_read_only: false,
                 native_sessions: false,
                 problem: problem.map(|problem| problem.message.clone()),
                 instance: None,

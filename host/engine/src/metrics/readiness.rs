@@ -24,7 +24,8 @@ pub struct AdapterHealth {
 }
 
 impl Engine {
-    /// Probes the adapters, unless that was done lately. Agents that nobody named are not looked for.
+    /// Probes the adapters, unless that was done lately. Agents that nobody named are not looked
+    /// for, and runtimes that serve only callbacks are not contacted.
     pub async fn readiness(&self) -> Readiness {
         // In a task of its own, so that a slow probe's result is there for the next check even when
         // this one's caller has given up.
@@ -44,7 +45,7 @@ impl Engine {
         let named: Vec<_> = catalog
             .instances
             .iter()
-            .filter(|it| !it.discovered)
+            .filter(|it| !it.discovered && !it.options.callbacks_only)
             .collect();
         join_all(
             named
@@ -87,12 +88,7 @@ impl Engine {
         }));
         adapters.sort_by(|a, b| a.name.cmp(&b.name));
 
-        // Agents will need the store, so it must open now; otherwise none is made just to be checked.
-        let opens = match named.iter().any(|instance| instance.is(Kind::Agent)) {
-            true => self.store().await.is_ok(),
-            false => self.session_count().await.is_ok(),
-        };
-        let is_store_ok = opens && self.check_store().await.is_ok();
+        let is_store_ok = self.check_store().await.is_ok();
         let is_ready = is_store_ok && catalog.problems.is_empty() && served.values().all(|it| *it);
         Readiness {
             is_ready,

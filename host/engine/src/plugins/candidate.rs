@@ -17,8 +17,8 @@ pub const MANIFEST_FILE: &str = "plugin.toml";
 
 const LIBRARY_EXTENSIONS: [&str; 3] = ["so", "dylib", "dll"];
 
-/// What editors, downloads and people leave beside plugins.
-const OTHER_EXTENSIONS: [&str; 19] = [
+/// What editors, downloads and people call a file or a folder that is not meant to run.
+const SET_ASIDE_EXTENSIONS: [&str; 13] = [
     "tmp",
     "temp",
     "swp",
@@ -31,14 +31,11 @@ const OTHER_EXTENSIONS: [&str; 19] = [
     "partial",
     "crdownload",
     "download",
-    "md",
-    "txt",
-    "log",
-    "json",
-    "toml",
-    "lock",
     "disabled",
 ];
+
+/// Notes and data beside plugins.
+const DATA_EXTENSIONS: [&str; 6] = ["md", "txt", "log", "json", "toml", "lock"];
 
 /// A file or folder that is meant to be a plugin.
 #[derive(Debug, Clone, PartialEq)]
@@ -148,7 +145,7 @@ impl Candidate {
 
     /// The file itself; for a folder, its manifest and then the files in it that the manifest
     /// names. Whatever else a folder holds, such as caches and data, is the plugin's own affair.
-    pub(super) fn files(&self) -> Vec<PathBuf> {
+    pub fn files(&self) -> Vec<PathBuf> {
         if self.shape != Shape::Folder {
             return vec![self.path.clone()];
         }
@@ -193,21 +190,25 @@ impl Stamp {
 
 fn is_clutter(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    if name.starts_with(['.', '#', '_']) || name.ends_with(['~', '_']) {
+    if name.starts_with(['.', '#', '_'])
+        || name.ends_with(['~', '_'])
+        || name.contains(".tmp.")
+        || SET_ASIDE_EXTENSIONS.contains(&extension(path).as_str())
+    {
         return true;
     }
     if path.is_dir() {
         return !path.join(MANIFEST_FILE).exists();
     }
     // vim tries a folder with a file called 4913, and `sed -i` writes to `sed` and six characters.
-    name.contains(".tmp.")
-        || name.len() == 9 && name.starts_with("sed") && !name.contains('.') && !is_executable(path)
-        || OTHER_EXTENSIONS.contains(&extension(path).as_str())
+    name.len() == 9 && name.starts_with("sed") && !name.contains('.') && !is_executable(path)
+        || DATA_EXTENSIONS.contains(&extension(path).as_str())
         || name.chars().all(|c| c.is_ascii_digit())
         || ["LICENSE", "README"].contains(&&*name)
 }
 
-fn is_code(path: &Path) -> bool {
+/// Whether a file's extension is that of a script.
+pub fn is_code(path: &Path) -> bool {
     [
         "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "sh", "lua", "jar", "wasm",
     ]

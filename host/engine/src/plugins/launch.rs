@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pontoon_plugin_api::pipe::Link;
-use pontoon_plugin_api::{Error, ErrorKind, Result};
-use tempfile::TempDir;
+use pontoon_plugin_api::{Error, ErrorKind, Result, ScratchDir};
 use tokio::process::Command;
 
 use super::candidate::{Protocol, Shape};
@@ -226,7 +225,7 @@ fn vet(
     candidate: &Candidate,
     pin: Option<&str>,
     copies: &Path,
-) -> Result<(PathBuf, Option<TempDir>)> {
+) -> Result<(PathBuf, Option<ScratchDir>)> {
     let (files, path) = (candidate.files(), &candidate.path);
     if candidate.shape == Shape::Folder {
         candidate.manifest()?;
@@ -264,13 +263,11 @@ fn vet(
         Shape::Library | Shape::Executable if is_binary => {}
         _ => return Ok((path.clone(), None)),
     }
-    let mut private = tempfile::Builder::new();
-    #[cfg(unix)]
-    private.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let private_in = |parent: &Path| ScratchDir::new_in(parent, ".pontoon-plugin-");
     let copy = || {
         fs::create_dir_all(copies)
-            .and_then(|()| private.tempdir_in(copies))
-            .or_else(|_| private.tempdir())
+            .and_then(|()| private_in(copies))
+            .or_else(|_| private_in(&std::env::temp_dir()))
             .and_then(|folder| {
                 let file = folder.path().join(path.file_name().unwrap_or_default());
                 fs::write(&file, &content)?;

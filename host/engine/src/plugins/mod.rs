@@ -15,7 +15,7 @@ use pontoon_plugin_api::Plugin;
 use pontoon_plugin_api::pipe::Link;
 use serde::Serialize;
 
-pub use self::candidate::{Candidate, MANIFEST_FILE};
+pub use self::candidate::{Candidate, MANIFEST_FILE, is_code};
 pub(crate) use self::folders::Folders;
 pub use self::launch::launch;
 pub use self::library::{OpenLibrary, open_library};

@@ -13,15 +13,14 @@ use super::choose::{Candidate, Plan, plan};
 use super::gate::{Gate, Place};
 use super::health::is_adapters_fault;
 use super::{PassedOver, Route, Routed, Strategy, Want, none_set_up};
+use crate::callbacks::Callbacks;
 use crate::secrets::redact_error;
 use crate::{Engine, Instance, Kind, suggest};
 
 impl Engine {
     /// Asks a runtime. A request with tools needs one that can call them.
     pub async fn generate(&self, cx: &Context, want: &Want, request: Completion) -> Routed<Reply> {
-        let mut want = want.clone();
-        want.needs
-            .extend((!request.tools.is_empty()).then(|| "tools".to_owned()));
+        let want = want.clone().able_to_take(&request);
         self.generate_with(cx, &want, |_| Ok(request.clone())).await
     }
 
@@ -29,6 +28,20 @@ impl Engine {
     pub(crate) async fn generate_with(
         &self,
         cx: &Context,
+        want: &Want,
+        request: impl Fn(&Instance) -> Result<Completion> + Send + Sync,
+    ) -> Routed<Reply> {
+        let pool = match want.named {
+            Some(_) => self.catalog().all_runtimes(),
+            None => self.catalog().of_kind(Kind::Runtime),
+        };
+        self.generate_among(cx, &pool, want, request).await
+    }
+
+    pub(crate) async fn generate_among(
+        &self,
+        cx: &Context,
+        pool: &[Arc<Instance>],
         want: &Want,
         request: impl Fn(&Instance) -> Result<Completion> + Send + Sync,
     ) -> Routed<Reply> {
@@ -45,14 +58,7 @@ impl Engine {
                     .await
             }
         };
-        self.route(
-            cx,
-            Kind::Runtime,
-            &self.catalog().of_kind(Kind::Runtime),
-            want,
-            call,
-        )
-        .await
+        self.route(cx, Kind::Runtime, pool, want, call).await
     }
 
     /// The choice that a call would meet now. Nothing is called.
@@ -164,6 +170,9 @@ impl<'a> Attempts<'a> {
             let mut own = cx
                 .child()
                 .with_timeout(instance.timeout(self.kind, &settings));
+            if matches!(self.kind, Kind::Source | Kind::Runtime) {
+                own = own.with_host(Callbacks::for_questions(self.engine));
+            }
             if cx.is_streaming() {
                 own = own.with_sink(watch.clone());
             }

@@ -7,7 +7,7 @@ mod gate;
 mod health;
 mod probe;
 
-use pontoon_plugin_api::Error;
+use pontoon_plugin_api::{Completion, Error};
 use serde::{Deserialize, Serialize};
 
 pub use self::gate::is_overload;
@@ -43,6 +43,15 @@ pub struct Want {
     pub writers: Vec<String>,
     /// What the call is counted under.
     pub task_type: String,
+}
+
+impl Want {
+    /// A request with tools needs a runtime that can call them.
+    pub(crate) fn able_to_take(mut self, request: &Completion) -> Self {
+        self.needs
+            .extend((!request.tools.is_empty()).then(|| "tools".to_owned()));
+        self
+    }
 }
 
 /// Who was chosen, who was passed over, and why.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use pontoon_plugin_api::prelude::*;
 
+use crate::callbacks::Callbacks;
 use crate::engine::WeakEngine;
 use crate::secrets::redact_error;
 use crate::{Engine, Instance};
@@ -54,7 +55,7 @@ impl Engine {
 
     /// Probes each kind that the instance is, and keeps the result in its vitals.
     pub async fn probe(&self, cx: &Context, instance: &Instance) -> Result<()> {
-        let cx = cx.quiet().with_host(std::sync::Arc::new(self.clone()));
+        let cx = cx.quiet().with_host(Callbacks::for_tasks(self));
         // All callers share the result, so it must not depend on what this one may reach.
         let cx = cx.with_call(|call| {
             (call.rights.only_sources, call.rights.no_questions) = (None, false);

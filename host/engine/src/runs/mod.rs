@@ -149,10 +149,19 @@ impl Engine {
         lock(&self.0.runs.own).len()
     }
 
-    /// Checks the store, if it has been needed yet.
+    /// Whether the store could take a run. None is made just to be checked.
     pub async fn check_store(&self) -> Result<()> {
-        match self.0.runs.store.get() {
+        match self.existing_store().await? {
             Some(store) => store.ping().await,
+            None => Store::check_creatable(&self.settings().store, self.environment()),
+        }
+    }
+
+    /// As [`Engine::check_store`], and looks for damage in all that is stored.
+    pub async fn verify_store(&self) -> Result<()> {
+        self.check_store().await?;
+        match self.existing_store().await? {
+            Some(store) => store.verify().await,
             None => Ok(()),
         }
     }
@@ -165,11 +174,11 @@ impl Engine {
         }
     }
 
-    fn has_store(&self) -> bool {
+    pub(crate) fn has_store(&self) -> bool {
         self.0.runs.store.initialized() || Store::exists(&self.settings().store, self.environment())
     }
 
-    async fn open_store(&self) -> Result<&Arc<Store>> {
+    pub(crate) async fn open_store(&self) -> Result<&Arc<Store>> {
         let open = async || {
             let settings = self.settings();
             Store::open(&settings.store, self.environment())

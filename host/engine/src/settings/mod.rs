@@ -79,6 +79,12 @@ settings_table! {
         pub timeout: Option<Span>,
         /// Replaces `agents.access` for this agent.
         pub access: Option<Granted>,
+        /// Whether this agent cannot write at `read-only`. Replaces what it declares.
+        pub enforces_read_only: Option<bool>,
+        /// Tools that change nothing, though the adapter does not mark them so.
+        pub read_only_tools: Vec<String>,
+        /// This runtime serves only agents and tools that need a model, and whoever names it.
+        pub callbacks_only: bool,
         /// The adapter's own, as its type's schema describes.
         pub settings: Object,
     }

@@ -3,6 +3,7 @@
 //!
 //! Each statement is written once, for both. `schema.rs` says how to add a table.
 
+mod check;
 mod database;
 mod leases;
 mod owners;
@@ -17,6 +18,7 @@ mod tokens;
 mod transfer;
 mod url;
 
+use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
@@ -28,7 +30,6 @@ pub use self::runs::RunFilter;
 pub use self::saved::SavedSettings;
 pub use self::sessions::Session;
 use self::sqlite::Sqlite;
-use self::statement::sql;
 pub use self::transfer::{Imported, Tally};
 use crate::settings::StoreSettings;
 use crate::{Environment, new_id};
@@ -59,22 +60,18 @@ impl Store {
     }
 
     /// False if it would have to be made just to be found empty.
-    pub(crate) fn exists(settings: &StoreSettings, environment: &Environment) -> bool {
-        settings.shared_url().is_some() || file(settings, environment).exists()
+    pub fn exists(settings: &StoreSettings, environment: &Environment) -> bool {
+        // A folder that cannot be entered may well hold one.
+        let is_absent = |error: io::Error| {
+            matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+        };
+        settings.shared_url().is_some()
+            || !file(settings, environment).metadata().is_err_and(is_absent)
     }
 
     /// Whether hosts on other machines may be using it.
     pub(crate) fn is_shared(&self) -> bool {
         matches!(self.database, Database::Postgres(_))
-    }
-
-    pub(crate) async fn ping(&self) -> Result<()> {
-        let probe = match self.database {
-            Database::Sqlite(_) => "SELECT 1 FROM runs LIMIT 1",
-            // A standby would answer a read, but can take no run.
-            Database::Postgres(_) => "UPDATE runs SET owner = owner WHERE false",
-        };
-        self.database.run(sql(probe)).await
     }
 
     pub async fn close(&self) {

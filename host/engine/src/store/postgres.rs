@@ -186,7 +186,10 @@ fn cannot_open(error: &sqlx::Error) -> Error {
         sqlx::Error::Database(_) => Error::failed(message)
             .hint("`store.url` must name a database that exists, its owner, and the password"),
         _ => Error::failed(message)
-            .hint("check `store.url`, its `sslmode` and the certificates that it names"),
+            .hint(
+                "check `store.url`. Its `sslrootcert=/path/ca.pem` names the authority to trust; \
+                 `sslmode=require` waives the check of the certificate, and `sslmode=disable` waives TLS",
+            ),
     })
 }
 

@@ -1,7 +1,7 @@
 //! The store as a file.
 
 use std::fs::{DirBuilder, File, OpenOptions};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
@@ -21,6 +21,8 @@ const CLOCK: &str = "CAST(unixepoch('subsec') * 1000 AS INTEGER)";
 pub(super) struct Sqlite {
     pub pool: SqlitePool,
     pub owners: Owners,
+    file: PathBuf,
+    identity: Option<(u64, u64)>,
 }
 
 impl Sqlite {
@@ -60,7 +62,17 @@ impl Sqlite {
                 }
                 other => cannot(&other).hint("move the file aside if it is damaged"),
             })?;
-        Ok(Self { pool, owners })
+        Ok(Self {
+            pool,
+            owners,
+            file: file.to_owned(),
+            identity: identity(file),
+        })
+    }
+
+    /// Whether its path no longer leads to the file that was opened.
+    pub fn is_displaced(&self) -> bool {
+        identity(&self.file) != self.identity
     }
 
     pub async fn close(&self) {
@@ -86,6 +98,18 @@ pub(super) async fn visit(
         visitor(read(&row).map_err(failed)?)?;
     }
     Ok(())
+}
+
+#[cfg(unix)]
+fn identity(file: &Path) -> Option<(u64, u64)> {
+    use std::os::unix::fs::MetadataExt;
+    file.metadata().ok().map(|it| (it.dev(), it.ino()))
+}
+
+/// An open file cannot be moved there.
+#[cfg(not(unix))]
+fn identity(_: &Path) -> Option<(u64, u64)> {
+    None
 }
 
 fn read(row: &SqliteRow) -> sqlx::Result<Row> {

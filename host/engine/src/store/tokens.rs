@@ -44,6 +44,19 @@ impl Store {
             .collect()
     }
 
+    /// Revoked ones count, since their rows stay.
+    pub async fn has_had_tokens(&self) -> Result<bool> {
+        self.require_same_file()?;
+        let any = self.database.row(sql("SELECT 1 FROM tokens LIMIT 1"));
+        Ok(any.await?.is_some())
+    }
+
+    /// Leaves no trace of it.
+    pub(crate) async fn delete_token(&self, hash: &str) -> Result<()> {
+        let delete = sql("DELETE FROM tokens WHERE hash = $1");
+        self.database.run(delete.bind(hash)).await
+    }
+
     /// False if there is none of that name.
     pub(crate) async fn revoke_token(&self, name: &str) -> Result<bool> {
         let update = sql("UPDATE tokens SET name = NULL WHERE name = $1 RETURNING created");

@@ -69,6 +69,19 @@ impl Engine {
         Ok((token, secret))
     }
 
+    /// Takes back a token whose secret nobody has seen, as if it had never been made.
+    pub async fn withdraw_token(&self, token: &Token) -> Result<()> {
+        self.store().await?.delete_token(&token.hash).await
+    }
+
+    /// Whether a token was ever made, even if all are revoked by now. No store is made to find out.
+    pub async fn has_had_tokens(&self) -> Result<bool> {
+        if !self.has_store() {
+            return Ok(false);
+        }
+        self.open_store().await?.has_had_tokens().await
+    }
+
     /// In order of name.
     pub async fn tokens(&self) -> Result<Vec<Token>> {
         self.store().await?.tokens().await

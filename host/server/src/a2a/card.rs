@@ -129,7 +129,7 @@ fn reachable(app: &App, mut card: Value, rpc: &str, rest: &str, version: Version
     card["securitySchemes"] = json!({});
     card["security"] = json!([]);
     card["securityRequirements"] = json!([]);
-    if app.settings().demands_token() {
+    if app.demands_token() {
         let mut scheme = json!({"httpAuthSecurityScheme": {"scheme": "Bearer"}});
         if version == Version::Legacy {
             scheme["type"] = "http".into();

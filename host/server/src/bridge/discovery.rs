@@ -49,7 +49,7 @@ fn facts(app: &App, rights: &Rights) -> Value {
         "runtimeProfile": settings.profile,
         "runtimeAdapter": runtime_adapter(app.engine.settings().ask.writer.as_deref()),
         "modelConfigured": has_model(app),
-        "bridgeAuthRequired": settings.demands_token(),
+        "bridgeAuthRequired": app.demands_token(),
         "sourcePolicy": app.engine.settings().sources.policy,
         "settingsUrl": app.path("/settings"),
         "runtimeConnection": runtime_connection(app, false),

@@ -82,6 +82,8 @@ pub(super) async fn probe(
             .instances
             .iter()
             .filter(is_of_note)
+            // Nobody has chosen it, so an open page must not keep calling its server.
+            .filter(|it| !it.options.callbacks_only)
             .map(|it| engine.probe(cx, it)),
     );
     let (sources, _) = join(join_all(sources), adapters).await;

@@ -260,6 +260,9 @@ fn list(agents: &[AgentStatus]) -> ToolOutput {
                     agent.description
                 )
             }
+            None if agent.access == Access::ReadOnly && !agent.enforces_read_only => {
+                "read-only, which nothing enforces; only when named".into()
+            }
             None => format!("{}; {}", agent.access.name(), agent.capabilities.join(", ")),
         };
         format!("{} (weight {}): {state}", agent.name, agent.weight)
@@ -282,6 +285,7 @@ fn agent_json(agent: &AgentStatus) -> Value {
         "problem": agent.problem,
         "configured_weight": agent.weight,
         "access": agent.access,
+        "enforces_read_only": agent.enforces_read_only,
         "capability_names": agent.capabilities,
         "options": agent.instance.as_ref().and_then(|it| it.agent_info()?.options_schema.get("properties")),
         "capabilities": {

@@ -8,11 +8,13 @@ use axum::response::{IntoResponse, Response};
 use axum::{Json, Router, middleware};
 use pontoon_engine::Caller;
 use pontoon_engine::access::is_limited;
+use pontoon_engine::metrics::Readiness;
 use pontoon_plugin_api::{Error, Result};
 use serde_json::json;
 use tokio::net::TcpListener;
 
 pub(crate) use self::drain::track;
+use crate::guards::StoreUnreadable;
 use crate::openapi::{Routes, to};
 use crate::{ApiError, App, guards};
 
@@ -90,7 +92,7 @@ pub(crate) fn routes() -> Routes {
 
 /// Answers the liveness probe before any guard sees it. It tells nothing but that we are here.
 pub(crate) fn unguarded(guarded: Router) -> Router {
-    with_health(guarded, HEALTH.into())
+    with_probes(guarded, HEALTH.into(), READINESS.into())
 }
 
 /// Serves the three routes on a port of their own, for as long as it is polled.
@@ -100,7 +102,10 @@ pub async fn serve_operations(
     listener: TcpListener,
 ) -> std::io::Result<()> {
     let is_local = listener.local_addr()?.ip().is_loopback();
-    let health_path = settings.health_path.clone();
+    let (health_path, readiness_path) = (
+        settings.health_path.clone(),
+        settings.readiness_path.clone(),
+    );
     // Not routes, in whose paths some characters have a meaning.
     let answer = move |state: State<App>, caller: Extension<Caller>, request: Request| {
         let path = is_read(&request).then(|| request.uri().path().to_owned());
@@ -136,20 +141,25 @@ pub async fn serve_operations(
         .layer(middleware::from_fn_with_state(app.clone(), guards::guard))
         .layer(middleware::map_request(any_name));
     // It answers probes for as long as the process lives, a drain included.
-    let router = with_health(guarded, health_path);
+    let router = with_probes(guarded, health_path, readiness_path);
     crate::connections::serve(&app, listener, router, Default::default()).await;
     Ok(())
 }
 
-fn with_health(router: Router, path: String) -> Router {
+/// Answers what the guards cannot: liveness, and readiness while they cannot read the store.
+fn with_probes(router: Router, health_path: String, readiness_path: String) -> Router {
     router.layer(middleware::from_fn(
         move |request: Request, next: middleware::Next| {
-            let is_probe = is_read(&request) && request.uri().path() == path;
+            let asks_for = |path: &str| is_read(&request) && request.uri().path() == path;
+            let (is_health, is_readiness) = (asks_for(&health_path), asks_for(&readiness_path));
             async move {
-                if is_probe {
-                    "ok".into_response()
-                } else {
-                    next.run(request).await
+                if is_health {
+                    return "ok".into_response();
+                }
+                let response = next.run(request).await;
+                match response.extensions().get::<StoreUnreadable>() {
+                    Some(_) if is_readiness => report(Readiness::default(), false),
+                    _ => response,
                 }
             }
         },
@@ -165,8 +175,12 @@ async fn readiness(State(app): State<App>, Extension(caller): Extension<Caller>)
     if is_limited(&caller.rights) {
         found.adapters.clear();
     }
+    report(found, app.is_draining())
+}
+
+fn report(found: Readiness, is_draining: bool) -> Response {
     let (code, status) = match found.is_ready {
-        _ if app.is_draining() => (StatusCode::SERVICE_UNAVAILABLE, "draining"),
+        _ if is_draining => (StatusCode::SERVICE_UNAVAILABLE, "draining"),
         true => (StatusCode::OK, "ready"),
         false => (StatusCode::SERVICE_UNAVAILABLE, "not_ready"),
     };

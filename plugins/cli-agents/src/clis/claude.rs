@@ -20,6 +20,7 @@ pub(super) static CLI: Cli = Cli {
     name: "claude",
     title: "Claude Code",
     weight: 90,
+    enforces_read_only: true,
     invoke: |attempt, scratch| {
         let mut it = begin(
             [

@@ -10,6 +10,7 @@ pub(super) static CLI: Cli = Cli {
     name: "codex",
     title: "OpenAI Codex",
     weight: 80,
+    enforces_read_only: true,
     invoke: |attempt, _| {
         let mut it = begin(
             [

@@ -11,6 +11,7 @@ pub(super) static CLI: Cli = Cli {
     name: "gemini",
     title: "Gemini CLI",
     weight: 70,
+    enforces_read_only: true,
     invoke: |attempt, scratch| {
         let mut it = begin(["-o", "stream-json", "--skip-trust"], attempt);
         it.option("-m", &attempt.task.model);

@@ -30,6 +30,8 @@ pub(crate) struct Cli {
     pub name: &'static str,
     pub title: &'static str,
     pub weight: u32,
+    /// Its arguments for `read-only` are known to keep it from writing.
+    pub enforces_read_only: bool,
     /// The command line. The folder is for files that must last as long as the run.
     pub invoke: fn(&Attempt<'_>, &Path) -> Result<Invocation>,
     /// What to write to standard input. As an argument, a prompt could be too long or pass for a flag.
@@ -48,6 +50,7 @@ const USUAL: Cli = Cli {
     name: "",
     title: "",
     weight: 0,
+    enforces_read_only: false,
     invoke: |_, _| Ok(Invocation::default()),
     input: str::to_owned,
     read: |_, _| {},

@@ -13,6 +13,7 @@ pub(super) static CLI: Cli = Cli {
     name: "opencode",
     title: "opencode",
     weight: 60,
+    enforces_read_only: true,
     invoke: |attempt, _| {
         let mut it = begin(["run", "--format", "json"], attempt);
         it.option("-m", &attempt.task.model);

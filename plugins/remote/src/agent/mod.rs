@@ -61,6 +61,8 @@ impl Agent for RemoteAgent {
         AgentInfo::new("An agent on another server, reached over A2A")
             .capabilities(["general", "code_review", "architecture_review", "research"])
             .native_sessions(true)
+            // A2A has no way to hold another server to a level.
+            .read_only_unenforced(true)
     }
 
     async fn probe(&self, _: &Context) -> Result<()> {
