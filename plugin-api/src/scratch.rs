@@ -19,7 +19,7 @@ pub struct ScratchDir {
 impl ScratchDir {
     /// Makes one in `parent`. Only such folders may have a name there that starts with `prefix`.
     pub fn new_in(parent: &Path, prefix: &str) -> io::Result<Self> {
-        remove_abandoned(parent, prefix);
+        Self::remove_abandoned(parent, prefix);
         let mut builder = tempfile::Builder::new();
         builder.prefix(prefix);
         #[cfg(unix)]
@@ -46,16 +46,17 @@ impl ScratchDir {
     pub fn path(&self) -> &Path {
         self.folder.path()
     }
-}
 
-fn remove_abandoned(parent: &Path, prefix: &str) {
-    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(prefix)
-            && entry.file_type().is_ok_and(|it| it.is_dir())
-            && let Ok(folder) = File::open(entry.path())
-            && folder.try_lock().is_ok()
-        {
-            let _ = fs::remove_dir_all(entry.path());
+    /// Removes those in `parent` that no process uses any more.
+    pub fn remove_abandoned(parent: &Path, prefix: &str) {
+        for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(prefix)
+                && entry.file_type().is_ok_and(|it| it.is_dir())
+                && let Ok(folder) = File::open(entry.path())
+                && folder.try_lock().is_ok()
+            {
+                let _ = fs::remove_dir_all(entry.path());
+            }
         }
     }
 }

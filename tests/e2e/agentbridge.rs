@@ -138,13 +138,14 @@ async fn the_documented_file_runs_unchanged_and_its_database_is_left_alone() {
     home.write(
         "bridge.yaml",
         WHOLE
-            .replace("agy: 10", "agy: 95")
+            .replace("agy: 10", "agy: 99")
+            .replace("codex: 80", "codex: 95")
             .replace("/live", "/alive"),
     );
     signal(&mcp.process, Signal::HUP);
     logged(&mcp.process, "the settings are reloaded").await;
     assert_has(&mcp.process.log(), "`operations` needs a restart");
-    assert_has(&ask(&mut mcp, json!({})).await, "--agent reviewer");
+    assert_has(&ask(&mut mcp, json!({})).await, "--sandbox read-only");
 
     home.write("bridge.yaml", "routing: [");
     signal(&mcp.process, Signal::HUP);
@@ -152,7 +153,7 @@ async fn the_documented_file_runs_unchanged_and_its_database_is_left_alone() {
         &logged(&mcp.process, "the old settings stay in force").await,
         "bridge.yaml",
     );
-    assert_has(&ask(&mut mcp, json!({})).await, "--agent reviewer");
+    assert_has(&ask(&mut mcp, json!({})).await, "--sandbox read-only");
 }
 
 #[tokio::test]

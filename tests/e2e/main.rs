@@ -5,6 +5,7 @@
 mod a2a;
 mod agentbridge;
 mod agents;
+mod ambient_keys;
 mod ask;
 mod bridge;
 mod browser;
@@ -23,6 +24,7 @@ mod mcp_client;
 mod meaning;
 mod openai;
 mod operations;
+mod output;
 mod platform;
 mod plugins;
 mod real_agents;

@@ -104,3 +104,59 @@ async fn config_hides_every_secret() {
         assert_lacks(&format!("{output:?}"), "dummy-secret");
     }
 }
+
+#[tokio::test]
+async fn a_variable_takes_the_type_that_an_adapter_gives_its_setting() {
+    let home = Home::new()
+        .env("PONTOON_ADAPTERS__MOODY__SETTINGS__USE_TOKEN", "true")
+        .env("PONTOON_ADAPTERS__MOODY__SETTINGS__API_KEY", "12345678")
+        .env("PONTOON_ADAPTERS__TIDES__TYPE", "wiki")
+        .env("PONTOON_ADAPTERS__TIDES__SETTINGS__PATH", "2024");
+    home.write(
+        ".config/pontoon/2024/tide.md",
+        "# Tide\n\nIt turns at noon.",
+    );
+    let schema =
+        json!({"properties": {"use_token": {"type": "boolean"}, "api_key": {"type": "string"}}});
+    let plugin =
+        include_str!("../fixtures/moody.py").replace("Any] = {}", &format!("Any] = {schema}"));
+    home.write(".config/pontoon/plugins/moody.py", plugin);
+    assert_has(&home.run(&["doctor"]).await.ok().stdout, "tools moody");
+    assert_has(&home.run(&["ask", "tide"]).await.ok().stdout, "noon");
+}
+
+#[tokio::test]
+async fn a_key_that_could_have_no_effect_is_refused_by_name() {
+    let wiki = format!(
+        "[adapters.it]\ntype = 'wiki'\nsettings.path = {:?}",
+        ferry::wiki()
+    );
+    let agent = "[adapters.it]\ntype = 'command'\nsettings.binary = 'cat'";
+    let tools = "[adapters.wiki-tools]";
+    for (table, key, value) in [
+        (&*wiki, "access", "'read-only'"),
+        (&wiki, "capabilities", "['general']"),
+        (&wiki, "enforces_read_only", "true"),
+        (agent, "replica_of", "'other'"),
+        (agent, "read_only_tools", "['peek']"),
+        (agent, "callbacks_only", "true"),
+        (tools, "weight", "5"),
+        (tools, "access", "'read-only'"),
+        ("[plugins.wiki]", "isolate", "true"),
+    ] {
+        let home = Home::new();
+        home.settings(table).run(&["doctor"]).await.ok();
+        home.settings(&format!("{key} = {value}"));
+        let report = home.run(&["doctor"]).await.exits(1).stdout;
+        let complaint = report.lines().find(|line| line.contains("no effect"));
+        assert_has(complaint.expect(&report), &format!("`{key}`"));
+    }
+}
+
+#[tokio::test]
+async fn the_next_command_removes_what_a_killed_save_left() {
+    let home = Home::new();
+    let left = home.write(".config/pontoon/.pontoon-saving-Abc123/new", "dummy-secret");
+    home.run(&["config"]).await.ok();
+    assert!(!left.parent().unwrap().exists());
+}

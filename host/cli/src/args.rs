@@ -1,8 +1,20 @@
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::commands;
+use crate::{commands, terminal};
+
+/// As clap's `parse_from`, which would exit with 0 though the help or the version was not written.
+pub fn parse<T: Parser>(line: impl IntoIterator<Item = OsString>) -> T {
+    T::try_parse_from(line).unwrap_or_else(|message| {
+        if message.use_stderr() {
+            message.exit()
+        }
+        terminal::print_with(|| message.print());
+        std::process::exit(terminal::has_lost_output().into())
+    })
+}
 
 /// One host between AI clients and the wikis, models and agents that answer them.
 #[derive(Parser)]
@@ -58,7 +70,7 @@ pub enum Command {
         tool: String,
         /// The tool's own arguments
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
-        args: Vec<std::ffi::OsString>,
+        args: Vec<OsString>,
     },
 }
 

@@ -1,6 +1,7 @@
 //! Puts the engine together. This is the only place that names the bundled plugins.
 
 use anyhow::Context;
+use pontoon_engine::access::OPERATOR;
 use pontoon_engine::{Caller, Engine, Environment, suggest};
 use pontoon_plugin_api::{Plugin, Rights};
 
@@ -52,7 +53,7 @@ pub async fn start(loader: &Loader, config: &Config, serving: bool) -> Engine {
 pub fn owner(actor: &str, write: bool) -> Caller {
     let rights = Rights::new().write(write).drafts(true).agents(true);
     Caller {
-        name: "owner".into(),
+        name: OPERATOR.into(),
         actor: actor.into(),
         rights,
     }

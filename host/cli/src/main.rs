@@ -10,6 +10,7 @@ mod config;
 mod host;
 mod lifecycle;
 mod logging;
+mod private_file;
 mod signals;
 mod terminal;
 #[cfg(feature = "otlp")]
@@ -17,15 +18,17 @@ mod traces;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 /// A command that could not start, as opposed to one that ran and failed.
 const COULD_NOT_START: u8 = 2;
 
 fn main() -> ExitCode {
-    let outcome = compat::stand_in().unwrap_or_else(|| commands::run(args::Cli::parse()));
-    outcome.unwrap_or_else(|error| {
-        terminal::error(format_args!("{error:#}"));
-        ExitCode::from(COULD_NOT_START)
-    })
+    let run = || commands::run(args::parse(std::env::args_os()));
+    match compat::stand_in().unwrap_or_else(run) {
+        Ok(code) if code == ExitCode::SUCCESS && terminal::has_lost_output() => ExitCode::FAILURE,
+        Ok(code) => code,
+        Err(error) => {
+            terminal::error(format_args!("{error:#}"));
+            ExitCode::from(COULD_NOT_START)
+        }
+    }
 }

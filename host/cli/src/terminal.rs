@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{self, ErrorKind, Write};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use console::{measure_text_width, pad_str, style};
@@ -14,10 +15,37 @@ use serde::Serialize;
 /// Work that ends sooner than this never shows a bar.
 const BAR_AFTER: Duration = Duration::from_millis(300);
 
-/// Unlike `print!`, does not panic when the reader has gone, as `head` does.
+/// Why standard output first refused a write.
+static WRITE_FAILURE: OnceLock<ErrorKind> = OnceLock::new();
+
+/// Unlike `print!`, does not panic. A failure is reported once, and decides the exit status.
 pub fn print(text: impl Display) {
-    let mut out = std::io::stdout().lock();
-    let _ = write!(out, "{text}").and_then(|()| out.flush());
+    print_with(|| write!(io::stdout(), "{text}"));
+}
+
+/// As [`print`], for a library that writes to standard output by itself.
+pub fn print_with(write: impl FnOnce() -> io::Result<()>) {
+    // What follows a gap could pass for the whole.
+    if !is_output_whole() {
+        return;
+    }
+    if let Err(cause) = write().and_then(|()| io::stdout().flush())
+        && WRITE_FAILURE.set(cause.kind()).is_ok()
+        && has_lost_output()
+    {
+        error(format_args!("standard output cannot be written: {cause}"));
+    }
+}
+
+/// Whether all that was printed has been written.
+pub fn is_output_whole() -> bool {
+    WRITE_FAILURE.get().is_none()
+}
+
+/// A reader that leaves early, as `head` does, has all that it wants.
+pub fn has_lost_output() -> bool {
+    let failure = WRITE_FAILURE.get();
+    failure.is_some_and(|kind| *kind != ErrorKind::BrokenPipe)
 }
 
 pub fn line(text: impl Display) {
@@ -40,12 +68,12 @@ pub fn warning(message: impl Display) {
 /// A line about the work, not part of its result.
 pub fn note(message: impl Display) {
     let text = harmless(&redact(&message.to_string())).into_owned();
-    let _ = writeln!(std::io::stderr(), "{}", style(text).dim().for_stderr());
+    let _ = writeln!(io::stderr(), "{}", style(text).dim().for_stderr());
 }
 
 fn tell(label: impl Display, message: impl Display) {
     let _ = writeln!(
-        std::io::stderr(),
+        io::stderr(),
         "{label} {}",
         harmless(&redact(&message.to_string()))
     );

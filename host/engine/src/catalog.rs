@@ -221,6 +221,7 @@ impl Instance {
             max_concurrent: _,
             timeout: _,
             settings: _,
+            alternatives: _,
             weight,
             capabilities,
             replica_of,

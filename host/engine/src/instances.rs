@@ -8,7 +8,7 @@ use pontoon_plugin_api::prelude::*;
 use pontoon_plugin_api::{HostHandle, Notice};
 
 use crate::catalog::{Opened, Recipe};
-use crate::plugins::{Loaded, State, check_settings, required_settings};
+use crate::plugins::{Loaded, State, check_settings, required_settings, settings_for};
 use crate::router::Gate;
 use crate::secrets::redact_error;
 use crate::settings::{AdapterSettings, resolve_secrets};
@@ -238,10 +238,8 @@ impl Builder<'_> {
     async fn instance(&self, wanted: &Wanted<'_>) -> (Option<Arc<Instance>>, Option<Problem>) {
         let old = self.old.instance(&wanted.name);
         let earlier = old.map(|old| &old.opened);
-        let (opened, trouble) = match self
-            .open(&wanted.name, wanted.of, &wanted.options.settings, earlier)
-            .await
-        {
+        let settings = settings_for(wanted.of.info, &wanted.options);
+        let (opened, trouble) = match self.open(&wanted.name, wanted.of, &settings, earlier).await {
             Ok(opened) => (Some(opened), None),
             Err(error) => {
                 // A new version that cannot open leaves the old one serving. New settings that

@@ -29,8 +29,7 @@ pub struct OfferedTool {
     /// Under the name that callers use.
     pub tool: Tool,
     pub instance: Arc<Instance>,
-    /// As the adapter calls it.
-    pub own_name: String,
+    own_name: String,
 }
 
 /// Lists by what they depend on, so that a call does not cost a listing too.

@@ -216,3 +216,59 @@ async fn a_full_agent_spills_over_and_a_full_queue_refuses() {
     );
     assert_eq!(finish(&mut mcp, &third).await["status"], "completed");
 }
+
+#[tokio::test]
+async fn a_read_only_task_goes_unasked_only_to_an_agent_that_cannot_write() {
+    let remote = Upstream::start(async |_| {
+        axum::Json(json!({"url": "/rpc", "protocolVersion": "0.3.0", "capabilities": {}}))
+    })
+    .await;
+    let remote = format!("type = 'a2a'\nsettings.url = '{}'", remote.url);
+    let program = |keys: &str| format!("settings.binary = '/bin/sh'\n{keys}");
+    for (keys, is_enforced) in [
+        (program("type = 'agy'"), false),
+        (program("type = 'agy'\nsettings.wrapper = ['nice']"), false),
+        (
+            program("type = 'agy'\nsettings.wrapper = ['env', '{access}']"),
+            true,
+        ),
+        (program("type = 'agy'\nenforces_read_only = true"), true),
+        (program("type = 'acp'"), false),
+        (program("type = 'command'"), false),
+        (
+            program("type = 'command'\nsettings.read_only_args = ['-n']"),
+            true,
+        ),
+        (program("type = 'claude'"), true),
+        (
+            program("type = 'claude'\nenforces_read_only = false"),
+            false,
+        ),
+        (remote, false),
+    ] {
+        let home = Home::new();
+        home.settings(&format!(
+            "[adapters.first]\nweight = 100\naccess = 'write'\n{keys}"
+        ));
+        agent(&home, "second", "weight = 1", "true");
+        let route = async |args: &[&str]| {
+            let args = [&["route", "--json"], args].concat();
+            home.run(&args).await.ok().json()["route"].take()
+        };
+        for strategy in ["auto", "manual"] {
+            let route = route(&["--access", "read-only", "--strategy", strategy]).await;
+            assert_eq!(route["chosen"] == "first", is_enforced, "{keys}: {route}");
+            assert_eq!(
+                route.to_string().contains("only when it is named"),
+                !is_enforced
+            );
+        }
+        for args in [&[][..], &["--access", "read-only", "--agent", "first"]] {
+            assert_eq!(route(args).await["chosen"], "first", "{keys}");
+        }
+    }
+
+    let home = Home::new();
+    home.adapter("only", "command", json!({"binary": "cat"}));
+    assert_has(&refusal(&home, &["hi"]).await, "enforces_read_only = true");
+}

@@ -28,7 +28,7 @@ fn agent_with(home: &Home, name: &str, keys: &str, script: &str, mut settings: V
     settings["args"] = json!(["-c", script, name]);
     let settings = toml::to_string(&json!({"adapters": {name: {"settings": settings}}})).unwrap();
     home.settings(&format!(
-        "[adapters.{name}]\ntype = \"command\"\n{keys}\n{settings}"
+        "[adapters.{name}]\ntype = \"command\"\nenforces_read_only = true\n{keys}\n{settings}"
     ));
 }
 

@@ -165,3 +165,50 @@ async fn an_installed_agent_is_found_under_a_bare_path_once_it_is_needed() {
     assert!(!home.path("ran").exists());
     assert!(enabled(&mut home.mcp(&[]).await).await.is_empty());
 }
+
+/// Announces the first call in its prompt, asks leave for the second, and answers with the verdict.
+const ASKER: &str = r#"
+import json, sys
+def send(**message): print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+def update(**fields): send(method="session/update", params={"sessionId": "s", "update": fields})
+for line in iter(sys.stdin.readline, ""):
+    request = json.loads(line)
+    if request["method"] == "session/prompt":
+        announced, asked = json.loads(request["params"]["prompt"][0]["text"])
+        update(sessionUpdate="tool_call", toolCallId="1", title="Work", **announced)
+        options = [{"kind": kind, "optionId": kind} for kind in ["allow_once", "reject_once"]]
+        params = {"toolCall": {"toolCallId": "1", **asked}, "options": options}
+        send(id=0, method="session/request_permission", params=params)
+        verdict = json.loads(sys.stdin.readline())["result"]["outcome"]["optionId"]
+        update(sessionUpdate="agent_message_chunk", content={"type": "text", "text": verdict})
+    send(id=request["id"], result={"protocolVersion": 1, "sessionId": "s", "stopReason": "end_turn"})
+"#;
+
+#[tokio::test]
+async fn an_acp_request_is_judged_together_with_the_call_that_was_announced() {
+    let home = Home::new();
+    home.settings("agents.access = 'write'");
+    home.adapter(
+        "asker",
+        "acp",
+        json!({"binary": "python3", "args": ["-c", ASKER]}),
+    );
+    let at = |kind, path| json!({"kind": kind, "locations": [{"path": path}]});
+    let diff = |path| json!({"kind": "edit", "content": [{"type": "diff", "path": path}]});
+    for (access, announced, asked, verdict) in [
+        ("read-only", at("read", "a.md"), json!({}), "allow_once"),
+        ("read-only", at("edit", "a.md"), json!({}), "reject_once"),
+        (
+            "write",
+            at("edit", "../a.md"),
+            json!({"kind": "edit"}),
+            "reject_once",
+        ),
+        ("write", json!({}), diff("a.md"), "allow_once"),
+        ("write", at("edit", "a.md"), diff("../a.md"), "reject_once"),
+    ] {
+        let calls = json!([announced, asked]).to_string();
+        let run = run(&home, &[&calls, "--agent", "asker", "--access", access]).await;
+        assert_eq!(run["answer"], verdict, "{access} {calls}: {run}");
+    }
+}

@@ -26,14 +26,20 @@ async fn worker(script: &str) -> (Home, Server, Home) {
 #[tokio::test]
 async fn another_pontoons_agent_answers_and_keeps_the_session() {
     let (_far, _server, near) = worker("cat").await;
-    let first = run(&near, &["the first word"]).await;
+    let first = run(&near, &["the first word", "--agent", "far"]).await;
     assert_eq!(
         (text(&first["agent"]), text(&first["answer"])),
         ("far", "the first word")
     );
     let second = run(
         &near,
-        &["--session", text(&first["session_id"]), "the second"],
+        &[
+            "--session",
+            text(&first["session_id"]),
+            "the second",
+            "--agent",
+            "far",
+        ],
     )
     .await;
     assert_has(text(&second["answer"]), "<user>\nthe first word");
@@ -43,7 +49,7 @@ async fn another_pontoons_agent_answers_and_keeps_the_session() {
 async fn cancelling_a_run_ends_the_remote_task() {
     let (far, _server, near) = worker(&format!("echo $$ > \"$HOME/pid\"; {HELD}")).await;
     let mut mcp = near.mcp(&[]).await;
-    let run = start(&mut mcp, json!({"prompt": "wait"})).await;
+    let run = start(&mut mcp, json!({"prompt": "wait", "agent": "far"})).await;
     has_begun(&mut mcp, &run).await;
     let pid = read(&far, "pid").trim().parse().unwrap();
     data(&mut mcp, "cancel_run", json!({"run_id": run["run_id"]})).await;
@@ -65,6 +71,9 @@ async fn an_older_agent_without_streaming_is_polled() {
     .await;
     let home = Home::new();
     home.adapter("old", "a2a", json!({"url": old.url}));
-    assert_eq!(run(&home, &["go"]).await["answer"], "Done.");
+    assert_eq!(
+        run(&home, &["go", "--agent", "old"]).await["answer"],
+        "Done."
+    );
     assert_eq!(old.requests().last().unwrap().body["method"], "tasks/get");
 }

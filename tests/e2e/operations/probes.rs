@@ -71,6 +71,42 @@ async fn readiness_needs_one_healthy_adapter_of_each_kind_and_the_store() {
 }
 
 #[tokio::test]
+async fn readiness_and_doctor_fail_on_a_store_that_cannot_be_used() {
+    let fails = async |home: &Home| {
+        let report = home.run(&["doctor"]).await.exits(1).stdout;
+        assert_has(&report, "PROBLEM  store");
+        let found = home.serve(&[]).await.get("/readyz").await.expect(503);
+        assert_eq!(found["storage"], "error");
+    };
+    for (path, file) in [("db", "db"), ("file/db", "file"), ("db", "db/inner")] {
+        let home = Home::new().env("PONTOON_STORE__PATH", path);
+        home.write(&format!(".config/pontoon/{file}"), "damaged ".repeat(1000));
+        fails(&home).await;
+        fails(&home.env("PONTOON_SERVER__REQUIRE_TOKEN", "false")).await;
+    }
+
+    let home = Home::new();
+    let file = home.path(".local/share/pontoon/pontoon.db");
+    let server = home.serve(&[]).await;
+    server.get("/readyz").await.ok();
+    home.run(&["doctor"]).await.ok();
+    assert!(!file.exists());
+    home.run(&["token", "list"]).await.ok();
+    server.get("/readyz").await.ok();
+    std::fs::remove_file(&file).unwrap();
+    assert_eq!(server.get("/readyz").await.expect(503)["storage"], "error");
+
+    // Its header and its list of tables are whole.
+    let home = Home::new();
+    home.run(&["token", "list"]).await.ok();
+    let file = home.path(".local/share/pontoon/pontoon.db");
+    let mut bytes = std::fs::read(&file).unwrap();
+    bytes[3 * 4096..].fill(0xff);
+    std::fs::write(&file, bytes).unwrap();
+    fails(&home).await;
+}
+
+#[tokio::test]
 async fn metrics_beside_stdio_count_runs_and_repeat_nothing_from_them() {
     let home = with_slow_agent();
     home.settings("[operations]\nlisten = '127.0.0.1:0'");

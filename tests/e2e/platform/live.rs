@@ -151,6 +151,21 @@ async fn what_editors_and_downloads_leave_is_never_run() {
     for name in litter.split(' ') {
         put(&home, name, script("666"));
     }
+    for folder in [
+        "oars.disabled",
+        "oars.DISABLED",
+        "oars.bak",
+        "oars.old",
+        "oars~",
+        "_oars",
+    ] {
+        put(&home, &format!("{folder}/oars.py"), script("666"));
+        put(
+            &home,
+            &format!("{folder}/plugin.toml"),
+            "command = 'python3'\nargs = ['oars.py']",
+        );
+    }
     let_the_host_look(&home, &server).await;
     let all = server.get("/plugins").await.ok();
     let files = all["plugins"]

@@ -114,11 +114,28 @@ mod mcp_client {
     }
 
     #[tokio::test]
+    async fn over_http_a_servers_tool_is_for_writers_until_it_is_marked_read_only() {
+        let home = Home::new();
+        tides(&home);
+        let server = home.serve(&[]).await;
+        text(
+            server.tool("high_tide", json!({"port": "Wick"})).await,
+            false,
+        );
+        assert_has(
+            &text(server.tool("learn", json!({})).await, true),
+            "--write",
+        );
+        home.settings("[adapters.tides-v4]\nread_only_tools = ['learn']");
+        assert_eq!(says(&home.serve(&[]).await, "learn").await, "Learnt.");
+    }
+
+    #[tokio::test]
     async fn an_mcp_server_that_exits_or_hangs_is_restarted() {
         let home = Home::new();
         tides(&home);
         home.settings("[adapters.tides-v4]\ntimeout = '5s'");
-        let server = home.serve(&[]).await;
+        let server = home.serve(&["--write"]).await;
         serves(&server, "tides-v4", "4.5.6").await;
         for (times, tool, logged) in [
             (1, "sink", "the tide gauge sank"),

@@ -4,6 +4,7 @@ mod commands;
 mod faults;
 mod live;
 mod mcp;
+mod reinstall;
 mod trust;
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};

@@ -52,7 +52,7 @@ impl Desk {
             .unwrap_or_default();
         home.write(
             ".config/pontoon/pontoon.toml",
-            format!("[agents]\nreply_within = 0\n{granted}"),
+            format!("routing.strategy = 'manual'\n[agents]\nreply_within = 0\ndefault = '{}'\n{granted}", cli.name()),
         );
         home.adapter(cli.name(), cli.name(), cli.set_up(home, &model));
 

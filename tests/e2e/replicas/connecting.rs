@@ -47,6 +47,17 @@ async fn a_mistake_is_named_and_the_password_is_not() {
             r#"store.url = "[hidden]""#,
         );
     }
+    // Written as one number, the server's loopback address is a name like any other machine's.
+    let std::net::IpAddr::V4(ip) = at.ip() else {
+        panic!("{at} is not IPv4")
+    };
+    let named = good.replace(&ip.to_string(), &ip.to_bits().to_string());
+    let refused = run(&named, &["serve", "--port", "0"]).await.exits(2);
+    assert_has(&refused.stderr, "`sslmode=disable` waives TLS");
+    run(&format!("{named}?sslmode=disable"), &["doctor"])
+        .await
+        .ok();
+
     assert_has(
         &run(&good, &["doctor"]).await.ok().stdout,
         "PostgreSQL answers",

@@ -2,11 +2,13 @@
 
 mod agents;
 mod callers;
+mod pages;
 mod proxy;
 mod replicas;
 mod scopes;
 mod sources;
 mod tokens;
+mod tools;
 
 use reqwest::Method;
 use support::*;
@@ -41,7 +43,7 @@ fn home_with(server: &str) -> Home {
         home.adapter(
             name,
             "command",
-            json!({"binary": "/bin/sh", "args": ["-c", DECKHAND]}),
+            json!({"binary": "/bin/sh", "args": ["-c", DECKHAND], "read_only_args": ["read-only"]}),
         );
     }
     home

@@ -63,8 +63,39 @@ async fn a_token_that_could_mislead_is_not_made() {
         let args: Vec<_> = ["token"].into_iter().chain(words.split(' ')).collect();
         assert_has(&home.run(&args).await.exits(code).stderr, cure);
     }
-    let open = Home::new().run(&["token", "add", "ada"]).await.ok();
-    assert_has(&open.stderr, "server.require_token");
+}
+
+#[tokio::test]
+async fn the_first_token_closes_the_host_for_good_unless_the_operator_waives_that() {
+    let home = home_with("");
+    let running = home.serve(&[]).await;
+    running.get("/sources").await.ok();
+    let made = home.run(&["token", "add", "ada"]).await.ok();
+    assert_has(&made.stderr, "every client over HTTP needs a token");
+    running.get("/sources").await.expect(401);
+    home.run(&["token", "revoke", "ada"]).await.ok();
+    for server in [running, home.serve(&[]).await] {
+        server.get("/sources").await.expect(401);
+    }
+
+    let file = home.path("export").display().to_string();
+    home.run(&["store", "export", &file]).await.ok();
+    let moved = Home::new();
+    moved.run(&["store", "import", &file]).await.ok();
+    moved.serve(&[]).await.get("/sources").await.expect(401);
+
+    let home = home.env("PONTOON_SERVER__REQUIRE_TOKEN", "false");
+    home.serve(&[]).await.get("/sources").await.ok();
+    let made = home.run(&["token", "add", "bo"]).await.ok();
+    assert_has(&made.stderr, "`server.require_token = false` lets in");
+}
+
+#[tokio::test]
+async fn a_store_that_cannot_be_read_does_not_open_the_host() {
+    let home = Home::new();
+    token(&home, "ada").await;
+    home.write(".local/share/pontoon/pontoon.db", "damaged ".repeat(1000));
+    home.serve(&[]).await.get("/sources").await.expect(503);
 }
 
 #[tokio::test]

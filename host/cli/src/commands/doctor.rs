@@ -5,9 +5,9 @@ use std::process::ExitCode;
 
 use console::style;
 use futures_util::future::join_all;
-use pontoon_engine::plugins::{Candidate, State};
+use pontoon_engine::plugins::{Candidate, Form, PluginStatus, State};
 use pontoon_engine::secrets::redact;
-use pontoon_engine::{Engine, Instance, Kind, suggest};
+use pontoon_engine::{Engine, Instance, Kind, Settings, suggest};
 use pontoon_server::App;
 use serde::Serialize;
 
@@ -38,12 +38,10 @@ pub async fn run(loader: anyhow::Result<Loader>, json: bool) -> anyhow::Result<E
             let mut findings = vec![judge("settings", settings)];
             findings.push(judge("data folder", writable(&loader.folders.data)));
             findings.push(judge("cache folder", writable(&loader.folders.cache)));
-            if config.engine.store.shared_url().is_some() {
-                let checked = engine.session_count().await.and(engine.check_store().await);
-                findings.push(judge("store", checked.map(|()| "PostgreSQL answers")));
-            }
+            findings.push(store(&engine).await);
             findings.extend(plugins(&engine));
             findings.extend(adapters(&engine).await);
+            findings.extend(unknown_read_only_tools(&engine).await);
             engine.shutdown().await;
             findings
         }
@@ -87,6 +85,69 @@ fn writable(folder: &Path) -> Result<String, String> {
     }
 }
 
+async fn store(engine: &Engine) -> Finding {
+    let verdict = match engine.settings().store.shared_url() {
+        Some(_) => "PostgreSQL answers",
+        None => "it can be read and written",
+    };
+    judge("store", engine.verify_store().await.map(|()| verdict))
+}
+
+/// A misspelt name would leave its tool withheld, with nothing to say why.
+async fn unknown_read_only_tools(engine: &Engine) -> Vec<Finding> {
+    let mut marking = engine.catalog().of_kind(Kind::Tools);
+    marking.retain(|it| !it.options.read_only_tools.is_empty());
+    let mut findings = Vec::new();
+    for instance in marking {
+        let cx = engine.context(&host::owner("cli", true));
+        let list = engine.call_tools(
+            &cx,
+            &instance,
+            |tools, cx| async move { tools.list(&cx).await },
+        );
+        // The adapter's own finding tells of a failure.
+        let Ok(set) = list.await else { continue };
+        let subject = format!("[adapters.{}] read_only_tools", instance.name);
+        for name in &instance.options.read_only_tools {
+            let detail = match set.tools.iter().find(|tool| tool.name == *name) {
+                Some(tool) if tool.needs_write => {
+                    format!("`{name}` says that it writes; remove it")
+                }
+                Some(_) => continue,
+                None => {
+                    let names = set.tools.iter().map(|tool| tool.name.as_str());
+                    format!("it has no tool `{name}`; {}", suggest(name, names))
+                }
+            };
+            findings.push(finding(Status::Problem, &subject, detail));
+        }
+    }
+    findings
+}
+
+/// The operator would believe in a pin, an isolation or a grant that cannot apply.
+fn idle_option(plugin: &PluginStatus, settings: &Settings) -> Option<Finding> {
+    let name = plugin
+        .path
+        .as_ref()
+        .map_or(plugin.name.clone(), |it| Candidate::at(it).name);
+    let own = settings.plugins.get(&name)?;
+    let detail = match plugin.form {
+        Form::Linked if own.isolate || own.sha256.is_some() || !own.env.is_empty() => {
+            "`isolate`, `sha256` and `env` have no effect on a bundled plugin; remove them"
+        }
+        Form::Library if !own.env.is_empty() => {
+            "`env` has no effect on a library that runs inside Pontoon; set `isolate = true`"
+        }
+        _ => return None,
+    };
+    Some(finding(
+        Status::Problem,
+        &format!("[plugins.{name}]"),
+        detail,
+    ))
+}
+
 fn plugins(engine: &Engine) -> Vec<Finding> {
     let catalog = engine.catalog();
     let files = catalog
@@ -110,6 +171,11 @@ fn plugins(engine: &Engine) -> Vec<Finding> {
             }
         })
         .collect();
+    let idle = catalog
+        .plugins
+        .iter()
+        .filter_map(|it| idle_option(it, &catalog.settings));
+    findings.extend(idle);
     // A pin or an isolation under the wrong name would protect nothing, in silence.
     let bundled = catalog
         .plugins
@@ -167,11 +233,18 @@ async fn adapters(engine: &Engine) -> Vec<Finding> {
         ));
     }
     if catalog.of_kind(Kind::Runtime).is_empty() {
-        findings.push(finding(
-            Status::Note,
-            "runtimes",
-            "there are none, so answers are the best passages",
-        ));
+        let reserved = catalog
+            .instances
+            .iter()
+            .find(|it| it.options.callbacks_only);
+        let detail = reserved.map_or("there are none, so answers are the best passages".into(), |it| {
+            format!(
+                "`{0}` serves only agents and tools, so answers are the best passages; to have it \
+                 write them, set `callbacks_only = false` under [adapters.{0}]",
+                it.name
+            )
+        });
+        findings.push(finding(Status::Note, "runtimes", detail));
     }
     findings
 }

@@ -19,7 +19,7 @@ pub struct Args {
     /// The port to listen on; 0 picks a free one [default: 8788]
     #[arg(long)]
     pub port: Option<u16>,
-    /// Also offer the tools that change things
+    /// Also offer the tools that are not marked read-only
     #[arg(long)]
     pub write: bool,
 }
@@ -64,7 +64,8 @@ pub async fn run_with(
         config.server.host.trim_matches(['[', ']']),
         config.server.port,
     );
-    if let Err(error) = check_bind(name, &config.server) {
+    // Whether there are named tokens is known only once the engine runs.
+    if let Err(error) = check_bind(name, &config.server, true) {
         return Ok(refuse(&error));
     }
 
@@ -72,10 +73,6 @@ pub async fn run_with(
         format!("cannot listen on {name} port {port} (--host and --port choose another)")
     })?;
     let address = listener.local_addr()?;
-    // A name that should mean loopback can be made to resolve elsewhere.
-    if let Err(error) = check_bind(&address.ip().to_string(), &config.server) {
-        return Ok(refuse(&error));
-    }
     let Some(engine) = lifecycle
         .unless_stopped(host::start(&base, &config, true))
         .await
@@ -85,6 +82,14 @@ pub async fn run_with(
     let served = async {
         let store = Arc::new(Store::new(base, bridge, runtime));
         let app = App::new(engine.clone(), config.server.clone())?.with_store(store.clone());
+        if let Err(error) = app.look_for_named_tokens().await {
+            tracing::error!("clients are refused until the store can be read: {error}");
+        }
+        // By its address, since a name that should mean loopback can be made to resolve elsewhere.
+        let ip = address.ip().to_string();
+        if let Err(error) = check_bind(&ip, &config.server, app.has_had_named_tokens()) {
+            return Ok(refuse(&error));
+        }
         app.listening_on(address);
         lifecycle::open_operations(&app, &config.operations).await?;
         announce(&app, address);
@@ -121,10 +126,10 @@ fn announce(app: &App, address: std::net::SocketAddr) {
         "settingsUrl": format!("{url}/settings"),
         "runtimeProfile": settings.profile,
         "sourcePolicy": app.engine.settings().sources.policy,
-        "bridgeAuthRequired": settings.demands_token(),
+        "bridgeAuthRequired": app.demands_token(),
     }));
     tracing::info!("serving; the settings page is {url}/settings");
-    if settings.demands_token() && !settings.has_token() {
+    if app.demands_token() && !settings.has_token() {
         tracing::info!("clients need a named token; `pontoon token add NAME` makes one");
     }
 }

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::compat::bridge::{export_saved, import_saved};
 use crate::config::Loader;
+use crate::private_file::PrivateFile;
 use crate::{host, terminal};
 
 #[derive(clap::Subcommand)]
@@ -48,17 +49,14 @@ async fn export(loader: &Loader, store: &Store, path: &Path) -> anyhow::Result<V
     ensure!(!path.exists(), "it exists; choose another name");
     let settings = export_saved(loader, store).await?;
     let has_settings = settings.is_some();
-    let path = std::path::absolute(path)?;
-    // Only its owner can read it, and it gets its name once it is whole.
-    let file = tempfile::NamedTempFile::new_in(path.parent().context("it names no file")?)?;
+    let file = PrivateFile::new(&std::path::absolute(path)?)?;
     let rows = {
         let mut out = BufWriter::new(file.as_file());
         let rows = store.export(settings, &mut out).await?;
         out.flush()?;
         rows
     };
-    file.as_file().sync_all()?;
-    file.persist_noclobber(path)?;
+    file.create()?;
     terminal::note(format_args!("Exported {}", in_words(&rows, has_settings)));
     Ok(json!({"rows": rows, "settings": has_settings}))
 }

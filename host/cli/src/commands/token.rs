@@ -1,5 +1,6 @@
 use std::process::ExitCode;
 
+use anyhow::bail;
 use pontoon_engine::Engine;
 use pontoon_engine::tokens::{Grant, Rate, Scope, Token};
 use pontoon_server::ServerSettings;
@@ -10,7 +11,7 @@ use crate::{host, terminal};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Make a token, and show it this once
+    /// Make a token, and show it this once. From then on, HTTP clients need one
     Add(Add),
     /// List the tokens and what each allows
     List,
@@ -73,30 +74,43 @@ async fn add(
         agents: args.agents,
         rate: (!args.no_rate).then_some(args.rate),
     };
+    let is_first = !engine.has_had_tokens().await?;
     let (token, secret) = engine.add_token(&args.name, grant).await?;
-    warn_of_settings(&token.grant, server);
     if json {
         let mut made = json!(token);
         made["token"] = secret.into();
-        return terminal::json(&made);
+        terminal::json(&made)?;
+    } else {
+        terminal::line(secret);
     }
-    terminal::note(format_args!(
-        "Made the token `{}`. Copy it now: it is not shown again.",
-        token.name
-    ));
-    terminal::line(secret);
+    if !terminal::is_output_whole() {
+        engine.withdraw_token(&token).await?;
+        bail!("the token could not be shown, so it was not made");
+    }
+    if !json {
+        terminal::note(format_args!(
+            "Made the token `{}`. Copy it now: it is not shown again.",
+            token.name
+        ));
+    }
+    if is_first && server.depends_on_named_tokens() {
+        terminal::note("From now on, every client over HTTP needs a token.");
+    }
+    warn_of_settings(&token.grant, server);
     Ok(())
 }
 
 /// Only warnings, since the host may be started with flags and variables that are not seen here.
 fn warn_of_settings(grant: &Grant, server: &ServerSettings) {
-    if !server.demands_token() {
+    if !server.demands_token(true) {
         terminal::warning(
-            "with these settings a client without a token may do everything; set `server.require_token = true` or `server.public_url`",
+            "`server.require_token = false` lets in clients without a token, whom no scope limits",
         );
     }
     if grant.has(Scope::Write) && !server.write {
-        terminal::warning("it can edit wikis only on a host with --write or `server.write = true`");
+        terminal::warning(
+            "it can change things only on a host with --write or `server.write = true`",
+        );
     }
     if grant.has(Scope::Agents) && !server.agents {
         terminal::warning("it can run agents only on a host with `server.agents = true`");

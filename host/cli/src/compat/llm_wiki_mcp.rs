@@ -53,7 +53,7 @@ struct Cli {
 }
 
 pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
-    let cli = Cli::parse_from(line);
+    let cli = crate::args::parse::<Cli>(line);
     commands::block_on(!cli.info && !cli.validate, async {
         if cli.info {
             wiki::run_on(cli.settings()?, wiki::Command::Info, false).await

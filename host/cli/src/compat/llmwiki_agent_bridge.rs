@@ -52,7 +52,7 @@ struct Options {
 pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let Cli {
         command, config, ..
-    } = Cli::parse_from(line);
+    } = crate::args::parse::<Cli>(line);
     commands::block_on(command.is_none(), async {
         let base = Loader::new(&Common::default())?;
         match (command, Bridge::standing_in(&base, config)) {

@@ -36,16 +36,25 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 /// Runs as another tool, if started as `pontoon as TOOL` or under that tool's name. It comes before
 /// Pontoon's own parser, since the tool may give Pontoon's options another meaning.
 pub fn stand_in() -> Option<anyhow::Result<ExitCode>> {
+    tool_invoked().map(|(main, line)| main(line))
+}
+
+pub fn is_standing_in() -> bool {
+    tool_invoked().is_some()
+}
+
+/// The tool that this process was started as, and its command line.
+fn tool_invoked() -> Option<(Main, Vec<OsString>)> {
     let mut line: Vec<_> = std::env::args_os().collect();
     let find = |name: &OsStr| TOOLS.iter().find(|(known, _)| name == *known);
     if let Some((_, main)) = Path::new(line.first()?).file_stem().and_then(find) {
         // Plugins are isolated by starting this same file, whatever it is called.
         let is_child = Cli::try_parse()
             .is_ok_and(|cli| matches!(cli.command, Command::Plugin(plugin::Command::Child(_))));
-        return (!is_child).then(|| main(line));
+        return (!is_child).then_some((*main, line));
     }
     let (_, main) = find(line.get(2)?).filter(|_| line[1] == "as")?;
-    Some(main(line.split_off(2)))
+    Some((*main, line.split_off(2)))
 }
 
 /// For an `as` that reached Pontoon's own parser.

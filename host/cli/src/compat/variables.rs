@@ -11,6 +11,8 @@ const TAVILY_KEY: &str = "TAVILY_API_KEY";
 const WEB_SEARCH: &str = "tavily-key";
 /// The variables cannot say, and the runtime's own default leaves an agent little room.
 const OPENAI_CONTEXT_TOKENS: u32 = 32_768;
+/// The weight that lets a plugin's runtime, which needs no settings, go first.
+const STANDBY: u32 = 0;
 
 pub fn lay(loader: &mut Loader) {
     let is_set = |name: &str| text(loader, name).is_some();
@@ -50,9 +52,17 @@ fn lay_model(loader: &mut Loader, config: &Config) {
     // A key alone is in many environments, and does not say which model.
     if let Some(model) = text(loader, OPENAI_MODEL) {
         let settings = json!({"model": model, "context_tokens": OPENAI_CONTEXT_TOKENS});
-        add(loader, "openai", settings, "OPENAI", OPENAI_MODEL);
+        let adapter = json!({"type": "openai", "weight": STANDBY, "settings": settings});
+        add(loader, adapter, "OPENAI", OPENAI_MODEL);
     } else if text(loader, ANTHROPIC_KEY).is_some() {
-        add(loader, "anthropic", json!({}), "ANTHROPIC", ANTHROPIC_KEY);
+        // The key may be there for another program, so it serves only what cannot work without a
+        // model. The users of the tools that Pontoon stands in for set it for those.
+        let adapter = json!({
+            "type": "anthropic",
+            "weight": STANDBY,
+            "callbacks_only": !super::is_standing_in(),
+        });
+        add(loader, adapter, "ANTHROPIC", ANTHROPIC_KEY);
     }
 }
 
@@ -74,18 +84,13 @@ fn lay_web_search(loader: &mut Loader, config: &Config) {
         .get("curators")
         .is_none_or(|it| it.enabled);
     if has_curators && !has_search && text(loader, TAVILY_KEY).is_some() {
-        add(
-            loader,
-            "web-search",
-            json!({"provider": "tavily"}),
-            "TAVILY",
-            TAVILY_KEY,
-        );
+        let adapter = json!({"type": "web-search", "settings": {"provider": "tavily"}});
+        add(loader, adapter, "TAVILY", TAVILY_KEY);
     }
 }
 
 /// An adapter called `VENDOR-key`, with the key and the address that the vendor's variables give.
-fn add(loader: &mut Loader, kind: &str, mut settings: Value, vendor: &str, origin: &str) {
+fn add(loader: &mut Loader, mut adapter: Value, vendor: &str, origin: &str) {
     let (name, key) = (
         format!("adapters.{}-key", vendor.to_lowercase()),
         format!("{vendor}_API_KEY"),
@@ -98,18 +103,12 @@ fn add(loader: &mut Loader, kind: &str, mut settings: Value, vendor: &str, origi
             "{key} is not sent, since {address} comes from a .env file; set both in the same place"
         ));
     } else if from_environment(&key).is_some() && !is_diverted {
-        settings["api_key"] = json!({"env": key});
+        adapter["settings"]["api_key"] = json!({"env": key});
     } else if let Some(value) = loader.dotenv.get(&key) {
         pontoon_engine::secrets::remember(value);
-        settings["api_key"] = value.into();
+        adapter["settings"]["api_key"] = value.into();
     }
-    // A standby, so that a plugin's runtime that needs no settings goes first.
-    loader.set(
-        Layer::Fallback,
-        &name,
-        json!({"type": kind, "weight": 0, "settings": settings}),
-        origin,
-    );
+    loader.set(Layer::Fallback, &name, adapter, origin);
     if let Some(url) = text(loader, &address) {
         loader.set(
             Layer::Fallback,

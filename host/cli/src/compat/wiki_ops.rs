@@ -68,7 +68,7 @@ pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let Ops {
         command,
         mut common,
-    } = Ops::parse_from(line);
+    } = crate::args::parse(line);
     common.reads_dotenv = matches!(command, Command::Curate(_) | Command::Serve(_));
     let outcome = commands::block_on(matches!(command, Command::Serve(_)), async {
         match command {
@@ -156,7 +156,7 @@ async fn serve_curators(common: &Common, args: Serve) -> anyhow::Result<ExitCode
 }
 
 pub fn serve(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
-    let given = Server::parse_from(line)
+    let given = crate::args::parse::<Server>(line)
         .wiki
         .or_else(|| select::variable("SELECTED_WIKI"))
         .or_else(|| {

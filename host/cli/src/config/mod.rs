@@ -4,19 +4,20 @@ mod check;
 pub mod dotenv;
 pub mod file;
 mod folders;
+mod variables;
 pub mod wikis;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, bail};
 use figment::error::Kind;
-use figment::providers::{Env, Serialized};
+use figment::providers::Serialized;
 use figment::value::{Dict, Map};
 use figment::{Figment, Metadata, Profile, Provider};
-use pontoon_engine::secrets::is_secret_key;
 use pontoon_engine::{Settings, suggest};
 use pontoon_server::{OperationsSettings, ServerSettings};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use self::folders::Folders;
@@ -55,6 +56,7 @@ pub struct Loader {
     pub dotenv: dotenv::Dotenv,
     is_file_required: bool,
     plugin_flags: Vec<PathBuf>,
+    variables: Vec<variables::Variable>,
     entries: Vec<Entry>,
 }
 
@@ -99,6 +101,7 @@ impl Loader {
                 .unwrap_or_default(),
             is_file_required: named.is_some(),
             plugin_flags,
+            variables: Vec::new(),
             entries: Vec::new(),
         };
         loader.read_variables();
@@ -131,13 +134,10 @@ impl Loader {
 
     /// Sets a dotted key. `origin` is what `pontoon config` and errors call the source.
     pub fn set(&mut self, layer: Layer, key: &str, value: Value, origin: &str) {
-        let table = key
-            .rsplit('.')
-            .fold(value, |value, key| json!({key: value}));
         self.push(Entry {
             layer,
             origin: origin.into(),
-            table,
+            table: table_of(key, value),
         });
     }
 
@@ -159,23 +159,13 @@ impl Loader {
     }
 
     pub fn load(&self) -> anyhow::Result<Config> {
-        // Each part refuses keys that it does not know, so each is shown only its own.
-        let part = |table: Option<&'static str>| {
-            self.entries.iter().fold(Figment::new(), |figment, entry| {
-                figment.merge(Part { entry, table })
-            })
-        };
-        let mut engine: Settings = part(None)
-            .extract()
-            .map_err(|error| explain(&error, None))?;
-        let operations: OperationsSettings = part(Some("operations"))
-            .extract()
-            .map_err(|error| explain(&error, Some("operations")))?;
+        let Config {
+            server,
+            operations,
+            mut engine,
+        } = extract(&self.entries)?;
         operations.address()?;
-        let server = part(Some("server"))
-            .extract()
-            .map_err(|error| explain(&error, Some("server")))?;
-
+        variables::offer_alternatives(&self.variables, &mut engine);
         check::values(self, &engine)?;
 
         let named = engine
@@ -227,29 +217,34 @@ impl Loader {
         self.entries.insert(at, entry);
     }
 
-    /// `PONTOON_SERVER__PORT` is `server.port`.
     fn read_variables(&mut self) {
-        let variables = Env::prefixed("PONTOON_")
-            .filter(|name| name.as_str().contains("__") || name == "plugin_dirs");
-        for (name, text) in variables.iter() {
-            let key = name.as_str().replace("__", ".");
-            // A token of digits is still text.
-            let is_text = is_secret_key(&key) || key.ends_with(".model") || key == "store.url";
-            let parsed = text
-                .parse::<figment::value::Value>()
-                .ok()
-                .filter(|_| !is_text);
-            let value = parsed
-                .and_then(|value| serde_json::to_value(value).ok())
-                .unwrap_or(text.into());
-            self.set(
-                Layer::Env,
-                &key,
-                value,
-                &format!("PONTOON_{}", name.as_str().to_uppercase()),
-            );
+        self.variables = variables::read();
+        for variable in self.variables.clone() {
+            self.set(Layer::Env, &variable.key, variable.value, &variable.name);
         }
     }
+}
+
+fn table_of(key: &str, value: Value) -> Value {
+    key.rsplit('.')
+        .fold(value, |value, key| json!({key: value}))
+}
+
+/// Each part refuses keys that it does not know, so each is shown only its own.
+fn extract(entries: &[Entry]) -> anyhow::Result<Config> {
+    fn part<T: DeserializeOwned>(
+        entries: &[Entry],
+        table: Option<&'static str>,
+    ) -> anyhow::Result<T> {
+        let parts = entries.iter().map(|entry| Part { entry, table });
+        let merged = parts.fold(Figment::new(), Figment::merge);
+        merged.extract().map_err(|error| explain(&error, table))
+    }
+    Ok(Config {
+        engine: part(entries, None)?,
+        operations: part(entries, Some("operations"))?,
+        server: part(entries, Some("server"))?,
+    })
 }
 
 /// The tables that are not the engine's.

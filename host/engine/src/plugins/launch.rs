@@ -125,11 +125,19 @@ impl Launch<'_> {
         grant(&mut command, &manifest.env, folder, |name| {
             !self.own.env.contains_key(name)
         })?;
-        self.run(
-            command,
-            manifest.start_timeout.map_or(patience, |span| span.0),
-        )
-        .await
+        // `plugin install` waits for this lock before it takes the last of an old version's data.
+        let lock = fs::File::open(folder)
+            .ok()
+            .filter(|it| it.try_lock_shared().is_ok());
+        let timeout = manifest.start_timeout.map_or(patience, |span| span.0);
+        let loaded = self.run(command, timeout).await?;
+        if let Some(process) = loaded.process.clone() {
+            tokio::spawn(async move {
+                process.ended().await;
+                drop(lock);
+            });
+        }
+        Ok(loaded)
     }
 
     fn command(&self, program: &Path) -> Result<Command> {

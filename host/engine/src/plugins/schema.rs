@@ -4,6 +4,7 @@ use pontoon_plugin_api::{Error, Object, Result, TypeInfo};
 use serde_json::Value;
 
 use super::Form;
+use crate::settings::{AdapterSettings, Alternative};
 use crate::suggest;
 
 pub(crate) fn required_settings(info: &TypeInfo) -> Vec<&str> {
@@ -16,6 +17,32 @@ pub(crate) fn required_settings(info: &TypeInfo) -> Vec<&str> {
         .flatten()
         .filter_map(Value::as_str)
         .collect()
+}
+
+/// An adapter's own settings, with each alternative taken that fits its type's schema better.
+pub fn settings_for(info: &TypeInfo, options: &AdapterSettings) -> Object {
+    let compile = || jsonschema::validator_for(&Value::Object(info.settings_schema.clone())).ok();
+    let Some(validator) = (!options.alternatives.is_empty()).then(compile).flatten() else {
+        return options.settings.clone();
+    };
+    let faults = |settings: &Value| validator.iter_errors(settings).count();
+    let mut settings = Value::Object(options.settings.clone());
+    for Alternative {
+        pointer,
+        given,
+        other,
+    } in &options.alternatives
+    {
+        let mut trial = settings.clone();
+        // A later layer of settings may have replaced it.
+        if let Some(value) = trial.pointer_mut(pointer).filter(|value| *value == given) {
+            *value = other.clone();
+        }
+        if faults(&trial) < faults(&settings) {
+            settings = trial;
+        }
+    }
+    settings.as_object().cloned().unwrap_or_default()
 }
 
 /// The error names the key at fault, and never its value.

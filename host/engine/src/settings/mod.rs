@@ -9,7 +9,7 @@ use std::path::PathBuf;
 pub use files::{parse_toml, read_text};
 use pontoon_plugin_api::{Access, Egress, EgressPolicy, Object};
 use serde::{Deserialize, Serialize};
-pub use values::{Secret, Span, resolve_secrets};
+pub use values::{Alternative, Secret, Span, resolve_secrets};
 
 use crate::router::Strategy;
 
@@ -87,6 +87,8 @@ settings_table! {
         pub callbacks_only: bool,
         /// The adapter's own, as its type's schema describes.
         pub settings: Object,
+        #[serde(skip)]
+        pub alternatives: Vec<Alternative>,
     }
 
     pub struct SourceSettings {

@@ -100,6 +100,22 @@ impl fmt::Debug for Secret {
     }
 }
 
+/// A second reading of one of an adapter's own settings, which came as text with no type.
+#[derive(Clone, PartialEq)]
+pub struct Alternative {
+    /// Where it is in the settings, as a JSON Pointer.
+    pub pointer: String,
+    pub given: Value,
+    pub other: Value,
+}
+
+impl fmt::Debug for Alternative {
+    /// Without the values, which may be secrets.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.pointer)
+    }
+}
+
 /// An adapter's settings with each `{ env = ... }` and `{ file = ... }` replaced by its text.
 pub fn resolve_secrets(settings: &Object, base_dir: &Path) -> Result<Object> {
     let resolve =

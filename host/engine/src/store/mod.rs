@@ -60,7 +60,7 @@ impl Store {
     }
 
     /// False if it would have to be made just to be found empty.
-    pub fn exists(settings: &StoreSettings, environment: &Environment) -> bool {
+    pub(crate) fn exists(settings: &StoreSettings, environment: &Environment) -> bool {
         // A folder that cannot be entered may well hold one.
         let is_absent = |error: io::Error| {
             matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)

@@ -45,7 +45,7 @@ impl Store {
     }
 
     /// Revoked ones count, since their rows stay.
-    pub async fn has_had_tokens(&self) -> Result<bool> {
+    pub(crate) async fn has_had_tokens(&self) -> Result<bool> {
         self.require_same_file()?;
         let any = self.database.row(sql("SELECT 1 FROM tokens LIMIT 1"));
         Ok(any.await?.is_some())

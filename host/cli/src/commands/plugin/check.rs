@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Context as _;
 use console::style;
 use pontoon_engine::Settings;
-use pontoon_engine::plugins::{Candidate, Loaded, check_settings, launch};
+use pontoon_engine::plugins::{Candidate, Loaded, check_settings, launch, settings_for};
 use pontoon_engine::secrets::redact;
 use pontoon_engine::settings::resolve_secrets;
 use pontoon_plugin_api::check::{self, Options, Report, Verdict};
@@ -126,11 +126,8 @@ fn options(
                     .keys()
                     .all(|key| known.is_some_and(|it| it.get(key).is_some()))
         };
-        if let Some(own) = given
-            .as_ref()
-            .filter(fits)
-            .or(configured.map(|(_, it)| &it.settings))
-        {
+        let configured = configured.map(|(_, it)| settings_for(info, it));
+        if let Some(own) = given.as_ref().filter(fits).or(configured.as_ref()) {
             options
                 .settings
                 .insert(info.name.clone(), resolve_secrets(own, &options.base_dir)?);

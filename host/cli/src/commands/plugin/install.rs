@@ -8,9 +8,10 @@ use anyhow::{Context, bail};
 use pontoon_engine::plugins::{Candidate, MANIFEST_FILE};
 use pontoon_engine::suggest;
 use serde_json::json;
-use tempfile::TempDir;
 
 use super::check;
+use super::staging::Staging;
+use super::upgrade::{Shipped, upgrade};
 use crate::config::Loader;
 use crate::{host, terminal};
 
@@ -51,9 +52,16 @@ pub async fn install(loader: &Loader, args: Args, json: bool) -> anyhow::Result<
             source.display()
         );
     }
-    // The copy is what is checked, so what is placed is what passed. Hosts ignore hidden entries.
-    let staging = staging(&folder)?;
+    // The copy is what is checked, so what is placed is what passed.
+    let staging = Staging::new(&folder)?;
     let (staged, placed) = (staging.path().join(name), folder.join(name));
+    let has_folder = placed.symlink_metadata().is_ok_and(|it| it.is_dir());
+    if has_folder && !source.is_dir() {
+        bail!(
+            "{} is a folder, which may hold data; move or remove it first",
+            placed.display()
+        );
+    }
     copy(&source, &staged)
         .with_context(|| format!("it cannot be copied into {}", folder.display()))?;
     if Candidate::all_in(staging.path())?.is_empty() {
@@ -62,14 +70,17 @@ pub async fn install(loader: &Loader, args: Args, json: bool) -> anyhow::Result<
             name.display()
         );
     }
+    let shipped = staged
+        .is_dir()
+        .then(|| Shipped::record(&staged))
+        .transpose()?;
     let report = check::check_file(loader, &staged, &args.how).await?;
-    if report.passed() {
-        // A rename replaces a file in one step. A folder is missing for less than a host's glance.
-        let aside = staging.path().join(".replaced");
-        if placed.is_dir() || staged.is_dir() && placed.exists() {
-            fs::rename(&placed, &aside)?;
-        }
-        fs::rename(&staged, &placed).inspect_err(|_| drop(fs::rename(&aside, &placed)))?;
+    match shipped.filter(|_| has_folder) {
+        _ if !report.passed() => {}
+        None => drop(staging.place(name)?),
+        // It is in place already, and its data must not come to count as shipped.
+        Some(_) if placed.canonicalize()? == source => {}
+        Some(shipped) => upgrade(&staging, name, &placed, &shipped).await?,
     }
     match (json, report.passed()) {
         (true, passed) => terminal::json(
@@ -137,7 +148,7 @@ pub async fn remove(loader: &Loader, name: &str, json: bool) -> anyhow::Result<E
         );
     };
     // Moved away first, so that no host sees half a folder.
-    let staging = staging(path.parent().unwrap_or(path))?;
+    let staging = Staging::new(path.parent().unwrap_or(path))?;
     fs::rename(path, staging.path().join("removed"))
         .with_context(|| format!("{} cannot be removed", path.display()))?;
     if json {
@@ -146,13 +157,6 @@ pub async fn remove(loader: &Loader, name: &str, json: bool) -> anyhow::Result<E
         terminal::line(format_args!("Removed {}", path.display()));
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn staging(folder: &Path) -> anyhow::Result<TempDir> {
-    let staging = TempDir::with_prefix_in(".staging", folder);
-    let staging = staging.with_context(|| format!("{} cannot be written", folder.display()))?;
-    keep_others_out(staging.path())?;
-    Ok(staging)
 }
 
 fn create_private(folder: &Path) -> std::io::Result<()> {

@@ -3,6 +3,8 @@ pub mod child;
 mod install;
 mod list;
 mod new;
+mod staging;
+mod upgrade;
 
 use std::process::ExitCode;
 
@@ -16,9 +18,9 @@ pub enum Command {
     New(new::Args),
     /// Test a plugin by making real calls to it
     Check(check::Args),
-    /// Check a plugin, and put it into the plugins folder
+    /// Check a plugin, and put it into the plugins folder. The data of an earlier version stays
     Install(install::Args),
-    /// Delete a plugin from its plugins folder
+    /// Delete a plugin from its plugins folder, with any data in its own folder
     Remove {
         /// The plugin's name, or its file's
         name: String,

@@ -37,7 +37,7 @@ pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
     let Cli {
         command: Command::Server,
         config,
-    } = Cli::parse_from(line);
+    } = crate::args::parse::<Cli>(line);
     commands::block_on(
         true,
         mcp::run(|| settings(config.as_deref()), mcp::Args::default()),

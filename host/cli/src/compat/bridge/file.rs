@@ -1,14 +1,15 @@
 //! The saved settings: `{"version": 1, "config": {...}, "sources": [...]}`.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use pontoon_plugin_api::Object;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::config::file::read_text;
+use crate::private_file::{PrivateFile, remove_leftovers};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -41,6 +42,7 @@ impl Pairing {
 impl Document {
     /// A missing or blank file holds nothing.
     pub fn read(path: &Path) -> anyhow::Result<Self> {
+        remove_leftovers(&real_path(path)?);
         let text = if path.exists() {
             read_text(path)?
         } else {
@@ -77,14 +79,15 @@ impl Document {
 
     /// Replaces the file in one step, with one that only its owner can read.
     pub fn write(self, path: &Path) -> anyhow::Result<()> {
-        // A link stays a link.
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let folder = path.parent().context("the path names no file")?;
-        std::fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        writeln!(file, "{}", self.into_text()?)?;
-        file.as_file().sync_all()?;
-        file.persist(&path)?;
-        Ok(())
+        let path = real_path(path)?;
+        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        let file = PrivateFile::new(&path)?;
+        writeln!(file.as_file(), "{}", self.into_text()?)?;
+        Ok(file.replace()?)
     }
+}
+
+/// Where the content is, so that a link stays a link.
+fn real_path(path: &Path) -> std::io::Result<PathBuf> {
+    path.canonicalize().or_else(|_| std::path::absolute(path))
 }

@@ -203,7 +203,11 @@ fn find(name: &str) -> Option<&'static Key> {
 }
 
 /// Refuses to open the host to other machines unless the operator has said so.
-pub fn check_bind(host: &str, settings: &ServerSettings) -> anyhow::Result<()> {
+pub fn check_bind(
+    host: &str,
+    settings: &ServerSettings,
+    has_named_tokens: bool,
+) -> anyhow::Result<()> {
     if is_loopback(host) {
         return Ok(());
     }
@@ -213,9 +217,9 @@ pub fn check_bind(host: &str, settings: &ServerSettings) -> anyhow::Result<()> {
              `server.allow_public_bind` or {PREFIX}ALLOW_PUBLIC_BIND=1"
         );
     }
-    if !settings.demands_token() && !settings.allow_insecure_public_bind {
+    if !settings.demands_token(has_named_tokens) && !settings.allow_insecure_public_bind {
         bail!(
-            "listening on {host} needs a token; set `server.token`, {PREFIX}BEARER_TOKEN or `server.require_token`, or do \
+            "listening on {host} needs a token; set `server.token`, {PREFIX}BEARER_TOKEN or `server.require_token = true`, or do \
              without by `server.allow_insecure_public_bind` or {PREFIX}ALLOW_INSECURE_PUBLIC_BIND=1"
         );
     }

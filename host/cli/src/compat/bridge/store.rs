@@ -50,7 +50,8 @@ impl Store {
         let mut base = self.base();
         base.read_file()?;
         let (config, runtime) = bridge.lay(&mut base.clone())?;
-        check_bind(start.server.host.trim_matches(['[', ']']), &config.server)?;
+        let host = start.server.host.trim_matches(['[', ']']);
+        check_bind(host, &config.server, app.has_had_named_tokens())?;
         crate::lifecycle::apply(app, start, config).await?;
         *self.base.lock().unwrap_or_else(PoisonError::into_inner) = base;
         *self.runtime.lock().unwrap_or_else(PoisonError::into_inner) = runtime;
@@ -101,7 +102,7 @@ impl Store {
         let running = app.settings();
         // Neither this process nor the next may be left open, or unable to start.
         for host in [&running.host, &config.server.host] {
-            check_bind(host, &config.server)?;
+            check_bind(host, &config.server, app.has_had_named_tokens())?;
         }
         (config.server.host, config.server.port) = (running.host.clone(), running.port);
         config.engine.store = app.engine.settings().store.clone();
