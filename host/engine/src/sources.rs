@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
 
+use crate::callbacks::Callbacks;
 use crate::router::{Route, Routed, Want};
 use crate::secrets::redact_error;
 use crate::settings::RegisteredSource;
@@ -169,6 +170,7 @@ impl Engine {
                     Endpoint::new(&remote.protocol, &remote.url).egress(settings.egress());
                 let cx = cx.quiet().with_timeout(settings.timeout.0);
                 let cx = cx.with_call(|call| call.endpoint = Some(endpoint));
+                let cx = cx.with_host(Callbacks::for_questions(self));
                 let meter = self.meter(crate::metrics::BY_ADDRESS, Kind::Source, "");
                 let result = cx.guard(call_on(&opened.adapter, cx.clone())).await;
                 meter.end(result.as_ref().err());

@@ -9,6 +9,7 @@ use tokio::sync::{mpsc, watch};
 use tracing::Instrument;
 
 use super::{Own, POLL, Run, RunFilter, RunResult, RunState, outage};
+use crate::callbacks::Callbacks;
 use crate::store::{Store, millis, now};
 use crate::{Engine, Kind, lock, new_id};
 
@@ -80,7 +81,7 @@ impl Engine {
             },
         };
         let call = Call::clone(cx).run_id(&run.id);
-        let cx = Context::new(call).with_host(Arc::new(self.clone()));
+        let cx = Context::new(call).with_host(Callbacks::for_tasks(self));
         let execution = Execution {
             engine: self.clone(),
             store,
