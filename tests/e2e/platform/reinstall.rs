@@ -81,7 +81,7 @@ async fn a_new_version_replaces_what_was_installed_and_keeps_what_was_written() 
 async fn in_a_folder_that_was_copied_by_hand_only_code_is_replaced() {
     let home = Home::new();
     put(&home, "boat/moody.py", script("001"));
-    put(&home, "boat/plugin.toml", MANIFEST);
+    put(&home, "boat/plugin.toml", format!("{MANIFEST} # mine"));
     let names = ["data.json", "node_modules/oar/package.json"];
     for name in names {
         put(&home, &format!("boat/{name}"), "old");
@@ -93,6 +93,7 @@ async fn in_a_folder_that_was_copied_by_hand_only_code_is_replaced() {
         names.map(|name| content(&home, name).unwrap()),
         ["old", "new"]
     );
+    assert_has(&content(&home, "plugin.toml.old").unwrap(), "# mine");
     assert_eq!(listed(&home, "moody").await["version"], "002");
 }
 

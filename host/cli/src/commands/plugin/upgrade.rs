@@ -129,13 +129,14 @@ fn carry_over(
         if after.is_none() {
             link(old, new, path, path)?;
         } else if is_code(path) || program.contains(&target) || is_program_part(path, &target) {
-            // With no record, a difference is most likely that between the versions.
-            if before.is_some() {
+            // With no record, a script most likely differs only by its version. The manifest and
+            // the files that it watches are what people edit.
+            if before.is_some() || program.contains(&target) && !is_code(path) {
                 let aside = path.with_added_extension("old");
                 link(old, new, path, &aside)?;
                 let aside = aside.display();
                 conflicts.push(format!(
-                    "{} had been edited; that version is now {aside}",
+                    "{} may have been edited, and is now {aside}",
                     path.display()
                 ));
             }
