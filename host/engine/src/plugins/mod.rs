@@ -15,13 +15,13 @@ use pontoon_plugin_api::Plugin;
 use pontoon_plugin_api::pipe::Link;
 use serde::Serialize;
 
-pub use self::candidate::{Candidate, MANIFEST_FILE};
+pub use self::candidate::{Candidate, MANIFEST_FILE, is_code};
 pub(crate) use self::folders::Folders;
 pub use self::launch::launch;
 pub use self::library::{OpenLibrary, open_library};
 pub use self::process::Process;
-pub use self::schema::check_settings;
 pub(crate) use self::schema::required_settings;
+pub use self::schema::{check_settings, settings_for};
 
 const STOPPED: &str = "the plugin was stopped";
 

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 pub use files::{parse_toml, read_text};
 use pontoon_plugin_api::{Access, Egress, EgressPolicy, Object};
 use serde::{Deserialize, Serialize};
-pub use values::{Secret, Span, resolve_secrets};
+pub use values::{Alternative, Secret, Span, resolve_secrets};
 
 use crate::router::Strategy;
 
@@ -79,8 +79,16 @@ settings_table! {
         pub timeout: Option<Span>,
         /// Replaces `agents.access` for this agent.
         pub access: Option<Granted>,
+        /// Whether this agent cannot write at `read-only`. Replaces what it declares.
+        pub enforces_read_only: Option<bool>,
+        /// Tools that change nothing, though the adapter does not mark them so.
+        pub read_only_tools: Vec<String>,
+        /// This runtime serves only agents and tools that need a model, and whoever names it.
+        pub callbacks_only: bool,
         /// The adapter's own, as its type's schema describes.
         pub settings: Object,
+        #[serde(skip)]
+        pub alternatives: Vec<Alternative>,
     }
 
     pub struct SourceSettings {
