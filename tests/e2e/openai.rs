@@ -56,7 +56,13 @@ fn content(reply: &Value) -> &str {
 
 #[tokio::test]
 async fn a_cited_answer_is_the_same_streamed_or_whole() {
-    let pieces = ["It stops when ", "the post is hidden [", "1]", " [99]."];
+    let pieces = [
+        "It stops when ",
+        "the post is hidden [",
+        "1]",
+        " [99](#citation-99), for [1,",
+        " 2] hours.",
+    ];
     let model = Model::start(json!([{"text": pieces, "usage": [70, 9], "repeat": true}])).await;
     let (server, _home) = serve(Some(model.settings())).await;
     let seen = call(
@@ -68,7 +74,7 @@ async fn a_cited_answer_is_the_same_streamed_or_whole() {
     assert_eq!(each(&seen["models"], "id"), ["pontoon", "pontoon-direct"]);
     assert_eq!(seen["first"], seen["models"][0]);
     let (streamed, whole) = (&seen["replies"][0], &seen["replies"][1]);
-    let expected = "It stops when the post is hidden [1].\n\n**Sources**\n\n- [1] Fog, `operations/fog.md`, lines ";
+    let expected = "It stops when the post is hidden [1], for [1, 2] hours.\n\n**Sources**\n\n- [1] Fog, `operations/fog.md`, lines ";
     assert!(content(whole).starts_with(expected), "{whole:#}");
     assert_lacks(content(whole), "[2]");
     assert_eq!(content(streamed), content(whole));

@@ -18,10 +18,11 @@ export function citationButton(citations, number) {
 }
 
 /** @param {Checks} checks @param {Citation[]} citations */
-export function verdicts({ quotations, removed, repaired }, citations) {
+export function verdicts({ quotations, removed, repaired, doubtful }, citations) {
   const notes = [
     removed.length && `Removed ${count(removed.length, "citation")} that pointed nowhere.`,
     repaired && `Repaired the form of ${count(repaired, "citation")}.`,
+    doubtful && `Kept as written, since they may be numbers: ${doubtful.join(" ")}.`,
     quotations.length && "A found quotation shows that the words exist, not that they support the claim.",
   ].filter(Boolean);
   if (!notes.length) return null;

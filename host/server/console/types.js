@@ -10,7 +10,7 @@
  *   limitations?: string[], usage?: {model: string, inputTokens: number, outputTokens: number}}} Step
  * @typedef {{id: string, label: string, path: string, metadata: {connectionId: string}}} GraphNode
  * @typedef {{nodes: GraphNode[], edges: {source: string, target: string, relation: string}[]}} Graph
- * @typedef {{removed: number[], repaired: number,
+ * @typedef {{removed: number[], repaired: number, doubtful?: string[],
  *   quotations: {text: string, citation: ?number, found: boolean}[]}} Checks
  * @typedef {{answer: string, citations: Citation[], steps: Step[], graph: Graph, citationChecks?: Checks,
  *   diagnostics: {subject: string, message: string, remediation: string}[]}} Result

@@ -14,20 +14,21 @@ async fn a_streamed_answer_is_repaired_and_checked_like_a_whole_one() {
         "】 [7](#cit",
         "ation-7). `a[",
         "1]` ",
-        "“The ferry stays moored” [1, 9]. “It sails at noon” [1]",
+        "“The ferry stays moored” [1]. Tides reach [1,",
+        " 9]. “It sails at noon” [1]",
     ];
     let model = Model::start(json!([{"text": pieces, "repeat": true}])).await;
     let home = harbour();
     home.adapter("m", "openai", model.settings());
     let result = home.serve(WIKI).await.ask(json!({"query": "fog"})).await;
-    let expected = "It \"stays moored\" in fog [1] and [1]. `a[1]` “The ferry stays moored” [1]. “It sails at noon” [1]";
+    let expected = "It \"stays moored\" in fog [1] and [1]. `a[1]` “The ferry stays moored” [1]. Tides reach [1, 9]. “It sails at noon” [1]";
     assert_eq!(
         result["answer"],
         expected.replace(" [1]", " [1](#citation-1)")
     );
     assert_eq!(
         result["citationChecks"],
-        json!({"removed": [7, 9], "repaired": 4, "quotations": [
+        json!({"removed": [7], "repaired": 4, "doubtful": ["[1, 9]"], "quotations": [
             {"text": "The ferry stays moored", "citation": 1, "found": true},
             {"text": "It sails at noon", "citation": 1, "found": false},
         ]})
@@ -35,13 +36,14 @@ async fn a_streamed_answer_is_repaired_and_checked_like_a_whole_one() {
     assert_eq!(result["citations"][0]["shown"], true);
     assert_eq!(
         each(&result["diagnostics"], "severity"),
-        ["warning", "warning"]
+        ["warning", "warning", "warning"]
     );
 
     let printed = home.run(&["ask", "fog", "--wiki", "harbour"]).await.ok();
     assert_eq!(model.requests().last().unwrap()["body"]["stream"], true);
     assert_eq!(printed.stdout.lines().next(), Some(expected));
-    assert_has(&printed.stderr, "removed: [7] [9]");
+    assert_has(&printed.stderr, "removed: [7]");
+    assert_has(&printed.stderr, "kept and not checked: [1, 9]");
     assert_has(&printed.stderr, "“It sails at noon” is not in");
 }
 

@@ -1,12 +1,17 @@
 //! Repairs the anchors by which an answer points to its citations, as the answer streams. Pure.
 //!
 //! Models write `[1]`, `[1, 2]` or `【1】` for `[1](#citation-1)`, and invent numbers. The result is
-//! the same however the text is cut into pieces, so what is streamed is what is returned.
+//! the same however the text is cut into pieces, so what is streamed is what is returned. What may be
+//! a number of the model's own is never changed.
+
+use super::numbers::{Bracket, Nesting, Reading, is_marked};
 
 /// The most anchors that are added to an answer that has none.
 const LISTED: usize = 5;
 /// Nothing longer is an anchor, so no more is held back at a bracket.
 const LONGEST: usize = 160;
+/// The most doubtful brackets that are reported.
+const MOST_DOUBTS: usize = 20;
 const OPENING: [char; 3] = ['[', '【', '［'];
 const CLOSING: [char; 3] = [']', '】', '］'];
 const TARGET: &str = "#citation-";
@@ -22,8 +27,11 @@ pub(super) struct Repairer {
     /// Numbers that pointed nowhere.
     pub removed: Vec<usize>,
     pub repaired: usize,
+    /// Brackets that may be citations or numbers, as they were written.
+    pub doubtful: Vec<String>,
     /// The parts of `text` that are code.
     pub code: Vec<std::ops::Range<usize>>,
+    nesting: Nesting,
     pending: String,
     /// Held back, since they go with an anchor that is removed.
     spaces: String,
@@ -197,46 +205,88 @@ impl Repairer {
         } else if label.contains(OPENING) || label.contains('`') {
             return Some(None);
         }
-        let (numbers, words, rest) =
-            match after.strip_prefix('(').map(|target| target.split_once(')')) {
-                Some(None) => return wait,
-                Some(Some((target, rest))) => {
-                    match linked(label, target.trim().trim_matches(['<', '>'])) {
-                        Some(numbers) => (
-                            numbers,
-                            Some(label)
-                                .filter(|label| !label.is_empty() && numbers_in(label).is_none()),
-                            rest,
-                        ),
-                        None => return Some(None),
+        let Some(target) = after.strip_prefix('(') else {
+            let Some(numbers) = numbers_in(label).filter(|_| !doubled) else {
+                return Some(None);
+            };
+            if after.starts_with(' ') && after.len() < 3 && !is_whole {
+                return None;
+            }
+            let written = &text[..text.len() - after.len()];
+            match self.judge(label, &numbers, after) {
+                Reading::Citation => self.cite(&numbers, written, false),
+                reading => {
+                    self.write(written);
+                    if reading == Reading::Doubtful {
+                        self.doubt(written);
                     }
                 }
-                None => match numbers_in(label)
-                    .filter(|numbers| !doubled && self.is_meant(numbers, after))
-                {
-                    Some(numbers) => (numbers, None, after),
-                    None => return Some(None),
-                },
-            };
+            }
+            return Some(Some(written.len()));
+        };
+        let Some((target, rest)) = target.split_once(')') else {
+            return wait;
+        };
+        let Some(targets) = linked(target.trim().trim_matches(['<', '>'])) else {
+            return Some(None);
+        };
         let written = &text[..text.len() - rest.len()];
-        words.map(|words| self.write(words));
-        self.cite(&numbers, written, words.is_some());
+        match numbers_in(label) {
+            Some(labels)
+                if labels == targets || targets.is_empty() && self.is_one_citation(&labels) =>
+            {
+                self.cite(&labels, written, false);
+            }
+            Some(labels) if is_marked(label) => {
+                self.cite(
+                    if targets.is_empty() {
+                        &labels
+                    } else {
+                        &targets
+                    },
+                    written,
+                    false,
+                );
+            }
+            // As in `[20](#citation-1) knots` or `[1, 3](#citation-1)`, the label may be the claim.
+            Some(labels) => {
+                let bracketed = format!("[{label}]");
+                let is_one = labels.len() == 1 && label.parse::<usize>().is_ok();
+                self.write(if is_one { label } else { &bracketed });
+                self.doubt(&bracketed);
+                self.cite(&targets, written, true);
+            }
+            None => {
+                if !label.is_empty() {
+                    self.write(label);
+                }
+                self.cite(&targets, written, !label.is_empty());
+            }
+        }
         Some(Some(written.len()))
     }
 
-    /// Whether bare numbers in brackets are citations, and not an index, a year or a definition.
-    fn is_meant(&self, numbers: &[usize], after: &str) -> bool {
-        let at_line_start = self.text.is_empty() || self.text.ends_with('\n');
-        let after_word = self.spaces.is_empty()
-            && self
-                .text
-                .ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
-        let is_other_syntax = self.text.ends_with('[') || at_line_start && after.starts_with(':');
-        !self.valid.is_empty()
-            && !is_other_syntax
-            && numbers.iter().all(|number| {
-                self.valid.contains(number) || !after_word && (1..100).contains(number)
-            })
+    fn judge(&self, label: &str, numbers: &[usize], after: &str) -> Reading {
+        let ends_with_anchor = (self.anchors.last())
+            .is_some_and(|&(at, number)| at + anchor(number).len() == self.text.len());
+        let bracket = Bracket {
+            label,
+            numbers,
+            before: &self.text,
+            is_attached: self.spaces.is_empty() && !ends_with_anchor,
+            after,
+        };
+        self.nesting.judge(&bracket, &self.valid)
+    }
+
+    fn is_one_citation(&self, numbers: &[usize]) -> bool {
+        matches!(numbers, [number] if self.valid.contains(number))
+    }
+
+    fn doubt(&mut self, written: &str) {
+        if self.doubtful.len() < MOST_DOUBTS && !self.doubtful.iter().any(|it| it == written) {
+            self.doubtful.push(written.into());
+        }
     }
 
     fn cite(&mut self, numbers: &[usize], written: &str, after_words: bool) {
@@ -262,13 +312,19 @@ impl Repairer {
     }
 
     fn write(&mut self, text: &str) -> usize {
-        self.text
-            .extend([std::mem::take(&mut self.spaces).as_str(), text]);
+        let start = self.text.len();
+        self.append(text);
+        self.nesting.read(&self.text[start..]);
         text.len()
     }
 
+    fn append(&mut self, text: &str) {
+        self.text
+            .extend([std::mem::take(&mut self.spaces).as_str(), text]);
+    }
+
     fn write_code(&mut self, text: &str) -> usize {
-        self.write(text);
+        self.append(text);
         self.code
             .push(self.text.len() - text.len()..self.text.len());
         text.len()
@@ -294,26 +350,24 @@ pub(super) fn unanchored(answer: &str) -> String {
     repairer.text
 }
 
+/// An earlier answer whose anchors were shown as bare `[n]`, without those of these citations.
+/// Brackets that may hold the model's own numbers stay.
+pub fn without_citations(answer: &str, numbers: Vec<usize>) -> String {
+    let mut repairer = Repairer::new(numbers);
+    repairer.push(answer);
+    repairer.drain(true);
+    unanchored(&repairer.text)
+}
+
 pub(super) fn anchor(number: usize) -> String {
     format!("[{number}]({TARGET}{number})")
 }
 
-/// The citations that a link means; none if it is an ordinary link.
-fn linked(label: &str, target: &str) -> Option<Vec<usize>> {
-    let (targets, labels) = (numbers_in(target), numbers_in(label).unwrap_or_default());
-    if !(target.starts_with(TARGET)
-        || target.trim_start_matches('#').starts_with("citation") && targets.is_some())
-    {
-        return None;
-    }
-    let large = || Some(vec![target.strip_prefix(TARGET)?.parse().ok()?]);
-    // `[1, 2](#citation-1)` cites both.
-    Some(
-        targets
-            .or_else(large)
-            .filter(|targets| !targets.iter().all(|it| labels.contains(it)))
-            .unwrap_or(labels),
-    )
+/// The citations that a link's target names, which `#citation-n` does not; none for an ordinary link.
+fn linked(target: &str) -> Option<Vec<usize>> {
+    let numbers =
+        numbers_in(target).filter(|_| target.trim_start_matches('#').starts_with("citation"));
+    numbers.or_else(|| Some(Vec::from_iter(target.strip_prefix(TARGET)?.parse().ok())))
 }
 
 /// The end of the code span that opens with `run` backticks.
@@ -351,7 +405,6 @@ fn numbers_in(label: &str) -> Option<Vec<usize>> {
         }
         numbers.extend(range);
     }
-    numbers.dedup();
     Some(numbers)
 }
 
@@ -382,18 +435,32 @@ mod tests {
     fn near_forms_are_repaired() {
         for (written, repaired) in [
             ("Fog [1].", "Fog <1>."),
-            ("Fog [1, 2] and [2-3][1]", "Fog <1> <2> and <2> <3><1>"),
+            (
+                "Fog [1][2], oil [2], [3] (see [1])",
+                "Fog <1><2>, oil <2>, <3> (see <1>)",
+            ),
             ("雾【1】和【2†source】［3］", "雾<1>和<2><3>"),
             ("Fog[^2] [citation-3] [[1]](#citation-1)", "Fog<2> <3> <1>"),
-            (
-                "See [the rule](#citation-2), [1](#citation-3)",
-                "See the rule <2>, <3>",
-            ),
+            ("See [the rule](#citation-2)", "See the rule <2>"),
             ("Stop![1](#citation-1)", "Stop! <1>"),
             (
-                "Fog [1, 2](#citation-1), [3](citation-3), [2](#citation-n)",
-                "Fog <1> <2>, <3>, <2>",
+                "Fog [3](citation-3), [2](#citation-n) [citation 1, 2]",
+                "Fog <3>, <2> <1> <2>",
             ),
+            ("It “stays in port” [1, 2].", "It “stays in port” <1> <2>."),
+            (
+                "Tea costs $3 [1] and cake 5$ [2].",
+                "Tea costs $3 <1> and cake 5$ <2>.",
+            ),
+            (
+                "So $x$ [1], $$y$$ [2] and \\(z\\) [3].",
+                "So $x$ <1>, $$y$$ <2> and \\(z\\) <3>.",
+            ),
+            (
+                "According to [1], in [0, 1) it holds [2]",
+                "According to <1>, in [0, 1) it holds <2>",
+            ),
+            ("An open { or $$\n\nends [1]", "An open { or $$\n\nends <1>"),
             ("- item\n\n    more [1]", "- item\n\n    more <1>"),
         ] {
             assert_eq!(short(written), repaired);
@@ -402,10 +469,62 @@ mod tests {
 
     #[test]
     fn anchors_that_point_nowhere_are_removed_and_reported() {
-        let text = "Fog [9](#citation-9). Oil [1, 7]. Tide [8].";
+        let text = "Fog [9](#citation-9). Oil [citation 1, 7]. Tide 【8†source】.";
         assert_eq!(short(text), "Fog. Oil <1>. Tide.");
         assert_eq!(repair([text]).removed, [9, 7, 8]);
-        assert_eq!(short("Fog [9]."), "Fog.\n\nEvidence used: <1> <2> <3>");
+        assert_eq!(
+            short("Fog [9](#citation-9)."),
+            "Fog.\n\nEvidence used: <1> <2> <3>"
+        );
+    }
+
+    #[test]
+    fn what_may_be_a_number_stays_and_doubts_are_reported() {
+        for (text, doubtful) in [
+            ("the range is [1, 20]", &["[1, 20]"][..]),
+            ("use strides [1, 2].", &["[1, 2]"]),
+            ("pad [1, 1] or [2-2] or [02]", &["[1, 1]", "[2-2]", "[02]"]),
+            ("match [1-3] or [^1-3]", &["[1-3]", "[^1-3]"]),
+            ("范围【1，3】，结果是[2]", &["【1，3】", "[2]"]),
+            ("tide [8], note [^9]", &["[8]", "[^9]"]),
+            ("row[2] holds it, as does m[1][3]", &["[2]", "[1]", "[3]"]),
+            (
+                "f(x)[1] and zeros([3]) and g(a, [2])",
+                &["[1]", "[3]", "[2]"],
+            ),
+            ("x = [1], and it returns [2] or [3]", &["[1]", "[2]", "[3]"]),
+            ("so [1] + [2]", &["[1]", "[2]"]),
+            ("the shape: **[3]**", &["[3]"]),
+            ("take [[1], [2]] or {\"a\": [3]}", &["[1]", "[2]", "[3]"]),
+            ("\"sizes\" [1, 2].", &["[1, 2]"]),
+            (
+                r"\(a [1]\) and \[\sqrt [3]{x}\] and $2 [2]$",
+                &["[1]", "[3]", "[2]"],
+            ),
+            (r"$t \in [1, 4]$, $[1]$, $a [2] b$", &[]),
+            ("$$\na [1] b\n$$", &[]),
+            ("a[7] in [2024] or [0, 1]", &[]),
+        ] {
+            let text = format!("{text}\nEnd [3](#citation-3)");
+            for answer in [repair([&text]), repair(text.chars().map(String::from))] {
+                assert_eq!(answer.text, text);
+                assert_eq!(answer.doubtful, doubtful, "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_number_that_labels_an_anchor_is_kept() {
+        for (written, repaired) in [
+            ("At [20](#citation-1) knots", "At 20 <1> knots"),
+            ("Since [2024](#citation-2)", "Since 2024 <2>"),
+            ("It has [2](#citation-3) decks", "It has 2 <3> decks"),
+            ("Within [1, 20](#citation-1)", "Within [1, 20] <1>"),
+            ("At [20](#citation-9) knots [1]", "At 20 knots <1>"),
+        ] {
+            assert_eq!(short(written), repaired);
+            assert_eq!(repair([written]).doubtful.len(), 1, "{written}");
+        }
     }
 
     #[test]
@@ -430,6 +549,10 @@ mod tests {
             unanchored("Yes [1](#citation-1), a[0] [9](<#citation-9>)."),
             "Yes, a[0]."
         );
+        assert_eq!(
+            without_citations("Yes [1][2], x = [1] and `a [2]` [7].", vec![1, 2]),
+            "Yes, x = [1] and `a [2]` [7]."
+        );
     }
 
     proptest! {
@@ -437,12 +560,22 @@ mod tests {
 
         #[test]
         fn the_result_is_the_same_however_the_stream_is_cut(parts in prop::collection::vec(prop::sample::select(vec![
-            "[", "]", "1", "9", ",", " ", "    ", "\n", "`", "```", "(#citation-", ")", "(", "【", "】", "word", "!", "\\", "- ", ". ", "[2]", ":", "> ",
+            "[", "]", "1", "9", ",", " ", "    ", "\n", "`", "```", "(#citation-", ")", "(", "【", "】", "word", "!", "\\", "- ", ". ", "[2]", ":", "> ", "$", "=", "is", "\"",
         ]), 0..30)) {
             let text = parts.concat();
             let (whole, cut) = (repair([&text]), repair(text.chars().map(String::from)));
-            assert_eq!((&whole.text, &whole.removed), (&cut.text, &cut.removed));
+            assert_eq!((&whole.text, &whole.removed, &whole.doubtful), (&cut.text, &cut.removed, &cut.doubtful));
             assert!(whole.anchors.iter().all(|&(at, number)| whole.text[at..].starts_with(&anchor(number))));
+        }
+
+        #[test]
+        fn without_links_or_quotations_an_answer_only_gains_targets(parts in prop::collection::vec(prop::sample::select(vec![
+            "[", "]", "1", "2", "20", ", ", "-", " ", "\n", "$", "word", "is", ".", "[1]", "[1, 2]", "[9]", "[1-3]",
+        ]), 0..30)) {
+            let text = format!("[1] {}", parts.concat());
+            let answer = repair([&text]);
+            let bare = (1..=3).fold(answer.text, |text, number| text.replace(&format!("({TARGET}{number})"), ""));
+            assert_eq!((bare, answer.removed), (text, Vec::new()));
         }
     }
 }

@@ -4,6 +4,7 @@ mod anchors;
 mod evidence;
 mod extract;
 mod follow_up;
+mod numbers;
 mod prompt;
 mod quotes;
 mod search;
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 use pontoon_plugin_api::prelude::*;
 
+pub use self::anchors::without_citations;
 pub use self::evidence::Citation;
 pub use self::quotes::{Checks, Quotation};
 pub use self::search::{Expansion, Retrieval, Search};

@@ -27,6 +27,9 @@ pub struct Checks {
     pub removed: Vec<usize>,
     /// How many anchors were written in a near form.
     pub repaired: usize,
+    /// Brackets that may be citations or the model's own numbers, and were not made anchors.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub doubtful: Vec<String>,
     pub quotations: Vec<Quotation>,
 }
 
@@ -44,6 +47,12 @@ impl Checks {
                 numbers.join(" ")
             )
         });
+        let doubtful = (!self.doubtful.is_empty()).then(|| {
+            format!(
+                "these may be numbers or citations, so they were kept and not checked: {}",
+                self.doubtful.join(" ")
+            )
+        });
         let unfound = self
             .quotations
             .iter()
@@ -55,7 +64,7 @@ impl Checks {
                 ),
                 None => format!("the quotation “{}” cites nothing", it.text),
             });
-        removed.into_iter().chain(unfound).collect()
+        removed.into_iter().chain(doubtful).chain(unfound).collect()
     }
 }
 
@@ -89,6 +98,7 @@ pub(super) fn check(answer: &Repairer, citations: &[Citation]) -> Checks {
     Checks {
         removed: answer.removed.clone(),
         repaired: answer.repaired,
+        doubtful: answer.doubtful.clone(),
         quotations,
     }
 }

@@ -1,7 +1,7 @@
 //! Markdown as a flat list of pieces, from which the page makes elements. No HTML is ever produced,
 //! so there is nothing to escape: markup in the text stays text.
 
-use pulldown_cmark::{Event, Options, Parser, Tag};
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 use serde::Serialize;
 use url::Url;
 
@@ -36,10 +36,21 @@ pub(super) fn pieces(text: &str) -> Vec<Piece> {
     let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
     let line = |at: usize| breaks.partition_point(|it| *it < at) + 1;
     let mut pieces = Vec::new();
-    for (event, range) in Parser::new_ext(text, OPTIONS).into_offset_iter() {
+    let mut events = Parser::new_ext(text, OPTIONS).into_offset_iter();
+    while let Some((event, range)) = events.next() {
         let lines = [line(range.start), line(range.end.saturating_sub(1))];
         let open = |element| Piece::Open(Element { lines, ..element });
         match event {
+            // `[[1, 2], [3, 4]]` is a matrix, and needs its brackets.
+            Event::Start(Tag::Link {
+                link_type: LinkType::WikiLink { .. },
+                ..
+            }) if !text[range.clone()].contains(char::is_alphabetic) => {
+                events.find(|(event, whole)| {
+                    matches!(event, Event::End(TagEnd::Link)) && *whole == range
+                });
+                pieces.push(Piece::Text(text[range].into()));
+            }
             Event::Start(tag) => pieces.push(open(element(&tag))),
             Event::End(_) => pieces.push(Piece::Close),
             Event::Code(code) => pieces.extend([
@@ -137,12 +148,23 @@ mod tests {
         );
     }
 
+    #[test]
+    fn numbers_keep_their_brackets() {
+        for text in ["[1, 20] row[2]", "[[1, 2]]", "a [[1, 2], [3, 4]] b"] {
+            let shown = pieces(text).into_iter().filter_map(|piece| match piece {
+                Piece::Text(text) => Some(text),
+                _ => None,
+            });
+            assert_eq!(shown.collect::<String>(), text);
+        }
+    }
+
     proptest! {
         #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
         #[test]
         fn pieces_balance_and_link_only_to_the_web(
-            text in r"(!?\[a\]\((javascript:x|JaVa&#115;cript:x|data:x|//h|/p|https://h)\)|<javascript:x>|<img src=x>|\[\[a\]\]|[-*>#|`] ?|é|\n){0,30}",
+            text in r"(!?\[a\]\((javascript:x|JaVa&#115;cript:x|data:x|//h|/p|https://h)\)|<javascript:x>|<img src=x>|\[\[[a1]\]\]|[-*>#|`] ?|é|\n){0,30}",
         ) {
             let mut depth = 0;
             for piece in pieces(&text) {

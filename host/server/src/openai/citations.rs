@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use pontoon_engine::ask::Citation;
+use pontoon_engine::ask::{Citation, without_citations};
 use pontoon_plugin_api::Passage;
 use pulldown_cmark::{Event, Parser, Tag};
 use url::Url;
@@ -93,9 +93,7 @@ pub(super) fn uncited(answer: &str) -> String {
     let numbers = list
         .split(ITEM)
         .filter_map(|item| item.split_once(']')?.0.parse::<usize>().ok());
-    numbers.fold(text.into(), |text: String, number| {
-        text.replace(&format!(" [{number}]"), "")
-    })
+    without_citations(text, numbers.collect())
 }
 
 /// Each `[n](#citation-n)` from `start` on, and its number.
@@ -219,6 +217,10 @@ mod tests {
         assert_eq!(
             uncited(&answer(&["Fog ", ONE, " [7]."], Hit::new("fog"))),
             "Fog [7]."
+        );
+        assert_eq!(
+            uncited(&answer(&["So x = [1] in `a [1]` ", ONE], Hit::new("fog"))),
+            "So x = [1] in `a [1]`"
         );
     }
 
