@@ -71,6 +71,8 @@ pub enum Resolution {
     },
     /// To a file that is not a page: its path, if it exists.
     Attachment(Option<String>),
+    /// To a tag that has no page, which is no fault.
+    Tag,
     /// Out of the wiki.
     Outside,
     /// To a page that does not exist.
@@ -158,7 +160,7 @@ impl Resolver {
         let explicit = ["./", "../", "/"]
             .iter()
             .any(|start| name.starts_with(start));
-        let is_path = name.contains('/') || !matches!(form, LinkForm::Wikilink | LinkForm::Slug);
+        let is_path = name.contains('/') || !form.is_name();
         let mut paths = Vec::new();
         if is_path {
             paths.extend((!name.starts_with('/')).then(|| self.join(folder, name)));
@@ -190,11 +192,16 @@ impl Resolver {
                 ends_with_parts(&path.to_lowercase(), &lower)
             })
         });
+        let titled = || named(&self.by_title, &lower, Step::Title, &|_| true);
+        if form == LinkForm::Tag {
+            // No looser rule applies, or `#c++` would be the page `C`.
+            return found.or_else(titled).unwrap_or(Resolution::Tag);
+        }
         // A source document often shares its stem with a page's title, and the page should win.
         let attachment = || self.attachment(&lower, &paths, explicit);
         found
             .or_else(|| is_attachment(name).then(attachment).flatten())
-            .or_else(|| named(&self.by_title, &lower, Step::Title, &|_| true))
+            .or_else(titled)
             .or_else(|| {
                 named(&self.by_loose_stem, &loose(name), Step::LooseStem, &|_| {
                     true

@@ -192,9 +192,8 @@ impl<'w> Network<'w> {
             .iter()
             .filter_map(|link| Some((link, link.origin()?)))
         {
-            let is_name = matches!(link.form, crate::LinkForm::Wikilink | crate::LinkForm::Slug);
             let reached = known
-                .entry((link.target.as_str(), is_name))
+                .entry((link.target.as_str(), link.form))
                 .or_insert_with(|| self.position_of(page.resolve(link).page()?));
             let Some(target) = *reached else { continue };
             let arc = arcs.entry(target).or_insert(Arc {

@@ -3,7 +3,7 @@ use std::ops::Range;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
-use super::{Frontmatter, Lines, Scalar, Value, range_in};
+use super::{Frontmatter, Lines, Scalar, Value, logseq, range_in};
 use crate::Layout;
 use crate::scan::without_extension;
 
@@ -35,7 +35,7 @@ pub struct Link {
 }
 
 /// The ways to write a link.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum LinkForm {
     /// `[[target#fragment|label]]`.
@@ -48,10 +48,21 @@ pub enum LinkForm {
     Path,
     /// A bare name in the frontmatter's `related` or `superseded_by`.
     Slug,
+    /// In Logseq, `#target`, `#[[target]]` or an item of `tags::`. It needs no page.
+    Tag,
+    /// `href="target"` or `src="target"`, where the target is percent-encoded.
+    Html,
+}
+
+impl LinkForm {
+    /// Whether a target without a `/` is a page's name, and not a file beside the linking page.
+    pub(crate) fn is_name(self) -> bool {
+        matches!(self, Self::Wikilink | Self::Slug | Self::Tag)
+    }
 }
 
 impl Link {
-    fn new(
+    pub(super) fn new(
         form: LinkForm,
         target: String,
         target_range: Range<usize>,
@@ -103,7 +114,16 @@ pub(super) fn wikilink(text: &str, start: usize, layout: Layout, lines: &Lines) 
         Some((target, _)) => target.strip_suffix('\\').unwrap_or(target),
         None => inner,
     };
-    let target = named.split('#').next().unwrap_or(named).trim();
+    let target = match named.split_once('#') {
+        // Logseq's names may have one, as `C# notes` does.
+        Some((_, rest))
+            if layout == Layout::Logseq && (rest.is_empty() || rest.starts_with(' ')) =>
+        {
+            named.trim()
+        }
+        Some((target, _)) => target.trim(),
+        None => named.trim(),
+    };
     // `[[1], [2]]` is a matrix.
     let closes_first = target
         .find(']')
@@ -123,6 +143,28 @@ pub(super) fn wikilink(text: &str, start: usize, layout: Layout, lines: &Lines) 
     Brackets::Link(Link { embed, ..link })
 }
 
+/// Widens a wikilink to all of Logseq's `[label]([[target]])`, if it stands in one.
+pub(super) fn with_label(text: &str, link: Link) -> Link {
+    let opening = || {
+        let before = text[..link.range.start].strip_suffix("](")?;
+        let from = before.floor_char_boundary(before.len().saturating_sub(LONGEST_WIKILINK));
+        let at = from + before[from..].rfind(['[', ']', '\n'])?;
+        (before[at..].starts_with('[') && text[link.range.end..].starts_with(')')).then_some(at)
+    };
+    let range = opening().map_or(link.range.clone(), |at| at..link.range.end + 1);
+    Link { range, ..link }
+}
+
+/// The file that an address names, decoded; none if it is on the web or within the page.
+pub(super) fn local_path(url: &str) -> Option<String> {
+    let path = url
+        .split(['#', '?'])
+        .next()
+        .filter(|path| !path.is_empty() && !is_external(url))?;
+    let decoded = percent_decode_str(path).decode_utf8();
+    Some(decoded.unwrap_or(path.into()).into_owned())
+}
+
 /// Reads the Markdown link at `range`, whose destination `url` is written from `from` on.
 pub(super) fn markdown(
     text: &str,
@@ -132,10 +174,9 @@ pub(super) fn markdown(
     from: usize,
     lines: &Lines,
 ) -> Option<Link> {
-    let path = url
-        .split(['#', '?'])
-        .next()
-        .filter(|path| !path.is_empty() && !is_external(url))?;
+    // Logseq puts a label on a wikilink or a block's id in this way.
+    let wraps = |opening, closing| url.starts_with(opening) && url.ends_with(closing);
+    let target = local_path(url).filter(|_| !wraps("[[", "]]") && !wraps("((", "))"))?;
     let mut written = text.get(from..range.end)?.trim_start();
     if text[from..range_in(text, written).start].contains('\n') {
         written = written.trim_start_matches(['>', ' ']);
@@ -159,10 +200,6 @@ pub(super) fn markdown(
             _ => c.is_ascii_whitespace(),
         }
     });
-    let target = percent_decode_str(path)
-        .decode_utf8()
-        .unwrap_or(path.into())
-        .into_owned();
     let target_range = range_in(text, &written[..end.unwrap_or(written.len())]);
     let embed = text[range.start..].starts_with('!');
     Some(Link {
@@ -241,6 +278,8 @@ impl Collector<'_> {
                     (Some(self.field.to_owned()), relation.map(str::to_lowercase));
                 let links = if scalar.text.contains("[[") {
                     self.wikilinks(scalar)
+                } else if self.layout == Layout::Logseq && self.field == "tags" {
+                    self.tags(scalar)
                 } else {
                     self.bare(scalar, names_pages).into_iter().collect()
                 };
@@ -279,6 +318,19 @@ impl Collector<'_> {
                 .for_each(|(link, meant)| link.target = meant.target);
         }
         written
+    }
+
+    fn tags(&self, scalar: &Scalar) -> Vec<Link> {
+        let source = self.text.get(scalar.range.clone()).unwrap_or_default();
+        let Some(at) = source.find(&scalar.text) else {
+            return Vec::new();
+        };
+        let tags = logseq::listed(self.text, &source[at..][..scalar.text.len()], self.lines);
+        let whole = |link| Link {
+            range: scalar.range.clone(),
+            ..link
+        };
+        tags.into_iter().map(whole).collect()
     }
 
     fn bare(&self, scalar: &Scalar, names_pages: bool) -> Option<Link> {

@@ -1,14 +1,20 @@
 //! Reads a body in two passes. CommonMark decides what is code, a heading or a Markdown link;
 //! then the rest is scanned for what it does not know: wikilinks, comments and tags.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 use serde::{Deserialize, Serialize};
 
 use super::links::{self, Brackets};
-use super::{Lines, Link, LinkForm};
+use super::{Lines, Link, LinkForm, html, logseq, maths, range_in};
 use crate::{Layout, Problem, ProblemKind};
+
+/// Stands in for a dollar sign that opens no formula. CommonMark takes it for a letter.
+const MASK: &str = "\u{7f}";
+/// Each reading settles at least every other price of a paragraph.
+const MOST_READINGS: usize = 12;
 
 /// A heading in a page's body.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,10 +40,17 @@ pub(super) struct Body {
     pub verbatim: Vec<Range<usize>>,
     /// Where each inline link starts, web links included, in order.
     link_starts: Vec<usize>,
+    /// The dollar signs that were wrongly taken to open a formula.
+    prices: Vec<Range<usize>>,
 }
 
 pub(super) fn parse(text: &str, start: usize, layout: Layout, lines: &Lines) -> Body {
-    let mut body = commonmark(text, start..text.len(), lines);
+    let source = match layout {
+        Layout::Logseq => logseq::flattened(text, start).into(),
+        _ => Cow::from(text),
+    };
+    let read = |part: Range<usize>| without_prices(text, &source[part.clone()], part.start, lines);
+    let mut body = read(start..text.len());
     let mut scan = Scan {
         text,
         layout,
@@ -53,9 +66,12 @@ pub(super) fn parse(text: &str, start: usize, layout: Layout, lines: &Lines) -> 
         .filter(|comment| text[comment.start..].starts_with("<!--"))
     {
         let inner = comment.start + 4..comment.end - 3;
-        if text[inner.clone()].contains(']') {
-            body.links.extend(commonmark(text, inner, lines).links);
+        if text[inner.clone()].contains([']', '=']) {
+            body.links.extend(read(inner).links);
         }
+    }
+    if layout == Layout::Logseq {
+        add_tag_properties(text, start, lines, &mut body);
     }
     body.links
         .retain(|link| !covers(&scan.maths, link.target_range.start));
@@ -78,10 +94,46 @@ pub(super) fn covers(ranges: &[Range<usize>], at: usize) -> bool {
         .is_some_and(|range| range.start <= at)
 }
 
-fn commonmark(text: &str, part: Range<usize>, lines: &Lines) -> Body {
-    let shift = |range: Range<usize>| part.start + range.start..part.start + range.end;
+/// Makes tags of the items of `tags::`, with or without brackets. `body.links` are in no order.
+fn add_tag_properties(text: &str, start: usize, lines: &Lines, body: &mut Body) {
+    let mut lists = Vec::new();
+    for list in logseq::values(text, start, &["tags"]) {
+        let range = range_in(text, list);
+        if !covers(&body.verbatim, range.start) {
+            body.links.extend(logseq::listed(text, list, lines));
+            lists.push(range);
+        }
+    }
+    for link in &mut body.links {
+        if link.form == LinkForm::Wikilink && covers(&lists, link.range.start) {
+            link.form = LinkForm::Tag;
+        }
+    }
+}
+
+/// Reads `source` again and again, until no price is taken for the start of a formula.
+fn without_prices(text: &str, source: &str, start: usize, lines: &Lines) -> Body {
+    let (mut source, mut body) = (Cow::from(source), commonmark(text, source, start, lines));
+    for _ in 1..MOST_READINGS {
+        if body.prices.is_empty() {
+            break;
+        }
+        for signs in &body.prices {
+            let mask = MASK.repeat(signs.len());
+            source
+                .to_mut()
+                .replace_range(signs.start - start..signs.end - start, &mask);
+        }
+        body = commonmark(text, &source, start, lines);
+    }
+    body
+}
+
+/// `source` stands for the part of `text` from `start` on, byte for byte.
+fn commonmark(text: &str, source: &str, start: usize, lines: &Lines) -> Body {
+    let shift = |range: Range<usize>| start + range.start..start + range.end;
     let options = Options::ENABLE_MATH | Options::ENABLE_FOOTNOTES;
-    let mut events = Parser::new_ext(&text[part.clone()], options).into_offset_iter();
+    let mut events = Parser::new_ext(source, options).into_offset_iter();
     let mut body = Body::default();
     let (mut heading, mut open_links, mut label_end) = (None::<Heading>, Vec::new(), 0);
     for (event, range) in events.by_ref() {
@@ -89,7 +141,7 @@ fn commonmark(text: &str, part: Range<usize>, lines: &Lines) -> Body {
         if let (Some(heading), Event::Text(words) | Event::Code(words) | Event::InlineMath(words)) =
             (&mut heading, &event)
         {
-            heading.text.push_str(words);
+            heading.text.push_str(&words.replace(MASK, "$"));
         }
         let reached = if matches!(event, Event::Start(_)) {
             range.start
@@ -97,6 +149,15 @@ fn commonmark(text: &str, part: Range<usize>, lines: &Lines) -> Body {
             range.end
         };
         match event {
+            Event::InlineMath(_) | Event::DisplayMath(_)
+                if !maths::is_formula(text, range.clone()) =>
+            {
+                let signs = 1 + usize::from(matches!(event, Event::DisplayMath(_)));
+                body.prices.push(range.start..range.start + signs);
+            }
+            Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => {
+                body.links.extend(html::links(text, range, lines));
+            }
             Event::Start(Tag::CodeBlock(_))
             | Event::Code(_)
             | Event::InlineMath(_)
@@ -104,6 +165,10 @@ fn commonmark(text: &str, part: Range<usize>, lines: &Lines) -> Body {
                 body.verbatim.push(range);
             }
             Event::Start(Tag::Heading { level, .. }) => {
+                // In a flattened outline it runs on over the next line's indentation.
+                let words = range.start + text[range.clone()].trim_end().len();
+                let line_end = text[words..range.end].find('\n');
+                let range = range.start..line_end.map_or(range.end, |at| words + at + 1);
                 heading = Some(Heading {
                     level: level as u8,
                     text: String::new(),
@@ -141,7 +206,7 @@ fn commonmark(text: &str, part: Range<usize>, lines: &Lines) -> Body {
                     body.links.extend(links::markdown(
                         text,
                         LinkForm::Inline,
-                        &url,
+                        &url.replace(MASK, "$"),
                         range,
                         label_end + at + 2,
                         lines,
@@ -159,7 +224,7 @@ fn commonmark(text: &str, part: Range<usize>, lines: &Lines) -> Body {
             body.links.extend(links::markdown(
                 text,
                 LinkForm::Definition,
-                &definition.dest,
+                &definition.dest.replace(MASK, "$"),
                 range,
                 from,
                 lines,
@@ -212,7 +277,7 @@ impl Scan<'_> {
                     match links::wikilink(text, at, self.layout, self.lines) {
                         Brackets::Link(link) if !covers(&body.verbatim, link.range.end - 1) => {
                             next = link.range.end;
-                            body.links.push(link);
+                            body.links.push(self.widened(link));
                         }
                         Brackets::Split if !commented => {
                             let message = "a wikilink is broken across lines; join them";
@@ -224,6 +289,12 @@ impl Scan<'_> {
                         }
                         _ => {}
                     }
+                }
+                [b'#', ..] if self.layout == Layout::Logseq => {
+                    body.links.extend(logseq::tag(text, at, self.lines));
+                    let is_apart = at == start || bytes[at - 1].is_ascii_whitespace();
+                    body.tags
+                        .extend(tag(&text[next..]).filter(|_| is_apart && !commented));
                 }
                 _ if commented => {}
                 [b'%', b'%', ..] => {
@@ -246,6 +317,19 @@ impl Scan<'_> {
                 _ => {}
             }
         }
+    }
+
+    /// A wikilink with the `#` or the label that Logseq puts before it.
+    fn widened(&self, link: Link) -> Link {
+        if self.layout == Layout::Logseq && self.text[..link.range.start].ends_with('#') {
+            let range = link.range.start - 1..link.range.end;
+            return Link {
+                form: LinkForm::Tag,
+                range,
+                ..link
+            };
+        }
+        links::with_label(self.text, link)
     }
 
     /// The end of the next `mark` that is not in code.

@@ -1,6 +1,5 @@
 use std::collections::HashSet;
 
-use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
 use super::draft::is_draft;
@@ -151,11 +150,8 @@ fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
 }
 
 fn title_from_path(path: &str, layout: Layout) -> String {
-    let stem = without_extension(path.rsplit('/').next().unwrap_or(path));
     match layout {
-        Layout::Logseq => percent_decode_str(&stem.replace("___", "/"))
-            .decode_utf8_lossy()
-            .into_owned(),
-        _ => stem.to_owned(),
+        Layout::Logseq => super::logseq::page_name(path),
+        _ => without_extension(path.rsplit('/').next().unwrap_or(path)).to_owned(),
     }
 }

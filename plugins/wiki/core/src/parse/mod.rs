@@ -2,10 +2,14 @@
 
 mod draft;
 mod frontmatter;
+pub(crate) mod html;
 mod links;
+pub(crate) mod logseq;
 mod markdown;
+mod maths;
 mod meta;
 mod passages;
+pub(crate) mod references;
 mod salvage;
 mod yaml;
 

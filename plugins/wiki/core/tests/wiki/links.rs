@@ -50,6 +50,15 @@ fn every_form_reaches_the_page_and_knows_its_bytes() {
             "tea",
         ),
         ("---\nsuperseded_by: \"tea\"\n---\n", "tea"),
+        (
+            "a <a title='>' HREF = '../drinks/T&#101;a.md#x'>b</a>",
+            "../drinks/T&#101;a.md",
+        ),
+        (
+            "<div>\n<iframe src=/drinks/Tea.md></iframe>\n</div>",
+            "/drinks/Tea.md",
+        ),
+        ("[a cup]([[Tea]])", "Tea"),
     ];
     for (text, target) in forms {
         assert_eq!(written(text), [target], "{text}");
@@ -82,6 +91,12 @@ fn code_maths_and_web_links_are_not_links() {
         "[[Paper]](https://example.org/p)",
         "[[3]](https://example.org/q)",
         "\\[[a]]",
+        r"$[[x]]$ and $R[[x]]$ and $k \to [[abc]]$ and $a + [[one]]$",
+        "($5), and $f[a](b)$",
+        "`<a href=\"a.md\">` <a href=\"https://example.org/a.md\"> <a href=\"#a\"> <a href=\"{{ a }}\">",
+        "<a data-href=\"a.md\" title='href=\"a.md\"'> href=\"a.md\"",
+        "<script>\nx = '<a href=\"a.md\">'\n</script>",
+        "[a](((64f0-aa)))",
         "[[#here]] [x](#here)",
     ] {
         assert_eq!(written(text), [""; 0], "{text}");
@@ -89,6 +104,14 @@ fn code_maths_and_web_links_are_not_links() {
     assert_eq!(
         parse("a\n[[Green\nTea]]").problems[0].kind,
         ProblemKind::SplitLink
+    );
+}
+
+#[test]
+fn a_heading_keeps_its_prices() {
+    assert_eq!(
+        parse("# From $5-$10, by $x$").meta.title,
+        "From $5-$10, by x"
     );
 }
 

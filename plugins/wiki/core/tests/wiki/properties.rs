@@ -1,12 +1,11 @@
-use pontoon_wiki_core::{LinkForm, Search, Wiki};
+use pontoon_wiki_core::{Document, Layout, Limits, LinkForm, Search, Wiki};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::Site;
 use crate::changes::settle;
-use crate::links::parse;
 
-fn seeded(cases: u32) -> ProptestConfig {
+pub fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(7),
@@ -65,6 +64,15 @@ fn page() -> impl Strategy<Value = String> {
         "[[tea]]",
         "[a](pot.md)",
         ". ",
+        "$",
+        "$5",
+        "\n\t- ",
+        "tags:: ",
+        "#+BEGIN_SRC",
+        "#+END_SRC",
+        "<a href=",
+        "<a href=\"pot.md\">",
+        "</a>",
     ];
     let soup = move || {
         prop::collection::vec(prop::sample::select(pieces.to_vec()), 0..30)
@@ -80,18 +88,18 @@ fn page() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(seeded(3000))]
+    #![proptest_config(seeded(6000))]
 
     #[test]
-    fn link_targets_are_separate_ranges_that_spell_their_names(text in page()) {
+    fn link_targets_are_separate_ranges_that_spell_their_names(text in page(), layout in prop::sample::select(vec![Layout::Generic, Layout::Logseq])) {
         let mut end = 0;
-        for link in parse(&text).links {
+        for link in Document::parse("a.md", &text, layout, &Limits::default()).links {
             prop_assert!(end <= link.target_range.start && link.range.start <= link.target_range.start);
             end = link.target_range.end;
             prop_assert!(end <= link.range.end);
             prop_assert_eq!(link.line as usize, text[..link.target_range.start].matches('\n').count() + 1);
             let written = &text[link.target_range];
-            if link.form == LinkForm::Wikilink && link.field.is_none() {
+            if matches!(link.form, LinkForm::Wikilink | LinkForm::Tag) && link.field.is_none() {
                 prop_assert_eq!(written, link.target);
             }
         }

@@ -20,6 +20,8 @@ const MARKERS: [&str; 3] = [
     ".vscode/extensions.json",
     ".obsidian/app.json",
 ];
+/// Attachments whose links a rename rewrites.
+const WITH_LINKS: [&str; 5] = [".canvas", ".base", ".html", ".htm", "graph/graph.json"];
 const LARGEST_OTHER_FILE: u64 = 1 << 20;
 
 /// By run and wiki.
@@ -87,7 +89,7 @@ impl Overlays {
     }
 }
 
-/// The pages and what lies at the top. Attachments are copied by name only, for links to find.
+/// The pages and what lies at the top. Most attachments are copied by name only, for links to find.
 fn copy(wiki: &Wiki, to: &Path) -> io::Result<()> {
     let folder = wiki.folder();
     let root = to.join(
@@ -98,8 +100,13 @@ fn copy(wiki: &Wiki, to: &Path) -> io::Result<()> {
     );
     let place = |path: &Path| path.parent().map_or(Ok(()), fs::create_dir_all);
     fs::create_dir_all(&root)?;
-    for path in wiki.attachments().iter().map(|path| root.join(path)) {
-        place(&path).and_then(|()| fs::write(&path, ""))?;
+    for name in wiki.attachments() {
+        let (path, has_links) = (
+            root.join(name),
+            WITH_LINKS.iter().any(|it| name.ends_with(it)),
+        );
+        let bytes = has_links.then(|| fs::read(folder.root.join(name)).ok());
+        place(&path).and_then(|()| fs::write(&path, bytes.flatten().unwrap_or_default()))?;
     }
     let top = fs::read_dir(&folder.base)?
         .flatten()

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::file::File;
+use crate::parse::{html, property};
 use crate::{Document, Heading, Layout, Link, LinkForm, Wiki};
 
 type IsScript = fn(char) -> bool;
@@ -119,6 +120,28 @@ pub(super) fn own_line(file: &File, link: &Link) -> Option<Range<usize>> {
         .then_some(line)
 }
 
+/// A tag that is an item of `tags::`, with the comma that parts it from its neighbour.
+pub(super) fn tag_item(file: &File, link: &Link) -> Option<Range<usize>> {
+    let line = file.line(link.range.start);
+    property(&file.text[line.clone()])
+        .filter(|(key, _)| link.form == LinkForm::Tag && key.trim().eq_ignore_ascii_case("tags"))?;
+    let (before, after) = (
+        &file.text[line.start..link.range.start],
+        &file.text[link.range.end..line.end],
+    );
+    let commas = [',', '，'];
+    Some(
+        match (
+            before.trim_end().strip_suffix(commas),
+            after.trim_start().strip_prefix(commas),
+        ) {
+            (_, Some(rest)) => link.range.start..line.end - rest.trim_start_matches(' ').len(),
+            (Some(kept), None) => line.start + kept.len()..link.range.end,
+            (None, None) => link.range.clone(),
+        },
+    )
+}
+
 /// The words that someone gave a link, if any.
 pub(super) fn label<'a>(text: &'a str, link: &Link, layout: Layout) -> Option<&'a str> {
     let (before, after) = (
@@ -126,11 +149,13 @@ pub(super) fn label<'a>(text: &'a str, link: &Link, layout: Layout) -> Option<&'
         &text[link.target_range.end..link.range.end],
     );
     let label = match link.form {
+        LinkForm::Wikilink if before.contains("]([[") => before[1..].rsplit_once("]([[")?.0,
         LinkForm::Wikilink if layout == Layout::Dendron => {
             before.split_once("[[")?.1.rsplit_once('|')?.0
         }
         LinkForm::Wikilink => after.split_once('|')?.1.strip_suffix("]]")?,
         LinkForm::Inline => before.split_once('[')?.1.rsplit_once("](")?.0,
+        LinkForm::Html => html::content(&text[link.range.clone()])?,
         _ => return None,
     };
     Some(label.trim()).filter(|label| !label.is_empty())

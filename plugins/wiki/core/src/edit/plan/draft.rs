@@ -36,6 +36,7 @@ pub(super) struct Outlook {
     pub resolver: Resolver,
     /// By the resolver's indexes. The wiki's own pages keep theirs.
     pub paths: Vec<String>,
+    pub layout: Layout,
 }
 
 impl Syntax {
@@ -91,6 +92,11 @@ impl<'w> Draft<'w> {
 
     pub fn is_open(&self, path: &str) -> bool {
         self.files.contains_key(path)
+    }
+
+    /// A file's text as it stands in the draft, if it has been opened.
+    pub fn text(&self, path: &str) -> Option<&str> {
+        self.files.get(path).map(|file| file.text.as_str())
     }
 
     pub fn create(&mut self, path: &str) -> Result<&mut File> {
@@ -153,6 +159,7 @@ impl<'w> Draft<'w> {
         Outlook {
             paths: names.iter().map(|it| it.path.to_owned()).collect(),
             resolver: self.wiki.resolver_for(names),
+            layout: self.wiki.folder.layout,
         }
     }
 

@@ -2,11 +2,11 @@
 
 use super::draft::Draft;
 use super::nodes::one_line;
-use super::{body, index, spell, yaml};
+use super::{body, index, references, spell, yaml};
 use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::edit::names::folder;
 use crate::edit::{AddEdge, Dangling, Done, Origin};
-use crate::{Link, LinkForm, Page};
+use crate::{Link, LinkForm, Page, Resolution, Resolver, Step};
 
 pub(super) fn add(draft: &mut Draft<'_>, edge: &AddEdge) -> Result<Done> {
     let (source, target) = ends(draft, &edge.source, &edge.target)?;
@@ -85,8 +85,10 @@ pub(super) fn remove(draft: &mut Draft<'_>, source: &str, target: &str) -> Resul
     let (source, target) = ends(draft, source, target)?;
     let origins_before = origins(&links_to(draft, source, target)?);
     if !origins_before.is_empty() {
-        unlink_body(draft, source, target, None)?;
-        unlink_related(draft, source, target)?;
+        let links = links_to(draft, source, target)?;
+        unlink_body(draft, source, target, &links, None)?;
+        let links = links_to(draft, source, target)?;
+        unlink_related(draft, source, &links)?;
         draft.touch(source.path())?;
     }
     Ok(Done::Unlinked {
@@ -106,7 +108,13 @@ pub(super) fn delete(draft: &mut Draft<'_>, name: &str, dangling: Dangling) -> R
         }
         found => found?,
     };
-    index::unlist(draft, gone)?;
+    let deletion = Deletion::new(gone);
+    if !draft
+        .index()
+        .is_some_and(|index| deletion.lists_only_heir(index))
+    {
+        index::unlist(draft, gone)?;
+    }
     let reaches = |page: &Page<'_>| {
         page.links()
             .iter()
@@ -117,28 +125,105 @@ pub(super) fn delete(draft: &mut Draft<'_>, name: &str, dangling: Dangling) -> R
         .filter(|page| page.index() != gone.index())
         .filter(reaches)
     {
-        unlink_body(draft, page, gone, Some(dangling))?;
-        match unlink_related(draft, page, gone) {
+        deletion.unlink(draft, page, dangling)?;
+    }
+    references::warn_of_deletion(draft, gone);
+    draft.delete_page(gone.path())?;
+    Ok(Done::Deleted {
+        deleted_path: draft.shown(gone.path()),
+        references_updated: draft.others_changed(gone.path()),
+    })
+}
+
+/// A page that is being deleted, and how links will resolve without it.
+struct Deletion<'w> {
+    gone: Page<'w>,
+    rest: Vec<Page<'w>>,
+    resolver: Resolver,
+}
+
+impl<'w> Deletion<'w> {
+    fn new(gone: Page<'w>) -> Self {
+        let wiki = gone.wiki();
+        let rest: Vec<_> = wiki
+            .pages()
+            .filter(|it| it.index() != gone.index())
+            .collect();
+        let resolver = wiki.resolver_for(rest.iter().map(Page::names));
+        Self {
+            gone,
+            rest,
+            resolver,
+        }
+    }
+
+    /// The other page of the same name that takes over a link to the deleted one.
+    fn heir(&self, page: Page<'_>, link: &Link) -> Option<Page<'w>> {
+        let now = self.resolver.resolve(page.path(), &link.target, link.form);
+        let (Resolution::Page { step: was, .. }, Resolution::Page { index, step, .. }) =
+            (page.resolve(link), now)
+        else {
+            return None;
+        };
+        // The resolver forgives a stale path, and takes `C++` for `C`. Neither makes a namesake.
+        let is_namesake =
+            (link.form.is_name() || was != Step::Path) && step <= was.max(Step::Title);
+        let heir = self.rest.get(index).copied();
+        heir.filter(|heir| is_namesake && heir.index() != page.index())
+    }
+
+    /// Whether an entry that reaches the deleted page is also the only one for its heir.
+    fn lists_only_heir(&self, index: Page<'_>) -> bool {
+        let links_to = |target: Page<'w>| {
+            let links = index.links().iter();
+            links.filter(move |link| index.resolve(link).page() == Some(target.index()))
+        };
+        let mut heirs = links_to(self.gone).filter_map(|link| self.heir(index, link));
+        heirs.any(|heir| links_to(heir).next().is_none())
+    }
+
+    /// Takes out the links of `page` that would dangle, and warns of those that stay.
+    fn unlink(&self, draft: &mut Draft<'_>, page: Page<'_>, dangling: Dangling) -> Result<()> {
+        // A tag needs no page, and still groups the blocks that have it.
+        let dangling_links = |draft: &mut Draft<'_>| -> Result<Vec<Link>> {
+            let mut links = links_to(draft, page, self.gone)?;
+            links.retain(|link| link.form != LinkForm::Tag && self.heir(page, link).is_none());
+            Ok(links)
+        };
+        let links = dangling_links(draft)?;
+        unlink_body(draft, page, self.gone, &links, Some(dangling))?;
+        let links = dangling_links(draft)?;
+        match unlink_related(draft, page, &links) {
             // One broken page must not make another impossible to delete.
             Err(error) if error.code == Code::InvalidFrontmatter => {
                 draft.warnings.push(error.message)
             }
             unlinked => unlinked?,
         }
-        for link in links_to(draft, page, gone)? {
-            let field = link.field.unwrap_or_default();
-            draft.warnings.push(format!(
-                "{}:{}: `{field}` still names the deleted page",
-                draft.shown(page.path()),
-                link.line
-            ));
+        let left = links_to(draft, page, self.gone)?;
+        let note = |link: &Link| match (self.heir(page, link), &link.field) {
+            (Some(heir), _) => format!(
+                "a link to the deleted page now reaches {}",
+                draft.shown(heir.path())
+            ),
+            (None, Some(field)) => format!("`{field}` still names the deleted page"),
+            (None, None) if link.form == LinkForm::Tag => {
+                "a tag still names the deleted page".into()
+            }
+            (None, None) => "a link still names the deleted page".into(),
+        };
+        let mut notes = Vec::new();
+        for note in left.iter().map(note) {
+            notes.extend((!notes.contains(&note)).then_some(note));
         }
+        if let Some(first) = left.first() {
+            let shown = draft.shown(page.path());
+            draft
+                .warnings
+                .push(format!("{shown}:{}: {}", first.line, notes.join("; ")));
+        }
+        Ok(())
     }
-    draft.delete_page(gone.path())?;
-    Ok(Done::Deleted {
-        deleted_path: draft.shown(gone.path()),
-        references_updated: draft.others_changed(gone.path()),
-    })
 }
 
 fn ends<'w>(draft: &Draft<'w>, source: &str, target: &str) -> Result<(Page<'w>, Page<'w>)> {
@@ -177,9 +262,10 @@ fn unlink_body(
     draft: &mut Draft<'_>,
     page: Page<'_>,
     target: Page<'_>,
+    links: &[Link],
     dangling: Option<Dangling>,
 ) -> Result<()> {
-    let (links, layout) = (links_to(draft, page, target)?, draft.syntax().layout);
+    let layout = draft.syntax().layout;
     for link in links.iter().filter(|it| it.form == LinkForm::Definition) {
         let shown = draft.shown(page.path());
         draft.warnings.push(format!(
@@ -194,16 +280,29 @@ fn unlink_body(
         if let Some(line) = body::own_line(file, link).filter(|_| drops_line) {
             return (line, String::new());
         }
+        if let Some(item) = body::tag_item(file, link) {
+            return (item, String::new());
+        }
         let label = body::label(&file.text, link, layout).map(str::to_owned);
+        // Readers of this page may not be meant to know a draft's title.
+        let name = || {
+            body::as_words(if target.is_draft() {
+                &link.target
+            } else {
+                target.title()
+            })
+        };
         let words = match dangling {
             _ if link.form == LinkForm::Definition => String::new(),
+            // Markdown's marks mean nothing in a block of HTML.
+            Some(Dangling::Strikethrough) if link.form == LinkForm::Html => {
+                label.map_or_else(String::new, |label| format!("<del>{label}</del>"))
+            }
+            _ if link.form == LinkForm::Html => label.unwrap_or_default(),
             None => label.unwrap_or_else(|| body::as_words(&link.target)),
             Some(Dangling::Remove) => label.unwrap_or_default(),
-            Some(Dangling::PlainText) => label.unwrap_or_else(|| body::as_words(target.title())),
-            Some(Dangling::Strikethrough) => format!(
-                "~~{}~~",
-                label.unwrap_or_else(|| body::as_words(target.title()))
-            ),
+            Some(Dangling::PlainText) => label.unwrap_or_else(name),
+            Some(Dangling::Strikethrough) => format!("~~{}~~", label.unwrap_or_else(name)),
         };
         (link.range.clone(), words)
     };
@@ -216,9 +315,8 @@ fn unlink_body(
     Ok(())
 }
 
-fn unlink_related(draft: &mut Draft<'_>, page: Page<'_>, target: Page<'_>) -> Result<()> {
-    let links = links_to(draft, page, target)?;
-    if !origins(&links).contains(&Origin::Related) {
+fn unlink_related(draft: &mut Draft<'_>, page: Page<'_>, links: &[Link]) -> Result<()> {
+    if !origins(links).contains(&Origin::Related) {
         return Ok(());
     }
     let mut fields = draft.fields(page.path())?;

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use super::draft::Draft;
 use super::relink::keep_links;
-use super::{index, yaml};
+use super::{index, outside, yaml};
 use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::edit::names::{self, check_component, check_stem, folder, folder_for, in_folder, stem};
 use crate::edit::{AddNode, Done, Moved, OnConflict, Origin, UpdateNode, slug_for_title, slug_of};
+use crate::parse::logseq;
 use crate::resolve::file_name;
 use crate::{Document, Layout, LinkForm, Page, Value};
 
@@ -220,10 +221,16 @@ pub(super) fn update(draft: &mut Draft<'_>, update: &UpdateNode) -> Result<Done>
 }
 
 pub(super) fn rename(draft: &mut Draft<'_>, old: &str, new: &str) -> Result<Done> {
-    let (wiki, name) = (
-        draft.wiki,
-        check_stem(new).map_err(|error| error.about(new))?,
-    );
+    let wiki = draft.wiki;
+    // Logseq keeps the page `a/b` in the file `a___b.md`.
+    let is_namespaced = wiki.folder.layout == Layout::Logseq
+        && new.split('/').all(|part| check_component(part).is_ok());
+    let file = if is_namespaced {
+        new.replace('/', "___")
+    } else {
+        new.into()
+    };
+    let name = check_stem(&file).map_err(|error| error.about(new))?;
     let holders = wiki.nodes_named(&name);
     let page = match wiki.node(old) {
         // Most likely this same rename, asked for twice.
@@ -286,7 +293,9 @@ fn carry(draft: &mut Draft<'_>, page: Page<'_>, to: &str) -> Result<Done> {
     let moved = relocate(draft, page, to)?;
     if moved.is_some() {
         draft.touch(page.path())?;
+        rename_logseq_title(draft, page, to)?;
         keep_links(draft)?;
+        outside::warn_of_namespace(draft, page);
     }
     Ok(Done::Renamed {
         old_slug: page.slug(),
@@ -294,6 +303,29 @@ fn carry(draft: &mut Draft<'_>, page: Page<'_>, to: &str) -> Result<Done> {
         references_updated: draft.others_changed(page.path()),
         moved,
     })
+}
+
+/// In Logseq a `title` is the page's name, so one that repeats the file's name must follow it.
+fn rename_logseq_title(draft: &mut Draft<'_>, page: Page<'_>, to: &str) -> Result<()> {
+    let (old, new) = (logseq::page_name(page.path()), logseq::page_name(to));
+    if draft.syntax().layout != Layout::Logseq
+        || old == new
+        || slug_of(page.title()) != slug_of(&old)
+    {
+        return Ok(());
+    }
+    let fields = draft.parse(page.path())?.frontmatter;
+    if let Some(Value::Scalar(title)) = fields.get("title") {
+        let file = draft.open(page.path())?;
+        let is_yaml = title.range.start < fields.body_start;
+        let written = if is_yaml {
+            yaml::like(&file.text[title.range.clone()], &new)
+        } else {
+            new
+        };
+        file.splice(title.range.clone(), &written);
+    }
+    Ok(())
 }
 
 fn relocate(draft: &mut Draft<'_>, page: Page<'_>, to: &str) -> Result<Option<Moved>> {

@@ -1,42 +1,32 @@
 //! After a page has moved or changed its names, makes every link reach what it reached before.
 
 use super::draft::{Draft, Outlook};
+use super::references;
 use super::spell::{self, Ends};
 use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::edit::names::folder;
 use crate::scan::without_extension;
-use crate::{Link, LinkForm, Page, Resolution, Step};
+use crate::{Link, Page, Resolution, Step, Wiki};
 
 /// Rewriting a link in a heading can change a title, which other links may go by.
 const MOST_ROUNDS: usize = 4;
 
 /// A link as it was, and where it pointed.
-struct Was {
-    link: Link,
-    reached: Resolution,
+pub(super) struct Was {
+    pub link: Link,
+    pub reached: Resolution,
 }
 
 /// Call it last: the links in the draft are taken to mean what they would in the unchanged wiki.
 pub(super) fn keep_links(draft: &mut Draft<'_>) -> Result<()> {
     let wiki = draft.wiki;
-    let root = wiki
-        .folder
-        .root
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned();
     // What the links of each opened page meant. Pages are opened only once a link of theirs needs it.
     let mut meant: Vec<Option<Vec<Was>>> = wiki.pages().map(|_| None).collect();
     let mut outlook = draft.outlook();
     for _ in 0..MOST_ROUNDS {
         let mut has_changed = false;
         for page in wiki.pages() {
-            let relinker = Relinker {
-                outlook: &outlook,
-                page,
-                root: &root,
-            };
+            let relinker = Relinker::for_page(&outlook, page);
             let meaning = |link: &Link| Was {
                 link: link.clone(),
                 reached: page.resolve(link),
@@ -51,7 +41,7 @@ pub(super) fn keep_links(draft: &mut Draft<'_>) -> Result<()> {
             has_changed |= relinker.rewrite(draft, meant, &links)?;
         }
         if !has_changed {
-            return Ok(());
+            return references::follow(draft, &outlook);
         }
         outlook = draft.outlook();
     }
@@ -61,20 +51,36 @@ pub(super) fn keep_links(draft: &mut Draft<'_>) -> Result<()> {
     )
 }
 
-struct Relinker<'a> {
+/// Respells the links of one file.
+pub(super) struct Relinker<'a> {
     outlook: &'a Outlook,
-    page: Page<'a>,
-    root: &'a str,
+    wiki: &'a Wiki,
+    /// Where the file is now, and where it will be.
+    old_from: &'a str,
+    from: &'a str,
 }
 
-impl Relinker<'_> {
+impl<'a> Relinker<'a> {
+    pub fn for_page(outlook: &'a Outlook, page: Page<'a>) -> Self {
+        Self {
+            from: &outlook.paths[page.index()],
+            ..Self::for_file(outlook, page.wiki(), page.path())
+        }
+    }
+
+    /// For a file that stays where it is.
+    pub fn for_file(outlook: &'a Outlook, wiki: &'a Wiki, path: &'a str) -> Self {
+        Self {
+            outlook,
+            wiki,
+            old_from: path,
+            from: path,
+        }
+    }
+
     /// Returns whether anything was rewritten. The next round reads the result back.
     fn rewrite(&self, draft: &mut Draft<'_>, meant: &[Was], links: &[Link]) -> Result<bool> {
-        let (path, shown, syntax) = (
-            self.page.path(),
-            draft.shown(self.page.path()),
-            draft.syntax(),
-        );
+        let (path, shown, syntax) = (self.old_from, draft.shown(self.old_from), draft.syntax());
         let harm = |line: u32| {
             EditError::new(
                 Code::UnsafeEdit,
@@ -111,11 +117,8 @@ impl Relinker<'_> {
     }
 
     /// The target that a link needs; none if the one that it has will do.
-    fn target(&self, was: &Was, link: &Link) -> Result<Option<String>, ()> {
-        let (old_from, from) = (
-            self.page.path(),
-            self.outlook.paths[self.page.index()].as_str(),
-        );
+    pub fn target(&self, was: &Was, link: &Link) -> Result<Option<String>, ()> {
+        let (old_from, from) = (self.old_from, self.from);
         let now = self.outlook.resolver.resolve(from, &link.target, link.form);
         let wanted = match was.reached {
             Resolution::Page {
@@ -125,7 +128,7 @@ impl Relinker<'_> {
             } => {
                 let old = Ends {
                     from: old_from,
-                    to: self.page.wiki().page(index).ok_or(())?.path(),
+                    to: self.wiki.page(index).ok_or(())?.path(),
                 };
                 let has_moved =
                     folder(old_from) != folder(from) || old.to != self.outlook.paths[index];
@@ -135,10 +138,12 @@ impl Relinker<'_> {
                 if holds && !(has_moved && step == Step::Path) {
                     return Ok(None);
                 }
+                let root = self.wiki.folder.root.file_name().unwrap_or_default();
                 self.outlook
-                    .respell(&was.link, old, from, index, self.root)
+                    .respell(&was.link, old, from, index, &root.to_string_lossy())
                     .ok_or(())?
             }
+            Resolution::Tag => return Ok(None),
             _ => match self.elsewhere(was, from) {
                 Some(target) => target,
                 // A link to an attachment must not fall to the page that now shares its name.
@@ -155,10 +160,11 @@ impl Relinker<'_> {
 
     /// For a page that has moved, its relative path to something that is not a page.
     fn elsewhere(&self, was: &Was, from: &str) -> Option<String> {
-        let (target, old_folder) = (&was.link.target, folder(self.page.path()));
-        let is_relative = match was.link.form {
-            LinkForm::Wikilink | LinkForm::Slug => target.starts_with('.'),
-            _ => !target.starts_with('/'),
+        let (target, old_folder) = (&was.link.target, folder(self.old_from));
+        let is_relative = if was.link.form.is_name() {
+            target.starts_with('.')
+        } else {
+            !target.starts_with('/')
         };
         let place = spell::join(old_folder, target);
         let is_there = match &was.reached {

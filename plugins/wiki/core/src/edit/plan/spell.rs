@@ -5,8 +5,9 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use super::draft::Outlook;
 use super::yaml;
 use crate::edit::names::{folder, slug_of};
+use crate::parse::logseq;
 use crate::scan::without_extension;
-use crate::{Link, LinkForm, Resolution, Step};
+use crate::{Layout, Link, LinkForm, Resolution, Step};
 
 const IN_ANGLES: &AsciiSet = &CONTROLS
     .add(b'%')
@@ -18,6 +19,8 @@ const IN_ANGLES: &AsciiSet = &CONTROLS
     .add(b'&')
     .add(b'|');
 const IN_PARENTHESES: &AsciiSet = &IN_ANGLES.add(b' ').add(b'(').add(b')');
+const IN_QUOTES: &AsciiSet = &IN_ANGLES.add(b'"').add(b'\'');
+const IN_ATTRIBUTE: &AsciiSet = &IN_QUOTES.add(b' ');
 
 /// The paths at the two ends of a link.
 #[derive(Clone, Copy)]
@@ -32,8 +35,8 @@ impl Outlook {
         let to = without_extension(&self.paths[page]);
         let explicit = format!("./{}", relative(folder(from), to));
         let mut names = tails(to).map(str::to_owned);
-        names
-            .find(|name| self.reaches(from, name, LinkForm::Wikilink, page))
+        self.logseq_name(from, LinkForm::Wikilink, page)
+            .or_else(|| names.find(|name| self.reaches(from, name, LinkForm::Wikilink, page)))
             .unwrap_or(explicit)
     }
 
@@ -57,8 +60,15 @@ impl Outlook {
             Ends { from, to: bare },
             root,
         );
-        let is_path =
-            link.target.contains('/') || !matches!(link.form, LinkForm::Wikilink | LinkForm::Slug);
+        let is_path = link.target.contains('/') || !link.form.is_name();
+        let spells_file =
+            is_path && same_way.is_some() || written != link.target || written.contains("___");
+        if link.form.is_name()
+            && !spells_file
+            && let Some(name) = self.logseq_name(from, link.form, page)
+        {
+            return Some(name);
+        }
         let depth = written.matches('/').count().min(bare.matches('/').count());
         let by_name = tails(bare).skip(depth).map(str::to_owned);
         let by_path = relative(folder(from), bare);
@@ -75,6 +85,13 @@ impl Outlook {
         candidates
             .map(|name| name + extension)
             .find(|name| self.reaches(from, name, link.form, page))
+    }
+
+    /// In Logseq, the name that a page's file stands for, such as `drinks/Tea`, if that reaches it.
+    fn logseq_name(&self, from: &str, form: LinkForm, page: usize) -> Option<String> {
+        let name = logseq::page_name(&self.paths[page]);
+        let reaches = matches!(self.resolver.resolve(from, &name, form), Resolution::Page { index, step, ambiguous: false } if index == page && step <= Step::Title);
+        (self.layout == Layout::Logseq && reaches).then_some(name)
     }
 
     fn reaches(&self, from: &str, name: &str, form: LinkForm, page: usize) -> bool {
@@ -116,11 +133,15 @@ pub(super) fn written(text: &str, link: &Link, target: &str) -> String {
         &text[..link.target_range.start],
         &text[link.target_range.clone()],
     );
-    if matches!(link.form, LinkForm::Inline | LinkForm::Definition) {
-        let set = if before.ends_with('<') {
-            IN_ANGLES
-        } else {
-            IN_PARENTHESES
+    if matches!(
+        link.form,
+        LinkForm::Inline | LinkForm::Definition | LinkForm::Html
+    ) {
+        let set = match link.form {
+            LinkForm::Html if old.contains(' ') => IN_QUOTES,
+            LinkForm::Html => IN_ATTRIBUTE,
+            _ if before.ends_with('<') => IN_ANGLES,
+            _ => IN_PARENTHESES,
         };
         let escapes_all = old.is_ascii() && !link.target.is_ascii();
         let encode = |c: char| {
@@ -133,7 +154,17 @@ pub(super) fn written(text: &str, link: &Link, target: &str) -> String {
         return target.chars().map(encode).collect();
     }
     if link.field.is_none() {
-        return target.into();
+        let needs_brackets = link.form == LinkForm::Tag
+            && match &before[link.range.start..] {
+                "#" => !logseq::is_tag_name(target),
+                "" => target.contains([',', '，']),
+                _ => false,
+            };
+        return if needs_brackets {
+            format!("[[{target}]]")
+        } else {
+            target.into()
+        };
     }
     let line = before.rsplit('\n').next().unwrap_or(before);
     let quote = line

@@ -173,3 +173,132 @@ fn encodings_stray_bytes_and_modes_survive() {
         );
     }
 }
+
+#[test]
+fn links_between_prices_are_rewritten() {
+    for text in [
+        "Cake ($5), [[Tea]] ($3), [[Tea]] ($4), [[Tea]] ($.50).",
+        "Cake is **$5** and [[Tea]] is **$3**.",
+        "From $3 for [[Tea]] up to $4-$5.",
+        "US$5/[[Tea]]/US$3",
+        "Cake (5$), [[Tea]] (3$).",
+        "Cake for $5, or [[Tea]] for 3$.",
+        "蛋糕$5，[[Tea]]，3$",
+        "Cake ($5), [a pot ($3)](../drinks/Tea.md).",
+        "Cake ($5), <a href=\"../drinks/Tea.md\">a pot</a> ($3).",
+        "$HOME/[[Tea]]/$PATH",
+        "Cheap ($), [[Tea]] ($$), [[Tea]] ($$$).",
+        "| Cake | $$ |\n| [[Tea]] | $$ |",
+        "|Cake|$5|\n|[[Tea]]|$3|",
+        "So $x^2$ costs ($5), [[Tea]] ($3) and $y$.",
+    ] {
+        assert_eq!(
+            after(rename("tea", "Chai"), text),
+            text.replace("Tea", "Chai")
+        );
+    }
+}
+
+#[test]
+fn html_links_follow_a_rename_a_move_and_a_deletion() {
+    let text = "<p>\n<a class=x href=\"../drinks/Tea.md#hot\">a cup</a>\n</p>\n\n<embed src='/drinks/Tea.md'> <!-- <a href=../drinks/Tea.md> -->";
+    assert_eq!(
+        after(rename("tea", "Al's & Co"), text),
+        text.replace("Tea", "Al%27s%20%26%20Co")
+    );
+    assert_eq!(
+        after(relocate("tea", "old"), text),
+        text.replace("drinks", "old")
+    );
+    assert_eq!(
+        after(delete("tea", Dangling::Strikethrough), text),
+        "<p>\n<del>a cup</del>\n</p>\n\n<embed > <!-- <a href=../drinks/Tea.md> -->"
+    );
+
+    let site = Site::new(&[
+        ("a/tea.md", "<img src=\"my pot.png\" width=9>"),
+        ("a/my pot.png", ""),
+    ]);
+    site.edit(relocate("tea", "b"));
+    assert_eq!(
+        site.read("b/tea.md"),
+        "<img src=\"../a/my pot.png\" width=9>"
+    );
+}
+
+#[test]
+fn a_namesake_takes_the_links_of_a_deleted_page() {
+    for (other, its_text, text, expected) in [
+        (
+            "ru/a/tea.md",
+            "",
+            "[[tea|чай]] ![[Tea#x]] [t](tea.md)",
+            None,
+        ),
+        ("ru/a/tea.md", "", "---\nrelated: [tea]\n---\n", None),
+        ("chai.md", "---\naliases: [tea]\n---\n", "[[tea]]", None),
+        (
+            "ru/a/tea.md",
+            "",
+            "[[tea]] [[en/tea]] [t](../en/tea.md)",
+            Some("[[tea]] ~~Green~~ ~~t~~"),
+        ),
+        (
+            "ru/a/tea.md",
+            "",
+            "---\nrelated: [en/tea, tea]\n---\n",
+            Some("---\nrelated: [tea]\n---\n"),
+        ),
+    ] {
+        let site = Site::new(&[
+            ("en/tea.md", "# Green\n"),
+            (other, its_text),
+            ("x/page.md", text),
+        ]);
+        assert_eq!(
+            site.warned(delete("en/tea", Dangling::Strikethrough)),
+            ["x/page.md"]
+        );
+        assert_eq!(site.read("x/page.md"), expected.unwrap_or(text));
+    }
+
+    // Neither a path beside the page nor a looser spelling names the other page.
+    let site = Site::new(&[
+        ("en/C++.md", ""),
+        ("ru/C.md", ""),
+        ("en/tea.md", ""),
+        ("ru/tea.md", ""),
+        ("en/a.md", "[[C++]] [t](tea.md)"),
+    ]);
+    site.edit(delete("C++", Dangling::PlainText));
+    site.edit(delete("en/tea", Dangling::PlainText));
+    assert_eq!(site.read("en/a.md"), "C++ t");
+}
+
+#[test]
+fn the_index_keeps_the_only_entry_of_a_namesake() {
+    for (index, expected) in [
+        ("- [[tea]]\n", "- [[tea]]\n"),
+        ("- [[tea]]\n- [[ru/tea]]\n", "- [[ru/tea]]\n"),
+    ] {
+        let site = Site::new(&[("en/tea.md", ""), ("ru/tea.md", ""), ("index.md", index)]);
+        site.edit(delete("en/tea", Dangling::Remove));
+        assert_eq!(site.read("index.md"), expected);
+    }
+}
+
+#[test]
+fn deleting_a_draft_writes_its_title_nowhere() {
+    for (dangling, expected) in [
+        (Dangling::Strikethrough, "~~p7~~ ~~it~~ ~~p7.md~~"),
+        (Dangling::PlainText, "p7 it p7.md"),
+        (Dangling::Remove, " it "),
+    ] {
+        let site = Site::new(&[
+            ("p7.md", "---\ndraft: true\n---\n# Layoffs\n"),
+            ("a.md", "[[p7]] [[p7|it]] [](p7.md)"),
+        ]);
+        site.edit(delete("p7", dangling));
+        assert_eq!(site.read("a.md"), expected);
+    }
+}

@@ -3,8 +3,10 @@
 mod fields;
 mod keeping;
 mod links;
+mod logseq;
 mod network;
 mod operations;
+mod references;
 mod sequences;
 
 use std::collections::BTreeMap;
@@ -39,6 +41,14 @@ impl Site {
                 .plan
                 .done
         )
+    }
+
+    /// Makes an edit, and returns the files that its warnings start with.
+    #[track_caller]
+    fn warned(&self, edit: Edit) -> Vec<String> {
+        let warnings = self.try_edit(edit).unwrap().warnings;
+        let file = |warning: &String| warning.split(':').next().unwrap().to_owned();
+        warnings.iter().map(file).collect()
     }
 
     fn undo(&self, id: Option<&str>) -> Result<(), Code> {

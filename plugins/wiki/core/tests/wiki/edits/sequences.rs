@@ -28,6 +28,7 @@ fn page(from: (usize, usize), title: usize, links: &[((usize, usize), usize)]) -
             1 => body += &format!("![[{full}#part|label]] "),
             2 => body += &format!("[x]({}) ", relative.replace(' ', "%20")),
             3 => body += &format!("[[{}]] `[[{name}]]`\n", name.to_uppercase()),
+            6 => body += &format!("($5), <a href=\"{relative}\">x</a> ($3) "),
             4 => related.push(json!(format!("[[{name}]]")).to_string()),
             _ => related.push(json!(relative).to_string()),
         }
@@ -59,7 +60,7 @@ proptest! {
 
     #[test]
     fn every_link_keeps_its_page_and_undoing_restores_every_byte(
-        pages in prop::collection::btree_map(place(), (0..12_usize, prop::collection::vec((place(), 0..6_usize), 0..7), any::<bool>()), 2..9),
+        pages in prop::collection::btree_map(place(), (0..12_usize, prop::collection::vec((place(), 0..7_usize), 0..7), any::<bool>()), 2..9),
         steps in prop::collection::vec((0..10_usize, any::<usize>(), any::<usize>(), place()), 1..7),
     ) {
         let site = Site::new(&[]);

@@ -1,0 +1,143 @@
+//! Names the files that link to a page and that no edit may change: raw sources, files that are
+//! excluded, too large or malformed, and those beside the folder of pages.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::Path;
+
+use percent_encoding::percent_decode_str;
+
+use super::draft::Draft;
+use super::references::{Format, Reader};
+use crate::edit::names::stem;
+use crate::parse::logseq;
+use crate::parse::references::Reference;
+use crate::resolve::loose;
+use crate::{Layout, Page, decode, scan};
+
+/// Files that may hold wikilinks or Markdown links.
+const TEXT_TYPES: [&str; 8] = [
+    "md",
+    "markdown",
+    "mdx",
+    "qmd",
+    "rmd",
+    "org",
+    "edn",
+    "excalidraw",
+];
+/// Folders of other programs' copies and output.
+const SKIPPED_FOLDERS: [&str; 5] = [
+    "node_modules",
+    "__pycache__",
+    "logseq/bak",
+    "logseq/version-files",
+    "site-packages",
+];
+const LARGEST_FILE: u64 = 256 << 20;
+
+/// The files with a reference that `is_stale` on the file at a path, as they are shown. Pages and
+/// the files in `settled` are passed over. One that is malformed counts if it mentions `page`.
+pub(super) fn stale_files(
+    draft: &Draft<'_>,
+    reader: &Reader<'_>,
+    page: Page<'_>,
+    settled: &HashSet<&str>,
+    is_stale: impl Fn(&str, &Reference) -> bool,
+) -> Vec<String> {
+    let wiki = draft.wiki;
+    let mut files = Vec::new();
+    list(&wiki.folder.base, "", &mut files);
+    files.sort();
+    let names = [stem(page.path()), page.title()].map(loose);
+    let check = |file: String| {
+        let path = match wiki.folder.child() {
+            Some(child) => file
+                .strip_prefix(&format!("{child}/"))
+                .map_or_else(|| format!("../{file}"), str::to_owned),
+            None => file.clone(),
+        };
+        let (format, extension) = (Format::of_file(&path), path.rsplit_once('.')?.1);
+        let is_text = TEXT_TYPES
+            .iter()
+            .any(|it| it.eq_ignore_ascii_case(extension));
+        if format.is_none() && !is_text
+            || wiki.at_path(&path).is_some()
+            || settled.contains(path.as_str())
+        {
+            return None;
+        }
+        let text = decode(scan::read(&wiki.folder.base.join(&file), LARGEST_FILE).ok()?)?.text;
+        let has_stale_link = match format.map(|format| reader.mentions(&text, format)) {
+            Some(Some(strings)) => strings
+                .iter()
+                .flat_map(|it| &it.references)
+                .any(|it| is_stale(&path, it)),
+            Some(None) => {
+                let words = loose(&percent_decode_str(&text).decode_utf8_lossy());
+                names
+                    .iter()
+                    .any(|name| !name.is_empty() && words.contains(name))
+            }
+            None => draft
+                .syntax()
+                .parse(&path, &text)
+                .links
+                .into_iter()
+                .any(|link| is_stale(&path, &link.into())),
+        };
+        has_stale_link.then(|| {
+            if path.starts_with("../") {
+                file
+            } else {
+                draft.shown(&path)
+            }
+        })
+    };
+    files.into_iter().filter_map(check).collect()
+}
+
+/// Logseq's `drinks/Tea` is listed under the page `drinks`, by its name alone.
+pub(super) fn warn_of_namespace(draft: &mut Draft<'_>, page: Page<'_>) {
+    let name = |path: &str| format!("{}/", logseq::page_name(path).to_lowercase());
+    let (wiki, old) = (draft.wiki, name(page.path()));
+    if wiki.folder.layout != Layout::Logseq || old == name(draft.destination(page.path())) {
+        return;
+    }
+    for child in wiki.pages().filter(|it| {
+        name(it.path())
+            .strip_prefix(&old)
+            .is_some_and(|rest| !rest.is_empty())
+    }) {
+        let shown = draft.shown(child.path());
+        draft.warnings.push(format!(
+            "{shown}: it stays in the old namespace; rename it too"
+        ));
+    }
+}
+
+/// Adds the regular files under a folder, without following links.
+fn list(folder: &Path, prefix: &str, files: &mut Vec<String>) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let (name, kind) = (entry.file_name(), entry.file_type());
+        let Some((name, kind)) = name
+            .to_str()
+            .filter(|it| !it.starts_with('.'))
+            .zip(kind.ok())
+        else {
+            continue;
+        };
+        let path = format!("{prefix}{name}");
+        let is_skipped = || {
+            SKIPPED_FOLDERS
+                .iter()
+                .any(|it| Path::new(&path).ends_with(it))
+                || entry.path().join("CACHEDIR.TAG").exists()
+        };
+        if kind.is_file() {
+            files.push(path);
+        } else if kind.is_dir() && !is_skipped() {
+            list(&entry.path(), &format!("{path}/"), files);
+        }
+    }
+}
