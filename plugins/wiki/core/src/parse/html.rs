@@ -29,10 +29,10 @@ pub(crate) fn file_links(text: &str) -> Vec<Link> {
 
 /// The links of the HTML in `text[part]`.
 pub(super) fn links(text: &str, part: Range<usize>, lines: &Lines) -> Vec<Link> {
-    let html = &text[part.clone()];
-    if !html.contains('=') {
+    if !text[part.clone()].contains('=') {
         return Vec::new();
     }
+    let html = unquoted(text, part.clone());
     let (mut tag, mut wanted) = (Vec::new(), None);
     let mut emitter = CallbackEmitter::new(|event: CallbackEvent<'_>, span: Span<usize>| {
         match event {
@@ -58,10 +58,24 @@ pub(super) fn links(text: &str, part: Range<usize>, lines: &Lines) -> Vec<Link> 
         None
     });
     emitter.naively_switch_states(true);
-    let attributes = Tokenizer::new_with_emitter(html, emitter).flatten();
+    let attributes = Tokenizer::new_with_emitter(html.as_str(), emitter).flatten();
     attributes
         .filter_map(|it| link(text, part.end, &it, lines))
         .collect()
+}
+
+/// A part of `text` with spaces for the marks of the block quote that it is in, which would end a tag.
+fn unquoted(text: &str, part: Range<usize>) -> String {
+    let html = &text[part.clone()];
+    let first_line = || text[..part.start].rsplit('\n').next().unwrap_or_default();
+    if !html.contains('\n') || !first_line().trim_start().starts_with('>') {
+        return html.into();
+    }
+    let blank = |line: &str| {
+        let rest = line.trim_start_matches(['>', ' ']);
+        " ".repeat(line.len() - rest.len()) + rest
+    };
+    html.split_inclusive('\n').map(blank).collect()
 }
 
 /// Its range is the whole of an `<a>` that closes soon, else the attribute alone.

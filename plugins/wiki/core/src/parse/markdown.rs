@@ -15,6 +15,8 @@ use crate::{Layout, Problem, ProblemKind};
 const MASK: &str = "\u{7f}";
 /// Each reading settles at least every other price of a paragraph.
 const MOST_READINGS: usize = 12;
+/// Elements whose content is code.
+const NOT_MARKDOWN: [&str; 5] = ["<pre", "<code", "<script", "<style", "<textarea"];
 
 /// A heading in a page's body.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -129,6 +131,19 @@ fn without_prices(text: &str, source: &str, start: usize, lines: &Lines) -> Body
     body
 }
 
+/// The Markdown links in a block of HTML, such as `<details>`, which many readers follow.
+fn markdown_in_html(text: &str, block: &str, start: usize, lines: &Lines) -> Vec<Link> {
+    let lower = block.to_ascii_lowercase();
+    if !block.contains("](") || NOT_MARKDOWN.iter().any(|it| lower.contains(it)) {
+        return Vec::new();
+    }
+    // Without its tags it is a paragraph. After `](`, a `<` opens a link's target.
+    let words = block
+        .replace('<', MASK)
+        .replace(&format!("]({MASK}"), "](<");
+    without_prices(text, &words, start, lines).links
+}
+
 /// `source` stands for the part of `text` from `start` on, byte for byte.
 fn commonmark(text: &str, source: &str, start: usize, lines: &Lines) -> Body {
     let shift = |range: Range<usize>| start + range.start..start + range.end;
@@ -155,8 +170,12 @@ fn commonmark(text: &str, source: &str, start: usize, lines: &Lines) -> Body {
                 let signs = 1 + usize::from(matches!(event, Event::DisplayMath(_)));
                 body.prices.push(range.start..range.start + signs);
             }
-            Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => {
-                body.links.extend(html::links(text, range, lines));
+            Event::InlineHtml(_) => body.links.extend(html::links(text, range, lines)),
+            Event::Start(Tag::HtmlBlock) => {
+                body.links.extend(html::links(text, range.clone(), lines));
+                let block = &source[range.start - start..range.end - start];
+                body.links
+                    .extend(markdown_in_html(text, block, range.start, lines));
             }
             Event::Start(Tag::CodeBlock(_))
             | Event::Code(_)

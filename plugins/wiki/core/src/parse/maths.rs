@@ -36,14 +36,16 @@ pub(super) fn is_formula(text: &str, range: Range<usize>) -> bool {
     if stands_alone || is_tex || unbracketed.trim().is_empty() {
         return true;
     }
-    let has_word = inner
-        .split(|c: char| !c.is_alphabetic())
-        .any(|word| word.len() >= 3);
+    let has_word = |text: &str| {
+        text.split(|c: char| !c.is_alphabetic())
+            .any(|word| word.len() >= 3)
+    };
     let is_sentence = unbracketed.contains(|c: char| c.is_whitespace() || "|/，、。".contains(c));
-    let is_computed = unbracketed.contains(['+', '_']) && !unbracketed.contains(", ");
+    let is_computed =
+        unbracketed.contains(['+', '_']) && !unbracketed.contains(", ") && !has_word(&unbracketed);
     // The first sign ends an amount, or the second starts a name such as `$PATH`.
     let is_glued =
         before.ends_with(is_digit) || after.starts_with(|c: char| c.is_ascii_uppercase());
     let has_link = ["[[", "](", "=\""].iter().any(|it| inner.contains(it));
-    !(has_link && (is_glued || has_word && is_sentence && !is_computed))
+    !(has_link && (is_glued || has_word(inner) && is_sentence && !is_computed))
 }

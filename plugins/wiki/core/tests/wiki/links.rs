@@ -96,6 +96,7 @@ fn code_maths_and_web_links_are_not_links() {
         "`<a href=\"a.md\">` <a href=\"https://example.org/a.md\"> <a href=\"#a\"> <a href=\"{{ a }}\">",
         "<a data-href=\"a.md\" title='href=\"a.md\"'> href=\"a.md\"",
         "<script>\nx = '<a href=\"a.md\">'\n</script>",
+        "<div><pre>\n[a](a.md)\n</pre></div>",
         "[a](((64f0-aa)))",
         "[[#here]] [x](#here)",
     ] {

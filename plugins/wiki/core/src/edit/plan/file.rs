@@ -133,6 +133,7 @@ impl File {
 
     /// The line that holds an offset, with its line end but without a byte order mark.
     pub fn line(&self, at: usize) -> Range<usize> {
+        let at = self.text.floor_char_boundary(at);
         let first = self.text.len() - self.text.trim_start_matches('\u{feff}').len();
         let start = self.text[..at]
             .rfind('\n')

@@ -265,3 +265,12 @@ proptest! {
         prop_assert_eq!(new, old, "{}", after);
     }
 }
+
+#[test]
+fn an_item_that_ends_in_a_wide_character_can_be_removed() {
+    let edit = update(json!({"slug": "a", "tags": ["x"]}));
+    assert_eq!(
+        after(edit, "tags:\n  - x\n  - 茶\n"),
+        "tags:\n  - x\nupdated: \"TODAY\"\n"
+    );
+}
