@@ -1,11 +1,15 @@
 //! The one parser: a page's text in, its metadata, links, headings and passages out.
 
 mod frontmatter;
+pub(crate) mod html;
 mod links;
+pub(crate) mod logseq;
 mod markdown;
 mod marks;
+mod maths;
 mod meta;
 mod passages;
+pub(crate) mod references;
 mod salvage;
 mod yaml;
 
