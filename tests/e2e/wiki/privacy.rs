@@ -76,6 +76,11 @@ async fn with_secrets(random: &mut Random) -> Home {
             format!("{mark}{fields}---\n{body}\n"),
         );
     }
+    let cards = ["concepts/oolong.md", "concepts/plan-zqsecret.md"];
+    let cards =
+        cards.map(|file| json!({"id": file.len().to_string(), "type": "file", "file": file}));
+    home.write("tea/wiki/board.canvas", json!({"nodes": cards}).to_string());
+    home.write("tea/beside-zqsecret.md", "[[oolong]] [[green-tea]]");
     for command in [
         &[
             "update-node",
@@ -146,6 +151,26 @@ async fn no_tool_or_route_shows_or_harms_a_draft() {
             .unwrap()
         {
             rpc("resources/read", json!({"uri": resource["uri"]})).await;
+        }
+        for (tool, arguments) in [
+            (
+                "rename_node",
+                json!({"old_slug": "oolong", "new_slug": "wulong", "dry_run": true}),
+            ),
+            (
+                "rename_node",
+                json!({"old_slug": "oolong", "new_slug": "wulong"}),
+            ),
+            ("undo_change", json!({"dry_run": true})),
+            ("undo_change", json!({})),
+        ] {
+            let done = rpc("tools/call", json!({"name": tool, "arguments": arguments})).await;
+            assert_has(&text_of(&done, false), "board.canvas");
+            let is_renamed = read(&home, "tea/wiki/board.canvas").contains("wulong.md");
+            assert_eq!(
+                is_renamed,
+                (tool == "rename_node") != (arguments["dry_run"] == true)
+            );
         }
         let mut successes = 0;
         for _ in 0..6 {

@@ -120,12 +120,14 @@ impl Resolver {
             add(&mut new.by_path, path.to_lowercase());
             add(&mut new.by_stem, file_name(&path).to_lowercase());
             add(&mut new.by_loose_stem, loose(file_name(&path)));
-            for title in page
+            // A conflict copy has the names of its page, and must not take that page's links.
+            let is_original = crate::retired::conflict_original(page.path).is_none();
+            let titles = page
                 .aliases
                 .iter()
                 .map(String::as_str)
-                .chain([page.title, page.id])
-            {
+                .chain([page.title, page.id]);
+            for title in titles.filter(|_| is_original) {
                 add(&mut new.by_title, composed(title).to_lowercase());
             }
             new.paths.push(path);

@@ -18,6 +18,7 @@ pub(super) struct Draft<'w> {
     pub wiki: &'w Wiki,
     pub today: &'w str,
     pub warnings: Vec<String>,
+    pub other_files: Vec<super::outside::OtherFile>,
     /// By the path that each has now, before any move.
     files: BTreeMap<String, File>,
     /// The one page that an edit may move, and where to; nowhere if it is deleted.
@@ -51,6 +52,7 @@ impl<'w> Draft<'w> {
             wiki,
             today,
             warnings: Vec::new(),
+            other_files: Vec::new(),
             files: BTreeMap::new(),
             going: None,
         }
@@ -230,6 +232,7 @@ impl<'w> Draft<'w> {
             index_updated,
             warnings: self.warnings,
             withheld: Vec::new(),
+            other_files: self.other_files,
         })
     }
 

@@ -6,7 +6,7 @@ use super::{body, index, references, spell, yaml};
 use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::edit::names::folder;
 use crate::edit::{AddEdge, Dangling, Done, Origin};
-use crate::{Link, LinkForm, Page, Resolution, Resolver, Step};
+use crate::{Link, LinkForm, Page, Resolution, Resolver, Step, Visibility};
 
 pub(super) fn add(draft: &mut Draft<'_>, edge: &AddEdge) -> Result<Done> {
     let (source, target) = ends(draft, &edge.source, &edge.target)?;
@@ -286,10 +286,10 @@ fn unlink_body(
         let label = body::label(&file.text, link, layout).map(str::to_owned);
         // Readers of this page may not be meant to know a draft's title.
         let name = || {
-            body::as_words(if target.is_draft() {
-                &link.target
-            } else {
+            body::as_words(if Visibility::Published.shows(target) {
                 target.title()
+            } else {
+                &link.target
             })
         };
         let words = match dangling {

@@ -36,8 +36,9 @@ pub struct Plan {
     pub index_updated: bool,
     /// What was left as it is, and why.
     pub warnings: Vec<String>,
-    /// In a view, the changes to pages that it leaves out, which keep their links right.
+    /// In a view, the changes that it does not show, or shows without their content.
     pub(crate) withheld: Vec<Change>,
+    pub(crate) other_files: Vec<outside::OtherFile>,
 }
 
 /// One file's bytes, before and after. A move is a removal and an addition.

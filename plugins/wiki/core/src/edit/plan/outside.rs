@@ -36,10 +36,18 @@ const SKIPPED_FOLDERS: [&str; 5] = [
 ];
 const LARGEST_FILE: u64 = 256 << 20;
 
+/// A file that is not a page, and that a warning names.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct OtherFile {
+    pub shown: String,
+    /// From the root of the pages.
+    pub path: String,
+}
+
 /// The files with a reference that `is_stale` on the file at a path, as they are shown. Pages and
 /// the files in `settled` are passed over. One that is malformed counts if it mentions `page`.
 pub(super) fn stale_files(
-    draft: &Draft<'_>,
+    draft: &mut Draft<'_>,
     reader: &Reader<'_>,
     page: Page<'_>,
     settled: &HashSet<&str>,
@@ -86,15 +94,14 @@ pub(super) fn stale_files(
                 .into_iter()
                 .any(|link| is_stale(&path, &link.into())),
         };
-        has_stale_link.then(|| {
-            if path.starts_with("../") {
-                file
-            } else {
-                draft.shown(&path)
-            }
-        })
+        let is_beside = path.starts_with("../");
+        let shown = if is_beside { file } else { draft.shown(&path) };
+        has_stale_link.then_some(OtherFile { shown, path })
     };
-    files.into_iter().filter_map(check).collect()
+    let stale = Vec::from_iter(files.into_iter().filter_map(check));
+    let shown = stale.iter().map(|file| file.shown.clone()).collect();
+    draft.other_files.extend(stale);
+    shown
 }
 
 /// Logseq's `drinks/Tea` is listed under the page `drinks`, by its name alone.

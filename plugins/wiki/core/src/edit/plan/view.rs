@@ -1,9 +1,10 @@
 //! Plans an edit for someone who may not see every page.
 
-use super::Plan;
+use super::{Change, Plan};
 use crate::Wiki;
 use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::edit::{Done, Edit};
+use crate::scan::without_extension;
 use crate::visibility::Withheld;
 
 /// Names are looked up in the view. The edit is then worked out on the whole wiki, since pages that
@@ -27,12 +28,25 @@ pub(super) fn plan(view: &Wiki, withheld: &Withheld, edit: &Edit, today: &str) -
         let message = "that name is taken; choose another";
         return refuse(Code::NodeAlreadyExists, message);
     }
-    let is_withheld = |change: &mut super::Change| withheld.has(&change.path);
+    let is_withheld = |change: &mut Change| withheld.has(&change.path);
     plan.withheld = plan.changes.extract_if(.., is_withheld).collect();
+    let whole_files = plan
+        .changes
+        .iter_mut()
+        .filter_map(Change::blank_unless_page);
+    plan.withheld.extend(whole_files);
+    let is_known = |path: &String| {
+        let skipped = view.skipped().iter().map(|(path, _)| path);
+        let mut listed = view.attachments().iter().chain(skipped);
+        listed.any(|it| it == path) && view.shows_file(&view.folder.root.join(path))
+    };
+    let unknown = plan.other_files.iter().filter(|it| !is_known(&it.path));
+    let unknown = Vec::from_iter(unknown.map(|it| it.shown.clone()));
     let count = plan.warnings.len();
-    plan.warnings.retain(|it| !withheld.is_named_in(it, &[]));
+    plan.warnings
+        .retain(|it| !withheld.is_named_in(it, &unknown));
     if plan.warnings.len() < count {
-        let warning = "there are more warnings, about pages that this caller may not see";
+        let warning = "there are more warnings, about files that this caller may not see";
         plan.warnings.push(warning.into());
     }
     Ok(plan)
@@ -52,6 +66,16 @@ fn page_names(edit: &mut Edit) -> Vec<&mut String> {
         | Edit::WritePage { .. }
         | Edit::AddSource { .. }
         | Edit::WriteState { .. } => Vec::new(),
+    }
+}
+
+impl Change {
+    /// A canvas or the like has no marks, and may quote any page, so a view shows only that it
+    /// changes. Returns the change as it was.
+    pub(crate) fn blank_unless_page(&mut self) -> Option<Self> {
+        let whole = (without_extension(&self.path) == self.path).then(|| self.clone())?;
+        (self.before.iter_mut().chain(&mut self.after)).for_each(Vec::clear);
+        Some(whole)
     }
 }
 

@@ -93,5 +93,6 @@ fn put(wiki: &Wiki, path: &str, bytes: &[u8]) -> Result<Plan> {
         index_updated: false,
         warnings: Vec::new(),
         withheld: Vec::new(),
+        other_files: Vec::new(),
     })
 }

@@ -211,10 +211,9 @@ impl Writer<'_> {
 
     /// Commits a plan, with the changes that a [view](Wiki::view)'s plan does not show.
     pub fn apply(&self, label: &Label, plan: &Plan) -> Result<Option<String>> {
-        self.commit(
-            label,
-            [plan.changes.clone(), plan.withheld.clone()].concat(),
-        )
+        let is_whole = |it: &&Change| plan.withheld.iter().all(|other| other.path != it.path);
+        let changes = plan.changes.iter().filter(is_whole).chain(&plan.withheld);
+        self.commit(label, changes.cloned().collect())
     }
 }
 

@@ -39,7 +39,10 @@ impl Editor {
     ) -> (HistoryEntry, Vec<Change>) {
         // An agent's journal names the pages that it saw.
         let is_shown = |path: &String| !entry.withheld.contains(path) && !is_agent_state(path);
-        changes.retain(|change| self.withheld.is_none() || is_shown(&change.path));
+        if self.withheld.is_some() {
+            changes.retain(|change| is_shown(&change.path));
+            (changes.iter_mut()).for_each(|change| drop(change.blank_unless_page()));
+        }
         (entry, changes)
     }
 
