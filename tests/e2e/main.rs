@@ -27,6 +27,7 @@ mod platform;
 mod plugins;
 mod real_agents;
 mod real_model;
+mod released;
 mod replicas;
 mod routing;
 mod scaffolds;

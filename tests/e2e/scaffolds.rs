@@ -10,7 +10,7 @@ use support::{
 };
 use tokio::process::Command;
 
-const KINDS: [&str; 4] = ["source", "runtime", "agent", "tools"];
+pub const KINDS: [&str; 4] = ["source", "runtime", "agent", "tools"];
 const QUESTION: &str = "When does the ferry leave?";
 
 #[derive(Clone, Copy)]
@@ -94,14 +94,15 @@ fn edit(file: &Path, old: &str, new: &str) {
 }
 
 /// Checks a plugin, and uses it from `folder`.
-async fn check_and_use(home: &Home, file: &Path, folder: &Path, kind: &str) {
+pub async fn check_and_use(home: &Home, file: &Path, folder: &Path, kind: &str) {
     let (file, folder) = (file.to_str().unwrap(), folder.to_str().unwrap());
     let check = ["plugin", "check", file, "--timeout", "100s"];
     assert_has(&home.run(&check).await.ok().stdout, "0 failed, 0 skipped");
+    let own_name = format!("-{kind}");
     let (command, expected): (&[&str], _) = match kind {
         "source" => (&["ask", QUESTION], "nine from the north pier"),
         "tools" => (&["call", "count_words", r#"{"text": "a b c"}"#], "3 words"),
-        _ => (&["plugin", "list"], "my-"),
+        _ => (&["plugin", "list"], own_name.as_str()),
     };
     let output = home.run(&[command, &["--plugins", folder]].concat()).await;
     assert_has(&output.ok().stdout, expected);
@@ -136,28 +137,41 @@ async fn each_rust_scaffold_builds_and_passes_in_both_forms() {
     for kind in KINDS {
         let name = format!("my-{kind}");
         for step in ["build", "test"] {
-            // Cargo keeps the real environment, for its toolchain and its downloads.
-            let output = Command::new(env!("CARGO"))
-                .args([step, "--offline"])
-                .current_dir(home.path(&name))
-                .env("CARGO_TARGET_DIR", &target)
-                .env("CARGO_PROFILE_DEV_DEBUG", "false")
-                .env("CARGO_INCREMENTAL", "0")
-                .kill_on_drop(true)
-                .output();
-            let output = output.await.unwrap();
-            let log =
-                String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
-            assert!(output.status.success(), "{log}");
+            let log = cargo(step, &home.path(&name), &target).await;
             assert_lacks(&log, "generated 1 warning");
             assert_lacks(&log, " warnings");
         }
-        let library = format!("libmy_{kind}{}", std::env::consts::DLL_SUFFIX);
-        for file in [library, name] {
-            let user = Home::new();
-            let file = user.plugin(&target.join("debug").join(file));
-            check_and_use(&user, &file, &home.path(&format!("my-{kind}")), kind).await;
-        }
+        check_and_use_both_forms(&home, &name, &target, kind).await;
+    }
+}
+
+/// Runs a step that must succeed, and returns its log.
+pub async fn cargo(step: &str, folder: &Path, target: &Path) -> String {
+    // Cargo keeps the real environment, for its toolchain and its downloads.
+    let output = Command::new(env!("CARGO"))
+        .args([step, "--offline"])
+        .current_dir(folder)
+        .env("CARGO_TARGET_DIR", target)
+        .env("CARGO_PROFILE_DEV_DEBUG", "false")
+        .env("CARGO_INCREMENTAL", "0")
+        .kill_on_drop(true)
+        .output();
+    let output = output.await.unwrap();
+    let log = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
+    assert!(output.status.success(), "{log}");
+    log
+}
+
+/// The library and the program that a Rust scaffold has built.
+pub async fn check_and_use_both_forms(home: &Home, name: &str, target: &Path, kind: &str) {
+    let suffix = std::env::consts::DLL_SUFFIX;
+    for file in [
+        format!("lib{}{suffix}", name.replace('-', "_")),
+        name.into(),
+    ] {
+        let user = Home::new();
+        let file = user.plugin(&target.join("debug").join(file));
+        check_and_use(&user, &file, &home.path(name), kind).await;
     }
 }
 
