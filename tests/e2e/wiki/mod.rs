@@ -28,6 +28,8 @@ mod ask;
 mod bounds;
 mod commands;
 mod edits;
+#[cfg(target_os = "linux")]
+mod shares;
 mod stand_in;
 mod tools;
 mod validate;

@@ -3,7 +3,8 @@
 //! llm-wiki-ops locks by making an empty folder and keeping its time fresh, and takes over one that
 //! is a minute old. Pontoons first queue on a file lock, which the system frees when its holder dies,
 //! and they stamp the folder with a telltale fraction of a second. Whoever has the file lock and
-//! finds such a folder knows that its maker is dead, and need not wait.
+//! finds such a folder knows that its maker is dead, and need not wait. On a share that has no file
+//! locks, the folder alone keeps writers apart.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind};
@@ -61,21 +62,30 @@ impl Lock {
             return Err(io::Error::other("its lock file is a symbolic link"));
         }
         let file = OpenOptions::new().append(true).create(true).open(path)?;
-        while let Err(TryLockError::WouldBlock) = file.try_lock() {
-            thread::sleep(wait(3)?);
-        }
+        let has_file_lock = loop {
+            match file.try_lock() {
+                Err(TryLockError::WouldBlock) => thread::sleep(wait(3)?),
+                locked => break locked.is_ok(),
+            }
+        };
 
         let mut folder = own.parent().unwrap_or(own).as_os_str().to_owned();
         folder.push(".lock");
         let (folder, stamped) = (PathBuf::from(folder), own.join("next-lock"));
         loop {
             // Stamped before it is put in place, so that a kill cannot leave it without its stamp.
-            files::make_real_folder(&stamped)?;
-            stamp(&stamped);
-            match files::place_folder(&stamped, &folder) {
+            let placed = if has_file_lock {
+                files::make_real_folder(&stamped)?;
+                stamp(&stamped);
+                files::place_folder(&stamped, &folder)
+            } else {
+                fs::create_dir(&folder)
+            };
+            match placed {
                 Ok(()) => break,
                 Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
-                Err(_) if is_abandoned(&folder) && fs::remove_dir(&folder).is_ok() => {}
+                Err(_)
+                    if is_abandoned(&folder, has_file_lock) && fs::remove_dir(&folder).is_ok() => {}
                 Err(_) => thread::sleep(wait(25)?),
             }
         }
@@ -111,7 +121,7 @@ fn stamp(folder: &Path) {
     let _ = File::open(folder).and_then(|folder| folder.set_modified(time));
 }
 
-fn is_abandoned(folder: &Path) -> bool {
+fn is_abandoned(folder: &Path, has_file_lock: bool) -> bool {
     folder
         .symlink_metadata()
         .and_then(|it| it.modified())
@@ -119,7 +129,7 @@ fn is_abandoned(folder: &Path) -> bool {
             let is_ours = time
                 .duration_since(SystemTime::UNIX_EPOCH)
                 .is_ok_and(|it| it.subsec_nanos() == TELLTALE_NANOS);
-            is_ours || time.elapsed().is_ok_and(|age| age > STALE)
+            is_ours && has_file_lock || time.elapsed().is_ok_and(|age| age > STALE)
         })
 }
 

@@ -5,9 +5,11 @@
 //! Last, the record moves into the history. So a journal folder with a record in it is a
 //! transaction that was cut short, and the files' contents show how far it got.
 
+mod attributes;
 mod files;
 mod history;
 mod lock;
+mod originals;
 mod record;
 #[cfg(test)]
 mod tests;

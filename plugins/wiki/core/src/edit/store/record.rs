@@ -63,6 +63,9 @@ pub(super) struct FileNote {
     pub before: Option<usize>,
     pub after: Option<usize>,
     pub mode: Option<u32>,
+    /// The path of the file that this one continues, where that is another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<String>,
 }
 
 pub(super) struct Record {
@@ -121,6 +124,7 @@ impl Record {
             before: change.before.as_ref().map(Vec::len),
             after: change.after.as_ref().map(Vec::len),
             mode: None,
+            moved_from: change.moved_from.clone(),
         };
         let header = Header {
             format: FORMAT,

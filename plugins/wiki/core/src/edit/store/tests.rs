@@ -12,6 +12,8 @@ use tempfile::TempDir;
 use super::transaction::faults::{HOOK, PORTABLE};
 use super::*;
 
+const TAGS: &str = "user.xdg.tags";
+
 type Files = BTreeMap<PathBuf, Vec<u8>>;
 
 fn sample() -> (TempDir, Wiki) {
@@ -25,8 +27,22 @@ fn sample() -> (TempDir, Wiki) {
         )
         .unwrap();
     }
+    #[cfg(unix)]
+    for page in files(home.path(), "wiki").keys() {
+        let (path, flags) = (home.path().join(page), rustix::fs::XattrFlags::empty());
+        rustix::fs::setxattr(path, TAGS, b"green", flags).unwrap();
+    }
     let wiki = Wiki::open(home.path().join("wiki"), Options::default()).unwrap();
     (home, wiki)
+}
+
+/// Every page has the tag that [`sample`] gave it.
+fn assert_tagged(home: &Path) {
+    #[cfg(unix)]
+    for page in files(home, "wiki").keys().map(|page| home.join(page)) {
+        let tags = rustix::fs::getxattr(&page, TAGS, &mut [0; 16][..]);
+        assert!(page.is_dir() || tags == Ok(5), "{}", page.display());
+    }
 }
 
 /// Folders count too, with no content.
@@ -116,6 +132,7 @@ fn a_kill_at_any_step_ends_wholly_before_or_wholly_after_even_if_recovery_is_kil
             (0, ending),
             "step {step}"
         );
+        assert_tagged(home);
         endings[ending] += 1;
         struck
     });
@@ -137,6 +154,7 @@ fn a_full_disk_at_any_step_changes_nothing_unless_the_edit_is_already_whole() {
                 (Code::TransactionRollback, before)
             ),
         }
+        assert_tagged(home);
         struck
     });
 }

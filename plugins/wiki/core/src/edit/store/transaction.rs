@@ -5,18 +5,16 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
+use super::originals::Original;
 use super::record::{FILE_NAME, Record};
-use super::{Editor, files, is_agent_state};
+use super::{Editor, attributes, files, is_agent_state};
 use crate::edit::Change;
 use crate::edit::error::{Code, EditError, Result, refuse};
 
-/// A disk serves several syncs at once in little more than the time of one.
-const WRITERS: usize = 16;
-
 pub(super) struct Transaction<'a> {
-    editor: &'a Editor,
+    pub editor: &'a Editor,
     journal: PathBuf,
-    record: Record,
+    pub record: Record,
 }
 
 impl<'a> Transaction<'a> {
@@ -33,16 +31,18 @@ impl<'a> Transaction<'a> {
             journal,
             record,
         };
-        if let Err(error) = transaction.stage() {
+        let originals = transaction.find_originals();
+        if let Err(error) = transaction.stage(&originals) {
             let _ = fs::remove_dir_all(&transaction.journal);
             return Err(failure(&error));
         }
         if let Err(error) = transaction.apply() {
+            transaction.settle()?;
             transaction.roll_back()?;
             return Err(failure(&error));
         }
         // The wiki is whole. If this fails, the next writer does it.
-        if let Err(error) = transaction.finish() {
+        if let Err(error) = transaction.finish(&originals) {
             tracing::warn!("an edit was made, but is not yet in the history: {error}");
         }
         Ok(transaction.record.header.id)
@@ -52,6 +52,17 @@ impl<'a> Transaction<'a> {
     pub fn recover(editor: &'a Editor, journal: PathBuf) -> Result<Option<String>> {
         let record = match Record::header_in(&journal) {
             None => {
+                let id = journal.file_name().unwrap_or_default().to_string_lossy();
+                // It may have been cut short just after it entered the history.
+                if let Ok(record) = Record::read(&editor.record_path(&id)) {
+                    let journal = journal.clone();
+                    Self {
+                        editor,
+                        journal,
+                        record,
+                    }
+                    .keep_deleted();
+                }
                 let _ = fs::remove_dir_all(&journal);
                 return Ok(None);
             }
@@ -64,11 +75,13 @@ impl<'a> Transaction<'a> {
             .changes
             .iter()
             .try_for_each(|change| editor.confine(change, true))?;
-        let transaction = Self {
+        let mut transaction = Self {
             editor,
             journal,
             record,
         };
+        transaction.settle()?;
+        let originals = transaction.find_originals();
         let operation = &transaction.record.header.label.operation;
         // What a step displaced is checked just after it, and the kill may have come between.
         let is_made = |(at, change): (usize, &Change)| {
@@ -77,7 +90,9 @@ impl<'a> Transaction<'a> {
                 && (displaced.is_none() || displaced == change.before)
         };
         if transaction.record.changes.iter().enumerate().all(is_made) {
-            transaction.finish().map_err(|error| dirty(&error))?;
+            transaction
+                .finish(&originals)
+                .map_err(|error| dirty(&error))?;
             return Ok(Some(format!(
                 "the interrupted {operation} had made all its changes, and is now recorded"
             )));
@@ -94,24 +109,27 @@ impl<'a> Transaction<'a> {
     }
 
     /// Takes all the disk space that will be needed, without touching the wiki.
-    fn stage(&mut self) -> io::Result<()> {
-        let home = self.editor.folder.home();
-        let (mut owners, mut folders) = (Vec::new(), BTreeSet::new());
-        for (change, note) in self
-            .record
-            .changes
-            .iter()
-            .zip(&mut self.record.header.files)
-        {
+    fn stage(&mut self, originals: &[Option<Original>]) -> io::Result<()> {
+        let (home, changes) = (self.editor.folder.home(), &self.record.changes);
+        let (mut copies, mut folders) = (Vec::new(), BTreeSet::new());
+        for (at, change) in changes.iter().enumerate() {
             if change.before.is_some() && files::read(&home.join(&change.path))? != change.before {
                 return Err(changed_outside(change));
             }
-            let like = home
-                .join(change.moved_from.as_ref().unwrap_or(&change.path))
-                .metadata()
-                .ok();
-            note.mode = like.as_ref().and_then(files::mode).or(note.mode);
-            owners.push(like);
+            let like = match &originals[at] {
+                Some(Original::Displaced(from)) => self.target(&changes[*from]),
+                Some(Original::Kept(file)) => file.clone(),
+                None => self.target(change),
+            };
+            let (slot, note) = (self.slot(at), &mut self.record.header.files[at]);
+            let found = like.metadata().ok();
+            note.mode = found.as_ref().and_then(attributes::mode).or(note.mode);
+            copies.extend(
+                change
+                    .after
+                    .as_ref()
+                    .map(|bytes| (slot, bytes, note.mode, like)),
+            );
             let parents = change
                 .path
                 .match_indices('/')
@@ -126,27 +144,10 @@ impl<'a> Transaction<'a> {
 
         faults::step()?;
         fs::create_dir(&self.journal)?;
-        let (this, owners) = (&*self, &owners);
-        let write = |at: usize| match &this.record.changes[at].after {
-            Some(bytes) => files::write(
-                &this.slot(at),
-                bytes,
-                this.record.header.files[at].mode,
-                owners[at].as_ref(),
-            ),
-            None => Ok(()),
-        };
-        std::thread::scope(|scope| {
-            let share = |first| {
-                scope.spawn(move || (first..owners.len()).step_by(WRITERS).try_for_each(write))
-            };
-            let writers: Vec<_> = (0..WRITERS.min(owners.len())).map(share).collect();
-            writers.into_iter().try_for_each(|writer| {
-                writer
-                    .join()
-                    .unwrap_or_else(|_| Err(io::Error::other("a writer panicked")))
-            })
-        })?;
+        let written = files::for_each(&copies, |(slot, bytes, mode, like)| {
+            files::write(slot, bytes, *mode, Some(like))
+        });
+        written.into_iter().collect::<io::Result<()>>()?;
         faults::step()?;
         // It holds the pages' text, so it is no more readable than the most private of them.
         let mode = self
@@ -199,7 +200,7 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
-    fn finish(&self) -> io::Result<()> {
+    fn finish(&self, originals: &[Option<Original>]) -> io::Result<()> {
         faults::step()?;
         fs::rename(
             self.journal.join(FILE_NAME),
@@ -207,8 +208,18 @@ impl<'a> Transaction<'a> {
         )?;
         files::sync_folder(&self.editor.state().join("history"));
         faults::step()?;
+        self.keep_deleted();
+        self.reinstate(originals);
         self.editor.prune();
+        self.editor.prune_kept();
         fs::remove_dir_all(&self.journal)
+    }
+
+    fn settle(&self) -> Result<()> {
+        let mut changes = self.record.changes.iter().enumerate();
+        changes
+            .try_for_each(|(at, change)| files::settle(&self.slot(at), &self.target(change)))
+            .map_err(|error| dirty(&error))
     }
 
     /// Puts back what was displaced, which needs no disk space. Returns the files that someone else
@@ -245,7 +256,8 @@ impl<'a> Transaction<'a> {
             (Some(before), None) => {
                 let spare = slot.with_extension("spare");
                 let _ = fs::remove_file(&spare);
-                files::write(&spare, before, self.record.header.files[at].mode, None)
+                let mode = self.record.header.files[at].mode;
+                files::write(&spare, before, mode, Some(&target))
                     .and_then(|()| fs::rename(spare, target))
             }
         }
@@ -272,11 +284,11 @@ impl<'a> Transaction<'a> {
     }
 
     /// Holds a change's new file before its step, and the displaced one after.
-    fn slot(&self, at: usize) -> PathBuf {
+    pub fn slot(&self, at: usize) -> PathBuf {
         self.journal.join(at.to_string())
     }
 
-    fn target(&self, change: &Change) -> PathBuf {
+    pub fn target(&self, change: &Change) -> PathBuf {
         self.editor.folder.home().join(&change.path)
     }
 }
@@ -362,7 +374,7 @@ fn dirty(error: &io::Error) -> EditError {
 }
 
 #[cfg(not(test))]
-mod faults {
+pub(super) mod faults {
     /// Marks a point at which tests kill the writer or fail its next step.
     pub fn step() -> std::io::Result<()> {
         Ok(())

@@ -1,5 +1,7 @@
 //! Editing: what each edit changes, and above all what it leaves.
 
+#[cfg(unix)]
+mod attributes;
 mod fields;
 mod keeping;
 mod links;
