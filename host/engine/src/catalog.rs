@@ -41,6 +41,9 @@ pub struct Problem {
     /// Empty when no plugin has its type.
     pub plugin: String,
     pub message: String,
+    /// Whether it may open later with the same settings.
+    #[serde(skip)]
+    pub is_temporary: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use pontoon_plugin_api::{Call, Context, Plugin, Rights};
@@ -9,6 +10,8 @@ use tokio::sync::watch;
 
 use crate::plugins::Folders;
 use crate::{Catalog, Settings, instances};
+
+const REOPEN_EVERY: Duration = Duration::from_secs(2);
 
 /// What the program around the engine decides, as opposed to the operator.
 #[derive(Clone, Default)]
@@ -87,6 +90,7 @@ impl Engine {
         engine.apply(settings).await;
         if engine.environment().serving {
             tokio::spawn(crate::router::probe_the_unreachable(engine.weak()));
+            tokio::spawn(engine.weak().keep_reopening());
         }
         engine
     }
@@ -147,9 +151,25 @@ impl Engine {
         if !self.0.running.load(SeqCst) {
             return;
         }
-        let catalog = instances::build(self).await;
+        let catalog = instances::build(self, false).await;
         self.0.catalog.store(Arc::new(catalog));
         self.0.changes.send_replace(());
+    }
+
+    /// Tries again the adapters that were unavailable, such as a wiki whose disk was not mounted.
+    async fn reopen(&self) {
+        let _rebuilding = self.0.rebuilding.lock().await;
+        let old = self.catalog();
+        // New settings bring a rebuild of their own.
+        let is_current = Arc::ptr_eq(&old.settings, &self.0.wanted.load());
+        if !is_current || !old.problems.iter().any(|it| it.is_temporary) {
+            return;
+        }
+        let catalog = instances::build(self, true).await;
+        if catalog.problems != old.problems {
+            self.0.catalog.store(Arc::new(catalog));
+            self.0.changes.send_replace(());
+        }
     }
 
     pub(crate) fn weak(&self) -> WeakEngine {
@@ -160,6 +180,14 @@ impl Engine {
 impl WeakEngine {
     pub fn upgrade(&self) -> Option<Engine> {
         self.0.upgrade().map(Engine)
+    }
+
+    async fn keep_reopening(self) {
+        loop {
+            tokio::time::sleep(REOPEN_EVERY).await;
+            let Some(engine) = self.upgrade() else { return };
+            engine.reopen().await;
+        }
     }
 }
 

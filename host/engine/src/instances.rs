@@ -28,7 +28,8 @@ struct Wanted<'a> {
     discovered: bool,
 }
 
-pub(crate) async fn build(engine: &Engine) -> Catalog {
+/// With `is_retry`, an adapter that could not be opened is tried again only if its trouble may pass.
+pub(crate) async fn build(engine: &Engine, is_retry: bool) -> Catalog {
     let (settings, old) = (engine.0.wanted.load_full(), engine.catalog());
     let (loaded, mut plugins) = engine.0.folders.snapshot(engine.environment(), &settings);
     let types: Vec<_> = loaded
@@ -47,6 +48,7 @@ pub(crate) async fn build(engine: &Engine) -> Catalog {
         engine,
         settings: &settings,
         old: &old,
+        is_retry,
     };
 
     let mut instances = Vec::new();
@@ -224,6 +226,7 @@ fn problem(adapter: &str, plugin: &str, error: Error) -> Problem {
     Problem {
         adapter: adapter.into(),
         plugin: plugin.into(),
+        is_temporary: error.kind == ErrorKind::Unavailable,
         message: redact_error(error).to_string(),
     }
 }
@@ -232,10 +235,18 @@ struct Builder<'a> {
     engine: &'a Engine,
     settings: &'a Settings,
     old: &'a Catalog,
+    is_retry: bool,
 }
 
 impl Builder<'_> {
     async fn instance(&self, wanted: &Wanted<'_>) -> (Option<Arc<Instance>>, Option<Problem>) {
+        let is_lasting = |it: &&Problem| it.adapter == wanted.name && !it.is_temporary;
+        if self.is_retry
+            && let Some(problem) = self.old.problems.iter().find(is_lasting)
+        {
+            let old = self.old.instance(&wanted.name);
+            return (old.cloned(), Some(problem.clone()));
+        }
         let old = self.old.instance(&wanted.name);
         let earlier = old.map(|old| &old.opened);
         let (opened, problem) = match self

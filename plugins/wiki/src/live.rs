@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -13,11 +13,14 @@ use tokio::sync::watch::Sender;
 /// Without a watcher, a call checks the folder again if the last check is older than this.
 const TRUSTED_FOR: Duration = Duration::from_secs(1);
 
-/// Every open wiki. Instances over the same folder share one index and one watcher.
+/// Every open wiki. Instances with the same path share one index and one watcher.
 static OPEN: Mutex<Vec<Weak<Live>>> = Mutex::new(Vec::new());
 
 pub(crate) struct Live {
-    pub folder: Folder,
+    /// As it was given. A link in it may come to lead elsewhere.
+    path: PathBuf,
+    /// As it was last found. A mount or a checkout can change even its layout.
+    folder: Mutex<Arc<Folder>>,
     pub options: Options,
     watched: bool,
     host: HostHandle,
@@ -39,8 +42,9 @@ impl Live {
     /// Checks the folder, and starts to index it in the background.
     pub fn open(path: &Path, options: Options, setup: &Setup) -> Result<Arc<Self>> {
         let folder = Folder::detect(path, &options).map_err(|error| match error {
+            // It may be mounted later, and a host tries again what is unavailable.
             core::Error::Folder { .. } => {
-                Error::invalid(error).hint("give a folder of Markdown files")
+                Error::unavailable(error).hint("give a folder of Markdown files")
             }
             _ => Error::invalid(error),
         })?;
@@ -48,14 +52,15 @@ impl Live {
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
         open.retain(|live| live.strong_count() > 0);
         let same = |live: &Arc<Self>| {
-            live.folder == folder && live.options == options && live.watched == watched
+            live.path == path && live.options == options && live.watched == watched
         };
         if let Some(live) = open.iter().filter_map(Weak::upgrade).find(same) {
             return Ok(live);
         }
         let (host, current, last_good) = (setup.host.clone(), Sender::new(None), Mutex::default());
         let live = Arc::new(Self {
-            folder,
+            path: path.into(),
+            folder: Mutex::new(Arc::new(folder)),
             options,
             watched,
             host,
@@ -75,6 +80,11 @@ impl Live {
         started.map_err(|error| Error::unavailable(format!("cannot start indexing: {error}")))?;
         open.push(Arc::downgrade(&live));
         Ok(live)
+    }
+
+    pub fn folder(&self) -> Arc<Folder> {
+        let folder = self.folder.lock().unwrap_or_else(PoisonError::into_inner);
+        folder.clone()
     }
 
     /// The current snapshot, once there is one.
@@ -104,14 +114,13 @@ impl Live {
             .last_good
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
+        let base = self.path.canonicalize().ok();
         let load = || match &*last_good {
-            Some(wiki) => wiki.refreshed(),
-            None => {
-                Wiki::open_with_progress(&self.folder.base, self.options.clone(), |done, total| {
-                    self.host
-                        .progress(format!("Indexing {}", self.folder.name()), done, total);
-                })
-            }
+            Some(wiki) if Some(&wiki.folder().base) == base.as_ref() => wiki.refreshed(),
+            _ => Wiki::open_with_progress(&self.path, self.options.clone(), |done, total| {
+                let message = format!("Indexing {}", self.folder().name());
+                self.host.progress(message, done, total);
+            }),
         };
         // Calls wait for an outcome, so even a panic must give them one.
         let loaded = catch_unwind(AssertUnwindSafe(load));
@@ -130,7 +139,10 @@ impl Live {
         });
         if let Ok(wiki) = &outcome {
             *last_good = Some(wiki.clone());
+            *self.folder.lock().unwrap_or_else(PoisonError::into_inner) =
+                Arc::new(wiki.folder().clone());
         }
+        self.report_outage(outcome.as_ref().err());
         self.current.send_replace(Some((outcome, Instant::now())));
         let mut relied_on = self
             .relied_on
@@ -146,6 +158,17 @@ impl Live {
         changed
     }
 
+    /// Logs when a served wiki is lost, and when it is back.
+    fn report_outage(&self, error: Option<&Error>) {
+        let was_lost = matches!(*self.current.borrow(), Some((Err(_), _)));
+        let name = self.folder().name();
+        match error {
+            Some(error) if self.watched && !was_lost => tracing::warn!("wiki {name}: {error}"),
+            None if self.watched && was_lost => tracing::info!("wiki {name}: it is served again"),
+            _ => {}
+        }
+    }
+
     /// Whether the wiki serves this file or folder. Clients are told when the answer changes.
     pub fn has(&self, name: &str) -> bool {
         self.rely_on(name, Aspect::Presence)
@@ -153,13 +176,16 @@ impl Live {
 
     /// Like [`Live::has`], for a file such as the log, which has several places.
     pub fn has_special(&self, name: &str) -> bool {
-        self.folder.places(name).iter().any(|place| self.has(place))
+        self.folder()
+            .places(name)
+            .iter()
+            .any(|place| self.has(place))
     }
 
     /// A file's text, even if it is excluded from the pages. Clients are told when it changes.
     pub fn text_of(&self, name: &str, limit: u64) -> Option<String> {
         self.rely_on(name, Aspect::Content);
-        self.folder.read_text(name, limit).ok()
+        self.folder().read_text(name, limit).ok()
     }
 
     fn rely_on(&self, name: &str, aspect: Aspect) -> bool {
@@ -174,10 +200,10 @@ impl Live {
     }
 
     fn look(&self, name: &str, aspect: Aspect) -> Option<SystemTime> {
-        let path = self.folder.locate(name)?;
+        let path = self.folder().locate(name)?;
         match aspect {
             Aspect::Presence => {
-                (!self.folder.excludes(name, &self.options)).then_some(SystemTime::UNIX_EPOCH)
+                (!self.folder().excludes(name, &self.options)).then_some(SystemTime::UNIX_EPOCH)
             }
             Aspect::Content => path.metadata().and_then(|found| found.modified()).ok(),
         }

@@ -28,7 +28,7 @@ pub(crate) struct Library(Mutex<Vec<Weak<Shelf>>>);
 impl Shelf {
     /// What a reader should know about edits that were cut short.
     pub fn pending(&self) -> Vec<String> {
-        Editor::new(&self.live.folder, &self.live.options).pending()
+        Editor::new(&self.live.folder(), &self.live.options).pending()
     }
 
     pub async fn understand(&self, cx: &Context, question: &str) -> Understanding {
@@ -89,9 +89,9 @@ impl Library {
             .filter(|name| name.contains(['/', '\\']))
             .and_then(|path| std::fs::canonicalize(path).ok());
         let is_at = |shelf: &Shelf| {
-            folder
-                .as_deref()
-                .is_some_and(|it| it == shelf.live.folder.home() || it == shelf.live.folder.root)
+            folder.as_deref().is_some_and(|it| {
+                it == shelf.live.folder().home() || it == shelf.live.folder().root
+            })
         };
         let chosen: Vec<_> = all
             .iter()

@@ -4,8 +4,8 @@
 //! the index. Lost events therefore lose nothing, and a periodic check covers a silent watcher.
 
 use std::path::Path;
-use std::sync::Weak;
 use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
@@ -22,28 +22,25 @@ const CHECK_UNWATCHED_EVERY: Duration = Duration::from_millis(250);
 
 /// Builds the first index, then keeps it current until the wiki is closed.
 pub(crate) fn keep_current(live: &Weak<Live>) {
-    let Some(folder) = live.upgrade().map(|live| live.folder.clone()) else {
-        return;
-    };
     let (wake, woken) = sync_channel(1);
-    let unwatched = |error: &notify::Error| {
-        tracing::warn!(
-            "wiki {}: cannot watch for changes, so polling: {error}",
-            folder.name()
-        )
-    };
-    // Watching starts first, so that an edit made during indexing is not missed.
-    let mut watcher = watch(&folder, wake.clone()).inspect_err(unwatched).ok();
+    let (mut watcher, mut watched) = (None, None);
     let mut announced = true;
     loop {
-        let started = Instant::now();
-        let Some(changed) = live.upgrade().map(|live| live.refresh()) else {
+        let (started, Some(open)) = (Instant::now(), live.upgrade()) else {
             return;
         };
-        if changed && !announced && watcher.is_some() {
-            // The watch has gone deaf, as it does when the folder itself is replaced.
-            watcher = watch(&folder, wake.clone()).or(watcher.ok_or(())).ok();
+        // Watching starts first, so that an edit made during indexing is not missed.
+        let place = Place::of(&open);
+        if place != watched {
+            watcher = place.as_ref().and_then(|place| place.watch(&wake));
+            watched = place;
         }
+        let changed = open.refresh();
+        // A watch goes deaf when its folder is replaced, even by one that gets the same inode.
+        if changed && !announced && watcher.is_some() || Place::of(&open) != watched {
+            (watcher, watched) = (None, None);
+        }
+        drop(open);
         let usual = if watcher.is_some() {
             CHECK_EVERY
         } else {
@@ -58,6 +55,40 @@ pub(crate) fn keep_current(live: &Weak<Live>) {
         announced = woken.recv_timeout(pause).is_ok();
         let first = Instant::now();
         while announced && first.elapsed() < MOST_DELAY && woken.recv_timeout(QUIET).is_ok() {}
+    }
+}
+
+/// What a watch is tied to.
+#[derive(PartialEq)]
+struct Place {
+    folder: Arc<Folder>,
+    /// The root's device and inode, which a mount changes.
+    identity: (u64, u64),
+}
+
+impl Place {
+    /// None while the folder is missing.
+    fn of(live: &Live) -> Option<Self> {
+        let folder = live.folder();
+        let found = folder.root.metadata().ok()?;
+        #[cfg(unix)]
+        let identity = {
+            use std::os::unix::fs::MetadataExt;
+            (found.dev(), found.ino())
+        };
+        #[cfg(not(unix))]
+        let identity = (0, 0);
+        Some(Self { folder, identity })
+    }
+
+    fn watch(&self, wake: &SyncSender<()>) -> Option<RecommendedWatcher> {
+        let unwatched = |error: &notify::Error| {
+            let name = self.folder.name();
+            tracing::warn!("wiki {name}: cannot watch for changes, so polling: {error}");
+        };
+        watch(&self.folder, wake.clone())
+            .inspect_err(unwatched)
+            .ok()
     }
 }
 
@@ -92,5 +123,6 @@ fn is_hidden(base: &Path, path: &Path) -> bool {
             .iter()
             .any(|part| part.as_encoded_bytes().starts_with(b"."))
     };
-    path.strip_prefix(base).is_ok_and(hidden) && !path.ends_with(".obsidian/app.json")
+    let decides_pages = path.ends_with(".obsidian/app.json") || path.ends_with(".gitignore");
+    path.strip_prefix(base).is_ok_and(hidden) && !decides_pages
 }

@@ -28,6 +28,7 @@ mod ask;
 mod bounds;
 mod commands;
 mod edits;
+mod outages;
 #[cfg(target_os = "linux")]
 mod shares;
 mod stand_in;

@@ -259,9 +259,9 @@ impl WikiTools {
         let of = |shelf: &Arc<Shelf>| {
             let live = &shelf.live;
             let names = self.settings.schema_files.iter();
-            let mut files = names.flat_map(|name| live.folder.places(name));
+            let mut files = names.flat_map(|name| live.folder().places(name));
             let is_shown = |text: &String| {
-                shelf.drafts || cx.rights.drafts || !live.folder.is_draft(text, &live.options)
+                shelf.drafts || cx.rights.drafts || !live.folder().is_draft(text, &live.options)
             };
             let text = files
                 .find_map(|name| live.text_of(&name, LONGEST_INSTRUCTIONS))

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rayon::prelude::*;
+use tantivy::directory::OwnedBytes;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Shard;
-use super::directory::Bytes;
+use super::storage::Storage;
 use crate::{Error, Folder, Options};
 
 /// Raise this with any change to the shard format, the parser or the analyzer.
@@ -65,8 +66,7 @@ impl Cache {
         let files: Vec<_> = entries.map(|entry| entry.path()).collect();
         let load = |path: PathBuf| {
             let ours = path.extension().is_some_and(|end| *end == *self.version);
-            let map = || Shard::open(map(&File::open(&path).ok()?).ok()?, Some(path.clone()));
-            let shard = ours.then(map).flatten();
+            let shard = ours.then(|| open(&path)).flatten();
             let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
             if shard.is_none() && (ours || age().is_some_and(|age| age > ABANDONED)) {
                 let _ = fs::remove_file(&path);
@@ -89,29 +89,27 @@ impl Cache {
             };
             self.save(folder, &bytes).inspect_err(failed).ok()
         });
-        let (bytes, path) = saved.map_or((Bytes::Owned(bytes), None), |(mapped, path)| {
-            (mapped, Some(path))
-        });
-        Shard::open(bytes, path).ok_or_else(|| Error::index("a new shard cannot be read back"))
+        saved
+            .and_then(|path| open(&path))
+            .or_else(|| Shard::open(Storage::Memory(OwnedBytes::new(bytes)), None))
+            .ok_or_else(|| Error::index("a new shard cannot be read back"))
     }
 
     /// Does not sync: a file torn by a crash fails its checksums and is rebuilt.
-    fn save(&self, folder: &Path, bytes: &[u8]) -> io::Result<(Bytes, PathBuf)> {
+    fn save(&self, folder: &Path, bytes: &[u8]) -> io::Result<PathBuf> {
         fs::create_dir_all(folder)?;
         // Only its owner can read such a file, which matters because it holds drafts too.
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(bytes)?;
         let name = xxh3_64(&bytes[bytes.len().saturating_sub(16)..]);
         let path = folder.join(format!("{name:016x}.{}", self.version));
-        Ok((map(&file.persist(&path)?)?, path))
+        file.persist(&path)?;
+        Ok(path)
     }
 }
 
-#[allow(unsafe_code)]
-fn map(file: &File) -> io::Result<Bytes> {
-    // SAFETY: a shard file is complete before it gets its name, and is afterwards only ever
-    // unlinked, so the mapped bytes do not change.
-    Ok(Bytes::Mapped(unsafe { memmap2::Mmap::map(file) }?))
+fn open(path: &Path) -> Option<Shard> {
+    Shard::open(Storage::of_file(File::open(path).ok()?)?, Some(path.into()))
 }
 
 /// The canonical form of a path that may not exist yet. An empty path has none.

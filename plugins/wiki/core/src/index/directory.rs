@@ -1,77 +1,22 @@
-//! Shows tantivy its files inside a shard's bytes.
+//! Shows tantivy its files, which a shard holds in memory.
 
 use std::collections::HashMap;
 use std::io;
-use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tantivy::HasLen;
 use tantivy::directory::error::{DeleteError, OpenReadError, OpenWriteError};
 use tantivy::directory::{Directory, FileHandle, OwnedBytes, WatchCallback, WatchHandle, WritePtr};
 
-#[derive(Debug)]
-pub(super) enum Bytes {
-    Mapped(memmap2::Mmap),
-    Owned(Vec<u8>),
-}
-
-impl Deref for Bytes {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        match self {
-            Self::Mapped(bytes) => bytes,
-            Self::Owned(bytes) => bytes,
-        }
-    }
-}
-
 #[derive(Debug, Clone)]
 pub(super) struct Packed {
-    bytes: Arc<Bytes>,
-    files: Arc<HashMap<PathBuf, Range<usize>>>,
+    pub files: HashMap<PathBuf, OwnedBytes>,
 }
 
 impl Packed {
-    pub fn new(bytes: Arc<Bytes>, files: HashMap<PathBuf, Range<usize>>) -> Self {
-        Self {
-            bytes,
-            files: Arc::new(files),
-        }
-    }
-
-    fn file(&self, path: &Path) -> Result<File, OpenReadError> {
-        let range = self
-            .files
-            .get(path)
-            .ok_or_else(|| OpenReadError::FileDoesNotExist(path.into()))?;
-        Ok(File {
-            bytes: self.bytes.clone(),
-            range: range.clone(),
-        })
-    }
-}
-
-#[derive(Debug)]
-struct File {
-    bytes: Arc<Bytes>,
-    range: Range<usize>,
-}
-
-impl HasLen for File {
-    fn len(&self) -> usize {
-        self.range.len()
-    }
-}
-
-impl FileHandle for File {
-    /// Copies. tantivy asks for the dictionary once, and then for one term's postings at a time.
-    fn read_bytes(&self, range: Range<usize>) -> io::Result<OwnedBytes> {
-        let bytes = self.bytes[self.range.clone()]
-            .get(range)
-            .ok_or(io::ErrorKind::UnexpectedEof)?;
-        Ok(OwnedBytes::new(bytes.to_vec()))
+    fn file(&self, path: &Path) -> Result<OwnedBytes, OpenReadError> {
+        let file = self.files.get(path).cloned();
+        file.ok_or_else(|| OpenReadError::FileDoesNotExist(path.into()))
     }
 }
 
@@ -85,7 +30,7 @@ impl Directory for Packed {
     }
 
     fn atomic_read(&self, path: &Path) -> Result<Vec<u8>, OpenReadError> {
-        Ok(self.bytes[self.file(path)?.range].to_vec())
+        Ok(self.file(path)?.to_vec())
     }
 
     fn delete(&self, path: &Path) -> Result<(), DeleteError> {

@@ -8,6 +8,7 @@ mod cache;
 mod directory;
 mod invert;
 mod shard;
+mod storage;
 pub(crate) mod words;
 
 use std::sync::Arc;

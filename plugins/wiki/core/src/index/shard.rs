@@ -1,22 +1,26 @@
 //! The shard format: the pages' parts, tantivy's files, a table of both, and the table's place.
 //!
-//! Everything has a checksum. The table and tantivy's files are checked on opening; a page's
-//! parts are checked on first use, so that a search need not touch the text of the whole wiki.
+//! Everything has a checksum, and stays in memory once it has passed. The table and tantivy's files
+//! are read on opening; a page's parts on first use, so that a search need not touch the text of
+//! the whole wiki.
 
-use std::fs;
+use std::fs::{self, File};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::SystemTime;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tantivy::directory::OwnedBytes;
 use tantivy::schema::Field;
 use tantivy::{Index, InvertedIndexReader, SegmentReader};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Parsed;
-use super::directory::{Bytes, Packed};
+use super::directory::Packed;
+use super::storage::Storage;
 use crate::parse::Span;
 use crate::scan::Stamp;
 use crate::{Error, Heading, Link, Meta, Problem};
@@ -32,15 +36,47 @@ pub(crate) struct Part {
 }
 
 impl Part {
-    fn checked<'a>(&self, bytes: &'a [u8]) -> Option<&'a [u8]> {
-        bytes
-            .get(self.range.clone())
-            .filter(|bytes| xxh3_64(bytes) == self.checksum)
+    fn read(&self, storage: &Storage) -> Option<OwnedBytes> {
+        let bytes = storage.read(self.range.clone())?;
+        (xxh3_64(&bytes) == self.checksum).then_some(bytes)
     }
 
-    fn decode<T: DeserializeOwned>(&self, bytes: &[u8]) -> Option<T> {
-        postcard::from_bytes(self.checked(bytes)?).ok()
+    fn decode<T: DeserializeOwned>(&self, storage: &Storage) -> Option<T> {
+        postcard::from_bytes(&self.read(storage)?).ok()
     }
+}
+
+/// The pages, and tantivy's files by name.
+type Table = (Vec<Record>, Vec<(PathBuf, Part)>);
+
+fn read_table(storage: &Storage) -> Option<Table> {
+    let number_at = |start: usize| {
+        let bytes = storage.read(start..start + 8)?;
+        Some(u64::from_le_bytes(*bytes.first_chunk()?))
+    };
+    let end = storage.len().checked_sub(16)?;
+    let table = Part {
+        range: usize::try_from(number_at(end)?).ok()?..end,
+        checksum: number_at(end + 8)?,
+    };
+    table.decode(storage)
+}
+
+/// Whether every part of a shard's file passes its checksum. None if it cannot be opened.
+fn is_sound(path: &Path) -> Option<bool> {
+    let storage = Storage::of_file(File::open(path).ok()?)?;
+    Some(read_table(&storage).is_some_and(|(records, files)| {
+        let pages = records
+            .iter()
+            .flat_map(|it| [&it.meta, &it.outline, &it.text]);
+        let mut parts = pages.chain(files.iter().map(|(_, part)| part));
+        parts.all(|part| part.read(&storage).is_some())
+    }))
+}
+
+fn size_and_time(path: &Path) -> Option<(u64, SystemTime)> {
+    let found = path.metadata().ok()?;
+    Some((found.len(), found.modified().ok()?))
 }
 
 /// The little that must be known of every page in order to open a wiki.
@@ -118,7 +154,7 @@ impl Packer {
 struct Details {
     meta: OnceLock<Box<Meta>>,
     outline: OnceLock<Box<Outline>>,
-    text_is_sound: OnceLock<bool>,
+    text: OnceLock<Option<OwnedBytes>>,
     reread: OnceLock<Box<Parsed>>,
 }
 
@@ -132,27 +168,23 @@ pub(crate) struct Shard {
     pub body: Arc<InvertedIndexReader>,
     pub names: Arc<InvertedIndexReader>,
     details: Vec<Details>,
-    bytes: Arc<Bytes>,
+    storage: Storage,
     file: Option<PathBuf>,
+    /// The file's size and time when it was last taken for sound.
+    checked: Mutex<Option<(u64, SystemTime)>>,
     damaged: AtomicBool,
 }
 
 impl Shard {
     /// `None` when the bytes are damaged.
-    pub(super) fn open(bytes: Bytes, file: Option<PathBuf>) -> Option<Self> {
-        let bytes = Arc::new(bytes);
-        let (rest, checksum) = bytes.split_last_chunk()?;
-        let (rest, start) = rest.split_last_chunk()?;
-        let range = usize::try_from(u64::from_le_bytes(*start)).ok()?..rest.len();
-        let table = Part {
-            range,
-            checksum: u64::from_le_bytes(*checksum),
-        };
-        let (records, files): (Vec<Record>, Vec<(PathBuf, Part)>) = table.decode(&bytes)?;
+    pub(super) fn open(storage: Storage, file: Option<PathBuf>) -> Option<Self> {
+        let checked = Mutex::new(file.as_deref().and_then(size_and_time));
+        let (records, files) = read_table(&storage)?;
         let files = files
             .into_iter()
-            .map(|(name, part)| part.checked(&bytes).map(|_| (name, part.range)));
-        let index = Index::open(Packed::new(bytes.clone(), files.collect::<Option<_>>()?)).ok()?;
+            .map(|(name, part)| Some((name, part.read(&storage)?)))
+            .collect::<Option<_>>()?;
+        let index = Index::open(Packed { files }).ok()?;
         let segment = SegmentReader::open(index.searchable_segments().ok()?.first()?).ok()?;
         Some(Self {
             lengths: records.iter().map(|record| record.length).collect(),
@@ -161,21 +193,22 @@ impl Shard {
             names: segment.inverted_index(NAMES).ok()?,
             details: records.iter().map(|_| Details::default()).collect(),
             records,
-            bytes,
+            storage,
             file,
+            checked,
             damaged: AtomicBool::new(false),
         })
     }
 
     pub fn meta(&self, doc: usize, reread: impl FnOnce() -> Parsed) -> &Meta {
-        let decode = || self.records[doc].meta.decode(&self.bytes);
+        let decode = || self.records[doc].meta.decode(&self.storage);
         self.details[doc].meta.get_or_init(|| {
             Box::new(decode().unwrap_or_else(|| self.recover(doc, reread).meta.clone()))
         })
     }
 
     pub fn outline(&self, doc: usize, reread: impl FnOnce() -> Parsed) -> &Outline {
-        let decode = || self.records[doc].outline.decode(&self.bytes);
+        let decode = || self.records[doc].outline.decode(&self.storage);
         self.details[doc].outline.get_or_init(|| {
             Box::new(decode().unwrap_or_else(|| self.recover(doc, reread).outline.clone()))
         })
@@ -183,14 +216,10 @@ impl Shard {
 
     /// A page's UTF-8, left as bytes because validating it takes time in proportion to its length.
     pub fn text(&self, doc: usize, reread: impl FnOnce() -> Parsed) -> &[u8] {
-        let part = &self.records[doc].text;
-        if *self.details[doc]
-            .text_is_sound
-            .get_or_init(|| part.checked(&self.bytes).is_some())
-        {
-            &self.bytes[part.range.clone()]
-        } else {
-            self.recover(doc, reread).text.as_bytes()
+        let read = || self.records[doc].text.read(&self.storage);
+        match self.details[doc].text.get_or_init(read) {
+            Some(bytes) => bytes,
+            None => self.recover(doc, reread).text.as_bytes(),
         }
     }
 
@@ -201,11 +230,21 @@ impl Shard {
         self.details[doc].reread.get_or_init(|| Box::new(reread()))
     }
 
+    /// Looks at the file again if it has been written to. One that is merely gone is no damage,
+    /// since processes that share a cache remove each other's.
     pub(super) fn is_damaged(&self) -> bool {
+        if let Some(file) = &self.file {
+            let now = size_and_time(file);
+            let mut checked = self.checked.lock().unwrap_or_else(PoisonError::into_inner);
+            if std::mem::replace(&mut *checked, now) != now && is_sound(file) == Some(false) {
+                self.damaged.store(true, Ordering::Relaxed);
+                self.discard();
+            }
+        }
         self.damaged.load(Ordering::Relaxed)
     }
 
-    /// Removes the cache file. Whoever has it mapped can go on reading.
+    /// Removes the cache file. Whoever has it open can go on reading.
     pub(super) fn discard(&self) {
         if let Some(file) = &self.file {
             // Another process may have been first, and a leftover is only dropped again later.

@@ -104,3 +104,45 @@ fn nothing_is_written_inside_the_wiki() {
         (1, 1)
     );
 }
+
+#[test]
+fn damage_to_an_open_cache_changes_no_result_and_is_mended() {
+    let damages: [fn(&mut Vec<u8>); 4] = [
+        |bytes| bytes.clear(),
+        |bytes| bytes.truncate(bytes.len() / 2),
+        |bytes| bytes.fill(0xff),
+        |bytes| bytes[100] ^= 1,
+    ];
+    // A small shard is held in memory, and a large one is read as it is needed.
+    for repeats in [10, 10_000] {
+        let text = |page| format!("# Lot {page}\n\nlot{page} {}", "sencha ".repeat(repeats));
+        let site = Site::new(&[]);
+        (0..8).for_each(|page| site.write(&format!("{page}.md"), text(page)));
+        let assert_right = |wiki: &Wiki| {
+            assert_eq!(found(wiki, "lot7"), ["7.md"]);
+            assert!(wiki.pages().map(|it| it.text()).eq((0..8).map(text)));
+        };
+        for (damage, was_read) in damages.iter().flat_map(|it| [(it, false), (it, true)]) {
+            let cache = Site::new(&[]);
+            let wiki = settle(site.open_with(|it| it.cache_dir = Some(cache.path(""))));
+            if was_read {
+                assert_right(&wiki);
+            }
+            let mut damaged = Vec::new();
+            for file in shards(&cache) {
+                let mut bytes = fs::read(&file).unwrap();
+                damage(&mut bytes);
+                fs::write(&file, &bytes).unwrap();
+                // The clock of files may not have moved since the shard was written.
+                let file = fs::File::open(file).unwrap();
+                file.set_modified(std::time::UNIX_EPOCH).unwrap();
+                damaged.push(bytes);
+            }
+            assert_right(&wiki);
+            assert_right(&wiki.refreshed().unwrap());
+            let mended = shards(&cache);
+            let is_new = |file| !damaged.contains(&fs::read(file).unwrap());
+            assert!(!mended.is_empty() && mended.iter().all(is_new));
+        }
+    }
+}

@@ -153,7 +153,7 @@ impl WikiTools {
             .err()
             .and_then(|failure| failure.0["error"].as_str())
             .map(str::to_owned);
-        UsageLog::of(&shelf.live.folder).record(&event);
+        UsageLog::of(&shelf.live.folder()).record(&event);
     }
 
     fn actor(&self, cx: &Context) -> String {

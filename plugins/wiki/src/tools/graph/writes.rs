@@ -95,7 +95,7 @@ pub(super) async fn write(
     label.run = cx.run_id.clone();
     let (live, home) = (
         overlay.as_ref().unwrap_or(shelf).live.clone(),
-        shelf.live.folder.home().to_owned(),
+        shelf.live.folder().home().to_owned(),
     );
     let (wiki, files) = (live.snapshot().await?, Files::of(tools, cx, shelf).await?);
     blocking(move || {
