@@ -119,3 +119,17 @@ async fn a_page_reads_alike_however_it_was_saved() {
         assert_eq!(results().await, clean);
     }
 }
+
+#[tokio::test]
+async fn info_counts_the_notes_that_are_left_out_and_says_why() {
+    let home = tea();
+    home.write("tea/.gitignore", "dist/\n");
+    for folder in ["build", "dist", ".trash"] {
+        home.write(&format!("tea/wiki/{folder}/kiln.md"), "Fire the kiln.\n");
+    }
+    let found = wiki(&home, &["search", "kiln", "--json"]).await.ok().json();
+    assert_eq!(each(&found["results"], "path"), ["build/kiln.md"]);
+    let info = wiki(&home, &["info"]).await.ok().stdout;
+    assert_has(&info, "skipped      3\n");
+    assert_has(&info, "hidden 1, build-output 1, outside-layout 1\n");
+}

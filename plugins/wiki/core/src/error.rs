@@ -17,6 +17,9 @@ pub enum Error {
     /// An exclusion is not a valid glob.
     #[error("bad `exclude` pattern: {0}")]
     Exclude(String),
+    /// An Obsidian vault's own exclusions cannot be read, so nothing is served.
+    #[error("it is unknown which files the vault excludes, because {0}; mend that file")]
+    VaultSettings(String),
     /// The query is past a limit.
     #[error("the query is longer than the limit of {0} bytes")]
     QueryTooLong(usize),

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use crate::scan::Exclusions;
+use crate::exclusions::Exclusions;
 use crate::{Document, Folder, Layout, Options, decode, scan};
 
 impl Folder {

@@ -1,7 +1,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::scan::{Exclusions, read_small};
+use crate::exclusions::Exclusions;
+use crate::scan::read_small;
 use crate::{Error, Frontmatter, Options};
 
 const HUBS: &[&str] = &[

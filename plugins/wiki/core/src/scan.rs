@@ -5,14 +5,13 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use rayon::prelude::*;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Folder, Layout, Options, Problem, ProblemKind, decode};
+use crate::omission::{Filter, HUBS_BESIDE};
+use crate::{Error, Folder, Options, Problem, ProblemKind, decode};
 
-const SKIPPED_FOLDERS: &[&str] = &["node_modules", "__pycache__", "dist", "build"];
+const SYMLINK: &str = "symbolic links are not followed";
 const SECOND: i64 = 1_000_000_000;
 
 /// What changes when a file does. Times are in nanoseconds since 1970.
@@ -90,20 +89,22 @@ pub(crate) fn scan(folder: &Folder, options: &Options) -> Result<Listing, Error>
     let walk = Walk {
         folder,
         options,
-        exclusions: Exclusions::load(folder, options)?,
+        filter: Filter::load(folder, options)?,
     };
     let failed = |source| Error::Folder {
         path: folder.base.clone(),
         source,
     };
     let mut listing = walk.list(&folder.root, "").map_err(failed)?;
-    if folder.layout == Layout::LlmWiki && folder.child().is_some() {
-        for name in ["index.md", "log.md", "overview.md"] {
-            let found = folder.base.join(name).symlink_metadata();
-            if found.as_ref().is_ok_and(Metadata::is_file) && !walk.exclusions.matches(name, false)
-            {
-                walk.add_page(&mut listing, format!("../{name}"), found);
-            }
+    for name in HUBS_BESIDE.iter().filter(|_| folder.child().is_some()) {
+        let path = format!("../{name}");
+        if !walk.filter.is_page(&path) || walk.filter.hides(&path, false).is_some() {
+            continue;
+        }
+        match folder.base.join(name).symlink_metadata() {
+            Ok(found) if found.is_symlink() => listing.report(path, ProblemKind::Symlink, SYMLINK),
+            Ok(found) if !found.is_file() => {}
+            found => walk.add_page(&mut listing, path, found),
         }
     }
     listing.attachments.extend(walk.sources_beside());
@@ -115,27 +116,19 @@ pub(crate) fn scan(folder: &Folder, options: &Options) -> Result<Listing, Error>
 
 /// Whether a file made at `path` would be listed as a page.
 pub(crate) fn would_list(folder: &Folder, options: &Options, path: &str) -> bool {
-    Exclusions::load(folder, options).is_ok_and(|exclusions| {
-        let walk = Walk {
-            folder,
-            options,
-            exclusions,
-        };
-        let is_skipped = |parent: &str| {
-            let name = crate::resolve::file_name(parent);
-            name.starts_with('.')
-                || SKIPPED_FOLDERS.contains(&name)
-                || walk.is_excluded(parent, true)
-        };
+    Filter::load(folder, options).is_ok_and(|filter| {
         let mut parents = path.match_indices('/').map(|(end, _)| &path[..end]);
-        walk.is_page(path) && !walk.is_excluded(path, false) && !parents.any(is_skipped)
+        filter.is_page(path)
+            && !path.starts_with("../")
+            && filter.hides(path, false).is_none()
+            && parents.all(|parent| filter.hides(parent, true).is_none())
     })
 }
 
 struct Walk<'a> {
     folder: &'a Folder,
     options: &'a Options,
-    exclusions: Exclusions,
+    filter: Filter<'a>,
 }
 
 impl Walk<'_> {
@@ -164,14 +157,17 @@ impl Walk<'_> {
         let raw_name = entry.file_name();
         let name = raw_name.to_string_lossy();
         let path = format!("{prefix}{name}");
-        let Ok(kind) = entry.file_type() else {
-            return listing;
+        let kind = match entry.file_type() {
+            Ok(kind) if self.filter.hides(&path, kind.is_dir()).is_none() => kind,
+            Err(error)
+                if error.kind() != io::ErrorKind::NotFound
+                    && self.filter.hides(&path, false).is_none() =>
+            {
+                listing.report(path, ProblemKind::Unreadable, error);
+                return listing;
+            }
+            _ => return listing,
         };
-        let skipped =
-            name.starts_with('.') || (!kind.is_file() && SKIPPED_FOLDERS.contains(&&*name));
-        if skipped || self.is_excluded(&path, kind.is_dir()) {
-            return listing;
-        }
         if raw_name.to_str().is_none() {
             listing.report(
                 path,
@@ -179,18 +175,14 @@ impl Walk<'_> {
                 "its name is not Unicode; rename it",
             );
         } else if kind.is_symlink() {
-            listing.report(
-                path,
-                ProblemKind::Symlink,
-                "symbolic links are not followed",
-            );
+            listing.report(path, ProblemKind::Symlink, SYMLINK);
         } else if kind.is_dir() {
             match self.list(&entry.path(), &format!("{path}/")) {
                 Ok(inner) => return listing.join(inner),
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 Err(error) => listing.report(path, ProblemKind::Unreadable, error),
             }
-        } else if !self.is_page(&path) {
+        } else if !self.filter.is_page(&path) {
             listing.attachments.push(path);
         } else if kind.is_file() {
             self.add_page(&mut listing, path, entry.metadata());
@@ -213,88 +205,6 @@ impl Walk<'_> {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Err(error) => listing.report(path, ProblemKind::Unreadable, error),
         }
-    }
-
-    /// A pattern may be written from the root of the pages or from the folder that was named.
-    fn is_excluded(&self, path: &str, is_folder: bool) -> bool {
-        let path = path.strip_prefix("../").unwrap_or(path);
-        let from_base = |child| {
-            self.exclusions
-                .matches(&format!("{child}/{path}"), is_folder)
-        };
-        self.exclusions.matches(path, is_folder) || self.folder.child().is_some_and(from_base)
-    }
-
-    fn is_page(&self, path: &str) -> bool {
-        let under = |folder: &str| {
-            path.strip_prefix(folder)
-                .is_some_and(|rest| rest.starts_with('/'))
-        };
-        let in_place = self.folder.layout != Layout::Logseq || under("pages") || under("journals");
-        let is_source = under(self.options.raw_name()) || under("..");
-        without_extension(path).len() < path.len() && in_place && !is_source
-    }
-}
-
-pub(crate) struct Exclusions {
-    globs: GlobSet,
-    prefixes: Vec<String>,
-    patterns: Vec<Regex>,
-}
-
-impl Exclusions {
-    pub fn globs(patterns: &[String]) -> Result<GlobSet, Error> {
-        let mut set = GlobSetBuilder::new();
-        for pattern in patterns {
-            let pattern = pattern.trim_end_matches('/');
-            let anchored = match pattern.strip_prefix("./").or(pattern.strip_prefix('/')) {
-                Some(rest) => rest.to_owned(),
-                None if pattern.contains('/') => pattern.to_owned(),
-                None => format!("**/{pattern}"),
-            };
-            let glob = GlobBuilder::new(&anchored).literal_separator(true).build();
-            set.add(
-                glob.map_err(|error| Error::Exclude(format!("`{pattern}`: {}", error.kind())))?,
-            );
-        }
-        set.build()
-            .map_err(|error| Error::Exclude(error.to_string()))
-    }
-
-    pub fn load(folder: &Folder, options: &Options) -> Result<Self, Error> {
-        #[derive(Default, Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        struct Obsidian {
-            user_ignore_filters: Vec<String>,
-        }
-        let text = read_small(&folder.base, ".obsidian/app.json").unwrap_or_default();
-        let obsidian: Obsidian =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
-        let (mut prefixes, mut patterns) = (Vec::new(), Vec::new());
-        for filter in obsidian
-            .user_ignore_filters
-            .into_iter()
-            .filter(|filter| !filter.is_empty())
-        {
-            match filter
-                .strip_prefix('/')
-                .and_then(|rest| rest.strip_suffix('/'))
-            {
-                Some(pattern) => patterns.extend(Regex::new(&format!("(?i){pattern}")).ok()),
-                None => prefixes.push(filter),
-            }
-        }
-        Ok(Self {
-            globs: Self::globs(&options.exclude)?,
-            prefixes,
-            patterns,
-        })
-    }
-
-    pub fn matches(&self, path: &str, is_folder: bool) -> bool {
-        (!self.globs.is_empty() && self.globs.is_match(path))
-            || self.prefixes.iter().any(|prefix| path.starts_with(prefix))
-            || (!is_folder && self.patterns.iter().any(|pattern| pattern.is_match(path)))
     }
 }
 

@@ -77,6 +77,10 @@ pub(super) fn info(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
         .schema_files
         .iter()
         .flat_map(|name| folder.places(name));
+    let omissions = wiki.omissions().map_err(crate::live::failure)?;
+    let reasons = omissions
+        .iter()
+        .map(|(reason, count)| json!({"name": reason.name(), "count": count}));
     let data = json!({
         "title": title,
         "description": description,
@@ -84,7 +88,8 @@ pub(super) fn info(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
         "pages": view.pages().count(),
         "drafts": view.pages().filter(|page| page.is_draft()).count(),
         "attachments": wiki.attachments().len(),
-        "skipped": wiki.skipped().len(),
+        "skipped": omissions.values().sum::<usize>(),
+        "skipped_as": reasons.collect::<Vec<_>>(),
         "types": browse::list_types(view, call)?.data["types"],
         "index": has("index.md"),
         "log": has("log.md"),

@@ -7,6 +7,7 @@ mod edits;
 mod files;
 mod layouts;
 mod links;
+mod omissions;
 mod properties;
 mod search;
 

@@ -1,0 +1,197 @@
+//! The one place that decides which files are left out of a wiki, and counts them.
+
+use std::collections::BTreeMap;
+use std::fs::{self, DirEntry};
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use crate::edit::STATE;
+use crate::exclusions::Exclusions;
+use crate::resolve::file_name;
+use crate::scan::without_extension;
+use crate::{Error, Folder, Layout, Options, ProblemKind, Wiki, gitignore};
+
+const DEPENDENCY_FOLDERS: &[&str] = &["node_modules", "__pycache__"];
+/// People keep notes under these names too, so the name alone leaves nothing out.
+const BUILD_FOLDERS: &[&str] = &["build", "dist"];
+const LOGSEQ_BACKUPS: &[&str] = &["logseq/bak", "logseq/version-files"];
+/// What counts among the pages though it lies beside their folder.
+pub(crate) const HUBS_BESIDE: [&str; 3] = ["index.md", "log.md", "overview.md"];
+
+/// Why a Markdown file is not a page.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Omission {
+    /// Its name, or that of a folder above it, starts with a dot.
+    Hidden,
+    /// It is in `node_modules` or `__pycache__`.
+    Dependency,
+    /// It is in a `build` or `dist` folder that Git ignores.
+    BuildOutput,
+    /// The options exclude it, or the vault's own settings do.
+    Excluded,
+    /// It is in the folder of raw sources.
+    RawSource,
+    /// The layout keeps its pages elsewhere.
+    OutsideLayout,
+    /// It is over the page limit.
+    TooLarge,
+    /// It is a symbolic link, which counts as one whatever it leads to.
+    Symlink,
+    /// It cannot be read, or is not text. A folder that cannot be listed counts as one.
+    Unreadable,
+}
+
+impl Omission {
+    /// Its name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hidden => "hidden",
+            Self::Dependency => "dependency",
+            Self::BuildOutput => "build-output",
+            Self::Excluded => "excluded",
+            Self::RawSource => "raw-source",
+            Self::OutsideLayout => "outside-layout",
+            Self::TooLarge => "too-large",
+            Self::Symlink => "symlink",
+            Self::Unreadable => "unreadable",
+        }
+    }
+}
+
+impl Wiki {
+    /// How many Markdown files are not pages, for each reason that has any.
+    ///
+    /// Each call lists the folders that are left out. They can be far larger than the wiki, so a
+    /// refresh never enters them.
+    pub fn omissions(&self) -> Result<BTreeMap<Omission, usize>, Error> {
+        let filter = Filter::load(&self.folder, &self.options)?;
+        let mut reasons = filter.omitted(&self.folder.root, "", None);
+        if self.folder.child().is_some() {
+            reasons.extend(filter.omitted(&self.folder.base, "../", None));
+        }
+        reasons.extend(self.skipped().iter().map(|(_, it)| match it.kind {
+            ProblemKind::TooLarge => Omission::TooLarge,
+            ProblemKind::Symlink => Omission::Symlink,
+            _ => Omission::Unreadable,
+        }));
+        let mut counts = BTreeMap::new();
+        for reason in reasons {
+            *counts.entry(reason).or_default() += 1;
+        }
+        Ok(counts)
+    }
+}
+
+/// Judges paths from the root of the pages. One beside the root starts with `../`.
+pub(crate) struct Filter<'a> {
+    folder: &'a Folder,
+    raw: &'a str,
+    exclusions: Exclusions,
+    /// `pages/` and `journals/` alone suggest Logseq's syntax, but do not prove that the other
+    /// folders hold no notes.
+    has_logseq_config: bool,
+}
+
+impl<'a> Filter<'a> {
+    pub fn load(folder: &'a Folder, options: &'a Options) -> Result<Self, Error> {
+        let config = folder.base.join("logseq/config.edn");
+        Ok(Self {
+            folder,
+            raw: options.raw_name(),
+            exclusions: Exclusions::load(folder, options)?,
+            has_logseq_config: folder.layout == Layout::Logseq && config.symlink_metadata().is_ok(),
+        })
+    }
+
+    /// Why this entry is not even listed, given that its folder is.
+    pub fn hides(&self, path: &str, is_folder: bool) -> Option<Omission> {
+        let (name, Folder { base, root, layout }) = (file_name(path), self.folder);
+        let is_ignored = || {
+            let beside = path.strip_prefix("../").map(|rest| base.join(rest));
+            gitignore::ignores_notes_in(base, &beside.unwrap_or_else(|| root.join(path)))
+        };
+        if name.starts_with('.') {
+            Some(Omission::Hidden)
+        } else if self.is_excluded(path, is_folder) {
+            Some(Omission::Excluded)
+        } else if DEPENDENCY_FOLDERS.contains(&name) {
+            Some(Omission::Dependency)
+        } else if is_folder && BUILD_FOLDERS.contains(&name) && is_ignored() {
+            Some(Omission::BuildOutput)
+        } else {
+            let is_backup = *layout == Layout::Logseq && LOGSEQ_BACKUPS.contains(&path);
+            is_backup.then_some(Omission::OutsideLayout)
+        }
+    }
+
+    /// Whether a file that is listed is a page.
+    pub fn is_page(&self, path: &str) -> bool {
+        is_markdown(path) && self.misplaces(path).is_none()
+    }
+
+    fn misplaces(&self, path: &str) -> Option<Omission> {
+        let beside = path.strip_prefix("../");
+        let is_under = |folder: &str| {
+            let rest = beside.unwrap_or(path).strip_prefix(folder);
+            rest.is_some_and(|rest| rest.starts_with('/'))
+        };
+        let is_in_place = match beside {
+            Some(name) => self.folder.layout == Layout::LlmWiki && HUBS_BESIDE.contains(&name),
+            None => !self.has_logseq_config || is_under("pages") || is_under("journals"),
+        };
+        if is_under(self.raw) {
+            Some(Omission::RawSource)
+        } else {
+            (!is_in_place).then_some(Omission::OutsideLayout)
+        }
+    }
+
+    /// A pattern may be written from the root of the pages or from the folder that was named.
+    fn is_excluded(&self, path: &str, is_folder: bool) -> bool {
+        let path = path.strip_prefix("../").unwrap_or(path);
+        let from_base = |child| {
+            self.exclusions
+                .matches(&format!("{child}/{path}"), is_folder)
+        };
+        self.exclusions.matches(path, is_folder) || self.folder.child().is_some_and(from_base)
+    }
+
+    /// The reason for each note under `folder` that a scan passes over without reporting it.
+    fn omitted(&self, folder: &Path, prefix: &str, inherited: Option<Omission>) -> Vec<Omission> {
+        let entries: Vec<_> = fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect();
+        let visit = |entry: &DirEntry| {
+            let (name, kind) = (entry.file_name(), entry.file_type().ok()?);
+            let name = name.to_string_lossy();
+            // These hold no notes. macOS keeps a file's attributes in `._NAME` on foreign disks.
+            if [".git", STATE].contains(&&*name) || name.starts_with("._") {
+                return None;
+            }
+            let path = format!("{prefix}{name}");
+            let hidden = inherited.or_else(|| self.hides(&path, kind.is_dir()));
+            if kind.is_dir() {
+                let inner = entry.path();
+                (inner != self.folder.root)
+                    .then(|| self.omitted(&inner, &format!("{path}/"), hidden))
+            } else {
+                let is_reported = kind.is_symlink() && !path.starts_with("../");
+                let reason = hidden.or_else(|| self.misplaces(&path).filter(|_| !is_reported));
+                Some(Vec::from_iter(reason.filter(|_| is_markdown(&path))))
+            }
+        };
+        entries
+            .par_iter()
+            .filter_map(visit)
+            .flatten_iter()
+            .collect()
+    }
+}
+
+fn is_markdown(path: &str) -> bool {
+    without_extension(path).len() < path.len()
+}
