@@ -98,11 +98,11 @@ pub async fn check_and_use(home: &Home, file: &Path, folder: &Path, kind: &str) 
     let (file, folder) = (file.to_str().unwrap(), folder.to_str().unwrap());
     let check = ["plugin", "check", file, "--timeout", "100s"];
     assert_has(&home.run(&check).await.ok().stdout, "0 failed, 0 skipped");
-    let own_name = format!("-{kind}");
+    let own_name = folder.rsplit('/').next().unwrap();
     let (command, expected): (&[&str], _) = match kind {
         "source" => (&["ask", QUESTION], "nine from the north pier"),
         "tools" => (&["call", "count_words", r#"{"text": "a b c"}"#], "3 words"),
-        _ => (&["plugin", "list"], own_name.as_str()),
+        _ => (&["plugin", "list"], own_name),
     };
     let output = home.run(&[command, &["--plugins", folder]].concat()).await;
     assert_has(&output.ok().stdout, expected);
