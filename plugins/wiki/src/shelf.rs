@@ -56,7 +56,7 @@ impl Shelf {
 
     /// What a reader should know about edits that were cut short.
     pub async fn pending(&self, cx: &Context) -> Vec<String> {
-        let editor = Editor::new(&self.live.folder, &self.live.options);
+        let editor = Editor::new(&self.live.folder(), &self.live.options);
         if editor.pending().is_empty() {
             return Vec::new();
         }
@@ -137,9 +137,9 @@ impl Library {
             .filter(|name| name.contains(['/', '\\']))
             .and_then(|path| std::fs::canonicalize(path).ok());
         let is_at = |shelf: &Shelf| {
-            folder
-                .as_deref()
-                .is_some_and(|it| it == shelf.live.folder.home() || it == shelf.live.folder.root)
+            folder.as_deref().is_some_and(|it| {
+                it == shelf.live.folder().home() || it == shelf.live.folder().root
+            })
         };
         let chosen: Vec<_> = all
             .iter()

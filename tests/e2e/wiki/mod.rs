@@ -29,9 +29,12 @@ mod bounds;
 mod commands;
 mod edits;
 mod lost_updates;
+mod outages;
 mod privacy;
 mod replies;
 mod retired;
+#[cfg(target_os = "linux")]
+mod shares;
 mod stand_in;
 mod tools;
 mod validate;

@@ -272,7 +272,7 @@ impl WikiTools {
         let of = |shelf: &Arc<Shelf>| {
             let live = &shelf.live;
             let names = self.settings.schema_files.iter();
-            let mut files = names.flat_map(|name| live.folder.places(name));
+            let mut files = names.flat_map(|name| live.folder().places(name));
             let is_shown = |text: &String| {
                 (shelf.visibility(cx)).shows_bytes(text.as_bytes(), &live.options.limits)
             };

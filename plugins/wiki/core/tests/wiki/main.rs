@@ -8,6 +8,7 @@ mod files;
 mod layouts;
 mod links;
 mod marks;
+mod omissions;
 mod properties;
 mod search;
 
