@@ -23,7 +23,7 @@ from bench import ARCHIVES, RETRIEVAL_SCORE, ROOT, TARGET, WIKI_BENCH, Bench, Fa
 def calls(_):
     """A call to a plugin in each form, beside a bare echo. It prints a table of its own."""
     print(flush=True)
-    subprocess.run(["cargo", "run", "-q", "--release", "-p", "echo-fixture"], cwd=ROOT, check=True)
+    subprocess.run(["cargo", "run", "-q", "--profile=archive", "-p", "echo-fixture"], cwd=ROOT, check=True)
 
 
 PARTS = {part.__name__: part for part in (bridge.bridge, *wikis.PARTS, *meaning.PARTS, calls)}
@@ -65,11 +65,11 @@ def prepare(args):
     if "embed" in args.parts:
         output(["tests/peers/install", "tests/peers/transformers"], cwd=ROOT)
     if args.pontoon is None:
-        build = ["cargo", "build", "--release", "--locked", "--package", "pontoon"]
+        build = ["cargo", "build", "--profile=archive", "--locked", "--package", "pontoon"]
         subprocess.run(build, cwd=ROOT, check=True)
         if {"embed", "hybrid"} & set(args.parts):
             subprocess.run([*build[:-1], "pontoon-embeddings"], cwd=ROOT, check=True)
-    args.pontoon = (args.pontoon or TARGET / "release/pontoon").resolve(strict=True)
+    args.pontoon = (args.pontoon or TARGET / "archive/pontoon").resolve(strict=True)
 
 
 def main():

@@ -45,29 +45,19 @@ pub(crate) fn search_path(path: Option<&str>) -> Vec<PathBuf> {
 }
 
 pub(crate) fn program(name: &Path, folders: &[PathBuf]) -> Result<PathBuf> {
-    let extensions: &[&str] = if cfg!(windows) {
-        &[".exe", ".cmd", ""]
-    } else {
-        &[""]
-    };
-    // Joining an absolute name gives just that name.
-    let places = folders
-        .iter()
-        .map(|folder| folder.join(name))
-        .chain(name.is_absolute().then(|| name.into()));
-    let mut files = places.flat_map(|place| {
-        extensions
-            .iter()
-            .map(move |extension| PathBuf::from(format!("{}{extension}", place.display())))
-    });
-    files.find(|file| is_executable(file)).ok_or_else(|| {
-        Error::unavailable(format!(
-            "`{}` is not installed",
-            name.file_name().unwrap_or_default().display()
-        ))
-        .hint("install it, or give its path as the adapter's `binary`")
-        .not_started()
-    })
+    // One by one, since a folder's name may hold the character that separates those of a `PATH`.
+    let places = folders.iter().map(|folder| folder.join(name));
+    let mut places = places.chain(name.is_absolute().then(|| name.into()));
+    places
+        .find_map(|place| which::which(place).ok())
+        .ok_or_else(|| {
+            Error::unavailable(format!(
+                "`{}` is not installed",
+                name.file_name().unwrap_or_default().display()
+            ))
+            .hint("install it, or give its path as the adapter's `binary`")
+            .not_started()
+        })
 }
 
 /// nvm's folders, newest Node first.
@@ -93,13 +83,4 @@ fn nvm(home: &Path) -> Vec<PathBuf> {
         .collect();
     found.sort();
     found.into_iter().rev().map(|(_, folder)| folder).collect()
-}
-
-fn is_executable(file: &Path) -> bool {
-    #[cfg(unix)]
-    return file
-        .metadata()
-        .is_ok_and(|it| it.is_file() && std::os::unix::fs::MetadataExt::mode(&it) & 0o111 != 0);
-    #[cfg(not(unix))]
-    return file.is_file();
 }

@@ -27,16 +27,17 @@ impl Dotenv {
 
     /// A line that it does not understand belongs to some other program.
     fn parse(text: &str) -> Self {
-        let entry = |line: &str| {
-            let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
-            let value = value.trim();
-            let quoted = ['"', '\'', '`']
-                .into_iter()
-                .find_map(|quote| Some(value.strip_prefix(quote)?.split_once(quote)?.0));
-            let value = quoted.or(value.split(" #").next())?;
-            Some((name.trim().to_owned(), value.trim().to_owned()))
-        };
-        Self(text.split(['\r', '\n']).filter_map(entry).collect())
+        // dotenvy would expand `$NAME` from the environment, which could put a key into an address.
+        let lines = text
+            .split(['\r', '\n'])
+            .map(|line| line.trim().replace('$', "\0"));
+        let entries =
+            lines.filter_map(|line| dotenvy::from_read_iter(line.as_bytes()).next()?.ok());
+        Self(
+            entries
+                .map(|(name, value)| (name, value.replace('\0', "$")))
+                .collect(),
+        )
     }
 }
 
@@ -46,7 +47,10 @@ mod tests {
 
     #[test]
     fn values_are_taken_as_they_are_written() {
-        let file = Dotenv::parse("# A=no\r\nexport B = 'x # $y' # why\rC=a=b#c # why\njunk\nD=\n");
+        let file = Dotenv::parse(
+            "# A=no\r\nexport B = 'x # $y' # why\rC=a=b#c # why\njunk's\nD=\nE=\"${PATH}\"",
+        );
+        assert_eq!(file.get("E"), Some("${PATH}"));
         let values = ["A", "B", "C", "D"].map(|name| file.get(name));
         assert_eq!(values, [None, Some("x # $y"), Some("a=b#c"), None]);
     }

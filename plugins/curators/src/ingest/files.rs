@@ -114,34 +114,39 @@ impl Batch {
         is_wanted: &dyn Fn(&Path) -> bool,
         files: &mut Vec<PathBuf>,
     ) -> Result<()> {
-        let entries = match fs::read_dir(folder) {
-            Ok(entries) => entries.flatten(),
-            Err(error) => {
-                self.warnings
-                    .push(format!("{} was left out: {error}", folder.display()));
-                return Ok(());
-            }
+        let is_skipped = |path: &Path| SKIPPED_FOLDERS.iter().any(|name| path.ends_with(name));
+        let top = folder.to_owned();
+        // A skipped folder is listed, so that it can be named, but not entered.
+        let is_listed = move |entry: &ignore::DirEntry| {
+            entry
+                .path()
+                .parent()
+                .is_none_or(|it| it == top || !is_skipped(it))
         };
-        for entry in entries {
-            let (name, path) = (
-                entry.file_name().to_string_lossy().into_owned(),
-                entry.path(),
-            );
-            match entry.file_type() {
-                _ if name.starts_with('.') => {}
-                Ok(kind) if kind.is_dir() && !SKIPPED_FOLDERS.contains(&name.as_str()) => {
-                    self.walk(&path, is_wanted, files)?
+        let mut entries = ignore::WalkBuilder::new(folder);
+        entries
+            .standard_filters(false)
+            .hidden(true)
+            .filter_entry(is_listed);
+        for entry in entries.build() {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    self.warnings
+                        .push(format!("a folder was left out: {error}"));
+                    continue;
                 }
-                Ok(kind) if kind.is_dir() => self.warnings.push(format!(
+            };
+            let (name, path) = (entry.file_name().display(), entry.path());
+            if entry.path_is_symlink() {
+                self.warnings
+                    .push(format!("{name} was left out, since it is a link"));
+            } else if entry.depth() > 0 && is_skipped(path) && path.is_dir() {
+                self.warnings.push(format!(
                     "the folder {name} was left out; to ingest it, name it"
-                )),
-                Ok(kind) if kind.is_symlink() => self
-                    .warnings
-                    .push(format!("{name} was left out, since it is a link")),
-                Ok(kind) if kind.is_file() && is_document(&path) && is_wanted(&path) => {
-                    files.push(path)
-                }
-                _ => {}
+                ));
+            } else if is_document(path) && is_wanted(path) {
+                files.push(path.into());
             }
             if files.len() > MOST_FILES {
                 return Err(Error::invalid(format!(

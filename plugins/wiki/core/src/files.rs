@@ -43,7 +43,7 @@ impl Folder {
         let is_document = bytes.starts_with(b"%PDF-");
         let text = decode(bytes)
             .map(|decoded| decoded.text)
-            .filter(|text| !is_document && !text.contains('\0'));
+            .filter(|_| !is_document);
         let text =
             text.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "it is not text"))?;
         Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))

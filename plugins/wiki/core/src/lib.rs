@@ -47,9 +47,10 @@ mod scan;
 mod search;
 mod validate;
 mod visibility;
+mod walk;
 mod wiki;
 
-pub use decode::{Decoded, decode};
+pub use decode::{Decoded, NOT_TEXT, decode};
 pub use error::{Error, Problem, ProblemKind};
 pub use graph::{Edge, Follow, Graph, Node, NodeKind};
 pub use grep::{Grep, Mention};

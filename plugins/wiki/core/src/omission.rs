@@ -1,15 +1,13 @@
 //! The one place that decides which files are left out of a wiki, and counts them.
 
-use std::collections::BTreeMap;
-use std::fs::{self, DirEntry};
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
-
-use rayon::prelude::*;
 
 use crate::edit::STATE;
 use crate::exclusions::Exclusions;
 use crate::resolve::file_name;
 use crate::scan::without_extension;
+use crate::walk::{Entry, is_folder, walk};
 use crate::{Error, Folder, Layout, Options, ProblemKind, Wiki, gitignore};
 
 const DEPENDENCY_FOLDERS: &[&str] = &["node_modules", "__pycache__"];
@@ -67,9 +65,9 @@ impl Wiki {
     /// refresh never enters them.
     pub fn omissions(&self) -> Result<BTreeMap<Omission, usize>, Error> {
         let filter = Filter::load(&self.folder, &self.options)?;
-        let mut reasons = filter.omitted(&self.folder.root, "", None);
+        let mut reasons = filter.omitted(&self.folder.root, "");
         if self.folder.child().is_some() {
-            reasons.extend(filter.omitted(&self.folder.base, "../", None));
+            reasons.extend(filter.omitted(&self.folder.base, "../"));
         }
         reasons.extend(self.skipped().iter().map(|(_, it)| match it.kind {
             ProblemKind::TooLarge => Omission::TooLarge,
@@ -85,21 +83,21 @@ impl Wiki {
 }
 
 /// Judges paths from the root of the pages. One beside the root starts with `../`.
-pub(crate) struct Filter<'a> {
-    folder: &'a Folder,
-    raw: &'a str,
+pub(crate) struct Filter {
+    folder: Folder,
+    raw: String,
     exclusions: Exclusions,
     /// `pages/` and `journals/` alone suggest Logseq's syntax, but do not prove that the other
     /// folders hold no notes.
     has_logseq_config: bool,
 }
 
-impl<'a> Filter<'a> {
-    pub fn load(folder: &'a Folder, options: &'a Options) -> Result<Self, Error> {
+impl Filter {
+    pub fn load(folder: &Folder, options: &Options) -> Result<Self, Error> {
         let config = folder.base.join("logseq/config.edn");
         Ok(Self {
-            folder,
-            raw: options.raw_name(),
+            folder: folder.clone(),
+            raw: options.raw_name().into(),
             exclusions: Exclusions::load(folder, options)?,
             has_logseq_config: folder.layout == Layout::Logseq && config.symlink_metadata().is_ok(),
         })
@@ -107,7 +105,7 @@ impl<'a> Filter<'a> {
 
     /// Why this entry is not even listed, given that its folder is.
     pub fn hides(&self, path: &str, is_folder: bool) -> Option<Omission> {
-        let (name, Folder { base, root, layout }) = (file_name(path), self.folder);
+        let (name, Folder { base, root, layout }) = (file_name(path), &self.folder);
         let is_ignored = || {
             let beside = path.strip_prefix("../").map(|rest| base.join(rest));
             gitignore::ignores_notes_in(base, &beside.unwrap_or_else(|| root.join(path)))
@@ -141,7 +139,7 @@ impl<'a> Filter<'a> {
             Some(name) => self.folder.layout == Layout::LlmWiki && HUBS_BESIDE.contains(&name),
             None => !self.has_logseq_config || is_under("pages") || is_under("journals"),
         };
-        if is_under(self.raw) {
+        if is_under(&self.raw) {
             Some(Omission::RawSource)
         } else {
             (!is_in_place).then_some(Omission::OutsideLayout)
@@ -159,36 +157,32 @@ impl<'a> Filter<'a> {
     }
 
     /// The reason for each note under `folder` that a scan passes over without reporting it.
-    fn omitted(&self, folder: &Path, prefix: &str, inherited: Option<Omission>) -> Vec<Omission> {
-        let entries: Vec<_> = fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .collect();
-        let visit = |entry: &DirEntry| {
-            let (name, kind) = (entry.file_name(), entry.file_type().ok()?);
-            let name = name.to_string_lossy();
-            // These hold no notes. macOS keeps a file's attributes in `._NAME` on foreign disks.
-            if [".git", STATE].contains(&&*name) || name.starts_with("._") {
-                return None;
-            }
-            let path = format!("{prefix}{name}");
-            let hidden = inherited.or_else(|| self.hides(&path, kind.is_dir()));
-            if kind.is_dir() {
-                let inner = entry.path();
-                (inner != self.folder.root)
-                    .then(|| self.omitted(&inner, &format!("{path}/"), hidden))
-            } else {
-                let is_reported = kind.is_symlink() && !path.starts_with("../");
-                let reason = hidden.or_else(|| self.misplaces(&path).filter(|_| !is_reported));
-                Some(Vec::from_iter(reason.filter(|_| is_markdown(&path))))
-            }
+    fn omitted(&self, folder: &Path, prefix: &str) -> Vec<Omission> {
+        let root = self.folder.child().map(|child| format!("../{child}"));
+        let may_hold_notes = move |path: &str, _| {
+            // macOS keeps a file's attributes in `._NAME` on foreign disks.
+            let name = file_name(path);
+            ![".git", STATE].contains(&name)
+                && !name.starts_with("._")
+                && Some(path) != root.as_deref()
         };
-        entries
-            .par_iter()
-            .filter_map(visit)
-            .flatten_iter()
-            .collect()
+        let (mut hidden_folders, mut reasons) = (HashMap::new(), Vec::new());
+        for Entry { path, found } in walk(folder, prefix, may_hold_notes) {
+            let Ok(entry) = found else { continue };
+            let inherited = path
+                .rsplit_once('/')
+                .and_then(|(parent, _)| hidden_folders.get(parent));
+            let hidden = inherited
+                .copied()
+                .or_else(|| self.hides(&path, is_folder(&entry)));
+            if is_folder(&entry) {
+                hidden_folders.extend(hidden.map(|reason| (path, reason)));
+            } else if is_markdown(&path) {
+                let is_reported = entry.path_is_symlink() && !path.starts_with("../");
+                reasons.extend(hidden.or_else(|| self.misplaces(&path).filter(|_| !is_reported)));
+            }
+        }
+        reasons
     }
 }
 

@@ -1,14 +1,16 @@
 //! Lists a wiki's files and reads them, without following symbolic links.
 
-use std::fs::{self, DirEntry, Metadata};
+use std::fs::{self, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::omission::{Filter, HUBS_BESIDE};
+use crate::walk::{Entry, walk};
 use crate::{Error, Folder, Options, Problem, ProblemKind, decode};
 
 const SYMLINK: &str = "symbolic links are not followed";
@@ -89,7 +91,7 @@ pub(crate) fn scan(folder: &Folder, options: &Options) -> Result<Listing, Error>
     let walk = Walk {
         folder,
         options,
-        filter: Filter::load(folder, options)?,
+        filter: Arc::new(Filter::load(folder, options)?),
     };
     let failed = |source| Error::Folder {
         path: folder.base.clone(),
@@ -128,16 +130,22 @@ pub(crate) fn would_list(folder: &Folder, options: &Options, path: &str) -> bool
 struct Walk<'a> {
     folder: &'a Folder,
     options: &'a Options,
-    filter: Filter<'a>,
+    filter: Arc<Filter>,
 }
 
 impl Walk<'_> {
     fn list(&self, folder: &Path, prefix: &str) -> io::Result<Listing> {
-        let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
-        let visit = |listing, entry| self.visit(listing, entry, prefix);
+        let filter = self.filter.clone();
+        let keeps = move |path: &str, is_folder| filter.hides(path, is_folder).is_none();
+        let mut entries = Vec::from_iter(walk(folder, prefix, keeps));
+        // Only the failure to list the folder itself has no name.
+        if let Some(top) = entries.iter().position(|entry| entry.path == prefix) {
+            entries.swap_remove(top).found?;
+        }
+        let visit = |listing, entry| self.visit(listing, entry);
         let parts = entries
-            .par_iter()
-            .with_min_len(4)
+            .into_par_iter()
+            .with_min_len(16)
             .fold(Listing::default, visit);
         Ok(parts.reduce(Listing::default, Listing::join))
     }
@@ -153,41 +161,28 @@ impl Walk<'_> {
             .map_or_else(Vec::new, |listing| listing.attachments)
     }
 
-    fn visit(&self, mut listing: Listing, entry: &DirEntry, prefix: &str) -> Listing {
-        let raw_name = entry.file_name();
-        let name = raw_name.to_string_lossy();
-        let path = format!("{prefix}{name}");
-        let kind = match entry.file_type() {
-            Ok(kind) if self.filter.hides(&path, kind.is_dir()).is_none() => kind,
-            Err(error)
-                if error.kind() != io::ErrorKind::NotFound
-                    && self.filter.hides(&path, false).is_none() =>
-            {
-                listing.report(path, ProblemKind::Unreadable, error);
-                return listing;
-            }
-            _ => return listing,
+    fn visit(&self, mut listing: Listing, Entry { path, found }: Entry) -> Listing {
+        let unreadable = ProblemKind::Unreadable;
+        let within = |place: &Path| {
+            place
+                .strip_prefix(&self.folder.base)
+                .map(|it| it.to_str().is_some())
         };
-        if raw_name.to_str().is_none() {
-            listing.report(
-                path,
-                ProblemKind::Unreadable,
-                "its name is not Unicode; rename it",
-            );
-        } else if kind.is_symlink() {
-            listing.report(path, ProblemKind::Symlink, SYMLINK);
-        } else if kind.is_dir() {
-            match self.list(&entry.path(), &format!("{path}/")) {
-                Ok(inner) => return listing.join(inner),
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                Err(error) => listing.report(path, ProblemKind::Unreadable, error),
+        match found.map(|entry| (entry.file_type(), entry)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => listing.report(path, unreadable, error),
+            Ok((Some(kind), _)) if kind.is_dir() => {}
+            Ok((_, entry)) if within(entry.path()) == Ok(false) => {
+                listing.report(path, unreadable, "its name is not Unicode; rename it")
             }
-        } else if !self.filter.is_page(&path) {
-            listing.attachments.push(path);
-        } else if kind.is_file() {
-            self.add_page(&mut listing, path, entry.metadata());
-        } else {
-            listing.report(path, ProblemKind::Unreadable, "it is not a regular file");
+            Ok((Some(kind), _)) if kind.is_symlink() => {
+                listing.report(path, ProblemKind::Symlink, SYMLINK)
+            }
+            Ok(_) if !self.filter.is_page(&path) => listing.attachments.push(path),
+            Ok((Some(kind), entry)) if kind.is_file() => {
+                self.add_page(&mut listing, path, entry.path().symlink_metadata())
+            }
+            Ok(_) => listing.report(path, unreadable, "it is not a regular file"),
         }
         listing
     }

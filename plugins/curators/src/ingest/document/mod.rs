@@ -1,8 +1,8 @@
 //! Reads a document as text, and cuts the text into parts that fit a model's context.
 
-mod decode;
 mod html;
 mod pdf;
+mod plain;
 mod split;
 
 pub(crate) use split::split;
@@ -41,9 +41,9 @@ pub(crate) fn text_of(extension: &str, bytes: &[u8]) -> Result<String, String> {
     let text = match extension.as_str() {
         "pdf" => pdf::text(bytes)?,
         "html" | "htm" | "xhtml" => {
-            html::markdown(&decode::text(bytes, html::declared_encoding(bytes))?)?
+            html::markdown(&plain::text(bytes, html::declared_encoding(bytes))?)?
         }
-        _ => decode::text(bytes, None)?,
+        _ => plain::text(bytes, None)?,
     };
     if text.len() > MAX_TEXT {
         return Err(TOO_LONG.into());

@@ -45,7 +45,7 @@ impl Parsed {
     pub fn read(folder: &Folder, options: &Options, path: &str) -> std::io::Result<Self> {
         let bytes = scan::read(&folder.root.join(path), scan::page_limit(options))?;
         let hash = xxh3_128(&bytes);
-        let decoded = decode(bytes).ok_or_else(|| std::io::Error::other("it is not text"))?;
+        let decoded = decode(bytes).ok_or_else(|| std::io::Error::other(crate::NOT_TEXT))?;
         let mut text = decoded.text;
         // However a file was saved, it is served the same.
         if text.starts_with('\u{feff}') || text.contains('\r') {

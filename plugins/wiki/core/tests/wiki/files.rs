@@ -22,11 +22,6 @@ fn however_a_file_was_saved_it_reads_the_same() {
         (marked.clone().into_bytes(), false),
         (wide(&marked, u16::to_le_bytes), true),
         (wide(&marked, u16::to_be_bytes), true),
-        (wide(text, u16::to_le_bytes), true),
-        (utf32(&marked, u32::to_le_bytes), true),
-        (utf32(&marked, u32::to_be_bytes), true),
-        (utf32(text, u32::to_le_bytes), true),
-        (utf32(text, u32::to_be_bytes), true),
     ];
     for (bytes, reported) in saved {
         let site = Site::new(&[]);
@@ -43,14 +38,34 @@ fn however_a_file_was_saved_it_reads_the_same() {
 }
 
 #[test]
-fn damaged_utf32_keeps_its_sound_characters() {
-    let mut bytes = utf32("\u{feff}Tea 🍵", u32::to_le_bytes);
-    bytes.extend([0xff, 0xff, 0xff, 0xff, b'a']);
-    let read = pontoon_wiki_core::decode(bytes).unwrap();
-    assert_eq!(
-        (&*read.text, read.encoding, read.lossy),
-        ("\u{feff}Tea 🍵\u{fffd}\u{fffd}", "UTF-32LE", true)
-    );
+fn utf32_and_unmarked_utf16_are_reported_by_name() {
+    let text = "# Thé\n";
+    for bytes in [
+        utf32(&format!("\u{feff}{text}"), u32::to_le_bytes),
+        utf32(&format!("\u{feff}{text}"), u32::to_be_bytes),
+        utf32(text, u32::to_le_bytes),
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        "# Tea\n"
+            .encode_utf16()
+            .flat_map(u16::to_be_bytes)
+            .collect(),
+    ] {
+        let site = Site::new(&[]);
+        site.write("a.md", bytes);
+        let wiki = site.open();
+        let [(path, problem)] = wiki.skipped() else {
+            panic!("{:?}", wiki.skipped())
+        };
+        assert_eq!(
+            (&**path, problem.kind, wiki.pages().len()),
+            ("a.md", Unreadable, 0)
+        );
+        assert!(
+            problem.message.ends_with("save it as UTF-8"),
+            "{}",
+            problem.message
+        );
+    }
 }
 
 #[test]
@@ -62,6 +77,7 @@ fn legacy_encodings_are_decoded_and_reported() {
         ),
         (encoding_rs::GBK, "我每天早上喝绿茶提神，晚上喝红茶。"),
         (encoding_rs::SHIFT_JIS, "私は毎朝、緑茶を飲みます。"),
+        (encoding_rs::ISO_2022_JP, "私は毎朝、緑茶を飲みます。"),
     ];
     for (encoding, text) in texts {
         let site = Site::new(&[]);

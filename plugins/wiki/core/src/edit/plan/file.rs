@@ -7,9 +7,6 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use crate::decode;
 
-/// A stray byte in UTF-8 is carried through an edit as this private-use character plus its value.
-const STRAY: u32 = 0x10_FF00;
-
 pub(super) struct File {
     /// With its byte order mark, if it has one.
     pub text: String,
@@ -17,7 +14,6 @@ pub(super) struct File {
     /// The line end to write.
     pub newline: &'static str,
     encoding: &'static Encoding,
-    has_strays: bool,
 }
 
 impl File {
@@ -27,7 +23,6 @@ impl File {
             before: None,
             newline: "\n",
             encoding: UTF_8,
-            has_strays: false,
         }
     }
 
@@ -35,19 +30,7 @@ impl File {
     pub fn read(bytes: Vec<u8>) -> Option<Self> {
         let decoded = decode(bytes.clone())?;
         let encoding = Encoding::for_label(decoded.encoding.as_bytes())?;
-        let has_strays = decoded.lossy && encoding == UTF_8;
-        let carry = |chunk: std::str::Utf8Chunk<'_>| {
-            let strays = chunk
-                .invalid()
-                .iter()
-                .filter_map(|&byte| char::from_u32(STRAY + u32::from(byte)));
-            chunk.valid().chars().chain(strays).collect::<String>()
-        };
-        let text: String = if has_strays {
-            bytes.utf8_chunks().map(carry).collect()
-        } else {
-            decoded.text
-        };
+        let text = decoded.text;
         let newline = if text.matches("\r\n").count() * 2 > text.matches('\n').count() {
             "\r\n"
         } else {
@@ -58,7 +41,6 @@ impl File {
             before: Some(bytes),
             newline,
             encoding,
-            has_strays,
         };
         (file.bytes() == file.before).then_some(file)
     }
@@ -66,25 +48,15 @@ impl File {
     /// None if the encoding lacks a character of the text.
     pub fn bytes(&self) -> Option<Vec<u8>> {
         let units = || self.text.encode_utf16();
+        // encoding_rs reads UTF-16, and does not write it.
         if self.encoding == UTF_16LE {
-            return Some(units().flat_map(u16::to_le_bytes).collect());
+            Some(units().flat_map(u16::to_le_bytes).collect())
         } else if self.encoding == UTF_16BE {
-            return Some(units().flat_map(u16::to_be_bytes).collect());
-        } else if !self.has_strays {
+            Some(units().flat_map(u16::to_be_bytes).collect())
+        } else {
             let (bytes, _, is_lossy) = self.encoding.encode(&self.text);
-            return (!is_lossy).then(|| bytes.into_owned());
+            (!is_lossy).then(|| bytes.into_owned())
         }
-        let mut bytes = Vec::new();
-        for c in self.text.chars() {
-            match u32::from(c)
-                .checked_sub(STRAY)
-                .and_then(|stray| u8::try_from(stray).ok())
-            {
-                Some(stray) => bytes.push(stray),
-                None => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
-            }
-        }
-        Some(bytes)
     }
 
     pub fn encoding(&self) -> &'static str {
@@ -99,15 +71,13 @@ impl File {
 
     /// Makes it say `new`, and returns whether it did not already. A line that stays keeps its bytes.
     pub fn rewrite(&mut self, new: &str) -> bool {
-        // As a reader was given it.
-        let plain = |line: &str| {
-            line.replace("\r\n", "\n")
-                .replace(|c| u32::from(c) >= STRAY, "\u{fffd}")
-        };
         let old = self.text.trim_start_matches('\u{feff}');
         let mut known = HashMap::<_, VecDeque<_>>::new();
         for line in old.split_inclusive('\n') {
-            known.entry(plain(line)).or_default().push_back(line);
+            known
+                .entry(line.replace("\r\n", "\n"))
+                .or_default()
+                .push_back(line);
         }
         let mut text = self.text[..self.text.len() - old.len()].to_owned();
         for line in new.replace("\r\n", "\n").split_inclusive('\n') {

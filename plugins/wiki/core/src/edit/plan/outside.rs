@@ -2,7 +2,6 @@
 //! excluded, too large or malformed, and those beside the folder of pages.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::Path;
 
 use percent_encoding::percent_decode_str;
@@ -12,7 +11,8 @@ use super::references::{Format, Reader};
 use crate::edit::names::stem;
 use crate::parse::logseq;
 use crate::parse::references::Reference;
-use crate::resolve::loose;
+use crate::resolve::{file_name, loose};
+use crate::walk::walk;
 use crate::{Layout, Page, decode, scan};
 
 /// Files that may hold wikilinks or Markdown links.
@@ -54,9 +54,7 @@ pub(super) fn stale_files(
     is_stale: impl Fn(&str, &Reference) -> bool,
 ) -> Vec<String> {
     let wiki = draft.wiki;
-    let mut files = Vec::new();
-    list(&wiki.folder.base, "", &mut files);
-    files.sort();
+    let files = files_under(&wiki.folder.base);
     let names = [stem(page.path()), page.title()].map(loose);
     let check = |file: String| {
         let path = match wiki.folder.child() {
@@ -123,28 +121,21 @@ pub(super) fn warn_of_namespace(draft: &mut Draft<'_>, page: Page<'_>) {
     }
 }
 
-/// Adds the regular files under a folder, without following links.
-fn list(folder: &Path, prefix: &str, files: &mut Vec<String>) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let (name, kind) = (entry.file_name(), entry.file_type());
-        let Some((name, kind)) = name
-            .to_str()
-            .filter(|it| !it.starts_with('.'))
-            .zip(kind.ok())
-        else {
-            continue;
-        };
-        let path = format!("{prefix}{name}");
+/// The regular files that a person may have written, in order.
+fn files_under(top: &Path) -> Vec<String> {
+    let base = top.to_owned();
+    let keeps = move |path: &str, is_folder: bool| {
         let is_skipped = || {
             SKIPPED_FOLDERS
                 .iter()
-                .any(|it| Path::new(&path).ends_with(it))
-                || entry.path().join("CACHEDIR.TAG").exists()
+                .any(|it| Path::new(path).ends_with(it))
+                || base.join(path).join("CACHEDIR.TAG").exists()
         };
-        if kind.is_file() {
-            files.push(path);
-        } else if kind.is_dir() && !is_skipped() {
-            list(&entry.path(), &format!("{path}/"), files);
-        }
-    }
+        !(file_name(path).starts_with('.') || is_folder && is_skipped())
+    };
+    let files = walk(top, "", keeps)
+        .filter_map(|it| it.found.ok()?.file_type()?.is_file().then_some(it.path));
+    let mut files = Vec::from_iter(files);
+    files.sort();
+    files
 }

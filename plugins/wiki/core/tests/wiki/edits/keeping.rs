@@ -137,18 +137,20 @@ fn undoing_a_rename_keeps_a_mode_that_was_set_since() {
 }
 
 #[test]
-fn an_edit_that_would_write_a_utf32_page_is_refused() {
-    for order in [u32::to_le_bytes, u32::to_be_bytes] {
-        for text in ["\u{feff}# A\n\n[[b]]\n", "# A\n\n[[b]]\n"] {
-            let site = Site::new(&[("b.md", "# B\n"), ("c.md", "# C\n")]);
-            site.write("a.md", crate::utf32(text, order));
-            for edit in [
-                update(json!({"slug": "a", "title": "Mug"})),
-                link("a", "c", None),
-                rename("b", "d"),
-            ] {
-                assert_eq!(site.try_edit(edit).err(), Some(Code::UnsafeEdit));
-            }
-        }
-    }
+fn a_file_that_is_not_text_is_never_edited() {
+    let bytes = crate::utf32("\u{feff}# A\n\n[[b]]\n", u32::to_le_bytes);
+    let site = Site::new(&[("b.md", "# B\n")]);
+    site.write("a.md", &bytes);
+    let retitled = site.try_edit(update(json!({"slug": "a", "title": "Mug"})));
+    assert_eq!(retitled.err(), Some(Code::NodeNotFound));
+    let path = "a.md".into();
+    assert!(
+        site.try_edit(Edit::WritePage {
+            path,
+            text: "New".into()
+        })
+        .is_err()
+    );
+    site.edit(rename("b", "d"));
+    assert_eq!(std::fs::read(site.path("a.md")).unwrap(), bytes);
 }

@@ -1,0 +1,70 @@
+//! Lists what is under a folder, without following symbolic links.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use ignore::{DirEntry, WalkBuilder};
+
+/// Something under the folder, or the failure to list it.
+pub(crate) struct Entry {
+    /// With `/` between its parts, and U+FFFD for what is not Unicode.
+    pub path: String,
+    pub found: io::Result<DirEntry>,
+}
+
+/// All under `top`, each folder before its content, with `prefix` before each path. `keeps` is asked
+/// about each path and whether it is a folder, and what it refuses is neither listed nor entered.
+pub(crate) fn walk(
+    top: &Path,
+    prefix: &str,
+    keeps: impl Fn(&str, bool) -> bool + Send + Sync + 'static,
+) -> impl Iterator<Item = Entry> {
+    let names = Names {
+        top: top.into(),
+        prefix: prefix.into(),
+    };
+    let for_filter = names.clone();
+    WalkBuilder::new(top)
+        // People have Git ignore notes that they still want searched.
+        .standard_filters(false)
+        .filter_entry(move |it| keeps(&for_filter.of(it.path()), is_folder(it)))
+        .build()
+        .filter(|found| !found.as_ref().is_ok_and(|it| it.depth() == 0))
+        .map(move |found| Entry {
+            path: match &found {
+                Ok(entry) => names.of(entry.path()),
+                Err(ignore::Error::WithPath { path, .. }) => names.of(path),
+                Err(_) => names.prefix.clone(),
+            },
+            // Only the kind, since the message has the whole path, which callers are not told.
+            found: found.map_err(|it| {
+                it.io_error()
+                    .map_or(io::ErrorKind::Other, io::Error::kind)
+                    .into()
+            }),
+        })
+}
+
+pub(crate) fn is_folder(entry: &DirEntry) -> bool {
+    entry.file_type().is_some_and(|kind| kind.is_dir())
+}
+
+#[derive(Clone)]
+struct Names {
+    top: PathBuf,
+    prefix: String,
+}
+
+impl Names {
+    fn of(&self, place: &Path) -> String {
+        let within = place
+            .strip_prefix(&self.top)
+            .unwrap_or(place)
+            .to_string_lossy();
+        format!(
+            "{}{}",
+            self.prefix,
+            within.replace(std::path::MAIN_SEPARATOR, "/")
+        )
+    }
+}
