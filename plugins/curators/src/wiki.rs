@@ -31,6 +31,8 @@ pub(crate) struct Layout {
     pub convention_files: Vec<String>,
     #[serde(default)]
     pub private_left_out: usize,
+    /// Whether no model may read what is marked as private.
+    pub keeps_private: bool,
     today: String,
     adapter: String,
 }

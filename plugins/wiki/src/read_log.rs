@@ -10,7 +10,7 @@ use pontoon_wiki_core::{Frontmatter, Limits, Page, Wiki, decode};
 
 /// The reads of one wiki, by caller and then by path from the wiki's home.
 #[derive(Clone, Default)]
-pub(crate) struct ReadLog(Arc<Mutex<HashMap<Caller, HashMap<String, Version>>>>);
+pub(crate) struct ReadLog(Arc<Mutex<HashMap<Caller, HashMap<String, Seen>>>>);
 
 /// What an agent reads for a caller is not what the caller has read.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -28,7 +28,27 @@ pub(crate) struct Reader {
     caller: Option<Caller>,
 }
 
+/// How much of a page one reply holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    Whole,
+    Part,
+    /// The first and the last of the replies that a long page takes.
+    Start,
+    End,
+}
+
+/// What one caller knows of one page.
+struct Seen {
+    version: Version,
+    /// That of which it has read the start, and not yet the end.
+    begun: Option<Version>,
+    /// To know the page again after another program has moved it.
+    title: String,
+}
+
 /// A hash of each part of a page that an edit can replace.
+#[derive(Clone, PartialEq, Eq)]
 struct Version(BTreeMap<Part, u64>);
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,7 +73,7 @@ impl ReadLog {
         (self.lock()).retain(|caller, _| run.is_empty() || caller.run != run);
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<Caller, HashMap<String, Version>>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<Caller, HashMap<String, Seen>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -61,15 +81,22 @@ impl ReadLog {
 impl Reader {
     /// Notes that the caller was given a page. A part of it does not make up for an outdated read,
     /// since what is new may be in the rest.
-    pub fn note_read(&self, page: Page<'_>, is_whole: bool) {
+    pub fn note_read(&self, page: Page<'_>, extent: Extent) {
         let Some(caller) = &self.caller else { return };
         let wiki = page.wiki();
         let path = wiki.folder().home_path(page.path());
         let version = Version::of(page.text(), &wiki.options().limits);
         let mut log = self.log.lock();
         let pages = log.entry(caller.clone()).or_default();
-        if is_whole || !pages.contains_key(&path) {
-            pages.insert(path, version);
+        let seen = pages
+            .entry(path)
+            .or_insert_with(|| Seen::new(version.clone()));
+        seen.title = page.title().into();
+        match extent {
+            Extent::Whole => seen.version = version,
+            Extent::Start => seen.begun = Some(version),
+            Extent::End if seen.begun.as_ref() == Some(&version) => seen.version = version,
+            Extent::End | Extent::Part => {}
         }
     }
 
@@ -86,7 +113,12 @@ impl Reader {
             return Ok(());
         };
         let log = self.log.lock();
-        let seen = log.get(caller).and_then(|pages| pages.get(&path));
+        let seen = log.get(caller).and_then(|pages| {
+            let seen = pages
+                .get(&path)
+                .or_else(|| before_a_move(pages, wiki, &path));
+            seen.map(|it| &it.version)
+        });
         let changed = Transition::of(&path, &plan.changes, &wiki.options().limits);
         let Some((seen, Transition { before, after, .. })) = seen.zip(changed) else {
             return Ok(());
@@ -109,7 +141,8 @@ impl Reader {
 
     /// Follows moved pages for every caller. This one knows what it wrote, as far as it knew the page.
     pub fn note_write(&self, changes: &[Change], limits: &Limits) {
-        for (caller, pages) in self.log.lock().iter_mut() {
+        let mut log = self.log.lock();
+        for (caller, pages) in log.iter_mut() {
             let touched = changes.iter().filter(|it| pages.contains_key(&it.path));
             for change in Vec::from_iter(touched) {
                 let Some(moved) = Transition::of(&change.path, changes, limits) else {
@@ -119,10 +152,52 @@ impl Reader {
                     continue;
                 };
                 if Some(caller) == self.caller.as_ref() {
-                    seen.follow(&moved.before, &moved.after);
+                    seen.version.follow(&moved.before, &moved.after);
                 }
                 pages.insert(moved.path.into(), seen);
             }
+        }
+        let is_new = |it: &&Change| it.before.is_none() && it.moved_from.is_none();
+        for (change, caller) in changes
+            .iter()
+            .filter(is_new)
+            .zip(self.caller.iter().cycle())
+        {
+            if let Some(bytes) = change
+                .after
+                .as_ref()
+                .filter(|_| change.path.ends_with(".md"))
+            {
+                let seen = Seen::new(Version::of_bytes(bytes, limits));
+                (log.entry(caller.clone()).or_default()).insert(change.path.clone(), seen);
+            }
+        }
+    }
+}
+
+/// The read of a page that is gone, and that had the file name or the title of the one at `path`.
+fn before_a_move<'a>(
+    pages: &'a HashMap<String, Seen>,
+    wiki: &Wiki,
+    path: &str,
+) -> Option<&'a Seen> {
+    let folder = wiki.folder();
+    let page = wiki
+        .pages()
+        .find(|it| folder.home_path(it.path()) == path)?;
+    let is_it = |(old, seen): &(&String, &Seen)| {
+        (old.rsplit('/').next() == path.rsplit('/').next() || seen.title == page.title())
+            && !folder.home().join(old).exists()
+    };
+    pages.iter().find(is_it).map(|(_, seen)| seen)
+}
+
+impl Seen {
+    fn new(version: Version) -> Self {
+        Self {
+            version,
+            begun: None,
+            title: String::new(),
         }
     }
 }
@@ -138,10 +213,7 @@ struct Transition<'a> {
 
 impl<'a> Transition<'a> {
     fn of(path: &str, changes: &'a [Change], limits: &Limits) -> Option<Self> {
-        let version = |bytes: &Vec<u8>| {
-            let text = decode(bytes.clone()).map(|it| it.text).unwrap_or_default();
-            Version::of(&text, limits)
-        };
+        let version = |bytes: &Vec<u8>| Version::of_bytes(bytes, limits);
         let old = changes.iter().find(|it| it.path == path)?;
         let is_moved = |change: &&Change| change.moved_from.as_deref() == Some(path);
         let new = changes.iter().find(is_moved).unwrap_or(old);
@@ -154,6 +226,11 @@ impl<'a> Transition<'a> {
 }
 
 impl Version {
+    fn of_bytes(bytes: &[u8], limits: &Limits) -> Self {
+        let text = decode(bytes.into()).map(|it| it.text).unwrap_or_default();
+        Self::of(&text, limits)
+    }
+
     fn of(text: &str, limits: &Limits) -> Self {
         let hash = |text: &str| {
             let mut hasher = DefaultHasher::new();

@@ -9,6 +9,7 @@ use pontoon_wiki_core::{
 use crate::convert;
 use crate::live::failure;
 use crate::meaning::{Meaning, Understanding};
+use crate::read_log::Extent;
 use crate::shelf::{Shelf, WITH_DRAFTS};
 
 const ORIENTATION_PAGES: usize = 3;
@@ -83,8 +84,14 @@ impl Source for WikiSource {
         self.shelf
             .with(cx, move |wiki| match wiki.find(&read.id) {
                 Some(page) => {
-                    reader.note_read(page, true);
-                    Ok(convert::page(page))
+                    reader.note_read(page, Extent::Whole);
+                    let mut shown = convert::page(page);
+                    let others = wiki.namesakes(&read.id, page);
+                    if !others.is_empty() {
+                        let paths = others.iter().map(|it| it.path()).collect();
+                        shown.extra.insert("namesakes".into(), paths);
+                    }
+                    Ok(shown)
                 }
                 None if wiki.withholds(&read.id) => Err(Error::denied("not approved for serving")),
                 None => Err(Error::not_found(format!("there is no page `{}`", read.id))

@@ -102,6 +102,45 @@ async fn only_the_part_that_changed_is_protected_and_it_stays_so_through_other_e
 }
 
 #[tokio::test]
+async fn a_page_that_is_long_moved_or_the_callers_own_is_protected_too() {
+    let home = tea();
+    let mcp = &mut home.mcp(&WRITER).await;
+    let name = json!({"name": "oolong"});
+    says(mcp, "read_page", name.clone()).await;
+    type_in_an_editor(
+        &home,
+        &"A line of forty characters, more or less.\n".repeat(1200),
+    );
+    let start = says(mcp, "read_page", name).await;
+    refuses(mcp, "update_node", new_body()).await;
+    let (_, offset) = start.rsplit_once("with offset ").unwrap();
+    let offset: usize = offset.trim_end_matches(".]").parse().unwrap();
+    says(
+        mcp,
+        "read_page",
+        json!({"name": "oolong", "offset": offset}),
+    )
+    .await;
+    says(mcp, "update_node", new_body()).await;
+
+    type_in_an_editor(&home, "Typed.");
+    std::fs::rename(home.path(PAGE), home.path("tea/wiki/oolong.md")).unwrap();
+    assert_has(
+        &refuses(mcp, "update_node", new_body()).await,
+        "EXTERNAL_MODIFICATION",
+    );
+
+    says(mcp, "add_node", json!({"title": "Mate", "type": "concept"})).await;
+    let own = "tea/wiki/concepts/mate.md";
+    home.write(own, format!("{}Typed.\n", read(&home, own)));
+    let body = json!({"slug": "mate", "content": "A new body."});
+    assert_has(
+        &refuses(mcp, "update_node", body).await,
+        "EXTERNAL_MODIFICATION",
+    );
+}
+
+#[tokio::test]
 async fn each_token_has_its_own_reads() {
     let home = tea();
     let mut tokens = Vec::new();

@@ -155,6 +155,9 @@ struct Line<'a> {
     /// The page's own, else the day on which its file last changed.
     #[serde(skip_serializing_if = "str::is_empty")]
     date: &'a str,
+    /// Copying a wiki or retiring a page changes this, so it must not pass for the page's own date.
+    #[serde(skip_serializing_if = "str::is_empty")]
+    file_saved: &'a str,
     passages: Vec<String>,
 }
 
@@ -175,9 +178,10 @@ fn evidence(citations: &[Citation], ranked: &[usize], mut room: usize) -> (Strin
             path: &hit.path,
             status: cut(&hit.status, FIELD_CHARS),
             retired: cut(&hit.retired, FIELD_CHARS),
-            date: match hit.date.as_str() {
+            date: cut(&hit.date, FIELD_CHARS),
+            file_saved: match hit.date.as_str() {
                 "" => cut(&hit.modified, "YYYY-MM-DD".len()),
-                own => cut(own, FIELD_CHARS),
+                _ => "",
             },
             passages,
         };

@@ -7,6 +7,7 @@ mod log;
 mod rules;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_core::{Limits, Visibility};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -195,6 +196,16 @@ impl Ingest {
                 .map_err(|why| Error::invalid(format!("{name} cannot be read: {why}")))
         };
         let text = blocking(read).await?;
+        // In HTML or a PDF, the mark shows only in the extracted text.
+        if run.wiki.layout.keeps_private
+            && !Visibility::Drafts.shows_bytes(text.as_bytes(), &Limits::default())
+        {
+            return Err(Error::invalid(format!(
+                "{} is marked as private, so no model may read it",
+                input.name
+            ))
+            .hint("take the mark away, or set `private_to_models` for this wiki"));
+        }
         // Before the first write, so that without a model nothing is left half done.
         let room = model::describe(&run.cx).await?;
 

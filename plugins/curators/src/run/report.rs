@@ -156,7 +156,11 @@ impl Report {
     }
 
     fn text(&self, diff: Option<&str>) -> String {
-        let mut head = format!("{}: {}", self.command, self.status.in_words());
+        let status = match self.status {
+            Status::Completed if self.shortfalls > 0 => "did not do all its work",
+            status => status.in_words(),
+        };
+        let mut head = format!("{}: {status}", self.command);
         if self.iterations > 0 {
             let Usage {
                 input_tokens,

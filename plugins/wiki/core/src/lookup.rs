@@ -85,7 +85,9 @@ impl Wiki {
         let goes_by = |other: &Page<'_>| {
             let aliases = other.meta().aliases.iter().map(String::as_str);
             other.index() != page.index()
-                && aliases.chain([stem(other), other.title()]).any(is_called)
+                && (aliases.chain(other.meta().id.as_deref()))
+                    .chain([stem(other), other.title()])
+                    .any(is_called)
         };
         self.pages().filter(goes_by).collect()
     }

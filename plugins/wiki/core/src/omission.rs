@@ -17,7 +17,10 @@ const LOGSEQ_BACKUPS: &[&str] = &["logseq/bak", "logseq/version-files"];
 /// What counts among the pages though it lies beside their folder.
 pub(crate) const HUBS_BESIDE: [&str; 3] = ["index.md", "log.md", "overview.md"];
 
-/// Why a Markdown file is not a page.
+/// Notes that are written in something else than plain Markdown, or named so.
+const OTHER_FORMATS: &[&str] = &["mdx", "qmd", "rmd", "mdown", "mkd", "mkdn", "org"];
+
+/// Why a note is not a page.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Omission {
@@ -39,6 +42,8 @@ pub enum Omission {
     Symlink,
     /// It cannot be read, or is not text. A folder that cannot be listed counts as one.
     Unreadable,
+    /// Its extension is `.mdx`, `.org` or the like.
+    OtherFormat,
 }
 
 impl Omission {
@@ -54,12 +59,13 @@ impl Omission {
             Self::TooLarge => "too-large",
             Self::Symlink => "symlink",
             Self::Unreadable => "unreadable",
+            Self::OtherFormat => "other-format",
         }
     }
 }
 
 impl Wiki {
-    /// How many Markdown files are not pages, for each reason that has any.
+    /// How many notes are not pages, for each reason that has any.
     ///
     /// Each call lists the folders that are left out. They can be far larger than the wiki, so a
     /// refresh never enters them.
@@ -180,6 +186,12 @@ impl Filter {
             } else if is_markdown(&path) {
                 let is_reported = entry.path_is_symlink() && !path.starts_with("../");
                 reasons.extend(hidden.or_else(|| self.misplaces(&path).filter(|_| !is_reported)));
+            } else if is_other_format(&path) {
+                reasons.push(
+                    hidden
+                        .or(self.misplaces(&path))
+                        .unwrap_or(Omission::OtherFormat),
+                );
             }
         }
         reasons
@@ -188,4 +200,11 @@ impl Filter {
 
 fn is_markdown(path: &str) -> bool {
     without_extension(path).len() < path.len()
+}
+
+fn is_other_format(path: &str) -> bool {
+    let extension = path.rsplit_once('.').map_or("", |(_, it)| it);
+    OTHER_FORMATS
+        .iter()
+        .any(|it| it.eq_ignore_ascii_case(extension))
 }

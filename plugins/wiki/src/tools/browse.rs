@@ -217,7 +217,7 @@ fn counts<'a>(what: &str, names: impl Iterator<Item = &'a str>) -> Answer {
 }
 
 fn body(view: &View<'_>, page: core::Page<'_>) -> Answer {
-    view.note_read(page, true);
+    view.note_read(page, page.body().0);
     let mut answer = text(page.body().0);
     answer.data["path"] = page.path().into();
     answer

@@ -57,13 +57,24 @@ pub(super) fn links_in(answer: &str) -> Vec<Link> {
 }
 
 /// The answer with each link to nothing turned into words, and a note on what cannot be relied on.
+/// What may be a matrix or a shell's test, such as `[[1, 20]]`, stays as it is.
 pub(super) fn corrected(answer: &str, judged: &[(Link, Cited)]) -> String {
     let mut invented = Vec::from_iter(judged.iter().filter(|it| it.1 == Cited::Nothing));
     invented.sort_by_key(|(link, _)| link.range.start);
     let (mut text, mut copied) = (String::new(), 0);
     for (link, _) in invented {
-        if let Some(before) = answer.get(copied..link.range.start) {
-            text += &format!("{before}(no such page: {})", link.target);
+        let written = answer.get(link.range.clone()).unwrap_or_default();
+        let is_name = link.target.contains(char::is_alphabetic) && !written.starts_with("[[ ");
+        if let Some(before) = answer.get(copied..link.range.start).filter(|_| is_name) {
+            let label = match link.form {
+                LinkForm::Wikilink => written.trim_end_matches(']').split_once('|').map(|it| it.1),
+                _ => written
+                    .trim_start_matches(['!', '['])
+                    .rsplit_once("](")
+                    .map(|it| it.0),
+            };
+            let label = label.map(|it| format!("{it} ")).unwrap_or_default();
+            text += &format!("{before}{label}(no such page: {})", link.target);
             copied = link.range.end;
         }
     }
@@ -80,4 +91,25 @@ pub(super) fn corrected(answer: &str, judged: &[(Link, Cited)]) -> String {
         }
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_word_or_number_of_the_models_is_lost_with_a_link() {
+        for (answer, expected) in [
+            ("See [[ghost]].", "See (no such page: ghost)."),
+            ("[[ghost|42 ferries]]", "42 ferries (no such page: ghost)"),
+            ("[42 ferries](a.md)", "42 ferries (no such page: a.md)"),
+            ("It is [[1, 20]] or [[5]]", "It is [[1, 20]] or [[5]]"),
+            ("Try [[ -f x ]]", "Try [[ -f x ]]"),
+        ] {
+            let links = links_in(answer).into_iter();
+            let judged = Vec::from_iter(links.map(|link| (link, Cited::Nothing)));
+            let text = corrected(answer, &judged);
+            assert_eq!(text.lines().next(), Some(expected));
+        }
+    }
 }

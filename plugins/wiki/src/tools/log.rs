@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::LazyLock;
 
-use jiff::civil::Date;
+use jiff::civil::{Date, Time};
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_core::Heading;
 use regex::Regex;
@@ -39,6 +39,19 @@ struct Entry<'a> {
     text: &'a str,
 }
 
+impl Entry<'_> {
+    /// The time of day that follows its date.
+    fn time(&self) -> Option<Time> {
+        let line = self.text.lines().next()?;
+        let rest = line[date_in(line)?.0..].get("YYYY-MM-DD".len()..)?;
+        let rest = rest.trim_start_matches(['T', ' ', ']', '|', ',']);
+        let written = rest
+            .split(|c: char| !c.is_ascii_digit() && c != ':')
+            .next()?;
+        written.parse().ok().filter(|_| written.contains(':'))
+    }
+}
+
 pub(super) fn log(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
     let Since { since, limit } = call.parse()?;
     let since = since.filter(|it| !it.is_empty());
@@ -53,6 +66,11 @@ pub(super) fn log(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
         entries.reverse();
     }
     entries.sort_by_key(|entry| Reverse(entry.date));
+    for day in entries.chunk_by_mut(|a, b| a.date == b.date) {
+        if day.iter().all(|entry| entry.time().is_some()) {
+            day.sort_by_key(|entry| Reverse(entry.time()));
+        }
+    }
     let undated = entries
         .iter()
         .filter(|it| it.date < since.map(|_| Date::MIN));
@@ -93,6 +111,11 @@ fn first_day(since: &str) -> Result<Date> {
 
 /// An entry starts at a dated heading or a dated line. A log with neither is cut at its headings.
 fn entries<'a>(text: &'a str, body_start: usize, headings: &[Heading]) -> Vec<Entry<'a>> {
+    // A title such as `# Log since 2026-01-01` is no entry.
+    let headings = match headings {
+        [title, rest @ ..] if is_title(title, rest) => rest,
+        all => all,
+    };
     let dated = headings.iter().filter(|it| date_in(&it.text).is_some());
     let level = dated.map(|it| it.level).min();
     // Where each part starts, its date, and whether it is an entry.
@@ -135,6 +158,11 @@ fn entries<'a>(text: &'a str, body_start: usize, headings: &[Heading]) -> Vec<En
         .collect()
 }
 
+fn is_title(first: &Heading, rest: &[Heading]) -> bool {
+    rest.iter().all(|it| it.level > first.level)
+        && rest.iter().any(|it| date_in(&it.text).is_some())
+}
+
 /// The date of a line that starts an entry. `under` is that of the heading above it, whose entry
 /// may mention other days.
 fn date_of_line(line: &str, under: Option<Date>) -> Option<Date> {
@@ -144,7 +172,12 @@ fn date_of_line(line: &str, under: Option<Date>) -> Option<Date> {
     let is_record = !is_item && line.contains(" | ");
     let starts = match under {
         None => is_first || is_item || is_record,
-        Some(heading) => is_first && (date > heading || is_record),
+        Some(heading) => {
+            is_first
+                && (date > heading && !is_item
+                    || line.contains(" | ") && date >= heading
+                    || is_record)
+        }
     };
     starts.then_some(date)
 }
@@ -187,9 +220,22 @@ mod tests {
             "| When | What\n|---|---\n| 2026/04/02 | tea\n| 2026.4.21 | fog\n",
             "1. 2 April 2026: tea\n2. April 21st, 2026: fog\n",
             "### 2026年4月2日\n- 2019-01-01 tea\n### 21.04.2026\nfog",
+            "# Log since 2026-01-01\n## 2026-04-02\n- 2027-01-01 tea\n## 2026-04-21\nfog",
             "## 2026-04-02\n```\n2026-04-03 code\n```\ntea\n\n2026-04-21 21:34 | ingest | fog\n",
         ] {
             assert_eq!(read(log), ["2026-04-02 tea", "2026-04-21 fog"], "{log}");
+        }
+    }
+
+    #[test]
+    fn an_entry_has_the_time_that_follows_its_date() {
+        for (text, time) in [
+            ("2026-04-21 21:34 | ingest", Some("21:34:00")),
+            ("## [2026-04-21T08:00:05Z] ingest", Some("08:00:05")),
+            ("2026-04-21 12 pages at 10:30", None),
+        ] {
+            let found = Entry { date: None, text }.time();
+            assert_eq!(found.map(|it| it.to_string()).as_deref(), time, "{text}");
         }
     }
 

@@ -29,7 +29,7 @@ use self::definitions::{Definition, with_argument};
 use self::settings::Set;
 pub(crate) use self::settings::ToolSettings;
 use crate::meaning::Understanding;
-use crate::read_log::Reader;
+use crate::read_log::{Extent, Reader};
 use crate::shelf::{Library, Shelf, WITH_DRAFTS};
 
 const LONGEST_INSTRUCTIONS: u64 = 256 << 10;
@@ -46,8 +46,8 @@ pub(crate) struct WikiTools {
 struct View<'a> {
     wiki: &'a Wiki,
     reader: &'a Reader,
-    /// Whether the call is for a later page of a long reply.
-    is_continued: bool,
+    /// Where in a long reply the call's part starts. None if the reply is never cut.
+    offset: Option<usize>,
     settings: &'a ToolSettings,
     /// Of the call's question, for a ranked search.
     meant: &'a Understanding,
@@ -211,7 +211,8 @@ impl WikiTools {
         let definition = definition
             .ok_or_else(|| Error::not_found(format!("there is no tool `{}`", call.name)))?;
         arguments::check(cx, &definition.tool(), &call)?;
-        let is_continued = call.parse::<Common>()?.offset > Some(0);
+        let common: Common = call.parse()?;
+        let offset = (!common.wants_data()).then(|| common.offset.unwrap_or(0));
         let (mut answers, mut failures) = (Vec::new(), Vec::new());
         for shelf in shelves {
             let attempt = |meant: Understanding| {
@@ -221,7 +222,7 @@ impl WikiTools {
                     let view = View {
                         wiki,
                         reader: &reader,
-                        is_continued,
+                        offset,
                         settings: &settings,
                         meant: &meant,
                     };
@@ -294,8 +295,18 @@ impl WikiTools {
 }
 
 impl<'a> View<'a> {
-    fn note_read(&self, page: core::Page<'_>, is_whole: bool) {
-        self.reader.note_read(page, is_whole && !self.is_continued);
+    /// Notes the read of a page that `reply` holds whole, before that is cut.
+    fn note_read(&self, page: core::Page<'_>, reply: &str) {
+        let is_last = |offset: usize| {
+            reply.chars().count() <= offset.saturating_add(self.settings.reply_chars)
+        };
+        let extent = match self.offset.map(|offset| (offset == 0, is_last(offset))) {
+            None | Some((true, true)) => Extent::Whole,
+            Some((true, false)) => Extent::Start,
+            Some((false, true)) => Extent::End,
+            Some((false, false)) => Extent::Part,
+        };
+        self.reader.note_read(page, extent);
     }
 
     /// Whether this file or folder is there, and neither excluded nor withheld.

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{Answer, View, is_of_type};
 use crate::convert;
 use crate::live::failure;
+use crate::read_log::Extent;
 use crate::shelf::WITH_DRAFTS;
 
 const BACKLINKS_SHOWN: usize = 40;
@@ -110,7 +111,7 @@ pub(super) fn find(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
     if by_text {
         notes.push("No page is named for this; here is the one whose text fits best.".into());
     }
-    notes.extend(lead_with_current(&mut found, fits));
+    notes.extend(lead_with_current(&mut found, &topic, fits));
     let Some((best, others)) = found.split_first() else {
         let near = view.wiki.pages_near(&topic, WITH_DRAFTS, RUNNERS_UP);
         let cure = if near.is_empty() {
@@ -138,9 +139,11 @@ pub(super) fn find(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
 }
 
 /// Puts retired pages last. If the best is one, what took its place comes first, and a note says so.
-/// Without a successor it stays first, since the next best may be about something else.
+/// Without a successor or another page that is named for the topic it stays first, since the next
+/// best may be about something else.
 fn lead_with_current<'a>(
     found: &mut Vec<core::Page<'a>>,
+    topic: &str,
     fits: impl Fn(&core::Page<'_>) -> bool,
 ) -> Option<String> {
     let (best, others) = found.split_first_mut()?;
@@ -148,7 +151,12 @@ fn lead_with_current<'a>(
     let best = *best;
     // Pages may name each other as successors.
     let line = std::iter::successors(Some(best), core::Page::successor).take(LONGEST_SUCCESSION);
-    let twins = others.iter().filter(|it| it.title() == best.title());
+    let topic = core::edit::slug_of(topic);
+    let has_topic =
+        |name: &str| format!("-{}-", core::edit::slug_of(name)).contains(&format!("-{topic}-"));
+    let twins = others
+        .iter()
+        .filter(|it| it.title() == best.title() || has_topic(it.title()) || has_topic(&it.slug()));
     let mut candidates = line.chain(twins.copied());
     let current = candidates.find(|page| !page.is_retired() && fits(page))?;
     let why = best.retirement()?;
@@ -169,7 +177,6 @@ fn show(
     range: Option<(u32, u32)>,
     mut notes: Vec<String>,
 ) -> Answer {
-    view.note_read(page, range.is_none());
     notes.extend(
         page.retirement()
             .map(|why| format!("This page is retired ({why}), and may no longer hold.")),
@@ -208,11 +215,13 @@ fn show(
     } else {
         view.links(&backlinks[..backlinks.len().min(BACKLINKS_SHOWN)])
     };
+    let text = format!("{notes}{} {place}\n\n{text}", view.link(&page));
+    match range {
+        Some(_) => view.reader.note_read(page, Extent::Part),
+        None => view.note_read(page, &text),
+    }
     Answer {
-        text: format!(
-            "{notes}{} {place}\n\n{text}\n\nBacklinks: {from}{more}",
-            view.link(&page)
-        ),
+        text: format!("{text}\n\nBacklinks: {from}{more}"),
         data: Value::Object(data),
     }
 }

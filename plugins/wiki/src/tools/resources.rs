@@ -3,6 +3,7 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use pontoon_plugin_api::prelude::*;
 
+use crate::read_log::Extent;
 use crate::shelf::Library;
 
 const SCHEME: &str = "wiki://";
@@ -77,7 +78,7 @@ pub(super) async fn read(library: &Library, cx: &Context, resource: Resource) ->
                 .get(&path)
                 .or_else(|| wiki.at_path(&format!("../{path}")))
                 .ok_or(absent)?;
-            reader.note_read(page, true);
+            reader.note_read(page, Extent::Whole);
             Ok(resource.mime_type("text/markdown").text(page.text()))
         })
         .await

@@ -15,7 +15,7 @@ use super::storage::Storage;
 use crate::{Error, Folder, Options};
 
 /// Raise this with any change to the shard format, the parser or the analyzer.
-const FORMAT: u32 = 4;
+const FORMAT: u32 = 5;
 /// A file of another version, or one half written, is removed once it is this old.
 const ABANDONED: Duration = Duration::from_secs(24 * 3600);
 

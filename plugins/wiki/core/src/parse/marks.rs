@@ -1,21 +1,21 @@
-//! Which fields mark a page as a draft, as private or as retired.
+//! Which fields mark a page as a draft, as private or as retired, and which date it.
 //!
 //! To withhold a page by mistake does less harm than to publish one. So a mark counts in any case
 //! and in any header that people write, whether or not that header can be parsed.
 
-use super::{Field, Frontmatter, Value};
+use super::{Field, Frontmatter, Value, dates, property};
 
-const KEYS: &[&str] = &[
-    "draft",
-    "private",
-    "confidential",
-    "published",
-    "publish",
+/// Fields whose value is one of the words below.
+const STATES: &[&str] = &["status", "state", "review_state"];
+/// Fields that say only who may see a page.
+const AUDIENCES: &[&str] = &[
     "visibility",
-    "review_state",
-    "state",
-    "status",
+    "classification",
+    "confidentiality",
+    "sensitivity",
 ];
+/// Site generators keep an author's own fields under these.
+const NESTS: &[&str] = &["<<", "params", "extra", "meta", "metadata"];
 const DRAFT_STATES: &[&str] = &["proposed", "needs review"];
 const DRAFT_STATUSES: &[&str] = &["blocked", "unpublished"];
 const PRIVATE_WORDS: &[&str] = &[
@@ -36,6 +36,8 @@ const RETIRED_WORDS: &[&str] = &[
     "outdated",
     "archived",
 ];
+/// A status may also be a sentence about something else. One that marks its page has few words.
+const LONGEST_BYLINE_VALUE: usize = 4;
 const NEGATIONS: &[&str] = &["not", "non", "no", "longer", "formerly"];
 const YES: &[&str] = &["true", "yes", "y", "on", "1"];
 const NO: &[&str] = &["false", "no", "n", "off", "0"];
@@ -53,6 +55,10 @@ pub(crate) struct Marks {
     pub private: bool,
     /// The word of its status that says so.
     pub retired: Option<&'static str>,
+    /// Its `superseded_by`, however that is spelt.
+    pub successor: Option<String>,
+    /// Each field that dates it, by its key in lower case.
+    pub dates: Vec<(String, String)>,
 }
 
 impl Marks {
@@ -69,7 +75,7 @@ impl Marks {
         }
         let body = yaml.and_then(|_| text.get(frontmatter.body_start..));
         let lines = body.unwrap_or(text).split(['\n', '\r']);
-        let lines = lines
+        let lines = without_block_properties(lines)
             .map(|line| line.trim_matches(|c: char| c.is_whitespace() || INVISIBLE.contains(&c)));
         let lines = lines.filter(|line| !["", "-"].contains(line));
         if body.is_none() || lines.clone().next().is_some_and(is_fence) {
@@ -89,7 +95,7 @@ impl Marks {
     fn read_value(&mut self, key: &str, value: &Value) {
         match value {
             Value::List(items) => items.iter().for_each(|item| self.read_value(key, item)),
-            Value::Map(fields) if key == "<<" => {
+            Value::Map(fields) if NESTS.contains(&key.to_lowercase().as_str()) => {
                 (fields.iter()).for_each(|field| self.read_value(&field.key.text, &field.value))
             }
             _ => self.read(key, value.text().unwrap_or_default()),
@@ -98,7 +104,7 @@ impl Marks {
 
     /// TOML, JSON, `key:: value` properties, and YAML whose fences are missing or mistyped.
     fn read_other_header<'a>(&mut self, lines: impl Iterator<Item = &'a str> + Clone) {
-        let json = lines.clone().next().filter(|line| line.starts_with("{\""));
+        let json = lines.clone().next().filter(|line| line.starts_with('{'));
         self.read_lines(json.unwrap_or_default().split(','), true);
         self.read_lines(lines.clone(), false);
         if let Some(opening) = lines.clone().take(LATEST_OPENING).position(is_fence) {
@@ -109,17 +115,36 @@ impl Marks {
         }
     }
 
-    /// A line such as `**Status:** Confidential` near the title. Many a published proposal says
-    /// `Status: Draft` there, so only a property counts for that.
+    /// A line such as `**Status:** Confidential` near the title: alone, in a list, a table or a
+    /// comment, among other fields, or as a heading with the value under it.
     fn read_byline<'a>(&mut self, lines: impl Iterator<Item = &'a str>) {
+        let mut key_above = String::new();
         for line in lines.take(LATEST_OPENING).take_while(|it| !is_code(it)) {
-            let plain = line.replace(['*', '>'], "");
-            if let Some((key, value)) = assignment(&plain)
-                && (plain.contains("::")
-                    || PRIVATE_WORDS.contains(&words(value).join(" ").as_str()))
-            {
-                self.read(key, value);
+            let plain = line.replace("<!--", "").replace("-->", "");
+            let plain = plain.replace(['*', '>'], "");
+            for cell in plain.split(['|', '·', ';']) {
+                let cell = cell.trim_matches(|c: char| c.is_whitespace() || "#_-+[](".contains(c));
+                let before = std::mem::replace(&mut key_above, cell.to_owned());
+                match assignment(cell) {
+                    Some((key, value)) if cell.contains("::") => self.read(key, value),
+                    Some((key, value)) => self.read_remark(key, value),
+                    None => self.read_remark(&before, cell),
+                }
             }
+        }
+    }
+
+    /// Many a published proposal says `Status: Draft` under its title, so here that is no mark.
+    fn read_remark(&mut self, key: &str, value: &str) {
+        let clause = value.split(" - ").next().unwrap_or_default();
+        let clause = clause.split([',', '.', '(', '–', '—', '[']).next();
+        let clause = clause.unwrap_or_default();
+        if words(clause).len() <= LONGEST_BYLINE_VALUE {
+            let mut found = Self::default();
+            found.read(key, clause);
+            self.private |= found.private;
+            self.draft |= found.private;
+            self.retired = self.retired.or(found.retired);
         }
     }
 
@@ -142,11 +167,20 @@ impl Marks {
 
     fn read(&mut self, key: &str, value: &str) {
         let key = words(key).join("_");
-        if !KEYS.contains(&key.as_str()) {
-            return;
-        }
         // A value that no parser has read still has its comment. Logseq has commas and tags in values.
         let value = value.trim().split(" # ").next().unwrap_or_default();
+        let unquoted =
+            || Some(value.trim_matches(['"', '\'', ',', '}', ' '])).filter(|it| !it.is_empty());
+        let key = key.as_str();
+        if key == "superseded_by" {
+            self.successor = self.successor.take().or(unquoted().map(str::to_owned));
+        } else if dates::KEYS.contains(&key) {
+            (self.dates).extend(unquoted().map(|date| (key.to_owned(), date.to_owned())));
+        }
+        let is_switch = ["draft", "publish", "published"].contains(&key);
+        if !is_switch && ![STATES, AUDIENCES, PRIVATE_WORDS].concat().contains(&key) {
+            return;
+        }
         for words in value
             .split([',', '#'])
             .map(words)
@@ -158,11 +192,11 @@ impl Marks {
                 let mut meant = (0..words.len()).filter(|&at| !is_denied(at));
                 meant.find_map(|at| wanted.iter().copied().find(|it| *it == words[at]))
             };
-            match key.as_str() {
+            match key {
                 "draft" => self.draft |= is_one_of(YES),
-                "private" | "confidential" => self.private |= is_one_of(YES),
                 "published" | "publish" => self.draft |= is_one_of(NO),
-                "visibility" => self.private |= says(PRIVATE_WORDS).is_some(),
+                _ if PRIVATE_WORDS.contains(&key) => self.private |= is_one_of(YES),
+                _ if AUDIENCES.contains(&key) => self.private |= says(PRIVATE_WORDS).is_some(),
                 _ => {
                     self.private |= says(PRIVATE_WORDS).is_some();
                     self.draft |= says(&["draft"]).is_some() || is_one_of(DRAFT_STATES);
@@ -177,6 +211,27 @@ impl Marks {
     }
 }
 
+/// In an outline, the properties under a bullet of text are that block's. One that could be a
+/// private mark still counts for the page, since no block can be withheld alone.
+fn without_block_properties<'a>(
+    lines: impl Iterator<Item = &'a str> + Clone,
+) -> impl Iterator<Item = &'a str> + Clone {
+    let judged = lines.scan(false, |is_in_block, line| {
+        let is_indented = line.starts_with([' ', '\t']);
+        if !is_indented {
+            *is_in_block = line.starts_with("- ") && property(line).is_none();
+        }
+        let is_private = || {
+            words(line)
+                .iter()
+                .any(|it| PRIVATE_WORDS.contains(&it.as_str()))
+        };
+        let is_blocks = *is_in_block && is_indented && line.contains("::") && !is_private();
+        Some((!is_blocks).then_some(line))
+    });
+    judged.flatten()
+}
+
 fn words(text: &str) -> Vec<String> {
     text.split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty())
@@ -189,7 +244,7 @@ fn is_fence(line: &str) -> bool {
     ["--", "+++", ";;;", "—", "–"]
         .iter()
         .any(|fence| line.starts_with(fence))
-        || line == "{"
+        || ["{", "<!--"].contains(&line)
 }
 
 fn is_code(line: &str) -> bool {
@@ -205,7 +260,7 @@ fn assignment(line: &str) -> Option<(&str, &str)> {
         .strip_prefix("- ")
         .filter(|_| is_property)
         .unwrap_or(name);
-    let name = name.trim_matches(['"', '\'', '{']);
+    let name = name.trim_matches(['"', '\'', '{', ' ']);
     let is_name = name.starts_with(char::is_alphabetic)
         && name.split(' ').count() <= 2
         && (name.chars()).all(|c| c.is_alphanumeric() || "_-. ".contains(c));

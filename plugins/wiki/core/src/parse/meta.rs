@@ -3,20 +3,9 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::markdown::Body;
-use super::{Frontmatter, Marks, Value};
+use super::{Frontmatter, Marks, Value, dates};
 use crate::Layout;
 use crate::scan::without_extension;
-
-const DATES: &[&str] = &[
-    "as_of",
-    "updated",
-    "updated_at",
-    "last_updated",
-    "lastmod",
-    "modified",
-    "date",
-    "created",
-];
 
 /// What a page says about itself. Values are as written; dates are not parsed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,7 +49,7 @@ pub struct Meta {
     pub private: bool,
     /// The word of its `status` that says that it is no longer current, such as `invalidated`.
     pub retired: Option<String>,
-    /// The date that it gives for itself: `as_of`, else when it was updated, else when it was made.
+    /// The date that it gives for itself: `as_of`, else when it was updated or made, else the day in its name.
     pub date: Option<String>,
 }
 
@@ -129,12 +118,12 @@ impl Meta {
             checked: first(&["checked"]),
             status: joined(&["status", "Status"]),
             review_state: joined(&["review_state", "state"]),
-            superseded_by: first(&["superseded_by", "superseded-by"]),
+            superseded_by: first(&["superseded_by"]).or(marks.successor.clone()),
             compression: first(&["compression"]),
             draft: marks.draft,
             private: marks.private,
             retired: marks.retired.map(str::to_owned),
-            date: first(DATES),
+            date: dates::of_page(path, &marks),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The one parser: a page's text in, its metadata, links, headings and passages out.
 
+mod dates;
 mod frontmatter;
 pub(crate) mod html;
 mod links;

@@ -32,6 +32,32 @@ const HEADERS: &[(&str, Visibility)] = &[
         "# Menus\n\nStatus: hidden until it is opened\n\n",
         Published,
     ),
+    ("# T\n\n- Status: Confidential\n", All),
+    ("# T\n\n- **Status**: Strictly confidential\n", All),
+    (
+        "# T\n\n**Status:** Confidential - do not share it with anyone\n\n",
+        All,
+    ),
+    ("# T\n\n_Status: Internal only_\n\n", All),
+    ("# T\n\n## Status: Confidential\n", All),
+    ("# T\n\n## Status\n\nConfidential\n\n", All),
+    (
+        "# T\n\n| Key | Value |\n|---|---|\n| Status | Confidential |\n\n",
+        All,
+    ),
+    ("# T\n\nOwner: Kim | Status: Confidential\n\n", All),
+    ("# T\n\n[status:: confidential]\n\n", All),
+    ("<!-- status: confidential -->\n", All),
+    (
+        "<!--\ntitle: T\nwrapped\ntext\npublished: false\n-->\n",
+        Drafts,
+    ),
+    ("{ \"title\": \"T\", \"draft\": true }\n", Drafts),
+    ("---\nparams:\n  status: confidential\n---\n", All),
+    ("---\ninternal: true\n---\n", All),
+    ("---\nclassification: Confidential\n---\n", All),
+    ("---\nhidden: false\n---\n", Published),
+    ("# Private ferries\n\nInternal combustion\n\n", Published),
     ("status:: [[Confidential]]\n\n", All),
     ("+++\nstatus = \"internal\"\n+++\n", All),
     ("+++\ntitle = \"T\"\ndraft = true\n+++\n", Drafts),
@@ -92,6 +118,14 @@ fn retired_pages_are_found_after_current_ones() {
             "---\nsuperseded_by: '[[fares]]'\n---\n",
             "superseded by fares",
         ),
+        ("old.md", "+++\nsuperseded_by='fares'\n+++\n", "by fares"),
+        ("old.md", "---\nSuperseded_by: fares\n---\n", "by fares"),
+        ("old.md", "superseded-by:: [[fares]]\n\n", "by fares"),
+        (
+            "old.md",
+            "Status: Superseded by [5](fares.md)\n\n",
+            "superseded",
+        ),
         (
             "fares.sync-conflict-20310405-101500-ABCDEFG.md",
             "",
@@ -140,5 +174,32 @@ fn a_conflict_copy_does_not_take_its_pages_id() {
     let wiki = site.open();
     for name in ["f1", "Prices"] {
         assert_eq!(wiki.find(name).unwrap().path(), "fares.md");
+    }
+}
+
+#[test]
+fn a_page_is_dated_by_what_it_says_or_by_its_name() {
+    for (path, text, date) in [
+        (
+            "a.md",
+            "---\ncreated: 2017-01-01\nupdated: 2019-01-01\n---\n",
+            Some("2019-01-01"),
+        ),
+        ("a.md", "+++\ndate=2017-01-01\n+++\n", Some("2017-01-01")),
+        (
+            "a.md",
+            "---\nupdated: 1600000000000\n---\n",
+            Some("2020-09-13"),
+        ),
+        ("journals/2014_02_03.md", "Fog.", Some("2014-02-03")),
+        (
+            "a.md",
+            "---\nstatus: invalidated\nupdated: 2031-01-01\n---\n",
+            None,
+        ),
+        ("a.md", "Fog.", None),
+    ] {
+        let wiki = Site::new(&[(path, text)]).open();
+        assert_eq!(wiki.page(0).unwrap().meta().date.as_deref(), date, "{text}");
     }
 }

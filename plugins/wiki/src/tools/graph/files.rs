@@ -17,6 +17,7 @@ use sha2::{Digest, Sha256};
 use super::diff::diff;
 use super::{Failure, Outcome, parse};
 use crate::live::blocking;
+use crate::read_log::Extent;
 use crate::read_log::Reader;
 use crate::shelf::{Shelf, Visible};
 use crate::tools::WikiTools;
@@ -186,6 +187,7 @@ impl Files {
         let is_owner = self.wiki.visibility() == Visibility::Drafts;
         json!({
             "privateLeftOut": if is_owner { self.wiki.withheld_count() } else { 0 },
+            "keepsPrivate": self.keeps_private,
             "home": folder.home().to_string_lossy(),
             "pages": folder.home_path(pages),
             "raw": self.wiki.options().raw_dir.trim_matches('/'),
@@ -209,7 +211,7 @@ impl Files {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let mut file = json!({"path": path, "version": version, "text": text});
         if let Some(page) = self.page_at(path).filter(|page| page.is_node()) {
-            self.reader.note_read(page, true);
+            self.reader.note_read(page, Extent::Whole);
             (file["slug"], file["type"]) = (page.slug().into(), page.node_type().into());
             file["body"] = page.body().0.into();
         }

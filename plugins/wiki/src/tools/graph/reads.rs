@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::paging::Paging;
 use super::{Outcome, parse};
+use crate::read_log::Extent;
 use crate::read_log::Reader;
 use crate::shelf::WITH_DRAFTS;
 
@@ -72,7 +73,7 @@ pub(super) fn read(wiki: &Wiki, reader: &Reader, call: &ToolCall, paging: Paging
         // Never cut, since a client may write the content back.
         "get_node" => {
             let (node, page) = network.node(&parse::<Around>(call)?.slug)?;
-            reader.note_read(page, true);
+            reader.note_read(page, Extent::Whole);
             let mut node = json!(node);
             node["content"] = page.body().0.into();
             node

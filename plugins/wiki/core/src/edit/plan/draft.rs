@@ -127,6 +127,11 @@ impl<'w> Draft<'w> {
         }
     }
 
+    /// Whether the page that is now at `path` is moved or deleted.
+    pub fn is_leaving(&self, path: &str) -> bool {
+        self.going.as_ref().is_some_and(|(from, _)| from == path)
+    }
+
     pub fn outlook(&self) -> Outlook {
         let parse = |(path, file): (&String, &File)| {
             (

@@ -5,6 +5,7 @@ use super::nodes;
 use crate::edit::error::{Code, Result, refuse};
 use crate::edit::{Done, Edit, UpdateNode, slug_of};
 use crate::parse::Marks;
+use crate::retired::conflict_original;
 use crate::{Page, Value};
 
 const INVALIDATED: &str = "invalidated";
@@ -69,6 +70,7 @@ pub(super) fn check_kept(draft: &mut Draft<'_>, edit: &Edit) -> Result<()> {
         if !draft.is_open(page.path()) || meant.as_ref() == Some(&shown) {
             continue;
         }
+        check_copies(draft, page)?;
         let now = draft.parse(page.path())?.meta;
         if !now.draft || page.is_private() && !now.private {
             return refuse(
@@ -78,6 +80,26 @@ pub(super) fn check_kept(draft: &mut Draft<'_>, edit: &Edit) -> Result<()> {
                 ),
             );
         }
+    }
+    Ok(())
+}
+
+/// A sync tool's conflict copy without a mark is withheld only while its page is beside it.
+fn check_copies(draft: &Draft<'_>, page: Page<'_>) -> Result<()> {
+    let is_bare_copy = |other: &Page<'_>| {
+        conflict_original(other.path()).is_some_and(|it| it == page.path())
+            && (!other.is_draft() || page.is_private() && !other.is_private())
+    };
+    if draft.is_leaving(page.path())
+        && let Some(copy) = draft.wiki.pages().find(is_bare_copy)
+    {
+        let copy = draft.shown(copy.path());
+        return refuse(
+            Code::UnsafeEdit,
+            format!(
+                "the page's sync conflict copy {copy} has no mark, and would be published; merge and delete it first"
+            ),
+        );
     }
     Ok(())
 }

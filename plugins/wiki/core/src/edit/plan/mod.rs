@@ -5,6 +5,7 @@ mod draft;
 mod edges;
 mod fields;
 mod file;
+mod foreign;
 mod index;
 mod marks;
 mod nodes;

@@ -80,7 +80,10 @@ pub(super) fn add(draft: &mut Draft<'_>, node: &AddNode) -> Result<Done> {
             break same.path().to_owned();
         } else if taken.is_empty() {
             draft.create(&path)?.splice(0..0, &text);
-            index::list(draft, &path, &kind, &title)?;
+            // Everyone reads the index.
+            if !draft.parse(&path)?.meta.draft {
+                index::list(draft, &path, &kind, &title)?;
+            }
             break path;
         } else if node.on_slug_conflict == OnConflict::Error {
             return Err(EditError::new(

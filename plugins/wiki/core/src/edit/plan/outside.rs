@@ -26,6 +26,8 @@ const TEXT_TYPES: [&str; 8] = [
     "edn",
     "excalidraw",
 ];
+/// Other programs' settings, which list pages by file or, in Logseq, by name.
+const SETTINGS_TYPES: [&str; 4] = ["yml", "yaml", "toml", "edn"];
 /// Folders of other programs' copies and output.
 const SKIPPED_FOLDERS: [&str; 5] = [
     "node_modules",
@@ -67,7 +69,8 @@ pub(super) fn stale_files(
         let is_text = TEXT_TYPES
             .iter()
             .any(|it| it.eq_ignore_ascii_case(extension));
-        if format.is_none() && !is_text
+        let is_settings = SETTINGS_TYPES.contains(&extension);
+        if format.is_none() && !is_text && !is_settings
             || wiki.at_path(&path).is_some()
             || settled.contains(path.as_str())
         {
@@ -85,6 +88,7 @@ pub(super) fn stale_files(
                     .iter()
                     .any(|name| !name.is_empty() && words.contains(name))
             }
+            None if is_settings && lists(&text, page, extension) => true,
             None => draft
                 .syntax()
                 .parse(&path, &text)
@@ -100,6 +104,16 @@ pub(super) fn stale_files(
     let shown = stale.iter().map(|file| file.shown.clone()).collect();
     draft.other_files.extend(stale);
     shown
+}
+
+fn lists(settings: &str, page: Page<'_>, extension: &str) -> bool {
+    let wanted = match extension {
+        "edn" => format!("\"{}\"", logseq::page_name(page.path())),
+        _ => file_name(page.path()).into(),
+    };
+    let (settings, wanted) = (settings.to_lowercase(), wanted.to_lowercase());
+    let mut starts = settings.match_indices(&wanted).map(|(at, _)| at);
+    starts.any(|at| !settings[..at].ends_with(|c: char| c.is_alphanumeric() || "-_.".contains(c)))
 }
 
 /// Logseq's `drinks/Tea` is listed under the page `drinks`, by its name alone.

@@ -8,7 +8,7 @@ use super::draft::{Draft, Outlook};
 use super::file::File;
 use super::quoting::{self, Splice};
 use super::relink::{Relinker, Was};
-use super::{outside, spell, yaml};
+use super::{foreign, outside, spell, yaml};
 use crate::edit::error::Result;
 use crate::edit::names::stem;
 use crate::parse::references::{self, Mentions, Reach, Reference};
@@ -75,6 +75,7 @@ pub(super) fn follow(draft: &mut Draft<'_>, outlook: &Outlook) -> Result<()> {
         settled.insert(path);
     }
     if let Some(page) = moved {
+        foreign::warn(draft, page);
         let is_stale = |path: &str, reference: &Reference| {
             let follower = Follower {
                 reader: &reader,
@@ -95,6 +96,7 @@ pub(super) fn follow(draft: &mut Draft<'_>, outlook: &Outlook) -> Result<()> {
 
 /// Names the files that refer to a deleted page in a way that cannot be turned into words.
 pub(super) fn warn_of_deletion(draft: &mut Draft<'_>, gone: Page<'_>) {
+    foreign::warn(draft, gone);
     let reader = Reader::new(draft.wiki);
     let reaches = |path: &str, reference: &Reference| reader.reaches(path, reference, gone);
     let (mut settled, mut stale) = (HashSet::new(), Vec::new());

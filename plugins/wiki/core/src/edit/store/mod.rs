@@ -206,9 +206,15 @@ impl Writer<'_> {
         if changes.is_empty() {
             return Ok(None);
         }
-        Transaction::commit(self.editor, Record::new(label, changes))
-            .map(Some)
-            .map_err(|error| self.editor.screened(error, &[]))
+        let dreams = format!("{STATE}/dreams/");
+        let has_journal = changes.iter().any(|it| it.path.starts_with(&dreams));
+        let id = Transaction::commit(self.editor, Record::new(label, changes))
+            .map_err(|error| self.editor.screened(error, &[]))?;
+        if has_journal {
+            // The journal names drafts. The changes stand either way, and the next run tries again.
+            let _ = keep_out_of_git(&self.editor.folder.home().join(dreams));
+        }
+        Ok(Some(id))
     }
 
     /// Commits a plan, with the changes that a [view](Wiki::view)'s plan does not show.

@@ -163,3 +163,53 @@ proptest! {
         prop_assert_eq!(serde_json::from_str::<Value>(&changed).unwrap(), canvas(&name));
     }
 }
+
+#[test]
+fn a_reference_in_another_programs_syntax_is_named() {
+    for (path, text) in [
+        ("a.md", "{{< ref \"tea.md\" >}}"),
+        ("a.md", "{{< relref \"/posts/tea\" >}}"),
+        ("a.md", "{% link posts/tea.md %}"),
+        ("a.md", "[It](/posts/tea/)"),
+        ("a.md", "[[dendron://vault/tea]]"),
+        ("a.md", "```dataview\nLIST\nFROM [[Tea]]\n```"),
+        ("a.md", "`= [[Tea]].price`"),
+        ("a.md", "{{query (page-tags Tea)}}"),
+        ("mkdocs.yml", "nav:\n  - Tea: posts/tea.md"),
+        ("config.edn", "{:favorites [\"Tea\"]}"),
+    ] {
+        for edit in [rename("tea", "chai"), delete("tea", Dangling::default())] {
+            let site = Site::new(&[("posts/tea.md", "Hot."), (path, text)]);
+            let warnings = site.try_edit(edit).unwrap().warnings;
+            let is_named = warnings.iter().any(|it| it.starts_with(path));
+            assert!(is_named || site.read(path) != text, "{text}: {warnings:?}");
+        }
+        let other = text.replace("tea", "steak").replace("Tea", "Steak");
+        let site = Site::new(&[("posts/tea.md", "Hot."), (path, &other)]);
+        assert_eq!(
+            site.try_edit(rename("tea", "chai")).unwrap().warnings,
+            [""; 0],
+            "{other}"
+        );
+    }
+}
+
+#[test]
+fn no_edit_publishes_a_private_pages_name_or_conflict_copy() {
+    let site = Site::new(&[
+        ("index.md", "# Index\n"),
+        ("plan.md", "---\nstatus: confidential\n---\n"),
+        ("plan.sync-conflict-20310405-101500-ABCDEFG.md", "Secret."),
+    ]);
+    site.edit(add(
+        json!({"title": "Merger", "content": "Status: Confidential"}),
+    ));
+    assert_eq!(site.read("index.md"), "# Index\n");
+    for edit in [
+        rename("plan", "idea"),
+        relocate("plan", "old"),
+        delete("plan", Dangling::default()),
+    ] {
+        assert_eq!(site.try_edit(edit).err(), Some(Code::UnsafeEdit));
+    }
+}
