@@ -29,12 +29,26 @@ pub fn print_with(write: impl FnOnce() -> io::Result<()>) {
     if !is_output_whole() {
         return;
     }
-    if let Err(cause) = write().and_then(|()| io::stdout().flush())
+    if let Err(cause) = require_writable()
+        .and_then(|()| write())
+        .and_then(|()| io::stdout().flush())
         && WRITE_FAILURE.set(cause.kind()).is_ok()
         && has_lost_output()
     {
         error(format_args!("standard output cannot be written: {cause}"));
     }
+}
+
+/// The standard library takes a write to a descriptor that is not open for writing as done.
+fn require_writable() -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use rustix::fs::{OFlags, fcntl_getfl};
+        if fcntl_getfl(io::stdout())? & OFlags::RWMODE == OFlags::RDONLY {
+            return Err(rustix::io::Errno::BADF.into());
+        }
+    }
+    Ok(())
 }
 
 /// Whether all that was printed has been written.

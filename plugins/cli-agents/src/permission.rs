@@ -11,14 +11,20 @@ use serde_json::Value;
 
 use crate::transcript::{items, text};
 
-/// Names that tools give to an argument that is a path, besides those that end in `path` or `paths`.
-const PATH_ARGUMENTS: [&str; 6] = [
+/// How the name of an argument ends when it is one path or several.
+const PATH_ARGUMENTS: [&str; 12] = [
+    "path",
     "file",
     "filename",
     "dir",
     "directory",
+    "directories",
+    "folder",
+    "cwd",
     "source",
     "destination",
+    "target",
+    "uri",
 ];
 
 /// The calls in progress, by their ids.
@@ -38,9 +44,15 @@ pub(crate) struct ToolCall {
 }
 
 impl ToolCalls {
-    /// Starts a call afresh, since some agents use an id again.
+    /// Starts a call afresh, since some agents use an id again. A request could still mean an
+    /// unfinished call of that id, so its paths count against this one.
     pub fn announce(&mut self, call: &Value) {
-        self.0.remove(text(&call["toolCallId"]));
+        if let Some(earlier) = self.0.get_mut(text(&call["toolCallId"])) {
+            *earlier = ToolCall {
+                argument_paths: &earlier.paths | &earlier.argument_paths,
+                ..ToolCall::default()
+            };
+        }
         self.merge(call);
     }
 
@@ -85,16 +97,37 @@ impl ToolCall {
         self.paths
             .extend(places.map(|it| text(&it["path"]).to_owned()));
 
-        for (name, value) in update["rawInput"].as_object().into_iter().flatten() {
-            let name = name.to_lowercase();
-            if name.ends_with("path") || name.ends_with("paths") || PATH_ARGUMENTS.contains(&&*name)
-            {
-                let paths = items(value).iter().chain([value]).map(text);
-                self.argument_paths
-                    .extend(paths.filter(|it| !it.is_empty()).map(str::to_owned));
+        self.add_argument_paths("", &update["rawInput"]);
+    }
+
+    fn add_argument_paths(&mut self, name: &str, value: &Value) {
+        match value {
+            Value::String(path) if names_path(name) && !path.is_empty() => {
+                self.argument_paths.insert(path.clone());
             }
+            Value::Array(items) => items
+                .iter()
+                .for_each(|it| self.add_argument_paths(name, it)),
+            Value::Object(fields) => {
+                for (name, value) in fields {
+                    // Changes may be keyed by their file.
+                    self.argument_paths
+                        .extend(name.contains('/').then(|| name.clone()));
+                    self.add_argument_paths(name, value);
+                }
+            }
+            _ => {}
         }
     }
+}
+
+fn names_path(argument: &str) -> bool {
+    let name = argument.to_lowercase();
+    let singular = name.strip_suffix('s').unwrap_or(&name);
+    ["from", "to"].contains(&singular)
+        || PATH_ARGUMENTS
+            .iter()
+            .any(|it| name.ends_with(it) || singular.ends_with(it))
 }
 
 fn is_inside(workspace: &Path, written: &str) -> bool {
@@ -129,6 +162,7 @@ mod tests {
         let at = |kind: &str, path: &str| json!({"kind": kind, "locations": [{"path": path}]});
         let diff = |path: &str| json!({"content": [{"type": "diff", "path": path}]});
         let input = |name: &str, path: &str| json!({"rawInput": {name: path}});
+        let raw = |arguments: Value| json!({"rawInput": arguments});
         let (edit, nothing) = (json!({"kind": "edit"}), json!({}));
 
         for (mut announced, mut asked, needed) in [
@@ -146,6 +180,20 @@ mod tests {
             (at("edit", "a.md"), diff(outside), Shell),
             (diff(outside), at("edit", "a.md"), Shell),
             (at("move", "a.md"), input("destination", outside), Shell),
+            (at("move", "a.md"), input("to", outside), Shell),
+            (at("read", "a.md"), input("target_file", outside), Shell),
+            (at("read", "a.md"), raw(json!({"files": [outside]})), Shell),
+            (
+                at("edit", "a.md"),
+                raw(json!({"edits": [{"path": outside}]})),
+                Shell,
+            ),
+            (
+                at("edit", "a.md"),
+                raw(json!({"changes": {outside: {}}})),
+                Shell,
+            ),
+            (at("edit", "a.md"), input("new_text", outside), Write),
             (nothing.clone(), edit.clone(), Shell),
             (edit.clone(), input("path", "a.md"), Shell),
             (edit.clone(), json!({"locations": [{}]}), Shell),
@@ -160,6 +208,18 @@ mod tests {
             let found = calls.merge(&asked).needs(&workspace);
             assert_eq!(found, needed, "{announced} then {asked}");
         }
+    }
+
+    #[test]
+    fn an_id_that_is_used_again_does_not_hide_an_unfinished_call() {
+        let workspace = tempfile::tempdir().unwrap();
+        let mut calls = ToolCalls::default();
+        for path in ["/outside.md", "inside.md"] {
+            let places = json!([{"path": path}]);
+            calls.announce(&json!({"toolCallId": "1", "kind": "edit", "locations": places}));
+        }
+        let call = calls.merge(&json!({"toolCallId": "1"}));
+        assert_eq!(call.needs(workspace.path()), Shell);
     }
 
     #[test]

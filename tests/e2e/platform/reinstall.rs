@@ -31,6 +31,12 @@ async fn a_new_version_replaces_what_was_installed_and_keeps_what_was_written() 
         ("state/deep/.db", None, Some("mine"), None, Some("mine")),
         ("lib/made.json", None, Some("mine"), None, Some("mine")),
         ("lib/gone.py", Some("1"), None, None, None),
+        ("came-along.json", Some("mine"), None, None, Some("mine")),
+        ("m.db", Some("1"), None, Some("2"), Some("1")),
+        ("m.db-wal", None, Some("mine"), None, Some("mine")),
+        ("taken.js", Some("1"), Some("mine"), Some("2"), Some("2")),
+        ("taken.js.old", None, Some("older"), None, Some("older")),
+        ("taken.js.old2", None, None, None, Some("mine")),
         ("prompt.txt", Some("1"), None, Some("2"), Some("2")),
         ("added.txt", None, None, Some("2"), Some("2")),
         (
@@ -86,6 +92,10 @@ async fn in_a_folder_that_was_copied_by_hand_only_code_is_replaced() {
     for name in names {
         put(&home, &format!("boat/{name}"), "old");
     }
+    let stale = ["util/__init__.py", "node_modules/oar/node_modules/a.js"];
+    for name in stale {
+        put(&home, &format!("boat/{name}"), "old");
+    }
     install(&home, "002", &names.map(|name| (name, "new")))
         .await
         .ok();
@@ -93,6 +103,8 @@ async fn in_a_folder_that_was_copied_by_hand_only_code_is_replaced() {
         names.map(|name| content(&home, name).unwrap()),
         ["old", "new"]
     );
+    assert_eq!(stale.map(|name| content(&home, name)), [None, None]);
+    assert_eq!(content(&home, "util/__init__.py.old").unwrap(), "old");
     assert_has(&content(&home, "plugin.toml.old").unwrap(), "# mine");
     assert_eq!(listed(&home, "moody").await["version"], "002");
 }

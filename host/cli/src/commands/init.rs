@@ -25,6 +25,8 @@ const SIGNS: [&str; 6] = [
     ".foam",
 ];
 
+const MODELS: [&str; 2] = ["openai", "anthropic"];
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Print the file instead of writing it
@@ -79,7 +81,22 @@ pub async fn run(common: &Common, args: Args) -> anyhow::Result<ExitCode> {
             file.display()
         ));
     }
+    for (name, _) in config
+        .engine
+        .adapters
+        .iter()
+        .filter(|(_, it)| is_of(it, &MODELS))
+    {
+        terminal::note(format_args!(
+            "Questions and the passages for them will go to the model `{name}`. Delete its table to keep them here."
+        ));
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+fn is_of(adapter: &AdapterSettings, types: &[&str]) -> bool {
+    let own = adapter.type_name.as_deref();
+    own.is_some_and(|own| types.contains(&own))
 }
 
 /// As `--wiki` flags: the wikis under `WIKIS_ROOT`, and the current folder if it is another.
@@ -113,11 +130,7 @@ async fn find_agents(loader: &Loader, config: &Config) -> Vec<String> {
 fn compose(config: &Config, agents: &[String]) -> anyhow::Result<String> {
     let found = |kinds: &[&str], example: &str| {
         let adapters = config.engine.adapters.iter();
-        let of_kind = adapters.filter(|(_, it)| {
-            it.type_name
-                .as_deref()
-                .is_some_and(|kind| kinds.contains(&kind))
-        });
+        let of_kind = adapters.filter(|(_, it)| is_of(it, kinds));
         let tables = of_kind
             .map(|(name, adapter)| table(name, adapter))
             .collect::<anyhow::Result<Vec<_>>>()?;
@@ -134,7 +147,7 @@ fn compose(config: &Config, agents: &[String]) -> anyhow::Result<String> {
             "# [adapters.notes]\n# type = \"wiki\"\n# settings = { path = \"/path/to/notes\" }"
         )?,
         model = found(
-            &["openai", "anthropic"],
+            &MODELS,
             "# [adapters.ollama]\n# type = \"openai\"\n# settings = { base_url = \"http://127.0.0.1:11434/v1\", model = \"llama3.2\", context_tokens = 4096 }",
         )?,
         search = found(

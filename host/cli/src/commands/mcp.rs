@@ -8,7 +8,7 @@ use crate::lifecycle::{self, Lifecycle};
 
 #[derive(clap::Args, Default)]
 pub struct Args {
-    /// Also offer the tools that change things
+    /// Also offer the tools that change a wiki, and let agents write. Other plugins' tools need no flag
     #[arg(long)]
     pub write: bool,
 }

@@ -93,7 +93,8 @@ async fn add(
             token.name
         ));
     }
-    if is_first && server.depends_on_named_tokens() {
+    // Asking again also notes the answer beside the store.
+    if engine.has_had_tokens().await? && is_first && server.depends_on_named_tokens() {
         terminal::note("From now on, every client over HTTP needs a token.");
     }
     warn_of_settings(&token.grant, server);

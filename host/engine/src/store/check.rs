@@ -22,13 +22,14 @@ impl Store {
             let read = assembled_sql(format!("SELECT 1 FROM {table} LIMIT 1"));
             self.database.run(read).await?;
         }
-        let write = match self.database {
-            // Nothing reads this number. Setting it writes a page, which a full disk refuses.
-            Database::Sqlite(_) => "PRAGMA user_version = 0",
+        match &self.database {
+            Database::Sqlite(sqlite) => sqlite.try_write().await.map_err(failed),
             // A standby would answer a read, but can take no run.
-            Database::Postgres(_) => "UPDATE runs SET owner = owner WHERE false",
-        };
-        self.database.run(sql(write)).await
+            Database::Postgres(_) => {
+                let write = sql("UPDATE runs SET owner = owner WHERE false");
+                self.database.run(write).await
+            }
+        }
     }
 
     /// Reads all of a SQLite file, which takes too long for a probe.

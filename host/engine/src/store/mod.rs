@@ -82,6 +82,18 @@ impl Store {
     }
 }
 
+impl Store {
+    /// A file beside a SQLite store that outlasts it, so that replacing a damaged store does not
+    /// open a host which tokens had closed.
+    pub(crate) fn token_marker(
+        settings: &StoreSettings,
+        environment: &Environment,
+    ) -> Option<PathBuf> {
+        let is_local = settings.shared_url().is_none();
+        is_local.then(|| file(settings, environment).with_added_extension("had-tokens"))
+    }
+}
+
 fn file(settings: &StoreSettings, environment: &Environment) -> PathBuf {
     match &settings.path {
         Some(path) => environment.base_dir.join(path),

@@ -26,6 +26,21 @@ pub(super) struct Sqlite {
 }
 
 impl Sqlite {
+    /// On a connection of its own, so that a locked file neither stalls a probe nor fills the pool.
+    pub async fn try_write(&self) -> sqlx::Result<()> {
+        use sqlx::{ConnectOptions, Connection};
+        let options = self.pool.connect_options().as_ref().clone();
+        let mut connection = options
+            .busy_timeout(Duration::from_secs(2))
+            .connect()
+            .await?;
+        // Nothing reads this number. Setting it writes a page, which a full disk refuses.
+        let write = sqlx::query("PRAGMA user_version = 0");
+        let written = write.execute(&mut connection).await;
+        connection.close().await?;
+        written.map(drop)
+    }
+
     pub async fn open(file: &Path, me: &str) -> Result<Self> {
         let cannot = |cause: &dyn std::fmt::Display| {
             tracing::error!("the store {} cannot be opened: {cause}", file.display());

@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 
 pub use self::grant::{Grant, Scope};
 pub use self::rate::{Allowance, Rate};
+use crate::store::Store;
 use crate::store::now;
 use crate::{Engine, suggest};
 
@@ -76,10 +77,16 @@ impl Engine {
 
     /// Whether a token was ever made, even if all are revoked by now. No store is made to find out.
     pub async fn has_had_tokens(&self) -> Result<bool> {
-        if !self.has_store() {
-            return Ok(false);
+        let marker = Store::token_marker(&self.settings().store, self.environment());
+        if marker.as_ref().is_some_and(|file| file.exists()) {
+            return Ok(true);
         }
-        self.open_store().await?.has_had_tokens().await
+        let has_had = self.has_store() && self.open_store().await?.has_had_tokens().await?;
+        if let Some(file) = marker.filter(|_| has_had) {
+            // Where this fails, the store itself still says so.
+            let _ = std::fs::write(file, "A token was made, so every client needs one.\n");
+        }
+        Ok(has_had)
     }
 
     /// In order of name.

@@ -26,6 +26,14 @@ const FOLDER: &str = "folder";
 /// Folders whose files are all code, whatever they are called.
 const PACKAGE_FOLDERS: [&str; 4] = ["node_modules", "site-packages", ".venv", "venv"];
 
+/// Files that say which packages a program needs.
+const PACKAGE_LISTS: [&str; 4] = [
+    "package.json",
+    "package-lock.json",
+    "pyproject.toml",
+    "requirements.txt",
+];
+
 /// How long running hosts get to finish with the old version.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -111,7 +119,17 @@ fn carry_over(
         // Data may be large, and is not read.
         let is_known = before.or(after).is_some();
         let now = is_known.then(|| digest(&source, metadata)).transpose()?;
-        if is_known && [before, after].contains(&now.as_ref()) {
+        let is_untouched =
+            is_known && [before, after].contains(&now.as_ref()) && !has_journal(listing, path);
+        let is_program = is_code(path)
+            || program.contains(&target)
+            || is_program_part(path, if after.is_some() { &target } else { &source });
+        // Without a record, the packages that the new version ships take the place of all old ones.
+        let is_old_package = earlier.0.is_empty()
+            && package_folder(path).is_some_and(|it| shipped.get(it).is_some());
+        // A file that the new version lacks may have been data already when it was installed.
+        let is_replaced = after.is_some() || is_program || metadata.is_dir();
+        if is_untouched && is_replaced || is_old_package {
             continue;
         }
         let is_folder = |path: &Path| shipped.get(path).is_none_or(|it| it == FOLDER);
@@ -126,20 +144,24 @@ fn carry_over(
                 source.display()
             );
         }
-        if after.is_none() {
+        // An old module that is left in place could be loaded instead of the new one.
+        let may_be_stale = earlier.0.is_empty() && is_code(path) && package_folder(path).is_none();
+        if after.is_none() && !may_be_stale {
             link(old, new, path, path)?;
-        } else if is_code(path) || program.contains(&target) || is_program_part(path, &target) {
-            // With no record, a script most likely differs only by its version. The manifest and
-            // the files that it watches are what people edit.
-            if before.is_some() || program.contains(&target) && !is_code(path) {
-                let aside = path.with_added_extension("old");
-                link(old, new, path, &aside)?;
-                let aside = aside.display();
-                conflicts.push(format!(
-                    "{} may have been edited, and is now {aside}",
+            conflicts.extend(is_untouched.then(|| {
+                format!(
+                    "{} is not in the new version, and was kept as it may hold data",
                     path.display()
-                ));
-            }
+                )
+            }));
+        } else if is_program {
+            let aside = free_name(new, path);
+            link(old, new, path, &aside)?;
+            conflicts.push(format!(
+                "{} may have been edited, and is now {}",
+                path.display(),
+                aside.display()
+            ));
         } else {
             if before != after {
                 let aside = path.with_added_extension("new");
@@ -156,12 +178,39 @@ fn carry_over(
     Ok(conflicts)
 }
 
+/// What SQLite has committed may be in its journal alone, while the database's own file is unchanged.
+fn has_journal(listing: &Listing, path: &Path) -> bool {
+    ["-wal", "-journal"].iter().any(|ending| {
+        let mut name = path.as_os_str().to_owned();
+        name.push(ending);
+        listing.contains_key(Path::new(&name))
+    })
+}
+
 fn is_program_part(path: &Path, file: &Path) -> bool {
     let mut start = [0; 4];
-    let _ = File::open(file).and_then(|mut file| file.read_exact(&mut start));
-    path.iter()
-        .any(|part| PACKAGE_FOLDERS.iter().any(|it| part == *it))
+    if file.is_file() {
+        let _ = File::open(file).and_then(|mut file| file.read_exact(&mut start));
+    }
+    package_folder(path).is_some()
+        || PACKAGE_LISTS.iter().any(|it| path.ends_with(it))
         || matches!(start, [b'#', b'!', ..] | [0x7f, b'E', b'L', b'F'])
+}
+
+/// The outermost folder of packages that `path` is in.
+fn package_folder(path: &Path) -> Option<&Path> {
+    let is_one = |folder: &&Path| PACKAGE_FOLDERS.iter().any(|it| folder.ends_with(it));
+    path.ancestors().filter(is_one).last()
+}
+
+/// `NAME.old`, or `NAME.old2` and so on where earlier installs have left those.
+fn free_name(folder: &Path, path: &Path) -> PathBuf {
+    let (mut name, mut number) = (path.with_added_extension("old"), 1);
+    while folder.join(&name).symlink_metadata().is_ok() {
+        number += 1;
+        name = path.with_added_extension(format!("old{number}"));
+    }
+    name
 }
 
 /// Repeats in `new` what has happened in `old` since it was as in `before`, and lists it again.
