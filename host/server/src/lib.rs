@@ -2,34 +2,17 @@
 //!
 //! This crate is a part of the `pontoon` binary, not a library with a promise.
 
-mod a2a;
-mod address;
-mod app;
-mod body;
-pub mod bridge;
-mod clients;
-mod connections;
-mod console;
-mod error;
-mod guards;
-mod mcp;
+mod edges;
+mod http;
 mod mcp_only;
-mod named_tokens;
-mod openai;
-mod openapi;
-mod operations;
-mod public_url;
-mod questions;
 mod serve;
-mod settings;
-mod sources;
+mod shared;
 
-pub use address::{is_loopback, origin_of};
-pub use app::{App, Terms};
-pub use bridge::result_json;
-pub use error::ApiError;
-pub use mcp::{call_tool, list_tools, progress_line, reserved_tools, run_json, serve_stdio};
+pub use edges::bridge::{self, result_json};
+pub use edges::mcp::{call_tool, list_tools, progress_line, reserved_tools, run_json, serve_stdio};
+pub use edges::operations::{OperationsSettings, serve_operations};
+pub use http::app::Terms;
+pub use http::settings::Profile;
+pub use http::{ApiError, App, ServerSettings, is_loopback, origin_of};
 pub use mcp_only::serve_mcp;
-pub use operations::{OperationsSettings, serve_operations};
 pub use serve::serve;
-pub use settings::{Profile, ServerSettings};

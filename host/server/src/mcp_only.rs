@@ -8,7 +8,8 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use tokio::net::TcpListener;
 
-use crate::{ApiError, App, guards, mcp, operations};
+use crate::edges::{mcp, operations};
+use crate::http::{ApiError, App, guards};
 
 /// Serves until `app.stopping` is cancelled. Unless `hosts` is empty, a request's `Host` must be
 /// one of them, whatever its token: `name`, `name:*` and `name:port` are understood.
@@ -20,8 +21,8 @@ pub async fn serve_mcp(app: App, listener: TcpListener, hosts: Vec<String>) -> s
         .layer(from_fn_with_state(app.clone(), operations::track))
         .layer(from_fn_with_state(app.clone(), guards::guard))
         .layer(from_fn_with_state(Arc::from(hosts), check_host));
-    let router = crate::public_url::under_prefix(&app, router);
-    crate::connections::serve_until_stopped(&app, listener, router).await;
+    let router = crate::http::public_url::under_prefix(&app, router);
+    crate::http::connections::serve_until_stopped(&app, listener, router).await;
     Ok(())
 }
 

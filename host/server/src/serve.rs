@@ -6,15 +6,16 @@ use axum::{Json, Router, middleware};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use crate::clients::Administrator;
-use crate::openapi::{Routes, to};
-use crate::{ApiError, App, a2a, bridge, console, guards, mcp, operations, public_url, sources};
+use crate::edges::{a2a, bridge, console, mcp, operations, sources};
+use crate::http::clients::Administrator;
+use crate::http::openapi::{Routes, to};
+use crate::http::{ApiError, App, guards, public_url};
 
 /// Serves until `app.stopping` is cancelled, then lets the requests in progress finish.
 pub async fn serve(app: App, listener: TcpListener) -> std::io::Result<()> {
     app.listening_on(listener.local_addr()?);
     let router = public_url::under_prefix(&app, operations::unguarded(router(&app)));
-    crate::connections::serve_until_stopped(&app, listener, router).await;
+    crate::http::connections::serve_until_stopped(&app, listener, router).await;
     Ok(())
 }
 
@@ -28,7 +29,7 @@ fn router(app: &App) -> Router {
         .merge(bridge::routes())
         .merge(mcp::routes(app.clone()))
         .merge(a2a::routes())
-        .merge(crate::openai::routes())
+        .merge(crate::edges::openai::routes())
         .merge(sources::routes())
         .merge(operations::routes())
         .finish()

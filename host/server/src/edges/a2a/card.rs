@@ -1,0 +1,164 @@
+//! The cards. Each has the fields of both versions, since clients pass over those that they do not know.
+
+use axum::Json;
+use axum::http::HeaderMap;
+use axum::http::request::Parts;
+use axum::response::IntoResponse;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use pontoon_engine::Kind;
+use pontoon_engine::agents::agents_are_off;
+use pontoon_plugin_api::{AgentInfo, Error};
+use serde_json::{Value, json};
+
+use super::{CARD, Desk, Failure, ROOT, SEND, Version, origin};
+use crate::edges::bridge;
+use crate::http::App;
+
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+/// The card at the host's root. `own` says what the bridge is; this adds how to reach it.
+pub(crate) fn bridge_card(app: &App, headers: &HeaderMap, own: Value) -> Value {
+    let origin = origin(app, headers);
+    let mut card = reachable(
+        app,
+        own,
+        &format!("{origin}{ROOT}"),
+        &origin,
+        Version::Current,
+    );
+    // The bridge's clients post their plain requests to exactly this. They differ in how they join
+    // a path to an address that has one, so under a prefix they get the whole URL.
+    let base = if app.path("").is_empty() { "" } else { &origin };
+    card["url"] = format!("{base}{SEND}").into();
+    card
+}
+
+/// A card under `/a2a`: an agent's, or the bridge's in the form that strict clients of 0.3 need.
+pub(super) async fn show(desk: Desk, parts: Parts) -> Result<impl IntoResponse, Failure> {
+    desk.check()?;
+    let (app, version) = (
+        &desk.app,
+        Version::asked(&parts).unwrap_or(Version::Current),
+    );
+    let origin = origin(app, &parts.headers);
+    let card = match &desk.agent {
+        None => reachable(
+            app,
+            bridge::description(app, &desk.cx.rights),
+            &format!("{origin}{ROOT}"),
+            &origin,
+            version,
+        ),
+        Some(name) => {
+            let agents = app.engine.catalog().of_kind(Kind::Agent);
+            let agent = agents.iter().find(|it| it.name == *name);
+            let agent = agent.ok_or_else(|| Error::not_found("the agent has just been removed"))?;
+            let url = agent_url(&origin, name);
+            let info = agent.agent_info().cloned().unwrap_or_default();
+            let own = description(name, agent.capabilities(Kind::Agent), info);
+            reachable(app, own, &format!("{url}/"), &url, version)
+        }
+    };
+    Ok(([("vary", "A2A-Version")], Json(card)))
+}
+
+pub(super) async fn list(desk: Desk, headers: HeaderMap) -> Result<Json<Value>, Failure> {
+    if !desk.cx.rights.agents {
+        return Err(agents_are_off().into());
+    }
+    let origin = origin(&desk.app, &headers);
+    let agents = desk.app.engine.agents(&desk.cx).await;
+    let entries = agents
+        .iter()
+        .filter(|it| it.instance.is_some())
+        .map(|agent| {
+            let url = agent_url(&origin, &agent.name);
+            json!({
+                "name": agent.name,
+                "description": agent.description,
+                "healthy": agent.healthy,
+                "url": format!("{url}/"),
+                "card": format!("{url}{CARD}"),
+            })
+        });
+    Ok(Json(json!({"agents": entries.collect::<Vec<_>>()})))
+}
+
+fn agent_url(origin: &str, name: &str) -> String {
+    format!("{origin}{ROOT}/{}", utf8_percent_encode(name, IN_PATH))
+}
+
+fn description(name: &str, capabilities: &[String], info: AgentInfo) -> Value {
+    let skills = capabilities.iter().map(|capability| {
+        let words = capability.replace('_', " ");
+        json!({"id": capability, "name": words, "description": format!("Takes {words} tasks."), "tags": [capability]})
+    });
+    let mut card = json!({
+        "name": name,
+        "description": if info.description.is_empty() { format!("The agent {name}.") } else { info.description },
+        "version": env!("CARGO_PKG_VERSION"),
+        "skills": skills.collect::<Vec<_>>(),
+    });
+    for (key, value) in info.card {
+        card[key] = value;
+    }
+    // The host carries the messages, so the adapter has no say in what they may hold.
+    card["capabilities"] = json!({});
+    card["defaultInputModes"] = json!(["text/plain"]);
+    card["defaultOutputModes"] = json!(["text/markdown"]);
+    card
+}
+
+/// Sets the fields that only the host can vouch for.
+fn reachable(app: &App, mut card: Value, rpc: &str, rest: &str, version: Version) -> Value {
+    let bindings = [("JSONRPC", rpc), ("HTTP+JSON", rest)];
+    let interfaces = [Version::Current, Version::Legacy].map(|version| {
+        bindings.map(|(binding, url)| json!({"url": url, "protocolBinding": binding, "protocolVersion": version.name()}))
+    });
+    card["supportedInterfaces"] = json!(interfaces.as_flattened());
+    card["protocolVersion"] = "0.3".into();
+    card["url"] = rpc.into();
+    card["preferredTransport"] = "JSONRPC".into();
+    card["additionalInterfaces"] =
+        json!(bindings.map(|(binding, url)| json!({"url": url, "transport": binding})));
+    card["supportsAuthenticatedExtendedCard"] = false.into();
+    card["capabilities"]["streaming"] = true.into();
+    card["capabilities"]["pushNotifications"] = false.into();
+    card["capabilities"]["extendedAgentCard"] = false.into();
+    card["capabilities"]["extensions"] = json!([]);
+    card["signatures"] = json!([]);
+    card["securitySchemes"] = json!({});
+    card["security"] = json!([]);
+    card["securityRequirements"] = json!([]);
+    if app.demands_token() {
+        let mut scheme = json!({"httpAuthSecurityScheme": {"scheme": "Bearer"}});
+        if version == Version::Legacy {
+            scheme["type"] = "http".into();
+            scheme["scheme"] = "Bearer".into();
+        }
+        card["securitySchemes"] = json!({"bearer": scheme});
+        card["security"] = json!([{"bearer": []}]);
+        card["securityRequirements"] = json!([{"schemes": {"bearer": {"list": []}}}]);
+    }
+    card
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_adapter_describes_itself_but_claims_no_capability() {
+        let mut info = AgentInfo::new("Ties knots.");
+        info.card.insert("version".into(), json!("9"));
+        info.card.insert(
+            "capabilities".into(),
+            json!({"stateTransitionHistory": true}),
+        );
+        let card = description("deckhand", &["code_review".into()], info);
+        assert_eq!(card["version"], "9");
+        assert_eq!(card["description"], "Ties knots.");
+        assert_eq!(card["skills"][0]["id"], "code_review");
+        assert_eq!(card["capabilities"], json!({}));
+    }
+}

@@ -1,0 +1,112 @@
+//! The HTTP+JSON binding. The routes of 0.3 are those under `/v1`.
+
+use ::a2a::A2AError;
+use axum::Json;
+use axum::http::{HeaderValue, Method, header};
+use axum::response::{IntoResponse, Response};
+use pontoon_plugin_api::Error;
+use serde_json::{Value, json};
+
+use super::call::{Operation, Outcome};
+use super::legacy::Spelling;
+use super::{Failure, Incoming, Version, path_value, query, stream, wrong_version};
+use crate::http::body;
+
+pub(super) async fn handle(mut incoming: Incoming) -> Response {
+    // An agent's routes come after the two segments that name it.
+    let skipped = if incoming.desk.agent.is_some() { 3 } else { 1 };
+    let path = incoming
+        .parts
+        .uri
+        .path()
+        .splitn(skipped + 1, '/')
+        .last()
+        .unwrap_or_default();
+    let (route, version) = match path.strip_prefix("v1/") {
+        Some(route) => (route.to_owned(), Version::Legacy),
+        None => (path.to_owned(), Version::Current),
+    };
+    let answered = answer(&mut incoming, &route, version).await;
+    let mut response = answered.unwrap_or_else(|failure| failure.response(version));
+    let headers = response.headers_mut();
+    headers.insert("a2a-version", HeaderValue::from_static(version.name()));
+    if version == Version::Current
+        && headers
+            .get(header::CONTENT_TYPE)
+            .is_some_and(|it| it == "application/json")
+    {
+        headers.insert(
+            header::CONTENT_TYPE,
+            HeaderValue::from_static("application/a2a+json"),
+        );
+    }
+    response
+}
+
+async fn answer(
+    incoming: &mut Incoming,
+    route: &str,
+    version: Version,
+) -> Result<Response, Failure> {
+    if Version::asked(&incoming.parts)? == Version::Legacy && version == Version::Current {
+        return Err(wrong_version(
+            "send `A2A-Version: 1.0`; the routes of 0.3 are under /v1",
+        ));
+    }
+    let task = path_value(&mut incoming.parts, "task").await;
+    let task = task
+        .map_err(|error| Error::invalid(error.to_string()))?
+        .unwrap_or_default();
+    let (id, verb) = task.split_at(task.find([':', '/']).unwrap_or(task.len()));
+    let operation = match (&incoming.parts.method, route, verb) {
+        (&Method::POST, "message:send", _) => Operation::Send,
+        (&Method::POST, "message:stream", _) => Operation::Stream,
+        (&Method::GET, "tasks", _) => Operation::List,
+        (&Method::GET, "extendedAgentCard" | "card", _) => Operation::ExtendedCard,
+        (&Method::GET, _, "") if !id.is_empty() => Operation::Get,
+        (&Method::POST, _, ":cancel") => Operation::Cancel,
+        (&Method::GET | &Method::POST, _, ":subscribe") => Operation::Subscribe,
+        _ if verb.starts_with("/pushNotificationConfigs") => Operation::Push,
+        _ => return Err(Error::not_found("A2A has nothing at this path by this method").into()),
+    };
+    let mut params = match operation {
+        Operation::Send | Operation::Stream => {
+            body::json(&incoming.body).map_err(|error| A2AError::parse_error(error.to_string()))?
+        }
+        _ => {
+            let mut params: Value = query(&incoming.parts).into_iter().map(typed).collect();
+            params["id"] = id.into();
+            params
+        }
+    };
+    if version == Version::Legacy {
+        Spelling::Rest.upgrade(&mut params);
+    }
+    let spell = move |update| match version {
+        Version::Current => update,
+        Version::Legacy => Spelling::Rest.update(update),
+    };
+    let spell_task = |task| spell(json!({"task": task}))["task"].take();
+    let reply = match incoming.desk.call(operation, version, params).await? {
+        Outcome::Sent(task) => json!({"task": spell_task(task)}),
+        Outcome::Task(task) => spell_task(task),
+        Outcome::Page(page) if version == Version::Current => json!(page),
+        Outcome::Page(page) => page.tasks.into_iter().map(spell_task).collect(),
+        Outcome::Stream(updates) => {
+            return Ok(stream::respond(updates, move |update| match update {
+                Ok(update) => spell(json!(update)),
+                Err(failure) => failure.body(version),
+            }));
+        }
+    };
+    Ok(Json(reply).into_response())
+}
+
+/// A query parameter, as the JSON that the other binding would have sent.
+fn typed((key, text): (String, String)) -> (String, Value) {
+    let value = match key.as_str() {
+        "pageSize" | "historyLength" | "includeArtifacts" => text.to_lowercase().parse().ok(),
+        _ => None,
+    };
+    (key, value.unwrap_or_else(|| text.into()))
+}

@@ -1,0 +1,150 @@
+//! A stored run as a task.
+
+use std::collections::HashMap;
+
+use ::a2a::{Artifact, Message, Part, Role, Task, TaskState, TaskStatus};
+use pontoon_engine::runs::{Run, RunState};
+use pontoon_engine::secrets::redact;
+use serde_json::{Value, json};
+
+use crate::shared::questions::QUESTION;
+
+/// The kind of an agent's run.
+pub(super) const AGENT: &str = "agent";
+
+const ANSWER: &str = "answer";
+const RESULT: &str = "llmwiki_agent_result";
+const REPORT: &str = "report";
+const MARKDOWN: &str = "text/markdown";
+
+/// `so_far` is the text of a run that has not ended.
+pub(super) fn of(run: &Run, so_far: &str, history: bool) -> Task {
+    let (result, has_ended) = (&run.result, run.state.has_ended());
+    let text = if has_ended { &result.answer } else { so_far };
+    let artifacts = cited_result(run)
+        .into_iter()
+        .chain((!text.is_empty()).then(|| answer(text)))
+        .chain(report(run));
+    let prompt = || vec![message(run, "prompt", Role::User, Part::text(&run.prompt))];
+    Task {
+        id: run.id.clone(),
+        context_id: run.session_id.clone(),
+        status: status(run),
+        artifacts: Some(artifacts.collect()),
+        history: history.then(prompt),
+        metadata: facts(run),
+    }
+}
+
+/// What is known of a run once it has ended.
+pub(super) fn facts(run: &Run) -> Option<HashMap<String, Value>> {
+    let result = &run.result;
+    run.state.has_ended().then(|| {
+        let mut facts = HashMap::from([
+            ("usage".into(), json!(result.usage)),
+            ("warnings".into(), json!(result.warnings)),
+            ("elapsedMs".into(), json!(result.elapsed_ms)),
+        ]);
+        facts.extend(
+            result
+                .error
+                .as_ref()
+                .map(|it| ("errorKind".into(), json!(it.kind))),
+        );
+        facts
+    })
+}
+
+pub(super) fn status(run: &Run) -> TaskStatus {
+    let said = match &run.result.error {
+        Some(error) => Some(Part::text(redact(&error.to_string()))),
+        // Clients of the bridge look for the answer here.
+        None if run.state == RunState::Completed && run.kind == QUESTION => {
+            Some(Part::text(&run.result.answer).with_media_type(MARKDOWN))
+        }
+        None => None,
+    };
+    let state = match run.state {
+        RunState::Queued => TaskState::Submitted,
+        RunState::Running => TaskState::Working,
+        RunState::Completed => TaskState::Completed,
+        RunState::Failed | RunState::Interrupted => TaskState::Failed,
+        RunState::Cancelled => TaskState::Canceled,
+    };
+    let time = jiff::Timestamp::from_millisecond(run.updated_ms).unwrap_or_default();
+    status_at(
+        time,
+        state,
+        said.map(|part| message(run, "end", Role::Agent, part)),
+    )
+}
+
+pub(super) fn status_at(
+    time: jiff::Timestamp,
+    state: TaskState,
+    message: Option<Message>,
+) -> TaskStatus {
+    TaskStatus {
+        state,
+        message,
+        timestamp: format!("{time:.3}").parse().ok(),
+    }
+}
+
+/// The filters that together find the tasks in a state.
+pub(super) fn run_states(state: &TaskState) -> &'static [Option<RunState>] {
+    match state {
+        TaskState::Unspecified => &[None],
+        TaskState::Submitted => &[Some(RunState::Queued)],
+        TaskState::Working => &[Some(RunState::Running)],
+        TaskState::Completed => &[Some(RunState::Completed)],
+        TaskState::Failed => &[Some(RunState::Failed), Some(RunState::Interrupted)],
+        TaskState::Canceled => &[Some(RunState::Cancelled)],
+        _ => &[],
+    }
+}
+
+/// `label` makes its id, which is then the same in every reply.
+pub(super) fn message(run: &Run, label: &str, role: Role, part: Part) -> Message {
+    Message {
+        message_id: format!("{}-{label}", run.id),
+        context_id: Some(run.session_id.clone()),
+        task_id: Some(run.id.clone()),
+        ..Message::new(role, vec![part])
+    }
+}
+
+pub(super) fn answer(text: &str) -> Artifact {
+    artifact(ANSWER, Part::text(text).with_media_type(MARKDOWN))
+}
+
+/// The citations, graph and steps of a question that has been answered.
+pub(super) fn cited_result(run: &Run) -> Option<Artifact> {
+    let data = &run.result.data;
+    (run.kind == QUESTION && !data.is_empty()).then(|| {
+        artifact(
+            RESULT,
+            Part::data(data.clone().into()).with_media_type("application/json"),
+        )
+    })
+}
+
+/// An agent's structured result.
+pub(super) fn report(run: &Run) -> Option<Artifact> {
+    let data = &run.result.data;
+    (run.kind == AGENT && !data.is_empty()).then(|| {
+        let part = Part::data(data.clone().into());
+        artifact(REPORT, part.with_media_type("application/json"))
+    })
+}
+
+fn artifact(name: &str, part: Part) -> Artifact {
+    Artifact {
+        artifact_id: name.into(),
+        name: Some(name.into()),
+        description: None,
+        parts: vec![part],
+        metadata: None,
+        extensions: None,
+    }
+}

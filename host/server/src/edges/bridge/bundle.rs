@@ -1,0 +1,77 @@
+//! What a source says of itself, as the bridge's clients know it. Pure.
+
+use pontoon_plugin_api::{Description, Reference};
+use serde_json::{Value, json};
+
+use crate::http::address::redacted;
+
+const MOST_REFS: usize = 40;
+
+/// Only known fields are passed on, since a source's own may name folders of its machine.
+/// `references` stand in for those of a source whose description has none.
+pub(super) fn to_json(connection_id: &str, about: &Description, references: &[Reference]) -> Value {
+    let given = |key: &str| about.extra.get(key).unwrap_or(&Value::Null);
+    let or = |key: &str, usual: &str| given(key).as_str().unwrap_or(usual).to_owned();
+    let count = |key: &str| {
+        given("projection")[key]
+            .as_u64()
+            .or(given(key).as_u64())
+            .unwrap_or(0)
+    };
+    let reference = |it: &Value| {
+        let text = |key: &str| it[key].as_str().unwrap_or_default();
+        let uri = Some(text("uri")).filter(|uri| {
+            ["llmwiki://", "http://", "https://"]
+                .iter()
+                .any(|it| uri.starts_with(it))
+        });
+        json!({"id": text("id"), "label": text("label"), "type": text("kind"), "uri": uri.map(redacted).unwrap_or_default()})
+    };
+    let references: Vec<_> = match given("source_refs").as_array() {
+        Some(own) => own.iter().map(reference).collect(),
+        None => references
+            .iter()
+            .map(|it| reference(&json!({"id": it.label, "label": it.label, "kind": "source_ref"})))
+            .collect(),
+    };
+    let capabilities: Vec<String> = match given("capabilities").as_array() {
+        Some(own) => own
+            .iter()
+            .filter_map(|it| Some(it.as_str()?.into()))
+            .collect(),
+        None => (about
+            .modes
+            .iter()
+            .map(|mode| format!("llmwiki_search_mode_{}", mode.name())))
+        .chain((!about.modes.is_empty()).then(|| "llmwiki_retrieval_v1".into()))
+        .chain(
+            about
+                .variants
+                .then(|| "llmwiki_agent_guided_lexical_v1".into()),
+        )
+        .collect(),
+    };
+    json!({
+        "connectionId": connection_id,
+        "sourceId": or("source_id", connection_id),
+        "bundleId": or("bundle_id", &format!("{connection_id}:{}", about.signature)),
+        "title": about.title,
+        "capabilities": capabilities,
+        "adapter": about.layout,
+        "implementation": or("implementation", &about.layout),
+        "projection": {
+            "signature": about.signature,
+            "pageCount": about.page_count,
+            "approvedPageCount": about.served_count,
+            "graphNodeCount": count("graph_node_count"),
+            "graphEdgeCount": count("graph_edge_count"),
+        },
+        "rawOrigins": {
+            "enabled": given("raw_origins")["enabled"] == true,
+            "metadataOnly": given("raw_origins")["metadata_only"] != false,
+            "publicRootLabelCount": given("raw_origins")["public_root_labels"].as_array().map_or(0, Vec::len),
+        },
+        "sourceRefs": references[..references.len().min(MOST_REFS)],
+        "sourceRefCount": references.len(),
+    })
+}

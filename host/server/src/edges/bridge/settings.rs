@@ -1,0 +1,207 @@
+//! The routes that show and change the settings.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::http::HeaderMap;
+use pontoon_plugin_api::{Object, async_trait};
+use serde_json::{Value, json};
+
+use super::descriptor::{Descriptor, duplicate, parse_registry};
+use super::discovery::{BRIDGE, has_model, runtime_adapter};
+use super::field;
+use super::sources::{descriptor_json, labels};
+use crate::http::address::redacted;
+use crate::http::clients::Administrator;
+use crate::http::guards::require_own_page;
+use crate::http::{ApiError, App, body, is_loopback};
+
+/// Knows what the bridge's keys mean in Pontoon's settings, and where they are kept. A change is
+/// checked, saved and put in force, or none of these.
+#[async_trait]
+pub trait SettingsStore: Send + Sync + 'static {
+    fn runtime(&self) -> RuntimeConnection;
+
+    /// The [`Descriptor::labels`] of a registered source.
+    fn labels(&self, id: &str) -> Object;
+
+    async fn save_config(&self, app: &App, patch: Object) -> Result<Saved, ApiError>;
+
+    async fn save_sources(&self, app: &App, sources: Vec<Descriptor>) -> Result<(), ApiError>;
+}
+
+/// The model server that the bridge's keys describe.
+#[derive(Debug, Clone, Default)]
+pub struct RuntimeConnection {
+    /// Empty when there is none.
+    pub base_url: String,
+    pub model: String,
+    pub has_api_key: bool,
+    /// `env`, `settings` or `default`.
+    pub base_url_source: &'static str,
+    pub model_source: &'static str,
+}
+
+/// What became of each key of a patch.
+#[derive(Debug, Default)]
+pub struct Saved {
+    pub applied: Vec<String>,
+    pub restart_required: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+pub(super) fn runtime_connection(app: &App, with_address: bool) -> Value {
+    let runtime = app.store().map(|store| store.runtime()).unwrap_or_default();
+    let timeout = app.engine.settings().routing.timeout.0.as_millis();
+    let mut view = json!({
+        "baseUrlConfigured": !runtime.base_url.is_empty(),
+        "baseUrlSource": runtime.base_url_source,
+        "modelConfigured": has_model(app),
+        "modelSource": runtime.model_source,
+        "apiKeyConfigured": runtime.has_api_key,
+        "requestTimeoutMs": u64::try_from(timeout).unwrap_or(u64::MAX),
+        "reachability": {"checked": false, "basis": "not_probed"},
+    });
+    if with_address {
+        view["baseUrl"] = redacted(&runtime.base_url).into();
+        view["model"] = runtime.model.into();
+    }
+    view
+}
+
+fn persistence(app: &App) -> Value {
+    let (enabled, registered) = (
+        app.store().is_some(),
+        app.engine.settings().sources.registered.len(),
+    );
+    json!({"enabled": enabled, "configPathConfigured": enabled, "registeredSources": registered})
+}
+
+fn view(app: &App) -> Value {
+    let (server, engine) = (app.settings(), app.engine.settings());
+    let mut runtime = json!(server.identity());
+    runtime["adapter"] = runtime_adapter(engine.ask.writer.as_deref()).into();
+    json!({
+        "bridge": BRIDGE,
+        "endpoints": {
+            "health": app.path("/health"),
+            "sources": app.path("/sources"),
+            "agentCard": app.path("/.well-known/agent-card.json"),
+            "messageSend": app.path("/message:send"),
+            "mcp": app.path("/mcp"),
+            "models": app.path("/v1/models"),
+            "chatCompletions": app.path("/v1/chat/completions"),
+            "plugins": app.path("/plugins"),
+            "settings": app.path("/settings"),
+            "settingsJson": app.path("/settings.json"),
+            "settingsConfigJson": app.path("/settings/config.json"),
+            "settingsSourcesJson": app.path("/settings/sources.json"),
+        },
+        "runtime": runtime,
+        "runtimeConnection": runtime_connection(app, true),
+        "bridgeAuth": {"bearerTokenConfigured": server.has_token()},
+        "network": {
+            "host": server.host,
+            "port": app.address().map_or(server.port, |address| address.port()),
+            "publicBind": !is_loopback(&server.host),
+            "allowPublicBind": server.allow_public_bind,
+            "allowInsecurePublicBind": server.allow_insecure_public_bind,
+            "configuredAllowedOrigins": server.allowed_origins.len(),
+            "allowedOrigins": server.allowed_origins,
+        },
+        "sourcePolicy": {
+            "policy": engine.sources.policy,
+            "configuredAllowedSourceOrigins": engine.sources.allowed_origins.len(),
+            "allowedSourceOrigins": engine.sources.allowed_origins,
+        },
+        "observability": {
+            "auditLog": server.audit_log,
+            "ioLog": server.io_log != super::IoLog::Off,
+            "ioLogMode": server.io_log,
+            "ioLogPathConfigured": server.io_log_path.is_some(),
+        },
+        "mcpToolExposure": super::tools::exposure(app),
+        "persistence": persistence(app),
+    })
+}
+
+pub(super) async fn show(_: Administrator, State(app): State<App>) -> Json<Value> {
+    Json(view(&app))
+}
+
+pub(super) async fn show_sources(_: Administrator, State(app): State<App>) -> Json<Value> {
+    let sources: Vec<_> = app
+        .engine
+        .settings()
+        .sources
+        .registered
+        .iter()
+        .map(|source| descriptor_json(source, &labels(&app, &source.id)))
+        .collect();
+    Json(json!({"sources": sources, "persistence": persistence(&app)}))
+}
+
+pub(super) async fn save_config(
+    _: Administrator,
+    State(app): State<App>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Result<Json<Value>, ApiError> {
+    let store = store(&app, &headers)?;
+    let body = body::json(&body)?;
+    let patch = body.get("config").unwrap_or(&body).as_object().cloned();
+    let patch =
+        patch.ok_or_else(|| ApiError::invalid_settings("the settings must be a JSON object"))?;
+    let own = app.clone();
+    let saved = to_its_end(async move { store.save_config(&own, patch).await }).await?;
+    Ok(Json(json!({
+        "status": "saved",
+        "applied": saved.applied,
+        "restartRequired": saved.restart_required,
+        "warnings": saved.warnings,
+        "settings": view(&app),
+        "persistence": persistence(&app),
+    })))
+}
+
+pub(super) async fn save_sources(
+    administrator: Administrator,
+    State(app): State<App>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Result<Json<Value>, ApiError> {
+    let store = store(&app, &headers)?;
+    let body = body::json(&body)?;
+    let list = body
+        .as_object()
+        .and_then(|it| field(it, &["sources", "knowledgeSources", "knowledge_sources"]));
+    let sources = parse_registry(list.unwrap_or(&body))?;
+    let configured = app.engine.configured_sources();
+    if let Some(taken) = configured
+        .iter()
+        .find(|it| sources.iter().any(|entry| entry.source.id == it.id))
+    {
+        return Err(duplicate(&taken.id));
+    }
+    let own = app.clone();
+    to_its_end(async move { store.save_sources(&own, sources).await }).await?;
+    let mut reply = show_sources(administrator, State(app)).await;
+    reply["status"] = "saved".into();
+    Ok(reply)
+}
+
+fn store(app: &App, headers: &HeaderMap) -> Result<Arc<dyn SettingsStore>, ApiError> {
+    require_own_page(app, headers)?;
+    app.store()
+        .cloned()
+        .ok_or_else(|| ApiError::not_saved("this host keeps no settings file"))
+}
+
+/// A client that hangs up must not leave a change saved but not in force.
+async fn to_its_end<T: Send + 'static>(
+    change: impl Future<Output = Result<T, ApiError>> + Send + 'static,
+) -> Result<T, ApiError> {
+    tokio::spawn(change).await.map_err(ApiError::internal)?
+}

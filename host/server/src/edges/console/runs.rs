@@ -1,0 +1,198 @@
+//! Questions as stored runs: start one, follow it, stop it, and list them.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::{Extension, Path, State};
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
+use axum::response::sse::{self, KeepAlive, Sse};
+use futures_util::{StreamExt, stream};
+use pontoon_engine::Caller;
+use pontoon_engine::access::require_questions;
+use pontoon_engine::ask::{Basis, Mode, Question};
+use pontoon_engine::runs::{Job, Run, RunFilter, SessionChoice};
+use pontoon_plugin_api::prelude::*;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use crate::http::{ApiError, App};
+use crate::shared::questions::{self, QUESTION};
+
+const LISTED: u32 = 100;
+const EVENT_QUEUE: usize = 64;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Asking {
+    query: String,
+    session: Option<String>,
+    #[serde(default)]
+    evidence_only: bool,
+}
+
+pub(super) async fn ask(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    body: Bytes,
+) -> Result<Json<Run>, ApiError> {
+    let asking: Asking = super::parse(&body)?;
+    let text = asking.query.trim().to_owned();
+    if text.is_empty() {
+        return Err(ApiError::bad_request("the question is empty"));
+    }
+    let cx = app.engine.context(&caller);
+    require_questions(&cx.rights).map_err(refusal)?;
+    if let Some(id) = &asking.session {
+        visible_session(&app, &cx, id).await?;
+    }
+    let job = Job {
+        kind: QUESTION,
+        target: String::new(),
+        prompt: text.clone(),
+        session: asking
+            .session
+            .map_or(SessionChoice::New, SessionChoice::Continue),
+    };
+    let mode = if asking.evidence_only {
+        Mode::EvidenceOnly
+    } else {
+        Mode::Hybrid
+    };
+    let own = app.clone();
+    let work = move |cx: Context, earlier: Vec<Run>| async move {
+        let question = Question {
+            text,
+            mode,
+            sources: Some(
+                crate::edges::sources::usual(&own, &cx.rights)
+                    .map(|it| (it, Query::default()))
+                    .collect(),
+            ),
+            graph: true,
+            ..Question::default()
+        };
+        let answer = questions::ask(&own.engine, &cx, question, earlier).await;
+        let has_no_source = answer
+            .as_ref()
+            .is_ok_and(|it| it.basis == Basis::AllSourcesFailed);
+        let mut result = questions::to_result(&cx, mode, answer);
+        if has_no_source {
+            result.error = Some(Error::unavailable("every source failed"));
+        }
+        result
+    };
+    app.engine
+        .start_job(&cx, job, work)
+        .await
+        .map(Json)
+        .map_err(refusal)
+}
+
+/// Every event of a run from its start, then `end` with the run or `failure` with an error.
+pub(super) async fn events(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+) -> Result<impl IntoResponse, ApiError> {
+    let cx = app.engine.context(&caller);
+    visible_run(&app, &cx, &id).await?;
+    let (sink, mut queue) = mpsc::channel::<Event>(EVENT_QUEUE);
+    let following = tokio::spawn(async move {
+        let cx = cx.with_sink(Arc::new(sink.clone()));
+        tokio::select! {
+            biased;
+            run = app.engine.follow(&cx, &id, 0) => run,
+            () = sink.closed() => Err(Error::unavailable("the page has gone")),
+            () = app.stopping.cancelled() => Err(Error::unavailable("Pontoon is shutting down")),
+        }
+    });
+    let events = stream::poll_fn(move |cx| queue.poll_recv(cx))
+        .map(|it| sse::Event::default().json_data(it));
+    let end = stream::once(async {
+        sse::Event::default().json_data(match following.await.map_err(Error::failed).flatten() {
+            Ok(run) => json!({"type": "end", "run": run}),
+            Err(error) => json!({"type": "failure", "message": error.to_string()}),
+        })
+    });
+    Ok(Sse::new(events.chain(end)).keep_alive(KeepAlive::default()))
+}
+
+pub(super) async fn cancel(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+) -> Result<Json<Run>, ApiError> {
+    let cx = app.engine.context(&caller);
+    visible_run(&app, &cx, &id).await?;
+    app.engine
+        .cancel_run(&cx, &id)
+        .await
+        .map(Json)
+        .map_err(refusal)
+}
+
+pub(super) async fn list(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+) -> Result<Json<Value>, ApiError> {
+    let cx = app.engine.context(&caller);
+    let filter = RunFilter {
+        limit: LISTED,
+        ..RunFilter::default()
+    };
+    let (mut runs, _) = app.engine.runs(&cx, &filter).await.map_err(refusal)?;
+    runs.retain(|run| may_see(&cx, run));
+    for run in &mut runs {
+        run.result.answer.clear();
+        run.result.data.clear();
+    }
+    Ok(Json(json!({"runs": runs})))
+}
+
+pub(super) async fn session(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<String>,
+) -> Result<Json<Value>, ApiError> {
+    let runs = visible_session(&app, &app.engine.context(&caller), &id).await?;
+    Ok(Json(json!({"runs": runs})))
+}
+
+/// An agent's run may quote any file, so it is only for those who could have started it.
+fn may_see(cx: &Context, run: &Run) -> bool {
+    run.kind != "agent" || cx.rights.agents
+}
+
+async fn visible_run(app: &App, cx: &Context, id: &str) -> Result<(), ApiError> {
+    let run = app.engine.run(cx, id).await.map_err(refusal)?;
+    may_see(cx, &run).then_some(()).ok_or_else(agents_are_off)
+}
+
+async fn visible_session(app: &App, cx: &Context, id: &str) -> Result<Vec<Run>, ApiError> {
+    let runs = app.engine.session(cx, id, LISTED).await.map_err(refusal)?;
+    runs.iter()
+        .all(|run| may_see(cx, run))
+        .then_some(runs)
+        .ok_or_else(agents_are_off)
+}
+
+fn agents_are_off() -> ApiError {
+    ApiError::forbidden(
+        "agents' runs are shown only with `server.agents` and a token that may run them",
+    )
+}
+
+fn refusal(error: Error) -> ApiError {
+    match error.kind {
+        ErrorKind::InvalidRequest => ApiError::bad_request(error),
+        ErrorKind::Denied => ApiError::forbidden(error),
+        ErrorKind::NotFound => ApiError::new(StatusCode::NOT_FOUND, "not_found", error),
+        ErrorKind::Unavailable | ErrorKind::RateLimited => {
+            ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", error)
+        }
+        _ => ApiError::internal(error),
+    }
+}

@@ -1,0 +1,202 @@
+//! Liveness, readiness and metrics, on the main port and on one of their own.
+
+mod drain;
+
+use axum::extract::{Extension, Request, State};
+use axum::http::{Method, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router, middleware};
+use pontoon_engine::Caller;
+use pontoon_engine::access::is_limited;
+use pontoon_engine::metrics::Readiness;
+use pontoon_plugin_api::{Error, Result};
+use serde_json::json;
+use tokio::net::TcpListener;
+
+pub(crate) use self::drain::track;
+use crate::http::guards::{self, StoreUnreadable};
+use crate::http::openapi::{Routes, to};
+use crate::http::{ApiError, App};
+
+const HEALTH: &str = "/healthz";
+const READINESS: &str = "/readyz";
+const METRICS: &str = "/metrics";
+
+pontoon_engine::settings_table! {
+    /// The `[operations]` table. `docs/operations.md` describes each key.
+    pub struct OperationsSettings {
+        /// `HOST:PORT`. Unset, there is no port of their own.
+        pub listen: Option<String>,
+        pub health_path: String = HEALTH.into(),
+        pub readiness_path: String = READINESS.into(),
+        pub metrics_path: String = METRICS.into(),
+    }
+}
+
+impl OperationsSettings {
+    /// The host and port to listen on, if any. Settings that cannot work are an error.
+    pub fn address(&self) -> Result<Option<(&str, u16)>> {
+        let paths = [
+            ("health_path", &self.health_path),
+            ("readiness_path", &self.readiness_path),
+            ("metrics_path", &self.metrics_path),
+        ];
+        for (at, (key, path)) in paths.into_iter().enumerate() {
+            let is_plain = |c: char| c.is_ascii_graphic() && !"?#".contains(c);
+            if !path.starts_with('/') || !path.chars().all(is_plain) {
+                return Err(Error::invalid(format!(
+                    "`operations.{key}` must be a path, such as {HEALTH}"
+                )));
+            }
+            if let Some((other, _)) = paths[..at].iter().find(|(_, earlier)| *earlier == path) {
+                return Err(Error::invalid(format!(
+                    "`operations.{key}` must differ from `operations.{other}`"
+                )));
+            }
+        }
+        let Some(listen) = self.listen.as_deref().filter(|it| !it.is_empty()) else {
+            return Ok(None);
+        };
+        match listen
+            .rsplit_once(':')
+            .map(|(host, port)| (host, port.parse()))
+        {
+            Some(("", Ok(port))) => Ok(Some(("0.0.0.0", port))),
+            Some((host, Ok(port))) => Ok(Some((host.trim_matches(['[', ']']), port))),
+            _ => Err(Error::invalid(
+                "`operations.listen` must be a host and a port, such as 127.0.0.1:9090",
+            )),
+        }
+    }
+}
+
+/// The routes that go behind the guards.
+pub(crate) fn routes() -> Routes {
+    Routes::new("Operations")
+        .describe(
+            "get",
+            HEALTH,
+            to("See that the host is alive. It needs no token"),
+        )
+        .get(
+            READINESS,
+            readiness,
+            to("See whether the host can take work"),
+        )
+        .get(
+            METRICS,
+            metrics,
+            to("Read Prometheus metrics").gives_text("text/plain"),
+        )
+}
+
+/// Answers the liveness probe before any guard sees it. It tells nothing but that we are here.
+pub(crate) fn unguarded(guarded: Router) -> Router {
+    with_probes(guarded, HEALTH.into(), READINESS.into())
+}
+
+/// Serves the three routes on a port of their own, for as long as it is polled.
+pub async fn serve_operations(
+    app: App,
+    settings: OperationsSettings,
+    listener: TcpListener,
+) -> std::io::Result<()> {
+    let is_local = listener.local_addr()?.ip().is_loopback();
+    let (health_path, readiness_path) = (
+        settings.health_path.clone(),
+        settings.readiness_path.clone(),
+    );
+    // Not routes, in whose paths some characters have a meaning.
+    let answer = move |state: State<App>, caller: Extension<Caller>, request: Request| {
+        let path = is_read(&request).then(|| request.uri().path().to_owned());
+        let OperationsSettings {
+            health_path,
+            readiness_path,
+            metrics_path,
+            ..
+        } = settings.clone();
+        async move {
+            match path {
+                Some(path) if path == readiness_path => readiness(state, caller).await,
+                Some(path) if path == metrics_path => metrics(state, caller).await,
+                _ => {
+                    let message = format!(
+                        "this port serves GET {health_path}, {readiness_path} and {metrics_path}"
+                    );
+                    ApiError::new(StatusCode::NOT_FOUND, "not_found", message).into_response()
+                }
+            }
+        }
+    };
+    // A port that is open to other machines is called by whatever name their network gives it.
+    let any_name = move |mut request: Request| async move {
+        if !is_local {
+            request.headers_mut().remove(header::HOST);
+        }
+        request
+    };
+    let guarded = Router::new()
+        .fallback(answer)
+        .with_state(app.clone())
+        .layer(middleware::from_fn_with_state(app.clone(), guards::guard))
+        .layer(middleware::map_request(any_name));
+    // It answers probes for as long as the process lives, a drain included.
+    let router = with_probes(guarded, health_path, readiness_path);
+    crate::http::connections::serve(&app, listener, router, Default::default()).await;
+    Ok(())
+}
+
+/// Answers what the guards cannot: liveness, and readiness while they cannot read the store.
+fn with_probes(router: Router, health_path: String, readiness_path: String) -> Router {
+    router.layer(middleware::from_fn(
+        move |request: Request, next: middleware::Next| {
+            let asks_for = |path: &str| is_read(&request) && request.uri().path() == path;
+            let (is_health, is_readiness) = (asks_for(&health_path), asks_for(&readiness_path));
+            async move {
+                if is_health {
+                    return "ok".into_response();
+                }
+                let response = next.run(request).await;
+                match response.extensions().get::<StoreUnreadable>() {
+                    Some(_) if is_readiness => report(Readiness::default(), false),
+                    _ => response,
+                }
+            }
+        },
+    ))
+}
+
+fn is_read(request: &Request) -> bool {
+    matches!(*request.method(), Method::GET | Method::HEAD)
+}
+
+async fn readiness(State(app): State<App>, Extension(caller): Extension<Caller>) -> Response {
+    let mut found = app.engine.readiness().await;
+    if is_limited(&caller.rights) {
+        found.adapters.clear();
+    }
+    report(found, app.is_draining())
+}
+
+fn report(found: Readiness, is_draining: bool) -> Response {
+    let (code, status) = match found.is_ready {
+        _ if is_draining => (StatusCode::SERVICE_UNAVAILABLE, "draining"),
+        true => (StatusCode::OK, "ready"),
+        false => (StatusCode::SERVICE_UNAVAILABLE, "not_ready"),
+    };
+    let storage = if found.is_store_ok { "ok" } else { "error" };
+    (
+        code,
+        Json(json!({"status": status, "storage": storage, "adapters": found.adapters})),
+    )
+        .into_response()
+}
+
+async fn metrics(State(app): State<App>, Extension(caller): Extension<Caller>) -> Response {
+    if is_limited(&caller.rights) {
+        let message = "the metrics name every adapter; use a token with the scope `ask`, and no limit on sources or agents";
+        return ApiError::forbidden(message).into_response();
+    }
+    let format = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    ([(header::CONTENT_TYPE, format)], app.engine.metrics().await).into_response()
+}

@@ -1,0 +1,179 @@
+//! Who a request comes from, by its bearer token, and whether it may call now. See `docs/teams.md`.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use axum::body::Body;
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::Response;
+use futures_util::StreamExt;
+use pontoon_engine::Caller;
+use pontoon_engine::tokens::{self, Allowance, Scope, Token};
+use subtle::ConstantTimeEq;
+
+use super::app::Terms;
+use super::{ApiError, App};
+
+/// How often an open stream's token is looked up again.
+const RECHECK: Duration = Duration::from_secs(2);
+
+/// The guards put one in each request, beside its [`Caller`].
+#[derive(Clone)]
+pub(crate) struct Client {
+    /// Unset for the holder of `server.token`, and on a host that demands no token.
+    pub token: Option<Token>,
+    /// It was let in only because no token was necessary.
+    is_anonymous: bool,
+}
+
+/// Proves that a request's client may see and change how the host is set up.
+pub(crate) struct Administrator;
+
+/// What each token has left of its rate, in this process.
+#[derive(Default)]
+pub(crate) struct Allowances(Mutex<HashMap<String, Allowance>>);
+
+impl Client {
+    pub async fn identify(app: &App, terms: &Terms, headers: &HeaderMap) -> Result<Self, ApiError> {
+        let sent = bearer(headers);
+        let own = terms.token.as_deref().zip(sent);
+        if own.is_some_and(|(own, sent)| sent.ct_eq(own.as_bytes()).into()) {
+            return Ok(Self {
+                token: None,
+                is_anonymous: false,
+            });
+        }
+        let named = sent.and_then(|it| str::from_utf8(it).ok());
+        let Some(secret) = named.filter(|it| tokens::is_named(it)) else {
+            // Some clients insist on sending a key, whether or not one is needed.
+            if !terms.settings.demands_token(app.has_had_named_tokens()) {
+                return Ok(Self {
+                    token: None,
+                    is_anonymous: true,
+                });
+            }
+            return Err(unauthorized(
+                "send a token of this host as `Authorization: Bearer TOKEN`",
+            ));
+        };
+        // The cause may name the database, and this client is still a stranger.
+        let found = app.engine.token_for(secret).await.map_err(|error| {
+            tracing::error!("a token cannot be checked: {error}");
+            tokens_unavailable()
+        })?;
+        let token = found.ok_or_else(|| {
+            unauthorized("this token is unknown or revoked; ask the operator for another")
+        })?;
+        Ok(Self {
+            token: Some(token),
+            is_anonymous: false,
+        })
+    }
+
+    pub fn caller(&self, app: &App) -> Caller {
+        let mut caller = app.caller("http");
+        if let Some(token) = &self.token {
+            caller.name = token.caller_name();
+            caller.rights = token.grant.rights(&caller.rights);
+        }
+        caller
+    }
+
+    pub fn administers(&self) -> bool {
+        let token = self.token.as_ref();
+        token.is_none_or(|it| it.grant.has(Scope::Admin))
+    }
+
+    /// Counts a request against the token's rate.
+    pub fn spend(&self, allowances: &Allowances) -> Result<(), ApiError> {
+        let Some((token, rate)) = self
+            .token
+            .as_ref()
+            .and_then(|it| Some((it, it.grant.rate?)))
+        else {
+            return Ok(());
+        };
+        let mut all = allowances.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (name, now) = (token.caller_name(), Instant::now());
+        if !all.contains_key(&name) {
+            // Otherwise revoked tokens would stay for good.
+            all.retain(|_, allowance| !allowance.is_full(now));
+        }
+        let allowance = all.entry(name).or_insert_with(|| Allowance::full(now));
+        allowance.spend(rate, now).map_err(|wait| {
+            let seconds = wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
+            let message =
+                format!("this token has used its rate of {rate}; try again in {seconds} s");
+            ApiError::new(
+                StatusCode::TOO_MANY_REQUESTS,
+                "rate_limit_exceeded",
+                message,
+            )
+            .retry_after(seconds)
+        })
+    }
+
+    /// A stream may stay open for days, so it ends when its client would no longer be let in.
+    pub fn until_revoked(self, app: &App, stream: Response) -> Response {
+        if self.token.is_none() && !self.is_anonymous {
+            return stream;
+        }
+        let app = app.clone();
+        let revoked = async move {
+            loop {
+                tokio::time::sleep(RECHECK).await;
+                let (client, app) = (self.clone(), app.clone());
+                // Were it part of the stream, a stalled reader would hold a connection to the store.
+                let lookup = tokio::spawn(async move { client.is_shut_out(&app).await });
+                if matches!(lookup.await, Ok(Ok(true))) {
+                    return;
+                }
+            }
+        };
+        stream.map(|body| Body::from_stream(body.into_data_stream().take_until(revoked)))
+    }
+
+    async fn is_shut_out(&self, app: &App) -> pontoon_plugin_api::Result<bool> {
+        match &self.token {
+            Some(token) => app.engine.is_revoked(token).await,
+            None => app
+                .look_for_named_tokens()
+                .await
+                .map(|()| app.demands_token()),
+        }
+    }
+}
+
+impl FromRequestParts<App> for Administrator {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, ApiError> {
+        let client = parts.extensions.get::<Client>();
+        if client.is_some_and(Client::administers) {
+            return Ok(Self);
+        }
+        Err(ApiError::forbidden(
+            "this token may not administer the host; use one with the scope `admin`",
+        ))
+    }
+}
+
+pub(crate) fn tokens_unavailable() -> ApiError {
+    let message = "tokens cannot be checked now; the operator's log says why";
+    ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", message)
+}
+
+fn unauthorized(message: &str) -> ApiError {
+    ApiError::new(StatusCode::UNAUTHORIZED, "bridge_unauthorized", message)
+}
+
+fn bearer(headers: &HeaderMap) -> Option<&[u8]> {
+    let sent = headers.get(header::AUTHORIZATION)?;
+    let (scheme, token) = sent.as_bytes().split_at_checked(7)?;
+    scheme
+        .eq_ignore_ascii_case(b"bearer ")
+        .then(|| token.trim_ascii())
+}

@@ -1,0 +1,195 @@
+//! What every request passes, in order: origin, preflight, public page, `Host`, token, rate, body limits.
+
+use axum::body::{Body, HttpBody};
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+
+use super::address::{ip_of, without_port};
+use super::app::Terms;
+use super::clients::{Client, tokens_unavailable};
+use super::{ApiError, App, body, is_loopback};
+use crate::edges::console;
+
+const METHODS: HeaderValue = HeaderValue::from_static("GET, POST, PUT, DELETE, OPTIONS");
+const HEADERS: HeaderValue = HeaderValue::from_static(
+    "authorization, content-type, A2A-Version, x-request-id, x-trace-id, \
+     mcp-protocol-version, mcp-session-id, mcp-method, mcp-name, last-event-id",
+);
+
+/// Marks the refusal of a request because the store could not say whether a token is necessary.
+#[derive(Clone, Copy)]
+pub(crate) struct StoreUnreadable;
+
+pub(crate) async fn guard(State(app): State<App>, request: Request, next: Next) -> Response {
+    let lookup = app.look_for_named_tokens().await;
+    let terms = app.terms();
+    let origin = request.headers().get(header::ORIGIN).cloned();
+    // SDKs add headers of their own. It is the origin that decides who may call, not these.
+    let wanted = request
+        .headers()
+        .get(header::ACCESS_CONTROL_REQUEST_HEADERS)
+        .and_then(|wanted| {
+            HeaderValue::from_bytes(&[HEADERS.as_bytes(), b", ", wanted.as_bytes()].concat()).ok()
+        });
+    let is_foreign = origin
+        .as_ref()
+        .is_some_and(|it| !allows_origin(&app, &terms, it, request.headers()));
+    let mut response = if is_foreign {
+        let message = "this origin may not call the host; add it to `server.allowed_origins`";
+        ApiError::new(StatusCode::FORBIDDEN, "origin_not_allowed", message).into_response()
+    } else {
+        let admitted = admit(&app, &terms, lookup, request, next);
+        admitted.await.into_response()
+    };
+    let is_unauthorized = response.status() == StatusCode::UNAUTHORIZED;
+    let headers = response.headers_mut();
+    headers.append(header::VARY, HeaderValue::from_static("Origin"));
+    headers.insert(
+        header::X_CONTENT_TYPE_OPTIONS,
+        HeaderValue::from_static("nosniff"),
+    );
+    if is_unauthorized {
+        headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
+    headers.insert(
+        header::ACCESS_CONTROL_ALLOW_HEADERS,
+        wanted.unwrap_or(HEADERS),
+    );
+    headers.insert(header::ACCESS_CONTROL_ALLOW_METHODS, METHODS);
+    if let Some(origin) = origin.filter(|_| !is_foreign) {
+        headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+        headers.insert(
+            header::ACCESS_CONTROL_EXPOSE_HEADERS,
+            HeaderValue::from_static("mcp-session-id, retry-after"),
+        );
+    }
+    response
+}
+
+async fn admit(
+    app: &App,
+    terms: &Terms,
+    lookup: pontoon_plugin_api::Result<()>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, ApiError> {
+    if request.method() == Method::OPTIONS {
+        return Ok(StatusCode::NO_CONTENT.into_response());
+    }
+    if request.method() == Method::GET && console::is_public(request.uri().path()) {
+        return Ok(next.run(request).await);
+    }
+    if !app.demands_token() && !allows_host(terms, request.headers()) {
+        let message = "the host does not answer to this name; add it to `server.allowed_hosts`, or set `server.token` or `server.public_url`";
+        return Err(ApiError::new(
+            StatusCode::FORBIDDEN,
+            "host_not_allowed",
+            message,
+        ));
+    }
+    if let Err(error) = lookup {
+        // The cause may name the database, and this client may be a stranger.
+        tracing::error!(
+            "clients are refused, since the store may hold named tokens and cannot be read: \
+             {error}; to serve without tokens, set `server.require_token = false`"
+        );
+        let mut refusal = tokens_unavailable().into_response();
+        refusal.extensions_mut().insert(StoreUnreadable);
+        return Ok(refusal);
+    }
+    let client = Client::identify(app, terms, request.headers()).await?;
+    if !console::is_upkeep(request.method(), request.uri().path()) {
+        client.spend(app.allowances())?;
+    }
+    if !request.body().is_end_stream() {
+        let settings = app.engine.settings();
+        let bytes = body::read(std::mem::take(request.body_mut()), &settings.limits).await?;
+        *request.body_mut() = Body::from(bytes);
+    }
+    let mut caller = client.caller(app);
+    let origin = request.headers().get(header::ORIGIN);
+    // Any development server, or any package that it has loaded, is a page on loopback.
+    if origin.is_some_and(|it| !is_trusted(app, terms, it, request.headers())) {
+        caller.rights = caller.rights.write(false).agents(false);
+    }
+    request.extensions_mut().insert(caller);
+    request.extensions_mut().insert(client.clone());
+    let mut response = next.run(request).await;
+    let media_type = response.headers().get(header::CONTENT_TYPE);
+    if !media_type.is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream")) {
+        return Ok(response);
+    }
+    // Otherwise nginx holds events back until its buffer is full.
+    let unbuffered = HeaderValue::from_static("no");
+    response
+        .headers_mut()
+        .insert("x-accel-buffering", unbuffered);
+    Ok(client.until_revoked(app, response))
+}
+
+/// Refuses every web page but the host's own. A client that is no page sends no `Origin`.
+pub(crate) fn require_own_page(app: &App, headers: &HeaderMap) -> Result<(), ApiError> {
+    match headers.get(header::ORIGIN) {
+        Some(origin) if !is_own(app, &app.terms(), origin, headers) => {
+            let message = "other pages may not change the settings; use this host's /settings";
+            Err(ApiError::new(
+                StatusCode::FORBIDDEN,
+                "origin_not_allowed",
+                message,
+            ))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn allows_origin(app: &App, terms: &Terms, origin: &HeaderValue, headers: &HeaderMap) -> bool {
+    let is_local = |(_, authority)| is_loopback(without_port(authority));
+    web_origin(origin).is_some_and(is_local) || is_trusted(app, terms, origin, headers)
+}
+
+/// Whether a page may do more than ask and read.
+fn is_trusted(app: &App, terms: &Terms, origin: &HeaderValue, headers: &HeaderMap) -> bool {
+    terms.origins.iter().any(|listed| listed == origin) || is_own(app, terms, origin, headers)
+}
+
+fn is_own(app: &App, terms: &Terms, origin: &HeaderValue, headers: &HeaderMap) -> bool {
+    let is_host = web_origin(origin)
+        .zip(host(headers))
+        .is_some_and(|((_, a), b)| a.eq_ignore_ascii_case(b));
+    match &terms.public_url {
+        // `Host` has no scheme, so it would let a page on plain HTTP pass for the public one.
+        Some(url) => url.origin == *origin || is_host && allows_host(terms, headers),
+        None => is_host && (app.demands_token() || allows_host(terms, headers)),
+    }
+}
+
+/// The scheme and authority of an http or https origin.
+fn web_origin(origin: &HeaderValue) -> Option<(&str, &str)> {
+    let (scheme, authority) = origin.to_str().ok()?.split_once("://")?;
+    let is_plain = !authority.contains(['/', '\\', '@', '?', '#']);
+    (is_plain && matches!(scheme, "http" | "https")).then_some((scheme, authority))
+}
+
+/// A page on any site can point its own name at this machine, so only known names are served.
+fn allows_host(terms: &Terms, headers: &HeaderMap) -> bool {
+    // Browsers always send one.
+    let Some(host) = host(headers) else {
+        return !headers.contains_key(header::HOST);
+    };
+    let (name, settings) = (without_port(host), &terms.settings);
+    let is_named =
+        |known: &String| known.eq_ignore_ascii_case(name) || known.eq_ignore_ascii_case(host);
+    is_loopback(name)
+        || settings
+            .allowed_hosts
+            .iter()
+            .chain([&settings.host])
+            .any(is_named)
+        || (ip_of(name).is_some() && !is_loopback(&settings.host))
+}
+
+fn host(headers: &HeaderMap) -> Option<&str> {
+    headers.get(header::HOST)?.to_str().ok()
+}

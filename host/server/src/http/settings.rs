@@ -1,0 +1,111 @@
+//! The `[server]` table. `docs/bridge.md` describes each key.
+
+use pontoon_engine::settings::{Secret, Span};
+use serde::{Deserialize, Serialize};
+
+pontoon_engine::settings_table! {
+    pub struct ServerSettings {
+        pub host: String = "127.0.0.1".into(),
+        /// 0 picks a free one.
+        pub port: u16 = 8788,
+        /// Where clients reach this host, behind a reverse proxy. It makes a token necessary.
+        pub public_url: Option<String>,
+        /// A bearer token that allows all that clients may do. It makes a token necessary.
+        pub token: Option<Secret>,
+        /// Unset, a token is necessary once a named one has been made. It cannot waive `token`
+        /// or `public_url`.
+        pub require_token: Option<bool>,
+        /// Web pages that may call this host, besides its own. Others on loopback may only ask and read.
+        pub allowed_origins: Vec<String>,
+        /// Names by which this host may be called without a token, besides loopback.
+        pub allowed_hosts: Vec<String>,
+        pub allow_public_bind: bool,
+        pub allow_insecure_public_bind: bool,
+        /// Lets clients use tools that change things.
+        pub write: bool,
+        /// Lets clients run agents. It needs a token, or `agents.tools_only`.
+        pub agents: bool,
+        /// Lets clients see unpublished pages.
+        pub drafts: bool,
+        /// How long requests in progress get to finish when the host is told to stop.
+        pub drain: Span = Span::secs(30),
+        /// Unset means `direct` for `pontoon serve`, and `minimal` elsewhere.
+        pub mcp_tool_exposure: Option<crate::edges::bridge::tools::Exposure>,
+        /// Prints a line of counts for each request.
+        pub audit_log: bool,
+        pub io_log: crate::edges::bridge::IoLog,
+        pub io_log_path: Option<std::path::PathBuf>,
+        pub profile: Profile,
+        /// This and the next four replace what the profile says, unless they are empty.
+        pub runtime_id: String,
+        pub runtime_name: String,
+        pub runtime: String,
+        pub agent_runtime: String,
+        pub provider_organization: String,
+    }
+}
+
+/// What the bridge calls itself. It changes nothing else.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Profile {
+    #[default]
+    Hermes,
+    Deepagents,
+    #[serde(alias = "openai-compatible")]
+    Generic,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Identity {
+    pub profile: Profile,
+    pub id: String,
+    pub name: String,
+    pub runtime: String,
+    pub agent_runtime: String,
+    pub provider_organization: String,
+}
+
+impl ServerSettings {
+    pub(crate) fn identity(&self) -> Identity {
+        let (runtime, agent_runtime, label) = match self.profile {
+            Profile::Hermes => ("hermes", "hermes", "Hermes"),
+            Profile::Deepagents => ("deepagents", "deepagents", "DeepAgents"),
+            Profile::Generic => (
+                "generic-openai-compatible",
+                "openai-compatible",
+                "OpenAI-compatible",
+            ),
+        };
+        let or = |set: &str, usual: &str| if set.is_empty() { usual } else { set }.to_owned();
+        Identity {
+            profile: self.profile,
+            id: or(&self.runtime_id, &format!("llmwiki-agent-bridge-{runtime}")),
+            name: or(&self.runtime_name, &format!("Pontoon ({label})")),
+            runtime: or(&self.runtime, runtime),
+            agent_runtime: or(&self.agent_runtime, agent_runtime),
+            provider_organization: or(&self.provider_organization, "Pontoon"),
+        }
+    }
+
+    /// Whether clients must send a token: `token`, or a named one.
+    pub fn demands_token(&self, has_had_named_tokens: bool) -> bool {
+        self.has_token()
+            || self.public_url.is_some()
+            || self.require_token.unwrap_or(has_had_named_tokens)
+    }
+
+    /// Whether it is the store that decides if a token is necessary.
+    pub fn depends_on_named_tokens(&self) -> bool {
+        self.demands_token(true) != self.demands_token(false)
+    }
+
+    /// Whether `token` is set. Empty text stands for none, so that a later layer of settings
+    /// can clear an earlier one's.
+    pub fn has_token(&self) -> bool {
+        self.token
+            .as_ref()
+            .is_some_and(|it| !matches!(it, Secret::Text(text) if text.is_empty()))
+    }
+}
