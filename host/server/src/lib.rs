@@ -4,15 +4,25 @@
 
 mod edges;
 mod http;
-mod mcp_only;
+#[cfg(test)]
+mod layers;
 mod serve;
 mod shared;
 
-pub use edges::bridge::{self, result_json};
-pub use edges::mcp::{call_tool, list_tools, progress_line, reserved_tools, run_json, serve_stdio};
+pub use edges::mcp::{call_tool, list_tools, reserved_tools, run_json, serve_mcp, serve_stdio};
 pub use edges::operations::{OperationsSettings, serve_operations};
 pub use http::app::Terms;
 pub use http::settings::Profile;
 pub use http::{ApiError, App, ServerSettings, is_loopback, origin_of};
-pub use mcp_only::serve_mcp;
 pub use serve::serve;
+pub use shared::llmwiki::result::result_json;
+pub use shared::progress::progress_line;
+
+/// What the binary needs to stand in for `llmwiki-agent-bridge`.
+pub mod bridge {
+    pub use crate::edges::bridge::health_json;
+    pub use crate::shared::saved::{RuntimeConnection, Saved, SettingsStore};
+    pub use crate::shared::sources::descriptor::{Descriptor, parse_registry};
+    pub use crate::shared::sources::listing::sources_json;
+    pub use crate::shared::writer::ACP_ADAPTER;
+}

@@ -1,26 +1,28 @@
 //! Puts the edges behind the guards, and serves them.
 
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::State;
 use axum::http::StatusCode;
-use axum::{Json, Router, middleware};
+use axum::middleware::from_fn_with_state;
+use axum::{Json, Router};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use crate::edges::{a2a, bridge, console, mcp, operations, sources};
+use crate::edges::{a2a, bridge, console, mcp, openai, operations, sources};
 use crate::http::clients::Administrator;
 use crate::http::openapi::{Routes, to};
-use crate::http::{ApiError, App, guards, public_url};
+use crate::http::{ApiError, App, connections, drain, guards, prefix};
 
 /// Serves until `app.stopping` is cancelled, then lets the requests in progress finish.
 pub async fn serve(app: App, listener: TcpListener) -> std::io::Result<()> {
     app.listening_on(listener.local_addr()?);
-    let router = public_url::under_prefix(&app, operations::unguarded(router(&app)));
-    crate::http::connections::serve_until_stopped(&app, listener, router).await;
+    let router = prefix::under_prefix(&app, operations::unguarded(router(&app)));
+    connections::serve_until_stopped(&app, listener, router).await;
     Ok(())
 }
 
+/// Each layer wraps those before it, so a request meets the last one first.
 fn router(app: &App) -> Router {
-    Routes::new("Host")
+    let edges = Routes::new("Host")
         .get(
             "/plugins",
             plugins,
@@ -29,31 +31,21 @@ fn router(app: &App) -> Router {
         .merge(bridge::routes())
         .merge(mcp::routes(app.clone()))
         .merge(a2a::routes())
-        .merge(crate::edges::openai::routes())
+        .merge(openai::routes())
         .merge(sources::routes())
         .merge(operations::routes())
         .finish()
-        // The console's routes are its own, and no promise to others.
+        // The console's routes are for its own pages, so OpenAPI leaves them out.
         .merge(console::routes())
         .with_state(app.clone())
         .fallback(not_found)
-        .method_not_allowed_fallback(not_found)
-        // The guards have applied the operator's own limit.
-        .layer(DefaultBodyLimit::disable())
-        .layer(middleware::from_fn_with_state(
-            app.clone(),
-            operations::track,
-        ))
-        .layer(middleware::from_fn_with_state(app.clone(), a2a::divert))
-        .layer(middleware::from_fn_with_state(
-            app.clone(),
-            bridge::logs::io,
-        ))
-        .layer(middleware::from_fn_with_state(app.clone(), guards::guard))
-        .layer(middleware::from_fn_with_state(
-            app.clone(),
-            bridge::logs::audit,
-        ))
+        .method_not_allowed_fallback(not_found);
+    let drains_itself = |path: &str| mcp::drains_itself(path) || a2a::drains_itself(path);
+    let router = drain::tracked(edges, app, drains_itself)
+        .layer(from_fn_with_state(app.clone(), a2a::divert))
+        .layer(from_fn_with_state(app.clone(), bridge::logs::io));
+    guards::guarded(router, app, console::EXEMPTIONS)
+        .layer(from_fn_with_state(app.clone(), bridge::logs::audit))
 }
 
 async fn not_found() -> ApiError {

@@ -1,7 +1,7 @@
 //! One module for each protocol. None imports another.
 
 pub(crate) mod a2a;
-pub mod bridge;
+pub(crate) mod bridge;
 pub(crate) mod console;
 pub(crate) mod mcp;
 pub(crate) mod openai;

@@ -4,15 +4,16 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwap;
+use axum::http::Extensions;
 use pontoon_engine::{Caller, Engine};
 use pontoon_plugin_api::{Error, Result, Rights};
 use tokio_util::sync::CancellationToken;
 
-use super::clients::Allowances;
+use super::address::origin_of;
 use super::named_tokens::NamedTokens;
 use super::public_url::PublicUrl;
-use super::{ServerSettings, origin_of};
-use crate::edges::bridge::SettingsStore;
+use super::rate::Allowances;
+use super::settings::ServerSettings;
 
 /// A cheap handle to the engine and the server's own settings.
 #[derive(Clone)]
@@ -28,7 +29,7 @@ pub struct App {
 struct Shared {
     terms: ArcSwap<Terms>,
     address: OnceLock<SocketAddr>,
-    store: OnceLock<Arc<dyn SettingsStore>>,
+    extensions: ArcSwap<Extensions>,
     allowances: Allowances,
     named_tokens: NamedTokens,
 }
@@ -81,7 +82,7 @@ impl App {
         let shared = Shared {
             terms,
             address: OnceLock::new(),
-            store: OnceLock::new(),
+            extensions: ArcSwap::default(),
             allowances: Allowances::default(),
             named_tokens: NamedTokens::default(),
         };
@@ -93,11 +94,17 @@ impl App {
         })
     }
 
-    /// Lets the settings routes save. Only the first store counts.
-    #[must_use]
-    pub fn with_store(self, store: Arc<dyn SettingsStore>) -> Self {
-        self.shared.store.get_or_init(|| store);
-        self
+    /// Keeps one value of each type for the layers above.
+    pub(crate) fn insert_extension<T: Clone + Send + Sync + 'static>(&self, value: T) {
+        self.shared.extensions.rcu(|known| {
+            let mut extensions = Extensions::clone(known);
+            extensions.insert(value.clone());
+            extensions
+        });
+    }
+
+    pub(crate) fn extension<T: Clone + Send + Sync + 'static>(&self) -> Option<T> {
+        self.shared.extensions.load().get().cloned()
     }
 
     pub fn settings(&self) -> Arc<ServerSettings> {
@@ -188,9 +195,5 @@ impl App {
 
     pub(crate) fn allowances(&self) -> &Allowances {
         &self.shared.allowances
-    }
-
-    pub(crate) fn store(&self) -> Option<&Arc<dyn SettingsStore>> {
-        self.shared.store.get()
     }
 }

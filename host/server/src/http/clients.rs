@@ -1,8 +1,6 @@
 //! Who a request comes from, by its bearer token, and whether it may call now. See `docs/teams.md`.
 
-use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::FromRequestParts;
@@ -11,7 +9,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::Response;
 use futures_util::StreamExt;
 use pontoon_engine::Caller;
-use pontoon_engine::tokens::{self, Allowance, Scope, Token};
+use pontoon_engine::tokens::{self, Scope, Token};
 use subtle::ConstantTimeEq;
 
 use super::app::Terms;
@@ -31,10 +29,6 @@ pub(crate) struct Client {
 
 /// Proves that a request's client may see and change how the host is set up.
 pub(crate) struct Administrator;
-
-/// What each token has left of its rate, in this process.
-#[derive(Default)]
-pub(crate) struct Allowances(Mutex<HashMap<String, Allowance>>);
 
 impl Client {
     pub async fn identify(app: &App, terms: &Terms, headers: &HeaderMap) -> Result<Self, ApiError> {
@@ -85,35 +79,6 @@ impl Client {
     pub fn administers(&self) -> bool {
         let token = self.token.as_ref();
         token.is_none_or(|it| it.grant.has(Scope::Admin))
-    }
-
-    /// Counts a request against the token's rate.
-    pub fn spend(&self, allowances: &Allowances) -> Result<(), ApiError> {
-        let Some((token, rate)) = self
-            .token
-            .as_ref()
-            .and_then(|it| Some((it, it.grant.rate?)))
-        else {
-            return Ok(());
-        };
-        let mut all = allowances.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (name, now) = (token.caller_name(), Instant::now());
-        if !all.contains_key(&name) {
-            // Otherwise revoked tokens would stay for good.
-            all.retain(|_, allowance| !allowance.is_full(now));
-        }
-        let allowance = all.entry(name).or_insert_with(|| Allowance::full(now));
-        allowance.spend(rate, now).map_err(|wait| {
-            let seconds = wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
-            let message =
-                format!("this token has used its rate of {rate}; try again in {seconds} s");
-            ApiError::new(
-                StatusCode::TOO_MANY_REQUESTS,
-                "rate_limit_exceeded",
-                message,
-            )
-            .retry_after(seconds)
-        })
     }
 
     /// A stream may stay open for days, so it ends when its client would no longer be let in.

@@ -1,16 +1,16 @@
 //! What every request passes, in order: origin, preflight, public page, `Host`, token, rate, body limits.
 
+use axum::Router;
 use axum::body::{Body, HttpBody};
-use axum::extract::{Request, State};
+use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
-use axum::middleware::Next;
+use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 
 use super::address::{ip_of, without_port};
 use super::app::Terms;
 use super::clients::{Client, tokens_unavailable};
 use super::{ApiError, App, body, is_loopback};
-use crate::edges::console;
 
 const METHODS: HeaderValue = HeaderValue::from_static("GET, POST, PUT, DELETE, OPTIONS");
 const HEADERS: HeaderValue = HeaderValue::from_static(
@@ -22,7 +22,35 @@ const HEADERS: HeaderValue = HeaderValue::from_static(
 #[derive(Clone, Copy)]
 pub(crate) struct StoreUnreadable;
 
-pub(crate) async fn guard(State(app): State<App>, request: Request, next: Next) -> Response {
+/// The requests that an edge wants some of the guards to let pass.
+#[derive(Clone, Copy)]
+pub(crate) struct Exemptions {
+    /// Needs no token, and may come by any host name.
+    pub is_public: fn(&Request) -> bool,
+    /// Does not count against a token's rate.
+    pub is_unmetered: fn(&Request) -> bool,
+}
+
+impl Exemptions {
+    pub const NONE: Self = Self {
+        is_public: |_| false,
+        is_unmetered: |_| false,
+    };
+}
+
+/// Puts every route of `router` behind the guards.
+pub(crate) fn guarded(router: Router, app: &App, exemptions: Exemptions) -> Router {
+    router
+        // The guards apply the operator's own limit.
+        .layer(DefaultBodyLimit::disable())
+        .layer(from_fn_with_state((app.clone(), exemptions), guard))
+}
+
+async fn guard(
+    State((app, exemptions)): State<(App, Exemptions)>,
+    request: Request,
+    next: Next,
+) -> Response {
     let lookup = app.look_for_named_tokens().await;
     let terms = app.terms();
     let origin = request.headers().get(header::ORIGIN).cloned();
@@ -40,7 +68,7 @@ pub(crate) async fn guard(State(app): State<App>, request: Request, next: Next) 
         let message = "this origin may not call the host; add it to `server.allowed_origins`";
         ApiError::new(StatusCode::FORBIDDEN, "origin_not_allowed", message).into_response()
     } else {
-        let admitted = admit(&app, &terms, lookup, request, next);
+        let admitted = admit(&app, &terms, exemptions, lookup, request, next);
         admitted.await.into_response()
     };
     let is_unauthorized = response.status() == StatusCode::UNAUTHORIZED;
@@ -71,6 +99,7 @@ pub(crate) async fn guard(State(app): State<App>, request: Request, next: Next) 
 async fn admit(
     app: &App,
     terms: &Terms,
+    exemptions: Exemptions,
     lookup: pontoon_plugin_api::Result<()>,
     mut request: Request,
     next: Next,
@@ -78,7 +107,7 @@ async fn admit(
     if request.method() == Method::OPTIONS {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    if request.method() == Method::GET && console::is_public(request.uri().path()) {
+    if (exemptions.is_public)(&request) {
         return Ok(next.run(request).await);
     }
     if !app.demands_token() && !allows_host(terms, request.headers()) {
@@ -100,8 +129,10 @@ async fn admit(
         return Ok(refusal);
     }
     let client = Client::identify(app, terms, request.headers()).await?;
-    if !console::is_upkeep(request.method(), request.uri().path()) {
-        client.spend(app.allowances())?;
+    if let Some(token) = &client.token
+        && !(exemptions.is_unmetered)(&request)
+    {
+        app.allowances().spend(token)?;
     }
     if !request.body().is_end_stream() {
         let settings = app.engine.settings();

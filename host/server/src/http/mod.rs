@@ -5,11 +5,14 @@ pub(crate) mod app;
 pub(crate) mod body;
 pub(crate) mod clients;
 pub(crate) mod connections;
-pub(crate) mod error;
+pub(crate) mod drain;
+mod error;
 pub(crate) mod guards;
-pub(crate) mod named_tokens;
+mod named_tokens;
 pub(crate) mod openapi;
-pub(crate) mod public_url;
+pub(crate) mod prefix;
+mod public_url;
+mod rate;
 pub(crate) mod settings;
 
 pub use self::address::{is_loopback, origin_of};

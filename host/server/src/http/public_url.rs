@@ -1,14 +1,7 @@
 //! `server.public_url`: the address of a reverse proxy, which may add a path.
 
-use axum::Router;
-use axum::extract::{Request, State};
-use axum::http::Uri;
-use axum::middleware::{self, Next};
-use axum::response::{IntoResponse, Redirect, Response};
 use pontoon_plugin_api::{Error, Result};
 use url::Url;
-
-use super::App;
 
 /// What the host's own paths start with. Under such a prefix, nobody could tell whether the proxy
 /// had taken it off.
@@ -69,35 +62,6 @@ impl PublicUrl {
             prefix: prefix.into(),
         })
     }
-}
-
-/// Serves `router` under the prefix too, since a proxy may pass that on or take it off.
-pub(crate) fn under_prefix(app: &App, router: Router) -> Router {
-    // A router's own layers run too late to change the route.
-    Router::new()
-        .fallback_service(router)
-        .layer(middleware::from_fn_with_state(app.clone(), strip))
-}
-
-async fn strip(State(app): State<App>, mut request: Request, next: Next) -> Response {
-    let prefix = app.path("");
-    let target = request
-        .uri()
-        .path_and_query()
-        .filter(|_| !prefix.is_empty());
-    match target.and_then(|it| it.as_str().strip_prefix(&prefix)) {
-        // The console's links are relative, and need the slash.
-        Some(rest) if rest.is_empty() || rest.starts_with('?') => {
-            return Redirect::temporary(&format!("{prefix}/{rest}")).into_response();
-        }
-        Some(rest) if rest.starts_with('/') => {
-            if let Ok(uri) = Uri::builder().path_and_query(rest).build() {
-                *request.uri_mut() = uri;
-            }
-        }
-        _ => {}
-    }
-    next.run(request).await
 }
 
 #[cfg(test)]

@@ -30,10 +30,10 @@ pontoon_engine::settings_table! {
         /// How long requests in progress get to finish when the host is told to stop.
         pub drain: Span = Span::secs(30),
         /// Unset means `direct` for `pontoon serve`, and `minimal` elsewhere.
-        pub mcp_tool_exposure: Option<crate::edges::bridge::tools::Exposure>,
+        pub mcp_tool_exposure: Option<ToolExposure>,
         /// Prints a line of counts for each request.
         pub audit_log: bool,
-        pub io_log: crate::edges::bridge::IoLog,
+        pub io_log: IoLog,
         pub io_log_path: Option<std::path::PathBuf>,
         pub profile: Profile,
         /// This and the next four replace what the profile says, unless they are empty.
@@ -43,6 +43,27 @@ pontoon_engine::settings_table! {
         pub agent_runtime: String,
         pub provider_organization: String,
     }
+}
+
+/// Which of the `llmwiki_*` tools are listed. All can be called.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ToolExposure {
+    /// Ask, list and read.
+    Minimal,
+    Direct,
+    Gateway,
+    Both,
+}
+
+/// Where the I/O log goes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum IoLog {
+    #[default]
+    Off,
+    File,
+    Stdout,
 }
 
 /// What the bridge calls itself. It changes nothing else.

@@ -7,7 +7,7 @@ use pontoon_engine::runs::{Run, RunResult};
 use pontoon_plugin_api::{Context, Error, ErrorKind, Result};
 use serde_json::Value;
 
-use crate::edges::bridge;
+use super::llmwiki::result::{failure, result_json};
 
 /// The kind of such a run.
 pub(crate) const QUESTION: &str = "ask";
@@ -42,10 +42,10 @@ pub(crate) fn to_result(cx: &Context, mode: Mode, answer: Result<Answer>) -> Run
             return result;
         }
     };
-    result.error = bridge::failure(&answer).cloned();
+    result.error = failure(&answer).cloned();
     result.warnings = answer.warnings();
     result.private = answer.is_private();
-    if let Value::Object(data) = bridge::result_json(&answer, mode, &cx.run_id, &cx.trace_id) {
+    if let Value::Object(data) = result_json(&answer, mode, &cx.run_id, &cx.trace_id) {
         result.data = data;
     }
     if let Some(writing) = answer.writing {

@@ -11,14 +11,15 @@ use pontoon_plugin_api::{AgentInfo, Error};
 use serde_json::{Value, json};
 
 use super::{CARD, Desk, Failure, ROOT, SEND, Version, origin};
-use crate::edges::bridge;
 use crate::http::App;
+use crate::shared::llmwiki::about;
 
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
-/// The card at the host's root. `own` says what the bridge is; this adds how to reach it.
-pub(crate) fn bridge_card(app: &App, headers: &HeaderMap, own: Value) -> Value {
-    let origin = origin(app, headers);
+/// The card at the host's root, which is the bridge's.
+pub(super) async fn root(desk: Desk, headers: HeaderMap) -> Json<Value> {
+    let (app, origin) = (&desk.app, origin(&desk.app, &headers));
+    let own = about::description(app, &desk.cx.rights);
     let mut card = reachable(
         app,
         own,
@@ -30,7 +31,7 @@ pub(crate) fn bridge_card(app: &App, headers: &HeaderMap, own: Value) -> Value {
     // a path to an address that has one, so under a prefix they get the whole URL.
     let base = if app.path("").is_empty() { "" } else { &origin };
     card["url"] = format!("{base}{SEND}").into();
-    card
+    Json(card)
 }
 
 /// A card under `/a2a`: an agent's, or the bridge's in the form that strict clients of 0.3 need.
@@ -44,7 +45,7 @@ pub(super) async fn show(desk: Desk, parts: Parts) -> Result<impl IntoResponse, 
     let card = match &desk.agent {
         None => reachable(
             app,
-            bridge::description(app, &desk.cx.rights),
+            about::description(app, &desk.cx.rights),
             &format!("{origin}{ROOT}"),
             &origin,
             version,

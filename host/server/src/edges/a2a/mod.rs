@@ -26,7 +26,6 @@ use pontoon_engine::Caller;
 use pontoon_engine::agents::agents_are_off;
 use pontoon_plugin_api::{Context, Error};
 
-pub(crate) use self::card::bridge_card;
 use self::failure::Failure;
 use crate::http::openapi::{Routes, to};
 use crate::http::{ApiError, App};
@@ -41,6 +40,7 @@ pub(crate) fn routes() -> Routes {
     let agent = "/a2a/{agent}";
     let call = || to("Call A2A by JSON-RPC").takes("JsonRpc").may_stream();
     let routes = Routes::new("A2A")
+        .get(CARD, card::root, to("Read the bridge's A2A card"))
         .get(ROOT, card::list, to("List the agents and their addresses"))
         .post(ROOT, rpc::handle, call())
         .post(&format!("{agent}/"), rpc::handle, call())

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::call::{Outcome, no_push, parse, wants_history};
 use super::{Desk, Failure, Version};
-use crate::edges::bridge;
+use crate::shared::llmwiki::request;
 use crate::shared::questions::{self, QUESTION};
 
 #[derive(Deserialize)]
@@ -142,7 +142,7 @@ impl Desk {
             let message = json!({"role": "user", "parts": [{"text": said.text}]});
             said.fields.insert("message".into(), message);
         }
-        let question = bridge::question(&self.app, &self.cx.rights, &said.fields)?;
+        let question = request::question(&self.app, &self.cx.rights, &said.fields)?;
         self.app.engine.check_question(&self.cx.rights, &question)?;
         let job = Job {
             kind: QUESTION,

@@ -18,7 +18,7 @@ use tokio::sync::mpsc;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{Desk, Failure, Version, task};
-use crate::progress_line;
+use crate::shared::progress::progress_line;
 
 const QUEUE: usize = 16;
 

@@ -14,27 +14,17 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use pontoon_engine::secrets::{MASK, is_secret_key, redact};
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::now;
 use crate::http::address::redacted;
+use crate::http::settings::IoLog;
 use crate::http::{App, body};
+use crate::shared::llmwiki::now;
 
 /// A longer body is logged by its size alone.
 const BODY_BYTES: usize = 1 << 20;
 const FILE_BYTES: u64 = 16 << 20;
 const OLDER_FILES: usize = 3;
-
-/// Where the I/O log goes.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum IoLog {
-    #[default]
-    Off,
-    File,
-    Stdout,
-}
 
 /// Goes outside the guards, so that refusals are recorded too.
 pub(crate) async fn audit(State(app): State<App>, request: Request, next: Next) -> Response {

@@ -9,11 +9,12 @@ use pontoon_engine::{Caller, new_id};
 use pontoon_plugin_api::Context;
 use serde::Serialize;
 
-use super::diagnostics::Diagnostic;
-use super::request;
-use super::result::{self, Ids, RunResult};
-use super::steps::Step;
 use crate::http::{ApiError, App, body};
+use crate::shared::llmwiki::diagnostics::Diagnostic;
+use crate::shared::llmwiki::request;
+use crate::shared::llmwiki::result::{self, Ids, RunResult};
+use crate::shared::llmwiki::steps::Step;
+use crate::shared::writer::ACP_ADAPTER;
 
 #[derive(Serialize)]
 struct Task<'a> {
@@ -99,7 +100,7 @@ async fn run(app: &App, cx: &Context, body: &[u8], ids: Ids<'_>) -> Result<Respo
             diagnostics: &data.diagnostics,
         };
         let code = match answer.writing.as_ref().and_then(|it| it.named.as_deref()) {
-            Some(super::ACP_ADAPTER) => "runtime_adapter_failed",
+            Some(ACP_ADAPTER) => "runtime_adapter_failed",
             _ => "chat_completions_failed",
         };
         if pontoon_engine::router::is_overload(error) {

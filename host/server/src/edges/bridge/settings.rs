@@ -6,70 +6,18 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::HeaderMap;
-use pontoon_plugin_api::{Object, async_trait};
 use serde_json::{Value, json};
 
-use super::descriptor::{Descriptor, duplicate, parse_registry};
-use super::discovery::{BRIDGE, has_model, runtime_adapter};
-use super::field;
-use super::sources::{descriptor_json, labels};
-use crate::http::address::redacted;
 use crate::http::clients::Administrator;
 use crate::http::guards::require_own_page;
+use crate::http::settings::IoLog;
 use crate::http::{ApiError, App, body, is_loopback};
-
-/// Knows what the bridge's keys mean in Pontoon's settings, and where they are kept. A change is
-/// checked, saved and put in force, or none of these.
-#[async_trait]
-pub trait SettingsStore: Send + Sync + 'static {
-    fn runtime(&self) -> RuntimeConnection;
-
-    /// The [`Descriptor::labels`] of a registered source.
-    fn labels(&self, id: &str) -> Object;
-
-    async fn save_config(&self, app: &App, patch: Object) -> Result<Saved, ApiError>;
-
-    async fn save_sources(&self, app: &App, sources: Vec<Descriptor>) -> Result<(), ApiError>;
-}
-
-/// The model server that the bridge's keys describe.
-#[derive(Debug, Clone, Default)]
-pub struct RuntimeConnection {
-    /// Empty when there is none.
-    pub base_url: String,
-    pub model: String,
-    pub has_api_key: bool,
-    /// `env`, `settings` or `default`.
-    pub base_url_source: &'static str,
-    pub model_source: &'static str,
-}
-
-/// What became of each key of a patch.
-#[derive(Debug, Default)]
-pub struct Saved {
-    pub applied: Vec<String>,
-    pub restart_required: Vec<String>,
-    pub warnings: Vec<String>,
-}
-
-pub(super) fn runtime_connection(app: &App, with_address: bool) -> Value {
-    let runtime = app.store().map(|store| store.runtime()).unwrap_or_default();
-    let timeout = app.engine.settings().routing.timeout.0.as_millis();
-    let mut view = json!({
-        "baseUrlConfigured": !runtime.base_url.is_empty(),
-        "baseUrlSource": runtime.base_url_source,
-        "modelConfigured": has_model(app),
-        "modelSource": runtime.model_source,
-        "apiKeyConfigured": runtime.has_api_key,
-        "requestTimeoutMs": u64::try_from(timeout).unwrap_or(u64::MAX),
-        "reachability": {"checked": false, "basis": "not_probed"},
-    });
-    if with_address {
-        view["baseUrl"] = redacted(&runtime.base_url).into();
-        view["model"] = runtime.model.into();
-    }
-    view
-}
+use crate::shared::fields::field;
+use crate::shared::llmwiki::about::{BRIDGE, runtime_connection};
+use crate::shared::saved::{SettingsStore, tool_exposure};
+use crate::shared::sources::descriptor::{duplicate, parse_registry};
+use crate::shared::sources::listing::{descriptor_json, labels};
+use crate::shared::writer::runtime_adapter;
 
 fn persistence(app: &App) -> Value {
     let (enabled, registered) = (
@@ -118,11 +66,11 @@ fn view(app: &App) -> Value {
         },
         "observability": {
             "auditLog": server.audit_log,
-            "ioLog": server.io_log != super::IoLog::Off,
+            "ioLog": server.io_log != IoLog::Off,
             "ioLogMode": server.io_log,
             "ioLogPathConfigured": server.io_log_path.is_some(),
         },
-        "mcpToolExposure": super::tools::exposure(app),
+        "mcpToolExposure": tool_exposure(app),
         "persistence": persistence(app),
     })
 }
@@ -195,7 +143,6 @@ pub(super) async fn save_sources(
 fn store(app: &App, headers: &HeaderMap) -> Result<Arc<dyn SettingsStore>, ApiError> {
     require_own_page(app, headers)?;
     app.store()
-        .cloned()
         .ok_or_else(|| ApiError::not_saved("this host keeps no settings file"))
 }
 

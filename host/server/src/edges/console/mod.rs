@@ -16,7 +16,8 @@ use include_dir::{Dir, File, include_dir};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::http::{ApiError, App};
+use crate::http::guards::Exemptions;
+use crate::http::{ApiError, App, body};
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/console");
 
@@ -41,15 +42,18 @@ pub(crate) fn routes() -> Router<App> {
         .nest("/console/api", api)
 }
 
-pub(crate) fn is_public(path: &str) -> bool {
-    file_at(path).is_some()
-}
+pub(crate) const EXEMPTIONS: Exemptions = Exemptions {
+    is_public: |request| request.method() == Method::GET && file_at(request.uri().path()).is_some(),
+    is_unmetered: is_background_request,
+};
 
 /// Whether the console makes this request by itself, to keep a page current. Such requests start no
 /// work, and would use up a token's rate while its holder only reads.
-pub(crate) fn is_upkeep(method: &Method, path: &str) -> bool {
-    let route = path.strip_prefix("/console/api/");
-    route.is_some_and(|it| method == Method::GET || it == "markdown" || it.ends_with("/cancel"))
+fn is_background_request(request: &Request) -> bool {
+    let route = request.uri().path().strip_prefix("/console/api/");
+    route.is_some_and(|it| {
+        request.method() == Method::GET || it == "markdown" || it.ends_with("/cancel")
+    })
 }
 
 fn file_at(path: &str) -> Option<&'static File<'static>> {
@@ -106,5 +110,5 @@ async fn render(body: Bytes) -> Result<Json<Vec<markdown::Piece>>, ApiError> {
 }
 
 fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
-    serde_json::from_value(crate::http::body::json(body)?).map_err(ApiError::bad_request)
+    serde_json::from_value(body::json(body)?).map_err(ApiError::bad_request)
 }

@@ -20,6 +20,7 @@ use tokio::sync::mpsc;
 
 use crate::http::{ApiError, App};
 use crate::shared::questions::{self, QUESTION};
+use crate::shared::sources::address::usual;
 
 const LISTED: u32 = 100;
 const EVENT_QUEUE: usize = 64;
@@ -67,7 +68,7 @@ pub(super) async fn ask(
             text,
             mode,
             sources: Some(
-                crate::edges::sources::usual(&own, &cx.rights)
+                usual(&own, &cx.rights)
                     .map(|it| (it, Query::default()))
                     .collect(),
             ),

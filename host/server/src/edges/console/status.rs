@@ -10,9 +10,9 @@ use pontoon_engine::{Caller, Instance, Kind, SourceRef};
 use pontoon_plugin_api::Object;
 use serde_json::{Value, json};
 
-use crate::edges::sources::usual;
 use crate::http::App;
 use crate::http::clients::{Administrator, Client};
+use crate::shared::sources::address::usual;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 

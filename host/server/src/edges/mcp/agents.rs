@@ -11,6 +11,8 @@ use pontoon_plugin_api::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::shared::progress::progress_line;
+
 pub(super) const NAMES: [&str; 4] = ["ask_agent", "list_agents", "get_run", "cancel_run"];
 
 /// How many of an unfinished run's latest steps a poll shows.
@@ -235,7 +237,7 @@ fn ended(run: &Run) -> ToolOutput {
 }
 
 fn unfinished(run: &Run, events: &[Event]) -> ToolOutput {
-    let steps: Vec<_> = events.iter().filter_map(super::progress::line).collect();
+    let steps: Vec<_> = events.iter().filter_map(progress_line).collect();
     let steps = &steps[steps.len().saturating_sub(STEPS_SHOWN)..];
     let (status, partial) = (run.state.name(), text_of(events));
     let text = format!(

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use axum::http::request::Parts;
 use pontoon_engine::Caller;
-use pontoon_plugin_api::{Context, Error, ErrorKind, ToolCall, ToolOutput};
+use pontoon_plugin_api::{Context, ErrorKind, ToolCall, ToolOutput};
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{RoleServer, ServerHandler};
@@ -16,6 +16,7 @@ use super::http::JsonOnly;
 use super::progress::Progress;
 use super::{resources, tools};
 use crate::http::App;
+use crate::shared::mcp::{NOT_CACHED, protocol_error};
 
 type Request = RequestContext<RoleServer>;
 type Answer<T> = Result<T, ErrorData>;
@@ -88,7 +89,7 @@ impl ServerHandler for Handler {
         call: CallToolRequestParams,
         request: Request,
     ) -> Answer<CallToolResponse> {
-        let _admitted = self.app.admit_tool(&call.name).map_err(protocol_error)?;
+        let _admitted = tools::admit(&self.app, &call.name).map_err(protocol_error)?;
         let span = tracing::info_span!("tool", tool = &*call.name);
         let mut cx = self.context(&request)?;
         // A notification would turn the reply into a stream, which such a client cannot read.
@@ -209,10 +210,6 @@ impl ServerHandler for Handler {
     }
 }
 
-/// Lists differ by caller, and change whenever a plugin or a page does.
-pub(crate) const NOT_CACHED: (Option<u64>, Option<CacheScope>) =
-    (Some(0), Some(CacheScope::Private));
-
 impl Handler {
     fn context(&self, request: &Request) -> Answer<Context> {
         let caller = self
@@ -271,15 +268,6 @@ fn tool_result(output: ToolOutput) -> CallToolResult {
     result.structured_content = output.data.map(Into::into);
     result.is_error = Some(output.is_error);
     result
-}
-
-pub(crate) fn protocol_error(error: Error) -> ErrorData {
-    match error.kind {
-        ErrorKind::InvalidRequest | ErrorKind::NotFound | ErrorKind::Denied => {
-            ErrorData::invalid_params(error.to_string(), None)
-        }
-        _ => ErrorData::internal_error(error.to_string(), None),
-    }
 }
 
 fn given(text: String) -> Option<String> {

@@ -11,28 +11,20 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use rmcp::model::Tool;
+use rmcp::transport::StreamableHttpService;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::{Value, json};
 
 use super::handler::Handler;
-use crate::http::App;
 use crate::http::openapi::{Routes, to};
+use crate::http::{App, body};
+use crate::shared::mcp::stateless;
 
 type Service = StreamableHttpService<Handler, NeverSessionManager>;
 
 /// Marks a request whose sender cannot read an event stream.
 #[derive(Clone, Copy)]
 pub(super) struct JsonOnly;
-
-/// Without sessions any replica can answer. `Host`, origin and size are the guards' business.
-pub(crate) fn stateless() -> StreamableHttpServerConfig {
-    StreamableHttpServerConfig::default()
-        .with_legacy_session_mode(false)
-        .with_json_response(true)
-        .with_max_request_body_bytes(usize::MAX)
-        .disable_allowed_hosts()
-}
 
 fn service_for(app: &App, mirrored: Option<Tool>) -> Service {
     let handler = Handler {
@@ -55,8 +47,8 @@ pub(crate) fn routes(app: App) -> Routes {
 
 async fn post(app: App, service: Service, request: Request) -> Response {
     let (mut parts, body) = request.into_parts();
-    let read = crate::http::body::read(body, &app.engine.settings().limits).await;
-    let mut message = match read.and_then(|bytes| crate::http::body::json(&bytes)) {
+    let read = body::read(body, &app.engine.settings().limits).await;
+    let mut message = match read.and_then(|bytes| body::json(&bytes)) {
         Ok(message) => message,
         Err(refusal) => return refusal.into_response(),
     };
@@ -153,4 +145,9 @@ async fn with_server_info(app: &App, response: Response) -> Response {
     reply["result"]["serverInfo"] = json!({"name": "pontoon", "version": env!("CARGO_PKG_VERSION"), "settingsUrl": app.path("/settings")});
     parts.headers.remove(CONTENT_LENGTH);
     Response::from_parts(parts, reply.to_string().into())
+}
+
+/// A drain refuses some tools and not others, so it is left to each call.
+pub(crate) fn drains_itself(path: &str) -> bool {
+    path == "/mcp"
 }

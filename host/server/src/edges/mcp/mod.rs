@@ -3,8 +3,10 @@
 mod agents;
 mod handler;
 mod http;
+mod llmwiki;
 mod progress;
 mod resources;
+mod standalone;
 mod tools;
 
 use pontoon_engine::Caller;
@@ -14,9 +16,8 @@ use rmcp::service::ServerInitializeError;
 
 pub use self::agents::run_json;
 use self::handler::Handler;
-pub(crate) use self::handler::{NOT_CACHED, protocol_error};
-pub(crate) use self::http::{routes, stateless};
-pub use self::progress::line as progress_line;
+pub(crate) use self::http::{drains_itself, routes};
+pub use self::standalone::serve_mcp;
 pub use self::tools::{call_tool, list_tools, reserved_tools};
 use crate::http::App;
 

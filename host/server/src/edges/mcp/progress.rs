@@ -6,6 +6,8 @@ use pontoon_plugin_api::{Event, Sink, async_trait};
 use rmcp::model::{ProgressNotificationParam, ProgressToken};
 use rmcp::{Peer, RoleServer};
 
+use crate::shared::progress::progress_line;
+
 pub(super) struct Progress {
     pub peer: Peer<RoleServer>,
     pub token: ProgressToken,
@@ -16,7 +18,9 @@ pub(super) struct Progress {
 #[async_trait]
 impl Sink for Progress {
     async fn emit(&self, event: Event) {
-        let Some(message) = line(&event) else { return };
+        let Some(message) = progress_line(&event) else {
+            return;
+        };
         let number = f64::from(self.sent.fetch_add(1, Relaxed) + 1);
         let notification = ProgressNotificationParam::new(self.token.clone(), number);
         // A client that has left cancels the call by another route.
@@ -25,20 +29,4 @@ impl Sink for Progress {
             .notify_progress(notification.with_message(message))
             .await;
     }
-}
-
-/// An event as a line of progress. Text has none: it comes whole in the result, and in pieces it
-/// would bury the steps.
-pub fn line(event: &Event) -> Option<String> {
-    Some(match event {
-        Event::Progress {
-            message,
-            done: Some(done),
-            total: Some(total),
-            ..
-        } => format!("{message} ({done}/{total})"),
-        Event::Progress { message, .. } => message.clone(),
-        Event::Tool { name, detail, .. } => format!("{name} {detail}").trim_end().to_owned(),
-        _ => return None,
-    })
 }

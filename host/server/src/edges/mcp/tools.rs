@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use pontoon_engine::access::require_questions;
 use pontoon_plugin_api::prelude::*;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::agents;
-use crate::edges::bridge::tools as bridge;
+use super::{agents, llmwiki};
 use crate::http::App;
 
 /// The host's own tool names, which no plugin may take.
 pub fn reserved_tools() -> Vec<String> {
-    bridge::NAMES
+    llmwiki::NAMES
         .iter()
         .chain(&agents::NAMES)
         .map(|&name| name.into())
@@ -20,7 +20,7 @@ pub fn reserved_tools() -> Vec<String> {
 
 /// Every tool that the caller may use, the unlisted ones included.
 pub async fn list_tools(app: &App, cx: &Context) -> Vec<Tool> {
-    let mut tools = bridge::definitions(app);
+    let mut tools = llmwiki::definitions(app);
     tools.retain(|_| !cx.rights.no_questions);
     tools.extend(agents::definitions(&app.engine, cx).await);
     tools.extend(
@@ -51,8 +51,8 @@ pub(super) async fn call_tool_within(
         agents::call(&app.engine, cx, call, roots).await
     } else if let Err(error) = require_questions(&cx.rights) {
         Err(error)
-    } else if bridge::NAMES.contains(&call.name.as_str()) {
-        match bridge::call(app, cx, call).await {
+    } else if llmwiki::NAMES.contains(&call.name.as_str()) {
+        match llmwiki::call(app, cx, call).await {
             Err(error) if error.kind == ErrorKind::InvalidRequest => return Err(error),
             outcome => outcome,
         }
@@ -63,4 +63,12 @@ pub(super) async fn call_tool_within(
         }
     };
     Ok(outcome.unwrap_or_else(|error| ToolOutput::new(error.to_string()).is_error(true)))
+}
+
+/// Makes a drain wait for a call. During one, only the tools that follow up earlier work are let in.
+pub(super) fn admit(app: &App, tool: &str) -> Result<TaskTrackerToken> {
+    match tool {
+        "get_run" | "cancel_run" => Ok(app.requests.token()),
+        _ => app.admit_work(),
+    }
 }

@@ -22,6 +22,7 @@ use self::reply::{Envelope, Outcome, Text};
 use self::request::{Request, Work};
 use crate::http::App;
 use crate::http::openapi::{Routes, to};
+use crate::shared::sources::address::usual;
 
 /// Answers from the sources.
 const CITING: &str = "pontoon";
@@ -103,8 +104,7 @@ async fn run(app: &App, cx: &Context, work: Work) -> Result<Outcome> {
 }
 
 async fn ask(app: &App, cx: &Context, mut question: Question) -> Result<Outcome> {
-    let sources =
-        crate::edges::sources::usual(app, &cx.rights).map(|source| (source, Query::default()));
+    let sources = usual(app, &cx.rights).map(|source| (source, Query::default()));
     question.sources = Some(sources.collect());
     let answer = app.engine.ask(cx, question).await?;
     if answer.basis == Basis::AllSourcesFailed {

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::refusal::Refusal;
 use super::{CITING, DIRECT, citations};
+use crate::http::body;
 
 type Parsed<T> = Result<T, Refusal>;
 
@@ -34,7 +35,7 @@ impl Work {
 
 impl Request {
     pub fn parse(body: &[u8]) -> Parsed<Self> {
-        let body = crate::http::body::json(body)
+        let body = body::json(body)
             .map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, "invalid_json", error))?;
         let body = Field {
             value: &body,

@@ -1,7 +1,5 @@
 //! Liveness, readiness and metrics, on the main port and on one of their own.
 
-mod drain;
-
 use axum::extract::{Extension, Request, State};
 use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -13,10 +11,9 @@ use pontoon_plugin_api::{Error, Result};
 use serde_json::json;
 use tokio::net::TcpListener;
 
-pub(crate) use self::drain::track;
-use crate::http::guards::{self, StoreUnreadable};
+use crate::http::guards::{Exemptions, StoreUnreadable, guarded};
 use crate::http::openapi::{Routes, to};
-use crate::http::{ApiError, App};
+use crate::http::{ApiError, App, connections};
 
 const HEALTH: &str = "/healthz";
 const READINESS: &str = "/readyz";
@@ -135,14 +132,11 @@ pub async fn serve_operations(
         }
         request
     };
-    let guarded = Router::new()
-        .fallback(answer)
-        .with_state(app.clone())
-        .layer(middleware::from_fn_with_state(app.clone(), guards::guard))
-        .layer(middleware::map_request(any_name));
+    let router = Router::new().fallback(answer).with_state(app.clone());
+    let guarded = guarded(router, &app, Exemptions::NONE).layer(middleware::map_request(any_name));
     // It answers probes for as long as the process lives, a drain included.
     let router = with_probes(guarded, health_path, readiness_path);
-    crate::http::connections::serve(&app, listener, router, Default::default()).await;
+    connections::serve(&app, listener, router, Default::default()).await;
     Ok(())
 }
 

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::about::About;
 use super::arguments::Arguments;
-use super::hit::snippet;
 use super::refusal::Answer;
 use super::search::{self, Pack};
 use super::served::Served;
+use crate::shared::llmwiki::text::snippet;
 
 pub(super) async fn card(served: Served) -> Answer<Json<Value>> {
     let about = About::of(&served).await?.description;

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::served::Served;
 use super::tools;
+use crate::shared::llmwiki::text::words;
 
 const GRAPH_COUNTS: [&str; 2] = ["graph_node_count", "graph_edge_count"];
 const ONLY_IN_MANIFEST: [&str; 6] = [
@@ -265,7 +266,7 @@ pub(super) async fn store(served: &Served) -> Value {
 /// The words of any script, in lower case and joined by hyphens.
 fn slug(text: &str, otherwise: &str) -> String {
     let lower = text.to_lowercase();
-    let words: Vec<_> = super::words(&lower).collect();
+    let words: Vec<_> = words(&lower).collect();
     if words.is_empty() {
         otherwise.into()
     } else {

@@ -6,6 +6,7 @@ use pontoon_plugin_api::Object;
 use serde_json::{Value, json};
 
 use super::refusal::{Answer, Refusal, Violation};
+use crate::http::body;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Place {
@@ -28,7 +29,7 @@ impl Arguments {
             input: Value::Null,
             ctx: Value::Null,
         };
-        match crate::http::body::json(body) {
+        match body::json(body) {
             Ok(Value::Object(values)) => Ok(Self {
                 values,
                 place: Place::Body,

@@ -3,6 +3,8 @@
 use pontoon_plugin_api::{Hit, Passage};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
+use crate::shared::llmwiki::text::snippet;
+
 /// Hits, and how the request wants them shown.
 pub(super) struct Hits {
     pub hits: Vec<Hit>,
@@ -93,22 +95,4 @@ impl<'a> From<&'a Passage> for Quoted<'a> {
 
 pub(super) fn role(given: &str) -> &str {
     if given.is_empty() { "topic" } else { given }
-}
-
-/// The passages on one line, best first, in at most `most` characters.
-pub(super) fn snippet(passages: &[Passage], most: usize) -> String {
-    let mut line = String::with_capacity(most);
-    for (at, passage) in passages.iter().enumerate() {
-        let gap = (at > 0).then_some("…");
-        for word in gap.into_iter().chain(passage.text.split_whitespace()) {
-            if !line.is_empty() {
-                line.push(' ');
-            }
-            line.push_str(word);
-        }
-    }
-    if let Some((end, _)) = line.char_indices().nth(most) {
-        line.truncate(line[..end].trim_end().len());
-    }
-    line
 }

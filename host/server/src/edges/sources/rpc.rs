@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 
 use super::served::Served;
 use super::tools;
+use crate::http::body;
 
 /// A JSON-RPC error's code and message.
 type Fault = (i32, String);
 
 pub(super) async fn post(served: Served, body: Bytes) -> Response {
-    let message = match crate::http::body::json(&body) {
+    let message = match body::json(&body) {
         Ok(message) => message,
         Err(error) => return failure(&Value::Null, (-32700, error.to_string())).into_response(),
     };

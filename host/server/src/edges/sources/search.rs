@@ -6,10 +6,11 @@ use serde_json::Value;
 
 use super::about::About;
 use super::arguments::Arguments;
+use super::graph;
 use super::hit::{Hits, View};
 use super::refusal::Answer;
 use super::served::Served;
-use super::{graph, guidance};
+use crate::shared::llmwiki::guidance;
 
 const MOST_VARIANTS: usize = 2;
 

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
+use crate::shared::llmwiki::text::words;
+
 const MOST_CHOSEN: usize = 6;
 /// A longer question is cut to this many terms, since each is looked for in the whole page.
 const MOST_TERMS: usize = 64;
@@ -134,7 +136,7 @@ pub(super) fn clip(text: &str, most: usize) -> &str {
 /// Words, and pairs of characters in the scripts that leave no spaces between words.
 fn terms(query: &str) -> BTreeSet<String> {
     let mut terms = Vec::new();
-    for word in super::words(&query.to_lowercase()) {
+    for word in words(&query.to_lowercase()) {
         let letters: Vec<_> = word.chars().collect();
         for run in letters.chunk_by(|a, b| is_unspaced(*a) == is_unspaced(*b)) {
             let width = if is_unspaced(run[0]) {

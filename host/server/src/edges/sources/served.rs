@@ -11,6 +11,7 @@ use pontoon_plugin_api::prelude::*;
 use super::arguments::Arguments;
 use super::refusal::{Answer, Refusal};
 use crate::http::App;
+use crate::shared::sources::address::url_of;
 
 #[derive(Clone)]
 pub(super) struct Served {
@@ -84,7 +85,7 @@ impl Served {
 
     /// Its URL's path as clients see it, with no slash at the end.
     pub fn path(&self) -> String {
-        super::url_of(&self.app, &self.source.id)
+        url_of(&self.app, &self.source.id)
             .map(|url| url.path().to_owned())
             .unwrap_or_default()
     }

@@ -20,7 +20,8 @@ use serde_json::Value;
 use super::about::About;
 use super::served::Served;
 use super::{page, rpc, tools};
-use crate::edges::mcp::{NOT_CACHED, protocol_error, stateless};
+use crate::http::body;
+use crate::shared::mcp::{NOT_CACHED, protocol_error, stateless};
 
 type Call = RequestContext<RoleServer>;
 type Answer<T> = Result<T, ErrorData>;
@@ -36,7 +37,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/');
 
 pub(super) async fn post(served: Served, mut parts: Parts, body: Bytes) -> Response {
-    let message = crate::http::body::json(&body).unwrap_or_default();
+    let message = body::json(&body).unwrap_or_default();
     if let Err(fault) = check_headers(&parts, &message) {
         return (StatusCode::BAD_REQUEST, rpc::failure(&message["id"], fault)).into_response();
     }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use pontoon_plugin_api::{Description, Hit, SearchMode};
 use serde_json::{Value, json};
 
-use super::hit::snippet;
+use super::text::snippet;
 
 /// The most characters in the page cards together.
 const BUDGET: usize = 4000;
@@ -71,7 +71,9 @@ fn card(hit: &Hit) -> Value {
 }
 
 fn terms<'a>(pages: &[&'a Hit], most: usize) -> Vec<&'a str> {
-    let words = pages.iter().flat_map(|page| super::words(&page.title));
+    let words = pages
+        .iter()
+        .flat_map(|page| super::text::words(&page.title));
     distinct(words.filter(|word| word.len() > 2), most)
 }
 

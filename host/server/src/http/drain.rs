@@ -1,20 +1,18 @@
 //! Stopping without loss: new work is refused, and what has begun may end.
 
+use axum::Router;
 use axum::extract::{Request, State};
-use axum::http::{HeaderValue, StatusCode, header};
-use axum::middleware::Next;
+use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use pontoon_plugin_api::{Error, Result};
 use tokio::time::timeout;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use tracing::Instrument;
 
-use crate::http::{ApiError, App};
+use super::{ApiError, App};
 
 const REFUSAL: &str = "Pontoon is shutting down, and takes no new work";
-
-/// The tools that only see earlier work to its end.
-const FOLLOW_UPS: [&str; 2] = ["get_run", "cancel_run"];
 
 impl App {
     /// Refuses new work, and waits for the runs and then for the requests in progress. False if
@@ -48,23 +46,30 @@ impl App {
 
     /// A drain waits until the token is dropped.
     pub(crate) fn admit_work(&self) -> Result<TaskTrackerToken> {
-        self.admit_tool("")
-    }
-
-    /// As [`App::admit_work`], but a drain lets some tools pass.
-    pub(crate) fn admit_tool(&self, name: &str) -> Result<TaskTrackerToken> {
         let token = self.requests.token();
-        if self.is_draining() && !FOLLOW_UPS.contains(&name) {
+        if self.is_draining() {
             return Err(Error::unavailable(REFUSAL).not_started());
         }
         Ok(token)
     }
 }
 
-/// Makes a drain wait for a request that starts work, or refuses it. MCP and A2A decide for each call.
-pub(crate) async fn track(State(app): State<App>, request: Request, next: Next) -> Response {
-    let path = request.uri().path();
-    if super::is_read(&request) || path == "/mcp" || crate::edges::a2a::drains_itself(path) {
+/// Makes a drain wait for each request that starts work, or refuses it. Where `drains_itself` holds
+/// for a path, its edge decides for each call.
+pub(crate) fn tracked(router: Router, app: &App, drains_itself: PathTest) -> Router {
+    router.layer(from_fn_with_state((app.clone(), drains_itself), track))
+}
+
+type PathTest = fn(&str) -> bool;
+
+async fn track(
+    State((app, drains_itself)): State<(App, PathTest)>,
+    request: Request,
+    next: Next,
+) -> Response {
+    if matches!(*request.method(), Method::GET | Method::HEAD)
+        || drains_itself(request.uri().path())
+    {
         return next.run(request).await;
     }
     let _token = app.requests.token();

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::definitions::{CONTEXT, FIND_TOOLS, OF_A_SOURCE, define};
 use super::{count, output, source};
-use crate::edges::bridge::sources::{Entry, is_a2a};
-use crate::edges::bridge::{field, text};
 use crate::http::App;
+use crate::shared::fields::{field, text};
+use crate::shared::sources::listing::{Entry, is_a2a};
 
 const VERSION: &str = "llmwiki.agent-bridge.gateway-tools.v1";
 

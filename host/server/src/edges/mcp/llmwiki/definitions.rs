@@ -1,10 +1,11 @@
 //! What the tools are called, what they take, and which are listed.
 
 use pontoon_plugin_api::Tool;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::http::App;
+use crate::http::settings::ToolExposure;
+use crate::shared::saved::tool_exposure;
 
 pub(super) const RUN: &str = "llmwiki_agent_run";
 pub(super) const LIST: &str = "llmwiki_list_sources";
@@ -34,37 +35,16 @@ pub const NAMES: &[&str] = &[
     CALL_TOOL,
 ];
 
-/// Which of the bridge's tools are listed. All can be called.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Exposure {
-    /// Ask, list and read.
-    Minimal,
-    Direct,
-    Gateway,
-    Both,
-}
-
-/// A tool list costs an editor's model tokens at every turn, so only the bridge lists more unasked.
-pub(crate) fn exposure(app: &App) -> Exposure {
-    let usual = if app.store().is_some() {
-        Exposure::Direct
-    } else {
-        Exposure::Minimal
-    };
-    app.settings().mcp_tool_exposure.unwrap_or(usual)
-}
-
 pub fn definitions(app: &App) -> Vec<Tool> {
-    let exposure = exposure(app);
+    let exposure = tool_exposure(app);
     let listed = |name: &&str| {
         let is_listed = match exposure {
-            Exposure::Minimal => [RUN, LIST, READ].contains(name),
-            Exposure::Direct => !GATEWAY.contains(name),
-            Exposure::Gateway => GATEWAY.contains(name),
-            Exposure::Both => true,
+            ToolExposure::Minimal => [RUN, LIST, READ].contains(name),
+            ToolExposure::Direct => !GATEWAY.contains(name),
+            ToolExposure::Gateway => GATEWAY.contains(name),
+            ToolExposure::Both => true,
         };
-        define(name, exposure != Exposure::Minimal).unlisted(!is_listed)
+        define(name, exposure != ToolExposure::Minimal).unlisted(!is_listed)
     };
     NAMES.iter().map(listed).collect()
 }

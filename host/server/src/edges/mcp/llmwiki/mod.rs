@@ -1,4 +1,4 @@
-//! The bridge's MCP tools. They accept arguments that their schemas leave out.
+//! The `llmwiki_*` tools of `llmwiki-agent-bridge`. They accept arguments that their schemas leave out.
 
 mod definitions;
 mod gateway;
@@ -8,12 +8,13 @@ use pontoon_engine::{new_id, suggest};
 use pontoon_plugin_api::prelude::*;
 use serde_json::Value;
 
-pub(super) use self::definitions::exposure;
 use self::definitions::{CALL_TOOL, FIND_TOOLS, LIST, OF_A_SOURCE, RUN, TOOL_DETAILS};
-pub use self::definitions::{Exposure, NAMES, definitions};
-use crate::edges::bridge::sources::{self, Entry};
-use crate::edges::bridge::{field, request, result, result_json};
+pub use self::definitions::{NAMES, definitions};
 use crate::http::App;
+use crate::shared::fields::field;
+use crate::shared::llmwiki::request;
+use crate::shared::llmwiki::result::{self, result_json};
+use crate::shared::sources::listing::{self, Entry};
 
 /// Only a call that is itself wrong is an error. A source's or a model's failure is an output.
 pub async fn call(app: &App, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
@@ -89,11 +90,11 @@ async fn run(app: &App, cx: &Context, arguments: &Object) -> Result<ToolOutput> 
 fn entries(app: &App, cx: &Context, arguments: &Object) -> Result<Vec<Entry>> {
     Ok(
         match field(arguments, &["knowledgeSources", "knowledge_sources"]) {
-            Some(list) => sources::inline(list)?
+            Some(list) => listing::inline(list)?
                 .into_iter()
                 .map(|it| Entry::new(app, &cx.rights, it))
                 .collect(),
-            None => sources::known(app, &cx.rights),
+            None => listing::known(app, &cx.rights),
         },
     )
 }
@@ -110,5 +111,5 @@ fn list(entries: &[Entry]) -> ToolOutput {
     } else {
         lines.join("\n")
     };
-    output(text, "llmwiki_sources", sources::summary(entries))
+    output(text, "llmwiki_sources", listing::summary(entries))
 }

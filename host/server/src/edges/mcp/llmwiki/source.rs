@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 
 use super::definitions::{BUNDLE, CONTEXT, GRAPH, LIST, NEIGHBORS, READ};
 use super::{count, output, unasked};
-use crate::edges::bridge::sources::Entry;
-use crate::edges::bridge::{bundle, field, graph, options, result_json, text};
-use crate::edges::sources::guidance;
 use crate::http::App;
+use crate::shared::fields::{field, text};
+use crate::shared::llmwiki::result::result_json;
+use crate::shared::llmwiki::{bundle, graph, guidance, options};
+use crate::shared::sources::listing::Entry;
 
 /// A reply's text and data, or the source's failure.
 type Outcome = Result<(Option<String>, Value)>;

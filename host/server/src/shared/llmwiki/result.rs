@@ -12,11 +12,11 @@ use super::graph::{self, Graph};
 use super::request::mode_name;
 use super::steps::{Step, steps};
 
-pub(super) const NAME: &str = "llmwiki_agent_result";
+pub(crate) const NAME: &str = "llmwiki_agent_result";
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct RunResult<'a> {
+pub(crate) struct RunResult<'a> {
     #[serde(flatten)]
     pub ids: Ids<'a>,
     answer: &'a str,
@@ -31,7 +31,7 @@ pub(super) struct RunResult<'a> {
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Ids<'a> {
+pub(crate) struct Ids<'a> {
     pub request_id: &'a str,
     pub trace_id: &'a str,
 }

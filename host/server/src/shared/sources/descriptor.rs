@@ -9,10 +9,10 @@ use pontoon_plugin_api::http::parse_url;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::text;
 use crate::http::ApiError;
+use crate::shared::fields::text;
 
-pub(super) const HTTP_PROTOCOL: &str = "llmwiki-http";
+pub(crate) const HTTP_PROTOCOL: &str = "llmwiki-http";
 
 /// Fields that tell clients what serves a source. The engine has no use for them.
 const LABELS: [&str; 2] = ["adapter", "implementation"];
@@ -29,7 +29,7 @@ pub struct Descriptor {
 }
 
 /// Reads the descriptor at `index` of a list. Its status and protocol have no defaults.
-pub(super) fn parse(index: usize, fields: &Object) -> RegisteredSource {
+pub(crate) fn parse(index: usize, fields: &Object) -> RegisteredSource {
     let owned = |keys: &[&str]| text(fields, keys).unwrap_or_default().to_owned();
     let id = text(fields, &["id"]).map_or_else(|| format!("source-{}", index + 1), str::to_owned);
     let capabilities = fields
@@ -83,7 +83,7 @@ pub fn parse_registry(list: &Value) -> Result<Vec<Descriptor>, ApiError> {
     list.iter().enumerate().map(entry).collect()
 }
 
-pub(super) fn duplicate(id: &str) -> ApiError {
+pub(crate) fn duplicate(id: &str) -> ApiError {
     let message = format!("two sources have the id `{id}`; give each its own");
     ApiError::new(StatusCode::CONFLICT, "duplicate_source_id", message)
 }

@@ -11,8 +11,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{field, text};
 use crate::http::ApiError;
+use crate::shared::fields::{field, text};
 
 const RETRIEVAL_VERSION: &str = "llmwiki.retrieval.v1";
 const GUIDANCE_BYTES: usize = 32 * 1024;
@@ -54,7 +54,7 @@ struct GraphContext {
 }
 
 /// Makes an error a 400 with its own code.
-pub(super) fn refusal(code: &'static str) -> impl Fn(Error) -> ApiError {
+pub(crate) fn refusal(code: &'static str) -> impl Fn(Error) -> ApiError {
     move |error| ApiError::new(StatusCode::BAD_REQUEST, code, error)
 }
 
@@ -86,7 +86,7 @@ fn choice<'a>(name: &str, value: Option<&'a str>, choices: &[&'a str]) -> Result
     chosen.ok_or_else(|| Error::invalid(format!("`{name}` must be one of {}", choices.join(", "))))
 }
 
-pub(super) fn direction(value: Option<&str>) -> Result<Direction> {
+pub(crate) fn direction(value: Option<&str>) -> Result<Direction> {
     Ok(match choice("direction", value, &["both", "in", "out"])? {
         "in" => Direction::In,
         "out" => Direction::Out,
@@ -94,7 +94,7 @@ pub(super) fn direction(value: Option<&str>) -> Result<Direction> {
     })
 }
 
-pub(super) fn retrieval(value: &Value) -> Result<Retrieval> {
+pub(crate) fn retrieval(value: &Value) -> Result<Retrieval> {
     let intent: Intent = parse("retrieval", value)?;
     let (mode, search) = (intent.search_mode, intent.search.unwrap_or_default());
     choice(
@@ -140,7 +140,7 @@ pub(super) fn retrieval(value: &Value) -> Result<Retrieval> {
 }
 
 /// A client may send back the guidance that it was given. It is checked, and never acted on.
-pub(super) fn check_guidance(value: &Value) -> Result<()> {
+pub(crate) fn check_guidance(value: &Value) -> Result<()> {
     const LISTS: [&str; 5] = [
         "folderCards",
         "pageCards",
@@ -169,7 +169,7 @@ pub(super) fn check_guidance(value: &Value) -> Result<()> {
     )
 }
 
-pub(super) fn expansion(value: &Value) -> Result<Option<Expansion>> {
+pub(crate) fn expansion(value: &Value) -> Result<Option<Expansion>> {
     const SEEDS: [&str; 2] = ["citations", "graph"];
     let given: GraphContext = parse("graphContext", value)?;
     let seeds = given
@@ -198,7 +198,7 @@ pub(super) fn expansion(value: &Value) -> Result<Option<Expansion>> {
 }
 
 /// The thread's ids and `runtimeContext.conversation`.
-pub(super) fn conversation(data: &Object, body: &Object) -> Object {
+pub(crate) fn conversation(data: &Object, body: &Object) -> Object {
     let get = |key: &str| {
         field(data, &[key])
             .or_else(|| field(body, &[key]))

@@ -7,11 +7,14 @@ use pontoon_engine::ask::Answer;
 use pontoon_plugin_api::{Error, ErrorKind};
 use serde::Serialize;
 
+use crate::shared::sources::descriptor::HTTP_PROTOCOL;
+use crate::shared::writer::ACP_ADAPTER;
+
 const VERSION: &str = "llmwiki.agent-bridge.diagnostic.v1";
 
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Diagnostic<'a> {
+pub(crate) struct Diagnostic<'a> {
     schema_version: &'static str,
     severity: &'static str,
     scope: &'static str,
@@ -31,7 +34,7 @@ struct Observation {
     value: String,
 }
 
-pub(super) fn diagnose<'a>(
+pub(crate) fn diagnose<'a>(
     error: &'a Error,
     scope: &'static str,
     phase: &'static str,
@@ -84,14 +87,12 @@ impl Diagnostic<'_> {
     }
 }
 
-pub(super) fn protocol(source: &SourceRef) -> &str {
-    source
-        .remote()
-        .map_or(super::descriptor::HTTP_PROTOCOL, |it| &it.protocol)
+pub(crate) fn protocol(source: &SourceRef) -> &str {
+    source.remote().map_or(HTTP_PROTOCOL, |it| &it.protocol)
 }
 
 /// The warnings that belong to no failed step.
-pub(super) fn warnings(answer: &Answer) -> Vec<Diagnostic<'_>> {
+pub(crate) fn warnings(answer: &Answer) -> Vec<Diagnostic<'_>> {
     let warning = |scope, phase, protocol, subject, message, remediation| Diagnostic {
         schema_version: VERSION,
         severity: "warning",
@@ -142,7 +143,7 @@ pub(super) fn warnings(answer: &Answer) -> Vec<Diagnostic<'_>> {
             writing.route.chosen.as_deref().unwrap_or("runtime"),
             "compare the answer with the cited passages",
         );
-        let protocol = if writing.named.as_deref() == Some(super::ACP_ADAPTER) {
+        let protocol = if writing.named.as_deref() == Some(ACP_ADAPTER) {
             "acp"
         } else {
             "openai-compatible"

@@ -9,7 +9,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 #[derive(Default, Serialize)]
-pub(super) struct Graph<'a> {
+pub(crate) struct Graph<'a> {
     nodes: Vec<Node<'a>>,
     edges: Vec<Edge<'a>>,
 }
@@ -46,14 +46,14 @@ impl Serialize for Metadata<'_> {
     }
 }
 
-pub(super) fn merge(searches: &[Search]) -> Graph<'_> {
+pub(crate) fn merge(searches: &[Search]) -> Graph<'_> {
     of(searches
         .iter()
         .filter_map(|it| Some((it.source.id.as_str(), &it.result.as_ref().ok()?.graph))))
 }
 
 /// Each graph comes with the id of its source.
-pub(super) fn of<'a>(
+pub(crate) fn of<'a>(
     graphs: impl IntoIterator<Item = (&'a str, &'a pontoon_plugin_api::Graph)>,
 ) -> Graph<'a> {
     let (mut merged, mut nodes, mut edges) = (Graph::default(), HashSet::new(), HashSet::new());

@@ -9,7 +9,7 @@ const MOST_REFS: usize = 40;
 
 /// Only known fields are passed on, since a source's own may name folders of its machine.
 /// `references` stand in for those of a source whose description has none.
-pub(super) fn to_json(connection_id: &str, about: &Description, references: &[Reference]) -> Value {
+pub(crate) fn to_json(connection_id: &str, about: &Description, references: &[Reference]) -> Value {
     let given = |key: &str| about.extra.get(key).unwrap_or(&Value::Null);
     let or = |key: &str, usual: &str| given(key).as_str().unwrap_or(usual).to_owned();
     let count = |key: &str| {

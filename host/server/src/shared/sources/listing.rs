@@ -1,7 +1,5 @@
 //! The sources that clients are shown, and the way back from a descriptor to the engine's source.
 
-use axum::Json;
-use axum::extract::{Extension, RawQuery, State};
 use futures_util::future::join_all;
 use pontoon_engine::settings::RegisteredSource;
 use pontoon_engine::{Caller, SourceRef};
@@ -9,19 +7,19 @@ use pontoon_plugin_api::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::address::{is_shown, local_at, url_of};
 use super::descriptor::{self, HTTP_PROTOCOL};
-use super::{asks_for_probe, now};
-use crate::edges::sources::{is_shown, local_at, url_of};
 use crate::http::App;
 use crate::http::address::redacted;
+use crate::shared::llmwiki::now;
 
 const LAST_KNOWN: &str = "last_known_status_bridge_policy";
-pub(super) const LIVE: &str = "live_probe";
+pub(crate) const LIVE: &str = "live_probe";
 
 /// Why a source cannot be used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Reason {
+pub(crate) enum Reason {
     NotSelected,
     StatusNotReady,
     MissingUrl,
@@ -47,7 +45,7 @@ impl Reason {
 }
 
 /// A source as a list shows it.
-pub(super) struct Entry {
+pub(crate) struct Entry {
     pub descriptor: RegisteredSource,
     labels: Object,
     /// The engine's source, if it is ready.
@@ -57,7 +55,7 @@ pub(super) struct Entry {
 }
 
 /// Reads the sources that a request brings.
-pub(super) fn inline(list: &Value) -> Result<Vec<RegisteredSource>> {
+pub(crate) fn inline(list: &Value) -> Result<Vec<RegisteredSource>> {
     let list = list
         .as_array()
         .ok_or_else(|| Error::invalid("`knowledgeSources` must be a list"))?;
@@ -68,7 +66,7 @@ pub(super) fn inline(list: &Value) -> Result<Vec<RegisteredSource>> {
 
 /// The engine's source for a descriptor. The policy is left to the call, so that a run reports a
 /// blocked source instead of skipping it.
-pub(super) fn resolve(app: &App, descriptor: &RegisteredSource) -> Result<SourceRef, Reason> {
+pub(crate) fn resolve(app: &App, descriptor: &RegisteredSource) -> Result<SourceRef, Reason> {
     let RegisteredSource {
         id,
         name,
@@ -91,12 +89,12 @@ pub(super) fn resolve(app: &App, descriptor: &RegisteredSource) -> Result<Source
 }
 
 /// Such a source can be searched, and nothing else.
-pub(super) fn is_a2a(source: &SourceRef) -> bool {
+pub(crate) fn is_a2a(source: &SourceRef) -> bool {
     source.remote().is_some_and(|it| it.protocol == "a2a")
 }
 
 /// The configured sources, then the registered ones, as far as the caller may know of them.
-pub(super) fn known(app: &App, rights: &Rights) -> Vec<Entry> {
+pub(crate) fn known(app: &App, rights: &Rights) -> Vec<Entry> {
     let configured = |source: SourceRef| {
         let (protocol, url) = match source.remote() {
             Some(remote) => (remote.protocol.clone(), remote.url.clone()),
@@ -203,13 +201,13 @@ impl Entry {
     }
 }
 
-pub(super) fn labels(app: &App, id: &str) -> Object {
+pub(crate) fn labels(app: &App, id: &str) -> Object {
     app.store()
         .map(|store| store.labels(id))
         .unwrap_or_default()
 }
 
-pub(super) fn descriptor_json(descriptor: &RegisteredSource, labels: &Object) -> Value {
+pub(crate) fn descriptor_json(descriptor: &RegisteredSource, labels: &Object) -> Value {
     let name = if descriptor.name.is_empty() {
         &descriptor.id
     } else {
@@ -225,7 +223,7 @@ pub(super) fn descriptor_json(descriptor: &RegisteredSource, labels: &Object) ->
 }
 
 /// A list of sources with its counts.
-pub(super) fn summary(entries: &[Entry]) -> Value {
+pub(crate) fn summary(entries: &[Entry]) -> Value {
     let selected = entries
         .iter()
         .filter(|entry| entry.descriptor.selected)
@@ -249,14 +247,6 @@ pub(super) fn summary(entries: &[Entry]) -> Value {
         "warningCount": warnings.len(),
         "warnings": warnings,
     })
-}
-
-pub(super) async fn list(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-    RawQuery(query): RawQuery,
-) -> Json<Value> {
-    Json(sources_json(&app, &caller, asks_for_probe(query.as_deref())).await)
 }
 
 /// What `GET /sources` gives.

@@ -2,27 +2,22 @@
 
 use std::sync::Arc;
 
-use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use tokio::net::TcpListener;
 
-use crate::edges::{mcp, operations};
-use crate::http::{ApiError, App, guards};
+use crate::http::guards::{Exemptions, guarded};
+use crate::http::{ApiError, App, connections, prefix};
 
 /// Serves until `app.stopping` is cancelled. Unless `hosts` is empty, a request's `Host` must be
 /// one of them, whatever its token: `name`, `name:*` and `name:port` are understood.
 pub async fn serve_mcp(app: App, listener: TcpListener, hosts: Vec<String>) -> std::io::Result<()> {
-    let router = mcp::routes(app.clone())
-        .router()
-        .with_state(app.clone())
-        .layer(DefaultBodyLimit::disable())
-        .layer(from_fn_with_state(app.clone(), operations::track))
-        .layer(from_fn_with_state(app.clone(), guards::guard))
+    let router = super::routes(app.clone()).router().with_state(app.clone());
+    let router = guarded(router, &app, Exemptions::NONE)
         .layer(from_fn_with_state(Arc::from(hosts), check_host));
-    let router = crate::http::public_url::under_prefix(&app, router);
-    crate::http::connections::serve_until_stopped(&app, listener, router).await;
+    connections::serve_until_stopped(&app, listener, prefix::under_prefix(&app, router)).await;
     Ok(())
 }
 

@@ -6,15 +6,16 @@ use pontoon_plugin_api::prelude::*;
 use serde_json::Value;
 
 use super::options::{self, refusal};
-use super::sources::{self, resolve};
-use super::{field, text};
 use crate::http::{ApiError, App};
+use crate::shared::fields::{field, text};
+use crate::shared::sources::address::usual;
+use crate::shared::sources::listing::{self, resolve};
 
 const MODES: [Mode; 3] = [Mode::EvidenceOnly, Mode::Delegated, Mode::Hybrid];
 const ROLES: [&str; 4] = ["user", "agent", "ROLE_USER", "ROLE_AGENT"];
 const LONGEST_HISTORY: u64 = 12;
 
-pub(super) fn mode_name(mode: Mode) -> &'static str {
+pub(crate) fn mode_name(mode: Mode) -> &'static str {
     match mode {
         Mode::EvidenceOnly => "evidence-only",
         Mode::Delegated => "delegated-runtime",
@@ -50,7 +51,7 @@ pub(crate) fn read(app: &App, rights: &Rights, body: &Object) -> Result<Question
         .sources
         .iter()
         .flatten()
-        .find(|(source, _)| sources::is_a2a(source));
+        .find(|(source, _)| listing::is_a2a(source));
     if let Some((source, _)) =
         graphless.filter(|_| question.expansion.as_ref().is_some_and(|it| it.required))
     {
@@ -93,7 +94,7 @@ fn plain(app: &App, rights: &Rights, body: &Object) -> Result<Question> {
         Error::invalid("there is no question").hint("send `query`, or a `message` with a text part")
     })?;
     let inline = get(&["knowledgeSources", "knowledge_sources"])
-        .map(sources::inline)
+        .map(listing::inline)
         .transpose()?;
     let usable = |source| Some((resolve(app, source).ok()?, Query::default()));
     let history_length = get(&["configuration"]).and_then(|it| it["historyLength"].as_u64());
@@ -107,7 +108,7 @@ fn plain(app: &App, rights: &Rights, body: &Object) -> Result<Question> {
             .unwrap_or_default(),
         sources: Some(match &inline {
             Some(list) => list.iter().filter_map(usable).collect(),
-            None => crate::edges::sources::usual(app, rights)
+            None => usual(app, rights)
                 .map(|source| (source, Query::default()))
                 .collect(),
         }),

@@ -8,6 +8,7 @@ use pontoon_plugin_api::Error;
 use serde::Serialize;
 
 use super::diagnostics::{Diagnostic, diagnose, protocol};
+use crate::shared::writer::{ACP_ADAPTER, runtime_adapter};
 
 const PLAN: &str = "bridge-plan";
 
@@ -16,7 +17,7 @@ const REFS: usize = 5;
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Step<'a> {
+pub(crate) struct Step<'a> {
     id: String,
     label: String,
     status: &'static str,
@@ -75,7 +76,7 @@ struct Usage<'a> {
     cost_usd: Option<f64>,
 }
 
-pub(super) fn steps(answer: &Answer) -> Vec<Step<'_>> {
+pub(crate) fn steps(answer: &Answer) -> Vec<Step<'_>> {
     let (sources, citations) = (answer.searches.len(), answer.citations.len());
     let answered = answer
         .searches
@@ -246,9 +247,9 @@ fn aside<'a>(
 }
 
 fn written(writing: &Writing) -> Step<'_> {
-    let adapter = super::discovery::runtime_adapter(writing.named.as_deref());
+    let adapter = runtime_adapter(writing.named.as_deref());
     let (id, protocol) = match adapter {
-        super::ACP_ADAPTER => ("runtime-deepagents-acp", "acp"),
+        ACP_ADAPTER => ("runtime-deepagents-acp", "acp"),
         _ => ("runtime-chat-completions", "openai-compatible"),
     };
     let step = Step {

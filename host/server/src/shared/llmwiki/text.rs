@@ -1,0 +1,27 @@
+//! Snippets and words. Pure.
+
+use pontoon_plugin_api::Passage;
+
+/// The passages on one line, best first, in at most `most` characters.
+pub(crate) fn snippet(passages: &[Passage], most: usize) -> String {
+    let mut line = String::with_capacity(most);
+    for (at, passage) in passages.iter().enumerate() {
+        let gap = (at > 0).then_some("…");
+        for word in gap.into_iter().chain(passage.text.split_whitespace()) {
+            if !line.is_empty() {
+                line.push(' ');
+            }
+            line.push_str(word);
+        }
+    }
+    if let Some((end, _)) = line.char_indices().nth(most) {
+        line.truncate(line[..end].trim_end().len());
+    }
+    line
+}
+
+/// The runs of letters and digits in a text.
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_alphanumeric())
+        .filter(|it| !it.is_empty())
+}
