@@ -63,6 +63,46 @@ async fn the_agent_writes_the_answer_and_gets_no_permissions() {
 }
 
 #[tokio::test]
+async fn it_is_granted_by_the_bridges_setting_and_not_by_its_name() {
+    for is_chosen in [true, false] {
+        let mut home = home("python3");
+        if is_chosen {
+            home = home.env(ADAPTER, "deepagents-acp");
+        } else {
+            let settings = json!({"binary": "python3", "args": [home.path("my agent.py")]});
+            home.adapter("deepagents-acp", "acp", settings);
+            home.settings("[ask]\nwriter = 'deepagents-acp'");
+        }
+        let server = home.serve(&["--wiki", "wiki"]).await;
+        let rpc =
+            |method, params| json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        let tool =
+            |name, arguments| rpc("tools/call", json!({"name": name, "arguments": arguments}));
+        let message = json!({"messageId": "1", "role": "user", "parts": [{"text": "ferry"}]});
+        let chat = json!({"model": "pontoon", "messages": [{"role": "user", "content": "ferry"}]});
+        for (route, body) in [
+            ("/message:send", json!({"query": "ferry"})),
+            ("/mcp", tool("llmwiki_agent_run", json!({"query": "ferry"}))),
+            ("/a2a", rpc("message/send", json!({"message": message}))),
+            ("/v1/chat/completions", chat),
+        ] {
+            let reply = server.post(route, body).await.text;
+            let expected = if is_chosen {
+                "evidence True"
+            } else {
+                "server.agents"
+            };
+            assert_has(&reply, expected);
+        }
+        let direct = tool(
+            "ask_agent",
+            json!({"prompt": "hi", "agent": "deepagents-acp"}),
+        );
+        assert_has(&server.post("/mcp", direct).await.text, "server.agents");
+    }
+}
+
+#[tokio::test]
 async fn a_missing_program_is_the_runtime_adapters_failure() {
     let home = home("./absent").env(ADAPTER, "deepagents-acp");
     let server = home.serve(&["--wiki", "wiki"]).await;

@@ -73,9 +73,7 @@ impl Engine {
         } else {
             cx.clone()
         };
-        let Routed { mut result, route } = self
-            .call_writer(&own, question, named.clone(), request)
-            .await;
+        let Routed { mut result, route } = self.call_writer(&own, named.clone(), request).await;
 
         let (mut text, mut checks) = (String::new(), Checks::default());
         let heard = std::mem::take(&mut *lock(&checked.heard));
@@ -110,7 +108,6 @@ impl Engine {
     async fn call_writer(
         &self,
         cx: &Context,
-        question: &Question,
         named: Option<String>,
         request: impl Fn(&Instance) -> Result<Completion> + Send + Sync,
     ) -> Routed<Reply> {
@@ -119,9 +116,7 @@ impl Engine {
             .and_then(|name| self.catalog().instance(name).cloned());
         match agent.filter(|it| it.is(Kind::Agent) && !it.is(Kind::Runtime)) {
             // Even as the operator's writer: a question can steer an agent to read any file.
-            Some(agent) if !cx.rights.agents && !is_bridges_own(&agent, question) => {
-                Routed::refused(agents_are_off())
-            }
+            Some(_) if !cx.rights.agents => Routed::refused(agents_are_off()),
             Some(agent) => match request(&agent) {
                 Ok(request) => self.write_with_agent(cx, &agent.name, request).await,
                 Err(error) => Routed::refused(error),
@@ -150,11 +145,6 @@ fn unheard(heard: &str, written: &str) -> String {
         None if bare(heard).contains(&bare(written)) => String::new(),
         None => format!("\n\n{written}"),
     }
-}
-
-/// The bridge's `deepagents-acp` adapter serves callers without a token, as it does in the bridge.
-fn is_bridges_own(agent: &Instance, question: &Question) -> bool {
-    agent.name == "deepagents-acp" && question.writer.is_none()
 }
 
 #[cfg(test)]

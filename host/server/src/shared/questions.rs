@@ -1,20 +1,68 @@
-//! A question as a stored run, for the edges that keep them: A2A and the console.
+//! A client's question, answered at once or kept as a run.
 
-use pontoon_engine::Engine;
 use pontoon_engine::agents::history;
-use pontoon_engine::ask::{Answer, Mode, Question};
-use pontoon_engine::runs::{Run, RunResult};
-use pontoon_plugin_api::{Context, Error, ErrorKind, Result};
+use pontoon_engine::ask::{Answer, Basis, Mode, Question};
+use pontoon_engine::runs::{Job, Run, RunResult, SessionChoice};
+use pontoon_plugin_api::{Context, Error, ErrorKind, Query, Result};
 use serde_json::Value;
 
 use super::llmwiki::result::{failure, result_json};
+use super::sources::address::usual;
+use super::writer::with_acp_writer;
+use crate::http::App;
 
-/// The kind of such a run.
+/// The kind of a question's run.
 pub(crate) const QUESTION: &str = "ask";
 
+/// What becomes of a run when every source fails.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OnSourceFailure {
+    /// Its answer says so.
+    Complete,
+    Fail,
+}
+
+/// Every edge asks here. A question that names no sources goes to all that its caller is shown.
+pub(crate) async fn ask(app: &App, cx: &Context, mut question: Question) -> Result<Answer> {
+    question.sources.get_or_insert_with(|| {
+        let sources = usual(app, &cx.rights);
+        sources.map(|source| (source, Query::default())).collect()
+    });
+    app.engine.ask(&with_acp_writer(app, cx), question).await
+}
+
+/// Stores the question as a run, and answers it in the background.
+pub(crate) async fn start(
+    app: &App,
+    cx: &Context,
+    question: Question,
+    session: SessionChoice,
+    on_source_failure: OnSourceFailure,
+) -> Result<Run> {
+    app.engine.check_question(&cx.rights, &question)?;
+    let job = Job {
+        kind: QUESTION,
+        target: String::new(),
+        prompt: question.text.clone(),
+        session,
+    };
+    let own = app.clone();
+    let work = async move |cx: Context, earlier: Vec<Run>| {
+        let mode = question.mode;
+        let answer = ask_in_session(&own, &cx, question, earlier).await;
+        let basis = answer.as_ref().ok().map(|it| it.basis);
+        let mut result = to_result(&cx, mode, answer);
+        if basis == Some(Basis::AllSourcesFailed) && on_source_failure == OnSourceFailure::Fail {
+            result.error = Some(Error::unavailable("every source failed"));
+        }
+        result
+    };
+    app.engine.start_job(cx, job, work).await
+}
+
 /// Asks, with the session's earlier runs as history unless the question brings its own.
-pub(crate) async fn ask(
-    engine: &Engine,
+async fn ask_in_session(
+    app: &App,
     cx: &Context,
     mut question: Question,
     mut earlier: Vec<Run>,
@@ -22,9 +70,9 @@ pub(crate) async fn ask(
     // Naming an agent's session must not reveal it to a caller who may not run agents.
     earlier.retain(|run| run.kind == QUESTION || cx.rights.agents);
     if question.history.is_empty() {
-        question.history = history(&earlier, &engine.settings().sessions);
+        question.history = history(&earlier, &app.engine.settings().sessions);
     }
-    match cx.guard(engine.ask(cx, question)).await {
+    match cx.guard(ask(app, cx, question)).await {
         // A stopped model must not look like a failed one, for which the evidence would stand in.
         Ok(_) if cx.is_cancelled() => {
             Err(Error::new(ErrorKind::Cancelled, "the question was stopped"))
@@ -33,7 +81,7 @@ pub(crate) async fn ask(
     }
 }
 
-pub(crate) fn to_result(cx: &Context, mode: Mode, answer: Result<Answer>) -> RunResult {
+fn to_result(cx: &Context, mode: Mode, answer: Result<Answer>) -> RunResult {
     let mut result = RunResult::default();
     let answer = match answer {
         Ok(answer) => answer,

@@ -32,6 +32,8 @@ pub struct RuntimeConnection {
     /// `env`, `settings` or `default`.
     pub base_url_source: &'static str,
     pub model_source: &'static str,
+    /// The operator has set `runtimeAdapter` to the ACP agent, which then writes the answers.
+    pub uses_acp_agent: bool,
 }
 
 /// What became of each key of a patch.

@@ -50,6 +50,7 @@ impl Bridge {
                 model,
                 base_url_source: "default",
                 model_source: "default",
+                uses_acp_agent: self.acp_layer().is_some(),
                 ..Default::default()
             });
         };
@@ -87,6 +88,7 @@ impl Bridge {
             has_api_key: settings.get("api_key").is_some_and(|key| !key.is_null()),
             base_url_source: source("base_url"),
             model_source: source("model"),
+            uses_acp_agent: self.acp_layer().is_some(),
         })
     }
 

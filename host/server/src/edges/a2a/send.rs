@@ -2,15 +2,15 @@
 
 use ::a2a::{A2AError, Message, PartContent, SendMessageConfiguration, error_code};
 use pontoon_engine::agents::Order;
-use pontoon_engine::runs::{Job, Run, SessionChoice};
-use pontoon_plugin_api::{Context, Error, Object};
+use pontoon_engine::runs::{Run, SessionChoice};
+use pontoon_plugin_api::{Error, Object};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::call::{Outcome, no_push, parse, wants_history};
 use super::{Desk, Failure, Version};
 use crate::shared::llmwiki::request;
-use crate::shared::questions::{self, QUESTION};
+use crate::shared::questions::{self, OnSourceFailure};
 
 #[derive(Deserialize)]
 struct Request {
@@ -143,19 +143,7 @@ impl Desk {
             said.fields.insert("message".into(), message);
         }
         let question = request::question(&self.app, &self.cx.rights, &said.fields)?;
-        self.app.engine.check_question(&self.cx.rights, &question)?;
-        let job = Job {
-            kind: QUESTION,
-            target: String::new(),
-            prompt: question.text.clone(),
-            session: said.session,
-        };
-        let engine = self.app.engine.clone();
-        let work = async move |cx: Context, earlier: Vec<Run>| {
-            let mode = question.mode;
-            let answer = questions::ask(&engine, &cx, question, earlier).await;
-            questions::to_result(&cx, mode, answer)
-        };
-        self.app.engine.start_job(&self.cx, job, work).await
+        let on_failure = OnSourceFailure::Complete;
+        questions::start(&self.app, &self.cx, question, said.session, on_failure).await
     }
 }

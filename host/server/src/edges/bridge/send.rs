@@ -14,6 +14,7 @@ use crate::shared::llmwiki::diagnostics::Diagnostic;
 use crate::shared::llmwiki::request;
 use crate::shared::llmwiki::result::{self, Ids, RunResult};
 use crate::shared::llmwiki::steps::Step;
+use crate::shared::questions;
 use crate::shared::writer::ACP_ADAPTER;
 
 #[derive(Serialize)]
@@ -87,9 +88,7 @@ async fn run(app: &App, cx: &Context, body: &[u8], ids: Ids<'_>) -> Result<Respo
         .ok_or_else(|| ApiError::bad_request("the body must be a JSON object"))?;
     let question = request::read(app, &cx.rights, body)?;
     let mode = question.mode;
-    let answer = app
-        .engine
-        .ask(cx, question)
+    let answer = questions::ask(app, cx, question)
         .await
         .map_err(request::unasked)?;
     let data = RunResult::new(&answer, mode, ids);

@@ -11,16 +11,15 @@ use axum::response::sse::{self, KeepAlive, Sse};
 use futures_util::{StreamExt, stream};
 use pontoon_engine::Caller;
 use pontoon_engine::access::require_questions;
-use pontoon_engine::ask::{Basis, Mode, Question};
-use pontoon_engine::runs::{Job, Run, RunFilter, SessionChoice};
+use pontoon_engine::ask::{Mode, Question};
+use pontoon_engine::runs::{Run, RunFilter, SessionChoice};
 use pontoon_plugin_api::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use crate::http::{ApiError, App};
-use crate::shared::questions::{self, QUESTION};
-use crate::shared::sources::address::usual;
+use crate::shared::questions::{self, OnSourceFailure};
 
 const LISTED: u32 = 100;
 const EVENT_QUEUE: usize = 64;
@@ -49,44 +48,21 @@ pub(super) async fn ask(
     if let Some(id) = &asking.session {
         visible_session(&app, &cx, id).await?;
     }
-    let job = Job {
-        kind: QUESTION,
-        target: String::new(),
-        prompt: text.clone(),
-        session: asking
-            .session
-            .map_or(SessionChoice::New, SessionChoice::Continue),
-    };
+    let session = asking
+        .session
+        .map_or(SessionChoice::New, SessionChoice::Continue);
     let mode = if asking.evidence_only {
         Mode::EvidenceOnly
     } else {
         Mode::Hybrid
     };
-    let own = app.clone();
-    let work = move |cx: Context, earlier: Vec<Run>| async move {
-        let question = Question {
-            text,
-            mode,
-            sources: Some(
-                usual(&own, &cx.rights)
-                    .map(|it| (it, Query::default()))
-                    .collect(),
-            ),
-            graph: true,
-            ..Question::default()
-        };
-        let answer = questions::ask(&own.engine, &cx, question, earlier).await;
-        let has_no_source = answer
-            .as_ref()
-            .is_ok_and(|it| it.basis == Basis::AllSourcesFailed);
-        let mut result = questions::to_result(&cx, mode, answer);
-        if has_no_source {
-            result.error = Some(Error::unavailable("every source failed"));
-        }
-        result
+    let question = Question {
+        text,
+        mode,
+        graph: true,
+        ..Question::default()
     };
-    app.engine
-        .start_job(&cx, job, work)
+    questions::start(&app, &cx, question, session, OnSourceFailure::Fail)
         .await
         .map(Json)
         .map_err(refusal)

@@ -22,7 +22,7 @@ use self::reply::{Envelope, Outcome, Text};
 use self::request::{Request, Work};
 use crate::http::App;
 use crate::http::openapi::{Routes, to};
-use crate::shared::sources::address::usual;
+use crate::shared::questions;
 
 /// Answers from the sources.
 const CITING: &str = "pontoon";
@@ -103,10 +103,8 @@ async fn run(app: &App, cx: &Context, work: Work) -> Result<Outcome> {
     }
 }
 
-async fn ask(app: &App, cx: &Context, mut question: Question) -> Result<Outcome> {
-    let sources = usual(app, &cx.rights).map(|source| (source, Query::default()));
-    question.sources = Some(sources.collect());
-    let answer = app.engine.ask(cx, question).await?;
+async fn ask(app: &App, cx: &Context, question: Question) -> Result<Outcome> {
+    let answer = questions::ask(app, cx, question).await?;
     if answer.basis == Basis::AllSourcesFailed {
         let causes = answer.searches.iter().filter_map(|search| {
             let error = search.result.as_ref().err()?;

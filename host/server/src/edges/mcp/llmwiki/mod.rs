@@ -14,6 +14,7 @@ use crate::http::App;
 use crate::shared::fields::field;
 use crate::shared::llmwiki::request;
 use crate::shared::llmwiki::result::{self, result_json};
+use crate::shared::questions;
 use crate::shared::sources::listing::{self, Entry};
 
 /// Only a call that is itself wrong is an error. A source's or a model's failure is an output.
@@ -78,7 +79,7 @@ fn output(text: String, key: &str, value: Value) -> ToolOutput {
 async fn run(app: &App, cx: &Context, arguments: &Object) -> Result<ToolOutput> {
     let question = request::question(app, &cx.rights, arguments)?;
     let mode = question.mode;
-    let answer = app.engine.ask(cx, question).await.map_err(unasked)?;
+    let answer = questions::ask(app, cx, question).await.map_err(unasked)?;
     let data = result_json(&answer, mode, &new_id(), &cx.trace_id);
     Ok(match result::failure(&answer) {
         Some(error) => output(error.to_string(), result::NAME, data).is_error(true),
