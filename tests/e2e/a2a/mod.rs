@@ -1,6 +1,7 @@
 //! A2A: the cards, tasks and streams of the bridge and of each agent.
 
 mod a2a_clients;
+mod conventions;
 mod lifetime;
 mod refusals;
 mod tasks;

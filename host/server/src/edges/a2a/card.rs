@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::http::HeaderMap;
 use axum::http::request::Parts;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use pontoon_engine::Kind;
 use pontoon_engine::agents::agents_are_off;
@@ -12,12 +12,13 @@ use serde_json::{Value, json};
 
 use super::{CARD, Desk, Failure, ROOT, SEND, Version, origin};
 use crate::http::App;
+use crate::shared::a2a::card_response;
 use crate::shared::llmwiki::about;
 
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 /// The card at the host's root, which is the bridge's.
-pub(super) async fn root(desk: Desk, headers: HeaderMap) -> Json<Value> {
+pub(super) async fn root(desk: Desk, headers: HeaderMap) -> Response {
     let (app, origin) = (&desk.app, origin(&desk.app, &headers));
     let own = about::description(app, &desk.cx.rights);
     let mut card = reachable(
@@ -31,7 +32,7 @@ pub(super) async fn root(desk: Desk, headers: HeaderMap) -> Json<Value> {
     // a path to an address that has one, so under a prefix they get the whole URL.
     let base = if app.path("").is_empty() { "" } else { &origin };
     card["url"] = format!("{base}{SEND}").into();
-    Json(card)
+    card_response(&headers, &card)
 }
 
 /// A card under `/a2a`: an agent's, or the bridge's in the form that strict clients of 0.3 need.
@@ -60,7 +61,10 @@ pub(super) async fn show(desk: Desk, parts: Parts) -> Result<impl IntoResponse, 
             reachable(app, own, &format!("{url}/"), &url, version)
         }
     };
-    Ok(([("vary", "A2A-Version")], Json(card)))
+    Ok((
+        [("vary", "A2A-Version")],
+        card_response(&parts.headers, &card),
+    ))
 }
 
 pub(super) async fn list(desk: Desk, headers: HeaderMap) -> Result<Json<Value>, Failure> {

@@ -153,7 +153,7 @@ impl Teller {
             None if answer.is_empty() && self.told.is_empty() => {}
             None => self.artifact(task::answer(answer), false, true).await,
         }
-        if let Some(result) = task::cited_result(&self.run).or_else(|| task::report(&self.run)) {
+        if let Some(result) = task::data(&self.run) {
             self.artifact(result, false, true).await;
         }
         self.status(task::status(&self.run)).await;

@@ -7,13 +7,14 @@ use pontoon_engine::runs::{Run, RunState};
 use pontoon_engine::secrets::redact;
 use serde_json::{Value, json};
 
+use crate::shared::llmwiki::result;
+use crate::shared::llmwiki::steps::Usage;
 use crate::shared::questions::QUESTION;
 
 /// The kind of an agent's run.
 pub(super) const AGENT: &str = "agent";
 
 const ANSWER: &str = "answer";
-const RESULT: &str = "llmwiki_agent_result";
 const REPORT: &str = "report";
 const MARKDOWN: &str = "text/markdown";
 
@@ -21,16 +22,18 @@ const MARKDOWN: &str = "text/markdown";
 pub(super) fn of(run: &Run, so_far: &str, history: bool) -> Task {
     let (result, has_ended) = (&run.result, run.state.has_ended());
     let text = if has_ended { &result.answer } else { so_far };
-    let artifacts = cited_result(run)
-        .into_iter()
-        .chain((!text.is_empty()).then(|| answer(text)))
-        .chain(report(run));
+    let mut artifacts = Vec::from_iter((!text.is_empty()).then(|| answer(text)));
+    artifacts.extend(data(run));
+    if run.kind == QUESTION {
+        // The bridge's clients read only the first artifact.
+        artifacts.reverse();
+    }
     let prompt = || vec![message(run, "prompt", Role::User, Part::text(&run.prompt))];
     Task {
         id: run.id.clone(),
         context_id: run.session_id.clone(),
         status: status(run),
-        artifacts: Some(artifacts.collect()),
+        artifacts: Some(artifacts),
         history: history.then(prompt),
         metadata: facts(run),
     }
@@ -41,9 +44,9 @@ pub(super) fn facts(run: &Run) -> Option<HashMap<String, Value>> {
     let result = &run.result;
     run.state.has_ended().then(|| {
         let mut facts = HashMap::from([
-            ("usage".into(), json!(result.usage)),
-            ("warnings".into(), json!(result.warnings)),
-            ("elapsedMs".into(), json!(result.elapsed_ms)),
+            ("usage".into(), json!(Usage::from(result.usage))),
+            ("warnings".into(), result.warnings.clone().into()),
+            ("elapsedMs".into(), result.elapsed_ms.into()),
         ]);
         facts.extend(
             result
@@ -118,24 +121,16 @@ pub(super) fn answer(text: &str) -> Artifact {
     artifact(ANSWER, Part::text(text).with_media_type(MARKDOWN))
 }
 
-/// The citations, graph and steps of a question that has been answered.
-pub(super) fn cited_result(run: &Run) -> Option<Artifact> {
-    let data = &run.result.data;
-    (run.kind == QUESTION && !data.is_empty()).then(|| {
-        artifact(
-            RESULT,
-            Part::data(data.clone().into()).with_media_type("application/json"),
-        )
-    })
-}
-
-/// An agent's structured result.
-pub(super) fn report(run: &Run) -> Option<Artifact> {
-    let data = &run.result.data;
-    (run.kind == AGENT && !data.is_empty()).then(|| {
-        let part = Part::data(data.clone().into());
-        artifact(REPORT, part.with_media_type("application/json"))
-    })
+/// A question's citations, graph and steps, or an agent's structured result.
+pub(super) fn data(run: &Run) -> Option<Artifact> {
+    let name = if run.kind == QUESTION {
+        result::NAME
+    } else {
+        REPORT
+    };
+    let data = Some(&run.result.data).filter(|it| !it.is_empty())?;
+    let part = Part::data(data.clone().into());
+    Some(artifact(name, part.with_media_type("application/json")))
 }
 
 fn artifact(name: &str, part: Part) -> Artifact {

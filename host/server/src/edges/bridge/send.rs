@@ -10,6 +10,7 @@ use pontoon_plugin_api::Context;
 use serde::Serialize;
 
 use crate::http::{ApiError, App, body};
+use crate::shared::a2a::{AgentMessage, PlainReply};
 use crate::shared::llmwiki::diagnostics::Diagnostic;
 use crate::shared::llmwiki::request;
 use crate::shared::llmwiki::result::{self, Ids, RunResult};
@@ -22,34 +23,14 @@ struct Task<'a> {
     id: &'a str,
     #[serde(flatten)]
     ids: Ids<'a>,
-    status: Status<'a>,
-    message: Message<'a>,
-    artifacts: [Artifact<'a>; 1],
+    #[serde(flatten)]
+    reply: PlainReply<'a, Status<'a>, &'a RunResult<'a>>,
 }
 
 #[derive(Serialize)]
 struct Status<'a> {
     state: &'static str,
-    message: Message<'a>,
-}
-
-#[derive(Clone, Copy, Serialize)]
-struct Message<'a> {
-    role: &'static str,
-    parts: [Part<'a>; 1],
-}
-
-#[derive(Serialize)]
-struct Artifact<'a> {
-    name: &'static str,
-    parts: [Part<'a>; 1],
-}
-
-#[derive(Clone, Copy, Serialize)]
-#[serde(tag = "kind", rename_all = "lowercase")]
-enum Part<'a> {
-    Text { text: &'a str },
-    Data { data: &'a RunResult<'a> },
+    message: AgentMessage<'a>,
 }
 
 /// What a failed run tells besides its error.
@@ -107,22 +88,14 @@ async fn run(app: &App, cx: &Context, body: &[u8], ids: Ids<'_>) -> Result<Respo
         }
         return Ok(ApiError::new(StatusCode::BAD_GATEWAY, code, error).with(trace));
     }
-    let message = Message {
-        role: "agent",
-        parts: [Part::Text { text: &answer.text }],
+    let status = Status {
+        state: "completed",
+        message: AgentMessage::new(&answer.text),
     };
     let task = Task {
         id: ids.request_id,
         ids,
-        status: Status {
-            state: "completed",
-            message,
-        },
-        message,
-        artifacts: [Artifact {
-            name: result::NAME,
-            parts: [Part::Data { data: &data }],
-        }],
+        reply: PlainReply::new(status, &answer.text, result::NAME, &data),
     };
     Ok(Json(task).into_response())
 }

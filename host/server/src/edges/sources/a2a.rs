@@ -2,55 +2,47 @@
 
 use axum::Json;
 use axum::body::Bytes;
+use axum::http::HeaderMap;
+use axum::response::{IntoResponse, Response};
 use pontoon_plugin_api::Object;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::about::About;
 use super::arguments::Arguments;
 use super::refusal::Answer;
 use super::search::{self, Pack};
 use super::served::Served;
+use crate::shared::a2a::{ClientMessage, PlainReply, card_response};
 use crate::shared::llmwiki::text::snippet;
 
-pub(super) async fn card(served: Served) -> Answer<Json<Value>> {
+pub(super) async fn card(served: Served, headers: HeaderMap) -> Answer<Response> {
     let about = About::of(&served).await?.description;
-    Ok(Json(json!({
+    let card = json!({
         "name": about.title,
         "description": about.description,
         // A path suits every name by which this host is reached.
         "url": format!("{}/message:send", served.path()),
         "version": env!("CARGO_PKG_VERSION"),
         "capabilities": {"streaming": false, "pushNotifications": false},
-    })))
+    });
+    Ok(card_response(&headers, &card))
 }
 
-pub(super) async fn send(served: Served, body: Bytes) -> Answer<Json<Value>> {
+pub(super) async fn send(served: Served, body: Bytes) -> Answer<Response> {
     let query = Object::from_iter([("query".into(), question(&Arguments::of_body(&body)?).into())]);
     let pack = search::context(&served, &Arguments::of_tool(query)).await?;
-    Ok(Json(json!({
-        "status": "completed",
-        "message": {"role": "agent", "parts": [{"kind": "text", "text": digest(&pack)}]},
-        "artifacts": [{"name": "llmwiki_context", "parts": [{"kind": "data", "data": pack}]}],
-    })))
+    let text = digest(&pack);
+    Ok(Json(PlainReply::new("completed", &text, "llmwiki_context", pack)).into_response())
 }
 
 fn question(body: &Arguments) -> String {
-    let direct = [
-        body.get("data").and_then(|data| data.get("query")),
-        body.get("text"),
-    ];
-    let mut direct = direct.into_iter().filter_map(|it| it?.as_str());
-    direct
-        .find(|it| !it.trim().is_empty())
-        .map(Into::into)
-        .unwrap_or_else(|| {
-            let parts = body.get("message").and_then(|it| it["parts"].as_array());
-            let texts = parts
-                .into_iter()
-                .flatten()
-                .filter_map(|part| part["text"].as_str());
-            texts.collect::<Vec<_>>().join(" ")
-        })
+    let query = body.get("data").and_then(|data| data.get("query"));
+    let mut direct = [query, body.get("text")]
+        .into_iter()
+        .filter_map(|it| it?.as_str());
+    let in_message = || Some(ClientMessage::read(body.get("message")?)?.texts().join(" "));
+    let direct = direct.find(|it| !it.trim().is_empty()).map(String::from);
+    direct.or_else(in_message).unwrap_or_default()
 }
 
 /// For a client that shows only the message.

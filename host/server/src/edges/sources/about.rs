@@ -4,11 +4,10 @@ use std::collections::HashSet;
 
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::served::Served;
 use super::tools;
-use crate::shared::llmwiki::text::words;
+use crate::shared::llmwiki::text::{sha256, words};
 
 const GRAPH_COUNTS: [&str; 2] = ["graph_node_count", "graph_edge_count"];
 const ONLY_IN_MANIFEST: [&str; 6] = [
@@ -54,11 +53,7 @@ impl About {
         if own.is_empty() || own.starts_with("sha256:") {
             return own.clone();
         }
-        let hex: String = Sha256::digest(own)
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
-        format!("sha256:{hex}")
+        format!("sha256:{}", sha256(own))
     }
 
     fn bundle_id(&self) -> String {

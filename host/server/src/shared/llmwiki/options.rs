@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::http::ApiError;
+use crate::shared::a2a::ClientMessage;
 use crate::shared::fields::{field, text};
 
 const RETRIEVAL_VERSION: &str = "llmwiki.retrieval.v1";
@@ -204,19 +205,27 @@ pub(crate) fn conversation(data: &Object, body: &Object) -> Object {
             .or_else(|| field(body, &[key]))
             .unwrap_or(&Value::Null)
     };
-    let message = get("message");
-    let tables = [get("metadata"), &message["metadata"]["llmwiki"]].map(Value::as_object);
+    let message = ClientMessage::read(get("message"));
+    let message = message.as_ref();
+    let tables = [
+        get("metadata").as_object(),
+        message.and_then(|it| it.metadata?.get("llmwiki")?.as_object()),
+    ];
     let mut context = Object::new();
     for (key, alias, in_message) in [
-        ("threadId", "thread_id", "contextId"),
-        ("sessionId", "session_id", ""),
-        ("turnId", "turn_id", "messageId"),
+        (
+            "threadId",
+            "thread_id",
+            message.and_then(|it| it.context_id),
+        ),
+        ("sessionId", "session_id", None),
+        ("turnId", "turn_id", message.and_then(|it| it.message_id)),
     ] {
         let named = [data, body]
             .into_iter()
             .chain(tables.into_iter().flatten())
             .find_map(|it| text(it, &[key, alias]));
-        let id = named.or_else(|| text(message.as_object()?, &[in_message]));
+        let id = named.or(in_message);
         context.extend(id.map(|id| {
             (
                 key.into(),

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::options::{self, refusal};
 use crate::http::{ApiError, App};
+use crate::shared::a2a::ClientMessage;
 use crate::shared::fields::{field, text};
 use crate::shared::sources::address::usual;
 use crate::shared::sources::listing::{self, resolve};
@@ -84,8 +85,8 @@ fn plain(app: &App, rights: &Rights, body: &Object) -> Result<Question> {
     let data = body.get("data").and_then(Value::as_object).unwrap_or(body);
     let get = |keys: &[&str]| field(data, keys).or_else(|| field(body, keys));
     let said = get(&["message"])
-        .and_then(Value::as_object)
-        .map(message_text)
+        .and_then(ClientMessage::read)
+        .map(|it| message_text(&it))
         .transpose()?;
     let query = text(data, &["query"])
         .or_else(|| text(body, &["query"]))
@@ -127,20 +128,12 @@ fn mode(name: &Value) -> Result<Mode> {
         })
 }
 
-fn message_text(message: &Object) -> Result<String> {
-    if !text(message, &["role"]).is_some_and(|role| ROLES.contains(&role)) {
+fn message_text(message: &ClientMessage) -> Result<String> {
+    if !message.role.is_some_and(|role| ROLES.contains(&role)) {
         return Err(Error::invalid("`message.role` is missing or unknown")
             .hint(format!("choose from {}", ROLES.join(", "))));
     }
-    let parts = message
-        .get("parts")
-        .and_then(Value::as_array)
-        .into_iter()
-        .flatten();
-    let texts: Vec<_> = parts
-        .filter_map(|part| text(part.as_object()?, &["text"]))
-        .collect();
-    Ok(texts.join("\n"))
+    Ok(message.texts().join("\n"))
 }
 
 /// The turns of the user and the assistant. A client cannot add system messages.

@@ -32,7 +32,7 @@ pub(crate) struct Step<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     route: Option<RouteView<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    usage: Option<Usage<'a>>,
+    usage: Option<ModelUsage<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -67,13 +67,29 @@ struct RouteView<'a> {
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Usage<'a> {
+struct ModelUsage<'a> {
     model: &'a str,
+    #[serde(flatten)]
+    usage: Usage,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Usage {
     input_tokens: u64,
     output_tokens: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     cost_usd: Option<f64>,
+}
+
+impl From<pontoon_plugin_api::Usage> for Usage {
+    fn from(usage: pontoon_plugin_api::Usage) -> Self {
+        Self {
+            input_tokens: usage.input_tokens,
+            output_tokens: usage.output_tokens,
+            cost_usd: usage.cost_usd,
+        }
+    }
 }
 
 pub(crate) fn steps(answer: &Answer) -> Vec<Step<'_>> {
@@ -258,23 +274,13 @@ fn written(writing: &Writing) -> Step<'_> {
         ..done(id, "Write the answer", writing.route.to_string())
     };
     match &writing.result {
-        Ok(reply) => {
-            let pontoon_plugin_api::Usage {
-                input_tokens,
-                output_tokens,
-                cost_usd,
-                ..
-            } = reply.usage;
-            Step {
-                usage: Some(Usage {
-                    model: &reply.model,
-                    input_tokens,
-                    output_tokens,
-                    cost_usd,
-                }),
-                ..step
-            }
-        }
+        Ok(reply) => Step {
+            usage: Some(ModelUsage {
+                model: &reply.model,
+                usage: reply.usage.into(),
+            }),
+            ..step
+        },
         Err(error) => {
             let subject = writing.route.chosen.as_deref().unwrap_or("runtime");
             step.failed(

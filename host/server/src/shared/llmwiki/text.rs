@@ -1,6 +1,7 @@
-//! Snippets and words. Pure.
+//! Snippets, words and hashes. Pure.
 
 use pontoon_plugin_api::Passage;
+use sha2::{Digest, Sha256};
 
 /// The passages on one line, best first, in at most `most` characters.
 pub(crate) fn snippet(passages: &[Passage], most: usize) -> String {
@@ -24,4 +25,10 @@ pub(crate) fn snippet(passages: &[Passage], most: usize) -> String {
 pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|it: char| !it.is_alphanumeric())
         .filter(|it| !it.is_empty())
+}
+
+/// In hexadecimal.
+pub(crate) fn sha256(text: &str) -> String {
+    let digest = Sha256::digest(text);
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }
