@@ -6,6 +6,7 @@ use std::sync::Mutex;
 
 use pontoon_plugin_api::{Error, Object};
 use serde_json::Value;
+use url::Url;
 
 use crate::lock;
 
@@ -116,11 +117,122 @@ pub fn redact_error(mut error: Error) -> Error {
     error
 }
 
+/// As [`redact`], and also hides the credentials and the query of each URL in the text.
+pub fn redact_with_urls(text: &str) -> String {
+    let text = redact(text);
+    // In a URL that stands alone, a password may hold spaces.
+    if Url::parse(&text).is_ok_and(|url| url.authority().contains('@')) {
+        return mask_url(&text);
+    }
+    text.split_inclusive(char::is_whitespace)
+        .map(mask_url)
+        .collect()
+}
+
+fn mask_url(word: &str) -> String {
+    let (url, space) = word.split_at(word.trim_end().len());
+    let Some((scheme, rest)) = url.split_once("://") else {
+        return word.into();
+    };
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+    // A slash or the like in a password ends the authority early, which then has a bad port.
+    let is_sound = Url::parse(&format!("http://{authority}")).is_ok();
+    let (login, rest) = match if is_sound { authority } else { rest }.rfind('@') {
+        Some(at) => (MASK, &rest[at..]),
+        None => ("", rest),
+    };
+    let end = rest
+        .find(['?', '#'])
+        .filter(|_| !login.is_empty() || rest.contains('?'));
+    match end {
+        Some(at) => format!("{scheme}://{login}{}{MASK}{space}", &rest[..=at]),
+        None => format!("{scheme}://{login}{rest}{space}"),
+    }
+}
+
+/// Hides what may be secret in JSON that is shown or logged: all that [`redact_with_urls`] does,
+/// and each field that is named like a secret. `path` holds the keys that lead to `value`.
+pub fn redact_json(path: &[&str], value: &Value) -> Value {
+    let is_secret = match path {
+        [.., "headers" | "env" | "environment", _] => true,
+        [.., key] => is_secret_key(key),
+        [] => false,
+    };
+    match value {
+        _ if is_secret => mask(value, |it| it.is_string() || it.is_number()),
+        Value::String(text) => redact_with_urls(text).into(),
+        Value::Array(items) => items.iter().map(|it| redact_json(path, it)).collect(),
+        Value::Object(fields) => {
+            let parent = path.last().copied().unwrap_or_default();
+            let field = |(key, it): (&String, _)| {
+                (redact(key).into_owned(), redact_json(&[parent, key], it))
+            };
+            fields.iter().map(field).collect()
+        }
+        other => other.clone(),
+    }
+}
+
+/// Hides all the text in a value, except the names of variables and files that secrets are read from.
+pub fn mask_text(value: &Value) -> Value {
+    mask(value, Value::is_string)
+}
+
+fn mask(value: &Value, is_hidden: fn(&Value) -> bool) -> Value {
+    let is_reference = |table: &Object| {
+        let name = table.get("env").or(table.get("file"));
+        table.len() == 1 && name.is_some_and(Value::is_string)
+    };
+    match value {
+        _ if is_hidden(value) => MASK.into(),
+        Value::Array(items) => items.iter().map(|it| mask(it, is_hidden)).collect(),
+        Value::Object(table) if !is_reference(table) => table
+            .iter()
+            .map(|(key, it)| (redact(key), mask(it, is_hidden)))
+            .collect(),
+        other => other.clone(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn urls_lose_their_credentials_and_queries() {
+        for (text, shown) in [
+            ("https://me:pw@a.example/x", "https://[hidden]@a.example/x"),
+            ("postgres://me:p w@db/x", "postgres://[hidden]@db/x"),
+            ("see https://me:p/w@a/x now", "see https://[hidden]@a/x now"),
+            ("(http://a/x?key=1#y)\nend", "(http://a/x?[hidden]\nend"),
+            ("http://me@a/x#token", "http://[hidden]@a/x#[hidden]"),
+            ("https://a.example/@me#top", "https://a.example/@me#top"),
+            ("me@a.example, why?", "me@a.example, why?"),
+        ] {
+            assert_eq!(redact_with_urls(text), shown);
+        }
+    }
+
+    #[test]
+    fn json_loses_the_fields_that_are_named_like_secrets() {
+        let given = json!({
+            "apiKey": 7,
+            "require_token": true,
+            "token": {"env": "NAME"},
+            "credentials": {"user": "me"},
+            "servers": [{"headers": {"x-team": "pass"}, "name": "dock"}],
+        });
+        let shown = json!({
+            "apiKey": MASK,
+            "require_token": true,
+            "token": {"env": "NAME"},
+            "credentials": {"user": MASK},
+            "servers": [{"headers": {"x-team": MASK}, "name": "dock"}],
+        });
+        assert_eq!(redact_json(&[], &given), shown);
+    }
 
     #[test]
     fn settings_marked_write_only_are_hidden_at_any_depth() {

@@ -108,7 +108,10 @@ async fn the_logs_hold_no_secret() {
     let path = home.path("logs/io.jsonl");
     let read = || std::fs::read_to_string(&path).unwrap_or_default();
     eventually("the I/O log", async || read().ends_with('\n')).await;
-    assert_has(&read(), "fog [hidden] https://example.org/a");
+    assert_has(
+        &read(),
+        "fog [hidden] https://[hidden]@example.org/a?[hidden]",
+    );
     assert_has(&read(), "stays moored");
     assert_lacks(&read(), "hush");
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use console::style;
-use pontoon_engine::secrets::{MASK, is_secret_key};
+use pontoon_engine::secrets::{mask_text, redact_json};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -31,7 +31,10 @@ pub fn run(loader: &Loader, json: bool) -> anyhow::Result<ExitCode> {
             .next();
         // Only its schema says which of them are secret, and this command runs no plugin.
         if !known.iter().any(|it| Some(it.name.as_str()) == kind) {
-            adapter.settings.values_mut().for_each(hide_text);
+            adapter
+                .settings
+                .values_mut()
+                .for_each(|it| *it = mask_text(it));
         }
     }
     let config = serde_json::to_value(config)?;
@@ -91,58 +94,10 @@ fn collect<'a>(
 
 /// Where a secret is read from is shown; a secret itself, or what may well be one, is not.
 fn hidden(path: &[&str], value: &Value) -> Value {
-    let is_secret = match path {
-        [.., "env" | "file"] => false,
+    match path {
+        [.., "env" | "file"] => redact_json(&[], value),
         // All of it, since in a mistyped one any part may be the password.
-        ["store", "url"] => true,
-        [.., "headers" | "env" | "environment", _] => true,
-        [.., key] => is_secret_key(key),
-        [] => false,
-    };
-    match value {
-        Value::String(_) | Value::Number(_) if is_secret => MASK.into(),
-        Value::String(text) => without_credentials(text).into(),
-        Value::Array(items) => items.iter().map(|item| hidden(path, item)).collect(),
-        Value::Object(table) => Value::Object(
-            table
-                .iter()
-                .map(|(key, item)| (key.clone(), hidden(&[key], item)))
-                .collect(),
-        ),
-        _ => value.clone(),
-    }
-}
-
-/// All but the names of the variables and files that values are read from.
-fn hide_text(value: &mut Value) {
-    match value {
-        Value::String(text) => *text = MASK.into(),
-        Value::Array(items) => items.iter_mut().for_each(hide_text),
-        Value::Object(table)
-            if table.len() == 1
-                && ["env", "file"]
-                    .iter()
-                    .any(|key| table.get(*key).is_some_and(Value::is_string)) => {}
-        Value::Object(table) => table.values_mut().for_each(hide_text),
-        _ => {}
-    }
-}
-
-/// A URL may carry a password or a key.
-fn without_credentials(text: &str) -> String {
-    match url::Url::parse(text) {
-        Ok(mut url)
-            if url.authority().contains('@') || (url.has_host() && url.query().is_some()) =>
-        {
-            // With no password, the user's name is the credential.
-            let _ = match (url.username(), url.password()) {
-                (_, Some(_)) => url.set_password(Some("hidden")),
-                ("", None) => Ok(()),
-                (_, None) => url.set_username("hidden"),
-            };
-            url.set_query(url.query().map(|_| "hidden"));
-            url.into()
-        }
-        _ => text.into(),
+        ["store", "url"] => mask_text(value),
+        _ => redact_json(path, value),
     }
 }

@@ -54,7 +54,7 @@ pub fn origin_of(text: &str) -> Result<String> {
 }
 
 /// A URL without the parts that can hold a secret. Empty if it is no URL.
-pub(crate) fn redacted(url: &str) -> String {
+pub(crate) fn bare_url(url: &str) -> String {
     let Ok(url) = Url::parse(url) else {
         return String::new();
     };
@@ -96,7 +96,7 @@ mod tests {
             ["a", "[::1]", "[::1]"]
         );
         assert_eq!(
-            redacted("https://me:pw@a.example/x?key=1#y"),
+            bare_url("https://me:pw@a.example/x?key=1#y"),
             "https://a.example/x"
         );
     }

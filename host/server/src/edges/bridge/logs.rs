@@ -13,10 +13,9 @@ use axum::http::Method;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
-use pontoon_engine::secrets::{MASK, is_secret_key, redact};
+use pontoon_engine::secrets::redact_json;
 use serde_json::{Value, json};
 
-use crate::http::address::redacted;
 use crate::http::settings::IoLog;
 use crate::http::{App, body};
 use crate::shared::llmwiki::now;
@@ -60,7 +59,7 @@ pub(crate) async fn audit(State(app): State<App>, request: Request, next: Next) 
             line["graphNodeCount"] = length(&result["graph"]["nodes"]);
             line["diagnosticCount"] = length(&result["diagnostics"]);
         }
-        let _ = writeln!(io::stdout(), "{}", scrub(line));
+        let _ = writeln!(io::stdout(), "{}", redact_json(&[], &line));
     })
 }
 
@@ -81,7 +80,10 @@ pub(crate) async fn io(State(app): State<App>, request: Request, next: Next) -> 
     line["statusCode"] = response.status().as_u16().into();
     watch(response, move |reply| {
         line["response"] = reply;
-        let (line, folders) = (format!("{}\n", scrub(line)), app.engine.environment());
+        let (line, folders) = (
+            format!("{}\n", redact_json(&[], &line)),
+            app.engine.environment(),
+        );
         let written = match (settings.io_log, &settings.io_log_path) {
             (IoLog::Stdout, _) => io::stdout().write_all(line.as_bytes()),
             (_, Some(path)) => append(&folders.base_dir.join(path), &line, FILE_BYTES),
@@ -134,7 +136,7 @@ fn watch(response: Response, then: impl FnOnce(Value) + Send + 'static) -> Respo
     })
 }
 
-/// A body's JSON, or the list of its events. Of anything else, which cannot be scrubbed, the size.
+/// A body's JSON, or the list of its events. Of anything else, which cannot be redacted, the size.
 fn parsed(bytes: &[u8], size: usize) -> Value {
     let events = || {
         let data = bytes
@@ -160,44 +162,6 @@ fn run_in(value: &Value) -> Option<&Value> {
         Value::Object(fields) => fields.values().find_map(run_in),
         Value::Array(items) => items.iter().find_map(run_in),
         _ => None,
-    }
-}
-
-/// Hides the host's secrets, fields named like one, and the credentials and queries of URLs.
-fn scrub(value: Value) -> Value {
-    let word = |word: &str| match word.find("http://").or_else(|| word.find("https://")) {
-        Some(at) if word.contains(['@', '?']) => {
-            let end = word.trim_end().len();
-            format!(
-                "{}{}{}",
-                &word[..at],
-                redacted(&word[at..end]),
-                &word[end..]
-            )
-        }
-        _ => word.to_owned(),
-    };
-    match value {
-        Value::String(text) => redact(&text)
-            .split_inclusive(char::is_whitespace)
-            .map(word)
-            .collect::<String>()
-            .into(),
-        Value::Array(items) => items.into_iter().map(scrub).collect(),
-        Value::Object(fields) => fields
-            .into_iter()
-            .map(|(key, it)| {
-                (
-                    redact(&key).into_owned(),
-                    if is_secret_key(&key) {
-                        MASK.into()
-                    } else {
-                        scrub(it)
-                    },
-                )
-            })
-            .collect(),
-        other => other,
     }
 }
 

@@ -5,7 +5,7 @@ use pontoon_plugin_api::Rights;
 use serde_json::{Value, json};
 
 use crate::http::App;
-use crate::http::address::redacted;
+use crate::http::address::bare_url;
 use crate::shared::sources::listing;
 use crate::shared::writer::runtime_adapter;
 
@@ -58,7 +58,7 @@ pub(crate) fn runtime_connection(app: &App, with_address: bool) -> Value {
         "reachability": {"checked": false, "basis": "not_probed"},
     });
     if with_address {
-        view["baseUrl"] = redacted(&runtime.base_url).into();
+        view["baseUrl"] = bare_url(&runtime.base_url).into();
         view["model"] = runtime.model.into();
     }
     view

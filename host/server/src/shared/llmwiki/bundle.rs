@@ -3,7 +3,7 @@
 use pontoon_plugin_api::{Description, Reference};
 use serde_json::{Value, json};
 
-use crate::http::address::redacted;
+use crate::http::address::bare_url;
 
 const MOST_REFS: usize = 40;
 
@@ -25,7 +25,7 @@ pub(crate) fn to_json(connection_id: &str, about: &Description, references: &[Re
                 .iter()
                 .any(|it| uri.starts_with(it))
         });
-        json!({"id": text("id"), "label": text("label"), "type": text("kind"), "uri": uri.map(redacted).unwrap_or_default()})
+        json!({"id": text("id"), "label": text("label"), "type": text("kind"), "uri": uri.map(bare_url).unwrap_or_default()})
     };
     let references: Vec<_> = match given("source_refs").as_array() {
         Some(own) => own.iter().map(reference).collect(),

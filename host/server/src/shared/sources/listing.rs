@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::address::{is_shown, local_at, url_of};
 use super::descriptor::{self, HTTP_PROTOCOL};
 use crate::http::App;
-use crate::http::address::redacted;
+use crate::http::address::bare_url;
 use crate::shared::llmwiki::now;
 
 const LAST_KNOWN: &str = "last_known_status_bridge_policy";
@@ -257,7 +257,7 @@ pub async fn sources_json(app: &App, caller: &Caller, probing: bool) -> Value {
         join_all(entries.iter_mut().map(|entry| probe(app, &cx, entry))).await;
     }
     for entry in &mut entries {
-        entry.descriptor.url = redacted(&entry.descriptor.url);
+        entry.descriptor.url = bare_url(&entry.descriptor.url);
     }
     let mut view = summary(&entries);
     view["schemaVersion"] = "llmwiki.agent-bridge.sources.v1".into();
