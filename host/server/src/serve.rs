@@ -29,7 +29,7 @@ fn router(app: &App) -> Router {
             to("List the plugins, and what failed to load"),
         )
         .merge(bridge::routes())
-        .merge(mcp::routes(app.clone()))
+        .merge(mcp::routes())
         .merge(a2a::routes())
         .merge(openai::routes())
         .merge(sources::routes())

@@ -1,114 +1,78 @@
-//! `/mcp`: rmcp's stateless service, made to accept the bridge's clients too. Those send no
-//! handshake and none of MCP's headers, and read only JSON.
+//! `/mcp`, which also accepts the bridge's clients. Those send no handshake and none of MCP's
+//! headers, and read only JSON.
 
-use std::sync::Arc;
-
-use axum::Json;
-use axum::body::{Body, to_bytes};
-use axum::extract::Request;
+use axum::body::{Bytes, to_bytes};
+use axum::extract::{Extension, State};
 use axum::http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use pontoon_engine::Caller;
 use rmcp::model::Tool;
-use rmcp::transport::StreamableHttpService;
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use serde_json::{Value, json};
 
-use super::handler::Handler;
 use crate::http::openapi::{Routes, to};
-use crate::http::{App, body};
-use crate::shared::mcp::stateless;
+use crate::http::{ApiError, App};
+use crate::shared::mcp::jsonrpc::{METHOD_NOT_FOUND, RpcError, RpcRequest};
+use crate::shared::mcp::{accepts, no_stream};
 
-type Service = StreamableHttpService<Handler, NeverSessionManager>;
-
-/// Marks a request whose sender cannot read an event stream.
-#[derive(Clone, Copy)]
-pub(super) struct JsonOnly;
-
-fn service_for(app: &App, mirrored: Option<Tool>) -> Service {
-    let handler = Handler {
-        app: app.clone(),
-        owner: None,
-        mirrored,
-    };
-    Service::new(move || Ok(handler.clone()), Arc::default(), stateless())
-}
-
-pub(crate) fn routes(app: App) -> Routes {
-    let service = service_for(&app, None);
-    // MCP clients take 405 to mean that there is no standing stream; 404 would be an error to them.
-    let no_stream = || async { (StatusCode::METHOD_NOT_ALLOWED, [("allow", "POST")]) };
-    let post = move |request| post(app.clone(), service.clone(), request);
+pub(crate) fn routes() -> Routes {
     Routes::new("MCP")
         .post("/mcp", post, to("Speak MCP").takes("JsonRpc").may_stream())
-        .unlisted("/mcp", axum::routing::get(no_stream).delete(no_stream))
+        .unlisted("/mcp", get(no_stream).delete(no_stream))
 }
 
-async fn post(app: App, service: Service, request: Request) -> Response {
-    let (mut parts, body) = request.into_parts();
-    let read = body::read(body, &app.engine.settings().limits).await;
-    let mut message = match read.and_then(|bytes| body::json(&bytes)) {
-        Ok(message) => message,
-        Err(refusal) => return refusal.into_response(),
-    };
-    let is_response = message.get("result").or(message.get("error")).is_some();
-    if message["jsonrpc"] != "2.0" || !message["method"].is_string() && !is_response {
-        let error = json!({"code": -32600, "message": "send one JSON-RPC 2.0 request"});
-        return Json(json!({"jsonrpc": "2.0", "id": message["id"], "error": error}))
-            .into_response();
+async fn post(
+    State(app): State<App>,
+    Extension(mut caller): Extension<Caller>,
+    mut parts: Parts,
+    mut body: Bytes,
+) -> Result<Response, ApiError> {
+    let mut request = RpcRequest::parse(&body)?;
+    if request.jsonrpc != "2.0" || request.method.is_none() && !request.is_response {
+        return Ok(request.reply(Err(RpcError::malformed())));
     }
-    if message["method"] == "initialize" {
-        let params = &message["params"];
-        let revision = params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str();
-        if params["protocolVersion"].is_null() && revision >= Some("2026-07-28") {
-            let error = json!({"code": -32601, "message": "this revision has no `initialize`; use `server/discover`"});
-            let reply = json!({"jsonrpc": "2.0", "id": message["id"], "error": error});
-            return (StatusCode::NOT_FOUND, Json(reply)).into_response();
+    if request.calls("initialize") {
+        let revision = request.revision().and_then(Value::as_str);
+        if request.params["protocolVersion"].is_null() && revision >= Some("2026-07-28") {
+            let hint = "this revision has no `initialize`; use `server/discover`";
+            let reply = request.reply(Err(RpcError::new(METHOD_NOT_FOUND, hint)));
+            return Ok((StatusCode::NOT_FOUND, reply).into_response());
         }
-        complete_greeting(&mut message);
+        request.params = with_defaults(&request.params);
+        body = serde_json::to_vec(&request)
+            .map_err(ApiError::internal)?
+            .into();
     }
-    let service = match mirrored_tool(&app, &parts, &message).await {
-        Some(tool) => service_for(&app, Some(tool)),
-        None => service,
-    };
-    let accept = parts
-        .headers
-        .get(ACCEPT)
-        .and_then(|accept| accept.to_str().ok());
-    if !accept.is_some_and(|accept| accept.contains("text/event-stream")) {
-        parts.extensions.insert(JsonOnly);
+    caller.actor = "mcp".into();
+    let mut server = super::endpoint::server(app.clone(), caller.clone());
+    server.is_json_only = !accepts(&parts, "text/event-stream");
+    if request.calls("tools/call") && parts.headers.contains_key("mcp-method") {
+        server.mirrored = mirrored_tool(&app, &caller, &request).await;
     }
-    parts.headers.insert(
-        ACCEPT,
-        HeaderValue::from_static("application/json, text/event-stream"),
-    );
-    parts
-        .headers
-        .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    parts.headers.remove(CONTENT_LENGTH);
+    for (name, value) in [
+        (ACCEPT, "application/json, text/event-stream"),
+        (CONTENT_TYPE, "application/json"),
+    ] {
+        parts.headers.insert(name, HeaderValue::from_static(value));
+    }
     let is_bare = !parts.headers.contains_key("mcp-protocol-version");
-
-    let request = Request::from_parts(parts, Body::from(message.to_string()));
-    let response = service.handle(request).await.map(Body::new);
-    if is_bare && message["method"] == "tools/list" {
-        with_server_info(&app, response).await
-    } else {
-        response
+    let response = server.serve_http(parts, body).await;
+    if is_bare && request.calls("tools/list") {
+        return Ok(with_server_info(&app, response).await);
     }
+    Ok(response)
 }
 
 /// The called tool, if its schema asks for `Mcp-Param-*` headers. rmcp checks them against the
 /// arguments, but cannot wait for an adapter's list.
-async fn mirrored_tool(app: &App, parts: &Parts, message: &Value) -> Option<Tool> {
-    if message["method"] != "tools/call" || !parts.headers.contains_key("mcp-method") {
-        return None;
-    }
-    let name = message["params"]["name"].as_str()?;
+async fn mirrored_tool(app: &App, caller: &Caller, request: &RpcRequest) -> Option<Tool> {
+    let name = request.params["name"].as_str()?;
     if super::reserved_tools().iter().any(|own| own == name) {
         return None;
     }
-    let cx = app.engine.context(parts.extensions.get()?);
+    let cx = app.engine.context(caller);
     let toolbox = app.engine.toolbox(&cx).await;
     let tool = &toolbox.tools.iter().find(|it| it.tool.name == name)?.tool;
     let mut properties = tool.input_schema.get("properties")?.as_object()?.values();
@@ -117,19 +81,20 @@ async fn mirrored_tool(app: &App, parts: &Parts, message: &Value) -> Option<Tool
         .then(|| Tool::new(tool.name.clone(), "", tool.object_schema()))
 }
 
-fn complete_greeting(message: &mut Value) {
+/// The parameters of `initialize`, with those that the client left out.
+fn with_defaults(given: &Value) -> Value {
     let mut params = json!({
         "protocolVersion": "2025-06-18",
         "capabilities": {},
         "clientInfo": {"name": "unknown", "version": "0"},
     });
-    for (key, value) in message["params"].as_object().into_iter().flatten() {
+    for (key, value) in given.as_object().into_iter().flatten() {
         match (&mut params[key], value) {
             (Value::Object(usual), Value::Object(given)) => usual.extend(given.clone()),
             (slot, _) => *slot = value.clone(),
         }
     }
-    message["params"] = params;
+    params
 }
 
 /// A client that never shakes hands learns here where the settings page is.

@@ -14,7 +14,7 @@ use crate::http::{ApiError, App, connections, prefix};
 /// Serves until `app.stopping` is cancelled. Unless `hosts` is empty, a request's `Host` must be
 /// one of them, whatever its token: `name`, `name:*` and `name:port` are understood.
 pub async fn serve_mcp(app: App, listener: TcpListener, hosts: Vec<String>) -> std::io::Result<()> {
-    let router = super::routes(app.clone()).router().with_state(app.clone());
+    let router = super::routes().router().with_state(app.clone());
     let router = guarded(router, &app, Exemptions::NONE)
         .layer(from_fn_with_state(Arc::from(hosts), check_host));
     connections::serve_until_stopped(&app, listener, prefix::under_prefix(&app, router)).await;

@@ -37,17 +37,18 @@ pub async fn list_tools(app: &App, cx: &Context) -> Vec<Tool> {
 /// Calls a tool. `Err` is for what the protocol calls an error: an unknown tool, or a host tool's
 /// bad arguments. Other failures are output, so that a model can read them and try again.
 pub async fn call_tool(app: &App, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
-    call_tool_within(app, cx, call, std::env::current_dir().into_iter().collect()).await
+    call_tool_within(app, cx, call, None).await
 }
 
-/// As [`call_tool`], for a client whose own folders are `roots`.
+/// As [`call_tool`], for a client whose own folders are `roots`. Unset means the current one.
 pub(super) async fn call_tool_within(
     app: &App,
     cx: &Context,
     call: ToolCall,
-    roots: Vec<PathBuf>,
+    roots: Option<Vec<PathBuf>>,
 ) -> Result<ToolOutput> {
     let outcome = if agents::NAMES.contains(&call.name.as_str()) {
+        let roots = roots.unwrap_or_else(|| std::env::current_dir().into_iter().collect());
         agents::call(&app.engine, cx, call, roots).await
     } else if let Err(error) = require_questions(&cx.rights) {
         Err(error)

@@ -3,7 +3,6 @@
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
-use axum::http::StatusCode;
 use axum::routing::get;
 use pontoon_plugin_api::Error;
 use serde_json::Value;
@@ -11,13 +10,12 @@ use serde_json::Value;
 use super::arguments::Arguments;
 use super::refusal::{Answer, Refusal};
 use super::served::Served;
-use super::{a2a, about, graph, page, rpc, search, stream};
+use super::{a2a, about, graph, mcp, page, rpc, search};
 use crate::http::App;
 use crate::http::openapi::{Routes, to};
+use crate::shared::mcp::no_stream;
 
 pub(crate) fn routes() -> Routes {
-    // MCP clients take 405 to mean that there is no standing stream.
-    let no_stream = async || (StatusCode::METHOD_NOT_ALLOWED, [("allow", "POST")]);
     let at = |path| format!("/sources/{{name}}/{path}");
     let page = to("Read a page")
         .query("query", "string")
@@ -61,7 +59,7 @@ pub(crate) fn routes() -> Routes {
         )
         .post(
             &at("mcp/stream"),
-            stream::post,
+            mcp::post,
             to("Speak MCP")
                 .header("MCP-Protocol-Version", "2025-11-25")
                 .takes("JsonRpc")

@@ -7,13 +7,13 @@ mod arguments;
 mod graph;
 mod hit;
 mod http;
+mod mcp;
 mod page;
 mod refusal;
 mod rpc;
 mod search;
 mod sections;
 mod served;
-mod stream;
 mod tools;
 
 pub(crate) use self::http::routes;

@@ -1,43 +1,59 @@
-//! Translates between rmcp's types and the engine's.
+//! Translates between rmcp's types and an endpoint's.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::request::Parts;
 use pontoon_engine::Caller;
-use pontoon_plugin_api::{Context, ErrorKind, ToolCall, ToolOutput};
+use pontoon_plugin_api::{Context, Error, ErrorKind, ToolCall, ToolOutput};
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
-use rmcp::{RoleServer, ServerHandler};
+use rmcp::{Peer, RoleServer, ServerHandler};
 use tracing::Instrument;
 
-use super::http::JsonOnly;
+use super::McpEndpoint;
 use super::progress::Progress;
-use super::{resources, tools};
 use crate::http::App;
-use crate::shared::mcp::{NOT_CACHED, protocol_error};
 
 type Request = RequestContext<RoleServer>;
-type Answer<T> = Result<T, ErrorData>;
+type McpResult<T> = Result<T, ErrorData>;
 
+/// Lists differ by caller, and change whenever a plugin or a page does.
+const NOT_CACHED: (Option<u64>, Option<CacheScope>) = (Some(0), Some(CacheScope::Private));
+
+/// An endpoint, served to one caller.
 #[derive(Clone)]
-pub(super) struct Handler {
-    pub app: App,
-    /// The caller on stdio. Over HTTP the guards name one for each request.
-    pub owner: Option<Caller>,
+pub(crate) struct McpServer {
+    pub(super) app: App,
+    pub(super) is_stdio: bool,
+    caller: Caller,
+    endpoint: Arc<dyn McpEndpoint>,
+    /// The client cannot read an event stream, so it is sent no notifications.
+    pub is_json_only: bool,
     /// The tool that this request calls, if it wants arguments repeated in headers.
     pub mirrored: Option<Tool>,
 }
 
-impl ServerHandler for Handler {
+impl McpServer {
+    pub fn new(app: App, caller: Caller, endpoint: impl McpEndpoint + 'static) -> Self {
+        Self {
+            app,
+            is_stdio: false,
+            caller,
+            endpoint: Arc::new(endpoint),
+            is_json_only: false,
+            mirrored: None,
+        }
+    }
+
+    fn context(&self) -> Context {
+        self.app.engine.context(&self.caller)
+    }
+}
+
+impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
-        let capabilities = ServerCapabilities::builder()
-            .enable_tools()
-            .enable_tool_list_changed()
-            .enable_resources();
-        let about = Implementation::new("pontoon", env!("CARGO_PKG_VERSION"));
-        ServerConfig::new(capabilities.build()).with_server_info(about)
+        self.endpoint.info()
     }
 
     fn get_tool(&self, _: &str) -> Option<Tool> {
@@ -48,17 +64,17 @@ impl ServerHandler for Handler {
         &self,
         greeting: InitializeRequestParams,
         request: Request,
-    ) -> Answer<InitializeResult> {
+    ) -> McpResult<InitializeResult> {
         request.peer.set_peer_info(greeting.clone());
         let mut result = self.negotiate_initialize(&greeting)?;
-        result.instructions = self.instructions(&request).await?;
+        result.instructions = non_empty(self.endpoint.instructions(&self.context()).await);
         Ok(result)
     }
 
-    async fn discover(&self, request: Request) -> Answer<DiscoverResult> {
+    async fn discover(&self, _: Request) -> McpResult<DiscoverResult> {
         let versions = self.supported_protocol_versions().into_owned();
         let mut result = DiscoverResult::from_server_info(versions, self.get_info());
-        result.instructions = self.instructions(&request).await?;
+        result.instructions = non_empty(self.endpoint.instructions(&self.context()).await);
         result.cache_scope = CacheScope::Private;
         Ok(result)
     }
@@ -66,9 +82,9 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        request: Request,
-    ) -> Answer<ListToolsResult> {
-        let offered = tools::list_tools(&self.app, &self.context(&request)?).await;
+        _: Request,
+    ) -> McpResult<ListToolsResult> {
+        let offered = self.endpoint.tools(&self.context()).await;
         let listed = offered
             .into_iter()
             .filter(|tool| !tool.unlisted)
@@ -88,14 +104,14 @@ impl ServerHandler for Handler {
         &self,
         call: CallToolRequestParams,
         request: Request,
-    ) -> Answer<CallToolResponse> {
-        let _admitted = tools::admit(&self.app, &call.name).map_err(protocol_error)?;
+    ) -> McpResult<CallToolResponse> {
         let span = tracing::info_span!("tool", tool = &*call.name);
-        let mut cx = self.context(&request)?;
-        // A notification would turn the reply into a stream, which such a client cannot read.
-        let is_json_only =
-            http_parts(&request).is_some_and(|parts| parts.extensions.get::<JsonOnly>().is_some());
-        if let Some(token) = request.meta.get_progress_token().filter(|_| !is_json_only) {
+        let mut cx = self.context();
+        if let Some(token) = request
+            .meta
+            .get_progress_token()
+            .filter(|_| !self.is_json_only)
+        {
             cx = cx.with_sink(Arc::new(Progress {
                 peer: request.peer.clone(),
                 token,
@@ -103,12 +119,8 @@ impl ServerHandler for Handler {
             }));
         }
         let call = ToolCall::new(&*call.name).arguments(call.arguments.unwrap_or_default());
-        let roots = if call.name == "ask_agent" {
-            self.roots(&request).await
-        } else {
-            Vec::new()
-        };
-        let calling = tools::call_tool_within(&self.app, &cx, call, roots);
+        let client = McpClient(self.is_stdio.then_some(&request.peer));
+        let calling = self.endpoint.call_tool(&cx, call, client);
         let Some(output) = request
             .ct
             .run_until_cancelled(calling.instrument(span))
@@ -133,20 +145,32 @@ impl ServerHandler for Handler {
     async fn list_resources(
         &self,
         page: Option<PaginatedRequestParams>,
-        request: Request,
-    ) -> Answer<ListResourcesResult> {
-        let (cx, cursor) = (self.context(&request)?, page.and_then(|page| page.cursor));
-        let list = resources::list(&self.app.engine, &cx, cursor.as_deref())
-            .await
-            .map_err(protocol_error)?;
+        _: Request,
+    ) -> McpResult<ListResourcesResult> {
+        let (cx, cursor) = (self.context(), page.and_then(|page| page.cursor));
+        let list = self.endpoint.resources(&cx, cursor.as_deref()).await;
+        let list = list.map_err(protocol_error)?;
         let listed = list.resources.into_iter().map(|own| {
             let mut resource = Resource::new(own.uri, own.name);
             (resource.description, resource.mime_type) =
-                (given(own.description), given(own.mime_type));
+                (non_empty(own.description), non_empty(own.mime_type));
             resource
         });
         let mut result = ListResourcesResult::with_all_items(listed.collect());
-        result.next_cursor = given(list.next_cursor);
+        result.next_cursor = non_empty(list.next_cursor);
+        (result.ttl_ms, result.cache_scope) = NOT_CACHED;
+        Ok(result)
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Request,
+    ) -> McpResult<ListResourceTemplatesResult> {
+        let templates = self.endpoint.resource_templates(&self.context()).await;
+        let listed = (templates.map_err(protocol_error)?.into_iter())
+            .map(|it| ResourceTemplate::new(it.uri, it.name).with_mime_type(it.mime_type));
+        let mut result = ListResourceTemplatesResult::with_all_items(listed.collect());
         (result.ttl_ms, result.cache_scope) = NOT_CACHED;
         Ok(result)
     }
@@ -154,9 +178,12 @@ impl ServerHandler for Handler {
     async fn read_resource(
         &self,
         wanted: ReadResourceRequestParams,
-        request: Request,
-    ) -> Answer<ReadResourceResponse> {
-        let read = resources::read(&self.app.engine, &self.context(&request)?, &wanted.uri).await;
+        _: Request,
+    ) -> McpResult<ReadResourceResponse> {
+        let read = self
+            .endpoint
+            .read_resource(&self.context(), &wanted.uri)
+            .await;
         let resource = read.map_err(|error| match error.kind {
             ErrorKind::NotFound => ErrorData::resource_not_found(
                 error.to_string(),
@@ -164,7 +191,7 @@ impl ServerHandler for Handler {
             ),
             _ => protocol_error(error),
         })?;
-        let mime_type = given(resource.mime_type).unwrap_or_else(|| "text/plain".into());
+        let mime_type = non_empty(resource.mime_type).unwrap_or_else(|| "text/plain".into());
         let mut result = ReadResourceResult::new(vec![
             ResourceContents::text(resource.text, wanted.uri).with_mime_type(mime_type),
         ]);
@@ -172,9 +199,35 @@ impl ServerHandler for Handler {
         Ok(result.into())
     }
 
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Request,
+    ) -> McpResult<ListPromptsResult> {
+        let prompts = self.endpoint.prompts();
+        let prompts =
+            prompts.ok_or_else(ErrorData::method_not_found::<ListPromptsRequestMethod>)?;
+        let mut result = ListPromptsResult::with_all_items(prompts);
+        (result.ttl_ms, result.cache_scope) = NOT_CACHED;
+        Ok(result)
+    }
+
+    async fn get_prompt(
+        &self,
+        wanted: GetPromptRequestParams,
+        _: Request,
+    ) -> McpResult<GetPromptResponse> {
+        let text = self
+            .endpoint
+            .prompt(&wanted.name, &wanted.arguments.unwrap_or_default());
+        let text = text.ok_or_else(ErrorData::method_not_found::<GetPromptRequestMethod>)?;
+        let message = PromptMessage::new_text(Role::User, text.map_err(protocol_error)?);
+        Ok(GetPromptResult::new(vec![message]).into())
+    }
+
     /// Clients of the revisions with a handshake hear of changes without asking.
     async fn on_initialized(&self, client: NotificationContext<RoleServer>) {
-        if self.owner.is_some() {
+        if self.is_stdio {
             let mut changes = self.app.engine.changes();
             tokio::spawn(async move {
                 while changes.changed().await.is_ok()
@@ -190,10 +243,11 @@ impl ServerHandler for Handler {
     ) -> Option<SubscriptionFilter> {
         let mut accepted = SubscriptionFilter::default();
         accepted.tools_list_changed = requested.tools_list_changed;
-        Some(accepted)
+        let has_changes = self.get_info().capabilities.tools?.list_changed?;
+        has_changes.then_some(accepted)
     }
 
-    async fn listen(&self, subscription: SubscriptionContext) -> Answer<()> {
+    async fn listen(&self, subscription: SubscriptionContext) -> McpResult<()> {
         let mut changes = self.app.engine.changes();
         let is_wanted = subscription.accepted().tools_list_changed == Some(true);
         loop {
@@ -210,57 +264,23 @@ impl ServerHandler for Handler {
     }
 }
 
-impl Handler {
-    fn context(&self, request: &Request) -> Answer<Context> {
-        let caller = self
-            .owner
-            .as_ref()
-            .or_else(|| http_parts(request)?.extensions.get());
-        let caller =
-            caller.ok_or_else(|| ErrorData::internal_error("the request has no caller", None))?;
-        let cx = self.app.engine.context(caller);
-        Ok(if self.owner.is_some() {
-            cx
-        } else {
-            cx.with_call(|call| call.actor = "mcp".into())
-        })
-    }
+/// The client that made a call, where it can be asked something in return.
+pub(crate) struct McpClient<'a>(Option<&'a Peer<RoleServer>>);
 
-    /// The folders that a client on stdio says it has open; failing that, the one we were started in.
-    // Later revisions drop roots, but today's editors have no other way to say it.
+impl McpClient<'_> {
+    /// The folders that it says it has open. Later revisions drop roots, but today's editors have
+    /// no other way to say it.
     #[allow(deprecated)]
-    async fn roots(&self, request: &Request) -> Vec<PathBuf> {
-        let has_roots = request
-            .peer
-            .peer_info()
-            .is_some_and(|client| client.capabilities.roots.is_some());
-        let mut roots = Vec::new();
-        if has_roots
-            && self.owner.is_some()
-            && let Ok(Ok(listed)) =
-                tokio::time::timeout(Duration::from_secs(3), request.peer.list_roots()).await
-        {
-            roots.extend(
-                listed
-                    .roots
-                    .iter()
-                    .filter_map(|root| url::Url::parse(&root.uri).ok()?.to_file_path().ok()),
-            );
-        }
-        if roots.is_empty() {
-            roots.extend(std::env::current_dir());
-        }
-        roots
+    pub async fn roots(&self) -> Option<Vec<PathBuf>> {
+        let peer = self.0?;
+        peer.peer_info()?.capabilities.roots.as_ref()?;
+        let listed = tokio::time::timeout(Duration::from_secs(3), peer.list_roots());
+        let roots = listed.await.ok()?.ok()?.roots;
+        let folders = roots
+            .iter()
+            .filter_map(|root| url::Url::parse(&root.uri).ok()?.to_file_path().ok());
+        Some(Vec::from_iter(folders)).filter(|it| !it.is_empty())
     }
-
-    async fn instructions(&self, request: &Request) -> Answer<Option<String>> {
-        let toolbox = self.app.engine.toolbox(&self.context(request)?).await;
-        Ok(given(toolbox.instructions.clone()))
-    }
-}
-
-fn http_parts(request: &Request) -> Option<&Parts> {
-    request.extensions.get()
 }
 
 fn tool_result(output: ToolOutput) -> CallToolResult {
@@ -270,6 +290,15 @@ fn tool_result(output: ToolOutput) -> CallToolResult {
     result
 }
 
-fn given(text: String) -> Option<String> {
+fn protocol_error(error: Error) -> ErrorData {
+    match error.kind {
+        ErrorKind::InvalidRequest | ErrorKind::NotFound | ErrorKind::Denied => {
+            ErrorData::invalid_params(error.to_string(), None)
+        }
+        _ => ErrorData::internal_error(error.to_string(), None),
+    }
+}
+
+fn non_empty(text: String) -> Option<String> {
     Some(text).filter(|text| !text.is_empty())
 }

@@ -1,0 +1,82 @@
+//! JSON-RPC, for what is answered before rmcp sees it, or without it.
+
+use axum::Json;
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::http::{ApiError, body};
+
+pub(crate) const PARSE_ERROR: i32 = -32700;
+pub(crate) const INVALID_REQUEST: i32 = -32600;
+pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
+pub(crate) const INVALID_PARAMS: i32 = -32602;
+pub(crate) const SERVER_ERROR: i32 = -32000;
+pub(crate) const BAD_HEADER: i32 = -32020;
+pub(crate) const UNSUPPORTED_VERSION: i32 = -32022;
+
+#[derive(Default, Serialize)]
+pub(crate) struct RpcRequest {
+    pub jsonrpc: String,
+    pub id: Value,
+    pub method: Option<String>,
+    pub params: Value,
+    /// It is a client's reply to the server, and so has no method.
+    #[serde(skip)]
+    pub is_response: bool,
+}
+
+#[derive(Serialize)]
+pub(crate) struct RpcError {
+    code: i32,
+    message: String,
+}
+
+impl RpcRequest {
+    /// Any JSON will do: what is missing or of the wrong type stays empty.
+    pub fn parse(body: &[u8]) -> Result<Self, ApiError> {
+        let Value::Object(mut fields) = body::json(body)? else {
+            return Ok(Self::default());
+        };
+        let is_response = fields.contains_key("result") || fields.contains_key("error");
+        let mut take = |key| fields.swap_remove(key).unwrap_or_default();
+        Ok(Self {
+            jsonrpc: take("jsonrpc").as_str().unwrap_or_default().into(),
+            id: take("id"),
+            method: take("method").as_str().map(String::from),
+            params: take("params"),
+            is_response,
+        })
+    }
+
+    pub fn calls(&self, method: &str) -> bool {
+        self.method.as_deref() == Some(method)
+    }
+
+    /// From the revision of 2026 on, each request names its own.
+    pub fn revision(&self) -> Option<&Value> {
+        self.params["_meta"].get("io.modelcontextprotocol/protocolVersion")
+    }
+
+    pub fn reply(&self, result: Result<Value, RpcError>) -> Response {
+        let mut reply = json!({"jsonrpc": "2.0", "id": self.id});
+        match result {
+            Ok(result) => reply["result"] = result,
+            Err(error) => reply["error"] = json!(error),
+        }
+        Json(reply).into_response()
+    }
+}
+
+impl RpcError {
+    pub fn new(code: i32, message: impl ToString) -> Self {
+        Self {
+            code,
+            message: message.to_string(),
+        }
+    }
+
+    pub fn malformed() -> Self {
+        Self::new(INVALID_REQUEST, "send one JSON-RPC 2.0 request")
+    }
+}
