@@ -15,8 +15,8 @@ use crate::http::{ApiError, App, body, is_loopback};
 use crate::shared::fields::field;
 use crate::shared::llmwiki::about::{BRIDGE, runtime_connection};
 use crate::shared::saved::{SettingsStore, tool_exposure};
-use crate::shared::sources::descriptor::{duplicate, parse_registry};
-use crate::shared::sources::listing::{descriptor_json, labels};
+use crate::shared::sources::descriptor::{self, duplicate, parse_registry};
+use crate::shared::sources::listing::labels;
 use crate::shared::writer::runtime_adapter;
 
 fn persistence(app: &App) -> Value {
@@ -86,7 +86,7 @@ pub(super) async fn show_sources(_: Administrator, State(app): State<App>) -> Js
         .sources
         .registered
         .iter()
-        .map(|source| descriptor_json(source, &labels(&app, &source.id)))
+        .map(|source| descriptor::shown(source, labels(&app, &source.id)))
         .collect();
     Json(json!({"sources": sources, "persistence": persistence(&app)}))
 }

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use crate::http::App;
 use crate::http::clients::{Administrator, Client};
 use crate::shared::sources::address::usual;
+use crate::shared::sources::client::SourceClient;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -68,12 +69,12 @@ pub(super) async fn probe(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
 ) -> Json<Object> {
-    let (engine, catalog) = (&app.engine, app.engine.catalog());
+    let (app, engine, catalog) = (&app, &app.engine, app.engine.catalog());
     let cx = &engine.context(&caller).with_timeout(PROBE_TIMEOUT);
-    let sources = usual(&app, &caller.rights).map(|source| async move {
+    let sources = usual(app, &caller.rights).map(|source| async move {
         let started = Instant::now();
-        let probed = engine.call_source(cx, &source, |it, cx| async move { it.probe(&cx).await });
-        let error = probed.await.result.err().map(|error| error.to_string());
+        let probed = SourceClient::new(app, cx, &source).probe().await;
+        let error = probed.err().map(|error| error.to_string());
         let latency = started.elapsed().as_secs_f64() * 1000.0;
         (source.id, json!({"error": error, "latencyMs": latency}))
     });

@@ -8,9 +8,11 @@ use pontoon_engine::agents::{AgentStatus, Order, task_types};
 use pontoon_engine::router::Strategy;
 use pontoon_engine::runs::{Run, SessionChoice, text_of};
 use pontoon_plugin_api::prelude::*;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::shared::arguments::input_schema;
 use crate::shared::progress::progress_line;
 
 pub(super) const NAMES: [&str; 4] = ["ask_agent", "list_agents", "get_run", "cancel_run"];
@@ -18,64 +20,63 @@ pub(super) const NAMES: [&str; 4] = ["ask_agent", "list_agents", "get_run", "can
 /// How many of an unfinished run's latest steps a poll shows.
 const STEPS_SHOWN: usize = 10;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Ask {
+struct AskArguments {
     prompt: String,
+    /// From list_agents; leave out to let the router choose
     agent: Option<String>,
-    strategy: Option<Strategy>,
-    task_type: Option<String>,
+    /// Agents not to use, such as yourself
     exclude: Option<Vec<String>>,
-    workspace: Option<String>,
+    /// Attach a change: staged, working, or a git ref to compare with
+    diff: Option<String>,
+    /// Continue this conversation, with any agent
     session_id: Option<String>,
+    /// Absolute path; yours by default
+    workspace: Option<String>,
+    task_type: Option<String>,
+    #[schemars(with = "Option<String>", extend("enum" = ["auto", "weighted", "manual"]))]
+    strategy: Option<Strategy>,
+    /// Can only lower what the operator grants
+    #[schemars(extend("enum" = ["read-only", "write", "shell"]))]
     access: Option<String>,
     model: Option<String>,
-    diff: Option<String>,
+    /// The agent's own
     options: Option<Object>,
     timeout_seconds: Option<f64>,
+    /// How long to wait for the end; 0 returns at once
     wait_seconds: Option<f64>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Poll {
+struct PollArguments {
     run_id: String,
+    /// How long to wait for the end; 0 returns at once
     wait_seconds: Option<f64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct CancelArguments {
+    run_id: String,
 }
 
 pub(super) async fn definitions(engine: &Engine, cx: &Context) -> Vec<Tool> {
-    let catalog = engine.catalog();
-    let text = |description: &str| json!({"type": "string", "description": description});
-    let wait =
-        json!({"type": "number", "description": "How long to wait for the end; 0 returns at once"});
-    let ask = Tool::new(
-        "ask_agent",
-        "Have another coding agent, such as Claude Code or Codex, do a task or give a second opinion. \
-         It sees only the prompt and the workspace. A slow run returns its run_id for get_run.",
-    )
-    .input_schema(json!({"required": ["prompt"], "properties": {
-        "prompt": {"type": "string"},
-        "agent": text("From list_agents; leave out to let the router choose"),
-        "exclude": {"type": "array", "items": {"type": "string"}, "description": "Agents not to use, such as yourself"},
-        "diff": text("Attach a change: staged, working, or a git ref to compare with"),
-        "session_id": text("Continue this conversation, with any agent"),
-        "workspace": text("Absolute path; yours by default"),
-        "task_type": {"type": "string", "enum": task_types(&catalog.settings)},
-        "strategy": {"type": "string", "enum": ["auto", "weighted", "manual"]},
-        "access": {"type": "string", "enum": ["read-only", "write", "shell"], "description": "Can only lower what the operator grants"},
-        "model": {"type": "string"},
-        "options": {"type": "object", "description": "The agent's own"},
-        "timeout_seconds": {"type": "number"},
-        "wait_seconds": wait,
-    }}));
+    let mut ask = input_schema::<AskArguments>();
+    ask["properties"]["task_type"]["enum"] = json!(task_types(&engine.catalog().settings));
     let tools = [
-        ask,
+        Tool::new(
+            "ask_agent",
+            "Have another coding agent, such as Claude Code or Codex, do a task or give a second opinion. \
+             It sees only the prompt and the workspace. A slow run returns its run_id for get_run.",
+        )
+        .input_schema(ask),
         Tool::new("list_agents", "List the agents, with their health and capabilities.").read_only(true),
         Tool::new("get_run", "Wait for a run, and get its answer or its progress so far.")
-            .input_schema(json!({"required": ["run_id"], "properties": {"run_id": {"type": "string"}, "wait_seconds": wait}}))
+            .input_schema(input_schema::<PollArguments>())
             .read_only(true),
         Tool::new("cancel_run", "Stop a run and every process that it started.")
-            .input_schema(json!({"required": ["run_id"], "properties": {"run_id": {"type": "string"}}})),
+            .input_schema(input_schema::<CancelArguments>()),
     ];
     let has_agents = cx.rights.agents && engine.has_agents(cx).await;
     tools
@@ -99,22 +100,14 @@ pub(super) async fn call(
         "ask_agent" => ask(engine, cx, call.parse()?, roots).await,
         "list_agents" => Ok(list(&engine.agents(cx).await)),
         "get_run" => {
-            let Poll {
-                run_id,
-                wait_seconds,
-            } = call.parse()?;
-            let (_, seen) = engine.run_events(cx, &run_id, 0).await?;
-            wait(
-                engine,
-                cx,
-                &run_id,
-                seen.len(),
-                patience(engine, wait_seconds)?,
-            )
-            .await
+            let poll: PollArguments = call.parse()?;
+            let (_, seen) = engine.run_events(cx, &poll.run_id, 0).await?;
+            let timeout = wait_time(engine, poll.wait_seconds)?;
+            wait(engine, cx, &poll.run_id, seen.len(), timeout).await
         }
         _ => {
-            let run = engine.cancel_run(cx, &call.parse::<Poll>()?.run_id).await?;
+            let CancelArguments { run_id } = call.parse()?;
+            let run = engine.cancel_run(cx, &run_id).await?;
             let text = format!("Run {} is {}.", run.id, run.state.name());
             Ok(ToolOutput::new(text).data(Some(run_json(&run))))
         }
@@ -124,7 +117,7 @@ pub(super) async fn call(
 async fn ask(
     engine: &Engine,
     cx: &Context,
-    ask: Ask,
+    ask: AskArguments,
     client_roots: Vec<PathBuf>,
 ) -> Result<ToolOutput> {
     // Models often fill an optional argument with an empty string.
@@ -149,10 +142,10 @@ async fn ask(
             .map(seconds)
             .transpose()?,
     };
-    let patience = patience(engine, ask.wait_seconds)?;
+    let timeout = wait_time(engine, ask.wait_seconds)?;
     let run = engine.start_agent(cx, order).await?;
     let mut unclaimed = CancelOnDrop(Some((engine.clone(), cx.clone(), run.id.clone())));
-    let output = wait(engine, cx, &run.id, 0, patience).await;
+    let output = wait(engine, cx, &run.id, 0, timeout).await;
     unclaimed.0 = None;
     output
 }
@@ -170,7 +163,7 @@ impl Drop for CancelOnDrop {
     }
 }
 
-fn patience(engine: &Engine, asked: Option<f64>) -> Result<Duration> {
+fn wait_time(engine: &Engine, asked: Option<f64>) -> Result<Duration> {
     let usual = Some(engine.settings().agents.reply_within.0).filter(|wait| !wait.is_zero());
     asked.map_or(Ok(usual.unwrap_or(Duration::MAX)), seconds)
 }
@@ -185,9 +178,9 @@ async fn wait(
     cx: &Context,
     id: &str,
     after: usize,
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<ToolOutput> {
-    if let Ok(run) = tokio::time::timeout(patience, engine.follow(cx, id, after)).await {
+    if let Ok(run) = tokio::time::timeout(timeout, engine.follow(cx, id, after)).await {
         return Ok(ended(&run?));
     }
     let (run, events) = engine.run_events(cx, id, 0).await?;

@@ -6,16 +6,14 @@ use pontoon_engine::access::require_questions;
 use pontoon_plugin_api::prelude::*;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::{agents, llmwiki};
+use super::agents;
+use super::llmwiki::{self, BridgeTool};
 use crate::http::App;
 
 /// The host's own tool names, which no plugin may take.
 pub fn reserved_tools() -> Vec<String> {
-    llmwiki::NAMES
-        .iter()
-        .chain(&agents::NAMES)
-        .map(|&name| name.into())
-        .collect()
+    let names = BridgeTool::all().map(BridgeTool::name);
+    names.chain(agents::NAMES).map(String::from).collect()
 }
 
 /// Every tool that the caller may use, the unlisted ones included.
@@ -52,8 +50,8 @@ pub(super) async fn call_tool_within(
         agents::call(&app.engine, cx, call, roots).await
     } else if let Err(error) = require_questions(&cx.rights) {
         Err(error)
-    } else if llmwiki::NAMES.contains(&call.name.as_str()) {
-        match llmwiki::call(app, cx, call).await {
+    } else if let Some(tool) = BridgeTool::all().find(|it| it.name() == call.name) {
+        match llmwiki::call(app, cx, tool, call.arguments).await {
             Err(error) if error.kind == ErrorKind::InvalidRequest => return Err(error),
             outcome => outcome,
         }

@@ -8,34 +8,38 @@ use pontoon_plugin_api::Object;
 use serde_json::json;
 
 use super::about::About;
-use super::arguments::Arguments;
 use super::refusal::Answer;
 use super::search::{self, Pack};
-use super::served::Served;
+use super::served::base_path;
 use crate::shared::a2a::{ClientMessage, PlainReply, card_response};
+use crate::shared::arguments::Arguments;
 use crate::shared::llmwiki::text::snippet;
+use crate::shared::llmwiki::tools::SourceTool;
+use crate::shared::sources::client::SourceClient;
 
-pub(super) async fn card(served: Served, headers: HeaderMap) -> Answer<Response> {
+pub(super) async fn card(served: SourceClient, headers: HeaderMap) -> Answer<Response> {
     let about = About::of(&served).await?.description;
     let card = json!({
         "name": about.title,
         "description": about.description,
         // A path suits every name by which this host is reached.
-        "url": format!("{}/message:send", served.path()),
+        "url": format!("{}/message:send", base_path(&served)),
         "version": env!("CARGO_PKG_VERSION"),
         "capabilities": {"streaming": false, "pushNotifications": false},
     });
     Ok(card_response(&headers, &card))
 }
 
-pub(super) async fn send(served: Served, body: Bytes) -> Answer<Response> {
-    let query = Object::from_iter([("query".into(), question(&Arguments::of_body(&body)?).into())]);
-    let pack = search::context(&served, &Arguments::of_tool(query)).await?;
+pub(super) async fn send(served: SourceClient, body: Bytes) -> Answer<Response> {
+    let mut arguments = Arguments::of_body(&body)?;
+    arguments.values = Object::from_iter([("query".into(), question(&arguments.values).into())]);
+    let pack = search::context(&served, arguments.parse()?).await?;
     let text = digest(&pack);
-    Ok(Json(PlainReply::new("completed", &text, "llmwiki_context", pack)).into_response())
+    let reply = PlainReply::new("completed", &text, SourceTool::Context.name(), pack);
+    Ok(Json(reply).into_response())
 }
 
-fn question(body: &Arguments) -> String {
+fn question(body: &Object) -> String {
     let query = body.get("data").and_then(|data| data.get("query"));
     let mut direct = [query, body.get("text")]
         .into_iter()

@@ -5,9 +5,11 @@ use std::collections::HashSet;
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 
-use super::served::Served;
+use super::served::{base_path, type_name};
 use super::tools;
-use crate::shared::llmwiki::text::{sha256, words};
+use crate::shared::llmwiki::text::{sha256, unique, words};
+use crate::shared::llmwiki::tools::search_capabilities;
+use crate::shared::sources::client::SourceClient;
 
 const GRAPH_COUNTS: [&str; 2] = ["graph_node_count", "graph_edge_count"];
 const ONLY_IN_MANIFEST: [&str; 6] = [
@@ -27,11 +29,9 @@ pub(super) struct About {
 
 impl About {
     /// A source that cannot describe itself goes by its name and its adapter's type.
-    pub async fn of(served: &Served) -> Result<Self> {
+    pub async fn of(served: &SourceClient) -> Result<Self> {
         let mut description = if served.can("describe") {
-            served
-                .call(|source, cx| async move { source.describe(&cx).await })
-                .await?
+            served.describe().await?
         } else {
             Description::default()
         };
@@ -39,7 +39,7 @@ impl About {
             description.title = served.source.name.clone();
         }
         if description.layout.is_empty() {
-            description.layout = served.type_name().into();
+            description.layout = type_name(served).into();
         }
         Ok(Self {
             id: slug(&description.title, "source"),
@@ -68,31 +68,15 @@ impl About {
         format!("llmwiki://{}", self.id)
     }
 
-    fn capabilities(&self, served: &Served) -> Vec<String> {
-        let Description {
-            modes, variants, ..
-        } = &self.description;
-        let modes: Vec<_> = modes
-            .iter()
-            .filter(|it| **it != SearchMode::Unknown)
-            .collect();
-        let names = tools::offered(served).map(|tool| tool.name);
-        let mut all: Vec<_> = names
-            .chain(["mcp-jsonrpc", "mcp-streamable-http"])
-            .map(String::from)
-            .collect();
-        all.extend((!modes.is_empty()).then(|| "llmwiki_retrieval_v1".into()));
-        all.extend(variants.then(|| "llmwiki_agent_guided_lexical_v1".into()));
-        all.extend(
-            modes
-                .iter()
-                .map(|mode| format!("llmwiki_search_mode_{}", mode.name())),
-        );
+    fn capabilities(&self, served: &SourceClient) -> Vec<String> {
+        let mut all: Vec<_> = tools::offered(served).map(|it| it.name().into()).collect();
+        all.extend(["mcp-jsonrpc".into(), "mcp-streamable-http".into()]);
+        all.extend(search_capabilities(&self.description));
         all.push("a2a-message".into());
         all
     }
 
-    fn manifest(&self, served: &Served) -> Value {
+    fn manifest(&self, served: &SourceClient) -> Value {
         let it = &self.description;
         let mut projection = json!({
             "signature": self.signature(),
@@ -136,22 +120,12 @@ impl About {
         manifest
     }
 
-    async fn references(&self, served: &Served) -> Result<Value> {
-        if !served.can("refs") {
-            return Ok(json!([]));
-        }
-        let references = served
-            .call(|source, cx| async move { source.refs(&cx).await })
-            .await?;
+    async fn references(&self, served: &SourceClient) -> Result<Value> {
+        let references = served.references().await?;
         let (base, mut taken) = (self.uri(), HashSet::new());
         let shown = references.into_iter().map(|reference| {
             // Labels that differ only in case or punctuation still need an id each.
-            let stem = slug(&reference.label, "ref");
-            let (mut id, mut count) = (stem.clone(), 1);
-            while !taken.insert(id.clone()) {
-                count += 1;
-                id = format!("{stem}-{count}");
-            }
+            let id = unique(&slug(&reference.label, "ref"), &mut taken);
             json!({
                 "id": id,
                 "label": reference.label,
@@ -166,11 +140,11 @@ impl About {
     }
 }
 
-pub(super) async fn manifest(served: &Served) -> Result<Value> {
+pub(super) async fn manifest(served: &SourceClient) -> Result<Value> {
     Ok(About::of(served).await?.manifest(served))
 }
 
-pub(super) async fn bundle(served: &Served) -> Result<Value> {
+pub(super) async fn bundle(served: &SourceClient) -> Result<Value> {
     let about = About::of(served).await?;
     let mut bundle = about.manifest(served);
     if let Some(fields) = bundle.as_object_mut() {
@@ -180,13 +154,13 @@ pub(super) async fn bundle(served: &Served) -> Result<Value> {
     Ok(bundle)
 }
 
-pub(super) async fn references(served: &Served) -> Result<Value> {
+pub(super) async fn references(served: &SourceClient) -> Result<Value> {
     let about = About::of(served).await?;
     let references = about.references(served).await?;
     Ok(json!({"source_id": about.id, "bundle_id": about.bundle_id(), "source_refs": references}))
 }
 
-pub(super) async fn health(served: &Served) -> Result<Value> {
+pub(super) async fn health(served: &SourceClient) -> Result<Value> {
     served.probe().await?;
     let mut manifest = manifest(served).await?;
     let keys = [
@@ -204,7 +178,7 @@ pub(super) async fn health(served: &Served) -> Result<Value> {
         .into_iter()
         .map(|key| (key.into(), manifest[key].take()))
         .collect();
-    let prefix = served.path();
+    let prefix = base_path(served);
     let route = |path: &str, works: bool| {
         if works {
             format!("{prefix}/{path}")
@@ -245,10 +219,10 @@ pub(super) async fn health(served: &Served) -> Result<Value> {
 }
 
 /// The host keeps no store of its own for a source, so this reports on the adapter.
-pub(super) async fn store(served: &Served) -> Value {
+pub(super) async fn store(served: &SourceClient) -> Value {
     let trouble = served.probe().await.err();
     json!({
-        "backend": served.type_name(),
+        "backend": type_name(served),
         "backend_kind": "memory",
         "endpoint": null,
         "namespace": "default",

@@ -1,57 +1,77 @@
 //! A source's graph, whole or around some nodes.
 
 use pontoon_plugin_api::prelude::*;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::arguments::Arguments;
-use super::refusal::Answer;
-use super::served::Served;
+use super::served::require;
+use super::tools::split_names;
+use crate::shared::arguments::number;
+use crate::shared::llmwiki::tools::DirectionArgument;
+use crate::shared::sources::client::SourceClient;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct GraphArguments {
+    #[serde(default = "number::<100>")]
+    #[schemars(range(min = 1, max = 2000))]
+    limit: u32,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct NeighborArguments {
+    /// Node ids, page ids, titles or paths
+    #[serde(default)]
+    #[schemars(extend("x-aliases" = ["seed"]))]
+    seeds: Vec<String>,
+    #[serde(default = "number::<1>")]
+    #[schemars(range(max = 4))]
+    depth: u32,
+    direction: Option<DirectionArgument>,
+    /// Follow only these, such as links_to
+    #[serde(default)]
+    #[schemars(extend("x-aliases" = ["relation"]))]
+    relations: Vec<String>,
+    #[serde(default = "number::<50>")]
+    #[schemars(range(min = 1, max = 500))]
+    limit: u32,
+}
+
+#[derive(Serialize)]
+pub(super) struct NeighborhoodReply {
+    #[serde(flatten)]
+    graph: Graph,
+    seeds: Vec<String>,
+    unmatched: Vec<String>,
+    depth: u32,
+    direction: Direction,
+    relations: Vec<String>,
+}
 
 /// The chat client accepts no source whose `/graph` fails, so one without a graph has an empty one.
-pub(super) async fn whole(served: &Served, arguments: &Arguments) -> Answer<Value> {
-    let limit = arguments.count("limit", 1..=2000)?.unwrap_or(100);
+pub(super) async fn whole(served: &SourceClient, arguments: GraphArguments) -> Result<Graph> {
     if !served.can("graph") {
-        return Ok(to_json(Graph::new()));
+        return Ok(Graph::new());
     }
-    let graph =
-        served.call(|source, cx| async move { source.graph(&cx, GraphQuery::new(limit)).await });
-    Ok(to_json(graph.await?))
+    served.graph(arguments.limit).await
 }
 
-pub(super) async fn neighborhood(served: &Served, arguments: &Arguments) -> Answer<Value> {
-    served.require("neighbors", "give a node's neighbours")?;
-    let direction = match arguments.text("direction")? {
-        None | Some("both") => Direction::Both,
-        Some("in") => Direction::In,
-        Some("out") => Direction::Out,
-        Some(_) => return Err(arguments.refuse("direction", "literal_error", "both, in or out")),
-    };
-    let query = &NeighborQuery::new([arguments.list("seed")?, arguments.list("seeds")?].concat())
-        .relations([arguments.names("relation")?, arguments.names("relations")?].concat())
-        .depth(arguments.count("depth", 0..=4)?.unwrap_or(1))
-        .direction(direction)
-        .limit(arguments.count("limit", 1..=500)?.unwrap_or(50));
-    let found = served
-        .call(|source, cx| async move { source.neighbors(&cx, query.clone()).await })
-        .await?;
-    let mut reply = to_json(found.graph);
-    reply["seeds"] = found.seeds.into();
-    reply["unmatched"] = found.unmatched.into();
-    reply["depth"] = query.depth.into();
-    reply["direction"] = json!(direction);
-    reply["relations"] = json!(query.relations);
-    Ok(reply)
-}
-
-/// With every field, even those that are empty.
-pub(super) fn to_json(graph: Graph) -> Value {
-    let node = |it: Node| json!({"id": it.id, "label": it.label, "kind": it.kind, "path": it.path, "metadata": it.metadata});
-    let edge = |it: Edge| json!({"source": it.source, "target": it.target, "relation": it.relation, "metadata": it.metadata});
-    Value::from_iter([
-        (
-            "nodes",
-            graph.nodes.into_iter().map(node).collect::<Value>(),
-        ),
-        ("edges", graph.edges.into_iter().map(edge).collect()),
-    ])
+pub(super) async fn neighborhood(
+    served: &SourceClient,
+    arguments: NeighborArguments,
+) -> Result<NeighborhoodReply> {
+    require(served, "neighbors", "give a node's neighbours")?;
+    let query = NeighborQuery::new(arguments.seeds)
+        .relations(split_names(&arguments.relations))
+        .depth(arguments.depth)
+        .direction(Direction::from(arguments.direction.unwrap_or_default()))
+        .limit(arguments.limit);
+    let found = served.neighbors(&query).await?;
+    Ok(NeighborhoodReply {
+        graph: found.graph,
+        seeds: found.seeds,
+        unmatched: found.unmatched,
+        depth: query.depth,
+        direction: query.direction,
+        relations: query.relations,
+    })
 }

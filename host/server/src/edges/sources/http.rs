@@ -2,18 +2,20 @@
 
 use axum::Json;
 use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::extract::{Path, RawQuery};
+use axum::http::request::Parts;
 use axum::routing::get;
-use pontoon_plugin_api::Error;
+use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use super::arguments::Arguments;
-use super::refusal::{Answer, Refusal};
-use super::served::Served;
-use super::{a2a, about, graph, mcp, page, rpc, search};
-use crate::http::App;
+use super::refusal::Answer;
+use super::tools::{self, Drafts, Payload};
+use super::{a2a, about, mcp, rpc};
 use crate::http::openapi::{Routes, to};
+use crate::shared::arguments::Arguments;
+use crate::shared::llmwiki::tools::SourceTool;
 use crate::shared::mcp::no_stream;
+use crate::shared::sources::client::SourceClient;
 
 pub(crate) fn routes() -> Routes {
     let at = |path| format!("/sources/{{name}}/{path}");
@@ -26,24 +28,36 @@ pub(crate) fn routes() -> Routes {
         .query("direction", "string")
         .query("limit", "integer");
     Routes::new("Sources")
-        .post(&at("search"), results, to("Search").takes("Search"))
+        .post(
+            &at("search"),
+            operation(SourceTool::Search),
+            to("Search").takes("Search"),
+        )
         .post(
             &at("query"),
-            context,
+            operation(SourceTool::Context),
             to("Gather evidence, with its graph").takes("Search"),
         )
         .get(&at("read/{*id}"), read, page)
         .get(
             &at("graph"),
-            whole_graph,
+            operation(SourceTool::Graph),
             to("Read the graph").query("limit", "integer"),
         )
-        .get(&at("graph/neighborhood"), neighborhood, around)
+        .get(
+            &at("graph/neighborhood"),
+            operation(SourceTool::Neighbors),
+            around,
+        )
         .get(&at("manifest"), manifest, to("See what the source is"))
-        .get(&at("source-bundle"), bundle, to("Read the source's bundle"))
+        .get(
+            &at("source-bundle"),
+            operation(SourceTool::Bundle),
+            to("Read the source's bundle"),
+        )
         .get(
             &at("source-refs"),
-            references,
+            operation(SourceTool::Refs),
             to("List the originals that pages cite"),
         )
         .get(&at("health"), health, to("See whether the source answers"))
@@ -82,64 +96,42 @@ pub(crate) fn routes() -> Routes {
         .unlisted(&at(""), get(health))
 }
 
-/// A source, and the arguments in a POST's body or a GET's query.
-struct Asked(Served, Arguments);
-
-impl FromRequest<App> for Asked {
-    type Rejection = Refusal;
-
-    async fn from_request(request: Request, app: &App) -> Answer<Self> {
-        let (mut parts, body) = request.into_parts();
-        let served = Served::from_request_parts(&mut parts, app).await?;
-        let arguments = if parts.method.is_safe() {
-            Arguments::of_url(parts.uri.query())
-        } else {
-            let body = Bytes::from_request(Request::from_parts(parts, body), app).await;
-            Arguments::of_body(&body.map_err(Error::invalid)?)?
-        };
-        Ok(Self(served.narrowed(&arguments)?, arguments))
+/// The handler of an operation, whose arguments are in a POST's body or a GET's query.
+fn operation(
+    tool: SourceTool,
+) -> impl Fn(SourceClient, Parts, Bytes) -> BoxFuture<'static, Answer<Json<Payload>>> + Clone {
+    move |served, parts, body| {
+        Box::pin(async move {
+            let arguments = match parts.method.is_safe() {
+                true => Arguments::of_url(parts.uri.query()),
+                false => Arguments::of_body(&body)?,
+            };
+            tools::run(tool, served, &arguments).await.map(Json)
+        })
     }
 }
 
-async fn results(Asked(served, arguments): Asked) -> Answer<Json<search::Results>> {
-    search::search(&served, &arguments).await.map(Json)
-}
-
-async fn context(Asked(served, arguments): Asked) -> Answer<Json<search::Pack>> {
-    search::context(&served, &arguments).await.map(Json)
-}
-
 async fn read(
+    served: SourceClient,
     Path((_, id)): Path<(String, String)>,
-    Asked(served, arguments): Asked,
-) -> Answer<Json<Value>> {
-    page::read(&served, &id, &arguments).await.map(Json)
+    RawQuery(query): RawQuery,
+) -> Answer<Json<Payload>> {
+    let mut arguments = Arguments::of_url(query.as_deref());
+    arguments.values.insert("page_id".into(), id.into());
+    let page = tools::run(SourceTool::Read, served, &arguments);
+    page.await.map(Json)
 }
 
-async fn whole_graph(Asked(served, arguments): Asked) -> Answer<Json<Value>> {
-    graph::whole(&served, &arguments).await.map(Json)
-}
-
-async fn neighborhood(Asked(served, arguments): Asked) -> Answer<Json<Value>> {
-    graph::neighborhood(&served, &arguments).await.map(Json)
-}
-
-async fn manifest(Asked(served, _): Asked) -> Answer<Json<Value>> {
+async fn manifest(served: SourceClient, RawQuery(query): RawQuery) -> Answer<Json<Value>> {
+    let drafts: Drafts = Arguments::of_url(query.as_deref()).parse()?;
+    let served = served.with_drafts(drafts.include_drafts);
     Ok(Json(about::manifest(&served).await?))
 }
 
-async fn bundle(Asked(served, _): Asked) -> Answer<Json<Value>> {
-    Ok(Json(about::bundle(&served).await?))
-}
-
-async fn references(Asked(served, _): Asked) -> Answer<Json<Value>> {
-    Ok(Json(about::references(&served).await?))
-}
-
-async fn health(served: Served) -> Answer<Json<Value>> {
+async fn health(served: SourceClient) -> Answer<Json<Value>> {
     Ok(Json(about::health(&served).await?))
 }
 
-async fn store(served: Served) -> Json<Value> {
+async fn store(served: SourceClient) -> Json<Value> {
     Json(about::store(&served).await)
 }

@@ -7,17 +7,16 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use pontoon_engine::Caller;
-use pontoon_plugin_api::IntoField;
 use pontoon_plugin_api::prelude::*;
 use rmcp::model::{
     Implementation, Prompt, PromptArgument, ProtocolVersion, ServerCapabilities, ServerConfig,
 };
 
 use super::about::About;
-use super::served::Served;
 use super::{page, tools};
 use crate::shared::mcp::jsonrpc::{BAD_HEADER, RpcError, RpcRequest, UNSUPPORTED_VERSION};
 use crate::shared::mcp::{McpClient, McpEndpoint, McpServer, accepts};
+use crate::shared::sources::client::SourceClient;
 
 const PROMPT: &str = "llmwiki_source_grounded_query";
 const MARKDOWN: &str = "text/markdown";
@@ -30,7 +29,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/');
 
 pub(super) async fn post(
-    served: Served,
+    served: SourceClient,
     Extension(caller): Extension<Caller>,
     parts: Parts,
     body: Bytes,
@@ -67,12 +66,12 @@ fn check_headers(parts: &Parts, request: &RpcRequest) -> Result<(), RpcError> {
 }
 
 /// What the URI of each page starts with.
-async fn pages_uri(served: &Served) -> Result<String> {
+async fn pages_uri(served: &SourceClient) -> Result<String> {
     Ok(format!("{}/pages/", About::of(served).await?.uri()))
 }
 
 #[async_trait]
-impl McpEndpoint for Served {
+impl McpEndpoint for SourceClient {
     fn info(&self) -> ServerConfig {
         let mut capabilities = ServerCapabilities::builder()
             .enable_tools()
@@ -85,22 +84,18 @@ impl McpEndpoint for Served {
     }
 
     async fn tools(&self, _: &Context) -> Vec<Tool> {
-        let define = |it: &tools::Definition| {
-            Tool::new(it.name, it.description)
-                .input_schema(it.schema())
-                .read_only(true)
-        };
-        tools::offered(self).map(define).collect()
+        tools::offered(self).map(tools::define).collect()
     }
 
     async fn call_tool(&self, _: &Context, call: ToolCall, _: McpClient<'_>) -> Result<ToolOutput> {
         let tool = tools::find(self, &call.name)?;
-        Ok(match tool.call(self.clone(), call.arguments).await {
-            Ok(payload) => {
-                ToolOutput::new(payload.to_string()).data(IntoField::<Object>::into_field(payload))
-            }
-            Err(error) => ToolOutput::new(error.to_string()).is_error(true),
-        })
+        Ok(
+            match tools::call(tool, self.clone(), call.arguments).await {
+                Ok(payload) => ToolOutput::new(payload.to_string())
+                    .data(IntoField::<Object>::into_field(payload)),
+                Err(error) => ToolOutput::new(error.to_string()).is_error(true),
+            },
+        )
     }
 
     async fn resources(&self, _: &Context, _: Option<&str>) -> Result<ResourceList> {
@@ -108,10 +103,8 @@ impl McpEndpoint for Served {
             return Ok(ResourceList::default());
         }
         let base = pages_uri(self).await?;
-        let overview = self.call(|source, cx| async move {
-            source.search(&cx, Query::new("").limit(LISTED_PAGES)).await
-        });
-        let pages = overview.await?.hits.into_iter().map(|hit| {
+        let overview = self.search(&Query::new("").limit(LISTED_PAGES)).await?;
+        let pages = overview.hits.into_iter().map(|hit| {
             let uri = format!("{base}{}", utf8_percent_encode(&hit.id, ESCAPED));
             Resource::new(uri).name(hit.title).mime_type(MARKDOWN)
         });

@@ -3,7 +3,6 @@
 
 mod a2a;
 mod about;
-mod arguments;
 mod graph;
 mod hit;
 mod http;

@@ -1,13 +1,15 @@
 //! One page: whole, cut to a length, or only the sections that a request is about.
 
 use pontoon_plugin_api::prelude::*;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::arguments::Arguments;
 use super::hit::role;
-use super::refusal::Answer;
 use super::sections::{self, Section};
-use super::served::Served;
+use super::served::require;
+use super::tools::chosen_fields;
+use crate::shared::sources::client::SourceClient;
 
 const FOCUSED_CHARS: u32 = 8000;
 const KEPT_WHEN_FOCUSED: [&str; 10] = [
@@ -30,19 +32,32 @@ const NOTICE_OF_CUT: [&str; 4] = [
     "remaining_sections",
 ];
 
-pub(super) async fn fetch(served: &Served, id: &str) -> Result<Page> {
-    served.require("read", "read whole pages")?;
-    served
-        .call(|source, cx| async move { source.read(&cx, Read::new(id)).await })
-        .await
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ReadArguments {
+    /// A hit's id or path
+    page_id: String,
+    /// Return only the sections about this
+    #[serde(default)]
+    query: String,
+    /// Headings, or their numbers in the outline
+    #[serde(default)]
+    sections: Vec<String>,
+    #[schemars(range(min = 200, max = 1_000_000))]
+    max_chars: Option<u32>,
+    include_links: Option<bool>,
+    /// The fields of the page to return
+    #[serde(default)]
+    fields: Vec<String>,
 }
 
-pub(super) async fn read(served: &Served, id: &str, arguments: &Arguments) -> Answer<Value> {
-    let query = arguments.text("query")?.unwrap_or_default().trim();
-    let (named, fields) = (arguments.list("sections")?, arguments.fields()?);
-    let max_chars = arguments.count("max_chars", 200..=1_000_000)?;
-    let include_links = arguments.flag("include_links")?;
-    let page = match fetch(served, id).await {
+pub(super) async fn fetch(served: &SourceClient, id: &str) -> Result<Page> {
+    require(served, "read", "read whole pages")?;
+    served.read(id).await
+}
+
+pub(super) async fn read(served: &SourceClient, arguments: ReadArguments) -> Result<Value> {
+    let (query, named) = (arguments.query.trim(), arguments.sections);
+    let page = match fetch(served, &arguments.page_id).await {
         Err(error) if error.kind == ErrorKind::Denied => {
             return Ok(json!({"found": false, "reason": "not approved for serving"}));
         }
@@ -52,15 +67,15 @@ pub(super) async fn read(served: &Served, id: &str, arguments: &Arguments) -> An
     let is_focused = !query.is_empty() || !named.is_empty();
     if is_focused {
         reply.retain(|key, _| KEPT_WHEN_FOCUSED.contains(&key.as_str()) || key == "links");
-        let budget = max_chars.unwrap_or(FOCUSED_CHARS) as usize;
+        let budget = arguments.max_chars.unwrap_or(FOCUSED_CHARS) as usize;
         reply.extend(focused(&page.text, query, &named, budget));
-    } else if let Some(most) = max_chars {
+    } else if let Some(most) = arguments.max_chars {
         reply.extend(cut(&page.text, most as usize));
     }
-    if !include_links.unwrap_or(!is_focused) {
+    if !arguments.include_links.unwrap_or(!is_focused) {
         reply.shift_remove("links");
     }
-    if let Some(fields) = fields.filter(|_| !is_focused) {
+    if let Some(fields) = chosen_fields(&arguments.fields).filter(|_| !is_focused) {
         reply.retain(|key, _| fields.contains(key) || NOTICE_OF_CUT.contains(&key.as_str()));
     }
     Ok(reply.into())
@@ -68,7 +83,7 @@ pub(super) async fn read(served: &Served, id: &str, arguments: &Arguments) -> An
 
 fn whole(page: &Page) -> Object {
     let given = |key: &str| page.extra.get(key).cloned().unwrap_or("".into());
-    let mut reply = object(json!({
+    let mut reply: Object = json!({
         "id": page.id,
         "title": page.title,
         "path": page.path,
@@ -84,7 +99,8 @@ fn whole(page: &Page) -> Object {
         "headings": page.headings,
         "updated_at": given("updated_at"),
         "okf": page.extra.get("okf"),
-    }));
+    })
+    .into_field();
     if !page.url.is_empty() {
         reply.insert("url".into(), page.url.as_str().into());
     }
@@ -103,13 +119,14 @@ fn cut(text: &str, most: usize) -> Object {
     let remaining = all
         .iter()
         .filter(|it| it.start + it.text.len() > kept.len());
-    object(json!({
+    json!({
         "text": kept,
         "truncated": true,
         "total_chars": text.chars().count(),
         "returned_chars": kept.chars().count(),
         "remaining_sections": remaining.map(Section::label).collect::<Value>(),
-    }))
+    })
+    .into_field()
 }
 
 fn focused(text: &str, query: &str, named: &[String], budget: usize) -> Object {
@@ -151,7 +168,7 @@ fn focused(text: &str, query: &str, named: &[String], budget: usize) -> Object {
         Some(json!({"index": section.index, "heading": section.heading, "chars": (*part)?.chars().count(), "score": score}))
     });
     let body: String = kept.iter().flatten().copied().collect();
-    let mut reply = object(json!({
+    let mut reply: Object = json!({
         "read_mode": "focused",
         "matched": matched,
         "outline": all.iter().map(Section::label).collect::<Value>(),
@@ -162,18 +179,12 @@ fn focused(text: &str, query: &str, named: &[String], budget: usize) -> Object {
         "max_chars": budget,
         "truncated": !remaining.is_empty(),
         "remaining_sections": remaining,
-    }));
+    })
+    .into_field();
     reply.extend((!query.is_empty()).then(|| ("query".into(), query.into())));
     reply.extend((!named.is_empty()).then(|| ("requested_sections".into(), named.into())));
     reply.extend((!unmatched.is_empty()).then(|| ("unmatched_sections".into(), json!(unmatched))));
     reply
-}
-
-fn object(value: Value) -> Object {
-    match value {
-        Value::Object(object) => object,
-        _ => Object::new(),
-    }
 }
 
 #[cfg(test)]

@@ -6,27 +6,16 @@ use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use pontoon_plugin_api::{Error, ErrorKind};
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
+
+use crate::shared::arguments::Violation;
 
 pub(super) type Answer<T> = Result<T, Refusal>;
 
 #[derive(Debug)]
-pub(super) enum Refusal {
+pub(crate) enum Refusal {
     Invalid(Box<Violation>),
     Failed(Error),
-}
-
-/// An argument that breaks the schema, as FastAPI reports one.
-#[derive(Debug, Serialize)]
-pub(super) struct Violation {
-    #[serde(rename = "type")]
-    pub kind: &'static str,
-    pub loc: Vec<&'static str>,
-    pub msg: String,
-    pub input: Value,
-    #[serde(skip_serializing_if = "Value::is_null")]
-    pub ctx: Value,
 }
 
 impl From<Error> for Refusal {
@@ -35,9 +24,9 @@ impl From<Error> for Refusal {
     }
 }
 
-impl From<Violation> for Refusal {
-    fn from(violation: Violation) -> Self {
-        Self::Invalid(Box::new(violation))
+impl From<Box<Violation>> for Refusal {
+    fn from(violation: Box<Violation>) -> Self {
+        Self::Invalid(violation)
     }
 }
 

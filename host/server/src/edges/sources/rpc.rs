@@ -5,13 +5,14 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::served::Served;
+use super::served::base_path;
 use super::tools;
 use crate::shared::mcp::jsonrpc::{
     INVALID_PARAMS, METHOD_NOT_FOUND, PARSE_ERROR, RpcError, RpcRequest, SERVER_ERROR,
 };
+use crate::shared::sources::client::SourceClient;
 
-pub(super) async fn post(served: Served, body: Bytes) -> Response {
+pub(super) async fn post(served: SourceClient, body: Bytes) -> Response {
     let request = match RpcRequest::parse(&body) {
         Ok(request) => request,
         Err(error) => return RpcRequest::default().reply(Err(RpcError::new(PARSE_ERROR, error))),
@@ -24,10 +25,15 @@ pub(super) async fn post(served: Served, body: Bytes) -> Response {
     }
 }
 
-async fn answer(served: Served, method: Option<&str>, params: &Value) -> Result<Value, RpcError> {
+async fn answer(
+    served: SourceClient,
+    method: Option<&str>,
+    params: &Value,
+) -> Result<Value, RpcError> {
     match method {
         Some("tools/list") => {
             let tools = tools::offered(&served)
+                .map(tools::define)
                 .map(|it| json!({"name": it.name, "description": it.description}));
             Ok(json!({"tools": tools.collect::<Value>()}))
         }
@@ -44,14 +50,14 @@ async fn answer(served: Served, method: Option<&str>, params: &Value) -> Result<
                     ));
                 }
             };
-            let result = tool.call(served, arguments).await;
+            let result = tools::call(tool, served, arguments).await;
             result.map_err(|error| match error.status().as_u16() {
                 400 | 422 => RpcError::new(INVALID_PARAMS, error),
                 _ => RpcError::new(SERVER_ERROR, error),
             })
         }
         Some(_) => {
-            let stream = format!("{}/mcp/stream", served.path());
+            let stream = format!("{}/mcp/stream", base_path(&served));
             let hint = format!(
                 "only tools/list and tools/call are served here; MCP clients connect to {stream}"
             );

@@ -1,26 +1,17 @@
 //! The source that a request's path names, as its caller may see it.
 
-use std::sync::Arc;
-
 use axum::extract::{FromRequestParts, RawPathParams};
 use axum::http::request::Parts;
 use pontoon_engine::access::require_questions;
-use pontoon_engine::{Caller, SourceRef, suggest};
+use pontoon_engine::{Caller, suggest};
 use pontoon_plugin_api::prelude::*;
 
-use super::arguments::Arguments;
 use super::refusal::{Answer, Refusal};
 use crate::http::App;
 use crate::shared::sources::address::url_of;
+use crate::shared::sources::client::SourceClient;
 
-#[derive(Clone)]
-pub(super) struct Served {
-    pub app: App,
-    pub source: SourceRef,
-    cx: Context,
-}
-
-impl FromRequestParts<App> for Served {
+impl FromRequestParts<App> for SourceClient {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Answer<Self> {
@@ -33,79 +24,30 @@ impl FromRequestParts<App> for Served {
         require_questions(&caller.rights)?;
         let mut sources = app.engine.configured_sources();
         sources.retain(|it| it.remote().is_none() && app.engine.may_use(&caller.rights, it));
-        let Some(at) = sources.iter().position(|source| source.id == name) else {
+        let source = sources.iter().find(|it| it.id == name).ok_or_else(|| {
             let hint = suggest(name, sources.iter().map(|source| source.id.as_str()));
-            return Err(
-                Error::not_found(format!("no source `{name}` is served here"))
-                    .hint(hint)
-                    .into(),
-            );
-        };
-        Ok(Self {
-            app: app.clone(),
-            source: sources.swap_remove(at),
-            cx: app.engine.context(caller),
-        })
+            Error::not_found(format!("no source `{name}` is served here")).hint(hint)
+        })?;
+        Ok(Self::new(app, &app.engine.context(caller), source))
     }
 }
 
-impl Served {
-    /// A request can give up the right to see drafts, and never gain it.
-    pub fn narrowed(mut self, arguments: &Arguments) -> Answer<Self> {
-        if arguments.flag("include_drafts")? == Some(false) {
-            self.cx = self.cx.with_call(|call| call.rights.drafts = false);
-        }
-        Ok(self)
+pub(super) fn require(served: &SourceClient, operation: &str, what: &str) -> Result<()> {
+    if served.can(operation) {
+        return Ok(());
     }
+    Err(Error::unsupported(format!("this source cannot {what}"))
+        .hint("its manifest's `capabilities` lists what it can do"))
+}
 
-    /// Whether every replica has an optional operation.
-    pub fn can(&self, operation: &str) -> bool {
-        let mut infos = self
-            .source
-            .replicas()
-            .iter()
-            .filter_map(|it| it.source_info());
-        infos.all(|info| info.operations.iter().any(|it| it == operation))
-    }
+/// The type of its adapter.
+pub(super) fn type_name(served: &SourceClient) -> &str {
+    let first = served.source.replicas().first();
+    first.map_or("", |it| it.type_name())
+}
 
-    pub fn require(&self, operation: &str, what: &str) -> Result<()> {
-        if self.can(operation) {
-            return Ok(());
-        }
-        Err(Error::unsupported(format!("this source cannot {what}"))
-            .hint("its manifest's `capabilities` lists what it can do"))
-    }
-
-    pub fn type_name(&self) -> &str {
-        self.source
-            .replicas()
-            .first()
-            .map_or("", |it| it.type_name())
-    }
-
-    /// Its URL's path as clients see it, with no slash at the end.
-    pub fn path(&self) -> String {
-        url_of(&self.app, &self.source.id)
-            .map(|url| url.path().to_owned())
-            .unwrap_or_default()
-    }
-
-    pub async fn probe(&self) -> Result<()> {
-        self.call(|source, cx| async move { source.probe(&cx).await })
-            .await
-    }
-
-    pub async fn call<T, F>(
-        &self,
-        call: impl Fn(Arc<dyn Source>, Context) -> F + Send + Sync,
-    ) -> Result<T>
-    where
-        F: Future<Output = Result<T>> + Send,
-    {
-        self.app
-            .engine
-            .call_source(&self.cx, &self.source, call)
-            .await
-            .result
-    }
+/// Its URL's path as clients see it, with no slash at the end.
+pub(super) fn base_path(served: &SourceClient) -> String {
+    let url = url_of(&served.app, &served.source.id);
+    url.map(|url| url.path().to_owned()).unwrap_or_default()
 }

@@ -1,154 +1,130 @@
-//! The protocol's seven tools, each of which answers as its HTTP route does.
+//! The protocol's seven operations, which its routes and its tools both call.
 
 use pontoon_plugin_api::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::arguments::Arguments;
 use super::refusal::{Answer, Refusal};
-use super::served::Served;
 use super::{about, graph, page, search};
+use crate::shared::arguments::{Arguments, Origin, add_properties, input_schema};
+use crate::shared::llmwiki::tools::SourceTool;
+use crate::shared::sources::client::SourceClient;
 
-#[derive(Clone, Copy)]
-enum Operation {
-    Context,
-    Search,
-    Read,
-    Graph,
-    Neighbors,
-    Refs,
-    Bundle,
+/// Every operation takes it.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Drafts {
+    /// False hides drafts even where the host shows them
+    pub include_drafts: Option<bool>,
 }
 
-pub(super) struct Definition {
-    pub name: &'static str,
-    pub description: &'static str,
-    operation: Operation,
-    /// The optional operation of a source without which it is not listed.
-    needs: Option<&'static str>,
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(super) enum Payload {
+    Context(Box<search::Pack>),
+    Results(search::Results),
+    Graph(Graph),
+    Neighborhood(graph::NeighborhoodReply),
+    Json(Value),
 }
 
-const ALL: [Definition; 7] = [
-    Definition {
-        name: "llmwiki_context",
-        description: "Start here. Gives the pages that best answer a question, the pages that introduce the source, and how they link. An empty query gives an overview.",
-        operation: Operation::Context,
-        needs: None,
-    },
-    Definition {
-        name: "llmwiki_search",
-        description: "Finds the pages that match a query, best first, each with its matching passages.",
-        operation: Operation::Search,
-        needs: None,
-    },
-    Definition {
-        name: "llmwiki_read",
-        description: "Reads a page by id or path. Give `query` or `sections` to get only part of a long one.",
-        operation: Operation::Read,
-        needs: Some("read"),
-    },
-    Definition {
-        name: "llmwiki_graph",
-        description: "Gives the source's pages, tags and references, and the links between them.",
-        operation: Operation::Graph,
-        needs: Some("graph"),
-    },
-    Definition {
-        name: "llmwiki_graph_neighbors",
-        description: "Gives what is linked to or from some pages, tags or references.",
-        operation: Operation::Neighbors,
-        needs: Some("neighbors"),
-    },
-    Definition {
-        name: "llmwiki_source_refs",
-        description: "Lists what the pages cite, and which pages cite each.",
-        operation: Operation::Refs,
-        needs: Some("refs"),
-    },
-    Definition {
-        name: "llmwiki_source_bundle",
-        description: "Says what the source is, what it can do and what it cites.",
-        operation: Operation::Bundle,
-        needs: None,
-    },
-];
-
-pub(super) fn offered(served: &Served) -> impl Iterator<Item = &'static Definition> {
-    ALL.iter()
-        .filter(|tool| tool.needs.is_none_or(|operation| served.can(operation)))
+pub(super) async fn run(
+    tool: SourceTool,
+    served: SourceClient,
+    arguments: &Arguments,
+) -> Answer<Payload> {
+    let served = &served.with_drafts(arguments.parse::<Drafts>()?.include_drafts);
+    Ok(match tool {
+        SourceTool::Context => {
+            Payload::Context(search::context(served, arguments.parse()?).await?.into())
+        }
+        SourceTool::Search => Payload::Results(search::search(served, arguments.parse()?).await?),
+        SourceTool::Read => Payload::Json(page::read(served, arguments.parse()?).await?),
+        SourceTool::Graph => Payload::Graph(graph::whole(served, arguments.parse()?).await?),
+        SourceTool::Neighbors => {
+            Payload::Neighborhood(graph::neighborhood(served, arguments.parse()?).await?)
+        }
+        SourceTool::Refs => Payload::Json(about::references(served).await?),
+        SourceTool::Bundle => Payload::Json(about::bundle(served).await?),
+    })
 }
 
-pub(super) fn find(served: &Served, name: &str) -> Result<&'static Definition> {
-    ALL.iter().find(|tool| tool.name == name).ok_or_else(|| {
-        let hint = pontoon_engine::suggest(name, offered(served).map(|tool| tool.name));
+/// As [`run`], except that to a tool a page that is not there is a result.
+pub(super) async fn call(tool: SourceTool, served: SourceClient, values: Object) -> Answer<Value> {
+    let origin = Origin::SourceTool;
+    match run(tool, served, &Arguments { values, origin }).await {
+        Err(Refusal::Failed(error))
+            if tool == SourceTool::Read && error.kind == ErrorKind::NotFound =>
+        {
+            Ok(json!({"found": false}))
+        }
+        payload => Ok(json!(payload?)),
+    }
+}
+
+/// The tools that the source has the operations for.
+pub(super) fn offered(served: &SourceClient) -> impl Iterator<Item = SourceTool> {
+    SourceTool::ALL.into_iter().filter(|tool| match tool {
+        SourceTool::Context | SourceTool::Search | SourceTool::Bundle => true,
+        SourceTool::Read => served.can("read"),
+        SourceTool::Graph => served.can("graph"),
+        SourceTool::Neighbors => served.can("neighbors"),
+        SourceTool::Refs => served.can("refs"),
+    })
+}
+
+pub(super) fn find(served: &SourceClient, name: &str) -> Result<SourceTool> {
+    let found = SourceTool::ALL.into_iter().find(|it| it.name() == name);
+    found.ok_or_else(|| {
+        let hint = pontoon_engine::suggest(name, offered(served).map(|it| it.name()));
         Error::not_found(format!("there is no tool `{name}`")).hint(hint)
     })
 }
 
-impl Definition {
-    pub async fn call(&self, served: Served, arguments: Object) -> Answer<Value> {
-        let arguments = &Arguments::of_tool(arguments);
-        let served = &served.narrowed(arguments)?;
-        match self.operation {
-            Operation::Context => Ok(json!(search::context(served, arguments).await?)),
-            Operation::Search => Ok(json!(search::search(served, arguments).await?)),
-            Operation::Read => {
-                let id = arguments.text("page_id")?;
-                let id = id.ok_or_else(|| arguments.refuse("page_id", "missing", "given"))?;
-                match page::read(served, id, arguments).await {
-                    Err(Refusal::Failed(error)) if error.kind == ErrorKind::NotFound => {
-                        Ok(json!({"found": false}))
-                    }
-                    read => read,
-                }
-            }
-            Operation::Graph => graph::whole(served, arguments).await,
-            Operation::Neighbors => graph::neighborhood(served, arguments).await,
-            Operation::Refs => Ok(about::references(served).await?),
-            Operation::Bundle => Ok(about::bundle(served).await?),
-        }
-    }
+pub(super) fn define(tool: SourceTool) -> Tool {
+    let (description, mut schema) = match tool {
+        SourceTool::Context => (
+            "Start here. Gives the pages that best answer a question, the pages that introduce the source, and how they link. An empty query gives an overview.",
+            input_schema::<search::SearchArguments>(),
+        ),
+        SourceTool::Search => (
+            "Finds the pages that match a query, best first, each with its matching passages.",
+            input_schema::<search::SearchArguments>(),
+        ),
+        SourceTool::Read => (
+            "Reads a page by id or path. Give `query` or `sections` to get only part of a long one.",
+            input_schema::<page::ReadArguments>(),
+        ),
+        SourceTool::Graph => (
+            "Gives the source's pages, tags and references, and the links between them.",
+            input_schema::<graph::GraphArguments>(),
+        ),
+        SourceTool::Neighbors => (
+            "Gives what is linked to or from some pages, tags or references.",
+            input_schema::<graph::NeighborArguments>(),
+        ),
+        SourceTool::Refs => (
+            "Lists what the pages cite, and which pages cite each.",
+            Object::new(),
+        ),
+        SourceTool::Bundle => (
+            "Says what the source is, what it can do and what it cites.",
+            Object::new(),
+        ),
+    };
+    add_properties::<Drafts>(&mut schema);
+    let tool = Tool::new(tool.name(), description);
+    tool.input_schema(schema).read_only(true)
+}
 
-    pub fn schema(&self) -> Object {
-        let texts =
-            |what: &str| json!({"type": "array", "items": {"type": "string"}, "description": what});
-        let count = |least: u32, most: u32, usual: u32| json!({"type": "integer", "minimum": least, "maximum": most, "default": usual});
-        let mut properties = match self.operation {
-            Operation::Context | Operation::Search => json!({
-                "query": {"type": "string", "description": "Plain words"},
-                "limit": count(1, 30, 8),
-                "mode": {"enum": ["lexical", "literal", "vector", "hybrid"], "type": "string", "description": "One that the source's capabilities list"},
-                "query_variants": texts("Up to two other wordings"),
-                "exclude_page_ids": texts("Ids or paths to leave out"),
-                "snippet_chars": count(0, 2000, 280),
-                "min_score": {"type": "number"},
-                "fields": texts("The fields of each hit to return"),
-            }),
-            Operation::Read => json!({
-                "page_id": {"type": "string", "description": "A hit's id or path"},
-                "query": {"type": "string", "description": "Return only the sections about this"},
-                "sections": texts("Headings, or their numbers in the outline"),
-                "max_chars": {"type": "integer", "minimum": 200},
-                "include_links": {"type": "boolean"},
-                "fields": texts("The fields of the page to return"),
-            }),
-            Operation::Graph => json!({"limit": count(1, 2000, 100)}),
-            Operation::Neighbors => json!({
-                "seeds": texts("Node ids, page ids, titles or paths"),
-                "depth": count(0, 4, 1),
-                "direction": {"enum": ["both", "in", "out"], "type": "string"},
-                "relations": texts("Follow only these, such as links_to"),
-                "limit": count(1, 500, 50),
-            }),
-            Operation::Refs | Operation::Bundle => json!({}),
-        };
-        properties["include_drafts"] = json!({"type": "boolean", "description": "False hides drafts even where the host shows them"});
-        let mut schema = Object::from_iter([
-            ("type".into(), "object".into()),
-            ("properties".into(), properties),
-        ]);
-        if matches!(self.operation, Operation::Read) {
-            schema.insert("required".into(), json!(["page_id"]));
-        }
-        schema
-    }
+/// A list whose entries may also be separated by commas.
+pub(super) fn split_names(list: &[String]) -> Vec<String> {
+    let names = list.iter().flat_map(|it| it.split(',')).map(str::trim);
+    names.filter(|it| !it.is_empty()).map(Into::into).collect()
+}
+
+/// The fields to return, if the request chooses. A name that means nothing is harmless.
+pub(super) fn chosen_fields(list: &[String]) -> Option<Vec<String>> {
+    let names = split_names(list);
+    (!names.is_empty()).then(|| names.iter().map(|it| it.to_lowercase()).collect())
 }

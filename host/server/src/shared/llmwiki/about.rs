@@ -37,10 +37,10 @@ pub(crate) fn facts(app: &App, rights: &Rights) -> Value {
         "settingsUrl": app.path("/settings"),
         "runtimeConnection": runtime_connection(app, false),
         "sourceRegistry": {
-            "registeredSourceCount": sources["totalSourceCount"],
-            "selectedSourceCount": sources["selectedSourceCount"],
-            "selectedReadySourceCount": sources["selectedReadySourceCount"],
-            "unavailableSourceCount": sources["unavailableSourceCount"],
+            "registeredSourceCount": sources.total_source_count,
+            "selectedSourceCount": sources.selected_source_count,
+            "selectedReadySourceCount": sources.selected_ready_source_count,
+            "unavailableSourceCount": sources.unavailable_source_count,
         },
     })
 }

@@ -3,6 +3,7 @@
 use pontoon_plugin_api::{Description, Reference};
 use serde_json::{Value, json};
 
+use super::tools::search_capabilities;
 use crate::http::address::bare_url;
 
 const MOST_REFS: usize = 40;
@@ -39,17 +40,7 @@ pub(crate) fn to_json(connection_id: &str, about: &Description, references: &[Re
             .iter()
             .filter_map(|it| Some(it.as_str()?.into()))
             .collect(),
-        None => (about
-            .modes
-            .iter()
-            .map(|mode| format!("llmwiki_search_mode_{}", mode.name())))
-        .chain((!about.modes.is_empty()).then(|| "llmwiki_retrieval_v1".into()))
-        .chain(
-            about
-                .variants
-                .then(|| "llmwiki_agent_guided_lexical_v1".into()),
-        )
-        .collect(),
+        None => search_capabilities(about),
     };
     json!({
         "connectionId": connection_id,

@@ -10,6 +10,7 @@ pub(crate) mod request;
 pub(crate) mod result;
 pub(crate) mod steps;
 pub(crate) mod text;
+pub(crate) mod tools;
 
 /// The time, as these formats write it.
 pub(crate) fn now() -> String {

@@ -1,57 +1,95 @@
 //! The optional parts of a run: `retrieval`, `retrievalGuidance`, `graphContext`, and what the
 //! model is told about the conversation. Pure.
 
-use std::ops::RangeInclusive;
-
 use axum::http::StatusCode;
 use pontoon_engine::ask::{Expansion, Retrieval};
 use pontoon_engine::secrets::is_secret_key;
 use pontoon_plugin_api::prelude::*;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::tools::{DirectionArgument, ModeArgument};
 use crate::http::ApiError;
 use crate::shared::a2a::ClientMessage;
 use crate::shared::fields::{field, text};
 
-const RETRIEVAL_VERSION: &str = "llmwiki.retrieval.v1";
+const MOST_PAGES: u32 = 50;
+const MOST_DEPTH: u32 = 4;
+const MOST_NODES: u32 = 120;
+const DEFAULT_NODES: u32 = 40;
 const GUIDANCE_BYTES: usize = 32 * 1024;
 const CONTEXT_DEPTH: usize = 3;
 const CONTEXT_BYTES: usize = 4000;
 const ID_CHARS: usize = 256;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct Intent {
-    schema_version: String,
-    search_mode: SearchMode,
-    fallback: Option<String>,
+pub(crate) struct RetrievalIntent {
+    #[serde(rename = "schemaVersion")]
+    _version: RetrievalVersion,
+    search_mode: ModeArgument,
+    fallback: Option<RetrievalFallback>,
     search: Option<SearchOptions>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize, JsonSchema)]
+enum RetrievalVersion {
+    #[serde(rename = "llmwiki.retrieval.v1")]
+    V1,
+}
+
+#[derive(PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum RetrievalFallback {
+    Lexical,
+    None,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 struct SearchOptions {
+    #[schemars(range(min = 1, max = MOST_PAGES), extend("default" = 8))]
     limit: Option<u32>,
     snippet_chars: Option<u32>,
-    /// A citation needs every field, so none is left out.
+    // A citation needs every field, so none is left out.
     #[serde(rename = "fields")]
+    #[schemars(extend("x-unlisted" = true))]
     _fields: Vec<String>,
     exclude_page_ids: Vec<String>,
     query_variants: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
+/// Adds the neighbours of the evidence to the graph
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-struct GraphContext {
+pub(crate) struct GraphContext {
     enabled: bool,
-    seed_from: Option<Vec<String>>,
+    #[schemars(extend("x-unlisted" = true))]
+    seed_from: Option<Vec<Seed>>,
+    #[schemars(range(min = 1, max = MOST_DEPTH), extend("default" = 1))]
     depth: Option<u32>,
-    direction: Option<String>,
+    direction: Option<DirectionArgument>,
     relations: Vec<String>,
+    #[schemars(range(min = 1, max = MOST_NODES), extend("default" = DEFAULT_NODES))]
     limit: Option<u32>,
-    fallback: Option<String>,
+    #[schemars(extend("x-unlisted" = true))]
+    fallback: Option<GraphFallback>,
+}
+
+#[derive(PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Seed {
+    Citations,
+    Graph,
+}
+
+#[derive(PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum GraphFallback {
+    Omit,
+    Error,
 }
 
 /// Makes an error a 400 with its own code.
@@ -68,46 +106,19 @@ fn parse<T: DeserializeOwned>(name: &str, value: &Value) -> Result<T> {
         .parse()
 }
 
-fn within(name: &str, value: Option<u32>, range: RangeInclusive<u32>) -> Result<Option<u32>> {
-    match value {
-        Some(value) if !range.contains(&value) => Err(Error::invalid(format!(
-            "`{name}` must be from {} to {}",
-            range.start(),
-            range.end()
-        ))),
-        _ => Ok(value),
+fn up_to(name: &str, value: Option<u32>, most: u32) -> Result<Option<u32>> {
+    if value.is_some_and(|it| it == 0 || it > most) {
+        return Err(Error::invalid(format!("`{name}` must be from 1 to {most}")));
     }
-}
-
-/// The first choice is the default.
-fn choice<'a>(name: &str, value: Option<&'a str>, choices: &[&'a str]) -> Result<&'a str> {
-    let chosen = value
-        .or(choices.first().copied())
-        .filter(|it| choices.contains(it));
-    chosen.ok_or_else(|| Error::invalid(format!("`{name}` must be one of {}", choices.join(", "))))
-}
-
-pub(crate) fn direction(value: Option<&str>) -> Result<Direction> {
-    Ok(match choice("direction", value, &["both", "in", "out"])? {
-        "in" => Direction::In,
-        "out" => Direction::Out,
-        _ => Direction::Both,
-    })
+    Ok(value)
 }
 
 pub(crate) fn retrieval(value: &Value) -> Result<Retrieval> {
-    let intent: Intent = parse("retrieval", value)?;
-    let (mode, search) = (intent.search_mode, intent.search.unwrap_or_default());
-    choice(
-        "retrieval.schemaVersion",
-        Some(&intent.schema_version),
-        &[RETRIEVAL_VERSION],
-    )?;
-    choice(
-        "retrieval.searchMode",
-        Some(mode.name()),
-        &["lexical", "literal", "vector", "hybrid"],
-    )?;
+    let intent: RetrievalIntent = parse("retrieval", value)?;
+    let (mode, search) = (
+        SearchMode::from(intent.search_mode),
+        intent.search.unwrap_or_default(),
+    );
     let mut variants: Vec<_> = search
         .query_variants
         .iter()
@@ -126,17 +137,12 @@ pub(crate) fn retrieval(value: &Value) -> Result<Retrieval> {
         .variants(variants)
         .exclude(search.exclude_page_ids);
     query.mode = Some(mode);
-    query.limit = within("retrieval.search.limit", search.limit, 1..=50)?.unwrap_or(0);
+    query.limit = up_to("retrieval.search.limit", search.limit, MOST_PAGES)?.unwrap_or(0);
     // In a query, 0 means the usual length.
     query.passage_chars = search.snippet_chars.map_or(0, |chars| chars.clamp(1, 8000));
-    let fallback = choice(
-        "retrieval.fallback",
-        intent.fallback.as_deref(),
-        &["lexical", "none"],
-    )?;
     Ok(Retrieval {
         query,
-        required: fallback == "none",
+        required: intent.fallback == Some(RetrievalFallback::None),
     })
 }
 
@@ -171,30 +177,18 @@ pub(crate) fn check_guidance(value: &Value) -> Result<()> {
 }
 
 pub(crate) fn expansion(value: &Value) -> Result<Option<Expansion>> {
-    const SEEDS: [&str; 2] = ["citations", "graph"];
     let given: GraphContext = parse("graphContext", value)?;
-    let seeds = given
-        .seed_from
-        .unwrap_or_else(|| SEEDS.map(String::from).into());
-    for seed in &seeds {
-        choice("graphContext.seedFrom", Some(seed), &SEEDS)?;
-    }
     let query = NeighborQuery::default()
-        .depth(within("graphContext.depth", given.depth, 1..=4)?.unwrap_or(1))
-        .limit(within("graphContext.limit", given.limit, 1..=120)?.unwrap_or(40))
-        .direction(direction(given.direction.as_deref())?)
+        .depth(up_to("graphContext.depth", given.depth, MOST_DEPTH)?.unwrap_or(1))
+        .limit(up_to("graphContext.limit", given.limit, MOST_NODES)?.unwrap_or(DEFAULT_NODES))
+        .direction(Direction::from(given.direction.unwrap_or_default()))
         .relations(given.relations);
-    let required = choice(
-        "graphContext.fallback",
-        given.fallback.as_deref(),
-        &["omit", "error"],
-    )? == "error";
-    let [from_citations, from_graph] = SEEDS.map(|name| seeds.iter().any(|it| it == name));
+    let has_seed = |seed| given.seed_from.as_ref().is_none_or(|it| it.contains(&seed));
     Ok(given.enabled.then_some(Expansion {
         query,
-        from_citations,
-        from_graph,
-        required,
+        from_citations: has_seed(Seed::Citations),
+        from_graph: has_seed(Seed::Graph),
+        required: given.fallback == Some(GraphFallback::Error),
     }))
 }
 

@@ -3,6 +3,8 @@
 use axum::http::StatusCode;
 use pontoon_engine::ask::{Mode, Question};
 use pontoon_plugin_api::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::options::{self, refusal};
@@ -12,16 +14,36 @@ use crate::shared::fields::{field, text};
 use crate::shared::sources::address::usual;
 use crate::shared::sources::listing::{self, resolve};
 
-const MODES: [Mode; 3] = [Mode::EvidenceOnly, Mode::Delegated, Mode::Hybrid];
 const ROLES: [&str; 4] = ["user", "agent", "ROLE_USER", "ROLE_AGENT"];
 const LONGEST_HISTORY: u64 = 12;
 
-pub(crate) fn mode_name(mode: Mode) -> &'static str {
-    match mode {
-        Mode::EvidenceOnly => "evidence-only",
-        Mode::Delegated => "delegated-runtime",
-        Mode::Hybrid => "hybrid",
-    }
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Mode", rename_all = "kebab-case")]
+#[schemars(rename = "OrchestrationMode")]
+pub(crate) enum OrchestrationMode {
+    EvidenceOnly,
+    #[serde(rename = "delegated-runtime")]
+    Delegated,
+    Hybrid,
+}
+
+/// `query`, or an A2A `message`. The fields may also be under `data`. Unknown ones are ignored
+pub(crate) struct RunRequest<'a> {
+    query: Option<&'a str>,
+    message: Option<ClientMessage<'a>>,
+    mode: Option<&'a Value>,
+    knowledge_sources: Option<&'a Value>,
+    messages: Vec<Turn<'a>>,
+    history_length: Option<u64>,
+    retrieval: Option<&'a Value>,
+    retrieval_guidance: Option<&'a Value>,
+    graph_context: Option<&'a Value>,
+    conversation: Object,
+}
+
+struct Turn<'a> {
+    role: &'a str,
+    content: &'a str,
 }
 
 /// As [`read`], for an edge whose errors have no codes.
@@ -31,38 +53,29 @@ pub(crate) fn question(app: &App, rights: &Rights, body: &Object) -> Result<Ques
 
 /// The question with its options.
 pub(crate) fn read(app: &App, rights: &Rights, body: &Object) -> Result<Question, ApiError> {
-    let data = body.get("data").and_then(Value::as_object).unwrap_or(body);
-    let get = |key: &str| field(data, &[key]).or_else(|| field(body, &[key]));
-    let mut question = plain(app, rights, body).map_err(ApiError::bad_request)?;
-    question.context = options::conversation(data, body);
-    question.retrieval = get("retrieval")
-        .map(options::retrieval)
-        .transpose()
-        .map_err(refusal("invalid_retrieval_intent"))?
-        .map(Box::new);
-    get("retrievalGuidance")
-        .map(options::check_guidance)
-        .transpose()
-        .map_err(refusal("invalid_retrieval_guidance"))?;
-    question.expansion = get("graphContext")
-        .map_or(Ok(None), options::expansion)
-        .map_err(refusal("invalid_graph_context"))?
-        .map(Box::new);
-    let graphless = question
-        .sources
-        .iter()
-        .flatten()
-        .find(|(source, _)| listing::is_a2a(source));
-    if let Some((source, _)) =
-        graphless.filter(|_| question.expansion.as_ref().is_some_and(|it| it.required))
+    let request = RunRequest::new(body);
+    let mut question = request
+        .question(app, rights)
+        .map_err(ApiError::bad_request)?;
+    question.context = request.conversation;
+    if let Some(intent) = request.retrieval {
+        let retrieval = options::retrieval(intent).map_err(refusal("invalid_retrieval_intent"))?;
+        question.retrieval = Some(retrieval.into());
+    }
+    if let Some(guidance) = request.retrieval_guidance {
+        options::check_guidance(guidance).map_err(refusal("invalid_retrieval_guidance"))?;
+    }
+    if let Some(context) = request.graph_context {
+        let expansion = options::expansion(context).map_err(refusal("invalid_graph_context"))?;
+        question.expansion = expansion.map(Box::new);
+    }
+    let mut sources = question.sources.iter().flatten();
+    if question.expansion.as_ref().is_some_and(|it| it.required)
+        && let Some((source, _)) = sources.find(|(source, _)| listing::is_a2a(source))
     {
-        let error = Error::invalid(format!(
-            "the A2A source `{}` has no graph to widen",
-            source.id
-        ));
-        return Err(refusal("graph_context_unsupported")(
-            error.hint("set `graphContext.fallback` to omit"),
-        ));
+        let message = format!("the A2A source `{}` has no graph to widen", source.id);
+        let error = Error::invalid(message).hint("set `graphContext.fallback` to omit");
+        return Err(refusal("graph_context_unsupported")(error));
     }
     Ok(question)
 }
@@ -80,52 +93,68 @@ pub(crate) fn unasked(error: Error) -> ApiError {
     }
 }
 
-/// Reads a run's fields from `data`, else from the top level. Unknown ones are ignored.
-fn plain(app: &App, rights: &Rights, body: &Object) -> Result<Question> {
-    let data = body.get("data").and_then(Value::as_object).unwrap_or(body);
-    let get = |keys: &[&str]| field(data, keys).or_else(|| field(body, keys));
-    let said = get(&["message"])
-        .and_then(ClientMessage::read)
-        .map(|it| message_text(&it))
-        .transpose()?;
-    let query = text(data, &["query"])
-        .or_else(|| text(body, &["query"]))
-        .map(str::to_owned);
-    let text = query.or(said).filter(|it| !it.is_empty()).ok_or_else(|| {
-        Error::invalid("there is no question").hint("send `query`, or a `message` with a text part")
-    })?;
-    let inline = get(&["knowledgeSources", "knowledge_sources"])
-        .map(listing::inline)
-        .transpose()?;
-    let usable = |source| Some((resolve(app, source).ok()?, Query::default()));
-    let history_length = get(&["configuration"]).and_then(|it| it["historyLength"].as_u64());
-    Ok(Question {
-        text,
-        history: get(&["messages"]).map(history).unwrap_or_default(),
-        history_length: history_length.map(|length| length.min(LONGEST_HISTORY) as usize),
-        mode: get(&["orchestrationMode", "mode"])
-            .map(mode)
-            .transpose()?
-            .unwrap_or_default(),
-        sources: Some(match &inline {
-            Some(list) => list.iter().filter_map(usable).collect(),
-            None => usual(app, rights)
-                .map(|source| (source, Query::default()))
-                .collect(),
-        }),
-        graph: true,
-        ..Question::default()
-    })
+impl<'a> RunRequest<'a> {
+    fn new(body: &'a Object) -> Self {
+        let data = body.get("data").and_then(Value::as_object).unwrap_or(body);
+        let get = |keys: &[&str]| field(data, keys).or_else(|| field(body, keys));
+        let turn = |message: &'a Value| {
+            let content = text(message.as_object()?, &["content"])?;
+            let role = message["role"].as_str()?;
+            Some(Turn { role, content })
+        };
+        let messages = get(&["messages"]).and_then(Value::as_array);
+        Self {
+            query: text(data, &["query"]).or_else(|| text(body, &["query"])),
+            message: get(&["message"]).and_then(ClientMessage::read),
+            mode: get(&["orchestrationMode", "mode"]),
+            knowledge_sources: get(&["knowledgeSources", "knowledge_sources"]),
+            messages: messages.into_iter().flatten().filter_map(turn).collect(),
+            history_length: get(&["configuration"]).and_then(|it| it["historyLength"].as_u64()),
+            retrieval: get(&["retrieval"]),
+            retrieval_guidance: get(&["retrievalGuidance"]),
+            graph_context: get(&["graphContext"]),
+            conversation: options::conversation(data, body),
+        }
+    }
+
+    /// Without the options, whose errors have codes of their own.
+    fn question(&self, app: &App, rights: &Rights) -> Result<Question> {
+        let said = self.message.as_ref().map(message_text).transpose()?;
+        let text = self.query.map(str::to_owned).or(said);
+        let text = text.filter(|it| !it.is_empty()).ok_or_else(|| {
+            Error::invalid("there is no question")
+                .hint("send `query`, or a `message` with a text part")
+        })?;
+        let sources: Vec<_> = match self.knowledge_sources.map(listing::inline).transpose()? {
+            Some(list) => list.iter().filter_map(|it| resolve(app, it).ok()).collect(),
+            None => usual(app, rights).collect(),
+        };
+        let sources = sources.into_iter().map(|it| (it, Query::default()));
+        // A client cannot add system messages.
+        let history = self.messages.iter().filter_map(|turn| match turn.role {
+            "user" => Some(Message::new(Role::User, turn.content)),
+            "assistant" => Some(Message::new(Role::Assistant, turn.content)),
+            _ => None,
+        });
+        Ok(Question {
+            text,
+            history: history.collect(),
+            history_length: self
+                .history_length
+                .map(|it| it.min(LONGEST_HISTORY) as usize),
+            mode: self.mode.map(mode).transpose()?.unwrap_or_default(),
+            sources: Some(sources.collect()),
+            graph: true,
+            ..Question::default()
+        })
+    }
 }
 
 fn mode(name: &Value) -> Result<Mode> {
-    MODES
-        .into_iter()
-        .find(|mode| name.as_str().map(str::trim) == Some(mode_name(*mode)))
-        .ok_or_else(|| {
-            Error::invalid("the orchestration mode is unknown")
-                .hint(format!("choose from {}", MODES.map(mode_name).join(", ")))
-        })
+    OrchestrationMode::deserialize(Value::from(name.as_str().map(str::trim))).map_err(|_| {
+        Error::invalid("the orchestration mode is unknown")
+            .hint("choose from evidence-only, delegated-runtime, hybrid")
+    })
 }
 
 fn message_text(message: &ClientMessage) -> Result<String> {
@@ -134,25 +163,4 @@ fn message_text(message: &ClientMessage) -> Result<String> {
             .hint(format!("choose from {}", ROLES.join(", "))));
     }
     Ok(message.texts().join("\n"))
-}
-
-/// The turns of the user and the assistant. A client cannot add system messages.
-fn history(messages: &Value) -> Vec<Message> {
-    let turn = |message: &Value| {
-        let role = match message["role"].as_str()? {
-            "user" => Role::User,
-            "assistant" => Role::Assistant,
-            _ => return None,
-        };
-        Some(Message::new(
-            role,
-            text(message.as_object()?, &["content"])?,
-        ))
-    };
-    messages
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(turn)
-        .collect()
 }

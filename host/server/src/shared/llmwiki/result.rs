@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::diagnostics::{Diagnostic, warnings};
 use super::graph::{self, Graph};
-use super::request::mode_name;
+use super::request::OrchestrationMode;
 use super::steps::{Step, steps};
 
 pub(crate) const NAME: &str = "llmwiki_agent_result";
@@ -20,16 +20,17 @@ pub(crate) struct RunResult<'a> {
     #[serde(flatten)]
     pub ids: Ids<'a>,
     answer: &'a str,
-    orchestration_mode: &'static str,
-    citations: Vec<Citation<'a>>,
+    #[serde(with = "OrchestrationMode")]
+    orchestration_mode: Mode,
+    pub citations: Vec<Citation<'a>>,
     citation_checks: Cow<'a, Checks>,
-    graph: Graph<'a>,
+    pub graph: Graph<'a>,
     pub steps: Vec<Step<'a>>,
     source_bundles: Vec<Value>,
     pub diagnostics: Vec<Diagnostic<'a>>,
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Ids<'a> {
     pub request_id: &'a str,
@@ -38,7 +39,7 @@ pub(crate) struct Ids<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Citation<'a> {
+pub(crate) struct Citation<'a> {
     id: &'a str,
     title: &'a str,
     path: &'a str,
@@ -73,7 +74,7 @@ impl<'a> RunResult<'a> {
         Self {
             ids,
             answer: &answer.text,
-            orchestration_mode: mode_name(mode),
+            orchestration_mode: mode,
             citations: answer.citations.iter().map(citation).collect(),
             citation_checks: answer
                 .writing

@@ -8,6 +8,7 @@ use pontoon_plugin_api::Error;
 use serde::Serialize;
 
 use super::diagnostics::{Diagnostic, diagnose, protocol};
+use super::text::unique;
 use crate::shared::writer::{ACP_ADAPTER, runtime_adapter};
 
 const PLAN: &str = "bridge-plan";
@@ -196,12 +197,7 @@ fn slug(id: &str, taken: &mut HashSet<String>) -> String {
             plain.push('_');
         }
     }
-    let (mut slug, mut number) = (plain.clone(), 1);
-    while !taken.insert(slug.clone()) {
-        number += 1;
-        slug = format!("{plain}-{number}");
-    }
-    slug
+    unique(&plain, taken)
 }
 
 fn searched<'a>(search: &'a Search, citations: &'a [Citation], slug: &str) -> Step<'a> {

@@ -1,5 +1,7 @@
 //! Snippets, words and hashes. Pure.
 
+use std::collections::HashSet;
+
 use pontoon_plugin_api::Passage;
 use sha2::{Digest, Sha256};
 
@@ -31,4 +33,14 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
 pub(crate) fn sha256(text: &str) -> String {
     let digest = Sha256::digest(text);
     digest.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// `stem`, with a number after it if it is taken.
+pub(crate) fn unique(stem: &str, taken: &mut HashSet<String>) -> String {
+    let (mut id, mut number) = (stem.to_owned(), 1);
+    while !taken.insert(id.clone()) {
+        number += 1;
+        id = format!("{stem}-{number}");
+    }
+    id
 }

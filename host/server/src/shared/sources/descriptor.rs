@@ -28,6 +28,16 @@ pub struct Descriptor {
     pub labels: Object,
 }
 
+/// A source as clients are shown it. Some read its name as `title`.
+pub(crate) fn shown(source: &RegisteredSource, mut labels: Object) -> Descriptor {
+    let mut source = source.clone();
+    if source.name.is_empty() {
+        source.name = source.id.clone();
+    }
+    labels.shift_insert(0, "title".into(), source.name.as_str().into());
+    Descriptor { source, labels }
+}
+
 /// Reads the descriptor at `index` of a list. Its status and protocol have no defaults.
 pub(crate) fn parse(index: usize, fields: &Object) -> RegisteredSource {
     let owned = |keys: &[&str]| text(fields, keys).unwrap_or_default().to_owned();

@@ -8,7 +8,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::address::{is_shown, local_at, url_of};
-use super::descriptor::{self, HTTP_PROTOCOL};
+use super::client::SourceClient;
+use super::descriptor::{self, Descriptor, HTTP_PROTOCOL};
 use crate::http::App;
 use crate::http::address::bare_url;
 use crate::shared::llmwiki::now;
@@ -178,27 +179,56 @@ impl Entry {
         self.source.as_ref().err().copied().or(failed)
     }
 
-    pub fn to_json(&self) -> Value {
-        let state = |key: &str, basis: &str, reason: Option<Reason>| match reason {
-            Some(reason) => json!({key: false, "basis": basis, "reason": reason}),
-            None => json!({key: true, "basis": basis}),
-        };
-        let mut entry = descriptor_json(&self.descriptor, &self.labels);
-        entry["readiness"] = state("ready", LAST_KNOWN, self.source.as_ref().err().copied());
-        entry["health"] = state(
-            "ok",
-            if self.probe.is_some() {
-                LIVE
-            } else {
-                LAST_KNOWN
+    pub fn view(&self) -> SourceView {
+        let (unready, unhealthy) = (self.source.as_ref().err().copied(), self.trouble());
+        SourceView {
+            descriptor: descriptor::shown(&self.descriptor, self.labels.clone()),
+            readiness: Readiness {
+                ready: unready.is_none(),
+                basis: LAST_KNOWN,
+                reason: unready,
             },
-            self.trouble(),
-        );
-        if let Some(Err(error)) = &self.probe {
-            entry["health"]["error"] = error.to_string().into();
+            health: Health {
+                ok: unhealthy.is_none(),
+                basis: if self.probe.is_some() {
+                    LIVE
+                } else {
+                    LAST_KNOWN
+                },
+                reason: unhealthy,
+                error: self
+                    .probe
+                    .as_ref()
+                    .and_then(|it| Some(it.as_ref().err()?.to_string())),
+            },
         }
-        entry
     }
+}
+
+#[derive(Serialize)]
+pub(crate) struct SourceView {
+    #[serde(flatten)]
+    pub descriptor: Descriptor,
+    pub readiness: Readiness,
+    health: Health,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Readiness {
+    ready: bool,
+    basis: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<Reason>,
+}
+
+#[derive(Serialize)]
+struct Health {
+    ok: bool,
+    basis: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<Reason>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
 }
 
 pub(crate) fn labels(app: &App, id: &str) -> Object {
@@ -207,46 +237,37 @@ pub(crate) fn labels(app: &App, id: &str) -> Object {
         .unwrap_or_default()
 }
 
-pub(crate) fn descriptor_json(descriptor: &RegisteredSource, labels: &Object) -> Value {
-    let name = if descriptor.name.is_empty() {
-        &descriptor.id
-    } else {
-        &descriptor.name
-    };
-    let mut fields = json!(descriptor);
-    fields["name"] = name.as_str().into();
-    fields["title"] = name.as_str().into();
-    for (key, value) in labels {
-        fields[key] = value.clone();
-    }
-    fields
+/// A list of sources with its counts.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Summary {
+    sources: Vec<SourceView>,
+    pub total_source_count: usize,
+    pub selected_source_count: usize,
+    ready_source_count: usize,
+    pub selected_ready_source_count: usize,
+    pub unavailable_source_count: usize,
+    warning_count: usize,
+    warnings: Vec<String>,
 }
 
-/// A list of sources with its counts.
-pub(crate) fn summary(entries: &[Entry]) -> Value {
-    let selected = entries
-        .iter()
-        .filter(|entry| entry.descriptor.selected)
-        .count();
-    let ready = entries
-        .iter()
-        .filter(|entry| entry.trouble().is_none())
-        .count();
+pub(crate) fn summary(entries: &[Entry]) -> Summary {
+    let ready = entries.iter().filter(|it| it.trouble().is_none()).count();
     let warn = |entry: &Entry| {
         let reason = entry.trouble().filter(|it| *it != Reason::NotSelected)?;
         Some(reason.explain(&entry.descriptor.id))
     };
     let warnings: Vec<_> = entries.iter().filter_map(warn).collect();
-    json!({
-        "sources": entries.iter().map(Entry::to_json).collect::<Vec<_>>(),
-        "totalSourceCount": entries.len(),
-        "selectedSourceCount": selected,
-        "readySourceCount": ready,
-        "selectedReadySourceCount": ready,
-        "unavailableSourceCount": entries.len() - ready,
-        "warningCount": warnings.len(),
-        "warnings": warnings,
-    })
+    Summary {
+        sources: entries.iter().map(Entry::view).collect(),
+        total_source_count: entries.len(),
+        selected_source_count: entries.iter().filter(|it| it.descriptor.selected).count(),
+        ready_source_count: ready,
+        selected_ready_source_count: ready,
+        unavailable_source_count: entries.len() - ready,
+        warning_count: warnings.len(),
+        warnings,
+    }
 }
 
 /// What `GET /sources` gives.
@@ -259,7 +280,7 @@ pub async fn sources_json(app: &App, caller: &Caller, probing: bool) -> Value {
     for entry in &mut entries {
         entry.descriptor.url = bare_url(&entry.descriptor.url);
     }
-    let mut view = summary(&entries);
+    let mut view = json!(summary(&entries));
     view["schemaVersion"] = "llmwiki.agent-bridge.sources.v1".into();
     view["generatedAt"] = now().into();
     view["healthBasis"] = if probing { LIVE } else { LAST_KNOWN }.into();
@@ -277,9 +298,6 @@ pub async fn sources_json(app: &App, caller: &Caller, probing: bool) -> Value {
 
 async fn probe(app: &App, cx: &Context, entry: &mut Entry) {
     if let Ok(source) = &entry.source {
-        let probed =
-            app.engine
-                .call_source(cx, source, |it, cx| async move { it.probe(&cx).await });
-        entry.probe = Some(probed.await.result);
+        entry.probe = Some(SourceClient::new(app, cx, source).probe().await);
     }
 }

@@ -4,63 +4,72 @@ mod definitions;
 mod gateway;
 mod source;
 
-use pontoon_engine::{new_id, suggest};
+use pontoon_engine::new_id;
 use pontoon_plugin_api::prelude::*;
-use serde_json::Value;
+use schemars::JsonSchema;
+use serde_json::{Value, json};
 
-use self::definitions::{CALL_TOOL, FIND_TOOLS, LIST, OF_A_SOURCE, RUN, TOOL_DETAILS};
-pub use self::definitions::{NAMES, definitions};
+pub(super) use self::definitions::{BridgeTool, definitions};
 use crate::http::App;
+use crate::shared::arguments::{Arguments, Origin};
 use crate::shared::fields::field;
-use crate::shared::llmwiki::request;
+use crate::shared::llmwiki::options::{GraphContext, RetrievalIntent};
+use crate::shared::llmwiki::request::{self, OrchestrationMode};
 use crate::shared::llmwiki::result::{self, result_json};
 use crate::shared::questions;
 use crate::shared::sources::listing::{self, Entry};
 
-/// Only a call that is itself wrong is an error. A source's or a model's failure is an output.
-pub async fn call(app: &App, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
-    let arguments = &call.arguments;
-    match call.name.as_str() {
-        RUN => run(app, cx, arguments).await,
-        LIST => Ok(list(&entries(app, cx, arguments)?)),
-        FIND_TOOLS => gateway::search(&entries(app, cx, arguments)?, arguments),
-        TOOL_DETAILS => gateway::details(&entries(app, cx, arguments)?, arguments),
-        CALL_TOOL => {
-            Box::pin(gateway::call(
-                app,
-                cx,
-                &entries(app, cx, arguments)?,
-                arguments,
-            ))
-            .await
-        }
-        name if OF_A_SOURCE.contains(&name) => {
-            Box::pin(source::call(
-                app,
-                cx,
-                name,
-                &entries(app, cx, arguments)?,
-                arguments,
-            ))
-            .await
-        }
-        name => Err(Error::invalid(format!("there is no tool `{name}`"))
-            .hint(suggest(name, NAMES.iter().copied()))),
-    }
+/// The part of a [`request::RunRequest`] that every client is shown.
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "only its schema is used")]
+struct RunArguments {
+    query: String,
+    /// evidence-only returns passages and asks no model
+    mode: Option<OrchestrationMode>,
 }
 
-/// A whole number from 1, cut down to `most`.
-fn count(arguments: &Object, key: &str, usual: u32, most: u32) -> Result<u32> {
-    let Some(given) = field(arguments, &[key]) else {
-        return Ok(usual);
+/// The part that few callers need.
+#[derive(JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[expect(dead_code, reason = "only its schema is used")]
+struct RunOptions {
+    retrieval: Option<RetrievalIntent>,
+    graph_context: Option<GraphContext>,
+}
+
+/// A call, with the sources that it may use.
+struct Request<'a> {
+    app: &'a App,
+    cx: &'a Context,
+    entries: Vec<Entry>,
+    arguments: Arguments,
+}
+
+/// Only a call that is itself wrong is an error. A source's or a model's failure is an output.
+pub(super) async fn call(
+    app: &App,
+    cx: &Context,
+    tool: BridgeTool,
+    values: Object,
+) -> Result<ToolOutput> {
+    let request = |values| {
+        let (entries, origin) = (entries(app, cx, &values)?, Origin::BridgeTool);
+        let arguments = Arguments { values, origin };
+        Ok::<_, Error>(Request {
+            app,
+            cx,
+            entries,
+            arguments,
+        })
     };
-    let number = given
-        .as_u64()
-        .or_else(|| given.as_str()?.parse().ok())
-        .filter(|it| *it > 0);
-    let number =
-        number.ok_or_else(|| Error::invalid(format!("`{key}` must be a whole number from 1")))?;
-    Ok(number.min(most.into()) as u32)
+    match tool {
+        BridgeTool::Run => run(app, cx, &values).await,
+        BridgeTool::List => Ok(list(&request(values)?.entries)),
+        BridgeTool::Source(tool) => Box::pin(source::call(&request(values)?, tool)).await,
+        BridgeTool::FindTools => gateway::search(&request(values)?),
+        BridgeTool::ToolDetails => gateway::details(&request(values)?),
+        BridgeTool::CallTool => Box::pin(gateway::call(request(values)?)).await,
+    }
 }
 
 /// To an MCP client, asking for a search that a source lacks is a bad argument.
@@ -112,5 +121,5 @@ fn list(entries: &[Entry]) -> ToolOutput {
     } else {
         lines.join("\n")
     };
-    output(text, "llmwiki_sources", listing::summary(entries))
+    output(text, "llmwiki_sources", json!(listing::summary(entries)))
 }

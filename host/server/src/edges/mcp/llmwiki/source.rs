@@ -4,300 +4,299 @@ use futures_util::future::{OptionFuture, join, join_all};
 use pontoon_engine::ask::{Mode, Question, snippet};
 use pontoon_engine::{SourceRef, suggest};
 use pontoon_plugin_api::prelude::*;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::definitions::{BUNDLE, CONTEXT, GRAPH, LIST, NEIGHBORS, READ};
-use super::{count, output, unasked};
-use crate::http::App;
-use crate::shared::fields::{field, text};
-use crate::shared::llmwiki::result::result_json;
-use crate::shared::llmwiki::{bundle, graph, guidance, options};
+use super::{BridgeTool, Request, output, unasked};
+use crate::shared::arguments::{input_schema, number};
+use crate::shared::llmwiki::options::{self, RetrievalIntent};
+use crate::shared::llmwiki::result::{Ids, RunResult};
+use crate::shared::llmwiki::tools::{DirectionArgument, SourceTool};
+use crate::shared::llmwiki::{bundle, graph, guidance};
+use crate::shared::sources::client::SourceClient;
 use crate::shared::sources::listing::Entry;
 
-/// A reply's text and data, or the source's failure.
-type Outcome = Result<(Option<String>, Value)>;
-
-struct Call<'a> {
-    app: &'a App,
-    cx: Context,
-    entries: &'a [Entry],
-    arguments: &'a Object,
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct SourceChoice {
+    #[schemars(extend("x-aliases" = ["source_id"]))]
+    pub source_id: Option<String>,
+    #[schemars(extend("x-aliases" = ["include_drafts"], "x-unlisted" = true))]
+    include_drafts: Option<bool>,
 }
 
-pub(super) async fn call(
-    app: &App,
-    cx: &Context,
-    name: &str,
-    entries: &[Entry],
-    arguments: &Object,
-) -> Result<ToolOutput> {
-    // A call can give up the right to see drafts, and never gain it.
-    let keeps_drafts =
-        field(arguments, &["includeDrafts", "include_drafts"]) != Some(&Value::Bool(false));
-    let cx = cx
-        .quiet()
-        .with_call(|call| call.rights.drafts &= keeps_drafts);
-    let call = Call {
-        app,
-        cx,
-        entries,
-        arguments,
+#[derive(Deserialize, JsonSchema)]
+struct SearchArguments {
+    query: String,
+    #[serde(default = "number::<8>")]
+    #[schemars(range(min = 1, max = 50))]
+    limit: u32,
+    #[schemars(with = "Option<RetrievalIntent>")]
+    retrieval: Option<Value>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ReadArguments {
+    /// A citation's id, or a path
+    #[schemars(extend("x-aliases" = ["page_id", "id", "path"]))]
+    page_id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct GraphArguments {
+    #[serde(default = "number::<120>")]
+    #[schemars(range(min = 1, max = 500))]
+    limit: u32,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct NeighborArguments {
+    /// The ids of graph nodes or citations
+    #[schemars(extend("x-aliases" = ["nodeId", "node_id", "node_ids"]))]
+    node_ids: Vec<String>,
+    #[serde(default = "number::<1>")]
+    #[schemars(range(min = 1, max = 4))]
+    depth: u32,
+    #[serde(default)]
+    direction: DirectionArgument,
+    #[serde(default)]
+    #[schemars(extend("x-aliases" = ["relation"]))]
+    relations: Vec<String>,
+    #[serde(flatten)]
+    size: GraphArguments,
+}
+
+/// A tool's description and schema.
+pub(super) fn define(tool: SourceTool) -> (&'static str, Object) {
+    match tool {
+        SourceTool::Context => (
+            "Get one source's evidence for a question, the pages that introduce it, and how they link.",
+            input_schema::<SearchArguments>(),
+        ),
+        SourceTool::Search => (
+            "Find the pages of one source that match a query, best first.",
+            input_schema::<SearchArguments>(),
+        ),
+        SourceTool::Read => (
+            "Read a whole page of a knowledge source.",
+            input_schema::<ReadArguments>(),
+        ),
+        SourceTool::Graph => (
+            "Get the graph of one source's pages, tags and references.",
+            input_schema::<GraphArguments>(),
+        ),
+        SourceTool::Neighbors => (
+            "Get the neighbours of some graph nodes or pages, in one source or several.",
+            input_schema::<NeighborArguments>(),
+        ),
+        SourceTool::Refs | SourceTool::Bundle => (
+            "Describe one source: its size, what it can do and what it cites.",
+            Object::new(),
+        ),
+    }
+}
+
+enum Failure {
+    /// The call itself is wrong.
+    Call(Error),
+    Source(Error),
+}
+
+/// A reply's data, and its text if that is not the data again.
+type Outcome = Result<(Value, Option<String>), Failure>;
+
+struct Call<'a> {
+    request: &'a Request<'a>,
+    choice: SourceChoice,
+}
+
+pub(super) async fn call(request: &Request<'_>, tool: SourceTool) -> Result<ToolOutput> {
+    let (arguments, choice) = (&request.arguments, request.arguments.parse()?);
+    let call = Call { request, choice };
+    let outcome = match tool {
+        SourceTool::Context => call.search(arguments.parse()?, true).await,
+        SourceTool::Search => call.search(arguments.parse()?, false).await,
+        SourceTool::Read => call.read(arguments.parse()?).await,
+        SourceTool::Graph => call.graph(arguments.parse()?).await,
+        SourceTool::Neighbors => call.neighbors(arguments.parse()?).await,
+        SourceTool::Refs | SourceTool::Bundle => call.bundle().await,
     };
-    let outcome = match name {
-        READ => call.read().await?,
-        GRAPH => call.graph().await?,
-        NEIGHBORS => call.neighbors().await?,
-        BUNDLE => call.bundle().await?,
-        _ => call.search(name == CONTEXT).await?,
-    };
-    Ok(match outcome {
+    match outcome {
         // Many clients show their model only the text.
-        Ok((text, data)) => output(text.unwrap_or_else(|| data.to_string()), name, data),
-        Err(error) => {
-            let data = json!({"tool": name, "message": error.to_string()});
-            output(error.to_string(), "llmwiki_source_error", data).is_error(true)
+        Ok((data, text)) => Ok(output(
+            text.unwrap_or_else(|| data.to_string()),
+            tool.name(),
+            data,
+        )),
+        Err(Failure::Call(error)) => Err(error),
+        Err(Failure::Source(error)) => {
+            let data = json!({"tool": tool.name(), "message": error.to_string()});
+            Ok(output(error.to_string(), "llmwiki_source_error", data).is_error(true))
         }
-    })
+    }
 }
 
 impl Call<'_> {
-    fn entry(&self, id: &str) -> Result<&Entry> {
-        choose(
-            self.entries,
-            text(self.arguments, &["sourceId", "source_id"]),
-            id,
-        )
-    }
-
-    async fn put<T, F>(
-        &self,
-        entry: &Entry,
-        call: impl Fn(std::sync::Arc<dyn Source>, Context) -> F + Send + Sync,
-    ) -> Result<T>
-    where
-        F: Future<Output = Result<T>> + Send,
-    {
-        self.app
-            .engine
-            .call_source(&self.cx, ready(entry)?, call)
-            .await
-            .result
-    }
-
-    /// The texts under some keys, each of which holds one or a list.
-    fn texts(&self, keys: &[&str]) -> Vec<&str> {
-        let given = keys.iter().filter_map(|key| self.arguments.get(*key));
-        let items = given.flat_map(|it| {
-            it.as_array()
-                .map_or(std::slice::from_ref(it), Vec::as_slice)
-        });
-        items
-            .filter_map(Value::as_str)
-            .map(str::trim)
-            .filter(|it| !it.is_empty())
-            .collect()
-    }
-
-    async fn read(&self) -> Result<Outcome> {
-        let id = text(self.arguments, &["pageId", "page_id", "id", "path"]).ok_or_else(|| {
-            Error::invalid("`pageId` is missing").hint("give a citation's id, or a path")
+    /// The source that the call means, which `id` may name by its prefix.
+    fn source(&self, id: &str) -> Result<(&Entry, SourceClient), Failure> {
+        let Request {
+            app, cx, entries, ..
+        } = self.request;
+        let entry = choose(entries, self.choice.source_id.as_deref(), id).map_err(Failure::Call)?;
+        let source = entry.source.as_ref().map_err(|reason| {
+            Failure::Source(Error::unavailable(reason.explain(&entry.descriptor.id)))
         })?;
-        let entry = self.entry(id)?;
-        let id = unprefixed(entry, id).unwrap_or(id);
-        let page = self
-            .put(
-                entry,
-                |it, cx| async move { it.read(&cx, Read::new(id)).await },
-            )
-            .await;
-        Ok(page.map(|page| {
-            let retired = page.extra.get("retired").and_then(Value::as_str);
-            let notice = retired.map(|why| format!("This page is retired ({why}).\n\n"));
-            (
-                Some(notice.unwrap_or_default() + &page.text),
-                json!({"source": entry.to_json(), "pageId": id, "page": page_json(page)}),
-            )
-        }))
+        let client = SourceClient::new(app, cx, source);
+        Ok((entry, client.with_drafts(self.choice.include_drafts)))
     }
 
-    async fn graph(&self) -> Result<Outcome> {
-        let (entry, limit) = (self.entry("")?, count(self.arguments, "limit", 120, 500)?);
-        let whole = self
-            .put(entry, |it, cx| async move {
-                it.graph(&cx, GraphQuery::new(limit)).await
-            })
-            .await;
-        Ok(whole.map(|whole| {
-            let graph = graph::of([(entry.descriptor.id.as_str(), &whole)]);
-            (
-                None,
-                json!({"source": entry.to_json(), "limit": limit, "graph": graph}),
-            )
-        }))
+    async fn read(&self, ReadArguments { page_id }: ReadArguments) -> Outcome {
+        let (entry, client) = self.source(&page_id)?;
+        let id = unprefixed(entry, &page_id).unwrap_or(&page_id);
+        let page = client.read(id).await.map_err(Failure::Source)?;
+        let retired = page.extra.get("retired").and_then(Value::as_str);
+        let notice = retired.map(|why| format!("This page is retired ({why}).\n\n"));
+        let text = notice.unwrap_or_default() + &page.text;
+        let data = json!({"source": entry.view(), "pageId": id, "page": page_json(page)});
+        Ok((data, Some(text)))
     }
 
-    async fn neighbors(&self) -> Result<Outcome> {
-        let ids = self.texts(&["nodeId", "node_id", "nodeIds", "node_ids"]);
-        if ids.is_empty() {
-            return Err(Error::invalid("`nodeIds` is missing")
-                .hint("give the ids of graph nodes or citations"));
-        }
+    async fn graph(&self, GraphArguments { limit }: GraphArguments) -> Outcome {
+        let (entry, client) = self.source("")?;
+        let whole = client.graph(limit).await.map_err(Failure::Source)?;
+        let graph = graph::of([(entry.descriptor.id.as_str(), &whole)]);
+        let data = json!({"source": entry.view(), "limit": limit, "graph": graph});
+        Ok((data, None))
+    }
+
+    async fn neighbors(&self, arguments: NeighborArguments) -> Outcome {
         let query = NeighborQuery::default()
-            .depth(count(self.arguments, "depth", 1, 4)?)
-            .limit(count(self.arguments, "limit", 120, 500)?)
-            .direction(options::direction(text(self.arguments, &["direction"]))?)
-            .relations(
-                self.texts(&["relation", "relations"])
-                    .into_iter()
-                    .map(String::from)
-                    .collect::<Vec<_>>(),
-            );
-        let mut groups: Vec<(&Entry, NeighborQuery)> = Vec::new();
-        for id in &ids {
-            let entry = self.entry(id)?;
+            .depth(arguments.depth)
+            .limit(arguments.size.limit)
+            .direction(Direction::from(arguments.direction))
+            .relations(arguments.relations);
+        let mut groups: Vec<(&Entry, SourceClient, NeighborQuery)> = Vec::new();
+        for id in &arguments.node_ids {
+            let (entry, client) = self.source(id)?;
             let seed = unprefixed(entry, id).unwrap_or(id).to_owned();
             match groups
                 .iter_mut()
-                .find(|(known, _)| known.descriptor.id == entry.descriptor.id)
+                .find(|it| it.0.descriptor.id == entry.descriptor.id)
             {
-                Some((_, query)) => query.seeds.push(seed),
-                None => groups.push((entry, query.clone().seeds(vec![seed]))),
+                Some((.., query)) => query.seeds.push(seed),
+                None => groups.push((entry, client, query.clone().seeds(vec![seed]))),
             }
         }
-        let mut calls = Vec::new();
-        for (entry, query) in &groups {
-            calls.push(self.put(entry, move |it, cx| async move {
-                it.neighbors(&cx, query.clone()).await
-            }));
-        }
+        let calls: Vec<_> = groups.iter().map(|it| it.1.neighbors(&it.2)).collect();
         let reached: Result<Vec<_>> = join_all(calls).await.into_iter().collect();
-        Ok(reached.map(|reached| {
-            let view = |ids: Value, graph: graph::Graph| {
-                json!({
-                    "nodeIds": ids, "depth": query.depth, "direction": query.direction, "relations": query.relations,
-                    "limit": query.limit, "graph": graph, "citations": [],
-                })
-            };
-            let parts = || groups.iter().zip(&reached);
-            let mut all = view(json!(ids), graph::of(parts().map(|((entry, _), it)| (entry.descriptor.id.as_str(), &it.graph))));
-            let text = all.to_string();
-            all["sources"] = groups.iter().map(|(entry, _)| entry.to_json()).collect();
-            let own = parts().map(|((entry, query), it)| {
-                let owner = entry.descriptor.id.as_str();
-                let mut own = view(query.seeds.iter().map(|seed| format!("{owner}:{seed}")).collect(), graph::of([(owner, &it.graph)]));
-                own["source"] = entry.to_json();
-                own["unmatched"] = json!(it.unmatched);
-                own
-            });
-            all["neighborhoods"] = own.collect();
-            (Some(text), all)
-        }))
+        let reached = reached.map_err(Failure::Source)?;
+        let view = |ids: Vec<String>, graph: graph::Graph| {
+            json!({
+                "nodeIds": ids, "depth": query.depth, "direction": query.direction, "relations": query.relations,
+                "limit": query.limit, "graph": graph, "citations": [],
+            })
+        };
+        let (mut graphs, mut neighborhoods) = (Vec::new(), Vec::new());
+        for ((entry, _, query), found) in groups.iter().zip(&reached) {
+            let owner = entry.descriptor.id.as_str();
+            let ids = query.seeds.iter().map(|seed| format!("{owner}:{seed}"));
+            let mut own = view(ids.collect(), graph::of([(owner, &found.graph)]));
+            own["source"] = json!(entry.view());
+            own["unmatched"] = found.unmatched.clone().into();
+            graphs.push((owner, &found.graph));
+            neighborhoods.push(own);
+        }
+        let mut all = view(arguments.node_ids, graph::of(graphs));
+        let text = all.to_string();
+        all["sources"] = neighborhoods
+            .iter()
+            .map(|it| it["source"].clone())
+            .collect();
+        all["neighborhoods"] = neighborhoods.into();
+        Ok((all, Some(text)))
     }
 
-    async fn bundle(&self) -> Result<Outcome> {
-        let entry = self.entry("")?;
-        let described = async {
-            let about = self
-                .app
-                .engine
-                .describe_source(&self.cx, ready(entry)?)
-                .await?;
-            let mut references = Vec::new();
-            if ready(entry)?.remote().is_none() {
-                match self
-                    .put(entry, |it, cx| async move { it.refs(&cx).await })
-                    .await
-                {
-                    Err(error) if error.kind == ErrorKind::Unsupported => {}
-                    listed => references = listed?,
-                }
-            }
-            let bundle = bundle::to_json(&entry.descriptor.id, &about, &references);
-            Ok((
-                None,
-                json!({"source": entry.to_json(), "sourceBundle": bundle, "steps": [], "diagnostics": []}),
-            ))
+    async fn bundle(&self) -> Outcome {
+        let (entry, client) = self.source("")?;
+        let about = client
+            .app
+            .engine
+            .describe_source(&client.cx, &client.source);
+        let about = about.await.map_err(Failure::Source)?;
+        // Another server's references are in its description.
+        let references = match client.source.remote() {
+            None => client.references().await.map_err(Failure::Source)?,
+            Some(_) => Vec::new(),
         };
-        Ok(described.await)
+        let bundle = bundle::to_json(&entry.descriptor.id, &about, &references);
+        let data =
+            json!({"source": entry.view(), "sourceBundle": bundle, "steps": [], "diagnostics": []});
+        Ok((data, None))
     }
 
     /// A run on one source, with no model.
-    async fn search(&self, with_context: bool) -> Result<Outcome> {
-        let query =
-            text(self.arguments, &["query"]).ok_or_else(|| Error::invalid("`query` is missing"))?;
-        let (entry, limit) = (self.entry("")?, count(self.arguments, "limit", 8, 50)?);
-        let mut retrieval = field(self.arguments, &["retrieval"])
-            .map(options::retrieval)
-            .transpose()?;
+    async fn search(&self, arguments: SearchArguments, with_context: bool) -> Outcome {
+        let retrieval = arguments.retrieval.as_ref().map(options::retrieval);
+        let mut retrieval = retrieval.transpose().map_err(Failure::Call)?;
         if let Some(retrieval) = retrieval.as_mut().filter(|it| it.query.limit == 0) {
-            retrieval.query.limit = limit;
+            retrieval.query.limit = arguments.limit;
         }
-        let source = match ready(entry) {
-            Ok(source) => source,
-            Err(error) => return Ok(Err(error)),
-        };
+        let (entry, SourceClient { app, cx, source }) = &self.source("")?;
         let question = Question {
-            text: query.into(),
+            text: arguments.query.clone(),
             mode: Mode::EvidenceOnly,
-            sources: Some(vec![(source.clone(), Query::default().limit(limit))]),
+            sources: Some(vec![(
+                source.clone(),
+                Query::default().limit(arguments.limit),
+            )]),
             graph: with_context,
             retrieval: retrieval.map(Box::new),
             ..Question::default()
         };
-        let engine = &self.app.engine;
-        let about =
-            OptionFuture::from(with_context.then(|| engine.describe_source(&self.cx, source)));
-        let (answer, about) = join(engine.ask(&self.cx, question), about).await;
-        let answer = answer.map_err(unasked)?;
+        let about = with_context.then(|| app.engine.describe_source(cx, source));
+        let (answer, about) = join(app.engine.ask(cx, question), OptionFuture::from(about)).await;
+        let answer = answer.map_err(|error| Failure::Call(unasked(error)))?;
         let found = match answer.searches.first().map(|it| &it.result) {
             Some(Ok(found)) => found,
-            Some(Err(error)) => return Ok(Err(error.clone())),
-            None => return Err(Error::failed("the source was not searched")),
+            Some(Err(error)) => return Err(Failure::Source(error.clone())),
+            None => return Err(Failure::Call(Error::failed("the source was not searched"))),
         };
-        let mut run = result_json(&answer, Mode::EvidenceOnly, "", "");
-        let mut data = json!({"source": entry.to_json(), "query": query, "diagnostics": run["diagnostics"].take()});
+        let run = RunResult::new(&answer, Mode::EvidenceOnly, Ids::default());
         let hits: Vec<_> = answer.citations.iter().map(|it| it.hit.clone()).collect();
-        let listed = |hits: &[Hit]| {
-            hits.iter()
-                .map(|hit| hit_json(source, hit))
-                .collect::<Value>()
-        };
+        let listed = |hits: &[Hit]| Value::from_iter(hits.iter().map(|it| hit_json(source, it)));
         let mut text = lines(source, &hits);
-        if with_context {
-            let about = about.and_then(Result::ok).unwrap_or_default();
-            data["wikiTitle"] = if found.title.is_empty() {
-                &about.title
-            } else {
-                &found.title
-            }
-            .as_str()
-            .into();
-            data["orientation"] = listed(&found.orientation);
-            data["citations"] = run["citations"].take();
-            data["limitations"] = json!(found.limitations);
-            data["graph"] = run["graph"].take();
-            if about.variants {
-                data["retrievalGuidance"] =
-                    camel_case(guidance::of(&about, &found.orientation, &hits));
-            }
-            if !found.orientation.is_empty() {
-                text = format!(
-                    "{text}\n\nPages that introduce the source:\n{}",
-                    lines(source, &found.orientation)
-                );
-            }
-        } else {
-            data["results"] = listed(&hits);
+        if !with_context {
+            let data = json!({
+                "source": entry.view(),
+                "query": arguments.query,
+                "diagnostics": run.diagnostics,
+                "results": listed(&hits),
+            });
+            return Ok((data, Some(text)));
         }
-        Ok(Ok((Some(text), data)))
+        let about = about.and_then(Result::ok).unwrap_or_default();
+        let mut data = json!({
+            "source": entry.view(),
+            "query": arguments.query,
+            "diagnostics": run.diagnostics,
+            "wikiTitle": if found.title.is_empty() { &about.title } else { &found.title },
+            "orientation": listed(&found.orientation),
+            "citations": run.citations,
+            "limitations": found.limitations,
+            "graph": run.graph,
+        });
+        if about.variants {
+            data["retrievalGuidance"] = camel_case(guidance::of(&about, &found.orientation, &hits));
+        }
+        if !found.orientation.is_empty() {
+            text += "\n\nPages that introduce the source:\n";
+            text += &lines(source, &found.orientation);
+        }
+        Ok((data, Some(text)))
     }
-}
-
-fn ready(entry: &Entry) -> Result<&SourceRef> {
-    entry
-        .source
-        .as_ref()
-        .map_err(|reason| Error::unavailable(reason.explain(&entry.descriptor.id)))
 }
 
 fn page_id(hit: &Hit) -> &str {
@@ -383,7 +382,8 @@ fn choose<'a>(entries: &'a [Entry], named: Option<&str>, page_id: &str) -> Resul
         .collect::<Vec<_>>()[..]
     {
         [only] => Ok(only),
-        [] => Err(Error::invalid("no source is ready").hint(format!("{LIST} says why"))),
+        [] => Err(Error::invalid("no source is ready")
+            .hint(format!("{} says why", BridgeTool::List.name()))),
         _ => Err(
             Error::invalid("several sources are ready, so `sourceId` is needed")
                 .hint(suggest("", ids())),
