@@ -6,12 +6,23 @@ use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use pontoon_engine::secrets::redact;
+use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Debug, Serialize)]
+/// The source protocol, A2A and OpenAI's routes refuse in forms of their own
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Error", extend("required" = []))]
+pub(super) struct ErrorBody<T> {
+    error: ApiError,
+    #[serde(flatten)]
+    more: T,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ApiError {
     #[serde(skip)]
     status: StatusCode,
+    #[schemars(with = "serde_json::Value")]
     code: &'static str,
     message: String,
     /// In seconds.
@@ -68,14 +79,8 @@ impl ApiError {
 
     /// The response, with more fields beside `error`.
     pub(crate) fn with(self, more: impl Serialize) -> Response {
-        #[derive(Serialize)]
-        struct Body<T> {
-            error: ApiError,
-            #[serde(flatten)]
-            more: T,
-        }
         let wait = self.retry_after.map(|it| [(header::RETRY_AFTER, it)]);
-        (self.status, wait, Json(Body { error: self, more })).into_response()
+        (self.status, wait, Json(ErrorBody { error: self, more })).into_response()
     }
 }
 

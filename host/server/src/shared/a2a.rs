@@ -5,6 +5,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use pontoon_plugin_api::Object;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -31,6 +32,8 @@ pub(crate) fn card_response(request: &HeaderMap, card: &Value) -> Response {
 }
 
 /// A client's message, of either version.
+#[derive(JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct ClientMessage<'a> {
     pub message_id: Option<&'a str>,
     pub context_id: Option<&'a str>,
@@ -65,33 +68,43 @@ impl<'a> ClientMessage<'a> {
     }
 }
 
+/// The body of `message:send`
+#[derive(JsonSchema)]
+#[schemars(extend("examples" = [{"message": {"messageId": "1", "role": "ROLE_USER", "parts": [{"text": "fog"}]}}]))]
+#[expect(dead_code, reason = "the A2A library's types have no schemas")]
+pub(crate) struct A2aMessage<'a> {
+    message: ClientMessage<'a>,
+    configuration: Option<Object>,
+}
+
 /// A finished reply: text for people, and one artifact for programs.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
 pub(crate) struct PlainReply<'a, Status, Data> {
     status: Status,
     message: AgentMessage<'a>,
     artifacts: [Artifact<Data>; 1],
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct AgentMessage<'a> {
     role: &'static str,
     parts: [TextPart<'a>; 1],
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct TextPart<'a> {
     kind: &'static str,
     text: &'a str,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Artifact<Data> {
     name: &'static str,
     parts: [DataPart<Data>; 1],
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct DataPart<Data> {
     kind: &'static str,
     data: Data,

@@ -95,7 +95,7 @@ fn simplified_schema<T: JsonSchema>(more: fn(&mut Object)) -> Object {
         };
         schema.retain(|key, value| match key.as_str() {
             "default" => value.is_number(),
-            key => key != "format" && key != "additionalProperties",
+            key => !["format", "additionalProperties", "examples"].contains(&key),
         });
         if let Some(Value::Array(choices)) = schema.get_mut("enum") {
             choices.retain(|it| !it.is_null());

@@ -29,6 +29,8 @@ use pontoon_plugin_api::{Context, Error};
 use self::failure::Failure;
 use crate::http::openapi::{Routes, to};
 use crate::http::{ApiError, App};
+use crate::shared::a2a::A2aMessage;
+use crate::shared::mcp::jsonrpc::RpcRequest;
 
 const CARD: &str = "/.well-known/agent-card.json";
 /// Where the bridge takes JSON-RPC, and under which each agent lives.
@@ -38,7 +40,11 @@ const SEND: &str = "/message:send";
 
 pub(crate) fn routes() -> Routes {
     let agent = "/a2a/{agent}";
-    let call = || to("Call A2A by JSON-RPC").takes("JsonRpc").may_stream();
+    let call = || {
+        to("Call A2A by JSON-RPC")
+            .takes::<RpcRequest>()
+            .may_stream()
+    };
     let routes = Routes::new("A2A")
         .get(CARD, card::root, to("Read the bridge's A2A card"))
         .get(ROOT, card::list, to("List the agents and their addresses"))
@@ -74,8 +80,8 @@ fn rest_routes(mut routes: Routes, base: &str) -> Routes {
         .query("pageSize", "integer")
         .query("pageToken", "string");
     for (method, path, operation) in [
-        ("post", SEND, to("Start a task").takes("A2aMessage")),
-        ("post", "/message:stream", stream.takes("A2aMessage")),
+        ("post", SEND, to("Start a task").takes::<A2aMessage>()),
+        ("post", "/message:stream", stream.takes::<A2aMessage>()),
         ("get", "/tasks", list),
         ("get", "/tasks/{task}", to("Read a task")),
         ("post", "/tasks/{task}:cancel", to("Cancel a task")),

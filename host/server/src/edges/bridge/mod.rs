@@ -7,11 +7,14 @@ mod settings;
 
 pub use self::discovery::health_json;
 use crate::http::openapi::{Routes, to};
+use crate::shared::llmwiki::request::RunRequest;
 
 pub(crate) fn routes() -> Routes {
-    let ask = to("Ask a question").takes("Question").gives("Answered");
-    let save = to("Change settings").takes("Config");
-    let register = to("Replace the registered sources").takes("Sources");
+    let ask = to("Ask a question")
+        .takes::<RunRequest>()
+        .gives::<send::Task>();
+    let save = to("Change settings").takes::<settings::Config>();
+    let register = to("Replace the registered sources").takes::<settings::Sources>();
     Routes::new("Bridge")
         .get(
             "/health",

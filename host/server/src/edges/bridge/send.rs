@@ -7,6 +7,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use pontoon_engine::{Caller, new_id};
 use pontoon_plugin_api::Context;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::http::{ApiError, App, body};
@@ -18,8 +19,9 @@ use crate::shared::llmwiki::steps::Step;
 use crate::shared::questions;
 use crate::shared::writer::ACP_ADAPTER;
 
-#[derive(Serialize)]
-struct Task<'a> {
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Answered")]
+pub(super) struct Task<'a> {
     id: &'a str,
     #[serde(flatten)]
     ids: Ids<'a>,
@@ -27,7 +29,7 @@ struct Task<'a> {
     reply: PlainReply<'a, Status<'a>, &'a RunResult<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Status<'a> {
     state: &'static str,
     message: AgentMessage<'a>,

@@ -6,6 +6,8 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::HeaderMap;
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::http::clients::Administrator;
@@ -15,9 +17,33 @@ use crate::http::{ApiError, App, body, is_loopback};
 use crate::shared::fields::field;
 use crate::shared::llmwiki::about::{BRIDGE, runtime_connection};
 use crate::shared::saved::{SettingsStore, tool_exposure};
-use crate::shared::sources::descriptor::{self, duplicate, parse_registry};
+use crate::shared::sources::descriptor::{self, Descriptor, duplicate, parse_registry};
 use crate::shared::sources::listing::labels;
 use crate::shared::writer::runtime_adapter;
+
+/// The keys to change. Those left out keep their values
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase", extend("examples" = [{"requestTimeoutMs": 60000}]))]
+#[expect(dead_code, reason = "the store reads and checks the keys")]
+pub(super) struct Config {
+    base_url: Option<String>,
+    model: Option<String>,
+    #[schemars(extend("writeOnly" = true))]
+    api_key: Option<String>,
+    request_timeout_ms: Option<u64>,
+    #[schemars(extend("enum" = ["private-http", "allowlist", "public-https"]))]
+    source_policy: Option<String>,
+    allowed_origins: Option<Vec<String>>,
+    allowed_source_origins: Option<Vec<String>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(extend("examples" = [{"sources": []}]))]
+pub(super) struct Sources {
+    sources: Vec<Descriptor>,
+    #[schemars(skip)]
+    persistence: Value,
+}
 
 fn persistence(app: &App) -> Value {
     let (enabled, registered) = (
@@ -79,16 +105,15 @@ pub(super) async fn show(_: Administrator, State(app): State<App>) -> Json<Value
     Json(view(&app))
 }
 
-pub(super) async fn show_sources(_: Administrator, State(app): State<App>) -> Json<Value> {
-    let sources: Vec<_> = app
-        .engine
-        .settings()
-        .sources
-        .registered
+pub(super) async fn show_sources(_: Administrator, State(app): State<App>) -> Json<Sources> {
+    let registered = &app.engine.settings().sources.registered;
+    let shown = registered
         .iter()
-        .map(|source| descriptor::shown(source, labels(&app, &source.id)))
-        .collect();
-    Json(json!({"sources": sources, "persistence": persistence(&app)}))
+        .map(|it| descriptor::shown(it, labels(&app, &it.id)));
+    Json(Sources {
+        sources: shown.collect(),
+        persistence: persistence(&app),
+    })
 }
 
 pub(super) async fn save_config(
@@ -135,9 +160,9 @@ pub(super) async fn save_sources(
     }
     let own = app.clone();
     to_its_end(async move { store.save_sources(&own, sources).await }).await?;
-    let mut reply = show_sources(administrator, State(app)).await;
+    let mut reply = json!(*show_sources(administrator, State(app)).await);
     reply["status"] = "saved".into();
-    Ok(reply)
+    Ok(Json(reply))
 }
 
 fn store(app: &App, headers: &HeaderMap) -> Result<Arc<dyn SettingsStore>, ApiError> {

@@ -19,7 +19,11 @@ use crate::shared::mcp::{accepts, no_stream};
 
 pub(crate) fn routes() -> Routes {
     Routes::new("MCP")
-        .post("/mcp", post, to("Speak MCP").takes("JsonRpc").may_stream())
+        .post(
+            "/mcp",
+            post,
+            to("Speak MCP").takes::<RpcRequest>().may_stream(),
+        )
         .unlisted("/mcp", get(no_stream).delete(no_stream))
 }
 

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use self::refusal::Refusal;
 use self::reply::{Envelope, Outcome, Text};
-use self::request::{Request, Work};
+use self::request::{Chat, Request, Work};
 use crate::http::App;
 use crate::http::openapi::{Routes, to};
 use crate::shared::questions;
@@ -36,7 +36,7 @@ pub(crate) fn routes() -> Routes {
         .post(
             "/v1/chat/completions",
             complete,
-            to("Complete a chat").takes("Chat").may_stream(),
+            to("Complete a chat").takes::<Chat>().may_stream(),
         )
 }
 

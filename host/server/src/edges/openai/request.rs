@@ -3,6 +3,7 @@
 use axum::http::StatusCode;
 use pontoon_engine::ask::Question;
 use pontoon_plugin_api::prelude::*;
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -11,6 +12,19 @@ use super::{CITING, DIRECT, citations};
 use crate::http::body;
 
 type Parsed<T> = Result<T, Refusal>;
+
+#[derive(JsonSchema)]
+#[schemars(extend("examples" = [{"model": "pontoon", "messages": [{"role": "user", "content": "fog"}]}]))]
+#[expect(
+    dead_code,
+    reason = "a body is read field by field, to name the one at fault"
+)]
+pub(super) struct Chat {
+    #[schemars(extend("enum" = [CITING, DIRECT]))]
+    model: String,
+    messages: Vec<Object>,
+    stream: Option<bool>,
+}
 
 pub(super) struct Request {
     pub work: Work,

@@ -8,56 +8,42 @@ use axum::routing::get;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
+use super::graph::{GraphArguments, NeighborArguments};
+use super::page::ReadArguments;
 use super::refusal::Answer;
+use super::search::SearchArguments;
 use super::tools::{self, Drafts, Payload};
 use super::{a2a, about, mcp, rpc};
 use crate::http::openapi::{Routes, to};
-use crate::shared::arguments::Arguments;
-use crate::shared::llmwiki::tools::SourceTool;
+use crate::shared::a2a::A2aMessage;
+use crate::shared::arguments::{Arguments, input_schema};
+use crate::shared::llmwiki::tools::SourceTool::{self, *};
+use crate::shared::mcp::jsonrpc::RpcRequest;
 use crate::shared::mcp::no_stream;
 use crate::shared::sources::client::SourceClient;
 
 pub(crate) fn routes() -> Routes {
     let at = |path| format!("/sources/{{name}}/{path}");
-    let page = to("Read a page")
-        .query("query", "string")
-        .query("max_chars", "integer");
-    let around = to("Read the graph around a node")
-        .query("seed", "string")
-        .query("depth", "integer")
-        .query("direction", "string")
-        .query("limit", "integer");
+    let search = |summary| to(summary).takes::<SearchArguments>();
+    let page = to("Read a page").queries(input_schema::<ReadArguments>());
+    let whole = to("Read the graph").queries(input_schema::<GraphArguments>());
+    let around = to("Read the graph around a node").queries(input_schema::<NeighborArguments>());
+    let gather = search("Gather evidence, with its graph");
     Routes::new("Sources")
-        .post(
-            &at("search"),
-            operation(SourceTool::Search),
-            to("Search").takes("Search"),
-        )
-        .post(
-            &at("query"),
-            operation(SourceTool::Context),
-            to("Gather evidence, with its graph").takes("Search"),
-        )
+        .post(&at("search"), operation(Search), search("Search"))
+        .post(&at("query"), operation(Context), gather)
         .get(&at("read/{*id}"), read, page)
-        .get(
-            &at("graph"),
-            operation(SourceTool::Graph),
-            to("Read the graph").query("limit", "integer"),
-        )
-        .get(
-            &at("graph/neighborhood"),
-            operation(SourceTool::Neighbors),
-            around,
-        )
+        .get(&at("graph"), operation(Graph), whole)
+        .get(&at("graph/neighborhood"), operation(Neighbors), around)
         .get(&at("manifest"), manifest, to("See what the source is"))
         .get(
             &at("source-bundle"),
-            operation(SourceTool::Bundle),
+            operation(Bundle),
             to("Read the source's bundle"),
         )
         .get(
             &at("source-refs"),
-            operation(SourceTool::Refs),
+            operation(Refs),
             to("List the originals that pages cite"),
         )
         .get(&at("health"), health, to("See whether the source answers"))
@@ -69,14 +55,14 @@ pub(crate) fn routes() -> Routes {
         .post(
             &at("mcp"),
             rpc::post,
-            to("Call its MCP tools in plain JSON").takes("JsonRpc"),
+            to("Call its MCP tools in plain JSON").takes::<RpcRequest>(),
         )
         .post(
             &at("mcp/stream"),
             mcp::post,
             to("Speak MCP")
                 .header("MCP-Protocol-Version", "2025-11-25")
-                .takes("JsonRpc")
+                .takes::<RpcRequest>()
                 .may_stream(),
         )
         .get(
@@ -87,7 +73,7 @@ pub(crate) fn routes() -> Routes {
         .post(
             &at("message:send"),
             a2a::send,
-            to("Gather evidence over A2A").takes("A2aMessage"),
+            to("Gather evidence over A2A").takes::<A2aMessage>(),
         )
         .unlisted(&at("mcp"), get(no_stream))
         .unlisted(&at("mcp/stream"), get(no_stream).delete(no_stream))
@@ -118,7 +104,7 @@ async fn read(
 ) -> Answer<Json<Payload>> {
     let mut arguments = Arguments::of_url(query.as_deref());
     arguments.values.insert("page_id".into(), id.into());
-    let page = tools::run(SourceTool::Read, served, &arguments);
+    let page = tools::run(Read, served, &arguments);
     page.await.map(Json)
 }
 

@@ -14,6 +14,7 @@ use crate::shared::llmwiki::tools::ModeArgument;
 use crate::shared::sources::client::SourceClient;
 
 #[derive(Deserialize, JsonSchema)]
+#[schemars(rename = "Search", extend("examples" = [{"query": "fog"}]))]
 pub(super) struct SearchArguments {
     /// Plain words
     #[serde(default)]

@@ -6,19 +6,26 @@ use axum::handler::Handler;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::{self, MethodRouter};
 use axum::{Router, body::Bytes};
+use schemars::SchemaGenerator;
+use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 pub(crate) use self::operation::{Operation, to};
 use crate::http::App;
 
 const PATH: &str = "/openapi.json";
-/// The bodies that operations name.
-const SCHEMAS: &str = include_str!("schemas.json");
 
 pub(crate) struct Routes {
     tag: &'static str,
     router: Router<App>,
-    paths: Value,
+    /// Each with its method, path and tag.
+    operations: Vec<(&'static str, String, &'static str, Operation)>,
+}
+
+/// A field that may be left out of a request may still be in every response, so each has its own.
+struct Generators {
+    requests: SchemaGenerator,
+    responses: SchemaGenerator,
 }
 
 impl Routes {
@@ -27,7 +34,7 @@ impl Routes {
         Self {
             tag,
             router: Router::new(),
-            paths: json!({}),
+            operations: Vec::new(),
         }
     }
 
@@ -68,19 +75,15 @@ impl Routes {
     }
 
     /// An operation that no pattern can single out, such as `/tasks/{id}:cancel`.
-    pub fn describe(mut self, method: &str, path: &str, operation: Operation) -> Self {
+    pub fn describe(mut self, method: &'static str, path: &str, operation: Operation) -> Self {
         let path = path.replace("{*", "{");
-        self.paths[&path][method] = operation.at(method, &path, self.tag);
+        self.operations.push((method, path, self.tag, operation));
         self
     }
 
     pub fn merge(mut self, other: Self) -> Self {
         self.router = self.router.merge(other.router);
-        for (path, methods) in other.paths.as_object().into_iter().flatten() {
-            for (method, operation) in methods.as_object().into_iter().flatten() {
-                self.paths[path][method] = operation.clone();
-            }
-        }
+        self.operations.extend(other.operations);
         self
     }
 
@@ -91,7 +94,19 @@ impl Routes {
 
     /// The router, which also serves the document.
     pub fn finish(self) -> Router<App> {
-        let Self { router, paths, .. } = self.describe("get", PATH, to("Read this document"));
+        let routes = self.describe("get", PATH, to("Read this document"));
+        let settings = SchemaSettings::draft2020_12()
+            .with(|it| it.definitions_path = "/components/schemas".into());
+        let mut generators = Generators {
+            requests: settings.clone().for_deserialize().into_generator(),
+            responses: settings.for_serialize().into_generator(),
+        };
+        let mut paths = Value::Null;
+        for (method, path, tag, operation) in routes.operations {
+            paths[&path][method] = operation.at(method, &path, tag, &mut generators);
+        }
+        let mut schemas = generators.requests.take_definitions(true);
+        schemas.extend(generators.responses.take_definitions(true));
         let document = json!({
             "openapi": "3.1.0",
             "info": {
@@ -105,13 +120,15 @@ impl Routes {
             "paths": paths,
             "components": {
                 "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
-                "schemas": serde_json::from_str::<Value>(SCHEMAS).unwrap_or_default(),
+                "schemas": schemas,
             },
         });
         let reply = (
             [(CONTENT_TYPE, "application/json")],
             Bytes::from(document.to_string()),
         );
-        router.route(PATH, routing::get(async move || reply.clone()))
+        routes
+            .router
+            .route(PATH, routing::get(async move || reply.clone()))
     }
 }

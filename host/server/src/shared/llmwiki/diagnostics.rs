@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use pontoon_engine::SourceRef;
 use pontoon_engine::ask::Answer;
 use pontoon_plugin_api::{Error, ErrorKind};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::shared::sources::descriptor::HTTP_PROTOCOL;
@@ -12,7 +13,7 @@ use crate::shared::writer::ACP_ADAPTER;
 
 const VERSION: &str = "llmwiki.agent-bridge.diagnostic.v1";
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Diagnostic<'a> {
     schema_version: &'static str,
@@ -28,7 +29,7 @@ pub(crate) struct Diagnostic<'a> {
     message: Cow<'a, str>,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
 struct Observation {
     name: &'static str,
     value: String,

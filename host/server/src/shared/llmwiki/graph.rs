@@ -5,16 +5,17 @@ use std::collections::HashSet;
 
 use pontoon_engine::ask::Search;
 use pontoon_plugin_api::Object;
+use schemars::JsonSchema;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub(crate) struct Graph<'a> {
     nodes: Vec<Node<'a>>,
     edges: Vec<Edge<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Node<'a> {
     id: Cow<'a, str>,
     label: &'a str,
@@ -23,7 +24,7 @@ struct Node<'a> {
     metadata: Metadata<'a>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Edge<'a> {
     source: Cow<'a, str>,
     target: Cow<'a, str>,
@@ -32,6 +33,8 @@ struct Edge<'a> {
 }
 
 /// A source's own metadata, and the id of that source.
+#[derive(JsonSchema)]
+#[schemars(with = "Object")]
 struct Metadata<'a>(&'a Object, &'a str);
 
 impl Serialize for Metadata<'_> {

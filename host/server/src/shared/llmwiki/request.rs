@@ -7,11 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::options::{self, refusal};
+use super::options::{self, GraphContext, RetrievalIntent, refusal};
 use crate::http::{ApiError, App};
 use crate::shared::a2a::ClientMessage;
 use crate::shared::fields::{field, text};
 use crate::shared::sources::address::usual;
+use crate::shared::sources::descriptor::Descriptor;
 use crate::shared::sources::listing::{self, resolve};
 
 const ROLES: [&str; 4] = ["user", "agent", "ROLE_USER", "ROLE_AGENT"];
@@ -28,19 +29,31 @@ pub(crate) enum OrchestrationMode {
 }
 
 /// `query`, or an A2A `message`. The fields may also be under `data`. Unknown ones are ignored
+#[derive(JsonSchema)]
+#[schemars(rename = "Question", rename_all = "camelCase")]
+#[schemars(extend("examples" = [{"query": "When does the ferry stop for fog?"}]))]
 pub(crate) struct RunRequest<'a> {
     query: Option<&'a str>,
     message: Option<ClientMessage<'a>>,
+    /// evidence-only returns passages and asks no model
+    #[schemars(with = "Option<OrchestrationMode>")]
     mode: Option<&'a Value>,
+    #[schemars(with = "Option<Vec<Descriptor>>")]
     knowledge_sources: Option<&'a Value>,
+    #[schemars(with = "Option<Vec<Turn>>")]
     messages: Vec<Turn<'a>>,
+    #[schemars(skip)]
     history_length: Option<u64>,
+    #[schemars(with = "Option<RetrievalIntent>")]
     retrieval: Option<&'a Value>,
     retrieval_guidance: Option<&'a Value>,
+    #[schemars(with = "Option<GraphContext>")]
     graph_context: Option<&'a Value>,
+    #[schemars(skip)]
     conversation: Object,
 }
 
+#[derive(JsonSchema)]
 struct Turn<'a> {
     role: &'a str,
     content: &'a str,

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use pontoon_engine::ask::{self, Answer, Checks, Mode};
-use pontoon_plugin_api::Error;
+use pontoon_plugin_api::{Error, Object};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -14,15 +15,18 @@ use super::steps::{Step, steps};
 
 pub(crate) const NAME: &str = "llmwiki_agent_result";
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "Answer")]
 pub(crate) struct RunResult<'a> {
     #[serde(flatten)]
     pub ids: Ids<'a>,
+    /// Markdown, in which `[n](#citation-n)` points to the nth citation
     answer: &'a str,
     #[serde(with = "OrchestrationMode")]
     orchestration_mode: Mode,
     pub citations: Vec<Citation<'a>>,
+    #[schemars(with = "Object")]
     citation_checks: Cow<'a, Checks>,
     pub graph: Graph<'a>,
     pub steps: Vec<Step<'a>>,
@@ -30,14 +34,14 @@ pub(crate) struct RunResult<'a> {
     pub diagnostics: Vec<Diagnostic<'a>>,
 }
 
-#[derive(Clone, Copy, Default, Serialize)]
+#[derive(Clone, Copy, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Ids<'a> {
     pub request_id: &'a str,
     pub trace_id: &'a str,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Citation<'a> {
     id: &'a str,
@@ -55,11 +59,12 @@ pub(crate) struct Citation<'a> {
     modified: &'a str,
     #[serde(skip_serializing_if = "str::is_empty")]
     content_hash: &'a str,
+    /// Why the page is no longer current
     #[serde(skip_serializing_if = "str::is_empty")]
     retired: &'a str,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Passage<'a> {
     text: &'a str,

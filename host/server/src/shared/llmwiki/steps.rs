@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use pontoon_engine::ask::{Answer, Basis, Citation, Search, Writing};
 use pontoon_engine::router::{PassedOver, Route, Strategy};
-use pontoon_plugin_api::Error;
+use pontoon_plugin_api::{Error, Object};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::diagnostics::{Diagnostic, diagnose, protocol};
@@ -16,7 +17,7 @@ const PLAN: &str = "bridge-plan";
 /// The most citations that a step spells out.
 const REFS: usize = 5;
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Step<'a> {
     id: String,
@@ -40,7 +41,7 @@ pub(crate) struct Step<'a> {
     pub diagnostic: Option<Diagnostic<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct SourceCall<'a> {
     connection_id: &'a str,
@@ -51,30 +52,32 @@ struct SourceCall<'a> {
     limitations: &'a [String],
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct CitationRef<'a> {
     id: &'a str,
     title: &'a str,
     path: &'a str,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct RouteView<'a> {
+    #[schemars(with = "String")]
     strategy: Strategy,
     chosen: Option<&'a str>,
     reason: &'a str,
+    #[schemars(with = "Vec<Object>")]
     passed_over: &'a [PassedOver],
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct ModelUsage<'a> {
     model: &'a str,
     #[serde(flatten)]
     usage: Usage,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Usage {
     input_tokens: u64,

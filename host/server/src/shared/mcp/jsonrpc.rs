@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::response::{IntoResponse, Response};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -15,11 +16,15 @@ pub(crate) const SERVER_ERROR: i32 = -32000;
 pub(crate) const BAD_HEADER: i32 = -32020;
 pub(crate) const UNSUPPORTED_VERSION: i32 = -32022;
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
+#[schemars(rename = "JsonRpc", extend("required" = ["jsonrpc", "method"]))]
+#[schemars(extend("examples" = [{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}]))]
 pub(crate) struct RpcRequest {
+    #[schemars(extend("const" = "2.0"))]
     pub jsonrpc: String,
     pub id: Value,
     pub method: Option<String>,
+    #[schemars(extend("type" = "object"))]
     pub params: Value,
     /// It is a client's reply to the server, and so has no method.
     #[serde(skip)]

@@ -6,6 +6,7 @@ use axum::http::StatusCode;
 use pontoon_engine::settings::RegisteredSource;
 use pontoon_plugin_api::Object;
 use pontoon_plugin_api::http::parse_url;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -18,14 +19,27 @@ pub(crate) const HTTP_PROTOCOL: &str = "llmwiki-http";
 const LABELS: [&str; 2] = ["adapter", "implementation"];
 
 /// An entry of the registry, as it is saved.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[schemars(rename = "Source")]
 #[non_exhaustive]
 pub struct Descriptor {
     #[serde(flatten)]
+    #[schemars(with = "SourceSchema")]
     pub source: RegisteredSource,
     /// Kept for clients, and never acted on.
     #[serde(flatten)]
     pub labels: Object,
+}
+
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "the engine's type has no schema")]
+struct SourceSchema {
+    id: Option<String>,
+    name: Option<String>,
+    #[schemars(extend("examples" = ["llmwiki-http", "mcp", "a2a"]))]
+    protocol: Option<String>,
+    url: String,
+    status: Option<String>,
 }
 
 /// A source as clients are shown it. Some read its name as `title`.

@@ -1,11 +1,13 @@
 //! What the tools are called, what they take, and which are listed.
 
-use pontoon_plugin_api::{Object, Tool};
+use pontoon_plugin_api::{IntoField, Object, Tool};
+use serde_json::{Value, json};
 
-use super::{RunArguments, gateway, source};
+use super::{gateway, source};
 use crate::http::App;
 use crate::http::settings::ToolExposure;
 use crate::shared::arguments::{add_properties, input_schema};
+use crate::shared::llmwiki::request::RunRequest;
 use crate::shared::llmwiki::tools::SourceTool;
 use crate::shared::saved::tool_exposure;
 
@@ -51,7 +53,7 @@ impl BridgeTool {
         let (description, schema) = match self {
             Self::Run => (
                 "Answer a question from all knowledge sources, with citations.",
-                input_schema::<RunArguments>(),
+                run_schema().into_field(),
             ),
             Self::List => ("List the knowledge sources.", Object::new()),
             Self::Source(tool) => source::define(tool),
@@ -74,6 +76,13 @@ impl BridgeTool {
     }
 }
 
+/// The tool takes a whole [`RunRequest`], but shows only what a model has use for.
+fn run_schema() -> Value {
+    let all = &input_schema::<RunRequest>()["properties"];
+    let shown = ["query", "mode", "retrieval", "graphContext"].map(|key| (key, all[key].clone()));
+    json!({"properties": Value::from_iter(shown), "required": ["query"]})
+}
+
 pub(crate) fn definitions(app: &App) -> Vec<Tool> {
     use BridgeTool::{List, Run, Source};
     let exposure = tool_exposure(app);
@@ -87,8 +96,11 @@ pub(crate) fn definitions(app: &App) -> Vec<Tool> {
         let mut defined = tool.define().unlisted(!is_listed);
         if let Source(_) = tool {
             add_properties::<source::SourceChoice>(&mut defined.input_schema);
-        } else if tool == Run && exposure != ToolExposure::Minimal {
-            add_properties::<super::RunOptions>(&mut defined.input_schema);
+        } else if tool == Run
+            && exposure == ToolExposure::Minimal
+            && let Some(Value::Object(properties)) = defined.input_schema.get_mut("properties")
+        {
+            properties.retain(|key, _| key == "query" || key == "mode");
         }
         defined
     };

@@ -6,36 +6,16 @@ mod source;
 
 use pontoon_engine::new_id;
 use pontoon_plugin_api::prelude::*;
-use schemars::JsonSchema;
 use serde_json::{Value, json};
 
 pub(super) use self::definitions::{BridgeTool, definitions};
 use crate::http::App;
 use crate::shared::arguments::{Arguments, Origin};
 use crate::shared::fields::field;
-use crate::shared::llmwiki::options::{GraphContext, RetrievalIntent};
-use crate::shared::llmwiki::request::{self, OrchestrationMode};
+use crate::shared::llmwiki::request;
 use crate::shared::llmwiki::result::{self, result_json};
 use crate::shared::questions;
 use crate::shared::sources::listing::{self, Entry};
-
-/// The part of a [`request::RunRequest`] that every client is shown.
-#[derive(JsonSchema)]
-#[expect(dead_code, reason = "only its schema is used")]
-struct RunArguments {
-    query: String,
-    /// evidence-only returns passages and asks no model
-    mode: Option<OrchestrationMode>,
-}
-
-/// The part that few callers need.
-#[derive(JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[expect(dead_code, reason = "only its schema is used")]
-struct RunOptions {
-    retrieval: Option<RetrievalIntent>,
-    graph_context: Option<GraphContext>,
-}
 
 /// A call, with the sources that it may use.
 struct Request<'a> {
