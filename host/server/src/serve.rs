@@ -1,7 +1,6 @@
 //! Puts the edges behind the guards, and serves them.
 
 use axum::extract::State;
-use axum::http::StatusCode;
 use axum::middleware::from_fn_with_state;
 use axum::{Json, Router};
 use serde_json::{Value, json};
@@ -50,7 +49,7 @@ fn router(app: &App) -> Router {
 
 async fn not_found() -> ApiError {
     let message = "nothing is served at this path by this method; /openapi.json lists the routes";
-    ApiError::new(StatusCode::NOT_FOUND, "not_found", message)
+    ApiError::not_found(message)
 }
 
 async fn plugins(_: Administrator, State(app): State<App>) -> Json<Value> {

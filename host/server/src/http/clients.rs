@@ -10,6 +10,7 @@ use axum::response::Response;
 use futures_util::StreamExt;
 use pontoon_engine::Caller;
 use pontoon_engine::tokens::{self, Scope, Token};
+use pontoon_plugin_api::Context;
 use subtle::ConstantTimeEq;
 
 use super::app::Terms;
@@ -29,6 +30,9 @@ pub(crate) struct Client {
 
 /// Proves that a request's client may see and change how the host is set up.
 pub(crate) struct Administrator;
+
+/// The host, and the context for a call by this request's client.
+pub(crate) struct ClientCall(pub App, pub Context);
 
 impl Client {
     pub async fn identify(app: &App, terms: &Terms, headers: &HeaderMap) -> Result<Self, ApiError> {
@@ -126,9 +130,19 @@ impl FromRequestParts<App> for Administrator {
     }
 }
 
+impl FromRequestParts<App> for ClientCall {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
+        let caller = parts.extensions.get::<Caller>();
+        let caller = caller.ok_or_else(|| ApiError::internal("the request has no caller"))?;
+        Ok(Self(app.clone(), app.engine.context(caller)))
+    }
+}
+
 pub(crate) fn tokens_unavailable() -> ApiError {
     let message = "tokens cannot be checked now; the operator's log says why";
-    ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", message)
+    ApiError::unavailable(message)
 }
 
 fn unauthorized(message: &str) -> ApiError {

@@ -2,7 +2,7 @@
 
 use axum::Router;
 use axum::extract::{Request, State};
-use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::http::{Method, StatusCode};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use pontoon_plugin_api::{Error, Result};
@@ -75,7 +75,7 @@ async fn track(
     let _token = app.requests.token();
     if app.is_draining() {
         let refusal = ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "shutting_down", REFUSAL);
-        return ([(header::RETRY_AFTER, HeaderValue::from(1))], refusal).into_response();
+        return refusal.into_response();
     }
     let span = tracing::info_span!(
         "request",

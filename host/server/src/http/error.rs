@@ -6,14 +6,15 @@ use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use pontoon_engine::secrets::redact;
+use pontoon_plugin_api::{Error, ErrorKind};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 /// The source protocol, A2A and OpenAI's routes refuse in forms of their own
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Error", extend("required" = []))]
-pub(super) struct ErrorBody<T> {
-    error: ApiError,
+pub(super) struct ErrorBody<'a, T> {
+    error: &'a ApiError,
     #[serde(flatten)]
     more: T,
 }
@@ -21,13 +22,13 @@ pub(super) struct ErrorBody<T> {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ApiError {
     #[serde(skip)]
-    status: StatusCode,
+    pub(crate) status: StatusCode,
     #[schemars(with = "serde_json::Value")]
-    code: &'static str,
+    pub(crate) code: &'static str,
     message: String,
     /// In seconds.
     #[serde(skip)]
-    retry_after: Option<u64>,
+    pub(crate) retry_after: Option<u64>,
 }
 
 impl ApiError {
@@ -46,6 +47,14 @@ impl ApiError {
 
     pub(crate) fn forbidden(message: impl fmt::Display) -> Self {
         Self::new(StatusCode::FORBIDDEN, "forbidden", message)
+    }
+
+    pub(crate) fn not_found(message: impl fmt::Display) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", message)
+    }
+
+    pub(crate) fn unavailable(message: impl fmt::Display) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", message)
     }
 
     pub(crate) fn internal(message: impl fmt::Display) -> Self {
@@ -72,15 +81,27 @@ impl ApiError {
         }
     }
 
-    pub(crate) fn retry_after(mut self, seconds: u64) -> Self {
-        self.retry_after = Some(seconds);
-        self
-    }
-
     /// The response, with more fields beside `error`.
     pub(crate) fn with(self, more: impl Serialize) -> Response {
+        self.respond(ErrorBody { error: &self, more })
+    }
+
+    /// Its status and headers, with the body that some protocol gives it.
+    pub(crate) fn respond(&self, body: impl Serialize) -> Response {
         let wait = self.retry_after.map(|it| [(header::RETRY_AFTER, it)]);
-        (self.status, wait, Json(ErrorBody { error: self, more })).into_response()
+        (self.status, wait, Json(body)).into_response()
+    }
+}
+
+impl From<Error> for ApiError {
+    fn from(error: Error) -> Self {
+        match error.kind {
+            ErrorKind::InvalidRequest => Self::bad_request(error),
+            ErrorKind::Denied => Self::forbidden(error),
+            ErrorKind::NotFound => Self::not_found(error),
+            ErrorKind::Unavailable | ErrorKind::RateLimited => Self::unavailable(error),
+            _ => Self::internal(error),
+        }
     }
 }
 

@@ -221,6 +221,6 @@ fn allows_host(terms: &Terms, headers: &HeaderMap) -> bool {
         || (ip_of(name).is_some() && !is_loopback(&settings.host))
 }
 
-fn host(headers: &HeaderMap) -> Option<&str> {
+pub(crate) fn host(headers: &HeaderMap) -> Option<&str> {
     headers.get(header::HOST)?.to_str().ok()
 }

@@ -30,12 +30,10 @@ impl Allowances {
             let seconds = wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
             let message =
                 format!("this token has used its rate of {rate}; try again in {seconds} s");
-            ApiError::new(
-                StatusCode::TOO_MANY_REQUESTS,
-                "rate_limit_exceeded",
-                message,
-            )
-            .retry_after(seconds)
+            let status = StatusCode::TOO_MANY_REQUESTS;
+            let mut error = ApiError::new(status, "rate_limit_exceeded", message);
+            error.retry_after = Some(seconds);
+            error
         })
     }
 }

@@ -15,18 +15,17 @@ mod task;
 use std::collections::HashMap;
 
 use ::a2a::{A2AError, error_code};
-use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Query, RawPathParams, Request, State};
+use axum::extract::{FromRequestParts, Query, RawPathParams, Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
-use pontoon_engine::Caller;
 use pontoon_engine::agents::agents_are_off;
 use pontoon_plugin_api::{Context, Error};
 
 use self::failure::Failure;
+use crate::http::clients::ClientCall;
 use crate::http::openapi::{Routes, to};
 use crate::http::{ApiError, App};
 use crate::shared::a2a::A2aMessage;
@@ -119,8 +118,8 @@ pub(crate) async fn divert(State(app): State<App>, request: Request, next: Next)
         return next.run(Request::from_parts(parts, body.into())).await;
     }
     match Desk::from_request_parts(&mut parts, &app).await {
-        Ok(desk) if is_rpc => rpc::handle(Incoming { desk, parts, body }).await,
-        Ok(desk) => rest::handle(Incoming { desk, parts, body }).await,
+        Ok(desk) if is_rpc => rpc::handle(desk, parts, body).await,
+        Ok(desk) => rest::handle(desk, parts, body).await,
         Err(error) => error.into_response(),
     }
 }
@@ -199,16 +198,9 @@ impl FromRequestParts<App> for Desk {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
-        let caller = parts.extensions.get::<Caller>();
-        let cx = app
-            .engine
-            .context(caller.ok_or_else(|| ApiError::internal("the caller is unknown"))?);
+        let ClientCall(app, cx) = ClientCall::from_request_parts(parts, app).await?;
         let agent = path_value(parts, "agent").await?;
-        Ok(Self {
-            app: app.clone(),
-            cx,
-            agent,
-        })
+        Ok(Self { app, cx, agent })
     }
 }
 
@@ -220,26 +212,6 @@ async fn path_value(parts: &mut Parts, name: &str) -> Result<Option<String>, Api
         .iter()
         .find(|(key, _)| *key == name)
         .map(|(_, value)| value.to_owned()))
-}
-
-/// A whole request.
-struct Incoming {
-    desk: Desk,
-    parts: Parts,
-    body: Bytes,
-}
-
-impl FromRequest<App> for Incoming {
-    type Rejection = ApiError;
-
-    async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
-        let (mut parts, body) = request.into_parts();
-        let desk = Desk::from_request_parts(&mut parts, app).await?;
-        let body = axum::body::to_bytes(body, usize::MAX)
-            .await
-            .map_err(ApiError::bad_request)?;
-        Ok(Self { desk, parts, body })
-    }
 }
 
 /// Where this client reaches the host, which may listen on many addresses.

@@ -2,6 +2,8 @@
 
 use ::a2a::A2AError;
 use axum::Json;
+use axum::body::Bytes;
+use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, header};
 use axum::response::{IntoResponse, Response};
 use pontoon_plugin_api::Error;
@@ -9,24 +11,19 @@ use serde_json::{Value, json};
 
 use super::call::{Operation, Outcome};
 use super::legacy::Spelling;
-use super::{Failure, Incoming, Version, path_value, query, stream, wrong_version};
+use super::{Desk, Failure, Version, path_value, query, stream, wrong_version};
 use crate::http::body;
 
-pub(super) async fn handle(mut incoming: Incoming) -> Response {
+pub(super) async fn handle(desk: Desk, mut parts: Parts, body: Bytes) -> Response {
     // An agent's routes come after the two segments that name it.
-    let skipped = if incoming.desk.agent.is_some() { 3 } else { 1 };
-    let path = incoming
-        .parts
-        .uri
-        .path()
-        .splitn(skipped + 1, '/')
-        .last()
-        .unwrap_or_default();
+    let skipped = if desk.agent.is_some() { 3 } else { 1 };
+    let path = parts.uri.path().splitn(skipped + 1, '/').last();
+    let path = path.unwrap_or_default();
     let (route, version) = match path.strip_prefix("v1/") {
         Some(route) => (route.to_owned(), Version::Legacy),
         None => (path.to_owned(), Version::Current),
     };
-    let answered = answer(&mut incoming, &route, version).await;
+    let answered = answer(&desk, &mut parts, &body, &route, version).await;
     let mut response = answered.unwrap_or_else(|failure| failure.response(version));
     let headers = response.headers_mut();
     headers.insert("a2a-version", HeaderValue::from_static(version.name()));
@@ -44,21 +41,23 @@ pub(super) async fn handle(mut incoming: Incoming) -> Response {
 }
 
 async fn answer(
-    incoming: &mut Incoming,
+    desk: &Desk,
+    parts: &mut Parts,
+    body: &[u8],
     route: &str,
     version: Version,
 ) -> Result<Response, Failure> {
-    if Version::asked(&incoming.parts)? == Version::Legacy && version == Version::Current {
+    if Version::asked(parts)? == Version::Legacy && version == Version::Current {
         return Err(wrong_version(
             "send `A2A-Version: 1.0`; the routes of 0.3 are under /v1",
         ));
     }
-    let task = path_value(&mut incoming.parts, "task").await;
+    let task = path_value(parts, "task").await;
     let task = task
         .map_err(|error| Error::invalid(error.to_string()))?
         .unwrap_or_default();
     let (id, verb) = task.split_at(task.find([':', '/']).unwrap_or(task.len()));
-    let operation = match (&incoming.parts.method, route, verb) {
+    let operation = match (&parts.method, route, verb) {
         (&Method::POST, "message:send", _) => Operation::Send,
         (&Method::POST, "message:stream", _) => Operation::Stream,
         (&Method::GET, "tasks", _) => Operation::List,
@@ -71,10 +70,10 @@ async fn answer(
     };
     let mut params = match operation {
         Operation::Send | Operation::Stream => {
-            body::json(&incoming.body).map_err(|error| A2AError::parse_error(error.to_string()))?
+            body::json(body).map_err(|error| A2AError::parse_error(error.to_string()))?
         }
         _ => {
-            let mut params: Value = query(&incoming.parts).into_iter().map(typed).collect();
+            let mut params: Value = query(parts).into_iter().map(typed).collect();
             params["id"] = id.into();
             params
         }
@@ -87,7 +86,7 @@ async fn answer(
         Version::Legacy => Spelling::Rest.update(update),
     };
     let spell_task = |task| spell(json!({"task": task}))["task"].take();
-    let reply = match incoming.desk.call(operation, version, params).await? {
+    let reply = match desk.call(operation, version, params).await? {
         Outcome::Sent(task) => json!({"task": spell_task(task)}),
         Outcome::Task(task) => spell_task(task),
         Outcome::Page(page) if version == Version::Current => json!(page),

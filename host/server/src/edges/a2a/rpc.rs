@@ -2,61 +2,42 @@
 
 use ::a2a::{A2AError, JsonRpcId, JsonRpcRequest, JsonRpcResponse, methods};
 use axum::Json;
+use axum::body::Bytes;
 use axum::http::StatusCode;
+use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::call::{Operation, Outcome};
 use super::legacy::Spelling;
-use super::{Failure, Incoming, Version, stream};
+use super::{Desk, Failure, Version, stream};
 use crate::http::body;
 
-/// Each operation's name in 1.0 and in 0.3.
-const METHODS: [(Operation, &str, Option<&str>); 11] = [
-    (Operation::Send, methods::SEND_MESSAGE, Some("message/send")),
-    (
-        Operation::Stream,
-        methods::SEND_STREAMING_MESSAGE,
-        Some("message/stream"),
-    ),
-    (Operation::Get, methods::GET_TASK, Some("tasks/get")),
-    (Operation::List, methods::LIST_TASKS, None),
-    (
-        Operation::Cancel,
-        methods::CANCEL_TASK,
-        Some("tasks/cancel"),
-    ),
-    (
-        Operation::Subscribe,
-        methods::SUBSCRIBE_TO_TASK,
-        Some("tasks/resubscribe"),
-    ),
-    (
-        Operation::Push,
-        methods::CREATE_PUSH_CONFIG,
-        Some("tasks/pushNotificationConfig/set"),
-    ),
-    (
-        Operation::Push,
-        methods::GET_PUSH_CONFIG,
-        Some("tasks/pushNotificationConfig/get"),
-    ),
-    (
-        Operation::Push,
-        methods::LIST_PUSH_CONFIGS,
-        Some("tasks/pushNotificationConfig/list"),
-    ),
-    (
-        Operation::Push,
-        methods::DELETE_PUSH_CONFIG,
-        Some("tasks/pushNotificationConfig/delete"),
-    ),
-    (
-        Operation::ExtendedCard,
-        methods::GET_EXTENDED_AGENT_CARD,
-        Some("agent/getAuthenticatedExtendedCard"),
-    ),
-];
+fn operation_of(method: &str) -> Option<(Operation, Version)> {
+    use Version::{Current, Legacy};
+    Some(match method {
+        methods::SEND_MESSAGE => (Operation::Send, Current),
+        methods::SEND_STREAMING_MESSAGE => (Operation::Stream, Current),
+        methods::GET_TASK => (Operation::Get, Current),
+        methods::LIST_TASKS => (Operation::List, Current),
+        methods::CANCEL_TASK => (Operation::Cancel, Current),
+        methods::SUBSCRIBE_TO_TASK => (Operation::Subscribe, Current),
+        methods::CREATE_PUSH_CONFIG
+        | methods::GET_PUSH_CONFIG
+        | methods::LIST_PUSH_CONFIGS
+        | methods::DELETE_PUSH_CONFIG => (Operation::Push, Current),
+        methods::GET_EXTENDED_AGENT_CARD => (Operation::ExtendedCard, Current),
+        "message/send" => (Operation::Send, Legacy),
+        "message/stream" => (Operation::Stream, Legacy),
+        "tasks/get" => (Operation::Get, Legacy),
+        "tasks/cancel" => (Operation::Cancel, Legacy),
+        // llm-wiki-ops takes both names.
+        "tasks/resubscribe" | "tasks/subscribe" => (Operation::Subscribe, Legacy),
+        "agent/getAuthenticatedExtendedCard" => (Operation::ExtendedCard, Legacy),
+        _ if method.starts_with("tasks/pushNotificationConfig/") => (Operation::Push, Legacy),
+        _ => return None,
+    })
+}
 
 pub(super) fn is_call(body: &[u8]) -> bool {
     // The first test spares the bridge's plain requests a second parse.
@@ -65,8 +46,8 @@ pub(super) fn is_call(body: &[u8]) -> bool {
             .is_ok_and(|it| it.get("jsonrpc").is_some() && it.get("method").is_some())
 }
 
-pub(super) async fn handle(incoming: Incoming) -> Response {
-    let call = match body::json(&incoming.body) {
+pub(super) async fn handle(desk: Desk, parts: Parts, body: Bytes) -> Response {
+    let call = match body::json(&body) {
         Ok(call) => call,
         Err(error) => {
             let failure = A2AError::parse_error(error.to_string()).into();
@@ -74,7 +55,7 @@ pub(super) async fn handle(incoming: Incoming) -> Response {
         }
     };
     let id = serde_json::from_value(call["id"].clone()).unwrap_or(JsonRpcId::Null);
-    answer(&incoming, call).await.unwrap_or_else(|failure| {
+    answer(&desk, &parts, call).await.unwrap_or_else(|failure| {
         // JSON-RPC has no code for "busy", and proxies and clients back off by the status.
         let busy = Some(failure.status).filter(|it| *it == StatusCode::TOO_MANY_REQUESTS);
         (
@@ -85,7 +66,7 @@ pub(super) async fn handle(incoming: Incoming) -> Response {
     })
 }
 
-async fn answer(incoming: &Incoming, call: Value) -> Result<Response, Failure> {
+async fn answer(desk: &Desk, parts: &Parts, call: Value) -> Result<Response, Failure> {
     let call = serde_json::from_value::<JsonRpcRequest>(call)
         .ok()
         .filter(|it| it.jsonrpc == "2.0");
@@ -96,30 +77,14 @@ async fn answer(incoming: &Incoming, call: Value) -> Result<Response, Failure> {
             "send one JSON-RPC 2.0 request, with `jsonrpc`, `id` and `method`",
         )
     })?;
-    Version::asked(&incoming.parts)?;
-    // llm-wiki-ops takes both names.
-    let method = if method == "tasks/subscribe" {
-        "tasks/resubscribe".into()
-    } else {
-        method
-    };
-    let known = METHODS
-        .iter()
-        .find(|(_, current, legacy)| *current == method || *legacy == Some(&method));
-    let (operation, current, _) = known.ok_or_else(|| A2AError::method_not_found(&method))?;
-    let version = if *current == method {
-        Version::Current
-    } else {
-        Version::Legacy
-    };
+    Version::asked(parts)?;
+    let (operation, version) =
+        operation_of(&method).ok_or_else(|| A2AError::method_not_found(&method))?;
     let mut params = params.unwrap_or_else(|| json!({}));
     if version == Version::Legacy {
         Spelling::Rpc.upgrade(&mut params);
     }
-    let result = match (
-        incoming.desk.call(*operation, version, params).await?,
-        version,
-    ) {
+    let result = match (desk.call(operation, version, params).await?, version) {
         (Outcome::Sent(task), Version::Current) => json!({"task": task}),
         (Outcome::Task(task), Version::Current) => json!(task),
         (Outcome::Sent(task) | Outcome::Task(task), Version::Legacy) => {

@@ -39,11 +39,7 @@ pub(super) fn respond(
     });
     // The Python client gives up after five silent seconds, unless it is told otherwise.
     let keep_alive = KeepAlive::new().interval(std::time::Duration::from_secs(2));
-    (
-        [("x-accel-buffering", "no")],
-        Sse::new(events).keep_alive(keep_alive),
-    )
-        .into_response()
+    Sse::new(events).keep_alive(keep_alive).into_response()
 }
 
 impl Desk {

@@ -7,17 +7,17 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
-use axum::body::{Body, HttpBody};
+use axum::body::{Body, HttpBody, to_bytes};
 use axum::extract::{Request, State};
 use axum::http::Method;
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use futures_util::StreamExt;
 use pontoon_engine::secrets::redact_json;
 use serde_json::{Value, json};
 
+use crate::http::App;
 use crate::http::settings::IoLog;
-use crate::http::{App, body};
 use crate::shared::llmwiki::now;
 
 /// A longer body is logged by its size alone.
@@ -71,10 +71,8 @@ pub(crate) async fn io(State(app): State<App>, request: Request, next: Next) -> 
         return next.run(request).await;
     }
     let (parts, sent) = request.into_parts();
-    let sent = match body::read(sent, &app.engine.settings().limits).await {
-        Ok(sent) => sent,
-        Err(refusal) => return refusal.into_response(),
-    };
+    // The guards have read the body, within the operator's limit.
+    let sent = to_bytes(sent, usize::MAX).await.unwrap_or_default();
     let mut line = json!({"event": "io", "timestamp": now(), "path": parts.uri.path(), "request": parsed(&sent, sent.len())});
     let response = next.run(Request::from_parts(parts, Body::from(sent))).await;
     line["statusCode"] = response.status().as_u16().into();

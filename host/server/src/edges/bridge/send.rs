@@ -2,14 +2,14 @@
 
 use axum::Json;
 use axum::body::Bytes;
-use axum::extract::{Extension, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use pontoon_engine::{Caller, new_id};
+use pontoon_engine::new_id;
 use pontoon_plugin_api::Context;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::http::clients::ClientCall;
 use crate::http::{ApiError, App, body};
 use crate::shared::a2a::{AgentMessage, PlainReply};
 use crate::shared::llmwiki::diagnostics::Diagnostic;
@@ -45,12 +45,10 @@ struct Trace<'a> {
 }
 
 pub(super) async fn send(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
+    ClientCall(app, mut cx): ClientCall,
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
-    let mut cx = app.engine.context(&caller);
     if let Some(trace_id) = given_id(&headers, "x-trace-id") {
         cx = cx.with_call(|call| call.trace_id = trace_id);
     }

@@ -7,7 +7,7 @@ mod status;
 
 use axum::body::Bytes;
 use axum::extract::Request;
-use axum::http::{Method, StatusCode, Uri, header};
+use axum::http::{Method, Uri, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -67,13 +67,8 @@ fn file_at(path: &str) -> Option<&'static File<'static>> {
 }
 
 async fn file(uri: Uri) -> Result<impl IntoResponse, ApiError> {
-    let file = file_at(uri.path()).ok_or_else(|| {
-        ApiError::new(
-            StatusCode::NOT_FOUND,
-            "not_found",
-            "the console has no such file",
-        )
-    })?;
+    let file =
+        file_at(uri.path()).ok_or_else(|| ApiError::not_found("the console has no such file"))?;
     let media_type = match file.path().extension().and_then(|it| it.to_str()) {
         Some("html") => "text/html; charset=utf-8",
         Some("js") => "text/javascript; charset=utf-8",

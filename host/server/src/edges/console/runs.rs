@@ -4,12 +4,10 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::body::Bytes;
-use axum::extract::{Extension, Path, State};
-use axum::http::StatusCode;
+use axum::extract::Path;
 use axum::response::IntoResponse;
 use axum::response::sse::{self, KeepAlive, Sse};
 use futures_util::{StreamExt, stream};
-use pontoon_engine::Caller;
 use pontoon_engine::access::require_questions;
 use pontoon_engine::ask::{Mode, Question};
 use pontoon_engine::runs::{Run, RunFilter, SessionChoice};
@@ -18,6 +16,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use crate::http::clients::ClientCall;
 use crate::http::{ApiError, App};
 use crate::shared::questions::{self, OnSourceFailure};
 
@@ -34,8 +33,7 @@ struct Asking {
 }
 
 pub(super) async fn ask(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
+    ClientCall(app, cx): ClientCall,
     body: Bytes,
 ) -> Result<Json<Run>, ApiError> {
     let asking: Asking = super::parse(&body)?;
@@ -43,8 +41,7 @@ pub(super) async fn ask(
     if text.is_empty() {
         return Err(ApiError::bad_request("the question is empty"));
     }
-    let cx = app.engine.context(&caller);
-    require_questions(&cx.rights).map_err(refusal)?;
+    require_questions(&cx.rights)?;
     if let Some(id) = &asking.session {
         visible_session(&app, &cx, id).await?;
     }
@@ -62,19 +59,15 @@ pub(super) async fn ask(
         graph: true,
         ..Question::default()
     };
-    questions::start(&app, &cx, question, session, OnSourceFailure::Fail)
-        .await
-        .map(Json)
-        .map_err(refusal)
+    let run = questions::start(&app, &cx, question, session, OnSourceFailure::Fail);
+    Ok(Json(run.await?))
 }
 
 /// Every event of a run from its start, then `end` with the run or `failure` with an error.
 pub(super) async fn events(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
+    ClientCall(app, cx): ClientCall,
     Path(id): Path<String>,
 ) -> Result<impl IntoResponse, ApiError> {
-    let cx = app.engine.context(&caller);
     visible_run(&app, &cx, &id).await?;
     let (sink, mut queue) = mpsc::channel::<Event>(EVENT_QUEUE);
     let following = tokio::spawn(async move {
@@ -98,29 +91,19 @@ pub(super) async fn events(
 }
 
 pub(super) async fn cancel(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
+    ClientCall(app, cx): ClientCall,
     Path(id): Path<String>,
 ) -> Result<Json<Run>, ApiError> {
-    let cx = app.engine.context(&caller);
     visible_run(&app, &cx, &id).await?;
-    app.engine
-        .cancel_run(&cx, &id)
-        .await
-        .map(Json)
-        .map_err(refusal)
+    Ok(Json(app.engine.cancel_run(&cx, &id).await?))
 }
 
-pub(super) async fn list(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-) -> Result<Json<Value>, ApiError> {
-    let cx = app.engine.context(&caller);
+pub(super) async fn list(ClientCall(app, cx): ClientCall) -> Result<Json<Value>, ApiError> {
     let filter = RunFilter {
         limit: LISTED,
         ..RunFilter::default()
     };
-    let (mut runs, _) = app.engine.runs(&cx, &filter).await.map_err(refusal)?;
+    let (mut runs, _) = app.engine.runs(&cx, &filter).await?;
     runs.retain(|run| may_see(&cx, run));
     for run in &mut runs {
         run.result.answer.clear();
@@ -130,11 +113,10 @@ pub(super) async fn list(
 }
 
 pub(super) async fn session(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
+    ClientCall(app, cx): ClientCall,
     Path(id): Path<String>,
 ) -> Result<Json<Value>, ApiError> {
-    let runs = visible_session(&app, &app.engine.context(&caller), &id).await?;
+    let runs = visible_session(&app, &cx, &id).await?;
     Ok(Json(json!({"runs": runs})))
 }
 
@@ -144,12 +126,12 @@ fn may_see(cx: &Context, run: &Run) -> bool {
 }
 
 async fn visible_run(app: &App, cx: &Context, id: &str) -> Result<(), ApiError> {
-    let run = app.engine.run(cx, id).await.map_err(refusal)?;
+    let run = app.engine.run(cx, id).await?;
     may_see(cx, &run).then_some(()).ok_or_else(agents_are_off)
 }
 
 async fn visible_session(app: &App, cx: &Context, id: &str) -> Result<Vec<Run>, ApiError> {
-    let runs = app.engine.session(cx, id, LISTED).await.map_err(refusal)?;
+    let runs = app.engine.session(cx, id, LISTED).await?;
     runs.iter()
         .all(|run| may_see(cx, run))
         .then_some(runs)
@@ -160,16 +142,4 @@ fn agents_are_off() -> ApiError {
     ApiError::forbidden(
         "agents' runs are shown only with `server.agents` and a token that may run them",
     )
-}
-
-fn refusal(error: Error) -> ApiError {
-    match error.kind {
-        ErrorKind::InvalidRequest => ApiError::bad_request(error),
-        ErrorKind::Denied => ApiError::forbidden(error),
-        ErrorKind::NotFound => ApiError::new(StatusCode::NOT_FOUND, "not_found", error),
-        ErrorKind::Unavailable | ErrorKind::RateLimited => {
-            ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", error)
-        }
-        _ => ApiError::internal(error),
-    }
 }

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use tokio::net::TcpListener;
 
-use crate::http::guards::{Exemptions, guarded};
+use crate::http::address::without_port;
+use crate::http::guards::{self, Exemptions, guarded};
 use crate::http::{ApiError, App, connections, prefix};
 
 /// Serves until `app.stopping` is cancelled. Unless `hosts` is empty, a request's `Host` must be
@@ -22,15 +23,8 @@ pub async fn serve_mcp(app: App, listener: TcpListener, hosts: Vec<String>) -> s
 }
 
 async fn check_host(State(hosts): State<Arc<[String]>>, request: Request, next: Next) -> Response {
-    let host = request
-        .headers()
-        .get(header::HOST)
-        .and_then(|host| host.to_str().ok())
-        .unwrap_or_default();
-    let name = host
-        .rsplit_once(':')
-        .filter(|(_, port)| port.parse::<u16>().is_ok())
-        .map_or(host, |(name, _)| name);
+    let host = guards::host(request.headers()).unwrap_or_default();
+    let name = without_port(host);
     let allows = |known: &String| {
         known == "*"
             || known.eq_ignore_ascii_case(host)

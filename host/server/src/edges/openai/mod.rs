@@ -8,12 +8,12 @@ mod stream;
 
 use axum::Json;
 use axum::body::Bytes;
-use axum::extract::{Extension, Path, State};
+use axum::extract::Path;
 use axum::response::{IntoResponse, Response};
+use pontoon_engine::Kind;
 use pontoon_engine::access::require_questions;
 use pontoon_engine::ask::{Basis, Question};
 use pontoon_engine::router::Want;
-use pontoon_engine::{Caller, Kind};
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 
@@ -21,6 +21,7 @@ use self::refusal::Refusal;
 use self::reply::{Envelope, Outcome, Text};
 use self::request::{Chat, Request, Work};
 use crate::http::App;
+use crate::http::clients::ClientCall;
 use crate::http::openapi::{Routes, to};
 use crate::shared::questions;
 
@@ -41,34 +42,28 @@ pub(crate) fn routes() -> Routes {
 }
 
 /// The models that can answer now.
-fn offered(app: &App, caller: &Caller) -> impl Iterator<Item = Value> {
+fn offered(app: &App, rights: &Rights) -> impl Iterator<Item = Value> {
     let has_runtime = !app.engine.catalog().of_kind(Kind::Runtime).is_empty();
     let ids = [CITING].into_iter().chain(has_runtime.then_some(DIRECT));
-    let ids = ids.filter(|_| !caller.rights.no_questions);
+    let ids = ids.filter(|_| !rights.no_questions);
     ids.map(|id| json!({"id": id, "object": "model", "created": 0, "owned_by": "pontoon"}))
 }
 
-async fn models(State(app): State<App>, Extension(caller): Extension<Caller>) -> Json<Value> {
-    Json(json!({"object": "list", "data": offered(&app, &caller).collect::<Vec<_>>()}))
+async fn models(ClientCall(app, cx): ClientCall) -> Json<Value> {
+    Json(json!({"object": "list", "data": offered(&app, &cx.rights).collect::<Vec<_>>()}))
 }
 
 async fn model(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
+    ClientCall(app, cx): ClientCall,
     Path(id): Path<String>,
 ) -> Result<Json<Value>, Refusal> {
-    let found = offered(&app, &caller).find(|model| model["id"] == id);
+    let found = offered(&app, &cx.rights).find(|model| model["id"] == id);
     found.map(Json).ok_or_else(Refusal::unknown_model)
 }
 
-async fn complete(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-    body: Bytes,
-) -> Result<Response, Refusal> {
-    require_questions(&caller.rights)?;
+async fn complete(ClientCall(app, cx): ClientCall, body: Bytes) -> Result<Response, Refusal> {
+    require_questions(&cx.rights)?;
     let request = Request::parse(&body)?;
-    let cx = app.engine.context(&caller);
     let cx = cx.with_call(|call| call.actor = "openai".into());
     let envelope = Envelope::new(&cx.trace_id, request.work.model());
     if request.stream {

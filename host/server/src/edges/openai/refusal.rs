@@ -2,45 +2,28 @@
 
 use std::fmt;
 
-use axum::Json;
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use pontoon_engine::secrets::redact;
 use pontoon_plugin_api::{Error, ErrorKind};
 use serde_json::{Value, json};
 
 use super::{CITING, DIRECT};
+use crate::http::ApiError;
 
 #[derive(Debug)]
 pub(super) struct Refusal {
-    status: StatusCode,
-    code: &'static str,
-    message: String,
+    error: ApiError,
     /// The field of the request that is at fault.
     param: Option<String>,
-    retry_after_ms: Option<u64>,
 }
 
 impl Refusal {
-    pub fn new(status: StatusCode, code: &'static str, message: impl fmt::Display) -> Self {
-        Self {
-            status,
-            code,
-            message: redact(&message.to_string()).into_owned(),
-            param: None,
-            retry_after_ms: None,
-        }
-    }
-
     /// `why` continues a sentence that starts with the field's name.
     pub fn field(param: &str, why: impl fmt::Display) -> Self {
+        let message = format!("`{param}` {why}");
         Self {
+            error: ApiError::new(StatusCode::BAD_REQUEST, "invalid_value", message),
             param: Some(param.into()),
-            ..Self::new(
-                StatusCode::BAD_REQUEST,
-                "invalid_value",
-                format!("`{param}` {why}"),
-            )
         }
     }
 
@@ -49,17 +32,17 @@ impl Refusal {
             format!("there is no such model; use `{CITING}`, or `{DIRECT}` if a runtime is set up");
         Self {
             param: Some("model".into()),
-            ..Self::new(StatusCode::NOT_FOUND, "model_not_found", message)
+            error: ApiError::new(StatusCode::NOT_FOUND, "model_not_found", message),
         }
     }
 
     pub fn body(&self) -> Value {
-        let kind = match self.status {
+        let kind = match self.error.status {
             StatusCode::TOO_MANY_REQUESTS => "rate_limit_error",
             status if status.is_client_error() => "invalid_request_error",
             _ => "server_error",
         };
-        json!({"error": {"message": self.message, "type": kind, "param": self.param, "code": self.code}})
+        json!({"error": {"message": self.error.to_string(), "type": kind, "param": self.param, "code": self.error.code}})
     }
 }
 
@@ -77,18 +60,20 @@ impl From<Error> for Refusal {
             // Also when a runtime refuses the host's key: 401 would blame the client's.
             _ => (StatusCode::BAD_GATEWAY, "runtime_failed"),
         };
-        Self {
-            retry_after_ms: error.retry_after_ms,
-            ..Self::new(status, code, error)
-        }
+        let mut refusal = ApiError::new(status, code, &error);
+        refusal.retry_after = error.retry_after_ms.map(|ms| ms.div_ceil(1000));
+        refusal.into()
+    }
+}
+
+impl From<ApiError> for Refusal {
+    fn from(error: ApiError) -> Self {
+        Self { error, param: None }
     }
 }
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let wait = self
-            .retry_after_ms
-            .map(|ms| [(header::RETRY_AFTER, ms.div_ceil(1000))]);
-        (self.status, wait, Json(self.body())).into_response()
+        self.error.respond(self.body())
     }
 }

@@ -1,6 +1,5 @@
 //! From the body of a chat completion to the engine's question or completion. Pure.
 
-use axum::http::StatusCode;
 use pontoon_engine::ask::Question;
 use pontoon_plugin_api::prelude::*;
 use schemars::JsonSchema;
@@ -49,8 +48,7 @@ impl Work {
 
 impl Request {
     pub fn parse(body: &[u8]) -> Parsed<Self> {
-        let body = body::json(body)
-            .map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, "invalid_json", error))?;
+        let body = body::json(body)?;
         let body = Field {
             value: &body,
             name: String::new(),

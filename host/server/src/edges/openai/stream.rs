@@ -105,7 +105,7 @@ pub(super) async fn respond(
     let events = stream::iter([opening])
         .chain(data)
         .map(|line| Ok::<_, Infallible>(sse::Event::default().data(line)));
-    let events = Sse::new(events).keep_alive(KeepAlive::default());
-    // Tells nginx not to collect the stream before passing it on.
-    Ok(([("x-accel-buffering", "no")], events).into_response())
+    Ok(Sse::new(events)
+        .keep_alive(KeepAlive::default())
+        .into_response())
 }

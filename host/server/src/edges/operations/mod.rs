@@ -104,24 +104,21 @@ pub async fn serve_operations(
         settings.readiness_path.clone(),
     );
     // Not routes, in whose paths some characters have a meaning.
-    let answer = move |state: State<App>, caller: Extension<Caller>, request: Request| {
-        let path = is_read(&request).then(|| request.uri().path().to_owned());
+    let answer = move |state: State<App>, caller: Extension<Caller>, request: Request| async move {
         let OperationsSettings {
             health_path,
             readiness_path,
             metrics_path,
             ..
-        } = settings.clone();
-        async move {
-            match path {
-                Some(path) if path == readiness_path => readiness(state, caller).await,
-                Some(path) if path == metrics_path => metrics(state, caller).await,
-                _ => {
-                    let message = format!(
-                        "this port serves GET {health_path}, {readiness_path} and {metrics_path}"
-                    );
-                    ApiError::new(StatusCode::NOT_FOUND, "not_found", message).into_response()
-                }
+        } = settings;
+        match is_read(&request).then(|| request.uri().path()) {
+            Some(path) if path == readiness_path => readiness(state, caller).await,
+            Some(path) if path == metrics_path => metrics(state, caller).await,
+            _ => {
+                let message = format!(
+                    "this port serves GET {health_path}, {readiness_path} and {metrics_path}"
+                );
+                ApiError::not_found(message).into_response()
             }
         }
     };

@@ -1,6 +1,6 @@
 //! A hit as the protocol writes it. Every search passes here, so it is written without a `Value`.
 
-use pontoon_plugin_api::{Hit, Passage};
+use pontoon_plugin_api::Hit;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use crate::shared::llmwiki::text::snippet;
@@ -52,7 +52,7 @@ impl Serialize for Shown<'_> {
             "role": role(&hit.role),
             "source_refs": hit.source_refs,
             "route": route,
-            "passages": passages.iter().map(Quoted::from).collect::<Vec<_>>(),
+            "passages": passages,
             "url": hit.url,
             "modified": hit.modified,
             "content_hash": hit.content_hash,
@@ -71,25 +71,6 @@ impl Serialize for Shown<'_> {
             map.serialize_entry("private", &true)?;
         }
         map.end()
-    }
-}
-
-#[derive(serde::Serialize)]
-struct Quoted<'a> {
-    text: &'a str,
-    heading: &'a str,
-    start_line: Option<u32>,
-    end_line: Option<u32>,
-}
-
-impl<'a> From<&'a Passage> for Quoted<'a> {
-    fn from(passage: &'a Passage) -> Self {
-        Self {
-            text: &passage.text,
-            heading: &passage.heading,
-            start_line: passage.start_line,
-            end_line: passage.end_line,
-        }
     }
 }
 

@@ -3,11 +3,12 @@
 use axum::extract::{FromRequestParts, RawPathParams};
 use axum::http::request::Parts;
 use pontoon_engine::access::require_questions;
-use pontoon_engine::{Caller, suggest};
+use pontoon_engine::suggest;
 use pontoon_plugin_api::prelude::*;
 
 use super::refusal::{Answer, Refusal};
 use crate::http::App;
+use crate::http::clients::ClientCall;
 use crate::shared::sources::address::url_of;
 use crate::shared::sources::client::SourceClient;
 
@@ -19,16 +20,16 @@ impl FromRequestParts<App> for SourceClient {
         let params =
             params.map_err(|_| Error::invalid("the path must be UTF-8, percent-encoded"))?;
         let name = params.iter().next().map_or("", |(_, name)| name);
-        let caller = parts.extensions.get::<Caller>();
-        let caller = caller.ok_or_else(|| Error::denied("the request has no caller"))?;
-        require_questions(&caller.rights)?;
+        let call = ClientCall::from_request_parts(parts, app).await;
+        let ClientCall(app, cx) = call.map_err(Error::denied)?;
+        require_questions(&cx.rights)?;
         let mut sources = app.engine.configured_sources();
-        sources.retain(|it| it.remote().is_none() && app.engine.may_use(&caller.rights, it));
+        sources.retain(|it| it.remote().is_none() && app.engine.may_use(&cx.rights, it));
         let source = sources.iter().find(|it| it.id == name).ok_or_else(|| {
             let hint = suggest(name, sources.iter().map(|source| source.id.as_str()));
             Error::not_found(format!("no source `{name}` is served here")).hint(hint)
         })?;
-        Ok(Self::new(app, &app.engine.context(caller), source))
+        Ok(Self::new(&app, &cx, source))
     }
 }
 

@@ -1,9 +1,7 @@
 //! What went wrong in a run, and what its reader should know.
 
-use std::borrow::Cow;
-
 use pontoon_engine::SourceRef;
-use pontoon_engine::ask::Answer;
+use pontoon_engine::ask::{Answer, Writing};
 use pontoon_plugin_api::{Error, ErrorKind};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -18,15 +16,14 @@ const VERSION: &str = "llmwiki.agent-bridge.diagnostic.v1";
 pub(crate) struct Diagnostic<'a> {
     schema_version: &'static str,
     severity: &'static str,
-    scope: &'static str,
+    #[serde(flatten)]
+    subject: Subject<'a>,
     phase: &'static str,
-    protocol: &'a str,
-    subject: &'a str,
     retryable: bool,
     redacted: bool,
     observations: Vec<Observation>,
     remediation: &'a str,
-    message: Cow<'a, str>,
+    message: String,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -35,131 +32,97 @@ struct Observation {
     value: String,
 }
 
-pub(crate) fn diagnose<'a>(
-    error: &'a Error,
+/// The source or the writer that a diagnostic is about.
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+pub(crate) struct Subject<'a> {
     scope: &'static str,
-    phase: &'static str,
     protocol: &'a str,
     subject: &'a str,
-) -> Diagnostic<'a> {
-    let sign = match error.kind {
-        ErrorKind::TimedOut => Some(("timeout", "true".into())),
-        ErrorKind::BadReply => Some(("invalidJson", "true".into())),
-        ErrorKind::Denied => Some(("policy", "blocked".into())),
-        _ => None,
-    };
-    let status = error
-        .status
-        .map(|status| ("httpStatus", status.to_string()));
-    let retryable = matches!(
-        error.kind,
-        ErrorKind::Unavailable | ErrorKind::TimedOut | ErrorKind::RateLimited
-    );
-    let usual_cure = match retryable {
-        true => "check that it is running, and try again",
-        false => "check its address and settings",
-    };
-    Diagnostic {
-        schema_version: VERSION,
-        severity: "error",
-        scope,
-        phase,
-        protocol,
-        subject,
-        retryable,
-        redacted: true,
-        observations: status
-            .into_iter()
-            .chain(sign)
-            .map(|(name, value)| Observation { name, value })
-            .collect(),
-        remediation: error.hint.as_deref().unwrap_or(usual_cure),
-        message: error.message.as_str().into(),
-    }
 }
 
-impl Diagnostic<'_> {
-    /// The same, about something that the answer could do without.
-    pub fn as_warning(&self) -> Self {
+impl<'a> Subject<'a> {
+    pub fn source(source: &'a SourceRef) -> Self {
         Self {
+            scope: "source",
+            protocol: source.remote().map_or(HTTP_PROTOCOL, |it| &it.protocol),
+            subject: &source.id,
+        }
+    }
+
+    pub fn writer(writing: &'a Writing) -> Self {
+        let is_acp = writing.named.as_deref() == Some(ACP_ADAPTER);
+        Self {
+            scope: "runtime",
+            protocol: if is_acp { "acp" } else { "openai-compatible" },
+            subject: writing.route.chosen.as_deref().unwrap_or("runtime"),
+        }
+    }
+
+    fn warning(self, phase: &'static str, message: String, hint: &'a str) -> Diagnostic<'a> {
+        Diagnostic {
+            schema_version: VERSION,
             severity: "warning",
-            ..self.clone()
+            subject: self,
+            phase,
+            retryable: false,
+            redacted: true,
+            observations: Vec::new(),
+            remediation: hint,
+            message,
+        }
+    }
+
+    pub fn failed(
+        self,
+        severity: &'static str,
+        phase: &'static str,
+        error: &'a Error,
+    ) -> Diagnostic<'a> {
+        let sign = match error.kind {
+            ErrorKind::TimedOut => Some(("timeout", "true".into())),
+            ErrorKind::BadReply => Some(("invalidJson", "true".into())),
+            ErrorKind::Denied => Some(("policy", "blocked".into())),
+            _ => None,
+        };
+        let status = error.status.map(|it| ("httpStatus", it.to_string()));
+        let observations = status.into_iter().chain(sign);
+        let retryable = matches!(
+            error.kind,
+            ErrorKind::Unavailable | ErrorKind::TimedOut | ErrorKind::RateLimited
+        );
+        let hint = error.hint.as_deref().unwrap_or(match retryable {
+            true => "check that it is running, and try again",
+            false => "check its address and settings",
+        });
+        Diagnostic {
+            severity,
+            retryable,
+            observations: observations
+                .map(|(name, value)| Observation { name, value })
+                .collect(),
+            ..self.warning(phase, error.message.clone(), hint)
         }
     }
 }
 
-pub(crate) fn protocol(source: &SourceRef) -> &str {
-    source.remote().map_or(HTTP_PROTOCOL, |it| &it.protocol)
-}
-
 /// The warnings that belong to no failed step.
 pub(crate) fn warnings(answer: &Answer) -> Vec<Diagnostic<'_>> {
-    let warning = |scope, phase, protocol, subject, message, remediation| Diagnostic {
-        schema_version: VERSION,
-        severity: "warning",
-        scope,
-        phase,
-        protocol,
-        subject,
-        retryable: false,
-        redacted: true,
-        observations: Vec::new(),
-        remediation,
-        message,
-    };
     let mut warnings = Vec::new();
-    for source in answer
-        .searches
-        .iter()
-        .filter(|it| it.fell_back)
-        .map(|it| &it.source)
-    {
+    for search in answer.searches.iter().filter(|it| it.fell_back) {
         let message =
             "the source does not say that it can search in this way, so it got a plain query";
-        let cure = "choose a mode that the source's bundle lists";
-        warnings.push(warning(
-            "source",
-            "retrieval",
-            protocol(source),
-            &source.id,
-            message.into(),
-            cure,
-        ));
+        let hint = "choose a mode that the source's bundle lists";
+        warnings.push(Subject::source(&search.source).warning("retrieval", message.into(), hint));
     }
     for search in &answer.searches {
-        let (source, cure) = (&search.source, "ask for the evidence alone to see them");
-        warnings.extend(search.private_notice().map(|message| {
-            warning(
-                "source",
-                "retrieval",
-                protocol(source),
-                &source.id,
-                message.into(),
-                cure,
-            )
-        }));
+        let hint = "ask for the evidence alone to see them";
+        let warn = |message| Subject::source(&search.source).warning("retrieval", message, hint);
+        warnings.extend(search.private_notice().map(warn));
     }
     if let Some(writing) = &answer.writing {
-        let (subject, cure) = (
-            writing.route.chosen.as_deref().unwrap_or("runtime"),
-            "compare the answer with the cited passages",
-        );
-        let protocol = if writing.named.as_deref() == Some(ACP_ADAPTER) {
-            "acp"
-        } else {
-            "openai-compatible"
-        };
-        let checked = |message: String| {
-            warning(
-                "runtime",
-                "citations",
-                protocol,
-                subject,
-                message.into(),
-                cure,
-            )
-        };
-        warnings.extend(writing.checks.warnings().into_iter().map(checked));
+        let hint = "compare the answer with the cited passages";
+        let warn = |message| Subject::writer(writing).warning("citations", message, hint);
+        warnings.extend(writing.checks.warnings().into_iter().map(warn));
     }
     warnings
 }

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use pontoon_engine::ask::{Answer, Basis, Citation, Search, Writing};
 use pontoon_engine::router::{PassedOver, Route, Strategy};
-use pontoon_plugin_api::{Error, Object};
+use pontoon_plugin_api::{Object, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::diagnostics::{Diagnostic, diagnose, protocol};
+use super::diagnostics::{Diagnostic, Subject};
 use super::text::unique;
-use crate::shared::writer::{ACP_ADAPTER, runtime_adapter};
+use crate::shared::writer::runtime_adapter;
 
 const PLAN: &str = "bridge-plan";
 
@@ -116,30 +116,26 @@ pub(crate) fn steps(answer: &Answer) -> Vec<Step<'_>> {
             .unwrap_or_default();
         let slug = slug(&search.source.id, &mut taken);
         steps.push(searched(search, own, &slug));
-        steps.extend(search.description.as_ref().map(|described| {
-            let detail = described
-                .as_ref()
-                .map(|it| format!("Pages served: {}.", it.served_count));
-            aside(
-                search,
-                format!("source-manifest-{slug}"),
+        // The failure of these further calls is only a warning.
+        let (subject, name) = (Subject::source(&search.source), &search.source.name);
+        let further = |id: &str, verb: &str, detail: String| Step {
+            parent_id: Some(PLAN),
+            ..done(format!("{id}-{slug}"), format!("{verb} {name}"), detail)
+        };
+        if let Some(described) = &search.description {
+            let count = described.as_ref().map_or(0, |it| it.served_count);
+            let step = further(
+                "source-manifest",
                 "Describe",
-                "source-bundle",
-                detail,
-            )
-        }));
-        expansions.extend(search.expanded.as_ref().map(|reached| {
-            let detail = reached
-                .as_ref()
-                .map(|count| format!("Nodes reached: {count}."));
-            aside(
-                search,
-                format!("graph-context-{slug}"),
-                "Widen the graph of",
-                "graph-context",
-                detail,
-            )
-        }));
+                format!("Pages served: {count}."),
+            );
+            steps.push(step.or_failed(described, subject, "warning", "source-bundle"));
+        }
+        if let Some(reached) = &search.expanded {
+            let detail = format!("Nodes reached: {}.", reached.as_ref().unwrap_or(&0));
+            let step = further("graph-context", "Widen the graph of", detail);
+            expansions.push(step.or_failed(reached, subject, "warning", "graph-context"));
+        }
     }
     steps.extend(expansions);
     let detail = format!("Sources that answered: {answered}. Pages found: {citations}.");
@@ -230,89 +226,51 @@ fn searched<'a>(search: &'a Search, citations: &'a [Citation], slug: &str) -> St
             format!("Pages found: {}.", citations.len()),
         )
     };
-    match &search.result {
-        Ok(_) => step,
-        Err(error) => step.failed(
-            error,
-            diagnose(error, "source", "query", protocol(source), &source.id),
-        ),
-    }
-}
-
-/// A further call to a source, whose failure is only a warning.
-fn aside<'a>(
-    search: &'a Search,
-    id: String,
-    verb: &str,
-    phase: &'static str,
-    detail: Result<String, &'a Error>,
-) -> Step<'a> {
-    let source = &search.source;
-    let step = Step {
-        parent_id: Some(PLAN),
-        ..done(id, format!("{verb} {}", source.name), "")
-    };
-    match detail {
-        Ok(detail) => Step { detail, ..step },
-        Err(error) => step.failed(
-            error,
-            diagnose(error, "source", phase, protocol(source), &source.id).as_warning(),
-        ),
-    }
+    step.or_failed(&search.result, Subject::source(source), "error", "query")
 }
 
 fn written(writing: &Writing) -> Step<'_> {
     let adapter = runtime_adapter(writing.named.as_deref());
-    let (id, protocol) = match adapter {
-        ACP_ADAPTER => ("runtime-deepagents-acp", "acp"),
-        _ => ("runtime-chat-completions", "openai-compatible"),
-    };
     let step = Step {
         latency_ms: writing.elapsed.as_millis().try_into().ok(),
         route: Some(route(&writing.route)),
-        ..done(id, "Write the answer", writing.route.to_string())
+        usage: writing.result.as_ref().ok().map(|reply| ModelUsage {
+            model: &reply.model,
+            usage: reply.usage.into(),
+        }),
+        ..done(
+            format!("runtime-{adapter}"),
+            "Write the answer",
+            writing.route.to_string(),
+        )
     };
-    match &writing.result {
-        Ok(reply) => Step {
-            usage: Some(ModelUsage {
-                model: &reply.model,
-                usage: reply.usage.into(),
-            }),
-            ..step
-        },
-        Err(error) => {
-            let subject = writing.route.chosen.as_deref().unwrap_or("runtime");
-            step.failed(
-                error,
-                diagnose(error, "runtime", adapter, protocol, subject),
-            )
-        }
-    }
+    step.or_failed(&writing.result, Subject::writer(writing), "error", adapter)
 }
 
 fn route(route: &Route) -> RouteView<'_> {
-    let Route {
-        strategy,
-        chosen,
-        reason,
-        passed_over,
-    } = route;
     RouteView {
-        strategy: *strategy,
-        chosen: chosen.as_deref(),
-        reason,
-        passed_over,
+        strategy: route.strategy,
+        chosen: route.chosen.as_deref(),
+        reason: &route.reason,
+        passed_over: &route.passed_over,
     }
 }
 
 impl<'a> Step<'a> {
-    fn failed(self, error: &'a Error, diagnostic: Diagnostic<'a>) -> Self {
-        let (detail, error) = (error.to_string(), Some(error.message.as_str()));
+    /// The step as it is, unless its call failed.
+    fn or_failed<T>(
+        self,
+        result: &'a Result<T>,
+        subject: Subject<'a>,
+        severity: &'static str,
+        phase: &'static str,
+    ) -> Self {
+        let Err(error) = result else { return self };
         Self {
             status: "error",
-            detail,
-            error,
-            diagnostic: Some(diagnostic),
+            detail: error.to_string(),
+            error: Some(&error.message),
+            diagnostic: Some(subject.failed(severity, phase, error)),
             ..self
         }
     }

@@ -98,40 +98,24 @@ pub(crate) fn is_a2a(source: &SourceRef) -> bool {
 pub(crate) fn known(app: &App, rights: &Rights) -> Vec<Entry> {
     let configured = |source: SourceRef| {
         let (protocol, url) = match source.remote() {
-            Some(remote) => (remote.protocol.clone(), remote.url.clone()),
+            Some(remote) => (remote.protocol.clone(), Some(remote.url.clone())),
             None => (
                 HTTP_PROTOCOL.into(),
-                url_of(app, &source.id)
-                    .map(String::from)
-                    .unwrap_or_default(),
+                url_of(app, &source.id).map(Into::into),
             ),
         };
-        let (id, name) = (source.id.clone(), source.name.clone());
         let descriptor = RegisteredSource {
-            id,
-            name,
+            id: source.id.clone(),
+            name: source.name.clone(),
             protocol,
-            url,
+            url: url.unwrap_or_default(),
             ..Default::default()
         };
-        Entry {
-            descriptor,
-            labels: Object::new(),
-            source: Ok(source),
-            probe: None,
-        }
+        Entry::of(descriptor, Ok(source))
     };
-    let mut entries: Vec<_> = app
-        .engine
-        .configured_sources()
-        .into_iter()
-        .map(configured)
-        .collect();
+    let mut entries = Vec::from_iter(app.engine.configured_sources().into_iter().map(configured));
     for descriptor in &app.engine.settings().sources.registered {
-        if entries
-            .iter()
-            .all(|entry| entry.descriptor.id != descriptor.id)
-        {
+        if entries.iter().all(|it| it.descriptor.id != descriptor.id) {
             entries.push(Entry {
                 labels: labels(app, &descriptor.id),
                 ..Entry::new(app, rights, descriptor.clone())
@@ -147,25 +131,21 @@ pub(crate) fn known(app: &App, rights: &Rights) -> Vec<Entry> {
 
 impl Entry {
     pub fn new(app: &App, rights: &Rights, descriptor: RegisteredSource) -> Self {
-        let source = resolve(app, &descriptor).and_then(|source| {
-            if !app.engine.may_use(rights, &source) {
-                return Err(Reason::NotGranted);
-            }
-            let is_configured = !source.replicas().is_empty();
-            let allowed = is_configured
-                || app
-                    .engine
-                    .settings()
-                    .sources
-                    .egress()
-                    .check(&descriptor.url)
-                    .is_ok();
-            if allowed {
-                Ok(source)
-            } else {
+        let egress = app.engine.settings().sources.egress();
+        let source = match resolve(app, &descriptor) {
+            Ok(source) if !app.engine.may_use(rights, &source) => Err(Reason::NotGranted),
+            // The policy is not for the sources that the operator configured.
+            Ok(source)
+                if source.replicas().is_empty() && egress.check(&descriptor.url).is_err() =>
+            {
                 Err(Reason::SourcePolicyBlocked)
             }
-        });
+            resolved => resolved,
+        };
+        Self::of(descriptor, source)
+    }
+
+    fn of(descriptor: RegisteredSource, source: Result<SourceRef, Reason>) -> Self {
         Self {
             descriptor,
             labels: Object::new(),
