@@ -11,7 +11,7 @@ mod shared;
 
 pub use edges::mcp::{call_tool, list_tools, reserved_tools, run_json, serve_mcp, serve_stdio};
 pub use edges::operations::{OperationsSettings, serve_operations};
-pub use http::app::Terms;
+pub use http::app::CheckedSettings;
 pub use http::settings::Profile;
 pub use http::{ApiError, App, ServerSettings, is_loopback, origin_of};
 pub use serve::serve;

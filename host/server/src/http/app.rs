@@ -27,7 +27,7 @@ pub struct App {
 }
 
 struct Shared {
-    terms: ArcSwap<Terms>,
+    checked: ArcSwap<CheckedSettings>,
     address: OnceLock<SocketAddr>,
     extensions: ArcSwap<Extensions>,
     allowances: Allowances,
@@ -35,14 +35,14 @@ struct Shared {
 }
 
 /// The server's settings, checked and ready for the guards.
-pub struct Terms {
+pub struct CheckedSettings {
     pub(crate) settings: Arc<ServerSettings>,
     pub(crate) token: Option<String>,
     pub(crate) origins: Vec<String>,
     pub(crate) public_url: Option<PublicUrl>,
 }
 
-impl Terms {
+impl CheckedSettings {
     fn new(engine: &Engine, settings: ServerSettings) -> Result<Self> {
         let token = settings.token.as_ref().filter(|_| settings.has_token());
         let token = token.map(|it| it.reveal("server.token", &engine.environment().base_dir));
@@ -78,9 +78,9 @@ impl Terms {
 
 impl App {
     pub fn new(engine: Engine, settings: ServerSettings) -> Result<Self> {
-        let terms = ArcSwap::from_pointee(Terms::new(&engine, settings)?);
+        let checked = ArcSwap::from_pointee(CheckedSettings::new(&engine, settings)?);
         let shared = Shared {
-            terms,
+            checked,
             address: OnceLock::new(),
             extensions: ArcSwap::default(),
             allowances: Allowances::default(),
@@ -108,17 +108,17 @@ impl App {
     }
 
     pub fn settings(&self) -> Arc<ServerSettings> {
-        self.shared.terms.load().settings.clone()
+        self.shared.checked.load().settings.clone()
     }
 
     /// Checks new settings, so that they can be refused before anything is saved.
-    pub fn prepare(&self, settings: ServerSettings) -> Result<Terms> {
-        Terms::new(&self.engine, settings)
+    pub fn prepare(&self, settings: ServerSettings) -> Result<CheckedSettings> {
+        CheckedSettings::new(&self.engine, settings)
     }
 
     /// Puts new settings in force for the requests that follow.
-    pub fn apply(&self, terms: Terms) {
-        self.shared.terms.store(Arc::new(terms));
+    pub fn apply(&self, checked: CheckedSettings) {
+        self.shared.checked.store(Arc::new(checked));
     }
 
     /// Finds out whether a named token has closed the host, unless the settings decide that.
@@ -129,7 +129,7 @@ impl App {
         self.shared.named_tokens.look(&self.engine).await
     }
 
-    /// As of the last look.
+    /// As of the last [`App::look_for_named_tokens`].
     pub fn has_had_named_tokens(&self) -> bool {
         self.shared.named_tokens.were_found()
     }
@@ -162,13 +162,13 @@ impl App {
 
     /// Where clients reach this host, with no slash at the end.
     pub fn url(&self) -> String {
-        let terms = self.terms();
-        if let Some(PublicUrl { origin, prefix }) = &terms.public_url {
+        let checked = self.checked();
+        if let Some(PublicUrl { origin, prefix }) = &checked.public_url {
             return format!("{origin}{prefix}");
         }
         let mut address = self
             .address()
-            .unwrap_or((Ipv4Addr::LOCALHOST, terms.settings.port).into());
+            .unwrap_or((Ipv4Addr::LOCALHOST, checked.settings.port).into());
         match address {
             _ if !address.ip().is_unspecified() => {}
             SocketAddr::V4(_) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
@@ -179,8 +179,8 @@ impl App {
 
     /// A route's path as clients see it.
     pub(crate) fn path(&self, route: &str) -> String {
-        let terms = self.shared.terms.load();
-        let prefix = terms.public_url.as_ref().map_or("", |it| &it.prefix);
+        let checked = self.shared.checked.load();
+        let prefix = checked.public_url.as_ref().map_or("", |it| &it.prefix);
         format!("{prefix}{route}")
     }
 
@@ -189,8 +189,8 @@ impl App {
         self.shared.address.get_or_init(|| address);
     }
 
-    pub(crate) fn terms(&self) -> Arc<Terms> {
-        self.shared.terms.load_full()
+    pub(crate) fn checked(&self) -> Arc<CheckedSettings> {
+        self.shared.checked.load_full()
     }
 
     pub(crate) fn allowances(&self) -> &Allowances {

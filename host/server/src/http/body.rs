@@ -15,7 +15,7 @@ const STALLS_IN_A_BODY: u32 = 10;
 
 /// Most clients read no reply until they have sent everything, so a body of up to this many times
 /// the limit is read and thrown away. Hanging up would hide the refusal from them.
-const COURTESY: usize = 8;
+const DISCARD_FACTOR: usize = 8;
 
 /// Reads a whole body, without a byte order mark.
 pub(crate) async fn read(body: Body, limits: &Limits) -> Result<Bytes, ApiError> {
@@ -32,19 +32,19 @@ pub(crate) async fn read(body: Body, limits: &Limits) -> Result<Bytes, ApiError>
             "the body came too slowly; send it at once, or raise `limits.stall`",
         )
     };
-    let most_read = limit.saturating_mul(COURTESY);
+    let most_read = limit.saturating_mul(DISCARD_FACTOR);
     if body.size_hint().lower() > most_read as u64 {
         return Err(too_large());
     }
     let (mut chunks, mut kept, mut seen) = (body.into_data_stream(), Vec::new(), 0);
     let (started, stall) = (Instant::now(), limits.stall.0);
-    let patience = || {
+    let timeout = || {
         stall
             .saturating_mul(STALLS_IN_A_BODY)
             .saturating_sub(started.elapsed())
             .min(stall)
     };
-    while let Some(chunk) = tokio::time::timeout(patience(), chunks.next())
+    while let Some(chunk) = tokio::time::timeout(timeout(), chunks.next())
         .await
         .map_err(stalled)?
     {

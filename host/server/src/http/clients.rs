@@ -13,7 +13,7 @@ use pontoon_engine::tokens::{self, Scope, Token};
 use pontoon_plugin_api::Context;
 use subtle::ConstantTimeEq;
 
-use super::app::Terms;
+use super::app::CheckedSettings;
 use super::{ApiError, App};
 
 /// How often an open stream's token is looked up again.
@@ -35,9 +35,13 @@ pub(crate) struct Administrator;
 pub(crate) struct ClientCall(pub App, pub Context);
 
 impl Client {
-    pub async fn identify(app: &App, terms: &Terms, headers: &HeaderMap) -> Result<Self, ApiError> {
+    pub async fn identify(
+        app: &App,
+        checked: &CheckedSettings,
+        headers: &HeaderMap,
+    ) -> Result<Self, ApiError> {
         let sent = bearer(headers);
-        let own = terms.token.as_deref().zip(sent);
+        let own = checked.token.as_deref().zip(sent);
         if own.is_some_and(|(own, sent)| sent.ct_eq(own.as_bytes()).into()) {
             return Ok(Self {
                 token: None,
@@ -47,7 +51,7 @@ impl Client {
         let named = sent.and_then(|it| str::from_utf8(it).ok());
         let Some(secret) = named.filter(|it| tokens::is_named(it)) else {
             // Some clients insist on sending a key, whether or not one is needed.
-            if !terms.settings.demands_token(app.has_had_named_tokens()) {
+            if !checked.settings.demands_token(app.has_had_named_tokens()) {
                 return Ok(Self {
                     token: None,
                     is_anonymous: true,
@@ -96,7 +100,7 @@ impl Client {
                 tokio::time::sleep(RECHECK).await;
                 let (client, app) = (self.clone(), app.clone());
                 // Were it part of the stream, a stalled reader would hold a connection to the store.
-                let lookup = tokio::spawn(async move { client.is_shut_out(&app).await });
+                let lookup = tokio::spawn(async move { client.is_locked_out(&app).await });
                 if matches!(lookup.await, Ok(Ok(true))) {
                     return;
                 }
@@ -105,7 +109,7 @@ impl Client {
         stream.map(|body| Body::from_stream(body.into_data_stream().take_until(revoked)))
     }
 
-    async fn is_shut_out(&self, app: &App) -> pontoon_plugin_api::Result<bool> {
+    async fn is_locked_out(&self, app: &App) -> pontoon_plugin_api::Result<bool> {
         match &self.token {
             Some(token) => app.engine.is_revoked(token).await,
             None => app

@@ -26,20 +26,20 @@ use tokio_util::task::TaskTracker;
 
 use super::App;
 
-/// Past the limit, this many at a time are told so. Any more are only closed.
+/// Past the limit on connections, this many at a time get a 503. Any more are closed.
 const MOST_REFUSALS: usize = 64;
 const REFUSAL_TIME: Duration = Duration::from_secs(1);
 
 /// Serves until `app.stopping` is cancelled, then gives the requests in progress `server.drain` to finish.
 pub(crate) async fn serve_until_stopped(app: &App, listener: TcpListener, router: Router) {
-    let out_of_patience = async {
+    let drain_timeout = async {
         app.stopping.cancelled().await;
         tokio::time::sleep(app.settings().drain.0).await;
         tracing::warn!("stopping with requests in progress; `server.drain` has passed");
     };
     tokio::select! {
         () = serve(app, listener, router, app.stopping.clone()) => {}
-        () = out_of_patience => {}
+        () = drain_timeout => {}
     }
 }
 
@@ -60,16 +60,16 @@ pub(crate) async fn serve(
     {
         let settings = app.engine.settings();
         if open.len() < settings.limits.connections.min(most) {
-            open.spawn(talk(
+            open.spawn(serve_client(
                 stream,
                 router.clone(),
                 settings.limits.stall.0,
                 stop.clone(),
             ));
-        } else if let Ok(turn) = refusals.clone().try_acquire_owned() {
+        } else if let Ok(permit) = refusals.clone().try_acquire_owned() {
             tokio::spawn(async move {
                 let _ = tokio::time::timeout(REFUSAL_TIME, refuse(stream)).await;
-                drop(turn);
+                drop(permit);
             });
         }
     }
@@ -78,7 +78,7 @@ pub(crate) async fn serve(
     open.wait().await;
 }
 
-/// How many connections the process has descriptors for, once it has taken all that it may. Without
+/// How many connections the process has descriptors for, after raising its soft limit. Without
 /// one to spare, a client could not even be refused.
 #[cfg(unix)]
 fn most_connections() -> usize {
@@ -109,7 +109,7 @@ fn most_connections() -> usize {
     usize::MAX
 }
 
-async fn talk(stream: TcpStream, router: Router, stall: Duration, stop: CancellationToken) {
+async fn serve_client(stream: TcpStream, router: Router, stall: Duration, stop: CancellationToken) {
     // Without this, each small write of a stream waits for the last one's acknowledgement.
     let _ = stream.set_nodelay(true);
     let router = TowerToHyperService::new(router);
@@ -117,7 +117,7 @@ async fn talk(stream: TcpStream, router: Router, stall: Duration, stop: Cancella
         let response = router.call(request);
         async move { response.await.map(with_retry_after) }
     });
-    let stream = TokioIo::new(Watched {
+    let stream = TokioIo::new(WriteTimeout {
         stream,
         stall,
         blocked: None,
@@ -166,13 +166,13 @@ async fn refuse(mut stream: TcpStream) -> io::Result<()> {
 }
 
 /// A connection whose writes fail once the client has taken nothing for `stall`.
-struct Watched {
+struct WriteTimeout {
     stream: TcpStream,
     stall: Duration,
     blocked: Option<Pin<Box<Sleep>>>,
 }
 
-impl Watched {
+impl WriteTimeout {
     fn watch(
         &mut self,
         cx: &mut Context<'_>,
@@ -190,7 +190,7 @@ impl Watched {
     }
 }
 
-impl AsyncRead for Watched {
+impl AsyncRead for WriteTimeout {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -200,7 +200,7 @@ impl AsyncRead for Watched {
     }
 }
 
-impl AsyncWrite for Watched {
+impl AsyncWrite for WriteTimeout {
     fn poll_write(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,

@@ -8,7 +8,7 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 
 use super::address::{ip_of, without_port};
-use super::app::Terms;
+use super::app::CheckedSettings;
 use super::clients::{Client, tokens_unavailable};
 use super::{ApiError, App, body, is_loopback};
 
@@ -52,7 +52,7 @@ async fn guard(
     next: Next,
 ) -> Response {
     let lookup = app.look_for_named_tokens().await;
-    let terms = app.terms();
+    let checked = app.checked();
     let origin = request.headers().get(header::ORIGIN).cloned();
     // SDKs add headers of their own. It is the origin that decides who may call, not these.
     let wanted = request
@@ -63,12 +63,12 @@ async fn guard(
         });
     let is_foreign = origin
         .as_ref()
-        .is_some_and(|it| !allows_origin(&app, &terms, it, request.headers()));
+        .is_some_and(|it| !allows_origin(&app, &checked, it, request.headers()));
     let mut response = if is_foreign {
         let message = "this origin may not call the host; add it to `server.allowed_origins`";
         ApiError::new(StatusCode::FORBIDDEN, "origin_not_allowed", message).into_response()
     } else {
-        let admitted = admit(&app, &terms, exemptions, lookup, request, next);
+        let admitted = admit(&app, &checked, exemptions, lookup, request, next);
         admitted.await.into_response()
     };
     let is_unauthorized = response.status() == StatusCode::UNAUTHORIZED;
@@ -98,7 +98,7 @@ async fn guard(
 
 async fn admit(
     app: &App,
-    terms: &Terms,
+    checked: &CheckedSettings,
     exemptions: Exemptions,
     lookup: pontoon_plugin_api::Result<()>,
     mut request: Request,
@@ -110,7 +110,7 @@ async fn admit(
     if (exemptions.is_public)(&request) {
         return Ok(next.run(request).await);
     }
-    if !app.demands_token() && !allows_host(terms, request.headers()) {
+    if !app.demands_token() && !allows_host(checked, request.headers()) {
         let message = "the host does not answer to this name; add it to `server.allowed_hosts`, or set `server.token` or `server.public_url`";
         return Err(ApiError::new(
             StatusCode::FORBIDDEN,
@@ -128,7 +128,7 @@ async fn admit(
         refusal.extensions_mut().insert(StoreUnreadable);
         return Ok(refusal);
     }
-    let client = Client::identify(app, terms, request.headers()).await?;
+    let client = Client::identify(app, checked, request.headers()).await?;
     if let Some(token) = &client.token
         && !(exemptions.is_unmetered)(&request)
     {
@@ -141,8 +141,8 @@ async fn admit(
     }
     let mut caller = client.caller(app);
     let origin = request.headers().get(header::ORIGIN);
-    // Any development server, or any package that it has loaded, is a page on loopback.
-    if origin.is_some_and(|it| !is_trusted(app, terms, it, request.headers())) {
+    // A page on loopback may be any development server, running any package, so it may only read.
+    if origin.is_some_and(|it| !is_trusted(app, checked, it, request.headers())) {
         caller.rights = caller.rights.write(false).agents(false);
     }
     request.extensions_mut().insert(caller);
@@ -163,7 +163,7 @@ async fn admit(
 /// Refuses every web page but the host's own. A client that is no page sends no `Origin`.
 pub(crate) fn require_own_page(app: &App, headers: &HeaderMap) -> Result<(), ApiError> {
     match headers.get(header::ORIGIN) {
-        Some(origin) if !is_own(app, &app.terms(), origin, headers) => {
+        Some(origin) if !is_own(app, &app.checked(), origin, headers) => {
             let message = "other pages may not change the settings; use this host's /settings";
             Err(ApiError::new(
                 StatusCode::FORBIDDEN,
@@ -175,24 +175,34 @@ pub(crate) fn require_own_page(app: &App, headers: &HeaderMap) -> Result<(), Api
     }
 }
 
-fn allows_origin(app: &App, terms: &Terms, origin: &HeaderValue, headers: &HeaderMap) -> bool {
+fn allows_origin(
+    app: &App,
+    checked: &CheckedSettings,
+    origin: &HeaderValue,
+    headers: &HeaderMap,
+) -> bool {
     let is_local = |(_, authority)| is_loopback(without_port(authority));
-    web_origin(origin).is_some_and(is_local) || is_trusted(app, terms, origin, headers)
+    web_origin(origin).is_some_and(is_local) || is_trusted(app, checked, origin, headers)
 }
 
 /// Whether a page may do more than ask and read.
-fn is_trusted(app: &App, terms: &Terms, origin: &HeaderValue, headers: &HeaderMap) -> bool {
-    terms.origins.iter().any(|listed| listed == origin) || is_own(app, terms, origin, headers)
+fn is_trusted(
+    app: &App,
+    checked: &CheckedSettings,
+    origin: &HeaderValue,
+    headers: &HeaderMap,
+) -> bool {
+    checked.origins.iter().any(|listed| listed == origin) || is_own(app, checked, origin, headers)
 }
 
-fn is_own(app: &App, terms: &Terms, origin: &HeaderValue, headers: &HeaderMap) -> bool {
+fn is_own(app: &App, checked: &CheckedSettings, origin: &HeaderValue, headers: &HeaderMap) -> bool {
     let is_host = web_origin(origin)
         .zip(host(headers))
         .is_some_and(|((_, a), b)| a.eq_ignore_ascii_case(b));
-    match &terms.public_url {
+    match &checked.public_url {
         // `Host` has no scheme, so it would let a page on plain HTTP pass for the public one.
-        Some(url) => url.origin == *origin || is_host && allows_host(terms, headers),
-        None => is_host && (app.demands_token() || allows_host(terms, headers)),
+        Some(url) => url.origin == *origin || is_host && allows_host(checked, headers),
+        None => is_host && (app.demands_token() || allows_host(checked, headers)),
     }
 }
 
@@ -204,12 +214,12 @@ fn web_origin(origin: &HeaderValue) -> Option<(&str, &str)> {
 }
 
 /// A page on any site can point its own name at this machine, so only known names are served.
-fn allows_host(terms: &Terms, headers: &HeaderMap) -> bool {
+fn allows_host(checked: &CheckedSettings, headers: &HeaderMap) -> bool {
     // Browsers always send one.
     let Some(host) = host(headers) else {
         return !headers.contains_key(header::HOST);
     };
-    let (name, settings) = (without_port(host), &terms.settings);
+    let (name, settings) = (without_port(host), &checked.settings);
     let is_named =
         |known: &String| known.eq_ignore_ascii_case(name) || known.eq_ignore_ascii_case(host);
     is_loopback(name)

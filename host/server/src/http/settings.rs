@@ -99,7 +99,7 @@ impl ServerSettings {
                 "OpenAI-compatible",
             ),
         };
-        let or = |set: &str, usual: &str| if set.is_empty() { usual } else { set }.to_owned();
+        let or = |set: &str, default: &str| if set.is_empty() { default } else { set }.to_owned();
         Identity {
             profile: self.profile,
             id: or(&self.runtime_id, &format!("llmwiki-agent-bridge-{runtime}")),

@@ -7,7 +7,7 @@ use pontoon_plugin_api::{Context, Error, ErrorKind, Query, Result};
 use serde_json::Value;
 
 use super::llmwiki::result::{failure, result_json};
-use super::sources::address::usual;
+use super::sources::address::default_sources;
 use super::writer::with_acp_writer;
 use crate::http::App;
 
@@ -25,7 +25,7 @@ pub(crate) enum OnSourceFailure {
 /// Every edge asks here. A question that names no sources goes to all that its caller is shown.
 pub(crate) async fn ask(app: &App, cx: &Context, mut question: Question) -> Result<Answer> {
     question.sources.get_or_insert_with(|| {
-        let sources = usual(app, &cx.rights);
+        let sources = default_sources(app, &cx.rights);
         sources.map(|source| (source, Query::default())).collect()
     });
     app.engine.ask(&with_acp_writer(app, cx), question).await

@@ -6,7 +6,7 @@ use pontoon_engine::Settings;
 use pontoon_engine::store::SavedSettings;
 use pontoon_plugin_api::{Object, async_trait};
 use pontoon_server::bridge::{ACP_ADAPTER, Descriptor, RuntimeConnection, Saved, SettingsStore};
-use pontoon_server::{ApiError, App, Terms};
+use pontoon_server::{ApiError, App, CheckedSettings};
 use serde_json::{Value, json};
 
 use super::file::{Document, Pairing};
@@ -29,7 +29,7 @@ pub struct Store {
 /// Settings that have been checked, and can be put in force without fail.
 struct Checked {
     engine: Settings,
-    terms: Terms,
+    server: CheckedSettings,
     runtime: RuntimeConnection,
     registry: Vec<Descriptor>,
 }
@@ -108,7 +108,7 @@ impl Store {
         config.engine.store = app.engine.settings().store.clone();
         Ok(Checked {
             engine: config.engine,
-            terms: app.prepare(config.server)?,
+            server: app.prepare(config.server)?,
             runtime,
             registry: next.registry(),
         })
@@ -116,7 +116,7 @@ impl Store {
 
     async fn enforce(&self, app: &App, checked: Checked) {
         app.engine.apply(checked.engine).await;
-        app.apply(checked.terms);
+        app.apply(checked.server);
         *self.runtime.lock().unwrap_or_else(PoisonError::into_inner) = checked.runtime;
         *self.registry.lock().unwrap_or_else(PoisonError::into_inner) = checked.registry;
     }

@@ -13,10 +13,10 @@ use serde_json::Value;
 
 use super::stream::Updates;
 use super::task::{self, AGENT};
-use super::{Desk, Failure, Version};
+use super::{A2aEndpoint, A2aFailure, Version};
 use crate::shared::questions::QUESTION;
 
-const USUAL_PAGE: i32 = 50;
+const DEFAULT_PAGE: i32 = 50;
 const LARGEST_PAGE: i32 = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub(super) enum Operation {
     ExtendedCard,
 }
 
-pub(super) enum Outcome {
+pub(super) enum OperationResult {
     /// The reply to a message, which some bindings wrap.
     Sent(Task),
     Task(Task),
@@ -39,14 +39,14 @@ pub(super) enum Outcome {
     Stream(Updates),
 }
 
-impl Desk {
-    /// `params` are spelt as in 1.0.
+impl A2aEndpoint {
+    /// `params` are in the form of 1.0.
     pub(super) async fn call(
         &self,
         operation: Operation,
         version: Version,
         params: Value,
-    ) -> Result<Outcome, Failure> {
+    ) -> Result<OperationResult, A2aFailure> {
         self.check()?;
         match operation {
             Operation::Send | Operation::Stream => {
@@ -56,17 +56,17 @@ impl Desk {
             Operation::Get => {
                 let request: GetTaskRequest = parse(params)?;
                 let history = wants_history(request.history_length)?;
-                Ok(Outcome::Task(
+                Ok(OperationResult::Task(
                     self.snapshot(self.find(&request.id).await?, history)
                         .await?,
                 ))
             }
-            Operation::List => self.list(parse(params)?).await.map(Outcome::Page),
-            Operation::Cancel => self.cancel(parse(params)?).await.map(Outcome::Task),
+            Operation::List => self.list(parse(params)?).await.map(OperationResult::Page),
+            Operation::Cancel => self.cancel(parse(params)?).await.map(OperationResult::Task),
             Operation::Subscribe => self
                 .subscribe(parse(params)?, version)
                 .await
-                .map(Outcome::Stream),
+                .map(OperationResult::Stream),
             Operation::Push => Err(no_push()),
             Operation::ExtendedCard => Err(A2AError::unsupported_operation(
                 "there is no extended card; the usual one says all",
@@ -83,8 +83,8 @@ impl Desk {
         }
     }
 
-    /// A run of this desk. Without that test, the bridge would show agents' work to any caller.
-    pub(super) async fn find(&self, id: &str) -> Result<Run, Failure> {
+    /// A run of this endpoint. Without that check, the bridge would show agents' work to any caller.
+    pub(super) async fn find(&self, id: &str) -> Result<Run, A2aFailure> {
         match self.app.engine.run(&self.cx, id).await {
             Ok(run)
                 if run.kind == self.kind()
@@ -102,7 +102,7 @@ impl Desk {
     }
 
     /// A run as a task, with the text that it has made so far.
-    pub(super) async fn snapshot(&self, run: Run, history: bool) -> Result<Task, Failure> {
+    pub(super) async fn snapshot(&self, run: Run, history: bool) -> Result<Task, A2aFailure> {
         if run.state.has_ended() {
             return Ok(task::of(&run, "", history));
         }
@@ -110,7 +110,7 @@ impl Desk {
         Ok(task::of(&run, &text_of(&events), history))
     }
 
-    async fn cancel(&self, request: CancelTaskRequest) -> Result<Task, Failure> {
+    async fn cancel(&self, request: CancelTaskRequest) -> Result<Task, A2aFailure> {
         let run = self.find(&request.id).await?;
         let run = self.app.engine.cancel_run(&self.cx, &run.id).await?;
         if run.state.has_ended() && run.state != RunState::Cancelled {
@@ -127,10 +127,10 @@ impl Desk {
         &self,
         request: SubscribeToTaskRequest,
         version: Version,
-    ) -> Result<Updates, Failure> {
+    ) -> Result<Updates, A2aFailure> {
         let run = self.find(&request.id).await?;
-        // 1.0 refuses a task that has ended. But no stream has told of an interruption, and a
-        // client that comes back after one is owed that news.
+        // 1.0 refuses a task that has ended. But an interrupted one sent no last update, so a
+        // client that resubscribes gets that update.
         if version == Version::Current
             && run.state.has_ended()
             && run.state != RunState::Interrupted
@@ -144,9 +144,9 @@ impl Desk {
         Ok(self.updates(run, version, &events, true, None))
     }
 
-    async fn list(&self, request: ListTasksRequest) -> Result<ListTasksResponse, Failure> {
+    async fn list(&self, request: ListTasksRequest) -> Result<ListTasksResponse, A2aFailure> {
         let history = wants_history(request.history_length)?;
-        let page_size = request.page_size.unwrap_or(USUAL_PAGE);
+        let page_size = request.page_size.unwrap_or(DEFAULT_PAGE);
         if !(1..=LARGEST_PAGE).contains(&page_size) {
             return Err(
                 Error::invalid(format!("`pageSize` must be from 1 to {LARGEST_PAGE}")).into(),
@@ -202,21 +202,21 @@ impl Desk {
     }
 }
 
-pub(super) fn parse<T: DeserializeOwned>(params: Value) -> Result<T, Failure> {
+pub(super) fn parse<T: DeserializeOwned>(params: Value) -> Result<T, A2aFailure> {
     serde_json::from_value(params).map_err(|error| {
         A2AError::invalid_params(format!("the request does not fit A2A: {error}")).into()
     })
 }
 
 /// A task's history is its one message, so any length but 0 means all of it.
-pub(super) fn wants_history(length: Option<i32>) -> Result<bool, Failure> {
+pub(super) fn wants_history(length: Option<i32>) -> Result<bool, A2aFailure> {
     match length {
         Some(..0) => Err(Error::invalid("`historyLength` must not be negative").into()),
         _ => Ok(length != Some(0)),
     }
 }
 
-pub(super) fn no_push() -> Failure {
+pub(super) fn no_push() -> A2aFailure {
     let message = "push notifications are not sent; poll the task, or subscribe to it";
     A2AError::new(error_code::PUSH_NOTIFICATION_NOT_SUPPORTED, message).into()
 }

@@ -10,7 +10,7 @@ use pontoon_engine::agents::agents_are_off;
 use pontoon_plugin_api::{AgentInfo, Error};
 use serde_json::{Value, json};
 
-use super::{CARD, Desk, Failure, ROOT, SEND, Version, origin};
+use super::{A2aEndpoint, A2aFailure, CARD, ROOT, SEND, Version, origin};
 use crate::http::App;
 use crate::shared::a2a::card_response;
 use crate::shared::llmwiki::about;
@@ -18,10 +18,10 @@ use crate::shared::llmwiki::about;
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 /// The card at the host's root, which is the bridge's.
-pub(super) async fn root(desk: Desk, headers: HeaderMap) -> Response {
-    let (app, origin) = (&desk.app, origin(&desk.app, &headers));
-    let own = about::description(app, &desk.cx.rights);
-    let mut card = reachable(
+pub(super) async fn root(endpoint: A2aEndpoint, headers: HeaderMap) -> Response {
+    let (app, origin) = (&endpoint.app, origin(&endpoint.app, &headers));
+    let own = about::description(app, &endpoint.cx.rights);
+    let mut card = with_interfaces(
         app,
         own,
         &format!("{origin}{ROOT}"),
@@ -36,17 +36,20 @@ pub(super) async fn root(desk: Desk, headers: HeaderMap) -> Response {
 }
 
 /// A card under `/a2a`: an agent's, or the bridge's in the form that strict clients of 0.3 need.
-pub(super) async fn show(desk: Desk, parts: Parts) -> Result<impl IntoResponse, Failure> {
-    desk.check()?;
+pub(super) async fn show(
+    endpoint: A2aEndpoint,
+    parts: Parts,
+) -> Result<impl IntoResponse, A2aFailure> {
+    endpoint.check()?;
     let (app, version) = (
-        &desk.app,
+        &endpoint.app,
         Version::asked(&parts).unwrap_or(Version::Current),
     );
     let origin = origin(app, &parts.headers);
-    let card = match &desk.agent {
-        None => reachable(
+    let card = match &endpoint.agent {
+        None => with_interfaces(
             app,
-            about::description(app, &desk.cx.rights),
+            about::description(app, &endpoint.cx.rights),
             &format!("{origin}{ROOT}"),
             &origin,
             version,
@@ -58,7 +61,7 @@ pub(super) async fn show(desk: Desk, parts: Parts) -> Result<impl IntoResponse, 
             let url = agent_url(&origin, name);
             let info = agent.agent_info().cloned().unwrap_or_default();
             let own = description(name, agent.capabilities(Kind::Agent), info);
-            reachable(app, own, &format!("{url}/"), &url, version)
+            with_interfaces(app, own, &format!("{url}/"), &url, version)
         }
     };
     Ok((
@@ -67,12 +70,15 @@ pub(super) async fn show(desk: Desk, parts: Parts) -> Result<impl IntoResponse, 
     ))
 }
 
-pub(super) async fn list(desk: Desk, headers: HeaderMap) -> Result<Json<Value>, Failure> {
-    if !desk.cx.rights.agents {
+pub(super) async fn list(
+    endpoint: A2aEndpoint,
+    headers: HeaderMap,
+) -> Result<Json<Value>, A2aFailure> {
+    if !endpoint.cx.rights.agents {
         return Err(agents_are_off().into());
     }
-    let origin = origin(&desk.app, &headers);
-    let agents = desk.app.engine.agents(&desk.cx).await;
+    let origin = origin(&endpoint.app, &headers);
+    let agents = endpoint.app.engine.agents(&endpoint.cx).await;
     let entries = agents
         .iter()
         .filter(|it| it.instance.is_some())
@@ -115,7 +121,7 @@ fn description(name: &str, capabilities: &[String], info: AgentInfo) -> Value {
 }
 
 /// Sets the fields that only the host can vouch for.
-fn reachable(app: &App, mut card: Value, rpc: &str, rest: &str, version: Version) -> Value {
+fn with_interfaces(app: &App, mut card: Value, rpc: &str, rest: &str, version: Version) -> Value {
     let bindings = [("JSONRPC", rpc), ("HTTP+JSON", rest)];
     let interfaces = [Version::Current, Version::Legacy].map(|version| {
         bindings.map(|(binding, url)| json!({"url": url, "protocolBinding": binding, "protocolVersion": version.name()}))

@@ -10,13 +10,13 @@ use serde_json::{Value, json};
 
 use super::Version;
 
-pub(super) struct Failure {
+pub(super) struct A2aFailure {
     pub error: A2AError,
     /// A2A has no codes for "forbidden" or "busy", so HTTP says those.
     pub status: StatusCode,
 }
 
-impl From<A2AError> for Failure {
+impl From<A2AError> for A2aFailure {
     fn from(mut error: A2AError) -> Self {
         error.message = redact(&error.message).into_owned();
         let status = StatusCode::from_u16(error.http_status_code());
@@ -27,7 +27,7 @@ impl From<A2AError> for Failure {
     }
 }
 
-impl From<Error> for Failure {
+impl From<Error> for A2aFailure {
     fn from(error: Error) -> Self {
         let (code, status) = match error.kind {
             ErrorKind::InvalidRequest => (error_code::INVALID_PARAMS, StatusCode::BAD_REQUEST),
@@ -48,7 +48,7 @@ impl From<Error> for Failure {
     }
 }
 
-impl Failure {
+impl A2aFailure {
     /// The body that HTTP+JSON gives it.
     pub fn body(&self, version: Version) -> Value {
         let A2AError { code, message, .. } = &self.error;
@@ -83,7 +83,7 @@ impl Failure {
     }
 }
 
-impl IntoResponse for Failure {
+impl IntoResponse for A2aFailure {
     fn into_response(self) -> Response {
         self.response(Version::Current)
     }

@@ -1,15 +1,15 @@
-//! A2A 0.3, as a respelling of 1.0. It has two: JSON-RPC marks each object with its `kind`, while
+//! Translates between A2A 1.0 and 0.3. In 0.3, JSON-RPC marks each object with its `kind`, while
 //! HTTP+JSON follows the protobuf of the time. Metadata and data are the users', and never touched.
 
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Spelling {
+pub(super) enum LegacyBinding {
     Rpc,
     Rest,
 }
 
-impl Spelling {
+impl LegacyBinding {
     /// Turns a request's parameters into those of 1.0. What is malformed stays so, to be refused there.
     pub fn upgrade(self, params: &mut Value) {
         if let Some(Value::Object(configuration)) = params.get_mut("configuration") {
@@ -44,7 +44,7 @@ impl Spelling {
         }
     }
 
-    /// Respells `{"task": …}`, `{"statusUpdate": …}` or `{"artifactUpdate": …}`.
+    /// Translates `{"task": …}`, `{"statusUpdate": …}` or `{"artifactUpdate": …}`.
     pub fn update(self, mut update: Value) -> Value {
         let Some((key, inner)) = update.as_object_mut().and_then(|it| it.iter_mut().next()) else {
             return update;
@@ -167,9 +167,9 @@ mod tests {
             if let Some(fields) = request.as_object_mut() {
                 fields.insert("metadata".into(), metadata);
             }
-            for spelling in [Spelling::Rpc, Spelling::Rest] {
+            for binding in [LegacyBinding::Rpc, LegacyBinding::Rest] {
                 let mut upgraded = request.clone();
-                spelling.upgrade(&mut upgraded);
+                binding.upgrade(&mut upgraded);
                 prop_assert_eq!(&upgraded["metadata"], &request["metadata"]);
             }
         }

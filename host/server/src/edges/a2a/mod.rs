@@ -1,6 +1,7 @@
 //! A2A 1.0 and 0.3, over JSON-RPC and HTTP+JSON. See `docs/a2a.md`.
 //!
-//! The work is done once, in the types of 1.0. `rpc` and `rest` carry it, and `legacy` respells it.
+//! Each operation is written once, in the types of 1.0. `rpc` and `rest` are the two bindings, and
+//! `legacy` translates to and from 0.3.
 
 mod call;
 mod card;
@@ -24,7 +25,7 @@ use axum::routing::{any, get, post};
 use pontoon_engine::agents::agents_are_off;
 use pontoon_plugin_api::{Context, Error};
 
-use self::failure::Failure;
+use self::failure::A2aFailure;
 use crate::http::clients::ClientCall;
 use crate::http::openapi::{Routes, to};
 use crate::http::{ApiError, App};
@@ -117,9 +118,9 @@ pub(crate) async fn divert(State(app): State<App>, request: Request, next: Next)
     if !is_rpc && matches!(Version::asked(&parts), Ok(Version::Legacy)) {
         return next.run(Request::from_parts(parts, body.into())).await;
     }
-    match Desk::from_request_parts(&mut parts, &app).await {
-        Ok(desk) if is_rpc => rpc::handle(desk, parts, body).await,
-        Ok(desk) => rest::handle(desk, parts, body).await,
+    match A2aEndpoint::from_request_parts(&mut parts, &app).await {
+        Ok(endpoint) if is_rpc => rpc::handle(endpoint, parts, body).await,
+        Ok(endpoint) => rest::handle(endpoint, parts, body).await,
         Err(error) => error.into_response(),
     }
 }
@@ -139,7 +140,7 @@ impl Version {
         }
     }
 
-    fn asked(parts: &Parts) -> Result<Self, Failure> {
+    fn asked(parts: &Parts) -> Result<Self, A2aFailure> {
         let header = parts.headers.get(::a2a::SVC_PARAM_VERSION);
         let asked = header
             .map(|it| String::from_utf8_lossy(it.as_bytes()).into_owned())
@@ -156,7 +157,7 @@ impl Version {
     }
 }
 
-fn wrong_version(message: &str) -> Failure {
+fn wrong_version(message: &str) -> A2aFailure {
     A2AError::new(error_code::VERSION_NOT_SUPPORTED, message).into()
 }
 
@@ -166,18 +167,18 @@ fn query(parts: &Parts) -> HashMap<String, String> {
         .unwrap_or_default()
 }
 
-/// Whom a request is for, and who asks.
+/// The agent that a request is for, and its caller's context.
 #[derive(Clone)]
-struct Desk {
+struct A2aEndpoint {
     app: App,
     cx: Context,
     /// Unset for the bridge.
     agent: Option<String>,
 }
 
-impl Desk {
+impl A2aEndpoint {
     /// Refuses an agent that the caller may not run, before it says whether there is one.
-    fn check(&self) -> Result<(), Failure> {
+    fn check(&self) -> Result<(), A2aFailure> {
         let Some(name) = &self.agent else {
             return Ok(());
         };
@@ -194,7 +195,7 @@ impl Desk {
     }
 }
 
-impl FromRequestParts<App> for Desk {
+impl FromRequestParts<App> for A2aEndpoint {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {

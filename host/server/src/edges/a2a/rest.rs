@@ -9,21 +9,21 @@ use axum::response::{IntoResponse, Response};
 use pontoon_plugin_api::Error;
 use serde_json::{Value, json};
 
-use super::call::{Operation, Outcome};
-use super::legacy::Spelling;
-use super::{Desk, Failure, Version, path_value, query, stream, wrong_version};
+use super::call::{Operation, OperationResult};
+use super::legacy::LegacyBinding;
+use super::{A2aEndpoint, A2aFailure, Version, path_value, query, stream, wrong_version};
 use crate::http::body;
 
-pub(super) async fn handle(desk: Desk, mut parts: Parts, body: Bytes) -> Response {
+pub(super) async fn handle(endpoint: A2aEndpoint, mut parts: Parts, body: Bytes) -> Response {
     // An agent's routes come after the two segments that name it.
-    let skipped = if desk.agent.is_some() { 3 } else { 1 };
+    let skipped = if endpoint.agent.is_some() { 3 } else { 1 };
     let path = parts.uri.path().splitn(skipped + 1, '/').last();
     let path = path.unwrap_or_default();
     let (route, version) = match path.strip_prefix("v1/") {
         Some(route) => (route.to_owned(), Version::Legacy),
         None => (path.to_owned(), Version::Current),
     };
-    let answered = answer(&desk, &mut parts, &body, &route, version).await;
+    let answered = answer(&endpoint, &mut parts, &body, &route, version).await;
     let mut response = answered.unwrap_or_else(|failure| failure.response(version));
     let headers = response.headers_mut();
     headers.insert("a2a-version", HeaderValue::from_static(version.name()));
@@ -41,12 +41,12 @@ pub(super) async fn handle(desk: Desk, mut parts: Parts, body: Bytes) -> Respons
 }
 
 async fn answer(
-    desk: &Desk,
+    endpoint: &A2aEndpoint,
     parts: &mut Parts,
     body: &[u8],
     route: &str,
     version: Version,
-) -> Result<Response, Failure> {
+) -> Result<Response, A2aFailure> {
     if Version::asked(parts)? == Version::Legacy && version == Version::Current {
         return Err(wrong_version(
             "send `A2A-Version: 1.0`; the routes of 0.3 are under /v1",
@@ -79,21 +79,21 @@ async fn answer(
         }
     };
     if version == Version::Legacy {
-        Spelling::Rest.upgrade(&mut params);
+        LegacyBinding::Rest.upgrade(&mut params);
     }
-    let spell = move |update| match version {
+    let translate = move |update| match version {
         Version::Current => update,
-        Version::Legacy => Spelling::Rest.update(update),
+        Version::Legacy => LegacyBinding::Rest.update(update),
     };
-    let spell_task = |task| spell(json!({"task": task}))["task"].take();
-    let reply = match desk.call(operation, version, params).await? {
-        Outcome::Sent(task) => json!({"task": spell_task(task)}),
-        Outcome::Task(task) => spell_task(task),
-        Outcome::Page(page) if version == Version::Current => json!(page),
-        Outcome::Page(page) => page.tasks.into_iter().map(spell_task).collect(),
-        Outcome::Stream(updates) => {
+    let translate_task = |task| translate(json!({"task": task}))["task"].take();
+    let reply = match endpoint.call(operation, version, params).await? {
+        OperationResult::Sent(task) => json!({"task": translate_task(task)}),
+        OperationResult::Task(task) => translate_task(task),
+        OperationResult::Page(page) if version == Version::Current => json!(page),
+        OperationResult::Page(page) => page.tasks.into_iter().map(translate_task).collect(),
+        OperationResult::Stream(updates) => {
             return Ok(stream::respond(updates, move |update| match update {
-                Ok(update) => spell(json!(update)),
+                Ok(update) => translate(json!(update)),
                 Err(failure) => failure.body(version),
             }));
         }

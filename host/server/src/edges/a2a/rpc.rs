@@ -8,9 +8,9 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::call::{Operation, Outcome};
-use super::legacy::Spelling;
-use super::{Desk, Failure, Version, stream};
+use super::call::{Operation, OperationResult};
+use super::legacy::LegacyBinding;
+use super::{A2aEndpoint, A2aFailure, Version, stream};
 use crate::http::body;
 
 fn operation_of(method: &str) -> Option<(Operation, Version)> {
@@ -46,7 +46,7 @@ pub(super) fn is_call(body: &[u8]) -> bool {
             .is_ok_and(|it| it.get("jsonrpc").is_some() && it.get("method").is_some())
 }
 
-pub(super) async fn handle(desk: Desk, parts: Parts, body: Bytes) -> Response {
+pub(super) async fn handle(endpoint: A2aEndpoint, parts: Parts, body: Bytes) -> Response {
     let call = match body::json(&body) {
         Ok(call) => call,
         Err(error) => {
@@ -55,18 +55,24 @@ pub(super) async fn handle(desk: Desk, parts: Parts, body: Bytes) -> Response {
         }
     };
     let id = serde_json::from_value(call["id"].clone()).unwrap_or(JsonRpcId::Null);
-    answer(&desk, &parts, call).await.unwrap_or_else(|failure| {
-        // JSON-RPC has no code for "busy", and proxies and clients back off by the status.
-        let busy = Some(failure.status).filter(|it| *it == StatusCode::TOO_MANY_REQUESTS);
-        (
-            busy.unwrap_or(StatusCode::OK),
-            Json(reply(id, Err(failure))),
-        )
-            .into_response()
-    })
+    answer(&endpoint, &parts, call)
+        .await
+        .unwrap_or_else(|failure| {
+            // JSON-RPC has no code for "busy", and proxies and clients back off by the status.
+            let busy = Some(failure.status).filter(|it| *it == StatusCode::TOO_MANY_REQUESTS);
+            (
+                busy.unwrap_or(StatusCode::OK),
+                Json(reply(id, Err(failure))),
+            )
+                .into_response()
+        })
 }
 
-async fn answer(desk: &Desk, parts: &Parts, call: Value) -> Result<Response, Failure> {
+async fn answer(
+    endpoint: &A2aEndpoint,
+    parts: &Parts,
+    call: Value,
+) -> Result<Response, A2aFailure> {
     let call = serde_json::from_value::<JsonRpcRequest>(call)
         .ok()
         .filter(|it| it.jsonrpc == "2.0");
@@ -82,29 +88,29 @@ async fn answer(desk: &Desk, parts: &Parts, call: Value) -> Result<Response, Fai
         operation_of(&method).ok_or_else(|| A2AError::method_not_found(&method))?;
     let mut params = params.unwrap_or_else(|| json!({}));
     if version == Version::Legacy {
-        Spelling::Rpc.upgrade(&mut params);
+        LegacyBinding::Rpc.upgrade(&mut params);
     }
-    let result = match (desk.call(operation, version, params).await?, version) {
-        (Outcome::Sent(task), Version::Current) => json!({"task": task}),
-        (Outcome::Task(task), Version::Current) => json!(task),
-        (Outcome::Sent(task) | Outcome::Task(task), Version::Legacy) => {
-            Spelling::Rpc.task(json!(task))
+    let result = match (endpoint.call(operation, version, params).await?, version) {
+        (OperationResult::Sent(task), Version::Current) => json!({"task": task}),
+        (OperationResult::Task(task), Version::Current) => json!(task),
+        (OperationResult::Sent(task) | OperationResult::Task(task), Version::Legacy) => {
+            LegacyBinding::Rpc.task(json!(task))
         }
-        (Outcome::Page(page), _) => json!(page),
-        (Outcome::Stream(updates), _) => {
-            let spell = move |update| match version {
+        (OperationResult::Page(page), _) => json!(page),
+        (OperationResult::Stream(updates), _) => {
+            let translate = move |update| match version {
                 Version::Current => json!(update),
-                Version::Legacy => Spelling::Rpc.update(json!(update)),
+                Version::Legacy => LegacyBinding::Rpc.update(json!(update)),
             };
             return Ok(stream::respond(updates, move |update| {
-                reply(id.clone(), update.map(spell))
+                reply(id.clone(), update.map(translate))
             }));
         }
     };
     Ok(Json(reply(id, Ok(result))).into_response())
 }
 
-fn reply(id: JsonRpcId, result: Result<Value, Failure>) -> Value {
+fn reply(id: JsonRpcId, result: Result<Value, A2aFailure>) -> Value {
     json!(match result {
         Ok(result) => JsonRpcResponse::success(id, result),
         Err(failure) => JsonRpcResponse::error(id, failure.error.into()),

@@ -7,13 +7,13 @@ use pontoon_plugin_api::{Error, Object};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::call::{Outcome, no_push, parse, wants_history};
-use super::{Desk, Failure, Version};
+use super::call::{OperationResult, no_push, parse, wants_history};
+use super::{A2aEndpoint, A2aFailure, Version};
 use crate::shared::llmwiki::request;
 use crate::shared::questions::{self, OnSourceFailure};
 
 #[derive(Deserialize)]
-struct Request {
+struct SendRequest {
     /// The bridge also takes a bare `query`.
     message: Option<Message>,
     configuration: Option<SendMessageConfiguration>,
@@ -24,44 +24,44 @@ struct Request {
 
 /// What an agent reads from the metadata. The rest is for others.
 #[derive(Deserialize)]
-struct Wishes {
+struct AgentOptions {
     workspace: Option<String>,
     access: Option<String>,
     model: Option<String>,
     options: Option<Object>,
 }
 
-/// A message, taken apart.
+/// A message's text, options and session.
 #[derive(Default)]
-struct Said {
+struct ParsedMessage {
     text: String,
     fields: Object,
     session: SessionChoice,
 }
 
-impl Desk {
+impl A2aEndpoint {
     pub(super) async fn send(
         &self,
         params: Value,
         version: Version,
         streams: bool,
-    ) -> Result<Outcome, Failure> {
-        let request: Request = parse(params)?;
+    ) -> Result<OperationResult, A2aFailure> {
+        let request: SendRequest = parse(params)?;
         let configuration = request.configuration.as_ref();
         if configuration.is_some_and(|it| it.task_push_notification_config.is_some()) {
             return Err(no_push());
         }
         let history = wants_history(configuration.and_then(|it| it.history_length))?;
         let waits = configuration.and_then(|it| it.return_immediately) != Some(true);
-        let said = self.read(request).await?;
+        let parsed = self.read(request).await?;
         // A drain waits for the reply to go out.
         let admitted = self.app.admit_work()?;
         let run = match &self.agent {
-            Some(name) => self.start_agent(name, said).await?,
-            None => self.start_question(said).await?,
+            Some(name) => self.start_agent(name, parsed).await?,
+            None => self.start_question(parsed).await?,
         };
         if streams {
-            return Ok(Outcome::Stream(self.updates(
+            return Ok(OperationResult::Stream(self.updates(
                 run,
                 version,
                 &[],
@@ -70,7 +70,7 @@ impl Desk {
             )));
         }
         if !waits {
-            return Ok(Outcome::Sent(super::task::of(&run, "", history)));
+            return Ok(OperationResult::Sent(super::task::of(&run, "", history)));
         }
         let ending = self.app.engine.follow(&self.cx, &run.id, 0);
         let ended = self
@@ -79,71 +79,71 @@ impl Desk {
             .run_until_cancelled(ending)
             .await
             .transpose()?;
-        Ok(Outcome::Sent(
+        Ok(OperationResult::Sent(
             self.snapshot(ended.unwrap_or(run), history).await?,
         ))
     }
 
-    async fn read(&self, request: Request) -> Result<Said, Failure> {
-        let mut said = Said {
+    async fn read(&self, request: SendRequest) -> Result<ParsedMessage, A2aFailure> {
+        let mut parsed = ParsedMessage {
             fields: request.rest,
-            ..Said::default()
+            ..ParsedMessage::default()
         };
-        said.fields.extend(request.metadata.unwrap_or_default());
+        parsed.fields.extend(request.metadata.unwrap_or_default());
         let Some(message) = request.message else {
-            return Ok(said);
+            return Ok(parsed);
         };
         if let Some(id) = message.task_id.filter(|it| !it.is_empty()) {
             self.find(&id).await?;
-            let cure =
+            let hint =
                 "a task takes one message; to follow it up, send its `contextId` without `taskId`";
-            return Err(A2AError::unsupported_operation(cure).into());
+            return Err(A2AError::unsupported_operation(hint).into());
         }
         if let Some(id) = message.context_id.filter(|it| !it.is_empty()) {
-            said.session = SessionChoice::Named(id);
+            parsed.session = SessionChoice::Named(id);
         }
-        said.fields.extend(message.metadata.unwrap_or_default());
+        parsed.fields.extend(message.metadata.unwrap_or_default());
         let mut texts = Vec::new();
         for part in message.parts {
             match part.content {
                 PartContent::Text(text) => texts.push(text),
                 PartContent::Data(Value::Object(fields)) if self.agent.is_none() => {
-                    said.fields.extend(fields)
+                    parsed.fields.extend(fields)
                 }
                 // To leave it out would be to answer another question.
                 _ => {
-                    let cure =
+                    let hint =
                         "the message has a part that cannot be read here; send its content as text";
-                    return Err(A2AError::new(error_code::CONTENT_TYPE_NOT_SUPPORTED, cure).into());
+                    return Err(A2AError::new(error_code::CONTENT_TYPE_NOT_SUPPORTED, hint).into());
                 }
             }
         }
-        said.text = texts.join("\n");
-        Ok(said)
+        parsed.text = texts.join("\n");
+        Ok(parsed)
     }
 
-    async fn start_agent(&self, name: &str, said: Said) -> Result<Run, Failure> {
-        let wishes: Wishes = parse(said.fields.into())?;
+    async fn start_agent(&self, name: &str, parsed: ParsedMessage) -> Result<Run, A2aFailure> {
+        let options: AgentOptions = parse(parsed.fields.into())?;
         let order = Order {
-            prompt: said.text,
+            prompt: parsed.text,
             agent: Some(name.into()),
-            session: said.session,
-            workspace: wishes.workspace.map(Into::into),
-            access: wishes.access.map(|name| name.parse()).transpose()?,
-            model: wishes.model.unwrap_or_default(),
-            options: wishes.options.unwrap_or_default(),
+            session: parsed.session,
+            workspace: options.workspace.map(Into::into),
+            access: options.access.map(|name| name.parse()).transpose()?,
+            model: options.model.unwrap_or_default(),
+            options: options.options.unwrap_or_default(),
             ..Order::default()
         };
         Ok(self.app.engine.start_agent(&self.cx, order).await?)
     }
 
-    async fn start_question(&self, mut said: Said) -> Result<Run, Error> {
-        if !said.text.trim().is_empty() {
-            let message = json!({"role": "user", "parts": [{"text": said.text}]});
-            said.fields.insert("message".into(), message);
+    async fn start_question(&self, mut parsed: ParsedMessage) -> Result<Run, Error> {
+        if !parsed.text.trim().is_empty() {
+            let message = json!({"role": "user", "parts": [{"text": parsed.text}]});
+            parsed.fields.insert("message".into(), message);
         }
-        let question = request::question(&self.app, &self.cx.rights, &said.fields)?;
+        let question = request::question(&self.app, &self.cx.rights, &parsed.fields)?;
         let on_failure = OnSourceFailure::Complete;
-        questions::start(&self.app, &self.cx, question, said.session, on_failure).await
+        questions::start(&self.app, &self.cx, question, parsed.session, on_failure).await
     }
 }

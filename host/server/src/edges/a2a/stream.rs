@@ -17,32 +17,32 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::{Desk, Failure, Version, task};
+use super::{A2aEndpoint, A2aFailure, Version, task};
 use crate::shared::progress::progress_line;
 
 const QUEUE: usize = 16;
 
-pub(super) type Update = Result<StreamResponse, Failure>;
+pub(super) type Update = Result<StreamResponse, A2aFailure>;
 pub(super) type Updates = mpsc::Receiver<Update>;
 
 /// Sends each update as one server-sent event.
 pub(super) fn respond(
     mut updates: Updates,
-    spell: impl Fn(Update) -> Value + Send + 'static,
+    translate: impl Fn(Update) -> Value + Send + 'static,
 ) -> Response {
     let events = stream::poll_fn(move |cx| updates.poll_recv(cx)).map(move |update| {
         let event = match update {
             Ok(_) => sse::Event::default(),
             Err(_) => sse::Event::default().event("error"),
         };
-        Ok::<_, Infallible>(event.data(spell(update).to_string()))
+        Ok::<_, Infallible>(event.data(translate(update).to_string()))
     });
     // The Python client gives up after five silent seconds, unless it is told otherwise.
     let keep_alive = KeepAlive::new().interval(std::time::Duration::from_secs(2));
     Sse::new(events).keep_alive(keep_alive).into_response()
 }
 
-impl Desk {
+impl A2aEndpoint {
     /// The task as it was after the events `seen`, then what happens to it. A client that leaves
     /// ends the stream, not the run.
     pub(super) fn updates(
@@ -54,18 +54,18 @@ impl Desk {
         admitted: Option<TaskTrackerToken>,
     ) -> Updates {
         let (out, updates) = mpsc::channel(QUEUE);
-        let (desk, after) = (self.clone(), seen.len());
-        let mut teller = Teller {
+        let (endpoint, after) = (self.clone(), seen.len());
+        let mut task_stream = TaskStream {
             run,
             version,
-            told: text_of(seen),
+            sent_text: text_of(seen),
             out: out.clone(),
         };
         tokio::spawn(async move {
             let _admitted = admitted;
             tokio::select! {
                 () = out.closed() => {}
-                told = teller.tell(&desk, after, history) => if let Err(error) = told {
+                followed = task_stream.follow(&endpoint, after, history) => if let Err(error) = followed {
                     let _ = out.send(Err(error.into())).await;
                 }
             }
@@ -74,30 +74,32 @@ impl Desk {
     }
 }
 
-struct Teller {
+struct TaskStream {
     run: Run,
     version: Version,
     /// The answer as the client has it.
-    told: String,
+    sent_text: String,
     out: mpsc::Sender<Update>,
 }
 
-impl Teller {
-    async fn tell(&mut self, desk: &Desk, after: usize, history: bool) -> Result<()> {
+impl TaskStream {
+    async fn follow(&mut self, endpoint: &A2aEndpoint, after: usize, history: bool) -> Result<()> {
         self.send(StreamResponse::Task(task::of(
-            &self.run, &self.told, history,
+            &self.run,
+            &self.sent_text,
+            history,
         )))
         .await;
         if self.run.state.has_ended() {
             self.status(task::status(&self.run)).await;
             return Ok(());
         }
-        let (engine, id) = (&desk.app.engine, self.run.id.clone());
+        let (engine, id) = (&endpoint.app.engine, self.run.id.clone());
         let (sink, mut events) = mpsc::channel(QUEUE);
         let following = async {
             // The events end when this context is dropped.
-            let cx = desk.cx.clone().with_sink(Arc::new(sink));
-            match desk
+            let cx = endpoint.cx.clone().with_sink(Arc::new(sink));
+            match endpoint
                 .app
                 .stopping
                 .run_until_cancelled(engine.follow(&cx, &id, after))
@@ -108,12 +110,12 @@ impl Teller {
                 None => engine.run(&cx, &id).await,
             }
         };
-        let passing_on = async {
+        let forwarding = async {
             while let Some(event) = events.recv().await {
-                self.pass_on(event).await;
+                self.forward(event).await;
             }
         };
-        let (run, ()) = tokio::join!(following, passing_on);
+        let (run, ()) = tokio::join!(following, forwarding);
         self.run = run?;
         if self.run.state.has_ended() {
             self.finish().await;
@@ -121,12 +123,12 @@ impl Teller {
         Ok(())
     }
 
-    async fn pass_on(&mut self, event: Event) {
+    async fn forward(&mut self, event: Event) {
         if let Event::Text { text, .. } = &event {
             if !text.is_empty() {
-                self.artifact(task::answer(text), !self.told.is_empty(), false)
+                self.artifact(task::answer(text), !self.sent_text.is_empty(), false)
                     .await;
-                self.told += text;
+                self.sent_text += text;
             }
         } else if let Some(line) = progress_line(&event) {
             let message = task::message(&self.run, &new_id(), Role::Agent, Part::text(line));
@@ -143,10 +145,10 @@ impl Teller {
         // What an agent streams includes its asides, so its answer may have to replace that.
         let answer = &self.run.result.answer;
         // Over HTTP+JSON 0.3 the official JavaScript client loses `append`, so 0.3 always ends whole.
-        let appends = self.version == Version::Current && !self.told.is_empty();
-        match answer.strip_prefix(&self.told).filter(|_| appends) {
+        let appends = self.version == Version::Current && !self.sent_text.is_empty();
+        match answer.strip_prefix(&self.sent_text).filter(|_| appends) {
             Some(rest) => self.artifact(task::answer(rest), true, true).await,
-            None if answer.is_empty() && self.told.is_empty() => {}
+            None if answer.is_empty() && self.sent_text.is_empty() => {}
             None => self.artifact(task::answer(answer), false, true).await,
         }
         if let Some(result) = task::data(&self.run) {
@@ -172,7 +174,7 @@ impl Teller {
             task_id: self.run.id.clone(),
             context_id: self.run.session_id.clone(),
             status,
-            metadata: task::facts(&self.run),
+            metadata: task::metadata(&self.run),
         }))
         .await;
     }

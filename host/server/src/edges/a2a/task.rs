@@ -35,31 +35,31 @@ pub(super) fn of(run: &Run, so_far: &str, history: bool) -> Task {
         status: status(run),
         artifacts: Some(artifacts),
         history: history.then(prompt),
-        metadata: facts(run),
+        metadata: metadata(run),
     }
 }
 
-/// What is known of a run once it has ended.
-pub(super) fn facts(run: &Run) -> Option<HashMap<String, Value>> {
+/// Only a run that has ended has any.
+pub(super) fn metadata(run: &Run) -> Option<HashMap<String, Value>> {
     let result = &run.result;
     run.state.has_ended().then(|| {
-        let mut facts = HashMap::from([
+        let mut metadata = HashMap::from([
             ("usage".into(), json!(Usage::from(result.usage))),
             ("warnings".into(), result.warnings.clone().into()),
             ("elapsedMs".into(), result.elapsed_ms.into()),
         ]);
-        facts.extend(
+        metadata.extend(
             result
                 .error
                 .as_ref()
                 .map(|it| ("errorKind".into(), json!(it.kind))),
         );
-        facts
+        metadata
     })
 }
 
 pub(super) fn status(run: &Run) -> TaskStatus {
-    let said = match &run.result.error {
+    let part = match &run.result.error {
         Some(error) => Some(Part::text(redact(&error.to_string()))),
         // Clients of the bridge look for the answer here.
         None if run.state == RunState::Completed && run.kind == QUESTION => {
@@ -78,7 +78,7 @@ pub(super) fn status(run: &Run) -> TaskStatus {
     status_at(
         time,
         state,
-        said.map(|part| message(run, "end", Role::Agent, part)),
+        part.map(|part| message(run, "end", Role::Agent, part)),
     )
 }
 

@@ -165,8 +165,8 @@ fn run_in(value: &Value) -> Option<&Value> {
 
 /// Adds a line to a file that only its owner can read. A full one first becomes `NAME.1`.
 fn append(path: &Path, line: &str, most_bytes: u64) -> io::Result<()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    static LOCK: Mutex<()> = Mutex::new(());
+    let _guard = LOCK.lock().unwrap_or_else(PoisonError::into_inner);
     let older = |age: usize| match age {
         0 => path.to_owned(),
         _ => path.with_added_extension(age.to_string()),

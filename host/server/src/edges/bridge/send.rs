@@ -71,7 +71,7 @@ async fn run(app: &App, cx: &Context, body: &[u8], ids: Ids<'_>) -> Result<Respo
     let mode = question.mode;
     let answer = questions::ask(app, cx, question)
         .await
-        .map_err(request::unasked)?;
+        .map_err(request::ask_error)?;
     let data = RunResult::new(&answer, mode, ids);
     if let Some(error) = result::failure(&answer) {
         let trace = Trace {
@@ -84,7 +84,7 @@ async fn run(app: &App, cx: &Context, body: &[u8], ids: Ids<'_>) -> Result<Respo
             _ => "chat_completions_failed",
         };
         if pontoon_engine::router::is_overload(error) {
-            return Ok(request::unasked(error.clone()).with(trace));
+            return Ok(request::ask_error(error.clone()).with(trace));
         }
         return Ok(ApiError::new(StatusCode::BAD_GATEWAY, code, error).with(trace));
     }

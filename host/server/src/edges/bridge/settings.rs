@@ -128,7 +128,7 @@ pub(super) async fn save_config(
     let patch =
         patch.ok_or_else(|| ApiError::invalid_settings("the settings must be a JSON object"))?;
     let own = app.clone();
-    let saved = to_its_end(async move { store.save_config(&own, patch).await }).await?;
+    let saved = uninterrupted(async move { store.save_config(&own, patch).await }).await?;
     Ok(Json(json!({
         "status": "saved",
         "applied": saved.applied,
@@ -159,7 +159,7 @@ pub(super) async fn save_sources(
         return Err(duplicate(&taken.id));
     }
     let own = app.clone();
-    to_its_end(async move { store.save_sources(&own, sources).await }).await?;
+    uninterrupted(async move { store.save_sources(&own, sources).await }).await?;
     let mut reply = json!(*show_sources(administrator, State(app)).await);
     reply["status"] = "saved".into();
     Ok(Json(reply))
@@ -172,7 +172,7 @@ fn store(app: &App, headers: &HeaderMap) -> Result<Arc<dyn SettingsStore>, ApiEr
 }
 
 /// A client that hangs up must not leave a change saved but not in force.
-async fn to_its_end<T: Send + 'static>(
+async fn uninterrupted<T: Send + 'static>(
     change: impl Future<Output = Result<T, ApiError>> + Send + 'static,
 ) -> Result<T, ApiError> {
     tokio::spawn(change).await.map_err(ApiError::internal)?

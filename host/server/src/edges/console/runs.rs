@@ -25,7 +25,7 @@ const EVENT_QUEUE: usize = 64;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Asking {
+struct AskRequest {
     query: String,
     session: Option<String>,
     #[serde(default)]
@@ -36,19 +36,19 @@ pub(super) async fn ask(
     ClientCall(app, cx): ClientCall,
     body: Bytes,
 ) -> Result<Json<Run>, ApiError> {
-    let asking: Asking = super::parse(&body)?;
-    let text = asking.query.trim().to_owned();
+    let request: AskRequest = super::parse(&body)?;
+    let text = request.query.trim().to_owned();
     if text.is_empty() {
         return Err(ApiError::bad_request("the question is empty"));
     }
     require_questions(&cx.rights)?;
-    if let Some(id) = &asking.session {
+    if let Some(id) = &request.session {
         visible_session(&app, &cx, id).await?;
     }
-    let session = asking
+    let session = request
         .session
         .map_or(SessionChoice::New, SessionChoice::Continue);
-    let mode = if asking.evidence_only {
+    let mode = if request.evidence_only {
         Mode::EvidenceOnly
     } else {
         Mode::Hybrid

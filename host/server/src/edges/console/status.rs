@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::http::App;
 use crate::http::clients::{Administrator, Client};
-use crate::shared::sources::address::usual;
+use crate::shared::sources::address::default_sources;
 use crate::shared::sources::client::SourceClient;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -50,10 +50,10 @@ pub(super) async fn show(
         "version": env!("CARGO_PKG_VERSION"),
         "client": {"name": client.token.as_ref().map(|it| &it.name), "administers": client.administers()},
         "hasModel": !catalog.of_kind(Kind::Runtime).is_empty(),
-        "sources": usual(&app, &caller.rights).map(source).collect::<Value>(),
+        "sources": default_sources(&app, &caller.rights).map(source).collect::<Value>(),
     });
     if client.administers() {
-        let adapters = catalog.instances.iter().filter(is_of_note);
+        let adapters = catalog.instances.iter().filter(has_health);
         status["plugins"] = json!(catalog.plugins);
         status["problems"] = json!(catalog.problems);
         status["adapters"] = adapters.map(|it| adapter(it)).collect();
@@ -62,8 +62,8 @@ pub(super) async fn show(
     Json(status)
 }
 
-/// Contacts everything. Adapters keep the outcome in their vitals; a registered source has none, so
-/// each source's outcome is the reply.
+/// Contacts everything. An adapter's health records the outcome. A registered source has no
+/// adapter, so the reply holds each source's outcome.
 pub(super) async fn probe(
     _: Administrator,
     State(app): State<App>,
@@ -71,7 +71,7 @@ pub(super) async fn probe(
 ) -> Json<Object> {
     let (app, engine, catalog) = (&app, &app.engine, app.engine.catalog());
     let cx = &engine.context(&caller).with_timeout(PROBE_TIMEOUT);
-    let sources = usual(app, &caller.rights).map(|source| async move {
+    let sources = default_sources(app, &caller.rights).map(|source| async move {
         let started = Instant::now();
         let probed = SourceClient::new(app, cx, &source).probe().await;
         let error = probed.err().map(|error| error.to_string());
@@ -82,8 +82,8 @@ pub(super) async fn probe(
         catalog
             .instances
             .iter()
-            .filter(is_of_note)
-            // Nobody has chosen it, so an open page must not keep calling its server.
+            .filter(has_health)
+            // The operator did not set it up, so an open page must not keep calling its server.
             .filter(|it| !it.options.callbacks_only)
             .map(|it| engine.probe(cx, it)),
     );
@@ -92,6 +92,6 @@ pub(super) async fn probe(
 }
 
 /// An agent that only builds on other adapters has no health of its own to show.
-fn is_of_note(instance: &&Arc<Instance>) -> bool {
+fn has_health(instance: &&Arc<Instance>) -> bool {
     !(instance.conditional && instance.discovered)
 }

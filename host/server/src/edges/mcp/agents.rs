@@ -144,9 +144,9 @@ async fn ask(
     };
     let timeout = wait_time(engine, ask.wait_seconds)?;
     let run = engine.start_agent(cx, order).await?;
-    let mut unclaimed = CancelOnDrop(Some((engine.clone(), cx.clone(), run.id.clone())));
+    let mut cancel_on_drop = CancelOnDrop(Some((engine.clone(), cx.clone(), run.id.clone())));
     let output = wait(engine, cx, &run.id, 0, timeout).await;
-    unclaimed.0 = None;
+    cancel_on_drop.0 = None;
     output
 }
 
@@ -164,8 +164,8 @@ impl Drop for CancelOnDrop {
 }
 
 fn wait_time(engine: &Engine, asked: Option<f64>) -> Result<Duration> {
-    let usual = Some(engine.settings().agents.reply_within.0).filter(|wait| !wait.is_zero());
-    asked.map_or(Ok(usual.unwrap_or(Duration::MAX)), seconds)
+    let default = Some(engine.settings().agents.reply_within.0).filter(|wait| !wait.is_zero());
+    asked.map_or(Ok(default.unwrap_or(Duration::MAX)), seconds)
 }
 
 fn seconds(seconds: f64) -> Result<Duration> {

@@ -94,14 +94,14 @@ fn with_defaults(given: &Value) -> Value {
     });
     for (key, value) in given.as_object().into_iter().flatten() {
         match (&mut params[key], value) {
-            (Value::Object(usual), Value::Object(given)) => usual.extend(given.clone()),
+            (Value::Object(default), Value::Object(given)) => default.extend(given.clone()),
             (slot, _) => *slot = value.clone(),
         }
     }
     params
 }
 
-/// A client that never shakes hands learns here where the settings page is.
+/// A client that sends no `initialize` learns here where the settings page is.
 async fn with_server_info(app: &App, response: Response) -> Response {
     let (mut parts, body) = response.into_parts();
     let bytes = to_bytes(body, usize::MAX).await.unwrap_or_default();

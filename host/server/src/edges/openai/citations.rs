@@ -14,13 +14,13 @@ const ITEM: &str = "\n- [";
 
 /// Turns the engine's anchors into bare numbers, and remembers them.
 #[derive(Default)]
-pub(super) struct Plain {
+pub(super) struct CitationRewriter {
     cited: BTreeSet<usize>,
     /// The latest anchor.
     last: Option<Range<usize>>,
 }
 
-impl Plain {
+impl CitationRewriter {
     /// Rewrites `text` from `start` on. The engine never cuts an anchor or a code span in two.
     pub fn rewrite(&mut self, text: &str, start: usize) -> String {
         let (mut plain, mut done, mut code) = (String::new(), start, None);
@@ -198,7 +198,8 @@ mod tests {
     }
 
     fn answer(pieces: &[&str], hit: Hit) -> String {
-        let (mut plain, mut text, mut shown) = (Plain::default(), String::new(), String::new());
+        let (mut plain, mut text, mut shown) =
+            (CitationRewriter::default(), String::new(), String::new());
         for piece in pieces {
             text += piece;
             shown += &plain.rewrite(&text, text.len() - piece.len());

@@ -1,7 +1,7 @@
 //! The sources and the runtimes as two models of OpenAI's chat API. See `docs/openai.md`.
 
 mod citations;
-mod refusal;
+mod error;
 mod reply;
 mod request;
 mod stream;
@@ -17,9 +17,9 @@ use pontoon_engine::router::Want;
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 
-use self::refusal::Refusal;
-use self::reply::{Envelope, Outcome, Text};
-use self::request::{Chat, Request, Work};
+use self::error::OpenAiError;
+use self::reply::{ChatResult, Envelope, ReplyText};
+use self::request::{Chat, ChatJob, ChatRequest};
 use crate::http::App;
 use crate::http::clients::ClientCall;
 use crate::http::openapi::{Routes, to};
@@ -56,22 +56,22 @@ async fn models(ClientCall(app, cx): ClientCall) -> Json<Value> {
 async fn model(
     ClientCall(app, cx): ClientCall,
     Path(id): Path<String>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, OpenAiError> {
     let found = offered(&app, &cx.rights).find(|model| model["id"] == id);
-    found.map(Json).ok_or_else(Refusal::unknown_model)
+    found.map(Json).ok_or_else(OpenAiError::unknown_model)
 }
 
-async fn complete(ClientCall(app, cx): ClientCall, body: Bytes) -> Result<Response, Refusal> {
+async fn complete(ClientCall(app, cx): ClientCall, body: Bytes) -> Result<Response, OpenAiError> {
     require_questions(&cx.rights)?;
-    let request = Request::parse(&body)?;
+    let request = ChatRequest::parse(&body)?;
     let cx = cx.with_call(|call| call.actor = "openai".into());
-    let envelope = Envelope::new(&cx.trace_id, request.work.model());
+    let envelope = Envelope::new(&cx.trace_id, request.job.model());
     if request.stream {
         return stream::respond(app, cx, request, envelope).await;
     }
-    let _leaving = CancelOnDrop(cx.clone());
-    let mut text = Text::new(&request.work);
-    let outcome = run(&app, &cx, request.work).await?;
+    let _cancel_on_drop = CancelOnDrop(cx.clone());
+    let mut text = ReplyText::new(&request.job);
+    let outcome = run(&app, &cx, request.job).await?;
     Ok(Json(envelope.whole(text.finish(&outcome), &outcome)).into_response())
 }
 
@@ -84,12 +84,12 @@ impl Drop for CancelOnDrop {
     }
 }
 
-async fn run(app: &App, cx: &Context, work: Work) -> Result<Outcome> {
-    match work {
-        Work::Ask(question) => ask(app, cx, *question).await,
-        Work::Generate(request) => {
+async fn run(app: &App, cx: &Context, job: ChatJob) -> Result<ChatResult> {
+    match job {
+        ChatJob::Ask(question) => ask(app, cx, *question).await,
+        ChatJob::Generate(request) => {
             let routed = app.engine.generate(cx, &Want::default(), request).await;
-            Ok(Outcome {
+            Ok(ChatResult {
                 reply: routed.result?,
                 citations: Vec::new(),
                 warnings: Vec::new(),
@@ -98,7 +98,7 @@ async fn run(app: &App, cx: &Context, work: Work) -> Result<Outcome> {
     }
 }
 
-async fn ask(app: &App, cx: &Context, question: Question) -> Result<Outcome> {
+async fn ask(app: &App, cx: &Context, question: Question) -> Result<ChatResult> {
     let answer = questions::ask(app, cx, question).await?;
     if answer.basis == Basis::AllSourcesFailed {
         let causes = answer.searches.iter().filter_map(|search| {
@@ -115,7 +115,7 @@ async fn ask(app: &App, cx: &Context, question: Question) -> Result<Outcome> {
     let mut reply = written.unwrap_or_default();
     reply.text = answer.text;
     reply.tool_calls.clear();
-    Ok(Outcome {
+    Ok(ChatResult {
         reply,
         citations: answer.citations,
         warnings,

@@ -5,16 +5,16 @@ use pontoon_engine::new_id;
 use pontoon_plugin_api::{Reply, ToolCall};
 use serde_json::{Value, json};
 
-use super::citations::{Plain, warning};
-use super::request::Work;
+use super::citations::{CitationRewriter, warning};
+use super::request::ChatJob;
 
-pub(super) struct Outcome {
+pub(super) struct ChatResult {
     pub reply: Reply,
     pub citations: Vec<Citation>,
     pub warnings: Vec<String>,
 }
 
-impl Outcome {
+impl ChatResult {
     fn finish_reason(&self) -> &'static str {
         if self.reply.truncated {
             "length"
@@ -35,38 +35,38 @@ impl Outcome {
 }
 
 /// The reply's text as the client gets it.
-pub(super) struct Text {
+pub(super) struct ReplyText {
     /// What the engine has given so far.
-    heard: String,
+    received: String,
     /// Set for an answer from the sources.
-    plain: Option<Plain>,
+    rewriter: Option<CitationRewriter>,
 }
 
-impl Text {
-    pub fn new(work: &Work) -> Self {
+impl ReplyText {
+    pub fn new(job: &ChatJob) -> Self {
         Self {
-            heard: String::new(),
-            plain: matches!(work, Work::Ask(_)).then(Plain::default),
+            received: String::new(),
+            rewriter: matches!(job, ChatJob::Ask(_)).then(CitationRewriter::default),
         }
     }
 
     pub fn push(&mut self, piece: &str) -> String {
-        let start = self.heard.len();
-        self.heard += piece;
-        match &mut self.plain {
-            Some(plain) => plain.rewrite(&self.heard, start),
+        let start = self.received.len();
+        self.received += piece;
+        match &mut self.rewriter {
+            Some(rewriter) => rewriter.rewrite(&self.received, start),
             None => piece.into(),
         }
     }
 
     /// What was not streamed, then the list of sources and any warnings.
-    pub fn finish(&mut self, outcome: &Outcome) -> String {
-        let unheard = outcome.reply.text.strip_prefix(&self.heard);
-        let mut rest = self.push(unheard.unwrap_or_default());
+    pub fn finish(&mut self, outcome: &ChatResult) -> String {
+        let unstreamed = outcome.reply.text.strip_prefix(&self.received);
+        let mut rest = self.push(unstreamed.unwrap_or_default());
         rest.extend(
-            self.plain
+            self.rewriter
                 .as_ref()
-                .map(|it| it.list(&self.heard, &outcome.citations)),
+                .map(|it| it.list(&self.received, &outcome.citations)),
         );
         rest.extend(outcome.warnings.iter().map(|it| warning(it)));
         rest
@@ -89,7 +89,7 @@ impl Envelope {
         }
     }
 
-    pub fn whole(&self, text: String, outcome: &Outcome) -> Value {
+    pub fn whole(&self, text: String, outcome: &ChatResult) -> Value {
         let calls = &outcome.reply.tool_calls;
         let content = Some(text).filter(|it| !it.is_empty() || calls.is_empty());
         let mut message = json!({"role": "assistant", "content": content, "refusal": null});
@@ -107,7 +107,7 @@ impl Envelope {
     }
 
     /// The chunks that follow the text.
-    pub fn ending(&self, outcome: &Outcome, include_usage: bool) -> Vec<Value> {
+    pub fn ending(&self, outcome: &ChatResult, include_usage: bool) -> Vec<Value> {
         let call = |(index, call): (usize, _)| {
             let mut call = tool_call(call);
             call["index"] = index.into();

@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::refusal::Refusal;
+use super::error::OpenAiError;
 use super::{CITING, DIRECT, citations};
 use crate::http::body;
 
-type Parsed<T> = Result<T, Refusal>;
+type Parsed<T> = Result<T, OpenAiError>;
 
 #[derive(JsonSchema)]
 #[schemars(extend("examples" = [{"model": "pontoon", "messages": [{"role": "user", "content": "fog"}]}]))]
@@ -25,19 +25,19 @@ pub(super) struct Chat {
     stream: Option<bool>,
 }
 
-pub(super) struct Request {
-    pub work: Work,
+pub(super) struct ChatRequest {
+    pub job: ChatJob,
     pub stream: bool,
     /// Whether a stream ends with a chunk that holds the usage.
     pub include_usage: bool,
 }
 
-pub(super) enum Work {
+pub(super) enum ChatJob {
     Ask(Box<Question>),
     Generate(Completion),
 }
 
-impl Work {
+impl ChatJob {
     pub fn model(&self) -> &'static str {
         match self {
             Self::Ask(_) => CITING,
@@ -46,17 +46,17 @@ impl Work {
     }
 }
 
-impl Request {
+impl ChatRequest {
     pub fn parse(body: &[u8]) -> Parsed<Self> {
         let body = body::json(body)?;
         let body = Field {
             value: &body,
             name: String::new(),
         };
-        let work = match body.get("model").text()?.as_str() {
-            CITING => Work::Ask(question(messages(&body)?)?.into()),
-            DIRECT => Work::Generate(completion(&body)?),
-            _ => return Err(Refusal::unknown_model()),
+        let job = match body.get("model").text()?.as_str() {
+            CITING => ChatJob::Ask(question(messages(&body)?)?.into()),
+            DIRECT => ChatJob::Generate(completion(&body)?),
+            _ => return Err(OpenAiError::unknown_model()),
         };
         // To ignore these would give a reply of another form than the one that was asked for.
         body.get("n")
@@ -68,7 +68,7 @@ impl Request {
         )?;
         let flag = |field: Field| Parsed::Ok(field.optional("true or false")?.unwrap_or(false));
         Ok(Self {
-            work,
+            job,
             stream: flag(body.get("stream"))?,
             include_usage: flag(body.get("stream_options").get("include_usage"))?,
         })
@@ -84,7 +84,7 @@ fn question(mut messages: Vec<Message>) -> Parsed<Question> {
         .pop()
         .filter(|it| it.role == Role::User && !it.text.trim().is_empty());
     let last =
-        last.ok_or_else(|| Refusal::field("messages", "must end with the user's question"))?;
+        last.ok_or_else(|| OpenAiError::field("messages", "must end with the user's question"))?;
     let turn = |message: Message| match message.role {
         Role::User => Some(message),
         Role::Assistant => Some(Message::new(
@@ -128,7 +128,7 @@ fn messages(body: &Field) -> Parsed<Vec<Message>> {
     let field = body.get("messages");
     let messages = field.each(message)?;
     if messages.is_empty() {
-        return Err(field.wrong("must hold at least one message"));
+        return Err(field.invalid("must hold at least one message"));
     }
     Ok(messages)
 }
@@ -140,7 +140,7 @@ fn message(field: &Field) -> Parsed<Message> {
         Some("user") => Role::User,
         Some("assistant") => Role::Assistant,
         Some("tool") => Role::Tool,
-        _ => return Err(role.wrong("must be system, developer, user, assistant or tool")),
+        _ => return Err(role.invalid("must be system, developer, user, assistant or tool")),
     };
     let content = field.get("content");
     let text = match content.value {
@@ -160,7 +160,7 @@ fn message(field: &Field) -> Parsed<Message> {
 fn part(field: &Field) -> Parsed<String> {
     match field.value["type"].as_str() {
         Some(kind @ ("text" | "refusal")) => field.get(kind).text(),
-        _ => Err(field.wrong("is not a text part; leave out images, audio and files")),
+        _ => Err(field.invalid("is not a text part; leave out images, audio and files")),
     }
 }
 
@@ -191,7 +191,7 @@ fn tool_call(field: &Field) -> Parsed<ToolCall> {
         .unwrap_or_default();
     if !json.trim().is_empty() {
         call.arguments = serde_json::from_str(&json)
-            .map_err(|_| arguments.wrong("must be a JSON object as text"))?;
+            .map_err(|_| arguments.invalid("must be a JSON object as text"))?;
     }
     Ok(call)
 }
@@ -211,23 +211,23 @@ impl Field<'_> {
         }
     }
 
-    fn wrong(&self, why: &str) -> Refusal {
-        Refusal::field(&self.name, why)
+    fn invalid(&self, why: &str) -> OpenAiError {
+        OpenAiError::field(&self.name, why)
     }
 
     fn optional<T: DeserializeOwned>(&self, expected: &str) -> Parsed<Option<T>> {
         serde::Deserialize::deserialize(self.value)
-            .map_err(|_| self.wrong(&format!("must be {expected}")))
+            .map_err(|_| self.invalid(&format!("must be {expected}")))
     }
 
     fn text(&self) -> Parsed<String> {
         self.optional("text")?
-            .ok_or_else(|| self.wrong("is required"))
+            .ok_or_else(|| self.invalid("is required"))
     }
 
     fn only(&self, allowed: impl Into<Value>, why: &str) -> Parsed<()> {
         let is_allowed = self.value.is_null() || *self.value == allowed.into();
-        is_allowed.then_some(()).ok_or_else(|| self.wrong(why))
+        is_allowed.then_some(()).ok_or_else(|| self.invalid(why))
     }
 
     fn each<T>(&self, read: impl Fn(&Field) -> Parsed<T>) -> Parsed<Vec<T>> {
@@ -238,7 +238,7 @@ impl Field<'_> {
         match self.value {
             Value::Null => Ok(Vec::new()),
             Value::Array(items) => items.iter().enumerate().map(item).collect(),
-            _ => Err(self.wrong("must be a list")),
+            _ => Err(self.invalid("must be a list")),
         }
     }
 }

@@ -13,30 +13,30 @@ use serde_json::json;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tracing::Instrument;
 
-use super::refusal::Refusal;
-use super::reply::{Envelope, Outcome, Text};
-use super::request::Request;
+use super::error::OpenAiError;
+use super::reply::{ChatResult, Envelope, ReplyText};
+use super::request::ChatRequest;
 use super::{CancelOnDrop, run};
 use crate::http::App;
 
 /// How long the headers wait for the first text, so that an early failure gets its own status.
 /// Past it the stream starts, and its comments keep proxies from hanging up.
-const PATIENCE: Duration = Duration::from_secs(15);
+const FIRST_TEXT_TIMEOUT: Duration = Duration::from_secs(15);
 
-enum Step {
+enum StreamItem {
     Text(String),
-    End(Result<Outcome>),
+    End(Result<ChatResult>),
 }
 
-/// Unbounded, so that a client that stops reading cannot hold a runtime's place. The queue is
+/// Unbounded, so that a client that stops reading cannot hold a runtime's permit. The queue is
 /// never longer than the reply, which is kept whole anyway.
-struct Queue(UnboundedSender<Step>);
+struct Queue(UnboundedSender<StreamItem>);
 
 #[async_trait]
 impl Sink for Queue {
     async fn emit(&self, event: Event) {
         if let Event::Text { text, .. } = event {
-            _ = self.0.send(Step::Text(text));
+            _ = self.0.send(StreamItem::Text(text));
         }
     }
 }
@@ -44,26 +44,24 @@ impl Sink for Queue {
 pub(super) async fn respond(
     app: App,
     cx: Context,
-    request: Request,
+    request: ChatRequest,
     envelope: Envelope,
-) -> Result<Response, Refusal> {
-    let Request {
-        work,
-        include_usage,
-        ..
+) -> Result<Response, OpenAiError> {
+    let ChatRequest {
+        job, include_usage, ..
     } = request;
     let (sender, mut receiver) = unbounded_channel();
-    let (leaving, mut text) = (CancelOnDrop(cx.clone()), Text::new(&work));
+    let (cancel_on_drop, mut text) = (CancelOnDrop(cx.clone()), ReplyText::new(&job));
     // A drain must wait for the body too, which outlives this call.
-    let held = (leaving, app.requests.token());
+    let held = (cancel_on_drop, app.requests.token());
     let working = async move {
         let cx = cx.with_sink(Arc::new(Queue(sender.clone())));
-        _ = sender.send(Step::End(run(&app, &cx, work).await));
+        _ = sender.send(StreamItem::End(run(&app, &cx, job).await));
     };
     tokio::spawn(working.in_current_span());
 
-    let first = match tokio::time::timeout(PATIENCE, receiver.recv()).await {
-        Ok(Some(Step::End(Err(error)))) => return Err(error.into()),
+    let first = match tokio::time::timeout(FIRST_TEXT_TIMEOUT, receiver.recv()).await {
+        Ok(Some(StreamItem::End(Err(error)))) => return Err(error.into()),
         first => first.ok().flatten(),
     };
     let opening = envelope
@@ -71,29 +69,30 @@ pub(super) async fn respond(
         .to_string();
     let mut has_ended = false;
     let mut first = first.into_iter();
-    let steps = stream::poll_fn(move |task| {
+    let items = stream::poll_fn(move |task| {
         let _held = &held;
         if has_ended {
             return None.into();
         }
-        let step = first
+        let item = first
             .next()
             .map_or_else(|| receiver.poll_recv(task), |it| Some(it).into());
-        step.map(|step| {
-            let step = step.unwrap_or_else(|| Step::End(Err(Error::failed("the reply broke off"))));
-            has_ended = matches!(step, Step::End(_));
-            Some(step)
+        item.map(|item| {
+            let item =
+                item.unwrap_or_else(|| StreamItem::End(Err(Error::failed("the reply broke off"))));
+            has_ended = matches!(item, StreamItem::End(_));
+            Some(item)
         })
     });
-    let data = steps.flat_map(move |step| {
+    let data = items.flat_map(move |item| {
         let content = |it: String| (!it.is_empty()).then(|| envelope.delta(json!({"content": it})));
-        let lines: Vec<_> = match step {
-            Step::Text(piece) => content(text.push(&piece))
+        let lines: Vec<_> = match item {
+            StreamItem::Text(piece) => content(text.push(&piece))
                 .iter()
                 .map(ToString::to_string)
                 .collect(),
-            Step::End(Err(error)) => vec![Refusal::from(error).body().to_string()],
-            Step::End(Ok(outcome)) => content(text.finish(&outcome))
+            StreamItem::End(Err(error)) => vec![OpenAiError::from(error).body().to_string()],
+            StreamItem::End(Ok(outcome)) => content(text.finish(&outcome))
                 .into_iter()
                 .chain(envelope.ending(&outcome, include_usage))
                 .map(|chunk| chunk.to_string())

@@ -87,7 +87,7 @@ pub(crate) fn routes() -> Routes {
         )
 }
 
-/// Answers the liveness probe before any guard sees it. It tells nothing but that we are here.
+/// Answers the liveness probe before any guard sees it. It reveals only that the host is up.
 pub(crate) fn unguarded(guarded: Router) -> Router {
     with_probes(guarded, HEALTH.into(), READINESS.into())
 }
@@ -103,7 +103,7 @@ pub async fn serve_operations(
         settings.health_path.clone(),
         settings.readiness_path.clone(),
     );
-    // Not routes, in whose paths some characters have a meaning.
+    // The paths are compared as text, since axum's routes would read `{` or `*` in one as a pattern.
     let answer = move |state: State<App>, caller: Extension<Caller>, request: Request| async move {
         let OperationsSettings {
             health_path,

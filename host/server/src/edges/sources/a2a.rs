@@ -7,33 +7,33 @@ use axum::response::{IntoResponse, Response};
 use pontoon_plugin_api::Object;
 use serde_json::json;
 
-use super::about::About;
-use super::refusal::Answer;
-use super::search::{self, Pack};
-use super::served::base_path;
+use super::about::SourceIdentity;
+use super::error::SourceResult;
+use super::request::base_path;
+use super::search::{self, ContextPack};
 use crate::shared::a2a::{ClientMessage, PlainReply, card_response};
 use crate::shared::arguments::Arguments;
 use crate::shared::llmwiki::text::snippet;
 use crate::shared::llmwiki::tools::SourceTool;
 use crate::shared::sources::client::SourceClient;
 
-pub(super) async fn card(served: SourceClient, headers: HeaderMap) -> Answer<Response> {
-    let about = About::of(&served).await?.description;
+pub(super) async fn card(client: SourceClient, headers: HeaderMap) -> SourceResult<Response> {
+    let about = SourceIdentity::of(&client).await?.description;
     let card = json!({
         "name": about.title,
         "description": about.description,
         // A path suits every name by which this host is reached.
-        "url": format!("{}/message:send", base_path(&served)),
+        "url": format!("{}/message:send", base_path(&client)),
         "version": env!("CARGO_PKG_VERSION"),
         "capabilities": {"streaming": false, "pushNotifications": false},
     });
     Ok(card_response(&headers, &card))
 }
 
-pub(super) async fn send(served: SourceClient, body: Bytes) -> Answer<Response> {
+pub(super) async fn send(client: SourceClient, body: Bytes) -> SourceResult<Response> {
     let mut arguments = Arguments::of_body(&body)?;
     arguments.values = Object::from_iter([("query".into(), question(&arguments.values).into())]);
-    let pack = search::context(&served, arguments.parse()?).await?;
+    let pack = search::context(&client, arguments.parse()?).await?;
     let text = digest(&pack);
     let reply = PlainReply::new("completed", &text, SourceTool::Context.name(), pack);
     Ok(Json(reply).into_response())
@@ -50,7 +50,7 @@ fn question(body: &Object) -> String {
 }
 
 /// For a client that shows only the message.
-fn digest(pack: &Pack) -> String {
+fn digest(pack: &ContextPack) -> String {
     let (title, evidence) = (&pack.wiki_title, &pack.evidence);
     if evidence.hits.is_empty() {
         return format!("Nothing in {title} matches.");

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 
-use super::served::{base_path, type_name};
+use super::request::{base_path, type_name};
 use super::tools;
 use crate::shared::llmwiki::text::{sha256, unique, words};
 use crate::shared::llmwiki::tools::search_capabilities;
@@ -21,25 +21,25 @@ const ONLY_IN_MANIFEST: [&str; 6] = [
     "overview_page",
 ];
 
-pub(super) struct About {
+pub(super) struct SourceIdentity {
     pub description: Description,
     /// The protocol's `source_id`.
     pub id: String,
 }
 
-impl About {
+impl SourceIdentity {
     /// A source that cannot describe itself goes by its name and its adapter's type.
-    pub async fn of(served: &SourceClient) -> Result<Self> {
-        let mut description = if served.can("describe") {
-            served.describe().await?
+    pub async fn of(client: &SourceClient) -> Result<Self> {
+        let mut description = if client.can("describe") {
+            client.describe().await?
         } else {
             Description::default()
         };
         if description.title.trim().is_empty() {
-            description.title = served.source.name.clone();
+            description.title = client.source.name.clone();
         }
         if description.layout.is_empty() {
-            description.layout = type_name(served).into();
+            description.layout = type_name(client).into();
         }
         Ok(Self {
             id: slug(&description.title, "source"),
@@ -68,15 +68,15 @@ impl About {
         format!("llmwiki://{}", self.id)
     }
 
-    fn capabilities(&self, served: &SourceClient) -> Vec<String> {
-        let mut all: Vec<_> = tools::offered(served).map(|it| it.name().into()).collect();
+    fn capabilities(&self, client: &SourceClient) -> Vec<String> {
+        let mut all: Vec<_> = tools::offered(client).map(|it| it.name().into()).collect();
         all.extend(["mcp-jsonrpc".into(), "mcp-streamable-http".into()]);
         all.extend(search_capabilities(&self.description));
         all.push("a2a-message".into());
         all
     }
 
-    fn manifest(&self, served: &SourceClient) -> Value {
+    fn manifest(&self, client: &SourceClient) -> Value {
         let it = &self.description;
         let mut projection = json!({
             "signature": self.signature(),
@@ -110,7 +110,7 @@ impl About {
             "overview_page": given("overview_page"),
             "projection": projection,
             "raw_origins": {"enabled": false, "metadata_only": true, "public_root_labels": []},
-            "capabilities": self.capabilities(served),
+            "capabilities": self.capabilities(client),
         });
         for (key, value) in &it.extra {
             if manifest.get(key).is_none() && !GRAPH_COUNTS.contains(&key.as_str()) {
@@ -120,8 +120,8 @@ impl About {
         manifest
     }
 
-    async fn references(&self, served: &SourceClient) -> Result<Value> {
-        let references = served.references().await?;
+    async fn references(&self, client: &SourceClient) -> Result<Value> {
+        let references = client.references().await?;
         let (base, mut taken) = (self.uri(), HashSet::new());
         let shown = references.into_iter().map(|reference| {
             // Labels that differ only in case or punctuation still need an id each.
@@ -140,29 +140,29 @@ impl About {
     }
 }
 
-pub(super) async fn manifest(served: &SourceClient) -> Result<Value> {
-    Ok(About::of(served).await?.manifest(served))
+pub(super) async fn manifest(client: &SourceClient) -> Result<Value> {
+    Ok(SourceIdentity::of(client).await?.manifest(client))
 }
 
-pub(super) async fn bundle(served: &SourceClient) -> Result<Value> {
-    let about = About::of(served).await?;
-    let mut bundle = about.manifest(served);
+pub(super) async fn bundle(client: &SourceClient) -> Result<Value> {
+    let about = SourceIdentity::of(client).await?;
+    let mut bundle = about.manifest(client);
     if let Some(fields) = bundle.as_object_mut() {
         fields.retain(|key, _| !ONLY_IN_MANIFEST.contains(&key.as_str()));
     }
-    bundle["source_refs"] = about.references(served).await?;
+    bundle["source_refs"] = about.references(client).await?;
     Ok(bundle)
 }
 
-pub(super) async fn references(served: &SourceClient) -> Result<Value> {
-    let about = About::of(served).await?;
-    let references = about.references(served).await?;
+pub(super) async fn references(client: &SourceClient) -> Result<Value> {
+    let about = SourceIdentity::of(client).await?;
+    let references = about.references(client).await?;
     Ok(json!({"source_id": about.id, "bundle_id": about.bundle_id(), "source_refs": references}))
 }
 
-pub(super) async fn health(served: &SourceClient) -> Result<Value> {
-    served.probe().await?;
-    let mut manifest = manifest(served).await?;
+pub(super) async fn health(client: &SourceClient) -> Result<Value> {
+    client.probe().await?;
+    let mut manifest = manifest(client).await?;
     let keys = [
         "source_id",
         "bundle_id",
@@ -178,7 +178,7 @@ pub(super) async fn health(served: &SourceClient) -> Result<Value> {
         .into_iter()
         .map(|key| (key.into(), manifest[key].take()))
         .collect();
-    let prefix = base_path(served);
+    let prefix = base_path(client);
     let route = |path: &str, works: bool| {
         if works {
             format!("{prefix}/{path}")
@@ -186,7 +186,7 @@ pub(super) async fn health(served: &SourceClient) -> Result<Value> {
             String::new()
         }
     };
-    let origins = served.app.settings().allowed_origins.len();
+    let origins = client.app.settings().allowed_origins.len();
     Ok(json!({
         "status": "ok",
         "service": "pontoon",
@@ -197,12 +197,12 @@ pub(super) async fn health(served: &SourceClient) -> Result<Value> {
             "health": route("health", true),
             "manifest": route("manifest", true),
             "source_bundle": route("source-bundle", true),
-            "source_refs": route("source-refs", served.can("refs")),
+            "source_refs": route("source-refs", client.can("refs")),
             "query": route("query", true),
             "search": route("search", true),
-            "read": route("read/{page_id}", served.can("read")),
-            "graph": route("graph", served.can("graph")),
-            "graph_neighborhood": route("graph/neighborhood", served.can("neighbors")),
+            "read": route("read/{page_id}", client.can("read")),
+            "graph": route("graph", client.can("graph")),
+            "graph_neighborhood": route("graph/neighborhood", client.can("neighbors")),
             "mcp_jsonrpc": route("mcp", true),
             "mcp_streamable_http": route("mcp/stream", true),
             "openapi": "",
@@ -219,16 +219,16 @@ pub(super) async fn health(served: &SourceClient) -> Result<Value> {
 }
 
 /// The host keeps no store of its own for a source, so this reports on the adapter.
-pub(super) async fn store(served: &SourceClient) -> Value {
-    let trouble = served.probe().await.err();
+pub(super) async fn store(client: &SourceClient) -> Value {
+    let error = client.probe().await.err();
     json!({
-        "backend": type_name(served),
+        "backend": type_name(client),
         "backend_kind": "memory",
         "endpoint": null,
         "namespace": "default",
-        "cache_source_id": served.source.id,
-        "available": trouble.is_none(),
-        "last_error": trouble.map(|error| error.to_string()).unwrap_or_default(),
+        "cache_source_id": client.source.id,
+        "available": error.is_none(),
+        "last_error": error.map(|error| error.to_string()).unwrap_or_default(),
     })
 }
 

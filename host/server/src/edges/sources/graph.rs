@@ -4,7 +4,7 @@ use pontoon_plugin_api::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::served::require;
+use super::request::require;
 use super::tools::split_names;
 use crate::shared::arguments::number;
 use crate::shared::llmwiki::tools::DirectionArgument;
@@ -48,24 +48,24 @@ pub(super) struct NeighborhoodReply {
 }
 
 /// The chat client accepts no source whose `/graph` fails, so one without a graph has an empty one.
-pub(super) async fn whole(served: &SourceClient, arguments: GraphArguments) -> Result<Graph> {
-    if !served.can("graph") {
+pub(super) async fn whole(client: &SourceClient, arguments: GraphArguments) -> Result<Graph> {
+    if !client.can("graph") {
         return Ok(Graph::new());
     }
-    served.graph(arguments.limit).await
+    client.graph(arguments.limit).await
 }
 
 pub(super) async fn neighborhood(
-    served: &SourceClient,
+    client: &SourceClient,
     arguments: NeighborArguments,
 ) -> Result<NeighborhoodReply> {
-    require(served, "neighbors", "give a node's neighbours")?;
+    require(client, "neighbors", "give a node's neighbours")?;
     let query = NeighborQuery::new(arguments.seeds)
         .relations(split_names(&arguments.relations))
         .depth(arguments.depth)
         .direction(Direction::from(arguments.direction.unwrap_or_default()))
         .limit(arguments.limit);
-    let found = served.neighbors(&query).await?;
+    let found = client.neighbors(&query).await?;
     Ok(NeighborhoodReply {
         graph: found.graph,
         seeds: found.seeds,

@@ -9,11 +9,11 @@ use crate::shared::llmwiki::text::snippet;
 pub(super) struct Hits {
     pub hits: Vec<Hit>,
     pub route: &'static str,
-    pub view: View,
+    pub view: HitOptions,
 }
 
 #[derive(Clone)]
-pub(super) struct View {
+pub(super) struct HitOptions {
     /// Unset means all.
     pub fields: Option<Vec<String>>,
     pub snippet_chars: usize,
@@ -21,13 +21,13 @@ pub(super) struct View {
 
 impl Serialize for Hits {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.hits.iter().map(|hit| Shown(hit, self)))
+        serializer.collect_seq(self.hits.iter().map(|hit| HitView(hit, self)))
     }
 }
 
-struct Shown<'a>(&'a Hit, &'a Hits);
+struct HitView<'a>(&'a Hit, &'a Hits);
 
-impl Serialize for Shown<'_> {
+impl Serialize for HitView<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self(hit, Hits { route, view, .. }) = self;
         let mut map = serializer.serialize_map(None)?;

@@ -8,9 +8,9 @@ use axum::routing::get;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
+use super::error::SourceResult;
 use super::graph::{GraphArguments, NeighborArguments};
 use super::page::ReadArguments;
-use super::refusal::Answer;
 use super::search::SearchArguments;
 use super::tools::{self, Drafts, Payload};
 use super::{a2a, about, mcp, rpc};
@@ -85,39 +85,40 @@ pub(crate) fn routes() -> Routes {
 /// The handler of an operation, whose arguments are in a POST's body or a GET's query.
 fn operation(
     tool: SourceTool,
-) -> impl Fn(SourceClient, Parts, Bytes) -> BoxFuture<'static, Answer<Json<Payload>>> + Clone {
-    move |served, parts, body| {
+) -> impl Fn(SourceClient, Parts, Bytes) -> BoxFuture<'static, SourceResult<Json<Payload>>> + Clone
+{
+    move |client, parts, body| {
         Box::pin(async move {
             let arguments = match parts.method.is_safe() {
                 true => Arguments::of_url(parts.uri.query()),
                 false => Arguments::of_body(&body)?,
             };
-            tools::run(tool, served, &arguments).await.map(Json)
+            tools::run(tool, client, &arguments).await.map(Json)
         })
     }
 }
 
 async fn read(
-    served: SourceClient,
+    client: SourceClient,
     Path((_, id)): Path<(String, String)>,
     RawQuery(query): RawQuery,
-) -> Answer<Json<Payload>> {
+) -> SourceResult<Json<Payload>> {
     let mut arguments = Arguments::of_url(query.as_deref());
     arguments.values.insert("page_id".into(), id.into());
-    let page = tools::run(Read, served, &arguments);
+    let page = tools::run(Read, client, &arguments);
     page.await.map(Json)
 }
 
-async fn manifest(served: SourceClient, RawQuery(query): RawQuery) -> Answer<Json<Value>> {
+async fn manifest(client: SourceClient, RawQuery(query): RawQuery) -> SourceResult<Json<Value>> {
     let drafts: Drafts = Arguments::of_url(query.as_deref()).parse()?;
-    let served = served.with_drafts(drafts.include_drafts);
-    Ok(Json(about::manifest(&served).await?))
+    let client = client.with_drafts(drafts.include_drafts);
+    Ok(Json(about::manifest(&client).await?))
 }
 
-async fn health(served: SourceClient) -> Answer<Json<Value>> {
-    Ok(Json(about::health(&served).await?))
+async fn health(client: SourceClient) -> SourceResult<Json<Value>> {
+    Ok(Json(about::health(&client).await?))
 }
 
-async fn store(served: SourceClient) -> Json<Value> {
-    Json(about::store(&served).await)
+async fn store(client: SourceClient) -> Json<Value> {
+    Json(about::store(&client).await)
 }

@@ -12,7 +12,7 @@ use rmcp::model::{
     Implementation, Prompt, PromptArgument, ProtocolVersion, ServerCapabilities, ServerConfig,
 };
 
-use super::about::About;
+use super::about::SourceIdentity;
 use super::{page, tools};
 use crate::shared::mcp::jsonrpc::{BAD_HEADER, RpcError, RpcRequest, UNSUPPORTED_VERSION};
 use crate::shared::mcp::{McpClient, McpEndpoint, McpServer, accepts};
@@ -29,7 +29,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/');
 
 pub(super) async fn post(
-    served: SourceClient,
+    client: SourceClient,
     Extension(caller): Extension<Caller>,
     parts: Parts,
     body: Bytes,
@@ -38,7 +38,7 @@ pub(super) async fn post(
     if let Err(error) = check_headers(&parts, &request) {
         return (StatusCode::BAD_REQUEST, request.reply(Err(error))).into_response();
     }
-    let server = McpServer::new(served.app.clone(), caller, served);
+    let server = McpServer::new(client.app.clone(), caller, client);
     server.serve_http(parts, body).await
 }
 
@@ -66,8 +66,11 @@ fn check_headers(parts: &Parts, request: &RpcRequest) -> Result<(), RpcError> {
 }
 
 /// What the URI of each page starts with.
-async fn pages_uri(served: &SourceClient) -> Result<String> {
-    Ok(format!("{}/pages/", About::of(served).await?.uri()))
+async fn pages_uri(client: &SourceClient) -> Result<String> {
+    Ok(format!(
+        "{}/pages/",
+        SourceIdentity::of(client).await?.uri()
+    ))
 }
 
 #[async_trait]

@@ -3,16 +3,16 @@
 
 mod a2a;
 mod about;
+mod error;
 mod graph;
 mod hit;
 mod http;
 mod mcp;
 mod page;
-mod refusal;
+mod request;
 mod rpc;
 mod search;
 mod sections;
-mod served;
 mod tools;
 
 pub(crate) use self::http::routes;

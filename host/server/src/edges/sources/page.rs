@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::hit::role;
+use super::request::require;
 use super::sections::{self, Section};
-use super::served::require;
 use super::tools::chosen_fields;
 use crate::shared::sources::client::SourceClient;
 
@@ -50,14 +50,14 @@ pub(super) struct ReadArguments {
     fields: Vec<String>,
 }
 
-pub(super) async fn fetch(served: &SourceClient, id: &str) -> Result<Page> {
-    require(served, "read", "read whole pages")?;
-    served.read(id).await
+pub(super) async fn fetch(client: &SourceClient, id: &str) -> Result<Page> {
+    require(client, "read", "read whole pages")?;
+    client.read(id).await
 }
 
-pub(super) async fn read(served: &SourceClient, arguments: ReadArguments) -> Result<Value> {
+pub(super) async fn read(client: &SourceClient, arguments: ReadArguments) -> Result<Value> {
     let (query, named) = (arguments.query.trim(), arguments.sections);
-    let page = match fetch(served, &arguments.page_id).await {
+    let page = match fetch(client, &arguments.page_id).await {
         Err(error) if error.kind == ErrorKind::Denied => {
             return Ok(json!({"found": false, "reason": "not approved for serving"}));
         }

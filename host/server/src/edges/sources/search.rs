@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::about::About;
-use super::hit::{Hits, View};
+use super::about::SourceIdentity;
+use super::hit::{HitOptions, Hits};
 use super::tools::chosen_fields;
 use crate::shared::arguments::number;
 use crate::shared::llmwiki::guidance;
@@ -42,7 +42,7 @@ pub(super) struct SearchArguments {
 
 /// The hits, and the rest of what was found.
 async fn find(
-    served: &SourceClient,
+    client: &SourceClient,
     arguments: SearchArguments,
     with_context: bool,
 ) -> Result<(Hits, Found)> {
@@ -59,7 +59,7 @@ async fn find(
             "`query_variants` works only in the lexical mode",
         ));
     }
-    let mut found = served.search(&query).await?;
+    let mut found = client.search(&query).await?;
     let mut hits = std::mem::take(&mut found.hits);
     // A simple source may ignore the limit and the exclusions.
     hits.retain(|hit| !query.exclude.contains(&hit.id) && !query.exclude.contains(&hit.path));
@@ -70,7 +70,7 @@ async fn find(
         Some(mode @ (SearchMode::Literal | SearchMode::Vector | SearchMode::Hybrid)) => mode.name(),
         _ => "search",
     };
-    let view = View {
+    let view = HitOptions {
         fields: chosen_fields(&arguments.fields),
         snippet_chars: arguments.snippet_chars as usize,
     };
@@ -85,8 +85,8 @@ pub(super) struct Results {
     limitations: Vec<String>,
 }
 
-pub(super) async fn search(served: &SourceClient, arguments: SearchArguments) -> Result<Results> {
-    let (results, found) = find(served, arguments, false).await?;
+pub(super) async fn search(client: &SourceClient, arguments: SearchArguments) -> Result<Results> {
+    let (results, found) = find(client, arguments, false).await?;
     let limitations = if found.mode.is_some() {
         found.limitations
     } else {
@@ -100,7 +100,7 @@ pub(super) async fn search(served: &SourceClient, arguments: SearchArguments) ->
 
 /// The protocol's Context.
 #[derive(Serialize)]
-pub(super) struct Pack {
+pub(super) struct ContextPack {
     query: String,
     pub wiki_title: String,
     description: String,
@@ -117,13 +117,16 @@ pub(super) struct Pack {
     retrieval_guidance: Option<Value>,
 }
 
-pub(super) async fn context(served: &SourceClient, arguments: SearchArguments) -> Result<Pack> {
+pub(super) async fn context(
+    client: &SourceClient,
+    arguments: SearchArguments,
+) -> Result<ContextPack> {
     let query = arguments.query.clone();
     let (about, (evidence, found)) =
-        tokio::try_join!(About::of(served), find(served, arguments, true))?;
+        tokio::try_join!(SourceIdentity::of(client), find(client, arguments, true))?;
     let about = about.description;
-    let has_own_title = !served.can("describe") && !found.title.is_empty();
-    Ok(Pack {
+    let has_own_title = !client.can("describe") && !found.title.is_empty();
+    Ok(ContextPack {
         retrieval_guidance: about
             .variants
             .then(|| guidance::of(&about, &found.orientation, &evidence.hits)),

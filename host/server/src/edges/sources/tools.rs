@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::refusal::{Answer, Refusal};
+use super::error::{SourceError, SourceResult};
 use super::{about, graph, page, search};
 use crate::shared::arguments::{Arguments, Origin, add_properties, input_schema};
 use crate::shared::llmwiki::tools::SourceTool;
@@ -21,7 +21,7 @@ pub(super) struct Drafts {
 #[derive(Serialize)]
 #[serde(untagged)]
 pub(super) enum Payload {
-    Context(Box<search::Pack>),
+    Context(Box<search::ContextPack>),
     Results(search::Results),
     Graph(Graph),
     Neighborhood(graph::NeighborhoodReply),
@@ -30,30 +30,34 @@ pub(super) enum Payload {
 
 pub(super) async fn run(
     tool: SourceTool,
-    served: SourceClient,
+    client: SourceClient,
     arguments: &Arguments,
-) -> Answer<Payload> {
-    let served = &served.with_drafts(arguments.parse::<Drafts>()?.include_drafts);
+) -> SourceResult<Payload> {
+    let client = &client.with_drafts(arguments.parse::<Drafts>()?.include_drafts);
     Ok(match tool {
         SourceTool::Context => {
-            Payload::Context(search::context(served, arguments.parse()?).await?.into())
+            Payload::Context(search::context(client, arguments.parse()?).await?.into())
         }
-        SourceTool::Search => Payload::Results(search::search(served, arguments.parse()?).await?),
-        SourceTool::Read => Payload::Json(page::read(served, arguments.parse()?).await?),
-        SourceTool::Graph => Payload::Graph(graph::whole(served, arguments.parse()?).await?),
+        SourceTool::Search => Payload::Results(search::search(client, arguments.parse()?).await?),
+        SourceTool::Read => Payload::Json(page::read(client, arguments.parse()?).await?),
+        SourceTool::Graph => Payload::Graph(graph::whole(client, arguments.parse()?).await?),
         SourceTool::Neighbors => {
-            Payload::Neighborhood(graph::neighborhood(served, arguments.parse()?).await?)
+            Payload::Neighborhood(graph::neighborhood(client, arguments.parse()?).await?)
         }
-        SourceTool::Refs => Payload::Json(about::references(served).await?),
-        SourceTool::Bundle => Payload::Json(about::bundle(served).await?),
+        SourceTool::Refs => Payload::Json(about::references(client).await?),
+        SourceTool::Bundle => Payload::Json(about::bundle(client).await?),
     })
 }
 
 /// As [`run`], except that to a tool a page that is not there is a result.
-pub(super) async fn call(tool: SourceTool, served: SourceClient, values: Object) -> Answer<Value> {
+pub(super) async fn call(
+    tool: SourceTool,
+    client: SourceClient,
+    values: Object,
+) -> SourceResult<Value> {
     let origin = Origin::SourceTool;
-    match run(tool, served, &Arguments { values, origin }).await {
-        Err(Refusal::Failed(error))
+    match run(tool, client, &Arguments { values, origin }).await {
+        Err(SourceError::Failed(error))
             if tool == SourceTool::Read && error.kind == ErrorKind::NotFound =>
         {
             Ok(json!({"found": false}))
@@ -63,20 +67,20 @@ pub(super) async fn call(tool: SourceTool, served: SourceClient, values: Object)
 }
 
 /// The tools that the source has the operations for.
-pub(super) fn offered(served: &SourceClient) -> impl Iterator<Item = SourceTool> {
+pub(super) fn offered(client: &SourceClient) -> impl Iterator<Item = SourceTool> {
     SourceTool::ALL.into_iter().filter(|tool| match tool {
         SourceTool::Context | SourceTool::Search | SourceTool::Bundle => true,
-        SourceTool::Read => served.can("read"),
-        SourceTool::Graph => served.can("graph"),
-        SourceTool::Neighbors => served.can("neighbors"),
-        SourceTool::Refs => served.can("refs"),
+        SourceTool::Read => client.can("read"),
+        SourceTool::Graph => client.can("graph"),
+        SourceTool::Neighbors => client.can("neighbors"),
+        SourceTool::Refs => client.can("refs"),
     })
 }
 
-pub(super) fn find(served: &SourceClient, name: &str) -> Result<SourceTool> {
+pub(super) fn find(client: &SourceClient, name: &str) -> Result<SourceTool> {
     let found = SourceTool::ALL.into_iter().find(|it| it.name() == name);
     found.ok_or_else(|| {
-        let hint = pontoon_engine::suggest(name, offered(served).map(|it| it.name()));
+        let hint = pontoon_engine::suggest(name, offered(client).map(|it| it.name()));
         Error::not_found(format!("there is no tool `{name}`")).hint(hint)
     })
 }

@@ -12,7 +12,7 @@ const MOST_REFS: usize = 40;
 /// `references` stand in for those of a source whose description has none.
 pub(crate) fn to_json(connection_id: &str, about: &Description, references: &[Reference]) -> Value {
     let given = |key: &str| about.extra.get(key).unwrap_or(&Value::Null);
-    let or = |key: &str, usual: &str| given(key).as_str().unwrap_or(usual).to_owned();
+    let or = |key: &str, default: &str| given(key).as_str().unwrap_or(default).to_owned();
     let count = |key: &str| {
         given("projection")[key]
             .as_u64()

@@ -138,7 +138,7 @@ pub(crate) fn retrieval(value: &Value) -> Result<Retrieval> {
         .exclude(search.exclude_page_ids);
     query.mode = Some(mode);
     query.limit = up_to("retrieval.search.limit", search.limit, MOST_PAGES)?.unwrap_or(0);
-    // In a query, 0 means the usual length.
+    // In a query, 0 means the default length.
     query.passage_chars = search.snippet_chars.map_or(0, |chars| chars.clamp(1, 8000));
     Ok(Retrieval {
         query,
@@ -230,10 +230,11 @@ pub(crate) fn conversation(data: &Object, body: &Object) -> Object {
     if let Some(Value::Object(mut facts)) =
         shallow(&get("runtimeContext")["conversation"], CONTEXT_DEPTH)
     {
-        let mut room = CONTEXT_BYTES;
+        let mut bytes_left = CONTEXT_BYTES;
         facts.retain(|key, value| {
-            room.checked_sub(key.len() + value.to_string().len())
-                .map(|left| room = left)
+            bytes_left
+                .checked_sub(key.len() + value.to_string().len())
+                .map(|left| bytes_left = left)
                 .is_some()
         });
         context.insert("conversation".into(), facts.into());

@@ -11,7 +11,7 @@ use super::options::{self, GraphContext, RetrievalIntent, refusal};
 use crate::http::{ApiError, App};
 use crate::shared::a2a::ClientMessage;
 use crate::shared::fields::{field, text};
-use crate::shared::sources::address::usual;
+use crate::shared::sources::address::default_sources;
 use crate::shared::sources::descriptor::Descriptor;
 use crate::shared::sources::listing::{self, resolve};
 
@@ -94,7 +94,7 @@ pub(crate) fn read(app: &App, rights: &Rights, body: &Object) -> Result<Question
 }
 
 /// The bridge's code for a question that the engine could not ask.
-pub(crate) fn unasked(error: Error) -> ApiError {
+pub(crate) fn ask_error(error: Error) -> ApiError {
     match error.kind {
         ErrorKind::Unsupported => refusal("retrieval_mode_unsupported")(error),
         ErrorKind::Denied => ApiError::forbidden(error),
@@ -132,15 +132,15 @@ impl<'a> RunRequest<'a> {
 
     /// Without the options, whose errors have codes of their own.
     fn question(&self, app: &App, rights: &Rights) -> Result<Question> {
-        let said = self.message.as_ref().map(message_text).transpose()?;
-        let text = self.query.map(str::to_owned).or(said);
+        let in_message = self.message.as_ref().map(message_text).transpose()?;
+        let text = self.query.map(str::to_owned).or(in_message);
         let text = text.filter(|it| !it.is_empty()).ok_or_else(|| {
             Error::invalid("there is no question")
                 .hint("send `query`, or a `message` with a text part")
         })?;
         let sources: Vec<_> = match self.knowledge_sources.map(listing::inline).transpose()? {
             Some(list) => list.iter().filter_map(|it| resolve(app, it).ok()).collect(),
-            None => usual(app, rights).collect(),
+            None => default_sources(app, rights).collect(),
         };
         let sources = sources.into_iter().map(|it| (it, Query::default()));
         // A client cannot add system messages.

@@ -1,4 +1,4 @@
-//! The account of a run: its steps, and a diagnostic for each that failed.
+//! The steps of a run, and a diagnostic for each that failed.
 
 use std::collections::HashSet;
 

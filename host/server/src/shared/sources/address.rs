@@ -38,9 +38,9 @@ pub(crate) fn local_at(app: &App, url: &str) -> Option<SourceRef> {
     sources.find(|source| source.id == name && source.remote().is_none())
 }
 
-/// Those of the engine's usual sources that the caller may use, with this host's own in place of
+/// Those of the engine's default sources that the caller may use, with this host's own in place of
 /// those registered by their URL.
-pub(crate) fn usual(app: &App, rights: &Rights) -> impl Iterator<Item = SourceRef> {
+pub(crate) fn default_sources(app: &App, rights: &Rights) -> impl Iterator<Item = SourceRef> {
     let all = app.engine.sources().into_iter().map(|source| {
         let address = source.remote().filter(|_| source.replicas().is_empty());
         match address.and_then(|it| local_at(app, &it.url)) {

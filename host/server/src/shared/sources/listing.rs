@@ -46,7 +46,7 @@ impl Reason {
 }
 
 /// A source as a list shows it.
-pub(crate) struct Entry {
+pub(crate) struct SourceEntry {
     pub descriptor: RegisteredSource,
     labels: Object,
     /// The engine's source, if it is ready.
@@ -95,7 +95,7 @@ pub(crate) fn is_a2a(source: &SourceRef) -> bool {
 }
 
 /// The configured sources, then the registered ones, as far as the caller may know of them.
-pub(crate) fn known(app: &App, rights: &Rights) -> Vec<Entry> {
+pub(crate) fn known(app: &App, rights: &Rights) -> Vec<SourceEntry> {
     let configured = |source: SourceRef| {
         let (protocol, url) = match source.remote() {
             Some(remote) => (remote.protocol.clone(), Some(remote.url.clone())),
@@ -111,14 +111,14 @@ pub(crate) fn known(app: &App, rights: &Rights) -> Vec<Entry> {
             url: url.unwrap_or_default(),
             ..Default::default()
         };
-        Entry::of(descriptor, Ok(source))
+        SourceEntry::of(descriptor, Ok(source))
     };
     let mut entries = Vec::from_iter(app.engine.configured_sources().into_iter().map(configured));
     for descriptor in &app.engine.settings().sources.registered {
         if entries.iter().all(|it| it.descriptor.id != descriptor.id) {
-            entries.push(Entry {
+            entries.push(SourceEntry {
                 labels: labels(app, &descriptor.id),
-                ..Entry::new(app, rights, descriptor.clone())
+                ..SourceEntry::new(app, rights, descriptor.clone())
             });
         }
     }
@@ -129,7 +129,7 @@ pub(crate) fn known(app: &App, rights: &Rights) -> Vec<Entry> {
     entries
 }
 
-impl Entry {
+impl SourceEntry {
     pub fn new(app: &App, rights: &Rights, descriptor: RegisteredSource) -> Self {
         let egress = app.engine.settings().sources.egress();
         let source = match resolve(app, &descriptor) {
@@ -154,13 +154,13 @@ impl Entry {
         }
     }
 
-    fn trouble(&self) -> Option<Reason> {
+    fn problem(&self) -> Option<Reason> {
         let failed = matches!(self.probe, Some(Err(_))).then_some(Reason::ProbeFailed);
         self.source.as_ref().err().copied().or(failed)
     }
 
     pub fn view(&self) -> SourceView {
-        let (unready, unhealthy) = (self.source.as_ref().err().copied(), self.trouble());
+        let (unready, unhealthy) = (self.source.as_ref().err().copied(), self.problem());
         SourceView {
             descriptor: descriptor::shown(&self.descriptor, self.labels.clone()),
             readiness: Readiness {
@@ -231,15 +231,15 @@ pub(crate) struct Summary {
     warnings: Vec<String>,
 }
 
-pub(crate) fn summary(entries: &[Entry]) -> Summary {
-    let ready = entries.iter().filter(|it| it.trouble().is_none()).count();
-    let warn = |entry: &Entry| {
-        let reason = entry.trouble().filter(|it| *it != Reason::NotSelected)?;
+pub(crate) fn summary(entries: &[SourceEntry]) -> Summary {
+    let ready = entries.iter().filter(|it| it.problem().is_none()).count();
+    let warn = |entry: &SourceEntry| {
+        let reason = entry.problem().filter(|it| *it != Reason::NotSelected)?;
         Some(reason.explain(&entry.descriptor.id))
     };
     let warnings: Vec<_> = entries.iter().filter_map(warn).collect();
     Summary {
-        sources: entries.iter().map(Entry::view).collect(),
+        sources: entries.iter().map(SourceEntry::view).collect(),
         total_source_count: entries.len(),
         selected_source_count: entries.iter().filter(|it| it.descriptor.selected).count(),
         ready_source_count: ready,
@@ -276,7 +276,7 @@ pub async fn sources_json(app: &App, caller: &Caller, probing: bool) -> Value {
     view
 }
 
-async fn probe(app: &App, cx: &Context, entry: &mut Entry) {
+async fn probe(app: &App, cx: &Context, entry: &mut SourceEntry) {
     if let Ok(source) = &entry.source {
         entry.probe = Some(SourceClient::new(app, cx, source).probe().await);
     }

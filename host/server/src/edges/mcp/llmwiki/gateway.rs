@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 
 use super::definitions::source_tools;
 use super::source::{self, SourceChoice};
-use super::{BridgeTool, Request, output};
+use super::{BridgeTool, ToolRequest, output};
 use crate::shared::arguments::number;
 use crate::shared::llmwiki::tools::SourceTool;
-use crate::shared::sources::listing::{Entry, is_a2a};
+use crate::shared::sources::listing::{SourceEntry, is_a2a};
 
 const VERSION: &str = "llmwiki.agent-bridge.gateway-tools.v1";
 
@@ -42,7 +42,7 @@ pub(super) struct CallArguments {
 /// A tool of one source.
 #[derive(Clone, Copy)]
 struct BoundTool<'a> {
-    entry: &'a Entry,
+    entry: &'a SourceEntry,
     tool: SourceTool,
 }
 
@@ -76,7 +76,7 @@ impl BoundTool<'_> {
 }
 
 /// The tools of the sources that are ready, or of the one that is named.
-fn catalog<'a>(request: &'a Request) -> Result<Vec<BoundTool<'a>>> {
+fn catalog<'a>(request: &'a ToolRequest) -> Result<Vec<BoundTool<'a>>> {
     let named = request.arguments.parse::<SourceChoice>()?.source_id;
     let mut all = Vec::new();
     for entry in &request.entries {
@@ -91,7 +91,7 @@ fn catalog<'a>(request: &'a Request) -> Result<Vec<BoundTool<'a>>> {
 }
 
 /// A tool's bare name will do where only one source has it.
-fn find<'a>(request: &'a Request, ToolName { name }: ToolName) -> Result<BoundTool<'a>> {
+fn find<'a>(request: &'a ToolRequest, ToolName { name }: ToolName) -> Result<BoundTool<'a>> {
     let all = catalog(request)?;
     let is_named = |it: &&BoundTool| it.tool.name() == name || it.name() == name;
     if let [only] = Vec::from_iter(all.iter().filter(is_named))[..] {
@@ -102,7 +102,7 @@ fn find<'a>(request: &'a Request, ToolName { name }: ToolName) -> Result<BoundTo
     Err(error.hint(suggest(&name, names.iter().map(String::as_str))))
 }
 
-pub(super) fn search(request: &Request) -> Result<ToolOutput> {
+pub(super) fn search(request: &ToolRequest) -> Result<ToolOutput> {
     let FindArguments { query, limit } = request.arguments.parse()?;
     let (all, words) = (catalog(request)?, query.to_lowercase());
     // A word counts for more in a name than in a description.
@@ -132,14 +132,14 @@ pub(super) fn search(request: &Request) -> Result<ToolOutput> {
     Ok(output(text, "llmwiki_gateway_tool_search", data))
 }
 
-pub(super) fn details(request: &Request) -> Result<ToolOutput> {
+pub(super) fn details(request: &ToolRequest) -> Result<ToolOutput> {
     let tool = find(request, request.arguments.parse()?)?;
     let data = json!({"schemaVersion": VERSION, "tool": tool.to_json(true)});
     let text = data.to_string();
     Ok(output(text, "llmwiki_gateway_tool_details", data))
 }
 
-pub(super) async fn call(mut request: Request<'_>) -> Result<ToolOutput> {
+pub(super) async fn call(mut request: ToolRequest<'_>) -> Result<ToolOutput> {
     let mut call: CallArguments = request.arguments.parse()?;
     let bound = find(&request, call.tool)?;
     let (tool, view) = (bound.tool, bound.to_json(false));

@@ -15,13 +15,13 @@ use crate::shared::fields::field;
 use crate::shared::llmwiki::request;
 use crate::shared::llmwiki::result::{self, result_json};
 use crate::shared::questions;
-use crate::shared::sources::listing::{self, Entry};
+use crate::shared::sources::listing::{self, SourceEntry};
 
 /// A call, with the sources that it may use.
-struct Request<'a> {
+struct ToolRequest<'a> {
     app: &'a App,
     cx: &'a Context,
-    entries: Vec<Entry>,
+    entries: Vec<SourceEntry>,
     arguments: Arguments,
 }
 
@@ -35,7 +35,7 @@ pub(super) async fn call(
     let request = |values| {
         let (entries, origin) = (entries(app, cx, &values)?, Origin::BridgeTool);
         let arguments = Arguments { values, origin };
-        Ok::<_, Error>(Request {
+        Ok::<_, Error>(ToolRequest {
             app,
             cx,
             entries,
@@ -53,7 +53,7 @@ pub(super) async fn call(
 }
 
 /// To an MCP client, asking for a search that a source lacks is a bad argument.
-fn unasked(error: Error) -> Error {
+fn ask_error(error: Error) -> Error {
     if error.kind == ErrorKind::Unsupported {
         Error::invalid(error)
     } else {
@@ -68,7 +68,7 @@ fn output(text: String, key: &str, value: Value) -> ToolOutput {
 async fn run(app: &App, cx: &Context, arguments: &Object) -> Result<ToolOutput> {
     let question = request::question(app, &cx.rights, arguments)?;
     let mode = question.mode;
-    let answer = questions::ask(app, cx, question).await.map_err(unasked)?;
+    let answer = questions::ask(app, cx, question).await.map_err(ask_error)?;
     let data = result_json(&answer, mode, &new_id(), &cx.trace_id);
     Ok(match result::failure(&answer) {
         Some(error) => output(error.to_string(), result::NAME, data).is_error(true),
@@ -77,20 +77,20 @@ async fn run(app: &App, cx: &Context, arguments: &Object) -> Result<ToolOutput> 
 }
 
 /// The sources that the call brings, else the host's.
-fn entries(app: &App, cx: &Context, arguments: &Object) -> Result<Vec<Entry>> {
+fn entries(app: &App, cx: &Context, arguments: &Object) -> Result<Vec<SourceEntry>> {
     Ok(
         match field(arguments, &["knowledgeSources", "knowledge_sources"]) {
             Some(list) => listing::inline(list)?
                 .into_iter()
-                .map(|it| Entry::new(app, &cx.rights, it))
+                .map(|it| SourceEntry::new(app, &cx.rights, it))
                 .collect(),
             None => listing::known(app, &cx.rights),
         },
     )
 }
 
-fn list(entries: &[Entry]) -> ToolOutput {
-    let line = |entry: &Entry| match &entry.source {
+fn list(entries: &[SourceEntry]) -> ToolOutput {
+    let line = |entry: &SourceEntry| match &entry.source {
         Ok(source) if source.name == source.id => format!("- {}", source.id),
         Ok(source) => format!("- {}: {}", source.id, source.name),
         Err(reason) => format!("- {}", reason.explain(&entry.descriptor.id)),

@@ -8,14 +8,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{BridgeTool, Request, output, unasked};
+use super::{BridgeTool, ToolRequest, ask_error, output};
 use crate::shared::arguments::{input_schema, number};
 use crate::shared::llmwiki::options::{self, RetrievalIntent};
 use crate::shared::llmwiki::result::{Ids, RunResult};
 use crate::shared::llmwiki::tools::{DirectionArgument, SourceTool};
 use crate::shared::llmwiki::{bundle, graph, guidance};
 use crate::shared::sources::client::SourceClient;
-use crate::shared::sources::listing::Entry;
+use crate::shared::sources::listing::SourceEntry;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -99,23 +99,23 @@ pub(super) fn define(tool: SourceTool) -> (&'static str, Object) {
     }
 }
 
-enum Failure {
+enum ToolFailure {
     /// The call itself is wrong.
     Call(Error),
     Source(Error),
 }
 
 /// A reply's data, and its text if that is not the data again.
-type Outcome = Result<(Value, Option<String>), Failure>;
+type ToolResult = Result<(Value, Option<String>), ToolFailure>;
 
-struct Call<'a> {
-    request: &'a Request<'a>,
+struct SourceCall<'a> {
+    request: &'a ToolRequest<'a>,
     choice: SourceChoice,
 }
 
-pub(super) async fn call(request: &Request<'_>, tool: SourceTool) -> Result<ToolOutput> {
+pub(super) async fn call(request: &ToolRequest<'_>, tool: SourceTool) -> Result<ToolOutput> {
     let (arguments, choice) = (&request.arguments, request.arguments.parse()?);
-    let call = Call { request, choice };
+    let call = SourceCall { request, choice };
     let outcome = match tool {
         SourceTool::Context => call.search(arguments.parse()?, true).await,
         SourceTool::Search => call.search(arguments.parse()?, false).await,
@@ -131,32 +131,33 @@ pub(super) async fn call(request: &Request<'_>, tool: SourceTool) -> Result<Tool
             tool.name(),
             data,
         )),
-        Err(Failure::Call(error)) => Err(error),
-        Err(Failure::Source(error)) => {
+        Err(ToolFailure::Call(error)) => Err(error),
+        Err(ToolFailure::Source(error)) => {
             let data = json!({"tool": tool.name(), "message": error.to_string()});
             Ok(output(error.to_string(), "llmwiki_source_error", data).is_error(true))
         }
     }
 }
 
-impl Call<'_> {
+impl SourceCall<'_> {
     /// The source that the call means, which `id` may name by its prefix.
-    fn source(&self, id: &str) -> Result<(&Entry, SourceClient), Failure> {
-        let Request {
+    fn source(&self, id: &str) -> Result<(&SourceEntry, SourceClient), ToolFailure> {
+        let ToolRequest {
             app, cx, entries, ..
         } = self.request;
-        let entry = choose(entries, self.choice.source_id.as_deref(), id).map_err(Failure::Call)?;
+        let entry =
+            choose(entries, self.choice.source_id.as_deref(), id).map_err(ToolFailure::Call)?;
         let source = entry.source.as_ref().map_err(|reason| {
-            Failure::Source(Error::unavailable(reason.explain(&entry.descriptor.id)))
+            ToolFailure::Source(Error::unavailable(reason.explain(&entry.descriptor.id)))
         })?;
         let client = SourceClient::new(app, cx, source);
         Ok((entry, client.with_drafts(self.choice.include_drafts)))
     }
 
-    async fn read(&self, ReadArguments { page_id }: ReadArguments) -> Outcome {
+    async fn read(&self, ReadArguments { page_id }: ReadArguments) -> ToolResult {
         let (entry, client) = self.source(&page_id)?;
         let id = unprefixed(entry, &page_id).unwrap_or(&page_id);
-        let page = client.read(id).await.map_err(Failure::Source)?;
+        let page = client.read(id).await.map_err(ToolFailure::Source)?;
         let retired = page.extra.get("retired").and_then(Value::as_str);
         let notice = retired.map(|why| format!("This page is retired ({why}).\n\n"));
         let text = notice.unwrap_or_default() + &page.text;
@@ -164,21 +165,21 @@ impl Call<'_> {
         Ok((data, Some(text)))
     }
 
-    async fn graph(&self, GraphArguments { limit }: GraphArguments) -> Outcome {
+    async fn graph(&self, GraphArguments { limit }: GraphArguments) -> ToolResult {
         let (entry, client) = self.source("")?;
-        let whole = client.graph(limit).await.map_err(Failure::Source)?;
+        let whole = client.graph(limit).await.map_err(ToolFailure::Source)?;
         let graph = graph::of([(entry.descriptor.id.as_str(), &whole)]);
         let data = json!({"source": entry.view(), "limit": limit, "graph": graph});
         Ok((data, None))
     }
 
-    async fn neighbors(&self, arguments: NeighborArguments) -> Outcome {
+    async fn neighbors(&self, arguments: NeighborArguments) -> ToolResult {
         let query = NeighborQuery::default()
             .depth(arguments.depth)
             .limit(arguments.size.limit)
             .direction(Direction::from(arguments.direction))
             .relations(arguments.relations);
-        let mut groups: Vec<(&Entry, SourceClient, NeighborQuery)> = Vec::new();
+        let mut groups: Vec<(&SourceEntry, SourceClient, NeighborQuery)> = Vec::new();
         for id in &arguments.node_ids {
             let (entry, client) = self.source(id)?;
             let seed = unprefixed(entry, id).unwrap_or(id).to_owned();
@@ -192,7 +193,7 @@ impl Call<'_> {
         }
         let calls: Vec<_> = groups.iter().map(|it| it.1.neighbors(&it.2)).collect();
         let reached: Result<Vec<_>> = join_all(calls).await.into_iter().collect();
-        let reached = reached.map_err(Failure::Source)?;
+        let reached = reached.map_err(ToolFailure::Source)?;
         let view = |ids: Vec<String>, graph: graph::Graph| {
             json!({
                 "nodeIds": ids, "depth": query.depth, "direction": query.direction, "relations": query.relations,
@@ -219,16 +220,16 @@ impl Call<'_> {
         Ok((all, Some(text)))
     }
 
-    async fn bundle(&self) -> Outcome {
+    async fn bundle(&self) -> ToolResult {
         let (entry, client) = self.source("")?;
         let about = client
             .app
             .engine
             .describe_source(&client.cx, &client.source);
-        let about = about.await.map_err(Failure::Source)?;
+        let about = about.await.map_err(ToolFailure::Source)?;
         // Another server's references are in its description.
         let references = match client.source.remote() {
-            None => client.references().await.map_err(Failure::Source)?,
+            None => client.references().await.map_err(ToolFailure::Source)?,
             Some(_) => Vec::new(),
         };
         let bundle = bundle::to_json(&entry.descriptor.id, &about, &references);
@@ -238,9 +239,9 @@ impl Call<'_> {
     }
 
     /// A run on one source, with no model.
-    async fn search(&self, arguments: SearchArguments, with_context: bool) -> Outcome {
+    async fn search(&self, arguments: SearchArguments, with_context: bool) -> ToolResult {
         let retrieval = arguments.retrieval.as_ref().map(options::retrieval);
-        let mut retrieval = retrieval.transpose().map_err(Failure::Call)?;
+        let mut retrieval = retrieval.transpose().map_err(ToolFailure::Call)?;
         if let Some(retrieval) = retrieval.as_mut().filter(|it| it.query.limit == 0) {
             retrieval.query.limit = arguments.limit;
         }
@@ -258,11 +259,15 @@ impl Call<'_> {
         };
         let about = with_context.then(|| app.engine.describe_source(cx, source));
         let (answer, about) = join(app.engine.ask(cx, question), OptionFuture::from(about)).await;
-        let answer = answer.map_err(|error| Failure::Call(unasked(error)))?;
+        let answer = answer.map_err(|error| ToolFailure::Call(ask_error(error)))?;
         let found = match answer.searches.first().map(|it| &it.result) {
             Some(Ok(found)) => found,
-            Some(Err(error)) => return Err(Failure::Source(error.clone())),
-            None => return Err(Failure::Call(Error::failed("the source was not searched"))),
+            Some(Err(error)) => return Err(ToolFailure::Source(error.clone())),
+            None => {
+                return Err(ToolFailure::Call(Error::failed(
+                    "the source was not searched",
+                )));
+            }
         };
         let run = RunResult::new(&answer, Mode::EvidenceOnly, Ids::default());
         let hits: Vec<_> = answer.citations.iter().map(|it| it.hit.clone()).collect();
@@ -307,7 +312,7 @@ fn page_id(hit: &Hit) -> &str {
     }
 }
 
-fn best_words(hit: &Hit) -> String {
+fn best_snippet(hit: &Hit) -> String {
     hit.passages
         .first()
         .map(|it| snippet(&it.text))
@@ -321,7 +326,7 @@ fn lines(source: &SourceRef, hits: &[Hit]) -> String {
             source.id,
             page_id(hit),
             hit.title,
-            best_words(hit)
+            best_snippet(hit)
         )
     };
     if hits.is_empty() {
@@ -337,7 +342,7 @@ fn hit_json(source: &SourceRef, hit: &Hit) -> Value {
         "pageId": page_id(hit),
         "title": hit.title,
         "path": hit.path,
-        "snippet": best_words(hit),
+        "snippet": best_snippet(hit),
         "score": hit.score,
         "sourceRefs": hit.source_refs,
     })
@@ -362,7 +367,11 @@ fn camel_case(value: Value) -> Value {
 }
 
 /// The source that is named, else the one that prefixes the page's id, else the only ready one.
-fn choose<'a>(entries: &'a [Entry], named: Option<&str>, page_id: &str) -> Result<&'a Entry> {
+fn choose<'a>(
+    entries: &'a [SourceEntry],
+    named: Option<&str>,
+    page_id: &str,
+) -> Result<&'a SourceEntry> {
     let ids = || entries.iter().map(|entry| entry.descriptor.id.as_str());
     if let Some(id) = named {
         let entry = entries.iter().find(|entry| entry.descriptor.id == id);
@@ -391,7 +400,7 @@ fn choose<'a>(entries: &'a [Entry], named: Option<&str>, page_id: &str) -> Resul
     }
 }
 
-fn unprefixed<'a>(entry: &Entry, page_id: &'a str) -> Option<&'a str> {
+fn unprefixed<'a>(entry: &SourceEntry, page_id: &'a str) -> Option<&'a str> {
     page_id
         .strip_prefix(&entry.descriptor.id)?
         .strip_prefix(':')

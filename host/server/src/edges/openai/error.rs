@@ -11,13 +11,13 @@ use super::{CITING, DIRECT};
 use crate::http::ApiError;
 
 #[derive(Debug)]
-pub(super) struct Refusal {
+pub(super) struct OpenAiError {
     error: ApiError,
     /// The field of the request that is at fault.
     param: Option<String>,
 }
 
-impl Refusal {
+impl OpenAiError {
     /// `why` continues a sentence that starts with the field's name.
     pub fn field(param: &str, why: impl fmt::Display) -> Self {
         let message = format!("`{param}` {why}");
@@ -46,7 +46,7 @@ impl Refusal {
     }
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for OpenAiError {
     fn from(error: Error) -> Self {
         let (status, code) = match error.kind {
             ErrorKind::InvalidRequest => (StatusCode::BAD_REQUEST, "invalid_request"),
@@ -60,19 +60,19 @@ impl From<Error> for Refusal {
             // Also when a runtime refuses the host's key: 401 would blame the client's.
             _ => (StatusCode::BAD_GATEWAY, "runtime_failed"),
         };
-        let mut refusal = ApiError::new(status, code, &error);
-        refusal.retry_after = error.retry_after_ms.map(|ms| ms.div_ceil(1000));
-        refusal.into()
+        let mut api_error = ApiError::new(status, code, &error);
+        api_error.retry_after = error.retry_after_ms.map(|ms| ms.div_ceil(1000));
+        api_error.into()
     }
 }
 
-impl From<ApiError> for Refusal {
+impl From<ApiError> for OpenAiError {
     fn from(error: ApiError) -> Self {
         Self { error, param: None }
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for OpenAiError {
     fn into_response(self) -> Response {
         self.error.respond(self.body())
     }

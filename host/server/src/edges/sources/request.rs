@@ -6,16 +6,16 @@ use pontoon_engine::access::require_questions;
 use pontoon_engine::suggest;
 use pontoon_plugin_api::prelude::*;
 
-use super::refusal::{Answer, Refusal};
+use super::error::{SourceError, SourceResult};
 use crate::http::App;
 use crate::http::clients::ClientCall;
 use crate::shared::sources::address::url_of;
 use crate::shared::sources::client::SourceClient;
 
 impl FromRequestParts<App> for SourceClient {
-    type Rejection = Refusal;
+    type Rejection = SourceError;
 
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Answer<Self> {
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> SourceResult<Self> {
         let params = RawPathParams::from_request_parts(parts, app).await;
         let params =
             params.map_err(|_| Error::invalid("the path must be UTF-8, percent-encoded"))?;
@@ -33,8 +33,8 @@ impl FromRequestParts<App> for SourceClient {
     }
 }
 
-pub(super) fn require(served: &SourceClient, operation: &str, what: &str) -> Result<()> {
-    if served.can(operation) {
+pub(super) fn require(client: &SourceClient, operation: &str, what: &str) -> Result<()> {
+    if client.can(operation) {
         return Ok(());
     }
     Err(Error::unsupported(format!("this source cannot {what}"))
@@ -42,13 +42,13 @@ pub(super) fn require(served: &SourceClient, operation: &str, what: &str) -> Res
 }
 
 /// The type of its adapter.
-pub(super) fn type_name(served: &SourceClient) -> &str {
-    let first = served.source.replicas().first();
+pub(super) fn type_name(client: &SourceClient) -> &str {
+    let first = client.source.replicas().first();
     first.map_or("", |it| it.type_name())
 }
 
 /// Its URL's path as clients see it, with no slash at the end.
-pub(super) fn base_path(served: &SourceClient) -> String {
-    let url = url_of(&served.app, &served.source.id);
+pub(super) fn base_path(client: &SourceClient) -> String {
+    let url = url_of(&client.app, &client.source.id);
     url.map(|url| url.path().to_owned()).unwrap_or_default()
 }

@@ -10,27 +10,27 @@ use serde_json::json;
 
 use crate::shared::arguments::Violation;
 
-pub(super) type Answer<T> = Result<T, Refusal>;
+pub(super) type SourceResult<T> = Result<T, SourceError>;
 
 #[derive(Debug)]
-pub(crate) enum Refusal {
+pub(crate) enum SourceError {
     Invalid(Box<Violation>),
     Failed(Error),
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for SourceError {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
 }
 
-impl From<Box<Violation>> for Refusal {
+impl From<Box<Violation>> for SourceError {
     fn from(violation: Box<Violation>) -> Self {
         Self::Invalid(violation)
     }
 }
 
-impl Refusal {
+impl SourceError {
     pub fn status(&self) -> StatusCode {
         let Self::Failed(error) = self else {
             return StatusCode::UNPROCESSABLE_ENTITY;
@@ -48,7 +48,7 @@ impl Refusal {
     }
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for SourceError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Invalid(violation) => f.write_str(&violation.msg),
@@ -57,7 +57,7 @@ impl fmt::Display for Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for SourceError {
     fn into_response(self) -> Response {
         let detail = match &self {
             Self::Invalid(violation) => json!([violation]),
