@@ -95,7 +95,14 @@ async fn a_store_that_cannot_be_read_does_not_open_the_host() {
     let home = Home::new();
     token(&home, "ada").await;
     home.write(".local/share/pontoon/pontoon.db", "damaged ".repeat(1000));
+    home.serve(&[]).await.get("/sources").await.expect(401);
+    // A store that another release or host wrote has no marker beside it.
+    let marker = home.path(".local/share/pontoon/pontoon.db.had-tokens");
+    std::fs::rename(&marker, home.path("aside")).unwrap();
     home.serve(&[]).await.get("/sources").await.expect(503);
+    std::fs::rename(home.path("aside"), &marker).unwrap();
+    std::fs::remove_file(marker.with_extension("")).unwrap();
+    home.serve(&[]).await.get("/sources").await.expect(401);
 }
 
 #[tokio::test]

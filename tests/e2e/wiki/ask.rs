@@ -132,7 +132,7 @@ async fn links_to_pages_that_are_missing_or_unread_are_reported() {
     home.adapter("model", "openai", model.settings());
     assert_eq!(
         says(&mut home.mcp(&WIKI).await, "ask", question()).await,
-        "Three [[Oolong#Brewing|minutes]] (no such page: kettle) (no such page: urn.md), in clay [[teapot]]. \
+        "Three [[Oolong#Brewing|minutes]] (no such page: kettle) x (no such page: urn.md), in clay [[teapot]]. \
          `[[code]]` [[harvest.txt]]\n\n\
          Warning: the model cited pages that the wiki does not have: kettle, urn.md.\n\n\
          Warning: the model cited pages that it did not read: teapot."

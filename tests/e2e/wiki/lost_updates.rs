@@ -111,6 +111,7 @@ async fn a_page_that_is_long_moved_or_the_callers_own_is_protected_too() {
         &home,
         &"A line of forty characters, more or less.\n".repeat(1200),
     );
+    refuses(mcp, "update_node", new_body()).await;
     let start = says(mcp, "read_page", name).await;
     refuses(mcp, "update_node", new_body()).await;
     let (_, offset) = start.rsplit_once("with offset ").unwrap();

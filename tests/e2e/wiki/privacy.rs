@@ -290,10 +290,14 @@ async fn no_prompt_has_a_private_page_and_the_owner_is_told() {
         "3 private pages left out",
     );
     wiki(&home, &["dream"]).await.ok();
-    let refused = wiki(&home, &["ingest", "tea/raw/zqsecret.md"])
-        .await
-        .exits(1);
-    assert_has(&refused.stderr, "marked as private");
+    home.write(
+        "memo.html",
+        "<h1>Memo</h1><p>Status: Confidential</p><p>zqsecret</p>",
+    );
+    for document in ["tea/raw/zqsecret.md", "memo.html"] {
+        let refused = wiki(&home, &["ingest", document]).await.exits(1);
+        assert_has(&refused.stderr, "marked as private");
+    }
     let prompts = json!(model.requests()).to_string();
     assert_secret_kept("a prompt", &prompts);
     // An ordinary draft is the owner's to ask about.

@@ -92,7 +92,7 @@ async fn a_model_gets_each_pages_status_and_date_also_from_another_host() {
     assert_has(prompt, r#""status":"current","date":"2026-03-01""#);
     assert_has(
         prompt,
-        r#""status":"invalidated","retired":"superseded by new-fee","date":"20"#,
+        r#""status":"invalidated","retired":"superseded by new-fee","file_saved":"20"#,
     );
 }
 
