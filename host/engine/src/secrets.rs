@@ -122,32 +122,36 @@ pub fn redact_with_urls(text: &str) -> String {
     let text = redact(text);
     // In a URL that stands alone, a password may hold spaces.
     if Url::parse(&text).is_ok_and(|url| url.authority().contains('@')) {
-        return mask_url(&text);
+        return mask_urls(&text);
     }
     text.split_inclusive(char::is_whitespace)
-        .map(mask_url)
+        .map(mask_urls)
         .collect()
 }
 
-fn mask_url(word: &str) -> String {
-    let (url, space) = word.split_at(word.trim_end().len());
-    let Some((scheme, rest)) = url.split_once("://") else {
-        return word.into();
-    };
-    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
-    // A slash or the like in a password ends the authority early, which then has a bad port.
-    let is_sound = Url::parse(&format!("http://{authority}")).is_ok();
-    let (login, rest) = match if is_sound { authority } else { rest }.rfind('@') {
-        Some(at) => (MASK, &rest[at..]),
-        None => ("", rest),
-    };
-    let end = rest
-        .find(['?', '#'])
-        .filter(|_| !login.is_empty() || rest.contains('?'));
-    match end {
-        Some(at) => format!("{scheme}://{login}{}{MASK}{space}", &rest[..=at]),
-        None => format!("{scheme}://{login}{rest}{space}"),
+/// One word may hold several URLs, as compact JSON does. A query runs to the end of the word.
+fn mask_urls(word: &str) -> String {
+    let (urls, space) = word.split_at(word.trim_end().len());
+    let mut pieces = urls.split("://");
+    let mut shown = pieces.next().unwrap_or_default().to_owned();
+    for mut rest in pieces {
+        shown += "://";
+        let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+        // A slash or the like in a password ends the authority early, which then has a bad port.
+        let is_sound = Url::parse(&format!("http://{authority}")).is_ok();
+        let login_end = if is_sound { authority } else { rest }.rfind('@');
+        if let Some(at) = login_end {
+            shown += MASK;
+            rest = &rest[at..];
+        }
+        match rest.find(['?', '#']) {
+            Some(at) if login_end.is_some() || rest.contains('?') => {
+                return format!("{shown}{}{MASK}{space}", &rest[..=at]);
+            }
+            _ => shown += rest,
+        }
     }
+    shown + space
 }
 
 /// Hides what may be secret in JSON that is shown or logged: all that [`redact_with_urls`] does,
@@ -209,6 +213,7 @@ mod tests {
             ("(http://a/x?key=1#y)\nend", "(http://a/x?[hidden]\nend"),
             ("http://me@a/x#token", "http://[hidden]@a/x#[hidden]"),
             ("https://a.example/@me#top", "https://a.example/@me#top"),
+            ("http://a/x,ftp://me:pw@b", "http://a/x,ftp://[hidden]@b"),
             ("me@a.example, why?", "me@a.example, why?"),
         ] {
             assert_eq!(redact_with_urls(text), shown);
