@@ -66,7 +66,7 @@ pub enum Command {
     /// Take another tool's flags, variables and files
     As {
         /// The tool to stand in for. A link to pontoon with that name does the same
-        #[arg(value_parser = clap::builder::PossibleValuesParser::new(crate::compat::names()))]
+        #[arg(value_parser = ["agentbridge", "llm-wiki", "llm-wiki-ops", "wiki-graph-mcp", "llm-wiki-mcp", "llmwiki-agent-bridge"])]
         tool: String,
         /// The tool's own arguments
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -92,4 +92,7 @@ pub struct Common {
     /// Whether the nearest `.env` fills in the variables for a model and a web search.
     #[arg(skip)]
     pub reads_dotenv: bool,
+    /// Whether Pontoon runs as another tool, whose users set a vendor's key to have it used.
+    #[arg(skip)]
+    pub is_standing_in: bool,
 }

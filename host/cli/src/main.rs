@@ -4,6 +4,7 @@
 #![recursion_limit = "256"]
 
 mod args;
+mod bridge;
 mod commands;
 mod compat;
 mod config;
@@ -11,6 +12,7 @@ mod host;
 mod lifecycle;
 mod logging;
 mod private_file;
+mod saved;
 mod signals;
 mod terminal;
 #[cfg(feature = "otlp")]

@@ -102,8 +102,60 @@ async fn the_operators_headers_never_follow_a_new_base_url() {
 }
 
 #[tokio::test]
-async fn saving_keeps_unknown_keys_and_hides_the_file_from_others() {
-    let home = Home::new().env("LLMWIKI_AGENT_BRIDGE_RUNTIME_PROFILE", "generic");
+async fn the_bridges_file_keeps_its_format_and_pontoons_own_is_migrated() {
+    let config = json!({"theirs": [2], "apiKey": "hush-hush", "runtimeProfile": "deepagents"});
+    let theirs = Home::new().env("LLMWIKI_AGENT_BRIDGE_CONFIG_PATH", FILE);
+    assert_eq!(
+        after_a_save(theirs).await,
+        json!({"version": 1, "mine": 1, "config": config})
+    );
+
+    let own = after_a_save(Home::new()).await;
+    assert_eq!(own["version"], 2);
+    assert_eq!(
+        own["unknown"],
+        json!({"mine": 1, "config": {"theirs": [2]}})
+    );
+    let adapters = json!({"bridge": {"settings": {"api_key": "hush-hush"}}});
+    assert_eq!(
+        own["settings"],
+        json!({"server": {"profile": "deepagents"}, "adapters": adapters})
+    );
+}
+
+#[tokio::test]
+async fn several_runtimes_and_wikis_can_be_saved_and_outlast_the_bridges_saves() {
+    let (home, first, second) = (harbour(), model().await, model().await);
+    home.write("tides/neap.md", "# Neap\n\nFog is common at neap tide.");
+    let runtime =
+        |url: &str| json!({"type": "openai", "settings": {"base_url": url, "model": "m"}});
+    let wiki = |name: &str| json!({"type": "wiki", "settings": {"path": home.path(name)}});
+    let adapters = json!({"a": runtime(&first.url), "b": runtime(&second.url), "harbour": wiki("harbour"), "tides": wiki("tides")});
+    home.write(
+        FILE,
+        json!({"version": 2, "settings": {"adapters": adapters}}).to_string(),
+    );
+    let server = home.serve(&[]).await;
+    server
+        .put(CONFIG, json!({"runtimeName": "barge"}))
+        .await
+        .ok();
+    for (name, model) in [("a", &first), ("b", &second)] {
+        home.run(&["ask", "fog", "--runtime", name]).await.ok();
+        let prompt = model.requests()[0].body.to_string();
+        assert_has(&prompt, "neap.md");
+        assert_has(&prompt, "fog.md");
+    }
+    home.write(FILE, r#"{"version": 3}"#);
+    assert_has(
+        &home.run(&["config"]).await.exits(2).stderr,
+        "a newer Pontoon",
+    );
+}
+
+/// What a file in the bridge's format holds once a client has saved. Only its owner can read it.
+async fn after_a_save(home: Home) -> Value {
+    let home = home.env("LLMWIKI_AGENT_BRIDGE_RUNTIME_PROFILE", "generic");
     let path = home.write(
         FILE,
         "\u{feff}{\"mine\": 1,\r\n\"config\": {\"theirs\": [2], \"runtimeId\": \"old\"}}",
@@ -127,13 +179,11 @@ async fn saving_keeps_unknown_keys_and_hides_the_file_from_others() {
         server.get("/health").await.ok()["runtimeId"],
         "llmwiki-agent-bridge-deepagents"
     );
-    let saved: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
-    let config = json!({"theirs": [2], "apiKey": "hush-hush", "runtimeProfile": "deepagents"});
-    assert_eq!(saved, json!({"version": 1, "mine": 1, "config": config}));
     assert_eq!(
         std::fs::metadata(&path).unwrap().permissions().mode() & 0o777,
         0o600
     );
+    serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap()
 }
 
 #[tokio::test]

@@ -138,7 +138,10 @@ async fn the_settings_routes_cannot_turn_it_on_or_choose_a_program() {
         .unwrap()
         .parse()
         .unwrap();
-    assert_eq!(saved["config"], json!({"model": "m"}));
+    assert_eq!(
+        saved["settings"],
+        json!({"adapters": {"bridge": {"settings": {"model": "m"}}}})
+    );
     assert_eq!(
         server.get("/health").await.ok()["runtimeAdapter"],
         "chat-completions"

@@ -79,16 +79,16 @@ fn collect<'a>(
         return;
     }
     let origin = match loader.origin(path) {
-        Some((_, origin)) => origin,
+        Some(origin) => origin,
         None if path == &["plugin_dirs"] && value.as_array().is_some_and(|all| all.len() > 1) => {
-            "--plugins"
+            "--plugins".into()
         }
-        None => "default",
+        None => "default".into(),
     };
     settings.push(Setting {
         key: path.join("."),
         value: hidden(path, value),
-        origin: origin.into(),
+        origin,
     });
 }
 

@@ -11,8 +11,7 @@ use serde_json::json;
 
 use super::wiki::select;
 use crate::args::Common;
-use crate::compat::variables;
-use crate::config::{Config, Loader};
+use crate::config::{Config, Loader, vendors};
 use crate::{host, terminal};
 
 /// A folder with one of these is a wiki, and not just somewhere with a README.
@@ -44,7 +43,7 @@ pub async fn run(common: &Common, args: Args) -> anyhow::Result<ExitCode> {
         wiki,
         ..common.clone()
     })?;
-    variables::lay(&mut loader);
+    vendors::apply(&mut loader);
     let config = loader.load()?;
     let text = compose(&config, &find_agents(&loader, &config).await)?;
     if args.print {

@@ -18,7 +18,8 @@ use std::process::ExitCode;
 
 use crate::args::{Cli, Command, Common};
 use crate::config::Loader;
-use crate::{compat, logging};
+use crate::logging;
+use crate::saved::{Place, Saved};
 
 pub fn run(Cli { command, common }: Cli) -> anyhow::Result<ExitCode> {
     let command = match command {
@@ -35,7 +36,9 @@ pub fn run(Cli { command, common }: Cli) -> anyhow::Result<ExitCode> {
             // It reads the console's file itself, together with the bridge's variables.
             Command::Serve(args) => serve::run(Loader::new(&common)?, args).await,
             Command::Mcp(args) => mcp::run(loader, args).await,
-            Command::As { tool, .. } => Err(compat::misuse(&tool)),
+            Command::As { tool, .. } => {
+                anyhow::bail!("begin with `pontoon as {tool}`, and put every option after that")
+            }
             Command::Plugin(command) => plugin::run(&loader()?, command, json).await,
             Command::Call(args) => call::run(&loader()?, args, json).await,
             Command::Run(args) => run::run(&loader()?, args, json).await,
@@ -69,8 +72,8 @@ fn completions(shell: clap_complete::Shell) -> ExitCode {
 /// The settings, with what the console has saved.
 pub fn settings(common: &Common) -> anyhow::Result<Loader> {
     let mut loader = Loader::new(common)?;
-    compat::bridge::load_saved(&mut loader)?;
-    compat::variables::lay(&mut loader);
+    let saved = Saved::read(Place::usual(&loader))?.with_shared_if_at_hand(&loader);
+    saved.apply(&mut loader)?;
     Ok(loader)
 }
 

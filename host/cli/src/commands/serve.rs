@@ -1,15 +1,14 @@
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::Context;
 use pontoon_server::App;
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use crate::compat::bridge::{Bridge, Store, check_bind};
-use crate::config::{Layer, Loader};
+use crate::config::{Layer, Loader, check_bind};
 use crate::lifecycle::{self, Lifecycle};
-use crate::{host, terminal};
+use crate::saved::{LiveSettings, Place, Saved};
+use crate::{bridge, host, terminal};
 
 #[derive(clap::Args, Default)]
 pub struct Args {
@@ -24,15 +23,15 @@ pub struct Args {
     pub write: bool,
 }
 
-pub async fn run(base: Loader, args: Args) -> anyhow::Result<ExitCode> {
-    let bridge = Bridge::read(&base).and_then(Bridge::with_variables);
-    run_with(base, args, bridge).await
+pub async fn run(mut base: Loader, args: Args) -> anyhow::Result<ExitCode> {
+    let saved = bridge::apply_variables(&mut base).and_then(|()| Saved::read(Place::usual(&base)));
+    run_with(base, args, saved).await
 }
 
 pub async fn run_with(
     mut base: Loader,
     args: Args,
-    bridge: anyhow::Result<Bridge>,
+    saved: anyhow::Result<Saved>,
 ) -> anyhow::Result<ExitCode> {
     let flags = [
         ("host", json!(args.host)),
@@ -47,19 +46,15 @@ pub async fn run_with(
             &format!("--{name}"),
         );
     }
-    let bridge = match bridge {
-        Ok(bridge) => bridge,
+    let saved = match saved {
+        Ok(saved) => saved,
         Err(error) => return Ok(refuse(&error)),
     };
     let mut lifecycle = Lifecycle::new()?;
-    let Some(bridge) = lifecycle
-        .unless_stopped(bridge.wait_for_shared(&base))
-        .await
-    else {
+    let Some(saved) = lifecycle.unless_stopped(saved.wait_for_shared(&base)).await else {
         return Ok(ExitCode::SUCCESS);
     };
-    let bridge = bridge?;
-    let (config, runtime) = bridge.lay(&mut base.clone())?;
+    let (store, config) = LiveSettings::new(base.clone(), saved?)?;
     let (name, port) = (
         config.server.host.trim_matches(['[', ']']),
         config.server.port,
@@ -80,7 +75,6 @@ pub async fn run_with(
         return Ok(ExitCode::SUCCESS);
     };
     let served = async {
-        let store = Arc::new(Store::new(base, bridge, runtime));
         let app = App::new(engine.clone(), config.server.clone())?.with_store(store.clone());
         if let Err(error) = app.look_for_named_tokens().await {
             tracing::error!("clients are refused until the store can be read: {error}");

@@ -9,9 +9,9 @@ use anyhow::{Context, ensure};
 use pontoon_engine::store::{Store, Tally};
 use serde_json::{Value, json};
 
-use crate::compat::bridge::{export_saved, import_saved};
 use crate::config::Loader;
 use crate::private_file::PrivateFile;
+use crate::saved::{export_saved, import_saved};
 use crate::{host, terminal};
 
 #[derive(clap::Subcommand)]

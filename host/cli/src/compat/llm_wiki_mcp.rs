@@ -86,7 +86,7 @@ impl Cli {
         };
         let mut loader = commands::settings(&Common {
             wiki: vec![root],
-            ..Common::default()
+            ..super::common()
         })?;
 
         // Each wiki has a server of its own, so those in pontoon.toml are not this one's.
@@ -104,7 +104,7 @@ impl Cli {
                 ORIGIN,
             );
         }
-        super::variables::leave_agents_out(&mut loader, ORIGIN);
+        crate::config::vendors::leave_agents_out(&mut loader, ORIGIN);
         // Its clients expect the tools that it has, and each other one costs them context.
         loader.set(
             Layer::Fallback,

@@ -3,18 +3,16 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use clap::{ArgAction, Parser, Subcommand};
 use pontoon_server::App;
 use pontoon_server::bridge::{health_json, sources_json};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::bridge::{Bridge, Store};
-use crate::args::Common;
 use crate::commands::{self, serve};
-use crate::config::Loader;
-use crate::{host, terminal};
+use crate::config::{Layer, Loader};
+use crate::saved::{LiveSettings, Place, Saved};
+use crate::{bridge, host, terminal};
 
 /// Pontoon, standing in for llmwiki-agent-bridge. Without a command, it serves.
 #[derive(Parser)]
@@ -54,24 +52,42 @@ pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
         command, config, ..
     } = crate::args::parse::<Cli>(line);
     commands::block_on(command.is_none(), async {
-        let base = Loader::new(&Common::default())?;
-        match (command, Bridge::standing_in(&base, config)) {
-            (None, bridge) => serve::run_with(base, serve::Args::default(), bridge).await,
+        let mut base = Loader::new(&super::common())?;
+        let usual = base.folders.config.with_file_name("llmwiki-agent-bridge");
+        let path = config.or_else(bridge::config_path);
+        let place = Place::Bridge(path.unwrap_or(usual.join("settings.json")));
+        for (name, value) in [
+            ("baseUrl", json!("http://127.0.0.1:8642/v1")),
+            ("requestTimeoutMs", json!(120_000)),
+            (
+                "ioLogPath",
+                json!(".runtime-logs/llmwiki-agent-bridge-io.jsonl"),
+            ),
+        ] {
+            bridge::set(
+                &mut base,
+                Layer::Fallback,
+                name,
+                &value,
+                "the bridge's default",
+            );
+        }
+        let saved = bridge::apply_variables(&mut base).and_then(|()| Saved::read(place));
+        match (command, saved) {
+            (None, saved) => serve::run_with(base, serve::Args::default(), saved).await,
             (_, Err(error)) => Ok(serve::refuse(&error)),
-            (Some(command), Ok(bridge)) => report(base, bridge, command).await,
+            (Some(command), Ok(saved)) => report(base, saved, command).await,
         }
     })
 }
 
 /// Reads the settings, and not a running server.
-async fn report(base: Loader, bridge: Bridge, command: Command) -> anyhow::Result<ExitCode> {
+async fn report(base: Loader, saved: Saved, command: Command) -> anyhow::Result<ExitCode> {
     let (Command::Sources(options) | Command::Status(options)) = &command;
-    let bridge = bridge.with_shared_if_at_hand(&base);
-    let (config, runtime) = bridge.lay(&mut base.clone())?;
+    let (store, config) = LiveSettings::new(base.clone(), saved.with_shared_if_at_hand(&base))?;
     let engine = host::start(&base, &config, false).await;
     let viewed = async {
-        let app = App::new(engine.clone(), config.server)?
-            .with_store(Arc::new(Store::new(base, bridge, runtime)));
+        let app = App::new(engine.clone(), config.server)?.with_store(store);
         let caller = app.caller("cli");
         let mut view = sources_json(&app, &caller, options.probe).await;
         if matches!(command, Command::Status(_)) {

@@ -8,11 +8,11 @@ use anyhow::Context;
 use clap::Parser;
 use serde_json::json;
 
-use super::bridge::Bridge;
 use crate::args::Common;
 use crate::commands::wiki::{self, curate, graph, select};
 use crate::commands::{self, mcp, serve};
 use crate::config::{Layer, Loader, wikis};
+use crate::saved::{Place, Saved};
 use crate::terminal;
 
 const ORIGIN: &str = "llm-wiki-ops";
@@ -69,6 +69,7 @@ pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
         command,
         mut common,
     } = crate::args::parse(line);
+    common.is_standing_in = true;
     common.reads_dotenv = matches!(command, Command::Curate(_) | Command::Serve(_));
     let outcome = commands::block_on(matches!(command, Command::Serve(_)), async {
         match command {
@@ -159,8 +160,8 @@ async fn serve_curators(common: &Common, args: Serve) -> anyhow::Result<ExitCode
         port: args.port,
         write: false,
     };
-    let bridge = Bridge::read(&loader);
-    serve::run_with(loader, args, bridge).await
+    let saved = Saved::read(Place::usual(&loader));
+    serve::run_with(loader, args, saved).await
 }
 
 pub fn serve(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
@@ -187,7 +188,7 @@ pub fn serve(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
             .collect();
         let mut loader = commands::settings(&Common {
             wiki,
-            ..Common::default()
+            ..super::common()
         })?;
         set(&mut loader, "sets", json!(["graph", "edit"]));
         // Its clients know nothing of pages.
@@ -199,7 +200,7 @@ pub fn serve(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
             "actor",
             json!(select::variable("WIKI_AGENT").unwrap_or("mcp".into())),
         );
-        super::variables::leave_agents_out(&mut loader, "wiki-graph-mcp");
+        crate::config::vendors::leave_agents_out(&mut loader, "wiki-graph-mcp");
         Ok(loader)
     };
     let served = commands::block_on(true, mcp::run(settings, mcp::Args { write: true }));

@@ -2,12 +2,13 @@
 
 use anyhow::bail;
 use pontoon_engine::Settings;
-use pontoon_server::origin_of;
+use pontoon_server::{ServerSettings, is_loopback, origin_of};
 
 use super::Loader;
+use crate::bridge::PREFIX;
 
 pub(super) fn values(loader: &Loader, settings: &Settings) -> anyhow::Result<()> {
-    let origin = |path: &[&str]| loader.origin(path).map_or("the settings", |(_, it)| it);
+    let origin = |path: &[&str]| loader.origin(path).unwrap_or("the settings".into());
     let Settings {
         ask,
         sources,
@@ -52,6 +53,30 @@ pub(super) fn values(loader: &Loader, settings: &Settings) -> anyhow::Result<()>
                 origin(&["sources", "allowed_origins"])
             );
         }
+    }
+    Ok(())
+}
+
+/// Refuses to open the host to other machines unless the operator has said so.
+pub fn check_bind(
+    host: &str,
+    settings: &ServerSettings,
+    has_named_tokens: bool,
+) -> anyhow::Result<()> {
+    if is_loopback(host) {
+        return Ok(());
+    }
+    if !settings.allow_public_bind {
+        bail!(
+            "listening on {host} opens the host to other machines; to allow that, set \
+             `server.allow_public_bind` or {PREFIX}ALLOW_PUBLIC_BIND=1"
+        );
+    }
+    if !settings.demands_token(has_named_tokens) && !settings.allow_insecure_public_bind {
+        bail!(
+            "listening on {host} needs a token; set `server.token`, {PREFIX}BEARER_TOKEN or `server.require_token = true`, or do \
+             without by `server.allow_insecure_public_bind` or {PREFIX}ALLOW_INSECURE_PUBLIC_BIND=1"
+        );
     }
     Ok(())
 }

@@ -13,3 +13,11 @@ pub fn read_text(path: &Path) -> anyhow::Result<String> {
 pub fn read_toml(path: &Path) -> anyhow::Result<Value> {
     settings::parse_toml(&read_text(path)?).map_err(|error| anyhow!("{}, {error}", path.display()))
 }
+
+/// A program's name, or its path from the current folder, which is where other tools start from.
+pub fn program(written: &str) -> std::io::Result<String> {
+    if Path::new(written).components().count() < 2 {
+        return Ok(written.into());
+    }
+    Ok(std::path::absolute(written)?.display().to_string())
+}

@@ -1,10 +1,12 @@
-//! Lays the settings' sources over each other, and remembers which said what.
+//! Merges the sources of the settings, and says which of them set a key.
 
 mod check;
 pub mod dotenv;
 pub mod file;
 mod folders;
+pub mod tree;
 mod variables;
+pub mod vendors;
 pub mod wikis;
 
 use std::path::{Path, PathBuf};
@@ -15,11 +17,13 @@ use figment::providers::Serialized;
 use figment::value::{Dict, Map};
 use figment::{Figment, Metadata, Profile, Provider};
 use pontoon_engine::{Settings, suggest};
+use pontoon_plugin_api::Object;
 use pontoon_server::{OperationsSettings, ServerSettings};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+pub use self::check::check_bind;
 pub use self::folders::Folders;
 use crate::args::Common;
 
@@ -47,6 +51,21 @@ pub enum Layer {
     Live,
 }
 
+impl Layer {
+    pub const ALL: &[Self] = &[
+        Self::Fallback,
+        Self::File,
+        Self::Saved,
+        Self::Compat,
+        Self::Env,
+        Self::Flags,
+        Self::Live,
+    ];
+    /// Those that no request can change.
+    pub const OPERATORS: &[Self] = &[Self::File, Self::Compat, Self::Env, Self::Flags];
+    pub const ABOVE_SAVED: &[Self] = &[Self::Compat, Self::Env, Self::Flags];
+}
+
 #[derive(Clone)]
 pub struct Loader {
     pub folders: Folders,
@@ -54,6 +73,7 @@ pub struct Loader {
     pub file: PathBuf,
     /// Empty unless the command asked for it.
     pub dotenv: dotenv::Dotenv,
+    pub is_standing_in: bool,
     is_file_required: bool,
     plugin_flags: Vec<PathBuf>,
     variables: Vec<variables::Variable>,
@@ -64,7 +84,7 @@ pub struct Loader {
 struct Entry {
     layer: Layer,
     origin: String,
-    table: Value,
+    table: Object,
 }
 
 impl Loader {
@@ -99,6 +119,7 @@ impl Loader {
                 .then(dotenv::Dotenv::nearest)
                 .transpose()?
                 .unwrap_or_default(),
+            is_standing_in: common.is_standing_in,
             is_file_required: named.is_some(),
             plugin_flags,
             variables: Vec::new(),
@@ -119,30 +140,41 @@ impl Loader {
     /// Reads the settings file again. If that fails, nothing changes.
     pub fn read_file(&mut self) -> anyhow::Result<()> {
         let table = if self.is_file_required || self.file.exists() {
-            file::read_toml(&self.file)?
+            serde_json::from_value(file::read_toml(&self.file)?)?
         } else {
-            json!({})
+            Object::new()
         };
-        self.clear(Layer::File);
-        self.push(Entry {
-            layer: Layer::File,
-            origin: self.file.display().to_string(),
-            table,
-        });
+        self.entries.retain(|entry| entry.layer != Layer::File);
+        self.add(Layer::File, table, &self.file.display().to_string());
         Ok(())
     }
 
-    /// Sets a dotted key. `origin` is what `pontoon config` and errors call the source.
-    pub fn set(&mut self, layer: Layer, key: &str, value: Value, origin: &str) {
-        self.push(Entry {
-            layer,
-            origin: origin.into(),
-            table: table_of(key, value),
-        });
+    /// Adds a table over the others of its layer. `origin` is what `pontoon config` and errors call it.
+    pub fn add(&mut self, layer: Layer, table: Object, origin: &str) {
+        let at = self.entries.partition_point(|it| it.layer <= layer);
+        let origin = origin.into();
+        self.entries.insert(
+            at,
+            Entry {
+                layer,
+                origin,
+                table,
+            },
+        );
     }
 
-    pub fn clear(&mut self, layer: Layer) {
-        self.entries.retain(|entry| entry.layer != layer);
+    /// As [`Loader::add`], for one dotted key.
+    pub fn set(&mut self, layer: Layer, key: &str, value: Value, origin: &str) {
+        self.add(layer, table_of(key, value), origin);
+    }
+
+    /// Takes a key out of some layers.
+    pub fn remove(&mut self, key: &[&str], layers: &[Layer]) {
+        let entries = self
+            .entries
+            .iter_mut()
+            .filter(|it| layers.contains(&it.layer));
+        entries.for_each(|entry| tree::remove(&mut entry.table, key));
     }
 
     /// Where `plugin install` puts things: the first `--plugins` folder, else the user's own.
@@ -196,25 +228,26 @@ impl Loader {
         })
     }
 
-    /// The layer and the source that had the last word on a key; none for a default.
-    pub fn origin(&self, key: &[&str]) -> Option<(Layer, &str)> {
-        let has = |entry: &&Entry| {
-            key.iter()
-                .try_fold(&entry.table, |table, key| table.get(key))
-                .is_some()
-        };
-        self.entries
+    /// What some layers make of a key, and the source that had the last word on it.
+    pub fn find(&self, key: &[&str], layers: &[Layer]) -> Option<(Value, String)> {
+        let entries = self.entries.iter().filter(|it| layers.contains(&it.layer));
+        let merged = entries.fold(Figment::new(), Figment::merge);
+        let root = merged.find_value("").ok()?;
+        let found = key
             .iter()
-            .rev()
-            .find(has)
-            .map(|entry| (entry.layer, entry.origin.as_str()))
+            .try_fold(&root, |it, name| it.as_dict()?.get(*name))?;
+        let origin = merged.get_metadata(found.tag())?.name.to_string();
+        Some((serde_json::to_value(found).ok()?, origin))
     }
 
-    fn push(&mut self, entry: Entry) {
-        let at = self
-            .entries
-            .partition_point(|earlier| earlier.layer <= entry.layer);
-        self.entries.insert(at, entry);
+    /// A key's text, if some layers give it any.
+    pub fn text(&self, key: &[&str], layers: &[Layer]) -> Option<String> {
+        Some(self.find(key, layers)?.0.as_str()?.to_owned())
+    }
+
+    /// The source that had the last word on a key; none for a default.
+    pub fn origin(&self, key: &[&str]) -> Option<String> {
+        self.find(key, Layer::ALL).map(|(_, origin)| origin)
     }
 
     fn read_variables(&mut self) {
@@ -225,60 +258,53 @@ impl Loader {
     }
 }
 
-fn table_of(key: &str, value: Value) -> Value {
-    key.rsplit('.')
-        .fold(value, |value, key| json!({key: value}))
+fn table_of(key: &str, value: Value) -> Object {
+    let mut table = Object::new();
+    tree::insert(&mut table, &tree::path(key), value);
+    table
 }
 
-/// Each part refuses keys that it does not know, so each is shown only its own.
-fn extract(entries: &[Entry]) -> anyhow::Result<Config> {
-    fn part<T: DeserializeOwned>(
-        entries: &[Entry],
-        table: Option<&'static str>,
-    ) -> anyhow::Result<T> {
-        let parts = entries.iter().map(|entry| Part { entry, table });
-        let merged = parts.fold(Figment::new(), Figment::merge);
-        merged.extract().map_err(|error| explain(&error, table))
+impl Provider for Entry {
+    fn metadata(&self) -> Metadata {
+        Metadata::named(self.origin.clone())
     }
-    Ok(Config {
-        engine: part(entries, None)?,
-        operations: part(entries, Some("operations"))?,
-        server: part(entries, Some("server"))?,
-    })
+
+    fn data(&self) -> Result<Map<Profile, Dict>, figment::Error> {
+        Serialized::defaults(&self.table).data()
+    }
 }
 
 /// The tables that are not the engine's.
 const EDGE_TABLES: [&str; 2] = ["server", "operations"];
 
-/// One of an entry's [`EDGE_TABLES`], or all the rest of it.
-struct Part<'a> {
-    entry: &'a Entry,
-    table: Option<&'static str>,
+/// Each part refuses keys that it does not know, so each is shown only its own.
+fn extract(entries: &[Entry]) -> anyhow::Result<Config> {
+    fn part<T: DeserializeOwned + Default>(all: &Figment, table: &str) -> anyhow::Result<T> {
+        if !all.contains(table) {
+            return Ok(T::default());
+        }
+        all.extract_inner(table)
+            .map_err(|error| explain(&error, table))
+    }
+    let without_edges = entries.iter().cloned().map(|mut entry| {
+        (entry.table).retain(|key, _| !EDGE_TABLES.contains(&key.as_str()));
+        entry
+    });
+    let engine = without_edges.fold(Figment::new(), Figment::merge).extract();
+    let all = entries.iter().fold(Figment::new(), Figment::merge);
+    Ok(Config {
+        engine: engine.map_err(|error| explain(&error, ""))?,
+        operations: part(&all, "operations")?,
+        server: part(&all, "server")?,
+    })
 }
 
-impl Provider for Part<'_> {
-    fn metadata(&self) -> Metadata {
-        Metadata::named(self.entry.origin.clone())
+fn explain(error: &figment::Error, table: &str) -> anyhow::Error {
+    // figment puts the table's name last in the path of an error inside it.
+    let mut path: Vec<_> = error.path.iter().map(String::as_str).collect();
+    if !table.is_empty() {
+        path.rotate_right(1);
     }
-
-    fn data(&self) -> Result<Map<Profile, Dict>, figment::Error> {
-        let mut rest = self.entry.table.as_object().cloned().unwrap_or_default();
-        let part = match self.table {
-            Some(table) => rest.remove(table).unwrap_or_else(|| json!({})),
-            None => {
-                rest.retain(|key, _| !EDGE_TABLES.contains(&key.as_str()));
-                rest.into()
-            }
-        };
-        Serialized::defaults(part).data()
-    }
-}
-
-fn explain(error: &figment::Error, table: Option<&str>) -> anyhow::Error {
-    let path: Vec<_> = table
-        .into_iter()
-        .chain(error.path.iter().map(String::as_str))
-        .collect();
     let key = path.join(".");
     let origin = error
         .metadata
@@ -290,7 +316,7 @@ fn explain(error: &figment::Error, table: Option<&str>) -> anyhow::Error {
                 .iter()
                 .copied()
                 .chain(EDGE_TABLES.into_iter().filter(|_| path.len() == 1));
-            let cure = match path.as_slice() {
+            let hint = match path.as_slice() {
                 ["adapters", adapter, _]
                     if pontoon_engine::nearest(name, known.clone()).is_none() =>
                 {
@@ -298,7 +324,7 @@ fn explain(error: &figment::Error, table: Option<&str>) -> anyhow::Error {
                 }
                 _ => suggest(name, known),
             };
-            anyhow!("{origin}: there is no setting `{key}`; {cure}")
+            anyhow!("{origin}: there is no setting `{key}`; {hint}")
         }
         Kind::UnknownVariant(name, known) => {
             anyhow!(

@@ -147,8 +147,8 @@ pub fn keep_chosen(loader: &mut Loader) -> anyhow::Result<Vec<PathBuf>> {
     let adapters = config.engine.adapters.iter();
     let open = adapters.filter(|(name, adapter)| adapter.enabled && is("wiki", name, &config));
     let (flagged, configured): (Vec<_>, Vec<_>) = open.partition(|(name, _)| {
-        let origin = loader.origin(&["adapters", name, "settings", "path"]);
-        origin.is_some_and(|(layer, _)| layer == Layer::Flags)
+        let path = ["adapters", name, "settings", "path"];
+        loader.find(&path, &[Layer::Flags]).is_some()
     });
     let (chosen, others) = match (flagged.is_empty(), configured.is_empty()) {
         (true, true) => {

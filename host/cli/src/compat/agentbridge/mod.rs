@@ -11,7 +11,6 @@ use anyhow::Context;
 use clap::{Parser, Subcommand};
 
 use self::file::File;
-use crate::args::Common;
 use crate::commands::{self, mcp};
 use crate::config::file::read_text;
 use crate::config::{Layer, Loader};
@@ -52,7 +51,7 @@ fn settings(path: Option<&Path>) -> anyhow::Result<Loader> {
     let folder = std::env::current_dir().context("the current folder cannot be found")?;
     let translated = File::parse(&text).and_then(|file| translate::settings(file, &folder));
 
-    let mut loader = commands::settings(&Common::default())?;
+    let mut loader = commands::settings(&super::common())?;
     for (key, value) in translated.context(origin.clone())? {
         loader.set(Layer::Compat, key, value, &origin);
     }

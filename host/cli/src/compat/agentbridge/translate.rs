@@ -11,7 +11,7 @@ use pontoon_plugin_api::{Access, Object};
 use serde_json::{Value as Json, json};
 
 use super::file::{Antigravity, Claude, Codex, Environment, File, Value};
-use crate::compat::program;
+use crate::config::file::program;
 
 const MINUTE: Duration = Duration::from_secs(60);
 

@@ -9,16 +9,17 @@ use pontoon_server::origin_of;
 use serde_json::Value;
 
 use self::Kind::*;
+use crate::saved::Change;
 
 pub const PREFIX: &str = "LLMWIKI_AGENT_BRIDGE_";
 
-pub const BASE_URL: &str = "baseUrl";
+const BASE_URL: &str = "baseUrl";
 pub const MODEL: &str = "model";
-pub const API_KEY: &str = "apiKey";
+const API_KEY: &str = "apiKey";
 pub const RUNTIME_ADAPTER: &str = "runtimeAdapter";
 pub const PROFILE: &str = "runtimeProfile";
 
-pub const IO_LOG_PATH: &str = "ioLogPath";
+const IO_LOG_PATH: &str = "ioLogPath";
 const EXPOSURE: &str = "mcpToolExposure";
 
 /// What no request may set. A path would let it write to any file.
@@ -38,7 +39,7 @@ pub struct Key {
     /// Without the prefix.
     pub variable: &'static str,
     kind: Kind,
-    /// Pontoon's settings that take its value. The runtime's keys have rules of their own.
+    /// Pontoon's settings that take its value.
     pub settings: &'static [&'static str],
 }
 
@@ -68,10 +69,10 @@ const POLICIES: Kind = Choice(&[
 pub const KEYS: &[Key] = &[
     key("host", "HOST", Host, &["server.host"]),
     key("port", "PORT", Port, &["server.port"]),
-    key(BASE_URL, "BASE_URL", Url, &[]),
-    key(MODEL, "MODEL", Text, &[]),
-    key(API_KEY, "API_KEY", Text, &[]),
-    key(RUNTIME_ADAPTER, "RUNTIME_ADAPTER", Choice(&["chat-completions", ACP_ADAPTER]), &[]),
+    key(BASE_URL, "BASE_URL", Url, &["adapters.bridge.settings.base_url"]),
+    key(MODEL, "MODEL", Text, &["adapters.bridge.settings.model"]),
+    key(API_KEY, "API_KEY", Text, &["adapters.bridge.settings.api_key"]),
+    key(RUNTIME_ADAPTER, "RUNTIME_ADAPTER", Choice(&["chat-completions", ACP_ADAPTER]), &["ask.writer"]),
     key("bridgeBearerToken", "BEARER_TOKEN", Text, &["server.token"]),
     key(PROFILE, "RUNTIME_PROFILE", PROFILES, &["server.profile"]),
     key("runtimeId", "RUNTIME_ID", Text, &["server.runtime_id"]),
@@ -106,6 +107,10 @@ const fn key(
 }
 
 impl Key {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        KEYS.iter().find(|key| key.name == name)
+    }
+
     /// The variables that can set it, in the order in which they are read.
     pub fn variables(&self, is_standing_in: bool) -> impl Iterator<Item = String> {
         let name = self.variable;
@@ -195,17 +200,40 @@ impl Key {
         })
     }
 
-    /// A checked value as Pontoon's settings take it.
-    pub fn setting(&self, value: &Value) -> Value {
-        match self.kind {
-            Milliseconds => format!("{value}ms").into(),
+    /// What a checked value does to Pontoon's settings. Empty text clears a key.
+    pub fn changes(&self, value: &Value) -> Vec<Change> {
+        let own = match (self.name, &self.kind) {
+            (RUNTIME_ADAPTER, _) if value != ACP_ADAPTER => None,
+            (BASE_URL | MODEL, _) if value == "" => None,
+            (API_KEY, _) if value == "" => Some(Value::Null),
+            (_, Milliseconds) => Some(format!("{value}ms").into()),
             // The bridge starts from the current folder, and Pontoon from that of its settings.
-            File => value
-                .as_str()
-                .and_then(|it| std::path::absolute(it).ok())
-                .map(|it| it.display().to_string())
-                .into(),
-            _ => value.clone(),
+            (_, File) => {
+                let path = value.as_str().and_then(|it| std::path::absolute(it).ok());
+                Some(path.map(|it| it.display().to_string()).into())
+            }
+            _ => Some(value.clone()),
+        };
+        let mut changes = Vec::from_iter(
+            self.settings
+                .iter()
+                .map(|key| Change::new(key, own.clone())),
+        );
+        if self.name == BASE_URL {
+            changes.push(Change::new(
+                "adapters.bridge.type",
+                own.map(|_| "openai".into()),
+            ));
+        }
+        changes
+    }
+
+    /// The value that would give its first setting this one, if any would.
+    pub fn value_for(&self, setting: &Value) -> Option<Value> {
+        let milliseconds = setting.as_str().and_then(|it| it.strip_suffix("ms"));
+        match self.kind {
+            Milliseconds => self.check(&milliseconds?.into()).ok(),
+            _ => self.check(setting).ok(),
         }
     }
 }

@@ -8,9 +8,8 @@ use pontoon_engine::settings::StoreSettings;
 use pontoon_engine::store::{SavedSettings, Store};
 use pontoon_plugin_api::{ErrorKind, Result};
 
-use super::file::Document;
-use super::{Bridge, usual_path};
-use crate::config::Loader;
+use super::{Document, Place, Saved};
+use crate::config::{Layer, Loader};
 use crate::host;
 
 pub(super) const ORIGIN: &str = "the settings saved in the store";
@@ -18,7 +17,7 @@ pub(super) const ORIGIN: &str = "the settings saved in the store";
 /// How often a host looks for the store, and for what others have saved in it.
 pub(super) const POLL: Duration = Duration::from_secs(1);
 
-impl Bridge {
+impl Saved {
     /// For a server. What was saved may include its token, so it must not start without.
     pub async fn wait_for_shared(self, loader: &Loader) -> anyhow::Result<Self> {
         let Some(settings) = shared_store(loader)? else {
@@ -64,18 +63,20 @@ impl Bridge {
     pub(super) fn with_shared(self, saved: SavedSettings) -> anyhow::Result<Self> {
         let document = Document::parse(&saved.document).context(ORIGIN)?;
         let shared = Some(saved);
-        Self { shared, ..self }
-            .with_document(document)
-            .context(ORIGIN)
+        Ok(Self {
+            shared,
+            document,
+            ..self
+        })
     }
 
     fn instead_of_file(self, saved: SavedSettings) -> anyhow::Result<Self> {
         // To drop a saved token in silence would leave the host open.
         ensure!(
-            saved.version > 0 || (self.saved.is_empty() && self.sources.is_none()),
+            saved.version > 0 || self.document.settings.is_empty(),
             "{} holds saved settings, and the store has none; carry them over with `pontoon store \
              export` and `import`, or move the file away",
-            self.path.display()
+            self.place.path().display()
         );
         self.with_shared(saved)
     }
@@ -85,17 +86,23 @@ impl Bridge {
 pub async fn export_saved(loader: &Loader, store: &Store) -> anyhow::Result<Option<String>> {
     let document = match shared_store(loader)? {
         Some(_) => Document::parse(&store.saved_settings().await?.document).context(ORIGIN)?,
-        None => Document::read(&usual_path(loader))?,
+        None => Place::usual(loader).read()?,
     };
     (!document.is_empty())
-        .then(|| document.into_text())
+        .then(|| document.to_text())
         .transpose()
 }
 
 /// False, with nothing changed, if there are saved settings already.
 pub async fn import_saved(loader: &Loader, store: &Store, text: String) -> anyhow::Result<bool> {
     let document = Document::parse(&text)?;
-    Bridge::default().with_document(document.clone())?;
+    let mut trial = loader.clone();
+    trial.add(
+        Layer::Saved,
+        document.settings.clone(),
+        "its saved settings",
+    );
+    trial.load()?;
     if shared_store(loader)?.is_some() {
         let first = SavedSettings {
             version: 1,
@@ -103,10 +110,10 @@ pub async fn import_saved(loader: &Loader, store: &Store, text: String) -> anyho
         };
         return Ok(store.save_settings(&first).await?);
     }
-    let path = usual_path(loader);
-    let is_vacant = Document::read(&path)?.is_empty();
+    let place = Place::usual(loader);
+    let is_vacant = place.read()?.settings.is_empty();
     if is_vacant {
-        document.write(&path)?;
+        place.write(document)?;
     }
     Ok(is_vacant)
 }

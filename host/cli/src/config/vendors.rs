@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::{Config, Layer, Loader};
 use crate::commands::wiki::is;
-use crate::config::{Config, Layer, Loader};
 
 const ANTHROPIC_KEY: &str = "ANTHROPIC_API_KEY";
 const OPENAI_MODEL: &str = "OPENAI_MODEL_NAME";
@@ -14,7 +14,7 @@ const OPENAI_CONTEXT_TOKENS: u32 = 32_768;
 /// The weight that lets a plugin's runtime, which needs no settings, go first.
 const STANDBY: u32 = 0;
 
-pub fn lay(loader: &mut Loader) {
+pub fn apply(loader: &mut Loader) {
     let is_set = |name: &str| text(loader, name).is_some();
     // Bad settings are reported when the command loads them.
     let config = [ANTHROPIC_KEY, OPENAI_MODEL, TAVILY_KEY]
@@ -22,8 +22,8 @@ pub fn lay(loader: &mut Loader) {
         .any(is_set)
         .then(|| loader.load());
     if let Some(Ok(config)) = config {
-        lay_model(loader, &config);
-        lay_web_search(loader, &config);
+        apply_model(loader, &config);
+        apply_web_search(loader, &config);
     }
 }
 
@@ -37,7 +37,7 @@ pub fn leave_agents_out(loader: &mut Loader, origin: &str) {
 
 /// Not if the settings name a model, even a disabled one: who has chosen one has not agreed to
 /// send pages to another.
-fn lay_model(loader: &mut Loader, config: &Config) {
+fn apply_model(loader: &mut Loader, config: &Config) {
     let has_model = config.engine.adapters.iter().any(|(name, adapter)| {
         let has = |key| adapter.settings.contains_key(key);
         let only_embeds = is("embeddings", name, config) || has("embedding_model") && !has("model");
@@ -60,7 +60,7 @@ fn lay_model(loader: &mut Loader, config: &Config) {
         let adapter = json!({
             "type": "anthropic",
             "weight": STANDBY,
-            "callbacks_only": !super::is_standing_in(),
+            "callbacks_only": !loader.is_standing_in,
         });
         add(loader, adapter, "ANTHROPIC", ANTHROPIC_KEY);
     }
@@ -72,7 +72,7 @@ fn is_ours(name: &str, config: &Config) -> bool {
         && config.engine.adapters[name].type_name.is_none()
 }
 
-fn lay_web_search(loader: &mut Loader, config: &Config) {
+fn apply_web_search(loader: &mut Loader, config: &Config) {
     let has_search = config
         .engine
         .adapters
