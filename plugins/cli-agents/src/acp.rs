@@ -3,7 +3,10 @@
 use std::path::Path;
 use std::time::Duration;
 
+use agent_client_protocol_schema::{ProtocolVersion, v1 as acp};
 use pontoon_plugin_api::prelude::*;
+use serde::Serialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
 use crate::agent::Attempt;
@@ -49,67 +52,61 @@ struct Client<'a> {
 impl Client<'_> {
     async fn converse(&mut self) -> Result<()> {
         let (attempt, task) = (self.attempt, self.attempt.task);
-        let agent = self
-            .request(
-                "initialize",
-                json!({"protocolVersion": 1, "clientCapabilities": {}}),
-            )
-            .await?;
-        let mut place = json!({"cwd": task.workspace, "mcpServers": []});
+        let greeting = acp::InitializeRequest::new(ProtocolVersion::V1);
+        let agent: acp::InitializeResponse = self.request("initialize", greeting).await?;
         let session = if attempt.session.is_empty() {
-            text(&self.request("session/new", place).await?["sessionId"]).to_owned()
+            let new = acp::NewSessionRequest::new(&task.workspace);
+            let made: acp::NewSessionResponse = self.request("session/new", new).await?;
+            made.session_id
         } else {
-            place["sessionId"] = attempt.session.into();
-            self.request("session/load", place).await?;
-            attempt.session.to_owned()
+            let load = acp::LoadSessionRequest::new(attempt.session.to_owned(), &task.workspace);
+            let _: IgnoredAny = self.request("session/load", &load).await?;
+            load.session_id
         };
-        if agent["agentCapabilities"]["loadSession"] == true {
-            self.transcript.session = session.clone();
+        if agent.agent_capabilities.load_session {
+            self.transcript.session = session.to_string();
         }
         if !task.model.is_empty() {
             self.choose_model(&session, &task.model).await?;
         }
 
         self.is_live = true;
-        let prompt =
-            json!({"sessionId": session, "prompt": [{"type": "text", "text": attempt.prompt}]});
-        let result = self.request("session/prompt", prompt).await?;
-        self.transcript.tokens(
-            &result["usage"]["inputTokens"],
-            &result["usage"]["outputTokens"],
-        );
-        match text(&result["stopReason"]) {
-            "end_turn" => Ok(()),
-            reason => Err(Error::failed(format!("it stopped early: {reason}"))),
+        let prompt = acp::PromptRequest::new(session, vec![attempt.prompt.to_string().into()]);
+        let result: acp::PromptResponse = self.request("session/prompt", prompt).await?;
+        if let Some(usage) = result.usage {
+            let tokens = Usage::new().input_tokens(usage.input_tokens);
+            self.transcript.usage += tokens.output_tokens(usage.output_tokens);
+        }
+        match result.stop_reason {
+            acp::StopReason::EndTurn => Ok(()),
+            reason => Err(Error::failed(format!(
+                "it stopped early: {}",
+                text(&json!(reason))
+            ))),
         }
     }
 
-    /// Agents are moving from one method to the other.
-    async fn choose_model(&mut self, session: &str, model: &str) -> Result<()> {
-        let option = json!({"sessionId": session, "configId": "model", "value": model});
-        if self
-            .request("session/set_config_option", option)
-            .await
-            .is_err()
-        {
-            let chosen = self
-                .request(
-                    "session/set_model",
-                    json!({"sessionId": session, "modelId": model}),
-                )
-                .await;
-            chosen.map_err(|error| {
-                Error::unsupported(format!(
-                    "it cannot use the model `{model}`: {}",
-                    error.message
-                ))
-                .not_started()
-            })?;
+    /// Some agents have only the method that came before config options.
+    async fn choose_model(&mut self, session: &acp::SessionId, model: &str) -> Result<()> {
+        let value = acp::SessionConfigValueId::new(model);
+        let option = acp::SetSessionConfigOptionRequest::new(session.clone(), "model", value);
+        let mut chosen: Result<IgnoredAny> =
+            self.request("session/set_config_option", option).await;
+        if chosen.is_err() {
+            let older = json!({"sessionId": session, "modelId": model});
+            chosen = self.request("session/set_model", older).await;
         }
-        Ok(())
+        chosen.map(drop).map_err(|error| {
+            let message = format!("it cannot use the model `{model}`: {}", error.message);
+            Error::unsupported(message).not_started()
+        })
     }
 
-    async fn request(&mut self, method: &str, params: Value) -> Result<Value> {
+    async fn request<T: DeserializeOwned>(
+        &mut self,
+        method: &str,
+        params: impl Serialize,
+    ) -> Result<T> {
         self.next_id += 1;
         self.send(json!({"id": self.next_id, "method": method, "params": params}));
         while let Some(line) = self.running.line().await? {
@@ -130,7 +127,11 @@ impl Client<'_> {
                     );
                     return Err(failure(said.trim(), error["code"].as_u64()));
                 }
-                (None, None) => return Ok(message["result"].take()),
+                (None, None) => {
+                    return serde_json::from_value(message["result"].take()).map_err(|error| {
+                        Error::bad_reply(format!("its reply to `{method}` is not ACP: {error}"))
+                    });
+                }
             }
             if self.transcript.answer.len() > self.attempt.program.reply_limit {
                 return Err(self.running.too_much());
@@ -149,11 +150,11 @@ impl Client<'_> {
         match method {
             "session/update" if self.is_live => self.update(&params["update"]),
             "session/request_permission" => {
-                let outcome = self.permit(params);
-                self.send(json!({"id": id, "result": {"outcome": outcome}}));
+                let result = acp::RequestPermissionResponse::new(self.permit(params));
+                self.send(json!({"id": id, "result": result}));
             }
             _ if id.is_null() => {}
-            _ => self.send(json!({"id": id, "error": {"code": -32601, "message": "this client does not offer that"}})),
+            _ => self.send(json!({"id": id, "error": acp::Error::method_not_found()})),
         }
     }
 
@@ -170,7 +171,8 @@ impl Client<'_> {
         }
     }
 
-    fn permit(&mut self, params: &Value) -> Value {
+    /// The call is judged as it was written, since the typed form drops a location that is malformed.
+    fn permit(&mut self, params: &Value) -> acp::RequestPermissionOutcome {
         let call = self.calls.merge(&params["toolCall"]);
         let needed = call.needs(Path::new(&self.attempt.task.workspace));
         let is_allowed = self.attempt.task.access >= needed;
@@ -180,17 +182,17 @@ impl Client<'_> {
             self.transcript
                 .refused(call.title.as_deref().unwrap_or("a tool"));
         }
-        let wanted = if is_allowed {
-            "allow_once"
-        } else {
-            "reject_once"
+        let wanted = match is_allowed {
+            true => acp::PermissionOptionKind::AllowOnce,
+            false => acp::PermissionOptionKind::RejectOnce,
         };
-        match items(&params["options"])
-            .iter()
-            .find(|option| option["kind"] == wanted)
-        {
-            Some(option) => json!({"outcome": "selected", "optionId": option["optionId"]}),
-            None => json!({"outcome": "cancelled"}),
+        let options = items(&params["options"]).iter().cloned();
+        let mut options = options.flat_map(serde_json::from_value::<acp::PermissionOption>);
+        match options.find(|option| option.kind == wanted) {
+            Some(it) => acp::RequestPermissionOutcome::Selected(
+                acp::SelectedPermissionOutcome::new(it.option_id),
+            ),
+            None => acp::RequestPermissionOutcome::Cancelled,
         }
     }
 

@@ -1,7 +1,6 @@
 //! Knowledge sources on other servers, reached over llmwiki-http, MCP or A2A, and agents over A2A.
 
 mod a2a;
-mod agent;
 mod lenient;
 mod mcp;
 mod source;
@@ -27,7 +26,7 @@ pub fn plugin() -> Plugin {
     .protocols(Protocol::ALL.map(Protocol::name))
     .start(Start::Manual);
     let agent = AdapterType::new("a2a", |settings, setup| async move {
-        Ok(Adapter::new().agent(Arc::new(agent::RemoteAgent::open(settings, setup)?)))
+        Ok(Adapter::new().agent(Arc::new(a2a::RemoteAgent::open(settings, setup)?)))
     });
     Plugin::new("remote", env!("CARGO_PKG_VERSION"))
         .description("Sources and agents on other servers")

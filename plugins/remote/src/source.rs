@@ -1,6 +1,6 @@
 //! The source operations, in each protocol.
 
-use pontoon_plugin_api::http::{self, Client, Headers};
+use pontoon_plugin_api::http::{self, Client};
 use pontoon_plugin_api::prelude::*;
 
 use crate::lenient::{Skipped, parse_payload};
@@ -12,6 +12,8 @@ pub struct RemoteSource {
     info: SourceInfo,
     egress: Egress,
     configured: Option<Configured>,
+    /// With the configured source, if it wants one.
+    session: mcp::SessionSlot,
 }
 
 impl RemoteSource {
@@ -26,37 +28,18 @@ impl RemoteSource {
             Protocol::A2a => SourceInfo::new().operations(["describe"]),
             _ => SourceInfo::new().operations(["describe", "read", "graph", "neighbors", "refs"]),
         };
-        let mut credentials = Headers::new();
-        if let Some(token) = token
-            .as_deref()
-            .map(str::trim)
-            .filter(|token| !token.is_empty())
-        {
-            credentials.set("authorization", &format!("Bearer {token}"))?;
-        }
-        for (name, value) in &headers {
-            credentials.set(name, value)?;
-        }
-        let configured = match url {
-            Some(text) => {
-                let url = http::parse_url(&text)?;
-                // A query may hold a key.
-                let shown = text.trim().split(['?', '#']).next().unwrap_or_default();
-                info.remote = Some(Remote::new(protocol.name(), shown));
-                Some(Configured {
-                    protocol,
-                    url,
-                    credentials,
-                    session: Default::default(),
-                })
-            }
-            None => None,
-        };
+        // A query may hold a key.
+        let shown = url
+            .as_ref()
+            .and_then(|it| it.trim().split(['?', '#']).next());
+        info.remote = shown.map(|url| Remote::new(protocol.name(), url));
+        let configured = url.map(|url| Configured::new(protocol, &url, token.as_deref(), &headers));
         Ok(Self {
             client: Client::new("the source", &setup),
             info,
             egress: setup.egress,
-            configured,
+            configured: configured.transpose()?,
+            session: Default::default(),
         })
     }
 
@@ -99,7 +82,7 @@ impl Source for RemoteSource {
                     .fetch(target.post(target.route(&["query"]), &question))
                     .await?
             }
-            Protocol::Mcp => mcp::call(&target, mcp::SEARCH_TOOL, &question).await?,
+            Protocol::Mcp => mcp::call(&target, &self.session, mcp::SEARCH_TOOL, &question).await?,
             Protocol::A2a => match a2a::ask(&target, &query.text).await? {
                 Some(payload) => payload,
                 None => return Ok(Found::new().limitations([a2a::NO_EVIDENCE])),
@@ -137,9 +120,15 @@ impl Source for RemoteSource {
                 outcome => outcome,
             },
             Protocol::Mcp => wire::description(
-                &mcp::call(&target, "llmwiki_source_bundle", &Object::new()).await?,
+                &mcp::call(
+                    &target,
+                    &self.session,
+                    "llmwiki_source_bundle",
+                    &Object::new(),
+                )
+                .await?,
             ),
-            Protocol::A2a => wire::description(&a2a::card(&target).await?),
+            Protocol::A2a => wire::description(&a2a::card(&target).await?.1),
         }
     }
 
@@ -155,7 +144,7 @@ impl Source for RemoteSource {
         lookup
             .arguments
             .insert("page_id".into(), page.id.as_str().into());
-        match lookup.run(cx, &target).await {
+        match lookup.run(self, cx).await {
             Ok(payload) => wire::page(&payload, &page.id),
             Err(error) if error.status == Some(404) && target.protocol == Protocol::LlmwikiHttp => {
                 Err(wire::no_such_page())
@@ -166,7 +155,7 @@ impl Source for RemoteSource {
 
     async fn graph(&self, cx: &Context, query: GraphQuery) -> Result<Graph> {
         let lookup = Lookup::new(&["graph"], "llmwiki_graph").limit(query.limit, 2000);
-        Ok(parse_payload::<wire::Graph>(&lookup.run(cx, &self.target(cx)?).await?)?.into())
+        Ok(parse_payload::<wire::Graph>(&lookup.run(self, cx).await?)?.into())
     }
 
     async fn neighbors(&self, cx: &Context, query: NeighborQuery) -> Result<Neighborhood> {
@@ -181,12 +170,12 @@ impl Source for RemoteSource {
             .option("depth", query.depth.min(4))
             .option("direction", direction)
             .limit(query.limit, 500);
-        Ok(parse_payload::<wire::Neighborhood>(&lookup.run(cx, &self.target(cx)?).await?)?.into())
+        Ok(parse_payload::<wire::Neighborhood>(&lookup.run(self, cx).await?)?.into())
     }
 
     async fn refs(&self, cx: &Context) -> Result<Vec<Reference>> {
         let lookup = Lookup::new(&["source-refs"], "llmwiki_source_refs");
-        Ok(parse_payload::<wire::References>(&lookup.run(cx, &self.target(cx)?).await?)?.into())
+        Ok(parse_payload::<wire::References>(&lookup.run(self, cx).await?)?.into())
     }
 
     async fn probe(&self, cx: &Context) -> Result<()> {
@@ -255,7 +244,8 @@ impl<'a> Lookup<'a> {
         self
     }
 
-    async fn run(mut self, cx: &Context, target: &Target<'_>) -> Result<String> {
+    async fn run(mut self, source: &RemoteSource, cx: &Context) -> Result<String> {
+        let target = &source.target(cx)?;
         if wants_drafts(cx) {
             self = self.option("include_drafts", true);
         }
@@ -267,7 +257,7 @@ impl<'a> Lookup<'a> {
                 }
                 target.fetch(target.get(url)).await
             }
-            Protocol::Mcp => mcp::call(target, self.tool, &self.arguments).await,
+            Protocol::Mcp => mcp::call(target, &source.session, self.tool, &self.arguments).await,
             Protocol::A2a => Err(Error::unsupported("an A2A source can only be searched")
                 .hint("reach it over llmwiki-http or mcp for pages and graphs")),
         }

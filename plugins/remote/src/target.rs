@@ -1,11 +1,11 @@
 //! Where a call goes, and on what terms.
 
+use std::collections::BTreeMap;
+
 use pontoon_plugin_api::http::{self, Client, Headers, Request, Url};
 use pontoon_plugin_api::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::mcp::SessionSlot;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -49,15 +49,69 @@ pub struct Target<'a> {
     pub configured: Option<&'a Configured>,
 }
 
-/// A source that the operator's settings name.
+/// A server that the operator's settings name.
+#[derive(Clone)]
 pub struct Configured {
     pub protocol: Protocol,
     pub url: Url,
     pub credentials: Headers,
-    pub session: SessionSlot,
+}
+
+impl Configured {
+    pub fn new(
+        protocol: Protocol,
+        url: &str,
+        token: Option<&str>,
+        headers: &BTreeMap<String, String>,
+    ) -> Result<Self> {
+        let mut credentials = Headers::new();
+        if let Some(token) = token.map(str::trim).filter(|token| !token.is_empty()) {
+            credentials.set("authorization", &format!("Bearer {token}"))?;
+        }
+        for (name, value) in headers {
+            credentials.set(name, value)?;
+        }
+        Ok(Self {
+            protocol,
+            url: http::parse_url(url)?,
+            credentials,
+        })
+    }
+}
+
+/// A [`Target`] for work that outlasts one call.
+#[derive(Clone)]
+pub struct Server {
+    pub client: Client,
+    pub protocol: Protocol,
+    pub url: Url,
+    pub egress: Egress,
+    pub configured: Option<Configured>,
+}
+
+impl Server {
+    pub fn target(&self) -> Target<'_> {
+        Target {
+            client: &self.client,
+            protocol: self.protocol,
+            url: self.url.clone(),
+            egress: &self.egress,
+            configured: self.configured.as_ref(),
+        }
+    }
 }
 
 impl<'a> Target<'a> {
+    pub fn to_server(&self) -> Server {
+        Server {
+            client: self.client.clone(),
+            protocol: self.protocol,
+            url: self.url.clone(),
+            egress: self.egress.clone(),
+            configured: self.configured.cloned(),
+        }
+    }
+
     pub fn route(&self, segments: &[&str]) -> Url {
         http::join(&self.url, segments)
     }

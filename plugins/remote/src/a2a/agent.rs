@@ -1,19 +1,16 @@
 //! An agent on another machine, reached over A2A 1.0 or 0.3.
 
-mod interface;
-mod progress;
-
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
-use pontoon_plugin_api::http::{self, Client, Headers};
+use pontoon_plugin_api::http::Client;
 use pontoon_plugin_api::prelude::*;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use self::interface::{Interface, Server};
-use self::progress::Progress;
+use super::interface::Interface;
+use super::progress::Progress;
+use crate::target::{Configured, Protocol, Server};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
@@ -31,27 +28,23 @@ pub(crate) struct Settings {
     headers: BTreeMap<String, String>,
 }
 
-pub(crate) struct RemoteAgent(Arc<Server>);
+pub(crate) struct RemoteAgent(Server);
 
 impl RemoteAgent {
     pub fn open(settings: Settings, setup: Setup) -> Result<Self> {
-        let mut credentials = Headers::new();
-        let bearer = settings
-            .token
-            .map(|token| ("authorization".into(), format!("Bearer {}", token.trim())));
-        for (name, value) in settings.headers.into_iter().chain(bearer) {
-            credentials.set(&name, &value)?;
-        }
-        let (url, client) = (
-            http::parse_url(&settings.url)?,
-            Client::new("the remote agent", &setup),
-        );
-        Ok(Self(Arc::new(Server {
+        let Settings {
             url,
-            client,
-            credentials,
+            token,
+            headers,
+        } = settings;
+        let configured = Configured::new(Protocol::A2a, &url, token.as_deref(), &headers)?;
+        Ok(Self(Server {
+            client: Client::new("the remote agent", &setup),
+            protocol: Protocol::A2a,
+            url: configured.url.clone(),
             egress: setup.egress,
-        })))
+            configured: Some(configured),
+        }))
     }
 }
 

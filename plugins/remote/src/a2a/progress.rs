@@ -1,7 +1,7 @@
-//! What a remote task's replies and events have said so far. Both versions are read alike.
+//! What a remote task's replies and events have said so far.
 
+use a2a::{Artifact, Part, StreamResponse, TaskState, TaskStatus};
 use pontoon_plugin_api::prelude::*;
-use serde_json::Value;
 
 const LONGEST_REASON: usize = 300;
 
@@ -9,12 +9,11 @@ const LONGEST_REASON: usize = 300;
 pub(super) struct Progress {
     task_id: String,
     context_id: String,
-    /// As 0.3 spells it.
-    state: String,
+    state: Option<TaskState>,
     /// The text of the latest status message.
     said: String,
     /// Each artifact's id and text.
-    artifacts: Vec<(Value, String)>,
+    artifacts: Vec<(String, String)>,
     /// The text that has been passed on.
     emitted: String,
 }
@@ -25,110 +24,105 @@ impl Progress {
     }
 
     pub fn has_stopped(&self) -> bool {
-        !matches!(self.state.as_str(), "" | "submitted" | "working")
+        !matches!(
+            self.state,
+            None | Some(TaskState::Submitted | TaskState::Working)
+        )
     }
 
     /// Takes a task, a message or an update, bare or in a JSON-RPC reply.
     pub async fn read(&mut self, json: &str, cx: &Context) -> Result<()> {
-        let reply: Value = serde_json::from_str(json)
-            .map_err(|_| Error::bad_reply("the remote agent's reply is not JSON"))?;
-        if reply["error"].is_object() {
+        let reply = super::reply::parse(json)?.map_err(|refusal| {
             let error = Error::failed(format!(
                 "the remote agent refused: {}",
-                brief(reply["error"]["message"].as_str().unwrap_or_default())
+                brief(&refusal.message)
             ));
             // These codes refuse the request itself, so another agent may take the work.
-            let made_no_task = self.task_id.is_empty()
-                && matches!(reply["error"]["code"].as_i64(), Some(-32602..=-32600));
-            return Err(if made_no_task {
+            let made_no_task = self.task_id.is_empty() && (-32602..=-32600).contains(&refusal.code);
+            if made_no_task {
                 error.not_started()
             } else {
                 error
-            });
-        }
-        let result = reply.get("result").unwrap_or(&reply);
-        let item = ["task", "statusUpdate", "artifactUpdate", "message"]
-            .iter()
-            .find_map(|key| result.get(key));
-        let item = item
-            .filter(|_| result.get("status").is_none())
-            .unwrap_or(result);
-        let own_id = item.get("status").and(item["id"].as_str());
-        self.task_id = item["taskId"]
-            .as_str()
-            .or(own_id)
-            .unwrap_or(&self.task_id)
-            .into();
-        self.context_id = item["contextId"]
-            .as_str()
-            .unwrap_or(&self.context_id)
-            .into();
-
-        if item["parts"].is_array() {
-            (self.said, self.state) = (text_of(item), "completed".into());
-        }
-        if let Some(state) = item["status"]["state"].as_str() {
-            self.state = state
-                .to_lowercase()
-                .trim_start_matches("task_state_")
-                .replace('_', "-");
-            let said = text_of(&item["status"]["message"]);
-            if !self.has_stopped() && !said.is_empty() && said != self.said {
-                cx.emit(Event::progress(brief(&said))).await;
             }
-            self.said = said;
-        }
-        for artifact in item["artifacts"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .chain(item.get("artifact"))
-        {
-            match self
-                .artifacts
-                .iter_mut()
-                .find(|(id, _)| *id == artifact["artifactId"])
-            {
-                Some((_, text)) if item["append"] == true => *text += &text_of(artifact),
-                Some((_, text)) => *text = text_of(artifact),
-                None => self
-                    .artifacts
-                    .push((artifact["artifactId"].clone(), text_of(artifact))),
+        })?;
+        let (task_id, context_id) = match reply {
+            StreamResponse::Task(task) => {
+                self.take_status(task.status, cx).await;
+                (task.artifacts.into_iter().flatten()).for_each(|it| self.take_artifact(it, false));
+                (task.id, task.context_id)
+            }
+            StreamResponse::StatusUpdate(update) => {
+                self.take_status(update.status, cx).await;
+                (update.task_id, update.context_id)
+            }
+            StreamResponse::ArtifactUpdate(update) => {
+                self.take_artifact(update.artifact, update.append == Some(true));
+                (update.task_id, update.context_id)
+            }
+            StreamResponse::Message(message) => {
+                (self.said, self.state) = (text_of(&message.parts), Some(TaskState::Completed));
+                (
+                    message.task_id.unwrap_or_default(),
+                    message.context_id.unwrap_or_default(),
+                )
+            }
+        };
+        for (known, given) in [
+            (&mut self.task_id, task_id),
+            (&mut self.context_id, context_id),
+        ] {
+            if !given.is_empty() {
+                *known = given;
             }
         }
         self.pass_on(&self.text(), cx).await;
         Ok(())
     }
 
+    async fn take_status(&mut self, status: TaskStatus, cx: &Context) {
+        self.state = Some(status.state);
+        let said = status
+            .message
+            .map(|it| text_of(&it.parts))
+            .unwrap_or_default();
+        if !self.has_stopped() && !said.is_empty() && said != self.said {
+            cx.emit(Event::progress(brief(&said))).await;
+        }
+        self.said = said;
+    }
+
+    fn take_artifact(&mut self, artifact: Artifact, appends: bool) {
+        let (id, new) = (artifact.artifact_id, text_of(&artifact.parts));
+        match self.artifacts.iter_mut().find(|(known, _)| *known == id) {
+            Some((_, text)) if appends => *text += &new,
+            Some((_, text)) => *text = new,
+            None => self.artifacts.push((id, new)),
+        }
+    }
+
     pub async fn outcome(&mut self, cx: &Context) -> Result<Outcome> {
         let answer = Some(self.text())
             .filter(|text| !text.trim().is_empty())
             .unwrap_or_else(|| self.said.clone());
-        let warnings = match self.state.as_str() {
-            "completed" | "input-required" if answer.trim().is_empty() => {
+        let stopped = |kind, state: &str| {
+            let message = format!("the remote task is {state}: {}", brief(&self.said));
+            Error::new(kind, message.trim_end_matches([':', ' ']))
+        };
+        let warnings = match self.state.clone().unwrap_or_default() {
+            TaskState::Completed | TaskState::InputRequired if answer.trim().is_empty() => {
                 return Err(Error::failed("the remote agent ended without an answer"));
             }
-            "completed" => Vec::new(),
-            "input-required" => {
+            TaskState::Completed => Vec::new(),
+            TaskState::InputRequired => {
                 vec!["the remote agent wants more input; reply in this session".to_owned()]
             }
-            state => {
-                let kind = if state == "auth-required" {
-                    ErrorKind::Unauthorized
-                } else {
-                    ErrorKind::Failed
-                };
-                let error = Error::new(
-                    kind,
-                    format!("the remote task is {state}: {}", brief(&self.said))
-                        .trim_end_matches([':', ' ']),
-                );
-                return Err(if state == "rejected" {
-                    error.not_started()
-                } else {
-                    error
-                });
+            TaskState::AuthRequired => {
+                return Err(stopped(ErrorKind::Unauthorized, "auth-required"));
             }
+            TaskState::Rejected => return Err(stopped(ErrorKind::Failed, "rejected").not_started()),
+            TaskState::Canceled => return Err(stopped(ErrorKind::Failed, "canceled")),
+            TaskState::Failed => return Err(stopped(ErrorKind::Failed, "failed")),
+            _ => return Err(stopped(ErrorKind::Failed, "in an unknown state")),
         };
         self.pass_on(&answer, cx).await;
         Ok(Outcome::new(answer)
@@ -157,13 +151,8 @@ impl Progress {
     }
 }
 
-fn text_of(holder: &Value) -> String {
-    holder["parts"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(|part| part["text"].as_str())
-        .collect()
+fn text_of(parts: &[Part]) -> String {
+    parts.iter().filter_map(Part::as_text).collect()
 }
 
 fn brief(text: &str) -> String {

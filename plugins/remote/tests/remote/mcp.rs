@@ -53,7 +53,7 @@ async fn an_mcp_session_is_opened_on_demand_kept_and_renewed() {
         let session = *session.lock().unwrap();
         let answer = |result: Value| {
             let progress = json!({ "method": "notifications/progress" });
-            let reply = json!({ "id": seen.body["id"], "result": result });
+            let reply = json!({ "jsonrpc": "2.0", "id": seen.body["id"], "result": result });
             let headers = [
                 ("content-type", "text/event-stream"),
                 ("mcp-session-id", session),
@@ -64,10 +64,10 @@ async fn an_mcp_session_is_opened_on_demand_kept_and_renewed() {
             seen.body["method"].as_str(),
             seen.headers.get("mcp-session-id"),
         ) {
-            (Some("initialize"), _) => answer(json!({ "protocolVersion": "2025-06-18" })),
+            (Some("initialize"), _) => answer(json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": { "name": "s", "version": "1" } })),
             (_, None) => StatusCode::BAD_REQUEST.into_response(),
             (_, Some(id)) if id != session => StatusCode::NOT_FOUND.into_response(),
-            (Some("tools/call"), _) => answer(json!({ "structuredContent": context() })),
+            (Some("tools/call"), _) => answer(json!({ "content": [], "structuredContent": context() })),
             _ => StatusCode::ACCEPTED.into_response(),
         }
     })
