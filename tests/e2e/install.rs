@@ -192,3 +192,18 @@ async fn each_clients_example_starts_a_server() {
         );
     }
 }
+
+#[test]
+fn a_binary_that_is_older_than_a_source_is_noticed() {
+    let home = Home::new();
+    let (source, binary) = (home.write("my src/a.rs", ""), home.write("program", ""));
+    let listed = source.display().to_string().replace(' ', "\\ ");
+    home.write("program.d", format!("{}: {listed}\n", binary.display()));
+    assert_eq!(support::newer_source(&binary), None);
+    let file = std::fs::File::options().write(true).open(&binary).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    assert_eq!(
+        support::newer_source(&binary),
+        Some(source.display().to_string())
+    );
+}

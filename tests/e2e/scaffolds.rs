@@ -5,8 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use support::{
-    Home, Model, Output, Process, Value, assert_has, assert_lacks, built, eventually, json,
-    pontoon, program, repo,
+    Home, Model, Output, Process, Value, assert_has, assert_lacks, eventually, json, pontoon,
+    program, repo,
 };
 use tokio::process::Command;
 
@@ -133,7 +133,7 @@ async fn each_rust_scaffold_builds_and_passes_in_both_forms() {
         let lock = home.path(&format!("my-{kind}/Cargo.lock"));
         fs::copy(repo("Cargo.lock"), lock).unwrap();
     }
-    let target = built("..").join("scaffolds");
+    let target = support::target("scaffolds");
     for kind in KINDS {
         let name = format!("my-{kind}");
         for step in ["build", "test"] {
@@ -202,7 +202,7 @@ async fn the_vendored_manifest_has_the_dependencies_of_the_real_one() {
 /// The templates are fragments, so it is what they make that meets the checks of `.ci/lint`.
 #[tokio::test]
 async fn the_scripts_pass_the_linters() {
-    let linters = built("..").join("peers/linters");
+    let linters = support::peer("linters", "");
     let ruff = linters.join("bin/ruff");
     if program(ruff.to_str().unwrap(), "scaffold lints", "run .ci/lint").is_none() {
         return;

@@ -22,7 +22,7 @@ pub use home::{Home, Output};
 pub use mcp::Mcp;
 pub use model::Model;
 pub use nginx::Nginx;
-pub use paths::{built, library, peer, pontoon, program, repo, search_path};
+pub use paths::{built, library, newer_source, peer, pontoon, program, repo, search_path, target};
 pub use postgres::Postgres;
 pub use process::Process;
 pub use serde_json::{Value, json};

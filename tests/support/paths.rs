@@ -1,10 +1,11 @@
 //! Where the checkout, the build's products and the peers are.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 /// A path in the checkout.
 pub fn repo(path: &str) -> PathBuf {
@@ -14,14 +15,36 @@ pub fn repo(path: &str) -> PathBuf {
         .join(path)
 }
 
+/// A path in Cargo's target folder.
+pub fn target(path: &str) -> PathBuf {
+    let folder = env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
+    repo("").join(folder).join(path)
+}
+
 /// A file that `cargo build` made with this test's profile and target folder.
 pub fn built(file: &str) -> PathBuf {
     // The running test is TARGET/PROFILE/deps/NAME.
     let test = env::current_exe().unwrap();
-    existing(
-        test.ancestors().nth(2).unwrap().join(file),
-        "cargo build --workspace",
-    )
+    let file = test.ancestors().nth(2).unwrap().join(file);
+    static FRESH: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+    once_for(&FRESH, &file, || {
+        let hint = "run `tests/run` or `cargo build --workspace`";
+        assert!(file.exists(), "{} is missing; {hint}", file.display());
+        if let Some(source) = newer_source(&file) {
+            panic!("{} is older than {source}; {hint}", file.display());
+        }
+    });
+    file
+}
+
+/// A source that has changed since the file was built. Cargo lists them all beside it, as a Make rule.
+pub fn newer_source(file: &Path) -> Option<String> {
+    let modified = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
+    let rule = std::fs::read_to_string(file.with_extension("d")).unwrap();
+    let sources = rule.split_once(": ").unwrap().1.replace("\\ ", "\0");
+    let mut sources = sources.split_whitespace().map(|it| it.replace('\0', " "));
+    let built = modified(file);
+    sources.find(|source| modified(Path::new(source)).is_none_or(|it| Some(it) > built))
 }
 
 /// The library file of a plugin crate.
@@ -41,11 +64,21 @@ pub fn pontoon() -> PathBuf {
     }
 }
 
-/// A path in an installed peer, such as `peer("llmwiki-serve", "bin/llmwiki-serve")`.
+/// A path in a peer, such as `peer("llmwiki-serve", "bin/llmwiki-serve")`. The first test that
+/// needs a peer installs it, unless its pinned version is there.
 pub fn peer(name: &str, path: &str) -> PathBuf {
-    let target = env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
-    let path = repo("").join(target).join("peers").join(name).join(path);
-    existing(path, &format!("tests/peers/install tests/peers/{name}"))
+    let folders = [repo("tests/peers").join(name), repo(".ci").join(name)];
+    let folder = folders.into_iter().find(|it| it.is_dir()).unwrap();
+    static INSTALLED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+    once_for(&INSTALLED, &folder, || {
+        let status = Command::new(repo("tests/peers/install"))
+            .arg(&folder)
+            .status();
+        assert!(status.unwrap().success(), "{name} could not be installed");
+    });
+    let path = target("peers").join(name).join(path);
+    assert!(path.exists(), "{} is missing", path.display());
+    path
 }
 
 /// A system program, or `None` after saying that `suite` is skipped and how to get the program.
@@ -88,11 +121,11 @@ fn folder_of(program: &str, print_own_path: [&str; 2]) -> Option<PathBuf> {
     )
 }
 
-fn existing(path: PathBuf, cure: &str) -> PathBuf {
-    assert!(
-        path.exists(),
-        "{} is missing; run `tests/run` or `{cure}`",
-        path.display()
-    );
-    path
+/// Does `work` unless it has succeeded for this path before.
+fn once_for(done: &Mutex<BTreeSet<PathBuf>>, path: &Path, work: impl FnOnce()) {
+    let mut done = done.lock().unwrap_or_else(PoisonError::into_inner);
+    if !done.contains(path) {
+        work();
+        done.insert(path.into());
+    }
 }

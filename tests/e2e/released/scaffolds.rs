@@ -22,7 +22,7 @@ async fn each_script_passes_the_check_and_serves() {
 async fn each_rust_one_builds_on_its_own_copy_of_the_api_and_serves_in_both_forms() {
     let home = unpacked("scaffolds.tar.gz").await;
     // In the folder of today's scaffolds, Cargo would take their copy of the API for this one.
-    let target = built("..").join("released-scaffolds");
+    let target = support::target("released-scaffolds");
     for kind in KINDS {
         let name = format!("rust-{kind}");
         fs::copy(repo("Cargo.lock"), home.path(&name).join("Cargo.lock")).unwrap();
