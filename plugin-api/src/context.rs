@@ -1,3 +1,4 @@
+use std::any::Any;
 use std::ops::Deref;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -28,7 +29,7 @@ impl Sink for tokio::sync::mpsc::Sender<Event> {
     }
 }
 
-/// One call's terms, and its way back to the host. It dereferences to the [`Call`].
+/// One call's caller, rights and deadline, and its way back to the host. It dereferences to the [`Call`].
 ///
 /// When the call is cancelled or runs out of time, the adapter's future is dropped: clean up in
 /// `Drop`. Work on other threads can watch [`Context::is_cancelled`].
@@ -102,6 +103,18 @@ impl Context {
         self.host()?.call_tool(self, call).await
     }
 
+    /// Searches the sources that this caller may use, except the adapter's own. It fails only if
+    /// all of them do.
+    pub async fn search(&self, search: SourceSearch) -> Result<SourceResults> {
+        self.host()?.search(self, search).await
+    }
+
+    /// Embeds on this caller's behalf. [`HostHandle::embed`](crate::HostHandle::embed) is for
+    /// work outside any call.
+    pub async fn embed(&self, request: Embed) -> Result<Embedded> {
+        self.host()?.embed(self, request).await
+    }
+
     /// Runs `work` until it ends, panics, is cancelled or runs out of time.
     pub async fn guard<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let allowed = self.remaining();
@@ -159,11 +172,18 @@ impl Context {
         self
     }
 
-    /// Changes the terms. In a callback the host honours only changes that narrow them.
+    /// Changes the [`Call`]. In a callback the host honours only changes that take rights away.
     #[must_use]
     pub fn with_call(mut self, change: impl FnOnce(&mut Call)) -> Self {
         change(Arc::make_mut(&mut self.call));
         self
+    }
+
+    /// Who answers callbacks, if it is an `H`.
+    #[doc(hidden)]
+    pub fn host_as<H: Host>(&self) -> Option<&H> {
+        let host: &dyn Any = self.host.as_deref()?;
+        host.downcast_ref()
     }
 
     fn host(&self) -> Result<&Arc<dyn Host>> {
@@ -182,7 +202,7 @@ impl Deref for Context {
 }
 
 impl Call {
-    /// These terms, narrowed by those that a callback asks for.
+    /// Keeps only the rights that a callback also asks for.
     #[doc(hidden)]
     pub fn narrow(&mut self, asked: &Call) {
         self.rights.narrow(&asked.rights);

@@ -106,7 +106,7 @@ impl Error {
         }
     }
 
-    /// Adds the cure.
+    /// Adds what would put it right.
     pub fn hint(mut self, hint: impl fmt::Display) -> Self {
         self.hint = Some(hint.to_string());
         self

@@ -1,3 +1,4 @@
+use std::any::Any;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -8,7 +9,7 @@ use crate::prelude::*;
 /// What an adapter can ask of the host during a call, through its [`Context`].
 /// Implement it to test an adapter without a host.
 #[async_trait]
-pub trait Host: Send + Sync + 'static {
+pub trait Host: Any + Send + Sync {
     /// Sends a request to whichever runtime the router picks.
     async fn complete(&self, cx: &Context, request: Completion) -> Result<Reply>;
 
@@ -28,6 +29,16 @@ pub trait Host: Send + Sync + 'static {
             "there is no tool `{}`",
             call.name
         )))
+    }
+
+    /// Searches the sources that the caller may use.
+    async fn search(&self, _cx: &Context, _search: SourceSearch) -> Result<SourceResults> {
+        Ok(SourceResults::default())
+    }
+
+    /// Turns texts into vectors, on the caller's behalf.
+    async fn embed(&self, _cx: &Context, _request: Embed) -> Result<Embedded> {
+        Err(Error::unavailable("no embedder is set up"))
     }
 }
 
@@ -63,7 +74,7 @@ pub enum Notice {
     Unknown,
 }
 
-/// An instance's lasting line to the host. The default one leads nowhere.
+/// Lets an instance reach the host outside any call. The default one has no host.
 #[derive(Clone, Default)]
 pub struct HostHandle {
     listener: Option<Arc<dyn Fn(Notice) + Send + Sync>>,
@@ -86,7 +97,7 @@ impl HostHandle {
         self
     }
 
-    /// The embedders that are set up now, the operator's favourite first. Their health does not
+    /// The embedders that are set up now, the highest weight first. Their health does not
     /// change the list. While the host starts, it is empty.
     pub async fn embedders(&self) -> Result<Vec<Embedder>> {
         match &self.embedding {

@@ -53,6 +53,8 @@ pub use context::{Context, Sink};
 pub use error::{Error, ErrorKind, Result};
 pub use host::{Embedding, Host, HostHandle, Notice};
 pub use message::*;
+#[doc(hidden)]
+pub use pipe::method;
 pub use pipe::stdio::serve_stdio;
 pub use plugin::{AdapterType, NoSettings, Plugin, Setup};
 pub use scratch::ScratchDir;

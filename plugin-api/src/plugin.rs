@@ -20,7 +20,7 @@ pub struct Plugin {
     openers: Vec<Opener>,
 }
 
-/// A recipe for instances: their settings, and how to open one.
+/// A type of adapter: the settings of its instances, and how to open one.
 pub struct AdapterType {
     info: TypeInfo,
     opener: Opener,
@@ -44,7 +44,7 @@ pub struct Setup {
     pub egress: Egress,
     /// Whether the host stays up, so that watching and warming up pay off.
     pub serving: bool,
-    /// The line to the host for background work.
+    /// How background work reaches the host.
     pub host: HostHandle,
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Report;
 use super::subject::{Recorder, Subject};
+use crate::method::call_by_name;
 use crate::prelude::*;
 
 const SHAPE: &str = "answer in the shape that the protocol reference gives";
@@ -27,7 +28,7 @@ pub(super) async fn check(subject: &Subject<'_>, report: &mut Report) -> bool {
     works
 }
 
-/// Calls `$adapter.$method(&cx, ...)` on the subject's terms.
+/// Calls `$adapter.$method(&cx, ...)` with the subject's context.
 macro_rules! call {
     ($subject:ident, $adapter:ident . $method:ident ($($input:expr)?)) => {
         $subject.call($subject.context(), async |cx| $adapter.$method(&cx $(, $input)?).await).await
@@ -43,8 +44,6 @@ async fn source(subject: &Subject<'_>, source: &dyn Source, report: &mut Report)
         .next();
     for operation in source.info().operations {
         let result = match (operation.as_str(), &first) {
-            ("describe", _) => call!(subject, source.describe()).map(drop),
-            ("refs", _) => call!(subject, source.refs()).map(drop),
             ("graph", _) => call!(subject, source.graph(GraphQuery::new(20))).map(drop),
             ("neighbors", Some(hit)) => {
                 let query = NeighborQuery::new([hit.id.as_str()]).depth(1).limit(20);
@@ -66,8 +65,7 @@ async fn source(subject: &Subject<'_>, source: &dyn Source, report: &mut Report)
                 );
                 continue;
             }
-            _ => Err(Error::bad_reply("there is no such operation")
-                .hint("declare only describe, read, graph, neighbors and refs")),
+            _ => other_operation(subject, &operation).await,
         };
         report.note(
             &subject.label(&operation),
@@ -80,6 +78,19 @@ async fn source(subject: &Subject<'_>, source: &dyn Source, report: &mut Report)
         SHAPE,
         call!(subject, source.probe()),
     )
+}
+
+/// An operation that needs no particular input is checked by the shape of its result.
+async fn other_operation(subject: &Subject<'_>, operation: &str) -> Result<()> {
+    let method = format!("source/{operation}");
+    let call = async |cx| {
+        let called = call_by_name(&method, &subject.adapter, &cx).await;
+        called.unwrap_or_else(|| {
+            Err(Error::bad_reply("there is no such operation")
+                .hint("declare only the `source/` methods of the protocol reference, as in `read`"))
+        })
+    };
+    subject.call(subject.context(), call).await
 }
 
 fn judge_hits(found: Found) -> Result<Found> {

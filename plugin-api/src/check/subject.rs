@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::Options;
+use crate::method::{self, Method};
 use crate::pipe::{FRAME_LIMIT, Link};
 use crate::prelude::*;
 use crate::{Host, Sink};
@@ -85,7 +86,7 @@ impl<'a> Subject<'a> {
             .with_host(Arc::new(StandIn))
     }
 
-    /// Makes a call, and words its silence as the plugin's fault.
+    /// Makes a call, and reports a missing response as the plugin's fault.
     pub async fn call<T, F: Future<Output = Result<T>>>(
         &self,
         cx: Context,
@@ -125,20 +126,20 @@ impl<'a> Subject<'a> {
         Task::new(PROMPT).workspace(&*self.scratch.path().join("workspace").to_string_lossy())
     }
 
-    /// The method and parameters of the instance's main call, as JSON that a check may bend.
+    /// The method and parameters of the instance's main call, as JSON that a check may alter.
     pub fn main_request(&self) -> (&'static str, Value) {
         let (method, input) = match &self.adapter {
             Adapter {
                 source: Some(_), ..
-            } => ("source/search", json!(self.query())),
+            } => (method::Search::NAME, json!(self.query())),
             Adapter {
                 runtime: Some(it), ..
-            } if it.info().embed_only => ("runtime/embed", json!(self.embed(&it.info()))),
+            } if it.info().embed_only => (method::EmbedTexts::NAME, json!(self.embed(&it.info()))),
             Adapter {
                 runtime: Some(_), ..
-            } => ("runtime/complete", json!(self.completion())),
-            Adapter { agent: Some(_), .. } => ("agent/run", json!(self.task())),
-            _ => ("tools/list", json!({})),
+            } => (method::Complete::NAME, json!(self.completion())),
+            Adapter { agent: Some(_), .. } => (method::RunAgent::NAME, json!(self.task())),
+            _ => (method::ListTools::NAME, json!({})),
         };
         let params = json!({
             "instance": self.instance,

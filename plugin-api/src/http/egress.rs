@@ -8,7 +8,7 @@ use super::address::{is_loopback, parse_url};
 use super::pool::Lane;
 use crate::{Egress, EgressPolicy, Error, Result};
 
-pub(super) const CURE: &str = "the operator can add its origin to the allowed source origins";
+pub(super) const HINT: &str = "the operator can add its origin to the allowed source origins";
 
 const RESERVED_V4: [([u8; 4], u32); 13] = [
     ([0, 0, 0, 0], 8),
@@ -43,7 +43,7 @@ impl Egress {
             EgressPolicy::Allowlist => Err(Error::denied(
                 "the source policy `allowlist` does not list this origin",
             )
-            .hint(CURE)),
+            .hint(HINT)),
             EgressPolicy::PublicHttps if is_loopback(url) || self.lists(url) => Ok(Lane::Exempt),
             EgressPolicy::PublicHttps if url.scheme() == "https" && looks_public(url) => {
                 Ok(Lane::Public)
@@ -51,7 +51,7 @@ impl Egress {
             EgressPolicy::PublicHttps => Err(Error::denied(
                 "the source policy `public-https` allows only loopback, and https to a public host",
             )
-            .hint(CURE)),
+            .hint(HINT)),
         }
     }
 

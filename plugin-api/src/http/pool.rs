@@ -11,7 +11,7 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use tokio::sync::OnceCell;
 
 use super::address::is_loopback_name;
-use super::egress::{CURE, is_public};
+use super::egress::{HINT, is_public};
 use crate::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -142,7 +142,7 @@ impl Resolve for Resolver {
             if lane == Lane::Public && !addresses.iter().copied().all(is_public) {
                 let refusal = "the source policy `public-https` refuses a name that resolves to \
                                an address that is not public";
-                return Err(Error::denied(refusal).hint(CURE).into());
+                return Err(Error::denied(refusal).hint(HINT).into());
             }
             Ok(Box::new(
                 addresses

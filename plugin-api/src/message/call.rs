@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 message! {
-    /// Who is calling, and on what terms.
+    /// Who is calling, and with what rights.
     pub struct Call() {
         /// Shared by everything that one request causes.
         pub trace_id: String,

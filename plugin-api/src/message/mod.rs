@@ -44,6 +44,7 @@ macro_rules! message {
 
 mod agent;
 mod call;
+mod content;
 mod manifest;
 mod runtime;
 mod source;
@@ -51,6 +52,7 @@ mod tools;
 
 pub use agent::*;
 pub use call::*;
+pub use content::*;
 pub use manifest::*;
 pub use runtime::*;
 pub use source::*;

@@ -3,7 +3,7 @@ use std::ops::AddAssign;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Tool, ToolCall};
+use super::{ContentPart, Object, Tool, ToolCall};
 
 message! {
     /// What a runtime is and can do.
@@ -73,6 +73,13 @@ message! {
         pub tool_call_id: String,
         /// The conversation up to here will be sent again, so it is worth caching.
         pub cache: bool,
+        /// The whole content, in order, when it is more than text. `text` then stands for it, and
+        /// the host fills that in if it is empty.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub parts: Vec<ContentPart>,
+        /// The `state` of the reply that this turn repeats.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub state: Option<Box<ProviderState>>,
     }
 
     /// A model's reply. It holds the whole text, even when that was streamed.
@@ -87,6 +94,20 @@ message! {
         pub model: String,
         /// What it used.
         pub usage: Usage,
+        /// Why it ended. If a runtime does not say, the host infers it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub finish_reason: Option<FinishReason>,
+        /// Copy it to the message that repeats this reply in the next request.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub state: Option<Box<ProviderState>>,
+    }
+
+    /// What a provider wants sent back with a conversation, such as signed reasoning.
+    pub struct ProviderState(data: Object) {
+        /// The runtime that made it. The host sets this, and gives the state to no other adapter.
+        pub runtime: String,
+        /// Whatever that runtime needs. Nobody else reads it.
+        pub data: Object,
     }
 
     /// What one call used.
@@ -99,6 +120,26 @@ message! {
         /// The price in US dollars, where it is known.
         pub cost_usd: Option<f64>,
     }
+}
+
+/// Why a model stopped writing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FinishReason {
+    /// It had finished.
+    Stop,
+    /// It reached the length limit. The host then sets `truncated` too.
+    Length,
+    /// It waits for the results of its tool calls.
+    ToolCalls,
+    /// It declined to answer.
+    Refusal,
+    /// The provider's filter cut or withheld the reply.
+    Filtered,
+    /// A reason that this release does not know.
+    #[serde(other)]
+    Unknown,
 }
 
 /// Who speaks in a [`Message`].
@@ -116,6 +157,13 @@ pub enum Role {
     #[default]
     #[serde(other)]
     User,
+}
+
+// It is boxed in messages, most of which have none.
+impl super::IntoField<Option<Box<Self>>> for ProviderState {
+    fn into_field(self) -> Option<Box<Self>> {
+        Some(Box::new(self))
+    }
 }
 
 impl Embedded {

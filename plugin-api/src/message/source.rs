@@ -98,6 +98,37 @@ message! {
         pub start_line: Option<u32>,
         /// The last line.
         pub end_line: Option<u32>,
+        /// The first page or slide, counted from 1, in a document that has them.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub start_page: Option<u32>,
+        /// The last page or slide.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub end_page: Option<u32>,
+    }
+
+    /// Asks the host to search its sources.
+    pub struct SourceSearch(query: Query) {
+        /// What each source is asked. `limit` also bounds the whole result, and is `ask.pages`
+        /// if it is 0. `context` is not used.
+        pub query: Query,
+        /// The sources, by name. Empty means all that the caller may use.
+        pub sources: Vec<String>,
+    }
+
+    /// What the host's sources found.
+    pub struct SourceResults(hits: Vec<SourceHit>) {
+        /// The pages, best first across all sources. None is private.
+        pub hits: Vec<SourceHit>,
+        /// Which sources failed, and how many private pages were left out.
+        pub warnings: Vec<String>,
+    }
+
+    /// A page that matches, and where it is from.
+    pub struct SourceHit(source: String, hit: Hit) {
+        /// The source's name.
+        pub source: String,
+        /// The page.
+        pub hit: Hit,
     }
 
     /// What a source holds.

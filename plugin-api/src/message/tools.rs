@@ -1,6 +1,6 @@
 use serde::de::DeserializeOwned;
 
-use super::Object;
+use super::{ContentPart, Object, ProviderState};
 
 message! {
     /// The tools that an adapter offers to one caller.
@@ -22,7 +22,7 @@ message! {
         pub name: String,
         /// Tells a model when and how to use it.
         pub description: String,
-        /// A JSON Schema for its arguments. Empty means that it takes none.
+        /// A JSON Schema for its arguments. The host refuses what it forbids. Empty lists none.
         pub input_schema: Object,
         /// It changes nothing. Over HTTP and in a callback, any other tool needs the right to write.
         pub read_only: bool,
@@ -42,6 +42,9 @@ message! {
         pub name: String,
         /// Its arguments.
         pub arguments: Object,
+        /// What the provider attached to this call. It goes back to the model, and not to the tool.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub state: Option<Box<ProviderState>>,
     }
 
     /// What a tool gave.
@@ -52,6 +55,10 @@ message! {
         pub data: Option<Object>,
         /// The tool ran, and this output describes its failure.
         pub is_error: bool,
+        /// The whole content, in order, when it is more than text. `text` then stands for it, and
+        /// the host fills that in if it is empty.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub parts: Vec<ContentPart>,
     }
 
     /// Asks for a page of resources.

@@ -1,7 +1,10 @@
 //! The two-way pipe of JSON-RPC frames between the host and a plugin that is not linked in, and
 //! both of its ends. `docs/protocol.md` is the contract; this Rust interface is not part of it.
 
+#[macro_use]
+mod declare;
 pub mod library;
+pub mod method;
 mod peer;
 mod proxy;
 mod serve;

@@ -22,12 +22,12 @@ use super::{FRAME_LIMIT, WINDOW, lock};
 use crate::Sink;
 use crate::prelude::*;
 
-pub(super) type Answer = BoxFuture<'static, Result<Box<RawValue>>>;
+pub(super) type PendingResult = BoxFuture<'static, Result<Box<RawValue>>>;
 type Outlet = Arc<dyn Fn(String) + Send + Sync>;
 
 /// Serves what the other end asks. Neither method may block.
 pub(super) trait Handler: Send + Sync + 'static {
-    fn request(&self, method: &str, params: &RawValue, call: Incoming) -> Result<Answer>;
+    fn request(&self, method: &str, params: &RawValue, call: Incoming) -> Result<PendingResult>;
     fn notification(&self, method: &str, params: &RawValue);
 }
 
@@ -59,14 +59,14 @@ struct Shared {
     runtime: Handle,
     next_id: AtomicU64,
     frame_limit: AtomicUsize,
-    asked: Mutex<HashMap<u64, Asked>>,
+    pending: Mutex<HashMap<u64, PendingRequest>>,
     serving: Mutex<HashMap<Id<'static>, Serving>>,
     abandoned: Notify,
     closed: CancellationToken,
     reason: OnceLock<String>,
 }
 
-struct Asked {
+struct PendingRequest {
     /// Events and the result share one queue, so that the result cannot overtake them.
     queue: mpsc::UnboundedSender<Item>,
     queued_bytes: Arc<AtomicUsize>,
@@ -109,7 +109,7 @@ impl Peer {
             runtime: Handle::current(),
             next_id: AtomicU64::new(1),
             frame_limit: AtomicUsize::new(FRAME_LIMIT),
-            asked: Mutex::default(),
+            pending: Mutex::default(),
             serving: Mutex::default(),
             abandoned: Notify::new(),
             closed: CancellationToken::new(),
@@ -130,7 +130,7 @@ impl Peer {
         let params = frame.params.unwrap_or(RawValue::NULL);
         match (frame.id, frame.method) {
             (Some(id), Some(method)) => self.serve(id.into_owned(), &method, params),
-            (None, Some(method)) => self.hear(&method, params),
+            (None, Some(method)) => self.notified(&method, params),
             (Some(id), None) => self.settle(
                 &id,
                 match frame.error {
@@ -158,12 +158,12 @@ impl Peer {
         let frame = self.within_limit(frame.map_err(Error::failed)?, ErrorKind::InvalidRequest)?;
         let (queue, mut items) = mpsc::unbounded_channel();
         let queued_bytes = Arc::new(AtomicUsize::new(0));
-        let asked = Asked {
+        let pending = PendingRequest {
             queue,
             queued_bytes: queued_bytes.clone(),
             context: context.cloned(),
         };
-        lock(&self.0.asked).insert(id, asked);
+        lock(&self.0.pending).insert(id, pending);
         let _waiting = Waiting { peer: self, id };
         if self.0.closed.is_cancelled() {
             return Err(self.closed_error().not_started());
@@ -215,9 +215,9 @@ impl Peer {
         let _ = self.0.reason.set(reason.into());
         self.0.closed.cancel();
         // Taken out first, because dropping either may call back into this peer.
-        let asked = std::mem::take(&mut *lock(&self.0.asked));
+        let pending = std::mem::take(&mut *lock(&self.0.pending));
         let outlet = lock(&self.0.outlet).take();
-        drop((asked, outlet));
+        drop((pending, outlet));
     }
 
     /// Waits until the pipe is closed, and says why it was.
@@ -243,7 +243,7 @@ impl Peer {
 
     /// The number of requests in flight, in both directions.
     pub fn busy(&self) -> usize {
-        lock(&self.0.asked).len() + lock(&self.0.serving).len()
+        lock(&self.0.pending).len() + lock(&self.0.serving).len()
     }
 
     pub(super) fn set_frame_limit(&self, bytes: usize) {
@@ -251,7 +251,7 @@ impl Peer {
     }
 
     pub(super) fn context_of(&self, id: u64) -> Option<Context> {
-        lock(&self.0.asked).get(&id)?.context.clone()
+        lock(&self.0.pending).get(&id)?.context.clone()
     }
 
     fn serve(&self, id: Id<'static>, method: &str, params: &RawValue) -> Received {
@@ -290,8 +290,8 @@ impl Peer {
         Received::Useful
     }
 
-    fn hear(&self, method: &str, params: &RawValue) -> Received {
-        let heard = match method {
+    fn notified(&self, method: &str, params: &RawValue) -> Received {
+        let handled = match method {
             // One that cannot be read is still queued, or its credit would never be returned.
             "$/event" => decode(params)
                 .or_else(|_| {
@@ -318,14 +318,14 @@ impl Peer {
                 None
             }
         };
-        heard.map_or(Received::Chatter, |()| Received::Useful)
+        handled.map_or(Received::Chatter, |()| Received::Useful)
     }
 
     /// A sender may ignore credit, as a small script will, until a frame's worth is waiting.
     fn queue(&self, emit: Emit<'_>, bytes: usize) -> Option<()> {
         {
-            let asked = lock(&self.0.asked);
-            let call = asked.get(emit.id.as_number()?)?;
+            let pending = lock(&self.0.pending);
+            let call = pending.get(emit.id.as_number()?)?;
             if call.queued_bytes.fetch_add(bytes, Relaxed) < self.0.frame_limit.load(Relaxed) {
                 call.queue.send(Item::Event(emit.event, bytes)).ok()?;
                 // Events that nobody asked for count towards a flood.
@@ -340,9 +340,11 @@ impl Peer {
     }
 
     fn settle(&self, id: &Id<'_>, result: Result<Box<RawValue>>) -> Received {
-        let asked = id.as_number().and_then(|id| lock(&self.0.asked).remove(id));
-        asked.map_or(Received::Chatter, |asked| {
-            let _ = asked.queue.send(Item::Done(result));
+        let pending = id
+            .as_number()
+            .and_then(|id| lock(&self.0.pending).remove(id));
+        pending.map_or(Received::Chatter, |pending| {
+            let _ = pending.queue.send(Item::Done(result));
             Received::Useful
         })
     }
@@ -415,8 +417,8 @@ struct Waiting<'a> {
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        let unanswered = lock(&self.peer.0.asked).remove(&self.id);
-        // A closed pipe answers a ping at once, so one who pings at each alarm would never yield.
+        let unanswered = lock(&self.peer.0.pending).remove(&self.id);
+        // A closed pipe answers a ping at once, so a supervisor that pings after each would spin.
         if unanswered.is_some() && !self.peer.is_closed() {
             self.peer.notify(
                 "$/cancel",
@@ -430,10 +432,10 @@ impl Drop for Waiting<'_> {
 }
 
 /// Serves a request under `cx`, and tells work on other threads when it is over.
-pub(super) fn answer<T: Serialize, F: Future<Output = Result<T>> + Send + 'static>(
+pub(super) fn serve_request<T: Serialize, F: Future<Output = Result<T>> + Send + 'static>(
     cx: Context,
     work: impl FnOnce(Context) -> F,
-) -> Answer {
+) -> PendingResult {
     struct CancelOnDrop(Context);
     impl Drop for CancelOnDrop {
         fn drop(&mut self) {

@@ -10,11 +10,11 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
 
-use super::peer::{Answer, Handler, Incoming, answer, millis};
+use super::peer::{Handler, Incoming, PendingResult, millis, serve_request};
 use super::wire::{
-    self, Announce, Background, Callback, Close, Initialize, Invoke, Log, Nothing, Offer, Open,
+    self, Announce, Background, Callback, Close, Initialize, Invoke, Log, Offer, Open,
 };
-use super::{PROTOCOL, Peer, lock};
+use super::{PROTOCOL, Peer, lock, method};
 use crate::HostHandle;
 use crate::prelude::*;
 
@@ -25,7 +25,7 @@ pub struct Link {
     listener: Arc<Listener>,
 }
 
-struct Listener {
+pub(super) struct Listener {
     log: Box<dyn Fn(Log) + Send + Sync>,
     next_instance: AtomicU64,
     handles: Mutex<HashMap<u64, HostHandle>>,
@@ -149,35 +149,8 @@ fn is_name(name: &str) -> bool {
 }
 
 impl Handler for Listener {
-    fn request(&self, method: &str, params: &RawValue, call: Incoming) -> Result<Answer> {
-        match method {
-            "host/complete" => callback(params, call, |cx, request| async move {
-                cx.complete(request).await
-            }),
-            "host/runtime_info" => callback(params, call, |cx, _: Option<Nothing>| async move {
-                cx.runtime_info().await
-            }),
-            "host/list_tools" => callback(params, call, |cx, _: Option<Nothing>| async move {
-                cx.list_tools().await
-            }),
-            "host/call_tool" => {
-                callback(
-                    params,
-                    call,
-                    |cx, call| async move { cx.call_tool(call).await },
-                )
-            }
-            "host/embedders" => self.background(params, |host, _: Option<Nothing>| async move {
-                host.embedders().await
-            }),
-            "host/embed" => {
-                self.background(
-                    params,
-                    |host, request| async move { host.embed(request).await },
-                )
-            }
-            _ => Err(wire::unknown_method(method)),
-        }
+    fn request(&self, method: &str, params: &RawValue, call: Incoming) -> Result<PendingResult> {
+        method::serve_on_host(self, method, params, call)
     }
 
     fn notification(&self, method: &str, params: &RawValue) {
@@ -192,11 +165,11 @@ impl Handler for Listener {
 }
 
 impl Listener {
-    fn background<I, O, F>(
+    pub(super) fn serve_background<I, O, F>(
         &self,
         params: &RawValue,
         operation: impl FnOnce(HostHandle, I) -> F,
-    ) -> Result<Answer>
+    ) -> Result<PendingResult>
     where
         I: DeserializeOwned,
         O: Serialize,
@@ -205,18 +178,18 @@ impl Listener {
         let params: Background<I> = wire::decode(params).map_err(Error::invalid)?;
         let host = lock(&self.handles).get(&params.instance).cloned();
         let host = host.ok_or_else(|| Error::invalid("`instance` is not open"))?;
-        Ok(answer(Context::new(Call::new()), |_| {
+        Ok(serve_request(Context::new(Call::new()), |_| {
             operation(host, params.input)
         }))
     }
 }
 
-/// The terms come from the host's own record of the parent call, so a plugin cannot widen them.
-fn callback<I, O, F>(
+/// The rights come from the host's own record of the parent call, so a plugin cannot widen them.
+pub(super) fn serve_callback<I, O, F>(
     params: &RawValue,
     call: Incoming,
     operation: impl FnOnce(Context, I) -> F,
-) -> Result<Answer>
+) -> Result<PendingResult>
 where
     I: DeserializeOwned,
     O: Serialize,
@@ -237,17 +210,18 @@ where
     if params.stream {
         cx = cx.with_sink(Arc::new(call));
     }
-    Ok(answer(cx, |cx| operation(cx, params.input)))
+    Ok(serve_request(cx, |cx| operation(cx, params.input)))
 }
 
-struct Proxy {
+/// An instance behind the pipe. `method.rs` makes it an adapter of every kind.
+pub(super) struct Proxy {
     link: Link,
     instance: u64,
-    offer: Offer,
+    pub offer: Offer,
 }
 
 impl Proxy {
-    async fn call<O: DeserializeOwned>(
+    pub async fn send<O: DeserializeOwned>(
         &self,
         method: &str,
         cx: &Context,
@@ -262,13 +236,13 @@ impl Proxy {
         };
         self.link.peer.request(method, &params, Some(cx)).await
     }
+}
 
-    /// Calls a method whose default is to do nothing, and which a plugin may therefore lack.
-    async fn optional(&self, method: &str, cx: &Context) -> Result<()> {
-        match self.call::<IgnoredAny>(method, cx, Nothing {}).await {
-            Err(error) if error.kind != ErrorKind::Unsupported => Err(error),
-            _ => Ok(()),
-        }
+/// For a method whose default is to do nothing, and which a plugin may therefore lack.
+pub(super) fn unless_unsupported(result: Result<IgnoredAny>) -> Result<()> {
+    match result {
+        Err(error) if error.kind != ErrorKind::Unsupported => Err(error),
+        _ => Ok(()),
     }
 }
 
@@ -281,97 +255,5 @@ impl Drop for Proxy {
                 instance: self.instance,
             },
         );
-    }
-}
-
-#[async_trait]
-impl Source for Proxy {
-    fn info(&self) -> SourceInfo {
-        self.offer.source.clone().unwrap_or_default()
-    }
-
-    async fn search(&self, cx: &Context, query: Query) -> Result<Found> {
-        self.call("source/search", cx, query).await
-    }
-
-    async fn describe(&self, cx: &Context) -> Result<Description> {
-        self.call("source/describe", cx, Nothing {}).await
-    }
-
-    async fn read(&self, cx: &Context, page: Read) -> Result<Page> {
-        self.call("source/read", cx, page).await
-    }
-
-    async fn graph(&self, cx: &Context, query: GraphQuery) -> Result<Graph> {
-        self.call("source/graph", cx, query).await
-    }
-
-    async fn neighbors(&self, cx: &Context, query: NeighborQuery) -> Result<Neighborhood> {
-        self.call("source/neighbors", cx, query).await
-    }
-
-    async fn refs(&self, cx: &Context) -> Result<Vec<Reference>> {
-        self.call("source/refs", cx, Nothing {}).await
-    }
-
-    async fn probe(&self, cx: &Context) -> Result<()> {
-        self.optional("source/probe", cx).await
-    }
-}
-
-#[async_trait]
-impl Runtime for Proxy {
-    fn info(&self) -> RuntimeInfo {
-        self.offer.runtime.clone().unwrap_or_default()
-    }
-
-    async fn complete(&self, cx: &Context, request: Completion) -> Result<Reply> {
-        self.call("runtime/complete", cx, request).await
-    }
-
-    async fn embed(&self, cx: &Context, request: Embed) -> Result<Embedded> {
-        self.call("runtime/embed", cx, request).await
-    }
-
-    async fn probe(&self, cx: &Context) -> Result<()> {
-        self.optional("runtime/probe", cx).await
-    }
-}
-
-#[async_trait]
-impl Agent for Proxy {
-    fn info(&self) -> AgentInfo {
-        self.offer.agent.clone().unwrap_or_default()
-    }
-
-    async fn run(&self, cx: &Context, task: Task) -> Result<Outcome> {
-        self.call("agent/run", cx, task).await
-    }
-
-    async fn probe(&self, cx: &Context) -> Result<()> {
-        self.optional("agent/probe", cx).await
-    }
-}
-
-#[async_trait]
-impl Tools for Proxy {
-    async fn list(&self, cx: &Context) -> Result<Toolset> {
-        self.call("tools/list", cx, Nothing {}).await
-    }
-
-    async fn call(&self, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
-        Proxy::call(self, "tools/call", cx, call).await
-    }
-
-    async fn resources(&self, cx: &Context, query: ResourceQuery) -> Result<ResourceList> {
-        self.call("tools/resources", cx, query).await
-    }
-
-    async fn read_resource(&self, cx: &Context, resource: Resource) -> Result<Resource> {
-        self.call("tools/read_resource", cx, resource).await
-    }
-
-    async fn end_run(&self, cx: &Context) -> Result<()> {
-        self.optional("tools/end_run", cx).await
     }
 }

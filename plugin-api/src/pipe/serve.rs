@@ -10,13 +10,14 @@ use serde_json::value::RawValue;
 use tracing::field::Field;
 use tracing_subscriber::layer::{self, Layer, SubscriberExt};
 
-use super::peer::{Answer, Handler, Incoming, answer, millis};
+use super::method::{self, Method};
+use super::peer::{Handler, Incoming, PendingResult, millis, serve_request};
 use super::wire::{
-    self, Announce, Background, Callback, Close, Initialize, Invoke, Log, Nothing, Offer, Open,
+    self, Announce, Background, Callback, Close, Initialize, Invoke, Log, Offer, Open,
 };
 use super::{Link, PROTOCOL, Peer, lock};
+use crate::HostHandle;
 use crate::prelude::*;
-use crate::{Embedding, Host, HostHandle};
 
 /// Serves `plugin` on the current runtime. The caller feeds the returned peer.
 pub(super) fn serve(plugin: Plugin, outlet: impl Fn(String) + Send + Sync + 'static) -> Peer {
@@ -58,43 +59,17 @@ impl Drop for CloseOnDrop {
     }
 }
 
-struct Server {
+pub(super) struct Server {
     plugin: Plugin,
     instances: Arc<Mutex<HashMap<u64, Adapter>>>,
 }
 
 impl Handler for Server {
-    fn request(&self, method: &str, params: &RawValue, call: Incoming) -> Result<Answer> {
-        macro_rules! invoke {
-            ($kind:ident . $operation:ident ( $($input:ident)? )) => {
-                self.invoke(params, call, |adapter| adapter.$kind, |adapter, cx, _input: invoke!(@ $($input)?)| async move {
-                    adapter.$operation(&cx $(, _input as $input)?).await
-                })
-            };
-            (@) => { Nothing };
-            (@ $input:ident) => { $input };
-        }
+    fn request(&self, method: &str, params: &RawValue, call: Incoming) -> Result<PendingResult> {
         match method {
             "initialize" => self.initialize(&wire::decode(params)?, &call.peer),
             "adapter/open" => Ok(self.open(wire::decode(params)?, call.peer)),
-            "source/search" => invoke!(source.search(Query)),
-            "source/describe" => invoke!(source.describe()),
-            "source/read" => invoke!(source.read(Read)),
-            "source/graph" => invoke!(source.graph(GraphQuery)),
-            "source/neighbors" => invoke!(source.neighbors(NeighborQuery)),
-            "source/refs" => invoke!(source.refs()),
-            "source/probe" => invoke!(source.probe()),
-            "runtime/complete" => invoke!(runtime.complete(Completion)),
-            "runtime/embed" => invoke!(runtime.embed(Embed)),
-            "runtime/probe" => invoke!(runtime.probe()),
-            "agent/run" => invoke!(agent.run(Task)),
-            "agent/probe" => invoke!(agent.probe()),
-            "tools/list" => invoke!(tools.list()),
-            "tools/call" => invoke!(tools.call(ToolCall)),
-            "tools/resources" => invoke!(tools.resources(ResourceQuery)),
-            "tools/read_resource" => invoke!(tools.read_resource(Resource)),
-            "tools/end_run" => invoke!(tools.end_run()),
-            _ => Err(wire::unknown_method(method)),
+            _ => method::serve_on_plugin(self, method, params, call),
         }
     }
 
@@ -107,7 +82,7 @@ impl Handler for Server {
 }
 
 impl Server {
-    fn initialize(&self, hello: &Initialize, peer: &Peer) -> Result<Answer> {
+    fn initialize(&self, hello: &Initialize, peer: &Peer) -> Result<PendingResult> {
         if !hello.protocols.contains(&PROTOCOL) {
             let offered = &hello.protocols;
             let message = format!("the plugin speaks protocol {PROTOCOL}, the host {offered:?}");
@@ -119,7 +94,7 @@ impl Server {
         ))))
     }
 
-    fn open(&self, open: Open, peer: Peer) -> Answer {
+    fn open(&self, open: Open, peer: Peer) -> PendingResult {
         let (plugin, instances) = (self.plugin.clone(), self.instances.clone());
         let instance = open.instance;
         let embedding = Arc::new(RemoteEmbedding {
@@ -139,7 +114,7 @@ impl Server {
             })
             .with_embedding(embedding),
         };
-        answer(Context::new(Call::new()), |_| async move {
+        serve_request(Context::new(Call::new()), |_| async move {
             let adapter = plugin.open(&open.type_name, open.settings, setup).await?;
             let offer = Offer {
                 source: adapter.source.as_ref().map(|source| source.info()),
@@ -152,23 +127,14 @@ impl Server {
         })
     }
 
-    fn invoke<A, I, O, F>(
+    pub fn serve_call<M: Method>(
         &self,
         params: &RawValue,
         call: Incoming,
-        kind: impl FnOnce(Adapter) -> Option<A>,
-        operation: impl FnOnce(A, Context, I) -> F,
-    ) -> Result<Answer>
-    where
-        I: DeserializeOwned,
-        O: Serialize,
-        F: Future<Output = Result<O>> + Send + 'static,
-    {
-        let params: Invoke<I> = wire::decode(params).map_err(Error::invalid)?;
+    ) -> Result<PendingResult> {
+        let params: Invoke<M::Input> = wire::decode(params).map_err(Error::invalid)?;
         let adapter = lock(&self.instances).get(&params.instance).cloned();
         let adapter = adapter.ok_or_else(|| Error::unavailable("the instance is not open"))?;
-        let adapter =
-            kind(adapter).ok_or_else(|| Error::unsupported("the instance is not of that kind"))?;
         let parent = call.id.as_number().copied().unwrap_or_default();
         let mut cx = Context::new(params.context)
             .with_timeout(Duration::from_millis(params.timeout_ms))
@@ -179,17 +145,20 @@ impl Server {
         if params.stream {
             cx = cx.with_sink(Arc::new(call));
         }
-        Ok(answer(cx, |cx| operation(adapter, cx, params.input)))
+        Ok(serve_request(cx, |cx| async move {
+            M::call(&adapter, &cx, params.input).await
+        }))
     }
 }
 
-struct RemoteHost {
+/// The host behind the pipe, during one call. `method.rs` makes it a `Host`.
+pub(super) struct RemoteHost {
     peer: Peer,
     parent: u64,
 }
 
 impl RemoteHost {
-    async fn call<O: DeserializeOwned>(
+    pub async fn send<O: DeserializeOwned>(
         &self,
         method: &str,
         cx: &Context,
@@ -206,46 +175,23 @@ impl RemoteHost {
     }
 }
 
-#[async_trait]
-impl Host for RemoteHost {
-    async fn complete(&self, cx: &Context, request: Completion) -> Result<Reply> {
-        self.call("host/complete", cx, request).await
-    }
-
-    async fn runtime_info(&self, cx: &Context) -> Result<RuntimeInfo> {
-        self.call("host/runtime_info", cx, Nothing {}).await
-    }
-
-    async fn list_tools(&self, cx: &Context) -> Result<Vec<Tool>> {
-        self.call("host/list_tools", cx, Nothing {}).await
-    }
-
-    async fn call_tool(&self, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
-        self.call("host/call_tool", cx, call).await
-    }
-}
-
-struct RemoteEmbedding {
+/// The host behind the pipe, outside any call. `method.rs` makes it an `Embedding`.
+pub(super) struct RemoteEmbedding {
     peer: Peer,
     instance: u64,
 }
 
-#[async_trait]
-impl Embedding for RemoteEmbedding {
-    async fn embedders(&self) -> Result<Vec<Embedder>> {
-        let params = Background {
-            instance: self.instance,
-            input: Nothing {},
-        };
-        self.peer.request("host/embedders", &params, None).await
-    }
-
-    async fn embed(&self, input: Embed) -> Result<Embedded> {
+impl RemoteEmbedding {
+    pub async fn send<O: DeserializeOwned>(
+        &self,
+        method: &str,
+        input: impl Serialize + Send + Sync,
+    ) -> Result<O> {
         let params = Background {
             instance: self.instance,
             input,
         };
-        self.peer.request("host/embed", &params, None).await
+        self.peer.request(method, &params, None).await
     }
 }
 

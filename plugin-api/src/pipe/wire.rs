@@ -76,7 +76,7 @@ pub struct Close {
 pub struct Invoke<T> {
     /// The instance.
     pub instance: u64,
-    /// Who calls, and on what terms.
+    /// Who calls, and with what rights.
     #[serde(default)]
     pub context: Call,
     /// How long the caller will wait.
@@ -92,9 +92,9 @@ pub struct Invoke<T> {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Callback")]
 pub struct Callback<T> {
-    /// The id of the host's request that is being served. The callback inherits its terms.
+    /// The id of the host's request that is being served. The callback inherits its caller, rights and deadline.
     pub parent: u64,
-    /// Narrower terms, if wanted.
+    /// Fewer rights, if wanted.
     #[serde(default)]
     pub context: Option<Call>,
     /// A shorter wait, if wanted.
@@ -118,7 +118,7 @@ pub struct Background<T> {
 }
 
 /// The input of a method that takes none.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Nothing {}
 
 /// The parameters of `$/event`.

@@ -17,11 +17,10 @@ fn schema() -> Value {
     let mut generator = SchemaSettings::draft2020_12().into_generator();
     let mut methods = Object::new();
     macro_rules! methods {
-        ($($from:literal $name:literal ($params:ty $(, $input:ty)?) $(-> $result:ty)?;)*) => {$(
+        ($($from:literal $name:literal ($params:ty) $(-> $result:ty)?;)*) => {$(
             methods.insert($name.into(), json!({
                 "from": $from,
                 "params": generator.subschema_for::<$params>(),
-                $("input": generator.subschema_for::<$input>(),)?
                 $("result": generator.subschema_for::<$result>(),)?
             }));
         )*};
@@ -30,29 +29,11 @@ fn schema() -> Value {
         "host" "initialize" (Initialize) -> Manifest;
         "host" "adapter/open" (Open) -> Offer;
         "host" "adapter/close" (Close);
-        "host" "source/search" (Invoke<Object>, Query) -> Found;
-        "host" "source/describe" (Invoke<Object>, Nothing) -> Description;
-        "host" "source/read" (Invoke<Object>, Read) -> Page;
-        "host" "source/graph" (Invoke<Object>, GraphQuery) -> Graph;
-        "host" "source/neighbors" (Invoke<Object>, NeighborQuery) -> Neighborhood;
-        "host" "source/refs" (Invoke<Object>, Nothing) -> Vec<Reference>;
-        "host" "source/probe" (Invoke<Object>, Nothing) -> Value;
-        "host" "runtime/complete" (Invoke<Object>, Completion) -> Reply;
-        "host" "runtime/embed" (Invoke<Object>, Embed) -> Embedded;
-        "host" "runtime/probe" (Invoke<Object>, Nothing) -> Value;
-        "host" "agent/run" (Invoke<Object>, Task) -> Outcome;
-        "host" "agent/probe" (Invoke<Object>, Nothing) -> Value;
-        "host" "tools/list" (Invoke<Object>, Nothing) -> Toolset;
-        "host" "tools/call" (Invoke<Object>, ToolCall) -> ToolOutput;
-        "host" "tools/resources" (Invoke<Object>, ResourceQuery) -> ResourceList;
-        "host" "tools/read_resource" (Invoke<Object>, Resource) -> Resource;
-        "host" "tools/end_run" (Invoke<Object>, Nothing) -> Value;
-        "plugin" "host/complete" (Callback<Object>, Completion) -> Reply;
-        "plugin" "host/runtime_info" (Callback<Object>, Nothing) -> RuntimeInfo;
-        "plugin" "host/list_tools" (Callback<Object>, Nothing) -> Vec<Tool>;
-        "plugin" "host/call_tool" (Callback<Object>, ToolCall) -> ToolOutput;
-        "plugin" "host/embedders" (Background<Object>, Nothing) -> Vec<Embedder>;
-        "plugin" "host/embed" (Background<Object>, Embed) -> Embedded;
+    }
+    for (name, signature) in pontoon_plugin_api::method::signatures(&mut generator) {
+        methods.insert(name.into(), json!(signature));
+    }
+    methods! {
         "plugin" "log" (Log);
         "plugin" "notice" (Announce);
         "either" "$/event" (Emit<'static>);
@@ -182,8 +163,8 @@ fn no_method_is_left_out() {
         .keys()
         .cloned()
         .collect();
-    let code =
-        ["serve", "proxy", "peer"].map(|file| read(&format!("plugin-api/src/pipe/{file}.rs")));
+    let code = ["method", "serve", "proxy", "peer"]
+        .map(|file| read(&format!("plugin-api/src/pipe/{file}.rs")));
     let is_method = |text: &&str| {
         let is_plain = text
             .chars()
