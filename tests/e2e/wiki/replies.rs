@@ -15,8 +15,19 @@ async fn every_wiki_tool_refuses_an_argument_that_it_does_not_know() {
         (each(&tools, "name").into_iter()).partition(|it| it.starts_with("llmwiki_"));
     assert!(own.contains(&"rebuild_index") && bridge.contains(&"llmwiki_read"));
     for tool in own {
+        // The host itself would refuse a call without the required ones.
+        let listed = tools
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|it| it["name"] == tool);
+        let required = listed.unwrap()["inputSchema"]["required"].as_array();
+        let mut arguments = json!({"colour": "red"});
+        for name in required.into_iter().flatten() {
+            arguments[name.as_str().unwrap()] = "oolong".into();
+        }
         assert_has(
-            &refuses(mcp, tool, json!({"colour": "red"})).await,
+            &refuses(mcp, tool, arguments).await,
             "has no argument `colour`",
         );
     }

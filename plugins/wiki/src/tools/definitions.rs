@@ -52,7 +52,7 @@ pub(super) static ALL: [Definition; 12] = [
         schema: || {
             json!({"required": ["query"], "properties": {
                 "query": {"type": "string"},
-                "mode": {"type": "string", "enum": ["literal", "regex", "ranked"]},
+                "mode": {"type": "string", "enum": ["literal", "regex", "ranked", "lexical", "hybrid"]},
                 "case_sensitive": {"type": "boolean"},
                 "page_type": {"type": "string"},
                 "limit": {"type": "integer"},

@@ -97,10 +97,12 @@ impl Tools for WikiTools {
         }
         tools.extend((!shelves.is_empty()).then(embed::tool));
         if shelves.len() > 1 {
-            let names: Vec<_> = shelves.iter().map(|shelf| &shelf.name).collect();
+            // Not an `enum`, which the host would enforce: a wiki's path names it too.
+            let names: Vec<_> = shelves.iter().map(|shelf| shelf.name.as_str()).collect();
+            let schema = json!({"type": "string", "description": names.join(" or ")});
             tools = tools
                 .into_iter()
-                .map(|tool| with_argument(tool, "wiki", json!({"type": "string", "enum": names})))
+                .map(|tool| with_argument(tool, "wiki", schema.clone()))
                 .collect();
         }
         Ok(Toolset::new(tools)
