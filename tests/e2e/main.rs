@@ -14,6 +14,7 @@ mod compatibility;
 mod conformance;
 mod console;
 mod curators;
+mod dispatch;
 mod examples;
 mod faults;
 mod ferry;

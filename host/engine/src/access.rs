@@ -11,6 +11,9 @@ use crate::{Catalog, Engine, Instance, SourceRef};
 /// The name of the caller on the command line and on standard input. No client over HTTP has it.
 pub const OPERATOR: &str = "owner";
 
+/// The name of the caller when the host acts by itself, as in a probe.
+pub(crate) const HOST: &str = "host";
+
 /// Whether the operator makes this call in person, and not a client or an adapter.
 pub(crate) fn is_operators_own(call: &Call) -> bool {
     call.caller == OPERATOR && call.depth == 0

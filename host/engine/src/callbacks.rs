@@ -1,36 +1,53 @@
 //! What adapters may ask of the host during a call.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pontoon_plugin_api::Host;
 use pontoon_plugin_api::prelude::*;
 
-use crate::router::Want;
+use crate::dispatch::{Purpose, Request};
+use crate::router::RouteRequest;
 use crate::{Engine, Instance, Kind};
 
 /// The host as one adapter's call sees it.
 pub(crate) struct Callbacks {
     engine: Engine,
+    /// The adapter that calls back.
+    adapter: String,
     /// Whether the runtimes marked `callbacks_only` serve it.
     has_all_runtimes: bool,
+    has_failed: AtomicBool,
 }
 
 impl Callbacks {
-    /// For agents and tools, which a caller asks for by name.
-    pub fn for_tasks(engine: &Engine) -> Arc<Self> {
+    pub fn new(engine: &Engine, request: Request<'_>, instance: &Instance) -> Arc<Self> {
+        // A caller asks for agents and tools by name. Any question calls the other kinds, so they,
+        // and whatever they call back, get only the models that answer questions.
+        let is_asked_for = matches!(request.target.kind(), Kind::Agent | Kind::Tools);
+        let outer = request.cx.host_as::<Self>();
         Arc::new(Self {
             engine: engine.clone(),
-            has_all_runtimes: true,
+            adapter: instance.name.clone(),
+            has_all_runtimes: request.purpose == Purpose::Probe
+                || is_asked_for && outer.is_none_or(|it| it.has_all_runtimes),
+            has_failed: AtomicBool::new(false),
         })
     }
 
-    /// For sources and runtimes. Any question calls them, so they get only the models that answer
-    /// questions.
-    pub fn for_questions(engine: &Engine) -> Arc<Self> {
-        Arc::new(Self {
-            engine: engine.clone(),
-            has_all_runtimes: false,
-        })
+    /// Whether a callback has failed, so that the adapter's own error may only repeat it.
+    pub fn has_failed(&self) -> bool {
+        self.has_failed.load(Relaxed)
+    }
+
+    /// Serves a callback, one level deeper than the call that made it.
+    async fn serve<T, F>(&self, cx: &Context, work: impl FnOnce(Context) -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        let result = work(self.engine.deeper(cx)?).await;
+        self.has_failed.fetch_or(result.is_err(), Relaxed);
+        result
     }
 
     fn runtimes(&self) -> Vec<Arc<Instance>> {
@@ -46,16 +63,18 @@ impl Callbacks {
 #[async_trait]
 impl Host for Callbacks {
     async fn complete(&self, cx: &Context, request: Completion) -> Result<Reply> {
-        let (cx, pool) = (self.engine.deeper(cx)?, self.runtimes());
-        let want = Want::default().able_to_take(&request);
-        let request = |_: &Instance| Ok(request.clone());
-        let routed = self.engine.generate_among(&cx, &pool, &want, request);
-        routed.await.result
+        self.serve(cx, |cx| async move {
+            let (pool, route) = (self.runtimes(), RouteRequest::default());
+            let routed = self.engine.generate_among(&cx, &pool, route, request);
+            routed.await.result
+        })
+        .await
     }
 
     async fn runtime_info(&self, _: &Context) -> Result<RuntimeInfo> {
         let runtimes = self.runtimes();
         if runtimes.is_empty() {
+            self.has_failed.store(true, Relaxed);
             return Err(crate::router::none_set_up(Kind::Runtime));
         }
         let sizes = runtimes
@@ -84,7 +103,25 @@ impl Host for Callbacks {
     }
 
     async fn call_tool(&self, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
-        self.engine.use_tool(&self.engine.deeper(cx)?, call).await
+        self.serve(
+            cx,
+            |cx| async move { self.engine.use_tool(&cx, call).await },
+        )
+        .await
+    }
+
+    async fn search(&self, cx: &Context, search: SourceSearch) -> Result<SourceResults> {
+        self.serve(cx, |cx| async move {
+            self.engine.search_for(&cx, &self.adapter, search).await
+        })
+        .await
+    }
+
+    async fn embed(&self, cx: &Context, request: Embed) -> Result<Embedded> {
+        self.serve(cx, |cx| async move {
+            self.engine.embed(&cx.quiet(), request).await
+        })
+        .await
     }
 }
 

@@ -1,21 +1,27 @@
 //! An immutable picture of what is loaded and open. A change makes a new one.
 
 use std::collections::{BTreeMap, HashMap};
+use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use pontoon_plugin_api::{
-    Adapter, AgentInfo, Egress, Embedder, Error, Object, Result, RuntimeInfo, SourceInfo, Toolset,
+    Adapter, AgentInfo, Egress, Embedder, Error, Object, Remote, Result, RuntimeInfo, SourceInfo,
+    Toolset,
 };
 use serde::Serialize;
 
-use crate::Settings;
+use crate::dispatch::ConcurrencyLimit;
+use crate::metrics::BY_ADDRESS;
 use crate::plugins::{Loaded, PluginStatus};
-use crate::router::{Gate, Vitals};
+use crate::router::HealthTracker;
 use crate::settings::AdapterSettings;
 use crate::tools::{ListKey, ToolCache};
+use crate::{Settings, lock};
 
 const DEFAULT_WEIGHT: u32 = 100;
+/// Clients name addresses, so the health of only this many is remembered.
+const MOST_ADDRESSES: usize = 1024;
 
 #[derive(Default)]
 pub struct Catalog {
@@ -29,8 +35,10 @@ pub struct Catalog {
     pub idle_agents: Vec<String>,
     /// By protocol, what reaches a source that is known only by its address.
     pub(crate) inline: BTreeMap<String, Arc<Opened>>,
-    pub(crate) gate: Gate,
-    pub(crate) agent_gate: Gate,
+    /// The addresses that were called, by their hash.
+    pub(crate) addresses: Mutex<HashMap<u64, Arc<Instance>>>,
+    pub(crate) limit: ConcurrencyLimit,
+    pub(crate) agent_limit: ConcurrencyLimit,
     pub(crate) tools: ToolCache,
 }
 
@@ -57,7 +65,7 @@ pub enum Kind {
     Tools,
 }
 
-/// A named adapter, with the operator's say on how it is used.
+/// A named adapter, with the operator's options for it.
 pub struct Instance {
     pub name: String,
     pub options: AdapterSettings,
@@ -65,19 +73,27 @@ pub struct Instance {
     pub discovered: bool,
     /// It depends on other adapters, and runs only when named.
     pub conditional: bool,
-    pub vitals: Arc<Vitals>,
-    pub(crate) embedding_vitals: Arc<Vitals>,
-    pub(crate) gate: Gate,
+    pub(crate) health: Arc<HealthByKind>,
+    pub(crate) limit: ConcurrencyLimit,
     pub(crate) opened: Arc<Opened>,
 }
 
-/// What a plugin opened. It lasts as long as its recipe stays the same.
+/// A server that lacks its embedding model can still write answers, and a source whose tools fail
+/// can still be searched. So those two are tracked apart, in an adapter that is something else too.
+#[derive(Default)]
+pub(crate) struct HealthByKind {
+    main: HealthTracker,
+    embedder: HealthTracker,
+    tools: HealthTracker,
+}
+
+/// What a plugin opened. It lasts as long as its parameters stay the same.
 pub(crate) struct Opened {
     pub adapter: Adapter,
     pub source: Option<SourceInfo>,
     pub runtime: Option<RuntimeInfo>,
     pub agent: Option<AgentInfo>,
-    pub recipe: Recipe,
+    pub parameters: OpenParameters,
     pub last_tools: Mutex<HashMap<ListKey, Toolset>>,
     /// Keeps the plugin's process alive until the last call on it has ended. Last, so that the
     /// adapter is closed first.
@@ -86,7 +102,7 @@ pub(crate) struct Opened {
 
 /// Everything that an adapter was opened with.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Recipe {
+pub(crate) struct OpenParameters {
     pub name: String,
     pub type_name: String,
     pub settings: Object,
@@ -125,6 +141,30 @@ impl Catalog {
     pub fn speaks(&self, protocol: &str) -> bool {
         self.inline.contains_key(protocol)
     }
+
+    /// An instance for one address, so that its failures count against no other.
+    pub(crate) fn at_address(&self, address: &Remote) -> Result<Arc<Instance>> {
+        let Remote { protocol, url, .. } = address;
+        let opened = (self.inline.get(protocol))
+            .ok_or_else(|| Error::unsupported(format!("no plugin speaks `{protocol}`")))?;
+        let mut known = lock(&self.addresses);
+        if known.len() >= MOST_ADDRESSES {
+            known.clear();
+        }
+        let key = known.hasher().hash_one((protocol, url));
+        let instance = known.entry(key).or_insert_with(|| {
+            Arc::new(Instance {
+                name: BY_ADDRESS.into(),
+                options: AdapterSettings::default(),
+                discovered: false,
+                conditional: false,
+                health: Arc::default(),
+                limit: ConcurrencyLimit::default(),
+                opened: opened.clone(),
+            })
+        });
+        Ok(instance.clone())
+    }
 }
 
 impl Kind {
@@ -153,7 +193,7 @@ impl Instance {
     }
 
     pub fn type_name(&self) -> &str {
-        &self.opened.recipe.type_name
+        &self.opened.parameters.type_name
     }
 
     /// Whether clients' requests may use it as that kind.
@@ -191,12 +231,16 @@ impl Instance {
         self.runtime_info()?.embedder.as_ref()
     }
 
-    /// A server that lacks its embedding model must not lose its place as a writer of answers.
-    pub(crate) fn vitals_as(&self, kind: Kind) -> &Arc<Vitals> {
-        if kind == Kind::Embedder && self.implements(Kind::Runtime) {
-            &self.embedding_vitals
-        } else {
-            &self.vitals
+    pub fn health(&self) -> &HealthTracker {
+        &self.health.main
+    }
+
+    pub(crate) fn health_as(&self, kind: Kind) -> &HealthTracker {
+        let is_also = |other: Kind| other != kind && self.implements(other);
+        match kind {
+            Kind::Embedder if is_also(Kind::Runtime) => &self.health.embedder,
+            Kind::Tools if Kind::ALL.into_iter().any(is_also) => &self.health.tools,
+            _ => &self.health.main,
         }
     }
 

@@ -8,7 +8,6 @@ use arc_swap::ArcSwap;
 use pontoon_plugin_api::{Call, Context, Plugin, Rights};
 use tokio::sync::watch;
 
-use crate::callbacks::Callbacks;
 use crate::plugins::Folders;
 use crate::{Catalog, Settings, instances};
 
@@ -55,8 +54,8 @@ pub struct Engine(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     pub environment: Environment,
-    /// The operator's latest word. The catalog has the settings that are in force.
-    pub wanted: ArcSwap<Settings>,
+    /// The settings last given. The catalog has those that are in force.
+    pub latest_settings: ArcSwap<Settings>,
     pub catalog: ArcSwap<Catalog>,
     pub folders: Folders,
     pub metrics: crate::metrics::Metrics,
@@ -78,7 +77,7 @@ impl Engine {
     pub async fn start(settings: Settings, environment: Environment) -> Self {
         let engine = Self(Arc::new(Shared {
             environment,
-            wanted: ArcSwap::default(),
+            latest_settings: ArcSwap::default(),
             catalog: ArcSwap::default(),
             folders: Folders::default(),
             metrics: Default::default(),
@@ -90,7 +89,7 @@ impl Engine {
         }));
         engine.apply(settings).await;
         if engine.environment().serving {
-            tokio::spawn(crate::router::probe_the_unreachable(engine.weak()));
+            tokio::spawn(crate::probe::probe_the_unreachable(engine.weak()));
             tokio::spawn(engine.weak().keep_reopening());
         }
         engine
@@ -99,7 +98,7 @@ impl Engine {
     /// Takes new settings. Adapters that they do not touch stay open, and calls in progress finish
     /// on the adapters that they started with.
     pub async fn apply(&self, settings: Settings) {
-        self.0.wanted.store(Arc::new(settings));
+        self.0.latest_settings.store(Arc::new(settings));
         self.0.folders.sync(self).await;
         self.0.running.store(true, SeqCst);
         self.rebuild().await;
@@ -135,7 +134,7 @@ impl Engine {
             .caller(&caller.name)
             .actor(&caller.actor)
             .rights(caller.rights.clone());
-        Context::new(call).with_host(Callbacks::for_tasks(self))
+        Context::new(call)
     }
 
     /// Interrupts the runs, closes every adapter, and gives plugin processes a moment to end by themselves.
@@ -162,7 +161,7 @@ impl Engine {
         let _rebuilding = self.0.rebuilding.lock().await;
         let old = self.catalog();
         // New settings bring a rebuild of their own.
-        let is_current = Arc::ptr_eq(&old.settings, &self.0.wanted.load());
+        let is_current = Arc::ptr_eq(&old.settings, &self.0.latest_settings.load());
         if !is_current || !old.problems.iter().any(|it| it.is_temporary) {
             return;
         }
@@ -190,6 +189,12 @@ impl WeakEngine {
             engine.reopen().await;
         }
     }
+}
+
+/// The context of a call that no client asked for. `caller` is [`HOST`](crate::access::HOST), or an
+/// adapter.
+pub(crate) fn background_context(caller: &str, actor: &str) -> Context {
+    Context::new(Call::new().trace_id(new_id()).caller(caller).actor(actor))
 }
 
 /// A random UUID, made without a system call.

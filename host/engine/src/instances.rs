@@ -7,9 +7,10 @@ use futures_util::future::join_all;
 use pontoon_plugin_api::prelude::*;
 use pontoon_plugin_api::{HostHandle, Notice};
 
-use crate::catalog::{Opened, Recipe};
+use crate::catalog::{OpenParameters, Opened};
+use crate::dispatch::ConcurrencyLimit;
+use crate::embed::BackgroundEmbedding;
 use crate::plugins::{Loaded, State, check_settings, required_settings, settings_for};
-use crate::router::Gate;
 use crate::secrets::redact_error;
 use crate::settings::{AdapterSettings, resolve_secrets};
 use crate::{Catalog, Engine, Instance, Problem, Settings, suggest};
@@ -21,7 +22,7 @@ struct Type<'a> {
     info: &'a TypeInfo,
 }
 
-struct Wanted<'a> {
+struct PlannedInstance<'a> {
     name: String,
     options: AdapterSettings,
     of: Type<'a>,
@@ -30,7 +31,7 @@ struct Wanted<'a> {
 
 /// With `is_retry`, an adapter that could not be opened is tried again only if its trouble may pass.
 pub(crate) async fn build(engine: &Engine, is_retry: bool) -> Catalog {
-    let (settings, old) = (engine.0.wanted.load_full(), engine.catalog());
+    let (settings, old) = (engine.0.latest_settings.load_full(), engine.catalog());
     let (loaded, mut plugins) = engine.0.folders.snapshot(engine.environment(), &settings);
     let types: Vec<_> = loaded
         .iter()
@@ -102,8 +103,10 @@ pub(crate) async fn build(engine: &Engine, is_retry: bool) -> Catalog {
         status.last_error.get_or_insert(trouble);
     }
 
-    let gate = old.gate.resized(Some(settings.routing.max_concurrent));
-    let agent_gate = old.agent_gate.resized(Some(settings.agents.max_concurrent));
+    let limit = old.limit.resized(Some(settings.routing.max_concurrent));
+    let agent_limit = old
+        .agent_limit
+        .resized(Some(settings.agents.max_concurrent));
     // Only opening tells an instance's kinds, but the types that are discovered are agents.
     let is_idle_agent = |(name, options): &(&String, &AdapterSettings)| {
         let of = find_type(options.type_name.as_ref().unwrap_or(name), &types);
@@ -123,8 +126,9 @@ pub(crate) async fn build(engine: &Engine, is_retry: bool) -> Catalog {
         problems,
         idle_agents,
         inline,
-        gate,
-        agent_gate,
+        addresses: Default::default(),
+        limit,
+        agent_limit,
         tools: Default::default(),
     }
 }
@@ -136,14 +140,17 @@ impl Type<'_> {
 }
 
 /// The instances that the settings name, then one for each unnamed type that needs no settings.
-fn plan<'a>(settings: &'a Settings, types: &[Type<'a>]) -> (Vec<Wanted<'a>>, Vec<Problem>) {
+fn plan<'a>(
+    settings: &'a Settings,
+    types: &[Type<'a>],
+) -> (Vec<PlannedInstance<'a>>, Vec<Problem>) {
     let (mut wanted, mut problems, mut named) = (Vec::new(), Vec::new(), Vec::new());
     for (name, options) in &settings.adapters {
         match find_type(options.type_name.as_ref().unwrap_or(name), types) {
             Ok(of) => {
                 named.push(of.info);
                 if options.enabled {
-                    wanted.push(Wanted {
+                    wanted.push(PlannedInstance {
                         name: name.clone(),
                         options: options.clone(),
                         of,
@@ -181,7 +188,7 @@ fn plan<'a>(settings: &'a Settings, types: &[Type<'a>]) -> (Vec<Wanted<'a>>, Vec
             ));
             problems.extend((!discovered).then(|| problem(&name, of.plugin(), error)));
         } else {
-            wanted.push(Wanted {
+            wanted.push(PlannedInstance {
                 name,
                 options: AdapterSettings::default(),
                 of,
@@ -239,7 +246,10 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    async fn instance(&self, wanted: &Wanted<'_>) -> (Option<Arc<Instance>>, Option<Problem>) {
+    async fn instance(
+        &self,
+        wanted: &PlannedInstance<'_>,
+    ) -> (Option<Arc<Instance>>, Option<Problem>) {
         let is_lasting = |it: &&Problem| it.adapter == wanted.name && !it.is_temporary;
         if self.is_retry
             && let Some(problem) = self.old.problems.iter().find(is_lasting)
@@ -265,17 +275,14 @@ impl Builder<'_> {
         };
         let instance = opened.map(|opened| {
             let same = old.filter(|old| Arc::ptr_eq(&old.opened, &opened));
-            let gate = old.map_or_else(Gate::default, |old| old.gate.clone());
+            let limit = old.map_or_else(ConcurrencyLimit::default, |old| old.limit.clone());
             Arc::new(Instance {
                 name: wanted.name.clone(),
                 options: wanted.options.clone(),
                 discovered: wanted.discovered,
                 conditional: wanted.of.info.start == Start::Conditional,
-                vitals: same.map(|old| old.vitals.clone()).unwrap_or_default(),
-                embedding_vitals: same
-                    .map(|old| old.embedding_vitals.clone())
-                    .unwrap_or_default(),
-                gate: gate.resized(wanted.options.max_concurrent),
+                health: same.map(|old| old.health.clone()).unwrap_or_default(),
+                limit: limit.resized(wanted.options.max_concurrent),
                 opened,
             })
         });
@@ -326,7 +333,7 @@ impl Builder<'_> {
         settings: &Object,
         earlier: Option<&Arc<Opened>>,
     ) -> Result<Arc<Opened>> {
-        let recipe = Recipe {
+        let parameters = OpenParameters {
             name: name.into(),
             type_name: of.info.name.clone(),
             settings: resolve_secrets(settings, &self.engine.environment().base_dir)?,
@@ -334,17 +341,17 @@ impl Builder<'_> {
             reply_limit: self.settings.limits.reply_bytes,
         };
         if let Some(same) =
-            earlier.filter(|it| it.recipe == recipe && Arc::ptr_eq(&it.loaded, of.loaded))
+            earlier.filter(|it| it.parameters == parameters && Arc::ptr_eq(&it.loaded, of.loaded))
         {
             return Ok(same.clone());
         }
-        crate::secrets::remember_marked(&of.info.settings_schema, &recipe.settings);
-        check_settings(of.info, &recipe.settings, of.loaded.form)?;
-        let setup = self.setup(&recipe, of.plugin());
-        let opening = of
-            .loaded
-            .plugin
-            .open(&recipe.type_name, recipe.settings.clone(), setup);
+        crate::secrets::remember_marked(&of.info.settings_schema, &parameters.settings);
+        check_settings(of.info, &parameters.settings, of.loaded.form)?;
+        let setup = self.setup(&parameters, of.plugin());
+        let opening =
+            of.loaded
+                .plugin
+                .open(&parameters.type_name, parameters.settings.clone(), setup);
         let cx = Context::new(Call::new()).with_timeout(self.settings.limits.start_timeout.0);
         let adapter = cx.guard(opening).await?;
         Ok(Arc::new(Opened {
@@ -352,15 +359,15 @@ impl Builder<'_> {
             runtime: adapter.runtime.as_ref().map(|runtime| runtime.info()),
             agent: adapter.agent.as_ref().map(|agent| agent.info()),
             adapter,
-            recipe,
+            parameters,
             last_tools: Default::default(),
             loaded: of.loaded.clone(),
         }))
     }
 
-    fn setup(&self, recipe: &Recipe, plugin: &str) -> Setup {
+    fn setup(&self, parameters: &OpenParameters, plugin: &str) -> Setup {
         let environment = self.engine.environment();
-        let (engine, name) = (self.engine.weak(), recipe.name.clone());
+        let (engine, name) = (self.engine.weak(), parameters.name.clone());
         let mut setup = Setup::default();
         setup.name = name.clone();
         setup.base_dir = environment.base_dir.clone();
@@ -369,8 +376,8 @@ impl Builder<'_> {
             .join("adapters")
             .join(folder_name(&name));
         setup.cache_dir = environment.cache_dir.join(plugin);
-        setup.reply_limit = recipe.reply_limit;
-        setup.egress = recipe.egress.clone();
+        setup.reply_limit = parameters.reply_limit;
+        setup.egress = parameters.egress.clone();
         setup.serving = environment.serving;
         setup.host = HostHandle::new(move |notice| {
             let Some(engine) = engine.upgrade() else {
@@ -400,7 +407,10 @@ impl Builder<'_> {
                 _ => {}
             }
         })
-        .with_embedding(Arc::new(self.engine.weak()));
+        .with_embedding(Arc::new(BackgroundEmbedding {
+            engine: self.engine.weak(),
+            adapter: parameters.name.clone(),
+        }));
         setup
     }
 }

@@ -8,12 +8,16 @@ pub mod agents;
 pub mod ask;
 mod callbacks;
 mod catalog;
+mod dispatch;
+mod embed;
 mod engine;
 mod instances;
 pub mod metrics;
 pub mod plugins;
+mod probe;
 pub mod router;
 pub mod runs;
+mod runtimes;
 pub mod secrets;
 pub mod settings;
 mod sources;
@@ -40,7 +44,7 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
         .map(|(_, it)| it)
 }
 
-/// The cure for a name that is not among `known`.
+/// What to suggest for a name that is not among `known`.
 pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.into_iter().collect();
     match nearest(name, known.iter().copied()) {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use pontoon_plugin_api::method::{Describe, Method, Nothing};
 use pontoon_plugin_api::prelude::*;
 
-use crate::callbacks::Callbacks;
-use crate::router::{Route, Routed, Want};
-use crate::secrets::redact_error;
+use crate::dispatch::{Input, Invocation, Target};
+use crate::router::{Route, Routed};
 use crate::settings::RegisteredSource;
 use crate::{Engine, Instance, Kind, suggest};
 
@@ -18,11 +18,11 @@ pub struct SourceRef {
     pub id: String,
     /// What to call it in front of people.
     pub name: String,
-    target: Target,
+    backend: Backend,
 }
 
 #[derive(Clone)]
-enum Target {
+enum Backend {
     /// Never empty.
     Replicas(Vec<Arc<Instance>>),
     Address(Remote),
@@ -31,18 +31,23 @@ enum Target {
 impl SourceRef {
     /// The adapters behind it; none when it is known only by its address.
     pub fn replicas(&self) -> &[Arc<Instance>] {
-        match &self.target {
-            Target::Replicas(replicas) => replicas,
-            Target::Address(_) => &[],
+        match &self.backend {
+            Backend::Replicas(replicas) => replicas,
+            Backend::Address(_) => &[],
         }
     }
 
     /// The server behind it; none for a source on this host.
     pub fn remote(&self) -> Option<&Remote> {
-        match &self.target {
-            Target::Replicas(replicas) => replicas.first()?.source_info()?.remote.as_ref(),
-            Target::Address(remote) => Some(remote),
+        match &self.backend {
+            Backend::Replicas(replicas) => replicas.first()?.source_info()?.remote.as_ref(),
+            Backend::Address(remote) => Some(remote),
         }
+    }
+
+    /// Set when no adapter of the settings is behind it.
+    pub(crate) fn address(&self) -> Option<&Remote> {
+        self.remote().filter(|_| self.replicas().is_empty())
     }
 
     /// The same source under the id and name that a request gave it.
@@ -71,7 +76,7 @@ impl Engine {
         let source = |(id, replicas): (String, _)| SourceRef {
             name: id.clone(),
             id,
-            target: Target::Replicas(replicas),
+            backend: Backend::Replicas(replicas),
         };
         groups.into_iter().map(source).collect()
     }
@@ -128,62 +133,29 @@ impl Engine {
         configured.flatten().unwrap_or_else(|| SourceRef {
             id: String::new(),
             name: String::new(),
-            target: Target::Address(Remote::new(protocol, url)),
+            backend: Backend::Address(Remote::new(protocol, url)),
         })
     }
 
-    /// Calls a source under its deadline, failing over among its replicas.
-    pub async fn call_source<T, F>(
+    /// Calls one of a source's methods, failing over among its replicas.
+    pub async fn call_source<M: Method>(
         &self,
         cx: &Context,
         source: &SourceRef,
-        call: impl Fn(Arc<dyn Source>, Context) -> F + Send + Sync,
-    ) -> Routed<T>
-    where
-        F: Future<Output = Result<T>> + Send,
-    {
-        if let Err(error) = self.require_source(&cx.rights, source) {
-            return Routed::refused(error);
+        input: M::Input,
+    ) -> Routed<M::Output> {
+        let call = Invocation::<M>::new(cx, Target::Source(source), Input::Fixed(input));
+        let mut routed = self.dispatch(call).await;
+        if source.address().is_some() {
+            // There was nobody to choose from.
+            routed.route = Route::default();
         }
-        let call_on = |adapter: &Adapter, cx: Context| {
-            let called = adapter.source.clone().map(|source| call(source, cx));
-            async {
-                called
-                    .ok_or_else(|| Error::unsupported("the adapter is not a source"))?
-                    .await
-            }
-        };
-        let remote = match &source.target {
-            Target::Replicas(replicas) => {
-                let call = |instance: Arc<Instance>, cx| call_on(instance.adapter(), cx);
-                return self
-                    .route(&cx.quiet(), Kind::Source, replicas, &Want::default(), call)
-                    .await;
-            }
-            Target::Address(remote) => remote,
-        };
-        let catalog = self.catalog();
-        let result = match catalog.inline.get(&remote.protocol) {
-            Some(opened) => {
-                let settings = &catalog.settings.sources;
-                let endpoint =
-                    Endpoint::new(&remote.protocol, &remote.url).egress(settings.egress());
-                let cx = cx.quiet().with_timeout(settings.timeout.0);
-                let cx = cx.with_call(|call| call.endpoint = Some(endpoint));
-                let cx = cx.with_host(Callbacks::for_questions(self));
-                let meter = self.meter(crate::metrics::BY_ADDRESS, Kind::Source, "");
-                let result = cx.guard(call_on(&opened.adapter, cx.clone())).await;
-                meter.end(result.as_ref().err());
-                result.map_err(redact_error)
-            }
-            None => Err(Error::unsupported(format!(
-                "no plugin speaks `{}`",
-                remote.protocol
-            ))),
-        };
-        Routed {
-            result,
-            route: Route::default(),
-        }
+        routed
+    }
+
+    /// What a source says of itself.
+    pub async fn describe_source(&self, cx: &Context, source: &SourceRef) -> Result<Description> {
+        let described = self.call_source::<Describe>(cx, source, Nothing {});
+        described.await.result
     }
 }

@@ -5,16 +5,17 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
+use pontoon_plugin_api::method::{CallTool, EndRun, ListTools, Method, Nothing};
 use pontoon_plugin_api::prelude::*;
 
 use crate::access::is_operators_own;
-use crate::secrets::redact_error;
+use crate::dispatch::{ArgumentSchema, Input, Invocation, Purpose, Target};
 use crate::{Engine, Instance, Kind, lock, nearest};
 
 /// The tools that one caller may use.
 #[derive(Default)]
 pub struct Toolbox {
-    pub tools: Vec<OfferedTool>,
+    pub tools: Vec<Arc<OfferedTool>>,
     /// The adapters' advice for a model, joined.
     pub instructions: String,
     /// The adapters that have resources.
@@ -30,6 +31,7 @@ pub struct OfferedTool {
     pub tool: Tool,
     pub instance: Arc<Instance>,
     own_name: String,
+    pub(crate) schema: ArgumentSchema,
 }
 
 /// Lists by what they depend on, so that a call does not cost a listing too.
@@ -39,7 +41,7 @@ pub(crate) type ToolCache = Mutex<Arc<Mutex<HashMap<ListKey, Arc<Toolbox>>>>>;
 /// it is limited to.
 pub(crate) type ListKey = ([bool; 5], Option<Vec<String>>);
 
-const RELIST_PATIENCE: Duration = Duration::from_secs(2);
+const RELIST_TIMEOUT: Duration = Duration::from_secs(2);
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 
 impl Engine {
@@ -94,23 +96,17 @@ impl Engine {
     async fn list_tools_of(
         &self,
         cx: &Context,
-        instance: &Instance,
+        instance: &Arc<Instance>,
         key: &ListKey,
     ) -> Result<Toolset, Toolset> {
         let last = lock(&instance.opened.last_tools).get(key).cloned();
-        let patience = if last.is_some() {
-            RELIST_PATIENCE
+        let timeout = if last.is_some() {
+            RELIST_TIMEOUT
         } else {
             self.settings().limits.start_timeout.0
         };
-        let cx = cx.quiet().with_timeout(patience);
-        let listed = self
-            .call_tools(
-                &cx,
-                instance,
-                |tools, cx| async move { tools.list(&cx).await },
-            )
-            .await;
+        let cx = cx.quiet().with_timeout(timeout);
+        let listed = self.upkeep::<ListTools>(&cx, instance).await;
         let listed = listed.map_err(|error| {
             tracing::warn!("`{}` cannot list its tools: {error}", instance.name);
             last.unwrap_or_default()
@@ -123,46 +119,46 @@ impl Engine {
     /// Calls an adapter's tool. An unknown name is `NotFound`.
     pub async fn use_tool(&self, cx: &Context, mut call: ToolCall) -> Result<ToolOutput> {
         crate::access::require_questions(&cx.rights)?;
-        let (instance, own_name) = self
-            .toolbox(cx)
-            .await
-            .find(&call.name)
-            .map(|offered| (offered.instance.clone(), offered.own_name.clone()))?;
-        call.name = own_name;
-        self.call_tools(cx, &instance, |tools, cx| async move {
-            tools.call(&cx, call).await
-        })
-        .await
+        let toolbox = self.toolbox(cx).await;
+        let offered = toolbox.find(&call.name)?.clone();
+        // The toolbox would keep every replaced plugin alive for the length of the call.
+        drop(toolbox);
+        call.name.clone_from(&offered.own_name);
+        let call = Invocation::<CallTool>::new(cx, Target::Tool(&offered), Input::Fixed(call));
+        self.dispatch(call).await.result
     }
 
-    /// Calls one adapter's [`Tools`] side under its deadline and its limit on concurrent calls.
-    pub async fn call_tools<T, F>(
+    /// Calls another of a tools adapter's methods. Its tools are called by [`Engine::use_tool`].
+    pub async fn call_tools<M: Method>(
         &self,
         cx: &Context,
-        instance: &Instance,
-        call: impl FnOnce(Arc<dyn Tools>, Context) -> F,
-    ) -> Result<T>
-    where
-        F: Future<Output = Result<T>>,
-    {
-        let tools = instance.adapter().tools.clone();
-        let tools = tools.ok_or_else(|| Error::unsupported("the adapter has no tools"))?;
-        let settings = self.settings();
-        let cx = cx
-            .clone()
-            .with_timeout(instance.timeout(Kind::Tools, &settings));
-        let work = async {
-            // A tool that calls a sibling back would otherwise wait for its own place.
-            let _place = match cx.depth {
-                0 => Some(instance.gate.enter(settings.limits.waiting_runs).await?),
-                _ => None,
-            };
-            call(tools, cx.clone()).await
-        };
-        let meter = self.meter(&instance.name, Kind::Tools, "");
-        let result = cx.guard(work).await;
-        meter.end(result.as_ref().err());
-        result.map_err(redact_error)
+        instance: &Arc<Instance>,
+        input: M::Input,
+    ) -> Result<M::Output> {
+        let target = Target::Adapter(Kind::Tools, instance);
+        let call = Invocation::<M>::new(cx, target, Input::Fixed(input));
+        self.dispatch(call).await.result
+    }
+
+    /// Tells every tools adapter that the run `cx.run_id` is over.
+    pub(crate) async fn end_run(&self, cx: &Context) {
+        let instances = self.catalog().of_kind(Kind::Tools);
+        for instance in instances {
+            if let Err(error) = self.upkeep::<EndRun>(cx, &instance).await {
+                let name = &instance.name;
+                tracing::warn!("`{name}` was not told that a run has ended: {error}");
+            }
+        }
+    }
+
+    async fn upkeep<M: Method<Input = Nothing>>(
+        &self,
+        cx: &Context,
+        instance: &Arc<Instance>,
+    ) -> Result<M::Output> {
+        let target = Target::Adapter(Kind::Tools, instance);
+        let call = Invocation::<M>::new(cx, target, Input::Fixed(Nothing {}));
+        self.dispatch(call.purpose(Purpose::Upkeep)).await.result
     }
 
     pub(crate) fn tools_changed(&self) {
@@ -172,7 +168,7 @@ impl Engine {
 }
 
 impl Toolbox {
-    pub fn find(&self, name: &str) -> Result<&OfferedTool> {
+    pub fn find(&self, name: &str) -> Result<&Arc<OfferedTool>> {
         if let Some(found) = self.tools.iter().find(|offered| offered.tool.name == name) {
             return Ok(found);
         }
@@ -225,11 +221,12 @@ fn merge(sets: Vec<(Arc<Instance>, Toolset)>, reserved: &[String], cx: &Context)
                 !tool.needs_write && instance.options.read_only_tools.contains(&own_name);
             // A tool that says nothing may write. Only the operator is trusted with it regardless.
             if cx.rights.write || !tool.needs_write && (tool.read_only || is_operators_own(cx)) {
-                toolbox.tools.push(OfferedTool {
+                toolbox.tools.push(Arc::new(OfferedTool {
                     tool,
                     instance: instance.clone(),
                     own_name,
-                });
+                    schema: ArgumentSchema::default(),
+                }));
             } else {
                 toolbox.withheld.push(tool.name);
             }

@@ -3,7 +3,7 @@
 mod acp_writer;
 mod probes;
 mod signals;
-mod traces;
+pub mod traces;
 
 use rustix::process::{Pid, Signal, kill_process};
 use support::*;

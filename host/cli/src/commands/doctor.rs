@@ -2,12 +2,14 @@
 
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use console::style;
 use futures_util::future::join_all;
 use pontoon_engine::plugins::{Candidate, Form, PluginStatus, State};
 use pontoon_engine::secrets::redact;
 use pontoon_engine::{Engine, Instance, Kind, Settings, suggest};
+use pontoon_plugin_api::method;
 use pontoon_server::App;
 use serde::Serialize;
 
@@ -100,11 +102,7 @@ async fn unknown_read_only_tools(engine: &Engine) -> Vec<Finding> {
     let mut findings = Vec::new();
     for instance in marking {
         let cx = engine.context(&host::owner("cli", true));
-        let list = engine.call_tools(
-            &cx,
-            &instance,
-            |tools, cx| async move { tools.list(&cx).await },
-        );
+        let list = engine.call_tools::<method::ListTools>(&cx, &instance, method::Nothing {});
         // The adapter's own finding tells of a failure.
         let Ok(set) = list.await else { continue };
         let subject = format!("[adapters.{}] read_only_tools", instance.name);
@@ -249,7 +247,7 @@ async fn adapters(engine: &Engine) -> Vec<Finding> {
     findings
 }
 
-async fn adapter(engine: &Engine, instance: &Instance) -> Finding {
+async fn adapter(engine: &Engine, instance: &Arc<Instance>) -> Finding {
     let kinds: Vec<_> = instance.kinds().into_iter().map(Kind::name).collect();
     let subject = format!("{} {}", kinds.join(" and "), instance.name);
     match engine

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context as _, bail};
 use console::style;
-use pontoon_engine::agents::Order;
-use pontoon_engine::router::{Route, Routed, Strategy, Want};
+use pontoon_engine::agents::AgentRequest;
+use pontoon_engine::router::{Route, RouteRequest, Routed, Strategy};
 use pontoon_engine::runs::{Run, SessionChoice};
 use pontoon_engine::{Engine, Kind};
 use pontoon_plugin_api::{Access, Context, Event, Object, Sink, async_trait};
@@ -83,7 +83,7 @@ fn strategy(name: &str) -> Result<Strategy, &'static str> {
 }
 
 impl Choice {
-    fn order(self) -> Order {
+    fn order(self) -> AgentRequest {
         let Self {
             agent,
             task_type,
@@ -91,13 +91,13 @@ impl Choice {
             exclude,
             access,
         } = self;
-        Order {
+        AgentRequest {
             agent,
             task_type,
             strategy,
             exclude,
             access,
-            ..Order::default()
+            ..AgentRequest::default()
         }
     }
 }
@@ -122,7 +122,7 @@ pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<Exit
         .unwrap_or_default();
     options.extend(args.diff.map(|diff| ("diff".to_owned(), diff.into())));
     let workspace = args.workspace.map(std::path::absolute).transpose()?;
-    let order = Order {
+    let order = AgentRequest {
         prompt,
         // Whoever types the command could as well have gone there first.
         client_roots: workspace
@@ -150,7 +150,7 @@ pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<Exit
 pub async fn carry_out(
     engine: &Engine,
     cx: Context,
-    order: Order,
+    order: AgentRequest,
     json: bool,
 ) -> anyhow::Result<ExitCode> {
     let stop = stop_request()?;
@@ -244,15 +244,15 @@ pub async fn route(loader: &Loader, args: RouteArgs, json: bool) -> anyhow::Resu
 
 async fn explain(engine: &Engine, args: RouteArgs) -> anyhow::Result<Routed<()>> {
     let order = args.choice.order();
-    let want = Want {
+    let want = RouteRequest {
         strategy: order.strategy,
         exclude: order.exclude.clone(),
-        ..Want::default()
+        ..RouteRequest::default()
     };
     Ok(match args.source {
         Some(name) => engine.explain(Kind::Source, engine.source(&name)?.replicas(), &want),
         None if args.runtime => {
-            let want = Want {
+            let want = RouteRequest {
                 named: engine.settings().ask.writer.clone(),
                 ..want
             };
@@ -264,7 +264,7 @@ async fn explain(engine: &Engine, args: RouteArgs) -> anyhow::Result<Routed<()>>
         }
         None => {
             engine
-                .explain_order(&engine.context(&host::owner("cli", true)), &order)
+                .explain_agent(&engine.context(&host::owner("cli", true)), &order)
                 .await?
         }
     })

@@ -1,4 +1,4 @@
-//! Runs agents: which of them may take an order, where, and with what rights.
+//! Runs agents: which of them may take a request, where, and with what rights.
 
 mod policy;
 mod roster;
@@ -7,12 +7,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use pontoon_plugin_api::method::RunAgent;
 use pontoon_plugin_api::prelude::*;
 
 pub use self::policy::history;
 pub use self::roster::AgentStatus;
 use crate::access::may_run;
-use crate::router::{PassedOver, Routed, Strategy, Want};
+use crate::dispatch::{Input, Invocation, Target};
+use crate::router::{PassedOver, RouteRequest, Routed, Strategy};
 use crate::runs::{Job, Run, RunResult, SessionChoice};
 use crate::secrets::redact_error;
 use crate::{Engine, Instance, Kind, Settings, suggest};
@@ -22,7 +24,7 @@ const TASK_TYPES: [&str; 4] = ["general", "code_review", "architecture_review", 
 
 /// A request for an agent's work.
 #[derive(Debug, Clone, Default)]
-pub struct Order {
+pub struct AgentRequest {
     pub prompt: String,
     /// This agent and no other.
     pub agent: Option<String>,
@@ -43,10 +45,10 @@ pub struct Order {
     pub timeout: Option<Duration>,
 }
 
-/// The agents that may take an order, and what the router is to be told.
-struct Lineup {
+/// The agents that may take a request, and what the router is to be told.
+struct AgentCandidates {
     pool: Vec<Arc<Instance>>,
-    want: Want,
+    route: RouteRequest,
     /// Agents that the router never sees.
     left_out: Vec<PassedOver>,
 }
@@ -60,37 +62,37 @@ pub fn task_types(settings: &Settings) -> Vec<&str> {
 }
 
 impl Engine {
-    /// Starts an agent's run. What is wrong with the order is an error here, before anything is stored.
-    pub async fn start_agent(&self, cx: &Context, order: Order) -> Result<Run> {
+    /// Starts an agent's run. What is wrong with the request is an error here, before anything is stored.
+    pub async fn start_agent(&self, cx: &Context, request: AgentRequest) -> Result<Run> {
         if !cx.rights.agents {
             return Err(agents_are_off());
         }
-        if order.prompt.trim().is_empty() {
+        if request.prompt.trim().is_empty() {
             return Err(Error::invalid("the prompt is empty"));
         }
         let catalog = self.catalog();
-        let named = order.agent.as_ref();
+        let named = request.agent.as_ref();
         let named = named.filter(|name| may_run(&catalog, &cx.rights, name));
         let named = named.and_then(|name| catalog.instance(name));
         let gets_none = named.is_some_and(|it| is_kept_from_files(cx, it));
-        if gets_none && order.workspace.is_some() {
+        if gets_none && request.workspace.is_some() {
             return Err(Error::denied(
                 "a caller with limited sources cannot give this agent a workspace",
             )
             .hint("leave it out, or use a token that reaches every source"));
         }
-        let needs_none = order.workspace.is_none() && named.is_some_and(|it| it.is_tools_only());
-        let workspace = match self.workspace(cx, &order).await {
+        let needs_none = request.workspace.is_none() && named.is_some_and(|it| it.is_tools_only());
+        let workspace = match self.workspace(cx, &request).await {
             _ if gets_none => String::new(),
             Err(error) if needs_none && error.kind == ErrorKind::Denied => String::new(),
             workspace => workspace?,
         };
-        self.explain_order(cx, &order).await?.result?;
+        self.explain_agent(cx, &request).await?.result?;
         let job = Job {
             kind: "agent",
-            target: order.agent.clone().unwrap_or_default(),
-            prompt: order.prompt.clone(),
-            session: order.session.clone(),
+            target: request.agent.clone().unwrap_or_default(),
+            prompt: request.prompt.clone(),
+            session: request.session.clone(),
         };
         let engine = self.clone();
         let folder = workspace.clone();
@@ -100,7 +102,7 @@ impl Engine {
                 ..RunResult::default()
             };
             result.error = engine
-                .carry_out(&cx, &order, &earlier, &mut result)
+                .run_request(&cx, &request, &earlier, &mut result)
                 .await
                 .err();
             result
@@ -108,11 +110,11 @@ impl Engine {
         self.start_job_in(cx, job, workspace, work).await
     }
 
-    /// Who would take an order now, and why. Nothing is run.
-    pub async fn explain_order(&self, cx: &Context, order: &Order) -> Result<Routed<()>> {
-        let lineup = self.lineup(cx, order).await?;
-        let mut routed = self.explain(Kind::Agent, &lineup.pool, &lineup.want);
-        routed.route.passed_over.extend(lineup.left_out);
+    /// Who would take a request now, and why. Nothing is run.
+    pub async fn explain_agent(&self, cx: &Context, request: &AgentRequest) -> Result<Routed<()>> {
+        let candidates = self.candidates(cx, request).await?;
+        let mut routed = self.explain(Kind::Agent, &candidates.pool, &candidates.route);
+        routed.route.passed_over.extend(candidates.left_out);
         Ok(routed)
     }
 
@@ -121,9 +123,9 @@ impl Engine {
         &self,
         cx: &Context,
         name: &str,
-        request: Completion,
+        completion: Completion,
     ) -> Routed<Reply> {
-        let (system, mut history): (Vec<_>, Vec<_>) = request
+        let (system, mut history): (Vec<_>, Vec<_>) = completion
             .messages
             .into_iter()
             .partition(|it| it.role == Role::System);
@@ -133,19 +135,20 @@ impl Engine {
             .map(|message| message.text)
             .collect();
         let work = async {
-            let order = Order {
+            let request = AgentRequest {
                 agent: Some(name.into()),
                 access: Some(Access::ReadOnly),
-                ..Order::default()
+                ..AgentRequest::default()
             };
-            let lineup = self.lineup(cx, &order).await?;
+            let candidates = self.candidates(cx, &request).await?;
             let folder = tempfile::tempdir().map_err(Error::failed)?;
             let task = Task::new(prompt.join("\n\n"))
                 .history(history)
                 .workspace(&*folder.path().to_string_lossy());
             // What an agent streams includes its asides, so only its final answer is passed on.
-            let Routed { result, route } =
-                self.run_agent(&cx.quiet(), &lineup, |_| task.clone()).await;
+            let Routed { result, route } = self
+                .run_agent(&cx.quiet(), &candidates, |_| task.clone())
+                .await;
             let result = result.and_then(|mut it| {
                 it.error
                     .take()
@@ -162,47 +165,50 @@ impl Engine {
         work.await.unwrap_or_else(Routed::refused)
     }
 
-    async fn carry_out(
+    async fn run_request(
         &self,
         cx: &Context,
-        order: &Order,
+        request: &AgentRequest,
         earlier: &[Run],
         result: &mut RunResult,
     ) -> Result<()> {
-        let (settings, lineup) = (self.settings(), cx.guard(self.lineup(cx, order)).await?);
+        let (settings, candidates) = (
+            self.settings(),
+            cx.guard(self.candidates(cx, request)).await?,
+        );
         let history = history(earlier, &settings.sessions);
-        result.warnings = self.idle_exclusions(cx, order);
+        result.warnings = self.idle_exclusions(cx, request);
         let workspace = result.workspace.clone();
         let task = |instance: &Instance| {
             // An agent's own record lacks whatever another has said since, and belongs to one folder.
             let last = earlier.last().map(|run| &run.result);
             let own =
                 last.filter(|last| last.agent == instance.name && last.workspace == workspace);
-            Task::new(&order.prompt)
+            Task::new(&request.prompt)
                 .workspace(&workspace)
-                .access(access(cx, order, instance, &settings))
+                .access(access(cx, request, instance, &settings))
                 .history(history.clone())
                 .resume(own.map_or("", |last| &last.resume))
-                .model(&order.model)
-                .options(order.options.clone())
+                .model(&request.model)
+                .options(request.options.clone())
         };
-        let (started, asked_limit) = (Instant::now(), order.timeout.unwrap_or(Duration::MAX));
+        let (started, asked_limit) = (Instant::now(), request.timeout.unwrap_or(Duration::MAX));
         let cx = cx.clone().with_timeout(asked_limit);
         let Routed {
             result: outcome,
             route,
-        } = self.run_agent(&cx, &lineup, task).await;
-        if let Some(chosen) = lineup
+        } = self.run_agent(&cx, &candidates, task).await;
+        if let Some(chosen) = candidates
             .pool
             .iter()
             .find(|it| Some(&it.name) == route.chosen.as_ref())
         {
             (result.agent, result.access) =
-                (chosen.name.clone(), access(&cx, order, chosen, &settings));
+                (chosen.name.clone(), access(&cx, request, chosen, &settings));
         }
         result.route = route;
-        result.route.passed_over.extend(lineup.left_out);
-        let chosen = lineup.pool.iter().find(|it| it.name == result.agent);
+        result.route.passed_over.extend(candidates.left_out);
+        let chosen = candidates.pool.iter().find(|it| it.name == result.agent);
         let limit = chosen.map(|it| it.timeout(Kind::Agent, &settings).min(asked_limit));
         let outcome = outcome.map_err(|error| match limit {
             Some(limit) if error.kind == ErrorKind::TimedOut && started.elapsed() >= limit => {
@@ -218,14 +224,14 @@ impl Engine {
     }
 
     /// A misspelt exclusion could get the caller its own opinion back as a second one.
-    fn idle_exclusions(&self, cx: &Context, order: &Order) -> Vec<String> {
+    fn idle_exclusions(&self, cx: &Context, request: &AgentRequest) -> Vec<String> {
         let catalog = self.catalog();
         let is_known = |name: &String| {
             may_run(&catalog, &cx.rights, name)
                 && (catalog.instance(name).is_some()
                     || catalog.settings.adapters.contains_key(name))
         };
-        let unknown = order
+        let unknown = request
             .exclude
             .iter()
             .filter(|name| !name.is_empty() && !is_known(name));
@@ -237,35 +243,22 @@ impl Engine {
     async fn run_agent(
         &self,
         cx: &Context,
-        lineup: &Lineup,
+        candidates: &AgentCandidates,
         task: impl Fn(&Instance) -> Task + Send + Sync,
     ) -> Routed<Outcome> {
-        let call = |instance: Arc<Instance>, cx: Context| {
-            let mut task = task(&instance);
-            if is_kept_from_files(&cx, &instance) {
+        let task = |instance: &Instance| {
+            let mut task = task(instance);
+            if is_kept_from_files(cx, instance) {
                 task.workspace.clear();
             }
-            // What it does through callbacks is bound by its access too.
-            let cx = cx.with_call(|call| {
-                call.actor = instance.name.clone();
-                call.rights.write &= task.access > Access::ReadOnly;
-            });
-            async move {
-                let agent = instance
-                    .adapter()
-                    .agent
-                    .as_ref()
-                    .ok_or_else(|| Error::unsupported("it is not an agent"))?;
-                cx.emit(Event::progress(format!("Starting {}", instance.name)))
-                    .await;
-                agent.run(&cx, task).await
-            }
+            Ok(task)
         };
-        self.route(cx, Kind::Agent, &lineup.pool, &lineup.want, call)
-            .await
+        let target = Target::Pool(Kind::Agent, &candidates.pool, &candidates.route);
+        let call = Invocation::<RunAgent>::new(cx, target, Input::PerAdapter(&task));
+        self.dispatch(call).await
     }
 
-    async fn workspace(&self, cx: &Context, order: &Order) -> Result<String> {
+    async fn workspace(&self, cx: &Context, request: &AgentRequest) -> Result<String> {
         let (settings, base_dir) = (self.settings(), &self.environment().base_dir);
         let allowed: Vec<_> = settings
             .agents
@@ -274,10 +267,10 @@ impl Engine {
             .map(|root| base_dir.join(root))
             .collect();
         let judge = |asked: Option<&std::path::Path>| {
-            policy::workspace(asked, &allowed, &order.client_roots)
+            policy::workspace(asked, &allowed, &request.client_roots)
         };
         // A follow-up stays where its session was, if that is still allowed.
-        let earlier = match (&order.workspace, &order.session) {
+        let earlier = match (&request.workspace, &request.session) {
             (None, SessionChoice::Continue(id) | SessionChoice::Named(id)) => {
                 self.session(cx, id, 1).await.ok()
             }
@@ -285,22 +278,22 @@ impl Engine {
         };
         let earlier =
             earlier.and_then(|runs| judge(Some(runs.last()?.result.workspace.as_ref())).ok());
-        let folder = earlier.map_or_else(|| judge(order.workspace.as_deref()), Ok)?;
+        let folder = earlier.map_or_else(|| judge(request.workspace.as_deref()), Ok)?;
         folder
             .into_os_string()
             .into_string()
             .map_err(|_| Error::invalid("the workspace's path is not valid Unicode"))
     }
 
-    async fn lineup(&self, cx: &Context, order: &Order) -> Result<Lineup> {
+    async fn candidates(&self, cx: &Context, request: &AgentRequest) -> Result<AgentCandidates> {
         let settings = self.settings();
-        let strategy = order.strategy.unwrap_or(settings.routing.strategy);
+        let strategy = request.strategy.unwrap_or(settings.routing.strategy);
         let usual = settings
             .agents
             .default
             .clone()
             .filter(|_| strategy == Strategy::Manual);
-        let named = order.agent.clone().or(usual);
+        let named = request.agent.clone().or(usual);
         let catalog = self.catalog();
         if let Some(name) = named
             .as_ref()
@@ -310,7 +303,7 @@ impl Engine {
             return Err(Error::invalid(format!("this caller has no agent `{name}`"))
                 .hint(suggest(name, allowed.iter().map(|it| it.name.as_str()))));
         }
-        let task_type = order
+        let task_type = request
             .task_type
             .as_deref()
             .or(named.is_none().then_some("general"));
@@ -320,8 +313,8 @@ impl Engine {
         for (instance, found) in self.find_agents(cx, named.as_deref()).await {
             let granted = granted(cx, &instance, &settings);
             let usable = found
-                .and_then(|()| takes_options(&instance, &order.options))
-                .and_then(|()| match order.access.filter(|asked| *asked > granted) {
+                .and_then(|()| takes_options(&instance, &request.options))
+                .and_then(|()| match request.access.filter(|asked| *asked > granted) {
                     Some(asked) => Err(Error::denied(format!(
                         "`{}` has {} access, not {}",
                         instance.name,
@@ -338,7 +331,7 @@ impl Engine {
                     None => Ok(()),
                 })
                 .and_then(|()| match named {
-                    None if is_unenforced(cx, order, &instance, &settings) => {
+                    None if is_unenforced(cx, request, &instance, &settings) => {
                         Err(only_when_named(&instance.name))
                     }
                     _ => Ok(()),
@@ -363,26 +356,31 @@ impl Engine {
         }
         let writers = pool
             .iter()
-            .filter(|it| access(cx, order, it, &settings) > Access::ReadOnly);
-        let want = Want {
+            .filter(|it| access(cx, request, it, &settings) > Access::ReadOnly);
+        let route = RouteRequest {
             named,
             strategy: Some(strategy),
             needs,
-            exclude: order.exclude.clone(),
+            exclude: request.exclude.clone(),
             writers: writers.map(|instance| instance.name.clone()).collect(),
             task_type: task_type.unwrap_or("general").into(),
         };
-        Ok(Lineup {
+        Ok(AgentCandidates {
             pool,
-            want,
+            route,
             left_out,
         })
     }
 }
 
 /// Whether the agent would get the task at `read-only`, and could write all the same.
-fn is_unenforced(cx: &Context, order: &Order, instance: &Instance, settings: &Settings) -> bool {
-    access(cx, order, instance, settings) == Access::ReadOnly && !instance.enforces_read_only()
+fn is_unenforced(
+    cx: &Context,
+    request: &AgentRequest,
+    instance: &Instance,
+    settings: &Settings,
+) -> bool {
+    access(cx, request, instance, settings) == Access::ReadOnly && !instance.enforces_read_only()
 }
 
 fn only_when_named(agent: &str) -> Error {
@@ -443,12 +441,17 @@ fn granted(cx: &Context, instance: &Instance, settings: &Settings) -> Access {
     }
 }
 
-fn access(cx: &Context, order: &Order, instance: &Instance, settings: &Settings) -> Access {
+fn access(
+    cx: &Context,
+    request: &AgentRequest,
+    instance: &Instance,
+    settings: &Settings,
+) -> Access {
     let granted = granted(cx, instance, settings);
     if cx.dry_run {
         Access::ReadOnly
     } else {
-        order.access.map_or(granted, |asked| asked.min(granted))
+        request.access.map_or(granted, |asked| asked.min(granted))
     }
 }
 

@@ -32,7 +32,7 @@ pub(super) fn workspace(
         resolved(allowed)
     };
     let is_allowed = |path: &&PathBuf| roots.iter().any(|root| path.starts_with(root));
-    let cure = "name a folder under one, or add it to `agents.allowed_roots`";
+    let hint = "name a folder under one, or add it to `agents.allowed_roots`";
     let Some(asked) = asked else {
         let usual = clients.iter().find(is_allowed).or(roots.first()).cloned();
         return usual.ok_or_else(|| {
@@ -52,7 +52,7 @@ pub(super) fn workspace(
             "the workspace {} is outside the allowed roots",
             asked.display()
         ))
-        .hint(cure));
+        .hint(hint));
     }
     let folder = nearest.filter(|_| asked.is_dir());
     folder

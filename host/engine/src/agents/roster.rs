@@ -29,7 +29,7 @@ pub struct AgentStatus {
 }
 
 impl Engine {
-    /// The agents that are installed or named in the settings, heaviest first.
+    /// The agents that are installed or named in the settings, the highest weight first.
     pub async fn agents(&self, cx: &Context) -> Vec<AgentStatus> {
         let catalog = self.catalog();
         let mut all = Vec::new();
@@ -39,7 +39,7 @@ impl Engine {
             }
             let (info, report) = (
                 instance.agent_info().cloned().unwrap_or_default(),
-                instance.vitals.report(),
+                instance.health().report(),
             );
             all.push(AgentStatus {
                 name: instance.name.clone(),
@@ -117,7 +117,7 @@ impl Engine {
     }
 
     async fn probed(&self, cx: &Context, agents: Vec<Arc<Instance>>) -> Vec<Found> {
-        let probed = join_all(agents.iter().map(|it| self.probe_lately(cx, it))).await;
+        let probed = join_all(agents.iter().map(|it| self.probe_cached(cx, it))).await;
         agents.into_iter().zip(probed).collect()
     }
 }

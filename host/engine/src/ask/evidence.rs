@@ -1,4 +1,4 @@
-//! From the sources' hits to numbered citations, and their order of merit. Pure.
+//! From the sources' hits to numbered citations, and their ranking. Pure.
 
 use std::collections::HashSet;
 
@@ -20,21 +20,26 @@ pub struct Citation {
 }
 
 impl Citation {
-    /// Where to look: `path:first-last`, else the path, the URL or the id.
-    pub fn place(&self) -> String {
+    /// Where to look: `path:first-last`, `path, page first`, else the path, the URL or the id.
+    pub fn location(&self) -> String {
         let hit = &self.hit;
-        let lines = hit
-            .passages
-            .first()
-            .and_then(|it| it.start_line.map(|start| (start, it.end_line)));
         let name = [&hit.path, &hit.url]
             .into_iter()
             .find(|it| !it.is_empty())
             .unwrap_or(&self.id);
-        match lines {
-            Some((start, Some(end))) if end > start => format!("{name}:{start}-{end}"),
-            Some((start, _)) => format!("{name}:{start}"),
-            None => name.clone(),
+        let Some(passage) = hit.passages.first() else {
+            return name.clone();
+        };
+        let (pages, lines) = (
+            (passage.start_page, passage.end_page),
+            (passage.start_line, passage.end_line),
+        );
+        match (pages, lines) {
+            ((Some(start), Some(end)), _) if end > start => format!("{name}, pages {start}-{end}"),
+            ((Some(start), _), _) => format!("{name}, page {start}"),
+            (_, (Some(start), Some(end))) if end > start => format!("{name}:{start}-{end}"),
+            (_, (Some(start), _)) => format!("{name}:{start}"),
+            _ => name.clone(),
         }
     }
 }

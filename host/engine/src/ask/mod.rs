@@ -5,6 +5,7 @@ mod evidence;
 mod extract;
 mod follow_up;
 mod numbers;
+mod passages;
 mod prompt;
 mod quotes;
 mod search;
@@ -97,11 +98,7 @@ impl Answer {
 
     /// What a reader should know, in a sentence each, for an edge that has no diagnostics.
     pub fn warnings(&self) -> Vec<String> {
-        let failed = self.searches.iter().filter(|it| it.result.is_err());
-        let mut warnings: Vec<_> = failed
-            .map(|it| format!("the source {} could not be searched", it.source.name))
-            .collect();
-        warnings.extend(self.searches.iter().filter_map(Search::private_notice));
+        let mut warnings = search_warnings(&self.searches);
         if let Some(writing) = &self.writing {
             if writing.result.is_err() && self.basis == Basis::Evidence {
                 warnings.push("no model answered, so these are the passages".into());
@@ -128,14 +125,7 @@ impl Engine {
                 .map(|source| (source, Query::default()))
                 .collect()
         });
-        let limit = settings.limits.sources_per_question;
-        if sources.len() > limit {
-            return Err(Error::invalid(format!(
-                "a question may use {limit} sources, not {}",
-                sources.len()
-            ))
-            .hint("choose fewer, or raise `limits.sources_per_question`"));
-        }
+        self.check_source_count(sources.len())?;
 
         let writer = question
             .writer
@@ -202,4 +192,22 @@ impl Engine {
             writing,
         })
     }
+
+    fn check_source_count(&self, count: usize) -> Result<()> {
+        let limit = self.settings().limits.sources_per_question;
+        if count > limit {
+            let message = format!("a question may use {limit} sources, not {count}");
+            return Err(Error::invalid(message)
+                .hint("choose fewer, or raise `limits.sources_per_question`"));
+        }
+        Ok(())
+    }
+}
+
+fn search_warnings(searches: &[Search]) -> Vec<String> {
+    let failed = searches.iter().filter(|it| it.result.is_err());
+    failed
+        .map(|it| format!("the source {} could not be searched", it.source.name))
+        .chain(searches.iter().filter_map(Search::private_notice))
+        .collect()
 }

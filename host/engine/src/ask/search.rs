@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use futures_util::future::{OptionFuture, join, join_all};
+use pontoon_plugin_api::method;
 use pontoon_plugin_api::prelude::*;
 
 use super::{Question, follow_up};
@@ -150,13 +151,6 @@ impl Engine {
         }
     }
 
-    /// What a source says of itself.
-    pub async fn describe_source(&self, cx: &Context, source: &SourceRef) -> Result<Description> {
-        self.call_source(cx, source, |it, cx| async move { it.describe(&cx).await })
-            .await
-            .result
-    }
-
     async fn expand(&self, cx: &Context, expansion: &Expansion, search: &mut Search) {
         let Ok(found) = &mut search.result else {
             return;
@@ -187,10 +181,7 @@ impl Engine {
         if query.seeds.is_empty() {
             return;
         }
-        let query = &query;
-        let reached = self.call_source(cx, &search.source, |it, cx| async move {
-            it.neighbors(&cx, query.clone()).await
-        });
+        let reached = self.call_source::<method::Neighbors>(cx, &search.source, query);
         search.expanded = Some(reached.await.result.map(|reached| {
             let count = reached.graph.nodes.len();
             found.graph.nodes.extend(reached.graph.nodes);
@@ -216,13 +207,7 @@ impl Engine {
             query.passage_chars = settings.ask.passage_chars;
         }
         let (started, limit) = (Instant::now(), query.limit as usize);
-        let ask = async |query: Query| {
-            let query = &query;
-            self.call_source(cx, &source, |it, cx| async move {
-                it.search(&cx, query.clone()).await
-            })
-            .await
-        };
+        let ask = |query: Query| self.call_source::<method::Search>(cx, &source, query);
         let wider = follow_up::with_conversation(question)
             .filter(|_| query.mode != Some(SearchMode::Literal));
         let wider = OptionFuture::from(wider.map(|text| Box::pin(ask(query.clone().text(text)))));

@@ -4,13 +4,15 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use pontoon_plugin_api::Sink;
+use pontoon_plugin_api::method::Complete;
 use pontoon_plugin_api::prelude::*;
 
 use super::anchors::Repairer;
 use super::quotes::{self, Checks};
 use super::{Citation, Question, Writing, prompt};
 use crate::agents::agents_are_off;
-use crate::router::{Routed, Want};
+use crate::dispatch::{Input, Invocation, Target};
+use crate::router::{RouteRequest, Routed};
 use crate::{Engine, Instance, Kind, lock};
 
 /// Passes a model's text on, repaired.
@@ -123,19 +125,22 @@ impl Engine {
                 Routed::refused(agents_are_off())
             }
             Some(agent) => match request(&agent) {
-                Ok(request) => self.write_with_agent(cx, &agent.name, request).await,
+                Ok(request) => {
+                    // The bridge's own writer serves a caller who may run no other agent.
+                    let cx = cx.clone().with_call(|call| call.rights.agents = true);
+                    self.write_with_agent(&cx, &agent.name, request).await
+                }
                 Err(error) => Routed::refused(error),
             },
             None => {
-                self.generate_with(
-                    cx,
-                    &Want {
-                        named,
-                        ..Want::default()
-                    },
-                    request,
-                )
-                .await
+                let route = RouteRequest {
+                    named,
+                    ..RouteRequest::default()
+                };
+                let pool = self.runtimes_for(&route);
+                let target = Target::Pool(Kind::Runtime, &pool, &route);
+                let call = Invocation::<Complete>::new(cx, target, Input::PerAdapter(&request));
+                self.dispatch(call).await
             }
         }
     }

@@ -71,15 +71,17 @@ impl Meter<'_> {
         }
     }
 
-    /// Counts the call, and returns its `status` label.
-    pub fn end(mut self, error: Option<&Error>) -> &'static str {
-        self.status = match error.map(|error| &error.kind) {
-            None => "ok",
-            Some(ErrorKind::Cancelled) => "cancelled",
-            Some(ErrorKind::TimedOut) => "timeout",
-            Some(_) => "error",
-        };
-        self.status
+    pub fn end(mut self, status: &'static str) {
+        self.status = status;
+    }
+}
+
+pub(crate) fn status_label(error: Option<&Error>) -> &'static str {
+    match error.map(|error| &error.kind) {
+        None => "ok",
+        Some(ErrorKind::Cancelled) => "cancelled",
+        Some(ErrorKind::TimedOut) => "timeout",
+        Some(_) => "error",
     }
 }
 

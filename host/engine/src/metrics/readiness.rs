@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
-use pontoon_plugin_api::{Call, Context};
 use serde::Serialize;
 
+use crate::access::HOST;
+use crate::engine::background_context;
 use crate::{Engine, Kind};
 
 #[derive(Debug, Default)]
@@ -41,7 +42,7 @@ impl Engine {
     }
 
     async fn check_readiness(&self) -> Readiness {
-        let (catalog, cx) = (self.catalog(), Context::new(Call::new().actor("probe")));
+        let (catalog, cx) = (self.catalog(), background_context(HOST, "probe"));
         let named: Vec<_> = catalog
             .instances
             .iter()
@@ -50,13 +51,13 @@ impl Engine {
         join_all(
             named
                 .iter()
-                .map(|instance| self.probe_lately(&cx, instance)),
+                .map(|instance| self.probe_cached(&cx, instance)),
         )
         .await;
 
         let (mut adapters, mut served) = (Vec::new(), BTreeMap::<_, bool>::new());
         for instance in &named {
-            let healthy = instance.vitals.report().healthy;
+            let healthy = instance.health().report().healthy;
             // Without an embedder, searches go on by keywords.
             for kind in instance
                 .kinds()

@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 
-use super::supervisor::{Order, Supervisor};
+use super::supervisor::{DesiredState, Supervisor};
 use super::{Candidate, Loaded, PluginStatus, State};
 use crate::engine::WeakEngine;
 use crate::{Engine, Environment, Settings, lock};
@@ -29,7 +29,7 @@ pub(crate) struct Folders {
 impl Folders {
     /// Starts what the settings call for, and waits until each has served or failed.
     pub async fn sync(&self, engine: &Engine) {
-        let settings = engine.0.wanted.load_full();
+        let settings = engine.0.latest_settings.load_full();
         let found = look(&settings);
         self.follow(engine, &found, &found);
         let settling: Vec<_> = lock(&self.supervisors)
@@ -121,7 +121,7 @@ impl Folders {
 
     /// Acts on what is the same in two looks. Returns whether a plugin was removed.
     fn follow(&self, engine: &Engine, before: &[Candidate], now: &[Candidate]) -> bool {
-        let settings = engine.0.wanted.load_full();
+        let settings = engine.0.latest_settings.load_full();
         let mut supervisors = lock(&self.supervisors);
         if self.stopped.is_cancelled() {
             return false;
@@ -132,14 +132,14 @@ impl Folders {
                 .get(&candidate.name)
                 .cloned()
                 .unwrap_or_default();
-            let order = Order {
+            let desired = DesiredState {
                 candidate: candidate.clone(),
                 own,
             };
             match supervisors.get(&candidate.path) {
-                Some(supervisor) => supervisor.give(order),
+                Some(supervisor) => supervisor.update(desired),
                 None => drop(
-                    supervisors.insert(candidate.path.clone(), Supervisor::start(engine, order)),
+                    supervisors.insert(candidate.path.clone(), Supervisor::start(engine, desired)),
                 ),
             }
         }
@@ -163,7 +163,7 @@ async fn watch(engine: WeakEngine, mut before: Vec<Candidate>) {
         let Some(engine) = engine.upgrade() else {
             return;
         };
-        let settings = engine.0.wanted.load_full();
+        let settings = engine.0.latest_settings.load_full();
         let Ok(now) = tokio::task::spawn_blocking(move || look(&settings)).await else {
             return;
         };

@@ -78,31 +78,31 @@ impl Launch<'_> {
         let copies = self.environment.cache_dir.join("running");
         let vetted = tokio::task::spawn_blocking(move || vet(&candidate, pin.as_deref(), &copies));
         let (file, _copy) = vetted.await.map_err(Error::failed)??;
-        let patience = self.settings.limits.start_timeout.0;
+        let timeout = self.settings.limits.start_timeout.0;
         match self.candidate.shape {
-            Shape::Executable => self.run(self.command(&file)?, patience).await,
+            Shape::Executable => self.run(self.command(&file)?, timeout).await,
             Shape::Script(interpreter) => {
                 let mut command = self.command(interpreter.as_ref())?;
                 command.arg(file);
-                self.run(command, patience).await
+                self.run(command, timeout).await
             }
-            Shape::Folder => self.folder(patience).await,
+            Shape::Folder => self.folder(timeout).await,
             Shape::Library => {
                 // A library that crashes on loading takes down this child, and not the host.
                 let mut command = self.command(&self.environment.helper)?;
                 command.args(["plugin", "host-library"]).arg(&file);
-                let child = self.run(command, patience).await?;
+                let child = self.run(command, timeout).await?;
                 if self.own.isolate {
                     return Ok(child);
                 }
                 drop(child);
                 let link = library::link_library(&self.candidate.name, &file)?;
-                self.shake_hands(link, None, patience).await
+                self.shake_hands(link, None, timeout).await
             }
         }
     }
 
-    async fn folder(&self, patience: Duration) -> Result<Loaded> {
+    async fn folder(&self, timeout: Duration) -> Result<Loaded> {
         let (manifest, folder) = (self.candidate.manifest()?, &self.candidate.path);
         let local = folder.join(&manifest.command);
         let program = if local.is_file() {
@@ -129,7 +129,7 @@ impl Launch<'_> {
         let lock = fs::File::open(folder)
             .ok()
             .filter(|it| it.try_lock_shared().is_ok());
-        let timeout = manifest.start_timeout.map_or(patience, |span| span.0);
+        let timeout = manifest.start_timeout.map_or(timeout, |span| span.0);
         let loaded = self.run(command, timeout).await?;
         if let Some(process) = loaded.process.clone() {
             tokio::spawn(async move {
@@ -164,7 +164,7 @@ impl Launch<'_> {
         Ok(command)
     }
 
-    async fn run(&self, mut command: Command, patience: Duration) -> Result<Loaded> {
+    async fn run(&self, mut command: Command, timeout: Duration) -> Result<Loaded> {
         let frame_limit = self.settings.limits.frame_bytes;
         let mut tries = 0;
         let (link, process) = loop {
@@ -179,14 +179,14 @@ impl Launch<'_> {
                 spawned => break spawned.map_err(|error| cannot_start(&command, &error))?,
             }
         };
-        self.shake_hands(link, Some(process), patience).await
+        self.shake_hands(link, Some(process), timeout).await
     }
 
     async fn shake_hands(
         &self,
         link: Link,
         process: Option<Process>,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Loaded> {
         let form = if process.is_some() {
             Form::Subprocess
@@ -202,7 +202,7 @@ impl Launch<'_> {
             process,
         };
         let handshake =
-            tokio::time::timeout(patience, link.handshake(self.settings.limits.frame_bytes));
+            tokio::time::timeout(timeout, link.handshake(self.settings.limits.frame_bytes));
         let error = match handshake.await {
             Ok(Ok(plugin)) => {
                 loaded.plugin = plugin;
@@ -212,7 +212,7 @@ impl Launch<'_> {
             Err(_) => {
                 let message = format!(
                     "it did not answer `initialize` within {} s",
-                    patience.as_secs_f64()
+                    timeout.as_secs_f64()
                 );
                 Error::new(ErrorKind::TimedOut, message)
                     .hint("it must read JSON-RPC lines on standard input, and flush each reply; if it is only slow, raise `limits.start_timeout`")

@@ -19,17 +19,17 @@ const MOST_CRASHES: u32 = 5;
 /// A plugin that has run this long starts its count afresh.
 const STEADY: Duration = Duration::from_secs(60);
 /// How long a plugin may leave a ping unanswered, after a call to it was given up.
-const PING_PATIENCE: Duration = Duration::from_secs(5);
+const PING_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What should be running.
 #[derive(Clone, PartialEq)]
-pub(super) struct Order {
+pub(super) struct DesiredState {
     pub candidate: Candidate,
     pub own: PluginSettings,
 }
 
 pub(super) struct Supervisor {
-    orders: watch::Sender<Order>,
+    updates: watch::Sender<DesiredState>,
     slot: watch::Receiver<Slot>,
     _task: AbortOnDropHandle<()>,
 }
@@ -41,12 +41,12 @@ struct Slot {
     state: State,
     restarts: u32,
     last_error: Option<String>,
-    /// The last order that has been tried.
-    tried: Option<Order>,
+    /// The last desired state that has been tried.
+    tried: Option<DesiredState>,
 }
 
 impl Supervisor {
-    pub fn start(engine: &Engine, order: Order) -> Self {
+    pub fn start(engine: &Engine, desired: DesiredState) -> Self {
         let slot = Slot {
             loaded: None,
             state: State::Starting,
@@ -54,7 +54,7 @@ impl Supervisor {
             last_error: None,
             tried: None,
         };
-        let ((orders, given), (slots, slot)) = (watch::channel(order), watch::channel(slot));
+        let ((updates, given), (slots, slot)) = (watch::channel(desired), watch::channel(slot));
         let task = Task {
             engine: engine.weak(),
             slot: slots,
@@ -62,33 +62,33 @@ impl Supervisor {
             since: Instant::now(),
         };
         Self {
-            orders,
+            updates,
             slot,
             _task: AbortOnDropHandle::new(tokio::spawn(task.run(given))),
         }
     }
 
-    pub fn give(&self, order: Order) {
-        self.orders
-            .send_if_modified(|current| std::mem::replace(current, order.clone()) != order);
+    pub fn update(&self, desired: DesiredState) {
+        self.updates
+            .send_if_modified(|current| std::mem::replace(current, desired.clone()) != desired);
     }
 
-    /// Waits until the latest order has been tried.
+    /// Waits until the latest desired state has been tried.
     pub fn settled(&self) -> impl Future<Output = ()> + use<> {
-        let (mut slot, orders) = (self.slot.clone(), self.orders.subscribe());
+        let (mut slot, updates) = (self.slot.clone(), self.updates.subscribe());
         async move {
             let _ = slot
-                .wait_for(|slot| slot.tried.as_ref() == Some(&orders.borrow()))
+                .wait_for(|slot| slot.tried.as_ref() == Some(&updates.borrow()))
                 .await;
         }
     }
 
     pub fn snapshot(&self) -> (Option<Arc<Loaded>>, PluginStatus) {
-        let (slot, order) = (self.slot.borrow().clone(), self.orders.borrow().clone());
+        let (slot, desired) = (self.slot.borrow().clone(), self.updates.borrow().clone());
         let unloaded = || {
             PluginStatus::new(
-                &order.candidate.name,
-                order.candidate.form(order.own.isolate),
+                &desired.candidate.name,
+                desired.candidate.form(desired.own.isolate),
                 slot.state,
             )
         };
@@ -96,7 +96,7 @@ impl Supervisor {
             state: slot.state,
             restarts: slot.restarts,
             last_error: slot.last_error,
-            path: Some(order.candidate.path.clone()),
+            path: Some(desired.candidate.path.clone()),
             ..slot
                 .loaded
                 .as_deref()
@@ -114,27 +114,27 @@ struct Task {
 }
 
 impl Task {
-    async fn run(mut self, mut orders: watch::Receiver<Order>) {
+    async fn run(mut self, mut updates: watch::Receiver<DesiredState>) {
         loop {
-            let order = orders.borrow_and_update().clone();
+            let desired = updates.borrow_and_update().clone();
             // A newer file ends whatever was being done about the older.
             tokio::select! {
-                () = self.carry_out(order) => if orders.changed().await.is_err() { return },
-                changed = orders.changed() => if changed.is_err() { return },
+                () = self.reconcile(desired) => if updates.changed().await.is_err() { return },
+                changed = updates.changed() => if changed.is_err() { return },
             }
         }
     }
 
-    /// Returns when there is nothing more to do until the order changes.
-    async fn carry_out(&mut self, order: Order) {
-        let name = &order.candidate.name;
+    /// Returns when there is nothing more to do until the desired state changes.
+    async fn reconcile(&mut self, desired: DesiredState) {
+        let name = &desired.candidate.name;
         self.crashes = 0;
-        if !order.own.enabled {
+        if !desired.own.enabled {
             return self.publish(|slot| {
-                (slot.loaded, slot.state, slot.tried) = (None, State::Disabled, Some(order));
+                (slot.loaded, slot.state, slot.tried) = (None, State::Disabled, Some(desired));
             });
         }
-        let launched = self.launch(&order).await;
+        let launched = self.launch(&desired).await;
         if let Err(reason) = &launched {
             let stays = self.slot.borrow().state == State::Ready;
             let outcome = if stays {
@@ -144,11 +144,11 @@ impl Task {
             };
             tracing::warn!(
                 "plugin `{name}` ({}) {outcome}: {reason}",
-                order.candidate.path.display()
+                desired.candidate.path.display()
             );
         }
         self.publish(|slot| {
-            slot.tried = Some(order.clone());
+            slot.tried = Some(desired.clone());
             match launched {
                 Ok(loaded) => {
                     (slot.loaded, slot.state, slot.last_error) = (Some(loaded), State::Ready, None)
@@ -162,15 +162,15 @@ impl Task {
             }
         });
         while let Some(reason) = self.death(name).await {
-            self.restart(&order, reason).await;
+            self.restart(&desired, reason).await;
         }
     }
 
-    async fn launch(&mut self, order: &Order) -> Result<Arc<Loaded>, String> {
+    async fn launch(&mut self, desired: &DesiredState) -> Result<Arc<Loaded>, String> {
         let engine = self.engine.upgrade().ok_or("the host has stopped")?;
         let loaded = launch(
-            &order.candidate,
-            &engine.0.wanted.load_full(),
+            &desired.candidate,
+            &engine.0.latest_settings.load_full(),
             engine.environment(),
         )
         .await;
@@ -212,7 +212,7 @@ impl Task {
         Some(reason)
     }
 
-    async fn restart(&mut self, order: &Order, mut reason: String) {
+    async fn restart(&mut self, desired: &DesiredState, mut reason: String) {
         if self.since.elapsed() >= STEADY {
             self.crashes = 0;
         }
@@ -222,13 +222,13 @@ impl Task {
                 let error = format!(
                     "parked after {MOST_CRASHES} crashes in a row; the last: {reason}; mend or touch its file to start it again"
                 );
-                tracing::error!("plugin `{}` is {error}", order.candidate.name);
+                tracing::error!("plugin `{}` is {error}", desired.candidate.name);
                 return self
                     .publish(|slot| (slot.state, slot.last_error) = (State::Parked, Some(error)));
             }
             self.publish(|slot| (slot.state, slot.last_error) = (State::Restarting, Some(reason)));
             tokio::time::sleep(FIRST_PAUSE * 2_u32.pow(self.crashes - 1)).await;
-            match self.launch(order).await {
+            match self.launch(desired).await {
                 Ok(loaded) => {
                     return self.publish(|slot| {
                         (slot.loaded, slot.state) = (Some(loaded), State::Ready);
@@ -240,7 +240,7 @@ impl Task {
         }
     }
 
-    /// The rebuild is a task of its own, so that a new order cannot cut it short.
+    /// The rebuild is a task of its own, so that a new desired state cannot cut it short.
     fn publish(&self, change: impl FnOnce(&mut Slot)) {
         self.slot.send_modify(change);
         if let Some(engine) = self.engine.upgrade() {
@@ -252,7 +252,7 @@ impl Task {
 async fn hang(peer: &Peer) {
     loop {
         peer.abandoned().await;
-        if tokio::time::timeout(PING_PATIENCE, peer.ping())
+        if tokio::time::timeout(PING_TIMEOUT, peer.ping())
             .await
             .is_err()
         {

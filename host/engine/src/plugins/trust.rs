@@ -32,11 +32,11 @@ pub(super) fn check_private(path: &Path) -> Result<()> {
     let others = if group_is_private { 0o002 } else { 0o022 };
     if metadata.mode() & others != 0 {
         // The sticky bit marks a folder that is meant to be shared, such as /tmp.
-        let cure = match metadata.mode() & 0o1000 {
+        let hint = match metadata.mode() & 0o1000 {
             0 => format!("run `chmod go-w {shown}`"),
             _ => "move the plugin to a folder of your own".into(),
         };
-        return Err(Error::denied(format!("others can write to {shown}")).hint(cure));
+        return Err(Error::denied(format!("others can write to {shown}")).hint(hint));
     }
     if ![0, user].contains(&metadata.uid()) {
         return Err(Error::denied(format!("{shown} belongs to another user"))

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::health::Admission;
-use super::{PassedOver, Strategy, Want};
+use super::{PassedOver, RouteRequest, Strategy};
 
 pub(super) struct Candidate<'a> {
     pub name: &'a str,
@@ -26,7 +26,7 @@ pub(super) struct Plan {
 /// `draw` gives numbers in `0..1`.
 pub(super) fn plan(
     candidates: &[Candidate<'_>],
-    want: &Want,
+    request: &RouteRequest,
     strategy: Strategy,
     mut draw: impl FnMut() -> f64,
 ) -> Plan {
@@ -39,14 +39,14 @@ pub(super) fn plan(
     };
     let (mut order, mut ejected, mut waits) = (Vec::new(), Vec::new(), Vec::new());
     for (at, candidate) in candidates.iter().enumerate() {
-        if want
+        if request
             .named
             .as_ref()
             .is_some_and(|named| named != candidate.name)
         {
             continue;
         }
-        match (unsuitable(candidate, want), candidate.admission) {
+        match (unsuitable(candidate, request), candidate.admission) {
             (Some(reason), _) => pass(at, reason),
             (None, Admission::Wait(left)) => {
                 waits.push(left);
@@ -97,11 +97,11 @@ pub(super) fn plan(
     }
 }
 
-fn unsuitable(candidate: &Candidate<'_>, want: &Want) -> Option<String> {
-    if want.exclude.iter().any(|name| name == candidate.name) {
+fn unsuitable(candidate: &Candidate<'_>, request: &RouteRequest) -> Option<String> {
+    if request.exclude.iter().any(|name| name == candidate.name) {
         return Some("excluded by the request".into());
     }
-    let lacking = want
+    let lacking = request
         .needs
         .iter()
         .find(|need| !candidate.capabilities.contains(need))?;
@@ -138,9 +138,12 @@ mod tests {
         let (candidates, mut rng) = (healthy(&[100, 90, 80]), StdRng::seed_from_u64(1));
         let mut wins = [0.0_f64; 3];
         for _ in 0..100_000 {
-            let plan = plan(&candidates, &Want::default(), Strategy::Weighted, || {
-                rng.random()
-            });
+            let plan = plan(
+                &candidates,
+                &RouteRequest::default(),
+                Strategy::Weighted,
+                || rng.random(),
+            );
             wins[plan.order[0]] += 1.0;
         }
         for (won, weight) in wins.into_iter().zip([100.0, 90.0, 80.0]) {
@@ -149,9 +152,14 @@ mod tests {
     }
 
     #[test]
-    fn auto_takes_the_heaviest_and_weight_zero_is_a_standby() {
+    fn auto_takes_the_highest_weight_and_weight_zero_is_a_standby() {
         for strategy in [Strategy::Auto, Strategy::Weighted] {
-            let plan = plan(&healthy(&[0, 5, 9]), &Want::default(), strategy, || 0.5);
+            let plan = plan(
+                &healthy(&[0, 5, 9]),
+                &RouteRequest::default(),
+                strategy,
+                || 0.5,
+            );
             assert_eq!(plan.order, [2, 1, 0]);
         }
     }
@@ -161,11 +169,22 @@ mod tests {
         let mut candidates = healthy(&[9, 1]);
         candidates[0].admission = Admission::Refuse(Duration::from_secs(4));
         assert_eq!(
-            plan(&candidates, &Want::default(), Strategy::Auto, || 0.0).order,
+            plan(
+                &candidates,
+                &RouteRequest::default(),
+                Strategy::Auto,
+                || 0.0
+            )
+            .order,
             [1]
         );
         candidates[1].admission = Admission::Wait(Duration::from_secs(7));
-        let last = plan(&candidates, &Want::default(), Strategy::Auto, || 0.0);
+        let last = plan(
+            &candidates,
+            &RouteRequest::default(),
+            Strategy::Auto,
+            || 0.0,
+        );
         assert_eq!((last.order, last.last_resort), (vec![0], true));
         assert_eq!(last.retry_after, Some(Duration::from_secs(7)));
     }
@@ -185,9 +204,9 @@ mod tests {
             let candidates: Vec<_> = pool.iter().zip(NAMES).map(|(&(weight, admission, able), name)| Candidate {
                 name, weight, capabilities: if able { &review } else { &[] }, admission: admissions[admission],
             }).collect();
-            let want = Want { named: named.map(|at| NAMES[at].into()), needs: review.to_vec(), ..Want::default() };
+            let request = RouteRequest { named: named.map(|at| NAMES[at].into()), needs: review.to_vec(), ..RouteRequest::default() };
             let mut rng = StdRng::seed_from_u64(seed);
-            let plan = plan(&candidates, &want, Strategy::Weighted, || rng.random());
+            let plan = plan(&candidates, &request, Strategy::Weighted, || rng.random());
 
             assert!(plan.order.iter().all(|&at| pool[at].2 && pool[at].1 != 3));
             match named {

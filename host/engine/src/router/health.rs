@@ -17,7 +17,7 @@ pub(super) enum Admission {
     Trial,
     /// Ejected for this much longer.
     Refuse(Duration),
-    /// It asked for this much more quiet.
+    /// It sent `Retry-After`, of which this much is left.
     Wait(Duration),
 }
 
@@ -25,7 +25,7 @@ pub(super) enum Admission {
 struct Health {
     failures_in_a_row: u32,
     ejection: Option<Ejection>,
-    quiet_until: Option<Instant>,
+    retry_at: Option<Instant>,
     /// Its last failure was to connect, which a probe can show to be over.
     is_unreachable: bool,
 }
@@ -39,7 +39,7 @@ struct Ejection {
 
 impl Health {
     fn admission(&self, now: Instant) -> Admission {
-        match (self.quiet_until, self.ejection) {
+        match (self.retry_at, self.ejection) {
             (Some(until), _) if now < until => Admission::Wait(until - now),
             (_, Some(ejection)) if now < ejection.until => Admission::Refuse(ejection.until - now),
             (_, Some(_)) => Admission::Trial,
@@ -57,7 +57,7 @@ impl Health {
 
     fn fail(&mut self, now: Instant, retry_after: Option<Duration>, rules: &RoutingSettings) {
         if let Some(wait) = retry_after {
-            self.quiet_until = Some(now + wait.min(rules.max_cooldown.0));
+            self.retry_at = Some(now + wait.min(rules.max_cooldown.0));
             return;
         }
         self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
@@ -79,16 +79,16 @@ impl Health {
 
 /// An adapter's health and figures. They start afresh when it is opened anew.
 #[derive(Default)]
-pub struct Vitals {
-    state: Mutex<(Health, Report)>,
+pub struct HealthTracker {
+    state: Mutex<(Health, HealthReport)>,
     active: AtomicUsize,
     probed: Mutex<Option<(Instant, Result<(), Error>)>>,
 }
 
-/// A reading of [`Vitals`].
+/// A reading of [`HealthTracker`].
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct Report {
-    /// False while it is ejected, has asked for quiet, or has failed its last probe.
+pub struct HealthReport {
+    /// False while it is ejected, is within its `Retry-After`, or has failed its last probe.
     pub healthy: bool,
     pub active: usize,
     pub calls: u64,
@@ -99,10 +99,13 @@ pub struct Report {
 }
 
 /// Counts a call as active until it is dropped.
-pub(super) struct Active<'a>(&'a Vitals);
+pub(crate) struct ActiveCall<'a> {
+    tracker: &'a HealthTracker,
+    started: Instant,
+}
 
-impl Vitals {
-    pub fn report(&self) -> Report {
+impl HealthTracker {
+    pub fn report(&self) -> HealthReport {
         let (health, report) = &*lock(&self.state);
         let failed_probe = lock(&self.probed)
             .as_ref()
@@ -112,14 +115,14 @@ impl Vitals {
                 health.admission(Instant::now()),
                 Admission::Admit | Admission::Trial
             );
-        Report {
+        HealthReport {
             healthy,
             active: self.active.load(Relaxed),
             ..report.clone()
         }
     }
 
-    pub(super) fn record_probe(&self, result: &Result<(), Error>) {
+    pub(crate) fn record_probe(&self, result: &Result<(), Error>) {
         let (now, (health, report)) = (Instant::now(), &mut *lock(&self.state));
         match (result, &mut health.ejection) {
             (Err(error), _) => report.last_error = Some(error.to_string()),
@@ -132,13 +135,13 @@ impl Vitals {
     }
 
     /// The last probe's result, and its age.
-    pub(super) fn last_probe(&self) -> Option<(Duration, Result<(), Error>)> {
+    pub(crate) fn last_probe(&self) -> Option<(Duration, Result<(), Error>)> {
         lock(&self.probed)
             .clone()
             .map(|(at, result)| (at.elapsed(), result))
     }
 
-    pub(super) fn is_unreachable(&self) -> bool {
+    pub(crate) fn is_unreachable(&self) -> bool {
         let health = &lock(&self.state).0;
         health.is_unreachable && health.ejection.is_some()
     }
@@ -147,47 +150,52 @@ impl Vitals {
         lock(&self.state).0.admission(now)
     }
 
-    pub(super) fn begin(&self, now: Instant) -> Active<'_> {
-        lock(&self.state).0.begin(now);
+    pub(crate) fn begin(&self) -> ActiveCall<'_> {
+        let started = Instant::now();
+        lock(&self.state).0.begin(started);
         self.active.fetch_add(1, Relaxed);
-        Active(self)
-    }
-
-    pub(super) fn record(&self, started: Instant, error: Option<&Error>, rules: &RoutingSettings) {
-        let now = Instant::now();
-        let (health, report) = &mut *lock(&self.state);
-        report.calls += 1;
-        match error {
-            None => {
-                *health = Health {
-                    quiet_until: health.quiet_until,
-                    ..Health::default()
-                };
-                lock(&self.probed).take_if(|(_, result)| result.is_err());
-                let took = (now - started).as_secs_f64() * 1000.0;
-                report.latency_ms =
-                    Some(report.latency_ms.map_or(took, |it| it * 0.8 + took * 0.2));
-            }
-            Some(error) if is_adapters_fault(error) => {
-                report.failures += 1;
-                health.is_unreachable =
-                    error.kind == ErrorKind::Unavailable && error.status.is_none();
-                report.last_error = Some(error.to_string());
-                health.fail(now, error.retry_after_ms.map(Duration::from_millis), rules);
-            }
-            Some(_) => {}
+        ActiveCall {
+            tracker: self,
+            started,
         }
     }
 }
 
-impl Drop for Active<'_> {
+impl ActiveCall<'_> {
+    pub fn succeed(self) {
+        let (health, report) = &mut *lock(&self.tracker.state);
+        report.calls += 1;
+        *health = Health {
+            retry_at: health.retry_at,
+            ..Health::default()
+        };
+        lock(&self.tracker.probed).take_if(|(_, result)| result.is_err());
+        let took = self.started.elapsed().as_secs_f64() * 1000.0;
+        report.latency_ms = Some(report.latency_ms.map_or(took, |it| it * 0.8 + took * 0.2));
+    }
+
+    /// `fault` is the error, if it counts against the adapter.
+    pub fn fail(self, fault: Option<&Error>, rules: &RoutingSettings) {
+        let (health, report) = &mut *lock(&self.tracker.state);
+        report.calls += 1;
+        if let Some(error) = fault {
+            report.failures += 1;
+            report.last_error = Some(error.to_string());
+            health.is_unreachable = error.kind == ErrorKind::Unavailable && error.status.is_none();
+            let retry_after = error.retry_after_ms.map(Duration::from_millis);
+            health.fail(Instant::now(), retry_after, rules);
+        }
+    }
+}
+
+impl Drop for ActiveCall<'_> {
     fn drop(&mut self) {
-        self.0.active.fetch_sub(1, Relaxed);
+        self.tracker.active.fetch_sub(1, Relaxed);
     }
 }
 
 /// Whether the failure says something about the adapter, and not about the request.
-pub(super) fn is_adapters_fault(error: &Error) -> bool {
+pub(crate) fn is_adapters_fault(error: &Error) -> bool {
     use ErrorKind::*;
     match error.kind {
         InvalidRequest | Unsupported | Denied | Cancelled => false,

@@ -1,20 +1,17 @@
 //! Picks among adapters of one kind, and tries them in turn.
 
-mod attempt;
+mod attempts;
 mod choose;
-mod embed;
-mod gate;
 mod health;
-mod probe;
 
-use pontoon_plugin_api::{Completion, Error};
+use pontoon_plugin_api::Error;
 use serde::{Deserialize, Serialize};
 
-pub use self::gate::is_overload;
-pub(crate) use self::gate::{Gate, busy};
-pub use self::health::{Report, Vitals};
-pub(crate) use self::probe::probe_the_unreachable;
+pub(crate) use self::attempts::Attempts;
+pub(crate) use self::health::{ActiveCall, is_adapters_fault};
+pub use self::health::{HealthReport, HealthTracker};
 use crate::Kind;
+pub use crate::dispatch::is_overload;
 
 /// How the suitable adapters are put in order.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,7 +19,7 @@ use crate::Kind;
 pub enum Strategy {
     /// Only the one that is named.
     Manual,
-    /// The heaviest first, always.
+    /// The highest weight first, always.
     #[default]
     Auto,
     /// A draw, in proportion to weight.
@@ -31,7 +28,7 @@ pub enum Strategy {
 
 /// What a call asks of the router.
 #[derive(Debug, Clone, Default)]
-pub struct Want {
+pub struct RouteRequest {
     /// This adapter and no other, whatever the strategy.
     pub named: Option<String>,
     /// Overrides the setting.
@@ -43,15 +40,6 @@ pub struct Want {
     pub writers: Vec<String>,
     /// What the call is counted under.
     pub task_type: String,
-}
-
-impl Want {
-    /// A request with tools needs a runtime that can call them.
-    pub(crate) fn able_to_take(mut self, request: &Completion) -> Self {
-        self.needs
-            .extend((!request.tools.is_empty()).then(|| "tools".to_owned()));
-        self
-    }
 }
 
 /// Who was chosen, who was passed over, and why.
@@ -100,11 +88,11 @@ impl std::fmt::Display for Route {
 }
 
 pub(crate) fn none_set_up(kind: Kind) -> Error {
-    let cure = match kind {
+    let hint = match kind {
         Kind::Agent => "install claude, codex, gemini or opencode, or add one under [adapters]",
         _ => "add one under [adapters] in the settings",
     };
     Error::unavailable(format!("no {} is set up", kind.name()))
-        .hint(cure)
+        .hint(hint)
         .not_started()
 }

@@ -9,10 +9,10 @@ use tokio::sync::{mpsc, watch};
 use tracing::Instrument;
 
 use super::{Own, POLL, Run, RunFilter, RunResult, RunState, outage};
-use crate::callbacks::Callbacks;
 use crate::store::{Store, millis, now};
-use crate::{Engine, Kind, lock, new_id};
+use crate::{Engine, lock, new_id};
 
+const END_RUN_TIMEOUT: Duration = Duration::from_secs(10);
 const EVENT_QUEUE: usize = 256;
 const LONGEST_SESSION_ID: usize = 200;
 
@@ -39,7 +39,7 @@ impl Engine {
     /// Records a run and returns at once. `work` is called when the run's turn comes, with the
     /// session's latest completed runs, oldest first.
     ///
-    /// The run takes its caller and terms from `cx`, but not its deadline, listener or cancellation.
+    /// The run takes its caller and rights from `cx`, but not its deadline, listener or cancellation.
     /// When its context is cancelled, `work` must return soon.
     pub async fn start_job<F>(
         &self,
@@ -63,7 +63,7 @@ impl Engine {
     where
         F: Future<Output = RunResult> + Send + 'static,
     {
-        self.check_room()?;
+        self.check_capacity()?;
         let store = self.store().await?.clone();
         let run = Run {
             id: new_id(),
@@ -81,7 +81,7 @@ impl Engine {
             },
         };
         let call = Call::clone(cx).run_id(&run.id);
-        let cx = Context::new(call).with_host(Callbacks::for_tasks(self));
+        let cx = Context::new(call);
         let execution = Execution {
             engine: self.clone(),
             store,
@@ -96,12 +96,12 @@ impl Engine {
         self.0
             .runs
             .tasks
-            .spawn(execution.carry_out(recorded, work).instrument(span));
+            .spawn(execution.execute(recorded, work).instrument(span));
         is_recorded.await.map_err(Error::failed)??;
         Ok(run)
     }
 
-    fn check_room(&self) -> Result<()> {
+    fn check_capacity(&self) -> Result<()> {
         let settings = self.settings();
         if self.0.runs.tasks.is_closed() {
             return Err(
@@ -114,7 +114,7 @@ impl Engine {
                 .max_concurrent
                 .saturating_add(settings.limits.waiting_runs)
         {
-            return Err(crate::router::busy(settings.limits.waiting_runs));
+            return Err(crate::dispatch::busy(settings.limits.waiting_runs));
         }
         Ok(())
     }
@@ -141,7 +141,7 @@ struct Execution {
 }
 
 impl Execution {
-    async fn carry_out<F: Future<Output = RunResult>>(
+    async fn execute<F: Future<Output = RunResult>>(
         self,
         recorded: tokio::sync::oneshot::Sender<Result<()>>,
         work: impl FnOnce(Context, Vec<Run>) -> F,
@@ -225,17 +225,19 @@ impl Execution {
         if result.error.is_some() && result.answer.is_empty() {
             result.answer = text;
         }
-        self.tell_tools().await;
+        // A context of its own, since the run's may be cancelled.
+        let cx = Context::new(Call::clone(&self.cx)).with_timeout(END_RUN_TIMEOUT);
+        self.engine.end_run(&cx).await;
         result
     }
 
     async fn take_turn(&self) -> Result<Vec<Run>> {
-        let (store, id, patience) = (&self.store, &self.run.id, outage::patience(&self.store));
-        while !outage::outlast(patience, || store.is_next(id)).await? {
+        let (store, id, timeout) = (&self.store, &self.run.id, outage::tolerated(&self.store));
+        while !outage::retry(timeout, || store.is_next(id)).await? {
             tokio::time::sleep(POLL).await;
         }
         // Its client may have been told that it was interrupted, and have sent it again.
-        if !outage::outlast(patience, || store.advance(id, RunState::Running, None)).await? {
+        if !outage::retry(timeout, || store.advance(id, RunState::Running, None)).await? {
             return Err(Error::unavailable("the run was ended before its turn came"));
         }
         self.news.send_replace(());
@@ -246,8 +248,7 @@ impl Execution {
             limit: exchanges.max(1),
             ..RunFilter::default()
         };
-        let (earlier, _) =
-            outage::outlast(patience, || store.runs(&self.cx.caller, &filter)).await?;
+        let (earlier, _) = outage::retry(timeout, || store.runs(&self.cx.caller, &filter)).await?;
         Ok(earlier.into_iter().rev().collect())
     }
 
@@ -258,7 +259,7 @@ impl Execution {
         over: &tokio_util::sync::CancellationToken,
     ) -> String {
         let (mut text, mut batch, mut stored) = (String::new(), Vec::new(), 0);
-        let mut room = self.engine.settings().limits.reply_bytes;
+        let mut bytes_left = self.engine.settings().limits.reply_bytes;
         let mut is_storing = true;
         loop {
             // A plugin may keep a clone of the context, so the channel need not close by itself.
@@ -271,9 +272,9 @@ impl Execution {
                 return text;
             }
             for event in merged(batch.drain(..)) {
-                room =
-                    room.saturating_sub(serde_json::to_string(&event).map_or(0, |json| json.len()));
-                if room == 0 {
+                bytes_left = bytes_left
+                    .saturating_sub(serde_json::to_string(&event).map_or(0, |json| json.len()));
+                if bytes_left == 0 {
                     break;
                 }
                 text += &super::text_of(std::slice::from_ref(&event));
@@ -291,7 +292,7 @@ impl Execution {
         let attempt = || self.store.append(&self.run.id, number, event);
         let mut outcome = attempt().await;
         if outcome.is_err() {
-            let again = outage::outlast(outage::patience(&self.store), attempt);
+            let again = outage::retry(outage::tolerated(&self.store), attempt);
             outcome = self.cx.guard(again).await;
         }
         if let Err(error) = &outcome {
@@ -327,24 +328,6 @@ impl Execution {
                     self.has_lost_lease.store(true, SeqCst);
                     return;
                 }
-            }
-        }
-    }
-
-    async fn tell_tools(&self) {
-        // A context of its own, since the run's may be cancelled.
-        let cx = Context::new(Call::clone(&self.cx)).with_timeout(Duration::from_secs(10));
-        for instance in self.engine.catalog().of_kind(Kind::Tools) {
-            let told = self
-                .engine
-                .call_tools(&cx, &instance, |tools, cx| async move {
-                    tools.end_run(&cx).await
-                });
-            if let Err(error) = told.await {
-                tracing::warn!(
-                    "`{}` was not told that a run has ended: {error}",
-                    instance.name
-                );
             }
         }
     }

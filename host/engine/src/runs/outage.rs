@@ -8,7 +8,7 @@ use super::POLL;
 use crate::store::Store;
 
 /// How long the store is worth waiting for. After a lease, the runs in it are given up anyway.
-pub(super) fn patience(store: &Store) -> Duration {
+pub(super) fn tolerated(store: &Store) -> Duration {
     if store.is_shared() {
         store.lease()
     } else {
@@ -17,14 +17,14 @@ pub(super) fn patience(store: &Store) -> Duration {
 }
 
 /// Tries again while the store is unavailable, so `attempt` must be safe to repeat.
-pub(super) async fn outlast<T, F: Future<Output = Result<T>>>(
-    patience: Duration,
+pub(super) async fn retry<T, F: Future<Output = Result<T>>>(
+    timeout: Duration,
     attempt: impl Fn() -> F,
 ) -> Result<T> {
     let started = Instant::now();
     loop {
         match attempt().await {
-            Err(error) if error.kind == ErrorKind::Unavailable && started.elapsed() < patience => {}
+            Err(error) if error.kind == ErrorKind::Unavailable && started.elapsed() < timeout => {}
             outcome => return outcome,
         }
         tokio::time::sleep(POLL).await;

@@ -9,7 +9,7 @@ use crate::store::{millis, now};
 use crate::{Engine, lock};
 
 /// How long a cancel waits for the run to show as ended.
-const CANCEL_PATIENCE: Duration = Duration::from_secs(15);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(15);
 
 impl Engine {
     /// A run as it stands now.
@@ -38,13 +38,12 @@ impl Engine {
         let mut news = lock(&self.0.runs.own)
             .get(id)
             .map(|own| own.news.subscribe());
-        let patience = self
+        let timeout = self
             .existing_store()
             .await?
-            .map_or(Duration::ZERO, |it| outage::patience(it));
+            .map_or(Duration::ZERO, |it| outage::tolerated(it));
         loop {
-            let (run, events) =
-                outage::outlast(patience, || self.run_events(cx, id, after)).await?;
+            let (run, events) = outage::retry(timeout, || self.run_events(cx, id, after)).await?;
             after += events.len();
             for event in events {
                 cx.emit(event).await;
@@ -66,11 +65,9 @@ impl Engine {
             if let Some(own) = lock(&self.0.runs.own).get(id) {
                 own.cx.cancel();
             }
-            let _ = tokio::time::timeout(
-                CANCEL_PATIENCE,
-                self.follow(&cx.quiet(), id, usize::MAX / 2),
-            )
-            .await;
+            let _ =
+                tokio::time::timeout(CANCEL_TIMEOUT, self.follow(&cx.quiet(), id, usize::MAX / 2))
+                    .await;
         }
         self.run(cx, id).await
     }

@@ -21,7 +21,7 @@ use crate::secrets::redact_error;
 
 const CONNECTIONS: usize = 8;
 /// Includes the wait for another host that is migrating.
-const MIGRATION_PATIENCE: Duration = Duration::from_secs(300);
+const MIGRATION_TIMEOUT: Duration = Duration::from_secs(300);
 
 const CLOCK: &str = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 const COUNTER: &str = "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY";
@@ -31,7 +31,7 @@ pub(super) struct Postgres {
     /// How long the server may be silent.
     timeout: Duration,
     idle: Mutex<Vec<PgConnection>>,
-    places: Semaphore,
+    permits: Semaphore,
     last_outage: Mutex<Option<Instant>>,
 }
 
@@ -39,7 +39,7 @@ pub(super) struct Postgres {
 pub(super) struct Held<'a> {
     server: &'a Postgres,
     connection: PgConnection,
-    _place: SemaphorePermit<'a>,
+    _permit: SemaphorePermit<'a>,
 }
 
 impl Postgres {
@@ -50,7 +50,7 @@ impl Postgres {
         let migrator = schema::migrator(COUNTER);
         // The future of `run` is not `Send` when it is given a single connection.
         let migrating = async { Ok(migrator.run_direct(None, &mut connection, false).await) };
-        within(MIGRATION_PATIENCE, migrating)
+        within(MIGRATION_TIMEOUT, migrating)
             .await
             .map_err(|error| cannot_open(&error))?
             .map_err(|error| match error {
@@ -66,19 +66,19 @@ impl Postgres {
             options,
             timeout,
             idle: Mutex::new(vec![connection]),
-            places: Semaphore::new(CONNECTIONS),
+            permits: Semaphore::new(CONNECTIONS),
             last_outage: Mutex::default(),
         })
     }
 
     pub async fn hold(&self) -> Result<Held<'_>> {
         self.ask(async {
-            let place = self.places.acquire().await;
-            let place = place.map_err(|_| sqlx::Error::PoolClosed)?;
+            let permit = self.permits.acquire().await;
+            let permit = permit.map_err(|_| sqlx::Error::PoolClosed)?;
             Ok(Held {
                 server: self,
                 connection: self.live_connection().await?,
-                _place: place,
+                _permit: permit,
             })
         })
         .await
@@ -90,7 +90,7 @@ impl Postgres {
     }
 
     pub async fn close(&self) {
-        self.places.close();
+        self.permits.close();
         let idle = std::mem::take(&mut *lock(&self.idle));
         let closing = idle.into_iter().map(|it| within(self.timeout, it.close()));
         futures_util::future::join_all(closing).await;

@@ -85,7 +85,7 @@ impl Grant {
 
     /// Refuses a grant that would not do what it seems to.
     pub(super) fn check(&self) -> Result<()> {
-        let refuse = |cause: &str, cure: &str| Err(Error::invalid(cause).hint(cure));
+        let refuse = |cause: &str, hint: &str| Err(Error::invalid(cause).hint(hint));
         let mut names = self.sources.iter().chain(&self.agents).flatten();
         if names.any(|name| name.trim().is_empty()) {
             refuse("a source's or an agent's name is empty", "give its name")

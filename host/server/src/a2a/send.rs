@@ -1,7 +1,7 @@
 //! From a message to a stored run.
 
 use ::a2a::{A2AError, Message, PartContent, SendMessageConfiguration, error_code};
-use pontoon_engine::agents::Order;
+use pontoon_engine::agents::AgentRequest;
 use pontoon_engine::runs::{Job, Run, SessionChoice};
 use pontoon_plugin_api::{Context, Error, Object};
 use serde::Deserialize;
@@ -124,7 +124,7 @@ impl Desk {
 
     async fn start_agent(&self, name: &str, said: Said) -> Result<Run, Failure> {
         let wishes: Wishes = parse(said.fields.into())?;
-        let order = Order {
+        let order = AgentRequest {
             prompt: said.text,
             agent: Some(name.into()),
             session: said.session,
@@ -132,7 +132,7 @@ impl Desk {
             access: wishes.access.map(|name| name.parse()).transpose()?,
             model: wishes.model.unwrap_or_default(),
             options: wishes.options.unwrap_or_default(),
-            ..Order::default()
+            ..AgentRequest::default()
         };
         Ok(self.app.engine.start_agent(&self.cx, order).await?)
     }

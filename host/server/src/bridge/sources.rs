@@ -5,6 +5,7 @@ use axum::extract::{Extension, RawQuery, State};
 use futures_util::future::join_all;
 use pontoon_engine::settings::RegisteredSource;
 use pontoon_engine::{Caller, SourceRef};
+use pontoon_plugin_api::method;
 use pontoon_plugin_api::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -287,9 +288,9 @@ pub async fn sources_json(app: &App, caller: &Caller, probing: bool) -> Value {
 
 async fn probe(app: &App, cx: &Context, entry: &mut Entry) {
     if let Ok(source) = &entry.source {
-        let probed =
-            app.engine
-                .call_source(cx, source, |it, cx| async move { it.probe(&cx).await });
+        let probed = app
+            .engine
+            .call_source::<method::ProbeSource>(cx, source, method::Nothing {});
         entry.probe = Some(probed.await.result);
     }
 }

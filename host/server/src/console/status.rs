@@ -8,6 +8,7 @@ use axum::extract::{Extension, State};
 use futures_util::future::{join, join_all};
 use pontoon_engine::{Caller, Instance, Kind, SourceRef};
 use pontoon_plugin_api::Object;
+use pontoon_plugin_api::method;
 use serde_json::{Value, json};
 
 use crate::App;
@@ -28,7 +29,7 @@ pub(super) async fn show(
             "type": it.type_name(),
             "kinds": it.kinds(),
             "weight": it.weight(),
-            "vitals": it.vitals.report(),
+            "vitals": it.health().report(),
             "work": work.get(&it.name),
         })
     };
@@ -72,7 +73,7 @@ pub(super) async fn probe(
     let cx = &engine.context(&caller).with_timeout(PROBE_TIMEOUT);
     let sources = usual(&app, &caller.rights).map(|source| async move {
         let started = Instant::now();
-        let probed = engine.call_source(cx, &source, |it, cx| async move { it.probe(&cx).await });
+        let probed = engine.call_source::<method::ProbeSource>(cx, &source, method::Nothing {});
         let error = probed.await.result.err().map(|error| error.to_string());
         let latency = started.elapsed().as_secs_f64() * 1000.0;
         (source.id, json!({"error": error, "latencyMs": latency}))

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pontoon_engine::Engine;
-use pontoon_engine::agents::{AgentStatus, Order, task_types};
+use pontoon_engine::agents::{AgentRequest, AgentStatus, task_types};
 use pontoon_engine::router::Strategy;
 use pontoon_engine::runs::{Run, SessionChoice, text_of};
 use pontoon_plugin_api::prelude::*;
@@ -129,7 +129,7 @@ async fn ask(
     let given = |text: Option<String>| text.filter(|text| !text.is_empty());
     let mut options = ask.options.unwrap_or_default();
     options.extend(given(ask.diff).map(|diff| ("diff".to_owned(), diff.into())));
-    let order = Order {
+    let order = AgentRequest {
         prompt: ask.prompt,
         agent: given(ask.agent),
         strategy: ask.strategy,

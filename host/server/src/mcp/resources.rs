@@ -1,6 +1,7 @@
 //! The resources of all adapters as one paged list.
 
 use pontoon_engine::Engine;
+use pontoon_plugin_api::method;
 use pontoon_plugin_api::prelude::*;
 
 /// A cursor is the position of an adapter, a colon, and that adapter's own cursor.
@@ -19,9 +20,7 @@ pub(super) async fn list(
     };
     let query = ResourceQuery::new().cursor(own);
     let list = engine
-        .call_tools(cx, instance, |tools, cx| async move {
-            tools.resources(&cx, query).await
-        })
+        .call_tools::<method::ListResources>(cx, instance, query)
         .await?;
     let next = match list.next_cursor.as_str() {
         "" if position + 1 == toolbox.with_resources.len() => String::new(),
@@ -33,9 +32,7 @@ pub(super) async fn list(
 
 pub(super) async fn read(engine: &Engine, cx: &Context, uri: &str) -> Result<Resource> {
     for instance in &engine.toolbox(cx).await.with_resources {
-        let read = engine.call_tools(cx, instance, |tools, cx| async move {
-            tools.read_resource(&cx, Resource::new(uri)).await
-        });
+        let read = engine.call_tools::<method::ReadResource>(cx, instance, Resource::new(uri));
         match read.await {
             Err(error) if error.kind == ErrorKind::NotFound => {}
             outcome => return outcome,

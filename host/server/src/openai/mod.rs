@@ -12,7 +12,7 @@ use axum::extract::{Extension, Path, State};
 use axum::response::{IntoResponse, Response};
 use pontoon_engine::access::require_questions;
 use pontoon_engine::ask::{Basis, Question};
-use pontoon_engine::router::Want;
+use pontoon_engine::router::RouteRequest;
 use pontoon_engine::{Caller, Kind};
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
@@ -92,7 +92,10 @@ async fn run(app: &App, cx: &Context, work: Work) -> Result<Outcome> {
     match work {
         Work::Ask(question) => ask(app, cx, *question).await,
         Work::Generate(request) => {
-            let routed = app.engine.generate(cx, &Want::default(), request).await;
+            let routed = app
+                .engine
+                .generate(cx, &RouteRequest::default(), request)
+                .await;
             Ok(Outcome {
                 reply: routed.result?,
                 citations: Vec::new(),

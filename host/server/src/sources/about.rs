@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use pontoon_plugin_api::method;
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -29,9 +30,7 @@ impl About {
     /// A source that cannot describe itself goes by its name and its adapter's type.
     pub async fn of(served: &Served) -> Result<Self> {
         let mut description = if served.can("describe") {
-            served
-                .call(|source, cx| async move { source.describe(&cx).await })
-                .await?
+            served.call::<method::Describe>(method::Nothing {}).await?
         } else {
             Description::default()
         };
@@ -144,9 +143,7 @@ impl About {
         if !served.can("refs") {
             return Ok(json!([]));
         }
-        let references = served
-            .call(|source, cx| async move { source.refs(&cx).await })
-            .await?;
+        let references = served.call::<method::Refs>(method::Nothing {}).await?;
         let (base, mut taken) = (self.uri(), HashSet::new());
         let shown = references.into_iter().map(|reference| {
             // Labels that differ only in case or punctuation still need an id each.

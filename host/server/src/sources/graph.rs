@@ -1,5 +1,6 @@
 //! A source's graph, whole or around some nodes.
 
+use pontoon_plugin_api::method;
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 
@@ -13,8 +14,7 @@ pub(super) async fn whole(served: &Served, arguments: &Arguments) -> Answer<Valu
     if !served.can("graph") {
         return Ok(to_json(Graph::new()));
     }
-    let graph =
-        served.call(|source, cx| async move { source.graph(&cx, GraphQuery::new(limit)).await });
+    let graph = served.call::<method::ReadGraph>(GraphQuery::new(limit));
     Ok(to_json(graph.await?))
 }
 
@@ -31,9 +31,7 @@ pub(super) async fn neighborhood(served: &Served, arguments: &Arguments) -> Answ
         .depth(arguments.count("depth", 0..=4)?.unwrap_or(1))
         .direction(direction)
         .limit(arguments.count("limit", 1..=500)?.unwrap_or(50));
-    let found = served
-        .call(|source, cx| async move { source.neighbors(&cx, query.clone()).await })
-        .await?;
+    let found = served.call::<method::Neighbors>(query.clone()).await?;
     let mut reply = to_json(found.graph);
     reply["seeds"] = found.seeds.into();
     reply["unmatched"] = found.unmatched.into();

@@ -1,5 +1,6 @@
 //! One page: whole, cut to a length, or only the sections that a request is about.
 
+use pontoon_plugin_api::method;
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 
@@ -32,9 +33,7 @@ const NOTICE_OF_CUT: [&str; 4] = [
 
 pub(super) async fn fetch(served: &Served, id: &str) -> Result<Page> {
     served.require("read", "read whole pages")?;
-    served
-        .call(|source, cx| async move { source.read(&cx, Read::new(id)).await })
-        .await
+    served.call::<method::ReadPage>(Read::new(id)).await
 }
 
 pub(super) async fn read(served: &Served, id: &str, arguments: &Arguments) -> Answer<Value> {

@@ -1,5 +1,6 @@
 //! The protocol's Query, and the two answers to it.
 
+use pontoon_plugin_api::method;
 use pontoon_plugin_api::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
@@ -62,9 +63,7 @@ impl Question {
     /// The hits, and the rest of what was found.
     async fn put_to(&self, served: &Served) -> Result<(Hits, Found)> {
         let query = &self.query;
-        let mut found = served
-            .call(|source, cx| async move { source.search(&cx, query.clone()).await })
-            .await?;
+        let mut found = served.call::<method::Search>(query.clone()).await?;
         let mut hits = std::mem::take(&mut found.hits);
         // A simple source may ignore the limit and the exclusions.
         hits.retain(|hit| {

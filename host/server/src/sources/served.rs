@@ -1,11 +1,10 @@
 //! The source that a request's path names, as its caller may see it.
 
-use std::sync::Arc;
-
 use axum::extract::{FromRequestParts, RawPathParams};
 use axum::http::request::Parts;
 use pontoon_engine::access::require_questions;
 use pontoon_engine::{Caller, SourceRef, suggest};
+use pontoon_plugin_api::method;
 use pontoon_plugin_api::prelude::*;
 
 use super::arguments::Arguments;
@@ -90,20 +89,13 @@ impl Served {
     }
 
     pub async fn probe(&self) -> Result<()> {
-        self.call(|source, cx| async move { source.probe(&cx).await })
-            .await
+        self.call::<method::ProbeSource>(method::Nothing {}).await
     }
 
-    pub async fn call<T, F>(
-        &self,
-        call: impl Fn(Arc<dyn Source>, Context) -> F + Send + Sync,
-    ) -> Result<T>
-    where
-        F: Future<Output = Result<T>> + Send,
-    {
+    pub async fn call<M: method::Method>(&self, input: M::Input) -> Result<M::Output> {
         self.app
             .engine
-            .call_source(&self.cx, &self.source, call)
+            .call_source::<M>(&self.cx, &self.source, input)
             .await
             .result
     }

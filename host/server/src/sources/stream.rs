@@ -9,6 +9,7 @@ use axum::http::header::{ACCEPT, CONTENT_LENGTH};
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use pontoon_plugin_api::method;
 use pontoon_plugin_api::{Error, ErrorKind, Query};
 use rmcp::model::*;
 use rmcp::service::RequestContext;
@@ -148,9 +149,9 @@ impl ServerHandler for Handler {
         let mut listed = Vec::new();
         if self.0.can("read") {
             let base = self.pages_uri().await?;
-            let opening = self.0.call(|source, cx| async move {
-                source.search(&cx, Query::new("").limit(LISTED_PAGES)).await
-            });
+            let opening = self
+                .0
+                .call::<method::Search>(Query::new("").limit(LISTED_PAGES));
             for hit in opening.await.map_err(protocol_error)?.hits {
                 let uri = format!("{base}{}", utf8_percent_encode(&hit.id, ESCAPED));
                 listed.push(Resource::new(uri, hit.title).with_mime_type(MARKDOWN));

@@ -11,14 +11,17 @@ const SHORTEST: usize = 32;
 const MOST_REFUSED: usize = 16;
 
 impl Shared {
+    pub(super) fn request(&self, model: &str, texts: Vec<String>) -> Embed {
+        Embed::new(model, texts).allow_remote(self.embedders == Embedders::Any)
+    }
+
     pub(super) async fn embed(
         &self,
         model: &str,
         texts: Vec<String>,
         queries: bool,
     ) -> Result<Vec<Vec<f32>>> {
-        let request = Embed::new(model, texts).queries(queries);
-        let request = request.allow_remote(self.embedders == Embedders::Any);
+        let request = self.request(model, texts).queries(queries);
         Ok(self.host.embed(request).await?.vectors)
     }
 

@@ -206,9 +206,8 @@ impl Meaning {
         let probed = || self.probed.lock().unwrap_or_else(PoisonError::into_inner);
         let is_due = probed().is_none_or(|since| since.elapsed() > PROBE_EVERY);
         let texts = [question].into_iter().chain(is_due.then_some(Index::PROBE));
-        let embedding = self
-            .shared
-            .embed(model, texts.map(Into::into).collect(), true);
+        let request = self.shared.request(model, texts.map(Into::into).collect());
+        let embedding = async { cx.embed(request.queries(true)).await.map(|it| it.vectors) };
         let Ok(vectors) = tokio::time::timeout(patience.min(cx.remaining() / 2), embedding).await
         else {
             *stalled() = Some(Instant::now());

@@ -85,7 +85,7 @@ fn heading(answer: &Answer, number: usize, citation: &Citation) -> String {
         "{} {}  {}{}",
         style(format!("[{number}]")).yellow(),
         style(harmless(&citation.hit.title)).bold(),
-        style(harmless(&citation.place())).cyan(),
+        style(harmless(&citation.location())).cyan(),
         style(source).dim(),
     )
 }

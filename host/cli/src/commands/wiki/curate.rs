@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context as _, bail};
 use indicatif::ProgressBar;
 use pontoon_engine::Engine;
-use pontoon_engine::agents::Order;
+use pontoon_engine::agents::AgentRequest;
 use pontoon_engine::runs::{Run, RunState};
 use pontoon_engine::settings::Span;
 use pontoon_plugin_api::{Context, Event, IntoField, Object, Sink, ToolCall, async_trait};
@@ -143,7 +143,7 @@ pub struct Terms {
 
 impl Command {
     /// The curator's type, its order, and whether to list the calls.
-    fn order(self) -> anyhow::Result<(&'static str, Order, bool)> {
+    fn order(self) -> anyhow::Result<(&'static str, AgentRequest, bool)> {
         let mut workspace = None;
         let (name, prompt, own, terms) = match self {
             Self::Ingest { path, force, terms } => {
@@ -216,12 +216,12 @@ impl Command {
         options.extend(IntoField::<Object>::into_field(json!({
             "dry_run": terms.dry_run, "max_iterations": terms.max_iterations, "timeout_minutes": terms.timeout, "max_tokens": terms.max_tokens,
         })));
-        let order = Order {
+        let order = AgentRequest {
             prompt,
             workspace,
             options,
             model: terms.model.unwrap_or_default(),
-            ..Order::default()
+            ..AgentRequest::default()
         };
         Ok((name, order, terms.verbose))
     }
@@ -274,7 +274,7 @@ pub async fn run(
         let run = follow(
             &engine,
             &cx,
-            Order {
+            AgentRequest {
                 agent: Some(curator.name.clone()),
                 ..order
             },
@@ -287,7 +287,7 @@ pub async fn run(
     outcome
 }
 
-async fn follow(engine: &Engine, cx: &Context, order: Order) -> anyhow::Result<Run> {
+async fn follow(engine: &Engine, cx: &Context, order: AgentRequest) -> anyhow::Result<Run> {
     let stop = stop_request()?;
     let id = engine.start_agent(cx, order).await?.id;
     let bar = terminal::spinner();

@@ -3,6 +3,7 @@
 use futures_util::future::{OptionFuture, join, join_all};
 use pontoon_engine::ask::{Mode, Question, snippet};
 use pontoon_engine::{SourceRef, suggest};
+use pontoon_plugin_api::method;
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 
@@ -68,17 +69,10 @@ impl Call<'_> {
         )
     }
 
-    async fn put<T, F>(
-        &self,
-        entry: &Entry,
-        call: impl Fn(std::sync::Arc<dyn Source>, Context) -> F + Send + Sync,
-    ) -> Result<T>
-    where
-        F: Future<Output = Result<T>> + Send,
-    {
+    async fn put<M: method::Method>(&self, entry: &Entry, input: M::Input) -> Result<M::Output> {
         self.app
             .engine
-            .call_source(&self.cx, ready(entry)?, call)
+            .call_source::<M>(&self.cx, ready(entry)?, input)
             .await
             .result
     }
@@ -103,12 +97,7 @@ impl Call<'_> {
         })?;
         let entry = self.entry(id)?;
         let id = unprefixed(entry, id).unwrap_or(id);
-        let page = self
-            .put(
-                entry,
-                |it, cx| async move { it.read(&cx, Read::new(id)).await },
-            )
-            .await;
+        let page = self.put::<method::ReadPage>(entry, Read::new(id)).await;
         Ok(page.map(|page| {
             let retired = page.extra.get("retired").and_then(Value::as_str);
             let notice = retired.map(|why| format!("This page is retired ({why}).\n\n"));
@@ -122,9 +111,7 @@ impl Call<'_> {
     async fn graph(&self) -> Result<Outcome> {
         let (entry, limit) = (self.entry("")?, count(self.arguments, "limit", 120, 500)?);
         let whole = self
-            .put(entry, |it, cx| async move {
-                it.graph(&cx, GraphQuery::new(limit)).await
-            })
+            .put::<method::ReadGraph>(entry, GraphQuery::new(limit))
             .await;
         Ok(whole.map(|whole| {
             let graph = graph::of([(entry.descriptor.id.as_str(), &whole)]);
@@ -165,9 +152,7 @@ impl Call<'_> {
         }
         let mut calls = Vec::new();
         for (entry, query) in &groups {
-            calls.push(self.put(entry, move |it, cx| async move {
-                it.neighbors(&cx, query.clone()).await
-            }));
+            calls.push(self.put::<method::Neighbors>(entry, query.clone()));
         }
         let reached: Result<Vec<_>> = join_all(calls).await.into_iter().collect();
         Ok(reached.map(|reached| {
@@ -203,10 +188,7 @@ impl Call<'_> {
                 .await?;
             let mut references = Vec::new();
             if ready(entry)?.remote().is_none() {
-                match self
-                    .put(entry, |it, cx| async move { it.refs(&cx).await })
-                    .await
-                {
+                match self.put::<method::Refs>(entry, method::Nothing {}).await {
                     Err(error) if error.kind == ErrorKind::Unsupported => {}
                     listed => references = listed?,
                 }

@@ -1,0 +1,189 @@
+//! The one way to call an adapter. A rule written here holds on every edge, and in callbacks.
+
+mod arguments;
+mod authorize;
+mod content;
+mod limit;
+mod observe;
+mod scope;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use pontoon_plugin_api::method::Method;
+use pontoon_plugin_api::prelude::*;
+use tracing::Instrument;
+
+pub(crate) use self::arguments::ArgumentSchema;
+pub use self::limit::is_overload;
+pub(crate) use self::limit::{ConcurrencyLimit, busy};
+use self::observe::Observation;
+use crate::callbacks::Callbacks;
+use crate::router::{Attempts, RouteRequest, Routed};
+use crate::secrets::redact_error;
+use crate::{Engine, Instance, Kind, OfferedTool, SourceRef};
+
+/// A call to the method `M` of some adapter.
+pub(crate) struct Invocation<'a, M: Method> {
+    pub request: Request<'a>,
+    pub input: Input<'a, M::Input>,
+}
+
+/// Who calls whom, and why: all of a call but its method and its input.
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub cx: &'a Context,
+    pub target: Target<'a>,
+    pub purpose: Purpose,
+    /// Shortens the timeout of each adapter that is tried.
+    pub attempt_timeout: Duration,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Target<'a> {
+    /// One of the source's replicas, or its address.
+    Source(&'a SourceRef),
+    /// A tool from the caller's own [`Toolbox`](crate::Toolbox).
+    Tool(&'a OfferedTool),
+    /// This adapter and no other.
+    Adapter(Kind, &'a Arc<Instance>),
+    /// Whichever of these the router picks.
+    Pool(Kind, &'a [Arc<Instance>], &'a RouteRequest),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// What a caller asked for.
+    Work,
+    /// The host's bookkeeping: listing tools, or telling of a run's end. A busy host must still do
+    /// it, and its success does not show that the adapter can work.
+    Upkeep,
+    /// Asks whether the adapter could work, so it must get through to one that is full or ejected.
+    Probe,
+}
+
+pub(crate) enum Input<'a, T> {
+    Fixed(T),
+    /// Made for each adapter that is tried, such as a prompt that must fit its model.
+    PerAdapter(&'a (dyn Fn(&Instance) -> Result<T> + Sync)),
+}
+
+impl Engine {
+    /// Passes a call through every layer, in the order written here.
+    pub(crate) async fn dispatch<M: Method>(&self, call: Invocation<'_, M>) -> Routed<M::Output> {
+        let Invocation { request, mut input } = call;
+        let (settings, any) = (self.settings(), RouteRequest::default());
+        let kind = request.target.kind();
+        let route = request.target.route().unwrap_or(&any);
+
+        // Authorise.
+        let pool = match authorize::check(self, request).and_then(|()| request.target.pool(self)) {
+            Ok(pool) => pool,
+            Err(error) => return Routed::refused(error),
+        };
+        // Route.
+        let mut attempts = Attempts::new(self, kind, &pool, route, request.purpose);
+        let in_turn = async {
+            attempts.require_candidate()?;
+            // Limit: all calls together, then each adapter's.
+            let _overall = limit::overall(self, request).await?;
+            loop {
+                let (turn, _permit) = limit::first_free(request, &attempts, &settings).await?;
+                let instance = attempts.take(turn);
+                // Observe: a span, metrics and health.
+                let observation = Observation::begin(self, request, instance, route, M::NAME);
+                // Scope: the deadline, the listener and the callbacks that this adapter gets.
+                let callbacks = Callbacks::new(self, request, instance);
+                let cx = scope::context(request, instance, &settings, &observation, &callbacks);
+                let is_last = attempts.remaining().len() == 0;
+                let attempt = async {
+                    let mut input = input.for_adapter(instance, is_last)?;
+                    // Check a tool's arguments, and translate content on its way in and out.
+                    arguments::check(request.target, &mut input)?;
+                    let expected = content::send(&instance.name, &mut input);
+                    let cx = scope::confine_agent(&cx, instance, &input).await;
+                    let mut output = M::call(instance.adapter(), &cx, input).await?;
+                    content::receive(&instance.name, expected, &mut output)?;
+                    Ok(output)
+                };
+                let result = cx.guard(attempt).instrument(observation.span()).await;
+                // Redact, before anything is recorded.
+                let result = result.map_err(redact_error);
+                let has_output = observation.end(result.as_ref().err(), &callbacks, &settings);
+                match result {
+                    Ok(output) => return Ok(output),
+                    // Fail over.
+                    Err(error) => {
+                        cx.cancel();
+                        let is_final = has_output || request.cx.is_cancelled();
+                        attempts.fail_over(instance, error, is_final)?;
+                    }
+                }
+            }
+        };
+        let result = in_turn.await;
+        Routed {
+            result,
+            route: attempts.finish(),
+        }
+    }
+}
+
+impl<'a, M: Method> Invocation<'a, M> {
+    pub fn new(cx: &'a Context, target: Target<'a>, input: Input<'a, M::Input>) -> Self {
+        let request = Request {
+            cx,
+            target,
+            purpose: Purpose::Work,
+            attempt_timeout: Duration::MAX,
+        };
+        Self { request, input }
+    }
+
+    pub fn purpose(mut self, purpose: Purpose) -> Self {
+        self.request.purpose = purpose;
+        self
+    }
+}
+
+impl<'a> Target<'a> {
+    pub fn kind(self) -> Kind {
+        match self {
+            Self::Source(_) => Kind::Source,
+            Self::Tool(_) => Kind::Tools,
+            Self::Adapter(kind, _) | Self::Pool(kind, ..) => kind,
+        }
+    }
+
+    fn route(self) -> Option<&'a RouteRequest> {
+        match self {
+            Self::Pool(.., route) => Some(route),
+            _ => None,
+        }
+    }
+
+    fn pool(self, engine: &Engine) -> Result<Cow<'a, [Arc<Instance>]>> {
+        Ok(match self {
+            Self::Source(source) => match source.address() {
+                Some(address) => vec![engine.catalog().at_address(address)?].into(),
+                None => source.replicas().into(),
+            },
+            Self::Tool(OfferedTool { instance, .. }) | Self::Adapter(_, instance) => {
+                std::slice::from_ref(instance).into()
+            }
+            Self::Pool(_, pool, _) => pool.into(),
+        })
+    }
+}
+
+impl<T: Clone + Default> Input<'_, T> {
+    /// A fixed input is copied only while another adapter may need it.
+    fn for_adapter(&mut self, instance: &Instance, is_last: bool) -> Result<T> {
+        match self {
+            Self::Fixed(input) if is_last => Ok(std::mem::take(input)),
+            Self::Fixed(input) => Ok(input.clone()),
+            Self::PerAdapter(make) => make(instance),
+        }
+    }
+}

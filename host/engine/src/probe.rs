@@ -1,0 +1,100 @@
+//! Asks an adapter whether it could serve, without giving it work.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use pontoon_plugin_api::method::{ListTools, Method, ProbeAgent, ProbeRuntime, ProbeSource};
+use pontoon_plugin_api::prelude::*;
+
+use crate::access::HOST;
+use crate::dispatch::{Input, Invocation, Purpose, Target};
+use crate::engine::{WeakEngine, background_context};
+use crate::{Engine, Instance, Kind};
+
+/// Some agents' programs take seconds just to print their version.
+const TIMEOUT: Duration = Duration::from_secs(20);
+
+/// How long a probe's result is reused. A failure expires sooner, so that a repair shows soon.
+const PASS_TTL: Duration = Duration::from_secs(60);
+const FAILURE_TTL: Duration = Duration::from_secs(2);
+
+/// Brings the trial of an ejected adapter forward once it can be reached again. Nothing is probed
+/// until it has failed.
+pub(crate) async fn probe_the_unreachable(engine: WeakEngine) {
+    while let Some(pause) = engine
+        .upgrade()
+        .map(|engine| engine.settings().routing.probe_every.0)
+    {
+        tokio::time::sleep(pause.max(Duration::from_millis(50))).await;
+        let Some(engine) = engine.upgrade() else {
+            return;
+        };
+        let mut instances = engine.catalog().instances.clone();
+        instances.retain(|instance| instance.health().is_unreachable());
+        let cx = background_context(HOST, "probe");
+        join_all(instances.iter().map(|instance| engine.probe(&cx, instance))).await;
+    }
+}
+
+impl Engine {
+    /// As [`Engine::probe`], but reuses a recent result.
+    pub async fn probe_cached(&self, cx: &Context, instance: &Arc<Instance>) -> Result<()> {
+        match instance.health().last_probe() {
+            Some((age, result))
+                if age
+                    < if result.is_ok() {
+                        PASS_TTL
+                    } else {
+                        FAILURE_TTL
+                    } =>
+            {
+                result
+            }
+            _ => self.probe(cx, instance).await,
+        }
+    }
+
+    /// Probes each kind that the instance is, and keeps the result with its health.
+    pub async fn probe(&self, cx: &Context, instance: &Arc<Instance>) -> Result<()> {
+        let cx = cx.quiet().with_timeout(TIMEOUT);
+        // All callers share the result, so it must not depend on what this one may reach.
+        let cx = cx.with_call(|call| {
+            (call.rights.only_sources, call.rights.no_questions) = (None, false);
+        });
+        let adapter = instance.adapter();
+        let probes = async {
+            if adapter.source.is_some() {
+                self.probe_as::<ProbeSource>(&cx, Kind::Source, instance)
+                    .await?;
+            }
+            if adapter.runtime.is_some() {
+                self.probe_as::<ProbeRuntime>(&cx, Kind::Runtime, instance)
+                    .await?;
+            }
+            if adapter.agent.is_some() {
+                self.probe_as::<ProbeAgent>(&cx, Kind::Agent, instance)
+                    .await?;
+            }
+            if adapter.tools.is_some() {
+                self.probe_as::<ListTools>(&cx, Kind::Tools, instance)
+                    .await?;
+            }
+            Ok(())
+        };
+        let result = probes.await;
+        instance.health().record_probe(&result);
+        result
+    }
+
+    async fn probe_as<M: Method>(
+        &self,
+        cx: &Context,
+        kind: Kind,
+        instance: &Arc<Instance>,
+    ) -> Result<M::Output> {
+        let input = Input::Fixed(M::Input::default());
+        let call = Invocation::<M>::new(cx, Target::Adapter(kind, instance), input);
+        self.dispatch(call.purpose(Purpose::Probe)).await.result
+    }
+}

@@ -1,0 +1,202 @@
+//! Follows a plan: who is tried next, whether a failure allows another, and the route that results.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use pontoon_plugin_api::prelude::*;
+
+use super::choose::{Candidate, Plan, plan};
+use super::health::{Admission, is_adapters_fault};
+use super::{PassedOver, Route, RouteRequest, Routed, Strategy, none_set_up};
+use crate::dispatch::Purpose;
+use crate::{Engine, Instance, Kind, suggest};
+
+impl Engine {
+    /// The choice that a call would meet now. Nothing is called.
+    pub fn explain(
+        &self,
+        kind: Kind,
+        pool: &[Arc<Instance>],
+        request: &RouteRequest,
+    ) -> Routed<()> {
+        let mut attempts = Attempts::new(self, kind, pool, request, Purpose::Work);
+        let result = attempts.require_candidate();
+        if result.is_ok() {
+            attempts.take(0);
+        }
+        Routed {
+            result,
+            route: attempts.finish(),
+        }
+    }
+}
+
+pub(crate) struct Attempts<'a> {
+    engine: &'a Engine,
+    kind: Kind,
+    pool: &'a [Arc<Instance>],
+    request: &'a RouteRequest,
+    plan: Plan,
+    route: Route,
+}
+
+impl<'a> Attempts<'a> {
+    pub fn new(
+        engine: &'a Engine,
+        kind: Kind,
+        pool: &'a [Arc<Instance>],
+        request: &'a RouteRequest,
+        purpose: Purpose,
+    ) -> Self {
+        let now = Instant::now();
+        let candidate = |instance: &'a Arc<Instance>| Candidate {
+            name: &instance.name,
+            weight: instance.weight(),
+            capabilities: instance.capabilities(kind),
+            admission: match purpose {
+                Purpose::Work => instance.health_as(kind).admission(now),
+                Purpose::Upkeep | Purpose::Probe => Admission::Admit,
+            },
+        };
+        let strategy = match request.named {
+            Some(_) => Strategy::Manual,
+            None => request
+                .strategy
+                .unwrap_or(engine.settings().routing.strategy),
+        };
+        let candidates: Vec<_> = pool.iter().map(candidate).collect();
+        let mut plan = plan(&candidates, request, strategy, rand::random);
+        if strategy == Strategy::Manual {
+            plan.order.truncate(1);
+        }
+        let passed_over = std::mem::take(&mut plan.passed_over);
+        Self {
+            engine,
+            kind,
+            pool,
+            request,
+            plan,
+            route: Route {
+                strategy,
+                passed_over,
+                ..Route::default()
+            },
+        }
+    }
+
+    pub fn require_candidate(&self) -> Result<()> {
+        if self.plan.order.is_empty() {
+            return Err(self.no_candidate());
+        }
+        Ok(())
+    }
+
+    /// The adapters that have not been tried, in order.
+    pub fn remaining(&self) -> impl ExactSizeIterator<Item = &'a Instance> {
+        let pool = self.pool;
+        self.plan.order.iter().map(move |&at| &*pool[at])
+    }
+
+    /// Chooses the adapter at this position among the remaining ones.
+    pub fn take(&mut self, turn: usize) -> &'a Instance {
+        let instance = &self.pool[self.plan.order.remove(turn)];
+        self.route.chosen = Some(instance.name.clone());
+        self.route.reason = self.reason(instance, turn > 0);
+        instance
+    }
+
+    /// Passes over an adapter that has failed, or returns its error if no other may be tried.
+    pub fn fail_over(&mut self, failed: &Instance, error: Error, is_final: bool) -> Result<()> {
+        let may_have_written = !error.not_started && self.request.writers.contains(&failed.name);
+        let may_help = is_adapters_fault(&error) || error.kind == ErrorKind::Unsupported;
+        if is_final || may_have_written || !may_help || self.plan.order.is_empty() {
+            return Err(error);
+        }
+        let (name, kind) = (&failed.name, self.kind.name());
+        tracing::warn!("`{name}` failed, so the next {kind} is tried: {error}");
+        self.pass(failed, format!("it failed: {}", error.message));
+        self.route.chosen = None;
+        Ok(())
+    }
+
+    fn reason(&self, instance: &Instance, others_are_full: bool) -> String {
+        let weight = instance.weight();
+        match self.route.strategy {
+            _ if self.request.named.is_some() => "it was named".into(),
+            _ if self.pool.len() == 1 => format!("it is the only {}", self.kind.name()),
+            _ if self.plan.last_resort => "all are ejected, so it is tried anyway".into(),
+            _ if others_are_full => "those before it are at their limit of concurrent calls".into(),
+            Strategy::Weighted => format!("it won the draw, with weight {weight}"),
+            Strategy::Auto | Strategy::Manual => {
+                format!("its weight, {weight}, is the highest of those able")
+            }
+        }
+    }
+
+    fn no_candidate(&self) -> Error {
+        let kind = self.kind.name();
+        let names = self.pool.iter().map(|instance| instance.name.as_str());
+        if let Some(named) = self
+            .request
+            .named
+            .as_ref()
+            .filter(|it| !names.clone().any(|name| name == *it))
+        {
+            let catalog = self.engine.catalog();
+            return match catalog
+                .problems
+                .iter()
+                .find(|problem| problem.adapter == *named)
+            {
+                Some(problem) => Error::unavailable(format!(
+                    "`{named}` could not be opened: {}",
+                    problem.message
+                )),
+                None if catalog
+                    .settings
+                    .adapters
+                    .get(named)
+                    .is_some_and(|it| !it.enabled) =>
+                {
+                    Error::unavailable(format!("`{named}` is turned off"))
+                        .hint(format!("remove `enabled = false` from [adapters.{named}]"))
+                }
+                None => Error::invalid(format!("there is no {kind} `{named}`"))
+                    .hint(suggest(named, names)),
+            };
+        }
+        if self.pool.is_empty() {
+            return none_set_up(self.kind);
+        }
+        let reasons: Vec<_> = self
+            .route
+            .passed_over
+            .iter()
+            .map(|it| format!("{}: {}", it.name, it.reason))
+            .collect();
+        let message = format!("no {kind} can take this ({})", reasons.join("; "));
+        match self.plan.retry_after {
+            Some(wait) => Error::new(ErrorKind::RateLimited, message).retry_after(wait),
+            None => Error::unsupported(message),
+        }
+        .not_started()
+    }
+
+    fn pass(&mut self, instance: &Instance, reason: String) {
+        self.route.passed_over.push(PassedOver {
+            name: instance.name.clone(),
+            reason,
+        });
+    }
+
+    pub fn finish(mut self) -> Route {
+        for at in std::mem::take(&mut self.plan.order) {
+            let instance = &self.pool[at];
+            self.pass(
+                instance,
+                format!("in reserve, with weight {}", instance.weight()),
+            );
+        }
+        self.route
+    }
+}
