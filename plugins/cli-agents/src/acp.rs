@@ -186,11 +186,10 @@ impl Client<'_> {
             true => acp::PermissionOptionKind::AllowOnce,
             false => acp::PermissionOptionKind::RejectOnce,
         };
-        let options = items(&params["options"]).iter().cloned();
-        let mut options = options.flat_map(serde_json::from_value::<acp::PermissionOption>);
-        match options.find(|option| option.kind == wanted) {
-            Some(it) => acp::RequestPermissionOutcome::Selected(
-                acp::SelectedPermissionOutcome::new(it.option_id),
+        let mut options = items(&params["options"]).iter();
+        match options.find(|option| option["kind"] == json!(wanted)) {
+            Some(option) => acp::RequestPermissionOutcome::Selected(
+                acp::SelectedPermissionOutcome::new(text(&option["optionId"]).to_owned()),
             ),
             None => acp::RequestPermissionOutcome::Cancelled,
         }

@@ -1,7 +1,7 @@
 //! From a message to a stored run.
 
 use ::a2a::{A2AError, Message, PartContent, SendMessageConfiguration, error_code};
-use pontoon_engine::agents::Order;
+use pontoon_engine::agents::AgentRequest;
 use pontoon_engine::runs::{Run, SessionChoice};
 use pontoon_plugin_api::{Error, Object};
 use serde::Deserialize;
@@ -124,7 +124,7 @@ impl A2aEndpoint {
 
     async fn start_agent(&self, name: &str, parsed: ParsedMessage) -> Result<Run, A2aFailure> {
         let options: AgentOptions = parse(parsed.fields.into())?;
-        let order = Order {
+        let order = AgentRequest {
             prompt: parsed.text,
             agent: Some(name.into()),
             session: parsed.session,
@@ -132,7 +132,7 @@ impl A2aEndpoint {
             access: options.access.map(|name| name.parse()).transpose()?,
             model: options.model.unwrap_or_default(),
             options: options.options.unwrap_or_default(),
-            ..Order::default()
+            ..AgentRequest::default()
         };
         Ok(self.app.engine.start_agent(&self.cx, order).await?)
     }

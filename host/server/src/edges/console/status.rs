@@ -29,7 +29,7 @@ pub(super) async fn show(
             "type": it.type_name(),
             "kinds": it.kinds(),
             "weight": it.weight(),
-            "vitals": it.vitals.report(),
+            "vitals": it.health().report(),
             "work": work.get(&it.name),
         })
     };

@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 use pontoon_engine::Kind;
 use pontoon_engine::access::require_questions;
 use pontoon_engine::ask::{Basis, Question};
-use pontoon_engine::router::Want;
+use pontoon_engine::router::RouteRequest;
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 
@@ -88,7 +88,10 @@ async fn run(app: &App, cx: &Context, job: ChatJob) -> Result<ChatResult> {
     match job {
         ChatJob::Ask(question) => ask(app, cx, *question).await,
         ChatJob::Generate(request) => {
-            let routed = app.engine.generate(cx, &Want::default(), request).await;
+            let routed = app
+                .engine
+                .generate(cx, &RouteRequest::default(), request)
+                .await;
             Ok(ChatResult {
                 reply: routed.result?,
                 citations: Vec::new(),

@@ -1,8 +1,7 @@
 //! The operations of one source, for one caller. Both sets of `llmwiki_*` tools stand on it.
 
-use std::sync::Arc;
-
 use pontoon_engine::SourceRef;
+use pontoon_plugin_api::method::{self, Method, Nothing};
 use pontoon_plugin_api::prelude::*;
 
 use crate::http::App;
@@ -39,32 +38,27 @@ impl SourceClient {
     }
 
     pub async fn probe(&self) -> Result<()> {
-        self.call(|it, cx| async move { it.probe(&cx).await }).await
+        self.call::<method::ProbeSource>(Nothing {}).await
     }
 
     pub async fn describe(&self) -> Result<Description> {
-        self.call(|it, cx| async move { it.describe(&cx).await })
-            .await
+        self.call::<method::Describe>(Nothing {}).await
     }
 
     pub async fn search(&self, query: &Query) -> Result<Found> {
-        self.call(|it, cx| async move { it.search(&cx, query.clone()).await })
-            .await
+        self.call::<method::Search>(query.clone()).await
     }
 
     pub async fn read(&self, id: &str) -> Result<Page> {
-        self.call(|it, cx| async move { it.read(&cx, Read::new(id)).await })
-            .await
+        self.call::<method::ReadPage>(Read::new(id)).await
     }
 
     pub async fn graph(&self, limit: u32) -> Result<Graph> {
-        self.call(|it, cx| async move { it.graph(&cx, GraphQuery::new(limit)).await })
-            .await
+        self.call::<method::ReadGraph>(GraphQuery::new(limit)).await
     }
 
     pub async fn neighbors(&self, query: &NeighborQuery) -> Result<Neighborhood> {
-        self.call(|it, cx| async move { it.neighbors(&cx, query.clone()).await })
-            .await
+        self.call::<method::Neighbors>(query.clone()).await
     }
 
     /// None, from a source on this host that keeps no references.
@@ -72,20 +66,14 @@ impl SourceClient {
         if !self.can("refs") {
             return Ok(Vec::new());
         }
-        self.call(|it, cx| async move { it.refs(&cx).await }).await
+        self.call::<method::Refs>(Nothing {}).await
     }
 
-    async fn call<T, F>(
-        &self,
-        call: impl Fn(Arc<dyn Source>, Context) -> F + Send + Sync,
-    ) -> Result<T>
-    where
-        F: Future<Output = Result<T>> + Send,
-    {
-        let engine = &self.app.engine;
-        engine
-            .call_source(&self.cx, &self.source, call)
-            .await
-            .result
+    async fn call<M: Method>(&self, input: M::Input) -> Result<M::Output> {
+        let routed = self
+            .app
+            .engine
+            .call_source::<M>(&self.cx, &self.source, input);
+        routed.await.result
     }
 }
