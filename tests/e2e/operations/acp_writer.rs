@@ -1,5 +1,6 @@
 //! The bridge's `deepagents-acp` runtime adapter.
 
+use reqwest::Method;
 use support::*;
 
 /// Asks leave to run a command, and answers with what it was told and whether it saw the evidence.
@@ -38,6 +39,15 @@ async fn the_agent_writes_the_answer_and_gets_no_permissions() {
         (&health["runtimeAdapter"], &health["modelConfigured"]),
         (&json!("deepagents-acp"), &json!(true))
     );
+    let from_page = server
+        .request(Method::POST, "/message:send")
+        .header("origin", "http://localhost:5173");
+    let reply = from_page
+        .json(&json!({"data": {"query": "ferry"}}))
+        .send()
+        .await
+        .unwrap();
+    assert_lacks(&reply.text().await.unwrap(), "permission cancelled");
     let data = server.ask(json!({"query": "ferry"})).await;
     assert_has(
         data["answer"].as_str().unwrap(),

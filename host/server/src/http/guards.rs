@@ -144,6 +144,8 @@ async fn admit(
     // A page on loopback may be any development server, running any package, so it may only read.
     if origin.is_some_and(|it| !is_trusted(app, checked, it, request.headers())) {
         caller.rights = caller.rights.write(false).agents(false);
+        // Not even the one that writes the bridge's answers.
+        caller.rights.only_agents = Some(Vec::new());
     }
     request.extensions_mut().insert(caller);
     request.extensions_mut().insert(client.clone());
