@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -104,6 +106,10 @@ message! {
         /// The last page or slide.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub end_page: Option<u32>,
+        /// For each link in `text` that is in the source's own syntax, the words that a reader
+        /// sees, which must be no longer. The host shows those to people and to models.
+        #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+        pub link_labels: BTreeMap<String, String>,
     }
 
     /// Asks the host to search its sources.

@@ -1,7 +1,11 @@
 //! The source protocol's payloads, which are the same in all three transports.
 
+use std::collections::BTreeMap;
+
 use pontoon_plugin_api as api;
 use pontoon_plugin_api::{Error, Object, Result, SearchMode};
+use pontoon_wiki_core::{Layout, link_labels};
+use serde::de::MapAccess;
 use serde::{Deserialize, Serialize};
 
 use crate::lenient::{Lenient, Skipped, field, first, lenient_structs, parse_payload};
@@ -137,6 +141,9 @@ lenient_structs! {
         heading: String,
         start_line: Option<u32>,
         end_line: Option<u32>,
+        start_page: Option<u32>,
+        end_page: Option<u32>,
+        link_labels: Option<Labels>,
     }
 
     pub struct Graph {
@@ -196,6 +203,19 @@ lenient_structs! {
     }
 }
 
+#[derive(Default)]
+struct Labels(BTreeMap<String, String>);
+
+impl Lenient for Labels {
+    fn from_map<'de, A: MapAccess<'de>>(mut map: A) -> Result<Option<Self>, A::Error> {
+        let mut labels = BTreeMap::new();
+        while let Some((link, label)) = map.next_entry::<String, serde_json::Value>()? {
+            labels.extend(label.as_str().map(|label| (link, label.to_owned())));
+        }
+        Ok(Some(Self(labels)))
+    }
+}
+
 impl Hit {
     fn at(self, position: usize) -> api::Hit {
         let mut id = first([self.id, self.page_id, self.page_id_camel]);
@@ -208,7 +228,13 @@ impl Hit {
             .filter(|passage| !passage.text.is_empty());
         let mut passages: Vec<_> = passages.map(api::Passage::from).collect();
         if passages.is_empty() && !self.snippet.is_empty() {
-            passages.push(api::Passage::new(self.snippet));
+            passages.push(
+                Passage {
+                    text: self.snippet,
+                    ..Passage::default()
+                }
+                .into(),
+            );
         }
         let refs = if self.source_refs.is_empty() {
             self.source_refs_camel
@@ -243,7 +269,13 @@ fn web_link(url: String) -> String {
 
 impl From<Passage> for api::Passage {
     fn from(it: Passage) -> Self {
+        // Most wikis put a link's label after its target.
+        let usual = || link_labels(&it.text, Layout::Obsidian);
+        let labels = it.link_labels.map_or_else(usual, |given| given.0);
         Self::new(it.text)
+            .link_labels(labels)
+            .start_page(it.start_page)
+            .end_page(it.end_page)
             .heading(it.heading)
             .start_line(it.start_line)
             .end_line(it.end_line)

@@ -13,6 +13,7 @@ pub(crate) fn hit(hit: &core::Hit) -> Hit {
             .heading(found.heading)
             .start_line(found.start_line)
             .end_line(found.end_line)
+            .link_labels(core::link_labels(found.text, page.wiki().folder().layout))
     };
     let modified = jiff::Timestamp::try_from(page.modified()).map(|time| format!("{time:.0}"));
     Hit::new(page.id())

@@ -46,7 +46,7 @@ fn best_passages(citations: &[Citation], ranked: &[usize]) -> String {
             escaped(&hit.title)
         );
         if let Some(passage) = hit.passages.first() {
-            for line in quotable(&passage.text, &hit.title).lines() {
+            for line in quotable(passage, &hit.title).lines() {
                 let _ = writeln!(text, "{}", format!("> {line}").trim_end());
             }
             text.push('\n');

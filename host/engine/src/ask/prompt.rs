@@ -6,7 +6,7 @@ use pontoon_plugin_api::prelude::*;
 use serde::Serialize;
 
 use super::anchors::unanchored;
-use super::text::{cut, readable};
+use super::text::{cut, readable, readable_until};
 use super::{Citation, Question};
 
 const SYSTEM: &str = include_str!("system.md");
@@ -56,7 +56,7 @@ impl Shown {
             // The shortest start of the verbatim text that reads as all that was left.
             let ends: Vec<_> = passage.text.char_indices().map(|(at, _)| at).collect();
             let end = ends.get(ends.partition_point(|&end| {
-                readable(&passage.text[..end]).len() < left.trim_end().len()
+                readable_until(passage, end).len() < left.trim_end().len()
             }));
             passage.text.truncate(end.copied().unwrap_or(usize::MAX));
             passage.end_line = passage
@@ -167,11 +167,7 @@ fn evidence(citations: &[Citation], ranked: &[usize], mut room: usize) -> (Strin
     let (mut text, mut shown) = (String::new(), Shown::default());
     for &at in ranked {
         let hit = &citations[at].hit;
-        let passages = hit
-            .passages
-            .iter()
-            .map(|passage| readable(&passage.text))
-            .collect();
+        let passages = hit.passages.iter().map(readable).collect();
         let mut page = Line {
             n: at + 1,
             title: &hit.title,

@@ -183,11 +183,7 @@ fn holds(citation: &Citation, quote: &str) -> bool {
             })
             .is_some()
     };
-    let passages = citation
-        .hit
-        .passages
-        .iter()
-        .map(|passage| readable(&passage.text));
+    let passages = citation.hit.passages.iter().map(readable);
     let forms = passages.flat_map(|text| [words(&without_targets(&text)), words(&text)]);
     !parts.is_empty() && forms.chain([words(&citation.hit.title)]).any(has_all)
 }

@@ -1,9 +1,16 @@
-//! Passages without the marks that only their own wiki can read. Pure.
+//! Passages as they are shown to people and to models. Pure.
+
+use std::borrow::Cow;
+
+use pontoon_plugin_api::Passage;
+
+/// With this, and labels no longer than their links, no source can make a passage costly to show.
+const MOST_LINKS: usize = 256;
 
 /// A passage on one line, for a list of results.
-pub fn snippet(text: &str) -> String {
-    let mut line = String::with_capacity(text.len());
-    for word in readable(text).split_whitespace() {
+pub fn snippet(passage: &Passage) -> String {
+    let mut line = String::with_capacity(passage.text.len());
+    for word in readable(passage).split_whitespace() {
         if !line.is_empty() {
             line.push(' ');
         }
@@ -12,28 +19,31 @@ pub fn snippet(text: &str) -> String {
     line
 }
 
-/// Runs each heading into the line after it, and replaces `[[a|b]]` by `b` and `[[a]]` by `a`.
-/// Code is left as it is.
-pub(super) fn readable(text: &str) -> String {
-    rewritten(text, |plain, heading| {
-        push_unlinked(plain, heading);
+/// Runs each heading into the line after it, and gives links as their labels. Code is left as it is.
+pub(super) fn readable(passage: &Passage) -> String {
+    readable_until(passage, passage.text.len())
+}
+
+/// As [`readable`], for the text before a byte offset.
+pub(super) fn readable_until(passage: &Passage, end: usize) -> String {
+    rewritten(passage, end, |plain, heading| {
+        plain.push_str(heading);
         plain.push(' ');
     })
 }
 
 /// As [`readable`], but a heading is a paragraph in italics, unless it only repeats `title`.
-pub(super) fn quotable(text: &str, title: &str) -> String {
-    let text = rewritten(text, |plain, heading| {
+pub(super) fn quotable(passage: &Passage, title: &str) -> String {
+    let text = rewritten(passage, passage.text.len(), |plain, heading| {
         if heading != title {
-            plain.push('*');
-            push_unlinked(plain, heading);
-            plain.push_str("*\n\n");
+            plain.push_str(&format!("*{heading}*\n\n"));
         }
     });
     text.trim_start_matches('\n').replace("*\n\n\n", "*\n\n")
 }
 
-fn rewritten(text: &str, push_heading: impl Fn(&mut String, &str)) -> String {
+fn rewritten(passage: &Passage, end: usize, push_heading: impl Fn(&mut String, &str)) -> String {
+    let text = &passage.text[..end];
     let mut plain = String::with_capacity(text.len());
     let mut in_fence = false;
     for line in text.lines() {
@@ -47,10 +57,10 @@ fn rewritten(text: &str, push_heading: impl Fn(&mut String, &str)) -> String {
         if in_fence || is_fence {
             plain.push_str(line);
         } else if let Some(heading) = heading_text(line) {
-            push_heading(&mut plain, heading);
+            push_heading(&mut plain, &labelled(passage, heading));
             continue;
         } else {
-            push_unlinked(&mut plain, line);
+            plain.push_str(&labelled(passage, line));
         }
         plain.push('\n');
     }
@@ -63,24 +73,14 @@ fn heading_text(line: &str) -> Option<&str> {
     ((1..=6).contains(&(line.len() - text.len())) && text.starts_with(' ')).then(|| text.trim())
 }
 
-fn push_unlinked(plain: &mut String, line: &str) {
-    for (turn, mut part) in line.split('`').enumerate() {
-        if turn > 0 {
-            plain.push('`');
+fn labelled<'a>(passage: &Passage, line: &'a str) -> Cow<'a, str> {
+    let mut line = Cow::from(line);
+    for (link, label) in passage.link_labels.iter().take(MOST_LINKS) {
+        if !link.is_empty() && line.contains(link.as_str()) && label.len() <= link.len() {
+            line = line.replace(link, label).into();
         }
-        while let Some((before, link, after)) = next_link(part).filter(|_| turn % 2 == 0) {
-            plain.push_str(before);
-            plain.push_str(link.rsplit('|').next().unwrap_or(link));
-            part = after;
-        }
-        plain.push_str(part);
     }
-}
-
-fn next_link(text: &str) -> Option<(&str, &str, &str)> {
-    let (before, rest) = text.split_once("[[")?;
-    let (link, after) = rest.split_once("]]")?;
-    Some((before, link, after))
+    line
 }
 
 /// The longest start of `text` with at most `chars` characters.
@@ -94,23 +94,27 @@ pub(super) fn cut(text: &str, chars: usize) -> &str {
 mod tests {
     use super::*;
 
+    fn passage(text: &str) -> Passage {
+        let mut passage = Passage::new(text);
+        passage.link_labels.insert("<x oil>".into(), "oil".into());
+        passage
+    }
+
     #[test]
-    fn marks_go_and_code_stays() {
+    fn links_become_their_labels_and_code_stays() {
         assert_eq!(
-            snippet("## About\n[[x|oil]]  and [[fog]]"),
+            snippet(&passage("## About\n<x oil>  and fog")),
             "About oil and fog"
         );
-        assert_eq!(
-            readable("Use `a[[0]]`:\n```sh\n# [[ -d x ]]\n```"),
-            "Use `a[[0]]`:\n```sh\n# [[ -d x ]]\n```"
-        );
-        assert_eq!(readable("#tag and [[open"), "#tag and [[open");
+        for text in ["Use:\n```sh\n# <x oil>\n```", "#tag and [[1, 2]]"] {
+            assert_eq!(readable(&passage(text)), text);
+        }
     }
 
     #[test]
     fn a_quoted_heading_stands_apart_and_the_title_goes() {
         assert_eq!(
-            quotable("# Fog\n\n## Limits\n\nIt stops.", "Fog"),
+            quotable(&passage("# Fog\n\n## Limits\n\nIt stops."), "Fog"),
             "*Limits*\n\nIt stops."
         );
     }

@@ -58,6 +58,7 @@ pub use layout::{Folder, Layout};
 pub use omission::Omission;
 pub use options::{Limits, Options};
 pub use page::{Page, Role};
+pub use parse::labels::link_labels;
 pub use parse::{Document, Field, Frontmatter, Heading, Link, LinkForm, Meta, Scalar, Value};
 pub use resolve::{Names, Resolution, Resolver, Step};
 pub use search::{Hit, Mode, Passage, Search};

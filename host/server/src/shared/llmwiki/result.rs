@@ -140,11 +140,7 @@ fn citation(citation: &ask::Citation) -> Citation<'_> {
         id: &citation.id,
         title: &hit.title,
         path: &hit.path,
-        snippet: hit
-            .passages
-            .first()
-            .map(|best| ask::snippet(&best.text))
-            .unwrap_or_default(),
+        snippet: hit.passages.first().map(ask::snippet).unwrap_or_default(),
         connection_id: &citation.source_id,
         source_refs: &hit.source_refs,
         shown: citation.shown,

@@ -3,6 +3,7 @@
 mod dates;
 mod frontmatter;
 pub(crate) mod html;
+pub(crate) mod labels;
 mod links;
 pub(crate) mod logseq;
 mod markdown;

@@ -313,10 +313,7 @@ fn page_id(hit: &Hit) -> &str {
 }
 
 fn best_snippet(hit: &Hit) -> String {
-    hit.passages
-        .first()
-        .map(|it| snippet(&it.text))
-        .unwrap_or_default()
+    hit.passages.first().map(snippet).unwrap_or_default()
 }
 
 fn lines(source: &SourceRef, hits: &[Hit]) -> String {

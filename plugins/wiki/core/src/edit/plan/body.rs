@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::file::File;
-use crate::parse::{html, property};
-use crate::{Document, Heading, Layout, Link, LinkForm, Wiki};
+use crate::parse::property;
+use crate::{Document, Heading, Link, LinkForm, Wiki};
 
 type IsScript = fn(char) -> bool;
 
@@ -140,25 +140,6 @@ pub(super) fn tag_item(file: &File, link: &Link) -> Option<Range<usize>> {
             (None, None) => link.range.clone(),
         },
     )
-}
-
-/// The words that someone gave a link, if any.
-pub(super) fn label<'a>(text: &'a str, link: &Link, layout: Layout) -> Option<&'a str> {
-    let (before, after) = (
-        &text[link.range.start..link.target_range.start],
-        &text[link.target_range.end..link.range.end],
-    );
-    let label = match link.form {
-        LinkForm::Wikilink if before.contains("]([[") => before[1..].rsplit_once("]([[")?.0,
-        LinkForm::Wikilink if layout == Layout::Dendron => {
-            before.split_once("[[")?.1.rsplit_once('|')?.0
-        }
-        LinkForm::Wikilink => after.split_once('|')?.1.strip_suffix("]]")?,
-        LinkForm::Inline => before.split_once('[')?.1.rsplit_once("](")?.0,
-        LinkForm::Html => html::content(&text[link.range.clone()])?,
-        _ => return None,
-    };
-    Some(label.trim()).filter(|label| !label.is_empty())
 }
 
 /// A title as words in the midst of Markdown, where it must start no link and end no table cell.

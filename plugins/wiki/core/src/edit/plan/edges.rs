@@ -283,7 +283,7 @@ fn unlink_body(
         if let Some(item) = body::tag_item(file, link) {
             return (item, String::new());
         }
-        let label = body::label(&file.text, link, layout).map(str::to_owned);
+        let label = crate::parse::labels::label(&file.text, link, layout).map(str::to_owned);
         // Readers of this page may not be meant to know a draft's title.
         let name = || {
             body::as_words(if Visibility::Published.shows(target) {
