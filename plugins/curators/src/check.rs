@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use crate::curator::Curator;
 use crate::research::web_notice;
-use crate::rules::{Rules, Verdict, Write, judge_awake, require};
-use crate::run::{Brief, Closing, Run};
+use crate::rules::{Rules, Verdict, Write, judge_knowledge, require};
+use crate::run::{Closing, Instructions, Run};
 use crate::text::fenced;
 use crate::wiki::Page;
 
@@ -41,8 +41,9 @@ impl Curator for Check {
             fenced("to_check", &task.prompt),
             web_notice(run)
         );
-        let brief = Brief::new(include_str!("prompts/check.md"), task, Closing::Summary);
-        run.talk(brief, &mut Self {}).await.map(drop)
+        let instructions =
+            Instructions::new(include_str!("prompts/check.md"), task, Closing::Summary);
+        run.converse(instructions, &mut Self {}).await.map(drop)
     }
 }
 
@@ -56,7 +57,7 @@ impl Rules for Check {
     }
 
     fn judge(&self, run: &Run, write: &Write) -> Verdict {
-        judge_awake(run, write)?;
+        judge_knowledge(run, write)?;
         let today = run.wiki.today.to_string();
         if let Some(page) = write.deleted().and_then(|page| run.readings.original(page)) {
             require!(

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::curator::Curator;
-use crate::rules::{Rules, Verdict, Write, judge_awake, require};
-use crate::run::{Brief, Closing, Run};
+use crate::rules::{Rules, Verdict, Write, judge_knowledge, require};
+use crate::run::{Closing, Instructions, Run};
 use crate::text::{date, fenced, plural};
 use crate::wiki::Node;
 
@@ -71,11 +71,13 @@ impl Curator for Purge {
             (true, true) => ("Retire each page that you select with delete_node.", &[]),
         };
         let task = format!("{}\n\n{mode}", fenced("to_retire", &task.prompt));
-        let brief = Brief {
+        let instructions = Instructions {
             without,
-            ..Brief::new(include_str!("prompts/purge.md"), task, Closing::Summary)
+            ..Instructions::new(include_str!("prompts/purge.md"), task, Closing::Summary)
         };
-        run.talk(brief, &mut self.clone()).await.map(drop)
+        run.converse(instructions, &mut self.clone())
+            .await
+            .map(drop)
     }
 }
 
@@ -218,7 +220,7 @@ fn is_invalidated(status: &str) -> bool {
 
 impl Rules for Purge {
     fn judge(&self, run: &Run, write: &Write) -> Verdict {
-        judge_awake(run, write)?;
+        judge_knowledge(run, write)?;
         require!(write.created().is_none(), "purge makes no pages");
         let Some((before, after)) = write.edited() else {
             return Ok(());

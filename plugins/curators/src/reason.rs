@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::curator::Curator;
-use crate::rules::{Rules, Verdict, Write, judge_awake, require};
-use crate::run::{Brief, Closing, Run};
+use crate::rules::{Rules, Verdict, Write, judge_knowledge, require};
+use crate::run::{Closing, Instructions, Run};
 use crate::text::{date, fenced};
 
 const TYPES: [&str; 4] = ["query", "concept", "synthesis", "comparison"];
@@ -48,8 +48,11 @@ impl Curator for Reason {
             "This run only reports. You cannot change anything."
         };
         let task = format!("{}\n\n{mode}", fenced("question", &task.prompt));
-        let brief = Brief::new(include_str!("prompts/reason.md"), task, Closing::Report);
-        run.talk(brief, &mut self.clone()).await.map(drop)
+        let instructions =
+            Instructions::new(include_str!("prompts/reason.md"), task, Closing::Report);
+        run.converse(instructions, &mut self.clone())
+            .await
+            .map(drop)
     }
 }
 
@@ -65,7 +68,7 @@ impl Rules for Reason {
     }
 
     fn judge(&self, run: &Run, write: &Write) -> Verdict {
-        judge_awake(run, write)?;
+        judge_knowledge(run, write)?;
         if let Some(page) = write.created() {
             require!(write.is("add_node"), "make pages with add_node");
             require!(

@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::curator::Curator;
-use crate::rules::{Rules, Verdict, Write, judge_awake, require};
-use crate::run::{Brief, Closing, Run};
+use crate::rules::{Rules, Verdict, Write, judge_knowledge, require};
+use crate::run::{Closing, Instructions, Run};
 use crate::text::fenced;
 
 #[derive(Deserialize, JsonSchema)]
@@ -31,8 +31,9 @@ impl Curator for Research {
 
     async fn curate(&self, run: &mut Run, task: &Task) -> Result<()> {
         let task = format!("{}\n\n{}", fenced("topic", &task.prompt), web_notice(run));
-        let brief = Brief::new(include_str!("prompts/research.md"), task, Closing::Report);
-        run.talk(brief, &mut Self {}).await.map(drop)
+        let instructions =
+            Instructions::new(include_str!("prompts/research.md"), task, Closing::Report);
+        run.converse(instructions, &mut Self {}).await.map(drop)
     }
 }
 
@@ -48,7 +49,7 @@ pub(crate) fn web_notice(run: &mut Run) -> &'static str {
 #[async_trait]
 impl Rules for Research {
     fn judge(&self, run: &Run, write: &Write) -> Verdict {
-        judge_awake(run, write)?;
+        judge_knowledge(run, write)?;
         let is_rewritten = write
             .edited()
             .is_some_and(|(before, after)| before.body != after.body);

@@ -6,35 +6,35 @@
 #![warn(missing_docs)]
 
 mod convert;
-mod live;
-mod meaning;
 mod read_log;
+mod registry;
+mod semantic;
 mod settings;
-mod shelf;
 mod source;
 mod tools;
 mod watch;
+mod watched;
 
 use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
 
-use crate::live::Live;
-use crate::meaning::Meaning;
+use crate::registry::{OpenWiki, WikiRegistry};
+use crate::semantic::SemanticSearch;
 use crate::settings::Settings;
-use crate::shelf::{Library, Shelf};
 use crate::source::WikiSource;
 use crate::tools::{ToolSettings, WikiTools};
+use crate::watched::WatchedWiki;
 
 /// The plugin: the adapter type `wiki`, and `wiki-tools`, whose one instance serves every wiki.
 pub fn plugin() -> Plugin {
-    let library = Arc::<Library>::default();
-    let shelves = library.clone();
+    let registry = Arc::<WikiRegistry>::default();
+    let open_wikis = registry.clone();
     let wiki = AdapterType::new("wiki", move |settings, setup| {
-        open(shelves.clone(), settings, setup)
+        open(open_wikis.clone(), settings, setup)
     });
     let tools = AdapterType::new("wiki-tools", move |settings: ToolSettings, setup: Setup| {
-        let tools = WikiTools::new(setup.name, library.clone(), settings);
+        let tools = WikiTools::new(setup.name, registry.clone(), settings);
         std::future::ready(Ok(Adapter::new().tools(Arc::new(tools))))
     });
     Plugin::new("wiki", env!("CARGO_PKG_VERSION"))
@@ -43,37 +43,37 @@ pub fn plugin() -> Plugin {
         .adapter(tools.description("Tools for all the wikis"))
 }
 
-async fn open(library: Arc<Library>, settings: Settings, setup: Setup) -> Result<Adapter> {
+async fn open(registry: Arc<WikiRegistry>, settings: Settings, setup: Setup) -> Result<Adapter> {
     if settings.path.as_os_str().is_empty() {
         return Err(Error::invalid("`path` is empty").hint("give a folder of Markdown files"));
     }
     let (drafts, embedders, serving) = (settings.drafts, settings.embedders, setup.serving);
     let (name, host) = (setup.name.clone(), setup.host.clone());
     let private_to_models = settings.private_to_models;
-    let live = live::blocking(move || {
-        Live::open(
+    let watched = watched::blocking(move || {
+        WatchedWiki::open(
             &setup.base_dir.join(&settings.path),
             settings.options(&setup),
             &setup,
         )
     })
     .await?;
-    let shelf = Arc::new(Shelf {
-        meaning: Some(Meaning::new(
+    let open_wiki = Arc::new(OpenWiki {
+        semantic: Some(SemanticSearch::new(
             &name,
-            live.clone(),
+            watched.clone(),
             host.clone(),
             embedders,
             private_to_models,
             serving,
         )),
         name,
-        live,
+        watched,
         drafts,
         private_to_models,
         reads: Default::default(),
         host,
     });
-    library.add(&shelf);
-    Ok(Adapter::new().source(Arc::new(WikiSource { shelf, serving })))
+    registry.add(&open_wiki);
+    Ok(Adapter::new().source(Arc::new(WikiSource { open_wiki, serving })))
 }

@@ -7,16 +7,16 @@ use pontoon_wiki_core::{
 };
 
 use crate::convert;
-use crate::live::failure;
-use crate::meaning::{Meaning, Understanding};
-use crate::shelf::{Shelf, WITH_DRAFTS};
+use crate::registry::{OpenWiki, WITH_DRAFTS};
+use crate::semantic::{QueryEmbedding, SemanticSearch};
+use crate::watched::failure;
 
 const ORIENTATION_PAGES: usize = 3;
 /// The most nodes, and the most edges, in the graph that comes with a search.
 const CONTEXT_GRAPH: usize = 120;
 
 pub(crate) struct WikiSource {
-    pub shelf: Arc<Shelf>,
+    pub open_wiki: Arc<OpenWiki>,
     pub serving: bool,
 }
 
@@ -27,50 +27,58 @@ impl Source for WikiSource {
     }
 
     async fn search(&self, cx: &Context, query: Query) -> Result<Found> {
-        let meant = match query.mode {
+        let embedding = match query.mode {
             None | Some(SearchMode::Hybrid | SearchMode::Vector) => {
-                self.shelf.understand(cx, &query.text).await
+                self.open_wiki.embed_query(cx, &query.text).await
             }
-            _ => Understanding::default(),
+            _ => QueryEmbedding::default(),
         };
-        if let (Some(mode @ (SearchMode::Hybrid | SearchMode::Vector)), Some(meaning)) =
-            (query.mode, &self.shelf.meaning)
+        if let (Some(mode @ (SearchMode::Hybrid | SearchMode::Vector)), Some(semantic)) =
+            (query.mode, &self.open_wiki.semantic)
         {
             let lacks = |why: &str| format!("this wiki has no {} search: {why}", mode.name());
-            meaning.model().await.map_err(|mut error| {
+            semantic.model().await.map_err(|mut error| {
                 error.message = lacks(&error.message);
                 error
             })?;
             // Not `unavailable`, which would count against a source whose other searches work.
-            if let (SearchMode::Vector, None, Some(obstacle)) =
-                (mode, &meant.sense, &meant.obstacle)
+            if let (SearchMode::Vector, None, Some(limitation)) =
+                (mode, &embedding.sense, &embedding.limitation)
             {
-                return Err(Error::unsupported(lacks(obstacle))
+                return Err(Error::unsupported(lacks(limitation))
                     .hint("use hybrid, which falls back to keywords"));
             }
         }
-        let shelf = &self.shelf;
-        let (allows_private, keeps_private) = (shelf.private_to_models, shelf.keeps_private(cx));
+        let open_wiki = &self.open_wiki;
+        let (allows_private, keeps_private) =
+            (open_wiki.private_to_models, open_wiki.keeps_private(cx));
         // The owner is told how many of the pages that it would have found were kept from the model.
         let own = cx.clone().with_call(|call| call.rights.no_private = false);
         let work = move |wiki: &Wiki| {
-            let found = search(wiki, &query, &meant, allows_private)?;
+            let found = search(wiki, &query, &embedding, allows_private)?;
             let is_private = |page| !Visibility::Drafts.shows(page);
             if !keeps_private || !wiki.pages().any(is_private) {
                 return Ok(found);
             }
             let count = found.hits.iter().filter(|hit| hit.private).count();
-            let found = search(wiki.view(Visibility::Drafts), &query, &meant, false)?;
+            let found = search(wiki.view(Visibility::Drafts), &query, &embedding, false)?;
             Ok(found.private_left_out(count as u32))
         };
-        shelf.with(&own, work).await
+        open_wiki.with(&own, work).await
     }
 
     async fn describe(&self, cx: &Context) -> Result<Description> {
         let serving = self.serving;
-        let described = self.shelf.with(cx, move |wiki| Ok(describe(wiki, serving)));
+        let described = self
+            .open_wiki
+            .with(cx, move |wiki| Ok(describe(wiki, serving)));
         let mut description = described.await?;
-        if self.shelf.meaning.as_ref().is_some_and(Meaning::is_ready) {
+        if self
+            .open_wiki
+            .semantic
+            .as_ref()
+            .is_some_and(SemanticSearch::is_ready)
+        {
             description
                 .modes
                 .extend([SearchMode::Vector, SearchMode::Hybrid]);
@@ -79,8 +87,8 @@ impl Source for WikiSource {
     }
 
     async fn read(&self, cx: &Context, read: Read) -> Result<Page> {
-        let reader = self.shelf.reads.reader(cx);
-        self.shelf
+        let reader = self.open_wiki.reads.reader(cx);
+        self.open_wiki
             .with(cx, move |wiki| match wiki.find(&read.id) {
                 Some(page) => {
                     reader.note_read(page, true);
@@ -94,7 +102,7 @@ impl Source for WikiSource {
     }
 
     async fn graph(&self, cx: &Context, query: GraphQuery) -> Result<Graph> {
-        self.shelf
+        self.open_wiki
             .with(cx, move |wiki| {
                 let graph = wiki.graph(WITH_DRAFTS);
                 let nodes: Vec<_> =
@@ -105,11 +113,13 @@ impl Source for WikiSource {
     }
 
     async fn neighbors(&self, cx: &Context, query: NeighborQuery) -> Result<Neighborhood> {
-        self.shelf.with(cx, |wiki| Ok(neighbors(wiki, query))).await
+        self.open_wiki
+            .with(cx, |wiki| Ok(neighbors(wiki, query)))
+            .await
     }
 
     async fn refs(&self, cx: &Context) -> Result<Vec<Reference>> {
-        self.shelf
+        self.open_wiki
             .with(cx, |wiki| {
                 let mut refs = BTreeMap::new();
                 for page in wiki.pages() {
@@ -125,7 +135,7 @@ impl Source for WikiSource {
     }
 
     async fn probe(&self, _cx: &Context) -> Result<()> {
-        self.shelf.live.snapshot().await.map(drop)
+        self.open_wiki.watched.snapshot().await.map(drop)
     }
 }
 
@@ -136,7 +146,7 @@ fn or_default(value: u32, default: usize) -> usize {
 fn search(
     wiki: &Wiki,
     query: &Query,
-    meant: &Understanding,
+    embedding: &QueryEmbedding,
     allows_private: bool,
 ) -> Result<Found> {
     let hit = |found: &core::Hit| {
@@ -160,16 +170,16 @@ fn search(
     (search.variants, search.exclude) = (query.variants.clone(), query.exclude.clone());
     search.drafts = WITH_DRAFTS;
     let hits = wiki
-        .search_with(&search, meant.sense.as_ref())
+        .search_with(&search, embedding.sense.as_ref())
         .map_err(failure)?;
     let mut found = Found::new()
         .title(wiki.introduction(WITH_DRAFTS).0)
         .limitations(limitations(wiki, hits.is_empty()));
     found.limitations.extend(wiki.editor().pending());
-    found.limitations.extend(meant.note());
-    found.mode = match meant.sense {
+    found.limitations.extend(embedding.note());
+    found.mode = match embedding.sense {
         Some(_) => query.mode.or(Some(SearchMode::Hybrid)),
-        None => meant.obstacle.as_ref().map(|_| SearchMode::Lexical),
+        None => embedding.limitation.as_ref().map(|_| SearchMode::Lexical),
     };
     found.hits = hits.iter().map(hit).collect();
     if query.context {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use pontoon_wiki_core::Folder;
 
-use crate::live::Live;
+use crate::watched::WatchedWiki;
 
 /// A save is several events, so wait for this long a pause.
 const QUIET: Duration = Duration::from_millis(25);
@@ -21,23 +21,23 @@ const CHECK_EVERY: Duration = Duration::from_secs(5);
 const CHECK_UNWATCHED_EVERY: Duration = Duration::from_millis(250);
 
 /// Builds the first index, then keeps it current until the wiki is closed.
-pub(crate) fn keep_current(live: &Weak<Live>) {
+pub(crate) fn keep_current(watched_wiki: &Weak<WatchedWiki>) {
     let (wake, woken) = sync_channel(1);
     let (mut watcher, mut watched) = (None, None);
     let mut announced = true;
     loop {
-        let (started, Some(open)) = (Instant::now(), live.upgrade()) else {
+        let (started, Some(open)) = (Instant::now(), watched_wiki.upgrade()) else {
             return;
         };
         // Watching starts first, so that an edit made during indexing is not missed.
-        let place = Place::of(&open);
-        if place != watched {
-            watcher = place.as_ref().and_then(|place| place.watch(&wake));
-            watched = place;
+        let target = WatchTarget::of(&open);
+        if target != watched {
+            watcher = target.as_ref().and_then(|target| target.watch(&wake));
+            watched = target;
         }
         let changed = open.refresh();
-        // A watch goes deaf when its folder is replaced, even by one that gets the same inode.
-        if changed && !announced && watcher.is_some() || Place::of(&open) != watched {
+        // A watch stops reporting when its folder is replaced, even by one that gets the same inode.
+        if changed && !announced && watcher.is_some() || WatchTarget::of(&open) != watched {
             (watcher, watched) = (None, None);
         }
         drop(open);
@@ -60,16 +60,16 @@ pub(crate) fn keep_current(live: &Weak<Live>) {
 
 /// What a watch is tied to.
 #[derive(PartialEq)]
-struct Place {
+struct WatchTarget {
     folder: Arc<Folder>,
     /// The root's device and inode, which a mount changes.
     identity: (u64, u64),
 }
 
-impl Place {
+impl WatchTarget {
     /// None while the folder is missing.
-    fn of(live: &Live) -> Option<Self> {
-        let folder = live.folder();
+    fn of(watched_wiki: &WatchedWiki) -> Option<Self> {
+        let folder = watched_wiki.folder();
         let found = folder.root.metadata().ok()?;
         #[cfg(unix)]
         let identity = {

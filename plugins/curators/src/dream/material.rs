@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::journal::Last;
-use super::rules::{Rung, is_protected};
+use super::rules::{Compression, is_protected};
 use super::scenes::{self, Scene};
 use super::survey::Survey;
 use crate::text::{date, is_unspaced};
@@ -181,8 +181,8 @@ impl Material {
             .iter()
             .map(|it| format!("`{}` ({})", it.slug, it.salience));
         let fading = self.to_forget.iter().filter_map(|(slug, score)| {
-            let rung = Rung::of(nodes.get(slug)?.compression.as_deref());
-            Some(format!("`{slug}` ({score}) is {}", rung.name()))
+            let stage = Compression::of(nodes.get(slug)?.compression.as_deref());
+            Some(format!("`{slug}` ({score}) is {}", stage.name()))
         });
         let section = |heading: &str, lines: Vec<String>| {
             if lines.is_empty() {
@@ -232,7 +232,7 @@ fn salience(survey: &Survey) -> Vec<Candidate> {
             + 0.25 * degree(it.in_degree)
             + 0.2 * overdue(it.overdue_days)
             + 0.2 * unchecked(node).map_or(1.0, age);
-        let damping = [1.0, 0.5, 0.25][Rung::of(node.compression.as_deref()) as usize];
+        let damping = [1.0, 0.5, 0.25][Compression::of(node.compression.as_deref()) as usize];
         it.salience = rounded(sum * damping, 100.0);
     }
     all
@@ -252,7 +252,7 @@ fn forgetting(survey: &Survey, figures: &[Candidate]) -> Vec<(String, f64)> {
         .iter()
         .filter(|(_, it)| it.usage30 == 0)
         .map(|(node, it)| {
-            let stage = [0.0, 0.5, 1.0][Rung::of(node.compression.as_deref()) as usize];
+            let stage = [0.0, 0.5, 1.0][Compression::of(node.compression.as_deref()) as usize];
             // The first term is 0.35 / (1 + usage), and only unused pages are shown.
             let score = 0.35
                 + 0.3 * (1.0 - degree(it.in_degree))

@@ -14,10 +14,10 @@ use serde_json::json;
 
 use self::journal::Journal;
 use self::material::{Material, Pressure};
-use self::rules::Dreamer;
+use self::rules::DreamRules;
 use self::survey::Survey;
 use crate::curator::Curator;
-use crate::run::{Brief, Closing, Run, model};
+use crate::run::{Closing, Instructions, Run, model};
 use crate::text::fenced;
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -69,7 +69,7 @@ impl Curator for Dream {
         }
         model::describe(&run.cx).await?;
         let material = Material::choose(&survey, last.as_ref(), certainty);
-        // Now, since a run that is cancelled or killed gets no chance later.
+        // Written first, since a run that is cancelled or killed cannot write it later.
         let journal = Journal::begin(run, &pressure, &material).await?;
         run.report
             .add(json!({"pressure": pressure, "scenes": material.scenes}));
@@ -85,23 +85,23 @@ impl Curator for Dream {
             material.describe(&survey)
         );
         let prompt = include_str!("../prompts/dream.md").replace("{dreams}", &folder);
-        let mut dreamer = Dreamer {
+        let mut rules = DreamRules {
             folder,
             nodes: survey.nodes,
             journal,
             unlinked: Default::default(),
         };
-        let brief = Brief {
+        let instructions = Instructions {
             temperature,
-            ..Brief::new(&prompt, task, Closing::Report)
+            ..Instructions::new(&prompt, task, Closing::Report)
         };
-        let talked = run.talk(brief, &mut dreamer).await;
-        let report = talked.as_ref().map_or_else(
+        let conversed = run.converse(instructions, &mut rules).await;
+        let report = conversed.as_ref().map_or_else(
             |error| format!("The dream failed: {}", error.message),
             |_| run.report.words().into(),
         );
-        let written = dreamer.journal.end(run, report).await;
-        talked.and(written)
+        let written = rules.journal.end(run, report).await;
+        conversed.and(written)
     }
 }
 

@@ -24,13 +24,13 @@ const BANNER: &str = "> **UNVERIFIED DREAM**";
 const LONGEST_SKELETON: usize = 400;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Rung {
+pub(super) enum Compression {
     Active,
     Condensed,
     Skeleton,
 }
 
-pub(super) struct Dreamer {
+pub(super) struct DreamRules {
     /// With a slash at the end.
     pub folder: String,
     /// The pages as the dream found them.
@@ -40,7 +40,7 @@ pub(super) struct Dreamer {
     pub unlinked: BTreeSet<String>,
 }
 
-impl Rung {
+impl Compression {
     pub fn of(compression: Option<&str>) -> Self {
         match compression.map(str::to_lowercase).as_deref() {
             Some("condensed") => Self::Condensed,
@@ -71,7 +71,7 @@ pub(super) fn is_protected(node: &Node) -> bool {
 }
 
 #[async_trait]
-impl Rules for Dreamer {
+impl Rules for DreamRules {
     fn edge_arguments(&self) -> &'static [(&'static str, &'static str)] {
         &[(
             "evidence",
@@ -148,10 +148,10 @@ impl Rules for Dreamer {
             "{} is a source or an overview, which a dream never compresses, unlinks or deletes",
             page.path
         );
-        let start = Rung::of(found.compression.as_deref());
+        let start = Compression::of(found.compression.as_deref());
         let is_unlinked = write.is("remove_edge") || self.unlinked.contains(&page.path);
         require!(
-            !is_unlinked || after.is_none_or(|after| Rung::on(after) == start),
+            !is_unlinked || after.is_none_or(|after| Compression::on(after) == start),
             "a compressed page keeps all its links, so one dream cannot both compress {} and unlink it",
             page.path
         );
@@ -160,7 +160,8 @@ impl Rules for Dreamer {
             Some(after) => judge_step(write, start, page, after),
             None => {
                 require!(
-                    start == Rung::Skeleton && Rung::on(page) == Rung::Skeleton,
+                    start == Compression::Skeleton
+                        && Compression::on(page) == Compression::Skeleton,
                     "only a page that was a skeleton when the dream began may be deleted, and {} was {}",
                     page.path,
                     start.name()
@@ -196,7 +197,7 @@ impl Rules for Dreamer {
     }
 }
 
-impl Dreamer {
+impl DreamRules {
     fn found(&self, page: &Page) -> Option<&Node> {
         self.nodes.iter().find(|node| node.path == page.path)
     }
@@ -240,7 +241,7 @@ impl Dreamer {
     }
 }
 
-fn judge_step(write: &Write, start: Rung, before: &Page, after: &Page) -> Verdict {
+fn judge_step(write: &Write, start: Compression, before: &Page, after: &Page) -> Verdict {
     let keys = before.fields.keys().chain(after.fields.keys());
     if let Some(key) = keys
         .filter(|key| !["compression", "updated", "tags"].contains(&key.as_str()))
@@ -250,14 +251,14 @@ fn judge_step(write: &Write, start: Rung, before: &Page, after: &Page) -> Verdic
             "a dream verifies nothing, so it leaves `{key}` alone; it changes only content, compression and tags"
         ));
     }
-    let rung = Rung::on(after);
-    if before.body == after.body && rung == Rung::on(before) {
+    let stage = Compression::on(after);
+    if before.body == after.body && stage == Compression::on(before) {
         return Ok(());
     }
     let next = match start {
-        Rung::Active => Rung::Condensed,
-        Rung::Condensed => Rung::Skeleton,
-        Rung::Skeleton => {
+        Compression::Active => Compression::Condensed,
+        Compression::Condensed => Compression::Skeleton,
+        Compression::Skeleton => {
             return Err(format!(
                 "{} is a skeleton already; leave it, or delete it",
                 before.path
@@ -265,7 +266,7 @@ fn judge_step(write: &Write, start: Rung, before: &Page, after: &Page) -> Verdic
         }
     };
     require!(
-        rung == next,
+        stage == next,
         "a page moves one rung in a dream: {} was {}, so set compression to {}",
         before.path,
         start.name(),
@@ -291,7 +292,7 @@ fn judge_step(write: &Write, start: Rung, before: &Page, after: &Page) -> Verdic
         .chars()
         .count();
     require!(
-        rung != Rung::Skeleton || prose <= LONGEST_SKELETON,
+        stage != Compression::Skeleton || prose <= LONGEST_SKELETON,
         "a skeleton has about 300 characters besides its links, and this has {prose}"
     );
     Ok(())

@@ -1,4 +1,4 @@
-//! The wiki as a dream finds it.
+//! The graph, usage and freshness of the wiki when a dream starts.
 
 use std::collections::{BTreeSet, HashMap};
 

@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 
 use self::files::{Batch, Input};
 use self::ledger::Ledger;
-use self::rules::Scribe;
+use self::rules::IngestRules;
 use crate::curator::Curator;
-use crate::run::{Brief, Closing, Run, Status, model};
+use crate::run::{Closing, Instructions, Run, Status, model};
 use crate::text::{fenced, plural};
 
 /// A model that is given more at once skims it.
@@ -30,7 +30,7 @@ pub(crate) struct Ingest {
 
 /// Where a document stands among those of a run.
 #[derive(Clone, Copy)]
-struct Place {
+struct Position {
     number: usize,
     /// None for a file that was named itself.
     of: Option<usize>,
@@ -63,7 +63,7 @@ impl Curator for Ingest {
                     .ingest(
                         run,
                         input,
-                        Place {
+                        Position {
                             number: 0,
                             of: None,
                         },
@@ -96,7 +96,7 @@ impl Ingest {
                 .ingest(
                     run,
                     input,
-                    Place {
+                    Position {
                         number,
                         of: Some(inputs.len()),
                     },
@@ -165,11 +165,16 @@ impl Ingest {
     }
 
     /// None if it has been ingested already.
-    async fn ingest(&self, run: &mut Run, input: &Input, place: Place) -> Result<Option<Status>> {
+    async fn ingest(
+        &self,
+        run: &mut Run,
+        input: &Input,
+        position: Position,
+    ) -> Result<Option<Status>> {
         let announce = async |run: &Run, part: usize, parts: usize| {
-            let (done, total) = place
+            let (done, total) = position
                 .of
-                .map_or((part, parts), |files| (place.number, files));
+                .map_or((part, parts), |files| (position.number, files));
             let which = if parts > 1 {
                 format!(", part {} of {parts}", part + 1)
             } else {
@@ -196,7 +201,7 @@ impl Ingest {
         };
         let text = blocking(read).await?;
         // Before the first write, so that without a model nothing is left half done.
-        let room = model::describe(&run.cx).await?;
+        let budget = model::describe(&run.cx).await?;
 
         let import = json!({"from": input.path, "sha256": sha256, "path": input.raw_name});
         let raw: Value = run.write("wiki_import_file", import).await?;
@@ -205,21 +210,21 @@ impl Ingest {
             .map(|it| it.done)
             .filter(|done| text.is_char_boundary(*done))
             .unwrap_or(0);
-        let mut scribe = Scribe::start(run, &ledger.source, &text).await?;
-        let parts = document::split(&text[ledger.done..], (room.tokens / 4).min(LONGEST_PART));
+        let mut rules = IngestRules::start(run, &ledger.source, &text).await?;
+        let parts = document::split(&text[ledger.done..], (budget.tokens / 4).min(LONGEST_PART));
         for (at, part) in parts.iter().enumerate() {
             announce(run, at, parts.len()).await;
             let (is_first, is_last) = (ledger.done == 0, at + 1 == parts.len());
-            let closing = if is_last && place.of.is_none() {
+            let closing = if is_last && position.of.is_none() {
                 Closing::Summary
             } else {
                 Closing::Nothing
             };
-            let task = task_for(input, &scribe, part, is_first, is_last);
+            let task = task_for(input, &rules, part, is_first, is_last);
             let status = run
-                .talk(
-                    Brief::new(include_str!("../prompts/ingest.md"), task, closing),
-                    &mut scribe,
+                .converse(
+                    Instructions::new(include_str!("../prompts/ingest.md"), task, closing),
+                    &mut rules,
                 )
                 .await?;
             if status != Status::Completed {
@@ -227,11 +232,11 @@ impl Ingest {
             }
             ledger.done += part.len();
             // A document may open with a title page that is worth no page of its own.
-            if !is_last && scribe.has_pages() {
+            if !is_last && rules.has_pages() {
                 ledger.write(run, &sha256).await?;
             }
         }
-        let (source, pages) = scribe.finish(run, &input.name).await?;
+        let (source, pages) = rules.finish(run, &input.name).await?;
         match log::add(run, &source, &ledger.source, &pages).await {
             // The pages are made, and must not be paid for again because a log cannot be written.
             Err(error) if error.kind == ErrorKind::InvalidRequest => {
@@ -247,7 +252,7 @@ impl Ingest {
 
 fn task_for(
     input: &Input,
-    scribe: &Scribe<'_>,
+    rules: &IngestRules<'_>,
     part: &str,
     is_first: bool,
     is_last: bool,
@@ -261,7 +266,7 @@ fn task_for(
     format!(
         "Below is {which} the document {}.\n{}\n\n{}",
         json!(input.name),
-        scribe.state(),
+        rules.state(),
         fenced("document", part)
     )
 }

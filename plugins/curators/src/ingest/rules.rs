@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 
-use crate::rules::{Rules, Verdict, Write, judge_awake, require};
+use crate::rules::{Rules, Verdict, Write, judge_knowledge, require};
 use crate::run::Run;
 use crate::text::date;
 use crate::wiki::Node;
 
 const MOST_PAGES_LISTED: usize = 40;
 
-pub(super) struct Scribe<'a> {
+pub(super) struct IngestRules<'a> {
     /// The original's place among the raw sources.
     raw: String,
     text: &'a str,
@@ -21,7 +21,7 @@ pub(super) struct Scribe<'a> {
     pages: BTreeSet<String>,
 }
 
-impl<'a> Scribe<'a> {
+impl<'a> IngestRules<'a> {
     /// An interrupted run may have made pages already.
     pub async fn start(run: &Run, raw: &str, text: &'a str) -> Result<Self> {
         let (sources, pages) = citing(run, raw).await?;
@@ -92,7 +92,7 @@ async fn citing(run: &Run, raw: &str) -> Result<(Vec<Node>, Vec<Node>)> {
 }
 
 #[async_trait]
-impl Rules for Scribe<'_> {
+impl Rules for IngestRules<'_> {
     fn prepare(&self, _: &Run, call: &mut ToolCall) {
         if call.name == "add_node"
             && let Value::Array(sources) = call.arguments.entry("sources").or_insert(json!([]))
@@ -102,7 +102,7 @@ impl Rules for Scribe<'_> {
     }
 
     fn judge(&self, run: &Run, write: &Write) -> Verdict {
-        judge_awake(run, write)?;
+        judge_knowledge(run, write)?;
         require!(
             !write.changes("status") || write.created().is_some(),
             "ingest retires no page; where the document disagrees with one, add that to the page, and link with the relation contradicts"

@@ -12,7 +12,7 @@ use serde_json::json;
 use self::outline::{Language, Outline, Violation};
 use crate::curator::Curator;
 use crate::rules::{Rules, Verdict, Write, judge_type, require};
-use crate::run::{Brief, Closing, Run};
+use crate::run::{Closing, Instructions, Run};
 use crate::text::{fenced, one_line, plural};
 
 /// More would crowd out the plan, and mending the first often mends the rest.
@@ -63,9 +63,9 @@ impl Curator for Plan {
             include_str!("../prompts/plan.md"),
             outline::guide(planner.language, self.log_negotiation)
         );
-        let talked = run
-            .talk(
-                Brief::new(&prompt, fenced("goal", &task.prompt), Closing::Summary),
+        let conversed = run
+            .converse(
+                Instructions::new(&prompt, fenced("goal", &task.prompt), Closing::Summary),
                 &mut planner,
             )
             .await;
@@ -82,7 +82,7 @@ impl Curator for Plan {
                 .remarks
                 .extend(audit.faults().map(|fault| format!("- {fault}")));
         }
-        talked?;
+        conversed?;
         let faults = audits.iter().flat_map(Audit::faults).count();
         if audits.is_empty() {
             return Err(Error::failed("the model wrote no plan")

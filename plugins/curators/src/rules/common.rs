@@ -134,7 +134,7 @@ pub(crate) fn judge_type(write: &Write) -> Verdict {
 }
 
 /// For the curators that keep knowledge: all but `dream`, which forgets, and `plan`, which drafts.
-pub(crate) fn judge_awake(run: &Run, write: &Write) -> Verdict {
+pub(crate) fn judge_knowledge(run: &Run, write: &Write) -> Verdict {
     judge_type(write)?;
     if let Some(other) = &write.preview.namesake {
         return Err(format!(

@@ -8,7 +8,7 @@ mod write;
 
 use pontoon_plugin_api::prelude::*;
 
-pub(crate) use self::common::{judge_any, judge_awake, judge_type};
+pub(crate) use self::common::{judge_any, judge_knowledge, judge_type};
 pub(crate) use self::write::Write;
 use crate::run::Run;
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Run;
-use super::readings::Sight;
+use super::readings::PageSeen;
 use crate::text::head;
 
 #[derive(Deserialize)]
@@ -84,7 +84,7 @@ impl Run {
             text += &format!("[{total} lines in all. Go on from offset {}.]", last + 1);
         }
         if let Some(body) = file.body {
-            self.readings.show(Sight {
+            self.readings.show(PageSeen {
                 path: file.path,
                 body,
                 is_dream: file.kind.as_deref() == Some("dream"),

@@ -157,7 +157,7 @@ impl Turn {
         let calls = self.said.tool_calls.iter().zip(&self.results);
         calls
             .map(|(call, result)| {
-                let end = if result.starts_with(super::talk::FAILED) {
+                let end = if result.starts_with(super::conversation::FAILED) {
                     " (failed)"
                 } else {
                     ""
@@ -181,7 +181,7 @@ mod tests {
         #[test]
         fn it_fits_and_no_call_loses_its_result(
             turns in prop::collection::vec(prop::collection::vec((0..4000_usize, 0..4000_usize), 1..4), 1..20),
-            room in 1500..6000_usize,
+            budget in 1500..6000_usize,
         ) {
             let mut history = History::new("The rules.".into(), "The task.".into());
             for (turn, sizes) in turns.iter().enumerate() {
@@ -193,8 +193,8 @@ mod tests {
                 let results = sizes.iter().map(|(_, size)| "雾".repeat(*size)).collect();
                 history.push(Turn { said: Message::new(Role::Assistant, "").tool_calls(calls), results, note: None, number: turn });
 
-                prop_assert!(history.fit(room));
-                prop_assert!(history.tokens() <= room);
+                prop_assert!(history.fit(budget));
+                prop_assert!(history.tokens() <= budget);
                 let messages = history.messages();
                 prop_assert!(messages[0].text == "The rules." && messages[1].text.starts_with("The task."));
                 let asked: Vec<_> = messages.iter().flat_map(|it| &it.tool_calls).map(|it| &it.id).collect();

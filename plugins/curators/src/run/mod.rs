@@ -1,11 +1,11 @@
 //! One run of a curator: its limits, what it has read, and what it has changed.
 
+mod conversation;
 mod files;
 mod history;
 pub(crate) mod model;
 mod readings;
 mod report;
-mod talk;
 pub(crate) mod tools;
 mod write;
 
@@ -13,9 +13,9 @@ use std::time::Duration;
 
 use pontoon_plugin_api::prelude::*;
 
+pub(crate) use self::conversation::{Closing, Instructions};
 use self::readings::Readings;
 pub(crate) use self::report::{Report, Status};
-pub(crate) use self::talk::{Brief, Closing};
 use crate::curator::{Common, Curator};
 use crate::wiki::Wiki;
 

@@ -14,11 +14,11 @@ const LONGEST_REPLY: usize = 8192;
 
 /// How much of a request there may be.
 #[derive(Clone, Copy)]
-pub(crate) struct Room {
+pub(crate) struct TokenBudget {
     pub tokens: usize,
 }
 
-impl Room {
+impl TokenBudget {
     /// For all the results of one turn.
     pub fn turn_bytes(self) -> usize {
         self.tokens * 3 / 2
@@ -29,7 +29,7 @@ impl Room {
     }
 }
 
-pub(crate) async fn describe(cx: &Context) -> Result<Room> {
+pub(crate) async fn describe(cx: &Context) -> Result<TokenBudget> {
     let info = cx.runtime_info().await.map_err(|_| {
         Error::unavailable("no model is set up").hint(
             "set OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL_NAME, or ANTHROPIC_API_KEY, or add a runtime to the settings",
@@ -42,7 +42,7 @@ pub(crate) async fn describe(cx: &Context) -> Result<Room> {
     let context = info
         .context_tokens
         .map_or(usize::MAX, |tokens| tokens as usize);
-    Ok(Room {
+    Ok(TokenBudget {
         tokens: (context - (context / 4).min(LONGEST_REPLY)).min(MOST_TOKENS),
     })
 }

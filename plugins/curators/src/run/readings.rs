@@ -10,7 +10,7 @@ use crate::wiki::{Page, Preview};
 pub(crate) struct Readings {
     pages: HashMap<String, Reading>,
     /// This turn's. The model made all of a turn's calls before it saw any result.
-    unseen: Vec<Sight>,
+    unseen: Vec<PageSeen>,
     turn: usize,
     /// For each page that the run has written; none if it made the page.
     originals: HashMap<String, Option<Page>>,
@@ -22,12 +22,12 @@ struct Reading {
     evidence: Option<String>,
     /// The earliest turn that this knowledge rests on.
     since: usize,
-    /// How many lines it has before it, from the first on; none when that is all of them.
+    /// How many of the first lines the model has been shown; none when that is all of them.
     up_to: Option<usize>,
 }
 
 /// A part of a page in a tool's result.
-pub(super) struct Sight {
+pub(super) struct PageSeen {
     pub path: String,
     pub body: String,
     pub is_dream: bool,
@@ -65,8 +65,8 @@ impl Readings {
             .map_or(Some(page), Option::as_ref)
     }
 
-    pub(super) fn show(&mut self, sight: Sight) {
-        self.unseen.push(sight);
+    pub(super) fn show(&mut self, seen: PageSeen) {
+        self.unseen.push(seen);
     }
 
     /// The model knows what it wrote, as far as it knew the page.
@@ -95,23 +95,23 @@ impl Readings {
 
     /// Returns its number.
     pub(super) fn end_turn(&mut self) -> usize {
-        for sight in std::mem::take(&mut self.unseen) {
-            let reading = self.pages.entry(sight.path).or_insert_with(|| Reading {
-                body: sight.body.clone(),
-                evidence: (!sight.is_dream).then(|| sight.body.clone()),
+        for seen in std::mem::take(&mut self.unseen) {
+            let reading = self.pages.entry(seen.path).or_insert_with(|| Reading {
+                body: seen.body.clone(),
+                evidence: (!seen.is_dream).then(|| seen.body.clone()),
                 since: self.turn,
                 up_to: Some(0),
             });
-            if reading.body != sight.body {
-                (reading.body, reading.up_to) = (sight.body, Some(0));
+            if reading.body != seen.body {
+                (reading.body, reading.up_to) = (seen.body, Some(0));
             }
-            if sight.after == 0
-                && sight.up_to.unwrap_or(usize::MAX) >= reading.up_to.unwrap_or(usize::MAX)
+            if seen.after == 0
+                && seen.up_to.unwrap_or(usize::MAX) >= reading.up_to.unwrap_or(usize::MAX)
             {
                 reading.since = self.turn;
             }
-            if let Some(seen) = reading.up_to.filter(|seen| sight.after <= *seen) {
-                reading.up_to = sight.up_to.map(|last| last.max(seen));
+            if let Some(known) = reading.up_to.filter(|known| seen.after <= *known) {
+                reading.up_to = seen.up_to.map(|last| last.max(known));
             }
         }
         self.turn += 1;

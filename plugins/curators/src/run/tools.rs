@@ -4,7 +4,7 @@ use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 
 use super::Run;
-use super::readings::Sight;
+use super::readings::PageSeen;
 use crate::rules::Rules;
 use crate::text::{head, one_line, shortened};
 
@@ -250,7 +250,7 @@ impl Run {
                 lines + 1
             );
         }
-        self.readings.show(Sight {
+        self.readings.show(PageSeen {
             path,
             body,
             is_dream,

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::citations::{self, Cited, Evidence};
-use super::{Answer, WikiTools, definitions, joined, page};
-use crate::shelf::Shelf;
+use super::{Response, WikiTools, definitions, joined, page};
+use crate::registry::OpenWiki;
 
 const WITH_TOOLS: &str = include_str!("ask.md");
 const IN_ONE_SHOT: &str = "Answer the question from the wiki passages in the message, and from nothing else. They are \
@@ -33,10 +33,10 @@ struct Asked {
     question: String,
 }
 
-struct Inquiry<'a> {
+struct AskRun<'a> {
     tools: &'a WikiTools,
     cx: &'a Context,
-    shelves: &'a [Arc<Shelf>],
+    open_wikis: &'a [Arc<OpenWiki>],
     question: &'a str,
     /// Tokens for the whole prompt.
     room: usize,
@@ -46,7 +46,7 @@ struct Inquiry<'a> {
 pub(super) async fn ask(
     tools: &WikiTools,
     cx: &Context,
-    shelves: &[Arc<Shelf>],
+    open_wikis: &[Arc<OpenWiki>],
     call: &ToolCall,
 ) -> Result<ToolOutput> {
     let Asked { question } = call.parse()?;
@@ -65,10 +65,10 @@ pub(super) async fn ask(
     let cx = cx.clone().with_call(|call| {
         (call.rights.no_private, call.rights.write) = (true, false);
     });
-    let inquiry = Inquiry {
+    let inquiry = AskRun {
         tools,
         cx: &cx,
-        shelves,
+        open_wikis,
         question: &question,
         room,
         evidence: Mutex::default(),
@@ -85,13 +85,13 @@ pub(super) async fn ask(
     Ok(ToolOutput::new(inquiry.checked(&answer).await?))
 }
 
-impl Inquiry<'_> {
+impl AskRun<'_> {
     /// None if the model used up its turns without answering.
     async fn with_tools(&self) -> Result<Option<String>> {
         let works = |it: &&definitions::Definition| {
-            self.shelves
+            self.open_wikis
                 .iter()
-                .any(|shelf| (it.works_on)(&shelf.live, &self.tools.settings))
+                .any(|open_wiki| (it.works_on)(&open_wiki.watched, &self.tools.settings))
         };
         let offered = definitions::ALL
             .iter()
@@ -103,7 +103,7 @@ impl Inquiry<'_> {
             .saturating_sub(estimate_tokens(&json!(offered).to_string()));
 
         // Nothing in the prefix depends on the question, so that a provider can cache it.
-        let conventions = within(&self.tools.conventions(self.cx, self.shelves), room / 10);
+        let conventions = within(&self.tools.conventions(self.cx, self.open_wikis), room / 10);
         let index = within(&self.text(ToolCall::new("get_index")).await?, room * 2 / 5);
         let prefix = format!(
             "{WITH_TOOLS}\n<conventions>\n{conventions}\n</conventions>\n\n<catalogue>\n{index}\n</catalogue>"
@@ -162,7 +162,7 @@ impl Inquiry<'_> {
         {
             return Ok("Not found: nothing in the wiki matches this question.".into());
         }
-        let passages = within(&joined(answers, self.shelves.len()), self.room * 2 / 3);
+        let passages = within(&joined(answers, self.open_wikis.len()), self.room * 2 / 3);
         let asked = format!(
             "<passages>\n{passages}\n</passages>\n\nQuestion: {}",
             self.question
@@ -204,11 +204,11 @@ impl Inquiry<'_> {
     }
 
     async fn text(&self, call: ToolCall) -> Result<String> {
-        Ok(joined(self.read(call).await?, self.shelves.len()))
+        Ok(joined(self.read(call).await?, self.open_wikis.len()))
     }
 
-    async fn read(&self, call: ToolCall) -> Result<Vec<(String, Answer)>> {
-        let answers = self.tools.read(self.cx, self.shelves, call).await?;
+    async fn read(&self, call: ToolCall) -> Result<Vec<(String, Response)>> {
+        let answers = self.tools.read(self.cx, self.open_wikis, call).await?;
         let mut evidence = self.evidence.lock().unwrap_or_else(PoisonError::into_inner);
         for (wiki, answer) in &answers {
             evidence.add(wiki, &answer.data);
@@ -219,19 +219,19 @@ impl Inquiry<'_> {
     /// The answer with its citations checked, and a word on the pages that the model could not use.
     async fn checked(&self, answer: &str) -> Result<String> {
         let mut wikis = Vec::new();
-        for shelf in self.shelves {
+        for open_wiki in self.open_wikis {
             // A wiki that cannot be read has given no evidence either.
             wikis.extend(
-                shelf
+                open_wiki
                     .snapshot(self.cx)
                     .await
-                    .map(|it| (shelf.name.clone(), it)),
+                    .map(|it| (open_wiki.name.clone(), it)),
             );
         }
         let evidence =
             std::mem::take(&mut *self.evidence.lock().unwrap_or_else(PoisonError::into_inner));
         let answer = answer.to_owned();
-        crate::live::blocking(move || {
+        crate::watched::blocking(move || {
             let judged = citations::links_in(&answer).into_iter().map(|link| {
                 let each = wikis.iter().map(|(name, wiki)| evidence.judge(name, wiki, &link));
                 let cited = each.max().unwrap_or(Cited::Nothing);

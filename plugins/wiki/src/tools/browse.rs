@@ -8,7 +8,7 @@ use pontoon_wiki_core::{self as core, Role};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Answer, View, bare_tag, is_of_type};
+use super::{Response, View, bare_tag, is_of_type};
 use crate::convert::marked;
 
 #[derive(Default, Deserialize)]
@@ -32,7 +32,7 @@ struct Place {
 }
 
 /// The wiki's own index; failing that, a list of its pages.
-pub(super) fn index(view: &View<'_>, _: &ToolCall) -> Result<Answer> {
+pub(super) fn index(view: &View<'_>, _: &ToolCall) -> Result<Response> {
     let indexes = view.wiki.pages().filter(|page| page.role() == Role::Index);
     match indexes.min_by_key(|page| !page.path().ends_with("index.md")) {
         Some(index) => Ok(body(view, index)),
@@ -43,11 +43,11 @@ pub(super) fn index(view: &View<'_>, _: &ToolCall) -> Result<Answer> {
     }
 }
 
-pub(super) fn list_pages(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
+pub(super) fn list_pages(view: &View<'_>, call: &ToolCall) -> Result<Response> {
     Ok(listing(view, &call.parse()?))
 }
 
-pub(super) fn list_types(view: &View<'_>, _: &ToolCall) -> Result<Answer> {
+pub(super) fn list_types(view: &View<'_>, _: &ToolCall) -> Result<Response> {
     Ok(counts("types", types(view).iter().map(String::as_str)))
 }
 
@@ -57,7 +57,7 @@ pub(super) fn types(view: &View<'_>) -> Vec<String> {
     kinds.filter(|kind| kind != "unknown").collect()
 }
 
-pub(super) fn list_tags(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
+pub(super) fn list_tags(view: &View<'_>, call: &ToolCall) -> Result<Response> {
     let Filter { page_type, .. } = call.parse()?;
     let pages = content(view).filter(|page| is_of_type(page, page_type.as_deref()));
     Ok(counts(
@@ -66,7 +66,7 @@ pub(super) fn list_tags(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
     ))
 }
 
-pub(super) fn overview(view: &View<'_>, _: &ToolCall) -> Result<Answer> {
+pub(super) fn overview(view: &View<'_>, _: &ToolCall) -> Result<Response> {
     let name = &view.settings.overview_file;
     match view.special(name) {
         Some(page) => Ok(body(view, page)),
@@ -74,7 +74,7 @@ pub(super) fn overview(view: &View<'_>, _: &ToolCall) -> Result<Answer> {
     }
 }
 
-pub(super) fn source(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
+pub(super) fn source(view: &View<'_>, call: &ToolCall) -> Result<Response> {
     let Place { path } = call.parse()?;
     let (folder, raw) = (
         view.wiki.folder(),
@@ -132,7 +132,7 @@ pub(super) fn source(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
     }))
 }
 
-fn listing(view: &View<'_>, filter: &Filter) -> Answer {
+fn listing(view: &View<'_>, filter: &Filter) -> Response {
     let tags: Vec<_> = filter
         .tags
         .iter()
@@ -183,7 +183,7 @@ fn listing(view: &View<'_>, filter: &Filter) -> Answer {
             "tags": meta.tags,
         })
     };
-    Answer {
+    Response {
         text: heading + &pages.iter().map(line).collect::<String>(),
         data: json!({"pages": pages.iter().map(entry).collect::<Value>()}),
     }
@@ -196,7 +196,7 @@ fn content<'a>(view: &View<'a>) -> impl Iterator<Item = core::Page<'a>> + use<'a
         .filter(|page| !["index.md", "log.md"].contains(&page.inner_path()))
 }
 
-fn counts<'a>(what: &str, names: impl Iterator<Item = &'a str>) -> Answer {
+fn counts<'a>(what: &str, names: impl Iterator<Item = &'a str>) -> Response {
     let mut counts = BTreeMap::<String, usize>::new();
     names.for_each(|name| *counts.entry(name.to_lowercase()).or_default() += 1);
     let mut counts = Vec::from_iter(counts);
@@ -210,20 +210,20 @@ fn counts<'a>(what: &str, names: impl Iterator<Item = &'a str>) -> Answer {
     } else {
         lines.join("\n")
     };
-    Answer {
+    Response {
         text,
         data: json!({what: counts.iter().map(|(name, count)| json!({"name": name, "count": count})).collect::<Value>()}),
     }
 }
 
-fn body(view: &View<'_>, page: core::Page<'_>) -> Answer {
+fn body(view: &View<'_>, page: core::Page<'_>) -> Response {
     view.note_read(page, true);
     let mut answer = text(page.body().0);
     answer.data["path"] = page.path().into();
     answer
 }
 
-fn file(view: &View<'_>, name: &str) -> Result<Answer> {
+fn file(view: &View<'_>, name: &str) -> Result<Response> {
     let (folder, options) = (view.wiki.folder(), view.wiki.options());
     let read = if view.serves(name) {
         folder.read_text(name, options.limits.page_bytes)
@@ -237,8 +237,8 @@ fn file(view: &View<'_>, name: &str) -> Result<Answer> {
         })
 }
 
-fn text(text: &str) -> Answer {
-    Answer {
+fn text(text: &str) -> Response {
+    Response {
         text: text.into(),
         data: json!({"text": text}),
     }

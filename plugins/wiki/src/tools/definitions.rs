@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::settings::{Set, ToolSettings};
 use super::suggest::with_hints;
-use super::{Answer, View, browse, log, pages, report, search};
-use crate::live::Live;
+use super::{Response, View, browse, log, pages, report, search};
+use crate::watched::WatchedWiki;
 
 pub(super) struct Definition {
     pub name: &'static str,
@@ -15,8 +15,8 @@ pub(super) struct Definition {
     description: &'static str,
     schema: fn() -> Value,
     /// Whether it can work on a wiki. This must not wait for the index.
-    pub works_on: fn(&Live, &ToolSettings) -> bool,
-    pub run: fn(&View<'_>, &ToolCall) -> Result<Answer>,
+    pub works_on: fn(&WatchedWiki, &ToolSettings) -> bool,
+    pub run: fn(&View<'_>, &ToolCall) -> Result<Response>,
 }
 
 const ANY: Definition = Definition {
@@ -105,7 +105,7 @@ pub(super) static ALL: [Definition; 12] = [
         name: "get_log",
         description: "The wiki's history, newest first.",
         schema: || json!({"properties": {"since": {"type": "string", "description": "YYYY-MM-DD"}, "limit": {"type": "integer"}}}),
-        works_on: |live, _| live.has_special("log.md"),
+        works_on: |watched, _| watched.has_special("log.md"),
         run: log::log,
         ..ANY
     },
@@ -113,14 +113,14 @@ pub(super) static ALL: [Definition; 12] = [
         name: "read_source",
         description: "A raw source document that a page cites. For a folder, its files.",
         schema: || json!({"required": ["path"], "properties": {"path": {"type": "string"}}}),
-        works_on: |live, _| live.has(&live.options.raw_dir),
+        works_on: |watched, _| watched.has(&watched.options.raw_dir),
         run: browse::source,
         ..ANY
     },
     Definition {
         name: "get_overview",
         description: "The wiki's own summary of what it knows.",
-        works_on: |live, settings| live.has_special(&settings.overview_file),
+        works_on: |watched, settings| watched.has_special(&settings.overview_file),
         run: browse::overview,
         ..ANY
     },

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 
-use crate::meaning::{Meaning, Phase};
-use crate::shelf::Shelf;
+use crate::registry::OpenWiki;
+use crate::semantic::{Phase, SemanticSearch};
 
 pub(super) const NAME: &str = "embed_wiki";
 
@@ -19,24 +19,24 @@ pub(super) fn tool() -> Tool {
     .unlisted(true)
 }
 
-pub(super) async fn embed(shelves: &[Arc<Shelf>]) -> Vec<Value> {
+pub(super) async fn embed(open_wikis: &[Arc<OpenWiki>]) -> Vec<Value> {
     let mut entries = Vec::new();
-    for shelf in shelves {
-        if let Some(meaning) = &shelf.meaning {
-            let result = advance(meaning)
+    for open_wiki in open_wikis {
+        if let Some(semantic) = &open_wiki.semantic {
+            let result = advance(semantic)
                 .await
                 .unwrap_or_else(|error| json!({"error": error.to_string()}));
-            entries.push(json!({"name": shelf.name, "result": result}));
+            entries.push(json!({"name": open_wiki.name, "result": result}));
         }
     }
     entries
 }
 
-async fn advance(meaning: &Meaning) -> Result<Value> {
-    let state = meaning.complete().await?;
+async fn advance(semantic: &SemanticSearch) -> Result<Value> {
+    let state = semantic.complete().await?;
     match state.phase {
         Phase::Failed(error) => Err(error),
-        Phase::Foreign => Err(Error::unsupported(state.phase.obstacle(false))),
+        Phase::UnsupportedScript => Err(Error::unsupported(state.phase.limitation(false))),
         phase => Ok(json!({"model": state.model, "ready": phase == Phase::Ready})),
     }
 }

@@ -10,7 +10,7 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Answer, View};
+use super::{Response, View};
 
 /// `04/05/2026` is left out, since it is another day in another country.
 static DATES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
@@ -39,7 +39,7 @@ struct Entry<'a> {
     text: &'a str,
 }
 
-pub(super) fn log(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
+pub(super) fn log(view: &View<'_>, call: &ToolCall) -> Result<Response> {
     let Since { since, limit } = call.parse()?;
     let since = since.filter(|it| !it.is_empty());
     let since = since.as_deref().map(first_day).transpose()?;
@@ -78,7 +78,7 @@ pub(super) fn log(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
     let entries: Vec<_> = (entries.iter())
         .map(|it| json!({"date": it.date.map(|date| date.to_string()), "text": it.text}))
         .collect();
-    Ok(Answer {
+    Ok(Response {
         text: parts.join("\n\n"),
         data: json!({"entries": entries, "total": total, "undated": undated, "path": page.path()}),
     })

@@ -28,16 +28,16 @@ use serde_json::{Value, json};
 use self::definitions::{Definition, with_argument};
 use self::settings::Set;
 pub(crate) use self::settings::ToolSettings;
-use crate::meaning::Understanding;
 use crate::read_log::Reader;
-use crate::shelf::{Library, Shelf, WITH_DRAFTS};
+use crate::registry::{OpenWiki, WITH_DRAFTS, WikiRegistry};
+use crate::semantic::QueryEmbedding;
 
 const LONGEST_INSTRUCTIONS: u64 = 256 << 10;
 
 pub(crate) struct WikiTools {
     /// The instance's, which the host puts before a tool's name where two adapters share that.
     name: String,
-    library: Arc<Library>,
+    registry: Arc<WikiRegistry>,
     settings: Arc<ToolSettings>,
     overlays: graph::Overlays,
 }
@@ -50,11 +50,11 @@ struct View<'a> {
     is_continued: bool,
     settings: &'a ToolSettings,
     /// Of the call's question, for a ranked search.
-    meant: &'a Understanding,
+    embedding: &'a QueryEmbedding,
 }
 
 /// A tool's result for a model, and for a program.
-struct Answer {
+struct Response {
     text: String,
     data: Value,
 }
@@ -76,12 +76,12 @@ impl Common {
 #[async_trait]
 impl Tools for WikiTools {
     async fn list(&self, cx: &Context) -> Result<Toolset> {
-        let shelves = self.library.all(cx);
+        let open_wikis = self.registry.all(cx);
         let is_listed = |set: Option<Set>| set.is_some_and(|set| self.settings.sets.contains(&set));
         let works = |it: &&Definition| {
-            shelves
+            open_wikis
                 .iter()
-                .any(|shelf| (it.works_on)(&shelf.live, &self.settings))
+                .any(|open_wiki| (it.works_on)(&open_wiki.watched, &self.settings))
         };
         let mut tools: Vec<_> = definitions::ALL
             .iter()
@@ -90,33 +90,33 @@ impl Tools for WikiTools {
             .collect();
         let graph = graph::definitions::all()
             .into_iter()
-            .filter(|_| !shelves.is_empty());
+            .filter(|_| !open_wikis.is_empty());
         tools.extend(graph.map(|(set, tool)| tool.unlisted(!is_listed(set))));
-        if !shelves.is_empty() && cx.runtime_info().await.is_ok() {
+        if !open_wikis.is_empty() && cx.runtime_info().await.is_ok() {
             tools.push(definitions::ask().unlisted(!is_listed(Some(Set::Ask))));
         }
-        tools.extend((!shelves.is_empty()).then(embed::tool));
-        if shelves.len() > 1 {
-            let names: Vec<_> = shelves.iter().map(|shelf| &shelf.name).collect();
+        tools.extend((!open_wikis.is_empty()).then(embed::tool));
+        if open_wikis.len() > 1 {
+            let names: Vec<_> = open_wikis.iter().map(|open_wiki| &open_wiki.name).collect();
             tools = tools
                 .into_iter()
                 .map(|tool| with_argument(tool, "wiki", json!({"type": "string", "enum": names})))
                 .collect();
         }
         Ok(Toolset::new(tools)
-            .instructions(self.conventions(cx, &shelves))
-            .resources(!shelves.is_empty())
+            .instructions(self.conventions(cx, &open_wikis))
+            .resources(!open_wikis.is_empty())
             .keeps_to_sources(true))
     }
 
     async fn call(&self, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
         let common: Common = call.parse()?;
         let chosen = self
-            .library
+            .registry
             .choose(cx, common.wiki.as_deref().filter(|name| !name.is_empty()));
         let mut notices = Vec::new();
-        for shelf in chosen.iter().flatten() {
-            notices.extend(shelf.pending(cx).await);
+        for open_wiki in chosen.iter().flatten() {
+            notices.extend(open_wiki.pending(cx).await);
         }
         let as_data = |wikis: Vec<Value>| {
             let data = json!({"wikis": wikis, "warnings": notices});
@@ -139,19 +139,19 @@ impl Tools for WikiTools {
                 }
             };
         }
-        let shelves: Vec<_> = chosen?
+        let open_wikis: Vec<_> = chosen?
             .iter()
-            .map(|shelf| self.overlays.view(cx, shelf))
+            .map(|open_wiki| self.overlays.view(cx, open_wiki))
             .collect();
         if call.name == "ask" {
             arguments::check(cx, &definitions::ask(), &call)?;
-            return ask::ask(self, cx, &shelves, &call).await;
+            return ask::ask(self, cx, &open_wikis, &call).await;
         }
         if call.name == embed::NAME {
             arguments::check(cx, &embed::tool(), &call)?;
-            return as_data(embed::embed(&shelves).await);
+            return as_data(embed::embed(&open_wikis).await);
         }
-        let answers = self.read(cx, &shelves, call).await?;
+        let answers = self.read(cx, &open_wikis, call).await?;
         if wants_data {
             return as_data(
                 answers
@@ -161,7 +161,7 @@ impl Tools for WikiTools {
             );
         }
         let text = page(
-            &joined(answers, shelves.len()),
+            &joined(answers, open_wikis.len()),
             common.offset.unwrap_or(0),
             self.settings.reply_chars,
         )?;
@@ -174,26 +174,26 @@ impl Tools for WikiTools {
 
     async fn end_run(&self, cx: &Context) -> Result<()> {
         self.overlays.end(&cx.run_id);
-        for shelf in self.library.all(cx) {
-            shelf.reads.end_run(&cx.run_id);
+        for open_wiki in self.registry.all(cx) {
+            open_wiki.reads.end_run(&cx.run_id);
         }
         Ok(())
     }
 
     async fn resources(&self, cx: &Context, query: ResourceQuery) -> Result<ResourceList> {
-        resources::list(&self.library, cx, &query.cursor).await
+        resources::list(&self.registry, cx, &query.cursor).await
     }
 
     async fn read_resource(&self, cx: &Context, resource: Resource) -> Result<Resource> {
-        resources::read(&self.library, cx, resource).await
+        resources::read(&self.registry, cx, resource).await
     }
 }
 
 impl WikiTools {
-    pub fn new(name: String, library: Arc<Library>, settings: ToolSettings) -> Self {
+    pub fn new(name: String, registry: Arc<WikiRegistry>, settings: ToolSettings) -> Self {
         Self {
             name,
-            library,
+            registry,
             settings: Arc::new(settings),
             overlays: Default::default(),
         }
@@ -204,43 +204,47 @@ impl WikiTools {
     async fn read(
         &self,
         cx: &Context,
-        shelves: &[Arc<Shelf>],
+        open_wikis: &[Arc<OpenWiki>],
         call: ToolCall,
-    ) -> Result<Vec<(String, Answer)>> {
+    ) -> Result<Vec<(String, Response)>> {
         let definition = definitions::ALL.iter().find(|it| it.name == call.name);
         let definition = definition
             .ok_or_else(|| Error::not_found(format!("there is no tool `{}`", call.name)))?;
         arguments::check(cx, &definition.tool(), &call)?;
         let is_continued = call.parse::<Common>()?.offset > Some(0);
         let (mut answers, mut failures) = (Vec::new(), Vec::new());
-        for shelf in shelves {
-            let attempt = |meant: Understanding| {
+        for open_wiki in open_wikis {
+            let attempt = |embedding: QueryEmbedding| {
                 let (settings, call) = (self.settings.clone(), call.clone());
-                let reader = shelf.reads.reader(cx);
-                shelf.with(cx, move |wiki| {
+                let reader = open_wiki.reads.reader(cx);
+                open_wiki.with(cx, move |wiki| {
                     let view = View {
                         wiki,
                         reader: &reader,
                         is_continued,
                         settings: &settings,
-                        meant: &meant,
+                        embedding: &embedding,
                     };
                     (definition.run)(&view, &call)
                 })
             };
-            let mut answer =
-                attempt(shelf.understand(cx, search::question(&call, None)).await).await;
+            let mut answer = attempt(
+                open_wiki
+                    .embed_query(cx, search::question(&call, None))
+                    .await,
+            )
+            .await;
             if let Ok(first) = &answer {
-                let meant = shelf
-                    .understand(cx, search::question(&call, Some(first)))
+                let embedding = open_wiki
+                    .embed_query(cx, search::question(&call, Some(first)))
                     .await;
-                if !meant.is_empty() {
-                    answer = attempt(meant).await;
+                if !embedding.is_empty() {
+                    answer = attempt(embedding).await;
                 }
             }
             match answer {
-                Ok(answer) => answers.push((shelf.name.clone(), answer)),
-                Err(error) => failures.push((shelf.name.clone(), error)),
+                Ok(answer) => answers.push((open_wiki.name.clone(), answer)),
+                Err(error) => failures.push((open_wiki.name.clone(), error)),
             }
         }
         // The most telling first: a fault, then a miss with near names.
@@ -259,7 +263,7 @@ impl WikiTools {
         answers.extend(faults.map(|(name, error)| {
             (
                 name,
-                Answer {
+                Response {
                     text: format!("Error: {error}"),
                     data: json!({"error": error.to_string()}),
                 },
@@ -268,24 +272,24 @@ impl WikiTools {
         Ok(answers)
     }
 
-    fn conventions(&self, cx: &Context, shelves: &[Arc<Shelf>]) -> String {
-        let of = |shelf: &Arc<Shelf>| {
-            let live = &shelf.live;
+    fn conventions(&self, cx: &Context, open_wikis: &[Arc<OpenWiki>]) -> String {
+        let of = |open_wiki: &Arc<OpenWiki>| {
+            let watched = &open_wiki.watched;
             let names = self.settings.schema_files.iter();
-            let mut files = names.flat_map(|name| live.folder().places(name));
+            let mut files = names.flat_map(|name| watched.folder().places(name));
             let is_shown = |text: &String| {
-                (shelf.visibility(cx)).shows_bytes(text.as_bytes(), &live.options.limits)
+                (open_wiki.visibility(cx)).shows_bytes(text.as_bytes(), &watched.options.limits)
             };
             let text = files
-                .find_map(|name| live.text_of(&name, LONGEST_INSTRUCTIONS))
+                .find_map(|name| watched.text_of(&name, LONGEST_INSTRUCTIONS))
                 .filter(is_shown)?;
-            Some(if shelves.len() > 1 {
-                format!("# Conventions of the wiki `{}`\n\n{text}", shelf.name)
+            Some(if open_wikis.len() > 1 {
+                format!("# Conventions of the wiki `{}`\n\n{text}", open_wiki.name)
             } else {
                 text
             })
         };
-        shelves
+        open_wikis
             .iter()
             .filter_map(of)
             .collect::<Vec<_>>()
@@ -345,12 +349,12 @@ impl<'a> View<'a> {
             if near.is_empty() {
                 near = self.wiki.pages_about(name, WITH_DRAFTS, 5);
             }
-            let cure = if near.is_empty() {
+            let hint = if near.is_empty() {
                 "try a search".into()
             } else {
                 format!("near names: {}", self.links(&near))
             };
-            Error::not_found(format!("there is no page `{name}`")).hint(cure)
+            Error::not_found(format!("there is no page `{name}`")).hint(hint)
         })
     }
 
@@ -388,8 +392,8 @@ fn bare_tag(tag: &str) -> String {
     tag.trim().trim_start_matches('#').to_lowercase()
 }
 
-fn joined(answers: Vec<(String, Answer)>, wikis: usize) -> String {
-    let part = |(name, answer): (String, Answer)| {
+fn joined(answers: Vec<(String, Response)>, wikis: usize) -> String {
+    let part = |(name, answer): (String, Response)| {
         if wikis > 1 {
             format!("=== wiki {name} ===\n{}", answer.text)
         } else {

@@ -5,10 +5,10 @@ use pontoon_wiki_core::{self as core, Search};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Answer, View, is_of_type};
+use super::{Response, View, is_of_type};
 use crate::convert;
-use crate::live::failure;
-use crate::shelf::WITH_DRAFTS;
+use crate::registry::WITH_DRAFTS;
+use crate::watched::failure;
 
 const BACKLINKS_SHOWN: usize = 40;
 const NAMESAKES_SHOWN: usize = 20;
@@ -28,7 +28,7 @@ struct Topic {
     page_type: Option<String>,
 }
 
-pub(super) fn read(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
+pub(super) fn read(view: &View<'_>, call: &ToolCall) -> Result<Response> {
     let wanted: Wanted = call.parse()?;
     let named = view.page(&wanted.name)?;
     let twins = named
@@ -79,7 +79,7 @@ fn namesakes(view: &View<'_>, name: &str, page: core::Page<'_>) -> Option<String
     })
 }
 
-pub(super) fn find(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
+pub(super) fn find(view: &View<'_>, call: &ToolCall) -> Result<Response> {
     let Topic { topic, page_type } = call.parse()?;
     if topic.trim().is_empty() {
         return Err(Error::invalid("the topic is empty"));
@@ -113,15 +113,15 @@ pub(super) fn find(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
     notes.extend(lead_with_current(&mut found, fits));
     let Some((best, others)) = found.split_first() else {
         let near = view.wiki.pages_near(&topic, WITH_DRAFTS, RUNNERS_UP);
-        let cure = if near.is_empty() {
+        let hint = if near.is_empty() {
             "try other words".into()
         } else {
             format!("near names: {}", view.links(&near))
         };
-        return Err(Error::not_found(format!("no page is about `{topic}`")).hint(cure));
+        return Err(Error::not_found(format!("no page is about `{topic}`")).hint(hint));
     };
     notes.extend(namesakes(view, &topic, *best).filter(|_| !by_text));
-    let Answer { text, data } = show(view, *best, None, notes);
+    let Response { text, data } = show(view, *best, None, notes);
     let also = if others.is_empty() {
         String::new()
     } else {
@@ -131,7 +131,7 @@ pub(super) fn find(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
         .iter()
         .map(|page| json!({"id": page.id(), "title": convert::marked(page.title(), *page), "path": page.path()}))
         .collect();
-    Ok(Answer {
+    Ok(Response {
         text: format!("{text}{also}"),
         data: json!({"page": data, "runners_up": others}),
     })
@@ -168,7 +168,7 @@ fn show(
     page: core::Page<'_>,
     range: Option<(u32, u32)>,
     mut notes: Vec<String>,
-) -> Answer {
+) -> Response {
     view.note_read(page, range.is_none());
     notes.extend(
         page.retirement()
@@ -208,7 +208,7 @@ fn show(
     } else {
         view.links(&backlinks[..backlinks.len().min(BACKLINKS_SHOWN)])
     };
-    Answer {
+    Response {
         text: format!(
             "{notes}{} {place}\n\n{text}\n\nBacklinks: {from}{more}",
             view.link(&page)
@@ -239,12 +239,12 @@ fn section(page: core::Page<'_>, wanted: &str, notes: &mut Vec<String>) -> Resul
             .take(50)
             .map(|it| it.text.as_str())
             .collect();
-        let cure = if names.is_empty() {
+        let hint = if names.is_empty() {
             "it has no headings".into()
         } else {
             format!("it has: {}", names.join("; "))
         };
-        Error::not_found(format!("{} has no section `{wanted}`", page.path())).hint(cure)
+        Error::not_found(format!("{} has no section `{wanted}`", page.path())).hint(hint)
     })?;
     let lines = |at: usize| {
         let mut later = headings[at + 1..].iter();

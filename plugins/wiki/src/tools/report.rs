@@ -7,7 +7,7 @@ use pontoon_wiki_core::{Folder, Level, Rules};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Answer, View, browse};
+use super::{Response, View, browse};
 
 const USUAL_FINDINGS: usize = 50;
 
@@ -17,7 +17,7 @@ struct Scope {
     limit: Option<usize>,
 }
 
-pub(super) fn validate(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
+pub(super) fn validate(view: &View<'_>, call: &ToolCall) -> Result<Response> {
     let Scope { path, limit } = call.parse()?;
     let mut rules = Rules::default();
     rules.description_chars = view.settings.description_max;
@@ -62,22 +62,22 @@ pub(super) fn validate(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
             )
         }));
     }
-    Ok(Answer {
+    Ok(Response {
         text,
         data: json!({"errors": errors, "warnings": warnings, "notes": notes, "findings": findings}),
     })
 }
 
-pub(super) fn info(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
+pub(super) fn info(view: &View<'_>, call: &ToolCall) -> Result<Response> {
     let (wiki, folder) = (view.wiki, view.wiki.folder());
-    let (title, description) = wiki.introduction(crate::shelf::WITH_DRAFTS);
+    let (title, description) = wiki.introduction(crate::registry::WITH_DRAFTS);
     let has = |name: &str| view.place_of(name).is_some();
     let mut conventions = view
         .settings
         .schema_files
         .iter()
         .flat_map(|name| folder.places(name));
-    let omissions = wiki.omissions().map_err(crate::live::failure)?;
+    let omissions = wiki.omissions().map_err(crate::watched::failure)?;
     let reasons = omissions
         .iter()
         .map(|(reason, count)| json!({"name": reason.name(), "count": count}));
@@ -97,7 +97,7 @@ pub(super) fn info(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
         "raw": view.serves(&wiki.options().raw_dir),
         "conventions": conventions.find(|name| folder.locate(name).is_some()),
     });
-    Ok(Answer {
+    Ok(Response {
         text: format!("{data:#}"),
         data,
     })

@@ -3,7 +3,7 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use pontoon_plugin_api::prelude::*;
 
-use crate::shelf::Library;
+use crate::registry::WikiRegistry;
 
 const SCHEME: &str = "wiki://";
 const PER_PAGE: usize = 500;
@@ -15,7 +15,11 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'~');
 
 /// The cursor is a count of resources, over all wikis.
-pub(super) async fn list(library: &Library, cx: &Context, cursor: &str) -> Result<ResourceList> {
+pub(super) async fn list(
+    registry: &WikiRegistry,
+    cx: &Context,
+    cursor: &str,
+) -> Result<ResourceList> {
     let start: usize = if cursor.is_empty() {
         Ok(0)
     } else {
@@ -23,13 +27,13 @@ pub(super) async fn list(library: &Library, cx: &Context, cursor: &str) -> Resul
     }
     .map_err(|_| Error::invalid("that cursor is not one of this server's"))?;
     let (mut resources, mut seen) = (Vec::new(), 0);
-    for shelf in library.all(cx) {
+    for open_wiki in registry.all(cx) {
         let (name, skip, room) = (
-            shelf.name.clone(),
+            open_wiki.name.clone(),
             start.saturating_sub(seen),
             PER_PAGE - resources.len(),
         );
-        let part = shelf.with(cx, move |wiki| {
+        let part = open_wiki.with(cx, move |wiki| {
             let listed = wiki.pages().skip(skip).take(room).map(|page| {
                 // A URI's reader would resolve `../` away.
                 let place = format!("{name}/{}", page.path().trim_start_matches("../"));
@@ -52,7 +56,11 @@ pub(super) async fn list(library: &Library, cx: &Context, cursor: &str) -> Resul
     }))
 }
 
-pub(super) async fn read(library: &Library, cx: &Context, resource: Resource) -> Result<Resource> {
+pub(super) async fn read(
+    registry: &WikiRegistry,
+    cx: &Context,
+    resource: Resource,
+) -> Result<Resource> {
     let absent = Error::not_found(format!("there is no resource {}", resource.uri));
     let place = resource
         .uri
@@ -62,16 +70,16 @@ pub(super) async fn read(library: &Library, cx: &Context, resource: Resource) ->
         .as_deref()
         .and_then(|place| place.split_once('/'))
         .ok_or(absent.clone())?;
-    let (shelf, path) = (
-        library
+    let (open_wiki, path) = (
+        registry
             .all(cx)
             .into_iter()
-            .find(|shelf| shelf.name == name)
+            .find(|open_wiki| open_wiki.name == name)
             .ok_or(absent.clone())?,
         path.to_owned(),
     );
-    let reader = shelf.reads.reader(cx);
-    shelf
+    let reader = open_wiki.reads.reader(cx);
+    open_wiki
         .with(cx, move |wiki| {
             let page = wiki
                 .get(&path)

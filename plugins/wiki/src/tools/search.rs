@@ -7,10 +7,10 @@ use pontoon_wiki_core::{self as core, Grep, Search};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Answer, View, is_of_type};
+use super::{Response, View, is_of_type};
 use crate::convert::marked;
-use crate::live::failure;
-use crate::shelf::WITH_DRAFTS;
+use crate::registry::WITH_DRAFTS;
+use crate::watched::failure;
 
 const USUAL_LINES: usize = 100;
 const USUAL_PAGES: usize = 8;
@@ -39,7 +39,7 @@ enum How {
 
 /// The words of a ranked search: one that was asked for, or else the one that gave `answer` for
 /// want of matching lines. Empty for any other call, whose words need no embedder.
-pub(super) fn question<'a>(call: &'a ToolCall, answer: Option<&Answer>) -> &'a str {
+pub(super) fn question<'a>(call: &'a ToolCall, answer: Option<&Response>) -> &'a str {
     let is_ranked = |it: Wanted| match answer {
         None => it.mode == Some(How::Ranked),
         Some(answer) => it.mode.is_none() && answer.data["total"].is_null(),
@@ -49,7 +49,7 @@ pub(super) fn question<'a>(call: &'a ToolCall, answer: Option<&Answer>) -> &'a s
     query.and_then(Value::as_str).unwrap_or_default()
 }
 
-pub(super) fn search(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
+pub(super) fn search(view: &View<'_>, call: &ToolCall) -> Result<Response> {
     let wanted: Wanted = call.parse()?;
     if wanted.query.trim().is_empty() {
         return Err(Error::invalid("the query is empty"));
@@ -81,7 +81,7 @@ pub(super) fn search(view: &View<'_>, call: &ToolCall) -> Result<Answer> {
     }
 }
 
-fn mentions(view: &View<'_>, wanted: &Wanted, regex: bool) -> Result<Answer> {
+fn mentions(view: &View<'_>, wanted: &Wanted, regex: bool) -> Result<Response> {
     let mut grep = Grep::default();
     (grep.text, grep.regex) = (wanted.query.clone(), regex);
     (grep.case_sensitive, grep.drafts) = (wanted.case_sensitive == Some(true), WITH_DRAFTS);
@@ -118,13 +118,13 @@ fn mentions(view: &View<'_>, wanted: &Wanted, regex: bool) -> Result<Answer> {
             if total == 1 { "" } else { "s" }
         ),
     };
-    Ok(Answer {
+    Ok(Response {
         text,
         data: json!({"results": results, "total": total, "shown": shown}),
     })
 }
 
-fn ranked(view: &View<'_>, wanted: &Wanted) -> Result<Answer> {
+fn ranked(view: &View<'_>, wanted: &Wanted) -> Result<Response> {
     let mut search = Search::new(&wanted.query);
     (search.limit, search.drafts) = (
         wanted.limit.unwrap_or(USUAL_PAGES).min(MOST_PAGES),
@@ -139,7 +139,7 @@ fn ranked(view: &View<'_>, wanted: &Wanted) -> Result<Answer> {
         search.exclude = others.map(|page| page.path().to_owned()).collect();
     }
     let (mut text, mut results) = (String::new(), Vec::new());
-    let sense = view.meant.sense.as_ref();
+    let sense = view.embedding.sense.as_ref();
     let route = if sense.is_some() { "hybrid" } else { "search" };
     for found in view.wiki.search_with(&search, sense).map_err(failure)? {
         let _ = writeln!(text, "## {}", described(found.page));
@@ -162,11 +162,11 @@ fn ranked(view: &View<'_>, wanted: &Wanted) -> Result<Answer> {
     } else {
         text.trim_end()
     };
-    let mut answer = Answer {
+    let mut answer = Response {
         text: text.into(),
         data: json!({"results": results}),
     };
-    if let Some(note) = view.meant.note() {
+    if let Some(note) = view.embedding.note() {
         answer.text += &format!("\n\n{note}");
         answer.data["limitations"] = json!([note]);
     }

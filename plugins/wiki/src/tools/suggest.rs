@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use pontoon_plugin_api::prelude::*;
 use serde::Deserialize;
 
-use super::{Answer, View, bare_tag, is_of_type};
+use super::{Response, View, bare_tag, is_of_type};
 
 const MOST_NAMES: usize = 5;
 /// Comparing costs the product of two lengths.
@@ -21,8 +21,8 @@ struct Filter {
 pub(super) fn with_hints(
     view: &View<'_>,
     call: &ToolCall,
-    tool: fn(&View<'_>, &ToolCall) -> Result<Answer>,
-) -> Result<Answer> {
+    tool: fn(&View<'_>, &ToolCall) -> Result<Response>,
+) -> Result<Response> {
     let hints = hints(view, call.parse().unwrap_or_default());
     match tool(view, call) {
         Ok(mut answer) if !hints.is_empty() => {

@@ -35,13 +35,13 @@ pub enum Command {
         #[arg(long)]
         force: bool,
         #[command(flatten)]
-        terms: Terms,
+        options: RunOptions,
     },
     /// Have a model bring the pages on a topic up to date
     Research {
         query: String,
         #[command(flatten)]
-        terms: Terms,
+        options: RunOptions,
     },
     /// Retire pages by date, by name, or by a model's judgement
     #[command(group(clap::ArgGroup::new("which").required(true)))]
@@ -64,13 +64,13 @@ pub enum Command {
         #[arg(long)]
         hard_delete: bool,
         #[command(flatten)]
-        terms: Terms,
+        options: RunOptions,
     },
     /// Have a model verify pages, and record a verdict on each
     Check {
         query: String,
         #[command(flatten)]
-        terms: Terms,
+        options: RunOptions,
     },
     /// Have a model look for causes, patterns and gaps
     Reason {
@@ -78,7 +78,7 @@ pub enum Command {
         #[command(flatten)]
         mode: Mode,
         #[command(flatten)]
-        terms: Terms,
+        options: RunOptions,
     },
     /// Have a model split a goal into an outline of roles, quotas and assessments
     Plan {
@@ -87,7 +87,7 @@ pub enum Command {
         #[arg(long)]
         log_negotiation: bool,
         #[command(flatten)]
-        terms: Terms,
+        options: RunOptions,
     },
     /// Have a model look for missing links, and condense unused pages
     Dream {
@@ -105,7 +105,7 @@ pub enum Command {
         #[arg(long, allow_negative_numbers = true)]
         temperature: Option<f64>,
         #[command(flatten)]
-        terms: Terms,
+        options: RunOptions,
     },
 }
 
@@ -120,7 +120,7 @@ pub struct Mode {
 }
 
 #[derive(clap::Args)]
-pub struct Terms {
+pub struct RunOptions {
     /// Work on a private copy, and end with a diff
     #[arg(long)]
     dry_run: bool,
@@ -145,8 +145,12 @@ impl Command {
     /// The curator's type, its order, and whether to list the calls.
     fn order(self) -> anyhow::Result<(&'static str, Order, bool)> {
         let mut workspace = None;
-        let (name, prompt, own, terms) = match self {
-            Self::Ingest { path, force, terms } => {
+        let (name, prompt, own, options) = match self {
+            Self::Ingest {
+                path,
+                force,
+                options,
+            } => {
                 let found = path
                     .canonicalize()
                     .with_context(|| format!("there is no file or folder {}", path.display()))?;
@@ -158,10 +162,10 @@ impl Command {
                     "ingest",
                     format!("./{name}"),
                     json!({"force": force}),
-                    terms,
+                    options,
                 )
             }
-            Self::Research { query, terms } => ("research", query, json!({}), terms),
+            Self::Research { query, options } => ("research", query, json!({}), options),
             Self::Purge {
                 stale_before,
                 slugs,
@@ -169,28 +173,30 @@ impl Command {
                 query,
                 mode,
                 hard_delete,
-                mut terms,
+                mut options,
             } => {
                 // These two act at once, which is not what whoever asks for a report expects.
-                terms.dry_run |= mode.report && (stale_before.is_some() || slugs.is_some());
+                options.dry_run |= mode.report && (stale_before.is_some() || slugs.is_some());
                 let own = json!({
                     "stale_before": stale_before, "slugs": slugs, "superseded_by": superseded_by, "apply": mode.apply, "hard_delete": hard_delete,
                 });
-                ("purge", query.unwrap_or(NO_PROMPT.into()), own, terms)
+                ("purge", query.unwrap_or(NO_PROMPT.into()), own, options)
             }
-            Self::Check { query, terms } => ("check", query, json!({}), terms),
-            Self::Reason { query, mode, terms } => {
-                ("reason", query, json!({"apply": mode.apply}), terms)
-            }
+            Self::Check { query, options } => ("check", query, json!({}), options),
+            Self::Reason {
+                query,
+                mode,
+                options,
+            } => ("reason", query, json!({"apply": mode.apply}), options),
             Self::Plan {
                 goal,
                 log_negotiation,
-                terms,
+                options,
             } => (
                 "plan",
                 goal,
                 json!({"log_negotiation": log_negotiation}),
-                terms,
+                options,
             ),
             Self::Dream {
                 theme,
@@ -198,7 +204,7 @@ impl Command {
                 dreams_dir,
                 certainty,
                 temperature,
-                terms,
+                options,
             } => {
                 if certainty
                     .into_iter()
@@ -209,21 +215,21 @@ impl Command {
                 }
                 let own = json!({"pressure": pressure, "dreams_dir": dreams_dir, "certainty": certainty, "temperature": temperature});
                 let theme = theme.filter(|theme| !theme.trim().is_empty());
-                ("dream", theme.unwrap_or(NO_PROMPT.into()), own, terms)
+                ("dream", theme.unwrap_or(NO_PROMPT.into()), own, options)
             }
         };
         let mut options: Object = own.into_field();
         options.extend(IntoField::<Object>::into_field(json!({
-            "dry_run": terms.dry_run, "max_iterations": terms.max_iterations, "timeout_minutes": terms.timeout, "max_tokens": terms.max_tokens,
+            "dry_run": options.dry_run, "max_iterations": options.max_iterations, "timeout_minutes": options.timeout, "max_tokens": options.max_tokens,
         })));
         let order = Order {
             prompt,
             workspace,
             options,
-            model: terms.model.unwrap_or_default(),
+            model: options.model.unwrap_or_default(),
             ..Order::default()
         };
-        Ok((name, order, terms.verbose))
+        Ok((name, order, options.verbose))
     }
 }
 

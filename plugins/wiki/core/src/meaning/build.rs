@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-use super::chance::{self, NONSENSE};
-use super::literacy::Literacy;
+use super::script_support::ScriptSupport;
+use super::similarity_floor::{self, NONSENSE};
 use super::store::{Claim, Store};
 use super::vector::{Matrix, Vector};
 use super::{Index, page_key};
@@ -118,21 +118,21 @@ impl Builder {
             key: key(words, true),
             text: Text::Probe(words),
         };
-        let mut probes: Vec<_> = Literacy::words().chain(NONSENSE).map(probe).collect();
+        let mut probes: Vec<_> = ScriptSupport::words().chain(NONSENSE).map(probe).collect();
         let mut live: HashSet<_> = probes.iter().map(|it| it.key).collect();
         probes.retain(|it| self.store.get(it.key).is_none());
         if !probes.is_empty() {
             self.layouts.clear();
             return Survey::Probes(probes);
         }
-        let literacy = Literacy::judge(|word| self.store.get(key(word, true)));
+        let script_support = ScriptSupport::judge(|word| self.store.get(key(word, true)));
 
         let mut earlier = std::mem::take(&mut self.layouts);
         let (mut wanted, mut total, mut unread) = (Vec::new(), 0, 0);
         for page in wiki.pages() {
             let layout = earlier
                 .remove(&page_key(page))
-                .unwrap_or_else(|| layout(page, literacy));
+                .unwrap_or_else(|| layout(page, script_support));
             unread += usize::from(layout.is_none() && !page.is_draft());
             for &(span, key) in layout.iter().flatten().filter(|it| live.insert(it.1)) {
                 total += 1;
@@ -156,16 +156,16 @@ impl Builder {
             return Survey::Passages { wanted, total };
         }
         self.store.tidy(&live);
-        Survey::Ready(self.index(wiki, literacy))
+        Survey::Ready(self.index(wiki, script_support))
     }
 
-    fn index(&self, wiki: &Wiki, literacy: Literacy) -> Index {
+    fn index(&self, wiki: &Wiki, script_support: ScriptSupport) -> Index {
         let mut index = Index {
             pages: HashMap::new(),
             vectors: Matrix::default(),
             spans: Vec::new(),
-            literacy,
-            chance: 0.0,
+            script_support,
+            similarity_floor: 0.0,
             dimensions: self.store.dimensions().unwrap_or(0),
             probe: self.store.get(key(Index::PROBE, true)).cloned(),
         };
@@ -186,7 +186,7 @@ impl Builder {
         let nonsense = NONSENSE
             .iter()
             .filter_map(|words| self.store.get(key(words, true)));
-        index.chance = chance::level(nonsense.map(similarities));
+        index.similarity_floor = similarity_floor::level(nonsense.map(similarities));
         index
     }
 }
@@ -196,7 +196,7 @@ fn published(wiki: &Wiki) -> impl Iterator<Item = Page<'_>> {
     wiki.pages().filter(|page| !page.is_draft())
 }
 
-fn layout(page: Page<'_>, literacy: Literacy) -> Option<Vec<(u32, u128)>> {
+fn layout(page: Page<'_>, script_support: ScriptSupport) -> Option<Vec<(u32, u128)>> {
     let spans = &page.outline().spans;
     let prose = (0..spans.len() as u32).filter(|&at| spans[at as usize].linked <= MOST_LINKED);
     let mut places: Vec<_> = prose.collect();
@@ -205,7 +205,7 @@ fn layout(page: Page<'_>, literacy: Literacy) -> Option<Vec<(u32, u128)>> {
     }
     let texts: Vec<_> = places.iter().map(|&at| passage(page, at)).collect();
     let keys = texts.iter().map(|text| key(text, false));
-    literacy
+    script_support
         .reads(&texts.concat())
         .then(|| places.into_iter().zip(keys).collect())
 }

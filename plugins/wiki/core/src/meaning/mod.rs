@@ -1,9 +1,9 @@
-//! Search by meaning. Nothing here runs a model: a [`Builder`] says which texts lack vectors, and
+//! Semantic search. Nothing here runs a model: a [`Builder`] says which texts lack vectors, and
 //! is given them.
 
 mod build;
-mod chance;
-mod literacy;
+mod script_support;
+mod similarity_floor;
 mod store;
 mod vector;
 
@@ -14,7 +14,7 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_128;
 
 pub use self::build::{Builder, Survey, Wanted};
-use self::literacy::Literacy;
+use self::script_support::ScriptSupport;
 pub use self::store::Claim;
 use self::vector::{Matrix, Vector};
 use crate::{Page, Wiki};
@@ -30,15 +30,15 @@ pub struct Index {
     vectors: Matrix,
     /// For each row, which passage of its page it is.
     spans: Vec<u32>,
-    literacy: Literacy,
-    /// How near the nearest passage comes to words that mean nothing.
-    chance: f32,
+    script_support: ScriptSupport,
+    /// The similarity that the best passage has to a nonsense question. Below it, a match is noise.
+    similarity_floor: f32,
     dimensions: usize,
     /// The vector of [`Index::PROBE`].
     probe: Option<Vector>,
 }
 
-/// What a question means, beside an [`Index`].
+/// A question's vector, with the [`Index`] to compare it against.
 #[derive(Clone)]
 pub struct Sense {
     index: Arc<Index>,
@@ -51,12 +51,12 @@ pub(crate) struct Nearness {
     pages: Vec<Option<(f32, u32)>>,
     usual: f32,
     best: f32,
-    chance: f32,
+    similarity_floor: f32,
 }
 
 impl Index {
     /// A question whose vector is kept, to tell whether the model behind a name is still the same.
-    pub const PROBE: &str = chance::NONSENSE[0];
+    pub const PROBE: &str = similarity_floor::NONSENSE[0];
 
     /// Whether a new vector of [`Index::PROBE`] comes from the model that made this index.
     pub fn is_from_model_of(&self, probe: &[f32]) -> bool {
@@ -66,7 +66,7 @@ impl Index {
 
     /// Whether the model reads the script that `text` is written in.
     pub fn reads(&self, text: &str) -> bool {
-        self.literacy.reads(text)
+        self.script_support.reads(text)
     }
 
     /// None if the question's vector is of another length, and so from another model.
@@ -95,10 +95,10 @@ impl Sense {
         let all = pages.iter().flatten().map(|it| it.0);
         let usual = all.clone().sum::<f32>() / all.clone().count().max(1) as f32;
         Nearness {
-            // In a wiki of a few pages on one subject, the usual page is no measure of chance.
-            usual: usual.min(self.index.chance),
-            best: all.fold(self.index.chance, f32::max),
-            chance: self.index.chance,
+            // In a wiki of a few pages on one subject, even the average page is related.
+            usual: usual.min(self.index.similarity_floor),
+            best: all.fold(self.index.similarity_floor, f32::max),
+            similarity_floor: self.index.similarity_floor,
             pages,
         }
     }
@@ -113,9 +113,9 @@ impl Nearness {
             .filter_map(|(page, it)| Some((page, (*it)?.0)))
     }
 
-    /// Those that are nearer than chance would put them.
+    /// The pages above the similarity floor.
     pub fn related(&self) -> impl Iterator<Item = (usize, f32)> {
-        self.all().filter(|it| it.1 > self.chance)
+        self.all().filter(|it| it.1 > self.similarity_floor)
     }
 
     /// 0 for a usual page and 1 for the nearest, whatever range this model's similarities have.

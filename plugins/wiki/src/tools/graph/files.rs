@@ -16,18 +16,18 @@ use sha2::{Digest, Sha256};
 
 use super::diff::diff;
 use super::{Failure, Outcome, parse};
-use crate::live::blocking;
 use crate::read_log::Reader;
-use crate::shelf::{Shelf, Visible};
+use crate::registry::{OpenWiki, VisibleWiki};
 use crate::tools::WikiTools;
+use crate::watched::blocking;
 
 const LARGEST_IMPORT: u64 = 64 << 20;
 /// A reply must fit in one frame of a plugin's pipe.
 const LARGEST_READ: u64 = 6 << 20;
 
 pub(super) struct Files {
-    wiki: Visible,
-    overlay: Option<Visible>,
+    wiki: VisibleWiki,
+    overlay: Option<VisibleWiki>,
     pub reader: Reader,
     keeps_private: bool,
 }
@@ -66,13 +66,15 @@ pub(super) struct Import {
 pub(super) async fn read(
     tools: &WikiTools,
     cx: &Context,
-    shelf: &Arc<Shelf>,
+    open_wiki: &Arc<OpenWiki>,
     call: ToolCall,
 ) -> Result<Outcome> {
-    let files = Files::of(tools, cx, shelf).await?;
+    let files = Files::of(tools, cx, open_wiki).await?;
     if call.name == "wiki_layout" {
         let mut layout = files.layout();
-        layout["conventions"] = tools.conventions(cx, std::slice::from_ref(shelf)).into();
+        layout["conventions"] = tools
+            .conventions(cx, std::slice::from_ref(open_wiki))
+            .into();
         layout["conventionFiles"] = json!(tools.settings.schema_files);
         layout["adapter"] = tools.name.as_str().into();
         return Ok(Ok(layout));
@@ -87,18 +89,18 @@ pub(super) async fn read(
 }
 
 impl Files {
-    pub async fn of(tools: &WikiTools, cx: &Context, shelf: &Arc<Shelf>) -> Result<Self> {
-        let view = tools.overlays.view(cx, shelf);
-        let overlay = if Arc::ptr_eq(&view, shelf) {
+    pub async fn of(tools: &WikiTools, cx: &Context, open_wiki: &Arc<OpenWiki>) -> Result<Self> {
+        let view = tools.overlays.view(cx, open_wiki);
+        let overlay = if Arc::ptr_eq(&view, open_wiki) {
             None
         } else {
             Some(view.snapshot(cx).await?)
         };
         Ok(Self {
-            wiki: shelf.snapshot(cx).await?,
+            wiki: open_wiki.snapshot(cx).await?,
             overlay,
             reader: view.reads.reader(cx),
-            keeps_private: shelf.keeps_private(cx),
+            keeps_private: open_wiki.keeps_private(cx),
         })
     }
 

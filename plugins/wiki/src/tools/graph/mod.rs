@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 pub(super) use self::overlay::Overlays;
 use self::paging::Paging;
 use super::{Common, WikiTools, arguments};
-use crate::shelf::Shelf;
+use crate::registry::OpenWiki;
 
 /// Arguments that say where and how, and not what.
 const COMMON: [&str; 7] = [
@@ -55,16 +55,19 @@ impl WikiTools {
         };
         let usual = self.settings.default_wiki.as_deref();
         let usual = usual.filter(|name| cx.rights.reaches(name));
-        let shelves = match self.library.choose(cx, named.or(usual)) {
-            Ok(shelves) if shelves.len() > 1 && (!tool.read_only || tool.callbacks_only) => {
-                let names: Vec<_> = shelves.iter().map(|shelf| shelf.name.as_str()).collect();
+        let open_wikis = match self.registry.choose(cx, named.or(usual)) {
+            Ok(open_wikis) if open_wikis.len() > 1 && (!tool.read_only || tool.callbacks_only) => {
+                let names: Vec<_> = open_wikis
+                    .iter()
+                    .map(|open_wiki| open_wiki.name.as_str())
+                    .collect();
                 return refusal(
                     Code::InvalidArgument,
                     Error::invalid("several wikis are open")
                         .hint(format!("choose one to edit: {}", names.join(", "))),
                 );
             }
-            Ok(shelves) => shelves,
+            Ok(open_wikis) => open_wikis,
             Err(error) => return refusal(Code::WikiRootNotFound, error),
         };
         if tool.needs_write && !cx.rights.write {
@@ -78,10 +81,10 @@ impl WikiTools {
         }
         let paging = Paging {
             offset: common.offset,
-            chars: (!common.wants_data()).then(|| self.settings.reply_chars / shelves.len()),
+            chars: (!common.wants_data()).then(|| self.settings.reply_chars / open_wikis.len()),
         };
         let mut entries = Vec::new();
-        for shelf in shelves {
+        for open_wiki in open_wikis {
             let is_dry = !tool.read_only
                 && (cx.dry_run
                     || call
@@ -91,25 +94,25 @@ impl WikiTools {
             let mut own = call.clone();
             own.arguments
                 .retain(|key, _| !COMMON.contains(&key.as_str()));
-            let terms = writes::Terms::of(cx, &call, is_dry);
+            let terms = writes::WriteMode::of(cx, &call, is_dry);
             let is_preview = terms.previews;
             let outcome = if tool.read_only && tool.callbacks_only {
-                files::read(self, cx, &shelf, own).await?
+                files::read(self, cx, &open_wiki, own).await?
             } else if tool.read_only {
-                let shelf = self.overlays.view(cx, &shelf);
-                let reader = shelf.reads.reader(cx);
+                let open_wiki = self.overlays.view(cx, &open_wiki);
+                let reader = open_wiki.reads.reader(cx);
                 let read = move |wiki: &_| Ok(reads::read(wiki, &reader, &own, paging));
-                shelf.with(cx, read).await?
+                open_wiki.with(cx, read).await?
             } else {
-                let written = writes::write(self, cx, &shelf, own, terms).await?;
+                let written = writes::write(self, cx, &open_wiki, own, terms).await?;
                 written.map(|result| paging.shorten(result))
             };
             if !is_preview {
-                self.log(cx, &shelf, tool, &call, is_dry, &outcome);
+                self.log(cx, &open_wiki, tool, &call, is_dry, &outcome);
             }
             entries.push(match outcome {
-                Ok(result) => json!({"name": shelf.name, "result": result}),
-                Err(Failure(error)) => json!({"name": shelf.name, "error": error}),
+                Ok(result) => json!({"name": open_wiki.name, "result": result}),
+                Err(Failure(error)) => json!({"name": open_wiki.name, "error": error}),
             });
         }
         Ok(entries)
@@ -119,7 +122,7 @@ impl WikiTools {
     fn log(
         &self,
         cx: &Context,
-        shelf: &Arc<Shelf>,
+        open_wiki: &Arc<OpenWiki>,
         tool: &Tool,
         call: &ToolCall,
         dry: bool,
@@ -159,7 +162,7 @@ impl WikiTools {
             .err()
             .and_then(|failure| failure.0["error"].as_str())
             .map(str::to_owned);
-        UsageLog::of(&shelf.live.folder()).record(&event);
+        UsageLog::of(&open_wiki.watched.folder()).record(&event);
     }
 
     fn actor(&self, cx: &Context) -> String {

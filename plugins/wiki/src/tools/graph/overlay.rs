@@ -11,8 +11,8 @@ use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_core::Wiki;
 use tempfile::TempDir;
 
-use crate::live::{Live, blocking};
-use crate::shelf::Shelf;
+use crate::registry::OpenWiki;
+use crate::watched::{WatchedWiki, blocking};
 
 /// Files that a layout is told by, or that hold its exclusions.
 const MARKERS: [&str; 3] = [
@@ -29,29 +29,33 @@ const LARGEST_OTHER_FILE: u64 = 1 << 20;
 pub(in crate::tools) struct Overlays(Mutex<HashMap<(String, String), Overlay>>);
 
 struct Overlay {
-    shelf: Arc<Shelf>,
+    open_wiki: Arc<OpenWiki>,
     _folder: TempDir,
 }
 
 impl Overlays {
     /// The run's overlay of a wiki if it has one, else the wiki.
-    pub fn view(&self, cx: &Context, shelf: &Arc<Shelf>) -> Arc<Shelf> {
+    pub fn view(&self, cx: &Context, open_wiki: &Arc<OpenWiki>) -> Arc<OpenWiki> {
         self.lock()
-            .get(&(cx.run_id.clone(), shelf.name.clone()))
-            .map_or(shelf, |overlay| &overlay.shelf)
+            .get(&(cx.run_id.clone(), open_wiki.name.clone()))
+            .map_or(open_wiki, |overlay| &overlay.open_wiki)
             .clone()
     }
 
     /// The overlay for a call that is part of a dry run, made at its first write.
-    pub async fn make(&self, cx: &Context, shelf: &Arc<Shelf>) -> Result<Option<Arc<Shelf>>> {
+    pub async fn make(
+        &self,
+        cx: &Context,
+        open_wiki: &Arc<OpenWiki>,
+    ) -> Result<Option<Arc<OpenWiki>>> {
         if !cx.dry_run || cx.run_id.is_empty() {
             return Ok(None);
         }
-        if Arc::ptr_eq(&self.view(cx, shelf), shelf) {
-            let (name, drafts) = (shelf.name.clone(), shelf.drafts);
-            let private_to_models = shelf.private_to_models;
+        if Arc::ptr_eq(&self.view(cx, open_wiki), open_wiki) {
+            let (name, drafts) = (open_wiki.name.clone(), open_wiki.drafts);
+            let private_to_models = open_wiki.private_to_models;
             // All of it, since an edit mends the links in pages that its caller may not see.
-            let wiki = shelf.live.snapshot().await?;
+            let wiki = open_wiki.watched.snapshot().await?;
             let overlay = blocking(move || {
                 let failed = |error| {
                     Error::failed(format!("the wiki cannot be copied for a dry run: {error}"))
@@ -63,26 +67,26 @@ impl Overlays {
                 copy(&wiki, &base).map_err(failed)?;
                 let mut options = wiki.options().clone();
                 options.cache_dir = None;
-                let live = Live::open(&base, options, &Setup::default())?;
+                let watched = WatchedWiki::open(&base, options, &Setup::default())?;
                 Ok(Overlay {
-                    shelf: Arc::new(Shelf {
+                    open_wiki: Arc::new(OpenWiki {
                         name,
-                        live,
+                        watched,
                         drafts,
                         private_to_models,
                         reads: Default::default(),
                         host: HostHandle::default(),
-                        meaning: None,
+                        semantic: None,
                     }),
                     _folder: folder,
                 })
             });
             let overlay = overlay.await?;
             self.lock()
-                .entry((cx.run_id.clone(), shelf.name.clone()))
+                .entry((cx.run_id.clone(), open_wiki.name.clone()))
                 .or_insert(overlay);
         }
-        Ok(Some(self.view(cx, shelf)))
+        Ok(Some(self.view(cx, open_wiki)))
     }
 
     pub fn end(&self, run: &str) {

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::paging::Paging;
 use super::{Outcome, parse};
 use crate::read_log::Reader;
-use crate::shelf::WITH_DRAFTS;
+use crate::registry::WITH_DRAFTS;
 
 const USUAL_CHANGES: usize = 20;
 

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::diff::diff;
 use super::files::Files;
 use super::{Failure, Outcome, parse, preview};
-use crate::live::blocking;
-use crate::shelf::Shelf;
+use crate::registry::OpenWiki;
 use crate::tools::WikiTools;
+use crate::watched::blocking;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -49,7 +49,7 @@ struct Undo {
 }
 
 /// How a write is to be made.
-pub(super) struct Terms {
+pub(super) struct WriteMode {
     is_dry: bool,
     /// Only says what it would do, in a form that an agent can judge.
     pub previews: bool,
@@ -57,7 +57,7 @@ pub(super) struct Terms {
     expects: Option<String>,
 }
 
-impl Terms {
+impl WriteMode {
     pub fn of(cx: &Context, call: &ToolCall, is_dry: bool) -> Self {
         let given = |key| call.arguments.get(key).filter(|_| cx.depth > 0);
         Self {
@@ -72,11 +72,11 @@ impl Terms {
 pub(super) async fn write(
     tools: &WikiTools,
     cx: &Context,
-    shelf: &Arc<Shelf>,
+    open_wiki: &Arc<OpenWiki>,
     call: ToolCall,
-    terms: Terms,
+    terms: WriteMode,
 ) -> Result<Outcome> {
-    let overlay = tools.overlays.make(cx, shelf).await?;
+    let overlay = tools.overlays.make(cx, open_wiki).await?;
     let is_dry = terms.is_dry;
     let commits = overlay.is_some() || !is_dry;
     let named = [
@@ -93,11 +93,11 @@ pub(super) async fn write(
         tools.actor(cx),
     );
     label.run = cx.run_id.clone();
-    let (live, home) = (
-        overlay.as_ref().unwrap_or(shelf).live.clone(),
-        shelf.live.folder().home().to_owned(),
+    let (watched, home) = (
+        overlay.as_ref().unwrap_or(open_wiki).watched.clone(),
+        open_wiki.watched.folder().home().to_owned(),
     );
-    let files = Files::of(tools, cx, shelf).await?;
+    let files = Files::of(tools, cx, open_wiki).await?;
     blocking(move || {
         if terms.previews {
             return Ok(show(&files, &call));
@@ -119,7 +119,7 @@ pub(super) async fn write(
         }
         if commits || outcome.is_err() {
             // Now, and not when the watcher notices, so that the next read sees what is there.
-            live.refresh();
+            watched.refresh();
         }
         let outcome = match outcome {
             Ok((own, changes)) => Ok((with_warnings(own, notices), changes)),

@@ -6,7 +6,7 @@ use pontoon_plugin_api::prelude::*;
 use serde_json::json;
 
 use super::history::{History, Turn};
-use super::model::{self, Room};
+use super::model::{self, TokenBudget};
 use super::{Run, Status, tools};
 use crate::rules::Rules;
 use crate::text::{fenced, shortened};
@@ -24,7 +24,7 @@ const MARGIN: Duration = Duration::from_secs(5);
 const WHOLE_REPORT_CHARS: usize = 500;
 
 /// What a conversation is to do.
-pub(crate) struct Brief {
+pub(crate) struct Instructions {
     /// The curator's own instructions.
     pub prompt: String,
     pub task: String,
@@ -43,7 +43,7 @@ pub(crate) enum Closing {
     Report,
 }
 
-impl Brief {
+impl Instructions {
     pub fn new(prompt: &str, task: String, closing: Closing) -> Self {
         Self {
             prompt: prompt.into(),
@@ -57,35 +57,40 @@ impl Brief {
 
 impl Run {
     /// Lets the model work until it stops or meets a limit.
-    pub async fn talk(&mut self, brief: Brief, rules: &mut dyn Rules) -> Result<Status> {
-        let room = model::describe(&self.cx).await?;
+    pub async fn converse(
+        &mut self,
+        instructions: Instructions,
+        rules: &mut dyn Rules,
+    ) -> Result<Status> {
+        let budget = model::describe(&self.cx).await?;
         self.readings.forget();
-        let offered = self.offer(brief.without, rules);
+        let offered = self.offer(instructions.without, rules);
         let mut history = History::new(
-            self.system_prompt(&brief.prompt, room),
-            self.with_earlier(&brief.task, room),
+            self.system_prompt(&instructions.prompt, budget),
+            self.with_earlier(&instructions.task, budget),
         );
         let spare = self
             .cx
             .remaining()
             .saturating_sub(MARGIN.min(self.cx.remaining() / 5));
         let cx = self.cx.clone().with_timeout(self.limits.time.min(spare));
-        let talk = Talk {
+        let conversation = Conversation {
             cx,
-            room,
+            budget,
             offered,
-            temperature: brief.temperature,
+            temperature: instructions.temperature,
         };
-        let status = self.take_turns(&talk, &mut history, rules).await?;
+        let status = self.take_turns(&conversation, &mut history, rules).await?;
         self.report.status = status;
-        let is_reported = brief.closing == Closing::Report
+        let is_reported = instructions.closing == Closing::Report
             && status == Status::Completed
             && self.report.final_message.chars().count() >= WHOLE_REPORT_CHARS;
         if matches!(status, Status::Completed | Status::MaxIterations)
-            && brief.closing != Closing::Nothing
+            && instructions.closing != Closing::Nothing
             && !is_reported
         {
-            self.conclude(&talk, &mut history, &brief).await;
+            self.conclude(&conversation, &mut history, &instructions)
+                .await;
         }
         Ok(status)
     }
@@ -97,17 +102,17 @@ impl Run {
 
     async fn take_turns(
         &mut self,
-        talk: &Talk,
+        conversation: &Conversation,
         history: &mut History,
         rules: &mut dyn Rules,
     ) -> Result<Status> {
         let (tokens_before, mut failed_turns) = (self.report.tokens(), 0);
-        let for_tools = estimate_tokens(&json!(talk.offered).to_string());
+        let for_tools = estimate_tokens(&json!(conversation.offered).to_string());
         for turns_left in (0..self.limits.turns).rev() {
             if self.report.tokens() - tokens_before >= self.limits.tokens {
                 return Ok(Status::MaxTokens);
             }
-            if !history.fit(talk.room.tokens.saturating_sub(for_tools)) {
+            if !history.fit(conversation.budget.tokens.saturating_sub(for_tools)) {
                 return Err(Error::invalid(
                     "the task and its instructions do not fit in the model's context",
                 )
@@ -117,20 +122,24 @@ impl Run {
                 self.readings.fade(turn);
             }
             let request = Completion::new(history.messages())
-                .tools(talk.offered.clone())
-                .temperature(talk.temperature);
-            let Some(reply) = self.ask(&talk.cx, request).await? else {
+                .tools(conversation.offered.clone())
+                .temperature(conversation.temperature);
+            let Some(reply) = self.ask(&conversation.cx, request).await? else {
                 return Ok(Status::Timeout);
             };
             self.report.iterations += 1;
             self.report.final_message = reply.text.trim().into();
             let wants_to_stop = reply.tool_calls.is_empty() && !reply.truncated;
-            let (mut results, mut left) = (Vec::new(), talk.room.turn_bytes());
+            let (mut results, mut left) = (Vec::new(), conversation.budget.turn_bytes());
             for (at, call) in reply.tool_calls.iter().enumerate() {
                 // Cut now, a result says how to get the rest. Cut later to fit, it could not.
-                let bytes = (at < MOST_CALLS_IN_A_TURN)
-                    .then(|| talk.room.result_bytes().min(left.max(LEAST_RESULT_BYTES)));
-                let result = self.use_tool(talk, call, rules, bytes).await?;
+                let bytes = (at < MOST_CALLS_IN_A_TURN).then(|| {
+                    conversation
+                        .budget
+                        .result_bytes()
+                        .min(left.max(LEAST_RESULT_BYTES))
+                });
+                let result = self.use_tool(conversation, call, rules, bytes).await?;
                 left = left.saturating_sub(result.len());
                 results.push(result);
             }
@@ -201,7 +210,7 @@ impl Run {
     /// only if the run has been cancelled.
     async fn use_tool(
         &mut self,
-        talk: &Talk,
+        conversation: &Conversation,
         call: &ToolCall,
         rules: &mut dyn Rules,
         bytes: Option<usize>,
@@ -214,7 +223,7 @@ impl Run {
             .await;
         let started = Instant::now();
         let result = if let Some(bytes) = bytes {
-            self.carry_out(&talk.offered, call.clone(), rules, bytes)
+            self.carry_out(&conversation.offered, call.clone(), rules, bytes)
                 .await
         } else {
             Err(Error::invalid(format!(
@@ -227,7 +236,7 @@ impl Run {
             Ok(text) => Ok(text),
             Err(error) if error.kind == ErrorKind::Cancelled => Err(error),
             Err(error) => {
-                let said = shortened(&error.to_string(), talk.room.result_bytes());
+                let said = shortened(&error.to_string(), conversation.budget.result_bytes());
                 self.cx
                     .emit(Event::progress(format!("  {}", shortened(&said, 300))))
                     .await;
@@ -237,11 +246,16 @@ impl Run {
     }
 
     /// The work is done by now, so a failure here costs only the conclusion.
-    async fn conclude(&mut self, talk: &Talk, history: &mut History, brief: &Brief) {
-        let (length, instructions) = match brief.closing {
+    async fn conclude(
+        &mut self,
+        conversation: &Conversation,
+        history: &mut History,
+        instructions: &Instructions,
+    ) {
+        let (length, repeated) = match instructions.closing {
             Closing::Report => (
                 "the full report that these instructions describe",
-                fenced("instructions", &brief.prompt),
+                fenced("instructions", &instructions.prompt),
             ),
             _ => (
                 "a conclusion of under 300 words, keeping any table from your last message",
@@ -249,18 +263,29 @@ impl Run {
             ),
         };
         let ending = format!(
-            "{}\n\n{}\n\nThe run has ended: {}. Write {length}.\n\n{instructions}",
+            "{}\n\n{}\n\nThe run has ended: {}. Write {length}.\n\n{repeated}",
             fenced(
                 "last_message",
-                &shortened(&self.report.final_message, talk.room.result_bytes())
+                &shortened(
+                    &self.report.final_message,
+                    conversation.budget.result_bytes()
+                )
             ),
             fenced(
                 "changes",
-                &shortened(&self.report.list_changes(), talk.room.result_bytes())
+                &shortened(
+                    &self.report.list_changes(),
+                    conversation.budget.result_bytes()
+                )
             ),
             self.report.status.in_words(),
         );
-        history.fit(talk.room.tokens.saturating_sub(estimate_tokens(&ending)));
+        history.fit(
+            conversation
+                .budget
+                .tokens
+                .saturating_sub(estimate_tokens(&ending)),
+        );
         let messages = vec![
             Message::new(Role::System, include_str!("../prompts/conclusion.md")),
             Message::new(
@@ -273,8 +298,8 @@ impl Run {
             .await;
         match self
             .ask(
-                &talk.cx,
-                Completion::new(messages).temperature(brief.temperature.min(0.2)),
+                &conversation.cx,
+                Completion::new(messages).temperature(instructions.temperature.min(0.2)),
             )
             .await
         {
@@ -287,7 +312,7 @@ impl Run {
         }
     }
 
-    fn system_prompt(&self, own: &str, room: Room) -> String {
+    fn system_prompt(&self, own: &str, budget: TokenBudget) -> String {
         let layout = &self.wiki.layout;
         let mut prompt = format!(
             "{}\n\n{}",
@@ -301,20 +326,20 @@ impl Run {
             prompt += "\nThe wiki's owners wrote these conventions. Follow them where they do not conflict with the above.\n\n";
             prompt += &fenced(
                 "conventions",
-                &shortened(&layout.conventions, room.tokens / 4),
+                &shortened(&layout.conventions, budget.tokens / 4),
             );
         }
         prompt
     }
 
-    fn with_earlier(&self, task: &str, room: Room) -> String {
+    fn with_earlier(&self, task: &str, budget: TokenBudget) -> String {
         let said = self.earlier.iter().rev().take(4).rev().map(|message| {
             let who = if message.role == Role::Assistant {
                 "You"
             } else {
                 "The user"
             };
-            format!("{who}: {}\n", shortened(&message.text, room.tokens / 16))
+            format!("{who}: {}\n", shortened(&message.text, budget.tokens / 16))
         });
         match said.collect::<String>() {
             earlier if earlier.is_empty() => task.into(),
@@ -325,11 +350,11 @@ impl Run {
 
 const CUT_OFF: &str = "Your reply was cut off at the length limit. Write less at a time.";
 
-/// The terms of one conversation.
-struct Talk {
+/// What stays the same through one conversation.
+struct Conversation {
     /// With the conversation's own deadline.
     cx: Context,
-    room: Room,
+    budget: TokenBudget,
     offered: Vec<Tool>,
     temperature: f64,
 }

@@ -14,9 +14,9 @@ use tokio::sync::watch::Sender;
 const TRUSTED_FOR: Duration = Duration::from_secs(1);
 
 /// Every open wiki. Instances with the same path share one index and one watcher.
-static OPEN: Mutex<Vec<Weak<Live>>> = Mutex::new(Vec::new());
+static OPEN: Mutex<Vec<Weak<WatchedWiki>>> = Mutex::new(Vec::new());
 
-pub(crate) struct Live {
+pub(crate) struct WatchedWiki {
     /// As it was given. A link in it may come to lead elsewhere.
     path: PathBuf,
     /// As it was last found. A mount or a checkout can change even its layout.
@@ -38,7 +38,7 @@ enum Aspect {
     Content,
 }
 
-impl Live {
+impl WatchedWiki {
     /// Checks the folder, and starts to index it in the background.
     pub fn open(path: &Path, options: Options, setup: &Setup) -> Result<Arc<Self>> {
         let folder = Folder::detect(path, &options).map_err(|error| match error {
@@ -50,15 +50,17 @@ impl Live {
         })?;
         let watched = setup.serving;
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
-        open.retain(|live| live.strong_count() > 0);
-        let same = |live: &Arc<Self>| {
-            live.path == path && live.options == options && live.watched == watched
+        open.retain(|watched_wiki| watched_wiki.strong_count() > 0);
+        let same = |watched_wiki: &Arc<Self>| {
+            watched_wiki.path == path
+                && watched_wiki.options == options
+                && watched_wiki.watched == watched
         };
-        if let Some(live) = open.iter().filter_map(Weak::upgrade).find(same) {
-            return Ok(live);
+        if let Some(watched_wiki) = open.iter().filter_map(Weak::upgrade).find(same) {
+            return Ok(watched_wiki);
         }
         let (host, current, last_good) = (setup.host.clone(), Sender::new(None), Mutex::default());
-        let live = Arc::new(Self {
+        let watched_wiki = Arc::new(Self {
             path: path.into(),
             folder: Mutex::new(Arc::new(folder)),
             options,
@@ -68,18 +70,18 @@ impl Live {
             last_good,
             relied_on: Mutex::default(),
         });
-        let weak = Arc::downgrade(&live);
+        let weak = Arc::downgrade(&watched_wiki);
         let work = move || {
             if watched {
                 crate::watch::keep_current(&weak);
-            } else if let Some(live) = weak.upgrade() {
-                live.refresh();
+            } else if let Some(watched_wiki) = weak.upgrade() {
+                watched_wiki.refresh();
             }
         };
         let started = std::thread::Builder::new().name("wiki".into()).spawn(work);
         started.map_err(|error| Error::unavailable(format!("cannot start indexing: {error}")))?;
-        open.push(Arc::downgrade(&live));
-        Ok(live)
+        open.push(Arc::downgrade(&watched_wiki));
+        Ok(watched_wiki)
     }
 
     pub fn folder(&self) -> Arc<Folder> {
@@ -103,8 +105,8 @@ impl Live {
             if self.watched || asked.saturating_duration_since(checked) < TRUSTED_FOR {
                 return wiki;
             }
-            let live = self.clone();
-            blocking(move || Ok(live.refresh())).await?;
+            let watched_wiki = self.clone();
+            blocking(move || Ok(watched_wiki.refresh())).await?;
         }
     }
 
@@ -174,7 +176,7 @@ impl Live {
         self.rely_on(name, Aspect::Presence)
     }
 
-    /// Like [`Live::has`], for a file such as the log, which has several places.
+    /// Like [`WatchedWiki::has`], for a file such as the log, which has several places.
     pub fn has_special(&self, name: &str) -> bool {
         self.folder()
             .places(name)

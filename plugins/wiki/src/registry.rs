@@ -8,37 +8,37 @@ use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_core::edit::Editor;
 use pontoon_wiki_core::{Visibility, Wiki};
 
-use crate::live::{Live, blocking};
-use crate::meaning::{Meaning, Understanding};
 use crate::read_log::ReadLog;
+use crate::semantic::{QueryEmbedding, SemanticSearch};
+use crate::watched::{WatchedWiki, blocking};
 
 /// For the core's `drafts` arguments. A view has no page that its reader may not see.
 pub(crate) const WITH_DRAFTS: bool = true;
 
-/// One instance of the `wiki` type.
-pub(crate) struct Shelf {
+/// One instance of the `wiki` adapter type.
+pub(crate) struct OpenWiki {
     pub name: String,
-    pub live: Arc<Live>,
+    pub watched: Arc<WatchedWiki>,
     /// Whether every caller sees drafts.
     pub drafts: bool,
     pub private_to_models: bool,
     pub reads: ReadLog,
     pub host: HostHandle,
     /// None for a dry run's copy.
-    pub meaning: Option<Meaning>,
+    pub semantic: Option<SemanticSearch>,
 }
 
 /// A snapshot that dereferences to what one caller may see of it. Tools and the source get no other.
 #[derive(Clone)]
-pub(crate) struct Visible {
+pub(crate) struct VisibleWiki {
     whole: Arc<Wiki>,
     visibility: Visibility,
 }
 
 #[derive(Default)]
-pub(crate) struct Library(Mutex<Vec<Weak<Shelf>>>);
+pub(crate) struct WikiRegistry(Mutex<Vec<Weak<OpenWiki>>>);
 
-impl Shelf {
+impl OpenWiki {
     pub fn visibility(&self, cx: &Context) -> Visibility {
         if !self.drafts && !cx.rights.drafts {
             Visibility::Published
@@ -56,7 +56,7 @@ impl Shelf {
 
     /// What a reader should know about edits that were cut short.
     pub async fn pending(&self, cx: &Context) -> Vec<String> {
-        let editor = Editor::new(&self.live.folder(), &self.live.options);
+        let editor = Editor::new(&self.watched.folder(), &self.watched.options);
         if editor.pending().is_empty() {
             return Vec::new();
         }
@@ -64,16 +64,18 @@ impl Shelf {
         shown.await.unwrap_or_default()
     }
 
-    pub async fn understand(&self, cx: &Context, question: &str) -> Understanding {
-        match &self.meaning {
-            Some(meaning) if !question.trim().is_empty() => meaning.understand(cx, question).await,
-            _ => Understanding::default(),
+    pub async fn embed_query(&self, cx: &Context, question: &str) -> QueryEmbedding {
+        match &self.semantic {
+            Some(semantic) if !question.trim().is_empty() => {
+                semantic.embed_query(cx, question).await
+            }
+            _ => QueryEmbedding::default(),
         }
     }
 
-    pub async fn snapshot(&self, cx: &Context) -> Result<Visible> {
-        Ok(Visible {
-            whole: self.live.snapshot().await?,
+    pub async fn snapshot(&self, cx: &Context) -> Result<VisibleWiki> {
+        Ok(VisibleWiki {
+            whole: self.watched.snapshot().await?,
             visibility: self.visibility(cx),
         })
     }
@@ -89,7 +91,7 @@ impl Shelf {
     }
 }
 
-impl std::ops::Deref for Visible {
+impl std::ops::Deref for VisibleWiki {
     type Target = Wiki;
 
     fn deref(&self) -> &Wiki {
@@ -97,23 +99,23 @@ impl std::ops::Deref for Visible {
     }
 }
 
-impl Drop for Shelf {
+impl Drop for OpenWiki {
     /// The last call to a removed wiki may end after the tools were listed again.
     fn drop(&mut self) {
         self.host.tools_changed();
     }
 }
 
-impl Library {
-    pub fn add(&self, shelf: &Arc<Shelf>) {
-        let mut shelves = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        shelves.retain(|shelf| shelf.strong_count() > 0);
-        shelves.push(Arc::downgrade(shelf));
+impl WikiRegistry {
+    pub fn add(&self, open_wiki: &Arc<OpenWiki>) {
+        let mut open_wikis = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        open_wikis.retain(|open_wiki| open_wiki.strong_count() > 0);
+        open_wikis.push(Arc::downgrade(open_wiki));
     }
 
     /// Those that the caller may reach, in order of name. While an instance is being replaced, the
     /// newer counts.
-    pub fn all(&self, cx: &Context) -> Vec<Arc<Shelf>> {
+    pub fn all(&self, cx: &Context) -> Vec<Arc<OpenWiki>> {
         let open: Vec<_> = self
             .0
             .lock()
@@ -122,34 +124,37 @@ impl Library {
             .filter_map(Weak::upgrade)
             .collect();
         open.into_iter()
-            .filter(|shelf| cx.rights.reaches(&shelf.name))
-            .map(|shelf| (shelf.name.clone(), shelf))
+            .filter(|open_wiki| cx.rights.reaches(&open_wiki.name))
+            .map(|open_wiki| (open_wiki.name.clone(), open_wiki))
             .collect::<BTreeMap<_, _>>()
             .into_values()
             .collect()
     }
 
     /// The wiki of that name, or without one, all of them. Never none.
-    pub fn choose(&self, cx: &Context, name: Option<&str>) -> Result<Vec<Arc<Shelf>>> {
+    pub fn choose(&self, cx: &Context, name: Option<&str>) -> Result<Vec<Arc<OpenWiki>>> {
         let all = self.all(cx);
         // A path can only pick among the open wikis.
         let folder = name
             .filter(|name| name.contains(['/', '\\']))
             .and_then(|path| std::fs::canonicalize(path).ok());
-        let is_at = |shelf: &Shelf| {
+        let is_at = |open_wiki: &OpenWiki| {
             folder.as_deref().is_some_and(|it| {
-                it == shelf.live.folder().home() || it == shelf.live.folder().root
+                it == open_wiki.watched.folder().home() || it == open_wiki.watched.folder().root
             })
         };
         let chosen: Vec<_> = all
             .iter()
-            .filter(|shelf| name.is_none_or(|name| shelf.name == name) || is_at(shelf))
+            .filter(|open_wiki| name.is_none_or(|name| open_wiki.name == name) || is_at(open_wiki))
             .cloned()
             .collect();
         match name {
             _ if !chosen.is_empty() => Ok(chosen),
             Some(name) if !all.is_empty() => {
-                let names: Vec<_> = all.iter().map(|shelf| shelf.name.as_str()).collect();
+                let names: Vec<_> = all
+                    .iter()
+                    .map(|open_wiki| open_wiki.name.as_str())
+                    .collect();
                 Err(Error::not_found(format!("there is no wiki `{name}`"))
                     .hint(format!("choose from {}", names.join(", "))))
             }

@@ -9,14 +9,14 @@ use pontoon_wiki_core::Wiki;
 use pontoon_wiki_core::meaning::{Builder, Survey, Wanted};
 
 use super::{Phase, Shared, State};
-use crate::live::blocking;
+use crate::watched::blocking;
 
 /// How often to look for a new embedder, an edit, or another process's vectors.
 const TICK: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const BATCH: usize = 64;
 /// A command embeds this many passages on its way to an answer.
-const IN_PASSING: usize = 256;
+const MOST_FOR_A_COMMAND: usize = 256;
 
 /// The work with one model.
 struct Job<'a> {
@@ -43,7 +43,7 @@ pub(super) async fn run(shared: Arc<Shared>) {
             if model.is_empty() {
                 return Ok(());
             }
-            let wiki = shared.live.snapshot().await?;
+            let wiki = shared.watched.snapshot().await?;
             job.get_or_insert_with(|| Job::new(&shared, &wiki, model))
                 .catch_up(wiki)
                 .await
@@ -97,8 +97,8 @@ impl<'a> Job<'a> {
                     break;
                 }
             };
-            if let Some(total) =
-                total.filter(|_| wanted.len() > IN_PASSING && !shared.is_thorough.load(Relaxed))
+            if let Some(total) = total
+                .filter(|_| wanted.len() > MOST_FOR_A_COMMAND && !shared.embeds_all.load(Relaxed))
             {
                 shared.enter(Phase::Paused {
                     done: total - wanted.len(),
@@ -177,7 +177,7 @@ impl<'a> Job<'a> {
     fn finish(&mut self, survey: Survey, wiki: &Arc<Wiki>) {
         let (phase, index) = match survey {
             Survey::Ready(index) => (Phase::Ready, Some(Arc::new(index))),
-            _ => (Phase::Foreign, None),
+            _ => (Phase::UnsupportedScript, None),
         };
         let Shared {
             name,
@@ -192,7 +192,7 @@ impl<'a> Job<'a> {
                     self.model
                 ),
                 None if state.borrow().phase == phase => {}
-                None => tracing::warn!("wiki {name}: {}", phase.obstacle(true)),
+                None => tracing::warn!("wiki {name}: {}", phase.limitation(true)),
             }
         }
         state.send_modify(|state| state.index = index);

@@ -1,4 +1,4 @@
-//! Search by meaning, whenever the host has an embedder that this wiki may use.
+//! Semantic search, whenever the host has an embedder that this wiki may use.
 
 mod embed;
 mod worker;
@@ -14,25 +14,25 @@ use pontoon_wiki_core::meaning::{Index, Sense};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinHandle;
 
-use crate::live::Live;
 use crate::settings::Embedders;
+use crate::watched::WatchedWiki;
 
 /// How long a server's search waits for the cached vectors to load.
-const LOAD_PATIENCE: Duration = Duration::from_secs(2);
-/// A command has no later chance, so it also waits for a few passages to be embedded.
-const COMMAND_PATIENCE: Duration = Duration::from_secs(20);
-const QUESTION_PATIENCE: Duration = Duration::from_secs(3);
-/// How long searches go without an embedder that kept one waiting.
-const REST: Duration = Duration::from_secs(10);
-/// How often a question takes a probe along, which shows whether the model is still the same.
+const LOAD_TIMEOUT: Duration = Duration::from_secs(2);
+/// A command exits after one search, so it also waits for a few passages to be embedded.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(20);
+const QUERY_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long searches skip an embedder after it has timed out.
+const STALL_COOLDOWN: Duration = Duration::from_secs(10);
+/// How often a probe is embedded with the question, to check that the model has not changed.
 const PROBE_EVERY: Duration = Duration::from_secs(60);
 /// No more of a question is embedded. It is the length of a passage.
 const QUESTION_BYTES: usize = 1200;
 
-pub(crate) struct Meaning {
+pub(crate) struct SemanticSearch {
     shared: Arc<Shared>,
     worker: OnceLock<JoinHandle<()>>,
-    /// When the embedder last kept a search waiting.
+    /// When the embedder last timed out.
     stalled: Mutex<Option<Instant>>,
     /// When the model was last found to be the same.
     probed: Mutex<Option<Instant>>,
@@ -40,7 +40,7 @@ pub(crate) struct Meaning {
 
 struct Shared {
     name: String,
-    live: Arc<Live>,
+    watched: Arc<WatchedWiki>,
     host: HostHandle,
     embedders: Embedders,
     /// Which pages are embedded.
@@ -49,7 +49,7 @@ struct Shared {
     wake: Notify,
     is_serving: bool,
     /// Whether to embed however much is missing.
-    is_thorough: AtomicBool,
+    embeds_all: AtomicBool,
     /// The vectors that are kept are from another model of the same name.
     is_outdated: AtomicBool,
 }
@@ -78,22 +78,22 @@ pub(crate) enum Phase {
         total: usize,
     },
     Failed(Error),
-    Foreign,
+    UnsupportedScript,
     Ready,
 }
 
-/// What a question means, and what keeps meaning from all or some of the pages. Neither, if no
-/// embedder is set up.
+/// A question's vector, and why some or all pages can only be searched by keywords. Both are unset
+/// if no embedder is set up.
 #[derive(Default)]
-pub(crate) struct Understanding {
+pub(crate) struct QueryEmbedding {
     pub sense: Option<Sense>,
-    pub obstacle: Option<String>,
+    pub limitation: Option<String>,
 }
 
-impl Meaning {
+impl SemanticSearch {
     pub fn new(
         name: &str,
-        live: Arc<Live>,
+        watched: Arc<WatchedWiki>,
         host: HostHandle,
         embedders: Embedders,
         private_to_models: bool,
@@ -104,17 +104,17 @@ impl Meaning {
         } else {
             Visibility::All
         };
-        let meaning = Self {
+        let semantic = Self {
             shared: Arc::new(Shared {
                 name: name.into(),
-                live,
+                watched,
                 host,
                 embedders,
                 visibility,
                 state: watch::Sender::default(),
                 wake: Notify::new(),
                 is_serving,
-                is_thorough: is_serving.into(),
+                embeds_all: is_serving.into(),
                 is_outdated: false.into(),
             }),
             worker: OnceLock::new(),
@@ -122,9 +122,9 @@ impl Meaning {
             probed: Mutex::default(),
         };
         if is_serving && embedders != Embedders::None {
-            meaning.start();
+            semantic.start();
         }
-        meaning
+        semantic
     }
 
     /// The model that this wiki uses. The error says why there is none.
@@ -136,14 +136,18 @@ impl Meaning {
         self.shared.state.borrow().index.is_some()
     }
 
-    /// Has everything embedded, and tells how far that is after a moment.
+    /// Starts embedding every passage, waits briefly, and returns the progress.
     pub async fn complete(&self) -> Result<State> {
         let model = self.model().await?;
-        self.shared.is_thorough.store(true, Relaxed);
-        let is_over =
-            |phase: &Phase| matches!(phase, Phase::Ready | Phase::Foreign | Phase::Failed(_));
+        self.shared.embeds_all.store(true, Relaxed);
+        let is_over = |phase: &Phase| {
+            matches!(
+                phase,
+                Phase::Ready | Phase::UnsupportedScript | Phase::Failed(_)
+            )
+        };
         let mut state = self
-            .state(&model, LOAD_PATIENCE, |it| is_over(&it.phase))
+            .state(&model, LOAD_TIMEOUT, |it| is_over(&it.phase))
             .await;
         if let (Phase::Failed(error), true) = (&mut state.phase, self.shared.is_serving) {
             // It may name the operator's folders.
@@ -152,56 +156,56 @@ impl Meaning {
         Ok(state)
     }
 
-    pub async fn understand(&self, cx: &Context, question: &str) -> Understanding {
+    pub async fn embed_query(&self, cx: &Context, question: &str) -> QueryEmbedding {
         let Ok(model) = self.model().await else {
-            return Understanding::default();
+            return QueryEmbedding::default();
         };
         let question = &question[..question.floor_char_boundary(QUESTION_BYTES)];
-        let (sense, obstacle) = match self.sense(cx, &model, question).await {
+        let (sense, limitation) = match self.sense(cx, &model, question).await {
             Ok(sense) => {
                 let phase = &self.shared.state.borrow().phase;
                 let lags = !matches!(phase, Phase::Ready | Phase::Loading);
                 (
                     Some(sense),
-                    lags.then(|| phase.obstacle(self.shared.is_serving)),
+                    lags.then(|| phase.limitation(self.shared.is_serving)),
                 )
             }
-            Err(obstacle) => (None, Some(obstacle)),
+            Err(limitation) => (None, Some(limitation)),
         };
-        Understanding { sense, obstacle }
+        QueryEmbedding { sense, limitation }
     }
 
     async fn sense(&self, cx: &Context, model: &str, question: &str) -> Result<Sense, String> {
         let is_serving = self.shared.is_serving;
-        let patience = if is_serving {
-            LOAD_PATIENCE
+        let timeout = if is_serving {
+            LOAD_TIMEOUT
         } else {
-            COMMAND_PATIENCE
+            COMMAND_TIMEOUT
         };
         let is_settled = |state: &State| match state.phase {
             Phase::Loading => state.index.is_some(),
             Phase::Starting | Phase::Embedding { .. } => is_serving,
             _ => true,
         };
-        // The keywords must still have time.
+        // Half of the time is kept for the keyword search.
         let state = self
-            .state(model, patience.min(cx.remaining() / 2), is_settled)
+            .state(model, timeout.min(cx.remaining() / 2), is_settled)
             .await;
         let index = state
             .index
-            .ok_or_else(|| state.phase.obstacle(is_serving))?;
+            .ok_or_else(|| state.phase.limitation(is_serving))?;
         if !index.reads(question) {
             return Err("the embedding model does not read the question's script".into());
         }
         let stalled = || self.stalled.lock().unwrap_or_else(PoisonError::into_inner);
         let too_slow = || "the embedder does not answer in time".to_owned();
-        if stalled().is_some_and(|since| since.elapsed() < REST) {
+        if stalled().is_some_and(|since| since.elapsed() < STALL_COOLDOWN) {
             return Err(too_slow());
         }
-        let patience = if is_serving {
-            QUESTION_PATIENCE
+        let timeout = if is_serving {
+            QUERY_TIMEOUT
         } else {
-            COMMAND_PATIENCE
+            COMMAND_TIMEOUT
         };
         let probed = || self.probed.lock().unwrap_or_else(PoisonError::into_inner);
         let is_due = probed().is_none_or(|since| since.elapsed() > PROBE_EVERY);
@@ -209,12 +213,12 @@ impl Meaning {
         let embedding = self
             .shared
             .embed(model, texts.map(Into::into).collect(), true);
-        let Ok(vectors) = tokio::time::timeout(patience.min(cx.remaining() / 2), embedding).await
+        let Ok(vectors) = tokio::time::timeout(timeout.min(cx.remaining() / 2), embedding).await
         else {
             *stalled() = Some(Instant::now());
             return Err(too_slow());
         };
-        let vectors = vectors.map_err(|error| Phase::Failed(error).obstacle(is_serving))?;
+        let vectors = vectors.map_err(|error| Phase::Failed(error).limitation(is_serving))?;
         let is_same_model = vectors.get(1).is_none_or(|it| index.is_from_model_of(it));
         if is_due && is_same_model {
             *probed() = Some(Instant::now());
@@ -229,19 +233,19 @@ impl Meaning {
             // A command must not end before the old vectors are gone.
             let is_replaced =
                 |it: &State| it.index.as_ref().is_none_or(|it| !Arc::ptr_eq(it, &index));
-            self.state(model, LOAD_PATIENCE, is_replaced).await;
+            self.state(model, LOAD_TIMEOUT, is_replaced).await;
         }
         Err("the embedding model has changed, so the wiki is embedded again".into())
     }
 
     /// The state of the work with this model, once it passes a test or the time is up.
-    async fn state(&self, model: &str, patience: Duration, test: impl Fn(&State) -> bool) -> State {
+    async fn state(&self, model: &str, timeout: Duration, test: impl Fn(&State) -> bool) -> State {
         self.start();
         let mut states = self.shared.state.subscribe();
         let is_wanted = |state: &State| state.model == model && test(state);
         if !is_wanted(&states.borrow()) {
             self.shared.wake.notify_one();
-            drop(tokio::time::timeout(patience, states.wait_for(is_wanted)).await);
+            drop(tokio::time::timeout(timeout, states.wait_for(is_wanted)).await);
         }
         let state = states.borrow().clone();
         if state.model == model {
@@ -257,7 +261,7 @@ impl Meaning {
     }
 }
 
-impl Drop for Meaning {
+impl Drop for SemanticSearch {
     fn drop(&mut self) {
         if let Some(worker) = self.worker.get() {
             worker.abort();
@@ -285,29 +289,29 @@ impl Shared {
 
 impl Phase {
     /// Why there is no index in this phase.
-    pub fn obstacle(&self, is_serving: bool) -> String {
-        let obstacle = match self {
+    pub fn limitation(&self, is_serving: bool) -> String {
+        let limitation = match self {
             Self::Loading | Self::Ready => "the wiki's vectors are still being loaded".into(),
             Self::Starting => "the embedder is starting, and may be downloading its model".into(),
             Self::Embedding { done, total } | Self::Paused { done, total } => {
                 format!("{done} of {total} passages are embedded so far")
             }
             Self::Failed(error) => format!("the embedder failed: {}", error.message),
-            Self::Foreign => {
+            Self::UnsupportedScript => {
                 return "the embedding model does not read the script of most pages; choose a multilingual one".into();
             }
         };
         if is_serving {
-            obstacle
+            limitation
         } else {
-            obstacle + "; run `pontoon wiki embed`"
+            limitation + "; run `pontoon wiki embed`"
         }
     }
 }
 
-impl Understanding {
+impl QueryEmbedding {
     pub fn is_empty(&self) -> bool {
-        self.sense.is_none() && self.obstacle.is_none()
+        self.sense.is_none() && self.limitation.is_none()
     }
 
     /// For the reader of the results.
@@ -319,7 +323,7 @@ impl Understanding {
         };
         Some(format!(
             "{what} by keywords alone: {}.",
-            self.obstacle.as_ref()?
+            self.limitation.as_ref()?
         ))
     }
 }

@@ -1,4 +1,4 @@
-//! How near to a question the nearest page comes by chance, for one model and one wiki.
+//! The similarity that the best page reaches for an unrelated question, for one model and one wiki.
 
 /// Questions that no wiki answers.
 pub(super) const NONSENSE: [&str; 5] = [

@@ -62,9 +62,9 @@ const SCRIPTS: [Script; 9] = [
 
 /// For each of [`SCRIPTS`], whether the model reads it.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Literacy([bool; SCRIPTS.len()]);
+pub(super) struct ScriptSupport([bool; SCRIPTS.len()]);
 
-impl Literacy {
+impl ScriptSupport {
     /// The words whose vectors the test needs.
     pub fn words() -> impl Iterator<Item = &'static str> {
         SCRIPTS.iter().flat_map(|script| script.pairs).flatten()
