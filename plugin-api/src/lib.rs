@@ -46,6 +46,7 @@ pub mod pipe;
 mod plugin;
 mod scratch;
 mod tether;
+mod typed;
 
 pub use adapter::{Adapter, Agent, Runtime, Source, Tools};
 pub use async_trait::async_trait;
@@ -57,6 +58,7 @@ pub use pipe::stdio::serve_stdio;
 pub use plugin::{AdapterType, NoSettings, Plugin, Setup};
 pub use scratch::ScratchDir;
 pub use tether::Tether;
+pub use typed::{TypedTool, TypedTools};
 pub use {schemars, serde_json, tokio, tracing};
 
 /// The sources of this crate and of the ABI, so that a new plugin builds without a registry's copy.
@@ -73,7 +75,7 @@ pub mod prelude {
     pub use crate::message::*;
     pub use crate::{
         Adapter, AdapterType, Agent, Context, Error, ErrorKind, NoSettings, Plugin, Result,
-        Runtime, Setup, Source, Tools, async_trait,
+        Runtime, Setup, Source, Tools, TypedTool, TypedTools, async_trait,
     };
 }
 

@@ -215,6 +215,7 @@ fn merge(sets: Vec<(Arc<Instance>, Toolset)>, reserved: &[String], cx: &Context)
             .tools
             .into_iter()
             .filter(|tool| !tool.callbacks_only || cx.depth > 0)
+            .map(Tool::with_effect_flags)
         {
             let own_name = tool.name.clone();
             if claims[&own_name] > 1 {

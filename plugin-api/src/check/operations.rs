@@ -186,7 +186,7 @@ async fn tools(subject: &Subject<'_>, tools: &dyn Tools, report: &mut Report) ->
     for tool in set
         .tools
         .iter()
-        .filter(|tool| tool.read_only)
+        .filter(|tool| tool.read_only || tool.effect == Effect::ReadOnly)
         .filter(needs_nothing)
     {
         let output = call!(subject, tools.call(ToolCall::new(&tool.name)));

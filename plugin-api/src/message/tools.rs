@@ -24,9 +24,12 @@ message! {
         pub description: String,
         /// A JSON Schema for its arguments. Empty means that it takes none.
         pub input_schema: Object,
-        /// It changes nothing. Over HTTP and in a callback, any other tool needs the right to write.
+        /// What it does to the world.
+        #[serde(skip_serializing_if = "Effect::is_unknown")]
+        pub effect: Effect,
+        /// It changes nothing. The host sets this for the effect `read_only`.
         pub read_only: bool,
-        /// It needs the right to write even for the operator, on standard input.
+        /// It needs the right to write even for the operator. The host sets this for the effect `writes`.
         pub needs_write: bool,
         /// It can be called but is left out of clients' lists, to save their context.
         pub unlisted: bool,
@@ -83,7 +86,49 @@ message! {
     }
 }
 
+/// What a tool does to the world, which decides who may call it.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Effect {
+    /// It changes nothing, so any caller may use it.
+    ReadOnly,
+    /// It changes the user's data, so even the operator needs the right to write.
+    Writes,
+    /// It may change something. Over HTTP and in a callback, it needs the right to write.
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+impl Effect {
+    fn is_unknown(&self) -> bool {
+        *self == Self::Unknown
+    }
+}
+
 impl Tool {
+    /// Sets `read_only` and `needs_write` from the effect, if one is stated.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_effect_flags(self) -> Self {
+        match self.effect {
+            Effect::ReadOnly => self.read_only(true),
+            Effect::Writes => self.read_only(false).needs_write(true),
+            Effect::Unknown => self,
+        }
+    }
+
     /// The input schema in the complete form that models and MCP clients insist on.
     pub fn object_schema(&self) -> Object {
         let mut schema = self.input_schema.clone();

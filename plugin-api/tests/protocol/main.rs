@@ -6,6 +6,7 @@ mod pipe;
 mod reference;
 mod sample;
 mod transcript;
+mod typed;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
