@@ -1,15 +1,16 @@
 //! Gives pages a verdict, and leaves on each the record of it.
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::{self as api, PageVersion};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::curator::Curator;
 use crate::research::web_notice;
 use crate::rules::{Rules, Verdict, Write, judge_knowledge, require};
-use crate::run::{Closing, Instructions, Run};
+use crate::run::{Closing, EditFile, Instructions, Run, WriteFile};
 use crate::text::fenced;
-use crate::wiki::Page;
+use crate::web::WebSearch;
 
 const DOUBT: &str = "needs-verification";
 const CHANGE_LOGS: [&str; 2] = ["## 变更记录", "## change log"];
@@ -25,14 +26,14 @@ impl Curator for Check {
     const DESCRIPTION: &str =
         "Verifies the wiki pages that the prompt describes, and records a verdict on each.";
     const TOOLS: &[&str] = &[
-        "get_edges",
-        "web_search",
-        "add_node",
-        "update_node",
-        "delete_node",
-        "add_edge",
-        "write_file",
-        "edit_file",
+        api::GetEdges::NAME,
+        WebSearch::NAME,
+        api::AddNode::NAME,
+        api::UpdateNode::NAME,
+        api::DeleteNode::NAME,
+        api::AddEdge::NAME,
+        WriteFile::NAME,
+        EditFile::NAME,
     ];
 
     async fn curate(&self, run: &mut Run, task: &Task) -> Result<()> {
@@ -50,7 +51,7 @@ impl Curator for Check {
 #[async_trait]
 impl Rules for Check {
     fn prepare(&self, run: &Run, call: &mut ToolCall) {
-        if call.name == "update_node" {
+        if call.name == api::UpdateNode::NAME {
             call.arguments
                 .insert("checked".into(), run.wiki.today.to_string().into());
         }
@@ -77,7 +78,7 @@ impl Rules for Check {
         let Some((before, after)) = write.edited() else {
             return Ok(());
         };
-        let is_in_doubt = |page: &Page| page.tags.iter().any(|tag| tag == DOUBT);
+        let is_in_doubt = |page: &PageVersion| page.tags.iter().any(|tag| tag == DOUBT);
         if write.changes("status") || is_in_doubt(after) && !is_in_doubt(before) {
             let note = format!("> **Checked {today}**:");
             require!(
@@ -95,16 +96,13 @@ impl Rules for Check {
 
     async fn after(&mut self, run: &mut Run, write: &Write) -> Result<()> {
         match write.edited() {
-            Some((_, page)) => {
-                run.set_field(&page.path, "checked", run.wiki.today.to_string().into())
-                    .await
-            }
+            Some((_, page)) => run.mark_checked(&page.path).await,
             None => Ok(()),
         }
     }
 }
 
-fn has_entry(page: &Page, day: &str) -> bool {
+fn has_entry(page: &PageVersion, day: &str) -> bool {
     let is_log = |line: &&str| CHANGE_LOGS.contains(&line.trim().to_lowercase().as_str());
     let log = page.body.lines().skip_while(|line| !is_log(line)).skip(1);
     log.take_while(|line| !line.starts_with("## "))

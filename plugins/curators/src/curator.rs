@@ -70,7 +70,7 @@ impl<C: Curator> Agent for AsAgent<C> {
             .flat_map(IntoField::<Object>::into_field);
         let skill = json!({"id": C::NAME, "name": C::NAME, "description": C::DESCRIPTION, "tags": ["wiki"]});
         let environment = tools::named(C::TOOLS).map(|tool| {
-            json!({"name": tool.name, "description": tool.description, "readOnly": !tool.writes})
+            json!({"name": tool.name, "description": tool.description, "readOnly": tool.read_only})
         });
         AgentInfo::new(C::DESCRIPTION)
             .tools_only(true)

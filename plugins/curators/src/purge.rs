@@ -1,15 +1,14 @@
 //! Retires pages: by date or by name without a model, or by a model's judgement.
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::{self as api, NodeInfo};
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
 use crate::curator::Curator;
 use crate::rules::{Rules, Verdict, Write, judge_knowledge, require};
-use crate::run::{Closing, Instructions, Run};
+use crate::run::{Closing, EditFile, Instructions, Run, WriteFile};
 use crate::text::{date, fenced, plural};
-use crate::wiki::Node;
 
 const INVALIDATED: &str = "invalidated";
 
@@ -28,11 +27,33 @@ pub(crate) struct Purge {
     hard_delete: bool,
 }
 
+/// A retired page, in the result.
+#[derive(Serialize)]
+struct Affected<'a> {
+    #[serde(flatten)]
+    staleness: Option<Staleness<'a>>,
+    slug: &'a str,
+    action: &'static str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Staleness<'a> {
+    title: &'a str,
+    updated: String,
+    clock_source: &'static str,
+}
+
 #[async_trait]
 impl Curator for Purge {
     const NAME: &str = "purge";
     const DESCRIPTION: &str = "Finds the outdated, duplicate or mistaken wiki pages that the prompt describes. It only reports them unless `apply` is set, but `slugs` and `stale_before` act at once.";
-    const TOOLS: &[&str] = &["update_node", "delete_node", "write_file", "edit_file"];
+    const TOOLS: &[&str] = &[
+        api::UpdateNode::NAME,
+        api::DeleteNode::NAME,
+        WriteFile::NAME,
+        EditFile::NAME,
+    ];
 
     fn writes(&self) -> bool {
         self.apply || self.stale_before.is_some() || self.slugs.is_some()
@@ -66,7 +87,7 @@ impl Curator for Purge {
             ),
             (true, false) => (
                 "Retire each page that you select with update_node, setting status to invalidated.",
-                &["delete_node"],
+                &[api::DeleteNode::NAME],
             ),
             (true, true) => ("Retire each page that you select with delete_node.", &[]),
         };
@@ -87,7 +108,7 @@ impl Purge {
         let limit = limit.ok_or_else(|| {
             Error::invalid(format!("`{day}` is not a date")).hint("write it as YYYY-MM-DD")
         })?;
-        let nodes = run.wiki.graph(None).await?.nodes;
+        let nodes = run.wiki.graph().await?.nodes;
         // `updated` moves with any edit, so it says nothing about the facts.
         let dated: Vec<_> = nodes
             .iter()
@@ -100,14 +121,18 @@ impl Purge {
             })
             .collect();
         let stale = dated.iter().filter(|(.., day)| *day < limit);
-        let stale = stale.map(|(node, source, day)| {
+        let stale = stale.map(|&(node, clock_source, day)| {
             (
-                *node,
-                json!({"title": node.title, "updated": day.to_string(), "clockSource": source}),
+                node,
+                Some(Staleness {
+                    title: &node.title,
+                    updated: day.to_string(),
+                    clock_source,
+                }),
             )
         });
-        run.report
-            .add(json!({"totalScanned": nodes.len(), "skippedNoClock": nodes.len() - dated.len()}));
+        run.report.set("totalScanned", nodes.len());
+        run.report.set("skippedNoClock", nodes.len() - dated.len());
         run.report.remarks.push(format!(
             "Scanned {}; {} had no `checked` or `as_of` date.",
             plural(nodes.len(), "page"),
@@ -117,7 +142,7 @@ impl Purge {
     }
 
     async fn by_name(&self, run: &mut Run, slugs: &[String]) -> Result<()> {
-        let (mut found, mut not_found) = (Vec::<Node>::new(), Vec::new());
+        let (mut found, mut not_found) = (Vec::<NodeInfo>::new(), Vec::new());
         for slug in slugs
             .iter()
             .map(|slug| slug.trim())
@@ -147,20 +172,19 @@ impl Purge {
         not_found
             .iter()
             .for_each(|slug| run.fall_short(format!("there is no page `{slug}`")));
-        run.report.add(json!({"notFound": not_found}));
+        run.report.set("notFound", not_found);
         self.retire(
             run,
-            found.iter().map(|node| (node, json!({}))).collect(),
+            found.iter().map(|node| (node, None)).collect(),
             successor,
         )
         .await
     }
 
-    /// Each page comes with what the result says of it besides its slug and the action.
     async fn retire(
         &self,
         run: &mut Run,
-        mut pages: Vec<(&Node, Value)>,
+        mut pages: Vec<(&NodeInfo, Option<Staleness<'_>>)>,
         successor: Option<String>,
     ) -> Result<()> {
         pages.retain(|(node, _)| {
@@ -176,7 +200,7 @@ impl Purge {
             pages.len() as u64,
         );
         let mut affected = Vec::new();
-        for (done, (node, mut entry)) in (0..).zip(pages) {
+        for (done, (node, staleness)) in (0..).zip(pages) {
             run.cx
                 .emit(Event::counted(
                     format!("Retiring {}", node.slug),
@@ -184,13 +208,20 @@ impl Purge {
                     total,
                 ))
                 .await;
+            let slug = node.path.clone();
             let written = if self.hard_delete {
-                run.write("delete_node", json!({"slug": node.path})).await
+                run.write(api::DeleteNode {
+                    slug,
+                    dangling_refs: None,
+                })
+                .await
             } else {
-                run.write(
-                    "update_node",
-                    json!({"slug": node.path, "status": INVALIDATED, "superseded_by": successor}),
-                )
+                run.write(api::UpdateNode {
+                    slug,
+                    status: Some(INVALIDATED.into()),
+                    superseded_by: successor.clone(),
+                    ..Default::default()
+                })
                 .await
             };
             match written {
@@ -200,15 +231,18 @@ impl Purge {
                 }
                 written => {
                     written?;
-                    (entry["slug"], entry["action"]) = (node.slug.as_str().into(), action.into());
-                    affected.push(entry);
+                    affected.push(Affected {
+                        staleness,
+                        slug: &node.slug,
+                        action,
+                    });
                 }
             }
         }
         run.report
             .remarks
             .push(format!("{} {action}.", plural(affected.len(), "page")));
-        run.report.add(json!({"affected": affected}));
+        run.report.set("affected", affected);
         Ok(())
     }
 }

@@ -1,13 +1,15 @@
 //! Draws conclusions from what the wiki holds.
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api as api;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::curator::Curator;
 use crate::rules::{Rules, Verdict, Write, judge_knowledge, require};
-use crate::run::{Closing, Instructions, Run};
+use crate::run::{Closing, EditFile, Instructions, Run, WriteFile};
 use crate::text::{date, fenced};
+use crate::web::WebSearch;
 
 const TYPES: [&str; 4] = ["query", "concept", "synthesis", "comparison"];
 /// Fewer tokens than this is a placeholder, in any language.
@@ -27,13 +29,13 @@ impl Curator for Reason {
     const NAME: &str = "reason";
     const DESCRIPTION: &str = "Reasons over the wiki about the prompt's question: causes, patterns, contradictions and gaps. It only reports, unless told to apply.";
     const TOOLS: &[&str] = &[
-        "get_edges",
-        "web_search",
-        "add_node",
-        "update_node",
-        "add_edge",
-        "write_file",
-        "edit_file",
+        api::GetEdges::NAME,
+        WebSearch::NAME,
+        api::AddNode::NAME,
+        api::UpdateNode::NAME,
+        api::AddEdge::NAME,
+        WriteFile::NAME,
+        EditFile::NAME,
     ];
     const TURNS: u32 = 50;
 
@@ -70,7 +72,7 @@ impl Rules for Reason {
     fn judge(&self, run: &Run, write: &Write) -> Verdict {
         judge_knowledge(run, write)?;
         if let Some(page) = write.created() {
-            require!(write.is("add_node"), "make pages with add_node");
+            require!(write.is::<api::AddNode>(), "make pages with add_node");
             require!(
                 TYPES.contains(&page.kind()),
                 "a page of reasoning has one of the types {}",
@@ -139,7 +141,7 @@ fn judge_cause(run: &Run, write: &Write) -> Verdict {
         !write.argument("mechanism").is_empty(),
         "give the `mechanism`: how the one brings the other about"
     );
-    let day = |page: &crate::wiki::Page| date(&page.field("as_of")?);
+    let day = |page: &api::PageVersion| date(&page.field("as_of")?);
     if let Some((first, second)) = day(cause).zip(day(effect)) {
         require!(
             first <= second,

@@ -1,13 +1,15 @@
 //! Brings pages up to date, and says on each what changed and on whose word.
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api as api;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::curator::Curator;
 use crate::rules::{Rules, Verdict, Write, judge_knowledge, require};
-use crate::run::{Closing, Instructions, Run};
+use crate::run::{Closing, EditFile, Instructions, Run, WriteFile};
 use crate::text::fenced;
+use crate::web::WebSearch;
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Research {}
@@ -18,15 +20,15 @@ impl Curator for Research {
     const DESCRIPTION: &str =
         "Researches the prompt's topic, and updates or adds wiki pages with their sources.";
     const TOOLS: &[&str] = &[
-        "get_edges",
-        "scan_freshness",
-        "web_search",
-        "add_node",
-        "update_node",
-        "add_edge",
-        "rename_node",
-        "write_file",
-        "edit_file",
+        api::GetEdges::NAME,
+        api::ScanFreshness::NAME,
+        WebSearch::NAME,
+        api::AddNode::NAME,
+        api::UpdateNode::NAME,
+        api::AddEdge::NAME,
+        api::RenameNode::NAME,
+        WriteFile::NAME,
+        EditFile::NAME,
     ];
 
     async fn curate(&self, run: &mut Run, task: &Task) -> Result<()> {
@@ -77,8 +79,7 @@ impl Rules for Research {
     async fn after(&mut self, run: &mut Run, write: &Write) -> Result<()> {
         match write.edited() {
             Some((_, page)) if write.changes("as_of") || write.removes_text() => {
-                run.set_field(&page.path, "checked", run.wiki.today.to_string().into())
-                    .await
+                run.mark_checked(&page.path).await
             }
             _ => Ok(()),
         }

@@ -33,11 +33,17 @@ enum Provider {
     Searxng,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Search {
+/// Search the web. Gives titles, addresses and excerpts.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct WebSearch {
     query: String,
     max_results: Option<usize>,
+}
+
+impl TypedTool for WebSearch {
+    const NAME: &str = "web_search";
+    const EFFECT: Effect = Effect::ReadOnly;
+    type Output = String;
 }
 
 /// The two services agree on all that is used here.
@@ -54,7 +60,7 @@ struct Found {
     content: Option<String>,
 }
 
-struct WebSearch {
+struct Service {
     client: Client,
     provider: Provider,
     url: Url,
@@ -63,13 +69,13 @@ struct WebSearch {
 
 pub(crate) fn adapter() -> AdapterType {
     AdapterType::new("web-search", |settings: Settings, setup| async move {
-        Ok(Adapter::new().tools(Arc::new(WebSearch::open(&settings, &setup)?)))
+        Ok(Adapter::new().tools(Arc::new(Service::open(&settings, &setup)?)))
     })
     .description("Web search for agents, through Tavily or SearXNG")
     .start(Start::Manual)
 }
 
-impl WebSearch {
+impl Service {
     fn open(settings: &Settings, setup: &Setup) -> Result<Self> {
         let key = settings
             .api_key
@@ -100,24 +106,21 @@ impl WebSearch {
 }
 
 #[async_trait]
-impl Tools for WebSearch {
+impl Tools for Service {
     async fn list(&self, _: &Context) -> Result<Toolset> {
-        let tool = Tool::new("web_search", "Search the web. Gives titles, addresses and excerpts.")
-            .input_schema(json!({"required": ["query"], "properties": {"query": {"type": "string"}, "max_results": {"type": "integer"}}}))
-            .read_only(true)
-            // Clients have searches of their own, and this one may be paid for by the call.
-            .callbacks_only(true);
-        Ok(Toolset::new(vec![tool]))
+        // Clients have searches of their own, and this one may be paid for by the call.
+        Ok(Toolset::new(vec![WebSearch::tool().callbacks_only(true)]))
     }
 
     async fn call(&self, _: &Context, call: ToolCall) -> Result<ToolOutput> {
-        if call.name != "web_search" {
+        if call.name != WebSearch::NAME {
             return Err(Error::not_found(format!(
                 "there is no tool `{}`",
                 call.name
             )));
         }
-        let Search { query, max_results } = call.parse()?;
+        WebSearch::tool().refuse_unknown_arguments(&call, &[])?;
+        let WebSearch { query, max_results } = call.parse_given()?;
         let (most, mut url) = (
             max_results.unwrap_or(5).clamp(1, MOST_RESULTS),
             self.url.clone(),

@@ -372,8 +372,8 @@ async fn several_wikis_share_the_tools(form: Form) {
         .find(|it| it["name"] == "search_wiki")
         .unwrap();
     assert_eq!(
-        search["inputSchema"]["properties"]["wiki"]["enum"],
-        json!(["coffee", "tea"])
+        search["inputSchema"]["properties"]["wiki"]["description"],
+        "coffee or tea"
     );
     let both = says(mcp, "search_wiki", json!({"query": "steep"})).await;
     assert_has(&both, "=== wiki coffee ===\nespresso.md");

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::Parser;
+use pontoon_wiki_api::{Code, Failure};
 use serde_json::json;
 
 use super::bridge::Bridge;
@@ -92,14 +93,11 @@ pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
     });
     Ok(outcome.unwrap_or_else(|error| {
         let code = if error.is::<select::NoWiki>() {
-            "WIKI_ROOT_NOT_FOUND"
+            Code::WikiRootNotFound
         } else {
-            "INVALID_ARGUMENT"
+            Code::InvalidArgument
         };
-        graph::fail(
-            &json!({"error": code, "message": format!("{error:#}")}),
-            common.json,
-        )
+        graph::fail(&Failure::new(code, format!("{error:#}")), common.json)
     }))
 }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
+use pontoon_wiki_api::NodeInfo;
 use serde::Serialize;
 
 use super::journal::Last;
@@ -10,7 +11,6 @@ use super::rules::{Compression, is_protected};
 use super::scenes::{self, Scene};
 use super::survey::Survey;
 use crate::text::{date, is_unspaced};
-use crate::wiki::Node;
 
 const THRESHOLD: f64 = 10.0;
 const CANDIDATES: usize = 20;
@@ -70,8 +70,9 @@ impl Pressure {
             .filter(|node| node.kind != "dream" && !is_touched(&node.slug))
             .collect();
         let is_later = |day: &str| date(day).zip(since).is_some_and(|(day, since)| day > since);
-        let is_new = |node: &Node| since.is_none() || is_later(&node.created);
-        let count = |test: &dyn Fn(&Node) -> bool| awake.iter().filter(|node| test(node)).count();
+        let is_new = |node: &NodeInfo| since.is_none() || is_later(&node.created);
+        let count =
+            |test: &dyn Fn(&NodeInfo) -> bool| awake.iter().filter(|node| test(node)).count();
         let slugs: BTreeSet<_> = awake.iter().map(|node| &node.slug).collect();
         let components = [
             ("new pages", count(&is_new), 1.0),
@@ -222,7 +223,7 @@ fn salience(survey: &Survey) -> Vec<Candidate> {
             overdue_days: survey.due.get(&node.slug).copied().unwrap_or(0),
         })
         .collect();
-    let unchecked = |node: &Node| Some(days(date(node.checked.as_ref()?)?, survey));
+    let unchecked = |node: &NodeInfo| Some(days(date(node.checked.as_ref()?)?, survey));
     let usage = share(&mut all.iter().map(|it| it.usage30));
     let degree = share(&mut all.iter().map(|it| it.in_degree));
     let overdue = share(&mut all.iter().map(|it| it.overdue_days));
@@ -299,7 +300,7 @@ fn threads(survey: &Survey, last: Option<&Last>) -> Vec<String> {
 /// Tells the model what the wiki has on a theme. The theme has no say in the material.
 pub(super) fn on_theme(survey: &Survey, theme: &str) -> String {
     let terms = terms(theme);
-    let matches = |node: &&Node| {
+    let matches = |node: &&NodeInfo| {
         let text = format!("{} {} {}", node.slug, node.title, node.tags.join(" ")).to_lowercase();
         terms.iter().any(|term| text.contains(term))
     };
@@ -343,7 +344,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::wiki::Graph;
 
     fn survey() -> Survey {
         let node = |slug: &str, kind: &str, more: serde_json::Value| {
@@ -354,7 +354,7 @@ mod tests {
                 .for_each(|(key, value)| node[key] = value.clone());
             node
         };
-        let Graph { nodes, edges } = serde_json::from_value(json!({
+        let pontoon_wiki_api::Subgraph { nodes, edges, .. } = serde_json::from_value(json!({
             "nodes": [
                 node("hub", "concept", json!({"checked": "2026-02-19", "title": "潮汐表"})),
                 node("new", "concept", json!({"created": "2026-02-27", "checked": "2026-02-24", "tags": ["needs-verification", "潮汐"]})),

@@ -8,6 +8,7 @@ mod scenes;
 mod survey;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api as api;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -17,7 +18,7 @@ use self::material::{Material, Pressure};
 use self::rules::DreamRules;
 use self::survey::Survey;
 use crate::curator::Curator;
-use crate::run::{Closing, Instructions, Run, model};
+use crate::run::{Closing, EditFile, Instructions, Run, WriteFile, model};
 use crate::text::fenced;
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -38,17 +39,17 @@ impl Curator for Dream {
     const NAME: &str = "dream";
     const DESCRIPTION: &str = "Wanders the wiki for links that nobody has made, and condenses unused pages. The prompt is a theme, or - for none.";
     const TOOLS: &[&str] = &[
-        "get_edges",
-        "metrics",
-        "scan_freshness",
-        "usage_stats",
-        "add_edge",
-        "remove_edge",
-        "update_node",
-        "delete_node",
-        "rebuild_index",
-        "write_file",
-        "edit_file",
+        api::GetEdges::NAME,
+        api::GetMetrics::NAME,
+        api::ScanFreshness::NAME,
+        api::GetUsage::NAME,
+        api::AddEdge::NAME,
+        api::RemoveEdge::NAME,
+        api::UpdateNode::NAME,
+        api::DeleteNode::NAME,
+        api::RebuildIndex::NAME,
+        WriteFile::NAME,
+        EditFile::NAME,
     ];
     const TURNS: u32 = 50;
 
@@ -64,15 +65,15 @@ impl Curator for Dream {
         let pressure = Pressure::of(&survey, last.as_ref());
         if self.pressure {
             run.report.remarks.push(pressure.to_string());
-            run.report.add(json!(pressure));
+            run.report.data = json!(pressure).into_field();
             return Ok(());
         }
         model::describe(&run.cx).await?;
         let material = Material::choose(&survey, last.as_ref(), certainty);
         // Written first, since a run that is cancelled or killed cannot write it later.
         let journal = Journal::begin(run, &pressure, &material).await?;
-        run.report
-            .add(json!({"pressure": pressure, "scenes": material.scenes}));
+        run.report.set("pressure", &pressure);
+        run.report.set("scenes", &material.scenes);
 
         let theme = Some(task.prompt.trim()).filter(|theme| *theme != "-");
         let task = format!(

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::{self as api, NodeInfo, PageVersion};
 use regex::Regex;
 
 use super::journal::Journal;
 use crate::rules::{Rules, Verdict, Write, require};
-use crate::run::Run;
+use crate::run::{EditFile, Run, WriteFile};
 use crate::text::one_line;
-use crate::wiki::{Node, Page};
 
 pub(super) static HYPOTHESIS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)status:\s*hypothesis").expect("a valid pattern"));
@@ -34,7 +34,7 @@ pub(super) struct DreamRules {
     /// With a slash at the end.
     pub folder: String,
     /// The pages as the dream found them.
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<NodeInfo>,
     pub journal: Journal,
     /// The paths of the pages that have lost an edge.
     pub unlinked: BTreeSet<String>,
@@ -53,13 +53,13 @@ impl Compression {
         ["active", "condensed", "skeleton"][self as usize]
     }
 
-    fn on(page: &Page) -> Self {
+    fn on(page: &PageVersion) -> Self {
         Self::of(page.field("compression").as_deref())
     }
 }
 
 /// The wiki's record of where its knowledge came from, and its own account of itself.
-pub(super) fn is_protected(node: &Node) -> bool {
+pub(super) fn is_protected(node: &NodeInfo) -> bool {
     let mut parts = node.path.rsplit('/');
     let (name, folder) = (
         parts.next().unwrap_or_default().to_lowercase(),
@@ -81,14 +81,14 @@ impl Rules for DreamRules {
 
     fn prepare(&self, _: &Run, call: &mut ToolCall) {
         // By the other clock, a page that a dream has condensed would look fresh.
-        if call.name == "scan_freshness" {
+        if call.name == api::ScanFreshness::NAME {
             call.arguments.insert("neglect".into(), true.into());
         }
     }
 
     fn judge(&self, run: &Run, write: &Write) -> Verdict {
         let (before, after) = (write.preview.before.as_ref(), write.preview.after.as_ref());
-        if write.is("write_file") || write.is("edit_file") {
+        if write.is::<WriteFile>() || write.is::<EditFile>() {
             require!(
                 after.is_some_and(|page| page.path.starts_with(&self.folder)),
                 "a dream writes files only in {}; other pages change through update_node",
@@ -113,7 +113,7 @@ impl Rules for DreamRules {
                 _ => leaves_no_link_dangling(write),
             };
         };
-        if write.is("add_edge") {
+        if write.is::<api::AddEdge>() {
             require!(
                 !write.argument("relation").is_empty() && !write.argument("evidence").is_empty(),
                 "a real link needs its `relation` and its `evidence`; without evidence, write a dream page"
@@ -134,7 +134,7 @@ impl Rules for DreamRules {
             ),
             "a dream's own guesses go on a dream page, and never as a hypothesis on another"
         );
-        if write.is("add_edge") {
+        if write.is::<api::AddEdge>() {
             return Ok(());
         }
         let Some(found) = self.found(page) else {
@@ -149,14 +149,14 @@ impl Rules for DreamRules {
             page.path
         );
         let start = Compression::of(found.compression.as_deref());
-        let is_unlinked = write.is("remove_edge") || self.unlinked.contains(&page.path);
+        let is_unlinked = write.is::<api::RemoveEdge>() || self.unlinked.contains(&page.path);
         require!(
             !is_unlinked || after.is_none_or(|after| Compression::on(after) == start),
             "a compressed page keeps all its links, so one dream cannot both compress {} and unlink it",
             page.path
         );
         match after {
-            Some(_) if write.is("remove_edge") => Ok(()),
+            Some(_) if write.is::<api::RemoveEdge>() => Ok(()),
             Some(after) => judge_step(write, start, page, after),
             None => {
                 require!(
@@ -177,13 +177,13 @@ impl Rules for DreamRules {
             .preview
             .before
             .iter()
-            .filter(|_| write.is("remove_edge"));
+            .filter(|_| write.is::<api::RemoveEdge>());
         self.unlinked.extend(unlinked.map(|page| page.path.clone()));
         match write
             .preview
             .before
             .as_ref()
-            .filter(|_| write.is("update_node") || write.is("delete_node"))
+            .filter(|_| write.is::<api::UpdateNode>() || write.is::<api::DeleteNode>())
         {
             Some(page) => {
                 let slug = self
@@ -198,11 +198,11 @@ impl Rules for DreamRules {
 }
 
 impl DreamRules {
-    fn found(&self, page: &Page) -> Option<&Node> {
+    fn found(&self, page: &PageVersion) -> Option<&NodeInfo> {
         self.nodes.iter().find(|node| node.path == page.path)
     }
 
-    fn judge_dream_page(&self, write: &Write, page: &Page) -> Verdict {
+    fn judge_dream_page(&self, write: &Write, page: &PageVersion) -> Verdict {
         require!(
             page.kind() == "dream",
             "a page in {} has `type: dream`, and keeps it",
@@ -241,7 +241,12 @@ impl DreamRules {
     }
 }
 
-fn judge_step(write: &Write, start: Compression, before: &Page, after: &Page) -> Verdict {
+fn judge_step(
+    write: &Write,
+    start: Compression,
+    before: &PageVersion,
+    after: &PageVersion,
+) -> Verdict {
     let keys = before.fields.keys().chain(after.fields.keys());
     if let Some(key) = keys
         .filter(|key| !["compression", "updated", "tags"].contains(&key.as_str()))

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use pontoon_wiki_api::EdgeInfo;
 use serde::Serialize;
 
 use super::material::Candidate;
-use crate::wiki::Edge;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub(super) struct Scene {
@@ -56,7 +56,12 @@ impl Dice {
     }
 }
 
-pub(super) fn draw(pages: &[Candidate], edges: &[Edge], certainty: f64, seed: &str) -> Vec<Scene> {
+pub(super) fn draw(
+    pages: &[Candidate],
+    edges: &[EdgeInfo],
+    certainty: f64,
+    seed: &str,
+) -> Vec<Scene> {
     let floor = 0.05 * (2.0 - certainty);
     let pages: Vec<_> = pages
         .iter()
@@ -140,7 +145,11 @@ mod tests {
             let count = saliences.len();
             let page = |(at, salience): (usize, f64)| Candidate { slug: at.to_string(), salience, ..Candidate::default() };
             let pages: Vec<_> = saliences.into_iter().enumerate().map(page).collect();
-            let edge = |(a, b): &(usize, usize)| Edge { source: a.to_string(), target: b.to_string(), relation: None };
+            let edge = |(a, b): &(usize, usize)| {
+                let mut edge = EdgeInfo::default();
+                (edge.source, edge.target) = (a.to_string(), b.to_string());
+                edge
+            };
             let edges: Vec<_> = pairs.iter().filter(|(a, b)| *a.max(b) < count).map(edge).collect();
 
             let scenes = draw(&pages, &edges, certainty, &seed);

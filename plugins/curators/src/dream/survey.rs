@@ -4,20 +4,18 @@ use std::collections::{BTreeSet, HashMap};
 
 use jiff::civil::Date;
 use pontoon_plugin_api::prelude::*;
-use serde::Deserialize;
-use serde_json::json;
+use pontoon_wiki_api::{self as api, EdgeInfo, NodeInfo};
 
 use super::rules::HYPOTHESIS;
 use crate::run::Run;
-use crate::wiki::{Edge, Graph, Node};
 
 const USAGE_DAYS: u32 = 30;
 
 /// The maps are by slug.
 pub(super) struct Survey {
     pub today: Date,
-    pub nodes: Vec<Node>,
-    pub edges: Vec<Edge>,
+    pub nodes: Vec<NodeInfo>,
+    pub edges: Vec<EdgeInfo>,
     /// Reads and writes by anyone but a dream.
     pub usage: HashMap<String, usize>,
     /// Days overdue, for the pages that are due.
@@ -26,52 +24,25 @@ pub(super) struct Survey {
     pub hypotheses: BTreeSet<String>,
 }
 
-#[derive(Deserialize)]
-struct Usage {
-    top: Vec<Used>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Used {
-    slug: String,
-    by_actor: HashMap<String, usize>,
-}
-
-#[derive(Deserialize)]
-struct Freshness {
-    due: Vec<Due>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Due {
-    slug: String,
-    overdue_days: usize,
-}
-
-#[derive(Deserialize)]
-struct Matches {
-    paths: BTreeSet<String>,
-}
-
 impl Survey {
     pub async fn take(run: &Run) -> Result<Self> {
         let wiki = &run.wiki;
-        let Graph { nodes, edges } = wiki.graph(None).await?;
-        let Usage { top } = wiki
-            .call(
-                "usage_stats",
-                json!({"days": USAGE_DAYS, "top": u32::MAX, "bottom": 0}),
-            )
-            .await?;
-        let Freshness { due } = wiki
-            .call("scan_freshness", json!({"neglect": true}))
-            .await?;
-        let Matches { paths } = wiki
-            .call("wiki_match_bodies", json!({"pattern": HYPOTHESIS.as_str()}))
-            .await?;
-        let by_others = |used: &Used| {
+        let api::Subgraph { nodes, edges, .. } = wiki.graph().await?;
+        let usage = api::GetUsage {
+            days: Some(USAGE_DAYS),
+            top: Some(usize::MAX),
+            bottom: Some(0),
+            actor: None,
+        };
+        let top = wiki.call(usage).await?.top;
+        let scan = api::ScanFreshness {
+            neglect: Some(true),
+            ..Default::default()
+        };
+        let due = wiki.call(scan).await?.due;
+        let pattern = HYPOTHESIS.as_str().into();
+        let hypotheses = wiki.call(api::MatchBodies { pattern }).await?.paths;
+        let by_others = |used: &api::PageUse| {
             let others = used
                 .by_actor
                 .iter()
@@ -83,7 +54,7 @@ impl Survey {
             .map(|used| (used.slug.as_str(), by_others(used)))
             .collect();
         // The log has each page under whichever name it was asked for.
-        let uses = |node: &Node| {
+        let uses = |node: &NodeInfo| {
             let within = node
                 .path
                 .strip_prefix(&wiki.layout.pages)
@@ -108,15 +79,15 @@ impl Survey {
                 .collect(),
             due: due
                 .into_iter()
-                .map(|it| (it.slug, it.overdue_days))
+                .map(|it| (it.slug, it.overdue_days.unsigned_abs() as usize))
                 .collect(),
-            hypotheses: paths,
+            hypotheses: hypotheses.into_iter().collect(),
             nodes,
             edges,
         })
     }
 
-    pub fn contradictions(&self) -> impl Iterator<Item = &Edge> {
+    pub fn contradictions(&self) -> impl Iterator<Item = &EdgeInfo> {
         self.edges
             .iter()
             .filter(|edge| edge.relation.as_deref() == Some("contradicts"))

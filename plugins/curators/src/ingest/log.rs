@@ -1,12 +1,17 @@
 //! The entry that an ingested document gets in the wiki's log.
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::NodeInfo;
 
 use crate::run::Run;
 use crate::text::{date, one_line};
-use crate::wiki::Node;
 
-pub(super) async fn add(run: &mut Run, source: &Node, raw: &str, pages: &[Node]) -> Result<()> {
+pub(super) async fn add(
+    run: &mut Run,
+    source: &NodeInfo,
+    raw: &str,
+    pages: &[NodeInfo],
+) -> Result<()> {
     let links: Vec<_> = [source]
         .into_iter()
         .chain(pages)

@@ -7,15 +7,16 @@ mod log;
 mod rules;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api as api;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use self::files::{Batch, Input};
 use self::ledger::Ledger;
 use self::rules::IngestRules;
 use crate::curator::Curator;
-use crate::run::{Closing, Instructions, Run, Status, model};
+use crate::run::{Closing, EditFile, Instructions, Run, Status, WriteFile, model};
 use crate::text::{fenced, plural};
 
 /// A model that is given more at once skims it.
@@ -36,16 +37,26 @@ struct Position {
     of: Option<usize>,
 }
 
+/// How one document of a folder fared.
+#[derive(Serialize)]
+struct FileResult<'a> {
+    file: &'a str,
+    iterations: usize,
+    status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
 #[async_trait]
 impl Curator for Ingest {
     const NAME: &str = "ingest";
     const DESCRIPTION: &str = "Turns documents into linked wiki pages. The prompt is the path of a Markdown, text, HTML or PDF file, or of a folder, in the workspace.";
     const TOOLS: &[&str] = &[
-        "add_node",
-        "add_edge",
-        "rename_node",
-        "write_file",
-        "edit_file",
+        api::AddNode::NAME,
+        api::AddEdge::NAME,
+        api::RenameNode::NAME,
+        WriteFile::NAME,
+        EditFile::NAME,
     ];
 
     async fn curate(&self, run: &mut Run, task: &Task) -> Result<()> {
@@ -69,14 +80,14 @@ impl Curator for Ingest {
                         },
                     )
                     .await?;
-                run.report.add(json!({"skipped": status.is_none()}));
+                run.report.set("skipped", status == Status::Skipped);
                 run.report.remarks.extend(match status {
-                    None => Some(format!(
+                    Status::Skipped => Some(format!(
                         "{} has been ingested already, and has not changed; `force` does it again.",
                         input.name
                     )),
-                    Some(Status::Completed) => None,
-                    Some(_) => Some(RESUME.into()),
+                    Status::Completed => None,
+                    _ => Some(RESUME.into()),
                 });
                 Ok(())
             }
@@ -102,31 +113,24 @@ impl Ingest {
                     },
                 )
                 .await;
-            let mut result =
-                json!({"file": input.name, "iterations": run.report.iterations - turns_before});
+            let status = *outcome.as_ref().unwrap_or(&Status::Error);
+            results.push(FileResult {
+                file: &input.name,
+                iterations: run.report.iterations - turns_before,
+                status,
+                error: outcome.as_ref().err().map(Error::to_string),
+            });
             match outcome {
-                Ok(None) => result["status"] = "skipped".into(),
-                Ok(Some(status)) => {
-                    result["status"] = json!(status);
-                    if status != Status::Completed {
-                        run.warn(format!("{}: {}", input.name, status.in_words()));
-                        stopped = Some(status);
-                    }
+                Ok(Status::Completed | Status::Skipped) => {}
+                Ok(_) => {
+                    run.warn(format!("{}: {}", input.name, status.in_words()));
+                    stopped = Some(status);
                 }
                 Err(error) => {
-                    (result["status"], result["error"]) =
-                        (json!(Status::Error), error.to_string().into());
-                    let is_named = error.message.starts_with(&input.name);
-                    let lead = if is_named {
-                        String::new()
-                    } else {
-                        format!("{}: ", input.name)
-                    };
-                    run.fall_short(format!("{lead}{error}"));
+                    run.fall_short(error.to_string());
                     last_error = Some(error);
                 }
             }
-            results.push(result);
             // The model cannot be reached, and each further document would only wait for it again.
             let is_hopeless = last_error.as_ref().is_some_and(|it| {
                 !matches!(
@@ -138,15 +142,20 @@ impl Ingest {
                 break;
             }
         }
-        let count = |status: &str| results.iter().filter(|it| it["status"] == status).count();
-        let (succeeded, skipped, failed) = (count("completed"), count("skipped"), count("error"));
+        let count = |status| results.iter().filter(|it| it.status == status).count();
+        let [succeeded, skipped, failed] =
+            [Status::Completed, Status::Skipped, Status::Error].map(count);
         let left = inputs.len() - succeeded - skipped - failed;
         let copied = run
             .report
             .created_under(&format!("{}/", run.wiki.layout.raw));
-        run.report.add(json!({
-            "mode": "directory", "copied": copied, "succeeded": succeeded, "skipped": skipped, "failed": failed, "unfinished": left, "results": results,
-        }));
+        run.report.set("mode", "directory");
+        run.report.set("copied", copied);
+        run.report.set("succeeded", succeeded);
+        run.report.set("skipped", skipped);
+        run.report.set("failed", failed);
+        run.report.set("unfinished", left);
+        run.report.set("results", &results);
         run.report.remarks.push(format!(
             "Of {}, {succeeded} ingested, {skipped} unchanged, {failed} failed, {left} unfinished.",
             plural(inputs.len(), "document")
@@ -164,13 +173,41 @@ impl Ingest {
         }
     }
 
-    /// None if it has been ingested already.
-    async fn ingest(
-        &self,
+    async fn ingest(&self, run: &mut Run, input: &Input, position: Position) -> Result<Status> {
+        let own = input.clone();
+        let (bytes, sha256) = blocking(move || own.read()).await?;
+        let earlier = Ledger::read(run, &sha256).await?.filter(|_| !self.force);
+        if earlier.as_ref().is_some_and(|it| it.complete) {
+            return Ok(Status::Skipped);
+        }
+        let (extension, name) = (input.extension(), input.name.clone());
+        let read = move || {
+            document::text_of(&extension, &bytes)
+                .map_err(|why| Error::invalid(format!("{name} cannot be read: {why}")))
+        };
+        let text = blocking(read).await?;
+        let done = earlier
+            .map(|it| it.done)
+            .filter(|done| text.is_char_boundary(*done));
+        let made = Self::make_pages(run, input, position, &text, &sha256, done.unwrap_or(0));
+        made.await.map_err(|mut error| {
+            // Among several documents, an error must say which one it is about.
+            if position.of.is_some() {
+                error.message = format!("{}: {}", input.name, error.message);
+            }
+            error
+        })
+    }
+
+    /// `done` is how much of the text an earlier run has dealt with.
+    async fn make_pages(
         run: &mut Run,
         input: &Input,
         position: Position,
-    ) -> Result<Option<Status>> {
+        text: &str,
+        sha256: &str,
+        done: usize,
+    ) -> Result<Status> {
         let announce = async |run: &Run, part: usize, parts: usize| {
             let (done, total) = position
                 .of
@@ -188,29 +225,17 @@ impl Ingest {
                 ))
                 .await;
         };
-        let own = input.clone();
-        let (bytes, sha256) = blocking(move || own.read()).await?;
-        let earlier = Ledger::read(run, &sha256).await?.filter(|_| !self.force);
-        if earlier.as_ref().is_some_and(|it| it.complete) {
-            return Ok(None);
-        }
-        let (extension, name) = (input.extension(), input.name.clone());
-        let read = move || {
-            document::text_of(&extension, &bytes)
-                .map_err(|why| Error::invalid(format!("{name} cannot be read: {why}")))
-        };
-        let text = blocking(read).await?;
         // Before the first write, so that without a model nothing is left half done.
         let budget = model::describe(&run.cx).await?;
 
-        let import = json!({"from": input.path, "sha256": sha256, "path": input.raw_name});
-        let raw: Value = run.write("wiki_import_file", import).await?;
-        let mut ledger = Ledger::new(raw["path"].as_str().unwrap_or_default());
-        ledger.done = earlier
-            .map(|it| it.done)
-            .filter(|done| text.is_char_boundary(*done))
-            .unwrap_or(0);
-        let mut rules = IngestRules::start(run, &ledger.source, &text).await?;
+        let import = api::ImportFile {
+            from: input.path.clone().into(),
+            sha256: sha256.into(),
+            path: input.raw_name.clone(),
+        };
+        let mut ledger = Ledger::new(run.write(import).await?.path().unwrap_or_default());
+        ledger.done = done;
+        let mut rules = IngestRules::start(run, &ledger.source, text).await?;
         let parts = document::split(&text[ledger.done..], (budget.tokens / 4).min(LONGEST_PART));
         for (at, part) in parts.iter().enumerate() {
             announce(run, at, parts.len()).await;
@@ -228,12 +253,12 @@ impl Ingest {
                 )
                 .await?;
             if status != Status::Completed {
-                return Ok(Some(status));
+                return Ok(status);
             }
             ledger.done += part.len();
             // A document may open with a title page that is worth no page of its own.
             if !is_last && rules.has_pages() {
-                ledger.write(run, &sha256).await?;
+                ledger.write(run, sha256).await?;
             }
         }
         let (source, pages) = rules.finish(run, &input.name).await?;
@@ -245,8 +270,8 @@ impl Ingest {
             logged => logged?,
         }
         ledger.complete = true;
-        ledger.write(run, &sha256).await?;
-        Ok(Some(Status::Completed))
+        ledger.write(run, sha256).await?;
+        Ok(Status::Completed)
     }
 }
 

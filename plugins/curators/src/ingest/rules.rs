@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use pontoon_plugin_api::prelude::*;
-use serde_json::{Value, json};
+use pontoon_wiki_api::{self as api, NodeInfo};
+use serde_json::Value;
 
 use crate::rules::{Rules, Verdict, Write, judge_knowledge, require};
 use crate::run::Run;
 use crate::text::date;
-use crate::wiki::Node;
 
 const MOST_PAGES_LISTED: usize = 40;
 
@@ -57,7 +57,7 @@ impl<'a> IngestRules<'a> {
     }
 
     /// The source page, which is made now if the model forgot it, and the other pages.
-    pub async fn finish(self, run: &mut Run, name: &str) -> Result<(Node, Vec<Node>)> {
+    pub async fn finish(self, run: &mut Run, name: &str) -> Result<(NodeInfo, Vec<NodeInfo>)> {
         let (mut sources, pages) = citing(run, &self.raw).await?;
         if sources.is_empty() && !pages.is_empty() {
             let links: String = pages
@@ -65,10 +65,13 @@ impl<'a> IngestRules<'a> {
                 .map(|page| format!("- [[{}]]\n", page.slug))
                 .collect();
             let title = format!("Source: {}", name.replace(['/', '.'], " "));
-            run.write(
-                "add_node",
-                json!({"title": title, "type": "source", "sources": [self.raw], "content": links}),
-            )
+            run.write(api::AddNode {
+                title,
+                kind: Some("source".into()),
+                sources: Some(vec![self.raw.clone()]),
+                content: Some(links),
+                ..Default::default()
+            })
             .await?;
             run.warn(format!(
                 "the model made no source page for {name}, so a bare one was added"
@@ -84,8 +87,8 @@ impl<'a> IngestRules<'a> {
 }
 
 /// The source pages that cite an original, and the others.
-async fn citing(run: &Run, raw: &str) -> Result<(Vec<Node>, Vec<Node>)> {
-    let nodes = run.wiki.graph(None).await?.nodes.into_iter();
+async fn citing(run: &Run, raw: &str) -> Result<(Vec<NodeInfo>, Vec<NodeInfo>)> {
+    let nodes = run.wiki.graph().await?.nodes.into_iter();
     Ok(nodes
         .filter(|node| node.sources.iter().any(|it| it == raw))
         .partition(|node| node.kind == "source"))
@@ -94,8 +97,11 @@ async fn citing(run: &Run, raw: &str) -> Result<(Vec<Node>, Vec<Node>)> {
 #[async_trait]
 impl Rules for IngestRules<'_> {
     fn prepare(&self, _: &Run, call: &mut ToolCall) {
-        if call.name == "add_node"
-            && let Value::Array(sources) = call.arguments.entry("sources").or_insert(json!([]))
+        if call.name == api::AddNode::NAME
+            && let Value::Array(sources) = call
+                .arguments
+                .entry("sources")
+                .or_insert(Value::Array(Vec::new()))
         {
             sources.insert(0, self.raw.as_str().into());
         }
@@ -121,11 +127,11 @@ impl Rules for IngestRules<'_> {
             .preview
             .before
             .as_ref()
-            .filter(|_| !write.is("add_edge"))
+            .filter(|_| !write.is::<api::AddEdge>())
         {
             let is_own = run.readings.original(before).is_none();
             require!(
-                is_own || !write.is("rename_node"),
+                is_own || !write.is::<api::RenameNode>(),
                 "ingest renames only the pages that it has just made"
             );
             require!(
@@ -162,7 +168,12 @@ impl Rules for IngestRules<'_> {
                 return Ok(());
             }
             sources.push(self.raw.clone());
-            run.set_field(&page.path, "sources", sources.into()).await?;
+            let update = api::UpdateNode {
+                slug: page.path.clone(),
+                sources: Some(sources),
+                ..Default::default()
+            };
+            run.set_field("sources", update).await?;
         }
         if let Some(before) = &write.preview.before {
             self.pages.remove(&before.path);

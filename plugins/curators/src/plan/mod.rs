@@ -5,6 +5,7 @@ mod outline;
 use std::collections::BTreeSet;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api as api;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -12,7 +13,7 @@ use serde_json::json;
 use self::outline::{Language, Outline, Violation};
 use crate::curator::Curator;
 use crate::rules::{Rules, Verdict, Write, judge_type, require};
-use crate::run::{Closing, Instructions, Run};
+use crate::run::{Closing, EditFile, Instructions, Run, WriteFile};
 use crate::text::{fenced, one_line, plural};
 
 /// More would crowd out the plan, and mending the first often mends the rest.
@@ -48,7 +49,7 @@ struct Audit {
 impl Curator for Plan {
     const NAME: &str = "plan";
     const DESCRIPTION: &str = "Splits the prompt's goal into an outline of roles, quotas and assessments, as a wiki page.";
-    const TOOLS: &[&str] = &["get_edges", "write_file", "edit_file"];
+    const TOOLS: &[&str] = &[api::GetEdges::NAME, WriteFile::NAME, EditFile::NAME];
 
     async fn curate(&self, run: &mut Run, task: &Task) -> Result<()> {
         let mut planner = Planner {
@@ -70,7 +71,7 @@ impl Curator for Plan {
             )
             .await;
         let audits = planner.audit(run).await?;
-        run.report.add(json!({"plans": audits}));
+        run.report.set("plans", &audits);
         for audit in &audits {
             run.report.remarks.push(format!(
                 "{}: {}, {}",
@@ -115,7 +116,7 @@ impl Planner {
             let references = outline.references();
             let mut missing = references.clone();
             if !missing.is_empty() {
-                let nodes = run.wiki.graph(None).await?.nodes;
+                let nodes = run.wiki.graph().await?.nodes;
                 let pages = &run.wiki.layout.pages;
                 let names = nodes
                     .iter()

@@ -1,9 +1,10 @@
 //! The rules that bind more than one curator.
 
+use pontoon_wiki_api::{self as api, Preview};
+
 use super::{Verdict, Write, require};
-use crate::run::Run;
+use crate::run::{Run, WriteFile};
 use crate::text::date;
-use crate::wiki::Preview;
 
 /// A page with less than this may be rewritten freely.
 const SHORT_BODY: usize = 400;
@@ -31,13 +32,13 @@ pub(crate) fn judge_any(run: &Run, write: &Write) -> Verdict {
             page.path
         );
     }
-    if let Some(page) = before.as_ref().filter(|_| !write.is("add_edge")) {
+    if let Some(page) = before.as_ref().filter(|_| !write.is::<api::AddEdge>()) {
         require!(
             run.readings.has(page),
             "read {} before you change it, with get_node in an earlier turn",
             page.path
         );
-        let replaces = write.is("write_file") || write.call.arguments.contains_key("content");
+        let replaces = write.is::<WriteFile>() || write.call.arguments.contains_key("content");
         require!(
             !replaces || run.readings.has_whole(page),
             "you do not have all of {} before you as it is now, so replacing it could lose text; read it with read_file, or change a part with edit_file",
@@ -79,7 +80,7 @@ pub(crate) fn judge_any(run: &Run, write: &Write) -> Verdict {
     if let Some(key) = write
         .lost_fields()
         .next()
-        .filter(|_| write.is("write_file") && !is_own)
+        .filter(|_| write.is::<WriteFile>() && !is_own)
     {
         return Err(format!(
             "this would change or drop the field `{key}`; keep the frontmatter as read_file shows it, or change a part with edit_file"

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use pontoon_plugin_api::ToolCall;
+use pontoon_plugin_api::{ToolCall, TypedTool};
+use pontoon_wiki_api::{self as api, PageLink, PageVersion, Preview};
 use serde_json::Value;
 
+use crate::run::{EditFile, WriteFile};
 use crate::text::is_unspaced;
-use crate::wiki::{Link, Page, Preview};
 
 /// A write that the model has asked for.
 pub(crate) struct Write {
@@ -16,8 +17,8 @@ pub(crate) struct Write {
 }
 
 impl Write {
-    pub fn is(&self, tool: &str) -> bool {
-        self.call.name == tool
+    pub fn is<T: TypedTool>(&self) -> bool {
+        self.call.name == T::NAME
     }
 
     pub fn argument(&self, name: &str) -> &str {
@@ -25,14 +26,14 @@ impl Write {
         value.and_then(|it| it.as_str()).unwrap_or_default().trim()
     }
 
-    pub fn created(&self) -> Option<&Page> {
+    pub fn created(&self) -> Option<&PageVersion> {
         self.preview
             .after
             .as_ref()
             .filter(|_| self.preview.before.is_none())
     }
 
-    pub fn deleted(&self) -> Option<&Page> {
+    pub fn deleted(&self) -> Option<&PageVersion> {
         self.preview
             .before
             .as_ref()
@@ -40,20 +41,20 @@ impl Write {
     }
 
     /// The page before and after, where the write does more than link or rename it.
-    pub fn edited(&self) -> Option<(&Page, &Page)> {
+    pub fn edited(&self) -> Option<(&PageVersion, &PageVersion)> {
         let pages = self
             .preview
             .before
             .as_ref()
             .zip(self.preview.after.as_ref());
         pages.filter(|_| {
-            ["update_node", "write_file", "edit_file"].contains(&self.call.name.as_str())
+            self.is::<api::UpdateNode>() || self.is::<WriteFile>() || self.is::<EditFile>()
         })
     }
 
     /// Whether a field gets a value that it did not have, or loses one.
     pub fn changes(&self, key: &str) -> bool {
-        let of = |page: &Option<Page>| page.as_ref().and_then(|page| page.field(key));
+        let of = |page: &Option<PageVersion>| page.as_ref().and_then(|page| page.field(key));
         self.preview.after.is_some() && of(&self.preview.before) != of(&self.preview.after)
     }
 
@@ -69,7 +70,7 @@ impl Write {
     /// Whether a word of the body is gone. Words and links added within a line take nothing from it.
     pub fn removes_text(&self) -> bool {
         self.edited().is_some_and(|(before, after)| {
-            let lines = |page: &'_ Page| {
+            let lines = |page: &'_ PageVersion| {
                 page.body
                     .lines()
                     .map(|line| line.trim().to_owned())
@@ -102,8 +103,8 @@ impl Write {
         })
     }
 
-    pub fn new_links(&self) -> impl Iterator<Item = &Link> {
-        let same = |a: &Link, b: &Link| {
+    pub fn new_links(&self) -> impl Iterator<Item = &PageLink> {
+        let same = |a: &PageLink, b: &PageLink| {
             (&a.path, &a.relation) == (&b.path, &b.relation)
                 && (a.path.is_some() || a.written == b.written)
                 && a.field.as_deref().eq(&Some("sources"))

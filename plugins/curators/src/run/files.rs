@@ -1,53 +1,70 @@
 //! The model's tools for files.
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api as api;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::Run;
 use super::readings::PageSeen;
 use crate::text::head;
 
-#[derive(Deserialize)]
-pub(super) struct Lines {
+/// A file's lines, each after its number and a bar.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ReadLines {
     path: String,
     offset: Option<usize>,
     limit: Option<usize>,
 }
 
-#[derive(Deserialize)]
-struct Listing {
-    entries: Vec<Entry>,
+/// A folder's entries.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ListFolder {
+    #[serde(default)]
+    path: String,
 }
 
-#[derive(Deserialize)]
-struct Entry {
-    name: String,
-    folder: bool,
-    bytes: u64,
+/// Write a whole Markdown page, frontmatter included.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct WriteFile {
+    pub path: String,
+    pub content: String,
 }
 
-pub(super) fn schema(tool: &str) -> Option<Object> {
-    let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
-    let schema = match tool {
-        "read_file" => {
-            json!({"required": ["path"], "properties": {"path": text, "offset": number, "limit": number}})
-        }
-        "list_directory" => json!({"properties": {"path": text}}),
-        "write_file" => {
-            json!({"required": ["path", "content"], "properties": {"path": text, "content": text}})
-        }
-        "edit_file" => json!({
-            "required": ["path", "old_string", "new_string"],
-            "properties": {"path": text, "old_string": text, "new_string": text},
-        }),
-        _ => return None,
-    };
-    Some(schema.into_field())
+/// Replace one passage of a page. To add text, repeat the passage next to it in new_string.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct EditFile {
+    pub path: String,
+    pub old_string: String,
+    pub new_string: String,
+}
+
+impl TypedTool for ReadLines {
+    const NAME: &str = "read_file";
+    const EFFECT: Effect = Effect::ReadOnly;
+    type Output = String;
+}
+
+impl TypedTool for ListFolder {
+    const NAME: &str = "list_directory";
+    const EFFECT: Effect = Effect::ReadOnly;
+    type Output = String;
+}
+
+impl TypedTool for WriteFile {
+    const NAME: &str = "write_file";
+    const EFFECT: Effect = Effect::Writes;
+    type Output = String;
+}
+
+impl TypedTool for EditFile {
+    const NAME: &str = "edit_file";
+    const EFFECT: Effect = Effect::Writes;
+    type Output = String;
 }
 
 impl Run {
-    pub(super) async fn read_file(&mut self, asked: Lines, bytes: usize) -> Result<String> {
+    pub(super) async fn read_file(&mut self, asked: ReadLines, bytes: usize) -> Result<String> {
         // The curators' journals name pages that may have become private since.
         if asked
             .path
@@ -83,11 +100,11 @@ impl Run {
         if last < total {
             text += &format!("[{total} lines in all. Go on from offset {}.]", last + 1);
         }
-        if let Some(body) = file.body {
+        if let Some(page) = file.page {
             self.readings.show(PageSeen {
                 path: file.path,
-                body,
-                is_dream: file.kind.as_deref() == Some("dream"),
+                body: page.body,
+                is_dream: page.kind == "dream",
                 after: first - 1,
                 up_to: if is_cut {
                     Some(0)
@@ -103,9 +120,9 @@ impl Run {
         })
     }
 
-    pub(super) async fn list_directory(&self, arguments: Value) -> Result<String> {
-        let Listing { entries } = self.wiki.call("wiki_list_directory", arguments).await?;
-        let line = |entry: &Entry| {
+    pub(super) async fn list_directory(&self, ListFolder { path }: ListFolder) -> Result<String> {
+        let api::Directory { entries } = self.wiki.call(api::ListDirectory { path }).await?;
+        let line = |entry: &api::DirectoryEntry| {
             if entry.folder {
                 format!("{}/\n", entry.name)
             } else {

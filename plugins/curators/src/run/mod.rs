@@ -14,6 +14,7 @@ use std::time::Duration;
 use pontoon_plugin_api::prelude::*;
 
 pub(crate) use self::conversation::{Closing, Instructions};
+pub(crate) use self::files::{EditFile, WriteFile};
 use self::readings::Readings;
 pub(crate) use self::report::{Report, Status};
 use crate::curator::{Common, Curator};

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use pontoon_wiki_api::{PageVersion, Preview};
+
 use crate::text::one_line;
-use crate::wiki::{Page, Preview};
 
 /// Everything is by a page's present path.
 #[derive(Default)]
@@ -13,7 +14,7 @@ pub(crate) struct Readings {
     unseen: Vec<PageSeen>,
     turn: usize,
     /// For each page that the run has written; none if it made the page.
-    originals: HashMap<String, Option<Page>>,
+    originals: HashMap<String, Option<PageVersion>>,
 }
 
 struct Reading {
@@ -38,11 +39,11 @@ pub(super) struct PageSeen {
 }
 
 impl Readings {
-    pub fn has(&self, page: &Page) -> bool {
+    pub fn has(&self, page: &PageVersion) -> bool {
         self.pages.contains_key(&page.path)
     }
 
-    pub fn has_whole(&self, page: &Page) -> bool {
+    pub fn has_whole(&self, page: &PageVersion) -> bool {
         let reading = self.pages.get(&page.path);
         reading.is_some_and(|it| it.up_to.is_none() && it.body == page.body)
     }
@@ -59,7 +60,7 @@ impl Readings {
 
     /// The page as the run found it; none if the run made it. Rules that go by this cannot be got
     /// around in small steps.
-    pub fn original<'a>(&'a self, page: &'a Page) -> Option<&'a Page> {
+    pub fn original<'a>(&'a self, page: &'a PageVersion) -> Option<&'a PageVersion> {
         self.originals
             .get(&page.path)
             .map_or(Some(page), Option::as_ref)

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::{Action, DryRunDiff, FileChange};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Run;
 use crate::text::{plural, shortened};
-use crate::wiki::{Action, Change};
 
 const LONGEST_ARGUMENT: usize = 2000;
 const LONGEST_DIFF: usize = 2 << 20;
@@ -18,6 +18,8 @@ const LONGEST_DIFF: usize = 2 << 20;
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Status {
     Completed,
+    /// For a document that has been ingested already.
+    Skipped,
     MaxIterations,
     MaxTokens,
     Timeout,
@@ -39,16 +41,27 @@ pub(crate) struct Report {
     pub shortfalls: usize,
     /// The curator's own fields of the result.
     pub data: Object,
-    calls: Vec<Value>,
+    calls: Vec<CallRecord>,
     changes: BTreeMap<String, Action>,
     /// Any of a run's changes stands for all of them in an undo.
     change_id: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct CallRecord {
+    tool: String,
+    args: Object,
+    duration_ms: u128,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
 }
 
 impl Status {
     pub fn in_words(self) -> &'static str {
         match self {
             Self::Completed => "completed",
+            Self::Skipped => "skipped",
             Self::MaxIterations => "stopped at the limit on turns",
             Self::MaxTokens => "stopped at the limit on tokens",
             Self::Timeout => "stopped at the limit on time",
@@ -95,8 +108,9 @@ impl Report {
         self.changes.iter().filter(is_new).count()
     }
 
-    pub fn add(&mut self, fields: Value) {
-        self.data.extend(IntoField::<Object>::into_field(fields));
+    /// Sets one of the curator's own fields of the result.
+    pub fn set(&mut self, key: &str, value: impl Serialize) {
+        self.data.insert(key.into(), json!(value));
     }
 
     pub(super) fn note_call(&mut self, call: &ToolCall, error: Option<&Error>, took: Duration) {
@@ -106,15 +120,15 @@ impl Report {
                 *text = shortened(text, LONGEST_ARGUMENT);
             }
         }
-        let mut entry =
-            json!({"tool": call.name, "args": arguments, "durationMs": took.as_millis()});
-        if let Some(error) = error {
-            entry["error"] = error.to_string().into();
-        }
-        self.calls.push(entry);
+        self.calls.push(CallRecord {
+            tool: call.name.clone(),
+            args: arguments,
+            duration_ms: took.as_millis(),
+            error: error.map(Error::to_string),
+        });
     }
 
-    pub(super) fn note_changes(&mut self, changes: &[Change], id: Option<&str>) {
+    pub(super) fn note_changes(&mut self, changes: &[FileChange], id: Option<&str>) {
         self.change_id = id.map(str::to_owned).or(self.change_id.take());
         // The ledger and the journal are the curators' own business.
         for change in changes.iter().filter(|it| !it.file.starts_with('.')) {
@@ -144,7 +158,7 @@ impl Report {
             Status::MaxIterations => "turns",
             Status::MaxTokens => "tokens",
             Status::Timeout => "time",
-            Status::Completed | Status::Error => {
+            Status::Completed | Status::Skipped | Status::Error => {
                 let error = Error::failed(format!("{} did not do all its work", self.command));
                 return (self.shortfalls > 0).then(|| error.hint("the warnings say what is left"));
             }
@@ -202,13 +216,9 @@ impl Report {
     }
 
     fn json(&self, home: &str, diff: Option<&str>) -> Object {
-        let operation = |call: &Value| {
-            let status = if call.get("error").is_some() {
-                "error"
-            } else {
-                "ok"
-            };
-            json!({"tool": call["tool"], "args": call["args"], "status": status})
+        let operation = |call: &CallRecord| {
+            let status = if call.error.is_some() { "error" } else { "ok" };
+            json!({"tool": call.tool, "args": call.args, "status": status})
         };
         let changes = self
             .changes
@@ -248,16 +258,8 @@ impl Run {
         }
         let mut diff = self.cx.dry_run.then(String::new);
         if self.cx.dry_run {
-            match self
-                .wiki
-                .call::<Value>("wiki_dry_run_diff", json!({}))
-                .await
-            {
-                Ok(result) => {
-                    diff = result["diff"]
-                        .as_str()
-                        .map(|diff| shortened(diff, LONGEST_DIFF))
-                }
+            match self.wiki.call(DryRunDiff {}).await {
+                Ok(result) => diff = Some(shortened(&result.diff, LONGEST_DIFF)),
                 Err(error) => self.warn(format!("the diff could not be made: {error}")),
             }
         }

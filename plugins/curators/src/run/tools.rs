@@ -1,115 +1,64 @@
 //! The tools as a model sees them, and the way from its call to the work.
 
+use std::sync::LazyLock;
+
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::{self as api, CallOptions};
 use serde_json::{Value, json};
 
 use super::Run;
+use super::files::{EditFile, ListFolder, ReadLines, WriteFile};
 use super::readings::PageSeen;
 use crate::rules::Rules;
 use crate::text::{head, one_line, shortened};
-
-pub(crate) struct Known {
-    pub name: &'static str,
-    pub description: &'static str,
-    pub writes: bool,
-}
-
-const fn read(name: &'static str, description: &'static str) -> Known {
-    Known {
-        name,
-        description,
-        writes: false,
-    }
-}
-
-const fn write(name: &'static str, description: &'static str) -> Known {
-    Known {
-        name,
-        description,
-        writes: true,
-    }
-}
+use crate::web::WebSearch;
 
 const FOR_ALL: [&str; 6] = [
-    "get_stats",
-    "search_wiki",
-    "read_graph",
-    "get_node",
-    "read_file",
-    "list_directory",
-];
-
-static KNOWN: [Known; 20] = [
-    read("get_stats", "Counts of pages, links, types and tags."),
-    read(
-        "search_wiki",
-        "Search the pages' text. Use mode ranked for a topic in plain words.",
-    ),
-    read(
-        "read_graph",
-        "Pages and the links among them, by type, tag, words of the title, or within k links of a center.",
-    ),
-    read("get_node", "A page's fields and body, by slug or path."),
-    read(
-        "get_edges",
-        "A page's links in and out, with their relations.",
-    ),
-    read("metrics", "Hubs, islands and overused sources."),
-    read(
-        "scan_freshness",
-        "Pages whose facts are due to be checked, the most overdue first.",
-    ),
-    read("usage_stats", "The most and least used pages."),
-    read(
-        "read_file",
-        "A file's lines, each after its number and a bar.",
-    ),
-    read("list_directory", "A folder's entries."),
-    read(
-        "web_search",
-        "Search the web. Gives titles, addresses and excerpts.",
-    ),
-    write(
-        "add_node",
-        "Make a page in its type's folder, and list it in the index. content is the body alone.",
-    ),
-    write(
-        "update_node",
-        "Set a page's fields. A list or content that you give replaces the old one whole.",
-    ),
-    write("rename_node", "Rename a page, and every link to it."),
-    write("delete_node", "Delete a page. Links to it become text."),
-    write("add_edge", "Link one page to another, with a relation."),
-    write("remove_edge", "Remove one page's links to another."),
-    write(
-        "rebuild_index",
-        "List every page in the index under its type.",
-    ),
-    write(
-        "write_file",
-        "Write a whole Markdown page, frontmatter included.",
-    ),
-    write(
-        "edit_file",
-        "Replace one passage of a page. To add text, repeat the passage next to it in new_string.",
-    ),
+    api::GetStats::NAME,
+    api::SearchWiki::NAME,
+    api::ReadGraph::NAME,
+    api::GetNode::NAME,
+    ReadLines::NAME,
+    ListFolder::NAME,
 ];
 
 /// The wiki's arguments that a model has no use for. It cannot give them either.
-const NOT_THE_MODELS: [&str; 6] = [
-    "wiki",
-    "dry_run",
-    "offset",
-    "on_slug_conflict",
-    "note",
-    "today",
-];
+const NOT_THE_MODELS: [&str; 3] = ["on_slug_conflict", "note", "today"];
+
+/// Where a curator's model needs other advice than a client, the description is its own.
+static KNOWN: LazyLock<Vec<Tool>> = LazyLock::new(|| {
+    vec![
+        api::GetStats::tool(),
+        api::SearchWiki::tool().description("Search the pages' text. Use mode ranked for a topic in plain words."),
+        api::ReadGraph::tool(),
+        api::GetNode::tool(),
+        api::GetEdges::tool().description("A page's links in and out, with their relations."),
+        api::GetMetrics::tool(),
+        api::ScanFreshness::tool().description("Pages whose facts are due to be checked, the most overdue first."),
+        api::GetUsage::tool(),
+        ReadLines::tool(),
+        ListFolder::tool(),
+        WebSearch::tool(),
+        api::AddNode::tool().description(
+            "Make a page in its type's folder, and list it in the index. content is the body alone.",
+        ),
+        api::UpdateNode::tool().description(
+            "Set a page's fields. A list or content that you give replaces the old one whole.",
+        ),
+        api::RenameNode::tool(),
+        api::DeleteNode::tool(),
+        api::AddEdge::tool().description("Link one page to another, with a relation."),
+        api::RemoveEdge::tool(),
+        api::RebuildIndex::tool(),
+        WriteFile::tool(),
+        EditFile::tool(),
+    ]
+});
 
 /// The tools that all curators get, and these.
-pub(crate) fn named(own: &[&str]) -> impl Iterator<Item = &'static Known> {
-    KNOWN
-        .iter()
-        .filter(move |tool| FOR_ALL.contains(&tool.name) || own.contains(&tool.name))
+pub(crate) fn named(own: &[&str]) -> impl Iterator<Item = &'static Tool> {
+    let is_named = move |name: &str| FOR_ALL.contains(&name) || own.contains(&name);
+    KNOWN.iter().filter(move |tool| is_named(&tool.name))
 }
 
 /// What a call is about, in a few words.
@@ -128,32 +77,33 @@ pub(super) fn detail(call: &ToolCall) -> String {
 impl Run {
     /// Without the right to write, no tool that writes is among them.
     pub(super) fn offer(&self, without: &[&str], rules: &dyn Rules) -> Vec<Tool> {
-        let allowed = named(self.tools)
-            .filter(|tool| !without.contains(&tool.name) && (self.cx.rights.write || !tool.writes));
-        allowed
-            .filter_map(|known| {
-                let tool = Tool::new(known.name, known.description).read_only(!known.writes);
-                Some(tool.input_schema(self.schema(known.name, rules)?))
-            })
+        named(self.tools)
+            .filter(|tool| !without.contains(&tool.name.as_str()))
+            .filter(|tool| self.cx.rights.write || tool.read_only)
+            .filter_map(|tool| self.adapted(tool.clone(), rules))
             .collect()
     }
 
-    fn schema(&self, name: &str, rules: &dyn Rules) -> Option<Object> {
-        if let Some(schema) = super::files::schema(name) {
-            return Some(schema);
-        } else if name == "web_search" {
-            return Some(self.wiki.web_search()?.object_schema());
-        }
-        let mut schema = self.wiki.tool(name)?.object_schema();
-        let properties = schema["properties"].as_object_mut()?;
+    /// None if the host does not offer this caller what the tool needs.
+    fn adapted(&self, mut tool: Tool, rules: &dyn Rules) -> Option<Tool> {
+        match tool.name.as_str() {
+            ReadLines::NAME | ListFolder::NAME | WriteFile::NAME | EditFile::NAME => {
+                return Some(tool);
+            }
+            WebSearch::NAME => {
+                return Some(tool.input_schema(self.wiki.web_search()?.object_schema()));
+            }
+            name => self.wiki.tool(name)?,
+        };
+        let properties = tool.input_schema.get_mut("properties")?.as_object_mut()?;
         properties.retain(|key, _| !NOT_THE_MODELS.contains(&key.as_str()));
-        for (key, description) in rules.edge_arguments().iter().filter(|_| name == "add_edge") {
-            properties.insert(
-                (*key).into(),
-                json!({"type": "string", "description": description}),
-            );
+        if tool.name == api::AddEdge::NAME {
+            for (key, description) in rules.edge_arguments() {
+                let schema = json!({"type": "string", "description": description});
+                properties.insert((*key).into(), schema);
+            }
         }
-        Some(schema)
+        Some(tool)
     }
 
     pub(super) async fn carry_out(
@@ -178,37 +128,24 @@ impl Run {
         // Models send null for what they mean to leave out.
         call.arguments
             .retain(|key, value| !value.is_null() && key != "on_slug_conflict");
-        let known = tool
-            .input_schema
-            .get("properties")
-            .and_then(Value::as_object)
-            .cloned()
-            .unwrap_or_default();
-        if let Some(key) = call.arguments.keys().find(|key| !known.contains_key(*key)) {
-            let names: Vec<_> = known.keys().map(String::as_str).collect();
-            return Err(
-                Error::invalid(format!("`{}` has no argument `{key}`", call.name))
-                    .hint(format!("it takes: {}", names.join(", "))),
-            );
-        }
+        tool.refuse_unknown_arguments(&call, &[])?;
         rules.prepare(self, &mut call);
-        let arguments = Value::Object(call.arguments.clone());
+        let (wiki, options) = (&self.wiki, CallOptions::default());
         let text = match call.name.as_str() {
             _ if !tool.read_only => self.write_for_model(call, rules).await?,
-            "read_file" => return self.read_file(call.parse()?, bytes).await,
-            "list_directory" => self.list_directory(arguments).await?,
-            "get_node" => return self.get_node(arguments, bytes).await,
-            "search_wiki" => text_of(self.wiki.raw(&call.name, arguments).await?)?,
-            "web_search" => {
-                call.name = self
-                    .wiki
+            ReadLines::NAME => return self.read_file(call.parse()?, bytes).await,
+            ListFolder::NAME => self.list_directory(call.parse()?).await?,
+            api::GetNode::NAME => return self.get_node(call.parse()?, bytes).await,
+            api::SearchWiki::NAME => text_of(wiki.raw(call).await?)?,
+            WebSearch::NAME => {
+                call.name = wiki
                     .web_search()
-                    .map(|tool| tool.name.clone())
+                    .map(|it| it.name.clone())
                     .unwrap_or_default();
                 text_of(self.cx.quiet().call_tool(call).await?)?
             }
-            "read_graph" => outline(&self.wiki.call(&call.name, arguments).await?),
-            name => self.wiki.call::<Value>(name, arguments).await?.to_string(),
+            api::ReadGraph::NAME => outline(&wiki.data(call, options).await?),
+            _ => wiki.data::<Value>(call, options).await?.to_string(),
         };
         Ok(match head(&text, bytes) {
             start if start.len() < text.len() => format!(
@@ -220,19 +157,14 @@ impl Run {
         })
     }
 
-    async fn get_node(&mut self, arguments: Value, bytes: usize) -> Result<String> {
-        let mut node: Object = self.wiki.call("get_node", arguments).await?;
-        let text = |value: Option<Value>| {
-            value
-                .and_then(|it| it.as_str().map(str::to_owned))
-                .unwrap_or_default()
-        };
-        let (body, path) = (
-            text(node.shift_remove("content")),
-            text(node.get("path").cloned()),
-        );
-        let is_dream = node.get("type").is_some_and(|kind| kind == "dream");
-        node.retain(|_, value| *value != "" && *value != json!([]));
+    async fn get_node(&mut self, asked: api::GetNode, bytes: usize) -> Result<String> {
+        let api::NodeText {
+            node,
+            content: body,
+        } = self.wiki.call(asked).await?;
+        let mut fields: Object = json!(node).into_field();
+        fields.retain(|_, value| *value != "" && !value.as_array().is_some_and(Vec::is_empty));
+        let (path, is_dream) = (node.path, node.kind == "dream");
         let lead = if is_dream {
             "This is a dream: a lead to follow up, and never evidence.\n"
         } else {
@@ -241,7 +173,7 @@ impl Run {
         let shown = head(&body, bytes);
         let mut text = format!(
             "{lead}{}\n\n{shown}",
-            shortened(&json!(node).to_string(), bytes)
+            shortened(&Value::from(fields).to_string(), bytes)
         );
         let up_to = (shown.len() < body.len()).then(|| shown.matches('\n').count());
         if let Some(lines) = up_to {
@@ -270,7 +202,7 @@ fn text_of(output: ToolOutput) -> Result<String> {
 }
 
 /// A subgraph in a fraction of the room that its JSON takes.
-fn outline(graph: &crate::wiki::Graph) -> String {
+fn outline(graph: &api::Subgraph) -> String {
     let nodes = graph.nodes.iter().map(|node| {
         let marks = [
             ("as_of", &node.as_of),

@@ -1,35 +1,23 @@
 //! The one way to change the wiki: preview, judge, and commit exactly what was judged.
 
 use pontoon_plugin_api::prelude::*;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use pontoon_wiki_api::{self as api, CallOptions, Preview, Written};
+use serde::Serialize;
 
 use super::Run;
-use super::files::replaced;
+use super::files::{EditFile, WriteFile, replaced};
 use crate::rules::{Rules, Write, judge_any};
 use crate::text::one_line;
-use crate::wiki::Preview;
-
-const WRITE_FILE: &str = "wiki_write_file";
-
-#[derive(Deserialize)]
-struct WholeFile {
-    path: String,
-    content: String,
-}
-
-#[derive(Deserialize)]
-struct Passage {
-    path: String,
-    old_string: String,
-    new_string: String,
-}
 
 impl Run {
     /// A write of the curator's own code, which needs no judging.
-    pub async fn write(&mut self, tool: &str, arguments: Value) -> Result<Value> {
-        let preview = self.wiki.preview(tool, &arguments).await?;
-        self.commit(tool, arguments, &preview).await
+    pub async fn write(
+        &mut self,
+        edit: impl TypedTool<Output = Written> + Serialize,
+    ) -> Result<Written> {
+        let edit = ToolCall::of(&edit);
+        let preview = self.wiki.preview(&edit).await?;
+        self.commit(edit, &preview).await
     }
 
     /// Changes a file's text, or makes it from none. It fails if the file changes meanwhile.
@@ -40,21 +28,31 @@ impl Run {
     ) -> Result<()> {
         let file = self.wiki.file_if_any(path).await?;
         let text = change(file.as_ref().map(|file| file.text.as_str()));
-        let version = file.map(|file| file.version).unwrap_or_default();
-        self.write(
-            WRITE_FILE,
-            json!({"path": path, "text": text, "version": version}),
-        )
+        let version = Some(file.map(|file| file.version).unwrap_or_default());
+        let path = path.into();
+        self.write(api::WriteFile {
+            path,
+            text,
+            version,
+        })
         .await
         .map(drop)
     }
 
+    /// Records that a page was verified today.
+    pub async fn mark_checked(&mut self, path: &str) -> Result<()> {
+        let update = api::UpdateNode {
+            slug: path.into(),
+            checked: Some(self.wiki.today.to_string()),
+            ..Default::default()
+        };
+        self.set_field("checked", update).await
+    }
+
     /// Sets a field after the model's write. A page whose fields cannot be edited keeps that write.
-    pub async fn set_field(&mut self, path: &str, key: &str, value: Value) -> Result<()> {
-        match self
-            .write("update_node", json!({"slug": path, key: value}))
-            .await
-        {
+    pub async fn set_field(&mut self, key: &str, update: api::UpdateNode) -> Result<()> {
+        let path = update.slug.clone();
+        match self.write(update).await {
             Err(error) if error.kind == ErrorKind::InvalidRequest => {
                 self.warn(format!("`{key}` could not be set on {path}: {error}"));
                 Ok(())
@@ -68,14 +66,14 @@ impl Run {
         call: ToolCall,
         rules: &mut dyn Rules,
     ) -> Result<String> {
-        let (tool, arguments, is_polished) = self.translate(&call, rules).await?;
-        let preview = self.wiki.preview(tool, &arguments).await?;
+        let (edit, is_polished) = self.translate(call.clone(), rules).await?;
+        let preview = self.wiki.preview(&edit).await?;
         let write = Write {
             call: call.clone(),
             preview,
         };
         let is_about_a_page = write.preview.before.is_some() || write.preview.after.is_some();
-        if !is_about_a_page && !write.is("rebuild_index") {
+        if !is_about_a_page && !write.is::<api::RebuildIndex>() {
             return Err(Error::not_found(format!(
                 "`{}` is not a page of the wiki",
                 super::tools::detail(&call)
@@ -88,7 +86,7 @@ impl Run {
             return Ok("Nothing changed: the wiki is that way already.".into());
         }
         rules.before(self, &write).await?;
-        self.commit(tool, arguments, &write.preview).await?;
+        self.commit(edit, &write.preview).await?;
         if let Err(error) = rules.after(self, &write).await {
             self.warn(format!(
                 "the bookkeeping after {} failed: {error}",
@@ -98,69 +96,58 @@ impl Run {
         Ok(account(&write, is_polished))
     }
 
-    /// The wiki's tool and its arguments, and whether the rules altered the model's text.
-    async fn translate<'a>(
-        &self,
-        call: &'a ToolCall,
-        rules: &dyn Rules,
-    ) -> Result<(&'a str, Value, bool)> {
-        let mut arguments = call.arguments.clone();
+    /// The call to the wiki for a model's call, and whether the rules altered the model's text.
+    async fn translate(&self, call: ToolCall, rules: &dyn Rules) -> Result<(ToolCall, bool)> {
         let (path, text, version) = match call.name.as_str() {
-            "write_file" => call
+            WriteFile::NAME => call
                 .parse()
-                .map(|WholeFile { path, content }| (path, content, None))?,
-            "edit_file" => {
-                let Passage {
-                    path,
-                    old_string,
-                    new_string,
-                } = call.parse()?;
-                let file = self.wiki.file(&path).await?;
-                (
-                    path,
-                    replaced(&file.text, &old_string, &new_string)?,
-                    Some(file.version),
-                )
+                .map(|it: WriteFile| (it.path, it.content, None))?,
+            EditFile::NAME => {
+                let edit: EditFile = call.parse()?;
+                let file = self.wiki.file(&edit.path).await?;
+                let text = replaced(&file.text, &edit.old_string, &edit.new_string)?;
+                (edit.path, text, Some(file.version))
             }
-            tool => {
-                if tool == "add_node" {
-                    // A second page under a numbered slug is a duplicate by another name.
-                    arguments.insert("on_slug_conflict".into(), "error".into());
-                } else if tool == "add_edge" {
-                    let given = rules.edge_arguments().iter().filter_map(|(key, _)| {
-                        let text = one_line(arguments.shift_remove(*key)?.as_str()?);
-                        (!text.is_empty()).then(|| format!("{key}: {text}"))
-                    });
-                    let note = given.collect::<Vec<_>>().join("; ");
-                    arguments.insert("note".into(), note.into());
-                }
-                return Ok((tool, arguments.into(), false));
+            api::AddNode::NAME => {
+                let mut node: api::AddNode = call.parse()?;
+                // A second page under a numbered slug is a duplicate by another name.
+                node.on_slug_conflict = Some(api::OnConflict::Error);
+                return Ok((ToolCall::of(&node), false));
             }
+            api::AddEdge::NAME => {
+                let mut edge: api::AddEdge = call.parse()?;
+                let given = rules.edge_arguments().iter().filter_map(|(key, _)| {
+                    let text = one_line(call.arguments.get(*key)?.as_str()?);
+                    (!text.is_empty()).then(|| format!("{key}: {text}"))
+                });
+                edge.note = Some(given.collect::<Vec<_>>().join("; "));
+                return Ok((ToolCall::of(&edge), false));
+            }
+            _ => return Ok((call, false)),
         };
         let mut polished = rules.polish(self, text.clone());
         let is_polished = polished != text;
         if version.is_none() && !polished.ends_with('\n') {
             polished.push('\n');
         }
-        Ok((
-            WRITE_FILE,
-            json!({"path": path, "text": polished, "version": version}),
-            is_polished,
-        ))
+        let file = api::WriteFile {
+            path,
+            text: polished,
+            version,
+        };
+        Ok((ToolCall::of(&file), is_polished))
     }
 
-    async fn commit(
-        &mut self,
-        tool: &str,
-        mut arguments: Value,
-        preview: &Preview,
-    ) -> Result<Value> {
-        arguments["expect"] = preview.fingerprint.as_str().into();
-        let result: Value = self.wiki.call(tool, arguments).await?;
+    async fn commit(&mut self, edit: ToolCall, preview: &Preview) -> Result<Written> {
+        let options = CallOptions {
+            expect: Some(preview.fingerprint.clone()),
+            ..CallOptions::default()
+        };
+        let written: Written = self.wiki.data(edit, options).await?;
         self.report
-            .note_changes(&preview.files, result["changeId"].as_str());
+            .note_changes(&preview.files, written.change_id.as_deref());
         self.readings.note_write(preview);
-        Ok(result)
+        Ok(written)
     }
 }
 

@@ -1,54 +1,32 @@
 //! The tools that list things, and those that give one of the wiki's special files.
 
-use std::collections::BTreeMap;
 use std::io::ErrorKind as Io;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::{self as api, Count, Join, Text};
 use pontoon_wiki_core::{self as core, Role};
-use serde::Deserialize;
-use serde_json::{Value, json};
 
-use super::{Response, View, bare_tag, is_of_type};
+use super::{Response, View, bare_tag, is_of_type, name_of, suggest};
 use crate::convert::marked;
 
-#[derive(Default, Deserialize)]
-struct Filter {
-    page_type: Option<String>,
-    tags: Option<Vec<String>>,
-    #[serde(rename = "match")]
-    join: Option<Join>,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Join {
-    And,
-    Or,
-}
-
-#[derive(Deserialize)]
-struct Place {
-    path: String,
-}
-
 /// The wiki's own index; failing that, a list of its pages.
-pub(super) fn index(view: &View<'_>, _: &ToolCall) -> Result<Response> {
+pub(super) fn index(view: &View<'_>, _: api::GetIndex) -> Result<Response<Text>> {
     let indexes = view.wiki.pages().filter(|page| page.role() == Role::Index);
     match indexes.min_by_key(|page| !page.path().ends_with("index.md")) {
         Some(index) => Ok(body(view, index)),
-        None => Ok(text(&format!(
-            "There is no index.md. The pages:\n{}",
-            listing(view, &Filter::default()).text
-        ))),
+        None => {
+            let pages = list_pages(view, api::ListPages::default())?.text;
+            Ok(text(
+                &format!("There is no index.md. The pages:\n{pages}"),
+                None,
+            ))
+        }
     }
 }
 
-pub(super) fn list_pages(view: &View<'_>, call: &ToolCall) -> Result<Response> {
-    Ok(listing(view, &call.parse()?))
-}
-
-pub(super) fn list_types(view: &View<'_>, _: &ToolCall) -> Result<Response> {
-    Ok(counts("types", types(view).iter().map(String::as_str)))
+pub(super) fn list_types(view: &View<'_>, _: api::ListTypes) -> Result<Response<api::TypeList>> {
+    let (text, types) = counts("types", types(view).iter().map(String::as_str));
+    Ok(Response::new(text, api::TypeList { types }))
 }
 
 /// The type of each page that has one.
@@ -57,25 +35,33 @@ pub(super) fn types(view: &View<'_>) -> Vec<String> {
     kinds.filter(|kind| kind != "unknown").collect()
 }
 
-pub(super) fn list_tags(view: &View<'_>, call: &ToolCall) -> Result<Response> {
-    let Filter { page_type, .. } = call.parse()?;
-    let pages = content(view).filter(|page| is_of_type(page, page_type.as_deref()));
-    Ok(counts(
+pub(super) fn list_tags(view: &View<'_>, asked: api::ListTags) -> Result<Response<api::TagList>> {
+    let page_type = asked.page_type.as_deref();
+    let pages = content(view).filter(|page| is_of_type(page, page_type));
+    let (text, tags) = counts(
         "tags",
         pages.flat_map(|page| &page.meta().tags).map(String::as_str),
+    );
+    let hints = suggest::hints(view, page_type, &[]);
+    Ok(Response::new(
+        suggest::appended(text, &hints),
+        api::TagList { tags, hints },
     ))
 }
 
-pub(super) fn overview(view: &View<'_>, _: &ToolCall) -> Result<Response> {
+pub(super) fn overview(view: &View<'_>, _: api::GetOverview) -> Result<Response<Text>> {
     let name = &view.settings.overview_file;
     match view.special(name) {
         Some(page) => Ok(body(view, page)),
-        None => file(view, view.place_of(name).as_ref().unwrap_or(name)),
+        None => Ok(text(
+            &file(view, view.place_of(name).as_ref().unwrap_or(name))?,
+            None,
+        )),
     }
 }
 
-pub(super) fn source(view: &View<'_>, call: &ToolCall) -> Result<Response> {
-    let Place { path } = call.parse()?;
+pub(super) fn source(view: &View<'_>, asked: api::ReadSource) -> Result<Response<Text>> {
+    let path = asked.path;
     let (folder, raw) = (
         view.wiki.folder(),
         view.wiki
@@ -111,9 +97,7 @@ pub(super) fn source(view: &View<'_>, call: &ToolCall) -> Result<Response> {
         Error::not_found(format!("there is no source `{path}`")).hint(format!("`{raw}` lists them"))
     })?;
     let Some(entries) = folder.locate(&name).and_then(|place| place.read_dir().ok()) else {
-        let mut answer = file(view, &name)?;
-        answer.data["path"] = name.into();
-        return Ok(answer);
+        return Ok(text(&file(view, &name)?, Some(&name)));
     };
     let entry = |entry: std::fs::DirEntry| {
         format!(
@@ -125,20 +109,17 @@ pub(super) fn source(view: &View<'_>, call: &ToolCall) -> Result<Response> {
     let is_listed = |own: &String| !own.starts_with('.') && view.serves(&format!("{name}/{own}"));
     let mut names: Vec<_> = entries.flatten().map(entry).filter(is_listed).collect();
     names.sort();
-    Ok(text(&if names.is_empty() {
-        "The folder is empty.".into()
-    } else {
-        names.join("\n")
-    }))
+    Ok(match names.as_slice() {
+        [] => text("The folder is empty.", None),
+        _ => text(&names.join("\n"), None),
+    })
 }
 
-fn listing(view: &View<'_>, filter: &Filter) -> Response {
-    let tags: Vec<_> = filter
-        .tags
-        .iter()
-        .flatten()
-        .map(|tag| bare_tag(tag))
-        .collect();
+pub(super) fn list_pages(
+    view: &View<'_>,
+    filter: api::ListPages,
+) -> Result<Response<api::PageList>> {
+    let tags = Vec::from_iter(filter.tags.iter().flatten().map(|tag| bare_tag(tag)));
     let fits = |page: &core::Page<'_>| {
         let has = |tag: &String| {
             page.meta()
@@ -172,21 +153,19 @@ fn listing(view: &View<'_>, filter: &Filter) -> Response {
             "Pages: {count}, too many to describe. Filter by type or tag for descriptions.\n"
         ),
     };
-    let entry = |page: &core::Page<'_>| {
-        let meta = page.meta();
-        json!({
-            "id": page.id(),
-            "title": marked(page.title(), *page),
-            "path": page.path(),
-            "type": page.node_type(),
-            "description": meta.description,
-            "tags": meta.tags,
-        })
+    let entry = |page: &core::Page<'_>| api::ListedPage {
+        name: name_of(*page),
+        kind: page.node_type(),
+        description: page.meta().description.clone(),
+        tags: page.meta().tags.clone(),
     };
-    Response {
-        text: heading + &pages.iter().map(line).collect::<String>(),
-        data: json!({"pages": pages.iter().map(entry).collect::<Value>()}),
-    }
+    let hints = suggest::hints(view, filter.page_type.as_deref(), &tags);
+    let text = suggest::appended(
+        heading + &pages.iter().map(line).collect::<String>(),
+        &hints,
+    );
+    let pages = pages.iter().map(entry).collect();
+    Ok(Response::new(text, api::PageList { pages, hints }))
 }
 
 /// The index and the log are about the pages, and not among them.
@@ -196,50 +175,42 @@ fn content<'a>(view: &View<'a>) -> impl Iterator<Item = core::Page<'a>> + use<'a
         .filter(|page| !["index.md", "log.md"].contains(&page.inner_path()))
 }
 
-fn counts<'a>(what: &str, names: impl Iterator<Item = &'a str>) -> Response {
-    let mut counts = BTreeMap::<String, usize>::new();
-    names.for_each(|name| *counts.entry(name.to_lowercase()).or_default() += 1);
-    let mut counts = Vec::from_iter(counts);
-    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-    let lines: Vec<_> = counts
-        .iter()
-        .map(|(name, count)| format!("{name}: {count}"))
-        .collect();
-    let text = if lines.is_empty() {
-        format!("There are no {what}.")
+/// The commonest first, as text and as data.
+fn counts<'a>(what: &str, names: impl Iterator<Item = &'a str>) -> (String, Vec<Count>) {
+    let counted = suggest::counted(names).into_iter();
+    let mut counts = Vec::from_iter(counted.map(|(name, count)| Count { name, count }));
+    counts.sort_by_key(|it| std::cmp::Reverse(it.count));
+    let lines = Vec::from_iter(counts.iter().map(|it| format!("{}: {}", it.name, it.count)));
+    if lines.is_empty() {
+        (format!("There are no {what}."), counts)
     } else {
-        lines.join("\n")
-    };
-    Response {
-        text,
-        data: json!({what: counts.iter().map(|(name, count)| json!({"name": name, "count": count})).collect::<Value>()}),
+        (lines.join("\n"), counts)
     }
 }
 
-fn body(view: &View<'_>, page: core::Page<'_>) -> Response {
+fn body(view: &View<'_>, page: core::Page<'_>) -> Response<Text> {
     view.note_read(page, true);
-    let mut answer = text(page.body().0);
-    answer.data["path"] = page.path().into();
-    answer
+    text(page.body().0, Some(page.path()))
 }
 
-fn file(view: &View<'_>, name: &str) -> Result<Response> {
+fn file(view: &View<'_>, name: &str) -> Result<String> {
     let (folder, options) = (view.wiki.folder(), view.wiki.options());
     let read = if view.serves(name) {
         folder.read_text(name, options.limits.page_bytes)
     } else {
         Err(Io::NotFound.into())
     };
-    read.map(|content| text(&content))
-        .map_err(|error| match error.kind() {
-            Io::NotFound => Error::not_found(format!("there is no {name}")),
-            _ => Error::invalid(format!("{name} cannot be read: {error}")),
-        })
+    read.map_err(|error| match error.kind() {
+        Io::NotFound => Error::not_found(format!("there is no {name}")),
+        _ => Error::invalid(format!("{name} cannot be read: {error}")),
+    })
 }
 
-fn text(text: &str) -> Response {
-    Response {
+fn text(text: &str, path: Option<&str>) -> Response<Text> {
+    let data = Text {
         text: text.into(),
-        data: json!({"text": text}),
-    }
+        path: path.map(Into::into),
+    };
+    path.into_iter()
+        .fold(Response::new(text, data), Response::quoting)
 }

@@ -3,7 +3,6 @@
 use std::collections::{BTreeSet, HashSet};
 
 use pontoon_wiki_core::{Document, Layout, Limits, Link, LinkForm, Resolution, Wiki};
-use serde_json::Value;
 
 /// The pages whose text the model was given, by wiki and path.
 #[derive(Default)]
@@ -18,12 +17,8 @@ pub(super) enum Cited {
 }
 
 impl Evidence {
-    /// Adds the pages in a reading tool's result.
-    pub fn add(&mut self, wiki: &str, result: &Value) {
-        let hits = result["results"].as_array().into_iter().flatten();
-        let pages = hits.chain([result, &result["page"]]);
-        let paths = pages.filter_map(|page| page["path"].as_str());
-        (self.0).extend(paths.map(|path| (wiki.to_owned(), path.to_owned())));
+    pub fn add(&mut self, wiki: &str, paths: &[String]) {
+        (self.0).extend(paths.iter().map(|path| (wiki.to_owned(), path.clone())));
     }
 
     pub fn judge(&self, name: &str, wiki: &Wiki, link: &Link) -> Cited {

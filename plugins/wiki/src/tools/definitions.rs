@@ -1,161 +1,189 @@
-//! The reading tools. Every word here costs each client context, so there are few.
+//! Every tool, with the function that serves it. The types are in `pontoon_wiki_api`.
+
+use std::sync::LazyLock;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::{self as api, Failure};
 use serde_json::{Value, json};
 
+use super::graph::files::Files;
+use super::graph::paging::Paged;
+use super::graph::reads::{self, GraphView};
+use super::graph::writes::{self, Request};
 use super::settings::{Set, ToolSettings};
-use super::suggest::with_hints;
 use super::{Response, View, browse, log, pages, report, search};
 use crate::watched::WatchedWiki;
 
+/// What every tool takes without listing it, since each listed word costs clients context.
+const COMMON: [&str; 3] = ["wiki", "selected_wiki", "format"];
+/// For an agent that judges a write before it makes it.
+const IN_CALLBACKS: [&str; 2] = ["preview", "expect"];
+
+pub(super) static ALL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
+    vec![
+        page_tool(browse::index).in_set(Set::Read),
+        page_tool(pages::find).in_set(Set::Read),
+        page_tool(search::search).in_set(Set::Read),
+        page_tool(pages::read).in_set(Set::Read),
+        page_tool(browse::list_pages).in_set(Set::Browse),
+        page_tool(browse::list_types).in_set(Set::Browse),
+        page_tool(browse::list_tags).in_set(Set::Browse),
+        page_tool(log::log)
+            .in_set(Set::Browse)
+            .only_if(|wiki, _| wiki.has_special("log.md")),
+        page_tool(browse::source)
+            .in_set(Set::Browse)
+            .only_if(|wiki, _| wiki.has(&wiki.options.raw_dir)),
+        page_tool(browse::overview)
+            .in_set(Set::Browse)
+            .only_if(|wiki, settings| wiki.has_special(&settings.overview_file)),
+        page_tool(report::validate).in_set(Set::Validate),
+        page_tool(report::info),
+        graph_tool(reads::stats).in_set(Set::Graph),
+        graph_tool(reads::subgraph).in_set(Set::Graph).paged(),
+        graph_tool(reads::node).in_set(Set::Graph),
+        graph_tool(reads::edges).in_set(Set::Graph).paged(),
+        graph_tool(reads::metrics).in_set(Set::Graph),
+        graph_tool(reads::freshness).in_set(Set::Graph).paged(),
+        graph_tool(reads::usage).in_set(Set::Graph).paged(),
+        edit_tool(writes::add_node).in_set(Set::Edit),
+        edit_tool(writes::update_node).in_set(Set::Edit),
+        edit_tool(writes::rename_node).in_set(Set::Edit),
+        edit_tool(writes::move_node).in_set(Set::Edit),
+        edit_tool(writes::delete_node).in_set(Set::Edit),
+        edit_tool(writes::add_edge).in_set(Set::Edit),
+        edit_tool(writes::remove_edge).in_set(Set::Edit),
+        edit_tool(writes::rebuild_index).in_set(Set::Edit),
+        edit_tool(writes::undo_change).in_set(Set::Edit),
+        graph_tool(reads::export),
+        graph_tool(reads::history).paged().for_writers(),
+        Definition::of::<api::GetLayout>(Handler::Graph(GraphHandler::Layout)).for_agents(),
+        file_tool(Files::read),
+        file_tool(Files::list),
+        file_tool(Files::matching),
+        file_tool(Files::dry_run_diff),
+        edit_tool(Files::write).for_agents(),
+        edit_tool(Files::import).for_agents(),
+        Definition::of::<api::Ask>(Handler::Ask).in_set(Set::Ask),
+        Definition::of::<api::EmbedWiki>(Handler::Embed),
+    ]
+});
+
 pub(super) struct Definition {
-    pub name: &'static str,
-    /// None for one that only the command line needs.
+    pub tool: Tool,
+    /// None for one that only the command line or an agent needs.
     pub set: Option<Set>,
-    description: &'static str,
-    schema: fn() -> Value,
     /// Whether it can work on a wiki. This must not wait for the index.
     pub works_on: fn(&WatchedWiki, &ToolSettings) -> bool,
-    pub run: fn(&View<'_>, &ToolCall) -> Result<Response>,
+    pub handler: Handler,
+    unlisted: &'static [&'static str],
 }
 
-const ANY: Definition = Definition {
-    name: "",
-    set: Some(Set::Browse),
-    description: "",
-    schema: || json!({}),
-    works_on: |_, _| true,
-    run: report::info,
-};
+pub(super) enum Handler {
+    Pages(Box<PageFn>),
+    Graph(GraphHandler),
+    Ask,
+    Embed,
+}
 
-pub(super) static ALL: [Definition; 12] = [
-    Definition {
-        name: "get_index",
-        set: Some(Set::Read),
-        description: "The wiki's catalogue. Start here to see what it covers.",
-        run: browse::index,
-        ..ANY
-    },
-    Definition {
-        name: "find_page",
-        set: Some(Set::Read),
-        description: "The one page that is about a topic, in full, and the names of the runners-up.",
-        schema: || json!({"required": ["topic"], "properties": {"topic": {"type": "string"}, "page_type": {"type": "string"}}}),
-        run: |view, call| with_hints(view, call, pages::find),
-        ..ANY
-    },
-    Definition {
-        name: "search_wiki",
-        set: Some(Set::Read),
-        description: "Search the pages' text. literal and regex give every matching line; ranked gives the best \
-                      passages for a question in plain words. By default: literal, or ranked if that finds nothing.",
-        schema: || {
-            json!({"required": ["query"], "properties": {
-                "query": {"type": "string"},
-                "mode": {"type": "string", "enum": ["literal", "regex", "ranked"]},
-                "case_sensitive": {"type": "boolean"},
-                "page_type": {"type": "string"},
-                "limit": {"type": "integer"},
-            }})
-        },
-        run: |view, call| with_hints(view, call, search::search),
-        ..ANY
-    },
-    Definition {
-        name: "read_page",
-        set: Some(Set::Read),
-        description: "A page by its name, path or [[wikilink]], with the pages that link to it.",
-        schema: || {
-            json!({"required": ["name"], "properties": {
-                "name": {"type": "string"},
-                "section": {"type": "string", "description": "Only this heading's part"},
-                "lines": {"type": "string", "description": "Only these lines of the file, as 10-40"},
-            }})
-        },
-        run: pages::read,
-        ..ANY
-    },
-    Definition {
-        name: "list_pages",
-        description: "Pages with their descriptions, by type or tags.",
-        schema: || {
-            json!({"properties": {
-                "page_type": {"type": "string"},
-                "tags": {"type": "array", "items": {"type": "string"}},
-                "match": {"type": "string", "enum": ["and", "or"]},
-            }})
-        },
-        run: |view, call| with_hints(view, call, browse::list_pages),
-        ..ANY
-    },
-    Definition {
-        name: "list_types",
-        description: "The types of page, with counts.",
-        run: browse::list_types,
-        ..ANY
-    },
-    Definition {
-        name: "list_tags",
-        description: "The tags, with counts.",
-        schema: || json!({"properties": {"page_type": {"type": "string"}}}),
-        run: |view, call| with_hints(view, call, browse::list_tags),
-        ..ANY
-    },
-    Definition {
-        name: "get_log",
-        description: "The wiki's history, newest first.",
-        schema: || json!({"properties": {"since": {"type": "string", "description": "YYYY-MM-DD"}, "limit": {"type": "integer"}}}),
-        works_on: |watched, _| watched.has_special("log.md"),
-        run: log::log,
-        ..ANY
-    },
-    Definition {
-        name: "read_source",
-        description: "A raw source document that a page cites. For a folder, its files.",
-        schema: || json!({"required": ["path"], "properties": {"path": {"type": "string"}}}),
-        works_on: |watched, _| watched.has(&watched.options.raw_dir),
-        run: browse::source,
-        ..ANY
-    },
-    Definition {
-        name: "get_overview",
-        description: "The wiki's own summary of what it knows.",
-        works_on: |watched, settings| watched.has_special(&settings.overview_file),
-        run: browse::overview,
-        ..ANY
-    },
-    Definition {
-        name: "validate_wiki",
-        set: Some(Set::Validate),
-        description: "Errors, warnings and notes on frontmatter, links and the index, by file and line.",
-        schema: || json!({"properties": {"path": {"type": "string", "description": "Only this page or folder"}, "limit": {"type": "integer"}}}),
-        run: report::validate,
-        ..ANY
-    },
-    Definition {
-        name: "wiki_info",
-        set: None,
-        description: "What was found in a wiki's folder.",
-        ..ANY
-    },
-];
+/// For the tools whose result is JSON, and whose failure is too.
+pub(super) enum GraphHandler {
+    Read(Box<GraphFn>),
+    Layout,
+    Files(Box<FilesFn<Value>>),
+    Edit(Box<FilesFn<Request>>),
+}
+
+pub(super) type FilesFn<T> = dyn Fn(&Files, &ToolCall) -> Result<T, Failure> + Send + Sync;
+type PageFn = dyn Fn(&View<'_>, &ToolCall) -> Result<Response<Value>> + Send + Sync;
+type GraphFn = dyn Fn(&GraphView<'_>, &ToolCall) -> Result<Value, Failure> + Send + Sync;
+
+pub(super) fn named(name: &str) -> Result<&'static Definition> {
+    let found = ALL.iter().find(|it| it.tool.name == name);
+    found.ok_or_else(|| Error::not_found(format!("there is no tool `{name}`")))
+}
+
+fn page_tool<T: TypedTool>(
+    run: impl Fn(&View<'_>, T) -> Result<Response<T::Output>> + Send + Sync + 'static,
+) -> Definition {
+    let run = move |view: &View<'_>, call: &ToolCall| Ok(run(view, call.parse_given()?)?.untyped());
+    Definition::of::<T>(Handler::Pages(Box::new(run))).paged()
+}
+
+fn graph_tool<T: TypedTool>(
+    run: impl Fn(&GraphView<'_>, T) -> Result<Paged<T::Output>, Failure> + Send + Sync + 'static,
+) -> Definition {
+    let run =
+        move |view: &GraphView<'_>, call: &ToolCall| Ok(view.paging.cut(run(view, parse(call)?)?));
+    Definition::of::<T>(Handler::Graph(GraphHandler::Read(Box::new(run))))
+}
+
+fn file_tool<T: TypedTool>(run: fn(&Files, T) -> Result<T::Output, Failure>) -> Definition {
+    let run = move |files: &Files, call: &ToolCall| Ok(json!(run(files, parse(call)?)?));
+    Definition::of::<T>(Handler::Graph(GraphHandler::Files(Box::new(run)))).for_agents()
+}
+
+/// The function only says which edit is meant. [`writes::write`] makes it.
+fn edit_tool<T: TypedTool>(run: fn(&Files, T) -> Result<Request, Failure>) -> Definition {
+    let run = move |files: &Files, call: &ToolCall| run(files, parse(call)?);
+    let mut definition = Definition::of::<T>(Handler::Graph(GraphHandler::Edit(Box::new(run))));
+    let schema = json!({"type": "boolean", "description": "Only show the diff"});
+    add_argument(&mut definition.tool, "dry_run", schema);
+    definition
+}
+
+fn parse<T: TypedTool>(call: &ToolCall) -> Result<T, Failure> {
+    call.parse_given().map_err(Failure::invalid)
+}
+
+/// Lists one of the [`api::CallOptions`] among a tool's arguments.
+pub(super) fn add_argument(tool: &mut Tool, name: &str, schema: Value) {
+    tool.input_schema["properties"][name] = schema;
+}
 
 impl Definition {
-    pub fn tool(&self) -> Tool {
-        let tool = Tool::new(self.name, self.description).input_schema((self.schema)());
-        with_argument(tool, "offset", json!({"type": "integer"})).read_only(true)
+    /// The call's options, unless it has an argument that the tool would not honour.
+    pub fn check(&self, cx: &Context, call: &ToolCall) -> Result<api::CallOptions> {
+        let mut unlisted = [&COMMON, self.unlisted].concat();
+        if cx.depth > 0 && !self.tool.read_only {
+            unlisted.extend(IN_CALLBACKS);
+        }
+        self.tool.refuse_unknown_arguments(call, &unlisted)?;
+        call.parse_given()
     }
-}
 
-pub(super) fn ask() -> Tool {
-    Tool::new("ask", "Have a model read the wiki and answer a question, citing [[pages]]. Slower than reading it yourself, but it spares your context.")
-        .input_schema(json!({"required": ["question"], "properties": {"question": {"type": "string"}}}))
-        .read_only(true)
-}
+    fn of<T: TypedTool>(handler: Handler) -> Self {
+        Self {
+            tool: T::tool(),
+            set: None,
+            works_on: |_, _| true,
+            handler,
+            unlisted: T::UNLISTED,
+        }
+    }
 
-/// Adds an optional argument to a tool.
-pub(super) fn with_argument(mut tool: Tool, name: &str, schema: Value) -> Tool {
-    tool.input_schema = tool.object_schema();
-    tool.input_schema["properties"][name] = schema;
-    tool
+    fn in_set(mut self, set: Set) -> Self {
+        self.set = Some(set);
+        self
+    }
+
+    fn only_if(self, works_on: fn(&WatchedWiki, &ToolSettings) -> bool) -> Self {
+        Self { works_on, ..self }
+    }
+
+    fn paged(mut self) -> Self {
+        add_argument(&mut self.tool, "offset", json!({"type": "integer"}));
+        self
+    }
+
+    /// For a tool that changes nothing, but shows what only an editor should see.
+    fn for_writers(mut self) -> Self {
+        self.tool.needs_write = true;
+        self
+    }
+
+    fn for_agents(mut self) -> Self {
+        self.tool.callbacks_only = true;
+        self
+    }
 }

@@ -5,10 +5,9 @@ use std::sync::LazyLock;
 
 use jiff::civil::Date;
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api as api;
 use pontoon_wiki_core::Heading;
 use regex::Regex;
-use serde::Deserialize;
-use serde_json::json;
 
 use super::{Response, View};
 
@@ -27,20 +26,14 @@ static DATES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     .collect()
 });
 
-#[derive(Deserialize)]
-struct Since {
-    since: Option<String>,
-    limit: Option<usize>,
-}
-
 #[derive(Debug, PartialEq)]
 struct Entry<'a> {
     date: Option<Date>,
     text: &'a str,
 }
 
-pub(super) fn log(view: &View<'_>, call: &ToolCall) -> Result<Response> {
-    let Since { since, limit } = call.parse()?;
+pub(super) fn log(view: &View<'_>, asked: api::GetLog) -> Result<Response<api::Log>> {
+    let api::GetLog { since, limit } = asked;
     let since = since.filter(|it| !it.is_empty());
     let since = since.as_deref().map(first_day).transpose()?;
     let page = view.special("log.md");
@@ -75,13 +68,17 @@ pub(super) fn log(view: &View<'_>, call: &ToolCall) -> Result<Response> {
             "[Entries without a date that can be read: {undated}. Leave out `since` to see them.]"
         ));
     }
-    let entries: Vec<_> = (entries.iter())
-        .map(|it| json!({"date": it.date.map(|date| date.to_string()), "text": it.text}))
-        .collect();
-    Ok(Response {
-        text: parts.join("\n\n"),
-        data: json!({"entries": entries, "total": total, "undated": undated, "path": page.path()}),
-    })
+    let entry = |it: &Entry<'_>| api::LogEntry {
+        date: it.date.map(|date| date.to_string()),
+        text: it.text.into(),
+    };
+    let log = api::Log {
+        entries: entries.iter().map(entry).collect(),
+        total,
+        undated,
+        path: page.path().into(),
+    };
+    Ok(Response::new(parts.join("\n\n"), log).quoting(page.path()))
 }
 
 /// A year or a month will do.

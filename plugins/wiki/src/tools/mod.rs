@@ -3,7 +3,6 @@
 //! Besides its own arguments each takes `wiki`, `offset` for the next page of a long reply, and
 //! `format: "json"` for the whole result as data, which is what the command line reads.
 
-mod arguments;
 mod ask;
 mod browse;
 mod citations;
@@ -21,12 +20,12 @@ mod suggest;
 use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::{self as api, Format, WikiResult};
 use pontoon_wiki_core::{self as core, Wiki};
-use serde::Deserialize;
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use self::definitions::{Definition, with_argument};
-use self::settings::Set;
+use self::definitions::{Definition, Handler, add_argument};
 pub(crate) use self::settings::ToolSettings;
 use crate::read_log::Reader;
 use crate::registry::{OpenWiki, WITH_DRAFTS, WikiRegistry};
@@ -53,123 +52,87 @@ struct View<'a> {
     embedding: &'a QueryEmbedding,
 }
 
-/// A tool's result for a model, and for a program.
-struct Response {
+/// A page tool's result for a model, and for a program.
+struct Response<T> {
     text: String,
-    data: Value,
-}
-
-#[derive(Default, Deserialize)]
-struct Common {
-    #[serde(alias = "selected_wiki")]
-    wiki: Option<String>,
-    offset: Option<usize>,
-    format: Option<String>,
-}
-
-impl Common {
-    fn wants_data(&self) -> bool {
-        self.format.as_deref() == Some("json")
-    }
+    data: T,
+    /// The paths of the pages and files whose text it gives, which an answer may cite.
+    quoted: Vec<String>,
+    /// Whether it comes from a ranked search, which an embedding of the query would improve.
+    is_ranked: bool,
 }
 
 #[async_trait]
 impl Tools for WikiTools {
     async fn list(&self, cx: &Context) -> Result<Toolset> {
         let open_wikis = self.registry.all(cx);
-        let is_listed = |set: Option<Set>| set.is_some_and(|set| self.settings.sets.contains(&set));
-        let works = |it: &&Definition| {
-            open_wikis
-                .iter()
-                .any(|open_wiki| (it.works_on)(&open_wiki.watched, &self.settings))
+        let has_model = !open_wikis.is_empty() && cx.runtime_info().await.is_ok();
+        let names = Vec::from_iter(open_wikis.iter().map(|it| it.name.as_str()));
+        let tool = |definition: &Definition| {
+            let is_listed = (definition.set).is_some_and(|set| self.settings.sets.contains(&set));
+            let mut tool = definition.tool.clone().unlisted(!is_listed);
+            if names.len() > 1 {
+                // Not an enum, since a folder's path also picks a wiki.
+                let schema = json!({"type": "string", "description": names.join(" or ")});
+                add_argument(&mut tool, "wiki", schema);
+            }
+            tool
         };
-        let mut tools: Vec<_> = definitions::ALL
-            .iter()
-            .filter(works)
-            .map(|it| it.tool().unlisted(!is_listed(it.set)))
-            .collect();
-        let graph = graph::definitions::all()
-            .into_iter()
-            .filter(|_| !open_wikis.is_empty());
-        tools.extend(graph.map(|(set, tool)| tool.unlisted(!is_listed(set))));
-        if !open_wikis.is_empty() && cx.runtime_info().await.is_ok() {
-            tools.push(definitions::ask().unlisted(!is_listed(Some(Set::Ask))));
-        }
-        tools.extend((!open_wikis.is_empty()).then(embed::tool));
-        if open_wikis.len() > 1 {
-            let names: Vec<_> = open_wikis.iter().map(|open_wiki| &open_wiki.name).collect();
-            tools = tools
-                .into_iter()
-                .map(|tool| with_argument(tool, "wiki", json!({"type": "string", "enum": names})))
-                .collect();
-        }
-        Ok(Toolset::new(tools)
+        let usable = self.usable(&open_wikis);
+        let usable = usable.filter(|it| has_model || !matches!(it.handler, Handler::Ask));
+        Ok(Toolset::new(Vec::from_iter(usable.map(tool)))
             .instructions(self.conventions(cx, &open_wikis))
             .resources(!open_wikis.is_empty())
             .keeps_to_sources(true))
     }
 
     async fn call(&self, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
-        let common: Common = call.parse()?;
-        let chosen = self
-            .registry
-            .choose(cx, common.wiki.as_deref().filter(|name| !name.is_empty()));
+        let definition = definitions::named(&call.name)?;
+        let options: api::CallOptions = call.parse_given()?;
+        let wants_data = options.format == Some(Format::Json);
+        let named = options.wiki.as_deref().filter(|name| !name.is_empty());
+        let chosen = self.registry.choose(cx, named);
         let mut notices = Vec::new();
-        for open_wiki in chosen.iter().flatten() {
+        // A writer puts right what is pending, and says so itself.
+        for open_wiki in chosen
+            .iter()
+            .flatten()
+            .filter(|_| definition.tool.read_only)
+        {
             notices.extend(open_wiki.pending(cx).await);
         }
-        let as_data = |wikis: Vec<Value>| {
-            let data = json!({"wikis": wikis, "warnings": notices});
-            Ok(ToolOutput::new(data.to_string()).data(data.as_object().cloned()))
-        };
-        let wants_data = common.wants_data();
-        if let Some((_, tool)) = graph::definitions::all()
-            .into_iter()
-            .find(|(_, tool)| tool.name == call.name)
-        {
-            let entries = self.graph(cx, &tool, call, &common).await?;
-            // A writer has just put right what was pending, and says so itself.
-            return match (wants_data, tool.read_only) {
-                (true, true) if cx.depth == 0 => as_data(entries),
-                (true, _) => {
-                    Ok(ToolOutput::default().data(json!({"wikis": entries}).as_object().cloned()))
-                }
-                (false, is_read) => {
-                    Ok(graph::output(entries, if is_read { &notices } else { &[] }))
-                }
-            };
+        if let Handler::Graph(handler) = &definition.handler {
+            let wikis = self.graph(cx, definition, handler, &call, &options).await?;
+            return Ok(match wants_data {
+                true if definition.tool.read_only && cx.depth == 0 => as_data(wikis, notices),
+                // A whole graph is large, so a program that reads the data gets no copy as text.
+                true => ToolOutput::default().data(data_of(wikis, None)),
+                false => graph::as_text(wikis, &notices),
+            });
         }
-        let open_wikis: Vec<_> = chosen?
-            .iter()
-            .map(|open_wiki| self.overlays.view(cx, open_wiki))
-            .collect();
-        if call.name == "ask" {
-            arguments::check(cx, &definitions::ask(), &call)?;
-            return ask::ask(self, cx, &open_wikis, &call).await;
+        let view = |open_wiki| self.overlays.view(cx, open_wiki);
+        let open_wikis = Vec::from_iter(chosen.as_ref().map_err(Error::clone)?.iter().map(view));
+        if let Handler::Ask = definition.handler {
+            definition.check(cx, &call)?;
+            return ask::ask(self, cx, &open_wikis, call.parse_given()?)
+                .await
+                .map(ToolOutput::new);
+        } else if let Handler::Embed = definition.handler {
+            definition.check(cx, &call)?;
+            return Ok(as_data(embed::embed(&open_wikis).await, notices));
         }
-        if call.name == embed::NAME {
-            arguments::check(cx, &embed::tool(), &call)?;
-            return as_data(embed::embed(&open_wikis).await);
-        }
-        let answers = self.read(cx, &open_wikis, call).await?;
+        let responses = self.read(cx, &open_wikis, call).await?;
         if wants_data {
-            return as_data(
-                answers
-                    .into_iter()
-                    .map(|(name, answer)| json!({"name": name, "result": answer.data}))
-                    .collect(),
-            );
+            let result = |(name, it): (String, Response<_>)| WikiResult::new(&name, Ok(it.data));
+            return Ok(as_data(
+                responses.into_iter().map(result).collect(),
+                notices,
+            ));
         }
-        let text = page(
-            &joined(answers, open_wikis.len()),
-            common.offset.unwrap_or(0),
-            self.settings.reply_chars,
-        )?;
-        Ok(ToolOutput::new(
-            notices
-                .iter()
-                .fold(text, |text, notice| format!("{text}\n\nWarning: {notice}")),
-        ))
+        let (text, offset) = (joined(responses, open_wikis.len()), options.offset);
+        let mut text = page(&text, offset.unwrap_or(0), self.settings.reply_chars)?;
+        text.extend(notices.iter().map(|it| format!("\n\nWarning: {it}")));
+        Ok(ToolOutput::new(text))
     }
 
     async fn end_run(&self, cx: &Context) -> Result<()> {
@@ -199,20 +162,29 @@ impl WikiTools {
         }
     }
 
-    /// Runs a reading tool on each wiki. It fails only if it fails on all. Otherwise a miss is
-    /// left out, and any other failure is that wiki's answer.
+    /// The tools that can work on one of these wikis.
+    fn usable(&self, open_wikis: &[Arc<OpenWiki>]) -> impl Iterator<Item = &'static Definition> {
+        definitions::ALL.iter().filter(|definition| {
+            let works = |it: &Arc<OpenWiki>| (definition.works_on)(&it.watched, &self.settings);
+            open_wikis.iter().any(works)
+        })
+    }
+
+    /// Runs a page tool on each wiki. It fails only if it fails on all. Otherwise a miss is left
+    /// out, and any other failure is that wiki's response.
     async fn read(
         &self,
         cx: &Context,
         open_wikis: &[Arc<OpenWiki>],
         call: ToolCall,
-    ) -> Result<Vec<(String, Response)>> {
-        let definition = definitions::ALL.iter().find(|it| it.name == call.name);
-        let definition = definition
-            .ok_or_else(|| Error::not_found(format!("there is no tool `{}`", call.name)))?;
-        arguments::check(cx, &definition.tool(), &call)?;
-        let is_continued = call.parse::<Common>()?.offset > Some(0);
-        let (mut answers, mut failures) = (Vec::new(), Vec::new());
+    ) -> Result<Vec<(String, Response<Value>)>> {
+        let definition = definitions::named(&call.name)?;
+        let Handler::Pages(run) = &definition.handler else {
+            return Err(Error::invalid(format!("`{}` reads no pages", call.name)));
+        };
+        let is_continued = definition.check(cx, &call)?.offset > Some(0);
+        let (ranked_query, fallback_query) = search::queries(&call);
+        let (mut responses, mut failures) = (Vec::new(), Vec::new());
         for open_wiki in open_wikis {
             let attempt = |embedding: QueryEmbedding| {
                 let (settings, call) = (self.settings.clone(), call.clone());
@@ -225,51 +197,32 @@ impl WikiTools {
                         settings: &settings,
                         embedding: &embedding,
                     };
-                    (definition.run)(&view, &call)
+                    run(&view, &call)
                 })
             };
-            let mut answer = attempt(
-                open_wiki
-                    .embed_query(cx, search::question(&call, None))
-                    .await,
-            )
-            .await;
-            if let Ok(first) = &answer {
-                let embedding = open_wiki
-                    .embed_query(cx, search::question(&call, Some(first)))
-                    .await;
+            let mut response = attempt(open_wiki.embed_query(cx, &ranked_query).await).await;
+            if response.as_ref().is_ok_and(|it| it.is_ranked) {
+                let embedding = open_wiki.embed_query(cx, &fallback_query).await;
                 if !embedding.is_empty() {
-                    answer = attempt(embedding).await;
+                    response = attempt(embedding).await;
                 }
             }
-            match answer {
-                Ok(answer) => answers.push((open_wiki.name.clone(), answer)),
+            match response {
+                Ok(response) => responses.push((open_wiki.name.clone(), response)),
                 Err(error) => failures.push((open_wiki.name.clone(), error)),
             }
         }
-        // The most telling first: a fault, then a miss with near names.
-        failures.sort_by_key(|(_, error)| {
-            (
-                error.kind == ErrorKind::NotFound,
-                !error.to_string().contains("[["),
-            )
-        });
-        if answers.is_empty() && !failures.is_empty() {
+        // The most useful first: a fault, then a miss that has names to suggest.
+        failures.sort_by_key(|(_, it)| (it.kind == ErrorKind::NotFound, it.hint.is_none()));
+        if responses.is_empty() && !failures.is_empty() {
             return Err(failures.swap_remove(0).1);
         }
-        let faults = failures
-            .into_iter()
-            .filter(|(_, error)| error.kind != ErrorKind::NotFound);
-        answers.extend(faults.map(|(name, error)| {
-            (
-                name,
-                Response {
-                    text: format!("Error: {error}"),
-                    data: json!({"error": error.to_string()}),
-                },
-            )
-        }));
-        Ok(answers)
+        failures.retain(|(_, error)| error.kind != ErrorKind::NotFound);
+        for (name, error) in failures {
+            let (text, error) = (format!("Error: {error}"), error.to_string());
+            responses.push((name, Response::new(text, api::Fault { error }).untyped()));
+        }
+        Ok(responses)
     }
 
     fn conventions(&self, cx: &Context, open_wikis: &[Arc<OpenWiki>]) -> String {
@@ -294,6 +247,31 @@ impl WikiTools {
             .filter_map(of)
             .collect::<Vec<_>>()
             .join("\n\n")
+    }
+}
+
+impl<T: Serialize> Response<T> {
+    fn new(text: impl Into<String>, data: T) -> Self {
+        Self {
+            text: text.into(),
+            data,
+            quoted: Vec::new(),
+            is_ranked: false,
+        }
+    }
+
+    fn quoting(mut self, path: &str) -> Self {
+        self.quoted.push(path.into());
+        self
+    }
+
+    fn untyped(self) -> Response<Value> {
+        Response {
+            text: self.text,
+            data: json!(self.data),
+            quoted: self.quoted,
+            is_ranked: self.is_ranked,
+        }
     }
 }
 
@@ -349,13 +327,16 @@ impl<'a> View<'a> {
             if near.is_empty() {
                 near = self.wiki.pages_about(name, WITH_DRAFTS, 5);
             }
-            let hint = if near.is_empty() {
-                "try a search".into()
-            } else {
-                format!("near names: {}", self.links(&near))
-            };
-            Error::not_found(format!("there is no page `{name}`")).hint(hint)
+            self.miss(format!("there is no page `{name}`"), &near, "try a search")
         })
+    }
+
+    /// It has a hint only if there are pages to suggest, which ranks it above other wikis' misses.
+    fn miss(&self, message: String, near: &[core::Page<'_>], otherwise: &str) -> Error {
+        match near {
+            [] => Error::not_found(format!("{message}; {otherwise}")),
+            _ => Error::not_found(message).hint(format!("near names: {}", self.links(near))),
+        }
     }
 
     /// The shortest wikilink that `read_page` takes for this page.
@@ -392,19 +373,29 @@ fn bare_tag(tag: &str) -> String {
     tag.trim().trim_start_matches('#').to_lowercase()
 }
 
-fn joined(answers: Vec<(String, Response)>, wikis: usize) -> String {
-    let part = |(name, answer): (String, Response)| {
-        if wikis > 1 {
-            format!("=== wiki {name} ===\n{}", answer.text)
-        } else {
-            answer.text
-        }
-    };
-    answers
-        .into_iter()
-        .map(part)
-        .collect::<Vec<_>>()
-        .join("\n\n")
+fn name_of(page: core::Page<'_>) -> api::PageName {
+    api::PageName {
+        id: page.id().into(),
+        title: crate::convert::marked(page.title(), page),
+        path: page.path().into(),
+    }
+}
+
+fn data_of<T: Serialize>(wikis: Vec<WikiResult<T>>, warnings: Option<Vec<String>>) -> Object {
+    json!(api::Results { wikis, warnings }).into_field()
+}
+
+fn as_data<T: Serialize>(wikis: Vec<WikiResult<T>>, warnings: Vec<String>) -> ToolOutput {
+    let data = data_of(wikis, Some(warnings));
+    ToolOutput::new(serde_json::to_string(&data).unwrap_or_default()).data(data)
+}
+
+fn joined(responses: Vec<(String, Response<Value>)>, wikis: usize) -> String {
+    let parts = responses.into_iter().map(|(name, response)| match wikis {
+        0 | 1 => response.text,
+        _ => format!("=== wiki {name} ===\n{}", response.text),
+    });
+    Vec::from_iter(parts).join("\n\n")
 }
 
 /// About `size` characters from `offset` on, ending at a line's end where one is near.

@@ -1,11 +1,10 @@
 //! `read_page` and `find_page`.
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::{self as api, PageText};
 use pontoon_wiki_core::{self as core, Search};
-use serde::Deserialize;
-use serde_json::{Value, json};
 
-use super::{Response, View, is_of_type};
+use super::{Response, View, is_of_type, name_of, suggest};
 use crate::convert;
 use crate::registry::WITH_DRAFTS;
 use crate::watched::failure;
@@ -15,21 +14,7 @@ const NAMESAKES_SHOWN: usize = 20;
 const LONGEST_SUCCESSION: usize = 20;
 const RUNNERS_UP: usize = 5;
 
-#[derive(Default, Deserialize)]
-struct Wanted {
-    name: String,
-    section: Option<String>,
-    lines: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Topic {
-    topic: String,
-    page_type: Option<String>,
-}
-
-pub(super) fn read(view: &View<'_>, call: &ToolCall) -> Result<Response> {
-    let wanted: Wanted = call.parse()?;
+pub(super) fn read(view: &View<'_>, wanted: api::ReadPage) -> Result<Response<PageText>> {
     let named = view.page(&wanted.name)?;
     let twins = named
         .is_retired()
@@ -59,7 +44,7 @@ pub(super) fn read(view: &View<'_>, call: &ToolCall) -> Result<Response> {
             found.map_err(missed).ok()
         }),
     };
-    Ok(show(view, page, range, notes))
+    show(view, page, range, notes)
 }
 
 /// Says which other pages a name could mean.
@@ -79,10 +64,13 @@ fn namesakes(view: &View<'_>, name: &str, page: core::Page<'_>) -> Option<String
     })
 }
 
-pub(super) fn find(view: &View<'_>, call: &ToolCall) -> Result<Response> {
-    let Topic { topic, page_type } = call.parse()?;
+pub(super) fn find(view: &View<'_>, asked: api::FindPage) -> Result<Response<api::FoundPage>> {
+    let api::FindPage { topic, page_type } = asked;
     if topic.trim().is_empty() {
         return Err(Error::invalid("the topic is empty"));
+    }
+    if let Some(unknown_type) = suggest::hints(view, page_type.as_deref(), &[]).pop() {
+        return Err(Error::not_found(unknown_type));
     }
     let fits = |page: &core::Page<'_>| is_of_type(page, page_type.as_deref());
     let mut found: Vec<_> = view
@@ -113,28 +101,22 @@ pub(super) fn find(view: &View<'_>, call: &ToolCall) -> Result<Response> {
     notes.extend(lead_with_current(&mut found, fits));
     let Some((best, others)) = found.split_first() else {
         let near = view.wiki.pages_near(&topic, WITH_DRAFTS, RUNNERS_UP);
-        let hint = if near.is_empty() {
-            "try other words".into()
-        } else {
-            format!("near names: {}", view.links(&near))
-        };
-        return Err(Error::not_found(format!("no page is about `{topic}`")).hint(hint));
+        return Err(view.miss(
+            format!("no page is about `{topic}`"),
+            &near,
+            "try other words",
+        ));
     };
     notes.extend(namesakes(view, &topic, *best).filter(|_| !by_text));
-    let Response { text, data } = show(view, *best, None, notes);
-    let also = if others.is_empty() {
-        String::new()
-    } else {
-        format!("\nRunners-up: {}", view.links(others))
+    let Response { mut text, data, .. } = show(view, *best, None, notes)?;
+    if !others.is_empty() {
+        text += &format!("\nRunners-up: {}", view.links(others));
+    }
+    let found = api::FoundPage {
+        page: data,
+        runners_up: others.iter().copied().map(name_of).collect(),
     };
-    let others: Vec<_> = others
-        .iter()
-        .map(|page| json!({"id": page.id(), "title": convert::marked(page.title(), *page), "path": page.path()}))
-        .collect();
-    Ok(Response {
-        text: format!("{text}{also}"),
-        data: json!({"page": data, "runners_up": others}),
-    })
+    Ok(Response::new(text, found).quoting(best.path()))
 }
 
 /// Puts retired pages last. If the best is one, what took its place comes first, and a note says so.
@@ -168,7 +150,7 @@ fn show(
     page: core::Page<'_>,
     range: Option<(u32, u32)>,
     mut notes: Vec<String>,
-) -> Response {
+) -> Result<Response<PageText>> {
     view.note_read(page, range.is_none());
     notes.extend(
         page.retirement()
@@ -188,15 +170,13 @@ fn show(
         );
         own = own.text(&text).first_line(first);
     }
-    let mut data: Object = json!(own).into_field();
-    let extra = data.shift_remove("extra").unwrap_or_default();
-    data.extend(IntoField::<Object>::into_field(extra));
-    data.insert(
-        "backlinks".into(),
-        backlinks.iter().map(|page| page.path()).collect(),
-    );
-    data.extend((!notes.is_empty()).then(|| ("notes".into(), json!(notes))));
-    let notes: String = notes.iter().map(|note| format!("{note}\n")).collect();
+    let mut fields: Object = serde_json::json!(own).into_field();
+    fields.shift_remove("extra");
+    fields.extend(own.extra);
+    let mut data: PageText = parse_object(&fields)?;
+    data.backlinks = backlinks.iter().map(|page| page.path().into()).collect();
+    data.notes = notes;
+    let notes: String = data.notes.iter().map(|note| format!("{note}\n")).collect();
 
     let more = backlinks
         .len()
@@ -208,13 +188,9 @@ fn show(
     } else {
         view.links(&backlinks[..backlinks.len().min(BACKLINKS_SHOWN)])
     };
-    Response {
-        text: format!(
-            "{notes}{} {place}\n\n{text}\n\nBacklinks: {from}{more}",
-            view.link(&page)
-        ),
-        data: Value::Object(data),
-    }
+    let link = view.link(&page);
+    let text = format!("{notes}{link} {place}\n\n{text}\n\nBacklinks: {from}{more}");
+    Ok(Response::new(text, data).quoting(page.path()))
 }
 
 /// The lines from a heading to the next of its level or above. A note names other headings that fit.

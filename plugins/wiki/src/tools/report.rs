@@ -3,22 +3,19 @@
 use std::path::{Component, Path, PathBuf};
 
 use pontoon_plugin_api::prelude::*;
-use pontoon_wiki_core::{Folder, Level, Rules};
-use serde::Deserialize;
+use pontoon_wiki_api as api;
+use pontoon_wiki_core::{Finding, Folder, Level, Rules};
 use serde_json::json;
 
 use super::{Response, View, browse};
 
 const USUAL_FINDINGS: usize = 50;
 
-#[derive(Deserialize)]
-struct Scope {
-    path: Option<String>,
-    limit: Option<usize>,
-}
-
-pub(super) fn validate(view: &View<'_>, call: &ToolCall) -> Result<Response> {
-    let Scope { path, limit } = call.parse()?;
+pub(super) fn validate(
+    view: &View<'_>,
+    asked: api::ValidateWiki,
+) -> Result<Response<api::Validation>> {
+    let api::ValidateWiki { path, limit } = asked;
     let mut rules = Rules::default();
     rules.description_chars = view.settings.description_max;
     rules.path = scope(
@@ -45,10 +42,7 @@ pub(super) fn validate(view: &View<'_>, call: &ToolCall) -> Result<Response> {
     let limit = limit.unwrap_or(USUAL_FINDINGS);
     // For each level, or thousands of warnings would hide the notes.
     for level in findings.chunk_by(|a, b| a.level == b.level) {
-        let name = json!(level[0].level)
-            .as_str()
-            .unwrap_or_default()
-            .to_owned();
+        let name = level[0].level.name();
         text.extend(
             level
                 .iter()
@@ -62,13 +56,26 @@ pub(super) fn validate(view: &View<'_>, call: &ToolCall) -> Result<Response> {
             )
         }));
     }
-    Ok(Response {
+    let finding = |it: Finding| api::Finding {
+        level: it.level,
+        code: it.code.into(),
+        path: it.path,
+        line: it.line,
+        message: it.message,
+    };
+    let findings = findings.into_iter().map(finding).collect();
+    Ok(Response::new(
         text,
-        data: json!({"errors": errors, "warnings": warnings, "notes": notes, "findings": findings}),
-    })
+        api::Validation {
+            errors,
+            warnings,
+            notes,
+            findings,
+        },
+    ))
 }
 
-pub(super) fn info(view: &View<'_>, call: &ToolCall) -> Result<Response> {
+pub(super) fn info(view: &View<'_>, _: api::WikiInfo) -> Result<Response<api::Info>> {
     let (wiki, folder) = (view.wiki, view.wiki.folder());
     let (title, description) = wiki.introduction(crate::registry::WITH_DRAFTS);
     let has = |name: &str| view.place_of(name).is_some();
@@ -78,29 +85,27 @@ pub(super) fn info(view: &View<'_>, call: &ToolCall) -> Result<Response> {
         .iter()
         .flat_map(|name| folder.places(name));
     let omissions = wiki.omissions().map_err(crate::watched::failure)?;
-    let reasons = omissions
-        .iter()
-        .map(|(reason, count)| json!({"name": reason.name(), "count": count}));
-    let data = json!({
-        "title": title,
-        "description": description,
-        "layout": folder.layout.name(),
-        "pages": wiki.pages().len(),
-        "drafts": wiki.draft_count(),
-        "attachments": wiki.attachments().len(),
-        "skipped": omissions.values().sum::<usize>(),
-        "skipped_as": reasons.collect::<Vec<_>>(),
-        "types": browse::list_types(view, call)?.data["types"],
-        "index": has("index.md"),
-        "log": has("log.md"),
-        "overview": has(&view.settings.overview_file),
-        "raw": view.serves(&wiki.options().raw_dir),
-        "conventions": conventions.find(|name| folder.locate(name).is_some()),
+    let reasons = omissions.iter().map(|(reason, &count)| api::Count {
+        name: reason.name().into(),
+        count,
     });
-    Ok(Response {
-        text: format!("{data:#}"),
-        data,
-    })
+    let info = api::Info {
+        title,
+        description,
+        layout: folder.layout.name().into(),
+        pages: wiki.pages().len(),
+        drafts: wiki.draft_count(),
+        attachments: wiki.attachments().len(),
+        skipped: omissions.values().sum(),
+        skipped_as: reasons.collect(),
+        types: browse::list_types(view, api::ListTypes {})?.data.types,
+        index: has("index.md"),
+        log: has("log.md"),
+        overview: has(&view.settings.overview_file),
+        raw: view.serves(&wiki.options().raw_dir),
+        conventions: conventions.find(|name| folder.locate(name).is_some()),
+    };
+    Ok(Response::new(format!("{:#}", json!(info)), info))
 }
 
 /// A path from the root of the pages. One that names nothing would otherwise pass as clean.

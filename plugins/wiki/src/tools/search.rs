@@ -3,11 +3,10 @@
 use std::fmt::Write;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::{Excerpt, SearchHit, SearchMethod, SearchResults, SearchWiki};
 use pontoon_wiki_core::{self as core, Grep, Search};
-use serde::Deserialize;
-use serde_json::{Value, json};
 
-use super::{Response, View, is_of_type};
+use super::{Response, View, is_of_type, suggest};
 use crate::convert::marked;
 use crate::registry::WITH_DRAFTS;
 use crate::watched::failure;
@@ -17,71 +16,56 @@ const USUAL_PAGES: usize = 8;
 const MOST_PAGES: usize = 200;
 const PASSAGE_CHARS: usize = 700;
 
-#[derive(Deserialize)]
-struct Wanted {
-    query: String,
-    mode: Option<How>,
-    regex: Option<bool>,
-    case_sensitive: Option<bool>,
-    page_type: Option<String>,
-    limit: Option<usize>,
+/// The call's query if it asks for a ranked search, and its query if it leaves the mode open, so
+/// that it may end in one. They are empty for any other call, whose words need no embedder.
+pub(super) fn queries(call: &ToolCall) -> (String, String) {
+    let search = call
+        .parse_given()
+        .ok()
+        .filter(|_| call.name == SearchWiki::NAME);
+    match search.map(|it: SearchWiki| (it.mode, it.query)) {
+        Some((Some(SearchMethod::Ranked | SearchMethod::Hybrid), query)) => (query, String::new()),
+        Some((None, query)) => (String::new(), query),
+        _ => Default::default(),
+    }
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum How {
-    Literal,
-    Regex,
-    Lexical,
-    #[serde(alias = "hybrid")]
-    Ranked,
-}
-
-/// The words of a ranked search: one that was asked for, or else the one that gave `answer` for
-/// want of matching lines. Empty for any other call, whose words need no embedder.
-pub(super) fn question<'a>(call: &'a ToolCall, answer: Option<&Response>) -> &'a str {
-    let is_ranked = |it: Wanted| match answer {
-        None => it.mode == Some(How::Ranked),
-        Some(answer) => it.mode.is_none() && answer.data["total"].is_null(),
-    };
-    let is_search = call.name == "search_wiki" && call.parse().is_ok_and(is_ranked);
-    let query = call.arguments.get("query").filter(|_| is_search);
-    query.and_then(Value::as_str).unwrap_or_default()
-}
-
-pub(super) fn search(view: &View<'_>, call: &ToolCall) -> Result<Response> {
-    let wanted: Wanted = call.parse()?;
+pub(super) fn search(view: &View<'_>, wanted: SearchWiki) -> Result<Response<SearchResults>> {
     if wanted.query.trim().is_empty() {
         return Err(Error::invalid("the query is empty"));
     }
-    let by_flag = wanted.regex.filter(|regex| *regex).map(|_| How::Regex);
-    match wanted.mode.or(by_flag) {
-        Some(how) if by_flag.is_some_and(|it| it != how) => {
-            Err(Error::invalid("`regex` and `mode` disagree").hint("give `mode` alone"))
+    let by_flag = (wanted.regex == Some(true)).then_some(SearchMethod::Regex);
+    let is_case_sensitive = wanted.case_sensitive == Some(true);
+    let (text, mut found) = match wanted.mode.or(by_flag) {
+        Some(method) if by_flag.is_some_and(|it| it != method) => {
+            return Err(Error::invalid("`regex` and `mode` disagree").hint("give `mode` alone"));
         }
-        Some(How::Ranked | How::Lexical) if wanted.case_sensitive == Some(true) => {
-            Err(Error::invalid("case never counts in a ranked search")
-                .hint("use `case_sensitive` with a literal or regex search"))
+        Some(SearchMethod::Literal) => mentions(view, &wanted, false)?,
+        Some(SearchMethod::Regex) => mentions(view, &wanted, true)?,
+        Some(_) if is_case_sensitive => {
+            return Err(Error::invalid("case never counts in a ranked search")
+                .hint("use `case_sensitive` with a literal or regex search"));
         }
-        Some(How::Ranked | How::Lexical) => ranked(view, &wanted),
-        Some(how) => mentions(view, &wanted, how == How::Regex),
+        Some(_) => ranked(view, &wanted, "")?,
         None => match mentions(view, &wanted, false) {
-            Ok(found) if found.data["total"] != 0 || wanted.case_sensitive == Some(true) => {
-                Ok(found)
-            }
-            _ => ranked(view, &wanted).map(|mut found| {
-                if !found.data["results"][0].is_null() {
-                    found
-                        .text
-                        .insert_str(0, "No line has exactly those words. By rank:\n\n");
-                }
-                found
-            }),
+            Ok((text, found)) if found.total != Some(0) || is_case_sensitive => (text, found),
+            _ => ranked(
+                view,
+                &wanted,
+                "No line has exactly those words. By rank:\n\n",
+            )?,
         },
-    }
+    };
+    found.hints = suggest::hints(view, wanted.page_type.as_deref(), &[]);
+    Ok(Response {
+        text: suggest::appended(text, &found.hints),
+        quoted: found.results.iter().map(|hit| hit.path.clone()).collect(),
+        is_ranked: found.total.is_none(),
+        data: found,
+    })
 }
 
-fn mentions(view: &View<'_>, wanted: &Wanted, regex: bool) -> Result<Response> {
+fn mentions(view: &View<'_>, wanted: &SearchWiki, regex: bool) -> Result<(String, SearchResults)> {
     let mut grep = Grep::default();
     (grep.text, grep.regex) = (wanted.query.clone(), regex);
     (grep.case_sensitive, grep.drafts) = (wanted.case_sensitive == Some(true), WITH_DRAFTS);
@@ -98,9 +82,12 @@ fn mentions(view: &View<'_>, wanted: &Wanted, regex: bool) -> Result<Response> {
         lines
             .iter()
             .for_each(|it| text += &format!("  {}: {}\n", it.line, it.text.trim()));
-        let passages = lines
-            .iter()
-            .map(|it| json!({"text": it.text, "start_line": it.line, "end_line": it.line}));
+        let passages = lines.iter().map(|it| Excerpt {
+            text: it.text.into(),
+            heading: None,
+            start_line: it.line,
+            end_line: it.line,
+        });
         results.push(hit(
             lines[0].page,
             lines.len() as f32,
@@ -118,13 +105,19 @@ fn mentions(view: &View<'_>, wanted: &Wanted, regex: bool) -> Result<Response> {
             if total == 1 { "" } else { "s" }
         ),
     };
-    Ok(Response {
+    Ok((
         text,
-        data: json!({"results": results, "total": total, "shown": shown}),
-    })
+        SearchResults {
+            results,
+            total: Some(total),
+            shown: Some(shown),
+            ..SearchResults::default()
+        },
+    ))
 }
 
-fn ranked(view: &View<'_>, wanted: &Wanted) -> Result<Response> {
+/// `lead` goes before the hits, if there are any.
+fn ranked(view: &View<'_>, wanted: &SearchWiki, lead: &str) -> Result<(String, SearchResults)> {
     let mut search = Search::new(&wanted.query);
     (search.limit, search.drafts) = (
         wanted.limit.unwrap_or(USUAL_PAGES).min(MOST_PAGES),
@@ -138,7 +131,7 @@ fn ranked(view: &View<'_>, wanted: &Wanted) -> Result<Response> {
             .filter(|page| !is_of_type(page, wanted.page_type.as_deref()));
         search.exclude = others.map(|page| page.path().to_owned()).collect();
     }
-    let (mut text, mut results) = (String::new(), Vec::new());
+    let (mut text, mut results) = (lead.to_owned(), Vec::new());
     let sense = view.embedding.sense.as_ref();
     let route = if sense.is_some() { "hybrid" } else { "search" };
     for found in view.wiki.search_with(&search, sense).map_err(failure)? {
@@ -153,7 +146,12 @@ fn ranked(view: &View<'_>, wanted: &Wanted) -> Result<Response> {
                 it.end_line,
                 it.text
             );
-            passages.push(json!({"text": it.text, "heading": it.heading, "start_line": it.start_line, "end_line": it.end_line}));
+            passages.push(Excerpt {
+                text: it.text.into(),
+                heading: Some(it.heading.into()),
+                start_line: it.start_line,
+                end_line: it.end_line,
+            });
         }
         results.push(hit(found.page, found.score, route, passages));
     }
@@ -162,38 +160,35 @@ fn ranked(view: &View<'_>, wanted: &Wanted) -> Result<Response> {
     } else {
         text.trim_end()
     };
-    let mut answer = Response {
-        text: text.into(),
-        data: json!({"results": results}),
-    };
-    if let Some(note) = view.embedding.note() {
-        answer.text += &format!("\n\n{note}");
-        answer.data["limitations"] = json!([note]);
-    }
-    Ok(answer)
+    let limitations = Vec::from_iter(view.embedding.note());
+    let text = limitations
+        .iter()
+        .fold(text.to_owned(), |text, note| format!("{text}\n\n{note}"));
+    Ok((
+        text,
+        SearchResults {
+            results,
+            limitations,
+            ..SearchResults::default()
+        },
+    ))
 }
 
-/// The source protocol's Hit, with the passages that its snippet comes from.
-fn hit(page: core::Page<'_>, score: f32, route: &str, passages: Vec<Value>) -> Value {
-    let first = passages
-        .first()
-        .and_then(|passage| passage["text"].as_str())
-        .unwrap_or_default();
-    let mut hit = json!({
-        "page_id": page.id(),
-        "title": marked(page.title(), page),
-        "path": page.path(),
-        "score": (f64::from(score) * 1e3).round() / 1e3,
-        "snippet": first.split_whitespace().collect::<Vec<_>>().join(" "),
-        "role": page.role().name(),
-        "source_refs": page.meta().sources,
-        "route": route,
-        "passages": passages,
-    });
-    if let Some(why) = page.retirement() {
-        hit["retired"] = why.into();
+fn hit(page: core::Page<'_>, score: f32, route: &str, passages: Vec<Excerpt>) -> SearchHit {
+    let first = passages.first().map_or("", |passage| &passage.text);
+    SearchHit {
+        page_id: page.id().into(),
+        title: marked(page.title(), page),
+        path: page.path().into(),
+        score: (f64::from(score) * 1e3).round() / 1e3,
+        snippet: first.split_whitespace().collect::<Vec<_>>().join(" "),
+        role: page.role().name().into(),
+        source_refs: page.meta().sources.clone(),
+        route: route.into(),
+        passages,
+        retired: page.retirement(),
+        wiki: None,
     }
-    hit
 }
 
 /// A page's title, with what tells a reader whether it still holds.

@@ -2,70 +2,42 @@
 
 use std::collections::BTreeMap;
 
-use pontoon_plugin_api::prelude::*;
-use serde::Deserialize;
-
-use super::{Response, View, bare_tag, is_of_type};
+use super::{View, is_of_type};
 
 const MOST_NAMES: usize = 5;
 /// Comparing costs the product of two lengths.
 const MOST_CHARS: usize = 100;
 
-#[derive(Default, Deserialize)]
-struct Filter {
-    page_type: Option<String>,
-    tags: Option<Vec<String>>,
-}
-
-/// Runs a tool that filters. Without the hints, a misspelling would pass for an empty wiki.
-pub(super) fn with_hints(
-    view: &View<'_>,
-    call: &ToolCall,
-    tool: fn(&View<'_>, &ToolCall) -> Result<Response>,
-) -> Result<Response> {
-    let hints = hints(view, call.parse().unwrap_or_default());
-    match tool(view, call) {
-        Ok(mut answer) if !hints.is_empty() => {
-            answer.text = format!("{}\n{}", answer.text.trim_end(), hints.join("\n"));
-            answer.data["hints"] = hints.into();
-            Ok(answer)
-        }
-        Err(error) if error.kind == ErrorKind::NotFound && !hints.is_empty() => {
-            Err(Error::not_found(hints.join(" ")))
-        }
-        outcome => outcome,
+pub(super) fn appended(text: String, hints: &[String]) -> String {
+    match hints {
+        [] => text,
+        _ => format!("{}\n{}", text.trim_end(), hints.join("\n")),
     }
 }
 
-fn hints(view: &View<'_>, Filter { page_type, tags }: Filter) -> Vec<String> {
-    let is_unknown = |kind: &String| {
+/// Without these, a misspelt filter would pass for an empty wiki. The tags are lower case, without `#`.
+pub(super) fn hints(view: &View<'_>, page_type: Option<&str>, tags: &[String]) -> Vec<String> {
+    let is_unknown = |kind: &&str| {
         !kind.trim().is_empty() && !view.wiki.pages().any(|page| is_of_type(&page, Some(kind)))
     };
     let mut hints = Vec::from_iter(page_type.filter(is_unknown).map(|kind| {
         let known = counted(super::browse::types(view).iter().map(String::as_str));
         hint("type", &kind.trim().to_lowercase(), &known)
     }));
-    if let Some(tags) = tags.filter(|tags| !tags.is_empty()) {
+    if !tags.is_empty() {
         let known = counted(
             view.wiki
                 .pages()
                 .flat_map(|page| &page.meta().tags)
                 .map(String::as_str),
         );
-        let unknown = tags
-            .iter()
-            .map(|tag| bare_tag(tag))
-            .filter(|tag| !known.contains_key(tag));
-        hints.extend(
-            unknown
-                .take(MOST_NAMES)
-                .map(|tag| hint("tag", &tag, &known)),
-        );
+        let unknown = tags.iter().filter(|tag| !known.contains_key(*tag));
+        hints.extend(unknown.take(MOST_NAMES).map(|tag| hint("tag", tag, &known)));
     }
     hints
 }
 
-fn counted<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<String, usize> {
+pub(super) fn counted<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<String, usize> {
     let mut counts = BTreeMap::new();
     for name in names.filter(|name| !name.is_empty()) {
         *counts.entry(name.to_lowercase()).or_default() += 1;

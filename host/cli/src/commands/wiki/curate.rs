@@ -11,10 +11,12 @@ use pontoon_engine::Engine;
 use pontoon_engine::agents::Order;
 use pontoon_engine::runs::{Run, RunState};
 use pontoon_engine::settings::Span;
-use pontoon_plugin_api::{Context, Event, IntoField, Object, Sink, ToolCall, async_trait};
-use serde_json::{Value, json};
+use pontoon_plugin_api::{Context, Event, IntoField, Sink, ToolCall, async_trait};
+use pontoon_wiki_api::{CallOptions, History, ListChanges, Results};
+use serde::Serialize;
+use serde_json::json;
 
-use super::{is, show};
+use super::{by_name, is, show};
 use crate::commands::run::stop_request;
 use crate::config::Loader;
 use crate::host;
@@ -25,22 +27,28 @@ const NO_LIMIT: Span = Span(Duration::from_secs(30 * 24 * 3600));
 /// Stands for a prompt where a curator needs none.
 const NO_PROMPT: &str = "-";
 
-#[derive(clap::Subcommand)]
+/// Serialised, a command is its curator's options.
+#[derive(clap::Subcommand, Serialize)]
+#[serde(untagged)]
 pub enum Command {
     /// Have a model turn documents into pages
     Ingest {
         /// A Markdown, text, HTML or PDF file, or a folder of them
+        #[serde(skip)]
         path: PathBuf,
         /// Ingest a document again even if it has not changed
         #[arg(long)]
         force: bool,
         #[command(flatten)]
+        #[serde(flatten)]
         options: RunOptions,
     },
     /// Have a model bring the pages on a topic up to date
     Research {
+        #[serde(skip)]
         query: String,
         #[command(flatten)]
+        #[serde(flatten)]
         options: RunOptions,
     },
     /// Retire pages by date, by name, or by a model's judgement
@@ -57,40 +65,51 @@ pub enum Command {
         superseded_by: Option<String>,
         /// The pages that a model judges to fit this; they are only reported, unless --apply
         #[arg(long, group = "which", value_name = "TEXT")]
+        #[serde(skip)]
         query: Option<String>,
         #[command(flatten)]
+        #[serde(flatten)]
         mode: Mode,
         /// Delete the pages, instead of marking them as invalidated
         #[arg(long)]
         hard_delete: bool,
         #[command(flatten)]
+        #[serde(flatten)]
         options: RunOptions,
     },
     /// Have a model verify pages, and record a verdict on each
     Check {
+        #[serde(skip)]
         query: String,
         #[command(flatten)]
+        #[serde(flatten)]
         options: RunOptions,
     },
     /// Have a model look for causes, patterns and gaps
     Reason {
+        #[serde(skip)]
         query: String,
         #[command(flatten)]
+        #[serde(flatten)]
         mode: Mode,
         #[command(flatten)]
+        #[serde(flatten)]
         options: RunOptions,
     },
     /// Have a model split a goal into an outline of roles, quotas and assessments
     Plan {
+        #[serde(skip)]
         goal: String,
         /// Require a negotiation note on every parent
         #[arg(long)]
         log_negotiation: bool,
         #[command(flatten)]
+        #[serde(flatten)]
         options: RunOptions,
     },
     /// Have a model look for missing links, and condense unused pages
     Dream {
+        #[serde(skip)]
         theme: Option<String>,
         /// Only say how much the wiki needs a dream
         #[arg(long)]
@@ -105,21 +124,23 @@ pub enum Command {
         #[arg(long, allow_negative_numbers = true)]
         temperature: Option<f64>,
         #[command(flatten)]
+        #[serde(flatten)]
         options: RunOptions,
     },
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Serialize)]
 pub struct Mode {
     /// Only report, and change nothing; this is the default where a model judges
     #[arg(long, conflicts_with = "apply")]
+    #[serde(skip)]
     report: bool,
     /// Write what the model finds into the wiki
     #[arg(long)]
     apply: bool,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Serialize)]
 pub struct RunOptions {
     /// Work on a private copy, and end with a diff
     #[arg(long)]
@@ -129,28 +150,27 @@ pub struct RunOptions {
     max_iterations: Option<u32>,
     /// The most time [default: 10]
     #[arg(long, value_name = "MINUTES")]
+    #[serde(rename = "timeout_minutes")]
     timeout: Option<f64>,
     /// The most tokens, in and out together [default: 2000000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     max_tokens: Option<u64>,
     /// The model, instead of the runtime's own
     #[arg(long)]
+    #[serde(skip)]
     model: Option<String>,
     /// Afterwards, list every tool call with its arguments
     #[arg(long)]
+    #[serde(skip)]
     verbose: bool,
 }
 
 impl Command {
     /// The curator's type, its order, and whether to list the calls.
-    fn order(self) -> anyhow::Result<(&'static str, Order, bool)> {
+    fn order(mut self) -> anyhow::Result<(&'static str, Order, bool)> {
         let mut workspace = None;
-        let (name, prompt, own, options) = match self {
-            Self::Ingest {
-                path,
-                force,
-                options,
-            } => {
+        let (name, prompt, options) = match &mut self {
+            Self::Ingest { path, options, .. } => {
                 let found = path
                     .canonicalize()
                     .with_context(|| format!("there is no file or folder {}", path.display()))?;
@@ -158,78 +178,49 @@ impl Command {
                 let name = found.file_name().and_then(|name| name.to_str());
                 let name =
                     name.context("give a path whose name is Unicode, and not the root folder")?;
-                (
-                    "ingest",
-                    format!("./{name}"),
-                    json!({"force": force}),
-                    options,
-                )
+                ("ingest", Some(format!("./{name}")), options)
             }
-            Self::Research { query, options } => ("research", query, json!({}), options),
+            Self::Research { query, options } => ("research", Some(query.clone()), options),
             Self::Purge {
-                stale_before,
-                slugs,
-                superseded_by,
                 query,
                 mode,
-                hard_delete,
-                mut options,
+                options,
+                ..
             } => {
-                // These two act at once, which is not what whoever asks for a report expects.
-                options.dry_run |= mode.report && (stale_before.is_some() || slugs.is_some());
-                let own = json!({
-                    "stale_before": stale_before, "slugs": slugs, "superseded_by": superseded_by, "apply": mode.apply, "hard_delete": hard_delete,
-                });
-                ("purge", query.unwrap_or(NO_PROMPT.into()), own, options)
+                // Without a query it acts at once, which whoever asks for a report does not expect.
+                options.dry_run |= mode.report && query.is_none();
+                ("purge", query.clone(), options)
             }
-            Self::Check { query, options } => ("check", query, json!({}), options),
-            Self::Reason {
-                query,
-                mode,
-                options,
-            } => ("reason", query, json!({"apply": mode.apply}), options),
-            Self::Plan {
-                goal,
-                log_negotiation,
-                options,
-            } => (
-                "plan",
-                goal,
-                json!({"log_negotiation": log_negotiation}),
-                options,
-            ),
+            Self::Check { query, options } => ("check", Some(query.clone()), options),
+            Self::Reason { query, options, .. } => ("reason", Some(query.clone()), options),
+            Self::Plan { goal, options, .. } => ("plan", Some(goal.clone()), options),
             Self::Dream {
                 theme,
-                pressure,
-                dreams_dir,
                 certainty,
                 temperature,
                 options,
+                ..
             } => {
                 if certainty
-                    .into_iter()
-                    .chain(temperature)
+                    .iter()
+                    .chain(&*temperature)
                     .any(|it| !it.is_finite())
                 {
                     bail!("--certainty and --temperature take numbers");
                 }
-                let own = json!({"pressure": pressure, "dreams_dir": dreams_dir, "certainty": certainty, "temperature": temperature});
-                let theme = theme.filter(|theme| !theme.trim().is_empty());
-                ("dream", theme.unwrap_or(NO_PROMPT.into()), own, options)
+                let theme = theme.clone().filter(|theme| !theme.trim().is_empty());
+                ("dream", theme, options)
             }
         };
-        let mut options: Object = own.into_field();
-        options.extend(IntoField::<Object>::into_field(json!({
-            "dry_run": options.dry_run, "max_iterations": options.max_iterations, "timeout_minutes": options.timeout, "max_tokens": options.max_tokens,
-        })));
+        let (model, verbose) = (options.model.clone(), options.verbose);
         let order = Order {
-            prompt,
+            prompt: prompt.unwrap_or(NO_PROMPT.into()),
             workspace,
-            options,
-            model: options.model.unwrap_or_default(),
+            options: json!(self).into_field(),
+            model: model.unwrap_or_default(),
             ..Order::default()
         };
-        Ok((name, order, options.verbose))
+        Ok((name, order, verbose))
     }
 }
 
@@ -320,15 +311,12 @@ async fn report(
     );
     if was_stopped {
         // A cancelled agent says nothing more, but the wiki's history knows what it did.
-        let asked = ToolCall::new("list_changes").arguments(json!({"format": "json"}));
-        let history = Value::from(engine.use_tool(cx, asked).await.ok().and_then(|it| it.data));
-        let own = show::items(&history["wikis"][0]["result"]["changes"])
-            .iter()
-            .find(|it| it["run"] == run.id);
-        let id = own.and_then(|change| change["id"].as_str());
-        result.answer = id.map_or("Stopped, and nothing was changed.".into(), |id| {
-            format!("Stopped. `pontoon wiki undo {id}` reverses what it had changed.")
-        });
+        let id = change_of(engine, cx, &run.id).await;
+        result.answer = id
+            .as_ref()
+            .map_or("Stopped, and nothing was changed.".into(), |id| {
+                format!("Stopped. `pontoon wiki undo {id}` reverses what it had changed.")
+            });
         result.data = json!({"status": "aborted", "runReport": {"changeId": id}}).into_field();
         result.error = None;
     }
@@ -373,6 +361,15 @@ async fn report(
             ExitCode::SUCCESS
         },
     )
+}
+
+/// The run's entry in the wiki's history, if it changed anything.
+async fn change_of(engine: &Engine, cx: &Context, run: &str) -> Option<String> {
+    let call = ToolCall::of(&ListChanges { limit: None }).with_arguments(&CallOptions::json());
+    let results = Results::<History>::of(engine.use_tool(cx, call).await.ok()?).ok()?;
+    let (_, history) = by_name(results.wikis).ok()?.pop()?;
+    let own = history.changes.into_iter().find(|it| it.run == run)?;
+    Some(own.id)
 }
 
 /// A line for each step, under a bar where the work can be counted.

@@ -2,38 +2,35 @@
 
 use std::process::ExitCode;
 
-use serde_json::json;
+use pontoon_plugin_api::ToolCall;
+use pontoon_wiki_api::{EmbedProgress, EmbedWiki};
 
-use super::Wikis;
-use super::show::text;
-use crate::terminal;
+use super::{Wikis, by_name};
+use crate::terminal::{self, harmless};
 
 pub async fn run(wikis: &Wikis) -> anyhow::Result<ExitCode> {
     // Each call returns after a moment, so that no deadline bounds the whole.
     let work = async {
         loop {
-            let mut entries = wikis.quiet_entries("embed_wiki", json!({})).await?;
-            let results: Vec<_> = entries
-                .iter_mut()
-                .map(|it| (text(&it["name"]).into_owned(), it["result"].take()))
-                .collect();
-            if results.iter().all(|(_, it)| it["ready"] != false) {
+            let results = by_name(wikis.quiet_results(ToolCall::of(&EmbedWiki {})).await?)?;
+            let is_unfinished = |it: &_| matches!(it, EmbedProgress::Working { ready: false, .. });
+            if !results.iter().any(|(_, it)| is_unfinished(it)) {
                 return anyhow::Ok(results);
             }
         }
     };
     let results = terminal::with_progress(&wikis.engine, work).await?;
-    wikis.print(&results, |result| match result["error"].as_str() {
-        Some(error) => terminal::error(error),
-        None => terminal::line(format_args!(
+    wikis.print(&results, |result| match result {
+        EmbedProgress::Failed { error } => terminal::error(error),
+        EmbedProgress::Working { model, .. } => terminal::line(format_args!(
             "Ready to search by meaning, with {}.",
-            text(&result["model"])
+            harmless(model)
         )),
     })?;
-    let is_ready = results.iter().all(|(_, it)| it["ready"] == true);
-    Ok(if is_ready {
-        ExitCode::SUCCESS
-    } else {
+    let has_failed = |(_, it): &(_, _)| matches!(it, EmbedProgress::Failed { .. });
+    Ok(if results.iter().any(has_failed) {
         ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
     })
 }

@@ -4,13 +4,15 @@ use std::process::ExitCode;
 
 use anyhow::Context as _;
 use console::style;
-use serde::Serialize;
+use pontoon_plugin_api::{ToolCall, TypedTool};
+use pontoon_wiki_api::{self as api, CallOptions, Failure, GraphFormat, Outcome, WikiResult};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::show::{self, items, text};
 use super::{Wikis, metrics};
 use crate::config::file::read_text;
-use crate::terminal;
+use crate::terminal::{self, harmless};
 
 /// As under `graph`, where `read` is the subgraph's.
 #[derive(clap::Subcommand)]
@@ -18,326 +20,185 @@ pub enum Group {
     /// Show pages and the links among them
     Read {
         #[command(flatten)]
-        filter: Filter,
+        graph: Paged<api::ReadGraph>,
         /// The most pages [default: 200; at most 500]
         #[arg(long)]
         limit: Option<usize>,
-        /// Skip this many, and show the next ones even if more match
-        #[arg(long)]
-        offset: Option<usize>,
     },
     #[command(flatten)]
     Other(Command),
 }
 
-#[derive(clap::Subcommand, Serialize)]
-#[serde(tag = "tool", rename_all = "snake_case")]
+#[derive(clap::Subcommand)]
 pub enum Command {
     /// Count pages, links, types and tags
-    #[serde(rename = "get_stats")]
     Stats,
     /// Show hubs, islands, overused sources and the balance of types
     Metrics,
     /// Show a page's fields and body
-    GetNode { slug: String },
+    GetNode(api::GetNode),
     /// Show a page's links
-    GetEdges {
-        slug: String,
-        /// How many links away to go [default: 1; at most 5]
-        #[arg(short, long = "depth")]
-        k: Option<usize>,
-        /// The most links [default: 100; at most 500]
-        #[arg(long)]
-        limit: Option<usize>,
-        /// Skip this many, and show the next ones even if more match
-        #[arg(long)]
-        offset: Option<usize>,
-    },
+    GetEdges(Paged<api::GetEdges>),
     /// Make a page
-    AddNode {
-        /// Its title, which also gives its slug
-        #[arg(long)]
-        title: String,
-        #[command(flatten)]
-        #[serde(flatten)]
-        fields: Fields,
-        /// What to do when another page has its slug
-        #[arg(long, value_parser = ["append", "error"])]
-        on_slug_conflict: Option<String>,
-    },
+    AddNode(Edit<api::AddNode>),
     /// Change a page's fields or body
-    UpdateNode {
-        slug: String,
-        /// A new title
-        #[arg(long)]
-        title: Option<String>,
-        #[command(flatten)]
-        #[serde(flatten)]
-        fields: Fields,
-        /// When its facts were last verified
-        #[arg(long, value_name = "DATE")]
-        checked: Option<String>,
-        /// active or invalidated
-        #[arg(long)]
-        status: Option<String>,
-        /// The page that takes its place
-        #[arg(long, value_name = "SLUG")]
-        superseded_by: Option<String>,
-        /// active, condensed or skeleton
-        #[arg(long)]
-        compression: Option<String>,
-    },
+    UpdateNode(Edit<api::UpdateNode>),
     /// Rename a page, and every link to it
-    RenameNode {
-        old_slug: String,
-        new_slug: String,
-        #[command(flatten)]
-        #[serde(flatten)]
-        dry: Dry,
-    },
+    RenameNode(Edit<api::RenameNode>),
     /// Move a page to another folder, keeping every link
-    MoveNode {
-        slug: String,
-        folder: String,
-        #[command(flatten)]
-        #[serde(flatten)]
-        dry: Dry,
-    },
+    MoveNode(Edit<api::MoveNode>),
     /// Delete a page, and turn links to it into text
-    DeleteNode {
-        slug: String,
-        /// What becomes of the links [default: strikethrough]
-        #[arg(long, value_parser = ["strikethrough", "plain-text", "remove"])]
-        dangling_refs: Option<String>,
-        #[command(flatten)]
-        #[serde(flatten)]
-        dry: Dry,
-    },
+    DeleteNode(Edit<api::DeleteNode>),
     /// Link one page to another
-    AddEdge {
-        source: String,
-        target: String,
-        /// The heading to put the link under, as in "## Uses"
-        #[arg(long, value_name = "HEADING")]
-        context: Option<String>,
-        /// What the link means, such as causes
-        #[arg(long)]
-        relation: Option<String>,
-        #[command(flatten)]
-        #[serde(flatten)]
-        dry: Dry,
-    },
+    AddEdge(Edit<api::AddEdge>),
     /// Remove one page's links to another
-    RemoveEdge {
-        source: String,
-        target: String,
-        #[command(flatten)]
-        #[serde(flatten)]
-        dry: Dry,
-    },
+    RemoveEdge(Edit<api::RemoveEdge>),
     /// List every page in the index, keeping what people wrote there
-    RebuildIndex(Dry),
+    RebuildIndex(Edit<api::RebuildIndex>),
     /// Show the pages whose facts are due to be checked
-    ScanFreshness {
-        /// Judge as if it were this day
-        #[arg(long, value_name = "DATE")]
-        today: Option<String>,
-        /// Also show those due within this many days
-        #[arg(long = "upcoming", value_name = "DAYS")]
-        upcoming_days: Option<u32>,
-    },
+    ScanFreshness(api::ScanFreshness),
     /// Show the most and least used pages
-    #[serde(rename = "usage_stats")]
-    Usage {
-        /// How far back to look [default: 30]
-        #[arg(long)]
-        days: Option<u32>,
-        /// How many of the most used to show
-        #[arg(long)]
-        top: Option<usize>,
-        /// How many of the least used to show
-        #[arg(long)]
-        bottom: Option<usize>,
-        /// Count only this actor, such as cli or mcp
-        #[arg(long)]
-        actor: Option<String>,
-    },
+    Usage(api::GetUsage),
     /// List recent edits
-    #[serde(rename = "list_changes")]
-    History {
-        /// The most to show [default: 20]
-        #[arg(long)]
-        limit: Option<usize>,
-    },
+    History(api::ListChanges),
     /// Reverse an edit, or a whole run's edits
-    #[serde(rename = "undo_change")]
-    Undo {
-        /// From `history` [default: the latest that stands]
-        id: Option<String>,
-        #[command(flatten)]
-        #[serde(flatten)]
-        dry: Dry,
-    },
+    Undo(Edit<api::UndoChange>),
     /// Write the graph as Mermaid, DOT or JSON
-    #[serde(rename = "export_graph")]
-    Export {
-        /// [default: mermaid, or json with --json]
-        #[arg(long, value_parser = ["mermaid", "dot", "json"])]
-        #[serde(rename = "as")]
-        format: Option<String>,
-        #[command(flatten)]
-        #[serde(flatten)]
-        filter: Filter,
-    },
+    Export(api::ExportGraph),
 }
 
-#[derive(clap::Args, Serialize)]
-pub struct Dry {
+#[derive(clap::Args)]
+pub struct Edit<T: clap::Args> {
+    #[command(flatten)]
+    arguments: T,
     /// Show a diff, and change nothing
     #[arg(long)]
     dry_run: bool,
 }
 
-#[derive(clap::Args, Serialize)]
-pub struct Fields {
-    /// Its type, which chooses its folder
-    #[arg(long = "type")]
-    #[serde(rename = "type")]
-    kind: Option<String>,
-    /// Its body: text, - for standard input, or @FILE
-    #[arg(long, allow_hyphen_values = true)]
-    content: Option<String>,
-    /// Separated by commas
-    #[arg(long, value_delimiter = ',')]
-    tags: Option<Vec<String>>,
-    /// Separated by commas
-    #[arg(long, value_delimiter = ',')]
-    related: Option<Vec<String>>,
-    /// Separated by commas
-    #[arg(long, value_delimiter = ',')]
-    sources: Option<Vec<String>>,
-    /// When its facts held
-    #[arg(long, value_name = "DATE")]
-    as_of: Option<String>,
+#[derive(clap::Args)]
+pub struct Paged<T: clap::Args> {
     #[command(flatten)]
-    #[serde(flatten)]
-    dry: Dry,
+    arguments: T,
+    /// Skip this many, and show the next ones even if more match
+    #[arg(long)]
+    offset: Option<usize>,
 }
 
-#[derive(clap::Args, Serialize)]
-pub struct Filter {
-    /// Only pages of this type
-    #[arg(long = "type")]
-    #[serde(rename = "type")]
-    kind: Option<String>,
-    /// Only pages with this tag
-    #[arg(long)]
-    tag: Option<String>,
-    /// Only pages with this in their title or slug
-    #[arg(long)]
-    query: Option<String>,
-    /// Only pages near this one
-    #[arg(long, value_name = "SLUG")]
-    center: Option<String>,
-    /// How near, in links [default: 1; at most 5]
-    #[arg(short, long = "depth")]
-    k: Option<usize>,
+impl<T: clap::Args + TypedTool + Serialize> Edit<T> {
+    fn call(self) -> ToolCall {
+        ToolCall::of(&self.arguments).with_arguments(&CallOptions {
+            dry_run: Some(self.dry_run),
+            ..CallOptions::default()
+        })
+    }
+}
+
+impl<T: clap::Args + TypedTool + Serialize> Paged<T> {
+    fn call(self) -> ToolCall {
+        ToolCall::of(&self.arguments).with_arguments(&CallOptions {
+            offset: self.offset,
+            ..CallOptions::default()
+        })
+    }
 }
 
 pub async fn run(wikis: &Wikis, command: Group) -> anyhow::Result<ExitCode> {
-    let (tool, arguments) = request(command, wikis.json)?;
-    let entries = wikis.entries(&tool, arguments).await?;
-    if let [only] = entries.as_slice()
-        && let Some(error) = only.get("error")
+    let call = request(command, wikis.json)?;
+    let tool = call.name.clone();
+    let results: Vec<WikiResult<Value>> = wikis.results(call).await?;
+    if let [only] = results.as_slice()
+        && let Outcome::Error(failure) = &only.outcome
     {
-        return Ok(fail(error, wikis.json));
+        return Ok(fail(failure, wikis.json));
     }
-    if wikis.json && entries.len() > 1 {
-        let renamed = |entry: &Value| match entry.get("error") {
-            Some(error) => json!({"wiki": entry["name"], "error": error}),
-            None => json!({"wiki": entry["name"], "result": entry["result"]}),
-        };
-        terminal::json(&entries.iter().map(renamed).collect::<Value>())?;
+    if wikis.json && results.len() > 1 {
+        let labelled = results.into_iter().map(WikiResult::labelled);
+        terminal::json(&Vec::from_iter(labelled))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let results: Vec<_> = entries
-        .iter()
-        .map(|it| {
-            (
-                text(&it["name"]).into_owned(),
-                it.get("error").unwrap_or(&it["result"]).clone(),
-            )
-        })
-        .collect();
-    wikis.print(&results, |result| match tool.as_str() {
-        _ if result.get("error").is_some() => show::outline(result, 0),
-        "metrics" => metrics::show(result),
-        "list_changes" => history(result),
-        "export_graph" if result.is_string() => terminal::print(text(result)),
-        "export_graph" => terminal::line(format_args!("{result:#}")),
-        _ => changed_or_read(result),
+    let results = results.into_iter().map(|it| match it.outcome {
+        Outcome::Result(result) => (it.name.unwrap_or_default(), result),
+        Outcome::Error(failure) => (it.name.unwrap_or_default(), json!(failure)),
+    });
+    wikis.print(&Vec::from_iter(results), |result| {
+        let is_shown = match tool.as_str() {
+            api::GetMetrics::NAME => api::Metrics::deserialize(result).map(metrics::show).is_ok(),
+            api::ListChanges::NAME => api::History::deserialize(result).map(history).is_ok(),
+            api::ExportGraph::NAME => api::Export::deserialize(result).map(export).is_ok(),
+            _ => false,
+        };
+        if !is_shown {
+            changed_or_read(result);
+        }
     })?;
     Ok(ExitCode::SUCCESS)
 }
 
 /// Reports `{error, message}` as llm-wiki-ops does, since scripts read it.
-pub fn fail(error: &Value, json: bool) -> ExitCode {
+pub fn fail(failure: &Failure, json: bool) -> ExitCode {
     if json {
-        eprintln!("{error:#}");
+        eprintln!("{:#}", json!(failure));
     } else {
-        (items(&error["warnings"]).iter()).for_each(|it| terminal::warning(text(it)));
-        eprintln!(
-            "{} {}",
-            style(format!("Error [{}]:", text(&error["error"])))
-                .red()
-                .bold()
-                .for_stderr(),
-            text(&error["message"])
-        );
+        (failure.warnings.iter()).for_each(|it| terminal::warning(harmless(it)));
+        let label = format!("Error [{}]:", text(&json!(failure.error.code)));
+        let message = harmless(&failure.error.message);
+        eprintln!("{} {message}", style(label).red().bold().for_stderr());
     }
     ExitCode::FAILURE
 }
 
-fn request(command: Group, json: bool) -> anyhow::Result<(String, Value)> {
-    let mut arguments = match command {
-        Group::Read {
-            filter,
-            limit,
-            offset,
-        } => {
-            let mut arguments = json!(filter);
-            (arguments["tool"], arguments["limit"]) = ("read_graph".into(), limit.into());
-            arguments["offset"] = offset.into();
-            arguments
+fn request(command: Group, json: bool) -> anyhow::Result<ToolCall> {
+    let command = match command {
+        Group::Read { mut graph, limit } => {
+            graph.arguments.limit = limit;
+            return Ok(graph.call());
         }
-        Group::Other(Command::Export {
-            format: None,
-            filter,
-        }) => {
-            json!(Command::Export {
-                format: Some(if json { "json" } else { "mermaid" }.into()),
-                filter
-            })
-        }
-        Group::Other(command) => json!(command),
+        Group::Other(command) => command,
     };
-    match arguments["content"]
-        .as_str()
-        .map(|content| (content, content.strip_prefix('@')))
-    {
-        Some(("-", _)) => {
-            let content =
-                std::io::read_to_string(std::io::stdin()).context("the content is not UTF-8")?;
-            arguments["content"] = content.trim_start_matches('\u{feff}').into();
+    Ok(match command {
+        Command::Stats => ToolCall::of(&api::GetStats {}),
+        Command::Metrics => ToolCall::of(&api::GetMetrics {}),
+        Command::GetNode(arguments) => ToolCall::of(&arguments),
+        Command::GetEdges(paged) => paged.call(),
+        Command::AddNode(mut edit) => {
+            load_content(&mut edit.arguments.content)?;
+            edit.call()
         }
-        Some((_, Some(file))) => arguments["content"] = read_text(file.as_ref())?.into(),
-        _ => {}
+        Command::UpdateNode(mut edit) => {
+            load_content(&mut edit.arguments.content)?;
+            edit.call()
+        }
+        Command::RenameNode(edit) => edit.call(),
+        Command::MoveNode(edit) => edit.call(),
+        Command::DeleteNode(edit) => edit.call(),
+        Command::AddEdge(edit) => edit.call(),
+        Command::RemoveEdge(edit) => edit.call(),
+        Command::RebuildIndex(edit) => edit.call(),
+        Command::ScanFreshness(arguments) => ToolCall::of(&arguments),
+        Command::Usage(arguments) => ToolCall::of(&arguments),
+        Command::History(arguments) => ToolCall::of(&arguments),
+        Command::Undo(edit) => edit.call(),
+        Command::Export(mut arguments) => {
+            arguments.format = arguments.format.or((!json).then_some(GraphFormat::Mermaid));
+            ToolCall::of(&arguments)
+        }
+    })
+}
+
+/// Replaces `-` with standard input, and `@FILE` with the file's text.
+fn load_content(content: &mut Option<String>) -> anyhow::Result<()> {
+    let Some(content) = content else {
+        return Ok(());
+    };
+    if content == "-" {
+        let input =
+            std::io::read_to_string(std::io::stdin()).context("the content is not UTF-8")?;
+        *content = input.trim_start_matches('\u{feff}').into();
+    } else if let Some(file) = content.strip_prefix('@') {
+        *content = read_text(file.as_ref())?;
     }
-    let tool = arguments
-        .as_object_mut()
-        .and_then(|arguments| arguments.shift_remove("tool"))
-        .unwrap_or_default();
-    Ok((text(&tool).into_owned(), arguments))
+    Ok(())
 }
 
 fn changed_or_read(result: &Value) {
@@ -362,26 +223,23 @@ fn changed_or_read(result: &Value) {
         .for_each(|warning| terminal::warning(text(warning)));
 }
 
-fn history(result: &Value) {
-    let row = |change: &Value| {
-        let (operations, state) = (
-            items(&change["operations"]),
-            if change["undone"] == true {
-                " (undone)"
-            } else {
-                ""
-            },
-        );
-        let more = if operations.len() > 1 {
-            format!(" and {} more", operations.len() - 1)
-        } else {
-            String::new()
-        };
-        let what = format!("{}{more}{state}", text(&change["operations"][0]));
-        json!({"id": change["id"], "time": change["time"], "actor": change["actor"], "files": items(&change["files"]).len(), "change": what})
+fn export(export: api::Export) {
+    match export {
+        api::Export::Diagram(diagram) => terminal::print(harmless(&diagram)),
+        api::Export::Graph(graph) => terminal::line(format_args!("{:#}", json!(graph))),
+    }
+}
+
+fn history(history: api::History) {
+    let row = |change: api::HistoryEntry| {
+        let mut what = change.operations.first().cloned().unwrap_or_default();
+        if change.operations.len() > 1 {
+            what += &format!(" and {} more", change.operations.len() - 1);
+        }
+        what.extend(change.undone.then_some(" (undone)"));
+        let files = change.files.len().to_string();
+        [change.id, change.time, change.actor, files, what]
     };
-    show::table(
-        &items(&result["changes"]).iter().map(row).collect(),
-        ["id", "time", "actor", "files", "change"],
-    );
+    let rows = history.changes.into_iter().map(row);
+    show::table(["id", "time", "actor", "files", "change"], rows);
 }

@@ -13,12 +13,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use pontoon_engine::Engine;
-use pontoon_plugin_api::{Context, Error, ErrorKind, ToolCall};
+use pontoon_plugin_api::{Context, Error, ErrorKind, ToolCall, TypedTool};
+use pontoon_wiki_api::{CallOptions, Fault, Labelled, Outcome, Results, WikiResult};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::args::Common;
 use crate::config::{Config, Layer, Loader, wikis};
-use crate::{host, terminal};
+use crate::host;
+use crate::terminal::{self, harmless};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -185,68 +189,73 @@ pub fn is(wanted: &str, name: &str, config: &Config) -> bool {
 }
 
 impl Wikis {
-    /// Each wiki's `{name, result}` or `{name, error}`.
-    pub async fn entries(&self, tool: &str, arguments: Value) -> anyhow::Result<Vec<Value>> {
-        terminal::with_progress(&self.engine, self.quiet_entries(tool, arguments)).await
+    /// Each wiki's result or failure.
+    async fn results<T: DeserializeOwned>(
+        &self,
+        call: ToolCall,
+    ) -> anyhow::Result<Vec<WikiResult<T>>> {
+        terminal::with_progress(&self.engine, self.quiet_results(call)).await
     }
 
-    /// As [`Self::entries`], without a progress bar.
-    async fn quiet_entries(&self, tool: &str, mut arguments: Value) -> anyhow::Result<Vec<Value>> {
-        arguments["format"] = "json".into();
-        let calling = self
-            .engine
-            .use_tool(&self.cx, ToolCall::new(tool).arguments(arguments));
-        let mut data = Value::Object(calling.await?.data.unwrap_or_default());
-        show::items(&data["warnings"])
-            .iter()
-            .for_each(|warning| terminal::warning(show::text(warning)));
-        Ok(data["wikis"]
-            .as_array_mut()
-            .map(std::mem::take)
-            .unwrap_or_default())
+    /// As [`Self::results`], without a progress bar.
+    async fn quiet_results<T: DeserializeOwned>(
+        &self,
+        call: ToolCall,
+    ) -> anyhow::Result<Vec<WikiResult<T>>> {
+        let call = call.with_arguments(&CallOptions::json());
+        let results = Results::of(self.engine.use_tool(&self.cx, call).await?)?;
+        let warnings = results.warnings.iter().flatten();
+        warnings.for_each(|warning| terminal::warning(harmless(warning)));
+        Ok(results.wikis)
     }
 
-    /// Each wiki's name and result.
-    pub async fn call(&self, tool: &str, arguments: Value) -> anyhow::Result<Vec<(String, Value)>> {
-        let wikis = self.entries(tool, arguments).await?.into_iter();
-        let results: Vec<_> = wikis
-            .map(|mut wiki| {
-                (
-                    show::text(&wiki["name"]).into_owned(),
-                    wiki["result"].take(),
-                )
-            })
-            .collect();
-        match results
-            .iter()
-            .find_map(|(name, result)| Some((name, result["error"].as_str()?)))
-        {
-            Some((name, error)) => anyhow::bail!("wiki `{name}`: {error}"),
-            None => Ok(results),
-        }
+    /// Calls a page tool, and gives each wiki's name and result. A fault in any wiki is an error.
+    async fn call<T>(&self, arguments: T) -> anyhow::Result<Vec<(String, T::Output)>>
+    where
+        T: TypedTool<Output: DeserializeOwned> + Serialize,
+    {
+        let typed = |(name, result): (String, Value)| match Fault::deserialize(&result) {
+            Ok(Fault { error }) => anyhow::bail!("wiki `{name}`: {error}"),
+            Err(_) => Ok((name, serde_json::from_value(result)?)),
+        };
+        let results = self.results(ToolCall::of(&arguments)).await?;
+        by_name(results)?.into_iter().map(typed).collect()
     }
 
     /// Prints one wiki's result as it is, and several each under its name.
-    pub fn print(
+    fn print<T: Serialize>(
         &self,
-        results: &[(String, Value)],
-        for_people: impl Fn(&Value),
+        results: &[(String, T)],
+        for_people: impl Fn(&T),
     ) -> anyhow::Result<()> {
         match results {
             [(_, only)] if self.json => terminal::json(only)?,
-            _ if self.json => terminal::json(
-                &results
-                    .iter()
-                    .map(|(wiki, result)| json!({"wiki": wiki, "result": result}))
-                    .collect::<Value>(),
-            )?,
+            _ if self.json => {
+                let labelled = results.iter().map(|(wiki, result)| Labelled {
+                    wiki: Some(wiki.clone()),
+                    outcome: Outcome::Result(result),
+                });
+                terminal::json(&Vec::from_iter(labelled))?
+            }
             [(_, only)] => for_people(only),
             _ => results.iter().for_each(|(wiki, result)| {
-                terminal::line(console::style(format!("== {wiki} ==")).magenta().bold());
+                terminal::line(
+                    console::style(format!("== {} ==", harmless(wiki)))
+                        .magenta()
+                        .bold(),
+                );
                 for_people(result);
                 terminal::line("");
             }),
         }
         Ok(())
     }
+}
+
+fn by_name<T>(results: Vec<WikiResult<T>>) -> Result<Vec<(String, T)>, Error> {
+    let named = |it: WikiResult<T>| match it.outcome {
+        Outcome::Result(result) => Ok((it.name.unwrap_or_default(), result)),
+        Outcome::Error(failure) => Err(failure.into()),
+    };
+    results.into_iter().map(named).collect()
 }

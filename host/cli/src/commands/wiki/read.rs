@@ -3,11 +3,12 @@
 use std::process::ExitCode;
 
 use console::style;
+use pontoon_wiki_api::{self as api, SearchHit, SearchMethod};
 use serde_json::{Value, json};
 
 use super::Wikis;
-use super::show::{self, items, text};
-use crate::terminal;
+use super::show::{self, text};
+use crate::terminal::{self, harmless};
 
 #[derive(clap::Args)]
 pub struct Search {
@@ -67,13 +68,13 @@ pub struct List {
     #[arg(long, alias = "tags", value_delimiter = ',')]
     tag: Vec<String>,
     /// Whether a page needs all the tags or any [default: and]
-    #[arg(long = "match", value_parser = ["and", "or"])]
-    join: Option<String>,
+    #[arg(long = "match")]
+    join: Option<api::Join>,
 }
 
 pub async fn info(wikis: &Wikis) -> anyhow::Result<ExitCode> {
-    wikis.print(&wikis.call("wiki_info", json!({})).await?, |info| {
-        for (key, value) in info.as_object().into_iter().flatten() {
+    wikis.print(&wikis.call(api::WikiInfo {}).await?, |info| {
+        for (key, value) in json!(info).as_object().into_iter().flatten() {
             let counted = |kind: &Value| format!("{} {}", text(&kind["name"]), kind["count"]);
             let value = match value {
                 Value::Array(kinds) => kinds.iter().map(counted).collect::<Vec<_>>().join(", "),
@@ -90,127 +91,125 @@ pub async fn info(wikis: &Wikis) -> anyhow::Result<ExitCode> {
 pub async fn search(wikis: &Wikis, args: Search) -> anyhow::Result<ExitCode> {
     let is_ranked = !args.regex && !args.literal;
     let mode = if args.keywords {
-        "lexical"
+        SearchMethod::Lexical
     } else if is_ranked {
-        "ranked"
+        SearchMethod::Ranked
     } else if args.regex {
-        "regex"
+        SearchMethod::Regex
     } else {
-        "literal"
+        SearchMethod::Literal
     };
-    let limit = args.limit.or((!is_ranked).then_some(usize::MAX));
-    let arguments = json!({"query": args.words.join(" "), "mode": mode, "case_sensitive": args.case_sensitive, "page_type": args.page_type, "limit": limit});
-    let found = wikis.call("search_wiki", arguments).await?;
+    let search = api::SearchWiki {
+        query: args.words.join(" "),
+        mode: Some(mode),
+        regex: None,
+        case_sensitive: Some(args.case_sensitive),
+        page_type: args.page_type,
+        limit: args.limit.or((!is_ranked).then_some(usize::MAX)),
+    };
+    let found = wikis.call(search).await?;
     for (wiki, result) in &found {
-        for note in items(&result["limitations"]) {
-            terminal::note(format_args!("{wiki}: {}", text(note)));
+        for note in &result.limitations {
+            terminal::note(harmless(&format!("{wiki}: {note}")));
         }
     }
+    let is_empty = found.iter().all(|(_, it)| it.results.is_empty());
     if wikis.json && found.len() > 1 {
         // Still `{results}`, whatever the number of wikis.
-        let named = found.iter().flat_map(|(wiki, it)| {
-            items(&it["results"])
-                .iter()
-                .map(move |hit| (wiki, hit.clone()))
-        });
-        let results = named.map(|(wiki, mut hit)| {
-            hit["wiki"] = json!(wiki);
-            hit
-        });
-        terminal::json(&json!({"results": results.collect::<Value>()}))?;
+        let mut all = api::SearchResults::default();
+        for (wiki, mut own) in found {
+            (own.results.iter_mut()).for_each(|hit| hit.wiki = Some(wiki.clone()));
+            all.results.extend(own.results);
+        }
+        terminal::json(&all)?;
     } else {
+        let show_hit = if is_ranked { show_passage } else { show_lines };
         wikis.print(&found, |found| {
-            items(&found["results"]).iter().for_each(if is_ranked {
-                show_passage
-            } else {
-                show_lines
-            });
-            show_hints(found);
+            found.results.iter().for_each(show_hit);
+            show::notes(&found.hints);
         })?;
     }
-    if found.iter().all(|(_, it)| items(&it["results"]).is_empty()) {
+    if is_empty {
         terminal::note("Nothing matches.");
     }
     Ok(ExitCode::SUCCESS)
 }
 
 pub async fn find(wikis: &Wikis, args: Find) -> anyhow::Result<ExitCode> {
-    let found = wikis
-        .call(
-            "find_page",
-            json!({"topic": args.words.join(" "), "page_type": args.page_type}),
-        )
-        .await?;
+    let (topic, page_type) = (args.words.join(" "), args.page_type);
+    let found = wikis.call(api::FindPage { topic, page_type }).await?;
     wikis.print(&found, |found| {
-        show::page(&found["page"]);
-        if !items(&found["runners_up"]).is_empty() {
-            terminal::note(format_args!(
-                "Runners-up: {}",
-                show::list(&found["runners_up"], Some("path"))
-            ));
+        show::page(&found.page);
+        let others = Vec::from_iter(found.runners_up.iter().map(|it| harmless(&it.path)));
+        if !others.is_empty() {
+            terminal::note(format_args!("Runners-up: {}", others.join(", ")));
         }
     })?;
     Ok(ExitCode::SUCCESS)
 }
 
 pub async fn read(wikis: &Wikis, args: Read) -> anyhow::Result<ExitCode> {
-    let arguments =
-        json!({"name": args.words.join(" "), "section": args.section, "lines": args.lines});
-    wikis.print(&wikis.call("read_page", arguments).await?, show::page)?;
+    let page = api::ReadPage {
+        name: args.words.join(" "),
+        section: args.section,
+        lines: args.lines,
+    };
+    wikis.print(&wikis.call(page).await?, show::page)?;
     Ok(ExitCode::SUCCESS)
 }
 
 pub async fn list(wikis: &Wikis, args: List) -> anyhow::Result<ExitCode> {
-    let tags = Some(args.tag).filter(|tags| !tags.is_empty());
-    let arguments = json!({"page_type": args.page_type, "tags": tags, "match": args.join});
-    let lists = wikis
-        .call(&format!("list_{}", args.what), arguments)
-        .await?;
-    wikis.print(&lists, |listed| {
-        match args.what.as_str() {
-            "pages" => show::table(&listed["pages"], ["path", "type", "title"]),
-            what => show::table(&listed[what], ["name", "count"]),
+    let filter = api::ListPages {
+        page_type: args.page_type,
+        tags: Some(args.tag).filter(|tags| !tags.is_empty()),
+        join: args.join,
+    };
+    let page_type = filter.page_type.clone();
+    let counts = |counts: &[api::Count]| {
+        let row = |it: &api::Count| [it.name.clone(), it.count.to_string()];
+        show::table(["name", "count"], counts.iter().map(row));
+    };
+    match args.what.as_str() {
+        "pages" => wikis.print(&wikis.call(filter).await?, |listed| {
+            let row =
+                |it: &api::ListedPage| [&it.name.path, &it.kind, &it.name.title].map(String::clone);
+            show::table(["path", "type", "title"], listed.pages.iter().map(row));
+            show::notes(&listed.hints);
+        }),
+        _ if filter.tags.is_some() || filter.join.is_some() => {
+            anyhow::bail!("--tag and --match work only with `list pages`")
         }
-        show_hints(listed);
-    })?;
+        "tags" => wikis.print(&wikis.call(api::ListTags { page_type }).await?, |listed| {
+            counts(&listed.tags);
+            show::notes(&listed.hints);
+        }),
+        _ if page_type.is_some() => anyhow::bail!("--type does not work with `list types`"),
+        _ => wikis.print(&wikis.call(api::ListTypes {}).await?, |it| {
+            counts(&it.types)
+        }),
+    }?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn show_hints(result: &Value) {
-    items(&result["hints"])
-        .iter()
-        .for_each(|hint| terminal::note(text(hint)));
-}
-
-fn show_passage(hit: &Value) {
-    let passage = &hit["passages"][0];
-    let lines = if passage.is_null() {
-        String::new()
-    } else {
-        format!(":{}-{}", passage["start_line"], passage["end_line"])
-    };
-    terminal::line(format_args!(
-        "{}  {}",
-        style(text(&hit["title"])).bold(),
-        style(format!("{}{lines}", text(&hit["path"]))).cyan()
-    ));
-    text(&passage["text"])
-        .lines()
-        .for_each(|line| terminal::line(format!("    {line}").trim_end()));
+fn show_passage(hit: &SearchHit) {
+    let passage = hit.passages.first();
+    let lines = passage.map(|it| format!(":{}-{}", it.start_line, it.end_line));
+    let place = format!("{}{}", harmless(&hit.path), lines.unwrap_or_default());
+    let title = style(harmless(&hit.title)).bold();
+    terminal::line(format_args!("{title}  {}", style(place).cyan()));
+    for line in harmless(passage.map_or("", |it| &it.text)).lines() {
+        terminal::line(format!("    {line}").trim_end());
+    }
     terminal::line("");
 }
 
-fn show_lines(hit: &Value) {
-    if !hit["retired"].is_null() {
-        let (path, why) = (text(&hit["path"]), text(&hit["retired"]));
-        terminal::note(format_args!("{path} is retired ({why})."));
+fn show_lines(hit: &SearchHit) {
+    let path = harmless(&hit.path);
+    if let Some(why) = &hit.retired {
+        terminal::note(format_args!("{path} is retired ({}).", harmless(why)));
     }
-    for line in items(&hit["passages"]) {
-        terminal::line(format_args!(
-            "{}:{}:{}",
-            style(text(&hit["path"])).cyan(),
-            style(&line["start_line"]).green(),
-            text(&line["text"])
-        ));
+    for line in &hit.passages {
+        let (path, number) = (style(&path).cyan(), style(line.start_line).green());
+        terminal::line(format_args!("{path}:{number}:{}", harmless(&line.text)));
     }
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use console::style;
+use pontoon_wiki_api::PageText;
 use serde_json::Value;
 
 use crate::terminal::{self, harmless};
@@ -20,38 +21,26 @@ pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// A list's items, or one field of each, joined by commas.
-pub fn list(value: &Value, field: Option<&str>) -> String {
-    items(value)
-        .iter()
-        .map(|item| text(field.map_or(item, |field| &item[field])))
-        .collect::<Vec<_>>()
-        .join(", ")
+pub fn table<const N: usize>(columns: [&str; N], rows: impl Iterator<Item = [String; N]>) {
+    let rows = rows.map(|row| row.map(|cell| harmless(&cell).replace('\n', " ")));
+    let head = columns.map(str::to_uppercase);
+    terminal::table(&Vec::from_iter([head].into_iter().chain(rows)));
 }
 
-/// Prints a list of objects, a column for each of `fields`.
-pub fn table<const N: usize>(rows: &Value, fields: [&str; N]) {
-    let rows = items(rows)
-        .iter()
-        .map(|row| fields.map(|field| text(&row[field]).replace('\n', " ")));
-    terminal::table(
-        &[fields.map(str::to_uppercase)]
-            .into_iter()
-            .chain(rows)
-            .collect::<Vec<_>>(),
-    );
+pub fn notes(notes: &[String]) {
+    notes.iter().for_each(|note| terminal::note(harmless(note)));
 }
 
 /// A page's text, with its headings in bold. What is about the page goes to standard error.
-pub fn page(page: &Value) {
-    (items(&page["notes"]).iter()).for_each(|note| terminal::note(text(note)));
+pub fn page(page: &PageText) {
+    notes(&page.notes);
     terminal::note(format_args!(
         "{}:{}",
-        text(&page["path"]),
-        text(&page["first_line"])
+        harmless(&page.name.path),
+        page.first_line
     ));
     let mut in_code = false;
-    for line in text(&page["text"]).lines() {
+    for line in harmless(&page.text).lines() {
         in_code ^= line.starts_with("```");
         terminal::line(if line.starts_with('#') && !in_code {
             style(line).bold().cyan()
@@ -59,10 +48,10 @@ pub fn page(page: &Value) {
             style(line)
         });
     }
-    if !items(&page["backlinks"]).is_empty() {
+    if !page.backlinks.is_empty() {
         terminal::note(format_args!(
             "\nBacklinks: {}",
-            list(&page["backlinks"], None)
+            harmless(&page.backlinks.join(", "))
         ));
     }
 }
@@ -84,7 +73,7 @@ pub fn outline(value: &Value, depth: usize) {
     for (label, value) in fields.chain(items(value).iter().map(|item| ("-".into(), item))) {
         let shown = match value {
             _ if is_nested(value) => String::new(),
-            Value::Array(_) => list(value, None),
+            Value::Array(items) => Vec::from_iter(items.iter().map(text)).join(", "),
             _ => text(value).replace('\n', &format!("\n{indent}  ")),
         };
         terminal::line(format!("{indent}{} {shown}", style(label).dim()).trim_end());

@@ -3,11 +3,10 @@ use std::process::ExitCode;
 
 use console::style;
 use pontoon_plugin_api::{Error, ErrorKind};
-use serde_json::{Value, json};
+use pontoon_wiki_api::{Level, ValidateWiki, Validation};
 
 use super::Wikis;
-use super::show::{items, text};
-use crate::terminal;
+use crate::terminal::{self, harmless};
 
 pub const LEVELS: [&str; 3] = ["error", "warning", "note"];
 
@@ -35,17 +34,12 @@ pub async fn run(wikis: &Wikis, args: Args) -> anyhow::Result<ExitCode> {
         .iter()
         .position(|level| *level == args.level)
         .unwrap_or(2)];
-    for findings in reports
-        .iter_mut()
-        .filter_map(|(_, report)| report["findings"].as_array_mut())
-    {
-        findings.retain(|finding| shown.iter().any(|level| finding["level"] == *level));
+    for (_, Validation { findings, .. }) in &mut reports {
+        findings.retain(|finding| shown.contains(&finding.level.name()));
         findings.truncate(args.limit.unwrap_or(usize::MAX));
     }
     wikis.print(&reports, show)?;
-    let fails = |(_, report): &(String, Value)| {
-        report["errors"] != 0 || args.strict && report["warnings"] != 0
-    };
+    let fails = |(_, it): &(_, Validation)| it.errors != 0 || args.strict && it.warnings != 0;
     Ok(if reports.iter().any(fails) {
         ExitCode::FAILURE
     } else {
@@ -54,8 +48,13 @@ pub async fn run(wikis: &Wikis, args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// A path is first what the shell would take it for, and otherwise a name in the wiki.
-async fn reports(wikis: &Wikis, path: Option<&str>) -> anyhow::Result<Vec<(String, Value)>> {
-    let validate = |path: Option<&str>| wikis.call("validate_wiki", json!({"path": path}));
+async fn reports(wikis: &Wikis, path: Option<&str>) -> anyhow::Result<Vec<(String, Validation)>> {
+    let validate = |path: Option<&str>| {
+        wikis.call(ValidateWiki {
+            path: path.map(Into::into),
+            limit: None,
+        })
+    };
     let is_miss = |error: &anyhow::Error| {
         error
             .downcast_ref::<Error>()
@@ -76,21 +75,20 @@ async fn reports(wikis: &Wikis, path: Option<&str>) -> anyhow::Result<Vec<(Strin
     )
 }
 
-fn show(report: &Value) {
-    for finding in items(&report["findings"]) {
-        let level = match text(&finding["level"]) {
-            level if level == "error" => style(level).red().bold(),
-            level if level == "warning" => style(level).yellow(),
-            level => style(level).blue(),
+fn show(report: &Validation) {
+    for finding in &report.findings {
+        let name = style(finding.level.name());
+        let level = match finding.level {
+            Level::Error => name.red().bold(),
+            Level::Warning => name.yellow(),
+            _ => name.blue(),
         };
-        let place = style(format!("{}:{}", text(&finding["path"]), finding["line"])).bold();
-        terminal::line(format_args!(
-            "{place}: {level}: {}",
-            text(&finding["message"])
-        ));
+        let place = style(format!("{}:{}", harmless(&finding.path), finding.line)).bold();
+        let message = harmless(&finding.message);
+        terminal::line(format_args!("{place}: {level}: {message}"));
     }
     terminal::note(format_args!(
         "Errors: {}. Warnings: {}. Notes: {}.",
-        report["errors"], report["warnings"], report["notes"]
+        report.errors, report.warnings, report.notes
     ));
 }

@@ -2,7 +2,7 @@
 
 use jiff::ToSpan;
 use jiff::civil::Date;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Member, Network};
 use crate::edit::{Code, EditError};
@@ -19,7 +19,7 @@ pub enum Clock {
 }
 
 /// The result of a scan.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Freshness {
@@ -34,7 +34,7 @@ pub struct Freshness {
     pub upcoming: Vec<Due>,
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Skipped {
     invalidated: usize,
@@ -43,7 +43,7 @@ struct Skipped {
 }
 
 /// When a page is due.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Due {
@@ -60,7 +60,8 @@ pub struct Due {
     /// The day that is counted from.
     pub reference_clock: String,
     /// The field that gave it.
-    pub clock_source: &'static str,
+    #[serde(deserialize_with = "clock_field")]
+    pub clock_source: FieldName,
     /// How long its facts had held by then.
     pub trial_days: i32,
     /// How long it is trusted.
@@ -69,6 +70,16 @@ pub struct Due {
     pub next_due: String,
     /// Negative before then.
     pub overdue_days: i32,
+}
+
+/// An alias, since serde would borrow a field that is written as `&str` from its input.
+type FieldName = &'static str;
+
+fn clock_field<'de, D: serde::Deserializer<'de>>(input: D) -> Result<FieldName, D::Error> {
+    const FIELDS: &[&str] = &["checked", "as_of", "updated"];
+    let name = String::deserialize(input)?;
+    let known = FIELDS.iter().copied().find(|it| *it == name);
+    known.ok_or_else(|| serde::de::Error::unknown_variant(&name, FIELDS))
 }
 
 impl Network<'_> {

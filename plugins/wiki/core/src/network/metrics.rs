@@ -1,10 +1,10 @@
-//! How a wiki is knit: its topology, its use of sources, and the balance of its types.
+//! A wiki's topology, its use of sources, and the balance of its types.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Number;
 
 use super::{Network, tally};
 use crate::edit::TYPES;
@@ -14,14 +14,78 @@ const SMALL: usize = 5;
 /// The table of edges between types has no more rows. Any folder can name a type.
 const MOST_TYPES: usize = 30;
 
-/// Figures for reports. Read them by serialising; the manual describes each.
-#[derive(Debug, Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Metrics {
-    topology: Value,
-    source_overlap: Value,
-    type_edges: Value,
-    type_balance: Value,
+/// Declares the parts of [`Metrics`], whose fields the manual describes.
+macro_rules! figures {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$meta:meta])* $field:ident: $type:ty,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Debug, Clone, Serialize, Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        #[non_exhaustive]
+        #[allow(missing_docs)]
+        pub struct $name { $($(#[$meta])* pub $field: $type,)* }
+    )*};
+}
+
+figures! {
+    /// Figures for reports.
+    Metrics {
+        topology: Topology,
+        source_overlap: SourceOverlap,
+        type_edges: TypeEdges,
+        type_balance: TypeBalance,
+    }
+    Topology {
+        node_count: usize,
+        edge_count: usize,
+        degree: Degrees,
+        hubs: Vec<Hub>,
+        components: Components,
+    }
+    Degrees { mean: Number, median: Number, std: Number, p95: usize, max: usize, isolated: usize, }
+    NodeName { slug: String, title: String, #[serde(rename = "type")] kind: String, }
+    Hub {
+        #[serde(flatten)]
+        node: NodeName,
+        in_degree: usize,
+        out_degree: usize,
+        total_degree: usize,
+    }
+    Components {
+        count: usize,
+        largest_size: usize,
+        largest_ratio: Number,
+        fragmentation_index: Number,
+        small_components: Vec<Component>,
+    }
+    Component { size: usize, slugs: Vec<String>, }
+    SourceOverlap {
+        pages_with_sources: usize,
+        pages_without_sources: usize,
+        unique_sources: usize,
+        top_sources: Vec<SourceUse>,
+        duplicate_clusters: Vec<SourceCluster>,
+        over_extracted_sources: Vec<SourceUse>,
+    }
+    SourceUse {
+        source: String,
+        page_count: usize,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        slugs: Option<Vec<String>>,
+    }
+    SourceCluster { sources: Vec<String>, pages: Vec<NodeName>, }
+    TypeEdges {
+        types: Vec<String>,
+        counts: Vec<Vec<usize>>,
+        ratios: Vec<Vec<Number>>,
+        outgoing: Vec<usize>,
+    }
+    TypeBalance {
+        total: usize,
+        distribution: Vec<TypeShare>,
+        empty_known_types: Vec<String>,
+        dominant: Option<TypeShare>,
+    }
+    TypeShare { #[serde(rename = "type")] kind: String, count: usize, ratio: Number, }
 }
 
 impl Network<'_> {
@@ -36,7 +100,7 @@ impl Network<'_> {
         }
     }
 
-    fn topology(&self) -> Value {
+    fn topology(&self) -> Topology {
         let (degrees, count) = (self.degrees(), self.nodes.len());
         let mut totals: Vec<_> = degrees.iter().map(|(a, b)| a + b).collect();
         totals.sort_unstable();
@@ -60,32 +124,36 @@ impl Network<'_> {
             .filter(|(_, (a, b))| is_hub(a + b))
             .collect();
         hubs.sort_by_key(|(_, (a, b))| Reverse(a + b));
-        let hubs = hubs.into_iter().take(20).map(|(node, (inward, outward))| {
-            let mut hub = self.mention(node);
-            (hub["inDegree"], hub["outDegree"], hub["totalDegree"]) =
-                (json!(inward), json!(outward), json!(inward + outward));
-            hub
-        });
-        json!({
-            "nodeCount": count,
-            "edgeCount": self.arcs().len(),
-            "degree": {
-                "mean": rounded(mean, 2), "median": rounded(median, 2), "std": rounded(variance.sqrt(), 2),
-                "p95": p95, "max": max, "isolated": totals.partition_point(|&total| total == 0),
+        let hub = |(node, &(in_degree, out_degree))| Hub {
+            node: self.mention(node),
+            in_degree,
+            out_degree,
+            total_degree: in_degree + out_degree,
+        };
+        Topology {
+            node_count: count,
+            edge_count: self.arcs().len(),
+            degree: Degrees {
+                mean: rounded(mean, 2),
+                median: rounded(median, 2),
+                std: rounded(variance.sqrt(), 2),
+                p95,
+                max,
+                isolated: totals.partition_point(|&total| total == 0),
             },
-            "hubs": hubs.collect::<Vec<_>>(),
-            "components": self.components(),
-        })
+            hubs: hubs.into_iter().take(20).map(hub).collect(),
+            components: self.components(),
+        }
     }
 
-    fn components(&self) -> Value {
+    fn components(&self) -> Components {
         let (adjacent, count) = (self.adjacency(), self.nodes.len());
         let (mut seen, mut components) = (vec![false; count], Vec::new());
         for start in 0..count {
             let (mut members, mut stack) = (Vec::new(), vec![start]);
             while let Some(node) = stack.pop() {
                 if !std::mem::replace(&mut seen[node], true) {
-                    members.push(self.nodes[node].name.as_str());
+                    members.push(self.nodes[node].name.clone());
                     stack.extend(
                         adjacent[node]
                             .iter()
@@ -99,20 +167,21 @@ impl Network<'_> {
         }
         components.sort_by_key(Vec::len);
         let largest = components.last().map_or(0, Vec::len);
-        let small = components
-            .iter()
-            .filter(|it| it.len() < SMALL)
-            .map(|slugs| json!({"size": slugs.len(), "slugs": slugs}));
-        json!({
-            "count": components.len(),
-            "largestSize": largest,
-            "largestRatio": rounded(share(largest, count), 2),
-            "fragmentationIndex": rounded(share(count - largest, count), 2),
-            "smallComponents": small.collect::<Vec<_>>(),
-        })
+        let small = components.iter().filter(|it| it.len() < SMALL);
+        let component = |slugs: &Vec<String>| Component {
+            size: slugs.len(),
+            slugs: slugs.clone(),
+        };
+        Components {
+            count: components.len(),
+            largest_size: largest,
+            largest_ratio: rounded(share(largest, count), 2),
+            fragmentation_index: rounded(share(count - largest, count), 2),
+            small_components: small.map(component).collect(),
+        }
     }
 
-    fn source_overlap(&self) -> Value {
+    fn source_overlap(&self) -> SourceOverlap {
         let (mut by_source, mut by_set) =
             (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
         for (at, node) in self.nodes.iter().enumerate() {
@@ -127,28 +196,29 @@ impl Network<'_> {
         let (mut by_source, mut by_set) = (Vec::from_iter(by_source), Vec::from_iter(by_set));
         by_source.sort_by_key(|(_, slugs)| Reverse(slugs.len()));
         by_set.sort_by_key(|(_, pages)| Reverse(pages.len()));
-        let top = by_source
-            .iter()
-            .take(10)
-            .map(|(source, slugs)| json!({"source": source, "pageCount": slugs.len()}));
-        let clusters = by_set.iter().filter(|(_, pages)| pages.len() >= 2).map(|(sources, pages)| {
-            json!({"sources": sources, "pages": pages.iter().map(|&at| self.mention(at)).collect::<Vec<_>>()})
-        });
+        let source_use = |(source, slugs): &(&String, Vec<&String>), is_listed: bool| SourceUse {
+            source: source.to_string(),
+            page_count: slugs.len(),
+            slugs: is_listed.then(|| slugs.iter().copied().cloned().collect()),
+        };
+        let cluster = |(sources, pages): (Vec<&String>, Vec<usize>)| SourceCluster {
+            sources: sources.into_iter().cloned().collect(),
+            pages: pages.into_iter().map(|at| self.mention(at)).collect(),
+        };
+        let top = by_source.iter().take(10);
+        let shared = by_set.into_iter().filter(|(_, pages)| pages.len() >= 2);
         let overused = by_source.iter().filter(|(_, slugs)| slugs.len() >= 3);
-        let overused = overused.map(
-            |(source, slugs)| json!({"source": source, "pageCount": slugs.len(), "slugs": slugs}),
-        );
-        json!({
-            "pagesWithSources": self.nodes.len() - without,
-            "pagesWithoutSources": without,
-            "uniqueSources": by_source.len(),
-            "topSources": top.collect::<Vec<_>>(),
-            "duplicateClusters": clusters.collect::<Vec<_>>(),
-            "overExtractedSources": overused.collect::<Vec<_>>(),
-        })
+        SourceOverlap {
+            pages_with_sources: self.nodes.len() - without,
+            pages_without_sources: without,
+            unique_sources: by_source.len(),
+            top_sources: top.map(|it| source_use(it, false)).collect(),
+            duplicate_clusters: shared.map(cluster).collect(),
+            over_extracted_sources: overused.map(|it| source_use(it, true)).collect(),
+        }
     }
 
-    fn type_edges(&self, types: &[(&str, usize)]) -> Value {
+    fn type_edges(&self, types: &[(&str, usize)]) -> TypeEdges {
         let mut names: Vec<_> = types.iter().map(|(name, _)| *name).collect();
         if names.len() > MOST_TYPES {
             names.splice(MOST_TYPES - 1.., ["(other)"]);
@@ -163,33 +233,42 @@ impl Network<'_> {
             .iter()
             .for_each(|arc| counts[rows[arc.source]][rows[arc.target]] += 1);
         let outgoing: Vec<usize> = counts.iter().map(|row| row.iter().sum()).collect();
-        let ratios = counts.iter().zip(&outgoing).map(|(row, &sum)| {
-            row.iter()
-                .map(|&it| rounded(share(it, sum), 3))
-                .collect::<Value>()
-        });
-        json!({"types": names, "counts": counts, "ratios": ratios.collect::<Value>(), "outgoing": outgoing})
-    }
-
-    fn type_balance(&self, types: &[(&str, usize)]) -> Value {
-        let total = self.nodes.len();
-        let entry = |&(kind, count): &(&str, usize)| json!({"type": kind, "count": count, "ratio": rounded(share(count, total), 3)});
-        let empty: Vec<_> = TYPES
+        let ratios = counts
             .iter()
-            .map(|known| known.0)
-            .filter(|known| types.iter().all(|(kind, _)| kind != known))
-            .collect();
-        json!({
-            "total": total,
-            "distribution": types.iter().map(entry).collect::<Value>(),
-            "emptyKnownTypes": empty,
-            "dominant": types.first().map(entry),
-        })
+            .zip(&outgoing)
+            .map(|(row, &sum)| row.iter().map(|&it| rounded(share(it, sum), 3)).collect());
+        TypeEdges {
+            types: names.into_iter().map(str::to_owned).collect(),
+            ratios: ratios.collect(),
+            counts,
+            outgoing,
+        }
     }
 
-    fn mention(&self, at: usize) -> Value {
+    fn type_balance(&self, types: &[(&str, usize)]) -> TypeBalance {
+        let total = self.nodes.len();
+        let entry = |&(kind, count): &(&str, usize)| TypeShare {
+            kind: kind.into(),
+            count,
+            ratio: rounded(share(count, total), 3),
+        };
+        let known = TYPES.iter().map(|known| known.0);
+        let empty = known.filter(|known| types.iter().all(|(kind, _)| kind != known));
+        TypeBalance {
+            total,
+            distribution: types.iter().map(entry).collect(),
+            empty_known_types: empty.map(str::to_owned).collect(),
+            dominant: types.first().map(entry),
+        }
+    }
+
+    fn mention(&self, at: usize) -> NodeName {
         let node = &self.nodes[at];
-        json!({"slug": node.name, "title": node.page.title(), "type": node.kind})
+        NodeName {
+            slug: node.name.clone(),
+            title: node.page.title().into(),
+            kind: node.kind.clone(),
+        }
     }
 }
 
@@ -198,12 +277,9 @@ fn share(part: usize, whole: usize) -> f64 {
 }
 
 /// A whole number is written as one, without `.0`.
-fn rounded(number: f64, places: i32) -> Value {
+fn rounded(number: f64, places: i32) -> Number {
     let scale = 10_f64.powi(places);
     let number = (number * scale).round() / scale;
-    if number.fract() == 0.0 {
-        (number as u64).into()
-    } else {
-        number.into()
-    }
+    let fraction = Number::from_f64(number).filter(|_| number.fract() != 0.0);
+    fraction.unwrap_or((number as u64).into())
 }

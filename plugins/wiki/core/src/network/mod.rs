@@ -11,14 +11,14 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::freshness::{Clock, Due, Freshness};
-pub use self::metrics::Metrics;
+pub use self::metrics::*;
 pub use self::query::{
     GraphFilter, MOST_RESULTS, Neighbors, Stats, Subgraph, TooLarge, USUAL_EDGES, USUAL_NODES,
 };
-pub use self::usage::{UsageEvent, UsageLog, UsageQuery, UsageStats};
+pub use self::usage::{PageUse, UsageEvent, UsageLog, UsageQuery, UsageStats};
 use crate::edit::{Origin, slug_of};
 use crate::{Page, Wiki};
 
@@ -49,7 +49,8 @@ struct Arc<'w> {
 }
 
 /// A page, as the graph operations describe it.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 #[allow(missing_docs)] // The fields are the page's frontmatter.
 pub struct NodeInfo {
@@ -81,7 +82,7 @@ pub struct NodeInfo {
 }
 
 /// An item of a page's `related`.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Related {
@@ -97,7 +98,8 @@ pub enum Related {
 }
 
 /// A link from one node to another.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct EdgeInfo {
     /// The node that holds it.

@@ -51,7 +51,7 @@ pub struct GraphFilter {
 }
 
 /// Some nodes, and the edges among them.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Subgraph {
     /// In order of path.
@@ -80,7 +80,7 @@ pub enum Neighbors {
 }
 
 /// More matched than the limit allows. The suggestions say how to ask for less.
-#[derive(Debug, Clone, Serialize, thiserror::Error)]
+#[derive(Debug, Clone, Serialize, Deserialize, thiserror::Error)]
 #[error(
     "{matched_count} match, which is over the limit of {limit}; narrow the request, raise `limit` up to {MOST_RESULTS}, or go through them from `offset` 0"
 )]
@@ -91,7 +91,8 @@ pub struct TooLarge {
     pub matched_count: usize,
     /// The limit in force.
     pub limit: usize,
-    suggestions: Vec<Value>,
+    /// Each has an `action`, and what that needs.
+    pub suggestions: Vec<Value>,
 }
 
 impl Network<'_> {

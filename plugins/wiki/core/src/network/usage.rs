@@ -67,24 +67,28 @@ pub struct UsageQuery {
 }
 
 /// How much each page has been used. Read it by serialising.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct UsageStats {
     window_days: u32,
-    top: Vec<Use>,
-    bottom: Vec<Use>,
+    /// The most used first.
+    pub top: Vec<PageUse>,
+    bottom: Vec<PageUse>,
     total_events: usize,
     interface_events: usize,
     files_read: usize,
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+/// How much one page has been used.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Use {
-    slug: String,
+pub struct PageUse {
+    /// The name under which it was asked for.
+    pub slug: String,
     reads: usize,
     writes: usize,
-    by_actor: BTreeMap<String, usize>,
+    /// Reads and writes together.
+    pub by_actor: BTreeMap<String, usize>,
     last_ts: Option<String>,
 }
 
@@ -175,7 +179,7 @@ impl Network<'_> {
             window_days: query.days.unwrap_or(30),
             ..UsageStats::default()
         };
-        let mut uses = BTreeMap::<String, Use>::new();
+        let mut uses = BTreeMap::<String, PageUse>::new();
         let log = UsageLog::of(self.wiki.folder());
         for (_, path) in log
             .files()
@@ -199,9 +203,9 @@ impl Network<'_> {
                     .as_array()
                     .map_or(std::slice::from_ref(&line.slug), Vec::as_slice);
                 for slug in slugs.iter().filter_map(Value::as_str).map(slug_of) {
-                    let used = uses.entry(slug.clone()).or_insert(Use {
+                    let used = uses.entry(slug.clone()).or_insert(PageUse {
                         slug,
-                        ..Use::default()
+                        ..PageUse::default()
                     });
                     *(if WRITES.contains(&line.op.as_str()) {
                         &mut used.writes
@@ -219,9 +223,9 @@ impl Network<'_> {
             uses.retain(|slug, _| known.contains(slug));
         }
         for slug in self.nodes.iter().map(|node| slug_of(&node.name)) {
-            uses.entry(slug.clone()).or_insert(Use {
+            uses.entry(slug.clone()).or_insert(PageUse {
                 slug,
-                ..Use::default()
+                ..PageUse::default()
             });
         }
         let mut ranked: Vec<_> = uses.into_values().collect();

@@ -8,88 +8,34 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
-use pontoon_wiki_core::edit::{Code, Edit, EditError, is_agent_state, today};
+use pontoon_wiki_api::{self as api, Failure};
+use pontoon_wiki_core::edit::{Code, Edit, is_agent_state, today};
 use pontoon_wiki_core::{Layout, Visibility, Wiki, decode};
-use serde::Deserialize;
-use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::diff::diff;
-use super::{Failure, Outcome, parse};
+use super::writes::Request;
 use crate::read_log::Reader;
 use crate::registry::{OpenWiki, VisibleWiki};
 use crate::tools::WikiTools;
-use crate::watched::blocking;
 
 const LARGEST_IMPORT: u64 = 64 << 20;
 /// A reply must fit in one frame of a plugin's pipe.
 const LARGEST_READ: u64 = 6 << 20;
 
-pub(super) struct Files {
+pub struct Files {
     wiki: VisibleWiki,
     overlay: Option<VisibleWiki>,
-    pub reader: Reader,
+    pub(super) reader: Reader,
     keeps_private: bool,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct At {
-    #[serde(default)]
-    path: String,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Pattern {
-    pattern: String,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Write {
-    path: String,
-    text: String,
-    version: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Import {
-    from: PathBuf,
-    /// Only a caller who can read the file knows this, so the tool reads nothing on its behalf.
-    sha256: String,
-    /// Within the folder of raw sources.
-    path: String,
-}
-
-pub(super) async fn read(
-    tools: &WikiTools,
-    cx: &Context,
-    open_wiki: &Arc<OpenWiki>,
-    call: ToolCall,
-) -> Result<Outcome> {
-    let files = Files::of(tools, cx, open_wiki).await?;
-    if call.name == "wiki_layout" {
-        let mut layout = files.layout();
-        layout["conventions"] = tools
-            .conventions(cx, std::slice::from_ref(open_wiki))
-            .into();
-        layout["conventionFiles"] = json!(tools.settings.schema_files);
-        layout["adapter"] = tools.name.as_str().into();
-        return Ok(Ok(layout));
-    }
-    let answer = move || match call.name.as_str() {
-        "wiki_read_file" => files.text(&clean(&parse::<At>(&call)?.path)?),
-        "wiki_list_directory" => files.list(&clean(&parse::<At>(&call)?.path)?),
-        "wiki_match_bodies" => files.matching(&parse::<Pattern>(&call)?.pattern),
-        _ => files.dry_run_diff(),
-    };
-    blocking(move || Ok(answer())).await
-}
-
 impl Files {
-    pub async fn of(tools: &WikiTools, cx: &Context, open_wiki: &Arc<OpenWiki>) -> Result<Self> {
+    pub(super) async fn of(
+        tools: &WikiTools,
+        cx: &Context,
+        open_wiki: &Arc<OpenWiki>,
+    ) -> Result<Self> {
         let view = tools.overlays.view(cx, open_wiki);
         let overlay = if Arc::ptr_eq(&view, open_wiki) {
             None
@@ -104,53 +50,49 @@ impl Files {
         })
     }
 
-    pub fn write(
-        &self,
-        Write {
+    pub fn write(&self, asked: api::WriteFile) -> Result<Request, Failure> {
+        let api::WriteFile {
             path,
             text,
             version,
-        }: Write,
-    ) -> Result<Edit, Failure> {
+        } = asked;
         let path = clean(&path)?;
         if let Some(version) = version.filter(|version| {
             self.text(&path)
-                .map_or(!version.is_empty(), |file| file["version"] != *version)
+                .map_or(!version.is_empty(), |file| file.version != *version)
         }) {
             let what = if version.is_empty() {
                 "exists already"
             } else {
                 "has changed since it was read"
             };
-            return Err(EditError::new(
+            return Err(Failure::new(
                 Code::ExternalModification,
                 format!("{path} {what}; read it again"),
-            )
-            .into());
+            ));
         }
         if is_agent_state(&path) {
-            return Ok(Edit::WriteState { path, text });
+            return Ok(Edit::WriteState { path, text }.into());
         }
         if self.wiki.options().raw_dir.split('/').next() == path.split('/').next()
             && path.contains('/')
         {
-            return Err(EditError::new(
+            return Err(Failure::new(
                 Code::UnsafeEdit,
                 format!("{path} is among the raw sources, which are never changed"),
-            )
-            .into());
+            ));
         }
-        Ok(Edit::WritePage { path, text })
+        Ok(Edit::WritePage { path, text }.into())
     }
 
-    pub fn import(&self, import: Import) -> Result<Edit, Failure> {
+    pub fn import(&self, import: api::ImportFile) -> Result<Request, Failure> {
         let bytes = read_at_most(&import.from, LARGEST_IMPORT)
             .filter(|bytes| sha256(bytes) == import.sha256)
-            .ok_or_else(|| invalid("there is no file of at most 64 MiB there with that sha256; it may have just changed"))?;
+            .ok_or_else(|| Failure::invalid("there is no file of at most 64 MiB there with that sha256; it may have just changed"))?;
         if self.keeps_private
             && !Visibility::Drafts.shows_bytes(&bytes, &self.wiki.options().limits)
         {
-            return Err(invalid(
+            return Err(Failure::invalid(
                 "the document is marked as private, so no model may read it; take the mark away, or set `private_to_models` for this wiki",
             ));
         }
@@ -170,10 +112,10 @@ impl Files {
             Some((stem, extension)) => format!("{stem}-{}.{extension}", &import.sha256[..8]),
             None => format!("{wanted}-{}", &import.sha256[..8]),
         };
-        Ok(Edit::AddSource { path, bytes })
+        Ok(Edit::AddSource { path, bytes }.into())
     }
 
-    fn layout(&self) -> Value {
+    pub(super) fn layout(&self, tools: &WikiTools, conventions: String) -> api::WikiLayout {
         let folder = self.wiki.folder();
         // Logseq reads nothing outside `pages/` and `journals/`.
         let pages = if folder.layout == Layout::Logseq {
@@ -186,39 +128,57 @@ impl Files {
             .into_iter()
             .find(|path| self.current().at_path(path).is_some());
         let is_owner = self.wiki.visibility() == Visibility::Drafts;
-        json!({
-            "privateLeftOut": if is_owner { self.wiki.withheld_count() } else { 0 },
-            "home": folder.home().to_string_lossy(),
-            "pages": folder.home_path(pages),
-            "raw": self.wiki.options().raw_dir.trim_matches('/'),
-            "log": folder.home_path(log.unwrap_or(&own)),
-            "today": today(),
-        })
+        api::WikiLayout {
+            private_left_out: if is_owner {
+                self.wiki.withheld_count()
+            } else {
+                0
+            },
+            home: folder.home().to_string_lossy().into(),
+            pages: folder.home_path(pages),
+            raw: self.wiki.options().raw_dir.trim_matches('/').into(),
+            log: folder.home_path(log.unwrap_or(&own)),
+            today: today(),
+            conventions,
+            convention_files: tools.settings.schema_files.clone(),
+            adapter: tools.name.clone(),
+        }
     }
 
-    fn text(&self, path: &str) -> Outcome {
+    pub fn read(&self, asked: api::ReadFile) -> Result<api::FileText, Failure> {
+        self.text(&clean(&asked.path)?)
+    }
+
+    fn text(&self, path: &str) -> Result<api::FileText, Failure> {
         let place = self.place(path, &self.touched());
         if !self.is_visible(path, &place) || !place.is_file() {
             return Err(absent("file", path));
         }
         let bytes = read_at_most(&place, LARGEST_READ)
-            .ok_or_else(|| invalid(format!("{path} cannot be read, or is over 6 MiB")))?;
+            .ok_or_else(|| Failure::invalid(format!("{path} cannot be read, or is over 6 MiB")))?;
         let (version, is_pdf) = (sha256(&bytes), bytes.starts_with(b"%PDF-"));
         let text = decode(bytes)
             .map(|it| it.text)
             .filter(|text| !is_pdf && !text.contains('\0'));
-        let text = text.ok_or_else(|| invalid(format!("{path} is not text")))?;
+        let text = text.ok_or_else(|| Failure::invalid(format!("{path} is not text")))?;
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let mut file = json!({"path": path, "version": version, "text": text});
-        if let Some(page) = self.page_at(path).filter(|page| page.is_node()) {
-            self.reader.note_read(page, true);
-            (file["slug"], file["type"]) = (page.slug().into(), page.node_type().into());
-            file["body"] = page.body().0.into();
-        }
-        Ok(file)
+        let page = self.page_at(path).filter(|page| page.is_node());
+        let page = page.inspect(|page| self.reader.note_read(*page, true));
+        let page = page.map(|page| api::PageBody {
+            slug: page.slug(),
+            kind: page.node_type(),
+            body: page.body().0.into(),
+        });
+        Ok(api::FileText {
+            path: path.into(),
+            version,
+            text,
+            page,
+        })
     }
 
-    fn list(&self, path: &str) -> Outcome {
+    pub fn list(&self, asked: api::ListDirectory) -> Result<api::Directory, Failure> {
+        let path = &clean(&asked.path)?;
         let (touched, home) = (self.touched(), self.wiki.folder().home());
         let inside = |name: &str| {
             if path.is_empty() {
@@ -244,8 +204,16 @@ impl Files {
             if let Ok(found) = place.metadata()
                 && self.is_visible(&own, &place)
             {
-                let entry = json!({"name": name, "folder": found.is_dir(), "bytes": found.len()});
-                entries.insert((!found.is_dir(), name), entry);
+                let (folder, bytes) = (found.is_dir(), found.len());
+                let key = (!folder, name.clone());
+                entries.insert(
+                    key,
+                    api::DirectoryEntry {
+                        name,
+                        folder,
+                        bytes,
+                    },
+                );
             }
         }
         let place = self.place(path, &touched);
@@ -253,27 +221,30 @@ impl Files {
         if !is_folder && !path.is_empty() {
             return Err(absent("folder", path));
         }
-        Ok(json!({"entries": entries.into_values().collect::<Vec<_>>()}))
+        let entries = entries.into_values().collect();
+        Ok(api::Directory { entries })
     }
 
-    fn matching(&self, pattern: &str) -> Outcome {
-        let pattern = regex::Regex::new(pattern).map_err(invalid)?;
+    pub fn matching(&self, asked: api::MatchBodies) -> Result<api::MatchingPages, Failure> {
+        let pattern = regex::Regex::new(&asked.pattern).map_err(Failure::invalid)?;
         let pages = self.current().pages().filter(|page| page.is_node());
         let paths = pages
             .filter(|page| pattern.is_match(page.body().0))
             .map(|page| self.wiki.folder().home_path(page.path()));
-        Ok(json!({"paths": paths.collect::<Vec<_>>()}))
+        Ok(api::MatchingPages {
+            paths: paths.collect(),
+        })
     }
 
     /// An overlay's history holds its one run, so that run's net change is the reverse of an undo.
-    fn dry_run_diff(&self) -> Outcome {
+    pub fn dry_run_diff(&self, _: api::DryRunDiff) -> Result<api::Diff, Failure> {
         let editor = self
             .overlay
             .as_ref()
             .map(|wiki| wiki.editor())
             .filter(|it| !it.history().is_empty());
         let Some(editor) = editor else {
-            return Ok(json!({"diff": ""}));
+            return Ok(api::Diff::default());
         };
         let (_, mut changes) = editor.plan_undo(None)?;
         let raw = format!("{}/", self.wiki.options().raw_dir.trim_matches('/'));
@@ -282,7 +253,9 @@ impl Files {
             std::mem::swap(&mut change.before, &mut change.after);
             change.moved_from = None;
         }
-        Ok(json!({"diff": diff(&changes)}))
+        Ok(api::Diff {
+            diff: diff(&changes),
+        })
     }
 
     pub fn current(&self) -> &Wiki {
@@ -342,7 +315,7 @@ fn clean(path: &str) -> Result<String, Failure> {
         || parts.contains(&"..")
         || path.contains(['\\', '\0'])
     {
-        return Err(invalid(format!(
+        return Err(Failure::invalid(format!(
             "{path} is outside the wiki; give a path from its top, with / and without .."
         )));
     }
@@ -369,10 +342,6 @@ fn sha256(bytes: &[u8]) -> String {
         .collect()
 }
 
-fn invalid(message: impl std::fmt::Display) -> Failure {
-    EditError::new(Code::InvalidArgument, message).into()
-}
-
 fn absent(what: &str, path: &str) -> Failure {
-    EditError::new(Code::NodeNotFound, format!("there is no {what} {path}")).into()
+    Failure::new(Code::NodeNotFound, format!("there is no {what} {path}"))
 }

@@ -1,74 +1,64 @@
 //! The tools that read a wiki as a graph, and those that edit it. A result is JSON, and so is a failure.
 
-pub(super) mod definitions;
+/// Fills one of the core's requests, which are non-exhaustive, from a tool's arguments.
+macro_rules! copied {
+    ($from:ident => $type:ty: $($field:ident),*) => {{
+        let mut request = <$type>::default();
+        $(request.$field = $from.$field;)*
+        request
+    }};
+}
+
 mod diff;
-mod files;
+pub(super) mod files;
 mod overlay;
-mod paging;
+pub(super) mod paging;
 mod preview;
-mod reads;
-mod writes;
+pub(super) mod reads;
+pub(super) mod writes;
 
 use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
-use pontoon_wiki_core::edit::{Code, EditError};
-use pontoon_wiki_core::network::{TooLarge, UsageEvent, UsageLog};
-use serde::de::DeserializeOwned;
+use pontoon_wiki_api::{self as api, CallOptions, Code, Failure, Format, Outcome, WikiResult};
+use pontoon_wiki_core::Wiki;
+use pontoon_wiki_core::network::{UsageEvent, UsageLog};
 use serde_json::{Value, json};
 
+use self::files::Files;
 pub(super) use self::overlay::Overlays;
 use self::paging::Paging;
-use super::{Common, WikiTools, arguments};
-use crate::registry::OpenWiki;
-
-/// Arguments that say where and how, and not what.
-const COMMON: [&str; 7] = [
-    "wiki",
-    "selected_wiki",
-    "format",
-    "offset",
-    "dry_run",
-    "preview",
-    "expect",
-];
-
-/// `{error, message, ...}`.
-struct Failure(Value);
-
-type Outcome = Result<Value, Failure>;
+use self::reads::GraphView;
+use super::WikiTools;
+use super::definitions::{Definition, GraphHandler};
+use crate::registry::{OpenWiki, WITH_DRAFTS};
+use crate::watched::blocking;
 
 impl WikiTools {
-    /// Each wiki's `{name, result}` or `{name, error}`.
     pub(super) async fn graph(
         &self,
         cx: &Context,
-        tool: &Tool,
-        call: ToolCall,
-        common: &Common,
-    ) -> Result<Vec<Value>> {
-        let named = common.wiki.as_deref().filter(|it| !it.is_empty());
-        let refusal = |code, error: Error| {
-            Ok(vec![
-                json!({"name": named, "error": EditError::new(code, error)}),
-            ])
+        definition: &Definition,
+        handler: &'static GraphHandler,
+        call: &ToolCall,
+        options: &CallOptions,
+    ) -> Result<Vec<WikiResult<Value>>> {
+        let tool = &definition.tool;
+        let named = options.wiki.as_deref().filter(|it| !it.is_empty());
+        let refusal = |failure| {
+            let (name, outcome) = (named.map(str::to_owned), Outcome::Error(failure));
+            Ok(vec![WikiResult { name, outcome }])
         };
         let usual = self.settings.default_wiki.as_deref();
         let usual = usual.filter(|name| cx.rights.reaches(name));
         let open_wikis = match self.registry.choose(cx, named.or(usual)) {
-            Ok(open_wikis) if open_wikis.len() > 1 && (!tool.read_only || tool.callbacks_only) => {
-                let names: Vec<_> = open_wikis
-                    .iter()
-                    .map(|open_wiki| open_wiki.name.as_str())
-                    .collect();
-                return refusal(
-                    Code::InvalidArgument,
-                    Error::invalid("several wikis are open")
-                        .hint(format!("choose one to edit: {}", names.join(", "))),
-                );
+            Ok(several) if several.len() > 1 && (!tool.read_only || tool.callbacks_only) => {
+                let names = Vec::from_iter(several.iter().map(|it| it.name.as_str())).join(", ");
+                let message = format!("several wikis are open; choose one to edit: {names}");
+                return refusal(Failure::invalid(message));
             }
             Ok(open_wikis) => open_wikis,
-            Err(error) => return refusal(Code::WikiRootNotFound, error),
+            Err(error) => return refusal(Failure::new(Code::WikiRootNotFound, error)),
         };
         if tool.needs_write && !cx.rights.write {
             return Err(
@@ -76,46 +66,56 @@ impl WikiTools {
                     .hint("start Pontoon with --write"),
             );
         }
-        if let Err(error) = arguments::check(cx, tool, &call) {
-            return refusal(Code::InvalidArgument, error);
+        if let Err(error) = definition.check(cx, call) {
+            return refusal(Failure::invalid(error));
         }
+        let is_text = options.format != Some(Format::Json);
         let paging = Paging {
-            offset: common.offset,
-            chars: (!common.wants_data()).then(|| self.settings.reply_chars / open_wikis.len()),
+            offset: options.offset,
+            chars: is_text.then(|| self.settings.reply_chars / open_wikis.len()),
         };
-        let mut entries = Vec::new();
-        for open_wiki in open_wikis {
-            let is_dry = !tool.read_only
-                && (cx.dry_run
-                    || call
-                        .arguments
-                        .get("dry_run")
-                        .is_some_and(|it| *it != false && !it.is_null()));
-            let mut own = call.clone();
-            own.arguments
-                .retain(|key, _| !COMMON.contains(&key.as_str()));
-            let terms = writes::WriteMode::of(cx, &call, is_dry);
-            let is_preview = terms.previews;
-            let outcome = if tool.read_only && tool.callbacks_only {
-                files::read(self, cx, &open_wiki, own).await?
-            } else if tool.read_only {
-                let open_wiki = self.overlays.view(cx, &open_wiki);
-                let reader = open_wiki.reads.reader(cx);
-                let read = move |wiki: &_| Ok(reads::read(wiki, &reader, &own, paging));
-                open_wiki.with(cx, read).await?
-            } else {
-                let written = writes::write(self, cx, &open_wiki, own, terms).await?;
-                written.map(|result| paging.shorten(result))
+        let mut results = Vec::new();
+        for open_wiki in &open_wikis {
+            let own = call.clone();
+            let result = match handler {
+                GraphHandler::Read(run) => {
+                    let open_wiki = self.overlays.view(cx, open_wiki);
+                    let reader = open_wiki.reads.reader(cx);
+                    let read = move |wiki: &Wiki| {
+                        let network = wiki.network(WITH_DRAFTS);
+                        Ok(run(
+                            &GraphView {
+                                wiki,
+                                network,
+                                reader,
+                                paging,
+                            },
+                            &own,
+                        ))
+                    };
+                    open_wiki.with(cx, read).await?
+                }
+                GraphHandler::Layout => {
+                    let files = Files::of(self, cx, open_wiki).await?;
+                    let conventions = self.conventions(cx, std::slice::from_ref(open_wiki));
+                    Ok(json!(files.layout(self, conventions)))
+                }
+                GraphHandler::Files(run) => {
+                    let files = Files::of(self, cx, open_wiki).await?;
+                    blocking(move || Ok(run(&files, &own))).await?
+                }
+                GraphHandler::Edit(request) => {
+                    let written = writes::write(self, cx, open_wiki, request, own, options.clone());
+                    written.await?.map(|result| paging.shorten(result))
+                }
             };
-            if !is_preview {
-                self.log(cx, &open_wiki, tool, &call, is_dry, &outcome);
+            if options.preview != Some(true) {
+                let is_dry = !tool.read_only && (cx.dry_run || options.dry_run == Some(true));
+                self.log(cx, open_wiki, tool, call, is_dry, &result);
             }
-            entries.push(match outcome {
-                Ok(result) => json!({"name": open_wiki.name, "result": result}),
-                Err(Failure(error)) => json!({"name": open_wiki.name, "error": error}),
-            });
+            results.push(WikiResult::new(&open_wiki.name, result));
         }
-        Ok(entries)
+        Ok(results)
     }
 
     /// Reading must not write inside a wiki, so reads count only where writing was asked for anyway.
@@ -126,15 +126,16 @@ impl WikiTools {
         tool: &Tool,
         call: &ToolCall,
         dry: bool,
-        outcome: &Outcome,
+        outcome: &Result<Value, Failure>,
     ) {
         let counts_reads = self.settings.log_reads
             || !cx.run_id.is_empty()
             || cx.rights.write && cx.actor != "cli";
-        let is_about_the_log = ["usage_stats", "list_changes"].contains(&tool.name.as_str());
+        let is_about_the_log =
+            [api::GetUsage::NAME, api::ListChanges::NAME].contains(&tool.name.as_str());
         // Of the tools for files, only the use of a page is of interest.
         let page = outcome.as_ref().ok().filter(|_| tool.callbacks_only);
-        let page = page.and_then(|result| result["slug"].as_str());
+        let page = page.and_then(|result| result.get("slug")?.as_str());
         if !self.settings.usage_log
             || is_about_the_log
             || tool.read_only && !counts_reads
@@ -149,7 +150,7 @@ impl WikiTools {
             .arguments
             .get("title")
             .and_then(Value::as_str)
-            .filter(|_| tool.name == "add_node");
+            .filter(|_| tool.name == api::AddNode::NAME);
         let mut event = UsageEvent::default();
         event.slugs = named
             .chain(page)
@@ -157,11 +158,8 @@ impl WikiTools {
             .chain(made.and_then(|title| pontoon_wiki_core::edit::slug_for_title(title).ok()))
             .collect();
         (event.operation, event.actor, event.dry) = (tool.name.clone(), self.actor(cx), dry);
-        event.error = outcome
-            .as_ref()
-            .err()
-            .and_then(|failure| failure.0["error"].as_str())
-            .map(str::to_owned);
+        let code = outcome.as_ref().err().map(|it| json!(it.error.code));
+        event.error = code.and_then(|code| Some(code.as_str()?.to_owned()));
         UsageLog::of(&open_wiki.watched.folder()).record(&event);
     }
 
@@ -175,47 +173,21 @@ impl WikiTools {
 }
 
 /// One wiki's result or failure alone; several as a list.
-pub(super) fn output(mut entries: Vec<Value>, notices: &[String]) -> ToolOutput {
-    let is_error = matches!(entries.as_slice(), [only] if only.get("error").is_some());
-    let mut shown = match entries.as_mut_slice() {
-        [only] => only[if is_error { "error" } else { "result" }].take(),
-        several => several
-            .iter_mut()
-            .filter_map(|entry| {
-                let (key, value) = entry.as_object()?.iter().next_back()?;
-                Some(json!({"wiki": entry["name"], key: value}))
-            })
-            .collect(),
+pub(super) fn as_text(results: Vec<WikiResult<Value>>, notices: &[String]) -> ToolOutput {
+    let (mut shown, is_error) = match <[_; 1]>::try_from(results).map(|[only]| only.outcome) {
+        Ok(Outcome::Result(result)) => (result, false),
+        Ok(Outcome::Error(failure)) => (json!(failure), true),
+        Err(several) => {
+            let labelled = several.into_iter().map(WikiResult::labelled);
+            (json!(Vec::from_iter(labelled)), false)
+        }
     };
     if let Some(result) = shown.as_object_mut().filter(|_| !notices.is_empty()) {
-        result.entry("warnings").or_insert(json!(notices));
+        result.entry("warnings").or_insert(notices.into());
     }
-    ToolOutput::new(
-        shown
-            .as_str()
-            .map_or_else(|| format!("{shown:#}"), str::to_owned),
-    )
-    .is_error(is_error)
-}
-
-fn parse<T: DeserializeOwned>(call: &ToolCall) -> Result<T, Failure> {
-    let mut call = call.clone();
-    // Models send null for what they mean to leave out.
-    call.arguments.retain(|_, value| !value.is_null());
-    call.parse()
-        .map_err(|error| EditError::new(Code::InvalidArgument, error).into())
-}
-
-impl From<EditError> for Failure {
-    fn from(error: EditError) -> Self {
-        Self(json!(error))
-    }
-}
-
-impl From<TooLarge> for Failure {
-    fn from(error: TooLarge) -> Self {
-        let mut failure: Object = json!(EditError::new(Code::ResultTooLarge, &error)).into_field();
-        failure.extend(IntoField::<Object>::into_field(json!(error)));
-        Self(failure.into())
-    }
+    let text = match shown {
+        Value::String(text) => text,
+        other => format!("{other:#}"),
+    };
+    ToolOutput::new(text).is_error(is_error)
 }

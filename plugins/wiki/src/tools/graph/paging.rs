@@ -1,5 +1,6 @@
 //! Keeps a graph tool's reply to a size, and valid JSON.
 
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 /// No item of a list takes fewer characters.
@@ -9,16 +10,68 @@ const NOTE_CHARS: usize = 300;
 
 /// Which part of a long result is wanted.
 #[derive(Clone, Copy)]
-pub(super) struct Paging {
+pub struct Paging {
     pub offset: Option<usize>,
     /// The reply's size; none for a program, which gets the whole result.
     pub chars: Option<usize>,
 }
 
+/// A tool's whole result, and how to cut it to a reply's size.
+pub struct Paged<T>(T, Cut);
+
+enum Cut {
+    Never,
+    Shorten,
+    Pages {
+        lists: &'static [&'static str],
+        limit: Option<usize>,
+        usual: usize,
+    },
+}
+
+impl<T> Paged<T> {
+    pub fn whole(result: T) -> Self {
+        Self(result, Cut::Never)
+    }
+
+    pub fn shortened(result: T) -> Self {
+        Self(result, Cut::Shorten)
+    }
+
+    /// In pages through the fields `lists`, which count as one. A page has `limit` items if that is
+    /// given, and otherwise as many as fit, up to `usual`.
+    pub fn by(
+        result: T,
+        lists: &'static [&'static str],
+        limit: Option<usize>,
+        usual: usize,
+    ) -> Self {
+        Self(
+            result,
+            Cut::Pages {
+                lists,
+                limit,
+                usual,
+            },
+        )
+    }
+}
+
 impl Paging {
-    /// One page of a result whose `lists` count as one. It has `limit` items if that is given, and
-    /// otherwise as many as fit, up to `usual`.
-    pub fn page(self, result: Value, lists: &[&str], limit: Option<usize>, usual: usize) -> Value {
+    pub fn cut(self, Paged(result, cut): Paged<impl Serialize>) -> Value {
+        let result = json!(result);
+        match cut {
+            Cut::Never => result,
+            Cut::Shorten => self.shorten(result),
+            Cut::Pages {
+                lists,
+                limit,
+                usual,
+            } => self.page(result, lists, limit, usual),
+        }
+    }
+
+    fn page(self, result: Value, lists: &[&str], limit: Option<usize>, usual: usize) -> Value {
         let total: usize = lists.iter().map(|key| items(&result[key]).len()).sum();
         let start = self.offset.unwrap_or(0).min(total);
         let mut count = limit.unwrap_or(usual).max(1).min(total - start);

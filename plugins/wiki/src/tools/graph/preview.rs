@@ -1,14 +1,13 @@
-//! What an edit would make of its page, so that an agent's rules can judge the outcome and not the
-//! wording of the request.
+//! Works out an edit's [`Preview`].
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
+use pontoon_wiki_api::{Action, FileChange, PageLink, PageVersion, Preview};
 use pontoon_wiki_core::edit::{Change, Done, Edit, Plan, slug_of};
 use pontoon_wiki_core::{Document, LinkForm, Page, Resolution, Wiki, decode};
-use serde_json::{Value, json};
 
-pub(super) fn of(wiki: &Wiki, edit: &Edit, plan: &Plan) -> Value {
+pub(super) fn of(wiki: &Wiki, edit: &Edit, plan: &Plan) -> Preview {
     let shown = |page: &Page<'_>| wiki.folder().home_path(page.path());
     let at = |path: &str| wiki.pages().find(|page| shown(page) == path);
     let (page, made) = match (edit, &plan.done) {
@@ -49,24 +48,22 @@ pub(super) fn of(wiki: &Wiki, edit: &Edit, plan: &Plan) -> Value {
         }),
         None => page.map(facts),
     };
-    let names: &[_] = match (page, edit) {
-        (None, _) => &["title", "slug"],
-        (_, Edit::RenameNode { .. }) => &["slug"],
-        _ => &[],
+    let new_names = match (&after, page, edit) {
+        (Some(new), None, _) => vec![&new.title, &new.slug],
+        (Some(new), _, Edit::RenameNode { .. }) => vec![&new.slug],
+        _ => Vec::new(),
     };
-    let namesake = names
-        .iter()
-        .filter_map(|key| wiki.find(after.as_ref()?[key].as_str()?))
-        .find(|other| page.is_none_or(|page| page.index() != other.index()));
-    json!({
-        "fingerprint": fingerprint(&plan.changes),
-        "files": actions(&plan.changes),
-        "warnings": plan.warnings,
-        "before": page.map(facts),
-        "after": after,
-        "target": target.map(facts),
-        "namesake": namesake.as_ref().map(shown),
-    })
+    let mut namesakes = new_names.into_iter().filter_map(|name| wiki.find(name));
+    let namesake = namesakes.find(|other| page.is_none_or(|page| page.index() != other.index()));
+    Preview {
+        fingerprint: fingerprint(&plan.changes),
+        files: actions(&plan.changes),
+        warnings: plan.warnings.clone(),
+        before: page.map(facts),
+        after,
+        target: target.map(facts),
+        namesake: namesake.as_ref().map(shown),
+    }
 }
 
 pub(super) fn fingerprint(changes: &[Change]) -> String {
@@ -77,16 +74,16 @@ pub(super) fn fingerprint(changes: &[Change]) -> String {
     format!("{:016x}", hasher.finish())
 }
 
-pub(super) fn actions(changes: &[Change]) -> Value {
-    let action = |change: &Change| match (&change.before, &change.after) {
-        (None, _) => "created",
-        (_, None) => "deleted",
-        _ => "modified",
+pub(super) fn actions(changes: &[Change]) -> Vec<FileChange> {
+    let file_change = |change: &Change| FileChange {
+        file: change.path.clone(),
+        action: match (&change.before, &change.after) {
+            (None, _) => Action::Created,
+            (_, None) => Action::Deleted,
+            _ => Action::Modified,
+        },
     };
-    changes
-        .iter()
-        .map(|change| json!({"file": change.path, "action": action(change)}))
-        .collect()
+    changes.iter().map(file_change).collect()
 }
 
 pub(super) fn slug_at(path: &str) -> String {
@@ -105,7 +102,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn facts(&self, shown: &str, text: &str) -> Value {
+    fn facts(&self, shown: &str, text: &str) -> PageVersion {
         let folder = self.wiki.folder();
         let path = shown.strip_prefix(&folder.home_path("")).unwrap_or(shown);
         let document = Document::parse(path, text, folder.layout, &self.wiki.options().limits);
@@ -134,19 +131,23 @@ impl Reader<'_> {
             let page = page.or_else(|| self.wiki.node(name).ok())?;
             Some(self.link(source, Some(page), Some("sources"), None))
         });
-        json!({
-            "path": shown,
-            "slug": slug,
-            "title": meta.title,
-            "type": kind.or(by_folder.map(|page| page.node_type())),
-            "draft": meta.draft,
-            "tags": meta.tags,
-            "sources": meta.sources,
-            "fields": document.frontmatter.to_json(),
-            "problems": document.problems.iter().map(|it| &it.message).collect::<Vec<_>>(),
-            "body": body(text, &document),
-            "links": links.chain(cited).collect::<Vec<_>>(),
-        })
+        PageVersion {
+            links: links.chain(cited).collect(),
+            path: shown.into(),
+            slug,
+            title: meta.title.clone(),
+            kind: kind.or(by_folder.map(|page| page.node_type())),
+            draft: meta.draft,
+            tags: meta.tags.clone(),
+            sources: meta.sources.clone(),
+            fields: document.frontmatter.to_json(),
+            problems: document
+                .problems
+                .iter()
+                .map(|it| it.message.clone())
+                .collect(),
+            body: body(text, &document).into(),
+        }
     }
 
     fn shown(&self, resolution: &Resolution) -> Option<Page<'_>> {
@@ -159,14 +160,14 @@ impl Reader<'_> {
         page: Option<Page<'_>>,
         field: Option<&str>,
         relation: Option<&str>,
-    ) -> Value {
-        json!({
-            "written": written,
-            "path": page.map(|page| self.wiki.folder().home_path(page.path())),
-            "type": page.map(|page| page.node_type()),
-            "field": field,
-            "relation": relation,
-        })
+    ) -> PageLink {
+        PageLink {
+            written: written.into(),
+            path: page.map(|page| self.wiki.folder().home_path(page.path())),
+            kind: page.map(|page| page.node_type()),
+            field: field.map(Into::into),
+            relation: relation.map(Into::into),
+        }
     }
 }
 

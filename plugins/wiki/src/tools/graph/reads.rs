@@ -1,119 +1,117 @@
-use pontoon_plugin_api::ToolCall;
-use pontoon_wiki_core::Wiki;
-use pontoon_wiki_core::edit::{Code, EditError, today};
-use pontoon_wiki_core::network::{Clock, GraphFilter, MOST_RESULTS, USUAL_EDGES, USUAL_NODES};
-use serde::Deserialize;
-use serde_json::json;
+//! The tools that read a wiki as a graph.
 
-use super::paging::Paging;
-use super::{Outcome, parse};
+use pontoon_wiki_api::{self as api, Export, Failure, GraphFormat};
+use pontoon_wiki_core::Wiki;
+use pontoon_wiki_core::edit::today;
+use pontoon_wiki_core::network::{
+    Clock, Freshness, GraphFilter, MOST_RESULTS, Metrics, Network, Stats, Subgraph, USUAL_EDGES,
+    USUAL_NODES, UsageQuery, UsageStats,
+};
+
+use super::paging::{Paged, Paging};
 use crate::read_log::Reader;
-use crate::registry::WITH_DRAFTS;
 
 const USUAL_CHANGES: usize = 20;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Around {
-    slug: String,
-    k: Option<usize>,
-    limit: Option<usize>,
+/// One wiki as one caller sees it.
+pub struct GraphView<'a> {
+    pub wiki: &'a Wiki,
+    pub network: Network<'a>,
+    pub reader: Reader,
+    pub paging: Paging,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Scan {
-    today: Option<String>,
-    upcoming_days: u32,
-    /// Edits that verify nothing do not make a page fresh.
-    neglect: bool,
-    limit: Option<usize>,
+type Result<T> = std::result::Result<Paged<T>, Failure>;
+
+pub fn stats(view: &GraphView<'_>, _: api::GetStats) -> Result<Stats> {
+    Ok(Paged::shortened(view.network.stats()))
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Recent {
-    limit: Option<usize>,
+pub fn metrics(view: &GraphView<'_>, _: api::GetMetrics) -> Result<Metrics> {
+    Ok(Paged::shortened(view.network.metrics()))
 }
 
-pub(super) fn read(wiki: &Wiki, reader: &Reader, call: &ToolCall, paging: Paging) -> Outcome {
-    let network = wiki.network(WITH_DRAFTS);
-    let capped = |limit: Option<usize>| limit.map(|it| it.min(MOST_RESULTS));
-    Ok(match call.name.as_str() {
-        "get_stats" => paging.shorten(json!(network.stats())),
-        "metrics" => paging.shorten(json!(network.metrics())),
-        "usage_stats" => {
-            let usage = json!(network.usage(&parse(call)?));
-            paging.page(usage, &["top", "bottom"], None, usize::MAX)
-        }
-        // Without `offset`, too many matches are an error, as the clients of llm-wiki-ops expect.
-        "read_graph" => {
-            let filter: GraphFilter = parse(call)?;
-            let graph = match (network.select(&filter)?, paging.offset) {
-                (graph, None) => graph.within_limit(&filter)?,
-                (graph, Some(_)) => graph,
-            };
-            paging.page(json!(graph), &["nodes"], capped(filter.limit), USUAL_NODES)
-        }
-        "get_edges" => {
-            let Around { slug, k, limit } = parse(call)?;
-            let edges = match (network.neighbors(&slug, k)?, paging.offset) {
-                (edges, None) => edges.within_limit(limit)?,
-                (edges, Some(_)) => edges,
-            };
-            let lists = ["inbound", "outbound", "edges"];
-            let mut edges = paging.page(json!(edges), &lists, capped(limit), USUAL_EDGES);
-            // The clients of llm-wiki-ops expect empty lists, which would pass for a page with no links.
-            if let Err(error) = wiki.node(&slug) {
-                edges["warnings"] = json!([error.message]);
-            }
-            edges
-        }
-        // Never cut, since a client may write the content back.
-        "get_node" => {
-            let (node, page) = network.node(&parse::<Around>(call)?.slug)?;
-            reader.note_read(page, true);
-            let mut node = json!(node);
-            node["content"] = page.body().0.into();
-            node
-        }
-        "scan_freshness" => {
-            let scan: Scan = parse(call)?;
-            let clock = if scan.neglect {
-                Clock::Neglect
-            } else {
-                Clock::Edits
-            };
-            let day = scan.today.unwrap_or_else(today);
-            let found = json!(network.freshness(&day, scan.upcoming_days, clock)?);
-            paging.page(found, &["due", "upcoming"], scan.limit, usize::MAX)
-        }
-        "list_changes" => {
-            let limit = parse::<Recent>(call)?.limit.unwrap_or(USUAL_CHANGES);
-            let editor = wiki.editor();
-            let changes = editor.recent().skip(paging.offset.unwrap_or(0)).take(limit);
-            paging.shorten(json!({"changes": Vec::from_iter(changes)}))
-        }
-        _ => {
-            let mut call = call.clone();
-            let language = call.arguments.shift_remove("as").unwrap_or_default();
-            let filter: GraphFilter = parse(&call)?;
-            let graph = match (network.select(&filter)?, filter.limit) {
-                (graph, Some(_)) => graph.within_limit(&filter)?,
-                (graph, None) => graph,
-            };
-            match language.as_str() {
-                Some("mermaid") => graph.to_mermaid().into(),
-                Some("dot") => graph.to_dot().into(),
-                Some("json") | None => json!(graph),
-                Some(_) => {
-                    return Err(EditError::new(
-                        Code::InvalidArgument,
-                        "`as` must be json, mermaid or dot",
-                    )
-                    .into());
-                }
-            }
-        }
-    })
+pub fn usage(view: &GraphView<'_>, asked: api::GetUsage) -> Result<UsageStats> {
+    let query = copied!(asked => UsageQuery: days, top, bottom, actor);
+    let usage = view.network.usage(&query);
+    Ok(Paged::by(usage, &["top", "bottom"], None, usize::MAX))
+}
+
+/// Without `offset`, too many matches are an error, as the clients of llm-wiki-ops expect.
+pub fn subgraph(view: &GraphView<'_>, asked: api::ReadGraph) -> Result<Subgraph> {
+    let limit = capped(asked.limit);
+    let graph = select(view, asked, view.paging.offset.is_none())?;
+    Ok(Paged::by(graph, &["nodes"], limit, USUAL_NODES))
+}
+
+pub fn export(view: &GraphView<'_>, asked: api::ExportGraph) -> Result<Export> {
+    let is_limited = asked.filter.limit.is_some();
+    let graph = select(view, asked.filter, is_limited)?;
+    Ok(Paged::whole(match asked.format {
+        Some(GraphFormat::Mermaid) => Export::Diagram(graph.to_mermaid()),
+        Some(GraphFormat::Dot) => Export::Diagram(graph.to_dot()),
+        Some(GraphFormat::Json) | None => Export::Graph(graph),
+    }))
+}
+
+pub fn edges(view: &GraphView<'_>, asked: api::GetEdges) -> Result<api::Edges> {
+    let mut neighbors = view.network.neighbors(&asked.slug, asked.k)?;
+    if view.paging.offset.is_none() {
+        neighbors = neighbors.within_limit(asked.limit)?;
+    }
+    // The clients of llm-wiki-ops expect empty lists, which would pass for a page with no links.
+    let warnings = Vec::from_iter(view.wiki.node(&asked.slug).err().map(|it| it.message));
+    let edges = api::Edges {
+        neighbors,
+        warnings,
+    };
+    let lists = &["inbound", "outbound", "edges"];
+    Ok(Paged::by(edges, lists, capped(asked.limit), USUAL_EDGES))
+}
+
+/// Never cut, since a client may write the content back.
+pub fn node(view: &GraphView<'_>, asked: api::GetNode) -> Result<api::NodeText> {
+    let (node, page) = view.network.node(&asked.slug)?;
+    view.reader.note_read(page, true);
+    let content = page.body().0.into();
+    Ok(Paged::whole(api::NodeText { node, content }))
+}
+
+pub fn freshness(view: &GraphView<'_>, asked: api::ScanFreshness) -> Result<Freshness> {
+    let clock = match asked.neglect {
+        Some(true) => Clock::Neglect,
+        _ => Clock::Edits,
+    };
+    let day = asked.today.unwrap_or_else(today);
+    let upcoming_days = asked.upcoming_days.unwrap_or(0);
+    let found = view.network.freshness(&day, upcoming_days, clock)?;
+    Ok(Paged::by(
+        found,
+        &["due", "upcoming"],
+        asked.limit,
+        usize::MAX,
+    ))
+}
+
+pub fn history(view: &GraphView<'_>, asked: api::ListChanges) -> Result<api::History> {
+    let editor = view.wiki.editor();
+    let recent = editor.recent().skip(view.paging.offset.unwrap_or(0));
+    let changes = recent.take(asked.limit.unwrap_or(USUAL_CHANGES)).collect();
+    Ok(Paged::shortened(api::History { changes }))
+}
+
+fn select(
+    view: &GraphView<'_>,
+    asked: api::ReadGraph,
+    is_limited: bool,
+) -> std::result::Result<Subgraph, Failure> {
+    let filter = copied!(asked => GraphFilter: kind, tag, query, center, k, limit);
+    match view.network.select(&filter)? {
+        graph if is_limited => Ok(graph.within_limit(&filter)?),
+        graph => Ok(graph),
+    }
+}
+
+fn capped(limit: Option<usize>) -> Option<usize> {
+    limit.map(|it| it.min(MOST_RESULTS))
 }

@@ -1,71 +1,94 @@
+//! The tools that edit. Each says which edit it means, and [`write`] makes them all.
+
 use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::{self as api, CallOptions, Failure, Written};
 use pontoon_wiki_core::Wiki;
-use pontoon_wiki_core::edit::{Change, Code, Dangling, Edit, EditError, Label, Writer, today};
-use serde::Deserialize;
+use pontoon_wiki_core::edit::{self as core, Change, Code, Edit, Label, Writer, today};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::diff::diff;
 use super::files::Files;
-use super::{Failure, Outcome, parse, preview};
+use super::preview;
 use crate::registry::OpenWiki;
 use crate::tools::WikiTools;
+use crate::tools::definitions::FilesFn;
 use crate::watched::blocking;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Rename {
-    old_slug: String,
-    new_slug: String,
+/// The arguments that go into an edit's line in the history.
+const IN_LABEL: [&str; 8] = [
+    "title", "slug", "old_slug", "new_slug", "folder", "source", "target", "path",
+];
+
+pub enum Request {
+    Edit(Box<Edit>),
+    Undo(Option<String>),
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Move {
-    slug: String,
-    folder: String,
-}
+type Requested = Result<Request, Failure>;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Delete {
-    slug: String,
-    #[serde(default)]
-    dangling_refs: Dangling,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Unlink {
-    source: String,
-    target: String,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Undo {
-    id: Option<String>,
-}
-
-/// How a write is to be made.
-pub(super) struct WriteMode {
-    is_dry: bool,
-    /// Only says what it would do, in a form that an agent can judge.
-    pub previews: bool,
-    /// The fingerprint of the preview that was judged. Any other outcome is refused.
-    expects: Option<String>,
-}
-
-impl WriteMode {
-    pub fn of(cx: &Context, call: &ToolCall, is_dry: bool) -> Self {
-        let given = |key| call.arguments.get(key).filter(|_| cx.depth > 0);
-        Self {
-            is_dry,
-            previews: given("preview").is_some_and(|it| *it == true),
-            expects: given("expect").and_then(Value::as_str).map(str::to_owned),
-        }
+impl From<Edit> for Request {
+    fn from(edit: Edit) -> Self {
+        Self::Edit(edit.into())
     }
+}
+
+pub fn add_node(_: &Files, asked: api::AddNode) -> Requested {
+    let mut node =
+        copied!(asked => core::AddNode: title, kind, content, tags, related, sources, as_of);
+    if let Some(api::OnConflict::Error) = asked.on_slug_conflict {
+        node.on_slug_conflict = core::OnConflict::Error;
+    }
+    Ok(Edit::AddNode(node).into())
+}
+
+pub fn update_node(_: &Files, asked: api::UpdateNode) -> Requested {
+    let update = copied!(asked => core::UpdateNode: slug, title, kind, content, tags, related,
+        sources, compression, status, superseded_by, as_of, checked);
+    Ok(Edit::UpdateNode(update).into())
+}
+
+pub fn rename_node(_: &Files, asked: api::RenameNode) -> Requested {
+    let api::RenameNode { old_slug, new_slug } = asked;
+    Ok(Edit::RenameNode { old_slug, new_slug }.into())
+}
+
+pub fn move_node(_: &Files, asked: api::MoveNode) -> Requested {
+    let api::MoveNode { slug, folder } = asked;
+    Ok(Edit::MoveNode { slug, folder }.into())
+}
+
+pub fn delete_node(_: &Files, asked: api::DeleteNode) -> Requested {
+    let dangling_refs = match asked.dangling_refs {
+        Some(api::Dangling::Strikethrough) | None => core::Dangling::Strikethrough,
+        Some(api::Dangling::PlainText) => core::Dangling::PlainText,
+        Some(api::Dangling::Remove) => core::Dangling::Remove,
+    };
+    Ok(Edit::DeleteNode {
+        slug: asked.slug,
+        dangling_refs,
+    }
+    .into())
+}
+
+pub fn add_edge(_: &Files, asked: api::AddEdge) -> Requested {
+    let edge = copied!(asked => core::AddEdge: source, target, context, relation, note);
+    Ok(Edit::AddEdge(edge).into())
+}
+
+pub fn remove_edge(_: &Files, asked: api::RemoveEdge) -> Requested {
+    let api::RemoveEdge { source, target } = asked;
+    Ok(Edit::RemoveEdge { source, target }.into())
+}
+
+pub fn rebuild_index(_: &Files, _: api::RebuildIndex) -> Requested {
+    Ok(Edit::RebuildIndex.into())
+}
+
+pub fn undo_change(_: &Files, asked: api::UndoChange) -> Requested {
+    Ok(Request::Undo(asked.id))
 }
 
 /// A dry call is only worked out, unless its whole run is dry: then it is made on the run's overlay.
@@ -73,44 +96,35 @@ pub(super) async fn write(
     tools: &WikiTools,
     cx: &Context,
     open_wiki: &Arc<OpenWiki>,
+    request: &'static FilesFn<Request>,
     call: ToolCall,
-    terms: WriteMode,
-) -> Result<Outcome> {
+    options: CallOptions,
+) -> Result<Result<Value, Failure>> {
     let overlay = tools.overlays.make(cx, open_wiki).await?;
-    let is_dry = terms.is_dry;
+    let is_dry = cx.dry_run || options.dry_run == Some(true);
     let commits = overlay.is_some() || !is_dry;
-    let named = [
-        "title", "slug", "old_slug", "new_slug", "folder", "source", "target", "path",
-    ]
-    .iter()
-    .filter_map(|key| call.arguments.get(*key)?.as_str());
-    let mut label = Label::new(
-        [call.name.as_str()]
-            .into_iter()
-            .chain(named)
-            .collect::<Vec<_>>()
-            .join(" "),
-        tools.actor(cx),
-    );
+    let named = IN_LABEL
+        .iter()
+        .filter_map(|key| call.arguments.get(*key)?.as_str());
+    let words = Vec::from_iter([call.name.as_str()].into_iter().chain(named));
+    let mut label = Label::new(words.join(" "), tools.actor(cx));
     label.run = cx.run_id.clone();
-    let (watched, home) = (
-        overlay.as_ref().unwrap_or(open_wiki).watched.clone(),
-        open_wiki.watched.folder().home().to_owned(),
-    );
+    let watched = overlay.as_ref().unwrap_or(open_wiki).watched.clone();
+    let home = open_wiki.watched.folder().home().to_owned();
     let files = Files::of(tools, cx, open_wiki).await?;
     blocking(move || {
-        if terms.previews {
-            return Ok(show(&files, &call));
+        let (wiki, request) = (files.current(), request(&files, &call));
+        if options.preview == Some(true) {
+            return Ok(request.and_then(|it| show(wiki, it)).map(|it| json!(it)));
         }
-        let wiki = files.current();
         let mut writer = None;
         let editor = wiki.editor();
-        let outcome = Request::of(&files, &call).and_then(|request| {
+        let outcome = request.and_then(|request| {
             writer = commits.then(|| editor.lock()).transpose()?;
             let commit = writer.as_ref().map(|writer| (writer, &label));
             match request {
                 Request::Undo(id) => undo(wiki, id.as_deref(), commit),
-                Request::Edit(request) => edit(&files, &request, commit, terms.expects.as_deref()),
+                Request::Edit(request) => edit(&files, &request, commit, options.expect.as_deref()),
             }
         });
         let notices = writer.map(|writer| writer.notices).unwrap_or_default();
@@ -121,95 +135,39 @@ pub(super) async fn write(
             // Now, and not when the watcher notices, so that the next read sees what is there.
             watched.refresh();
         }
-        let outcome = match outcome {
-            Ok((own, changes)) => Ok((with_warnings(own, notices), changes)),
-            Err(Failure(error)) => Err(Failure(with_warnings(error, notices))),
-        };
-        Ok(outcome.map(|(own, changes)| {
-            let mut result = json!({
-                "filesTouched": changes.iter().map(|change| &change.path).collect::<Vec<_>>(),
-                "indexUpdated": false,
-                "wikiRootUsed": home.to_string_lossy(),
-                "dryRun": is_dry,
-            });
-            let is_given = |(_, value): &(&String, &Value)| !value.is_null();
-            own.as_object()
-                .into_iter()
-                .flatten()
-                .filter(is_given)
-                .for_each(|(key, value)| result[key] = value.clone());
-            if terms.expects.is_some() {
-                result["files"] = preview::actions(&changes);
-            } else if is_dry {
-                result["diff"] = diff(&changes).into();
+        let (written, changes) = match outcome {
+            Ok(done) => done,
+            Err(failure) => {
+                return Ok(Err(Failure {
+                    warnings: notices,
+                    ..failure
+                }));
             }
-            result
-        }))
+        };
+        let is_judged = options.expect.is_some();
+        Ok(Ok(json!(Written {
+            files_touched: changes.iter().map(|it| it.path.clone()).collect(),
+            wiki_root_used: home.to_string_lossy().into(),
+            dry_run: is_dry,
+            warnings: [notices, written.warnings].concat(),
+            files: is_judged.then(|| preview::actions(&changes)),
+            diff: (is_dry && !is_judged).then(|| diff(&changes)),
+            ..written
+        })))
     })
     .await
 }
 
-/// Puts `notices` before a result's own warnings.
-fn with_warnings(mut result: Value, notices: Vec<String>) -> Value {
-    let own = result["warnings"].as_array().into_iter().flatten().cloned();
-    let all: Vec<_> = notices.into_iter().map(Value::from).chain(own).collect();
-    if !all.is_empty() {
-        result["warnings"] = all.into();
-    }
-    result
-}
-
-enum Request {
-    Edit(Box<Edit>),
-    Undo(Option<String>),
-}
-
-impl Request {
-    fn of(files: &Files, call: &ToolCall) -> Result<Self, Failure> {
-        Ok(match call.name.as_str() {
-            "undo_change" => Self::Undo(parse::<Undo>(call)?.id),
-            _ => Self::Edit(Box::new(request(files, call)?)),
-        })
-    }
-}
-
-fn request(files: &Files, call: &ToolCall) -> Result<Edit, Failure> {
-    Ok(match call.name.as_str() {
-        "add_node" => Edit::AddNode(parse(call)?),
-        "update_node" => Edit::UpdateNode(parse(call)?),
-        "add_edge" => Edit::AddEdge(parse(call)?),
-        "rename_node" => parse(call)
-            .map(|Rename { old_slug, new_slug }| Edit::RenameNode { old_slug, new_slug })?,
-        "move_node" => parse(call).map(|Move { slug, folder }| Edit::MoveNode { slug, folder })?,
-        "delete_node" => parse(call).map(
-            |Delete {
-                 slug,
-                 dangling_refs,
-             }| Edit::DeleteNode {
-                slug,
-                dangling_refs,
-            },
-        )?,
-        "remove_edge" => {
-            parse(call).map(|Unlink { source, target }| Edit::RemoveEdge { source, target })?
-        }
-        "wiki_write_file" => files.write(parse(call)?)?,
-        "wiki_import_file" => files.import(parse(call)?)?,
-        "rebuild_index" => Edit::RebuildIndex,
-        other => {
-            let message = format!("`{other}` has no preview");
-            return Err(EditError::new(Code::InvalidArgument, message).into());
-        }
-    })
-}
-
-fn refreshed(wiki: &Wiki) -> Result<Wiki, EditError> {
+fn refreshed(wiki: &Wiki) -> Result<Wiki, Failure> {
     wiki.refreshed()
-        .map_err(|error| EditError::new(Code::WikiRootNotFound, error))
+        .map_err(|error| Failure::new(Code::WikiRootNotFound, error))
 }
 
-fn show(files: &Files, call: &ToolCall) -> Outcome {
-    let (fresh, edit) = (refreshed(files.current())?, request(files, call)?);
+fn show(wiki: &Wiki, request: Request) -> Result<api::Preview, Failure> {
+    let Request::Edit(edit) = request else {
+        return Err(Failure::invalid("an undo has no preview"));
+    };
+    let fresh = refreshed(wiki)?;
     Ok(preview::of(&fresh, &edit, &fresh.plan(&edit, &today())?))
 }
 
@@ -219,27 +177,42 @@ fn edit(
     edit: &Edit,
     commit: Option<(&Writer<'_>, &Label)>,
     expects: Option<&str>,
-) -> Result<(Value, Vec<Change>), Failure> {
+) -> Result<(Written, Vec<Change>), Failure> {
     let fresh = refreshed(files.current())?;
     let plan = fresh.plan(edit, &today())?;
     if expects.is_some_and(|expected| expected != preview::fingerprint(&plan.changes)) {
         let message = "the wiki has changed since the edit was judged; read the page and try again";
-        return Err(EditError::new(Code::ExternalModification, message).into());
+        return Err(Failure::new(Code::ExternalModification, message));
     }
     files.reader.check(&fresh, edit, &plan)?;
-    let id = match commit {
+    let change_id = match commit {
         Some((writer, label)) => writer.apply(label, &plan)?,
         None => None,
     };
-    let mut result = json!(plan.done);
+    let mut details = fields(&plan.done);
     if let Edit::WritePage { path, .. } = edit {
-        result["slug"] = preview::slug_at(path).into();
+        details.insert("slug".into(), preview::slug_at(path).into());
     }
-    (result["indexUpdated"], result["changeId"]) = (plan.index_updated.into(), id.into());
-    result["warnings"] = Some(plan.warnings)
-        .filter(|warnings| !warnings.is_empty())
-        .into();
-    Ok((result, plan.changes))
+    let written = Written {
+        details,
+        change_id,
+        index_updated: plan.index_updated,
+        warnings: plan.warnings,
+        ..Written::default()
+    };
+    Ok((written, plan.changes))
+}
+
+#[derive(Serialize)]
+#[serde(untagged, rename_all_fields = "camelCase")]
+enum Undone {
+    Change {
+        undone: String,
+        operations: Vec<String>,
+    },
+    InterruptedEdit {
+        rolled_back: bool,
+    },
 }
 
 /// An edit that was cut short is the latest, and taking the lock has rolled it back already.
@@ -247,8 +220,15 @@ fn undo(
     wiki: &Wiki,
     id: Option<&str>,
     commit: Option<(&Writer<'_>, &Label)>,
-) -> Result<(Value, Vec<Change>), Failure> {
-    let rolled_back = |warning| Ok((json!({"rolledBack": true, "warnings": [warning]}), vec![]));
+) -> Result<(Written, Vec<Change>), Failure> {
+    let rolled_back = |warning: &str| {
+        let written = Written {
+            details: fields(&Undone::InterruptedEdit { rolled_back: true }),
+            warnings: vec![warning.into()],
+            ..Written::default()
+        };
+        Ok((written, Vec::new()))
+    };
     let editor = wiki.editor();
     let (entry, changes) = match commit {
         Some((writer, _)) if id.is_none() && writer.has_rolled_back => {
@@ -262,11 +242,18 @@ fn undo(
         Some((writer, label)) => writer.undo(id, &label.actor)?,
         None => editor.plan_undo(id)?,
     };
-    let has_index = changes
-        .iter()
-        .any(|change| ["index.md", "wiki/index.md"].contains(&change.path.as_str()));
-    Ok((
-        json!({"undone": entry.id, "operations": entry.operations, "indexUpdated": has_index}),
-        changes,
-    ))
+    let is_index = |change: &Change| ["index.md", "wiki/index.md"].contains(&change.path.as_str());
+    let written = Written {
+        details: fields(&Undone::Change {
+            undone: entry.id,
+            operations: entry.operations,
+        }),
+        index_updated: changes.iter().any(is_index),
+        ..Written::default()
+    };
+    Ok((written, changes))
+}
+
+fn fields(details: &impl Serialize) -> Object {
+    json!(details).into_field()
 }

@@ -5,7 +5,7 @@ use std::fs;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::record::{Header, Label, Record};
 use super::transaction::Transaction;
@@ -20,7 +20,7 @@ const MOST_BYTES: u64 = 512 << 20;
 const PRUNE_EVERY: u64 = 16;
 
 /// A change, or all the changes of one run.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HistoryEntry {
     /// What `undo` calls it.
