@@ -1,6 +1,7 @@
 //! Small jobs on text and dates.
 
 use jiff::civil::Date;
+pub(crate) use pontoon_wiki_api::text::{head, one_line, shortened};
 
 /// A date, or the date of a timestamp.
 pub(crate) fn date(text: &str) -> Option<Date> {
@@ -9,25 +10,6 @@ pub(crate) fn date(text: &str) -> Option<Date> {
     day.parse()
         .ok()
         .filter(|_| is_plain && (time.is_empty() || time.starts_with(['T', ' '])))
-}
-
-/// The longest start of `text` that has at most `bytes` bytes.
-pub(crate) fn head(text: &str, bytes: usize) -> &str {
-    &text[..text.floor_char_boundary(bytes)]
-}
-
-/// As [`head`], with a mark where something was left out.
-pub(crate) fn shortened(text: &str, bytes: usize) -> String {
-    if text.len() <= bytes {
-        text.into()
-    } else {
-        format!("{}…", head(text, bytes))
-    }
-}
-
-/// With single spaces for all white space.
-pub(crate) fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Someone else's text, between tags that it cannot close.

@@ -1,27 +1,23 @@
-//! The tool-calling loop.
+//! A curator's conversation with its model: the prompt, the limits and the conclusion.
 
-use std::time::{Duration, Instant};
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::time::Duration;
 
 use pontoon_plugin_api::prelude::*;
-use serde_json::json;
+use pontoon_wiki_api::tool_loop::{Driver, History, LoopEnd, TokenBudget, ToolLoop};
 
-use super::history::{History, Turn};
-use super::model::{self, TokenBudget};
-use super::{Run, Status, tools};
+use super::{Run, Status, model};
 use crate::rules::Rules;
 use crate::text::{fenced, shortened};
-
-pub(super) const FAILED: &str = "Error: ";
 
 /// Turns in a row in which nothing works. The calls of one turn count once, since the model made
 /// them all before it heard of any failure.
 const MOST_FAILED_TURNS: u32 = 3;
-const MOST_CALLS_IN_A_TURN: usize = 32;
-const LEAST_RESULT_BYTES: usize = 600;
 /// Left of the host's deadline, so that a run which is out of time still reports what it did.
 const MARGIN: Duration = Duration::from_secs(5);
 /// A last message of this length is a report already.
 const WHOLE_REPORT_CHARS: usize = 500;
+const CUT_OFF: &str = "Your reply was cut off at the length limit. Write less at a time.";
 
 /// What a conversation is to do.
 pub(crate) struct Instructions {
@@ -64,7 +60,6 @@ impl Run {
     ) -> Result<Status> {
         let budget = model::describe(&self.cx).await?;
         self.readings.forget();
-        let offered = self.offer(instructions.without, rules);
         let mut history = History::new(
             self.system_prompt(&instructions.prompt, budget),
             self.with_earlier(&instructions.task, budget),
@@ -73,14 +68,30 @@ impl Run {
             .cx
             .remaining()
             .saturating_sub(MARGIN.min(self.cx.remaining() / 5));
-        let cx = self.cx.clone().with_timeout(self.limits.time.min(spare));
-        let conversation = Conversation {
-            cx,
+        let tool_loop = ToolLoop {
+            cx: self.cx.clone().with_timeout(self.limits.time.min(spare)),
+            tools: self.offer(instructions.without, rules),
             budget,
-            offered,
-            temperature: instructions.temperature,
+            turns: self.limits.turns,
         };
-        let status = self.take_turns(&conversation, &mut history, rules).await?;
+        let mut conversation = Conversation {
+            tokens_before: self.report.tokens(),
+            run: self,
+            rules,
+            tool_loop: &tool_loop,
+            temperature: instructions.temperature,
+            failed_turns: 0,
+        };
+        let status = match tool_loop.run(&mut history, &mut conversation).await? {
+            LoopEnd::Stopped(status) => status,
+            LoopEnd::OutOfTurns => Status::MaxIterations,
+            LoopEnd::DoesNotFit => {
+                return Err(Error::invalid(
+                    "the task and its instructions do not fit in the model's context",
+                )
+                .hint("raise the runtime's `context_tokens`, if its server allows that"));
+            }
+        };
         self.report.status = status;
         let is_reported = instructions.closing == Closing::Report
             && status == Status::Completed
@@ -89,8 +100,7 @@ impl Run {
             && instructions.closing != Closing::Nothing
             && !is_reported
         {
-            self.conclude(&conversation, &mut history, &instructions)
-                .await;
+            self.conclude(&tool_loop, &mut history, &instructions).await;
         }
         Ok(status)
     }
@@ -98,91 +108,6 @@ impl Run {
     /// Whether the host's deadline is too near to begin anything.
     pub fn is_out_of_time(&self) -> bool {
         self.cx.remaining() <= MARGIN
-    }
-
-    async fn take_turns(
-        &mut self,
-        conversation: &Conversation,
-        history: &mut History,
-        rules: &mut dyn Rules,
-    ) -> Result<Status> {
-        let (tokens_before, mut failed_turns) = (self.report.tokens(), 0);
-        let for_tools = estimate_tokens(&json!(conversation.offered).to_string());
-        for turns_left in (0..self.limits.turns).rev() {
-            if self.report.tokens() - tokens_before >= self.limits.tokens {
-                return Ok(Status::MaxTokens);
-            }
-            if !history.fit(conversation.budget.tokens.saturating_sub(for_tools)) {
-                return Err(Error::invalid(
-                    "the task and its instructions do not fit in the model's context",
-                )
-                .hint("raise the runtime's `context_tokens`, if its server allows that"));
-            }
-            if let Some(turn) = history.faded.take() {
-                self.readings.fade(turn);
-            }
-            let request = Completion::new(history.messages())
-                .tools(conversation.offered.clone())
-                .temperature(conversation.temperature);
-            let Some(reply) = self.ask(&conversation.cx, request).await? else {
-                return Ok(Status::Timeout);
-            };
-            self.report.iterations += 1;
-            self.report.final_message = reply.text.trim().into();
-            let wants_to_stop = reply.tool_calls.is_empty() && !reply.truncated;
-            let (mut results, mut left) = (Vec::new(), conversation.budget.turn_bytes());
-            for (at, call) in reply.tool_calls.iter().enumerate() {
-                // Cut now, a result says how to get the rest. Cut later to fit, it could not.
-                let bytes = (at < MOST_CALLS_IN_A_TURN).then(|| {
-                    conversation
-                        .budget
-                        .result_bytes()
-                        .min(left.max(LEAST_RESULT_BYTES))
-                });
-                let result = self.use_tool(conversation, call, rules, bytes).await?;
-                left = left.saturating_sub(result.len());
-                results.push(result);
-            }
-            let number = self.readings.end_turn();
-            let review = rules.review(self, wants_to_stop).await?;
-            if wants_to_stop && review.is_none() {
-                return Ok(Status::Completed);
-            }
-            let has_failed = results.iter().all(|result| result.starts_with(FAILED));
-            failed_turns = if has_failed { failed_turns + 1 } else { 0 };
-            if failed_turns == MOST_FAILED_TURNS {
-                let cause = results
-                    .last()
-                    .map(|it| &it[FAILED.len()..])
-                    .or(review.as_deref());
-                return Err(Error::failed(format!(
-                    "the model got nowhere in {MOST_FAILED_TURNS} turns in a row. It was last told: {}",
-                    shortened(cause.unwrap_or(CUT_OFF), 600)
-                )));
-            }
-            let hurry = (turns_left == self.limits.turns / 5 && turns_left > 0).then(|| {
-                format!(
-                    "You have {turns_left} turns left. Finish what you have begun, and then report."
-                )
-            });
-            let notes: Vec<_> = [reply.truncated.then(|| CUT_OFF.into()), review, hurry]
-                .into_iter()
-                .flatten()
-                .collect();
-            // Some servers refuse a turn that is empty.
-            let text = if reply.text.is_empty() && results.is_empty() {
-                "…".into()
-            } else {
-                reply.text
-            };
-            history.push(Turn {
-                said: Message::new(Role::Assistant, text).tool_calls(reply.tool_calls),
-                results,
-                number,
-                note: (!notes.is_empty()).then(|| notes.join("\n\n")),
-            });
-        }
-        Ok(Status::MaxIterations)
     }
 
     /// None if the time ran out.
@@ -206,49 +131,10 @@ impl Run {
         }
     }
 
-    /// The result for the model. There is no room for one past the limit on calls. It is an error
-    /// only if the run has been cancelled.
-    async fn use_tool(
-        &mut self,
-        conversation: &Conversation,
-        call: &ToolCall,
-        rules: &mut dyn Rules,
-        bytes: Option<usize>,
-    ) -> Result<String> {
-        let mut call = call.clone();
-        // llm-wiki-ops's spelling, which a model may have met in a wiki's conventions.
-        call.name = call.name.trim_start_matches("wiki.").into();
-        self.cx
-            .emit(Event::tool(shortened(&call.name, 60), tools::detail(&call)))
-            .await;
-        let started = Instant::now();
-        let result = if let Some(bytes) = bytes {
-            self.carry_out(&conversation.offered, call.clone(), rules, bytes)
-                .await
-        } else {
-            Err(Error::invalid(format!(
-                "make at most {MOST_CALLS_IN_A_TURN} calls in one turn"
-            )))
-        };
-        self.report
-            .note_call(&call, result.as_ref().err(), started.elapsed());
-        match result {
-            Ok(text) => Ok(text),
-            Err(error) if error.kind == ErrorKind::Cancelled => Err(error),
-            Err(error) => {
-                let said = shortened(&error.to_string(), conversation.budget.result_bytes());
-                self.cx
-                    .emit(Event::progress(format!("  {}", shortened(&said, 300))))
-                    .await;
-                Ok(format!("{FAILED}{said}"))
-            }
-        }
-    }
-
     /// The work is done by now, so a failure here costs only the conclusion.
     async fn conclude(
         &mut self,
-        conversation: &Conversation,
+        tool_loop: &ToolLoop,
         history: &mut History,
         instructions: &Instructions,
     ) {
@@ -266,22 +152,16 @@ impl Run {
             "{}\n\n{}\n\nThe run has ended: {}. Write {length}.\n\n{repeated}",
             fenced(
                 "last_message",
-                &shortened(
-                    &self.report.final_message,
-                    conversation.budget.result_bytes()
-                )
+                &shortened(&self.report.final_message, tool_loop.budget.result_bytes())
             ),
             fenced(
                 "changes",
-                &shortened(
-                    &self.report.list_changes(),
-                    conversation.budget.result_bytes()
-                )
+                &shortened(&self.report.list_changes(), tool_loop.budget.result_bytes())
             ),
             self.report.status.in_words(),
         );
         history.fit(
-            conversation
+            tool_loop
                 .budget
                 .tokens
                 .saturating_sub(estimate_tokens(&ending)),
@@ -298,7 +178,7 @@ impl Run {
             .await;
         match self
             .ask(
-                &conversation.cx,
+                &tool_loop.cx,
                 Completion::new(messages).temperature(instructions.temperature.min(0.2)),
             )
             .await
@@ -348,13 +228,80 @@ impl Run {
     }
 }
 
-const CUT_OFF: &str = "Your reply was cut off at the length limit. Write less at a time.";
-
-/// What stays the same through one conversation.
-struct Conversation {
-    /// With the conversation's own deadline.
-    cx: Context,
-    budget: TokenBudget,
-    offered: Vec<Tool>,
+struct Conversation<'a> {
+    run: &'a mut Run,
+    rules: &'a mut dyn Rules,
+    /// Its context has the conversation's own deadline.
+    tool_loop: &'a ToolLoop,
     temperature: f64,
+    tokens_before: u64,
+    failed_turns: u32,
+}
+
+#[async_trait]
+impl Driver for Conversation<'_> {
+    type Stop = Status;
+
+    async fn complete(
+        &mut self,
+        request: Completion,
+        _: usize,
+    ) -> Result<ControlFlow<Status, Reply>> {
+        let run = &mut *self.run;
+        if run.report.tokens() - self.tokens_before >= run.limits.tokens {
+            return Ok(Break(Status::MaxTokens));
+        }
+        let request = request.temperature(self.temperature);
+        let Some(reply) = run.ask(&self.tool_loop.cx, request).await? else {
+            return Ok(Break(Status::Timeout));
+        };
+        run.report.iterations += 1;
+        run.report.final_message = reply.text.trim().into();
+        Ok(Continue(reply))
+    }
+
+    async fn call(&mut self, call: ToolCall, bytes: usize) -> Result<String> {
+        let offered = &self.tool_loop.tools;
+        self.run.carry_out(offered, call, self.rules, bytes).await
+    }
+
+    async fn review(
+        &mut self,
+        reply: &Reply,
+        results: &[Result<String>],
+        turns_left: usize,
+    ) -> Result<ControlFlow<Status, Option<String>>> {
+        self.run.readings.end_turn();
+        let wants_to_stop = results.is_empty() && !reply.truncated;
+        let review = self.rules.review(self.run, wants_to_stop).await?;
+        if wants_to_stop && review.is_none() {
+            return Ok(Break(Status::Completed));
+        }
+        let has_failed = results.iter().all(Result::is_err);
+        self.failed_turns = if has_failed { self.failed_turns + 1 } else { 0 };
+        if self.failed_turns == MOST_FAILED_TURNS {
+            let error = results.last().and_then(|it| it.as_ref().err());
+            let cause = error.map(Error::to_string).or(review);
+            return Err(Error::failed(format!(
+                "the model got nowhere in {MOST_FAILED_TURNS} turns in a row. It was last told: {}",
+                shortened(cause.as_deref().unwrap_or(CUT_OFF), 600)
+            )));
+        }
+        let hurry = (turns_left == self.tool_loop.turns / 5 && turns_left > 0).then(|| {
+            format!(
+                "You have {turns_left} turns left. Finish what you have begun, and then report."
+            )
+        });
+        let notes = [reply.truncated.then(|| CUT_OFF.into()), review, hurry];
+        let notes = Vec::from_iter(notes.into_iter().flatten());
+        Ok(Continue((!notes.is_empty()).then(|| notes.join("\n\n"))))
+    }
+
+    fn called(&mut self, call: &ToolCall, error: Option<&Error>, took: Duration) {
+        self.run.report.note_call(call, error, took);
+    }
+
+    fn history_cut(&mut self, turn: usize) {
+        self.run.readings.forget_up_to(turn);
+    }
 }

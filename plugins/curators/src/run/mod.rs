@@ -2,7 +2,6 @@
 
 mod conversation;
 mod files;
-mod history;
 pub(crate) mod model;
 mod readings;
 mod report;
@@ -38,7 +37,7 @@ pub(crate) struct Run {
 
 /// For each conversation. Ingest has one for each part of a document.
 struct Limits {
-    turns: u32,
+    turns: usize,
     time: Duration,
     tokens: u64,
 }
@@ -48,7 +47,7 @@ impl Run {
         let time = Duration::try_from_secs_f64(common.timeout_minutes.unwrap_or(MINUTES) * 60.0);
         let time = time.ok().filter(|time| !time.is_zero());
         let limits = Limits {
-            turns: common.max_iterations.map_or(C::TURNS, Into::into),
+            turns: common.max_iterations.map_or(C::TURNS, Into::into) as usize,
             time: time
                 .ok_or_else(|| Error::invalid("`timeout_minutes` must be a number above 0"))?,
             tokens: common.max_tokens.map_or(TOKENS, Into::into),

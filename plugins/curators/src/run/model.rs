@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::tool_loop::TokenBudget;
 
 /// Seconds to wait before each further try.
 const WAITS: [u64; 6] = [2, 4, 8, 16, 30, 30];
@@ -11,23 +12,6 @@ const TRIES_AFTER_A_BAD_REPLY: usize = 2;
 /// A longer history costs more with each turn, and models attend to it less well.
 const MOST_TOKENS: usize = 48_000;
 const LONGEST_REPLY: usize = 8192;
-
-/// How much of a request there may be.
-#[derive(Clone, Copy)]
-pub(crate) struct TokenBudget {
-    pub tokens: usize,
-}
-
-impl TokenBudget {
-    /// For all the results of one turn.
-    pub fn turn_bytes(self) -> usize {
-        self.tokens * 3 / 2
-    }
-
-    pub fn result_bytes(self) -> usize {
-        (self.tokens * 2 / 3).clamp(1000, 16_000)
-    }
-}
 
 pub(crate) async fn describe(cx: &Context) -> Result<TokenBudget> {
     let info = cx.runtime_info().await.map_err(|_| {

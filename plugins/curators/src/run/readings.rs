@@ -94,8 +94,7 @@ impl Readings {
         }
     }
 
-    /// Returns its number.
-    pub(super) fn end_turn(&mut self) -> usize {
+    pub(super) fn end_turn(&mut self) {
         for seen in std::mem::take(&mut self.unseen) {
             let reading = self.pages.entry(seen.path).or_insert_with(|| Reading {
                 body: seen.body.clone(),
@@ -116,11 +115,10 @@ impl Readings {
             }
         }
         self.turn += 1;
-        self.turn - 1
     }
 
     /// Text has been cut from the turns up to this one.
-    pub(super) fn fade(&mut self, turn: usize) {
+    pub(super) fn forget_up_to(&mut self, turn: usize) {
         for reading in self.pages.values_mut().filter(|it| it.since <= turn) {
             reading.up_to = Some(0);
         }
@@ -129,5 +127,7 @@ impl Readings {
     /// A new conversation has read nothing.
     pub(super) fn forget(&mut self) {
         self.pages.clear();
+        self.unseen.clear();
+        self.turn = 0;
     }
 }

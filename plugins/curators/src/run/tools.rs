@@ -10,7 +10,7 @@ use super::Run;
 use super::files::{EditFile, ListFolder, ReadLines, WriteFile};
 use super::readings::PageSeen;
 use crate::rules::Rules;
-use crate::text::{head, one_line, shortened};
+use crate::text::{head, shortened};
 use crate::web::WebSearch;
 
 const FOR_ALL: [&str; 6] = [
@@ -59,19 +59,6 @@ static KNOWN: LazyLock<Vec<Tool>> = LazyLock::new(|| {
 pub(crate) fn named(own: &[&str]) -> impl Iterator<Item = &'static Tool> {
     let is_named = move |name: &str| FOR_ALL.contains(&name) || own.contains(&name);
     KNOWN.iter().filter(move |tool| is_named(&tool.name))
-}
-
-/// What a call is about, in a few words.
-pub(super) fn detail(call: &ToolCall) -> String {
-    let keys = [
-        "title", "slug", "old_slug", "new_slug", "source", "relation", "target", "path", "query",
-        "center", "tag",
-    ];
-    let words: Vec<_> = keys
-        .iter()
-        .filter_map(|key| call.arguments.get(*key)?.as_str())
-        .collect();
-    shortened(&one_line(&words.join(" ")), 120)
 }
 
 impl Run {

@@ -76,7 +76,7 @@ impl Run {
         if !is_about_a_page && !write.is::<api::RebuildIndex>() {
             return Err(Error::not_found(format!(
                 "`{}` is not a page of the wiki",
-                super::tools::detail(&call)
+                api::tool_loop::call_summary(&call)
             )));
         }
         judge_any(self, &write)

@@ -1,4 +1,5 @@
-//! The wiki's tools as types, shared by the plugin that serves them, the curators and the CLI.
+//! The wiki's tools as types, shared by the plugin that serves them, the curators and the CLI, and
+//! the loop in which a model calls them.
 //!
 //! A struct of arguments is the tool's schema, its parser and, where it derives [`clap::Args`], its
 //! flags. Its doc comments are sent to every MCP client, so remarks for readers of the code are
@@ -22,6 +23,8 @@ mod files;
 mod graph;
 mod pages;
 mod preview;
+pub mod text;
+pub mod tool_loop;
 
 pub use call::*;
 pub use edits::*;

@@ -1,11 +1,13 @@
 //! `ask`: a model reads the wiki with the other tools, for a bounded number of turns.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api as api;
+use pontoon_wiki_api::tool_loop::{Driver, History, LoopEnd, TokenBudget, ToolLoop};
 use pontoon_wiki_core::Visibility;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::citations::{self, Cited, Evidence};
 use super::{Response, WikiTools, joined, page};
@@ -23,10 +25,8 @@ const OFFERED: [&str; 6] = [
     api::GetLog::NAME,
     api::ReadSource::NAME,
 ];
-const MOST_CALLS_A_TURN: usize = 8;
 const USUAL_CONTEXT: usize = 32_000;
-const DROPPED: &str =
-    "[An earlier result was dropped to make room. Call the tool again if you need it.]";
+const LAST_TURN: &str = "Use no more tools. Answer now, from what you have read.";
 
 struct AskRun<'a> {
     tools: &'a WikiTools,
@@ -34,8 +34,8 @@ struct AskRun<'a> {
     open_wikis: &'a [Arc<OpenWiki>],
     question: &'a str,
     /// Tokens for the whole prompt.
-    room: usize,
-    evidence: Mutex<Evidence>,
+    tokens: usize,
+    evidence: Evidence,
 }
 
 pub(super) async fn ask(
@@ -45,12 +45,12 @@ pub(super) async fn ask(
     api::Ask { question }: api::Ask,
 ) -> Result<String> {
     let model = cx.runtime_info().await?;
-    let room = model
+    let tokens = model
         .context_tokens
         .map_or(USUAL_CONTEXT, |size| size as usize)
         * 3
         / 4;
-    if question.trim().is_empty() || estimate_tokens(&question) > room / 4 {
+    if question.trim().is_empty() || estimate_tokens(&question) > tokens / 4 {
         return Err(Error::invalid(
             "the question is empty, or too long for the model's context",
         ));
@@ -59,93 +59,100 @@ pub(super) async fn ask(
     let cx = cx.clone().with_call(|call| {
         (call.rights.no_private, call.rights.write) = (true, false);
     });
-    let inquiry = AskRun {
+    let mut run = AskRun {
         tools,
         cx: &cx,
         open_wikis,
         question: &question,
-        room,
-        evidence: Mutex::default(),
+        tokens,
+        evidence: Evidence::default(),
     };
     let read = match model.capabilities.iter().any(|it| it == "tools") {
-        true => inquiry.with_tools().await,
+        true => run.with_tools().await,
         false => Ok(None),
     };
     let answer = match read {
         Ok(Some(answer)) => answer,
         Err(error) if error.kind != ErrorKind::Unsupported => return Err(error),
-        _ => inquiry.in_one_shot().await?,
+        _ => run.in_one_shot().await?,
     };
-    inquiry.checked(&answer).await
+    run.checked(&answer).await
+}
+
+#[async_trait]
+impl Driver for AskRun<'_> {
+    /// The answer, if the model gave one.
+    type Stop = Option<String>;
+
+    async fn complete(
+        &mut self,
+        mut request: Completion,
+        turns_left: usize,
+    ) -> Result<ControlFlow<Self::Stop, Reply>> {
+        if turns_left == 0 {
+            request.messages.push(Message::new(Role::User, LAST_TURN));
+        }
+        let reply = self.cx.quiet().complete(request).await?;
+        Ok(match reply.tool_calls.as_slice() {
+            [] => Break(Some(reply.text).filter(|text| !text.trim().is_empty())),
+            _ if turns_left == 0 => Break(None),
+            _ => Continue(reply),
+        })
+    }
+
+    async fn call(&mut self, call: ToolCall, bytes: usize) -> Result<String> {
+        if !OFFERED.contains(&call.name.as_str()) {
+            return Err(Error::not_found(format!(
+                "there is no tool `{}`",
+                call.name
+            )));
+        }
+        let offset = call.parse_given::<api::CallOptions>()?.offset;
+        let text = self.text(call).await?;
+        let chars = bytes * text.chars().count() / text.len().max(1);
+        page(
+            &text,
+            offset.unwrap_or(0),
+            chars.min(self.tools.settings.reply_chars),
+        )
+    }
 }
 
 impl AskRun<'_> {
-    /// None if the model used up its turns without answering.
-    async fn with_tools(&self) -> Result<Option<String>> {
+    /// None if the model did not answer within its turns.
+    async fn with_tools(&mut self) -> Result<Option<String>> {
         let usable = self.tools.usable(self.open_wikis).map(|it| &it.tool);
-        let offered = Vec::from_iter(
-            usable
-                .filter(|it| OFFERED.contains(&it.name.as_str()))
-                .cloned(),
-        );
-        let room = self
-            .room
-            .saturating_sub(estimate_tokens(&json!(offered).to_string()));
+        let offered = usable.filter(|it| OFFERED.contains(&it.name.as_str()));
+        let tool_loop = ToolLoop {
+            cx: self.cx.clone(),
+            tools: offered.cloned().collect(),
+            budget: TokenBudget {
+                tokens: self.tokens,
+            },
+            turns: self.tools.settings.ask_turns.saturating_add(1),
+        };
+        let tokens = tool_loop.history_tokens();
 
         // Nothing in the prefix depends on the question, so that a provider can cache it.
-        let conventions = within(&self.tools.conventions(self.cx, self.open_wikis), room / 10);
+        let conventions = within(
+            &self.tools.conventions(self.cx, self.open_wikis),
+            tokens / 10,
+        );
         let index = within(
             &self.text(ToolCall::of(&api::GetIndex {})).await?,
-            room * 2 / 5,
+            tokens * 2 / 5,
         );
         let prefix = format!(
             "{WITH_TOOLS}\n<conventions>\n{conventions}\n</conventions>\n\n<catalogue>\n{index}\n</catalogue>"
         );
-        let mut messages = vec![
-            Message::new(Role::System, prefix).cache(true),
-            Message::new(Role::User, self.question),
-        ];
-        let turns = self.tools.settings.ask_turns;
-        for turn in 0..=turns {
-            if turn == turns {
-                messages.push(Message::new(
-                    Role::User,
-                    "Use no more tools. Answer now, from what you have read.",
-                ));
-            }
-            let mut reply = self
-                .cx
-                .quiet()
-                .complete(Completion::new(messages.clone()).tools(offered.clone()))
-                .await?;
-            if reply.tool_calls.is_empty() || turn == turns {
-                return Ok(Some(reply.text)
-                    .filter(|text| reply.tool_calls.is_empty() && !text.trim().is_empty()));
-            }
-            reply.tool_calls.truncate(MOST_CALLS_A_TURN);
-            messages.push(
-                Message::new(Role::Assistant, reply.text).tool_calls(reply.tool_calls.clone()),
-            );
-            let share = room / 3 / reply.tool_calls.len();
-            for call in reply.tool_calls {
-                self.cx
-                    .emit(Event::tool(&call.name, json!(call.arguments).to_string()))
-                    .await;
-                let (id, result) = (call.id.clone(), self.result(call, share).await);
-                messages.push(
-                    Message::new(
-                        Role::Tool,
-                        result.unwrap_or_else(|error| format!("Error: {error}")),
-                    )
-                    .tool_call_id(id),
-                );
-            }
-            make_room(&mut messages, room);
-        }
-        Ok(None)
+        let mut history = History::new(prefix, self.question.into());
+        Ok(match tool_loop.run(&mut history, self).await? {
+            LoopEnd::Stopped(answer) => answer,
+            LoopEnd::OutOfTurns | LoopEnd::DoesNotFit => None,
+        })
     }
 
-    async fn in_one_shot(&self) -> Result<String> {
+    async fn in_one_shot(&mut self) -> Result<String> {
         let search = ToolCall::of(&api::SearchWiki {
             query: self.question.into(),
             mode: Some(api::SearchMethod::Ranked),
@@ -155,7 +162,7 @@ impl AskRun<'_> {
         if answers.iter().all(|(_, answer)| answer.quoted.is_empty()) {
             return Ok("Not found: nothing in the wiki matches this question.".into());
         }
-        let passages = within(&joined(answers, self.open_wikis.len()), self.room * 2 / 3);
+        let passages = within(&joined(answers, self.open_wikis.len()), self.tokens * 2 / 3);
         let asked = format!(
             "<passages>\n{passages}\n</passages>\n\nQuestion: {}",
             self.question
@@ -175,42 +182,20 @@ impl AskRun<'_> {
             .ok_or_else(|| Error::bad_reply("the model gave an empty answer"))
     }
 
-    async fn result(&self, call: ToolCall, tokens: usize) -> Result<String> {
-        if !OFFERED.contains(&call.name.as_str()) {
-            return Err(Error::not_found(format!(
-                "there is no tool `{}`",
-                call.name
-            )));
-        }
-        let offset = call
-            .arguments
-            .get("offset")
-            .and_then(|offset| offset.as_u64())
-            .unwrap_or(0);
-        let text = self.text(call).await?;
-        let size = tokens * text.chars().count() / estimate_tokens(&text).max(1);
-        page(
-            &text,
-            offset as usize,
-            size.clamp(200, self.tools.settings.reply_chars.max(200)),
-        )
-    }
-
-    async fn text(&self, call: ToolCall) -> Result<String> {
+    async fn text(&mut self, call: ToolCall) -> Result<String> {
         Ok(joined(self.read(call).await?, self.open_wikis.len()))
     }
 
-    async fn read(&self, call: ToolCall) -> Result<Vec<(String, Response<Value>)>> {
+    async fn read(&mut self, call: ToolCall) -> Result<Vec<(String, Response<Value>)>> {
         let answers = self.tools.read(self.cx, self.open_wikis, call).await?;
-        let mut evidence = self.evidence.lock().unwrap_or_else(PoisonError::into_inner);
         for (wiki, answer) in &answers {
-            evidence.add(wiki, &answer.quoted);
+            self.evidence.add(wiki, &answer.quoted);
         }
         Ok(answers)
     }
 
     /// The answer with its citations checked, and a word on the pages that the model could not use.
-    async fn checked(&self, answer: &str) -> Result<String> {
+    async fn checked(self, answer: &str) -> Result<String> {
         let mut wikis = Vec::new();
         for open_wiki in self.open_wikis {
             // A wiki that cannot be read has given no evidence either.
@@ -221,8 +206,7 @@ impl AskRun<'_> {
                     .map(|it| (open_wiki.name.clone(), it)),
             );
         }
-        let evidence =
-            std::mem::take(&mut *self.evidence.lock().unwrap_or_else(PoisonError::into_inner));
+        let evidence = self.evidence;
         let answer = answer.to_owned();
         crate::watched::blocking(move || {
             let judged = citations::links_in(&answer).into_iter().map(|link| {
@@ -242,23 +226,6 @@ impl AskRun<'_> {
             Ok(text)
         })
         .await
-    }
-}
-
-/// Drops the oldest results until the conversation fits.
-fn make_room(messages: &mut [Message], room: usize) {
-    let mut total: usize = messages
-        .iter()
-        .map(|message| estimate_tokens(&message.text) + 40)
-        .sum();
-    for message in messages
-        .iter_mut()
-        .filter(|message| message.role == Role::Tool)
-    {
-        if total > room {
-            total -= estimate_tokens(&message.text).saturating_sub(estimate_tokens(DROPPED));
-            message.text = DROPPED.into();
-        }
     }
 }
 

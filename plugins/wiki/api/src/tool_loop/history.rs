@@ -3,30 +3,35 @@
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 
-use super::tools::detail;
+use super::call_summary;
 use crate::text::shortened;
 
 /// What is left of an old result, or of a long argument.
 const STUB_BYTES: usize = 400;
 const MOST_STEPS_LISTED: usize = 40;
 
-pub(super) struct History {
+pub struct History {
     system: String,
     task: String,
     /// A line for each call of the turns that were dropped.
     dropped: Vec<String>,
     turns: Vec<Turn>,
     /// The number of the latest turn that has lost text.
-    pub faded: Option<usize>,
+    pub(super) cut_up_to: Option<usize>,
 }
 
 pub(super) struct Turn {
-    pub said: Message,
+    message: Message,
     /// One for each of its calls.
-    pub results: Vec<String>,
-    /// What the curator's code says to that.
-    pub note: Option<String>,
-    pub number: usize,
+    results: Vec<CallResult>,
+    /// What the driver tells the model after them.
+    note: Option<String>,
+    number: usize,
+}
+
+struct CallResult {
+    text: String,
+    is_error: bool,
 }
 
 impl History {
@@ -36,11 +41,11 @@ impl History {
             task,
             dropped: Vec::new(),
             turns: Vec::new(),
-            faded: None,
+            cut_up_to: None,
         }
     }
 
-    pub fn push(&mut self, turn: Turn) {
+    pub(super) fn push(&mut self, turn: Turn) {
         self.turns.push(turn);
     }
 
@@ -53,13 +58,13 @@ impl History {
         let aim = tokens * 3 / 4;
         for at in 0..self.turns.len().saturating_sub(1) {
             if self.tokens() > aim {
-                self.faded = self.faded.max(self.turns[at].shorten(STUB_BYTES));
+                self.cut_up_to = self.cut_up_to.max(self.turns[at].shorten(STUB_BYTES));
             }
         }
         while self.tokens() > aim && self.turns.len() > 1 {
             let turn = self.turns.remove(0);
             self.dropped.extend(turn.steps());
-            self.faded = self.faded.max(Some(turn.number));
+            self.cut_up_to = self.cut_up_to.max(Some(turn.number));
             self.dropped
                 .drain(..self.dropped.len().saturating_sub(MOST_STEPS_LISTED));
         }
@@ -67,7 +72,7 @@ impl History {
         while self.tokens() > tokens && bytes > STUB_BYTES / 4 {
             bytes = bytes * 3 / 4;
             let cut = self.turns.iter_mut().filter_map(|turn| turn.shorten(bytes));
-            self.faded = self.faded.max(cut.max());
+            self.cut_up_to = self.cut_up_to.max(cut.max());
         }
         while self.tokens() > tokens && !self.dropped.is_empty() {
             self.dropped.remove(0);
@@ -86,12 +91,11 @@ impl History {
             Message::new(Role::User, task),
         ];
         for turn in &self.turns {
-            messages.push(turn.said.clone());
-            let results = turn.said.tool_calls.iter().zip(&turn.results);
-            messages.extend(
-                results
-                    .map(|(call, result)| Message::new(Role::Tool, result).tool_call_id(&call.id)),
-            );
+            messages.push(turn.message.clone());
+            let results = turn.message.tool_calls.iter().zip(&turn.results);
+            messages.extend(results.map(|(call, result)| {
+                Message::new(Role::Tool, &result.text).tool_call_id(&call.id)
+            }));
             messages.extend(turn.note.iter().map(|note| Message::new(Role::User, note)));
         }
         if let Some(last) = messages.last_mut() {
@@ -103,10 +107,11 @@ impl History {
     /// As plain text, since some servers refuse tool calls in a request that offers no tools.
     pub fn transcript(&self) -> String {
         let turns = self.turns.iter().map(|turn| {
-            let calls = turn.said.tool_calls.iter().zip(&turn.results);
-            let calls =
-                calls.map(|(call, result)| format!("> {} {}\n{result}\n", call.name, detail(call)));
-            format!("{}\n{}", turn.said.text, calls.collect::<String>())
+            let calls = turn.message.tool_calls.iter().zip(&turn.results);
+            let calls = calls.map(|(call, result)| {
+                format!("> {} {}\n{}\n", call.name, call_summary(call), result.text)
+            });
+            format!("{}\n{}", turn.message.text, calls.collect::<String>())
         });
         let parts = [self.task.clone(), self.dropped.join("\n")]
             .into_iter()
@@ -127,12 +132,35 @@ impl History {
 }
 
 impl Turn {
+    pub fn new(
+        number: usize,
+        reply: Reply,
+        results: Vec<Result<String>>,
+        note: Option<String>,
+        error_bytes: usize,
+    ) -> Self {
+        // Some servers refuse a turn that is empty.
+        let is_empty = reply.text.is_empty() && results.is_empty();
+        let text = if is_empty { "…" } else { &reply.text };
+        let error_text = |it: Error| format!("Error: {}", shortened(&it.to_string(), error_bytes));
+        let result = |it: Result<String>| CallResult {
+            is_error: it.is_err(),
+            text: it.unwrap_or_else(error_text),
+        };
+        Self {
+            message: Message::new(Role::Assistant, text).tool_calls(reply.tool_calls),
+            results: results.into_iter().map(result).collect(),
+            note,
+            number,
+        }
+    }
+
     /// Returns its number, if anything was cut.
     fn shorten(&mut self, bytes: usize) -> Option<usize> {
-        let mut faded = None;
+        let mut cut_up_to = None;
         const MARK: &str = "[cut to save room]";
         let arguments = self
-            .said
+            .message
             .tool_calls
             .iter_mut()
             .flat_map(|call| call.arguments.values_mut());
@@ -143,26 +171,23 @@ impl Turn {
         let texts = self
             .results
             .iter_mut()
-            .chain([&mut self.said.text])
+            .map(|result| &mut result.text)
+            .chain([&mut self.message.text])
             .chain(&mut self.note)
             .chain(arguments);
         for text in texts.filter(|text| text.len() > bytes + 2 * MARK.len()) {
             *text = format!("{} {MARK}", shortened(text, bytes));
-            faded = Some(self.number);
+            cut_up_to = Some(self.number);
         }
-        faded
+        cut_up_to
     }
 
     fn steps(&self) -> Vec<String> {
-        let calls = self.said.tool_calls.iter().zip(&self.results);
+        let calls = self.message.tool_calls.iter().zip(&self.results);
         calls
             .map(|(call, result)| {
-                let end = if result.starts_with(super::conversation::FAILED) {
-                    " (failed)"
-                } else {
-                    ""
-                };
-                format!("- {} {}{end}", call.name, detail(call))
+                let end = if result.is_error { " (failed)" } else { "" };
+                format!("- {} {}{end}", call.name, call_summary(call))
             })
             .collect()
     }
@@ -190,8 +215,8 @@ mod tests {
                     ToolCall::new("update_node").id(format!("{turn}.{at}")).arguments(arguments)
                 };
                 let calls: Vec<_> = sizes.iter().enumerate().map(call).collect();
-                let results = sizes.iter().map(|(_, size)| "雾".repeat(*size)).collect();
-                history.push(Turn { said: Message::new(Role::Assistant, "").tool_calls(calls), results, note: None, number: turn });
+                let results = sizes.iter().map(|(_, size)| Ok("雾".repeat(*size))).collect();
+                history.push(Turn::new(turn, Reply::new("").tool_calls(calls), results, None, 1000));
 
                 prop_assert!(history.fit(budget));
                 prop_assert!(history.tokens() <= budget);

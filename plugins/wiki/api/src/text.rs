@@ -1,0 +1,20 @@
+//! Fits text into a prompt or a line of progress.
+
+/// The longest start of `text` that has at most `bytes` bytes.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// As [`head`], with a mark where something was left out.
+pub fn shortened(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        text.into()
+    } else {
+        format!("{}…", head(text, bytes))
+    }
+}
+
+/// With single spaces for all white space.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,170 @@
+//! The loop in which a model calls the wiki's tools, for `ask` and for the curators.
+//!
+//! It keeps the conversation within the model's context, shares out the room for results, and
+//! reports failed calls to the model. A [`Driver`] decides everything else.
+
+mod history;
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use pontoon_plugin_api::prelude::*;
+
+pub use self::history::History;
+use self::history::Turn;
+use crate::text::{one_line, shortened};
+
+const MOST_CALLS_IN_A_TURN: usize = 32;
+const LEAST_RESULT_BYTES: usize = 600;
+
+/// The caller's part in a [`ToolLoop`].
+#[async_trait]
+pub trait Driver: Send {
+    /// What the loop ends with, when the driver stops it.
+    type Stop: Send;
+
+    /// Asks the model. `turns_left` does not count this turn.
+    async fn complete(
+        &mut self,
+        request: Completion,
+        turns_left: usize,
+    ) -> Result<ControlFlow<Self::Stop, Reply>>;
+
+    /// Carries out a call, with a result of about `bytes` at most. The model is told of an error.
+    async fn call(&mut self, call: ToolCall, bytes: usize) -> Result<String>;
+
+    /// Ends a turn whose calls have been made. It may give the model a note for the next.
+    async fn review(
+        &mut self,
+        _reply: &Reply,
+        _results: &[Result<String>],
+        _turns_left: usize,
+    ) -> Result<ControlFlow<Self::Stop, Option<String>>> {
+        Ok(ControlFlow::Continue(None))
+    }
+
+    /// Hears of every call, including those that the loop refused.
+    fn called(&mut self, _call: &ToolCall, _error: Option<&Error>, _took: Duration) {}
+
+    /// Hears that the model no longer has the whole of the turns up to this one, counted from 0.
+    fn history_cut(&mut self, _turn: usize) {}
+}
+
+pub struct ToolLoop {
+    /// Its listener gets a line for each call.
+    pub cx: Context,
+    pub tools: Vec<Tool>,
+    pub budget: TokenBudget,
+    /// The most calls to the model.
+    pub turns: usize,
+}
+
+pub enum LoopEnd<T> {
+    Stopped(T),
+    OutOfTurns,
+    /// The instructions, the task and the tools alone are over the budget.
+    DoesNotFit,
+}
+
+/// How long a request may be.
+#[derive(Clone, Copy)]
+pub struct TokenBudget {
+    pub tokens: usize,
+}
+
+impl TokenBudget {
+    pub fn result_bytes(self) -> usize {
+        (self.tokens * 2 / 3).clamp(1000, 16_000)
+    }
+
+    /// For all the results of one turn.
+    fn turn_bytes(self) -> usize {
+        self.tokens * 3 / 2
+    }
+}
+
+impl ToolLoop {
+    /// The budget, less what the tools' definitions take.
+    pub fn history_tokens(&self) -> usize {
+        let tools = serde_json::to_string(&self.tools).unwrap_or_default();
+        self.budget.tokens.saturating_sub(estimate_tokens(&tools))
+    }
+
+    pub async fn run<D: Driver>(
+        &self,
+        history: &mut History,
+        driver: &mut D,
+    ) -> Result<LoopEnd<D::Stop>> {
+        let tokens = self.history_tokens();
+        for (number, turns_left) in (0..self.turns).rev().enumerate() {
+            if !history.fit(tokens) {
+                return Ok(LoopEnd::DoesNotFit);
+            }
+            if let Some(turn) = history.cut_up_to.take() {
+                driver.history_cut(turn);
+            }
+            let request = Completion::new(history.messages()).tools(self.tools.clone());
+            let reply = match driver.complete(request, turns_left).await? {
+                ControlFlow::Continue(reply) => reply,
+                ControlFlow::Break(stop) => return Ok(LoopEnd::Stopped(stop)),
+            };
+            let results = self.call_tools(&reply.tool_calls, driver).await?;
+            match driver.review(&reply, &results, turns_left).await? {
+                ControlFlow::Continue(note) => {
+                    let error_bytes = self.budget.result_bytes();
+                    history.push(Turn::new(number, reply, results, note, error_bytes));
+                }
+                ControlFlow::Break(stop) => return Ok(LoopEnd::Stopped(stop)),
+            }
+        }
+        Ok(LoopEnd::OutOfTurns)
+    }
+
+    /// It fails only if the work has been cancelled.
+    async fn call_tools(
+        &self,
+        calls: &[ToolCall],
+        driver: &mut impl Driver,
+    ) -> Result<Vec<Result<String>>> {
+        let (mut results, mut left) = (Vec::new(), self.budget.turn_bytes());
+        for (at, mut call) in calls.iter().cloned().enumerate() {
+            // llm-wiki-ops's spelling, which a model may have met in a wiki's conventions.
+            call.name = call.name.trim_start_matches("wiki.").into();
+            let event = Event::tool(shortened(&call.name, 60), call_summary(&call));
+            self.cx.emit(event).await;
+            let started = Instant::now();
+            let result = if at < MOST_CALLS_IN_A_TURN {
+                // A tool that cuts its own result says how to get the rest, which `fit` cannot.
+                let bytes = self.budget.result_bytes().min(left.max(LEAST_RESULT_BYTES));
+                driver.call(call.clone(), bytes).await
+            } else {
+                Err(Error::invalid(format!(
+                    "make at most {MOST_CALLS_IN_A_TURN} calls in one turn"
+                )))
+            };
+            driver.called(&call, result.as_ref().err(), started.elapsed());
+            match &result {
+                Ok(text) => left = left.saturating_sub(text.len()),
+                Err(error) if error.kind == ErrorKind::Cancelled => return Err(error.clone()),
+                Err(error) => {
+                    let line = format!("  {}", shortened(&error.to_string(), 300));
+                    self.cx.emit(Event::progress(line)).await;
+                }
+            }
+            results.push(result);
+        }
+        Ok(results)
+    }
+}
+
+/// What a call is about, in a few words.
+pub fn call_summary(call: &ToolCall) -> String {
+    let keys = [
+        "title", "slug", "old_slug", "new_slug", "source", "relation", "target", "path", "query",
+        "center", "tag", "name", "topic",
+    ];
+    let words = keys
+        .iter()
+        .filter_map(|key| call.arguments.get(*key)?.as_str());
+    shortened(&one_line(&Vec::from_iter(words).join(" ")), 120)
+}
