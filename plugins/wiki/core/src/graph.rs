@@ -1,12 +1,16 @@
-//! Pages and what connects them, in the source protocol's terms.
+//! Pages and what connects them: the edges, how links become edges, and the walk along them.
+//!
+//! A [`Graph`] also has nodes for tags, sources and headings, as the source protocol does.
+//! [`network`](crate::network) selects the pages alone, with the same edges and the same walk.
 
 use std::collections::{HashMap, HashSet};
 
 use serde_json::Value as Json;
 
+use crate::edit::Origin;
 use crate::resolve::file_name;
 use crate::scan::without_extension;
-use crate::{Layout, Page, Resolution, Role, Wiki};
+use crate::{Layout, Link, Page, Resolution, Role, Wiki};
 
 /// What a node stands for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,6 +70,8 @@ pub struct Edge {
     pub relation: std::borrow::Cow<'static, str>,
     /// How sure `graph/graph.json` is of it.
     pub confidence: Option<f64>,
+    /// Where the links that it stands for are written. Only a network keeps track of that.
+    pub(crate) origins: [Option<Origin>; 2],
 }
 
 /// Which edges of a node to follow.
@@ -142,26 +148,13 @@ impl Graph {
             .copied()
             .filter(|&seed| seen.insert(seed))
             .collect();
-        let mut frontier = seen.clone();
-        for _ in 0..depth {
-            if frontier.is_empty() || reached.len() >= limit {
-                break;
-            }
-            let mut next = Vec::new();
-            for edge in self.edges.iter().filter(|edge| edge.is_among(relations)) {
-                next.extend(
-                    (follow != Follow::In && frontier.contains(&edge.source))
-                        .then_some(edge.target),
-                );
-                next.extend(
-                    (follow != Follow::Out && frontier.contains(&edge.target))
-                        .then_some(edge.source),
-                );
-            }
-            next.retain(|&node| seen.insert(node));
-            next.sort_unstable();
-            frontier = next.iter().copied().collect();
-            reached.extend(next);
+        let edges = self.edges.iter().filter(|edge| edge.is_among(relations));
+        let mut levels = walk(edges, seeds, follow).take(depth as usize);
+        while reached.len() < limit
+            && let Some(mut level) = levels.next()
+        {
+            level.sort_unstable_by_key(|(node, _)| *node);
+            reached.extend(level.into_iter().map(|(node, _)| node));
         }
         reached.truncate(limit);
         reached
@@ -169,6 +162,17 @@ impl Graph {
 }
 
 impl Edge {
+    /// An edge with no relation yet.
+    pub(crate) fn between(source: usize, target: usize) -> Self {
+        Self {
+            source,
+            target,
+            relation: "".into(),
+            confidence: None,
+            origins: [None; 2],
+        }
+    }
+
     /// Whether its relation is one of these. An empty list stands for all.
     pub fn is_among(&self, relations: &[String]) -> bool {
         relations.is_empty()
@@ -176,6 +180,43 @@ impl Edge {
                 .iter()
                 .any(|relation| relation.eq_ignore_ascii_case(&self.relation))
     }
+}
+
+/// Goes breadth first from `seeds`. Each item is the nodes that are one edge further away, with
+/// the edge that first reaches each.
+pub(crate) fn walk<'e>(
+    edges: impl Iterator<Item = &'e Edge> + Clone,
+    seeds: &[usize],
+    follow: Follow,
+) -> impl Iterator<Item = Vec<(usize, &'e Edge)>> {
+    let mut seen: HashSet<_> = seeds.iter().copied().collect();
+    // Each node of the last level, with its position there.
+    let mut frontier: HashMap<_, usize> = seeds.iter().copied().zip(0..).collect();
+    std::iter::from_fn(move || {
+        let mut steps = Vec::new();
+        for edge in edges.clone() {
+            let forward = frontier.get(&edge.source).filter(|_| follow != Follow::In);
+            let backward = frontier.get(&edge.target).filter(|_| follow != Follow::Out);
+            steps.extend(forward.map(|&from| (from, (edge.target, edge))));
+            steps.extend(backward.map(|&from| (from, (edge.source, edge))));
+        }
+        steps.sort_by_key(|(from, _)| *from);
+        let steps = steps.into_iter().map(|(_, step)| step);
+        let level = Vec::from_iter(steps.filter(|(node, _)| seen.insert(*node)));
+        frontier = level.iter().map(|(node, _)| *node).zip(0..).collect();
+        (!level.is_empty()).then_some(level)
+    })
+}
+
+/// A page's links outside comments, each with what it reaches.
+pub(crate) fn resolved_links(page: Page<'_>) -> impl Iterator<Item = (&Link, Resolution)> {
+    // A page names its neighbours again and again, and resolving is the costly part.
+    let mut known = HashMap::new();
+    let links = page.links().iter().filter(|link| !link.commented);
+    links.map(move |link| {
+        let entry = known.entry((link.target.as_str(), link.form));
+        (link, entry.or_insert_with(|| page.resolve(link)).clone())
+    })
 }
 
 struct Builder<'a> {
@@ -227,7 +268,7 @@ impl<'a> Builder<'a> {
     }
 
     fn links(&mut self, source: usize, page: Page) {
-        for link in page.links().iter().filter(|link| !link.commented) {
+        for (link, resolution) in resolved_links(page) {
             let mut absent = |prefix, kind| {
                 Some(self.node(
                     format!("{prefix}:{}", slug(&link.target)),
@@ -238,7 +279,7 @@ impl<'a> Builder<'a> {
             };
             // A cited source already has its own node.
             let is_cited = matches!(link.field.as_deref(), Some("sources" | "source_refs"));
-            let target = match page.resolve(link) {
+            let target = match resolution {
                 Resolution::Page { index, .. } => self.page(Page::new(self.wiki, index)),
                 Resolution::Missing if !is_cited => absent("placeholder", NodeKind::Placeholder),
                 Resolution::Outside if !is_cited => absent("external", NodeKind::External),
@@ -333,10 +374,9 @@ impl<'a> Builder<'a> {
         let relation = relation.into();
         if self.joined.insert((source, target, relation.clone())) {
             self.graph.edges.push(Edge {
-                source,
-                target,
                 relation,
                 confidence,
+                ..Edge::between(source, target)
             });
         }
     }

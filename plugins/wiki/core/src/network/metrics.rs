@@ -132,7 +132,7 @@ impl Network<'_> {
         };
         Topology {
             node_count: count,
-            edge_count: self.arcs().len(),
+            edge_count: self.edges().len(),
             degree: Degrees {
                 mean: rounded(mean, 2),
                 median: rounded(median, 2),
@@ -147,24 +147,19 @@ impl Network<'_> {
     }
 
     fn components(&self) -> Components {
-        let (adjacent, count) = (self.adjacency(), self.nodes.len());
-        let (mut seen, mut components) = (vec![false; count], Vec::new());
-        for start in 0..count {
-            let (mut members, mut stack) = (Vec::new(), vec![start]);
-            while let Some(node) = stack.pop() {
-                if !std::mem::replace(&mut seen[node], true) {
-                    members.push(self.nodes[node].name.clone());
-                    stack.extend(
-                        adjacent[node]
-                            .iter()
-                            .map(|(next, _)| *next)
-                            .filter(|next| !seen[*next]),
-                    );
-                }
-            }
-            members.sort_unstable();
-            components.extend((!members.is_empty()).then_some(members));
+        // Union-find, in which a component's root is its first node.
+        let count = self.nodes.len();
+        let mut parents = Vec::from_iter(0..count);
+        for edge in self.edges() {
+            let [a, b] = [edge.source, edge.target].map(|node| root(&mut parents, node));
+            parents[a.max(b)] = a.min(b);
         }
+        let mut components = vec![Vec::new(); count];
+        for (at, node) in self.nodes.iter().enumerate() {
+            components[root(&mut parents, at)].push(node.name.clone());
+        }
+        components.retain(|members| !members.is_empty());
+        components.iter_mut().for_each(|it| it.sort_unstable());
         components.sort_by_key(Vec::len);
         let largest = components.last().map_or(0, Vec::len);
         let small = components.iter().filter(|it| it.len() < SMALL);
@@ -229,9 +224,9 @@ impl Network<'_> {
         };
         let rows: Vec<_> = self.nodes.iter().map(row).collect();
         let mut counts = vec![vec![0; names.len()]; names.len()];
-        self.arcs()
+        self.edges()
             .iter()
-            .for_each(|arc| counts[rows[arc.source]][rows[arc.target]] += 1);
+            .for_each(|edge| counts[rows[edge.source]][rows[edge.target]] += 1);
         let outgoing: Vec<usize> = counts.iter().map(|row| row.iter().sum()).collect();
         let ratios = counts
             .iter()
@@ -270,6 +265,14 @@ impl Network<'_> {
             kind: node.kind.clone(),
         }
     }
+}
+
+fn root(parents: &mut [usize], mut node: usize) -> usize {
+    while parents[node] != node {
+        parents[node] = parents[parents[node]];
+        node = parents[node];
+    }
+    node
 }
 
 fn share(part: usize, whole: usize) -> f64 {

@@ -1,5 +1,5 @@
 //! The pages as a graph of typed nodes, with one edge for each ordered pair, and what can be read
-//! from it. [`Graph`](crate::Graph) is the source protocol's richer picture of the same links.
+//! from it. Its edges, and the walk along them, are those of [`Graph`](crate::Graph).
 
 mod freshness;
 mod metrics;
@@ -20,7 +20,8 @@ pub use self::query::{
 };
 pub use self::usage::{PageUse, UsageEvent, UsageLog, UsageQuery, UsageStats};
 use crate::edit::{Origin, slug_of};
-use crate::{Page, Wiki};
+use crate::graph::resolved_links;
+use crate::{Edge, Page, Wiki};
 
 /// A wiki's nodes and edges.
 pub struct Network<'w> {
@@ -30,7 +31,7 @@ pub struct Network<'w> {
     /// Whether its reader may not see every page.
     is_partial: bool,
     /// By source; worked out when first needed.
-    arcs: OnceLock<Vec<Arc<'w>>>,
+    edges: OnceLock<Vec<Edge>>,
 }
 
 struct Member<'w> {
@@ -38,14 +39,6 @@ struct Member<'w> {
     /// Its slug; where several pages share that, its path without the extension.
     name: String,
     kind: String,
-}
-
-struct Arc<'w> {
-    source: usize,
-    target: usize,
-    in_body: bool,
-    in_related: bool,
-    relation: Option<&'w str>,
 }
 
 /// A page, as the graph operations describe it.
@@ -147,7 +140,7 @@ impl Wiki {
             wiki: self,
             nodes,
             is_partial: !drafts || self.withheld.is_some(),
-            arcs: OnceLock::new(),
+            edges: OnceLock::new(),
         }
     }
 }
@@ -182,42 +175,32 @@ impl<'w> Network<'w> {
             .ok()
     }
 
-    fn arcs(&self) -> &[Arc<'w>] {
-        self.arcs.get_or_init(|| {
+    fn edges(&self) -> &[Edge] {
+        self.edges.get_or_init(|| {
             // Made before the threads start, or all but one would wait for it.
             self.wiki.resolver();
             (0..self.nodes.len())
                 .into_par_iter()
-                .flat_map_iter(|source| self.arcs_from(source))
+                .flat_map_iter(|source| self.edges_from(source))
                 .collect()
         })
     }
 
-    fn arcs_from(&self, source: usize) -> Vec<Arc<'w>> {
-        let (page, mut arcs) = (self.nodes[source].page, BTreeMap::new());
-        // A page names its neighbours again and again, and resolving is the costly part.
-        let mut known = std::collections::HashMap::new();
-        for (link, origin) in page
-            .links()
-            .iter()
-            .filter_map(|link| Some((link, link.origin()?)))
-        {
-            let reached = known
-                .entry((link.target.as_str(), link.form))
-                .or_insert_with(|| self.position_of(page.resolve(link).page()?));
-            let Some(target) = *reached else { continue };
-            let arc = arcs.entry(target).or_insert(Arc {
-                source,
-                target,
-                in_body: false,
-                in_related: false,
-                relation: None,
-            });
-            arc.in_body |= origin == Origin::Wikilink;
-            arc.in_related |= origin == Origin::Related;
-            arc.relation = arc.relation.or(link.relation.as_deref());
+    /// The relation is the first that a link names, or empty.
+    fn edges_from(&self, source: usize) -> impl Iterator<Item = Edge> {
+        let mut edges = BTreeMap::new();
+        for (link, resolution) in resolved_links(self.nodes[source].page) {
+            let target = resolution.page().and_then(|page| self.position_of(page));
+            let Some((target, origin)) = target.zip(link.origin()) else {
+                continue;
+            };
+            let edge = edges.entry(target).or_insert(Edge::between(source, target));
+            edge.origins[origin as usize] = Some(origin);
+            if let Some(relation) = link.relation.as_ref().filter(|_| edge.relation.is_empty()) {
+                edge.relation = relation.clone().into();
+            }
         }
-        arcs.into_values().collect()
+        edges.into_values()
     }
 
     fn describe(&self, at: usize) -> NodeInfo {
@@ -263,19 +246,12 @@ impl<'w> Network<'w> {
         }
     }
 
-    fn edge(&self, arc: &Arc<'_>, depth: Option<usize>) -> EdgeInfo {
-        let origins = [
-            (arc.in_body, Origin::Wikilink),
-            (arc.in_related, Origin::Related),
-        ];
+    fn describe_edge(&self, edge: &Edge, depth: Option<usize>) -> EdgeInfo {
         EdgeInfo {
-            source: self.nodes[arc.source].name.clone(),
-            target: self.nodes[arc.target].name.clone(),
-            origins: origins
-                .into_iter()
-                .filter_map(|(is_there, origin)| is_there.then_some(origin))
-                .collect(),
-            relation: arc.relation.map(str::to_owned),
+            source: self.nodes[edge.source].name.clone(),
+            target: self.nodes[edge.target].name.clone(),
+            origins: edge.origins.into_iter().flatten().collect(),
+            relation: (!edge.relation.is_empty()).then(|| edge.relation.to_string()),
             depth,
         }
     }
@@ -283,21 +259,11 @@ impl<'w> Network<'w> {
     /// In and out, for each node.
     fn degrees(&self) -> Vec<(usize, usize)> {
         let mut degrees = vec![(0, 0); self.nodes.len()];
-        for arc in self.arcs() {
-            degrees[arc.target].0 += 1;
-            degrees[arc.source].1 += 1;
+        for edge in self.edges() {
+            degrees[edge.target].0 += 1;
+            degrees[edge.source].1 += 1;
         }
         degrees
-    }
-
-    /// For each node, the arcs that touch it and their other ends.
-    fn adjacency(&self) -> Vec<Vec<(usize, &Arc<'w>)>> {
-        let mut adjacent = vec![Vec::new(); self.nodes.len()];
-        for arc in self.arcs() {
-            adjacent[arc.source].push((arc.target, arc));
-            adjacent[arc.target].push((arc.source, arc));
-        }
-        adjacent
     }
 }
 

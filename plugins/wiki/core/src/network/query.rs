@@ -1,12 +1,14 @@
 //! Counts, subgraphs and neighbourhoods.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Arc, EdgeInfo, Network, NodeInfo, tally};
+use super::{EdgeInfo, Network, NodeInfo, tally};
 use crate::edit::{EditError, slug_of};
+use crate::graph::walk;
+use crate::{Edge, Follow};
 
 const MOST_HOPS: usize = 5;
 /// The most nodes or edges that one request may ask for.
@@ -108,7 +110,7 @@ impl Network<'_> {
         degrees.sort_by_key(|(degree, _)| std::cmp::Reverse(*degree));
         Stats {
             total_nodes: self.nodes.len(),
-            total_edges: self.arcs().len(),
+            total_edges: self.edges().len(),
             types: tally(self.nodes.iter().map(|node| &node.kind))
                 .into_iter()
                 .map(|(kind, count)| (kind.clone(), count.into()))
@@ -142,7 +144,7 @@ impl Network<'_> {
             .map(|name| self.position(name))
             .transpose()?;
         let near = center.map(|center| {
-            let walk = self.walk(center, filter.k.unwrap_or(1));
+            let walk = self.near(center, filter.k.unwrap_or(1));
             walk.into_iter()
                 .map(|(node, ..)| node)
                 .chain([center])
@@ -168,10 +170,10 @@ impl Network<'_> {
                 .map(|at| self.describe(at))
                 .collect(),
             edges: self
-                .arcs()
+                .edges()
                 .iter()
-                .filter(|arc| chosen[arc.source] && chosen[arc.target])
-                .map(|arc| self.edge(arc, None))
+                .filter(|edge| chosen[edge.source] && chosen[edge.target])
+                .map(|edge| self.describe_edge(edge, None))
                 .collect(),
         })
     }
@@ -182,43 +184,39 @@ impl Network<'_> {
             Err(error) if error.code == crate::edit::Code::NodeNotFound => None,
             found => Some(found?),
         };
-        let direct = |end: fn(&Arc<'_>) -> usize| {
-            self.arcs()
+        let direct = |end: fn(&Edge) -> usize| {
+            self.edges()
                 .iter()
-                .filter(|arc| Some(end(arc)) == center)
-                .map(|arc| self.edge(arc, None))
+                .filter(|edge| Some(end(edge)) == center)
+                .map(|edge| self.describe_edge(edge, None))
                 .collect()
         };
         Ok(match k.filter(|k| *k > 1) {
             None => Neighbors::Direct {
-                inbound: direct(|arc| arc.target),
-                outbound: direct(|arc| arc.source),
+                inbound: direct(|edge| edge.target),
+                outbound: direct(|edge| edge.source),
             },
             Some(k) => {
-                let walk = center.into_iter().flat_map(|center| self.walk(center, k));
+                let walk = center.into_iter().flat_map(|center| self.near(center, k));
                 Neighbors::Walk {
                     edges: walk
-                        .map(|(_, arc, depth)| self.edge(arc, Some(depth)))
+                        .map(|(_, edge, depth)| self.describe_edge(edge, Some(depth)))
                         .collect(),
                 }
             }
         })
     }
 
-    /// Breadth first: each node reached, the arc that reached it, and its distance.
-    fn walk(&self, start: usize, hops: usize) -> Vec<(usize, &Arc<'_>, usize)> {
-        let (adjacent, mut seen) = (self.adjacency(), HashSet::from([start]));
-        let (mut queue, mut reached) = (VecDeque::from([(start, 0)]), Vec::new());
-        while let Some((node, depth)) = queue
-            .pop_front()
-            .filter(|(_, depth)| *depth < hops.min(MOST_HOPS))
-        {
-            for &(next, arc) in adjacent[node].iter().filter(|(next, _)| seen.insert(*next)) {
-                reached.push((next, arc, depth + 1));
-                queue.push_back((next, depth + 1));
-            }
-        }
-        reached
+    /// Each node within `hops` edges, the edge that reaches it, and its distance.
+    fn near(&self, start: usize, hops: usize) -> Vec<(usize, &Edge, usize)> {
+        let start = [start];
+        let levels = (1..=hops.min(MOST_HOPS)).zip(walk(self.edges().iter(), &start, Follow::Both));
+        let steps = levels.flat_map(|(depth, level)| {
+            level
+                .into_iter()
+                .map(move |(node, edge)| (node, edge, depth))
+        });
+        steps.collect()
     }
 }
 
