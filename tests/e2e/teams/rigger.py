@@ -4,11 +4,11 @@ import json
 import sys
 
 TOOLS = {
-    "peek": {"read_only": True},
+    "peek": {"effect": "read_only"},
     "relay": {"read_only": True},
     "unmarked": {},
     "vouched": {},
-    "erase": {"needs_write": True},
+    "erase": {"effect": "writes"},
 }
 
 
