@@ -110,7 +110,7 @@ async fn unknown_read_only_tools(engine: &Engine) -> Vec<Finding> {
         let subject = format!("[adapters.{}] read_only_tools", instance.name);
         for name in &instance.options.read_only_tools {
             let detail = match set.tools.iter().find(|tool| tool.name == *name) {
-                Some(tool) if tool.needs_write => {
+                Some(tool) if tool.clone().with_effect_flags().needs_write => {
                     format!("`{name}` says that it writes; remove it")
                 }
                 Some(_) => continue,
