@@ -7,6 +7,7 @@ use pontoon_wiki_core::{
 };
 
 use crate::convert;
+use crate::read_log::Extent;
 use crate::registry::{OpenWiki, WITH_DRAFTS};
 use crate::semantic::{QueryEmbedding, SemanticSearch};
 use crate::watched::failure;
@@ -91,8 +92,14 @@ impl Source for WikiSource {
         self.open_wiki
             .with(cx, move |wiki| match wiki.find(&read.id) {
                 Some(page) => {
-                    reader.note_read(page, true);
-                    Ok(convert::page(page))
+                    reader.note_read(page, Extent::Whole);
+                    let mut shown = convert::page(page);
+                    let others = wiki.namesakes(&read.id, page);
+                    if !others.is_empty() {
+                        let paths = others.iter().map(|it| it.path()).collect();
+                        shown.extra.insert("namesakes".into(), paths);
+                    }
+                    Ok(shown)
                 }
                 None if wiki.withholds(&read.id) => Err(Error::denied("not approved for serving")),
                 None => Err(Error::not_found(format!("there is no page `{}`", read.id))

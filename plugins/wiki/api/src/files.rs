@@ -26,6 +26,8 @@ pub struct GetLayout {}
 pub struct WikiLayout {
     #[serde(default)]
     pub private_left_out: usize,
+    /// Whether no model may read what is marked as private.
+    pub keeps_private: bool,
     pub home: String,
     /// Empty, or with a slash at the end.
     pub pages: String,

@@ -189,7 +189,7 @@ fn counts<'a>(what: &str, names: impl Iterator<Item = &'a str>) -> (String, Vec<
 }
 
 fn body(view: &View<'_>, page: core::Page<'_>) -> Response<Text> {
-    view.note_read(page, true);
+    view.note_read(page, page.body().0);
     text(page.body().0, Some(page.path()))
 }
 

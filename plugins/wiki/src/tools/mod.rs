@@ -27,7 +27,7 @@ use serde_json::{Value, json};
 
 use self::definitions::{Definition, Handler, add_argument};
 pub(crate) use self::settings::ToolSettings;
-use crate::read_log::Reader;
+use crate::read_log::{Extent, Reader};
 use crate::registry::{OpenWiki, WITH_DRAFTS, WikiRegistry};
 use crate::semantic::QueryEmbedding;
 
@@ -45,8 +45,8 @@ pub(crate) struct WikiTools {
 struct View<'a> {
     wiki: &'a Wiki,
     reader: &'a Reader,
-    /// Whether the call is for a later page of a long reply.
-    is_continued: bool,
+    /// Where in a long reply the call's part starts. None if the reply is never cut.
+    offset: Option<usize>,
     settings: &'a ToolSettings,
     /// Of the call's question, for a ranked search.
     embedding: &'a QueryEmbedding,
@@ -88,7 +88,13 @@ impl Tools for WikiTools {
 
     async fn call(&self, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
         let definition = definitions::named(&call.name)?;
-        let options: api::CallOptions = call.parse_given()?;
+        let options: api::CallOptions = match (call.parse_given(), &definition.handler) {
+            (Err(error), Handler::Graph(_)) => {
+                let failure = WikiResult::new("", Err(api::Failure::invalid(error)));
+                return Ok(graph::as_text(vec![failure], &[]));
+            }
+            (options, _) => options?,
+        };
         let wants_data = options.format == Some(Format::Json);
         let named = options.wiki.as_deref().filter(|name| !name.is_empty());
         let chosen = self.registry.choose(cx, named);
@@ -182,7 +188,8 @@ impl WikiTools {
         let Handler::Pages(run) = &definition.handler else {
             return Err(Error::invalid(format!("`{}` reads no pages", call.name)));
         };
-        let is_continued = definition.check(cx, &call)?.offset > Some(0);
+        let options = definition.check(cx, &call)?;
+        let offset = (options.format != Some(Format::Json)).then(|| options.offset.unwrap_or(0));
         let (ranked_query, fallback_query) = search::queries(&call);
         let (mut responses, mut failures) = (Vec::new(), Vec::new());
         for open_wiki in open_wikis {
@@ -193,7 +200,7 @@ impl WikiTools {
                     let view = View {
                         wiki,
                         reader: &reader,
-                        is_continued,
+                        offset,
                         settings: &settings,
                         embedding: &embedding,
                     };
@@ -276,8 +283,18 @@ impl<T: Serialize> Response<T> {
 }
 
 impl<'a> View<'a> {
-    fn note_read(&self, page: core::Page<'_>, is_whole: bool) {
-        self.reader.note_read(page, is_whole && !self.is_continued);
+    /// Notes the read of a page that `reply` holds whole, before that is cut.
+    fn note_read(&self, page: core::Page<'_>, reply: &str) {
+        let is_last = |offset: usize| {
+            reply.chars().count() <= offset.saturating_add(self.settings.reply_chars)
+        };
+        let extent = match self.offset.map(|offset| (offset == 0, is_last(offset))) {
+            None | Some((true, true)) => Extent::Whole,
+            Some((true, false)) => Extent::Start,
+            Some((false, true)) => Extent::End,
+            Some((false, false)) => Extent::Part,
+        };
+        self.reader.note_read(page, extent);
     }
 
     /// Whether this file or folder is there, and neither excluded nor withheld.

@@ -6,6 +6,7 @@ use pontoon_wiki_core::{self as core, Search};
 
 use super::{Response, View, is_of_type, name_of, suggest};
 use crate::convert;
+use crate::read_log::Extent;
 use crate::registry::WITH_DRAFTS;
 use crate::watched::failure;
 
@@ -98,7 +99,7 @@ pub(super) fn find(view: &View<'_>, asked: api::FindPage) -> Result<Response<api
     if by_text {
         notes.push("No page is named for this; here is the one whose text fits best.".into());
     }
-    notes.extend(lead_with_current(&mut found, fits));
+    notes.extend(lead_with_current(&mut found, &topic, fits));
     let Some((best, others)) = found.split_first() else {
         let near = view.wiki.pages_near(&topic, WITH_DRAFTS, RUNNERS_UP);
         return Err(view.miss(
@@ -120,9 +121,11 @@ pub(super) fn find(view: &View<'_>, asked: api::FindPage) -> Result<Response<api
 }
 
 /// Puts retired pages last. If the best is one, what took its place comes first, and a note says so.
-/// Without a successor it stays first, since the next best may be about something else.
+/// Without a successor or another page that is named for the topic it stays first, since the next
+/// best may be about something else.
 fn lead_with_current<'a>(
     found: &mut Vec<core::Page<'a>>,
+    topic: &str,
     fits: impl Fn(&core::Page<'_>) -> bool,
 ) -> Option<String> {
     let (best, others) = found.split_first_mut()?;
@@ -130,7 +133,12 @@ fn lead_with_current<'a>(
     let best = *best;
     // Pages may name each other as successors.
     let line = std::iter::successors(Some(best), core::Page::successor).take(LONGEST_SUCCESSION);
-    let twins = others.iter().filter(|it| it.title() == best.title());
+    let topic = core::edit::slug_of(topic);
+    let has_topic =
+        |name: &str| format!("-{}-", core::edit::slug_of(name)).contains(&format!("-{topic}-"));
+    let twins = others
+        .iter()
+        .filter(|it| it.title() == best.title() || has_topic(it.title()) || has_topic(&it.slug()));
     let mut candidates = line.chain(twins.copied());
     let current = candidates.find(|page| !page.is_retired() && fits(page))?;
     let why = best.retirement()?;
@@ -151,7 +159,6 @@ fn show(
     range: Option<(u32, u32)>,
     mut notes: Vec<String>,
 ) -> Result<Response<PageText>> {
-    view.note_read(page, range.is_none());
     notes.extend(
         page.retirement()
             .map(|why| format!("This page is retired ({why}), and may no longer hold.")),
@@ -189,7 +196,12 @@ fn show(
         view.links(&backlinks[..backlinks.len().min(BACKLINKS_SHOWN)])
     };
     let link = view.link(&page);
-    let text = format!("{notes}{link} {place}\n\n{text}\n\nBacklinks: {from}{more}");
+    let text = format!("{notes}{link} {place}\n\n{text}");
+    match range {
+        Some(_) => view.reader.note_read(page, Extent::Part),
+        None => view.note_read(page, &text),
+    }
+    let text = format!("{text}\n\nBacklinks: {from}{more}");
     Ok(Response::new(text, data).quoting(page.path()))
 }
 

@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 
 use super::diff::diff;
 use super::writes::Request;
-use crate::read_log::Reader;
+use crate::read_log::{Extent, Reader};
 use crate::registry::{OpenWiki, VisibleWiki};
 use crate::tools::WikiTools;
 
@@ -134,6 +134,7 @@ impl Files {
             } else {
                 0
             },
+            keeps_private: self.keeps_private,
             home: folder.home().to_string_lossy().into(),
             pages: folder.home_path(pages),
             raw: self.wiki.options().raw_dir.trim_matches('/').into(),
@@ -163,7 +164,7 @@ impl Files {
         let text = text.ok_or_else(|| Failure::invalid(format!("{path} is not text")))?;
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let page = self.page_at(path).filter(|page| page.is_node());
-        let page = page.inspect(|page| self.reader.note_read(*page, true));
+        let page = page.inspect(|page| self.reader.note_read(*page, Extent::Whole));
         let page = page.map(|page| api::PageBody {
             slug: page.slug(),
             kind: page.node_type(),

@@ -9,7 +9,7 @@ use pontoon_wiki_core::network::{
 };
 
 use super::paging::{Paged, Paging};
-use crate::read_log::Reader;
+use crate::read_log::{Extent, Reader};
 
 const USUAL_CHANGES: usize = 20;
 
@@ -72,7 +72,7 @@ pub fn edges(view: &GraphView<'_>, asked: api::GetEdges) -> Result<api::Edges> {
 /// Never cut, since a client may write the content back.
 pub fn node(view: &GraphView<'_>, asked: api::GetNode) -> Result<api::NodeText> {
     let (node, page) = view.network.node(&asked.slug)?;
-    view.reader.note_read(page, true);
+    view.reader.note_read(page, Extent::Whole);
     let content = page.body().0.into();
     Ok(Paged::whole(api::NodeText { node, content }))
 }
