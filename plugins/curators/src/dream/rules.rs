@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::{self as api, NodeInfo, PageVersion};
 use regex::Regex;
 
 use super::journal::Journal;
 use crate::rules::{Rules, Verdict, Write, require};
-use crate::run::Run;
+use crate::run::{EditFile, Run, WriteFile};
 use crate::text::one_line;
-use crate::wiki::{Node, Page};
 
 pub(super) static HYPOTHESIS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)status:\s*hypothesis").expect("a valid pattern"));
@@ -24,23 +24,23 @@ const BANNER: &str = "> **UNVERIFIED DREAM**";
 const LONGEST_SKELETON: usize = 400;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Rung {
+pub(super) enum Compression {
     Active,
     Condensed,
     Skeleton,
 }
 
-pub(super) struct Dreamer {
+pub(super) struct DreamRules {
     /// With a slash at the end.
     pub folder: String,
     /// The pages as the dream found them.
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<NodeInfo>,
     pub journal: Journal,
     /// The paths of the pages that have lost an edge.
     pub unlinked: BTreeSet<String>,
 }
 
-impl Rung {
+impl Compression {
     pub fn of(compression: Option<&str>) -> Self {
         match compression.map(str::to_lowercase).as_deref() {
             Some("condensed") => Self::Condensed,
@@ -53,13 +53,13 @@ impl Rung {
         ["active", "condensed", "skeleton"][self as usize]
     }
 
-    fn on(page: &Page) -> Self {
+    fn on(page: &PageVersion) -> Self {
         Self::of(page.field("compression").as_deref())
     }
 }
 
 /// The wiki's record of where its knowledge came from, and its own account of itself.
-pub(super) fn is_protected(node: &Node) -> bool {
+pub(super) fn is_protected(node: &NodeInfo) -> bool {
     let mut parts = node.path.rsplit('/');
     let (name, folder) = (
         parts.next().unwrap_or_default().to_lowercase(),
@@ -71,7 +71,7 @@ pub(super) fn is_protected(node: &Node) -> bool {
 }
 
 #[async_trait]
-impl Rules for Dreamer {
+impl Rules for DreamRules {
     fn edge_arguments(&self) -> &'static [(&'static str, &'static str)] {
         &[(
             "evidence",
@@ -81,14 +81,14 @@ impl Rules for Dreamer {
 
     fn prepare(&self, _: &Run, call: &mut ToolCall) {
         // By the other clock, a page that a dream has condensed would look fresh.
-        if call.name == "scan_freshness" {
+        if call.name == api::ScanFreshness::NAME {
             call.arguments.insert("neglect".into(), true.into());
         }
     }
 
     fn judge(&self, run: &Run, write: &Write) -> Verdict {
         let (before, after) = (write.preview.before.as_ref(), write.preview.after.as_ref());
-        if write.is("write_file") || write.is("edit_file") {
+        if write.is::<WriteFile>() || write.is::<EditFile>() {
             require!(
                 after.is_some_and(|page| page.path.starts_with(&self.folder)),
                 "a dream writes files only in {}; other pages change through update_node",
@@ -113,7 +113,7 @@ impl Rules for Dreamer {
                 _ => leaves_no_link_dangling(write),
             };
         };
-        if write.is("add_edge") {
+        if write.is::<api::AddEdge>() {
             require!(
                 !write.argument("relation").is_empty() && !write.argument("evidence").is_empty(),
                 "a real link needs its `relation` and its `evidence`; without evidence, write a dream page"
@@ -134,7 +134,7 @@ impl Rules for Dreamer {
             ),
             "a dream's own guesses go on a dream page, and never as a hypothesis on another"
         );
-        if write.is("add_edge") {
+        if write.is::<api::AddEdge>() {
             return Ok(());
         }
         let Some(found) = self.found(page) else {
@@ -148,19 +148,20 @@ impl Rules for Dreamer {
             "{} is a source or an overview, which a dream never compresses, unlinks or deletes",
             page.path
         );
-        let start = Rung::of(found.compression.as_deref());
-        let is_unlinked = write.is("remove_edge") || self.unlinked.contains(&page.path);
+        let start = Compression::of(found.compression.as_deref());
+        let is_unlinked = write.is::<api::RemoveEdge>() || self.unlinked.contains(&page.path);
         require!(
-            !is_unlinked || after.is_none_or(|after| Rung::on(after) == start),
+            !is_unlinked || after.is_none_or(|after| Compression::on(after) == start),
             "a compressed page keeps all its links, so one dream cannot both compress {} and unlink it",
             page.path
         );
         match after {
-            Some(_) if write.is("remove_edge") => Ok(()),
+            Some(_) if write.is::<api::RemoveEdge>() => Ok(()),
             Some(after) => judge_step(write, start, page, after),
             None => {
                 require!(
-                    start == Rung::Skeleton && Rung::on(page) == Rung::Skeleton,
+                    start == Compression::Skeleton
+                        && Compression::on(page) == Compression::Skeleton,
                     "only a page that was a skeleton when the dream began may be deleted, and {} was {}",
                     page.path,
                     start.name()
@@ -176,13 +177,13 @@ impl Rules for Dreamer {
             .preview
             .before
             .iter()
-            .filter(|_| write.is("remove_edge"));
+            .filter(|_| write.is::<api::RemoveEdge>());
         self.unlinked.extend(unlinked.map(|page| page.path.clone()));
         match write
             .preview
             .before
             .as_ref()
-            .filter(|_| write.is("update_node") || write.is("delete_node"))
+            .filter(|_| write.is::<api::UpdateNode>() || write.is::<api::DeleteNode>())
         {
             Some(page) => {
                 let slug = self
@@ -196,12 +197,12 @@ impl Rules for Dreamer {
     }
 }
 
-impl Dreamer {
-    fn found(&self, page: &Page) -> Option<&Node> {
+impl DreamRules {
+    fn found(&self, page: &PageVersion) -> Option<&NodeInfo> {
         self.nodes.iter().find(|node| node.path == page.path)
     }
 
-    fn judge_dream_page(&self, write: &Write, page: &Page) -> Verdict {
+    fn judge_dream_page(&self, write: &Write, page: &PageVersion) -> Verdict {
         require!(
             page.kind() == "dream",
             "a page in {} has `type: dream`, and keeps it",
@@ -240,7 +241,12 @@ impl Dreamer {
     }
 }
 
-fn judge_step(write: &Write, start: Rung, before: &Page, after: &Page) -> Verdict {
+fn judge_step(
+    write: &Write,
+    start: Compression,
+    before: &PageVersion,
+    after: &PageVersion,
+) -> Verdict {
     let keys = before.fields.keys().chain(after.fields.keys());
     if let Some(key) = keys
         .filter(|key| !["compression", "updated", "tags"].contains(&key.as_str()))
@@ -250,14 +256,14 @@ fn judge_step(write: &Write, start: Rung, before: &Page, after: &Page) -> Verdic
             "a dream verifies nothing, so it leaves `{key}` alone; it changes only content, compression and tags"
         ));
     }
-    let rung = Rung::on(after);
-    if before.body == after.body && rung == Rung::on(before) {
+    let stage = Compression::on(after);
+    if before.body == after.body && stage == Compression::on(before) {
         return Ok(());
     }
     let next = match start {
-        Rung::Active => Rung::Condensed,
-        Rung::Condensed => Rung::Skeleton,
-        Rung::Skeleton => {
+        Compression::Active => Compression::Condensed,
+        Compression::Condensed => Compression::Skeleton,
+        Compression::Skeleton => {
             return Err(format!(
                 "{} is a skeleton already; leave it, or delete it",
                 before.path
@@ -265,7 +271,7 @@ fn judge_step(write: &Write, start: Rung, before: &Page, after: &Page) -> Verdic
         }
     };
     require!(
-        rung == next,
+        stage == next,
         "a page moves one rung in a dream: {} was {}, so set compression to {}",
         before.path,
         start.name(),
@@ -291,7 +297,7 @@ fn judge_step(write: &Write, start: Rung, before: &Page, after: &Page) -> Verdic
         .chars()
         .count();
     require!(
-        rung != Rung::Skeleton || prose <= LONGEST_SKELETON,
+        stage != Compression::Skeleton || prose <= LONGEST_SKELETON,
         "a skeleton has about 300 characters besides its links, and this has {prose}"
     );
     Ok(())

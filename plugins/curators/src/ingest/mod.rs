@@ -7,16 +7,17 @@ mod log;
 mod rules;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api as api;
 use pontoon_wiki_core::{Limits, Visibility};
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use self::files::{Batch, Input};
 use self::ledger::Ledger;
-use self::rules::Scribe;
+use self::rules::IngestRules;
 use crate::curator::Curator;
-use crate::run::{Brief, Closing, Run, Status, model};
+use crate::run::{Closing, EditFile, Instructions, Run, Status, WriteFile, model};
 use crate::text::{fenced, plural};
 
 /// A model that is given more at once skims it.
@@ -31,10 +32,20 @@ pub(crate) struct Ingest {
 
 /// Where a document stands among those of a run.
 #[derive(Clone, Copy)]
-struct Place {
+struct Position {
     number: usize,
     /// None for a file that was named itself.
     of: Option<usize>,
+}
+
+/// How one document of a folder fared.
+#[derive(Serialize)]
+struct FileResult<'a> {
+    file: &'a str,
+    iterations: usize,
+    status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
 }
 
 #[async_trait]
@@ -42,11 +53,11 @@ impl Curator for Ingest {
     const NAME: &str = "ingest";
     const DESCRIPTION: &str = "Turns documents into linked wiki pages. The prompt is the path of a Markdown, text, HTML or PDF file, or of a folder, in the workspace.";
     const TOOLS: &[&str] = &[
-        "add_node",
-        "add_edge",
-        "rename_node",
-        "write_file",
-        "edit_file",
+        api::AddNode::NAME,
+        api::AddEdge::NAME,
+        api::RenameNode::NAME,
+        WriteFile::NAME,
+        EditFile::NAME,
     ];
 
     async fn curate(&self, run: &mut Run, task: &Task) -> Result<()> {
@@ -64,20 +75,20 @@ impl Curator for Ingest {
                     .ingest(
                         run,
                         input,
-                        Place {
+                        Position {
                             number: 0,
                             of: None,
                         },
                     )
                     .await?;
-                run.report.add(json!({"skipped": status.is_none()}));
+                run.report.set("skipped", status == Status::Skipped);
                 run.report.remarks.extend(match status {
-                    None => Some(format!(
+                    Status::Skipped => Some(format!(
                         "{} has been ingested already, and has not changed; `force` does it again.",
                         input.name
                     )),
-                    Some(Status::Completed) => None,
-                    Some(_) => Some(RESUME.into()),
+                    Status::Completed => None,
+                    _ => Some(RESUME.into()),
                 });
                 Ok(())
             }
@@ -97,37 +108,30 @@ impl Ingest {
                 .ingest(
                     run,
                     input,
-                    Place {
+                    Position {
                         number,
                         of: Some(inputs.len()),
                     },
                 )
                 .await;
-            let mut result =
-                json!({"file": input.name, "iterations": run.report.iterations - turns_before});
+            let status = *outcome.as_ref().unwrap_or(&Status::Error);
+            results.push(FileResult {
+                file: &input.name,
+                iterations: run.report.iterations - turns_before,
+                status,
+                error: outcome.as_ref().err().map(Error::to_string),
+            });
             match outcome {
-                Ok(None) => result["status"] = "skipped".into(),
-                Ok(Some(status)) => {
-                    result["status"] = json!(status);
-                    if status != Status::Completed {
-                        run.warn(format!("{}: {}", input.name, status.in_words()));
-                        stopped = Some(status);
-                    }
+                Ok(Status::Completed | Status::Skipped) => {}
+                Ok(_) => {
+                    run.warn(format!("{}: {}", input.name, status.in_words()));
+                    stopped = Some(status);
                 }
                 Err(error) => {
-                    (result["status"], result["error"]) =
-                        (json!(Status::Error), error.to_string().into());
-                    let is_named = error.message.starts_with(&input.name);
-                    let lead = if is_named {
-                        String::new()
-                    } else {
-                        format!("{}: ", input.name)
-                    };
-                    run.fall_short(format!("{lead}{error}"));
+                    run.fall_short(error.to_string());
                     last_error = Some(error);
                 }
             }
-            results.push(result);
             // The model cannot be reached, and each further document would only wait for it again.
             let is_hopeless = last_error.as_ref().is_some_and(|it| {
                 !matches!(
@@ -139,15 +143,20 @@ impl Ingest {
                 break;
             }
         }
-        let count = |status: &str| results.iter().filter(|it| it["status"] == status).count();
-        let (succeeded, skipped, failed) = (count("completed"), count("skipped"), count("error"));
+        let count = |status| results.iter().filter(|it| it.status == status).count();
+        let [succeeded, skipped, failed] =
+            [Status::Completed, Status::Skipped, Status::Error].map(count);
         let left = inputs.len() - succeeded - skipped - failed;
         let copied = run
             .report
             .created_under(&format!("{}/", run.wiki.layout.raw));
-        run.report.add(json!({
-            "mode": "directory", "copied": copied, "succeeded": succeeded, "skipped": skipped, "failed": failed, "unfinished": left, "results": results,
-        }));
+        run.report.set("mode", "directory");
+        run.report.set("copied", copied);
+        run.report.set("succeeded", succeeded);
+        run.report.set("skipped", skipped);
+        run.report.set("failed", failed);
+        run.report.set("unfinished", left);
+        run.report.set("results", &results);
         run.report.remarks.push(format!(
             "Of {}, {succeeded} ingested, {skipped} unchanged, {failed} failed, {left} unfinished.",
             plural(inputs.len(), "document")
@@ -165,30 +174,12 @@ impl Ingest {
         }
     }
 
-    /// None if it has been ingested already.
-    async fn ingest(&self, run: &mut Run, input: &Input, place: Place) -> Result<Option<Status>> {
-        let announce = async |run: &Run, part: usize, parts: usize| {
-            let (done, total) = place
-                .of
-                .map_or((part, parts), |files| (place.number, files));
-            let which = if parts > 1 {
-                format!(", part {} of {parts}", part + 1)
-            } else {
-                String::new()
-            };
-            run.cx
-                .emit(Event::counted(
-                    format!("{}{which}", input.name),
-                    done as u64,
-                    total as u64,
-                ))
-                .await;
-        };
+    async fn ingest(&self, run: &mut Run, input: &Input, position: Position) -> Result<Status> {
         let own = input.clone();
         let (bytes, sha256) = blocking(move || own.read()).await?;
         let earlier = Ledger::read(run, &sha256).await?.filter(|_| !self.force);
         if earlier.as_ref().is_some_and(|it| it.complete) {
-            return Ok(None);
+            return Ok(Status::Skipped);
         }
         let (extension, name) = (input.extension(), input.name.clone());
         let read = move || {
@@ -206,43 +197,82 @@ impl Ingest {
             ))
             .hint("take the mark away, or set `private_to_models` for this wiki"));
         }
-        // Before the first write, so that without a model nothing is left half done.
-        let room = model::describe(&run.cx).await?;
-
-        let import = json!({"from": input.path, "sha256": sha256, "path": input.raw_name});
-        let raw: Value = run.write("wiki_import_file", import).await?;
-        let mut ledger = Ledger::new(raw["path"].as_str().unwrap_or_default());
-        ledger.done = earlier
+        let done = earlier
             .map(|it| it.done)
-            .filter(|done| text.is_char_boundary(*done))
-            .unwrap_or(0);
-        let mut scribe = Scribe::start(run, &ledger.source, &text).await?;
-        let parts = document::split(&text[ledger.done..], (room.tokens / 4).min(LONGEST_PART));
+            .filter(|done| text.is_char_boundary(*done));
+        let made = Self::make_pages(run, input, position, &text, &sha256, done.unwrap_or(0));
+        made.await.map_err(|mut error| {
+            // Among several documents, an error must say which one it is about.
+            if position.of.is_some() {
+                error.message = format!("{}: {}", input.name, error.message);
+            }
+            error
+        })
+    }
+
+    /// `done` is how much of the text an earlier run has dealt with.
+    async fn make_pages(
+        run: &mut Run,
+        input: &Input,
+        position: Position,
+        text: &str,
+        sha256: &str,
+        done: usize,
+    ) -> Result<Status> {
+        let announce = async |run: &Run, part: usize, parts: usize| {
+            let (done, total) = position
+                .of
+                .map_or((part, parts), |files| (position.number, files));
+            let which = if parts > 1 {
+                format!(", part {} of {parts}", part + 1)
+            } else {
+                String::new()
+            };
+            run.cx
+                .emit(Event::counted(
+                    format!("{}{which}", input.name),
+                    done as u64,
+                    total as u64,
+                ))
+                .await;
+        };
+        // Before the first write, so that without a model nothing is left half done.
+        let budget = model::describe(&run.cx).await?;
+
+        let import = api::ImportFile {
+            from: input.path.clone().into(),
+            sha256: sha256.into(),
+            path: input.raw_name.clone(),
+        };
+        let mut ledger = Ledger::new(run.write(import).await?.path().unwrap_or_default());
+        ledger.done = done;
+        let mut rules = IngestRules::start(run, &ledger.source, text).await?;
+        let parts = document::split(&text[ledger.done..], (budget.tokens / 4).min(LONGEST_PART));
         for (at, part) in parts.iter().enumerate() {
             announce(run, at, parts.len()).await;
             let (is_first, is_last) = (ledger.done == 0, at + 1 == parts.len());
-            let closing = if is_last && place.of.is_none() {
+            let closing = if is_last && position.of.is_none() {
                 Closing::Summary
             } else {
                 Closing::Nothing
             };
-            let task = task_for(input, &scribe, part, is_first, is_last);
+            let task = task_for(input, &rules, part, is_first, is_last);
             let status = run
-                .talk(
-                    Brief::new(include_str!("../prompts/ingest.md"), task, closing),
-                    &mut scribe,
+                .converse(
+                    Instructions::new(include_str!("../prompts/ingest.md"), task, closing),
+                    &mut rules,
                 )
                 .await?;
             if status != Status::Completed {
-                return Ok(Some(status));
+                return Ok(status);
             }
             ledger.done += part.len();
             // A document may open with a title page that is worth no page of its own.
-            if !is_last && scribe.has_pages() {
-                ledger.write(run, &sha256).await?;
+            if !is_last && rules.has_pages() {
+                ledger.write(run, sha256).await?;
             }
         }
-        let (source, pages) = scribe.finish(run, &input.name).await?;
+        let (source, pages) = rules.finish(run, &input.name).await?;
         match log::add(run, &source, &ledger.source, &pages).await {
             // The pages are made, and must not be paid for again because a log cannot be written.
             Err(error) if error.kind == ErrorKind::InvalidRequest => {
@@ -251,14 +281,14 @@ impl Ingest {
             logged => logged?,
         }
         ledger.complete = true;
-        ledger.write(run, &sha256).await?;
-        Ok(Some(Status::Completed))
+        ledger.write(run, sha256).await?;
+        Ok(Status::Completed)
     }
 }
 
 fn task_for(
     input: &Input,
-    scribe: &Scribe<'_>,
+    rules: &IngestRules<'_>,
     part: &str,
     is_first: bool,
     is_last: bool,
@@ -272,7 +302,7 @@ fn task_for(
     format!(
         "Below is {which} the document {}.\n{}\n\n{}",
         json!(input.name),
-        scribe.state(),
+        rules.state(),
         fenced("document", part)
     )
 }

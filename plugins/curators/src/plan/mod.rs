@@ -5,6 +5,7 @@ mod outline;
 use std::collections::BTreeSet;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api as api;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -12,7 +13,7 @@ use serde_json::json;
 use self::outline::{Language, Outline, Violation};
 use crate::curator::Curator;
 use crate::rules::{Rules, Verdict, Write, judge_type, require};
-use crate::run::{Brief, Closing, Run};
+use crate::run::{Closing, EditFile, Instructions, Run, WriteFile};
 use crate::text::{fenced, one_line, plural};
 
 /// More would crowd out the plan, and mending the first often mends the rest.
@@ -48,7 +49,7 @@ struct Audit {
 impl Curator for Plan {
     const NAME: &str = "plan";
     const DESCRIPTION: &str = "Splits the prompt's goal into an outline of roles, quotas and assessments, as a wiki page.";
-    const TOOLS: &[&str] = &["get_edges", "write_file", "edit_file"];
+    const TOOLS: &[&str] = &[api::GetEdges::NAME, WriteFile::NAME, EditFile::NAME];
 
     async fn curate(&self, run: &mut Run, task: &Task) -> Result<()> {
         let mut planner = Planner {
@@ -63,14 +64,14 @@ impl Curator for Plan {
             include_str!("../prompts/plan.md"),
             outline::guide(planner.language, self.log_negotiation)
         );
-        let talked = run
-            .talk(
-                Brief::new(&prompt, fenced("goal", &task.prompt), Closing::Summary),
+        let conversed = run
+            .converse(
+                Instructions::new(&prompt, fenced("goal", &task.prompt), Closing::Summary),
                 &mut planner,
             )
             .await;
         let audits = planner.audit(run).await?;
-        run.report.add(json!({"plans": audits}));
+        run.report.set("plans", &audits);
         for audit in &audits {
             run.report.remarks.push(format!(
                 "{}: {}, {}",
@@ -82,7 +83,7 @@ impl Curator for Plan {
                 .remarks
                 .extend(audit.faults().map(|fault| format!("- {fault}")));
         }
-        talked?;
+        conversed?;
         let faults = audits.iter().flat_map(Audit::faults).count();
         if audits.is_empty() {
             return Err(Error::failed("the model wrote no plan")
@@ -115,7 +116,7 @@ impl Planner {
             let references = outline.references();
             let mut missing = references.clone();
             if !missing.is_empty() {
-                let nodes = run.wiki.graph(None).await?.nodes;
+                let nodes = run.wiki.graph().await?.nodes;
                 let pages = &run.wiki.layout.pages;
                 let names = nodes
                     .iter()

@@ -1,11 +1,10 @@
 //! One run of a curator: its limits, what it has read, and what it has changed.
 
+mod conversation;
 mod files;
-mod history;
 pub(crate) mod model;
 mod readings;
 mod report;
-mod talk;
 pub(crate) mod tools;
 mod write;
 
@@ -13,9 +12,10 @@ use std::time::Duration;
 
 use pontoon_plugin_api::prelude::*;
 
+pub(crate) use self::conversation::{Closing, Instructions};
+pub(crate) use self::files::{EditFile, WriteFile};
 use self::readings::Readings;
 pub(crate) use self::report::{Report, Status};
-pub(crate) use self::talk::{Brief, Closing};
 use crate::curator::{Common, Curator};
 use crate::wiki::Wiki;
 
@@ -37,7 +37,7 @@ pub(crate) struct Run {
 
 /// For each conversation. Ingest has one for each part of a document.
 struct Limits {
-    turns: u32,
+    turns: usize,
     time: Duration,
     tokens: u64,
 }
@@ -47,7 +47,7 @@ impl Run {
         let time = Duration::try_from_secs_f64(common.timeout_minutes.unwrap_or(MINUTES) * 60.0);
         let time = time.ok().filter(|time| !time.is_zero());
         let limits = Limits {
-            turns: common.max_iterations.map_or(C::TURNS, Into::into),
+            turns: common.max_iterations.map_or(C::TURNS, Into::into) as usize,
             time: time
                 .ok_or_else(|| Error::invalid("`timeout_minutes` must be a number above 0"))?,
             tokens: common.max_tokens.map_or(TOKENS, Into::into),

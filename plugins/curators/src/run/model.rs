@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::tool_loop::TokenBudget;
 
 /// Seconds to wait before each further try.
 const WAITS: [u64; 6] = [2, 4, 8, 16, 30, 30];
@@ -12,24 +13,7 @@ const TRIES_AFTER_A_BAD_REPLY: usize = 2;
 const MOST_TOKENS: usize = 48_000;
 const LONGEST_REPLY: usize = 8192;
 
-/// How much of a request there may be.
-#[derive(Clone, Copy)]
-pub(crate) struct Room {
-    pub tokens: usize,
-}
-
-impl Room {
-    /// For all the results of one turn.
-    pub fn turn_bytes(self) -> usize {
-        self.tokens * 3 / 2
-    }
-
-    pub fn result_bytes(self) -> usize {
-        (self.tokens * 2 / 3).clamp(1000, 16_000)
-    }
-}
-
-pub(crate) async fn describe(cx: &Context) -> Result<Room> {
+pub(crate) async fn describe(cx: &Context) -> Result<TokenBudget> {
     let info = cx.runtime_info().await.map_err(|_| {
         Error::unavailable("no model is set up").hint(
             "set OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL_NAME, or ANTHROPIC_API_KEY, or add a runtime to the settings",
@@ -42,7 +26,7 @@ pub(crate) async fn describe(cx: &Context) -> Result<Room> {
     let context = info
         .context_tokens
         .map_or(usize::MAX, |tokens| tokens as usize);
-    Ok(Room {
+    Ok(TokenBudget {
         tokens: (context - (context / 4).min(LONGEST_REPLY)).min(MOST_TOKENS),
     })
 }
