@@ -185,3 +185,18 @@ async fn operations_settings_that_cannot_work_are_refused() {
         assert_has(&home.run(&["mcp"]).await.exits(2).stderr, message);
     }
 }
+
+#[tokio::test]
+async fn readiness_answers_while_another_program_locks_the_store() {
+    let home = Home::new();
+    home.run(&["token", "list"]).await.ok();
+    let server = home.serve(&[]).await;
+    let lock = "import sqlite3, time
+store = sqlite3.connect('.local/share/pontoon/pontoon.db')
+store.execute('BEGIN IMMEDIATE')
+open('locked', 'w').close()
+time.sleep(600)";
+    let _locker = Process::spawn(home.command("python3").args(["-c", lock]));
+    eventually("the lock", async || home.path("locked").exists()).await;
+    assert_eq!(server.get("/readyz").await.expect(503)["storage"], "error");
+}

@@ -95,7 +95,13 @@ async fn assert_tokens_reach_their_tasks(server: &mut Server, then: &Value) {
         Reply::to(request.header("A2A-Version", "1.0")).await
     };
     for (name, agent) in [("ada", ""), ("bot", "/a2a/parrot")] {
-        let own = &then["tasks"][name];
+        // A2A asks for these keys in camel case.
+        let own = then["tasks"][name].to_string().replace("_tokens", "Tokens");
+        let own: &Value = &own
+            .replace(",\"cost_usd\":null", "")
+            .replace("cost_usd", "costUsd")
+            .parse()
+            .unwrap();
         assert_keeps(&task(name, agent, &own["id"]).await.ok(), own, name);
     }
     let adas = &then["tasks"]["ada"]["id"];

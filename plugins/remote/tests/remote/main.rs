@@ -101,10 +101,12 @@ fn context() -> Value {
 }
 
 fn fog() -> Vec<Hit> {
+    let mut passage = Passage::new("# Stay  [[in]]");
+    passage.link_labels.insert("[[in]]".into(), "in".into());
     vec![
         Hit::new("fog")
             .title("Fog")
             .path("fog.md")
-            .passages(vec![Passage::new("# Stay  [[in]]")]),
+            .passages(vec![passage]),
     ]
 }
