@@ -81,40 +81,6 @@ impl Context {
         }
     }
 
-    /// Asks a model, through the router. Its text is streamed to this context's listener; use
-    /// [`Context::quiet`] to keep it back.
-    pub async fn complete(&self, request: Completion) -> Result<Reply> {
-        self.host()?.complete(self, request).await
-    }
-
-    /// Says what holds for any runtime that the router could pick: the smallest context size, and
-    /// every capability that one of them has. Fails as `unavailable` when there is none.
-    pub async fn runtime_info(&self) -> Result<RuntimeInfo> {
-        self.host()?.runtime_info(self).await
-    }
-
-    /// Lists the tools that this caller may use.
-    pub async fn list_tools(&self) -> Result<Vec<Tool>> {
-        self.host()?.list_tools(self).await
-    }
-
-    /// Calls one of them.
-    pub async fn call_tool(&self, call: ToolCall) -> Result<ToolOutput> {
-        self.host()?.call_tool(self, call).await
-    }
-
-    /// Searches the sources that this caller may use, except the adapter's own. It fails only if
-    /// all of them do.
-    pub async fn search(&self, search: SourceSearch) -> Result<SourceResults> {
-        self.host()?.search(self, search).await
-    }
-
-    /// Embeds on this caller's behalf. [`HostHandle::embed`](crate::HostHandle::embed) is for
-    /// work outside any call.
-    pub async fn embed(&self, request: Embed) -> Result<Embedded> {
-        self.host()?.embed(self, request).await
-    }
-
     /// Runs `work` until it ends, panics, is cancelled or runs out of time.
     pub async fn guard<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let allowed = self.remaining();
@@ -186,7 +152,7 @@ impl Context {
         host.downcast_ref()
     }
 
-    fn host(&self) -> Result<&Arc<dyn Host>> {
+    pub(crate) fn host(&self) -> Result<&Arc<dyn Host>> {
         self.host
             .as_ref()
             .ok_or_else(|| Error::unavailable("this call has no host to call back"))

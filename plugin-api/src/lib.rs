@@ -44,7 +44,10 @@ mod message;
 #[doc(hidden)]
 pub mod pipe;
 mod plugin;
+#[doc(hidden)]
+pub mod schema;
 mod scratch;
+mod secrets;
 mod tether;
 mod typed;
 
@@ -52,13 +55,15 @@ pub use adapter::{Adapter, Agent, Runtime, Source, Tools};
 pub use async_trait::async_trait;
 pub use context::{Context, Sink};
 pub use error::{Error, ErrorKind, Result};
-pub use host::{Embedding, Host, HostHandle, Notice};
+pub use host::{HostHandle, Notice};
 pub use message::*;
 #[doc(hidden)]
 pub use pipe::method;
+pub use pipe::method::{Embedding, Host};
 pub use pipe::stdio::serve_stdio;
 pub use plugin::{AdapterType, NoSettings, Plugin, Setup};
 pub use scratch::ScratchDir;
+pub use secrets::Secrets;
 pub use tether::Tether;
 pub use typed::{TypedTool, TypedTools};
 pub use {schemars, serde_json, tokio, tracing};

@@ -155,9 +155,7 @@ impl Tool {
         if is_composed || others.is_some_and(|it| *it != false) {
             return Ok(());
         }
-        let properties = self.input_schema.get("properties");
-        let listed = properties.and_then(Value::as_object).into_iter().flatten();
-        let listed = Vec::from_iter(listed.map(|(name, _)| name.as_str()));
+        let listed = crate::schema::properties(&self.input_schema);
         let given = call.arguments.iter().filter(|(_, value)| !value.is_null());
         let mut names = given.map(|(name, _)| name.as_str());
         let Some(name) = names.find(|it| !listed.contains(it) && !unlisted.contains(it)) else {

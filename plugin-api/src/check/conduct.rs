@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use futures_util::future::{join, try_join_all};
+use jsonrpsee::types::Id;
 use serde_json::{Value, json};
 
 use super::Report;
 use super::operations::require;
 use super::subject::{Recorder, Subject};
+use crate::pipe::wire::Cancel;
 use crate::prelude::*;
 
 pub(super) async fn check(subject: &Subject<'_>, report: &mut Report) -> Option<()> {
@@ -46,10 +48,8 @@ pub(super) async fn check(subject: &Subject<'_>, report: &mut Report) -> Option<
 }
 
 async fn concurrent(subject: &Subject<'_>) -> Result<()> {
-    let (method, params) = subject.main_request();
-    try_join_all((0..4).map(|_| subject.send(subject.context(), method, &params)))
-        .await
-        .map(drop)
+    let calls = (0..4).map(|_| main_call(subject, |_| {}));
+    try_join_all(calls).await.map(drop)
 }
 
 async fn unasked_events(subject: &Subject<'_>) -> Result<()> {
@@ -69,16 +69,14 @@ async fn unasked_events(subject: &Subject<'_>) -> Result<()> {
 }
 
 async fn unknown_fields(subject: &Subject<'_>) -> Result<()> {
-    let (method, mut params) = subject.main_request();
     let novelty = json!({"from": ["a", "later", "release"]});
-    params["novelty"] = novelty.clone();
-    params["context"]["novelty"] = novelty.clone();
-    params["input"]["novelty"] = novelty.clone();
     subject.link.peer().notify("novelty/happened", &novelty);
-    subject
-        .send(subject.context(), method, &params)
-        .await
-        .map(drop)
+    let add_novelty = |params: &mut Value| {
+        params["novelty"] = novelty.clone();
+        params["context"]["novelty"] = novelty.clone();
+        params["input"]["novelty"] = novelty.clone();
+    };
+    main_call(subject, add_novelty).await
 }
 
 async fn unknown_method(subject: &Subject<'_>) -> Result<()> {
@@ -97,33 +95,30 @@ async fn unknown_method(subject: &Subject<'_>) -> Result<()> {
 }
 
 async fn cancellation(subject: &Subject<'_>) -> Result<()> {
-    let ((method, params), peer) = (subject.main_request(), subject.link.peer());
-    let id = peer.next_id();
+    let peer = subject.link.peer();
+    let id = Id::Number(peer.next_id());
     // `join` polls in order, so the request is on its way before it is cancelled.
-    let cancel = async { peer.notify("$/cancel", &json!({"id": id})) };
-    let (answered, ()) = join(subject.send(subject.context(), method, &params), cancel).await;
+    let cancel = async { peer.notify("$/cancel", &Cancel { id }) };
+    let (answered, ()) = join(main_call(subject, |_| {}), cancel).await;
     then_still_serves(subject, answered).await
 }
 
 async fn deadline(subject: &Subject<'_>) -> Result<()> {
-    let (method, mut params) = subject.main_request();
-    params["timeout_ms"] = 1.into();
-    then_still_serves(
-        subject,
-        subject.send(subject.context(), method, &params).await,
-    )
-    .await
+    let answered = main_call(subject, |params| params["timeout_ms"] = 1.into()).await;
+    then_still_serves(subject, answered).await
 }
 
-async fn then_still_serves(subject: &Subject<'_>, answered: Result<Value>) -> Result<()> {
-    answered
-        .map(drop)
-        .or_else(|error| survived(subject, error))?;
-    let (method, params) = subject.main_request();
-    subject
-        .send(subject.context(), method, &params)
-        .await
-        .map(drop)
+async fn then_still_serves(subject: &Subject<'_>, answered: Result<()>) -> Result<()> {
+    answered.or_else(|error| survived(subject, error))?;
+    main_call(subject, |_| {}).await
+}
+
+/// Makes the instance's main call, with altered parameters.
+async fn main_call(subject: &Subject<'_>, alter: impl FnOnce(&mut Value)) -> Result<()> {
+    let (method, mut params) = subject.main_request();
+    alter(&mut params);
+    let answered = subject.send(subject.context(), method, &params).await;
+    answered.map(drop)
 }
 
 /// Accepts an error that the plugin sent, but not one that stands for its silence or its death.

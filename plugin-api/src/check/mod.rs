@@ -16,6 +16,7 @@ use serde::Serialize;
 use self::subject::Subject;
 use crate::pipe::{FRAME_LIMIT, Link, loopback};
 use crate::prelude::*;
+use crate::schema;
 
 /// How to check a plugin.
 #[derive(Debug, Clone)]
@@ -102,12 +103,8 @@ pub async fn run(plugin: Plugin, options: &Options) -> Report {
 pub async fn run_linked(link: &Link, plugin: &Plugin, options: &Options, report: &mut Report) {
     for info in &plugin.manifest().adapters {
         let name = &info.name;
-        let required = info
-            .settings_schema
-            .get("required")
-            .and_then(|keys| keys.as_array());
-        let needs_settings =
-            info.start != Start::Automatic || required.is_some_and(|keys| !keys.is_empty());
+        let required = schema::required(&info.settings_schema);
+        let needs_settings = info.start != Start::Automatic || !required.is_empty();
         if needs_settings && !options.settings.contains_key(name) {
             report.skip(
                 &format!("{name}: open"),

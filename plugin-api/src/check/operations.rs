@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::Report;
 use super::subject::{Recorder, Subject};
-use crate::method::call_by_name;
+use crate::method::{ADAPTER_METHODS, call_by_name};
 use crate::prelude::*;
+use crate::schema;
 
 const SHAPE: &str = "answer in the shape that the protocol reference gives";
 
@@ -42,7 +43,8 @@ async fn source(subject: &Subject<'_>, source: &dyn Source, report: &mut Report)
         .hits
         .into_iter()
         .next();
-    for operation in source.info().operations {
+    let declared = source.info().operations;
+    for operation in &declared {
         let result = match (operation.as_str(), &first) {
             ("graph", _) => call!(subject, source.graph(GraphQuery::new(20))).map(drop),
             ("neighbors", Some(hit)) => {
@@ -60,31 +62,49 @@ async fn source(subject: &Subject<'_>, source: &dyn Source, report: &mut Report)
             }
             ("read" | "neighbors", None) => {
                 report.skip(
-                    &subject.label(&operation),
+                    &subject.label(operation),
                     "the search found no page to try; give a query that does",
                 );
                 continue;
             }
-            _ => other_operation(subject, &operation).await,
+            _ => try_method(subject, &format!("source/{operation}")).await,
         };
         report.note(
-            &subject.label(&operation),
+            &subject.label(operation),
             "implement it, or do not declare it",
             result,
         );
     }
-    report.note(
-        &subject.label("probe"),
-        SHAPE,
-        call!(subject, source.probe()),
-    )
+    let mut settled = vec!["search", "describe", "read", "graph", "neighbors", "refs"];
+    settled.extend(declared.iter().map(String::as_str));
+    other_methods(subject, "source/", &settled, report).await
 }
 
-/// An operation that needs no particular input is checked by the shape of its result.
-async fn other_operation(subject: &Subject<'_>, operation: &str) -> Result<()> {
-    let method = format!("source/{operation}");
+/// Tries each of a kind's methods in the table, except those that a case of their own has settled.
+async fn other_methods(
+    subject: &Subject<'_>,
+    kind: &str,
+    settled: &[&str],
+    report: &mut Report,
+) -> Option<()> {
+    let names = ADAPTER_METHODS
+        .iter()
+        .filter_map(|it| it.strip_prefix(kind));
+    for name in names.filter(|name| !settled.contains(name)) {
+        match try_method(subject, &format!("{kind}{name}")).await {
+            Err(error) if error.kind == ErrorKind::Unsupported => {
+                report.skip(&subject.label(name), "the plugin does not have it")
+            }
+            result => report.note(&subject.label(name), SHAPE, result)?,
+        }
+    }
+    Some(())
+}
+
+/// A method that needs no particular input is checked by the shape of its result.
+async fn try_method(subject: &Subject<'_>, method: &str) -> Result<()> {
     let call = async |cx| {
-        let called = call_by_name(&method, &subject.adapter, &cx).await;
+        let called = call_by_name(method, &subject.adapter, &cx).await;
         called.unwrap_or_else(|| {
             Err(Error::bad_reply("there is no such operation")
                 .hint("declare only the `source/` methods of the protocol reference, as in `read`"))
@@ -132,11 +152,7 @@ async fn runtime(subject: &Subject<'_>, runtime: &dyn Runtime, report: &mut Repo
     if !info.embed_only {
         completion(subject, runtime, report).await?;
     }
-    report.note(
-        &subject.label("probe"),
-        SHAPE,
-        call!(subject, runtime.probe()),
-    )
+    other_methods(subject, "runtime/", &["complete", "embed"], report).await
 }
 
 async fn completion(
@@ -169,11 +185,7 @@ async fn completion(
 }
 
 async fn agent(subject: &Subject<'_>, agent: &dyn Agent, report: &mut Report) -> Option<()> {
-    report.note(
-        &subject.label("probe"),
-        SHAPE,
-        call!(subject, agent.probe()),
-    )?;
+    other_methods(subject, "agent/", &["run"], report).await?;
     let outcome = streamed(subject, async |cx| agent.run(&cx, subject.task()).await).await;
     let outcome = outcome.and_then(|(outcome, _)| {
         require(
@@ -188,17 +200,11 @@ async fn agent(subject: &Subject<'_>, agent: &dyn Agent, report: &mut Report) ->
 async fn tools(subject: &Subject<'_>, tools: &dyn Tools, report: &mut Report) -> Option<()> {
     let set = call!(subject, tools.list()).and_then(judge_tools);
     let set = report.note(&subject.label("list"), SHAPE, set)?;
-    let needs_nothing = |tool: &&Tool| {
-        tool.input_schema
-            .get("required")
-            .and_then(|it| it.as_array())
-            .is_none_or(Vec::is_empty)
-    };
     for tool in set
         .tools
         .iter()
         .filter(|tool| tool.read_only || tool.effect == Effect::ReadOnly)
-        .filter(needs_nothing)
+        .filter(|tool| schema::required(&tool.input_schema).is_empty())
     {
         let output = call!(subject, tools.call(ToolCall::new(&tool.name)));
         report.note(
@@ -230,11 +236,8 @@ async fn tools(subject: &Subject<'_>, tools: &dyn Tools, report: &mut Report) ->
             result,
         );
     }
-    report.note(
-        &subject.label("end of a run"),
-        SHAPE,
-        call!(subject, tools.end_run()),
-    )
+    let settled = ["list", "call", "resources", "read_resource"];
+    other_methods(subject, "tools/", &settled, report).await
 }
 
 fn judge_tools(set: Toolset) -> Result<Toolset> {

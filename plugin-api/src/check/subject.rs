@@ -1,14 +1,16 @@
 //! An instance under test, and the stand-in host that it calls back.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::Options;
-use crate::method::{self, Method};
-use crate::pipe::{FRAME_LIMIT, Link};
+use crate::method::{Complete, EmbedTexts, ListTools, Method, Nothing, RunAgent, Search};
+use crate::pipe::wire::Invoke;
+use crate::pipe::{FRAME_LIMIT, Link, lock};
 use crate::prelude::*;
 use crate::{Host, Sink};
 
@@ -128,27 +130,19 @@ impl<'a> Subject<'a> {
 
     /// The method and parameters of the instance's main call, as JSON that a check may alter.
     pub fn main_request(&self) -> (&'static str, Value) {
-        let (method, input) = match &self.adapter {
-            Adapter {
-                source: Some(_), ..
-            } => (method::Search::NAME, json!(self.query())),
-            Adapter {
-                runtime: Some(it), ..
-            } if it.info().embed_only => (method::EmbedTexts::NAME, json!(self.embed(&it.info()))),
-            Adapter {
-                runtime: Some(_), ..
-            } => (method::Complete::NAME, json!(self.completion())),
-            Adapter { agent: Some(_), .. } => (method::RunAgent::NAME, json!(self.task())),
-            _ => (method::ListTools::NAME, json!({})),
-        };
-        let params = json!({
-            "instance": self.instance,
-            "context": *self.context(),
-            "timeout_ms": u64::try_from(self.options.patience.as_millis()).unwrap_or(u64::MAX),
-            "stream": false,
-            "input": input,
-        });
-        (method, params)
+        let runtime = self.adapter.runtime.as_ref().map(|it| it.info());
+        match runtime {
+            _ if self.adapter.source.is_some() => (Search::NAME, self.params(self.query())),
+            Some(info) if info.embed_only => (EmbedTexts::NAME, self.params(self.embed(&info))),
+            Some(_) => (Complete::NAME, self.params(self.completion())),
+            None if self.adapter.agent.is_some() => (RunAgent::NAME, self.params(self.task())),
+            None => (ListTools::NAME, self.params(Nothing {})),
+        }
+    }
+
+    fn params(&self, input: impl Serialize) -> Value {
+        let params = Invoke::new(self.instance, &self.context(), input);
+        serde_json::to_value(params).unwrap_or_default()
     }
 
     pub async fn send(&self, cx: Context, method: &str, params: &Value) -> Result<Value> {
@@ -161,17 +155,14 @@ impl<'a> Subject<'a> {
 
 impl Recorder {
     pub fn events(&self) -> Vec<Event> {
-        self.events
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        lock(&self.events).clone()
     }
 }
 
 #[async_trait]
 impl Sink for Recorder {
     async fn emit(&self, event: Event) {
-        let mut events = self.events.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut events = lock(&self.events);
         if events.len() < MOST_EVENTS {
             events.push(event);
         } else {

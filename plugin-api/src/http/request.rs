@@ -1,5 +1,6 @@
 //! Building and sending a request.
 
+use std::collections::BTreeMap;
 use std::error::Error as StdError;
 use std::io;
 
@@ -23,6 +24,18 @@ impl Headers {
     /// No headers.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// A bearer token unless it is blank, and then `more`, which may replace it.
+    pub fn with_credentials(token: Option<&str>, more: &BTreeMap<String, String>) -> Result<Self> {
+        let mut headers = Self::new();
+        if let Some(token) = token.map(str::trim).filter(|token| !token.is_empty()) {
+            headers.set("authorization", &format!("Bearer {token}"))?;
+        }
+        for (name, value) in more {
+            headers.set(name, value)?;
+        }
+        Ok(headers)
     }
 
     /// Sets a header, ignoring space around its value. An error never shows the value.

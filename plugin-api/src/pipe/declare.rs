@@ -13,10 +13,14 @@ macro_rules! declare_methods {
             )*}
         )*}
         callbacks {$(
-            $cb_name:literal $cb_method:ident($($cb_arg:ident: $cb_input:ty)?) -> $cb_output:ty;
+            $(#[$cb_doc:meta])*
+            $cb_name:literal $cb_method:ident($($cb_arg:ident: $cb_input:ty)?) -> $cb_output:ty
+                = $cb_default:expr;
         )*}
         background {$(
-            $bg_name:literal $bg_method:ident($($bg_arg:ident: $bg_input:ty)?) -> $bg_output:ty;
+            $(#[$bg_doc:meta])*
+            $bg_name:literal $bg_method:ident($($bg_arg:ident: $bg_input:ty)?) -> $bg_output:ty
+                = $bg_default:expr;
         )*}
     ) => {
         $($(
@@ -42,6 +46,44 @@ macro_rules! declare_methods {
                 }
             }
         )*)*
+
+        /// What an adapter can ask of the host during a call, through its [`Context`].
+        /// Implement it to test an adapter without a host.
+        #[async_trait]
+        #[allow(unused_variables)]
+        pub trait Host: Any + Send + Sync {$(
+            #[doc = concat!("See [`Context::", stringify!($cb_method), "`].")]
+            async fn $cb_method(&self, cx: &Context $(, $cb_arg: $cb_input)?) -> Result<$cb_output> {
+                $cb_default
+            }
+        )*}
+
+        impl Context {$(
+            $(#[$cb_doc])*
+            pub async fn $cb_method(&self $(, $cb_arg: $cb_input)?) -> Result<$cb_output> {
+                self.host()?.$cb_method(self $(, $cb_arg)?).await
+            }
+        )*}
+
+        /// What is behind a [`HostHandle`]'s embedding. Implement it to test an adapter without a host.
+        #[async_trait]
+        #[allow(unused_variables)]
+        pub trait Embedding: Send + Sync + 'static {$(
+            #[doc = concat!("See [`HostHandle::", stringify!($bg_method), "`].")]
+            async fn $bg_method(&self $(, $bg_arg: $bg_input)?) -> Result<$bg_output> {
+                $bg_default
+            }
+        )*}
+
+        impl HostHandle {$(
+            $(#[$bg_doc])*
+            pub async fn $bg_method(&self $(, $bg_arg: $bg_input)?) -> Result<$bg_output> {
+                match &self.embedding {
+                    Some(embedding) => embedding.$bg_method($($bg_arg)?).await,
+                    None => $bg_default,
+                }
+            }
+        )*}
 
         // The host's end sends calls, and serves callbacks.
 
@@ -114,6 +156,8 @@ macro_rules! declare_methods {
                 self.send($bg_name, first!($([$bg_arg])? [Nothing {}])).await
             }
         )*}
+
+        pub(crate) const ADAPTER_METHODS: &[&str] = &[$($($name,)*)*];
 
         /// Calls a method by its name, with an input of defaults. None if there is no such method.
         pub(crate) async fn call_by_name(

@@ -1,8 +1,10 @@
 //! Every method between the host and an adapter, declared once.
 //!
-//! From a row here follow the method's type, which the host dispatches; both ends of the pipe; its
-//! line in the protocol reference; and, for an operation that a source declares, its check.
+//! From a row here follow both ends of the pipe, and its line in the protocol reference. An adapter's
+//! method also gets a type, which the host dispatches, and a check. A callback gets the method that
+//! adapters call, and the one that hosts implement.
 
+use std::any::Any;
 use std::convert::identity;
 
 use futures_util::future::BoxFuture;
@@ -17,8 +19,8 @@ use super::proxy::{Listener, Proxy, serve_callback, unless_unsupported};
 use super::serve::{RemoteEmbedding, RemoteHost, Server};
 pub use super::wire::Nothing;
 use super::wire::{Background, Callback, Invoke, unknown_method};
+use crate::HostHandle;
 use crate::prelude::*;
-use crate::{Embedding, Host};
 
 /// One of an adapter's methods, as a type.
 pub trait Method: 'static {
@@ -89,18 +91,35 @@ declare_methods! {
             "tools/end_run" EndRun = end_run();
         }
     }
-    // Methods of both `Host` and `Context`.
+    // Methods of both `Context` and `Host`. After `=` is the answer of a `Host` that lacks one.
     callbacks {
-        "host/complete" complete(request: Completion) -> Reply;
-        "host/runtime_info" runtime_info() -> RuntimeInfo;
-        "host/list_tools" list_tools() -> Vec<Tool>;
-        "host/call_tool" call_tool(call: ToolCall) -> ToolOutput;
-        "host/search" search(search: SourceSearch) -> SourceResults;
-        "host/embed_for_caller" embed(request: Embed) -> Embedded;
+        /// Asks a model, through the router. Its text is streamed to this context's listener; use
+        /// [`Context::quiet`] to keep it back.
+        "host/complete" complete(request: Completion) -> Reply
+            = Err(Error::unavailable("no runtime is set up"));
+        /// Says what holds for any runtime that the router could pick: the smallest context size, and
+        /// every capability that one of them has. Fails as `unavailable` when there is none.
+        "host/runtime_info" runtime_info() -> RuntimeInfo = Ok(RuntimeInfo::new());
+        /// Lists the tools that this caller may use.
+        "host/list_tools" list_tools() -> Vec<Tool> = Ok(Vec::new());
+        /// Calls one of them.
+        "host/call_tool" call_tool(call: ToolCall) -> ToolOutput
+            = Err(Error::not_found(format!("there is no tool `{}`", call.name)));
+        /// Searches the sources that this caller may use, except the adapter's own. It fails only if
+        /// all of them do.
+        "host/search" search(search: SourceSearch) -> SourceResults = Ok(SourceResults::default());
+        /// Embeds on this caller's behalf. [`HostHandle::embed`] is for work outside any call.
+        "host/embed_for_caller" embed(request: Embed) -> Embedded
+            = Err(Error::unavailable("no embedder is set up"));
     }
-    // Methods of both `Embedding` and `HostHandle`.
+    // Methods of both `HostHandle` and `Embedding`. After `=` is the answer when there is no host.
     background {
-        "host/embedders" embedders() -> Vec<Embedder>;
-        "host/embed" embed(request: Embed) -> Embedded;
+        /// The embedders that are set up now, the highest weight first. Their health does not
+        /// change the list. While the host starts, it is empty.
+        "host/embedders" embedders() -> Vec<Embedder> = Ok(Vec::new());
+        /// Embeds through the router, which fails over only among the embedders of the request's model.
+        /// Dropping the future cancels it.
+        "host/embed" embed(request: Embed) -> Embedded
+            = Err(Error::unavailable("no embedder is set up"));
     }
 }

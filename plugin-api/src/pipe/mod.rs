@@ -28,7 +28,7 @@ pub const FRAME_LIMIT: usize = 16 << 20;
 /// How many events a sender may be ahead of their consumer.
 const WINDOW: u32 = 64;
 
-/// The maps behind these locks are whole between statements, so a panic elsewhere spoils nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// What the host's locks guard is whole between statements, so a panic elsewhere spoils nothing.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
 
-use super::peer::{Handler, Incoming, PendingResult, millis, serve_request};
+use super::peer::{Handler, Incoming, PendingResult, serve_request};
 use super::wire::{
     self, Announce, Background, Callback, Close, Initialize, Invoke, Log, Offer, Open,
 };
@@ -227,13 +227,7 @@ impl Proxy {
         cx: &Context,
         input: impl Serialize + Send + Sync,
     ) -> Result<O> {
-        let params = Invoke {
-            instance: self.instance,
-            context: Call::clone(cx),
-            timeout_ms: millis(cx),
-            stream: cx.is_streaming(),
-            input,
-        };
+        let params = Invoke::new(self.instance, cx, input);
         self.link.peer.request(method, &params, Some(cx)).await
     }
 }

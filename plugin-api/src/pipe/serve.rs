@@ -116,12 +116,7 @@ impl Server {
         };
         serve_request(Context::new(Call::new()), |_| async move {
             let adapter = plugin.open(&open.type_name, open.settings, setup).await?;
-            let offer = Offer {
-                source: adapter.source.as_ref().map(|source| source.info()),
-                runtime: adapter.runtime.as_ref().map(|runtime| runtime.info()),
-                agent: adapter.agent.as_ref().map(|agent| agent.info()),
-                tools: adapter.tools.as_ref().map(|_| Object::new()),
-            };
+            let offer = Offer::of(&adapter);
             lock(&instances).insert(instance, adapter);
             Ok(offer)
         })

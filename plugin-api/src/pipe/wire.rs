@@ -63,6 +63,18 @@ pub struct Offer {
     pub tools: Option<Object>,
 }
 
+impl Offer {
+    /// Asks each of the adapter's kinds what it can do.
+    pub fn of(adapter: &Adapter) -> Self {
+        Self {
+            source: adapter.source.as_ref().map(|source| source.info()),
+            runtime: adapter.runtime.as_ref().map(|runtime| runtime.info()),
+            agent: adapter.agent.as_ref().map(|agent| agent.info()),
+            tools: adapter.tools.as_ref().map(|_| Object::new()),
+        }
+    }
+}
+
 /// The parameters of `adapter/close`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Close {
@@ -86,6 +98,18 @@ pub struct Invoke<T> {
     pub stream: bool,
     /// The method's own message.
     pub input: T,
+}
+
+impl<T> Invoke<T> {
+    pub(crate) fn new(instance: u64, cx: &Context, input: T) -> Self {
+        Self {
+            instance,
+            context: Call::clone(cx),
+            timeout_ms: super::peer::millis(cx),
+            stream: cx.is_streaming(),
+            input,
+        }
+    }
 }
 
 /// The parameters of a call back to the host.
