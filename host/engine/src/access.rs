@@ -6,6 +6,7 @@ use pontoon_plugin_api::prelude::*;
 
 use crate::ask::Question;
 use crate::settings::RegisteredSource;
+use crate::sources::is_at;
 use crate::{Catalog, Engine, Instance, SourceRef};
 
 /// The name of the caller on the command line and on standard input. No client over HTTP has it.
@@ -58,15 +59,12 @@ impl Engine {
     /// Judges a source by what it is, never by the id that a request gave it.
     pub fn may_use(&self, rights: &Rights, source: &SourceRef) -> bool {
         if let Some(first) = source.replicas().first() {
-            return rights.reaches(first.options.replica_of.as_ref().unwrap_or(&first.name));
+            return rights.reaches(first.source_name());
         }
         let Some(remote) = source.remote() else {
             return false;
         };
-        let is_there = |it: &&RegisteredSource| {
-            it.protocol == remote.protocol
-                && it.url.trim_end_matches('/') == remote.url.trim_end_matches('/')
-        };
+        let is_there = |it: &&RegisteredSource| is_at(remote, &it.protocol, &it.url);
         let settings = self.settings();
         let mut registered = settings
             .sources

@@ -40,42 +40,30 @@ impl Callbacks {
         self.has_failed.load(Relaxed)
     }
 
-    /// Serves a callback, one level deeper than the call that made it.
-    async fn serve<T, F>(&self, cx: &Context, work: impl FnOnce(Context) -> F) -> Result<T>
-    where
-        F: Future<Output = Result<T>>,
-    {
-        let result = work(self.engine.deeper(cx)?).await;
+    /// Notes a failure on its way to the adapter.
+    fn noted<T>(&self, result: Result<T>) -> Result<T> {
         self.has_failed.fetch_or(result.is_err(), Relaxed);
         result
     }
 
     fn runtimes(&self) -> Vec<Arc<Instance>> {
-        let catalog = self.engine.catalog();
-        if self.has_all_runtimes {
-            catalog.all_runtimes()
-        } else {
-            catalog.of_kind(Kind::Runtime)
-        }
+        self.engine.catalog().runtimes(self.has_all_runtimes)
     }
 }
 
 #[async_trait]
 impl Host for Callbacks {
     async fn complete(&self, cx: &Context, request: Completion) -> Result<Reply> {
-        self.serve(cx, |cx| async move {
-            let (pool, route) = (self.runtimes(), RouteRequest::default());
-            let routed = self.engine.generate_among(&cx, &pool, route, request);
-            routed.await.result
-        })
-        .await
+        let cx = self.engine.deeper(cx)?;
+        let (pool, route) = (self.runtimes(), RouteRequest::default());
+        let routed = self.engine.generate_among(&cx, &pool, route, request);
+        self.noted(routed.await.result)
     }
 
     async fn runtime_info(&self, _: &Context) -> Result<RuntimeInfo> {
         let runtimes = self.runtimes();
         if runtimes.is_empty() {
-            self.has_failed.store(true, Relaxed);
-            return Err(crate::router::none_set_up(Kind::Runtime));
+            return self.noted(Err(crate::router::none_set_up(Kind::Runtime)));
         }
         let sizes = runtimes
             .iter()
@@ -103,29 +91,23 @@ impl Host for Callbacks {
     }
 
     async fn call_tool(&self, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
-        self.serve(
-            cx,
-            |cx| async move { self.engine.use_tool(&cx, call).await },
-        )
-        .await
+        let cx = self.engine.deeper(cx)?;
+        self.noted(self.engine.use_tool(&cx, call).await)
     }
 
     async fn search(&self, cx: &Context, search: SourceSearch) -> Result<SourceResults> {
-        self.serve(cx, |cx| async move {
-            self.engine.search_for(&cx, &self.adapter, search).await
-        })
-        .await
+        let cx = self.engine.deeper(cx)?;
+        self.noted(self.engine.search_for(&cx, &self.adapter, search).await)
     }
 
     async fn embed(&self, cx: &Context, request: Embed) -> Result<Embedded> {
-        self.serve(cx, |cx| async move {
-            self.engine.embed(&cx.quiet(), request).await
-        })
-        .await
+        let cx = self.engine.deeper(cx)?.quiet();
+        self.noted(self.engine.embed(&cx, request).await)
     }
 }
 
 impl Engine {
+    /// The context of a callback, one level deeper than the call that made it.
     fn deeper(&self, cx: &Context) -> Result<Context> {
         let limit = self.settings().limits.callback_depth;
         if cx.depth >= limit {

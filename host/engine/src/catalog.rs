@@ -5,10 +5,8 @@ use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use pontoon_plugin_api::{
-    Adapter, AgentInfo, Egress, Embedder, Error, Object, Remote, Result, RuntimeInfo, SourceInfo,
-    Toolset,
-};
+use pontoon_plugin_api::pipe::wire::Offer;
+use pontoon_plugin_api::prelude::*;
 use serde::Serialize;
 
 use crate::dispatch::ConcurrencyLimit;
@@ -90,9 +88,7 @@ pub(crate) struct HealthByKind {
 /// What a plugin opened. It lasts as long as its parameters stay the same.
 pub(crate) struct Opened {
     pub adapter: Adapter,
-    pub source: Option<SourceInfo>,
-    pub runtime: Option<RuntimeInfo>,
-    pub agent: Option<AgentInfo>,
+    pub offer: Offer,
     pub parameters: OpenParameters,
     pub last_tools: Mutex<HashMap<ListKey, Toolset>>,
     /// Keeps the plugin's process alive until the last call on it has ended. Last, so that the
@@ -123,11 +119,11 @@ impl Catalog {
             .collect()
     }
 
-    /// With those that serve only callbacks and whoever names them.
-    pub(crate) fn all_runtimes(&self) -> Vec<Arc<Instance>> {
-        let instances = self.instances.iter();
-        let runtimes = instances.filter(|it| it.implements(Kind::Runtime));
-        runtimes.cloned().collect()
+    /// With `all`, also those that serve only callbacks and whoever names them.
+    pub(crate) fn runtimes(&self, all: bool) -> Vec<Arc<Instance>> {
+        let mut runtimes = self.instances.clone();
+        runtimes.retain(|it| it.implements(Kind::Runtime) && (all || !it.options.callbacks_only));
+        runtimes
     }
 
     /// The agents that the settings let run.
@@ -219,12 +215,17 @@ impl Instance {
             .collect()
     }
 
+    /// The source that it is, or is a replica of.
+    pub(crate) fn source_name(&self) -> &str {
+        self.options.replica_of.as_ref().unwrap_or(&self.name)
+    }
+
     pub fn source_info(&self) -> Option<&SourceInfo> {
-        self.opened.source.as_ref()
+        self.opened.offer.source.as_ref()
     }
 
     pub fn runtime_info(&self) -> Option<&RuntimeInfo> {
-        self.opened.runtime.as_ref()
+        self.opened.offer.runtime.as_ref()
     }
 
     pub(crate) fn embedder(&self) -> Option<&Embedder> {
@@ -245,7 +246,7 @@ impl Instance {
     }
 
     pub fn agent_info(&self) -> Option<&AgentInfo> {
-        self.opened.agent.as_ref()
+        self.opened.offer.agent.as_ref()
     }
 
     pub(crate) fn is_tools_only(&self) -> bool {

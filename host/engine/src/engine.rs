@@ -182,10 +182,14 @@ impl WeakEngine {
         self.0.upgrade().map(Engine)
     }
 
+    /// Waits, and then gives the engine unless it is gone.
+    pub async fn after(&self, pause: Duration) -> Option<Engine> {
+        tokio::time::sleep(pause).await;
+        self.upgrade()
+    }
+
     async fn keep_reopening(self) {
-        loop {
-            tokio::time::sleep(REOPEN_EVERY).await;
-            let Some(engine) = self.upgrade() else { return };
+        while let Some(engine) = self.after(REOPEN_EVERY).await {
             engine.reopen().await;
         }
     }

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
+use pontoon_plugin_api::pipe::wire::Offer;
 use pontoon_plugin_api::prelude::*;
-use pontoon_plugin_api::{HostHandle, Notice};
+use pontoon_plugin_api::{HostHandle, Notice, schema};
 
 use crate::catalog::{OpenParameters, Opened};
 use crate::dispatch::ConcurrencyLimit;
 use crate::embed::BackgroundEmbedding;
-use crate::plugins::{Loaded, State, check_settings, required_settings, settings_for};
+use crate::plugins::{Loaded, State, check_settings, settings_for};
 use crate::secrets::redact_error;
 use crate::settings::{AdapterSettings, resolve_secrets};
 use crate::{Catalog, Engine, Instance, Problem, Settings, suggest};
@@ -84,9 +85,7 @@ pub(crate) async fn build(engine: &Engine, is_retry: bool) -> Catalog {
             .iter()
             .find(|problem| problem.plugin == status.name);
         let trouble = problem.map(|it| format!("adapter `{}`: {}", it.adapter, it.message));
-        let own_types = types
-            .iter()
-            .filter(|it| it.loaded.plugin.manifest().name == status.name);
+        let own_types = types.iter().filter(|it| it.plugin() == status.name);
         let is_wanted = wanted.iter().any(|it| it.of.plugin() == status.name);
         let unset = || {
             own_types
@@ -170,7 +169,7 @@ fn plan<'a>(
             _ => continue,
         };
         let is_named = named.iter().any(|info| std::ptr::eq(*info, of.info));
-        if !starts || is_named || !required_settings(of.info).is_empty() {
+        if !starts || is_named || !schema::required(&of.info.settings_schema).is_empty() {
             continue;
         }
         let is_taken = |name: &str| {
@@ -220,7 +219,7 @@ fn find_type<'a>(name: &str, types: &[Type<'a>]) -> Result<Type<'a>> {
 }
 
 fn unconfigured(of: &Type<'_>) -> Option<String> {
-    let (required, name) = (required_settings(of.info), &of.info.name);
+    let (required, name) = (schema::required(&of.info.settings_schema), &of.info.name);
     (!required.is_empty()).then(|| {
         format!(
             "set `{}` under [adapters.{name}.settings]",
@@ -250,14 +249,13 @@ impl Builder<'_> {
         &self,
         wanted: &PlannedInstance<'_>,
     ) -> (Option<Arc<Instance>>, Option<Problem>) {
+        let old = self.old.instance(&wanted.name);
         let is_lasting = |it: &&Problem| it.adapter == wanted.name && !it.is_temporary;
         if self.is_retry
             && let Some(problem) = self.old.problems.iter().find(is_lasting)
         {
-            let old = self.old.instance(&wanted.name);
             return (old.cloned(), Some(problem.clone()));
         }
-        let old = self.old.instance(&wanted.name);
         let earlier = old.map(|old| &old.opened);
         let settings = settings_for(wanted.of.info, &wanted.options);
         let (opened, trouble) = match self.open(&wanted.name, wanted.of, &settings, earlier).await {
@@ -355,9 +353,7 @@ impl Builder<'_> {
         let cx = Context::new(Call::new()).with_timeout(self.settings.limits.start_timeout.0);
         let adapter = cx.guard(opening).await?;
         Ok(Arc::new(Opened {
-            source: adapter.source.as_ref().map(|source| source.info()),
-            runtime: adapter.runtime.as_ref().map(|runtime| runtime.info()),
-            agent: adapter.agent.as_ref().map(|agent| agent.info()),
+            offer: Offer::of(&adapter),
             adapter,
             parameters,
             last_tools: Default::default(),

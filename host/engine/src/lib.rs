@@ -25,7 +25,7 @@ pub mod store;
 pub mod tokens;
 mod tools;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use pontoon_plugin_api::pipe::lock;
 
 pub use catalog::{Catalog, Instance, Kind, Problem};
 pub use engine::{Caller, Engine, Environment, Work, new_id};
@@ -54,7 +54,6 @@ pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Stri
     }
 }
 
-/// What these locks guard is whole between statements, so a panic elsewhere spoils nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

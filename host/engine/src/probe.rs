@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use pontoon_plugin_api::method::{ListTools, Method, ProbeAgent, ProbeRuntime, ProbeSource};
+use pontoon_plugin_api::method::{ListTools, ProbeAgent, ProbeRuntime, ProbeSource};
 use pontoon_plugin_api::prelude::*;
 
 use crate::access::HOST;
-use crate::dispatch::{Input, Invocation, Purpose, Target};
+use crate::dispatch::Purpose;
 use crate::engine::{WeakEngine, background_context};
 use crate::{Engine, Instance, Kind};
 
@@ -26,8 +26,7 @@ pub(crate) async fn probe_the_unreachable(engine: WeakEngine) {
         .upgrade()
         .map(|engine| engine.settings().routing.probe_every.0)
     {
-        tokio::time::sleep(pause.max(Duration::from_millis(50))).await;
-        let Some(engine) = engine.upgrade() else {
+        let Some(engine) = engine.after(pause.max(Duration::from_millis(50))).await else {
             return;
         };
         let mut instances = engine.catalog().instances.clone();
@@ -41,16 +40,8 @@ impl Engine {
     /// As [`Engine::probe`], but reuses a recent result.
     pub async fn probe_cached(&self, cx: &Context, instance: &Arc<Instance>) -> Result<()> {
         match instance.health().last_probe() {
-            Some((age, result))
-                if age
-                    < if result.is_ok() {
-                        PASS_TTL
-                    } else {
-                        FAILURE_TTL
-                    } =>
-            {
-                result
-            }
+            Some((age, Ok(()))) if age < PASS_TTL => Ok(()),
+            Some((age, Err(error))) if age < FAILURE_TTL => Err(error),
             _ => self.probe(cx, instance).await,
         }
     }
@@ -65,19 +56,19 @@ impl Engine {
         let adapter = instance.adapter();
         let probes = async {
             if adapter.source.is_some() {
-                self.probe_as::<ProbeSource>(&cx, Kind::Source, instance)
+                self.call_for::<ProbeSource>(Purpose::Probe, &cx, Kind::Source, instance)
                     .await?;
             }
             if adapter.runtime.is_some() {
-                self.probe_as::<ProbeRuntime>(&cx, Kind::Runtime, instance)
+                self.call_for::<ProbeRuntime>(Purpose::Probe, &cx, Kind::Runtime, instance)
                     .await?;
             }
             if adapter.agent.is_some() {
-                self.probe_as::<ProbeAgent>(&cx, Kind::Agent, instance)
+                self.call_for::<ProbeAgent>(Purpose::Probe, &cx, Kind::Agent, instance)
                     .await?;
             }
             if adapter.tools.is_some() {
-                self.probe_as::<ListTools>(&cx, Kind::Tools, instance)
+                self.call_for::<ListTools>(Purpose::Probe, &cx, Kind::Tools, instance)
                     .await?;
             }
             Ok(())
@@ -85,16 +76,5 @@ impl Engine {
         let result = probes.await;
         instance.health().record_probe(&result);
         result
-    }
-
-    async fn probe_as<M: Method>(
-        &self,
-        cx: &Context,
-        kind: Kind,
-        instance: &Arc<Instance>,
-    ) -> Result<M::Output> {
-        let input = Input::Fixed(M::Input::default());
-        let call = Invocation::<M>::new(cx, Target::Adapter(kind, instance), input);
-        self.dispatch(call.purpose(Purpose::Probe)).await.result
     }
 }

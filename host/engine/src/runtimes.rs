@@ -17,7 +17,7 @@ impl Engine {
         route: &RouteRequest,
         request: Completion,
     ) -> Routed<Reply> {
-        let pool = self.runtimes_for(route);
+        let pool = self.catalog().runtimes(route.named.is_some());
         self.generate_among(cx, &pool, route.clone(), request).await
     }
 
@@ -35,12 +35,5 @@ impl Engine {
         let target = Target::Pool(Kind::Runtime, pool, &route);
         let call = Invocation::<Complete>::new(cx, target, Input::Fixed(request));
         self.dispatch(call).await
-    }
-
-    pub(crate) fn runtimes_for(&self, route: &RouteRequest) -> Vec<Arc<Instance>> {
-        match route.named {
-            Some(_) => self.catalog().all_runtimes(),
-            None => self.catalog().of_kind(Kind::Runtime),
-        }
     }
 }

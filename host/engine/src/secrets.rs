@@ -4,48 +4,23 @@
 use std::borrow::Cow;
 use std::sync::Mutex;
 
-use pontoon_plugin_api::{Error, Object};
+use pontoon_plugin_api::{Error, Object, Secrets};
 use serde_json::Value;
 use url::Url;
 
 use crate::lock;
 
-pub const MASK: &str = "[hidden]";
+pub const MASK: &str = Secrets::MASK;
 
-/// Hiding anything shorter would garble ordinary words.
-const SHORTEST: usize = 6;
-
-const SCHEMES: [&str; 3] = ["bearer", "basic", "token"];
-
-static KNOWN: Mutex<Vec<String>> = Mutex::new(Vec::new());
+static KNOWN: Mutex<Secrets> = Mutex::new(Secrets::new());
 
 /// Whether a setting's name says that its value is a secret.
 pub fn is_secret_key(key: &str) -> bool {
-    let key = key.to_lowercase();
-    let endings = [
-        "key",
-        "token",
-        "secret",
-        "password",
-        "authorization",
-        "cookie",
-        "credentials",
-    ];
-    endings.iter().any(|ending| key.ends_with(ending))
+    Secrets::is_secret_name(key)
 }
 
 pub fn remember(secret: &str) {
-    let mut known = lock(&KNOWN);
-    // The credential of a header is often repeated without its scheme.
-    let secret = match secret.split_once(' ') {
-        Some((scheme, rest)) if SCHEMES.iter().any(|it| it.eq_ignore_ascii_case(scheme)) => rest,
-        _ => secret,
-    };
-    if secret.len() >= SHORTEST && !known.iter().any(|known| known == secret) {
-        known.push(secret.to_owned());
-        // One secret may contain another.
-        known.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    }
+    lock(&KNOWN).add(secret);
 }
 
 /// Remembers all the text in each setting that `schema` marks `writeOnly`, at any depth.
@@ -100,15 +75,7 @@ fn remember_all(value: &Value) {
 }
 
 pub fn redact(text: &str) -> Cow<'_, str> {
-    lock(&KNOWN)
-        .iter()
-        .fold(Cow::Borrowed(text), |text, secret| {
-            if text.contains(secret) {
-                text.replace(secret, MASK).into()
-            } else {
-                text
-            }
-        })
+    lock(&KNOWN).redact(text)
 }
 
 pub fn redact_error(mut error: Error) -> Error {

@@ -66,12 +66,8 @@ impl Engine {
     pub fn configured_sources(&self) -> Vec<SourceRef> {
         let mut groups = BTreeMap::<String, Vec<_>>::new();
         for instance in self.catalog().of_kind(Kind::Source) {
-            let name = instance
-                .options
-                .replica_of
-                .as_ref()
-                .unwrap_or(&instance.name);
-            groups.entry(name.clone()).or_default().push(instance);
+            let name = instance.source_name().to_owned();
+            groups.entry(name).or_default().push(instance);
         }
         let source = |(id, replicas): (String, _)| SourceRef {
             name: id.clone(),
@@ -121,9 +117,7 @@ impl Engine {
     pub fn source_at(&self, protocol: &str, url: &str) -> SourceRef {
         let is_there = |instance: &Arc<Instance>| {
             let remote = instance.source_info().and_then(|info| info.remote.as_ref());
-            remote.is_some_and(|it| {
-                it.protocol == protocol && it.url.trim_end_matches('/') == url.trim_end_matches('/')
-            })
+            remote.is_some_and(|it| is_at(it, protocol, url))
         };
         let configured = self.catalog().instances.iter().any(is_there).then(|| {
             self.configured_sources()
@@ -158,4 +152,8 @@ impl Engine {
         let described = self.call_source::<Describe>(cx, source, Nothing {});
         described.await.result
     }
+}
+
+pub(crate) fn is_at(remote: &Remote, protocol: &str, url: &str) -> bool {
+    remote.protocol == protocol && remote.url.trim_end_matches('/') == url.trim_end_matches('/')
 }

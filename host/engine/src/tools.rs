@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use pontoon_plugin_api::method::{CallTool, EndRun, ListTools, Method, Nothing};
+use pontoon_plugin_api::method::{CallTool, EndRun, ListTools, Method};
 use pontoon_plugin_api::prelude::*;
 
 use crate::access::is_operators_own;
@@ -106,8 +106,8 @@ impl Engine {
             self.settings().limits.start_timeout.0
         };
         let cx = cx.quiet().with_timeout(timeout);
-        let listed = self.upkeep::<ListTools>(&cx, instance).await;
-        let listed = listed.map_err(|error| {
+        let listing = self.call_for::<ListTools>(Purpose::Upkeep, &cx, Kind::Tools, instance);
+        let listed = listing.await.map_err(|error| {
             tracing::warn!("`{}` cannot list its tools: {error}", instance.name);
             last.unwrap_or_default()
         });
@@ -144,21 +144,12 @@ impl Engine {
     pub(crate) async fn end_run(&self, cx: &Context) {
         let instances = self.catalog().of_kind(Kind::Tools);
         for instance in instances {
-            if let Err(error) = self.upkeep::<EndRun>(cx, &instance).await {
+            let telling = self.call_for::<EndRun>(Purpose::Upkeep, cx, Kind::Tools, &instance);
+            if let Err(error) = telling.await {
                 let name = &instance.name;
                 tracing::warn!("`{name}` was not told that a run has ended: {error}");
             }
         }
-    }
-
-    async fn upkeep<M: Method<Input = Nothing>>(
-        &self,
-        cx: &Context,
-        instance: &Arc<Instance>,
-    ) -> Result<M::Output> {
-        let target = Target::Adapter(Kind::Tools, instance);
-        let call = Invocation::<M>::new(cx, target, Input::Fixed(Nothing {}));
-        self.dispatch(call.purpose(Purpose::Upkeep)).await.result
     }
 
     pub(crate) fn tools_changed(&self) {

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use pontoon_plugin_api::method::RunAgent;
 use pontoon_plugin_api::prelude::*;
+use pontoon_plugin_api::schema;
 
 pub use self::policy::history;
 pub use self::roster::AgentStatus;
@@ -198,17 +199,14 @@ impl Engine {
             result: outcome,
             route,
         } = self.run_agent(&cx, &candidates, task).await;
-        if let Some(chosen) = candidates
-            .pool
-            .iter()
-            .find(|it| Some(&it.name) == route.chosen.as_ref())
-        {
-            (result.agent, result.access) =
-                (chosen.name.clone(), access(&cx, request, chosen, &settings));
+        let chosen = route.chosen.as_ref();
+        let chosen = candidates.pool.iter().find(|it| Some(&it.name) == chosen);
+        if let Some(chosen) = chosen {
+            result.agent = chosen.name.clone();
+            result.access = access(&cx, request, chosen, &settings);
         }
         result.route = route;
         result.route.passed_over.extend(candidates.left_out);
-        let chosen = candidates.pool.iter().find(|it| it.name == result.agent);
         let limit = chosen.map(|it| it.timeout(Kind::Agent, &settings).min(asked_limit));
         let outcome = outcome.map_err(|error| match limit {
             Some(limit) if error.kind == ErrorKind::TimedOut && started.elapsed() >= limit => {
@@ -408,14 +406,8 @@ pub fn agents_are_off() -> Error {
 
 /// An agent that ignored an option, such as a diff to review, would answer another question.
 fn takes_options(instance: &Instance, options: &Object) -> Result<()> {
-    let known = instance
-        .agent_info()
-        .and_then(|info| info.options_schema.get("properties")?.as_object());
-    let known: Vec<_> = known
-        .into_iter()
-        .flatten()
-        .map(|(key, _)| key.as_str())
-        .collect();
+    let info = instance.agent_info();
+    let known = info.map_or(Vec::new(), |it| schema::properties(&it.options_schema));
     match options.keys().find(|key| !known.contains(&key.as_str())) {
         Some(key) => Err(
             Error::invalid(format!("`{}` has no option `{key}`", instance.name))

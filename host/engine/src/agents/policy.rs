@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pontoon_plugin_api::prelude::*;
 
+use crate::ask::cut;
 use crate::runs::Run;
 use crate::settings::SessionSettings;
 
@@ -61,7 +62,7 @@ pub(super) fn workspace(
 
 /// The latest whole exchanges that fit the limits. Only the very last is cut to fit.
 pub fn history(earlier: &[Run], limits: &SessionSettings) -> Vec<Message> {
-    let (mut history, mut room) = (Vec::new(), limits.history_chars);
+    let (mut history, mut chars_left) = (Vec::new(), limits.history_chars);
     for run in earlier
         .iter()
         .rev()
@@ -72,17 +73,14 @@ pub fn history(earlier: &[Run], limits: &SessionSettings) -> Vec<Message> {
             run.prompt.chars().count(),
             run.result.answer.chars().count(),
         );
-        if room == 0 || asked + answered > room && !history.is_empty() {
+        if chars_left == 0 || asked + answered > chars_left && !history.is_empty() {
             break;
         }
-        let for_prompt = asked.min((room / 2).max(room.saturating_sub(answered)));
-        let answer: String = run.result.answer.chars().take(room - for_prompt).collect();
+        let for_prompt = asked.min((chars_left / 2).max(chars_left.saturating_sub(answered)));
+        let answer = cut(&run.result.answer, chars_left - for_prompt);
         history.push(Message::new(Role::Assistant, answer));
-        history.push(Message::new(
-            Role::User,
-            run.prompt.chars().take(for_prompt).collect::<String>(),
-        ));
-        room = room.saturating_sub(asked + answered);
+        history.push(Message::new(Role::User, cut(&run.prompt, for_prompt)));
+        chars_left = chars_left.saturating_sub(asked + answered);
     }
     history.reverse();
     history

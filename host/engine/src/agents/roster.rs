@@ -11,7 +11,7 @@ use crate::{Engine, Instance, Kind};
 
 type Found = (Arc<Instance>, Result<()>);
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct AgentStatus {
     pub name: String,
     pub description: String,
@@ -69,16 +69,12 @@ impl Engine {
                 .find(|problem| problem.adapter == *name);
             all.push(AgentStatus {
                 name: name.clone(),
-                description: String::new(),
                 enabled: options.enabled,
-                healthy: false,
                 weight: options.weight.unwrap_or(0),
                 capabilities: options.capabilities.unwrap_or_default(),
-                access: Access::ReadOnly,
-                enforces_read_only: false,
-                native_sessions: false,
+
                 problem: problem.map(|problem| problem.message.clone()),
-                instance: None,
+                ..AgentStatus::default()
             });
         }
         all.sort_by_key(|agent| std::cmp::Reverse((agent.enabled, agent.weight)));

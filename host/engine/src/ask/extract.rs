@@ -13,8 +13,8 @@ pub(super) fn answer(
     citations: &[Citation],
     ranked: &[usize],
     searches: &[Search],
-) -> String {
-    match basis {
+) -> Option<String> {
+    Some(match basis {
         Basis::Evidence => best_passages(citations, ranked),
         Basis::NothingFound if searches.is_empty() => {
             "Not found: there is no source to search.".into()
@@ -24,8 +24,8 @@ pub(super) fn answer(
         }
         Basis::NothingFound => "Not found: nothing in the sources matches this question.".into(),
         Basis::AllSourcesFailed => "No source could be searched, so there is no answer.".into(),
-        Basis::Model | Basis::ModelFailed => String::new(),
-    }
+        Basis::Model | Basis::ModelFailed => return None,
+    })
 }
 
 fn best_passages(citations: &[Citation], ranked: &[usize]) -> String {

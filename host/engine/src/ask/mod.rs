@@ -20,6 +20,7 @@ pub use self::anchors::without_citations;
 pub use self::evidence::Citation;
 pub use self::quotes::{Checks, Quotation};
 pub use self::search::{Expansion, Retrieval, Search};
+pub(crate) use self::text::cut;
 pub use self::text::snippet;
 use crate::router::{Route, is_overload};
 use crate::{Engine, Kind, SourceRef};
@@ -151,38 +152,27 @@ impl Engine {
         }
         let mut citations = evidence::cite(&mut searches);
         let ranked = evidence::fuse(&citations, &searches);
-        let mut writing = None;
+        let (mut text, mut writing) = (String::new(), None);
         let basis = if !searches.is_empty() && searches.iter().all(|it| it.result.is_err()) {
             Basis::AllSourcesFailed
         } else if ranked.is_empty() && !(searches.is_empty() && wants_model) {
             Basis::NothingFound
         } else if wants_model {
-            let (text, written) = self
+            let (said, written) = self
                 .write(cx, &question, writer, &mut citations, &ranked)
                 .await;
-            let failed = written.result.is_err();
-            writing = Some(written);
-            if !failed {
-                return Ok(Answer {
-                    text,
-                    basis: Basis::Model,
-                    citations,
-                    searches,
-                    writing,
-                });
-            }
-            let falls_back = question.mode == Mode::Hybrid && !ranked.is_empty();
-            if falls_back {
-                Basis::Evidence
-            } else {
-                Basis::ModelFailed
+            text = said;
+            match writing.insert(written).result {
+                Ok(_) => Basis::Model,
+                Err(_) if question.mode == Mode::Hybrid && !ranked.is_empty() => Basis::Evidence,
+                Err(_) => Basis::ModelFailed,
             }
         } else {
             Basis::Evidence
         };
-        let text = extract::answer(basis, &citations, &ranked, &searches);
-        if !text.is_empty() {
-            cx.emit(Event::text(&text)).await;
+        if let Some(own) = extract::answer(basis, &citations, &ranked, &searches) {
+            cx.emit(Event::text(&own)).await;
+            text = own;
         }
         Ok(Answer {
             text,

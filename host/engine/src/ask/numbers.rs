@@ -151,11 +151,13 @@ fn ends_with_quotation(before: &str) -> bool {
         let quoted = before
             .strip_suffix(closing)
             .and_then(|it| it.rsplit_once(opening));
-        quoted.is_some_and(|(_, words)| {
-            words.split_whitespace().count() >= 3
-                || words.chars().filter(|c| *c >= '\u{2e80}').count() >= 6
-        })
+        quoted.is_some_and(|(_, words)| is_phrase(words))
     })
+}
+
+/// Whether it is more than a term: three words, or six characters of a script without spaces.
+pub(super) fn is_phrase(text: &str) -> bool {
+    text.split_whitespace().count() >= 3 || text.chars().filter(|c| *c >= '\u{2e80}').count() >= 6
 }
 
 fn ends_sentence(after: &str) -> bool {

@@ -85,7 +85,7 @@ pub(super) fn build(
         );
     }
     // A quarter of the context, up to a long answer's worth, is kept for the reply.
-    let room = budget
+    let tokens_left = budget
         .context
         .map_or(usize::MAX, |size| (size - (size / 4).min(4096)) as usize);
     let too_long = || {
@@ -93,17 +93,17 @@ pub(super) fn build(
         Error::unsupported("the question and its evidence do not fit the model's context")
             .hint("ask a shorter one, or raise the runtime's `context_tokens`")
     };
-    let mut room = room
+    let mut tokens_left = tokens_left
         .checked_sub(cost(system) + cost(&asked))
         .ok_or_else(too_long)?;
 
     let mut history = tidy(question);
-    while history.iter().map(|it| cost(&it.text)).sum::<usize>() > room / 3 {
+    while history.iter().map(|it| cost(&it.text)).sum::<usize>() > tokens_left / 3 {
         history.drain(..2);
     }
-    room -= history.iter().map(|it| cost(&it.text)).sum::<usize>();
+    tokens_left -= history.iter().map(|it| cost(&it.text)).sum::<usize>();
 
-    let (evidence, shown) = evidence(citations, ranked, room.min(budget.evidence));
+    let (evidence, shown) = evidence(citations, ranked, tokens_left.min(budget.evidence));
     if shown.pages.is_empty() && !ranked.is_empty() {
         return Err(too_long());
     }
@@ -163,7 +163,7 @@ struct Line<'a> {
 
 /// Takes pages in order of merit. A page is shown whole, so that its citation holds just what the
 /// model saw; only the first is cut, if nothing would fit otherwise.
-fn evidence(citations: &[Citation], ranked: &[usize], mut room: usize) -> (String, Shown) {
+fn evidence(citations: &[Citation], ranked: &[usize], mut tokens_left: usize) -> (String, Shown) {
     let (mut text, mut shown) = (String::new(), Shown::default());
     for &at in ranked {
         let hit = &citations[at].hit;
@@ -183,13 +183,13 @@ fn evidence(citations: &[Citation], ranked: &[usize], mut room: usize) -> (Strin
         };
         let (mut line, mut is_cut) = (to_json(&page), false);
         while shown.pages.is_empty()
-            && estimate_tokens(&line) >= room
+            && estimate_tokens(&line) >= tokens_left
             && shorten(&mut page.passages)
         {
             (line, is_cut) = (to_json(&page), true);
         }
-        if let Some(left) = room.checked_sub(estimate_tokens(&line) + 1) {
-            room = left;
+        if let Some(left) = tokens_left.checked_sub(estimate_tokens(&line) + 1) {
+            tokens_left = left;
             text += &line;
             text.push('\n');
             shown.pages.push(at);

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::Citation;
 use super::anchors::{Repairer, after_marker, anchor};
+use super::numbers::is_phrase;
 use super::text::readable;
 
 const MARKS: [(char, char); 6] = [
@@ -109,11 +110,7 @@ fn quoted(answer: &Repairer) -> Vec<Range<usize>> {
         let next = answer.code.partition_point(|it| it.end <= at);
         !answer.code.get(next).is_some_and(|it| it.contains(&at))
     };
-    let is_phrase = |range: &Range<usize>| {
-        let text = without_anchors(answer, range.clone());
-        text.split_whitespace().count() >= 3
-            || text.chars().filter(|c| *c >= '\u{2e80}').count() >= 6
-    };
+    let is_phrase = |range: &Range<usize>| is_phrase(&without_anchors(answer, range.clone()));
     let (mut ranges, mut start, mut open) = (Vec::new(), 0, None);
     for line in answer.text.split_inclusive('\n') {
         let item = after_marker(line.trim_start());

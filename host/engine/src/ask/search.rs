@@ -103,12 +103,10 @@ impl Engine {
         let mut searches = Vec::with_capacity(sources.len());
         for ((source, query), description) in sources.iter().zip(descriptions) {
             let mut query = query.clone();
+            let excluded = retrieval.map_or(Vec::new(), |it| it.excluded(source, sources));
             if let Some(retrieval) = retrieval {
                 if retrieval.suits(description.as_ref()) {
-                    query = retrieval
-                        .query
-                        .clone()
-                        .exclude(retrieval.excluded(source, sources));
+                    query = retrieval.query.clone().exclude(excluded.clone());
                 } else if retrieval.required {
                     return Err(Error::unsupported(format!(
                         "the source `{}` does not say that it can search in this way",
@@ -117,9 +115,6 @@ impl Engine {
                     .hint("choose another mode, or allow a fallback"));
                 }
             }
-            let excluded = retrieval
-                .map(|it| it.excluded(source, sources))
-                .unwrap_or_default();
             searches.push(async move {
                 let mut search = self.search(cx, question, source.clone(), query).await;
                 if let (Some(retrieval), Ok(found)) = (retrieval, &mut search.result) {

@@ -9,14 +9,8 @@ const MOST_LINKS: usize = 256;
 
 /// A passage on one line, for a list of results.
 pub fn snippet(passage: &Passage) -> String {
-    let mut line = String::with_capacity(passage.text.len());
-    for word in readable(passage).split_whitespace() {
-        if !line.is_empty() {
-            line.push(' ');
-        }
-        line.push_str(word);
-    }
-    line
+    let text = readable(passage);
+    Vec::from_iter(text.split_whitespace()).join(" ")
 }
 
 /// Runs each heading into the line after it, and gives links as their labels. Code is left as it is.
@@ -84,7 +78,7 @@ fn labelled<'a>(passage: &Passage, line: &'a str) -> Cow<'a, str> {
 }
 
 /// The longest start of `text` with at most `chars` characters.
-pub(super) fn cut(text: &str, chars: usize) -> &str {
+pub(crate) fn cut(text: &str, chars: usize) -> &str {
     text.char_indices()
         .nth(chars)
         .map_or(text, |(end, _)| &text[..end])

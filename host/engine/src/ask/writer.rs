@@ -128,7 +128,7 @@ impl Engine {
                     named,
                     ..RouteRequest::default()
                 };
-                let pool = self.runtimes_for(&route);
+                let pool = self.catalog().runtimes(route.named.is_some());
                 let target = Target::Pool(Kind::Runtime, &pool, &route);
                 let call = Invocation::<Complete>::new(cx, target, Input::PerAdapter(&request));
                 self.dispatch(call).await

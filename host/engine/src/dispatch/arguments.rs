@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ValidationError, Validator};
 use pontoon_plugin_api::prelude::*;
+use pontoon_plugin_api::schema;
 use serde_json::Value;
 
 use super::Target;
@@ -67,8 +68,8 @@ fn drop_forbidden_nulls(validator: &Validator, tool: &Tool, given: &mut Value) {
         forbidden.extend(key.map(|key| key.replace("~1", "/").replace("~0", "~")));
         forbidden.extend_from_slice(unknown_arguments(&error));
     }
-    let required = tool.input_schema.get("required").and_then(Value::as_array);
-    forbidden.retain(|key| !required.into_iter().flatten().any(|it| it == key));
+    let required = schema::required(&tool.input_schema);
+    forbidden.retain(|key| !required.contains(&key.as_str()));
     if let Value::Object(given) = given {
         given.retain(|key, value| !(value.is_null() && forbidden.contains(key)));
     }
@@ -88,9 +89,7 @@ fn refusal(tool: &Tool, error: &ValidationError<'_>) -> Error {
         "" => "the input".into(),
         _ => format!("`{}`", path.replace('/', ".")),
     };
-    let properties = tool.input_schema.get("properties");
-    let known = properties.and_then(Value::as_object).into_iter().flatten();
-    let known: Vec<_> = known.map(|(name, _)| name.as_str()).collect();
+    let known = schema::properties(&tool.input_schema);
     let fault = match (unknown_arguments(error), error.kind()) {
         ([name, ..], _) => format!("it has no argument `{name}`"),
         (_, ValidationErrorKind::Required { property }) if path.is_empty() => {

@@ -36,19 +36,19 @@ pub(super) async fn first_free(
     request: Request<'_>,
     attempts: &Attempts<'_>,
     settings: &Settings,
-) -> Result<(usize, Permit)> {
+) -> Result<(usize, Option<Permit>)> {
     // A tool that calls a sibling back would otherwise wait for its own permit.
     let is_nested_tool = request.target.kind() == Kind::Tools && request.cx.depth > 0;
     if is_nested_tool || request.purpose == Purpose::Probe {
-        return Ok((0, Permit { _permit: None }));
+        return Ok((0, None));
     }
     let (mut waits, queue_limit) = (Vec::new(), settings.limits.waiting_runs);
     for (turn, instance) in attempts.remaining().enumerate() {
         if let Some(permit) = instance.limit.try_acquire() {
-            return Ok((turn, permit));
+            return Ok((turn, Some(permit)));
         }
         waits.push(Box::pin(async move {
-            Ok((turn, instance.limit.acquire(queue_limit).await?))
+            Ok((turn, Some(instance.limit.acquire(queue_limit).await?)))
         }));
     }
     Ok(wait(request, select_ok(waits)).await?.0)
@@ -67,21 +67,15 @@ async fn wait<T>(request: Request<'_>, permit: impl Future<Output = Result<T>>) 
     permit.await
 }
 
-/// The default one has no limit.
-#[derive(Clone, Default)]
-pub(crate) struct ConcurrencyLimit(Option<Limited>);
-
 #[derive(Clone)]
-struct Limited {
+pub(crate) struct ConcurrencyLimit {
     size: usize,
     permits: Arc<Semaphore>,
     waiting: Arc<AtomicUsize>,
 }
 
 /// Lets one call run, until it is dropped.
-pub(crate) struct Permit {
-    _permit: Option<OwnedSemaphorePermit>,
-}
+type Permit = OwnedSemaphorePermit;
 
 /// Counts a waiter until it is dropped.
 struct Waiter<'a>(&'a AtomicUsize);
@@ -92,42 +86,46 @@ impl Drop for Waiter<'_> {
     }
 }
 
+impl Default for ConcurrencyLimit {
+    /// One that is never reached.
+    fn default() -> Self {
+        Self::new(Semaphore::MAX_PERMITS)
+    }
+}
+
 impl ConcurrencyLimit {
-    /// This same limit if its size is right, so that calls in progress still count.
-    pub fn resized(&self, size: Option<usize>) -> Self {
-        let size = size.map(|size| size.clamp(1, Semaphore::MAX_PERMITS));
-        if self.0.as_ref().map(|it| it.size) == size {
-            return self.clone();
-        }
-        Self(size.map(|size| Limited {
+    fn new(size: usize) -> Self {
+        Self {
             size,
             permits: Arc::new(Semaphore::new(size)),
             waiting: Arc::default(),
-        }))
+        }
+    }
+
+    /// This same limit if its size is right, so that calls in progress still count.
+    pub fn resized(&self, size: Option<usize>) -> Self {
+        match size.unwrap_or(usize::MAX).clamp(1, Semaphore::MAX_PERMITS) {
+            size if size == self.size => self.clone(),
+            size => Self::new(size),
+        }
     }
 
     pub fn try_acquire(&self) -> Option<Permit> {
-        let permit = match &self.0 {
-            Some(limited) => Some(limited.permits.clone().try_acquire_owned().ok()?),
-            None => None,
-        };
-        Some(Permit { _permit: permit })
+        self.permits.clone().try_acquire_owned().ok()
     }
 
     /// Waits for a permit, unless `queue_limit` others already do.
     pub async fn acquire(&self, queue_limit: usize) -> Result<Permit> {
-        let limited = match (self.try_acquire(), &self.0) {
-            (None, Some(limited)) => limited,
-            (permit, _) => return Ok(permit.unwrap_or(Permit { _permit: None })),
-        };
-        let ahead = limited.waiting.fetch_add(1, Relaxed);
-        let _waiter = Waiter(&limited.waiting);
+        if let Some(permit) = self.try_acquire() {
+            return Ok(permit);
+        }
+        let ahead = self.waiting.fetch_add(1, Relaxed);
+        let _waiter = Waiter(&self.waiting);
         if ahead >= queue_limit {
             return Err(busy(queue_limit));
         }
-        Ok(Permit {
-            _permit: limited.permits.clone().acquire_owned().await.ok(),
-        })
+        let permit = self.permits.clone().acquire_owned().await;
+        permit.map_err(Error::failed)
     }
 }
 

@@ -11,7 +11,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pontoon_plugin_api::method::Method;
+use pontoon_plugin_api::method::{Method, Nothing};
 use pontoon_plugin_api::prelude::*;
 use tracing::Instrument;
 
@@ -128,6 +128,20 @@ impl Engine {
             route: attempts.finish(),
         }
     }
+
+    /// A call to one adapter that the host makes for its own purposes, and that has no input.
+    pub(crate) async fn call_for<M: Method<Input = Nothing>>(
+        &self,
+        purpose: Purpose,
+        cx: &Context,
+        kind: Kind,
+        instance: &Arc<Instance>,
+    ) -> Result<M::Output> {
+        let target = Target::Adapter(kind, instance);
+        let mut call = Invocation::<M>::new(cx, target, Input::Fixed(Nothing {}));
+        call.request.purpose = purpose;
+        self.dispatch(call).await.result
+    }
 }
 
 impl<'a, M: Method> Invocation<'a, M> {
@@ -139,11 +153,6 @@ impl<'a, M: Method> Invocation<'a, M> {
             attempt_timeout: Duration::MAX,
         };
         Self { request, input }
-    }
-
-    pub fn purpose(mut self, purpose: Purpose) -> Self {
-        self.request.purpose = purpose;
-        self
     }
 }
 

@@ -9,7 +9,7 @@ use tracing::Span;
 
 use super::{Purpose, Request};
 use crate::callbacks::Callbacks;
-use crate::metrics::{EventMeter, Meter, status_label};
+use crate::metrics::{Meter, status_label};
 use crate::router::{ActiveCall, RouteRequest, is_adapters_fault};
 use crate::{Engine, Instance, Kind, Settings};
 
@@ -41,12 +41,12 @@ impl<'a> Observation<'a> {
         );
         let meter = (purpose != Purpose::Probe)
             .then(|| engine.meter(&instance.name, kind, &route.task_type));
-        let listened = meter.as_ref().filter(|_| request.cx.is_streaming());
-        let listener = listened.map(|meter| {
+        let listener = (meter.is_some() && request.cx.is_streaming()).then(|| {
             Arc::new(Listener {
                 cx: request.cx.clone(),
                 has_output: AtomicBool::new(false),
-                events: meter.events(),
+                engine: engine.clone(),
+                adapter: instance.name.clone(),
             })
         });
         Self {
@@ -102,7 +102,8 @@ fn affects_every_tool(error: &Error) -> bool {
 struct Listener {
     cx: Context,
     has_output: AtomicBool,
-    events: EventMeter,
+    engine: Engine,
+    adapter: String,
 }
 
 #[async_trait]
@@ -111,7 +112,7 @@ impl Sink for Listener {
         if matches!(&event, Event::Text { text, .. } if !text.is_empty()) {
             self.has_output.store(true, Relaxed);
         }
-        self.events.count(&event);
+        self.engine.count_event(&self.adapter, &event);
         self.cx.emit(event).await;
     }
 }

@@ -57,20 +57,7 @@ pub(crate) struct Meter<'a> {
     started: Instant,
 }
 
-/// Counts the events of one call.
-pub(crate) struct EventMeter {
-    events: Family<Labels<2>, Counter>,
-    agent: (&'static str, String),
-}
-
 impl Meter<'_> {
-    pub fn events(&self) -> EventMeter {
-        EventMeter {
-            events: self.metrics.events.clone(),
-            agent: self.agent.clone(),
-        }
-    }
-
     pub fn end(mut self, status: &'static str) {
         self.status = status;
     }
@@ -110,21 +97,18 @@ impl Drop for Meter<'_> {
     }
 }
 
-impl EventMeter {
-    pub fn count(&self, event: &Event) {
+impl Engine {
+    pub(crate) fn count_event(&self, adapter: &str, event: &Event) {
         let name = match event {
             Event::Text { .. } => "text",
             Event::Progress { .. } => "progress",
             Event::Tool { .. } => "tool",
             _ => "other",
         };
-        self.events
-            .get_or_create(&[self.agent.clone(), ("event_type", name.into())])
-            .inc();
+        let labels = [("agent", adapter.into()), ("event_type", name.into())];
+        self.0.metrics.events.get_or_create(&labels).inc();
     }
-}
 
-impl Engine {
     /// A call with no task type is counted under its kind.
     pub(crate) fn meter(&self, adapter: &str, kind: Kind, task_type: &str) -> Meter<'_> {
         let agent = ("agent", adapter.to_owned());

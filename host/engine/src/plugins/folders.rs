@@ -158,11 +158,7 @@ fn look(settings: &Settings) -> Vec<Candidate> {
 }
 
 async fn watch(engine: WeakEngine, mut before: Vec<Candidate>) {
-    loop {
-        tokio::time::sleep(LOOK_EVERY).await;
-        let Some(engine) = engine.upgrade() else {
-            return;
-        };
+    while let Some(engine) = engine.after(LOOK_EVERY).await {
         let settings = engine.0.latest_settings.load_full();
         let Ok(now) = tokio::task::spawn_blocking(move || look(&settings)).await else {
             return;

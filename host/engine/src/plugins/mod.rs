@@ -20,7 +20,7 @@ pub(crate) use self::folders::Folders;
 pub use self::launch::launch;
 pub use self::library::{OpenLibrary, open_library};
 pub use self::process::Process;
-pub(crate) use self::schema::required_settings;
+
 pub use self::schema::{check_settings, settings_for};
 
 const STOPPED: &str = "the plugin was stopped";

@@ -167,18 +167,23 @@ impl Running {
 
     /// Reads to the end of the output, or to a fault that the plugin cannot recover from.
     async fn read(&self, stdout: ChildStdout, frame_limit: usize) -> Option<String> {
-        let mut lines = Lines::new(stdout, frame_limit);
-        let mut idle_lines = Rate::default();
+        let mut stdout = BufReader::with_capacity(1 << 16, stdout);
+        let (mut line, mut idle_lines) = (Vec::new(), Rate::default());
         loop {
-            let line = match lines.next().await {
-                Ok(Some(line)) => String::from_utf8_lossy(line),
-                Ok(None) => return None,
-                Err(()) => {
-                    return Some(format!(
-                        "sent a frame over the limit of {frame_limit} bytes (`limits.frame_bytes`)"
-                    ));
-                }
+            // Reads from the buffer never wait, so a flood would otherwise hold this thread.
+            tokio::task::coop::consume_budget().await;
+            line.clear();
+            line.shrink_to(1 << 20);
+            let mut bounded = (&mut stdout).take(frame_limit as u64 + 1);
+            let Ok(read @ 1..) = bounded.read_until(b'\n', &mut line).await else {
+                return None;
             };
+            if read > frame_limit && !line.ends_with(b"\n") {
+                return Some(format!(
+                    "sent a frame over the limit of {frame_limit} bytes (`limits.frame_bytes`)"
+                ));
+            }
+            let line = String::from_utf8_lossy(&line);
             let received = self.peer.receive(&line);
             if received == Received::Useful {
                 idle_lines.count = idle_lines.count.saturating_sub(EXCUSED_LINES);
@@ -224,37 +229,6 @@ async fn drain(name: String, stderr: ChildStderr, process: Process) {
 fn excerpt(text: &str) -> String {
     let text = redact(text);
     text[..text.floor_char_boundary(LONGEST_LINE)].to_owned()
-}
-
-/// Lines of bounded length, in one reused buffer.
-struct Lines {
-    reader: BufReader<ChildStdout>,
-    line: Vec<u8>,
-    limit: usize,
-}
-
-impl Lines {
-    fn new(stdout: ChildStdout, limit: usize) -> Self {
-        Self {
-            reader: BufReader::with_capacity(1 << 16, stdout),
-            line: Vec::new(),
-            limit,
-        }
-    }
-
-    /// Fails on a line over the limit.
-    async fn next(&mut self) -> Result<Option<&[u8]>, ()> {
-        // Reads from the buffer never wait, so a flood would otherwise hold this thread.
-        tokio::task::coop::consume_budget().await;
-        self.line.clear();
-        self.line.shrink_to(1 << 20);
-        let mut bounded = (&mut self.reader).take(self.limit as u64 + 1);
-        match bounded.read_until(b'\n', &mut self.line).await {
-            Ok(0) | Err(_) => Ok(None),
-            Ok(read) if read > self.limit && !self.line.ends_with(b"\n") => Err(()),
-            Ok(_) => Ok(Some(&self.line)),
-        }
-    }
 }
 
 /// Counts events in the current window.

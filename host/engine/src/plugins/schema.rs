@@ -1,23 +1,12 @@
 //! Checks an instance's settings against its type's schema.
 
+use pontoon_plugin_api::schema::{properties, required};
 use pontoon_plugin_api::{Error, Object, Result, TypeInfo};
 use serde_json::Value;
 
 use super::Form;
 use crate::settings::{AdapterSettings, Alternative};
 use crate::suggest;
-
-pub(crate) fn required_settings(info: &TypeInfo) -> Vec<&str> {
-    let required = info
-        .settings_schema
-        .get("required")
-        .and_then(Value::as_array);
-    required
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
-        .collect()
-}
 
 /// An adapter's own settings, with each alternative taken that fits its type's schema better.
 pub fn settings_for(info: &TypeInfo, options: &AdapterSettings) -> Object {
@@ -51,19 +40,14 @@ pub fn check_settings(info: &TypeInfo, settings: &Object, form: Form) -> Result<
     if schema.get("additionalProperties") == Some(&Value::Bool(false))
         && !schema.contains_key("patternProperties")
     {
-        let known = schema.get("properties").and_then(Value::as_object);
-        let known: Vec<_> = known
-            .into_iter()
-            .flatten()
-            .map(|(key, _)| key.as_str())
-            .collect();
+        let known = properties(schema);
         if let Some(key) = settings.keys().find(|key| !known.contains(&key.as_str())) {
             return Err(
                 Error::invalid(format!("it has no setting `{key}`")).hint(suggest(key, known))
             );
         }
     }
-    if let Some(key) = required_settings(info)
+    if let Some(key) = required(schema)
         .into_iter()
         .find(|key| !settings.contains_key(*key))
     {

@@ -52,10 +52,7 @@ pub(super) fn check_private(_: &Path) -> Result<()> {
 
 pub(super) fn check_pin(content: &[u8], pin: Option<&str>) -> Result<()> {
     let Some(pin) = pin else { return Ok(()) };
-    let actual: String = Sha256::digest(content)
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
+    let actual = crate::hex(&Sha256::digest(content));
     if actual.eq_ignore_ascii_case(pin.trim()) {
         return Ok(());
     }

@@ -216,11 +216,7 @@ impl Engine {
 }
 
 async fn keep_expiring(engine: crate::engine::WeakEngine) {
-    loop {
-        tokio::time::sleep(EXPIRE_EVERY).await;
-        let Some(engine) = engine.upgrade() else {
-            return;
-        };
+    while let Some(engine) = engine.after(EXPIRE_EVERY).await {
         if let Err(error) = engine
             .expire_sessions(engine.settings().sessions.keep.0)
             .await

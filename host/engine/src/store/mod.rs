@@ -80,9 +80,7 @@ impl Store {
             Database::Postgres(postgres) => postgres.close().await,
         }
     }
-}
 
-impl Store {
     /// A file beside a SQLite store that outlasts it, so that replacing a damaged store does not
     /// open a host which tokens had closed.
     pub(crate) fn token_marker(

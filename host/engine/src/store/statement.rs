@@ -1,14 +1,12 @@
 //! Statements and rows that belong to neither database. A column is text or a whole number.
 
-use std::borrow::Cow;
-
 use pontoon_plugin_api::{Error, Result};
 
 /// Stands in SQL for the database's own clock, in milliseconds since 1970.
 const CLOCK: &str = "{now}";
 
 pub(super) struct Statement {
-    text: Cow<'static, str>,
+    text: String,
     pub values: Vec<Value>,
 }
 
@@ -27,16 +25,13 @@ pub(super) type Visitor<'a> = &'a mut (dyn FnMut(Row) -> Result<()> + Send);
 
 /// Values go in as `$1`, `$2` and so on, never as part of the text.
 pub(super) fn sql(text: &'static str) -> Statement {
-    Statement {
-        text: text.into(),
-        values: Vec::new(),
-    }
+    assembled_sql(text.into())
 }
 
 /// For text that is put together from the names of the store's own tables and columns.
 pub(super) fn assembled_sql(text: String) -> Statement {
     Statement {
-        text: text.into(),
+        text,
         values: Vec::new(),
     }
 }
@@ -58,7 +53,10 @@ impl Row {
     }
 
     pub fn number(&self, column: &str) -> Result<i64> {
-        self.optional_number(column)?.ok_or_else(|| damaged(column))
+        match self.get(column)? {
+            Value::Number(Some(number)) => Ok(*number),
+            _ => Err(damaged(column)),
+        }
     }
 
     pub fn optional_text(&self, column: &str) -> Result<Option<String>> {
@@ -66,14 +64,6 @@ impl Row {
             Value::Text(text) => Ok(text.clone()),
             Value::Number(None) => Ok(None),
             Value::Number(Some(_)) => Err(damaged(column)),
-        }
-    }
-
-    pub fn optional_number(&self, column: &str) -> Result<Option<i64>> {
-        match self.get(column)? {
-            Value::Number(number) => Ok(*number),
-            Value::Text(None) => Ok(None),
-            Value::Text(Some(_)) => Err(damaged(column)),
         }
     }
 

@@ -5,7 +5,7 @@ use std::io::{BufRead, Write};
 
 use pontoon_plugin_api::{Error, Object, Result};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use super::Store;
 use super::schema::{COUNTER_NAME, TABLES};
@@ -56,7 +56,8 @@ impl Store {
         out: &mut (impl Write + Send),
     ) -> Result<Tally> {
         let mut write = |line: Line| {
-            writeln!(out, "{}", json!(line))
+            let line = serde_json::to_string(&line).map_err(Error::failed)?;
+            writeln!(out, "{line}")
                 .map_err(|error| Error::failed(format!("the export cannot be written: {error}")))
         };
         write(Line::PontoonStore {
@@ -203,8 +204,8 @@ impl Table {
 fn values_of(Row(cells): Row) -> Object {
     let cells = cells.into_iter().filter(|(name, _)| name != COUNTER_NAME);
     let entry = |(name, value)| match value {
-        Value::Text(text) => (name, json!(text)),
-        Value::Number(number) => (name, json!(number)),
+        Value::Text(text) => (name, Json::from(text)),
+        Value::Number(number) => (name, Json::from(number)),
     };
     cells.map(entry).collect()
 }

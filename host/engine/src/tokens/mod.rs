@@ -10,9 +10,8 @@ use sha2::{Digest, Sha256};
 
 pub use self::grant::{Grant, Scope};
 pub use self::rate::{Allowance, Rate};
-use crate::store::Store;
-use crate::store::now;
-use crate::{Engine, suggest};
+use crate::store::{Store, now};
+use crate::{Engine, hex, suggest};
 
 /// Tells a named token from any other bearer, and lets secret scanners find one.
 const PREFIX: &str = "pontoon_";
@@ -117,8 +116,4 @@ impl Engine {
 /// A secret of 256 random bits needs neither a salt nor a slow hash.
 fn hash(secret: &str) -> String {
     hex(&Sha256::digest(secret))
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
