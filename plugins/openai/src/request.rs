@@ -89,7 +89,7 @@ impl<'a> Body<'a> {
 
 fn turn(message: &Message) -> Turn<'_> {
     let call = |call: &ToolCall| {
-        let arguments = json!(call.arguments).to_string();
+        let arguments = Value::from(call.arguments.clone()).to_string();
         let function = json!({ "name": call.name, "arguments": arguments });
         json!({ "id": call.id, "type": "function", "function": function })
     };

@@ -37,18 +37,7 @@ impl OpenAi {
             .to_owned();
         base.set_path(&path);
 
-        let mut headers = Headers::new();
-        if let Some(key) = settings
-            .api_key
-            .as_deref()
-            .map(str::trim)
-            .filter(|key| !key.is_empty())
-        {
-            headers.set("authorization", &format!("Bearer {key}"))?;
-        }
-        for (name, value) in &settings.headers {
-            headers.set(name, value)?;
-        }
+        let headers = Headers::with_credentials(settings.api_key.as_deref(), &settings.headers)?;
         Ok(Self {
             client: Client::new("the model server", setup),
             completions: http::join(&base, &["chat", "completions"]),

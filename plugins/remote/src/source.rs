@@ -1,17 +1,18 @@
 //! The source operations, in each protocol.
 
-use pontoon_plugin_api::http::{self, Client};
+use std::borrow::Cow;
+
+use pontoon_plugin_api::http::{self, Client, Headers};
 use pontoon_plugin_api::prelude::*;
 
-use crate::lenient::{Skipped, parse_payload};
-use crate::target::{Configured, Protocol, Target};
+use crate::lenient::parse_payload;
+use crate::target::{Protocol, Target};
 use crate::{Settings, a2a, mcp, wire};
 
 pub struct RemoteSource {
     client: Client,
     info: SourceInfo,
-    egress: Egress,
-    configured: Option<Configured>,
+    configured: Option<Target>,
     /// With the configured source, if it wants one.
     session: mcp::SessionSlot,
 }
@@ -33,33 +34,35 @@ impl RemoteSource {
             .as_ref()
             .and_then(|it| it.trim().split(['?', '#']).next());
         info.remote = shown.map(|url| Remote::new(protocol.name(), url));
-        let configured = url.map(|url| Configured::new(protocol, &url, token.as_deref(), &headers));
+        let client = Client::new("the source", &setup);
+        let configured = match url {
+            Some(url) => Some(Target {
+                client: client.clone(),
+                protocol,
+                credentials: Some(Headers::with_credentials(token.as_deref(), &headers)?),
+                url: http::parse_url(&url)?,
+                egress: setup.egress,
+            }),
+            None => None,
+        };
         Ok(Self {
-            client: Client::new("the source", &setup),
+            client,
             info,
-            egress: setup.egress,
-            configured: configured.transpose()?,
+            configured,
             session: Default::default(),
         })
     }
 
-    fn target<'a>(&'a self, cx: &'a Context) -> Result<Target<'a>> {
-        let client = &self.client;
+    fn target(&self, cx: &Context) -> Result<Cow<'_, Target>> {
         match (&cx.endpoint, &self.configured) {
-            (Some(endpoint), _) => Ok(Target {
-                client,
+            (Some(endpoint), _) => Ok(Cow::Owned(Target {
+                client: self.client.clone(),
                 protocol: Protocol::named(&endpoint.protocol)?,
                 url: http::parse_url(&endpoint.url)?,
-                egress: &endpoint.egress,
-                configured: None,
-            }),
-            (None, Some(configured)) => Ok(Target {
-                client,
-                protocol: configured.protocol,
-                url: configured.url.clone(),
-                egress: &self.egress,
-                configured: Some(configured),
-            }),
+                egress: endpoint.egress.clone(),
+                credentials: None,
+            })),
+            (None, Some(configured)) => Ok(Cow::Borrowed(configured)),
             (None, None) => {
                 Err(Error::invalid("this remote source has no address").hint("set its `url`"))
             }
@@ -82,7 +85,10 @@ impl Source for RemoteSource {
                     .fetch(target.post(target.route(&["query"]), &question))
                     .await?
             }
-            Protocol::Mcp => mcp::call(&target, &self.session, mcp::SEARCH_TOOL, &question).await?,
+            Protocol::Mcp => {
+                let call = ToolCall::new(mcp::SEARCH_TOOL).with_arguments(&question);
+                mcp::call(&target, &self.session, call).await?
+            }
             Protocol::A2a => match a2a::ask(&target, &query.text).await? {
                 Some(payload) => payload,
                 None => return Ok(Found::new().limitations([a2a::NO_EVIDENCE])),
@@ -90,9 +96,9 @@ impl Source for RemoteSource {
         };
         // The graph is most of a reply, so it is built only when wanted.
         let mut found = if query.context {
-            parse_payload::<wire::Answer<Vec<wire::Hit>, wire::Graph>>(&payload)?.with_context()
+            wire::found_with_context(&payload)?
         } else {
-            parse_payload::<wire::Answer<Skipped, Skipped>>(&payload)?.without_context()
+            wire::found(&payload)?
         };
         if target.protocol == Protocol::A2a {
             // Its message carries no options.
@@ -119,15 +125,10 @@ impl Source for RemoteSource {
                 }
                 outcome => outcome,
             },
-            Protocol::Mcp => wire::description(
-                &mcp::call(
-                    &target,
-                    &self.session,
-                    "llmwiki_source_bundle",
-                    &Object::new(),
-                )
-                .await?,
-            ),
+            Protocol::Mcp => {
+                let call = ToolCall::new("llmwiki_source_bundle");
+                wire::description(&mcp::call(&target, &self.session, call).await?)
+            }
             Protocol::A2a => wire::description(&a2a::card(&target).await?.1),
         }
     }
@@ -141,9 +142,8 @@ impl Source for RemoteSource {
         }
         let route = ["read", &page.id];
         let mut lookup = Lookup::new(&route, "llmwiki_read");
-        lookup
-            .arguments
-            .insert("page_id".into(), page.id.as_str().into());
+        let arguments = &mut lookup.call.arguments;
+        arguments.insert("page_id".into(), page.id.as_str().into());
         match lookup.run(self, cx).await {
             Ok(payload) => wire::page(&payload, &page.id),
             Err(error) if error.status == Some(404) && target.protocol == Protocol::LlmwikiHttp => {
@@ -202,8 +202,7 @@ fn wants_drafts(cx: &Context) -> bool {
 struct Lookup<'a> {
     route: &'a [&'a str],
     parameters: Vec<(&'static str, String)>,
-    tool: &'static str,
-    arguments: Object,
+    call: ToolCall,
 }
 
 impl<'a> Lookup<'a> {
@@ -211,8 +210,7 @@ impl<'a> Lookup<'a> {
         Self {
             route,
             parameters: Vec::new(),
-            tool,
-            arguments: Object::new(),
+            call: ToolCall::new(tool),
         }
     }
 
@@ -222,7 +220,7 @@ impl<'a> Lookup<'a> {
         value: impl ToString + Into<serde_json::Value>,
     ) -> Self {
         self.parameters.push((name, value.to_string()));
-        self.arguments.insert(name.into(), value.into());
+        self.call.arguments.insert(name.into(), value.into());
         self
     }
 
@@ -239,7 +237,7 @@ impl<'a> Lookup<'a> {
         if !values.is_empty() {
             self.parameters
                 .extend(values.iter().map(|value| (parameter, value.clone())));
-            self.arguments.insert(argument.into(), values.into());
+            self.call.arguments.insert(argument.into(), values.into());
         }
         self
     }
@@ -257,7 +255,7 @@ impl<'a> Lookup<'a> {
                 }
                 target.fetch(target.get(url)).await
             }
-            Protocol::Mcp => mcp::call(target, &source.session, self.tool, &self.arguments).await,
+            Protocol::Mcp => mcp::call(target, &source.session, self.call).await,
             Protocol::A2a => Err(Error::unsupported("an A2A source can only be searched")
                 .hint("reach it over llmwiki-http or mcp for pages and graphs")),
         }

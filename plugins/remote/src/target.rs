@@ -1,6 +1,4 @@
-//! Where a call goes, and on what terms.
-
-use std::collections::BTreeMap;
+//! Where a call goes, and with which credentials or policy.
 
 use pontoon_plugin_api::http::{self, Client, Headers, Request, Url};
 use pontoon_plugin_api::prelude::*;
@@ -38,104 +36,41 @@ impl Protocol {
     }
 }
 
-/// The source that one call is for.
-pub struct Target<'a> {
-    pub client: &'a Client,
-    pub protocol: Protocol,
-    pub url: Url,
-    /// Holds for every address but the origin of a configured source.
-    pub egress: &'a Egress,
-    /// Absent for a source given in a request.
-    pub configured: Option<&'a Configured>,
-}
-
-/// A server that the operator's settings name.
+/// The server that a call is for.
 #[derive(Clone)]
-pub struct Configured {
-    pub protocol: Protocol,
-    pub url: Url,
-    pub credentials: Headers,
-}
-
-impl Configured {
-    pub fn new(
-        protocol: Protocol,
-        url: &str,
-        token: Option<&str>,
-        headers: &BTreeMap<String, String>,
-    ) -> Result<Self> {
-        let mut credentials = Headers::new();
-        if let Some(token) = token.map(str::trim).filter(|token| !token.is_empty()) {
-            credentials.set("authorization", &format!("Bearer {token}"))?;
-        }
-        for (name, value) in headers {
-            credentials.set(name, value)?;
-        }
-        Ok(Self {
-            protocol,
-            url: http::parse_url(url)?,
-            credentials,
-        })
-    }
-}
-
-/// A [`Target`] for work that outlasts one call.
-#[derive(Clone)]
-pub struct Server {
+pub struct Target {
     pub client: Client,
     pub protocol: Protocol,
     pub url: Url,
+    /// Holds for every address but the origin of a configured server.
     pub egress: Egress,
-    pub configured: Option<Configured>,
+    /// Set for a server that the operator's settings name, and absent for one given in a request.
+    pub credentials: Option<Headers>,
 }
 
-impl Server {
-    pub fn target(&self) -> Target<'_> {
-        Target {
-            client: &self.client,
-            protocol: self.protocol,
-            url: self.url.clone(),
-            egress: &self.egress,
-            configured: self.configured.as_ref(),
-        }
-    }
-}
-
-impl<'a> Target<'a> {
-    pub fn to_server(&self) -> Server {
-        Server {
-            client: self.client.clone(),
-            protocol: self.protocol,
-            url: self.url.clone(),
-            egress: self.egress.clone(),
-            configured: self.configured.cloned(),
-        }
-    }
-
+impl Target {
     pub fn route(&self, segments: &[&str]) -> Url {
         http::join(&self.url, segments)
     }
 
-    pub fn get(&self, url: Url) -> Request<'a> {
+    pub fn get(&self, url: Url) -> Request<'_> {
         self.request(Client::get, url)
     }
 
-    pub fn post(&self, url: Url, body: &impl Serialize) -> Request<'a> {
+    pub fn post(&self, url: Url, body: &impl Serialize) -> Request<'_> {
         self.request(Client::post, url).json(body)
     }
 
-    pub fn delete(&self, url: Url) -> Request<'a> {
+    pub fn delete(&self, url: Url) -> Request<'_> {
         self.request(Client::delete, url)
     }
 
     /// Every request starts here, and gets either the credentials or the policy.
-    fn request(&self, start: fn(&'a Client, Url) -> Request<'a>, url: Url) -> Request<'a> {
-        match self
-            .configured
-            .filter(|configured| configured.url.origin() == url.origin())
-        {
-            Some(configured) => start(self.client, url).headers(&configured.credentials),
-            None => start(self.client, url).egress(self.egress),
+    fn request(&self, start: fn(&Client, Url) -> Request<'_>, url: Url) -> Request<'_> {
+        let is_own = self.url.origin() == url.origin();
+        match &self.credentials {
+            Some(credentials) if is_own => start(&self.client, url).headers(credentials),
+            _ => start(&self.client, url).egress(&self.egress),
         }
     }
 
@@ -150,7 +85,7 @@ impl<'a> Target<'a> {
     }
 
     pub fn advise(&self, error: Error) -> Error {
-        match (error.status, self.configured) {
+        match (error.status, &self.credentials) {
             (Some(401 | 403), Some(_)) => error.hint("check its `token` and `headers`"),
             (Some(401 | 403), None) => {
                 error.hint("only a source named in the settings can be given credentials")

@@ -1,12 +1,10 @@
 //! The source protocol's payloads, which are the same in all three transports.
 
-use std::collections::BTreeMap;
-
 use pontoon_plugin_api as api;
 use pontoon_plugin_api::{Error, Object, Result, SearchMode};
 use pontoon_wiki_core::{Layout, link_labels};
-use serde::de::MapAccess;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::lenient::{Lenient, Skipped, field, first, lenient_structs, parse_payload};
 
@@ -53,7 +51,7 @@ impl<'a> Question<'a> {
 /// The reply to a [`Question`]. `O` and `G` are [`Skipped`] when nobody wants the context.
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "O: Lenient + Default, G: Lenient + Default")]
-pub struct Answer<O, G> {
+struct SearchReply<O, G> {
     #[serde(deserialize_with = "field", alias = "wikiTitle")]
     wiki_title: String,
     #[serde(deserialize_with = "field")]
@@ -68,41 +66,26 @@ pub struct Answer<O, G> {
     graph: G,
 }
 
-impl Answer<Skipped, Skipped> {
-    pub fn without_context(self) -> api::Found {
-        found(
-            self.wiki_title,
-            self.evidence,
-            self.citations,
-            self.limitations,
-        )
+impl<O, G> SearchReply<O, G> {
+    fn split(self) -> (api::Found, O, G) {
+        let found = api::Found::new()
+            .title(self.wiki_title)
+            .hits(hits(self.evidence.into_iter().chain(self.citations)))
+            .limitations(self.limitations);
+        (found, self.orientation, self.graph)
     }
 }
 
-impl Answer<Vec<Hit>, Graph> {
-    pub fn with_context(self) -> api::Found {
-        found(
-            self.wiki_title,
-            self.evidence,
-            self.citations,
-            self.limitations,
-        )
-        .orientation(hits(self.orientation))
-        .graph(api::Graph::from(self.graph))
-    }
+pub fn found(payload: &str) -> Result<api::Found> {
+    let reply: SearchReply<Skipped, Skipped> = parse_payload(payload)?;
+    Ok(reply.split().0)
 }
 
-fn found(
-    title: String,
-    evidence: Vec<Hit>,
-    citations: Vec<Hit>,
-    limits: Vec<String>,
-) -> api::Found {
-    let hits = hits(evidence.into_iter().chain(citations));
-    api::Found::new()
-        .title(title)
-        .hits(hits)
-        .limitations(limits)
+pub fn found_with_context(payload: &str) -> Result<api::Found> {
+    let reply: SearchReply<Vec<Hit>, Graph> = parse_payload(payload)?;
+    let (found, orientation, graph) = reply.split();
+    let found = found.orientation(hits(orientation));
+    Ok(found.graph(api::Graph::from(graph)))
 }
 
 fn hits(hits: impl IntoIterator<Item = Hit>) -> Vec<api::Hit> {
@@ -143,7 +126,7 @@ lenient_structs! {
         end_line: Option<u32>,
         start_page: Option<u32>,
         end_page: Option<u32>,
-        link_labels: Option<Labels>,
+        link_labels: Option<Object>,
     }
 
     pub struct Graph {
@@ -203,19 +186,6 @@ lenient_structs! {
     }
 }
 
-#[derive(Default)]
-struct Labels(BTreeMap<String, String>);
-
-impl Lenient for Labels {
-    fn from_map<'de, A: MapAccess<'de>>(mut map: A) -> Result<Option<Self>, A::Error> {
-        let mut labels = BTreeMap::new();
-        while let Some((link, label)) = map.next_entry::<String, serde_json::Value>()? {
-            labels.extend(label.as_str().map(|label| (link, label.to_owned())));
-        }
-        Ok(Some(Self(labels)))
-    }
-}
-
 impl Hit {
     fn at(self, position: usize) -> api::Hit {
         let mut id = first([self.id, self.page_id, self.page_id_camel]);
@@ -271,7 +241,9 @@ impl From<Passage> for api::Passage {
     fn from(it: Passage) -> Self {
         // Most wikis put a link's label after its target.
         let usual = || link_labels(&it.text, Layout::Obsidian);
-        let labels = it.link_labels.map_or_else(usual, |given| given.0);
+        let label = |(link, label): (String, Value)| Some((link, label.as_str()?.to_owned()));
+        let given = |labels: Object| labels.into_iter().filter_map(label).collect();
+        let labels = it.link_labels.map_or_else(usual, given);
         Self::new(it.text)
             .link_labels(labels)
             .start_page(it.start_page)

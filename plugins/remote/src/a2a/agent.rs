@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use pontoon_plugin_api::http::Client;
+use pontoon_plugin_api::http::{self, Client, Headers};
 use pontoon_plugin_api::prelude::*;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::interface::Interface;
 use super::progress::Progress;
-use crate::target::{Configured, Protocol, Server};
+use crate::target::{Protocol, Target};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
@@ -28,22 +28,17 @@ pub(crate) struct Settings {
     headers: BTreeMap<String, String>,
 }
 
-pub(crate) struct RemoteAgent(Server);
+pub(crate) struct RemoteAgent(Target);
 
 impl RemoteAgent {
     pub fn open(settings: Settings, setup: Setup) -> Result<Self> {
-        let Settings {
-            url,
-            token,
-            headers,
-        } = settings;
-        let configured = Configured::new(Protocol::A2a, &url, token.as_deref(), &headers)?;
-        Ok(Self(Server {
+        let credentials = Headers::with_credentials(settings.token.as_deref(), &settings.headers)?;
+        Ok(Self(Target {
             client: Client::new("the remote agent", &setup),
             protocol: Protocol::A2a,
-            url: configured.url.clone(),
+            url: http::parse_url(&settings.url)?,
             egress: setup.egress,
-            configured: Some(configured),
+            credentials: Some(credentials),
         }))
     }
 }

@@ -10,11 +10,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::lenient::parse;
-use crate::target::Server;
+use crate::target::Target;
 
 #[derive(Clone)]
 pub(super) struct Interface {
-    server: Server,
+    target: Target,
     url: Url,
     is_json_rpc: bool,
     is_v1: bool,
@@ -33,8 +33,8 @@ struct Card {
 }
 
 impl Interface {
-    pub async fn find(server: &Server) -> Result<Self> {
-        let (place, json) = super::card(&server.target()).await?;
+    pub async fn find(target: &Target) -> Result<Self> {
+        let (place, json) = super::card(target).await?;
         let card: Card = parse(&json)?;
         let old = card.url.map(|url| AgentInterface {
             protocol_version: "0.3".into(),
@@ -51,7 +51,7 @@ impl Interface {
             let is_json_rpc = it.protocol_binding == "JSONRPC";
             let url = http::parse_url(place.join(&it.url).ok()?.as_str()).ok()?;
             (is_json_rpc || is_v1 && it.protocol_binding == "HTTP+JSON").then(|| Self {
-                server: server.clone(),
+                target: target.clone(),
                 url,
                 is_json_rpc,
                 is_v1,
@@ -78,7 +78,7 @@ impl Interface {
                 task_push_notification_config: None,
                 history_length: None,
             }),
-            metadata: Some([("access".into(), json!(task.access))].into()),
+            metadata: Some([("access".into(), task.access.name().into())].into()),
             tenant: None,
         });
         if !self.is_v1 {
@@ -129,7 +129,7 @@ impl Interface {
         route: &[&str],
         params: Option<Value>,
     ) -> Result<Response> {
-        let target = self.server.target();
+        let target = &self.target;
         let request = match params {
             _ if self.is_json_rpc => {
                 let method = methods[usize::from(self.is_v1)];

@@ -16,7 +16,7 @@ use crate::target::Target;
 const CARD: &str = "/.well-known/agent-card.json";
 
 /// Where the agent's card is, and its JSON.
-pub async fn card(target: &Target<'_>) -> Result<(Url, String)> {
+pub async fn card(target: &Target) -> Result<(Url, String)> {
     let url = if target.url.path().ends_with(CARD) {
         target.url.clone()
     } else {

@@ -18,7 +18,7 @@ lenient_structs! {
 }
 
 /// Returns the payload of the reply's `llmwiki_context` artifact, if it has one.
-pub async fn ask(target: &Target<'_>, question: &str) -> Result<Option<String>> {
+pub async fn ask(target: &Target, question: &str) -> Result<Option<String>> {
     let card: Card = parse(&card(target).await?.1)?;
     let url = message_url(&target.url, card.url.trim())?;
     // The source protocol sends the question bare, and not as a message.

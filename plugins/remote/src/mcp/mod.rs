@@ -6,49 +6,39 @@
 mod session;
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use pontoon_plugin_api::http::{Headers, Response, Url};
 use pontoon_plugin_api::prelude::*;
-use serde::{Deserialize, Serialize};
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, ProtocolVersion,
+    RequestId, RequestMetaObject,
+};
+use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
 pub use self::session::SessionSlot;
 use crate::lenient::{field, lenient_structs, parse};
 use crate::target::Target;
 
 pub const SEARCH_TOOL: &str = "llmwiki_context";
-const STATELESS_VERSION: &str = "2026-07-28";
-const CALL: &str = "tools/call";
-
-/// What a stateless request says in place of a handshake.
-static META: LazyLock<Value> = LazyLock::new(|| {
-    json!({
-        "io.modelcontextprotocol/protocolVersion": STATELESS_VERSION,
-        "io.modelcontextprotocol/clientInfo": session::client_info(),
-        "io.modelcontextprotocol/clientCapabilities": {},
-    })
-});
+const STATELESS_VERSION: ProtocolVersion = ProtocolVersion::V_2026_07_28;
 
 /// Returns the tool's payload, as JSON text.
-pub async fn call(
-    target: &Target<'_>,
-    slot: &SessionSlot,
-    tool: &str,
-    arguments: &(impl Serialize + Sync),
-) -> Result<String> {
+pub async fn call(target: &Target, slot: &SessionSlot, call: ToolCall) -> Result<String> {
+    let tool = call.name.as_str();
+    let params = CallToolRequestParams::new(tool.to_owned()).with_arguments(call.arguments);
     // Nothing is kept about a source given in a request.
-    let slot = target.configured.map(|_| slot);
+    let slot = target.credentials.as_ref().map(|_| slot);
     // Boxed, so that the common call does not carry the handshake's state.
-    let in_session = || Box::pin(session::call(target, slot, tool, json!(arguments)));
+    let in_session = || Box::pin(session::call(target, slot, params.clone()));
     let mut outcome = None;
     if session::is_open(slot).await {
         outcome = in_session().await;
     }
     let outcome = match outcome {
         Some(outcome) => outcome,
-        None => match call_alone(target, tool, arguments).await {
+        None => match call_alone(target, params.clone()).await {
             Err(refusal) if refusal.wants_session() => in_session().await.unwrap_or(Err(refusal)),
             outcome => outcome,
         },
@@ -59,26 +49,17 @@ pub async fn call(
     )
 }
 
-async fn call_alone(
-    target: &Target<'_>,
-    tool: &str,
-    arguments: &(impl Serialize + Sync),
-) -> Result<String, Failure> {
+async fn call_alone(target: &Target, mut params: CallToolRequestParams) -> Result<String, Failure> {
     let mut headers = accept()?;
-    headers.set("mcp-protocol-version", STATELESS_VERSION)?;
-    headers.set("mcp-method", CALL)?;
-    headers.set("mcp-name", tool)?;
-    let params = CallParams {
-        name: tool,
-        arguments,
-        meta: &META,
-    };
-    let body = Request {
-        jsonrpc: "2.0",
-        id: 1,
-        method: CALL,
-        params,
-    };
+    headers.set("mcp-protocol-version", STATELESS_VERSION.as_str())?;
+    headers.set("mcp-method", "tools/call")?;
+    headers.set("mcp-name", &params.name)?;
+    // What a stateless request says in place of a handshake.
+    let (client, capabilities) = (session::client_info(), Default::default());
+    let meta = RequestMetaObject::with_client_context(STATELESS_VERSION, client, capabilities);
+    params.meta = Some(meta);
+    let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
+    let body = ClientJsonRpcMessage::request(request, RequestId::Number(1));
     let response = target
         .post(endpoint(target), &body)
         .headers(&headers)
@@ -133,7 +114,7 @@ fn payload(result: &str, tool: &str) -> Result<String> {
         .unwrap_or_else(|| result.to_owned()))
 }
 
-fn endpoint(target: &Target<'_>) -> Url {
+fn endpoint(target: &Target) -> Url {
     let path = target.url.path().trim_end_matches('/');
     if path.ends_with("/mcp") || path.ends_with("/mcp/stream") {
         target.url.clone()
@@ -169,7 +150,7 @@ impl Failure {
         }
     }
 
-    fn explain(self, target: &Target<'_>, tool: &str) -> Error {
+    fn explain(self, target: &Target, tool: &str) -> Error {
         match self {
             Self::Rpc(Some(-32601 | -32602)) if tool != SEARCH_TOOL => Error::unsupported(format!(
                 "the source has no tool `{tool}` that takes this call"
@@ -184,22 +165,6 @@ impl Failure {
             Self::Other(error) => target.advise(error),
         }
     }
-}
-
-#[derive(Serialize)]
-struct Request<'a, P> {
-    jsonrpc: &'static str,
-    id: u64,
-    method: &'a str,
-    params: P,
-}
-
-#[derive(Serialize)]
-struct CallParams<'a, A> {
-    name: &'a str,
-    arguments: &'a A,
-    #[serde(rename = "_meta")]
-    meta: &'a Value,
 }
 
 #[derive(Default, Deserialize)]

@@ -17,12 +17,12 @@ use rmcp::transport::streamable_http_client::{
     StreamableHttpError, StreamableHttpPostResponse,
 };
 use rmcp::{RoleClient, ServiceError, ServiceExt};
-use serde_json::Value;
+
 use tokio::sync::Mutex;
 
 use super::{Failure, accept, endpoint, read_reply};
 use crate::lenient::parse;
-use crate::target::{Server, Target};
+use crate::target::Target;
 
 type Session = RunningService<RoleClient, ClientConfig>;
 type HttpError = StreamableHttpError<Error>;
@@ -44,10 +44,9 @@ pub(super) async fn is_open(slot: Option<&SessionSlot>) -> bool {
 
 /// The call's result as JSON; none if the server will not open a session.
 pub(super) async fn call(
-    target: &Target<'_>,
+    target: &Target,
     slot: Option<&SessionSlot>,
-    tool: &str,
-    arguments: Value,
+    params: CallToolRequestParams,
 ) -> Option<Result<String, Failure>> {
     let own = SessionSlot::default();
     let peer = {
@@ -57,7 +56,6 @@ pub(super) async fn call(
         }
         kept.as_ref()?.peer().clone()
     };
-    let params = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments.into_field());
     let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
     let result = peer.send_request(request).await.map_err(failure);
     if let Some(session) = own.into_inner() {
@@ -66,9 +64,9 @@ pub(super) async fn call(
     Some(result.and_then(|it| Ok(serde_json::to_string(&it).map_err(Error::failed)?)))
 }
 
-async fn open(target: &Target<'_>) -> Option<Session> {
+async fn open(target: &Target) -> Option<Session> {
     let config = StreamableHttpClientTransportConfig::with_uri(endpoint(target).as_str());
-    let transport = StreamableHttpClientTransport::with_client(target.to_server(), config);
+    let transport = StreamableHttpClientTransport::with_client(target.clone(), config);
     let client = ClientConfig::new(Default::default(), client_info());
     let client = client.with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
     client.serve(transport).await.ok()
@@ -86,7 +84,7 @@ fn failure(error: ServiceError) -> Failure {
     })
 }
 
-impl StreamableHttpClient for Server {
+impl StreamableHttpClient for Target {
     type Error = Error;
 
     async fn post_message(
@@ -98,8 +96,7 @@ impl StreamableHttpClient for Server {
         more: MoreHeaders,
     ) -> Result<StreamableHttpPostResponse, HttpError> {
         let exchange = async {
-            let target = self.target();
-            let request = target.post(endpoint(&target), &message);
+            let request = self.post(endpoint(self), &message);
             let response = request
                 .headers(&headers(session.as_deref(), &more)?)
                 .send()
@@ -126,16 +123,9 @@ impl StreamableHttpClient for Server {
         _: Option<String>,
         more: MoreHeaders,
     ) -> Result<(), HttpError> {
-        let (target, headers) = (
-            self.target(),
-            headers(Some(&session), &more).map_err(HttpError::Client)?,
-        );
+        let headers = headers(Some(&session), &more).map_err(HttpError::Client)?;
         // Servers need not support this; they then expire the session themselves.
-        let _ = target
-            .delete(endpoint(&target))
-            .headers(&headers)
-            .send()
-            .await;
+        let _ = self.delete(endpoint(self)).headers(&headers).send().await;
         Ok(())
     }
 

@@ -21,8 +21,16 @@ async fn mcp_payloads_are_found_in_every_wrapper() {
         assert_eq!(found.hits, fog());
         assert_eq!(server.lines(), ["POST /mcp"]);
         assert_eq!(
-            server.seen()[0].body["params"]["arguments"],
-            json!({ "query": "fog", "limit": 8 })
+            server.seen()[0].body,
+            json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {
+                "name": "llmwiki_context",
+                "arguments": { "query": "fog", "limit": 8 },
+                "_meta": {
+                    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+                    "io.modelcontextprotocol/clientInfo": { "name": "pontoon", "version": env!("CARGO_PKG_VERSION") },
+                    "io.modelcontextprotocol/clientCapabilities": {},
+                },
+            } })
         );
     }
 }
