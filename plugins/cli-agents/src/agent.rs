@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::clis::Cli;
-use crate::command::Recipe;
+use crate::command::CommandFlags;
 use crate::settings::Program;
 use crate::transcript::{Transcript, brief};
 use crate::{acp, command, diff, find, prompt, secrets, stream};
@@ -20,7 +20,7 @@ pub(crate) struct ProgramAgent {
 pub(crate) enum Driver {
     Stream(&'static Cli),
     Acp,
-    Command(Recipe),
+    Command(CommandFlags),
 }
 
 /// One start of the program.
@@ -92,7 +92,7 @@ impl ProgramAgent {
                 Driver::Stream(cli) => cli.enforces_read_only,
                 // It decides for itself what to ask about.
                 Driver::Acp => false,
-                Driver::Command(recipe) => !recipe.read_only.is_empty() || is_told(&settings.args),
+                Driver::Command(flags) => !flags.read_only.is_empty() || is_told(&settings.args),
             }
     }
 
@@ -133,7 +133,7 @@ impl ProgramAgent {
             let ended = match &self.driver {
                 Driver::Stream(cli) => stream::run(cli, attempt, &mut transcript).await,
                 Driver::Acp => acp::run(attempt, &mut transcript).await,
-                Driver::Command(recipe) => command::run(recipe, attempt, &mut transcript).await,
+                Driver::Command(flags) => command::run(flags, attempt, &mut transcript).await,
             };
             let Err(mut error) = ended else {
                 return self.outcome(transcript, &resume);

@@ -12,7 +12,7 @@ use crate::transcript::{Transcript, failure};
 const LONGEST_ARGUMENT: usize = (128 << 10) - 1;
 
 /// The arguments for each access level, and for a model.
-pub(crate) struct Recipe {
+pub(crate) struct CommandFlags {
     pub read_only: Vec<String>,
     pub write: Vec<String>,
     pub shell: Vec<String>,
@@ -20,17 +20,17 @@ pub(crate) struct Recipe {
 }
 
 pub(crate) async fn run(
-    recipe: &Recipe,
+    flags: &CommandFlags,
     attempt: Attempt<'_>,
     transcript: &mut Transcript,
 ) -> Result<()> {
     let task = attempt.task;
     let for_access = match task.access {
-        Access::Shell => &recipe.shell,
-        Access::Write => &recipe.write,
-        _ => &recipe.read_only,
+        Access::Shell => &flags.shell,
+        Access::Write => &flags.write,
+        _ => &flags.read_only,
     };
-    let for_model = recipe.model.iter().filter(|_| !task.model.is_empty());
+    let for_model = flags.model.iter().filter(|_| !task.model.is_empty());
     let template: Vec<_> = attempt
         .program
         .settings

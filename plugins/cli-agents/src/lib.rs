@@ -47,10 +47,10 @@ pub fn plugin() -> Plugin {
     let command = AdapterType::new(
         "command",
         async |settings: CommandSettings, setup: Setup| {
-            let (settings, recipe) = settings.split();
+            let (settings, flags) = settings.split();
             Ok(adapter(
                 Program::new(settings, None, &setup)?,
-                Driver::Command(recipe),
+                Driver::Command(flags),
             ))
         },
     );

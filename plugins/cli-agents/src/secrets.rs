@@ -1,12 +1,10 @@
 //! A program has keys that the host has never read, and may repeat one in an error.
 
-use std::cmp::Reverse;
-
+use pontoon_plugin_api::Secrets;
 use serde_json::Value;
 
 use crate::settings::Program;
 
-const NAME_ENDINGS: [&str; 4] = ["KEY", "TOKEN", "SECRET", "PASSWORD"];
 /// A key in the program's own files can be known only by its looks.
 const KEY_BEGINNINGS: [&str; 2] = ["sk-", "AIza"];
 
@@ -20,7 +18,8 @@ fn hide_among(variables: impl Iterator<Item = (String, String)>, text: &str) -> 
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '-' | '_'));
     let is_key =
         |word: &&str| word.len() >= 20 && KEY_BEGINNINGS.iter().any(|it| word.starts_with(it));
-    let mut secrets: Vec<_> = words.filter(is_key).map(str::to_owned).collect();
+    let mut secrets = Secrets::new();
+    words.filter(is_key).for_each(|key| secrets.add(key));
     for (name, value) in variables {
         // A variable may hold a whole settings file.
         if let Ok(settings @ Value::Object(_)) = serde_json::from_str(&value) {
@@ -28,26 +27,15 @@ fn hide_among(variables: impl Iterator<Item = (String, String)>, text: &str) -> 
         }
         gather(&name, &value.into(), &mut secrets);
     }
-    // One may be a part of another.
-    secrets.sort_by_key(|secret| Reverse(secret.len()));
-    secrets.iter().fold(text.to_owned(), |text, secret| {
-        text.replace(secret, "[hidden]")
-    })
+    secrets.redact(text).into_owned()
 }
 
-fn gather(name: &str, value: &Value, secrets: &mut Vec<String>) {
+fn gather(name: &str, value: &Value, secrets: &mut Secrets) {
     match value {
         Value::Object(fields) => fields
             .iter()
             .for_each(|(name, value)| gather(name, value, secrets)),
-        Value::String(text)
-            if text.len() >= 6
-                && NAME_ENDINGS
-                    .iter()
-                    .any(|it| name.to_uppercase().ends_with(it)) =>
-        {
-            secrets.push(text.clone());
-        }
+        Value::String(text) if Secrets::is_secret_name(name) => secrets.add(text),
         _ => {}
     }
 }

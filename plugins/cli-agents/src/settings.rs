@@ -5,7 +5,7 @@ use pontoon_plugin_api::prelude::*;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::command::Recipe;
+use crate::command::CommandFlags;
 
 /// Declares the settings that every type has, and then a type's own.
 macro_rules! settings {
@@ -45,35 +45,23 @@ settings!(CommandSettings {
 });
 
 impl CommandSettings {
-    pub fn split(self) -> (Settings, Recipe) {
-        let Self {
-            binary,
-            args,
-            model,
-            env,
-            wrapper,
-            idle_seconds,
-            max_nesting,
-            ..
-        } = self;
-        let recipe = Recipe {
+    pub fn split(self) -> (Settings, CommandFlags) {
+        let flags = CommandFlags {
             read_only: self.read_only_args,
             shell: self.shell_args.unwrap_or_else(|| self.write_args.clone()),
             write: self.write_args,
             model: self.model_args,
         };
-        (
-            Settings {
-                binary,
-                args,
-                model,
-                env,
-                wrapper,
-                idle_seconds,
-                max_nesting,
-            },
-            recipe,
-        )
+        let settings = Settings {
+            binary: self.binary,
+            args: self.args,
+            model: self.model,
+            env: self.env,
+            wrapper: self.wrapper,
+            idle_seconds: self.idle_seconds,
+            max_nesting: self.max_nesting,
+        };
+        (settings, flags)
     }
 }
 

@@ -40,7 +40,7 @@ pub(super) static CLI: Cli = Cli {
         let edit = if access == Access::Write {
             json!({"*": "allow", "*.opencode/*": "deny", "*opencode.json*": "deny"})
         } else {
-            json!("deny")
+            "deny".into()
         };
         let permission = json!({"*": "deny", "read": "allow", "glob": "allow", "grep": "allow", "edit": edit, "bash": "deny"});
         config.insert("permission".into(), permission.clone());
