@@ -8,8 +8,8 @@ use std::collections::HashMap;
 
 use candle_core::{DType, Device, Result, Tensor, bail};
 
+use crate::config::Shape;
 use crate::kernels::{self, Norm};
-use crate::recipe::Shape;
 
 pub struct Bert {
     words: Tensor,

@@ -11,11 +11,11 @@ use pontoon_plugin_api::HostHandle;
 use pontoon_plugin_api::prelude::*;
 use reqwest::{Client, Response, StatusCode, header};
 
-use crate::{Settings, recipe};
+use crate::{Settings, config};
 
 const STALL: Duration = Duration::from_secs(60);
 const MEGABYTE: u64 = 1 << 20;
-const CURE: &str = "check `model`; without a network, set it to a folder that holds the model";
+const HINT: &str = "check `model`; without a network, set it to a folder that holds the model";
 
 #[derive(Clone)]
 pub struct Download {
@@ -69,7 +69,7 @@ impl Download {
     }
 
     pub async fn probe(&self) -> Result<()> {
-        self.get(&client()?, recipe::CONFIG, None).await.map(drop)
+        self.get(&client()?, config::CONFIG, None).await.map(drop)
     }
 
     /// The model's folder. It goes on from where an earlier download stopped.
@@ -99,13 +99,13 @@ impl Download {
     async fn fetch_into(&self, staged: &Path) -> Result<()> {
         let client = client()?;
         tracing::info!("downloading {}", self.name);
-        for name in recipe::OPTIONAL.into_iter().chain(recipe::REQUIRED) {
+        for name in config::OPTIONAL.into_iter().chain(config::REQUIRED) {
             // What cannot be run is refused before the large files come.
-            if name == recipe::TOKENIZER {
-                recipe::Recipe::read(staged)?;
+            if name == config::TOKENIZER {
+                config::ModelConfig::read(staged)?;
             }
             match self.save(&client, name, &staged.join(name)).await {
-                Err(error) if error.status == Some(404) && recipe::OPTIONAL.contains(&name) => {}
+                Err(error) if error.status == Some(404) && config::OPTIONAL.contains(&name) => {}
                 saved => saved?,
             }
         }
@@ -184,7 +184,7 @@ impl Download {
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
                 error.hint("check `model`, and `hub_token` if it is private")
             }
-            _ => error.hint(CURE),
+            _ => error.hint(HINT),
         })
     }
 
@@ -195,7 +195,7 @@ impl Download {
         while let Some(deeper) = cause.source() {
             cause = deeper;
         }
-        Error::unavailable(format!("cannot download {}: {cause}", self.name)).hint(CURE)
+        Error::unavailable(format!("cannot download {}: {cause}", self.name)).hint(HINT)
     }
 }
 

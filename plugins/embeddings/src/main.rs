@@ -1,10 +1,10 @@
 //! The `embeddings` plugin: a sentence-embedding model on this machine's CPU.
 
 mod bert;
+mod config;
 mod hub;
 mod kernels;
 mod model;
-mod recipe;
 mod runtime;
 
 use std::num::NonZeroUsize;

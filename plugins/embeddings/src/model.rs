@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use tokenizers::{Tokenizer, TruncationParams};
 
 use crate::bert::Bert;
-use crate::recipe::{self, Recipe, unreadable};
+use crate::config::{self, ModelConfig, unreadable};
 
 /// About this many tokens go through the model together. More would not stay in a core's cache.
 const BATCH_TOKENS: usize = 512;
@@ -17,7 +17,7 @@ const BATCH_TOKENS: usize = 512;
 const BYTES_A_TOKEN: usize = 64;
 
 pub struct Model {
-    recipe: Recipe,
+    config: ModelConfig,
     tokenizer: Tokenizer,
     bert: Bert,
     cores: rayon::ThreadPool,
@@ -25,7 +25,7 @@ pub struct Model {
 
 impl Model {
     pub fn load(folder: &Path, threads: Option<NonZeroUsize>) -> Result<Self> {
-        let recipe = Recipe::read(folder)?;
+        let config = ModelConfig::read(folder)?;
         let threads = threads
             .or(std::thread::available_parallelism().ok())
             .map_or(1, NonZeroUsize::get);
@@ -34,17 +34,17 @@ impl Model {
             .build()
             .map_err(Error::failed)?;
         let (tokenizer, bert) = cores.join(
-            || tokenizer(folder, recipe.most_tokens),
+            || tokenizer(folder, config.most_tokens),
             || {
                 let weights =
-                    candle_core::safetensors::load(folder.join(recipe::WEIGHTS), &Device::Cpu)?;
-                Bert::new(weights, &recipe.shape)
+                    candle_core::safetensors::load(folder.join(config::WEIGHTS), &Device::Cpu)?;
+                Bert::new(weights, &config.shape)
             },
         );
         Ok(Self {
-            tokenizer: tokenizer.map_err(|error| unreadable(recipe::TOKENIZER, error))?,
-            bert: bert.map_err(|error| unreadable(recipe::WEIGHTS, error))?,
-            recipe,
+            tokenizer: tokenizer.map_err(|error| unreadable(config::TOKENIZER, error))?,
+            bert: bert.map_err(|error| unreadable(config::WEIGHTS, error))?,
+            config,
             cores,
         })
     }
@@ -70,8 +70,8 @@ impl Model {
     }
 
     fn tokens(&self, text: &str) -> Result<Vec<u32>> {
-        let text = text[..text.floor_char_boundary(self.recipe.most_tokens * BYTES_A_TOKEN)].trim();
-        let encoded = if self.recipe.lowercases {
+        let text = text[..text.floor_char_boundary(self.config.most_tokens * BYTES_A_TOKEN)].trim();
+        let encoded = if self.config.lowercases {
             self.tokenizer.encode_fast(text.to_lowercase(), true)
         } else {
             self.tokenizer.encode_fast(text, true)
@@ -84,7 +84,7 @@ impl Model {
             return Err(Error::new(ErrorKind::Cancelled, "the call was cancelled"));
         }
         let pool = |states: Tensor| {
-            let pooled = if self.recipe.pools_first {
+            let pooled = if self.config.pools_first {
                 states.get(0)
             } else {
                 states.sum(0)
@@ -100,7 +100,7 @@ impl Model {
 }
 
 fn tokenizer(folder: &Path, max_length: usize) -> tokenizers::Result<Tokenizer> {
-    let mut tokenizer = Tokenizer::from_file(folder.join(recipe::TOKENIZER))?;
+    let mut tokenizer = Tokenizer::from_file(folder.join(config::TOKENIZER))?;
     // The file's own limits are those of training.
     let truncation = TruncationParams {
         max_length,

@@ -10,7 +10,7 @@ use tokio::task::{JoinError, JoinHandle};
 
 use crate::hub::Download;
 use crate::model::Model;
-use crate::{Settings, recipe};
+use crate::{Settings, config};
 
 pub struct Local {
     /// Stands for the model and the prefixes.
@@ -37,7 +37,7 @@ impl Local {
     pub fn open(settings: Settings, setup: Setup) -> Result<Self> {
         let folder = setup.base_dir.join(&settings.model);
         let (mut name, origin) = if !settings.model.is_empty() && folder.is_dir() {
-            (recipe::fingerprint(&folder)?, Origin::Folder(folder))
+            (config::fingerprint(&folder)?, Origin::Folder(folder))
         } else {
             (
                 settings.model.clone(),
@@ -84,15 +84,15 @@ impl Drop for Local {
 }
 
 async fn load(origin: Origin, threads: Option<NonZeroUsize>) -> Result<Model> {
-    let (folder, cure) = match origin {
+    let (folder, hint) = match origin {
         Origin::Folder(folder) => (folder, "check `model`".into()),
         Origin::Hub(download) => {
             let folder = download.fetch().await?;
-            let cure = format!(
+            let hint = format!(
                 "check `model`, or remove {} to download it again",
                 folder.display()
             );
-            (folder, cure)
+            (folder, hint)
         }
     };
     let loading = tokio::task::spawn_blocking(move || Model::load(&folder, threads));
@@ -101,7 +101,7 @@ async fn load(origin: Origin, threads: Option<NonZeroUsize>) -> Result<Model> {
         .map_err(crashed)?
         .map_err(|error| match error.hint {
             Some(_) => error,
-            None => error.hint(cure),
+            None => error.hint(hint),
         })
 }
 

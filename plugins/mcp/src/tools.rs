@@ -11,7 +11,7 @@ use rmcp::{Peer, RoleClient, ServiceError};
 use tokio::sync::Notify;
 
 /// How long the server may leave a ping unanswered, after a call to it was given up.
-const PING_PATIENCE: Duration = Duration::from_secs(5);
+const PING_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Server {
     peer: Peer<RoleClient>,
@@ -33,7 +33,7 @@ impl Server {
             let ping = self
                 .peer
                 .send_request(ClientRequest::PingRequest(Default::default()));
-            if tokio::time::timeout(PING_PATIENCE, ping).await.is_err() {
+            if tokio::time::timeout(PING_TIMEOUT, ping).await.is_err() {
                 return;
             }
         }

@@ -22,7 +22,7 @@ pub const OPTIONAL: [&str; 4] = [MODULES, POOLING, SENTENCE, TOKENIZER_CONFIG];
 /// How much of each end of a file goes into its fingerprint.
 const SAMPLE: u64 = 1 << 20;
 
-pub struct Recipe {
+pub struct ModelConfig {
     pub shape: Shape,
     /// Whether the first token stands for the text, instead of the mean of all.
     pub pools_first: bool,
@@ -40,7 +40,7 @@ pub struct Shape {
     pub layer_norm_eps: f32,
 }
 
-impl Recipe {
+impl ModelConfig {
     pub fn read(folder: &Path) -> Result<Self> {
         let config: Object = optional(folder, CONFIG)?;
         for (key, wanted) in [
