@@ -1,7 +1,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use anyhow::Context;
 use clap::{Args, Parser, Subcommand};
+use pontoon_plugin_api::Object;
 
 use crate::{commands, terminal};
 
@@ -14,6 +16,12 @@ pub fn parse<T: Parser>(line: impl IntoIterator<Item = OsString>) -> T {
         terminal::print_with(|| message.print());
         std::process::exit(terminal::has_lost_output().into())
     })
+}
+
+/// The value of a flag that takes a JSON object. Unlike clap's, its error repeats no secret.
+pub fn json_object(flag: &str, text: Option<&str>) -> anyhow::Result<Option<Object>> {
+    let parsed = text.map(serde_json::from_str).transpose();
+    parsed.with_context(|| format!("{flag} must be a JSON object"))
 }
 
 /// One host between AI clients and the wikis, models and agents that answer them.

@@ -49,6 +49,26 @@ pub async fn start(loader: &Loader, config: &Config, serving: bool) -> Engine {
     Engine::start(config.engine.clone(), environment(loader, serving)).await
 }
 
+/// Starts an engine for one piece of work, and shuts it down however that ends.
+pub async fn with_engine<T>(
+    loader: &Loader,
+    config: &Config,
+    work: impl AsyncFnOnce(&Engine) -> T,
+) -> T {
+    let engine = start(loader, config, false).await;
+    let outcome = work(&engine).await;
+    engine.shutdown().await;
+    outcome
+}
+
+/// The settings for work on the store alone, which needs no adapter started.
+pub fn without_adapters(loader: &Loader) -> anyhow::Result<Config> {
+    let mut config = loader.load()?;
+    config.engine.plugin_dirs.clear();
+    config.engine.adapters.clear();
+    Ok(config)
+}
+
 /// The person who started this process, on its command line or its standard input.
 pub fn owner(actor: &str, write: bool) -> Caller {
     let rights = Rights::new().write(write).drafts(true).agents(true);

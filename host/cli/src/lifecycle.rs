@@ -1,12 +1,14 @@
 //! What `serve` and `mcp` share: the operations port, reloading, and draining.
 
 use std::pin::pin;
+use std::process::ExitCode;
 
 use anyhow::Context;
-use pontoon_server::{App, OperationsSettings};
+use pontoon_server::{App, OperationsSettings, ServerSettings};
 use tokio::net::TcpListener;
 
-use crate::config::Config;
+use crate::config::{Config, Loader};
+use crate::host;
 use crate::signals::{Hangups, Signals};
 
 pub struct Lifecycle {
@@ -31,21 +33,40 @@ impl Lifecycle {
         }
     }
 
+    /// Starts the engine for `serve`, and shuts it down however that ends.
+    pub async fn host(
+        mut self,
+        loader: &Loader,
+        config: &Config,
+        serve: impl AsyncFnOnce(Self, App) -> anyhow::Result<ExitCode>,
+    ) -> anyhow::Result<ExitCode> {
+        let Some(engine) = self.unless_stopped(host::start(loader, config, true)).await else {
+            return Ok(ExitCode::SUCCESS);
+        };
+        let outcome = match App::new(engine.clone(), config.server.clone()) {
+            Ok(app) => serve(self, app).await,
+            Err(error) => Err(error.into()),
+        };
+        engine.shutdown().await;
+        outcome
+    }
+
     /// Runs `serving`, which must end once `app.stopping` is cancelled, and acts on signals.
     pub async fn run(
-        self,
+        mut self,
         app: &App,
-        serving: impl Future<Output = anyhow::Result<()>>,
+        serving: impl Future<Output = Result<(), impl Into<anyhow::Error>>>,
         reload: impl AsyncFn() -> anyhow::Result<()>,
-    ) -> anyhow::Result<()> {
-        let Self {
-            mut signals,
-            mut hangups,
-        } = self;
-        let mut serving = pin!(serving);
+    ) -> anyhow::Result<ExitCode> {
+        let mut serving = pin!(async {
+            serving
+                .await
+                .map(|()| ExitCode::SUCCESS)
+                .map_err(Into::into)
+        });
         let reloading = async {
             loop {
-                hangups.next().await;
+                self.hangups.next().await;
                 match reload().await {
                     Ok(()) => tracing::info!("the settings are reloaded"),
                     Err(error) => tracing::error!("the old settings stay in force: {error:#}"),
@@ -54,7 +75,7 @@ impl Lifecycle {
         };
         tokio::select! {
             biased;
-            () = signals.next() => {}
+            () = self.signals.next() => {}
             served = &mut serving => return served,
             () = reloading => {}
         }
@@ -70,10 +91,18 @@ impl Lifecycle {
 
         tokio::select! {
             ((), served) = async { tokio::join!(draining, serving) } => served,
-            Ok(()) = was_cut_short => Ok(()),
-            () = signals.next() => Ok(()),
+            Ok(()) = was_cut_short => Ok(ExitCode::SUCCESS),
+            () = self.signals.next() => Ok(ExitCode::SUCCESS),
         }
     }
+}
+
+/// Opens the main port.
+pub async fn listen(server: &ServerSettings) -> anyhow::Result<TcpListener> {
+    let (host, port) = (server.host.trim_matches(['[', ']']), server.port);
+    TcpListener::bind((host, port)).await.with_context(|| {
+        format!("cannot listen on {host} port {port} (--host and --port choose another)")
+    })
 }
 
 /// Opens the port that `[operations]` asks for, if any, and serves it until the process ends.
@@ -98,36 +127,20 @@ pub async fn open_operations(app: &App, settings: &OperationsSettings) -> anyhow
 
 /// Puts reloaded settings in force, all or none, but for those that are fixed since `start`.
 pub async fn apply(app: &App, start: &Config, mut next: Config) -> anyhow::Result<()> {
+    let (server, store) = (&mut next.server, &mut next.engine.store);
+    let stored = &start.engine.store;
     let waiting = [
-        (
-            "server.host",
-            keep(&mut next.server.host, &start.server.host),
-        ),
-        (
-            "server.port",
-            keep(&mut next.server.port, &start.server.port),
-        ),
-        (
-            "store.path",
-            keep(&mut next.engine.store.path, &start.engine.store.path),
-        ),
-        (
-            "store.url",
-            keep(&mut next.engine.store.url, &start.engine.store.url),
-        ),
-        (
-            "store.lease",
-            keep(&mut next.engine.store.lease, &start.engine.store.lease),
-        ),
-        (
-            "store.timeout",
-            keep(&mut next.engine.store.timeout, &start.engine.store.timeout),
-        ),
+        ("server.host", keep(&mut server.host, &start.server.host)),
+        ("server.port", keep(&mut server.port, &start.server.port)),
+        ("store.path", keep(&mut store.path, &stored.path)),
+        ("store.url", keep(&mut store.url, &stored.url)),
+        ("store.lease", keep(&mut store.lease, &stored.lease)),
+        ("store.timeout", keep(&mut store.timeout, &stored.timeout)),
         ("operations", next.operations != start.operations),
     ];
-    let terms = app.prepare(next.server)?;
+    let checked = app.prepare(next.server)?;
     app.engine.apply(next.engine).await;
-    app.apply(terms);
+    app.apply(checked);
     waiting
         .into_iter()
         .filter(|(_, differs)| *differs)

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -75,6 +76,15 @@ pub fn error(message: impl Display) {
     tell(style("error:").red().bold().for_stderr(), message);
 }
 
+pub fn exit_code(has_succeeded: bool) -> ExitCode {
+    u8::from(!has_succeeded).into()
+}
+
+/// Ends a command that did start: a failure is reported here, and exits with 1.
+pub fn conclude(outcome: Result<(), impl Display>) -> ExitCode {
+    exit_code(outcome.inspect_err(|cause| error(cause)).is_ok())
+}
+
 pub fn warning(message: impl Display) {
     tell(style("warning:").yellow().bold().for_stderr(), message);
 }
@@ -103,8 +113,9 @@ pub fn harmless(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// Prints rows in aligned columns. The first row is the heading.
-pub fn table<const N: usize>(rows: &[[String; N]]) {
+/// Prints rows in aligned columns, under their headings in capitals.
+pub fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) {
+    let rows = Vec::from_iter([headings.map(str::to_uppercase)].into_iter().chain(rows));
     let width = |column: usize| {
         rows.iter()
             .map(|row| measure_text_width(&row[column]))

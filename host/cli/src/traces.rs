@@ -10,6 +10,8 @@ use tracing_subscriber::Layer;
 use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::registry::LookupSpan;
 
+use crate::config::from_environment;
+
 /// How long a collector that does not answer may delay the end of the process.
 const LAST_EXPORT: Duration = Duration::from_secs(5);
 
@@ -24,10 +26,10 @@ impl Traces {
             "OTEL_EXPORTER_OTLP_ENDPOINT",
         ]
         .into_iter()
-        .find_map(variable);
-        let is_off = variable("OTEL_SDK_DISABLED")
+        .find_map(from_environment);
+        let is_off = from_environment("OTEL_SDK_DISABLED")
             .is_some_and(|it| it.eq_ignore_ascii_case("true"))
-            || variable("OTEL_TRACES_EXPORTER").is_some_and(|it| it == "none");
+            || from_environment("OTEL_TRACES_EXPORTER").is_some_and(|it| it == "none");
         let Some(endpoint) = has_endpoint.filter(|_| !is_off) else {
             return Ok(None);
         };
@@ -41,7 +43,7 @@ impl Traces {
         let exporter = opentelemetry_otlp::SpanExporter::builder()
             .with_http()
             .build()?;
-        let name = variable("OTEL_SERVICE_NAME").unwrap_or_else(|| "pontoon".into());
+        let name = from_environment("OTEL_SERVICE_NAME").unwrap_or_else(|| "pontoon".into());
         let resource = Resource::builder().with_service_name(name).build();
         Ok(Some(Self(
             SdkTracerProvider::builder()
@@ -69,8 +71,4 @@ impl Drop for Traces {
             tracing::warn!("the last traces were not sent: {error}");
         }
     }
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|it| !it.trim().is_empty())
 }

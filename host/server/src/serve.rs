@@ -1,6 +1,5 @@
 //! Puts the edges behind the guards, and serves them.
 
-use axum::extract::State;
 use axum::middleware::from_fn_with_state;
 use axum::{Json, Router};
 use serde_json::{Value, json};
@@ -52,7 +51,7 @@ async fn not_found() -> ApiError {
     ApiError::not_found(message)
 }
 
-async fn plugins(_: Administrator, State(app): State<App>) -> Json<Value> {
+async fn plugins(Administrator(app): Administrator) -> Json<Value> {
     let catalog = app.engine.catalog();
     Json(json!({"plugins": catalog.plugins, "problems": catalog.problems}))
 }

@@ -25,30 +25,28 @@ pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<Exit
     let arguments: Object = serde_json::from_str(text.trim_start_matches('\u{feff}'))
         .context("the arguments must be a JSON object, such as '{\"query\": \"fog\"}'")?;
     let config = loader.load()?;
-    let app = App::new(host::start(loader, &config, false).await, config.server)?;
-    let cx = app.engine.context(&host::owner("cli", true));
-    let outcome = match args.tool {
-        Some(tool) => call(&app, &cx, ToolCall::new(tool).arguments(arguments), json).await,
-        None => list(&app, &cx, json).await,
-    };
-    app.engine.shutdown().await;
-    outcome
+    host::with_engine(loader, &config, async |engine| {
+        let app = App::new(engine.clone(), config.server.clone())?;
+        let cx = engine.context(&host::owner("cli", true));
+        match args.tool {
+            Some(tool) => call(&app, &cx, ToolCall::new(tool).arguments(arguments), json).await,
+            None => list(&app, &cx, json).await,
+        }
+    })
+    .await
 }
 
 async fn call(app: &App, cx: &Context, call: ToolCall, json: bool) -> anyhow::Result<ExitCode> {
     let output =
-        terminal::with_progress(&app.engine, pontoon_server::call_tool(app, cx, call)).await?;
+        terminal::with_progress(&app.engine, pontoon_server::call_tool(app, cx, call, None))
+            .await?;
     match output.data {
         Some(data) if json => terminal::json(&data)?,
         _ if output.is_error => terminal::error(&output.text),
         None if json => terminal::json(&json!({"text": output.text}))?,
         _ => terminal::line(terminal::harmless(output.text.trim_end())),
     }
-    Ok(if output.is_error {
-        ExitCode::FAILURE
-    } else {
-        ExitCode::SUCCESS
-    })
+    Ok(terminal::exit_code(!output.is_error))
 }
 
 async fn list(app: &App, cx: &Context, json: bool) -> anyhow::Result<ExitCode> {
@@ -65,12 +63,7 @@ async fn list(app: &App, cx: &Context, json: bool) -> anyhow::Result<ExitCode> {
             [tool.name.as_str(), first.unwrap_or_default()]
                 .map(|text| terminal::harmless(text).into_owned())
         });
-        terminal::table(
-            &[["TOOL", "DOES"].map(String::from)]
-                .into_iter()
-                .chain(rows)
-                .collect::<Vec<_>>(),
-        );
+        terminal::table(["tool", "does"], rows);
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -57,11 +57,7 @@ pub async fn run(loader: anyhow::Result<Loader>, json: bool) -> anyhow::Result<E
     } else {
         findings.iter().for_each(show);
     }
-    Ok(if is_well {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(terminal::exit_code(is_well))
 }
 
 fn settings_file(file: &Path) -> String {
@@ -190,11 +186,11 @@ fn plugins(engine: &Engine) -> Vec<Finding> {
         .keys()
         .filter(|name| !known.contains(name))
     {
-        let cure = suggest(name, known.iter().map(String::as_str));
+        let hint = suggest(name, known.iter().map(String::as_str));
         findings.push(finding(
             Status::Problem,
             &format!("[plugins.{name}]"),
-            format!("no plugin file has this name; {cure}"),
+            format!("no plugin file has this name; {hint}"),
         ));
     }
     findings

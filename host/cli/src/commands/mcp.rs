@@ -18,25 +18,16 @@ pub async fn run(
     read: impl Fn() -> anyhow::Result<Loader>,
     args: Args,
 ) -> anyhow::Result<ExitCode> {
-    let mut lifecycle = Lifecycle::new()?;
+    let lifecycle = Lifecycle::new()?;
     let loader = read()?;
     let config = loader.load()?;
-    let Some(engine) = lifecycle
-        .unless_stopped(host::start(&loader, &config, true))
-        .await
-    else {
-        return Ok(ExitCode::SUCCESS);
-    };
-    let served = async {
-        let app = App::new(engine.clone(), config.server.clone())?;
+    let serve = async |lifecycle: Lifecycle, app: App| {
         // Each window of a client starts its own process, and only one can have the port.
         if let Err(error) = lifecycle::open_operations(&app, &config.operations).await {
             tracing::warn!("serving without health and metrics: {error:#}");
         }
         let write = args.write || config.server.write;
-        let serving = async {
-            Ok(pontoon_server::serve_stdio(app.clone(), host::owner("mcp", write)).await?)
-        };
+        let serving = pontoon_server::serve_stdio(app.clone(), host::owner("mcp", write));
         let reload = async || {
             let next = read()?.load()?;
             let is_write_changed = write != (args.write || next.server.write);
@@ -48,7 +39,5 @@ pub async fn run(
         };
         lifecycle.run(&app, serving, reload).await
     };
-    let outcome = served.await;
-    engine.shutdown().await;
-    outcome.map(|()| ExitCode::SUCCESS)
+    lifecycle.host(&loader, &config, serve).await
 }

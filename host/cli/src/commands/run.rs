@@ -12,9 +12,10 @@ use pontoon_engine::agents::AgentRequest;
 use pontoon_engine::router::{Route, RouteRequest, Routed, Strategy};
 use pontoon_engine::runs::{Run, SessionChoice};
 use pontoon_engine::{Engine, Kind};
-use pontoon_plugin_api::{Access, Context, Event, Object, Sink, async_trait};
+use pontoon_plugin_api::{Access, Event, Sink, async_trait};
 use serde_json::json;
 
+use crate::args::json_object;
 use crate::config::Loader;
 use crate::host;
 use crate::signals::{Hangups, Signals};
@@ -83,20 +84,13 @@ fn strategy(name: &str) -> Result<Strategy, &'static str> {
 }
 
 impl Choice {
-    fn order(self) -> AgentRequest {
-        let Self {
-            agent,
-            task_type,
-            strategy,
-            exclude,
-            access,
-        } = self;
+    fn request(self) -> AgentRequest {
         AgentRequest {
-            agent,
-            task_type,
-            strategy,
-            exclude,
-            access,
+            agent: self.agent,
+            task_type: self.task_type,
+            strategy: self.strategy,
+            exclude: self.exclude,
+            access: self.access,
             ..AgentRequest::default()
         }
     }
@@ -112,17 +106,10 @@ pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<Exit
         }
         prompt => prompt,
     };
-    let options = args
-        .options
-        .as_deref()
-        .map(serde_json::from_str::<Object>)
-        .transpose();
-    let mut options = options
-        .context("--options must be a JSON object")?
-        .unwrap_or_default();
+    let mut options = json_object("--options", args.options.as_deref())?.unwrap_or_default();
     options.extend(args.diff.map(|diff| ("diff".to_owned(), diff.into())));
     let workspace = args.workspace.map(std::path::absolute).transpose()?;
-    let order = AgentRequest {
+    let request = AgentRequest {
         prompt,
         // Whoever types the command could as well have gone there first.
         client_roots: workspace
@@ -137,24 +124,17 @@ pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<Exit
         model: args.model.unwrap_or_default(),
         options,
         timeout: args.timeout,
-        ..args.choice.order()
+        ..args.choice.request()
     };
-    let engine = host::start(loader, &loader.load()?, false).await;
-    let cx = engine.context(&host::owner("cli", true));
-    let outcome = carry_out(&engine, cx, order, json).await;
-    engine.shutdown().await;
-    outcome
+    let work = async |engine: &Engine| follow(engine, request, json).await;
+    host::with_engine(loader, &loader.load()?, work).await
 }
 
-/// Runs an order to its end with live progress, and prints the result. Ctrl-C cancels it.
-pub async fn carry_out(
-    engine: &Engine,
-    cx: Context,
-    order: AgentRequest,
-    json: bool,
-) -> anyhow::Result<ExitCode> {
+/// Runs a request to its end with live progress, and prints the result. Ctrl-C cancels it.
+async fn follow(engine: &Engine, request: AgentRequest, json: bool) -> anyhow::Result<ExitCode> {
+    let cx = engine.context(&host::owner("cli", true));
     let stop = stop_request()?;
-    let id = engine.start_agent(&cx, order).await?.id;
+    let id = engine.start_agent(&cx, request).await?.id;
     let cx = cx.with_sink(Arc::new(Steps));
     let run = tokio::select! {
         run = engine.follow(&cx, &id, 0) => run?,
@@ -168,11 +148,9 @@ pub async fn carry_out(
     run.result.warnings.iter().for_each(terminal::warning);
     run.result.error.iter().for_each(terminal::error);
     terminal::note(summary(&run));
-    Ok(if run.result.error.is_none() && run.state.has_ended() {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(terminal::exit_code(
+        run.result.error.is_none() && run.state.has_ended(),
+    ))
 }
 
 /// Ends on Ctrl-C, on SIGTERM, or when the terminal closes. Dying of those would leave an agent's
@@ -228,43 +206,42 @@ fn summary(run: &Run) -> String {
 }
 
 pub async fn route(loader: &Loader, args: RouteArgs, json: bool) -> anyhow::Result<ExitCode> {
-    let engine = host::start(loader, &loader.load()?, false).await;
-    let routed = explain(&engine, args).await;
-    engine.shutdown().await;
-    let Routed { result, route } = routed?;
+    let work = async |engine: &Engine| explain(engine, args).await;
+    let Routed { result, route } = host::with_engine(loader, &loader.load()?, work).await?;
     if json {
         terminal::json(&json!({"route": route, "error": result.as_ref().err()}))?;
     } else {
         show(&route);
     }
-    Ok(result
-        .inspect_err(|error| terminal::error(error))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+    Ok(terminal::conclude(result))
 }
 
 async fn explain(engine: &Engine, args: RouteArgs) -> anyhow::Result<Routed<()>> {
-    let order = args.choice.order();
-    let want = RouteRequest {
-        strategy: order.strategy,
-        exclude: order.exclude.clone(),
+    let request = args.choice.request();
+    let routing = RouteRequest {
+        strategy: request.strategy,
+        exclude: request.exclude.clone(),
         ..RouteRequest::default()
     };
     Ok(match args.source {
-        Some(name) => engine.explain(Kind::Source, engine.source(&name)?.replicas(), &want),
+        Some(name) => engine.explain(Kind::Source, engine.source(&name)?.replicas(), &routing),
         None if args.runtime => {
-            let want = RouteRequest {
+            let routing = RouteRequest {
                 named: engine.settings().ask.writer.clone(),
-                ..want
+                ..routing
             };
             let catalog = engine.catalog();
-            let writer = want.named.as_ref().and_then(|name| catalog.instance(name));
+            let writer = routing
+                .named
+                .as_ref()
+                .and_then(|name| catalog.instance(name));
             let is_agent = writer.is_some_and(|it| it.is(Kind::Agent) && !it.is(Kind::Runtime));
             let kind = if is_agent { Kind::Agent } else { Kind::Runtime };
-            engine.explain(kind, &catalog.of_kind(kind), &want)
+            engine.explain(kind, &catalog.of_kind(kind), &routing)
         }
         None => {
             engine
-                .explain_agent(&engine.context(&host::owner("cli", true)), &order)
+                .explain_agent(&engine.context(&host::owner("cli", true)), &request)
                 .await?
         }
     })
@@ -281,12 +258,7 @@ fn show(route: &Route) {
         .passed_over
         .iter()
         .map(|it| [it.name.clone(), harmless(&it.reason).into_owned()]);
-    let rows: Vec<_> = [["ADAPTER", "WHY"].map(String::from)]
-        .into_iter()
-        .chain(chosen)
-        .chain(others)
-        .collect();
-    if rows.len() > 1 {
-        terminal::table(&rows);
+    if route.chosen.is_some() || !route.passed_over.is_empty() {
+        terminal::table(["adapter", "why"], chosen.chain(others));
     }
 }

@@ -1,14 +1,12 @@
 use std::process::ExitCode;
 
-use anyhow::Context;
 use pontoon_server::App;
-use serde_json::json;
-use tokio::net::TcpListener;
+use serde_json::{Value, json};
 
 use crate::config::{Layer, Loader, check_bind};
 use crate::lifecycle::{self, Lifecycle};
 use crate::saved::{LiveSettings, Place, Saved};
-use crate::{bridge, host, terminal};
+use crate::{bridge, terminal};
 
 #[derive(clap::Args, Default)]
 pub struct Args {
@@ -33,18 +31,14 @@ pub async fn run_with(
     args: Args,
     saved: anyhow::Result<Saved>,
 ) -> anyhow::Result<ExitCode> {
-    let flags = [
-        ("host", json!(args.host)),
-        ("port", json!(args.port)),
-        ("write", json!(args.write.then_some(true))),
-    ];
-    for (name, value) in flags.into_iter().filter(|(_, value)| !value.is_null()) {
-        base.set(
-            Layer::Flags,
-            &format!("server.{name}"),
-            value,
-            &format!("--{name}"),
-        );
+    for (key, flag, value) in [
+        ("server.host", "--host", args.host.map(Value::from)),
+        ("server.port", "--port", args.port.map(Value::from)),
+        ("server.write", "--write", args.write.then_some(true.into())),
+    ] {
+        if let Some(value) = value {
+            base.set(Layer::Flags, key, value, flag);
+        }
     }
     let saved = match saved {
         Ok(saved) => saved,
@@ -55,27 +49,16 @@ pub async fn run_with(
         return Ok(ExitCode::SUCCESS);
     };
     let (store, config) = LiveSettings::new(base.clone(), saved?)?;
-    let (name, port) = (
-        config.server.host.trim_matches(['[', ']']),
-        config.server.port,
-    );
+    let name = config.server.host.trim_matches(['[', ']']);
     // Whether there are named tokens is known only once the engine runs.
     if let Err(error) = check_bind(name, &config.server, true) {
         return Ok(refuse(&error));
     }
 
-    let listener = TcpListener::bind((name, port)).await.with_context(|| {
-        format!("cannot listen on {name} port {port} (--host and --port choose another)")
-    })?;
+    let listener = lifecycle::listen(&config.server).await?;
     let address = listener.local_addr()?;
-    let Some(engine) = lifecycle
-        .unless_stopped(host::start(&base, &config, true))
-        .await
-    else {
-        return Ok(ExitCode::SUCCESS);
-    };
-    let served = async {
-        let app = App::new(engine.clone(), config.server.clone())?.with_store(store.clone());
+    let serve = async |lifecycle: Lifecycle, app: App| {
+        let app = app.with_store(store.clone());
         if let Err(error) = app.look_for_named_tokens().await {
             tracing::error!("clients are refused until the store can be read: {error}");
         }
@@ -92,18 +75,14 @@ pub async fn run_with(
                 .clone()
                 .run_until_cancelled_owned(store.clone().follow_others(app.clone())),
         );
-        let serving = async { Ok(pontoon_server::serve(app.clone(), listener).await?) };
-        lifecycle
-            .run(&app, serving, async || store.reload(&app, &config).await)
-            .await?;
-        Ok(ExitCode::SUCCESS)
+        let serving = pontoon_server::serve(app.clone(), listener);
+        let reload = async || store.reload(&app, &config).await;
+        lifecycle.run(&app, serving, reload).await
     };
-    let outcome = served.await;
-    engine.shutdown().await;
-    outcome
+    lifecycle.host(&base, &config, serve).await
 }
 
-/// Deployments of the bridge expect 1, not 2, when its settings keep it from starting.
+/// Deployments of the bridge and of wiki-graph-mcp expect 1, not 2, when it cannot start.
 pub fn refuse(error: &anyhow::Error) -> ExitCode {
     terminal::error(format_args!("{error:#}"));
     ExitCode::from(1)

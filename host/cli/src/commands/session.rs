@@ -33,30 +33,13 @@ pub enum Command {
 }
 
 pub async fn run(loader: &Loader, command: Command, json: bool) -> anyhow::Result<ExitCode> {
-    let mut config = loader.load()?;
-    // Sessions need no adapter, so none is started.
-    config.engine.plugin_dirs.clear();
-    config.engine.adapters.clear();
-    let engine = host::start(loader, &config, false).await;
-    let outcome = carry_out(
-        &engine,
-        &engine.context(&host::owner("cli", true)),
-        command,
-        json,
-    )
-    .await;
-    engine.shutdown().await;
-    Ok(outcome
-        .inspect_err(|error| terminal::error(error))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+    let work = async |engine: &Engine| manage(engine, command, json).await;
+    let outcome = host::with_engine(loader, &host::without_adapters(loader)?, work).await;
+    Ok(terminal::conclude(outcome))
 }
 
-async fn carry_out(
-    engine: &Engine,
-    cx: &Context,
-    command: Command,
-    json: bool,
-) -> anyhow::Result<()> {
+async fn manage(engine: &Engine, command: Command, json: bool) -> anyhow::Result<()> {
+    let cx = &engine.context(&host::owner("cli", true));
     let data = match command {
         Command::List { limit } => {
             let mut sessions = Vec::new();
@@ -66,13 +49,8 @@ async fn carry_out(
             sessions.sort_by_key(|session| std::cmp::Reverse(session.updated_ms));
             sessions.truncate(limit as usize);
             if !json {
-                let heading = ["SESSION", "LAST USED", "RUNS", "BEGAN WITH"].map(String::from);
-                terminal::table(
-                    &[heading]
-                        .into_iter()
-                        .chain(sessions.iter().map(row))
-                        .collect::<Vec<_>>(),
-                );
+                let headings = ["session", "last used", "runs", "began with"];
+                terminal::table(headings, sessions.iter().map(row));
             }
             json!({"sessions": sessions})
         }

@@ -46,20 +46,14 @@ pub struct Add {
 }
 
 pub async fn run(loader: &Loader, command: Command, json: bool) -> anyhow::Result<ExitCode> {
-    let mut config = loader.load()?;
-    // Tokens need no adapter, so none is started.
-    config.engine.plugin_dirs.clear();
-    config.engine.adapters.clear();
-    let engine = host::start(loader, &config, false).await;
-    let outcome = match command {
-        Command::Add(args) => add(&engine, &config.server, args, json).await,
-        Command::List => list(&engine, json).await,
-        Command::Revoke { name } => revoke(&engine, &name, json).await,
+    let config = host::without_adapters(loader)?;
+    let work = async |engine: &Engine| match command {
+        Command::Add(args) => add(engine, &config.server, args, json).await,
+        Command::List => list(engine, json).await,
+        Command::Revoke { name } => revoke(engine, &name, json).await,
     };
-    engine.shutdown().await;
-    Ok(outcome
-        .inspect_err(|error| terminal::error(error))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+    let outcome = host::with_engine(loader, &config, work).await;
+    Ok(terminal::conclude(outcome))
 }
 
 async fn add(
@@ -123,9 +117,8 @@ async fn list(engine: &Engine, json: bool) -> anyhow::Result<()> {
     if json {
         return terminal::json(&json!({"tokens": tokens}));
     }
-    let mut rows = vec![["NAME", "SCOPES", "SOURCES", "AGENTS", "RATE", "MADE"].map(String::from)];
-    rows.extend(tokens.iter().map(row));
-    terminal::table(&rows);
+    let headings = ["name", "scopes", "sources", "agents", "rate", "made"];
+    terminal::table(headings, tokens.iter().map(row));
     Ok(())
 }
 

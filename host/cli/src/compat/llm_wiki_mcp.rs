@@ -8,13 +8,13 @@ use anyhow::{Context, bail, ensure};
 use clap::Parser;
 use pontoon_server::App;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
 
+use super::WIKI_TOOLS;
 use crate::args::Common;
 use crate::commands::{self, mcp, wiki};
 use crate::config::{Layer, Loader, wikis};
 use crate::lifecycle::{self, Lifecycle};
-use crate::{host, terminal};
+use crate::terminal;
 
 const PREFIX: &str = "LLM_WIKI_";
 const ORIGIN: &str = "llm-wiki-mcp's defaults";
@@ -75,11 +75,7 @@ pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
 
 impl Cli {
     fn settings(&self) -> anyhow::Result<Loader> {
-        let root = self
-            .wiki
-            .clone()
-            .map_or_else(|| variable("ROOT"), |flag| Ok(Some(flag)))?
-            .unwrap_or(".".into());
+        let root = flag_or_variable(&self.wiki, "ROOT")?.unwrap_or(".".into());
         let (name, folder) = match wikis::parse(&root) {
             Err(error) if self.wiki.is_none() => return Err(error.context(format!("{PREFIX}ROOT"))),
             parsed => parsed?,
@@ -90,34 +86,13 @@ impl Cli {
         })?;
 
         // Each wiki has a server of its own, so those in pontoon.toml are not this one's.
-        let config = loader.load()?;
-        for other in config
-            .engine
-            .adapters
-            .keys()
-            .filter(|other| **other != name && wiki::is("wiki", other, &config))
-        {
-            loader.set(
-                Layer::Flags,
-                "adapters",
-                json!({other: {"enabled": false}}),
-                ORIGIN,
-            );
-        }
+        wiki::keep_chosen(&mut loader)?;
         crate::config::vendors::leave_agents_out(&mut loader, ORIGIN);
         // Its clients expect the tools that it has, and each other one costs them context.
-        loader.set(
-            Layer::Fallback,
-            "adapters.wiki-tools.settings.sets",
-            json!(["read", "browse", "validate", "ask"]),
-            ORIGIN,
-        );
+        let sets = json!({"sets": ["read", "browse", "validate", "ask"]});
+        loader.set(Layer::Fallback, WIKI_TOOLS, sets, ORIGIN);
 
-        if let Some(raw) = self
-            .raw_dir
-            .clone()
-            .map_or_else(|| variable("RAW_DIR"), |flag| Ok(Some(flag)))?
-        {
+        if let Some(raw) = flag_or_variable(&self.raw_dir, "RAW_DIR")? {
             let (layer, origin) = if self.raw_dir.is_some() {
                 (Layer::Flags, "--raw-dir")
             } else {
@@ -133,7 +108,7 @@ impl Cli {
         }
         let mut set = |name: &str, value: Option<Value>| {
             if let Some(value) = value {
-                let key = format!("adapters.wiki-tools.settings.{}", name.to_lowercase());
+                let key = format!("{WIKI_TOOLS}.{}", name.to_lowercase());
                 loader.set(Layer::Compat, &key, value, &format!("{PREFIX}{name}"));
             }
         };
@@ -146,19 +121,16 @@ impl Cli {
             set(name, number::<u32>(name)?.map(Value::from));
         }
         if self.http {
-            self.lay_server(&mut loader)?;
+            self.set_server(&mut loader)?;
         }
         Ok(loader)
     }
 
-    fn lay_server(&self, loader: &mut Loader) -> anyhow::Result<()> {
+    fn set_server(&self, loader: &mut Loader) -> anyhow::Result<()> {
         let Some(token) = variable("TOKEN")? else {
             bail!("--http needs a token for clients to send; set {PREFIX}TOKEN")
         };
-        let host = self
-            .host
-            .clone()
-            .map_or_else(|| variable("HOST"), |flag| Ok(Some(flag)))?;
+        let host = flag_or_variable(&self.host, "HOST")?;
         let port = self
             .port
             .map_or_else(|| number("PORT"), |flag| Ok(Some(flag)))?;
@@ -181,39 +153,25 @@ impl Cli {
         let hosts = variable("ALLOWED_HOSTS")?
             .map(|text| list(&text))
             .unwrap_or_default();
-        let mut lifecycle = Lifecycle::new()?;
-        let (name, port) = (
-            config.server.host.trim_matches(['[', ']']),
-            config.server.port,
-        );
-        let listener = TcpListener::bind((name, port)).await;
-        let listener = listener.with_context(|| {
-            format!("cannot listen on {name} port {port} (--host and --port choose another)")
-        })?;
-        let Some(engine) = lifecycle
-            .unless_stopped(host::start(&loader, &config, true))
-            .await
-        else {
-            return Ok(ExitCode::SUCCESS);
-        };
-        let served = async {
-            let app = App::new(engine.clone(), config.server.clone())?;
-            app.listening_on(listener.local_addr()?);
-            let port = app.address().map(|address| address.port());
-            terminal::line(json!({"event": "ready", "url": app.url(), "port": port}));
+        let lifecycle = Lifecycle::new()?;
+        let listener = lifecycle::listen(&config.server).await?;
+        let serve = async |lifecycle: Lifecycle, app: App| {
+            let address = listener.local_addr()?;
+            app.listening_on(address);
+            terminal::line(json!({"event": "ready", "url": app.url(), "port": address.port()}));
             tracing::info!("serving MCP at {}/mcp", app.url());
-            let serving =
-                async { Ok(pontoon_server::serve_mcp(app.clone(), listener, hosts).await?) };
-            lifecycle
-                .run(&app, serving, async || {
-                    lifecycle::apply(&app, &config, self.settings()?.load()?).await
-                })
-                .await
+            let serving = pontoon_server::serve_mcp(app.clone(), listener, hosts);
+            let reload = async || lifecycle::apply(&app, &config, self.settings()?.load()?).await;
+            lifecycle.run(&app, serving, reload).await
         };
-        let outcome = served.await;
-        engine.shutdown().await;
-        outcome.map(|()| ExitCode::SUCCESS)
+        lifecycle.host(&loader, &config, serve).await
     }
+}
+
+/// The flag's value, else the variable's.
+fn flag_or_variable(flag: &Option<String>, name: &str) -> anyhow::Result<Option<String>> {
+    flag.clone()
+        .map_or_else(|| variable(name), |flag| Ok(Some(flag)))
 }
 
 /// A blank one counts as unset.

@@ -7,12 +7,14 @@ use std::process::ExitCode;
 use clap::{ArgAction, Parser, Subcommand};
 use pontoon_server::App;
 use pontoon_server::bridge::{health_json, sources_json};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::commands::{self, serve};
 use crate::config::{Layer, Loader};
 use crate::saved::{LiveSettings, Place, Saved};
 use crate::{bridge, host, terminal};
+
+const IO_LOG: &str = ".runtime-logs/llmwiki-agent-bridge-io.jsonl";
 
 /// Pontoon, standing in for llmwiki-agent-bridge. Without a command, it serves.
 #[derive(Parser)]
@@ -56,21 +58,13 @@ pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
         let usual = base.folders.config.with_file_name("llmwiki-agent-bridge");
         let path = config.or_else(bridge::config_path);
         let place = Place::Bridge(path.unwrap_or(usual.join("settings.json")));
+        let origin = "the bridge's default";
         for (name, value) in [
-            ("baseUrl", json!("http://127.0.0.1:8642/v1")),
-            ("requestTimeoutMs", json!(120_000)),
-            (
-                "ioLogPath",
-                json!(".runtime-logs/llmwiki-agent-bridge-io.jsonl"),
-            ),
+            ("baseUrl", Value::from("http://127.0.0.1:8642/v1")),
+            ("requestTimeoutMs", 120_000.into()),
+            ("ioLogPath", IO_LOG.into()),
         ] {
-            bridge::set(
-                &mut base,
-                Layer::Fallback,
-                name,
-                &value,
-                "the bridge's default",
-            );
+            bridge::set(&mut base, Layer::Fallback, name, &value, origin);
         }
         let saved = bridge::apply_variables(&mut base).and_then(|()| Saved::read(place));
         match (command, saved) {
@@ -85,18 +79,16 @@ pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
 async fn report(base: Loader, saved: Saved, command: Command) -> anyhow::Result<ExitCode> {
     let (Command::Sources(options) | Command::Status(options)) = &command;
     let (store, config) = LiveSettings::new(base.clone(), saved.with_shared_if_at_hand(&base))?;
-    let engine = host::start(&base, &config, false).await;
-    let viewed = async {
-        let app = App::new(engine.clone(), config.server)?.with_store(store);
-        let caller = app.caller("cli");
-        let mut view = sources_json(&app, &caller, options.probe).await;
+    let view = host::with_engine(&base, &config, async |engine| {
+        let app = App::new(engine.clone(), config.server.clone())?.with_store(store);
+        let cx = engine.context(&app.caller("cli"));
+        let mut view = sources_json(&app, &cx, options.probe).await;
         if matches!(command, Command::Status(_)) {
-            view["bridge"] = health_json(&app, &caller, options.probe).await;
+            view["bridge"] = health_json(&app, &cx, options.probe).await;
         }
         anyhow::Ok(view)
-    };
-    let view = viewed.await;
-    engine.shutdown().await;
+    });
+    let view = view.await;
     if options.json {
         terminal::json(&view?)?
     } else {
@@ -136,9 +128,7 @@ fn show(view: &Value) {
             text(&source["url"]),
         ]
     };
-    let mut rows = vec![["ID", "PROTOCOL", "STATE", "URL"].map(String::from)];
-    rows.extend(view["sources"].as_array().into_iter().flatten().map(row));
-    if rows.len() > 1 {
-        terminal::table(&rows);
+    if let Some(sources) = view["sources"].as_array().filter(|it| !it.is_empty()) {
+        terminal::table(["id", "protocol", "state", "url"], sources.iter().map(row));
     }
 }

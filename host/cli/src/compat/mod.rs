@@ -14,6 +14,9 @@ use clap::Parser;
 use crate::args::{Cli, Command, Common};
 use crate::commands::plugin;
 
+/// The table of the settings of the wiki's tools.
+const WIKI_TOOLS: &str = "adapters.wiki-tools.settings";
+
 /// Takes a whole command line, with the tool's name first.
 type Main = fn(Vec<OsString>) -> anyhow::Result<ExitCode>;
 

@@ -9,6 +9,7 @@ use clap::Parser;
 use pontoon_wiki_api::{Code, Failure};
 use serde_json::json;
 
+use super::WIKI_TOOLS;
 use crate::args::Common;
 use crate::commands::wiki::{self, curate, graph, select};
 use crate::commands::{self, mcp, serve};
@@ -87,7 +88,8 @@ pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
             Command::Select(command) => select::run(&common, command),
             Command::Graph(command) | Command::Bare(command) => {
                 let mut loader = settings(&common)?;
-                set(&mut loader, "log_reads", json!(true));
+                let key = format!("{WIKI_TOOLS}.log_reads");
+                loader.set(Layer::Compat, &key, true.into(), ORIGIN);
                 wiki::run_on(loader, wiki::Command::Graph(command), common.json).await
             }
         }
@@ -112,8 +114,8 @@ fn settings(common: &Common) -> anyhow::Result<Loader> {
         .keys()
         .any(|name| wiki::is("wiki", name, &config));
     if !is_chosen && !std::path::Path::new("wiki").is_dir() {
-        let cure = "no wiki is chosen; name one with --wiki or SELECTED_WIKI, or with `use`";
-        return Err(select::NoWiki(cure.into()).into());
+        let hint = "no wiki is chosen; name one with --wiki or SELECTED_WIKI, or with `use`";
+        return Err(select::NoWiki(hint.into()).into());
     }
     Ok(loader)
 }
@@ -188,30 +190,18 @@ pub fn serve(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
             wiki,
             ..super::common()
         })?;
-        set(&mut loader, "sets", json!(["graph", "edit"]));
-        // Its clients know nothing of pages.
-        set(&mut loader, "reply_chars", json!(u32::MAX));
-        set(&mut loader, "default_wiki", json!(name));
-        set(&mut loader, "log_reads", json!(true));
-        set(
-            &mut loader,
-            "actor",
-            json!(select::variable("WIKI_AGENT").unwrap_or("mcp".into())),
-        );
+        let tools = json!({
+            "sets": ["graph", "edit"],
+            // Its clients know nothing of pages.
+            "reply_chars": u32::MAX,
+            "default_wiki": name,
+            "log_reads": true,
+            "actor": select::variable("WIKI_AGENT").unwrap_or("mcp".into()),
+        });
+        loader.set(Layer::Compat, WIKI_TOOLS, tools, ORIGIN);
         crate::config::vendors::leave_agents_out(&mut loader, "wiki-graph-mcp");
         Ok(loader)
     };
     let served = commands::block_on(true, mcp::run(settings, mcp::Args { write: true }));
-    Ok(served
-        .inspect_err(|error| terminal::error(format_args!("{error:#}")))
-        .unwrap_or(ExitCode::FAILURE))
-}
-
-fn set(loader: &mut Loader, key: &str, value: serde_json::Value) {
-    loader.set(
-        Layer::Compat,
-        &format!("adapters.wiki-tools.settings.{key}"),
-        value,
-        ORIGIN,
-    );
+    Ok(served.unwrap_or_else(|error| serve::refuse(&error)))
 }

@@ -122,10 +122,12 @@ impl Loader {
             is_standing_in: common.is_standing_in,
             is_file_required: named.is_some(),
             plugin_flags,
-            variables: Vec::new(),
+            variables: variables::read(),
             entries: Vec::new(),
         };
-        loader.read_variables();
+        for variable in loader.variables.clone() {
+            loader.set(Layer::Env, &variable.key, variable.value, &variable.name);
+        }
         if !common.wiki.is_empty() {
             loader.set(
                 Layer::Flags,
@@ -191,14 +193,11 @@ impl Loader {
     }
 
     pub fn load(&self) -> anyhow::Result<Config> {
-        let Config {
-            server,
-            operations,
-            mut engine,
-        } = extract(&self.entries)?;
-        operations.address()?;
-        variables::offer_alternatives(&self.variables, &mut engine);
-        check::values(self, &engine)?;
+        let mut config = extract(&self.entries)?;
+        config.operations.address()?;
+        let engine = &mut config.engine;
+        variables::offer_alternatives(&self.variables, engine);
+        check::values(self, engine)?;
 
         let named = engine
             .plugin_dirs
@@ -221,11 +220,7 @@ impl Loader {
                 engine.plugin_dirs.push(folder);
             }
         }
-        Ok(Config {
-            server,
-            operations,
-            engine,
-        })
+        Ok(config)
     }
 
     /// What some layers make of a key, and the source that had the last word on it.
@@ -249,13 +244,11 @@ impl Loader {
     pub fn origin(&self, key: &[&str]) -> Option<String> {
         self.find(key, Layer::ALL).map(|(_, origin)| origin)
     }
+}
 
-    fn read_variables(&mut self) {
-        self.variables = variables::read();
-        for variable in self.variables.clone() {
-            self.set(Layer::Env, &variable.key, variable.value, &variable.name);
-        }
-    }
+/// A variable's text, trimmed. A blank one counts as unset.
+pub fn from_environment(name: &str) -> Option<String> {
+    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 fn table_of(key: &str, value: Value) -> Object {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Config, Layer, Loader};
+use super::{Config, Layer, Loader, from_environment};
 use crate::commands::wiki::is;
 
 const ANTHROPIC_KEY: &str = "ANTHROPIC_API_KEY";
@@ -121,8 +121,4 @@ fn add(loader: &mut Loader, mut adapter: Value, vendor: &str, origin: &str) {
 
 fn text(loader: &Loader, name: &str) -> Option<String> {
     from_environment(name).or_else(|| loader.dotenv.get(name).map(str::to_owned))
-}
-
-fn from_environment(name: &str) -> Option<String> {
-    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|text| !text.is_empty())
 }

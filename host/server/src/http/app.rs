@@ -23,14 +23,15 @@ pub struct App {
     pub stopping: CancellationToken,
     /// The work that a drain waits for. Closed once one has begun.
     pub(crate) requests: tokio_util::task::TaskTracker,
+    /// One value of each type, for the layers above.
+    pub(crate) extensions: Arc<Extensions>,
+    pub(crate) allowances: Arc<Allowances>,
     shared: Arc<Shared>,
 }
 
 struct Shared {
     checked: ArcSwap<CheckedSettings>,
     address: OnceLock<SocketAddr>,
-    extensions: ArcSwap<Extensions>,
-    allowances: Allowances,
     named_tokens: NamedTokens,
 }
 
@@ -82,29 +83,16 @@ impl App {
         let shared = Shared {
             checked,
             address: OnceLock::new(),
-            extensions: ArcSwap::default(),
-            allowances: Allowances::default(),
             named_tokens: NamedTokens::default(),
         };
         Ok(Self {
             engine,
             stopping: CancellationToken::new(),
             requests: Default::default(),
+            extensions: Arc::default(),
+            allowances: Arc::default(),
             shared: Arc::new(shared),
         })
-    }
-
-    /// Keeps one value of each type for the layers above.
-    pub(crate) fn insert_extension<T: Clone + Send + Sync + 'static>(&self, value: T) {
-        self.shared.extensions.rcu(|known| {
-            let mut extensions = Extensions::clone(known);
-            extensions.insert(value.clone());
-            extensions
-        });
-    }
-
-    pub(crate) fn extension<T: Clone + Send + Sync + 'static>(&self) -> Option<T> {
-        self.shared.extensions.load().get().cloned()
     }
 
     pub fn settings(&self) -> Arc<ServerSettings> {
@@ -191,9 +179,5 @@ impl App {
 
     pub(crate) fn checked(&self) -> Arc<CheckedSettings> {
         self.shared.checked.load_full()
-    }
-
-    pub(crate) fn allowances(&self) -> &Allowances {
-        &self.shared.allowances
     }
 }

@@ -28,8 +28,8 @@ pub(crate) struct Client {
     is_anonymous: bool,
 }
 
-/// Proves that a request's client may see and change how the host is set up.
-pub(crate) struct Administrator;
+/// The host, for a client that may see and change how it is set up.
+pub(crate) struct Administrator(pub App);
 
 /// The host, and the context for a call by this request's client.
 pub(crate) struct ClientCall(pub App, pub Context);
@@ -123,10 +123,10 @@ impl Client {
 impl FromRequestParts<App> for Administrator {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, ApiError> {
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
         let client = parts.extensions.get::<Client>();
         if client.is_some_and(Client::administers) {
-            return Ok(Self);
+            return Ok(Self(app.clone()));
         }
         Err(ApiError::forbidden(
             "this token may not administer the host; use one with the scope `admin`",

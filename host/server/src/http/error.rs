@@ -66,19 +66,17 @@ impl ApiError {
     }
 
     pub fn not_saved(message: impl fmt::Display) -> Self {
-        Self::new(
-            StatusCode::INTERNAL_SERVER_ERROR,
-            "settings_persist_failed",
-            message,
-        )
+        Self::internal(message).coded("settings_persist_failed")
     }
 
     /// As `not_saved`, where the store is out of reach and another try may work.
     pub fn not_confirmed(message: impl fmt::Display) -> Self {
-        Self {
-            status: StatusCode::SERVICE_UNAVAILABLE,
-            ..Self::not_saved(message)
-        }
+        Self::unavailable(message).coded("settings_persist_failed")
+    }
+
+    /// With a more exact code than its constructor gave it.
+    pub(crate) fn coded(self, code: &'static str) -> Self {
+        Self { code, ..self }
     }
 
     /// The response, with more fields beside `error`.

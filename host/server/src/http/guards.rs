@@ -61,12 +61,10 @@ async fn guard(
         .and_then(|wanted| {
             HeaderValue::from_bytes(&[HEADERS.as_bytes(), b", ", wanted.as_bytes()].concat()).ok()
         });
-    let is_foreign = origin
-        .as_ref()
-        .is_some_and(|it| !allows_origin(&app, &checked, it, request.headers()));
+    let is_foreign = Page::of(&app, &checked, request.headers()) == Some(Page::Foreign);
     let mut response = if is_foreign {
         let message = "this origin may not call the host; add it to `server.allowed_origins`";
-        ApiError::new(StatusCode::FORBIDDEN, "origin_not_allowed", message).into_response()
+        origin_not_allowed(message).into_response()
     } else {
         let admitted = admit(&app, &checked, exemptions, lookup, request, next);
         admitted.await.into_response()
@@ -112,11 +110,7 @@ async fn admit(
     }
     if !app.demands_token() && !allows_host(checked, request.headers()) {
         let message = "the host does not answer to this name; add it to `server.allowed_hosts`, or set `server.token` or `server.public_url`";
-        return Err(ApiError::new(
-            StatusCode::FORBIDDEN,
-            "host_not_allowed",
-            message,
-        ));
+        return Err(host_not_allowed(message));
     }
     if let Err(error) = lookup {
         // The cause may name the database, and this client may be a stranger.
@@ -132,7 +126,7 @@ async fn admit(
     if let Some(token) = &client.token
         && !(exemptions.is_unmetered)(&request)
     {
-        app.allowances().spend(token)?;
+        app.allowances.spend(token)?;
     }
     if !request.body().is_end_stream() {
         let settings = app.engine.settings();
@@ -140,9 +134,8 @@ async fn admit(
         *request.body_mut() = Body::from(bytes);
     }
     let mut caller = client.caller(app);
-    let origin = request.headers().get(header::ORIGIN);
     // A page on loopback may be any development server, running any package, so it may only read.
-    if origin.is_some_and(|it| !is_trusted(app, checked, it, request.headers())) {
+    if let Some(Page::Loopback | Page::Foreign) = Page::of(app, checked, request.headers()) {
         caller.rights = caller.rights.write(false).agents(false);
         // Not even the one that writes the bridge's answers.
         caller.rights.only_agents = Some(Vec::new());
@@ -164,55 +157,57 @@ async fn admit(
 
 /// Refuses every web page but the host's own. A client that is no page sends no `Origin`.
 pub(crate) fn require_own_page(app: &App, headers: &HeaderMap) -> Result<(), ApiError> {
-    match headers.get(header::ORIGIN) {
-        Some(origin) if !is_own(app, &app.checked(), origin, headers) => {
-            let message = "other pages may not change the settings; use this host's /settings";
-            Err(ApiError::new(
-                StatusCode::FORBIDDEN,
-                "origin_not_allowed",
-                message,
-            ))
-        }
-        _ => Ok(()),
+    match Page::of(app, &app.checked(), headers) {
+        None | Some(Page::Own) => Ok(()),
+        Some(_) => Err(origin_not_allowed(
+            "other pages may not change the settings; use this host's /settings",
+        )),
     }
 }
 
-fn allows_origin(
-    app: &App,
-    checked: &CheckedSettings,
-    origin: &HeaderValue,
-    headers: &HeaderMap,
-) -> bool {
-    let is_local = |(_, authority)| is_loopback(without_port(authority));
-    web_origin(origin).is_some_and(is_local) || is_trusted(app, checked, origin, headers)
+fn origin_not_allowed(message: &str) -> ApiError {
+    ApiError::forbidden(message).coded("origin_not_allowed")
 }
 
-/// Whether a page may do more than ask and read.
-fn is_trusted(
-    app: &App,
-    checked: &CheckedSettings,
-    origin: &HeaderValue,
-    headers: &HeaderMap,
-) -> bool {
-    checked.origins.iter().any(|listed| listed == origin) || is_own(app, checked, origin, headers)
+pub(crate) fn host_not_allowed(message: &str) -> ApiError {
+    ApiError::forbidden(message).coded("host_not_allowed")
 }
 
-fn is_own(app: &App, checked: &CheckedSettings, origin: &HeaderValue, headers: &HeaderMap) -> bool {
-    let is_host = web_origin(origin)
-        .zip(host(headers))
-        .is_some_and(|((_, a), b)| a.eq_ignore_ascii_case(b));
-    match &checked.public_url {
-        // `Host` has no scheme, so it would let a page on plain HTTP pass for the public one.
-        Some(url) => url.origin == *origin || is_host && allows_host(checked, headers),
-        None => is_host && (app.demands_token() || allows_host(checked, headers)),
+/// The web page that a request comes from.
+#[derive(PartialEq)]
+enum Page {
+    Own,
+    /// In `server.allowed_origins`.
+    Listed,
+    Loopback,
+    Foreign,
+}
+
+impl Page {
+    fn of(app: &App, checked: &CheckedSettings, headers: &HeaderMap) -> Option<Self> {
+        let origin = headers.get(header::ORIGIN)?;
+        let authority = web_authority(origin);
+        let is_host =
+            (authority.zip(host(headers))).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));
+        let is_own = match &checked.public_url {
+            // `Host` has no scheme, so it would let a page on plain HTTP pass for the public one.
+            Some(url) => url.origin == *origin || is_host && allows_host(checked, headers),
+            None => is_host && (app.demands_token() || allows_host(checked, headers)),
+        };
+        Some(match authority {
+            _ if is_own => Self::Own,
+            _ if checked.origins.iter().any(|listed| listed == origin) => Self::Listed,
+            Some(authority) if is_loopback(without_port(authority)) => Self::Loopback,
+            _ => Self::Foreign,
+        })
     }
 }
 
-/// The scheme and authority of an http or https origin.
-fn web_origin(origin: &HeaderValue) -> Option<(&str, &str)> {
+/// The authority of an http or https origin.
+fn web_authority(origin: &HeaderValue) -> Option<&str> {
     let (scheme, authority) = origin.to_str().ok()?.split_once("://")?;
     let is_plain = !authority.contains(['/', '\\', '@', '?', '#']);
-    (is_plain && matches!(scheme, "http" | "https")).then_some((scheme, authority))
+    (is_plain && matches!(scheme, "http" | "https")).then_some(authority)
 }
 
 /// A page on any site can point its own name at this machine, so only known names are served.

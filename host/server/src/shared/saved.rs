@@ -47,13 +47,13 @@ pub struct Saved {
 impl App {
     /// Lets the settings routes save.
     #[must_use]
-    pub fn with_store(self, store: Arc<dyn SettingsStore>) -> Self {
-        self.insert_extension(store);
+    pub fn with_store(mut self, store: Arc<dyn SettingsStore>) -> Self {
+        Arc::make_mut(&mut self.extensions).insert(store);
         self
     }
 
     pub(crate) fn store(&self) -> Option<Arc<dyn SettingsStore>> {
-        self.extension()
+        self.extensions.get().cloned()
     }
 }
 

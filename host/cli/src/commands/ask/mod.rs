@@ -35,15 +35,15 @@ pub struct Args {
 }
 
 pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<ExitCode> {
-    let engine = host::start(loader, &loader.load()?, false).await;
-    // Dropping the question is what ends an agent that is writing its answer.
-    let stop = super::run::stop_request()?;
-    let outcome = tokio::select! {
-        outcome = ask(&engine, args, json) => outcome,
-        () = stop => Ok(ExitCode::FAILURE),
-    };
-    engine.shutdown().await;
-    outcome
+    host::with_engine(loader, &loader.load()?, async |engine| {
+        // Dropping the question is what ends an agent that is writing its answer.
+        let stop = super::run::stop_request()?;
+        tokio::select! {
+            outcome = ask(engine, args, json) => outcome,
+            () = stop => Ok(ExitCode::FAILURE),
+        }
+    })
+    .await
 }
 
 async fn ask(engine: &Engine, args: Args, json: bool) -> anyhow::Result<ExitCode> {
@@ -87,13 +87,14 @@ async fn ask(engine: &Engine, args: Args, json: bool) -> anyhow::Result<ExitCode
     };
 
     let mut cx = engine.context(&host::owner("cli", false));
-    let live = (has_writer && mode != Mode::EvidenceOnly && !json).then(Arc::<show::Live>::default);
-    if let Some(live) = &live {
-        cx = cx.with_sink(live.clone());
+    let printer = (has_writer && mode != Mode::EvidenceOnly && !json)
+        .then(Arc::<show::AnswerPrinter>::default);
+    if let Some(printer) = &printer {
+        cx = cx.with_sink(printer.clone());
     }
     let answer = terminal::with_progress(engine, engine.ask(&cx, question)).await?;
-    match live {
-        Some(live) => live.finish(&answer),
+    match printer {
+        Some(printer) => printer.finish(&answer),
         None if json => terminal::json(&pontoon_server::result_json(
             &answer,
             mode,
@@ -104,11 +105,7 @@ async fn ask(engine: &Engine, args: Args, json: bool) -> anyhow::Result<ExitCode
     }
     report(&answer);
     let failed = matches!(answer.basis, Basis::ModelFailed | Basis::AllSourcesFailed);
-    Ok(if failed {
-        ExitCode::FAILURE
-    } else {
-        ExitCode::SUCCESS
-    })
+    Ok(terminal::exit_code(!failed))
 }
 
 fn report(answer: &Answer) {

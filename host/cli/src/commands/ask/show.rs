@@ -1,6 +1,6 @@
 //! An answer as a person reads it in a terminal.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use console::style;
 use pontoon_engine::ask::{Answer, Basis, Citation};
@@ -13,28 +13,26 @@ const TARGET: &str = "](#citation-";
 
 /// Prints a model's answer as it arrives.
 #[derive(Default)]
-pub struct Live(Mutex<Shortener>);
+pub struct AnswerPrinter {
+    has_text: AtomicBool,
+}
 
 #[async_trait]
-impl Sink for Live {
+impl Sink for AnswerPrinter {
     async fn emit(&self, event: Event) {
         if let Event::Text { text, .. } = event {
-            let text = self
-                .0
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .push(&harmless(&text));
+            let text = shortened(&harmless(&text));
+            self.has_text.fetch_or(!text.is_empty(), Relaxed);
             terminal::print(text);
         }
     }
 }
 
-impl Live {
+impl AnswerPrinter {
     /// Ends the text, and lists what it cites.
     pub fn finish(&self, answer: &Answer) {
-        let shortener = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if shortener.has_text {
-            terminal::line(&shortener.held);
+        if self.has_text.load(Relaxed) {
+            terminal::line("");
         }
         let mut cited = anchored(answer).peekable();
         if cited.peek().is_some() {
@@ -90,40 +88,18 @@ fn heading(answer: &Answer, number: usize, citation: &Citation) -> String {
     )
 }
 
-/// Turns `[1](#citation-1)` into `[1]`, however the stream splits it.
-#[derive(Default)]
-struct Shortener {
-    held: String,
-    has_text: bool,
-}
-
-impl Shortener {
-    fn push(&mut self, text: &str) -> String {
-        let mut ready = String::new();
-        self.has_text |= !text.is_empty();
-        for c in text.chars() {
-            let has_target = self.held.starts_with(TARGET);
-            if has_target && c == ')' {
-                self.held.clear();
-                ready.push(']');
-                continue;
-            }
-            let continues = if has_target {
-                c.is_ascii_digit()
-            } else {
-                TARGET[self.held.len()..].starts_with(c)
-            };
-            if !continues {
-                ready += &std::mem::take(&mut self.held);
-            }
-            if continues || c == ']' {
-                self.held.push(c)
-            } else {
-                ready.push(c)
-            }
+/// Turns `[1](#citation-1)` into `[1]`. The engine never cuts an anchor in two as it streams.
+fn shortened(text: &str) -> String {
+    let mut pieces = text.split(TARGET);
+    let mut short = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let after_number = piece.trim_start_matches(|c: char| c.is_ascii_digit());
+        match after_number.strip_prefix(')') {
+            Some(rest) => short.extend(["]", rest]),
+            None => short.extend([TARGET, piece]),
         }
-        ready
     }
+    short
 }
 
 #[cfg(test)]
@@ -131,12 +107,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn anchors_are_shortened_wherever_the_stream_splits_them() {
-        let text = "Fog [12](#citation-12), [[a]](#top) and [b](#citation-x).";
-        for split in 0..text.len() {
-            let mut shortener = Shortener::default();
-            let shown = shortener.push(&text[..split]) + &shortener.push(&text[split..]);
-            assert_eq!(shown, "Fog [12], [[a]](#top) and [b](#citation-x).");
-        }
+    fn anchors_are_shortened_and_other_links_are_not() {
+        let text = "Fog [12](#citation-12)[3](#citation-3), [[a]](#top) and [b](#citation-x).";
+        assert_eq!(
+            shortened(text),
+            "Fog [12][3], [[a]](#top) and [b](#citation-x)."
+        );
     }
 }

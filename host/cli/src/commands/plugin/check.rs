@@ -11,6 +11,7 @@ use pontoon_engine::settings::resolve_secrets;
 use pontoon_plugin_api::check::{self, Options, Report, Verdict};
 use pontoon_plugin_api::{Error, Manifest, Object};
 
+use crate::args::json_object;
 use crate::config::Loader;
 use crate::{host, terminal};
 
@@ -19,11 +20,11 @@ pub struct Args {
     /// A plugin's file or folder, or the name of a bundled plugin
     file: PathBuf,
     #[command(flatten)]
-    how: How,
+    check: CheckArgs,
 }
 
 #[derive(clap::Args)]
-pub struct How {
+pub struct CheckArgs {
     /// Settings for its adapter types, as a JSON object. By default, those in the settings file
     #[arg(long, value_name = "JSON")]
     settings: Option<String>,
@@ -37,9 +38,9 @@ pub struct How {
 
 pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<ExitCode> {
     let report = if args.file.exists() {
-        check_file(loader, &args.file, &args.how).await?
+        check_file(loader, &args.file, &args.check).await?
     } else {
-        check_bundled(loader, &args.file, &args.how).await?
+        check_bundled(loader, &args.file, &args.check).await?
     };
     if json {
         terminal::json(
@@ -48,14 +49,10 @@ pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<Exit
     } else {
         show(&report);
     }
-    Ok(if report.passed() {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(terminal::exit_code(report.passed()))
 }
 
-pub async fn check_file(loader: &Loader, file: &Path, how: &How) -> anyhow::Result<Report> {
+pub async fn check_file(loader: &Loader, file: &Path, args: &CheckArgs) -> anyhow::Result<Report> {
     let (candidate, mut settings) = (Candidate::at(file), loader.load()?.engine);
     // A library that crashes must fail its check, not end it.
     settings
@@ -63,14 +60,14 @@ pub async fn check_file(loader: &Loader, file: &Path, how: &How) -> anyhow::Resu
         .entry(candidate.name.clone())
         .or_default()
         .isolate = true;
-    settings.limits.start_timeout.0 = how.timeout.max(settings.limits.start_timeout.0);
+    settings.limits.start_timeout.0 = args.timeout.max(settings.limits.start_timeout.0);
     let mut report = Report::default();
     let launched = launch(&candidate, &settings, &host::environment(loader, false)).await;
     let fix = "it must start, and answer `initialize` as the protocol reference shows";
     if let Some(loaded) = report.note("handshake", fix, launched)
         && let Some(link) = &loaded.link
     {
-        let options = options(loader, &settings, loaded.plugin.manifest(), how)?;
+        let options = options(loader, &settings, loaded.plugin.manifest(), args)?;
         for info in &loaded.plugin.manifest().adapters {
             if let Some(given) = options.settings.get(&info.name) {
                 let fits = check_settings(info, given, loaded.form);
@@ -86,10 +83,10 @@ pub async fn check_file(loader: &Loader, file: &Path, how: &How) -> anyhow::Resu
     Ok(without_secrets(report))
 }
 
-async fn check_bundled(loader: &Loader, name: &Path, how: &How) -> anyhow::Result<Report> {
+async fn check_bundled(loader: &Loader, name: &Path, args: &CheckArgs) -> anyhow::Result<Report> {
     let plugin = host::bundled_named(&name.to_string_lossy());
     let plugin = plugin.with_context(|| format!("there is no file {}", name.display()))?;
-    let options = options(loader, &loader.load()?.engine, plugin.manifest(), how)?;
+    let options = options(loader, &loader.load()?.engine, plugin.manifest(), args)?;
     Ok(without_secrets(check::run(plugin, &options).await))
 }
 
@@ -97,16 +94,11 @@ fn options(
     loader: &Loader,
     settings: &Settings,
     manifest: &Manifest,
-    how: &How,
+    args: &CheckArgs,
 ) -> anyhow::Result<Options> {
-    let mut options = Options::new().query(&how.query);
-    options.patience = how.timeout;
-    let given = how
-        .settings
-        .as_deref()
-        .map(serde_json::from_str::<Object>)
-        .transpose();
-    let given = given.context("--settings must be a JSON object")?;
+    let mut options = Options::new().query(&args.query);
+    options.patience = args.timeout;
+    let given = json_object("--settings", args.settings.as_deref())?;
     if given.is_none() {
         options.base_dir = loader.base_dir().into();
     }

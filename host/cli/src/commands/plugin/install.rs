@@ -9,18 +9,18 @@ use pontoon_engine::plugins::{Candidate, MANIFEST_FILE};
 use pontoon_engine::suggest;
 use serde_json::json;
 
-use super::check;
 use super::staging::Staging;
 use super::upgrade::{Shipped, upgrade};
+use super::{check, list};
 use crate::config::Loader;
-use crate::{host, terminal};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A library, an executable, a .py or .mjs script, or a folder with a plugin.toml
     path: PathBuf,
     #[command(flatten)]
-    how: check::How,
+    check: check::CheckArgs,
 }
 
 pub async fn install(loader: &Loader, args: Args, json: bool) -> anyhow::Result<ExitCode> {
@@ -74,7 +74,7 @@ pub async fn install(loader: &Loader, args: Args, json: bool) -> anyhow::Result<
         .is_dir()
         .then(|| Shipped::record(&staged))
         .transpose()?;
-    let report = check::check_file(loader, &staged, &args.how).await?;
+    let report = check::check_file(loader, &staged, &args.check).await?;
     match shipped.filter(|_| has_folder) {
         _ if !report.passed() => {}
         None => drop(staging.place(name)?),
@@ -92,11 +92,7 @@ pub async fn install(loader: &Loader, args: Args, json: bool) -> anyhow::Result<
             terminal::error("it failed its check, so nothing was installed");
         }
     }
-    Ok(if report.passed() {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(terminal::exit_code(report.passed()))
 }
 
 pub async fn remove(loader: &Loader, name: &str, json: bool) -> anyhow::Result<ExitCode> {
@@ -117,9 +113,7 @@ pub async fn remove(loader: &Loader, name: &str, json: bool) -> anyhow::Result<E
         .collect();
     if paths.is_empty() {
         // The name in a plugin's handshake need not be its file's.
-        let engine = host::start(loader, &config, false).await;
-        let plugins = engine.catalog().plugins.clone();
-        engine.shutdown().await;
+        let plugins = list::statuses(loader, &config).await;
         let installed = plugins.iter().filter(|plugin| plugin.path.is_some());
         paths = installed
             .clone()

@@ -5,24 +5,17 @@ use pontoon_engine::plugins::{PluginStatus, State};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::config::Loader;
+use crate::config::{Config, Loader};
 use crate::{host, terminal};
 
 pub async fn run(loader: &Loader, json: bool) -> anyhow::Result<ExitCode> {
-    let engine = host::start(loader, &loader.load()?, false).await;
-    let plugins = engine.catalog().plugins.clone();
-    engine.shutdown().await;
+    let plugins = statuses(loader, &loader.load()?).await;
     if json {
         terminal::json(&json!({"plugins": plugins}))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let heading = ["NAME", "VERSION", "FORM", "STATE", "ADAPTERS"].map(String::from);
-    terminal::table(
-        &[heading]
-            .into_iter()
-            .chain(plugins.iter().map(row))
-            .collect::<Vec<_>>(),
-    );
+    let headings = ["name", "version", "form", "state", "adapters"];
+    terminal::table(headings, plugins.iter().map(row));
     for plugin in &plugins {
         if let Some(error) = &plugin.last_error {
             let file = plugin
@@ -37,6 +30,11 @@ pub async fn run(loader: &Loader, json: bool) -> anyhow::Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Starts the plugins, to see what each says of itself.
+pub async fn statuses(loader: &Loader, config: &Config) -> Vec<PluginStatus> {
+    host::with_engine(loader, config, async |it| it.catalog().plugins.clone()).await
 }
 
 fn row(plugin: &PluginStatus) -> [String; 5] {

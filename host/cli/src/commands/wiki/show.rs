@@ -23,8 +23,7 @@ pub fn items(value: &Value) -> &[Value] {
 
 pub fn table<const N: usize>(columns: [&str; N], rows: impl Iterator<Item = [String; N]>) {
     let rows = rows.map(|row| row.map(|cell| harmless(&cell).replace('\n', " ")));
-    let head = columns.map(str::to_uppercase);
-    terminal::table(&Vec::from_iter([head].into_iter().chain(rows)));
+    terminal::table(columns, rows);
 }
 
 pub fn notes(notes: &[String]) {

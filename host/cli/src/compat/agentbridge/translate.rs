@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{bail, ensure};
 use pontoon_engine::settings::Span;
 use pontoon_engine::suggest;
-use pontoon_plugin_api::{Access, Object};
+use pontoon_plugin_api::{Access, IntoField, Object};
 use serde_json::{Value as Json, json};
 
 use super::file::{Antigravity, Claude, Codex, Environment, File, Value};
@@ -17,17 +17,8 @@ const MINUTE: Duration = Duration::from_secs(60);
 
 /// Pontoon's settings, by table. Relative paths start from `folder`.
 pub fn settings(file: File, folder: &Path) -> anyhow::Result<Vec<(&'static str, Json)>> {
-    let File {
-        server,
-        runtime,
-        storage,
-        session,
-        security,
-        adapters,
-        routing,
-        operations,
-    } = file;
-    if let Some(name) = server.name.0 {
+    let (runtime, security, adapters) = (file.runtime, file.security, file.adapters);
+    if let Some(name) = file.server.name.0 {
         tracing::debug!("`server.name` is {name}, but clients are told `pontoon`");
     }
     let (max_concurrent, timeout) = (
@@ -71,19 +62,19 @@ pub fn settings(file: File, folder: &Path) -> anyhow::Result<Vec<(&'static str, 
     });
     // The file itself may be AgentBridge's database, with tables of its own. It is never opened.
     let store = folder
-        .join(storage.path.or(".agentbridge/agentbridge.db"))
+        .join(file.storage.path.or(".agentbridge/agentbridge.db"))
         .with_extension("pontoon.db");
     let sessions = json!({
-        "history_messages": session.history_messages.or(20_u32),
-        "history_chars": session.history_chars.or(32_768_u32),
+        "history_messages": file.session.history_messages.or(20_u32),
+        "history_chars": file.session.history_chars.or(32_768_u32),
     });
     let strategy = choice(
         "routing.default_strategy",
-        routing.default_strategy,
+        file.routing.default_strategy,
         &["auto", "manual", "weighted"],
     )?;
 
-    let (shell, weights) = (Shell(security.allow_shell.or(false)), routing.weights);
+    let (shell, weights) = (Shell(security.allow_shell.or(false)), file.routing.weights);
     let mut settings = vec![
         ("agents", agents),
         ("store.path", text(&store).into()),
@@ -99,6 +90,7 @@ pub fn settings(file: File, folder: &Path) -> anyhow::Result<Vec<(&'static str, 
         ("adapters.codex", codex(adapters.codex, shell)?),
         ("adapters.codex.weight", weights.codex.or(80_u32).into()),
     ];
+    let operations = file.operations;
     if operations.enabled.or(false) {
         let table = json!({
             "listen": operations.listen.or("127.0.0.1:9090"),
@@ -254,18 +246,10 @@ fn adapter(
         .into_iter()
         .map(|(name, value)| (name, value.or("").into()))
         .collect();
-    let mut settings = Object::new();
     let binary = binary.0.as_deref().map(program).transpose()?;
-    for (key, value) in [
-        ("binary", json!(binary)),
-        ("model", json!(model.0)),
-        ("args", json!(args)),
-        ("env", env.into()),
-    ] {
-        if !value.is_null() {
-            settings.insert(key.into(), value);
-        }
-    }
+    let mut settings: Object =
+        json!({"binary": binary, "model": model.0, "args": args, "env": env}).into_field();
+    settings.retain(|_, value| !value.is_null());
     Ok(json!({"enabled": enabled.or(true), "access": access.name(), "settings": settings}))
 }
 

@@ -9,11 +9,12 @@ use ::a2a::{
 use pontoon_engine::runs::{Run, RunFilter, RunState, text_of};
 use pontoon_plugin_api::{Error, ErrorKind};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::legacy::Dialect;
 use super::stream::Updates;
 use super::task::{self, AGENT};
-use super::{A2aEndpoint, A2aFailure, Version};
+use super::{A2aEndpoint, A2aFailure};
 use crate::shared::questions::QUESTION;
 
 const DEFAULT_PAGE: i32 = 50;
@@ -31,48 +32,41 @@ pub(super) enum Operation {
     ExtendedCard,
 }
 
+/// In the client's dialect.
 pub(super) enum OperationResult {
-    /// The reply to a message, which some bindings wrap.
-    Sent(Task),
-    Task(Task),
-    Page(ListTasksResponse),
+    Json(Value),
     Stream(Updates),
 }
 
 impl A2aEndpoint {
-    /// `params` are in the form of 1.0.
     pub(super) async fn call(
         &self,
         operation: Operation,
-        version: Version,
-        params: Value,
+        dialect: Dialect,
+        mut params: Value,
     ) -> Result<OperationResult, A2aFailure> {
         self.check()?;
-        match operation {
-            Operation::Send | Operation::Stream => {
-                self.send(params, version, operation == Operation::Stream)
-                    .await
-            }
-            Operation::Get => {
-                let request: GetTaskRequest = parse(params)?;
-                let history = wants_history(request.history_length)?;
-                Ok(OperationResult::Task(
-                    self.snapshot(self.find(&request.id).await?, history)
-                        .await?,
-                ))
-            }
-            Operation::List => self.list(parse(params)?).await.map(OperationResult::Page),
-            Operation::Cancel => self.cancel(parse(params)?).await.map(OperationResult::Task),
-            Operation::Subscribe => self
-                .subscribe(parse(params)?, version)
-                .await
-                .map(OperationResult::Stream),
-            Operation::Push => Err(no_push()),
-            Operation::ExtendedCard => Err(A2AError::unsupported_operation(
-                "there is no extended card; the usual one says all",
-            )
-            .into()),
+        if dialect != Dialect::Current {
+            dialect.upgrade(&mut params);
         }
+        Ok(OperationResult::Json(match operation {
+            Operation::Send | Operation::Stream => {
+                let streams = operation == Operation::Stream;
+                return self.send(parse(params)?, dialect, streams).await;
+            }
+            Operation::Subscribe => return self.subscribe(parse(params)?, dialect).await,
+            Operation::Get => dialect.task(self.get(parse(params)?).await?),
+            Operation::Cancel => dialect.task(self.cancel(parse(params)?).await?),
+            Operation::List => match self.list(parse(params)?).await? {
+                page if dialect == Dialect::Current => json!(page),
+                page => page.tasks.into_iter().map(|it| dialect.task(it)).collect(),
+            },
+            Operation::Push => return Err(no_push()),
+            Operation::ExtendedCard => {
+                let message = "there is no extended card; the usual one says all";
+                return Err(A2AError::unsupported_operation(message).into());
+            }
+        }))
     }
 
     fn kind(&self) -> &'static str {
@@ -85,19 +79,16 @@ impl A2aEndpoint {
 
     /// A run of this endpoint. Without that check, the bridge would show agents' work to any caller.
     pub(super) async fn find(&self, id: &str) -> Result<Run, A2aFailure> {
+        let is_own = |run: &Run| {
+            run.kind == self.kind() && self.agent.as_ref().is_none_or(|it| *it == run.target)
+        };
         match self.app.engine.run(&self.cx, id).await {
-            Ok(run)
-                if run.kind == self.kind()
-                    && self.agent.as_ref().is_none_or(|it| *it == run.target) =>
-            {
-                Ok(run)
-            }
+            Ok(run) if is_own(&run) => Ok(run),
             Err(error) if error.kind != ErrorKind::NotFound => Err(error.into()),
-            _ => Err(A2AError::new(
-                error_code::TASK_NOT_FOUND,
-                "there is no such task here; it may have expired",
-            )
-            .into()),
+            _ => {
+                let message = "there is no such task here; it may have expired";
+                Err(A2AError::new(error_code::TASK_NOT_FOUND, message).into())
+            }
         }
     }
 
@@ -108,6 +99,11 @@ impl A2aEndpoint {
         }
         let (run, events) = self.app.engine.run_events(&self.cx, &run.id, 0).await?;
         Ok(task::of(&run, &text_of(&events), history))
+    }
+
+    async fn get(&self, request: GetTaskRequest) -> Result<Task, A2aFailure> {
+        let history = wants_history(request.history_length)?;
+        self.snapshot(self.find(&request.id).await?, history).await
     }
 
     async fn cancel(&self, request: CancelTaskRequest) -> Result<Task, A2aFailure> {
@@ -126,12 +122,12 @@ impl A2aEndpoint {
     async fn subscribe(
         &self,
         request: SubscribeToTaskRequest,
-        version: Version,
-    ) -> Result<Updates, A2aFailure> {
+        dialect: Dialect,
+    ) -> Result<OperationResult, A2aFailure> {
         let run = self.find(&request.id).await?;
         // 1.0 refuses a task that has ended. But an interrupted one sent no last update, so a
         // client that resubscribes gets that update.
-        if version == Version::Current
+        if dialect == Dialect::Current
             && run.state.has_ended()
             && run.state != RunState::Interrupted
         {
@@ -141,7 +137,7 @@ impl A2aEndpoint {
             .into());
         }
         let (run, events) = self.app.engine.run_events(&self.cx, &run.id, 0).await?;
-        Ok(self.updates(run, version, &events, true, None))
+        Ok(self.updates(run, dialect, &events, true, None))
     }
 
     async fn list(&self, request: ListTasksRequest) -> Result<ListTasksResponse, A2aFailure> {

@@ -20,14 +20,7 @@ const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'
 /// The card at the host's root, which is the bridge's.
 pub(super) async fn root(endpoint: A2aEndpoint, headers: HeaderMap) -> Response {
     let (app, origin) = (&endpoint.app, origin(&endpoint.app, &headers));
-    let own = about::description(app, &endpoint.cx.rights);
-    let mut card = with_interfaces(
-        app,
-        own,
-        &format!("{origin}{ROOT}"),
-        &origin,
-        Version::Current,
-    );
+    let mut card = bridge_card(&endpoint, &origin, Version::Current);
     // The bridge's clients post their plain requests to exactly this. They differ in how they join
     // a path to an address that has one, so under a prefix they get the whole URL.
     let base = if app.path("").is_empty() { "" } else { &origin };
@@ -47,13 +40,7 @@ pub(super) async fn show(
     );
     let origin = origin(app, &parts.headers);
     let card = match &endpoint.agent {
-        None => with_interfaces(
-            app,
-            about::description(app, &endpoint.cx.rights),
-            &format!("{origin}{ROOT}"),
-            &origin,
-            version,
-        ),
+        None => bridge_card(&endpoint, &origin, version),
         Some(name) => {
             let agents = app.engine.catalog().of_kind(Kind::Agent);
             let agent = agents.iter().find(|it| it.name == *name);
@@ -95,6 +82,12 @@ pub(super) async fn list(
     Ok(Json(json!({"agents": entries.collect::<Vec<_>>()})))
 }
 
+fn bridge_card(endpoint: &A2aEndpoint, origin: &str, version: Version) -> Value {
+    let (app, rpc) = (&endpoint.app, format!("{origin}{ROOT}"));
+    let own = about::description(app, &endpoint.cx.rights);
+    with_interfaces(app, own, &rpc, origin, version)
+}
+
 fn agent_url(origin: &str, name: &str) -> String {
     format!("{origin}{ROOT}/{}", utf8_percent_encode(name, IN_PATH))
 }
@@ -115,8 +108,8 @@ fn description(name: &str, capabilities: &[String], info: AgentInfo) -> Value {
     }
     // The host carries the messages, so the adapter has no say in what they may hold.
     card["capabilities"] = json!({});
-    card["defaultInputModes"] = json!(["text/plain"]);
-    card["defaultOutputModes"] = json!(["text/markdown"]);
+    card["defaultInputModes"] = ["text/plain"].into();
+    card["defaultOutputModes"] = ["text/markdown"].into();
     card
 }
 
@@ -126,28 +119,28 @@ fn with_interfaces(app: &App, mut card: Value, rpc: &str, rest: &str, version: V
     let interfaces = [Version::Current, Version::Legacy].map(|version| {
         bindings.map(|(binding, url)| json!({"url": url, "protocolBinding": binding, "protocolVersion": version.name()}))
     });
-    card["supportedInterfaces"] = json!(interfaces.as_flattened());
+    card["supportedInterfaces"] = interfaces.as_flattened().into();
     card["protocolVersion"] = "0.3".into();
     card["url"] = rpc.into();
     card["preferredTransport"] = "JSONRPC".into();
-    card["additionalInterfaces"] =
-        json!(bindings.map(|(binding, url)| json!({"url": url, "transport": binding})));
+    let additional = bindings.map(|(binding, url)| json!({"url": url, "transport": binding}));
+    card["additionalInterfaces"] = additional.into();
     card["supportsAuthenticatedExtendedCard"] = false.into();
     card["capabilities"]["streaming"] = true.into();
     card["capabilities"]["pushNotifications"] = false.into();
     card["capabilities"]["extendedAgentCard"] = false.into();
     card["capabilities"]["extensions"] = json!([]);
-    card["signatures"] = json!([]);
     card["securitySchemes"] = json!({});
-    card["security"] = json!([]);
-    card["securityRequirements"] = json!([]);
+    for list in ["signatures", "security", "securityRequirements"] {
+        card[list] = json!([]);
+    }
     if app.demands_token() {
-        let mut scheme = json!({"httpAuthSecurityScheme": {"scheme": "Bearer"}});
+        let scheme = &mut card["securitySchemes"]["bearer"];
+        *scheme = json!({"httpAuthSecurityScheme": {"scheme": "Bearer"}});
         if version == Version::Legacy {
             scheme["type"] = "http".into();
             scheme["scheme"] = "Bearer".into();
         }
-        card["securitySchemes"] = json!({"bearer": scheme});
         card["security"] = json!([{"bearer": []}]);
         card["securityRequirements"] = json!([{"schemes": {"bearer": {"list": []}}}]);
     }

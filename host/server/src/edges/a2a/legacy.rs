@@ -1,15 +1,18 @@
 //! Translates between A2A 1.0 and 0.3. In 0.3, JSON-RPC marks each object with its `kind`, while
 //! HTTP+JSON follows the protobuf of the time. Metadata and data are the users', and never touched.
 
+use ::a2a::{StreamResponse, Task};
 use serde_json::{Value, json};
 
+/// How a client writes A2A. In 1.0 the two bindings write the same objects.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum LegacyBinding {
-    Rpc,
-    Rest,
+pub(super) enum Dialect {
+    Current,
+    LegacyRpc,
+    LegacyRest,
 }
 
-impl LegacyBinding {
+impl Dialect {
     /// Turns a request's parameters into those of 1.0. What is malformed stays so, to be refused there.
     pub fn upgrade(self, params: &mut Value) {
         if let Some(Value::Object(configuration)) = params.get_mut("configuration") {
@@ -17,13 +20,13 @@ impl LegacyBinding {
             let blocks = configuration
                 .get("blocking")
                 .and_then(Value::as_bool)
-                .unwrap_or(self == Self::Rpc);
-            configuration.insert("returnImmediately".into(), json!(!blocks));
+                .unwrap_or(self == Self::LegacyRpc);
+            configuration.insert("returnImmediately".into(), (!blocks).into());
             if let Some(push) = configuration.shift_remove("pushNotification") {
                 configuration.insert("pushNotificationConfig".into(), push);
             }
         }
-        if self == Self::Rest {
+        if self == Self::LegacyRest {
             rename(params, "request", "message");
         }
         let Some(message) = params.get_mut("message") else {
@@ -44,15 +47,17 @@ impl LegacyBinding {
         }
     }
 
-    /// Translates `{"task": …}`, `{"statusUpdate": …}` or `{"artifactUpdate": …}`.
-    pub fn update(self, mut update: Value) -> Value {
-        let Some((key, inner)) = update.as_object_mut().and_then(|it| it.iter_mut().next()) else {
+    /// An update in a stream, or the reply to a message.
+    pub fn update(self, update: StreamResponse) -> Value {
+        let mut update = json!(update);
+        let fields = update.as_object_mut().filter(|_| self != Self::Current);
+        let Some((key, inner)) = fields.and_then(|it| it.iter_mut().next()) else {
             return update;
         };
         match key.as_str() {
-            "task" => *inner = self.task(inner.take()),
+            "task" => self.downgrade_task(inner),
             "statusUpdate" => {
-                inner["final"] = json!(inner["status"]["state"] != "TASK_STATE_WORKING");
+                inner["final"] = (inner["status"]["state"] != "TASK_STATE_WORKING").into();
                 self.status(&mut inner["status"]);
                 self.mark(inner, "status-update");
             }
@@ -62,26 +67,31 @@ impl LegacyBinding {
             }
         }
         match self {
-            Self::Rpc => inner.take(),
-            Self::Rest => update,
+            Self::LegacyRpc => inner.take(),
+            _ => update,
         }
     }
 
-    pub fn task(self, mut task: Value) -> Value {
-        self.status(&mut task["status"]);
-        items(&mut task, "artifacts").for_each(|artifact| self.parts(artifact));
-        items(&mut task, "history").for_each(|message| self.message(message));
-        self.mark(&mut task, "task");
+    pub fn task(self, task: Task) -> Value {
+        let mut task = json!(task);
+        if self != Self::Current {
+            self.downgrade_task(&mut task);
+        }
         task
     }
 
+    fn downgrade_task(self, task: &mut Value) {
+        self.status(&mut task["status"]);
+        items(task, "artifacts").for_each(|artifact| self.parts(artifact));
+        items(task, "history").for_each(|message| self.message(message));
+        self.mark(task, "task");
+    }
+
     fn status(self, status: &mut Value) {
-        match self {
-            Self::Rpc => shorten(&mut status["state"], "TASK_STATE_"),
-            Self::Rest if status["state"] == "TASK_STATE_CANCELED" => {
-                status["state"] = "TASK_STATE_CANCELLED".into()
-            }
-            Self::Rest => {}
+        if self == Self::LegacyRpc {
+            shorten(&mut status["state"], "TASK_STATE_");
+        } else if status["state"] == "TASK_STATE_CANCELED" {
+            status["state"] = "TASK_STATE_CANCELLED".into();
         }
         if let Some(message) = status.get_mut("message") {
             self.message(message);
@@ -92,8 +102,8 @@ impl LegacyBinding {
         self.parts(message);
         self.mark(message, "message");
         match self {
-            Self::Rpc => shorten(&mut message["role"], "ROLE_"),
-            Self::Rest => rename(message, "parts", "content"),
+            Self::LegacyRpc => shorten(&mut message["role"], "ROLE_"),
+            _ => rename(message, "parts", "content"),
         }
     }
 
@@ -106,7 +116,7 @@ impl LegacyBinding {
             };
             let content = part[kind].take();
             *part = match (self, kind) {
-                (Self::Rest, "data") => json!({"data": {"data": content}}),
+                (Self::LegacyRest, "data") => json!({"data": {"data": content}}),
                 _ => json!({kind: content}),
             };
             self.mark(part, kind);
@@ -114,7 +124,7 @@ impl LegacyBinding {
     }
 
     fn mark(self, object: &mut Value, kind: &str) {
-        if self == Self::Rpc {
+        if self == Self::LegacyRpc {
             object["kind"] = kind.into();
         }
     }
@@ -167,7 +177,7 @@ mod tests {
             if let Some(fields) = request.as_object_mut() {
                 fields.insert("metadata".into(), metadata);
             }
-            for binding in [LegacyBinding::Rpc, LegacyBinding::Rest] {
+            for binding in [Dialect::LegacyRpc, Dialect::LegacyRest] {
                 let mut upgraded = request.clone();
                 binding.upgrade(&mut upgraded);
                 prop_assert_eq!(&upgraded["metadata"], &request["metadata"]);

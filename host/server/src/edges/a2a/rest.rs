@@ -7,10 +7,10 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, header};
 use axum::response::{IntoResponse, Response};
 use pontoon_plugin_api::Error;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::call::{Operation, OperationResult};
-use super::legacy::LegacyBinding;
+use super::legacy::Dialect;
 use super::{A2aEndpoint, A2aFailure, Version, path_value, query, stream, wrong_version};
 use crate::http::body;
 
@@ -68,7 +68,7 @@ async fn answer(
         _ if verb.starts_with("/pushNotificationConfigs") => Operation::Push,
         _ => return Err(Error::not_found("A2A has nothing at this path by this method").into()),
     };
-    let mut params = match operation {
+    let params = match operation {
         Operation::Send | Operation::Stream => {
             body::json(body).map_err(|error| A2AError::parse_error(error.to_string()))?
         }
@@ -78,27 +78,16 @@ async fn answer(
             params
         }
     };
-    if version == Version::Legacy {
-        LegacyBinding::Rest.upgrade(&mut params);
-    }
-    let translate = move |update| match version {
-        Version::Current => update,
-        Version::Legacy => LegacyBinding::Rest.update(update),
+    let dialect = match version {
+        Version::Current => Dialect::Current,
+        Version::Legacy => Dialect::LegacyRest,
     };
-    let translate_task = |task| translate(json!({"task": task}))["task"].take();
-    let reply = match endpoint.call(operation, version, params).await? {
-        OperationResult::Sent(task) => json!({"task": translate_task(task)}),
-        OperationResult::Task(task) => translate_task(task),
-        OperationResult::Page(page) if version == Version::Current => json!(page),
-        OperationResult::Page(page) => page.tasks.into_iter().map(translate_task).collect(),
-        OperationResult::Stream(updates) => {
-            return Ok(stream::respond(updates, move |update| match update {
-                Ok(update) => translate(json!(update)),
-                Err(failure) => failure.body(version),
-            }));
-        }
-    };
-    Ok(Json(reply).into_response())
+    Ok(match endpoint.call(operation, dialect, params).await? {
+        OperationResult::Json(result) => Json(result).into_response(),
+        OperationResult::Stream(updates) => stream::respond(updates, move |update| {
+            update.unwrap_or_else(|failure| failure.body(version))
+        }),
+    })
 }
 
 /// A query parameter, as the JSON that the other binding would have sent.

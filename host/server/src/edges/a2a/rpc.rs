@@ -9,12 +9,12 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::call::{Operation, OperationResult};
-use super::legacy::LegacyBinding;
+use super::legacy::Dialect;
 use super::{A2aEndpoint, A2aFailure, Version, stream};
 use crate::http::body;
 
-fn operation_of(method: &str) -> Option<(Operation, Version)> {
-    use Version::{Current, Legacy};
+fn operation_of(method: &str) -> Option<(Operation, Dialect)> {
+    use Dialect::{Current, LegacyRpc};
     Some(match method {
         methods::SEND_MESSAGE => (Operation::Send, Current),
         methods::SEND_STREAMING_MESSAGE => (Operation::Stream, Current),
@@ -27,14 +27,14 @@ fn operation_of(method: &str) -> Option<(Operation, Version)> {
         | methods::LIST_PUSH_CONFIGS
         | methods::DELETE_PUSH_CONFIG => (Operation::Push, Current),
         methods::GET_EXTENDED_AGENT_CARD => (Operation::ExtendedCard, Current),
-        "message/send" => (Operation::Send, Legacy),
-        "message/stream" => (Operation::Stream, Legacy),
-        "tasks/get" => (Operation::Get, Legacy),
-        "tasks/cancel" => (Operation::Cancel, Legacy),
+        "message/send" => (Operation::Send, LegacyRpc),
+        "message/stream" => (Operation::Stream, LegacyRpc),
+        "tasks/get" => (Operation::Get, LegacyRpc),
+        "tasks/cancel" => (Operation::Cancel, LegacyRpc),
         // llm-wiki-ops takes both names.
-        "tasks/resubscribe" | "tasks/subscribe" => (Operation::Subscribe, Legacy),
-        "agent/getAuthenticatedExtendedCard" => (Operation::ExtendedCard, Legacy),
-        _ if method.starts_with("tasks/pushNotificationConfig/") => (Operation::Push, Legacy),
+        "tasks/resubscribe" | "tasks/subscribe" => (Operation::Subscribe, LegacyRpc),
+        "agent/getAuthenticatedExtendedCard" => (Operation::ExtendedCard, LegacyRpc),
+        _ if method.starts_with("tasks/pushNotificationConfig/") => (Operation::Push, LegacyRpc),
         _ => return None,
     })
 }
@@ -84,30 +84,15 @@ async fn answer(
         )
     })?;
     Version::asked(parts)?;
-    let (operation, version) =
+    let (operation, dialect) =
         operation_of(&method).ok_or_else(|| A2AError::method_not_found(&method))?;
-    let mut params = params.unwrap_or_else(|| json!({}));
-    if version == Version::Legacy {
-        LegacyBinding::Rpc.upgrade(&mut params);
-    }
-    let result = match (endpoint.call(operation, version, params).await?, version) {
-        (OperationResult::Sent(task), Version::Current) => json!({"task": task}),
-        (OperationResult::Task(task), Version::Current) => json!(task),
-        (OperationResult::Sent(task) | OperationResult::Task(task), Version::Legacy) => {
-            LegacyBinding::Rpc.task(json!(task))
+    let params = params.unwrap_or_else(|| Value::Object(Default::default()));
+    Ok(match endpoint.call(operation, dialect, params).await? {
+        OperationResult::Json(result) => Json(reply(id, Ok(result))).into_response(),
+        OperationResult::Stream(updates) => {
+            stream::respond(updates, move |update| reply(id.clone(), update))
         }
-        (OperationResult::Page(page), _) => json!(page),
-        (OperationResult::Stream(updates), _) => {
-            let translate = move |update| match version {
-                Version::Current => json!(update),
-                Version::Legacy => LegacyBinding::Rpc.update(json!(update)),
-            };
-            return Ok(stream::respond(updates, move |update| {
-                reply(id.clone(), update.map(translate))
-            }));
-        }
-    };
-    Ok(Json(reply(id, Ok(result))).into_response())
+    })
 }
 
 fn reply(id: JsonRpcId, result: Result<Value, A2aFailure>) -> Value {

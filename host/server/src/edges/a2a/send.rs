@@ -1,6 +1,6 @@
 //! From a message to a stored run.
 
-use ::a2a::{A2AError, Message, PartContent, SendMessageConfiguration, error_code};
+use ::a2a::{A2AError, Message, PartContent, SendMessageConfiguration, StreamResponse, error_code};
 use pontoon_engine::agents::AgentRequest;
 use pontoon_engine::runs::{Run, SessionChoice};
 use pontoon_plugin_api::{Error, Object};
@@ -8,12 +8,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::call::{OperationResult, no_push, parse, wants_history};
-use super::{A2aEndpoint, A2aFailure, Version};
+use super::legacy::Dialect;
+use super::{A2aEndpoint, A2aFailure};
 use crate::shared::llmwiki::request;
 use crate::shared::questions::{self, OnSourceFailure};
 
 #[derive(Deserialize)]
-struct SendRequest {
+pub(super) struct SendRequest {
     /// The bridge also takes a bare `query`.
     message: Option<Message>,
     configuration: Option<SendMessageConfiguration>,
@@ -42,11 +43,10 @@ struct ParsedMessage {
 impl A2aEndpoint {
     pub(super) async fn send(
         &self,
-        params: Value,
-        version: Version,
+        request: SendRequest,
+        dialect: Dialect,
         streams: bool,
     ) -> Result<OperationResult, A2aFailure> {
-        let request: SendRequest = parse(params)?;
         let configuration = request.configuration.as_ref();
         if configuration.is_some_and(|it| it.task_push_notification_config.is_some()) {
             return Err(no_push());
@@ -61,27 +61,17 @@ impl A2aEndpoint {
             None => self.start_question(parsed).await?,
         };
         if streams {
-            return Ok(OperationResult::Stream(self.updates(
-                run,
-                version,
-                &[],
-                history,
-                Some(admitted),
-            )));
+            return Ok(self.updates(run, dialect, &[], history, Some(admitted)));
         }
-        if !waits {
-            return Ok(OperationResult::Sent(super::task::of(&run, "", history)));
-        }
-        let ending = self.app.engine.follow(&self.cx, &run.id, 0);
-        let ended = self
-            .app
-            .stopping
-            .run_until_cancelled(ending)
-            .await
-            .transpose()?;
-        Ok(OperationResult::Sent(
-            self.snapshot(ended.unwrap_or(run), history).await?,
-        ))
+        let task = if waits {
+            let ending = self.app.engine.follow(&self.cx, &run.id, 0);
+            let ended = self.app.stopping.run_until_cancelled(ending).await;
+            self.snapshot(ended.unwrap_or(Ok(run))?, history).await?
+        } else {
+            super::task::of(&run, "", history)
+        };
+        let reply = dialect.update(StreamResponse::Task(task));
+        Ok(OperationResult::Json(reply))
     }
 
     async fn read(&self, request: SendRequest) -> Result<ParsedMessage, A2aFailure> {
@@ -124,7 +114,7 @@ impl A2aEndpoint {
 
     async fn start_agent(&self, name: &str, parsed: ParsedMessage) -> Result<Run, A2aFailure> {
         let options: AgentOptions = parse(parsed.fields.into())?;
-        let order = AgentRequest {
+        let request = AgentRequest {
             prompt: parsed.text,
             agent: Some(name.into()),
             session: parsed.session,
@@ -134,7 +124,7 @@ impl A2aEndpoint {
             options: options.options.unwrap_or_default(),
             ..AgentRequest::default()
         };
-        Ok(self.app.engine.start_agent(&self.cx, order).await?)
+        Ok(self.app.engine.start_agent(&self.cx, request).await?)
     }
 
     async fn start_question(&self, mut parsed: ParsedMessage) -> Result<Run, Error> {
@@ -142,7 +132,8 @@ impl A2aEndpoint {
             let message = json!({"role": "user", "parts": [{"text": parsed.text}]});
             parsed.fields.insert("message".into(), message);
         }
-        let question = request::question(&self.app, &self.cx.rights, &parsed.fields)?;
+        let question = request::read(&self.app, &self.cx.rights, &parsed.fields);
+        let question = question.map_err(Error::invalid)?;
         let on_failure = OnSourceFailure::Complete;
         questions::start(&self.app, &self.cx, question, parsed.session, on_failure).await
     }

@@ -17,25 +17,27 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::{A2aEndpoint, A2aFailure, Version, task};
+use super::call::OperationResult;
+use super::legacy::Dialect;
+use super::{A2aEndpoint, A2aFailure, task};
 use crate::shared::progress::progress_line;
 
 const QUEUE: usize = 16;
 
-pub(super) type Update = Result<StreamResponse, A2aFailure>;
+pub(super) type Update = Result<Value, A2aFailure>;
 pub(super) type Updates = mpsc::Receiver<Update>;
 
-/// Sends each update as one server-sent event.
+/// Sends each update as one server-sent event, in the binding's envelope.
 pub(super) fn respond(
     mut updates: Updates,
-    translate: impl Fn(Update) -> Value + Send + 'static,
+    wrap: impl Fn(Update) -> Value + Send + 'static,
 ) -> Response {
     let events = stream::poll_fn(move |cx| updates.poll_recv(cx)).map(move |update| {
         let event = match update {
             Ok(_) => sse::Event::default(),
             Err(_) => sse::Event::default().event("error"),
         };
-        Ok::<_, Infallible>(event.data(translate(update).to_string()))
+        Ok::<_, Infallible>(event.data(wrap(update).to_string()))
     });
     // The Python client gives up after five silent seconds, unless it is told otherwise.
     let keep_alive = KeepAlive::new().interval(std::time::Duration::from_secs(2));
@@ -48,16 +50,16 @@ impl A2aEndpoint {
     pub(super) fn updates(
         &self,
         run: Run,
-        version: Version,
+        dialect: Dialect,
         seen: &[Event],
         history: bool,
         admitted: Option<TaskTrackerToken>,
-    ) -> Updates {
+    ) -> OperationResult {
         let (out, updates) = mpsc::channel(QUEUE);
         let (endpoint, after) = (self.clone(), seen.len());
         let mut task_stream = TaskStream {
             run,
-            version,
+            dialect,
             sent_text: text_of(seen),
             out: out.clone(),
         };
@@ -70,13 +72,13 @@ impl A2aEndpoint {
                 }
             }
         });
-        updates
+        OperationResult::Stream(updates)
     }
 }
 
 struct TaskStream {
     run: Run,
-    version: Version,
+    dialect: Dialect,
     /// The answer as the client has it.
     sent_text: String,
     out: mpsc::Sender<Update>,
@@ -145,7 +147,7 @@ impl TaskStream {
         // What an agent streams includes its asides, so its answer may have to replace that.
         let answer = &self.run.result.answer;
         // Over HTTP+JSON 0.3 the official JavaScript client loses `append`, so 0.3 always ends whole.
-        let appends = self.version == Version::Current && !self.sent_text.is_empty();
+        let appends = self.dialect == Dialect::Current && !self.sent_text.is_empty();
         match answer.strip_prefix(&self.sent_text).filter(|_| appends) {
             Some(rest) => self.artifact(task::answer(rest), true, true).await,
             None if answer.is_empty() && self.sent_text.is_empty() => {}
@@ -181,6 +183,6 @@ impl TaskStream {
 
     async fn send(&self, update: StreamResponse) {
         // A client that has left is noticed by the task that runs this.
-        let _ = self.out.send(Ok(update)).await;
+        let _ = self.out.send(Ok(self.dialect.update(update))).await;
     }
 }

@@ -3,44 +3,42 @@
 use std::time::Duration;
 
 use axum::Json;
-use axum::extract::{Extension, RawQuery, State};
+use axum::extract::RawQuery;
 use futures_util::future::join_all;
-use pontoon_engine::{Caller, Kind};
+use pontoon_engine::Kind;
+use pontoon_plugin_api::Context;
 use serde_json::{Value, json};
 
 use crate::http::App;
+use crate::http::clients::ClientCall;
 use crate::shared::llmwiki::about::facts;
 use crate::shared::sources::listing;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub(super) async fn health(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-    RawQuery(query): RawQuery,
-) -> Json<Value> {
-    Json(health_json(&app, &caller, asks_for_probe(query.as_deref())).await)
+pub(super) async fn health(ClientCall(app, cx): ClientCall, query: RawQuery) -> Json<Value> {
+    Json(health_json(&app, &cx, asks_for_probe(query)).await)
 }
 
 /// What `GET /health` gives.
-pub async fn health_json(app: &App, caller: &Caller, probing: bool) -> Value {
-    let (mut health, identity) = (facts(app, &caller.rights), app.settings().identity());
+pub async fn health_json(app: &App, cx: &Context, probing: bool) -> Value {
+    let (mut health, identity) = (facts(app, &cx.rights), app.settings().identity());
     health["status"] = "ok".into();
     health["runtimeId"] = identity.id.into();
     health["agentRuntime"] = identity.agent_runtime.into();
     if probing {
-        health["runtimeConnection"]["reachability"] = reachability(app, caller).await;
+        health["runtimeConnection"]["reachability"] = reachability(app, cx).await;
     }
     health
 }
 
 /// Probes every runtime at once. One that answers is enough, since the router fails over.
-async fn reachability(app: &App, caller: &Caller) -> Value {
+async fn reachability(app: &App, cx: &Context) -> Value {
     let runtimes = app.engine.catalog().of_kind(Kind::Runtime);
     if runtimes.is_empty() {
         return json!({"checked": false, "basis": "not_configured"});
     }
-    let cx = app.engine.context(caller).with_timeout(PROBE_TIMEOUT);
+    let cx = cx.clone().with_timeout(PROBE_TIMEOUT);
     let results = join_all(runtimes.iter().map(|it| app.engine.probe(&cx, it))).await;
     let each = runtimes
         .iter()
@@ -57,16 +55,12 @@ async fn reachability(app: &App, caller: &Caller) -> Value {
     })
 }
 
-pub(super) async fn sources(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-    RawQuery(query): RawQuery,
-) -> Json<Value> {
-    Json(listing::sources_json(&app, &caller, asks_for_probe(query.as_deref())).await)
+pub(super) async fn sources(ClientCall(app, cx): ClientCall, query: RawQuery) -> Json<Value> {
+    Json(listing::sources_json(&app, &cx, asks_for_probe(query)).await)
 }
 
 /// Whether a URL's query asks for live checks.
-fn asks_for_probe(query: Option<&str>) -> bool {
+fn asks_for_probe(RawQuery(query): RawQuery) -> bool {
     query
         .unwrap_or_default()
         .split('&')

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::body::Bytes;
-use axum::extract::State;
 use axum::http::HeaderMap;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -101,11 +100,11 @@ fn view(app: &App) -> Value {
     })
 }
 
-pub(super) async fn show(_: Administrator, State(app): State<App>) -> Json<Value> {
+pub(super) async fn show(Administrator(app): Administrator) -> Json<Value> {
     Json(view(&app))
 }
 
-pub(super) async fn show_sources(_: Administrator, State(app): State<App>) -> Json<Sources> {
+pub(super) async fn show_sources(Administrator(app): Administrator) -> Json<Sources> {
     let registered = &app.engine.settings().sources.registered;
     let shown = registered
         .iter()
@@ -117,8 +116,7 @@ pub(super) async fn show_sources(_: Administrator, State(app): State<App>) -> Js
 }
 
 pub(super) async fn save_config(
-    _: Administrator,
-    State(app): State<App>,
+    Administrator(app): Administrator,
     headers: HeaderMap,
     body: Bytes,
 ) -> Result<Json<Value>, ApiError> {
@@ -140,8 +138,7 @@ pub(super) async fn save_config(
 }
 
 pub(super) async fn save_sources(
-    administrator: Administrator,
-    State(app): State<App>,
+    Administrator(app): Administrator,
     headers: HeaderMap,
     body: Bytes,
 ) -> Result<Json<Value>, ApiError> {
@@ -160,7 +157,7 @@ pub(super) async fn save_sources(
     }
     let own = app.clone();
     uninterrupted(async move { store.save_sources(&own, sources).await }).await?;
-    let mut reply = json!(*show_sources(administrator, State(app)).await);
+    let mut reply = json!(*show_sources(Administrator(app)).await);
     reply["status"] = "saved".into();
     Ok(Json(reply))
 }

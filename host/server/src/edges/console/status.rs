@@ -4,22 +4,20 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::Json;
-use axum::extract::{Extension, State};
+use axum::extract::Extension;
 use futures_util::future::{join, join_all};
-use pontoon_engine::{Caller, Instance, Kind, SourceRef};
+use pontoon_engine::{Instance, Kind, SourceRef};
 use pontoon_plugin_api::Object;
 use serde_json::{Value, json};
 
-use crate::http::App;
-use crate::http::clients::{Administrator, Client};
+use crate::http::clients::{Administrator, Client, ClientCall};
 use crate::shared::sources::address::default_sources;
 use crate::shared::sources::client::SourceClient;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) async fn show(
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
+    ClientCall(app, cx): ClientCall,
     Extension(client): Extension<Client>,
 ) -> Json<Value> {
     let (catalog, work) = (app.engine.catalog(), app.engine.work().borrow().clone());
@@ -50,7 +48,7 @@ pub(super) async fn show(
         "version": env!("CARGO_PKG_VERSION"),
         "client": {"name": client.token.as_ref().map(|it| &it.name), "administers": client.administers()},
         "hasModel": !catalog.of_kind(Kind::Runtime).is_empty(),
-        "sources": default_sources(&app, &caller.rights).map(source).collect::<Value>(),
+        "sources": default_sources(&app, &cx.rights).map(source).collect::<Value>(),
     });
     if client.administers() {
         let adapters = catalog.instances.iter().filter(has_health);
@@ -64,14 +62,10 @@ pub(super) async fn show(
 
 /// Contacts everything. An adapter's health records the outcome. A registered source has no
 /// adapter, so the reply holds each source's outcome.
-pub(super) async fn probe(
-    _: Administrator,
-    State(app): State<App>,
-    Extension(caller): Extension<Caller>,
-) -> Json<Object> {
+pub(super) async fn probe(_: Administrator, ClientCall(app, cx): ClientCall) -> Json<Object> {
     let (app, engine, catalog) = (&app, &app.engine, app.engine.catalog());
-    let cx = &engine.context(&caller).with_timeout(PROBE_TIMEOUT);
-    let sources = default_sources(app, &caller.rights).map(|source| async move {
+    let cx = &cx.with_timeout(PROBE_TIMEOUT);
+    let sources = default_sources(app, &cx.rights).map(|source| async move {
         let started = Instant::now();
         let probed = SourceClient::new(app, cx, &source).probe().await;
         let error = probed.err().map(|error| error.to_string());

@@ -63,7 +63,8 @@ struct CancelArguments {
 
 pub(super) async fn definitions(engine: &Engine, cx: &Context) -> Vec<Tool> {
     let mut ask = input_schema::<AskArguments>();
-    ask["properties"]["task_type"]["enum"] = json!(task_types(&engine.catalog().settings));
+    ask["properties"]["task_type"]["enum"] =
+        Value::from_iter(task_types(&engine.catalog().settings));
     let tools = [
         Tool::new(
             "ask_agent",
@@ -124,7 +125,7 @@ async fn ask(
     let given = |text: Option<String>| text.filter(|text| !text.is_empty());
     let mut options = ask.options.unwrap_or_default();
     options.extend(given(ask.diff).map(|diff| ("diff".to_owned(), diff.into())));
-    let order = AgentRequest {
+    let request = AgentRequest {
         prompt: ask.prompt,
         agent: given(ask.agent),
         strategy: ask.strategy,
@@ -143,7 +144,7 @@ async fn ask(
             .transpose()?,
     };
     let timeout = wait_time(engine, ask.wait_seconds)?;
-    let run = engine.start_agent(cx, order).await?;
+    let run = engine.start_agent(cx, request).await?;
     let mut cancel_on_drop = CancelOnDrop(Some((engine.clone(), cx.clone(), run.id.clone())));
     let output = wait(engine, cx, &run.id, 0, timeout).await;
     cancel_on_drop.0 = None;

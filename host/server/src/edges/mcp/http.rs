@@ -9,12 +9,12 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use pontoon_engine::Caller;
-use rmcp::model::Tool;
+use rmcp::model::{ErrorCode, ErrorData, Tool};
 use serde_json::{Value, json};
 
 use crate::http::openapi::{Routes, to};
 use crate::http::{ApiError, App};
-use crate::shared::mcp::jsonrpc::{METHOD_NOT_FOUND, RpcError, RpcRequest};
+use crate::shared::mcp::jsonrpc::{RpcRequest, malformed};
 use crate::shared::mcp::{accepts, no_stream};
 
 pub(crate) fn routes() -> Routes {
@@ -35,13 +35,13 @@ async fn post(
 ) -> Result<Response, ApiError> {
     let mut request = RpcRequest::parse(&body)?;
     if request.jsonrpc != "2.0" || request.method.is_none() && !request.is_response {
-        return Ok(request.reply(Err(RpcError::malformed())));
+        return Ok(request.reply(Err(malformed())));
     }
     if request.calls("initialize") {
         let revision = request.revision().and_then(Value::as_str);
         if request.params["protocolVersion"].is_null() && revision >= Some("2026-07-28") {
             let hint = "this revision has no `initialize`; use `server/discover`";
-            let reply = request.reply(Err(RpcError::new(METHOD_NOT_FOUND, hint)));
+            let reply = request.reply(Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, hint, None)));
             return Ok((StatusCode::NOT_FOUND, reply).into_response());
         }
         request.params = with_defaults(&request.params);

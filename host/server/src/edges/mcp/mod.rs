@@ -4,7 +4,6 @@ mod agents;
 mod endpoint;
 mod http;
 mod llmwiki;
-mod resources;
 mod standalone;
 mod tools;
 

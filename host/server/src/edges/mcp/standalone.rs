@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use tokio::net::TcpListener;
 
 use crate::http::address::without_port;
 use crate::http::guards::{self, Exemptions, guarded};
-use crate::http::{ApiError, App, connections, prefix};
+use crate::http::{App, connections, prefix};
 
 /// Serves until `app.stopping` is cancelled. Unless `hosts` is empty, a request's `Host` must be
 /// one of them, whatever its token: `name`, `name:*` and `name:port` are understood.
@@ -33,10 +32,5 @@ async fn check_host(State(hosts): State<Arc<[String]>>, request: Request, next: 
     if hosts.is_empty() || hosts.iter().any(allows) {
         return next.run(request).await;
     }
-    ApiError::new(
-        StatusCode::FORBIDDEN,
-        "host_not_allowed",
-        "this name is not among the server's allowed hosts",
-    )
-    .into_response()
+    guards::host_not_allowed("this name is not among the server's allowed hosts").into_response()
 }

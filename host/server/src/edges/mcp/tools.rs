@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use pontoon_engine::access::require_questions;
 use pontoon_plugin_api::prelude::*;
-use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::agents;
 use super::llmwiki::{self, BridgeTool};
@@ -34,12 +33,9 @@ pub async fn list_tools(app: &App, cx: &Context) -> Vec<Tool> {
 
 /// Calls a tool. `Err` is for what the protocol calls an error: an unknown tool, or a host tool's
 /// bad arguments. Other failures are output, so that a model can read them and try again.
-pub async fn call_tool(app: &App, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
-    call_tool_within(app, cx, call, None).await
-}
-
-/// As [`call_tool`], for a client whose own folders are `roots`. Unset means the current one.
-pub(super) async fn call_tool_within(
+///
+/// `roots` are the client's own folders. Unset means the current one.
+pub async fn call_tool(
     app: &App,
     cx: &Context,
     call: ToolCall,
@@ -62,12 +58,4 @@ pub(super) async fn call_tool_within(
         }
     };
     Ok(outcome.unwrap_or_else(|error| ToolOutput::new(error.to_string()).is_error(true)))
-}
-
-/// Makes a drain wait for a call. During one, only the tools that follow up earlier work are let in.
-pub(super) fn admit(app: &App, tool: &str) -> Result<TaskTrackerToken> {
-    match tool {
-        "get_run" | "cancel_run" => Ok(app.requests.token()),
-        _ => app.admit_work(),
-    }
 }

@@ -1,16 +1,16 @@
 //! Liveness, readiness and metrics, on the main port and on one of their own.
 
-use axum::extract::{Extension, Request, State};
+use axum::extract::Request;
 use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router, middleware};
-use pontoon_engine::Caller;
 use pontoon_engine::access::is_limited;
 use pontoon_engine::metrics::Readiness;
 use pontoon_plugin_api::{Error, Result};
 use serde_json::json;
 use tokio::net::TcpListener;
 
+use crate::http::clients::ClientCall;
 use crate::http::guards::{Exemptions, StoreUnreadable, guarded};
 use crate::http::openapi::{Routes, to};
 use crate::http::{ApiError, App, connections};
@@ -104,19 +104,14 @@ pub async fn serve_operations(
         settings.readiness_path.clone(),
     );
     // The paths are compared as text, since axum's routes would read `{` or `*` in one as a pattern.
-    let answer = move |state: State<App>, caller: Extension<Caller>, request: Request| async move {
-        let OperationsSettings {
-            health_path,
-            readiness_path,
-            metrics_path,
-            ..
-        } = settings;
+    let answer = move |call: ClientCall, request: Request| async move {
         match is_read(&request).then(|| request.uri().path()) {
-            Some(path) if path == readiness_path => readiness(state, caller).await,
-            Some(path) if path == metrics_path => metrics(state, caller).await,
+            Some(path) if path == settings.readiness_path => readiness(call).await,
+            Some(path) if path == settings.metrics_path => metrics(call).await,
             _ => {
                 let message = format!(
-                    "this port serves GET {health_path}, {readiness_path} and {metrics_path}"
+                    "this port serves GET {}, {} and {}",
+                    settings.health_path, settings.readiness_path, settings.metrics_path
                 );
                 ApiError::not_found(message).into_response()
             }
@@ -161,9 +156,9 @@ fn is_read(request: &Request) -> bool {
     matches!(*request.method(), Method::GET | Method::HEAD)
 }
 
-async fn readiness(State(app): State<App>, Extension(caller): Extension<Caller>) -> Response {
+async fn readiness(ClientCall(app, cx): ClientCall) -> Response {
     let mut found = app.engine.readiness().await;
-    if is_limited(&caller.rights) {
+    if is_limited(&cx.rights) {
         found.adapters.clear();
     }
     report(found, app.is_draining())
@@ -183,8 +178,8 @@ fn report(found: Readiness, is_draining: bool) -> Response {
         .into_response()
 }
 
-async fn metrics(State(app): State<App>, Extension(caller): Extension<Caller>) -> Response {
-    if is_limited(&caller.rights) {
+async fn metrics(ClientCall(app, cx): ClientCall) -> Response {
+    if is_limited(&cx.rights) {
         let message = "the metrics name every adapter; use a token with the scope `ask`, and no limit on sources or agents";
         return ApiError::forbidden(message).into_response();
     }

@@ -2,11 +2,16 @@
 
 use std::collections::HashSet;
 
+use axum::Json;
+use axum::extract::RawQuery;
+use pontoon_plugin_api::method::{Describe, Nothing};
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
 
+use super::error::SourceResult;
 use super::request::{base_path, type_name};
-use super::tools;
+use super::tools::{self, Drafts};
+use crate::shared::arguments::Arguments;
 use crate::shared::llmwiki::text::{sha256, unique, words};
 use crate::shared::llmwiki::tools::search_capabilities;
 use crate::shared::sources::client::SourceClient;
@@ -31,7 +36,7 @@ impl SourceIdentity {
     /// A source that cannot describe itself goes by its name and its adapter's type.
     pub async fn of(client: &SourceClient) -> Result<Self> {
         let mut description = if client.can("describe") {
-            client.describe().await?
+            client.call::<Describe>(Nothing {}).await?
         } else {
             Description::default()
         };
@@ -140,8 +145,10 @@ impl SourceIdentity {
     }
 }
 
-pub(super) async fn manifest(client: &SourceClient) -> Result<Value> {
-    Ok(SourceIdentity::of(client).await?.manifest(client))
+pub(super) async fn manifest(client: SourceClient, query: RawQuery) -> SourceResult<Json<Value>> {
+    let drafts: Drafts = Arguments::of_url(query.0.as_deref()).parse()?;
+    let client = &client.with_drafts(drafts.include_drafts);
+    Ok(Json(SourceIdentity::of(client).await?.manifest(client)))
 }
 
 pub(super) async fn bundle(client: &SourceClient) -> Result<Value> {
@@ -160,9 +167,9 @@ pub(super) async fn references(client: &SourceClient) -> Result<Value> {
     Ok(json!({"source_id": about.id, "bundle_id": about.bundle_id(), "source_refs": references}))
 }
 
-pub(super) async fn health(client: &SourceClient) -> Result<Value> {
+pub(super) async fn health(client: SourceClient) -> SourceResult<Json<Value>> {
     client.probe().await?;
-    let mut manifest = manifest(client).await?;
+    let mut manifest = SourceIdentity::of(&client).await?.manifest(&client);
     let keys = [
         "source_id",
         "bundle_id",
@@ -178,7 +185,7 @@ pub(super) async fn health(client: &SourceClient) -> Result<Value> {
         .into_iter()
         .map(|key| (key.into(), manifest[key].take()))
         .collect();
-    let prefix = base_path(client);
+    let prefix = base_path(&client);
     let route = |path: &str, works: bool| {
         if works {
             format!("{prefix}/{path}")
@@ -187,7 +194,7 @@ pub(super) async fn health(client: &SourceClient) -> Result<Value> {
         }
     };
     let origins = client.app.settings().allowed_origins.len();
-    Ok(json!({
+    Ok(Json(json!({
         "status": "ok",
         "service": "pontoon",
         "version": env!("CARGO_PKG_VERSION"),
@@ -215,21 +222,21 @@ pub(super) async fn health(client: &SourceClient) -> Result<Value> {
             "local_dev_origins": true,
             "explicit_origin_count": origins,
         },
-    }))
+    })))
 }
 
 /// The host keeps no store of its own for a source, so this reports on the adapter.
-pub(super) async fn store(client: &SourceClient) -> Value {
+pub(super) async fn store(client: SourceClient) -> Json<Value> {
     let error = client.probe().await.err();
-    json!({
-        "backend": type_name(client),
+    Json(json!({
+        "backend": type_name(&client),
         "backend_kind": "memory",
         "endpoint": null,
         "namespace": "default",
         "cache_source_id": client.source.id,
         "available": error.is_none(),
         "last_error": error.map(|error| error.to_string()).unwrap_or_default(),
-    })
+    }))
 }
 
 /// The words of any script, in lower case and joined by hyphens.

@@ -1,5 +1,6 @@
 //! A source's graph, whole or around some nodes.
 
+use pontoon_plugin_api::method;
 use pontoon_plugin_api::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -52,7 +53,8 @@ pub(super) async fn whole(client: &SourceClient, arguments: GraphArguments) -> R
     if !client.can("graph") {
         return Ok(Graph::new());
     }
-    client.graph(arguments.limit).await
+    let query = GraphQuery::new(arguments.limit);
+    client.call::<method::ReadGraph>(query).await
 }
 
 pub(super) async fn neighborhood(
@@ -65,7 +67,7 @@ pub(super) async fn neighborhood(
         .depth(arguments.depth)
         .direction(Direction::from(arguments.direction.unwrap_or_default()))
         .limit(arguments.limit);
-    let found = client.neighbors(&query).await?;
+    let found = client.call::<method::Neighbors>(query.clone()).await?;
     Ok(NeighborhoodReply {
         graph: found.graph,
         seeds: found.seeds,

@@ -6,14 +6,14 @@ use axum::extract::{Path, RawQuery};
 use axum::http::request::Parts;
 use axum::routing::get;
 use futures_util::future::BoxFuture;
-use serde_json::Value;
 
+use super::about::{health, manifest, store};
 use super::error::SourceResult;
 use super::graph::{GraphArguments, NeighborArguments};
 use super::page::ReadArguments;
 use super::search::SearchArguments;
-use super::tools::{self, Drafts, Payload};
-use super::{a2a, about, mcp, rpc};
+use super::tools::{self, Payload};
+use super::{a2a, mcp, rpc};
 use crate::http::openapi::{Routes, to};
 use crate::shared::a2a::A2aMessage;
 use crate::shared::arguments::{Arguments, input_schema};
@@ -107,18 +107,4 @@ async fn read(
     arguments.values.insert("page_id".into(), id.into());
     let page = tools::run(Read, client, &arguments);
     page.await.map(Json)
-}
-
-async fn manifest(client: SourceClient, RawQuery(query): RawQuery) -> SourceResult<Json<Value>> {
-    let drafts: Drafts = Arguments::of_url(query.as_deref()).parse()?;
-    let client = client.with_drafts(drafts.include_drafts);
-    Ok(Json(about::manifest(&client).await?))
-}
-
-async fn health(client: SourceClient) -> SourceResult<Json<Value>> {
-    Ok(Json(about::health(&client).await?))
-}
-
-async fn store(client: SourceClient) -> Json<Value> {
-    Json(about::store(&client).await)
 }

@@ -7,14 +7,16 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use pontoon_engine::Caller;
+use pontoon_plugin_api::method;
 use pontoon_plugin_api::prelude::*;
 use rmcp::model::{
-    Implementation, Prompt, PromptArgument, ProtocolVersion, ServerCapabilities, ServerConfig,
+    ErrorCode, ErrorData, Implementation, Prompt, PromptArgument, ProtocolVersion,
+    ServerCapabilities, ServerConfig,
 };
 
 use super::about::SourceIdentity;
 use super::{page, tools};
-use crate::shared::mcp::jsonrpc::{BAD_HEADER, RpcError, RpcRequest, UNSUPPORTED_VERSION};
+use crate::shared::mcp::jsonrpc::RpcRequest;
 use crate::shared::mcp::{McpClient, McpEndpoint, McpServer, accepts};
 use crate::shared::sources::client::SourceClient;
 
@@ -42,25 +44,26 @@ pub(super) async fn post(
     server.serve_http(parts, body).await
 }
 
-fn check_headers(parts: &Parts, request: &RpcRequest) -> Result<(), RpcError> {
+fn check_headers(parts: &Parts, request: &RpcRequest) -> Result<(), ErrorData> {
     if !accepts(parts, "application/json") || !accepts(parts, "text/event-stream") {
         let hint = "send `Accept: application/json, text/event-stream`";
-        return Err(RpcError::new(BAD_HEADER, hint));
+        return Err(ErrorData::header_mismatch(hint, None));
     }
     let known = ProtocolVersion::KNOWN_VERSIONS.iter();
     let known: Vec<_> = known.map(ProtocolVersion::as_str).collect();
     let version = parts.headers.get("mcp-protocol-version");
     match version.and_then(|it| it.to_str().ok()) {
         _ if request.calls("initialize") => Ok(()),
-        None => Err(RpcError::new(
-            BAD_HEADER,
+        None => Err(ErrorData::header_mismatch(
             "send the `MCP-Protocol-Version` header",
+            None,
         )),
         // From the revision of 2026 on, rmcp's own refusal tells a client what to try instead.
         Some(version) if known.contains(&version) || request.revision().is_some() => Ok(()),
         Some(_) => {
             let hint = format!("`MCP-Protocol-Version` must be one of {}", known.join(", "));
-            Err(RpcError::new(UNSUPPORTED_VERSION, hint))
+            let code = ErrorCode::UNSUPPORTED_PROTOCOL_VERSION;
+            Err(ErrorData::new(code, hint, None))
         }
     }
 }
@@ -106,8 +109,8 @@ impl McpEndpoint for SourceClient {
             return Ok(ResourceList::default());
         }
         let base = pages_uri(self).await?;
-        let overview = self.search(&Query::new("").limit(LISTED_PAGES)).await?;
-        let pages = overview.hits.into_iter().map(|hit| {
+        let overview = self.call::<method::Search>(Query::new("").limit(LISTED_PAGES));
+        let pages = overview.await?.hits.into_iter().map(|hit| {
             let uri = format!("{base}{}", utf8_percent_encode(&hit.id, ESCAPED));
             Resource::new(uri).name(hit.title).mime_type(MARKDOWN)
         });

@@ -1,5 +1,6 @@
 //! One page: whole, cut to a length, or only the sections that a request is about.
 
+use pontoon_plugin_api::method;
 use pontoon_plugin_api::prelude::*;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -52,7 +53,7 @@ pub(super) struct ReadArguments {
 
 pub(super) async fn fetch(client: &SourceClient, id: &str) -> Result<Page> {
     require(client, "read", "read whole pages")?;
-    client.read(id).await
+    client.call::<method::ReadPage>(Read::new(id)).await
 }
 
 pub(super) async fn read(client: &SourceClient, arguments: ReadArguments) -> Result<Value> {
@@ -134,7 +135,7 @@ fn focused(text: &str, query: &str, named: &[String], budget: usize) -> Object {
     let (mut chosen, mut unmatched) = (Vec::new(), Vec::new());
     for name in named {
         match sections::named(&all, name) {
-            none if none.is_empty() => unmatched.push(name),
+            none if none.is_empty() => unmatched.push(name.as_str()),
             found => chosen.extend(found),
         }
     }
@@ -183,7 +184,7 @@ fn focused(text: &str, query: &str, named: &[String], budget: usize) -> Object {
     .into_field();
     reply.extend((!query.is_empty()).then(|| ("query".into(), query.into())));
     reply.extend((!named.is_empty()).then(|| ("requested_sections".into(), named.into())));
-    reply.extend((!unmatched.is_empty()).then(|| ("unmatched_sections".into(), json!(unmatched))));
+    reply.extend((!unmatched.is_empty()).then(|| ("unmatched_sections".into(), unmatched.into())));
     reply
 }
 

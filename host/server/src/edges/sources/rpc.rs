@@ -3,19 +3,23 @@
 use axum::body::Bytes;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::{Value, json};
 
 use super::request::base_path;
 use super::tools;
-use crate::shared::mcp::jsonrpc::{
-    INVALID_PARAMS, METHOD_NOT_FOUND, PARSE_ERROR, RpcError, RpcRequest, SERVER_ERROR,
-};
+use crate::shared::mcp::jsonrpc::{RpcRequest, malformed};
 use crate::shared::sources::client::SourceClient;
+
+const SERVER_ERROR: ErrorCode = ErrorCode(-32000);
 
 pub(super) async fn post(client: SourceClient, body: Bytes) -> Response {
     let request = match RpcRequest::parse(&body) {
         Ok(request) => request,
-        Err(error) => return RpcRequest::default().reply(Err(RpcError::new(PARSE_ERROR, error))),
+        Err(error) => {
+            let error = ErrorData::parse_error(error.to_string(), None);
+            return RpcRequest::default().reply(Err(error));
+        }
     };
     match request.method.as_deref() {
         Some(method) if method.starts_with("notifications/") => {
@@ -29,7 +33,7 @@ async fn answer(
     client: SourceClient,
     method: Option<&str>,
     params: &Value,
-) -> Result<Value, RpcError> {
+) -> Result<Value, ErrorData> {
     match method {
         Some("tools/list") => {
             let tools = tools::offered(&client)
@@ -38,22 +42,18 @@ async fn answer(
             Ok(json!({"tools": tools.collect::<Value>()}))
         }
         Some("tools/call") => {
+            let invalid = |message: String| ErrorData::invalid_params(message, None);
             let tool = tools::find(&client, params["name"].as_str().unwrap_or_default());
-            let tool = tool.map_err(|error| RpcError::new(INVALID_PARAMS, error))?;
+            let tool = tool.map_err(|error| invalid(error.to_string()))?;
             let arguments = match &params["arguments"] {
                 Value::Object(arguments) => arguments.clone(),
                 Value::Null => Default::default(),
-                _ => {
-                    return Err(RpcError::new(
-                        INVALID_PARAMS,
-                        "`arguments` must be an object",
-                    ));
-                }
+                _ => return Err(invalid("`arguments` must be an object".into())),
             };
             let result = tools::call(tool, client, arguments).await;
             result.map_err(|error| match error.status().as_u16() {
-                400 | 422 => RpcError::new(INVALID_PARAMS, error),
-                _ => RpcError::new(SERVER_ERROR, error),
+                400 | 422 => invalid(error.to_string()),
+                _ => ErrorData::new(SERVER_ERROR, error.to_string(), None),
             })
         }
         Some(_) => {
@@ -61,8 +61,8 @@ async fn answer(
             let hint = format!(
                 "only tools/list and tools/call are served here; MCP clients connect to {stream}"
             );
-            Err(RpcError::new(METHOD_NOT_FOUND, hint))
+            Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, hint, None))
         }
-        None => Err(RpcError::malformed()),
+        None => Err(malformed()),
     }
 }

@@ -1,5 +1,6 @@
 //! The protocol's Query, and the two answers to it.
 
+use pontoon_plugin_api::method;
 use pontoon_plugin_api::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -59,7 +60,7 @@ async fn find(
             "`query_variants` works only in the lexical mode",
         ));
     }
-    let mut found = client.search(&query).await?;
+    let mut found = client.call::<method::Search>(query.clone()).await?;
     let mut hits = std::mem::take(&mut found.hits);
     // A simple source may ignore the limit and the exclusions.
     hits.retain(|hit| !query.exclude.contains(&hit.id) && !query.exclude.contains(&hit.path));

@@ -7,6 +7,7 @@ use super::tools::search_capabilities;
 use crate::http::address::bare_url;
 
 const MOST_REFS: usize = 40;
+const SCHEMES: [&str; 3] = ["llmwiki://", "http://", "https://"];
 
 /// Only known fields are passed on, since a source's own may name folders of its machine.
 /// `references` stand in for those of a source whose description has none.
@@ -19,21 +20,18 @@ pub(crate) fn to_json(connection_id: &str, about: &Description, references: &[Re
             .or(given(key).as_u64())
             .unwrap_or(0)
     };
-    let reference = |it: &Value| {
-        let text = |key: &str| it[key].as_str().unwrap_or_default();
-        let uri = Some(text("uri")).filter(|uri| {
-            ["llmwiki://", "http://", "https://"]
-                .iter()
-                .any(|it| uri.starts_with(it))
-        });
-        json!({"id": text("id"), "label": text("label"), "type": text("kind"), "uri": uri.map(bare_url).unwrap_or_default()})
+    let reference = |[id, label, kind, uri]: [&str; 4]| {
+        let is_public = SCHEMES.iter().any(|it| uri.starts_with(it));
+        let uri = bare_url(if is_public { uri } else { "" });
+        json!({"id": id, "label": label, "type": kind, "uri": uri})
     };
+    let relayed = |it: &Value| {
+        reference(["id", "label", "kind", "uri"].map(|key| it[key].as_str().unwrap_or_default()))
+    };
+    let local = |it: &Reference| reference([&it.label, &it.label, "source_ref", ""]);
     let references: Vec<_> = match given("source_refs").as_array() {
-        Some(own) => own.iter().map(reference).collect(),
-        None => references
-            .iter()
-            .map(|it| reference(&json!({"id": it.label, "label": it.label, "kind": "source_ref"})))
-            .collect(),
+        Some(own) => own.iter().map(relayed).collect(),
+        None => references.iter().map(local).collect(),
     };
     let capabilities: Vec<String> = match given("capabilities").as_array() {
         Some(own) => own

@@ -59,11 +59,6 @@ struct Turn<'a> {
     content: &'a str,
 }
 
-/// As [`read`], for an edge whose errors have no codes.
-pub(crate) fn question(app: &App, rights: &Rights, body: &Object) -> Result<Question> {
-    read(app, rights, body).map_err(Error::invalid)
-}
-
 /// The question with its options.
 pub(crate) fn read(app: &App, rights: &Rights, body: &Object) -> Result<Question, ApiError> {
     let request = RunRequest::new(body);

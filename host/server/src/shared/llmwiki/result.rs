@@ -3,15 +3,16 @@
 use std::borrow::Cow;
 
 use pontoon_engine::ask::{self, Answer, Checks, Mode};
-use pontoon_plugin_api::{Error, Object};
+use pontoon_plugin_api::{Error, Graph, Object};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::diagnostics::{Diagnostic, warnings};
-use super::graph::{self, Graph};
 use super::request::OrchestrationMode;
 use super::steps::{Step, steps};
+use super::text::best_snippet;
+use super::{bundle, graph};
 
 pub(crate) const NAME: &str = "llmwiki_agent_result";
 
@@ -28,7 +29,7 @@ pub(crate) struct RunResult<'a> {
     pub citations: Vec<Citation<'a>>,
     #[schemars(with = "Object")]
     citation_checks: Cow<'a, Checks>,
-    pub graph: Graph<'a>,
+    pub graph: Graph,
     pub steps: Vec<Step<'a>>,
     source_bundles: Vec<Value>,
     pub diagnostics: Vec<Diagnostic<'a>>,
@@ -75,7 +76,13 @@ struct Passage<'a> {
 
 impl<'a> RunResult<'a> {
     pub fn new(answer: &'a Answer, mode: Mode, ids: Ids<'a>) -> Self {
-        let steps = steps(answer);
+        let (steps, searches) = (steps(answer), answer.searches.iter());
+        let graphs = (searches.clone())
+            .filter_map(|it| Some((it.source.id.as_str(), &it.result.as_ref().ok()?.graph)));
+        let bundles = searches.filter_map(|it| {
+            let about = it.description.as_ref()?.as_ref().ok()?;
+            Some(bundle::to_json(&it.source.id, about, &[]))
+        });
         Self {
             ids,
             answer: &answer.text,
@@ -85,18 +92,8 @@ impl<'a> RunResult<'a> {
                 .writing
                 .as_ref()
                 .map_or_else(Cow::default, |it| Cow::Borrowed(&it.checks)),
-            graph: graph::merge(&answer.searches),
-            source_bundles: answer
-                .searches
-                .iter()
-                .filter_map(|it| {
-                    Some(super::bundle::to_json(
-                        &it.source.id,
-                        it.description.as_ref()?.as_ref().ok()?,
-                        &[],
-                    ))
-                })
-                .collect(),
+            graph: graph::merge(graphs),
+            source_bundles: bundles.collect(),
             diagnostics: steps
                 .iter()
                 .filter_map(|step| step.diagnostic.clone())
@@ -109,14 +106,11 @@ impl<'a> RunResult<'a> {
 
 /// The data of the `llmwiki_agent_result` artifact.
 pub fn result_json(answer: &Answer, mode: Mode, request_id: &str, trace_id: &str) -> Value {
-    json!(RunResult::new(
-        answer,
-        mode,
-        Ids {
-            request_id,
-            trace_id
-        }
-    ))
+    let ids = Ids {
+        request_id,
+        trace_id,
+    };
+    json!(RunResult::new(answer, mode, ids))
 }
 
 /// The model's error, if it left the question without an answer.
@@ -140,7 +134,7 @@ fn citation(citation: &ask::Citation) -> Citation<'_> {
         id: &citation.id,
         title: &hit.title,
         path: &hit.path,
-        snippet: hit.passages.first().map(ask::snippet).unwrap_or_default(),
+        snippet: best_snippet(hit),
         connection_id: &citation.source_id,
         source_refs: &hit.source_refs,
         shown: citation.shown,

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use pontoon_plugin_api::Passage;
+use pontoon_engine::ask;
+use pontoon_plugin_api::{Hit, Passage};
 use sha2::{Digest, Sha256};
 
 /// The passages on one line, best first, in at most `most` characters.
@@ -21,6 +22,11 @@ pub(crate) fn snippet(passages: &[Passage], most: usize) -> String {
         line.truncate(line[..end].trim_end().len());
     }
     line
+}
+
+/// The start of a hit's best passage, as the bridge shows it.
+pub(crate) fn best_snippet(hit: &Hit) -> String {
+    hit.passages.first().map(ask::snippet).unwrap_or_default()
 }
 
 /// The runs of letters and digits in a text.

@@ -2,19 +2,12 @@
 
 use axum::Json;
 use axum::response::{IntoResponse, Response};
+use rmcp::ErrorData;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::http::{ApiError, body};
-
-pub(crate) const PARSE_ERROR: i32 = -32700;
-pub(crate) const INVALID_REQUEST: i32 = -32600;
-pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
-pub(crate) const INVALID_PARAMS: i32 = -32602;
-pub(crate) const SERVER_ERROR: i32 = -32000;
-pub(crate) const BAD_HEADER: i32 = -32020;
-pub(crate) const UNSUPPORTED_VERSION: i32 = -32022;
 
 #[derive(Default, Serialize, JsonSchema)]
 #[schemars(rename = "JsonRpc", extend("required" = ["jsonrpc", "method"]))]
@@ -29,12 +22,6 @@ pub(crate) struct RpcRequest {
     /// It is a client's reply to the server, and so has no method.
     #[serde(skip)]
     pub is_response: bool,
-}
-
-#[derive(Serialize)]
-pub(crate) struct RpcError {
-    code: i32,
-    message: String,
 }
 
 impl RpcRequest {
@@ -63,7 +50,7 @@ impl RpcRequest {
         self.params["_meta"].get("io.modelcontextprotocol/protocolVersion")
     }
 
-    pub fn reply(&self, result: Result<Value, RpcError>) -> Response {
+    pub fn reply(&self, result: Result<Value, ErrorData>) -> Response {
         let mut reply = json!({"jsonrpc": "2.0", "id": self.id});
         match result {
             Ok(result) => reply["result"] = result,
@@ -73,15 +60,6 @@ impl RpcRequest {
     }
 }
 
-impl RpcError {
-    pub fn new(code: i32, message: impl ToString) -> Self {
-        Self {
-            code,
-            message: message.to_string(),
-        }
-    }
-
-    pub fn malformed() -> Self {
-        Self::new(INVALID_REQUEST, "send one JSON-RPC 2.0 request")
-    }
+pub(crate) fn malformed() -> ErrorData {
+    ErrorData::invalid_request("send one JSON-RPC 2.0 request", None)
 }

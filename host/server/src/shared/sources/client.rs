@@ -41,26 +41,6 @@ impl SourceClient {
         self.call::<method::ProbeSource>(Nothing {}).await
     }
 
-    pub async fn describe(&self) -> Result<Description> {
-        self.call::<method::Describe>(Nothing {}).await
-    }
-
-    pub async fn search(&self, query: &Query) -> Result<Found> {
-        self.call::<method::Search>(query.clone()).await
-    }
-
-    pub async fn read(&self, id: &str) -> Result<Page> {
-        self.call::<method::ReadPage>(Read::new(id)).await
-    }
-
-    pub async fn graph(&self, limit: u32) -> Result<Graph> {
-        self.call::<method::ReadGraph>(GraphQuery::new(limit)).await
-    }
-
-    pub async fn neighbors(&self, query: &NeighborQuery) -> Result<Neighborhood> {
-        self.call::<method::Neighbors>(query.clone()).await
-    }
-
     /// None, from a source on this host that keeps no references.
     pub async fn references(&self) -> Result<Vec<Reference>> {
         if !self.can("refs") {
@@ -69,7 +49,7 @@ impl SourceClient {
         self.call::<method::Refs>(Nothing {}).await
     }
 
-    async fn call<M: Method>(&self, input: M::Input) -> Result<M::Output> {
+    pub async fn call<M: Method>(&self, input: M::Input) -> Result<M::Output> {
         let routed = self
             .app
             .engine

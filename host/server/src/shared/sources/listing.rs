@@ -1,8 +1,8 @@
 //! The sources that clients are shown, and the way back from a descriptor to the engine's source.
 
 use futures_util::future::join_all;
+use pontoon_engine::SourceRef;
 use pontoon_engine::settings::RegisteredSource;
-use pontoon_engine::{Caller, SourceRef};
 use pontoon_plugin_api::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -251,11 +251,10 @@ pub(crate) fn summary(entries: &[SourceEntry]) -> Summary {
 }
 
 /// What `GET /sources` gives.
-pub async fn sources_json(app: &App, caller: &Caller, probing: bool) -> Value {
-    let mut entries = known(app, &caller.rights);
+pub async fn sources_json(app: &App, cx: &Context, probing: bool) -> Value {
+    let mut entries = known(app, &cx.rights);
     if probing {
-        let cx = app.engine.context(caller);
-        join_all(entries.iter_mut().map(|entry| probe(app, &cx, entry))).await;
+        join_all(entries.iter_mut().map(|entry| probe(app, cx, entry))).await;
     }
     for entry in &mut entries {
         entry.descriptor.url = bare_url(&entry.descriptor.url);

@@ -128,15 +128,13 @@ pub(super) fn search(request: &ToolRequest) -> Result<ToolOutput> {
         "matchedToolCount": matched.len(),
         "returnedToolCount": tools.len(),
     });
-    let text = data.to_string();
-    Ok(output(text, "llmwiki_gateway_tool_search", data))
+    Ok(output(None, "llmwiki_gateway_tool_search", data))
 }
 
 pub(super) fn details(request: &ToolRequest) -> Result<ToolOutput> {
     let tool = find(request, request.arguments.parse()?)?;
     let data = json!({"schemaVersion": VERSION, "tool": tool.to_json(true)});
-    let text = data.to_string();
-    Ok(output(text, "llmwiki_gateway_tool_details", data))
+    Ok(output(None, "llmwiki_gateway_tool_details", data))
 }
 
 pub(super) async fn call(mut request: ToolRequest<'_>) -> Result<ToolOutput> {
@@ -152,5 +150,5 @@ pub(super) async fn call(mut request: ToolRequest<'_>) -> Result<ToolOutput> {
     }
     let result = reply.data.and_then(|mut it| it.shift_remove(tool.name()));
     let data = json!({"schemaVersion": VERSION, "tool": view, "structuredKey": tool.name(), "result": result});
-    Ok(output(reply.text, "llmwiki_gateway_tool_call", data))
+    Ok(output(Some(reply.text), "llmwiki_gateway_tool_call", data))
 }

@@ -25,6 +25,25 @@ struct ToolRequest<'a> {
     arguments: Arguments,
 }
 
+impl<'a> ToolRequest<'a> {
+    /// With the sources that the call brings, else the host's.
+    fn new(app: &'a App, cx: &'a Context, values: Object) -> Result<Self> {
+        let entry = |descriptor| SourceEntry::new(app, &cx.rights, descriptor);
+        let entries = match field(&values, &["knowledgeSources", "knowledge_sources"]) {
+            Some(list) => listing::inline(list)?.into_iter().map(entry).collect(),
+            None => listing::known(app, &cx.rights),
+        };
+        let origin = Origin::BridgeTool;
+        let arguments = Arguments { values, origin };
+        Ok(Self {
+            app,
+            cx,
+            entries,
+            arguments,
+        })
+    }
+}
+
 /// Only a call that is itself wrong is an error. A source's or a model's failure is an output.
 pub(super) async fn call(
     app: &App,
@@ -32,16 +51,7 @@ pub(super) async fn call(
     tool: BridgeTool,
     values: Object,
 ) -> Result<ToolOutput> {
-    let request = |values| {
-        let (entries, origin) = (entries(app, cx, &values)?, Origin::BridgeTool);
-        let arguments = Arguments { values, origin };
-        Ok::<_, Error>(ToolRequest {
-            app,
-            cx,
-            entries,
-            arguments,
-        })
-    };
+    let request = |values| ToolRequest::new(app, cx, values);
     match tool {
         BridgeTool::Run => run(app, cx, &values).await,
         BridgeTool::List => Ok(list(&request(values)?.entries)),
@@ -61,32 +71,21 @@ fn ask_error(error: Error) -> Error {
     }
 }
 
-fn output(text: String, key: &str, value: Value) -> ToolOutput {
+/// Many clients show their model only the text, so without one of its own that is the data again.
+fn output(text: Option<String>, key: &str, value: Value) -> ToolOutput {
+    let text = text.unwrap_or_else(|| value.to_string());
     ToolOutput::new(text).data(Object::from_iter([(key.to_owned(), value)]))
 }
 
 async fn run(app: &App, cx: &Context, arguments: &Object) -> Result<ToolOutput> {
-    let question = request::question(app, &cx.rights, arguments)?;
+    let question = request::read(app, &cx.rights, arguments).map_err(Error::invalid)?;
     let mode = question.mode;
     let answer = questions::ask(app, cx, question).await.map_err(ask_error)?;
     let data = result_json(&answer, mode, &new_id(), &cx.trace_id);
     Ok(match result::failure(&answer) {
-        Some(error) => output(error.to_string(), result::NAME, data).is_error(true),
-        None => output(answer.text, result::NAME, data),
+        Some(error) => output(Some(error.to_string()), result::NAME, data).is_error(true),
+        None => output(Some(answer.text), result::NAME, data),
     })
-}
-
-/// The sources that the call brings, else the host's.
-fn entries(app: &App, cx: &Context, arguments: &Object) -> Result<Vec<SourceEntry>> {
-    Ok(
-        match field(arguments, &["knowledgeSources", "knowledge_sources"]) {
-            Some(list) => listing::inline(list)?
-                .into_iter()
-                .map(|it| SourceEntry::new(app, &cx.rights, it))
-                .collect(),
-            None => listing::known(app, &cx.rights),
-        },
-    )
 }
 
 fn list(entries: &[SourceEntry]) -> ToolOutput {
@@ -101,5 +100,6 @@ fn list(entries: &[SourceEntry]) -> ToolOutput {
     } else {
         lines.join("\n")
     };
-    output(text, "llmwiki_sources", json!(listing::summary(entries)))
+    let data = json!(listing::summary(entries));
+    output(Some(text), "llmwiki_sources", data)
 }

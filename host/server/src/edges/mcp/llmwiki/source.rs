@@ -1,8 +1,9 @@
 //! The tools that work on one source.
 
 use futures_util::future::{OptionFuture, join, join_all};
-use pontoon_engine::ask::{Mode, Question, snippet};
+use pontoon_engine::ask::{Mode, Question};
 use pontoon_engine::{SourceRef, suggest};
+use pontoon_plugin_api::method;
 use pontoon_plugin_api::prelude::*;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -12,10 +13,11 @@ use super::{BridgeTool, ToolRequest, ask_error, output};
 use crate::shared::arguments::{input_schema, number};
 use crate::shared::llmwiki::options::{self, RetrievalIntent};
 use crate::shared::llmwiki::result::{Ids, RunResult};
+use crate::shared::llmwiki::text::best_snippet;
 use crate::shared::llmwiki::tools::{DirectionArgument, SourceTool};
 use crate::shared::llmwiki::{bundle, graph, guidance};
 use crate::shared::sources::client::SourceClient;
-use crate::shared::sources::listing::SourceEntry;
+use crate::shared::sources::listing::{Reason, SourceEntry};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -105,59 +107,53 @@ enum ToolFailure {
     Source(Error),
 }
 
+/// What a call to a source fails with is the source's failure.
+impl From<Error> for ToolFailure {
+    fn from(error: Error) -> Self {
+        Self::Source(error)
+    }
+}
+
 /// A reply's data, and its text if that is not the data again.
 type ToolResult = Result<(Value, Option<String>), ToolFailure>;
 
-struct SourceCall<'a> {
-    request: &'a ToolRequest<'a>,
-    choice: SourceChoice,
-}
-
 pub(super) async fn call(request: &ToolRequest<'_>, tool: SourceTool) -> Result<ToolOutput> {
-    let (arguments, choice) = (&request.arguments, request.arguments.parse()?);
-    let call = SourceCall { request, choice };
+    let arguments = &request.arguments;
     let outcome = match tool {
-        SourceTool::Context => call.search(arguments.parse()?, true).await,
-        SourceTool::Search => call.search(arguments.parse()?, false).await,
-        SourceTool::Read => call.read(arguments.parse()?).await,
-        SourceTool::Graph => call.graph(arguments.parse()?).await,
-        SourceTool::Neighbors => call.neighbors(arguments.parse()?).await,
-        SourceTool::Refs | SourceTool::Bundle => call.bundle().await,
+        SourceTool::Context => request.search(arguments.parse()?, true).await,
+        SourceTool::Search => request.search(arguments.parse()?, false).await,
+        SourceTool::Read => request.read(arguments.parse()?).await,
+        SourceTool::Graph => request.graph(arguments.parse()?).await,
+        SourceTool::Neighbors => request.neighbors(arguments.parse()?).await,
+        SourceTool::Refs | SourceTool::Bundle => request.bundle().await,
     };
     match outcome {
-        // Many clients show their model only the text.
-        Ok((data, text)) => Ok(output(
-            text.unwrap_or_else(|| data.to_string()),
-            tool.name(),
-            data,
-        )),
+        Ok((data, text)) => Ok(output(text, tool.name(), data)),
         Err(ToolFailure::Call(error)) => Err(error),
         Err(ToolFailure::Source(error)) => {
             let data = json!({"tool": tool.name(), "message": error.to_string()});
-            Ok(output(error.to_string(), "llmwiki_source_error", data).is_error(true))
+            Ok(output(Some(error.to_string()), "llmwiki_source_error", data).is_error(true))
         }
     }
 }
 
-impl SourceCall<'_> {
+impl ToolRequest<'_> {
     /// The source that the call means, which `id` may name by its prefix.
     fn source(&self, id: &str) -> Result<(&SourceEntry, SourceClient), ToolFailure> {
-        let ToolRequest {
-            app, cx, entries, ..
-        } = self.request;
-        let entry =
-            choose(entries, self.choice.source_id.as_deref(), id).map_err(ToolFailure::Call)?;
-        let source = entry.source.as_ref().map_err(|reason| {
-            ToolFailure::Source(Error::unavailable(reason.explain(&entry.descriptor.id)))
-        })?;
-        let client = SourceClient::new(app, cx, source);
-        Ok((entry, client.with_drafts(self.choice.include_drafts)))
+        let choice = self.arguments.parse::<SourceChoice>();
+        let choice = choice.map_err(|violation| ToolFailure::Call(violation.into()))?;
+        let entry = choose(&self.entries, choice.source_id.as_deref(), id);
+        let entry = entry.map_err(ToolFailure::Call)?;
+        let unready = |reason: &Reason| Error::unavailable(reason.explain(&entry.descriptor.id));
+        let source = entry.source.as_ref().map_err(unready)?;
+        let client = SourceClient::new(self.app, self.cx, source);
+        Ok((entry, client.with_drafts(choice.include_drafts)))
     }
 
     async fn read(&self, ReadArguments { page_id }: ReadArguments) -> ToolResult {
         let (entry, client) = self.source(&page_id)?;
         let id = unprefixed(entry, &page_id).unwrap_or(&page_id);
-        let page = client.read(id).await.map_err(ToolFailure::Source)?;
+        let page = client.call::<method::ReadPage>(Read::new(id)).await?;
         let retired = page.extra.get("retired").and_then(Value::as_str);
         let notice = retired.map(|why| format!("This page is retired ({why}).\n\n"));
         let text = notice.unwrap_or_default() + &page.text;
@@ -167,8 +163,8 @@ impl SourceCall<'_> {
 
     async fn graph(&self, GraphArguments { limit }: GraphArguments) -> ToolResult {
         let (entry, client) = self.source("")?;
-        let whole = client.graph(limit).await.map_err(ToolFailure::Source)?;
-        let graph = graph::of([(entry.descriptor.id.as_str(), &whole)]);
+        let whole = client.call::<method::ReadGraph>(GraphQuery::new(limit));
+        let graph = graph::merge([(entry.descriptor.id.as_str(), &whole.await?)]);
         let data = json!({"source": entry.view(), "limit": limit, "graph": graph});
         Ok((data, None))
     }
@@ -191,10 +187,12 @@ impl SourceCall<'_> {
                 None => groups.push((entry, client, query.clone().seeds(vec![seed]))),
             }
         }
-        let calls: Vec<_> = groups.iter().map(|it| it.1.neighbors(&it.2)).collect();
-        let reached: Result<Vec<_>> = join_all(calls).await.into_iter().collect();
-        let reached = reached.map_err(ToolFailure::Source)?;
-        let view = |ids: Vec<String>, graph: graph::Graph| {
+        let calls = groups
+            .iter()
+            .map(|(_, client, query)| client.call::<method::Neighbors>(query.clone()));
+        let reached = join_all(Vec::from_iter(calls)).await;
+        let reached: Vec<_> = reached.into_iter().collect::<Result<_>>()?;
+        let view = |ids: Vec<String>, graph: Graph| {
             json!({
                 "nodeIds": ids, "depth": query.depth, "direction": query.direction, "relations": query.relations,
                 "limit": query.limit, "graph": graph, "citations": [],
@@ -204,13 +202,13 @@ impl SourceCall<'_> {
         for ((entry, _, query), found) in groups.iter().zip(&reached) {
             let owner = entry.descriptor.id.as_str();
             let ids = query.seeds.iter().map(|seed| format!("{owner}:{seed}"));
-            let mut own = view(ids.collect(), graph::of([(owner, &found.graph)]));
+            let mut own = view(ids.collect(), graph::merge([(owner, &found.graph)]));
             own["source"] = json!(entry.view());
             own["unmatched"] = found.unmatched.clone().into();
             graphs.push((owner, &found.graph));
             neighborhoods.push(own);
         }
-        let mut all = view(arguments.node_ids, graph::of(graphs));
+        let mut all = view(arguments.node_ids, graph::merge(graphs));
         let text = all.to_string();
         all["sources"] = neighborhoods
             .iter()
@@ -222,14 +220,11 @@ impl SourceCall<'_> {
 
     async fn bundle(&self) -> ToolResult {
         let (entry, client) = self.source("")?;
-        let about = client
-            .app
-            .engine
-            .describe_source(&client.cx, &client.source);
-        let about = about.await.map_err(ToolFailure::Source)?;
+        let about = self.app.engine.describe_source(&client.cx, &client.source);
+        let about = about.await?;
         // Another server's references are in its description.
         let references = match client.source.remote() {
-            None => client.references().await.map_err(ToolFailure::Source)?,
+            None => client.references().await?,
             Some(_) => Vec::new(),
         };
         let bundle = bundle::to_json(&entry.descriptor.id, &about, &references);
@@ -260,15 +255,9 @@ impl SourceCall<'_> {
         let about = with_context.then(|| app.engine.describe_source(cx, source));
         let (answer, about) = join(app.engine.ask(cx, question), OptionFuture::from(about)).await;
         let answer = answer.map_err(|error| ToolFailure::Call(ask_error(error)))?;
-        let found = match answer.searches.first().map(|it| &it.result) {
-            Some(Ok(found)) => found,
-            Some(Err(error)) => return Err(ToolFailure::Source(error.clone())),
-            None => {
-                return Err(ToolFailure::Call(Error::failed(
-                    "the source was not searched",
-                )));
-            }
-        };
+        let unsearched = || ToolFailure::Call(Error::failed("the source was not searched"));
+        let search = answer.searches.first().ok_or_else(unsearched)?;
+        let found = search.result.as_ref().map_err(Error::clone)?;
         let run = RunResult::new(&answer, Mode::EvidenceOnly, Ids::default());
         let hits: Vec<_> = answer.citations.iter().map(|it| it.hit.clone()).collect();
         let listed = |hits: &[Hit]| Value::from_iter(hits.iter().map(|it| hit_json(source, it)));
@@ -310,10 +299,6 @@ fn page_id(hit: &Hit) -> &str {
     } else {
         &hit.id
     }
-}
-
-fn best_snippet(hit: &Hit) -> String {
-    hit.passages.first().map(snippet).unwrap_or_default()
 }
 
 fn lines(source: &SourceRef, hits: &[Hit]) -> String {
