@@ -119,12 +119,15 @@ async fn unknown_read_only_tools(engine: &Engine) -> Vec<Finding> {
     findings
 }
 
+/// A plugin's name under `[plugins]`, which is its file's if it has one.
+fn settings_name(plugin: &PluginStatus) -> String {
+    let file = plugin.path.as_ref();
+    file.map_or(plugin.name.clone(), |it| Candidate::at(it).name)
+}
+
 /// The operator would believe in a pin, an isolation or a grant that cannot apply.
 fn idle_option(plugin: &PluginStatus, settings: &Settings) -> Option<Finding> {
-    let name = plugin
-        .path
-        .as_ref()
-        .map_or(plugin.name.clone(), |it| Candidate::at(it).name);
+    let name = settings_name(plugin);
     let own = settings.plugins.get(&name)?;
     let detail = match plugin.form {
         Form::Linked if own.isolate || own.sha256.is_some() || !own.env.is_empty() => {
@@ -149,7 +152,6 @@ fn plugins(engine: &Engine) -> Vec<Finding> {
         .iter()
         .filter_map(|plugin| Some((plugin, plugin.path.as_ref()?)));
     let mut findings: Vec<_> = files
-        .clone()
         .map(|(plugin, path)| {
             let subject = format!("plugin {}", plugin.name);
             match (plugin.state, &plugin.last_error) {
@@ -171,15 +173,7 @@ fn plugins(engine: &Engine) -> Vec<Finding> {
         .filter_map(|it| idle_option(it, &catalog.settings));
     findings.extend(idle);
     // A pin or an isolation under the wrong name would protect nothing, in silence.
-    let bundled = catalog
-        .plugins
-        .iter()
-        .filter(|it| it.path.is_none())
-        .map(|it| it.name.clone());
-    let known: Vec<_> = files
-        .map(|(_, path)| Candidate::at(path).name)
-        .chain(bundled)
-        .collect();
+    let known: Vec<_> = catalog.plugins.iter().map(settings_name).collect();
     for name in catalog
         .settings
         .plugins

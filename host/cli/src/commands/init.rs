@@ -1,17 +1,19 @@
 //! `pontoon init`: a first settings file, from what this machine has.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
+use pontoon_engine::Engine;
 use pontoon_engine::settings::AdapterSettings;
 use serde_json::json;
 
 use super::wiki::select;
 use crate::args::Common;
 use crate::config::{Config, Loader, vendors};
+use crate::private_file::PrivateFile;
 use crate::{host, terminal};
 
 /// A folder with one of these is a wiki, and not just somewhere with a README.
@@ -53,18 +55,13 @@ pub async fn run(common: &Common, args: Args) -> anyhow::Result<ExitCode> {
     let file = &loader.file;
     let write = || {
         file.parent().map_or(Ok(()), fs::create_dir_all)?;
-        let mut options = fs::OpenOptions::new();
         // Sooner or later someone pastes a key into it.
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        options
-            .write(true)
-            .create_new(true)
-            .open(file)?
-            .write_all(text.as_bytes())
+        let private = PrivateFile::new(file)?;
+        private.as_file().write_all(text.as_bytes())?;
+        private.create()
     };
     match write() {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists && file.exists() => {
+        Err(_) if file.exists() => {
             bail!(
                 "{} exists, and was left as it is; `pontoon init --print` shows what a new one would hold",
                 file.display()
@@ -118,11 +115,8 @@ fn find_wikis() -> Vec<String> {
 async fn find_agents(loader: &Loader, config: &Config) -> Vec<String> {
     let mut config = config.clone();
     config.engine.adapters.clear();
-    let engine = host::start(loader, &config, false).await;
-    let agents = engine
-        .agents(&engine.context(&host::owner("cli", false)))
-        .await;
-    engine.shutdown().await;
+    let cx = |engine: &Engine| engine.context(&host::owner("cli", false));
+    let agents = host::with_engine(loader, &config, async |it| it.agents(&cx(it)).await).await;
     agents.into_iter().map(|agent| agent.name).collect()
 }
 

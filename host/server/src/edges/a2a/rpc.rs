@@ -47,25 +47,16 @@ pub(super) fn is_call(body: &[u8]) -> bool {
 }
 
 pub(super) async fn handle(endpoint: A2aEndpoint, parts: Parts, body: Bytes) -> Response {
-    let call = match body::json(&body) {
-        Ok(call) => call,
-        Err(error) => {
-            let failure = A2AError::parse_error(error.to_string()).into();
-            return Json(reply(JsonRpcId::Null, Err(failure))).into_response();
-        }
-    };
-    let id = serde_json::from_value(call["id"].clone()).unwrap_or(JsonRpcId::Null);
-    answer(&endpoint, &parts, call)
-        .await
-        .unwrap_or_else(|failure| {
-            // JSON-RPC has no code for "busy", and proxies and clients back off by the status.
-            let busy = Some(failure.status).filter(|it| *it == StatusCode::TOO_MANY_REQUESTS);
-            (
-                busy.unwrap_or(StatusCode::OK),
-                Json(reply(id, Err(failure))),
-            )
-                .into_response()
-        })
+    let call = body::json(&body).map_err(|error| A2AError::parse_error(error.to_string()));
+    let id = call.as_ref().map_or(Value::Null, |it| it["id"].clone());
+    let id = serde_json::from_value(id).unwrap_or(JsonRpcId::Null);
+    let answered = async { answer(&endpoint, &parts, call?).await };
+    answered.await.unwrap_or_else(|failure| {
+        // JSON-RPC has no code for "busy", and proxies and clients back off by the status.
+        let busy = Some(failure.status).filter(|it| *it == StatusCode::TOO_MANY_REQUESTS);
+        let body = Json(reply(id, Err(failure)));
+        (busy.unwrap_or(StatusCode::OK), body).into_response()
+    })
 }
 
 async fn answer(
