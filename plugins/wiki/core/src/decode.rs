@@ -13,6 +13,17 @@ pub struct Decoded {
     pub lossy: bool,
 }
 
+impl Decoded {
+    /// The text as pages are served: without a byte order mark, and with `\n` for every line end.
+    pub fn normalized(self) -> String {
+        if !self.text.starts_with('\u{feff}') && !self.text.contains('\r') {
+            return self.text;
+        }
+        let text = self.text.trim_start_matches('\u{feff}');
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    }
+}
+
 /// Why [`decode`] gave nothing, and what to do about it.
 pub const NOT_TEXT: &str =
     "it is binary data, UTF-32, or UTF-16 without a byte order mark; save it as UTF-8";

@@ -16,6 +16,8 @@ pub(crate) struct Exclusions {
     prefixes: Vec<String>,
     /// These are JavaScript's, and so may look ahead.
     patterns: Vec<Regex>,
+    /// The folder of pages, where another was named.
+    child: Option<String>,
 }
 
 impl Exclusions {
@@ -52,10 +54,17 @@ impl Exclusions {
             globs: Self::globs(&options.exclude)?,
             prefixes,
             patterns,
+            child: folder.child().map(Into::into),
         })
     }
 
-    pub fn matches(&self, path: &str, is_folder: bool) -> bool {
+    /// A pattern may be written from the root of the pages or from the folder that was named.
+    pub fn covers(&self, path: &str, is_folder: bool) -> bool {
+        let from_base = |child: &String| self.matches(&format!("{child}/{path}"), is_folder);
+        self.matches(path, is_folder) || self.child.as_ref().is_some_and(from_base)
+    }
+
+    fn matches(&self, path: &str, is_folder: bool) -> bool {
         (!self.globs.is_empty() && self.globs.is_match(path))
             || self.prefixes.iter().any(|prefix| path.starts_with(prefix))
             || (!is_folder

@@ -60,9 +60,7 @@ impl Folder {
             .collect();
         let is_folder = self.locate(name).is_some_and(|path| path.is_dir());
         (1..=parts.len()).any(|count| {
-            let (path, is_folder) = (parts[..count].join("/"), is_folder || count < parts.len());
-            let from_base = |child| exclusions.matches(&format!("{child}/{path}"), is_folder);
-            exclusions.matches(&path, is_folder) || self.child().is_some_and(from_base)
+            exclusions.covers(&parts[..count].join("/"), is_folder || count < parts.len())
         })
     }
 

@@ -1,5 +1,5 @@
-//! Whether Git ignores a folder. It reads Git's files, since the program may be absent, and is too
-//! slow to start at every refresh.
+//! What Git ignores. It reads Git's files, since the program may be absent, and is too slow to
+//! start at every refresh.
 
 use std::path::{Path, PathBuf};
 
@@ -12,9 +12,17 @@ use crate::scan::read_small;
 /// Outside a repository the wiki's own `.gitignore` files count. Rules that ignore the wiki as a
 /// whole say nothing about one of its folders, so then too only its own count.
 pub(crate) fn ignores_notes_in(base: &Path, folder: &Path) -> bool {
-    let repository = folder.ancestors().find(|it| it.join(".git").exists());
-    let top = repository.filter(|top| !ignores(top, base, true));
+    let top = repository_of(folder).filter(|top| !ignores(top, base, true));
     ignores(top.unwrap_or(base), &folder.join("note.md"), false)
+}
+
+/// Whether a file is in a repository that ignores it.
+pub(crate) fn ignores_file(file: &Path) -> bool {
+    repository_of(file).is_some_and(|top| ignores(top, file, false))
+}
+
+fn repository_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|it| it.join(".git").exists())
 }
 
 /// As Git decides it: nothing comes back from an ignored folder, and the nearest rule wins.

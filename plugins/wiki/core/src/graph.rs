@@ -5,11 +5,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
 use serde_json::Value as Json;
 
 use crate::edit::Origin;
-use crate::resolve::file_name;
-use crate::scan::without_extension;
+use crate::paths::{file_name, without_extension};
 use crate::{Layout, Link, Page, Resolution, Role, Wiki};
 
 /// What a node stands for.
@@ -106,12 +106,8 @@ impl Graph {
         let pages = wiki.orientation(drafts);
         let mut builder = Builder::connect(wiki, &pages, drafts);
         for (source, page) in pages.iter().enumerate() {
-            let (id, mut seen) = (slug(page.id()), HashSet::new());
-            for heading in page
-                .headings()
-                .iter()
-                .filter(|heading| seen.insert(slug(&heading.text)))
-            {
+            let id = slug(page.id());
+            for heading in page.headings().iter().unique_by(|it| slug(&it.text)) {
                 let id = format!("heading:{id}-{}", slug(&heading.text));
                 let target = builder.node(id, &heading.text, NodeKind::Heading, Some(page.index()));
                 builder.edge(source, target, "contains", None);
@@ -142,12 +138,7 @@ impl Graph {
         relations: &[String],
         limit: usize,
     ) -> Vec<usize> {
-        let mut seen = HashSet::new();
-        let mut reached: Vec<_> = seeds
-            .iter()
-            .copied()
-            .filter(|&seed| seen.insert(seed))
-            .collect();
+        let mut reached: Vec<_> = seeds.iter().copied().unique().collect();
         let edges = self.edges.iter().filter(|edge| edge.is_among(relations));
         let mut levels = walk(edges, seeds, follow).take(depth as usize);
         while reached.len() < limit
@@ -246,16 +237,11 @@ impl<'a> Builder<'a> {
         for &(source, page) in &sources {
             builder.links(source, page);
             for tag in &page.meta().tags {
-                let target = builder.node(format!("tag:{}", slug(tag)), tag, NodeKind::Tag, None);
+                let target = builder.named("tag", tag, NodeKind::Tag);
                 builder.edge(source, target, "tagged", None);
             }
             for cited in &page.meta().sources {
-                let target = builder.node(
-                    format!("source:{}", slug(cited)),
-                    cited,
-                    NodeKind::Source,
-                    None,
-                );
+                let target = builder.named("source", cited, NodeKind::Source);
                 builder.edge(source, target, "cites", None);
             }
             if wiki.folder.layout == Layout::Dendron {
@@ -269,14 +255,7 @@ impl<'a> Builder<'a> {
 
     fn links(&mut self, source: usize, page: Page) {
         for (link, resolution) in resolved_links(page) {
-            let mut absent = |prefix, kind| {
-                Some(self.node(
-                    format!("{prefix}:{}", slug(&link.target)),
-                    &link.target,
-                    kind,
-                    None,
-                ))
-            };
+            let mut absent = |prefix, kind| Some(self.named(prefix, &link.target, kind));
             // A cited source already has its own node.
             let is_cited = matches!(link.field.as_deref(), Some("sources" | "source_refs"));
             let target = match resolution {
@@ -306,22 +285,11 @@ impl<'a> Builder<'a> {
     }
 
     fn extra_edges(&mut self) {
-        let text = self
-            .wiki
-            .extra_edges
-            .as_deref()
-            .unwrap_or_default()
-            .trim_start_matches('\u{feff}');
-        let Ok(file) = serde_json::from_str::<Json>(text) else {
-            return;
-        };
-        for edge in file
-            .get("edges")
-            .unwrap_or(&file)
-            .as_array()
-            .into_iter()
-            .flatten()
-        {
+        let text = self.wiki.extra_edges.as_deref().unwrap_or_default();
+        let file: Json =
+            serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
+        let edges = file.get("edges").unwrap_or(&file).as_array();
+        for edge in edges.into_iter().flatten() {
             let end = |keys: [&str; 2]| {
                 let name = keys.iter().find_map(|key| edge[key].as_str())?;
                 self.by_page
@@ -350,6 +318,11 @@ impl<'a> Builder<'a> {
         };
         (self.drafts || !page.is_draft())
             .then(|| *self.by_page.entry(page.index()).or_insert_with(add))
+    }
+
+    /// The node of something that is known only by its name.
+    fn named(&mut self, prefix: &str, name: &str, kind: NodeKind) -> usize {
+        self.node(format!("{prefix}:{}", slug(name)), name, kind, None)
     }
 
     fn node(&mut self, id: String, label: &str, kind: NodeKind, page: Option<usize>) -> usize {

@@ -50,10 +50,7 @@ impl Wiki {
             .size_limit(16 << 20)
             .build(&grep.text)
             .map_err(|error| Error::Pattern(error.to_string()))?;
-        let pages: Vec<_> = self
-            .pages()
-            .filter(|page| grep.drafts || !page.is_draft())
-            .collect();
+        let pages: Vec<_> = self.visible_pages(grep.drafts).collect();
         let mut found: Vec<_> = pages
             .into_par_iter()
             .flat_map_iter(|page| mentions(page, &matcher))

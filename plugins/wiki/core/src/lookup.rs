@@ -1,7 +1,9 @@
 //! Finds a page by what it is about, and the names near a mistyped one.
 
-use crate::resolve::{file_name, loose};
-use crate::scan::without_extension;
+use itertools::Itertools;
+
+use crate::paths::{stem, without_extension};
+use crate::resolve::loose;
 use crate::{Page, Wiki};
 
 /// A shorter word must match whole, or `the` would find `authenticity`.
@@ -22,7 +24,7 @@ impl Wiki {
         let score = |page: &Page<'_>| {
             let meta = page.meta();
             let names = || {
-                [page.title(), stem(page)]
+                [page.title(), stem(page.path())]
                     .into_iter()
                     .chain(meta.aliases.iter().map(String::as_str))
             };
@@ -50,21 +52,10 @@ impl Wiki {
 
     /// The pages whose names are spelt most like `name`.
     pub fn pages_near(&self, name: &str, drafts: bool, limit: usize) -> Vec<Page<'_>> {
-        let wanted: String = loose(without_extension(file_name(name)))
-            .chars()
-            .take(200)
-            .collect();
-        let likeness = |own: &str| {
-            let own: String = loose(own).chars().take(200).collect();
-            let holds = wanted.chars().count() >= 2 && own.contains(&wanted);
-            strsim::normalized_damerau_levenshtein(&wanted, &own).max(if holds {
-                0.55
-            } else {
-                0.0
-            }) as f32
-        };
+        let wanted = loose(stem(name));
+        let likeness = |own: &str| name_likeness(&wanted, &loose(own)) as f32;
         self.best(drafts, limit, 0.5, |page| {
-            likeness(stem(page)).max(likeness(page.title()))
+            likeness(stem(page.path())).max(likeness(page.title()))
         })
     }
 
@@ -80,13 +71,13 @@ impl Wiki {
             return Vec::new();
         }
         let names = [name, name.split('#').next().unwrap_or(name)];
-        let wanted = names.map(|name| loose(without_extension(file_name(name))));
+        let wanted = names.map(|name| loose(stem(name)));
         let is_called = |own: &str| wanted.iter().any(|it| !it.is_empty() && *it == loose(own));
         let goes_by = |other: &Page<'_>| {
             let aliases = other.meta().aliases.iter().map(String::as_str);
             other.index() != page.index()
                 && (aliases.chain(other.meta().id.as_deref()))
-                    .chain([stem(other), other.title()])
+                    .chain([stem(other.path()), other.title()])
                     .any(is_called)
         };
         self.pages().filter(goes_by).collect()
@@ -99,14 +90,10 @@ impl Wiki {
         floor: f32,
         score: impl Fn(&Page<'_>) -> f32,
     ) -> Vec<Page<'_>> {
-        let visible = self.pages().filter(|page| drafts || !page.is_draft());
-        let mut scored: Vec<_> = visible
+        self.visible_pages(drafts)
             .map(|page| (score(&page), page))
             .filter(|(score, _)| *score > floor)
-            .collect();
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        scored
-            .into_iter()
+            .sorted_by(|a, b| b.0.total_cmp(&a.0))
             .take(limit)
             .map(|(_, page)| page)
             .collect()
@@ -117,18 +104,13 @@ impl<'a> Page<'a> {
     /// The other pages that link to it, by path.
     pub fn backlinks(&self, drafts: bool) -> Vec<Page<'a>> {
         use rayon::prelude::*;
-        let (wiki, me) = (self.wiki(), self.index());
-        wiki.resolver();
-        let others: Vec<_> = wiki
-            .pages()
-            .filter(|page| page.index() != me && (drafts || !page.is_draft()))
-            .collect();
+        self.wiki().resolver();
+        let pages: Vec<_> = self.wiki().visible_pages(drafts).collect();
         let reaches = |page: &Page<'_>| {
-            page.links()
-                .iter()
-                .any(|link| !link.commented && page.resolve(link).page() == Some(me))
+            let mut links = page.links().iter().filter(|link| !link.commented);
+            page.index() != self.index() && links.any(|link| page.reaches(link, *self))
         };
-        others.into_par_iter().filter(reaches).collect()
+        pages.into_par_iter().filter(reaches).collect()
     }
 
     /// Its `type`, else the name of its folder; empty for neither.
@@ -138,8 +120,12 @@ impl<'a> Page<'a> {
     }
 }
 
-fn stem<'a>(page: &Page<'a>) -> &'a str {
-    without_extension(file_name(page.path()))
+/// From 0 to 1, how like `wanted` a name is spelt. Above 0.5, it is worth suggesting.
+pub fn name_likeness(wanted: &str, name: &str) -> f64 {
+    // Comparing costs the product of the two lengths.
+    let [wanted, name] = [wanted, name].map(|it| it.chars().take(200).collect::<String>());
+    let holds = wanted.chars().count() >= 2 && name.contains(&wanted);
+    strsim::normalized_damerau_levenshtein(&wanted, &name).max(if holds { 0.55 } else { 0.0 })
 }
 
 /// A change between Latin and another script ends a word too.

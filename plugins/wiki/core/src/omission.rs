@@ -5,8 +5,7 @@ use std::path::Path;
 
 use crate::edit::STATE;
 use crate::exclusions::Exclusions;
-use crate::resolve::file_name;
-use crate::scan::without_extension;
+use crate::paths::{file_name, is_markdown, is_under};
 use crate::walk::{Entry, is_folder, walk};
 use crate::{Error, Folder, Layout, Options, ProblemKind, Wiki, gitignore};
 
@@ -112,13 +111,12 @@ impl Filter {
     /// Why this entry is not even listed, given that its folder is.
     pub fn hides(&self, path: &str, is_folder: bool) -> Option<Omission> {
         let (name, Folder { base, root, layout }) = (file_name(path), &self.folder);
-        let is_ignored = || {
-            let beside = path.strip_prefix("../").map(|rest| base.join(rest));
-            gitignore::ignores_notes_in(base, &beside.unwrap_or_else(|| root.join(path)))
-        };
+        let beside = path.strip_prefix("../");
+        let place = || beside.map_or_else(|| root.join(path), |rest| base.join(rest));
+        let is_ignored = || gitignore::ignores_notes_in(base, &place());
         if name.starts_with('.') {
             Some(Omission::Hidden)
-        } else if self.is_excluded(path, is_folder) {
+        } else if self.exclusions.covers(beside.unwrap_or(path), is_folder) {
             Some(Omission::Excluded)
         } else if DEPENDENCY_FOLDERS.contains(&name) {
             Some(Omission::Dependency)
@@ -137,29 +135,16 @@ impl Filter {
 
     fn misplaces(&self, path: &str) -> Option<Omission> {
         let beside = path.strip_prefix("../");
-        let is_under = |folder: &str| {
-            let rest = beside.unwrap_or(path).strip_prefix(folder);
-            rest.is_some_and(|rest| rest.starts_with('/'))
-        };
+        let is_in = |folder: &str| is_under(beside.unwrap_or(path), folder);
         let is_in_place = match beside {
             Some(name) => self.folder.layout == Layout::LlmWiki && HUBS_BESIDE.contains(&name),
-            None => !self.has_logseq_config || is_under("pages") || is_under("journals"),
+            None => !self.has_logseq_config || is_in("pages") || is_in("journals"),
         };
-        if is_under(&self.raw) {
+        if is_in(&self.raw) {
             Some(Omission::RawSource)
         } else {
             (!is_in_place).then_some(Omission::OutsideLayout)
         }
-    }
-
-    /// A pattern may be written from the root of the pages or from the folder that was named.
-    fn is_excluded(&self, path: &str, is_folder: bool) -> bool {
-        let path = path.strip_prefix("../").unwrap_or(path);
-        let from_base = |child| {
-            self.exclusions
-                .matches(&format!("{child}/{path}"), is_folder)
-        };
-        self.exclusions.matches(path, is_folder) || self.folder.child().is_some_and(from_base)
     }
 
     /// The reason for each note under `folder` that a scan passes over without reporting it.
@@ -196,10 +181,6 @@ impl Filter {
         }
         reasons
     }
-}
-
-fn is_markdown(path: &str) -> bool {
-    without_extension(path).len() < path.len()
 }
 
 fn is_other_format(path: &str) -> bool {

@@ -27,7 +27,7 @@ impl Default for Options {
 
 impl Options {
     /// The folder of source documents, as paths spell it.
-    pub(crate) fn raw_name(&self) -> &str {
+    pub fn raw_name(&self) -> &str {
         self.raw_dir.trim_start_matches("./").trim_end_matches('/')
     }
 }

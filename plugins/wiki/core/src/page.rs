@@ -1,8 +1,10 @@
 use std::ops::Range;
 use std::time::{Duration, SystemTime};
 
+use itertools::Itertools;
+
 use crate::index::{Outline, Parsed, Record, Shard};
-use crate::scan::without_extension;
+use crate::paths::without_extension;
 use crate::{Frontmatter, Heading, Link, Meta, Names, Resolution, Visibility, Wiki};
 
 const SUMMARY_CHARS: usize = 360;
@@ -58,6 +60,11 @@ impl<'a> Page<'a> {
     /// Its path from the root. An index, log or overview beside the root starts with `../`.
     pub fn path(&self) -> &'a str {
         &self.record().path
+    }
+
+    /// Its path from [`Folder::home`](crate::Folder::home), as edits report it.
+    pub fn home_path(&self) -> String {
+        self.wiki.folder.home_path(self.path())
     }
 
     /// Its path without a leading `../` or `wiki/`, which says only how the folder is laid out.
@@ -145,6 +152,11 @@ impl<'a> Page<'a> {
         self.wiki.resolve(self.path(), &link.target, link.form)
     }
 
+    /// Whether this link of its own reaches `target`.
+    pub(crate) fn reaches(&self, link: &Link, target: Page<'_>) -> bool {
+        self.resolve(link).page() == Some(target.index)
+    }
+
     /// Its headings.
     pub fn headings(&self) -> &'a [Heading] {
         &self.outline().headings
@@ -188,12 +200,7 @@ impl<'a> Page<'a> {
             let words = opening
                 .flat_map(str::split_whitespace)
                 .filter(|word| !word.chars().all(|c| c == '#'));
-            words
-                .collect::<Vec<_>>()
-                .join(" ")
-                .chars()
-                .take(SUMMARY_CHARS)
-                .collect()
+            words.join(" ").chars().take(SUMMARY_CHARS).collect()
         })
     }
 

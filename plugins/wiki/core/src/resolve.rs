@@ -7,7 +7,7 @@ use unicode_normalization::char::is_combining_mark;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use crate::LinkForm;
-use crate::scan::without_extension;
+use crate::paths::{file_name, folder, without_extension};
 
 /// Endings that mark a link to a file that is not there as an attachment, not a missing page.
 const ATTACHMENT_TYPES: &str = "avif base bmp canvas csv docx epub excalidraw flac gif heic htm html ipynb \
@@ -160,7 +160,7 @@ impl Resolver {
     /// Resolves a link's target as written on the page at `from`, which is empty for no page.
     pub fn resolve(&self, from: &str, target: &str, form: LinkForm) -> Resolution {
         let (from, target) = (composed(from), composed(target.trim()));
-        let (folder, name) = (parent(&from), without_extension(&target));
+        let (folder, name) = (folder(&from), without_extension(&target));
         let explicit = ["./", "../", "/"]
             .iter()
             .any(|start| name.starts_with(start));
@@ -237,7 +237,7 @@ impl Resolver {
             .filter(|&index| accept(&self.paths[index]));
         let ranked = candidates.map(|index| {
             let path = &self.paths[index];
-            let is_near = parent(path) == folder;
+            let is_near = crate::paths::folder(path) == folder;
             (all, near) = (all + 1, near + usize::from(is_near));
             (!is_near, path.matches('/').count(), path, index)
         });
@@ -282,18 +282,8 @@ impl Resolver {
         })
     }
 
-    /// Joins and simplifies. A path that leaves the root keeps its leading `..`.
     fn join(&self, folder: &str, path: &str) -> String {
-        let mut parts = Vec::new();
-        for part in folder.split('/').chain(path.split('/')) {
-            let returns = parts == [".."] && Some(part) == self.root_name.as_deref();
-            if returns || (part == ".." && parts.last().is_some_and(|last| *last != "..")) {
-                parts.pop();
-            } else if !matches!(part, "" | ".") {
-                parts.push(part);
-            }
-        }
-        parts.join("/")
+        crate::paths::join(folder, path, self.root_name.as_deref())
     }
 }
 
@@ -311,14 +301,6 @@ pub(crate) fn loose(text: &str) -> String {
         .filter(|&c| c.is_alphanumeric() || is_combining_mark(c))
         .flat_map(char::to_lowercase)
         .collect()
-}
-
-pub(crate) fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(parent, _)| parent)
 }
 
 fn ends_with_parts(path: &str, tail: &str) -> bool {

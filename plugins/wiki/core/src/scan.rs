@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::omission::{Filter, HUBS_BESIDE};
+use crate::paths::folders_above;
 use crate::walk::{Entry, walk};
 use crate::{Error, Folder, Options, Problem, ProblemKind, decode};
 
@@ -119,11 +120,10 @@ pub(crate) fn scan(folder: &Folder, options: &Options) -> Result<Listing, Error>
 /// Whether a file made at `path` would be listed as a page.
 pub(crate) fn would_list(folder: &Folder, options: &Options, path: &str) -> bool {
     Filter::load(folder, options).is_ok_and(|filter| {
-        let mut parents = path.match_indices('/').map(|(end, _)| &path[..end]);
         filter.is_page(path)
             && !path.starts_with("../")
             && filter.hides(path, false).is_none()
-            && parents.all(|parent| filter.hides(parent, true).is_none())
+            && folders_above(path).all(|parent| filter.hides(parent, true).is_none())
     })
 }
 
@@ -205,18 +205,6 @@ impl Walk<'_> {
 
 pub(crate) fn page_limit(options: &Options) -> u64 {
     options.limits.page_bytes.min(1 << 30)
-}
-
-/// `path` without its Markdown extension, if it has one.
-pub(crate) fn without_extension(path: &str) -> &str {
-    match path.rsplit_once('.') {
-        Some((rest, end))
-            if end.eq_ignore_ascii_case("md") || end.eq_ignore_ascii_case("markdown") =>
-        {
-            rest
-        }
-        _ => path,
-    }
 }
 
 /// Reads a regular file of at most `limit` bytes.

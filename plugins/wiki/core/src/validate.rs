@@ -1,14 +1,12 @@
 //! What is wrong with a wiki, by file and line.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::io::Write;
+
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use serde::{Deserialize, Serialize};
 
-use crate::resolve::file_name;
-use crate::scan::without_extension;
+use crate::paths::{is_under, stem, without_extension};
 use crate::{Layout, Link, LinkForm, Page, ProblemKind, Resolution, Role, Step, Wiki};
 
 /// How much a finding matters, most first.
@@ -89,12 +87,7 @@ impl Wiki {
     /// Errors first, then warnings, then notes.
     pub fn validate(&self, rules: &Rules) -> Vec<Finding> {
         let scope = rules.path.trim_matches('/');
-        let is_within = |path: &str| {
-            scope.is_empty()
-                || path
-                    .strip_prefix(scope)
-                    .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
+        let is_within = |path: &str| scope.is_empty() || path == scope || is_under(path, scope);
         let is_shown = |path: &str| {
             is_within(path)
                 && (rules.drafts || self.at_path(path).is_none_or(|page| !page.is_draft()))
@@ -114,9 +107,9 @@ impl Wiki {
                 message: problem.message,
             });
         }
-        let index = self
-            .pages()
-            .find(|page| page.role() == Role::Index && stem(page).eq_ignore_ascii_case("index"));
+        let index = self.pages().find(|page| {
+            page.role() == Role::Index && stem(page.path()).eq_ignore_ascii_case("index")
+        });
         let listed = index.map(|index| {
             index
                 .links()
@@ -136,10 +129,10 @@ impl Wiki {
                     "it is a sync conflict copy of {original}; merge what is new in it, and delete it"
                 );
                 run.add(Level::Warning, "sync-conflict", page, 1, message);
-            } else if !NOT_CONTENT.contains(&stem(&page).to_lowercase().as_str()) {
+            } else if !NOT_CONTENT.contains(&stem(page.path()).to_lowercase().as_str()) {
                 run.fields(page, rules);
                 stems
-                    .entry(stem(&page).to_lowercase())
+                    .entry(stem(page.path()).to_lowercase())
                     .or_default()
                     .push(page);
                 if listed
@@ -245,12 +238,7 @@ impl<'a> Validation<'a> {
             .trim_start_matches("../")
             .trim_start_matches("./");
         let file = file.split(['#', '|']).next().unwrap_or(file);
-        if raw.is_empty()
-            || !file
-                .strip_prefix(raw)
-                .is_some_and(|rest| rest.starts_with('/'))
-            || file.split('/').any(|part| part == "..")
-        {
+        if raw.is_empty() || !is_under(file, raw) || file.split('/').any(|part| part == "..") {
             return false;
         }
         let exists = |base: &Path| {
@@ -381,15 +369,8 @@ impl<'a> Validation<'a> {
     }
 
     fn sources(&mut self, home: &Path) {
-        let lost = std::mem::take(&mut self.lost_sources);
-        let names: String = lost.keys().map(|(_, file)| format!("{file}\0")).collect();
-        let ignored = (!lost.is_empty())
-            .then(|| ignored_by_git(home, names))
-            .flatten()
-            .unwrap_or_default();
-        let ignored: HashSet<_> = ignored.split('\0').collect();
-        for ((_, file), (page, line)) in lost {
-            let (level, excuse) = if ignored.contains(file) {
+        for ((_, file), (page, line)) in std::mem::take(&mut self.lost_sources) {
+            let (level, excuse) = if crate::gitignore::ignores_file(&home.join(file)) {
                 (Level::Note, ", but git ignores it")
             } else {
                 (Level::Warning, "")
@@ -447,37 +428,10 @@ fn judge(kind: ProblemKind) -> (Level, &'static str) {
     }
 }
 
-fn stem<'a>(page: &Page<'a>) -> &'a str {
-    without_extension(file_name(page.path()))
-}
-
 /// The first such line of the frontmatter.
 fn line_where(page: Page<'_>, fits: impl Fn(&str) -> bool) -> Option<u32> {
     (1..page.body().1)
         .zip(page.text().lines())
         .find(|(_, line)| fits(line))
         .map(|(number, _)| number)
-}
-
-/// Names are separated by NULs, both ways.
-fn ignored_by_git(folder: &Path, names: String) -> Option<String> {
-    let mut git = Command::new("git");
-    git.args([
-        "-c",
-        "core.fsmonitor=false",
-        "check-ignore",
-        "--no-index",
-        "--stdin",
-        "-z",
-    ])
-    .current_dir(folder);
-    let mut git = git
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .ok()?;
-    let mut input = git.stdin.take()?;
-    std::thread::spawn(move || input.write_all(names.as_bytes()));
-    String::from_utf8(git.wait_with_output().ok()?.stdout).ok()
 }

@@ -57,8 +57,7 @@ impl Visibility {
             return true;
         }
         let head = bytes[..bytes.len().min(head_bytes(limits))].to_vec();
-        let text = decode(head).map(|it| it.text).unwrap_or_default();
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let text = decode(head).map(|it| it.normalized()).unwrap_or_default();
         let marks = Marks::of_page(&text, &Frontmatter::parse(&text, limits));
         self.allows(marks.draft, || marks.private)
     }

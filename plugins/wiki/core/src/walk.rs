@@ -68,3 +68,8 @@ impl Names {
         )
     }
 }
+
+/// What is directly in a folder; nothing if it cannot be listed.
+pub(crate) fn entries_of(folder: impl AsRef<Path>) -> impl Iterator<Item = std::fs::DirEntry> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten()
+}

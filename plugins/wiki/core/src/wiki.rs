@@ -5,8 +5,9 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::index::{self, Cache, Place, Record, Shard};
+use crate::paths::stem;
 use crate::retired::conflict_original;
-use crate::scan::{self, without_extension};
+use crate::scan;
 use crate::visibility::Withheld;
 use crate::{
     Error, Folder, Graph, LinkForm, Names, Options, Page, Problem, ProblemKind, Resolver, Role,
@@ -200,6 +201,10 @@ impl Wiki {
         (0..self.places.len()).map(|index| Page::new(self, index))
     }
 
+    pub(crate) fn visible_pages(&self, drafts: bool) -> impl Iterator<Item = Page<'_>> {
+        self.pages().filter(move |page| drafts || !page.is_draft())
+    }
+
     /// The page at a position in [`Wiki::pages`], such as the resolver gives.
     pub fn page(&self, index: usize) -> Option<Page<'_>> {
         (index < self.places.len()).then(|| Page::new(self, index))
@@ -212,6 +217,11 @@ impl Wiki {
                 .binary_search_by(|&place| self.record(place).path.as_str().cmp(path))
                 .ok()?,
         )
+    }
+
+    /// The page with exactly this [path from the wiki's home](Page::home_path).
+    pub fn at_home_path(&self, path: &str) -> Option<Page<'_>> {
+        self.pages().find(|page| page.home_path() == path)
     }
 
     /// The page with exactly this id or path.
@@ -236,10 +246,7 @@ impl Wiki {
 
     /// The pages to start from, best first: the hot page, the index, the overview, then the rest.
     pub fn orientation(&self, drafts: bool) -> Vec<Page<'_>> {
-        let mut pages: Vec<_> = self
-            .pages()
-            .filter(|page| drafts || !page.is_draft())
-            .collect();
+        let mut pages: Vec<_> = self.visible_pages(drafts).collect();
         pages.sort_by_cached_key(Page::role);
         pages
     }
@@ -261,9 +268,7 @@ impl Wiki {
         };
         let title = match hub.frontmatter().text("wiki_title") {
             Some(title) => title.to_owned(),
-            None if hub.title() == without_extension(crate::resolve::file_name(hub.path())) => {
-                self.folder.name()
-            }
+            None if hub.title() == stem(hub.path()) => self.folder.name(),
             None => hub.title().to_owned(),
         };
         (title, hub.summary())

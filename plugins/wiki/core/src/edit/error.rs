@@ -59,6 +59,13 @@ pub enum Code {
     UnsafeEdit,
 }
 
+impl fmt::Display for Code {
+    /// As it is serialised, such as `NODE_NOT_FOUND`.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
 impl EditError {
     /// An error about no page in particular.
     pub fn new(code: Code, message: impl fmt::Display) -> Self {

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use super::error::{Code, EditError, Result, refuse};
-use crate::resolve::file_name;
-use crate::scan::without_extension;
+use crate::paths::{file_name, folder, stem, without_extension};
 use crate::{Page, Wiki};
 
 /// The known types in their canonical order, each with its folder and its heading in the index.
@@ -38,18 +38,18 @@ pub fn slug_for_title(title: &str) -> Result<String> {
             .filter(|&c| c.is_alphanumeric() || is_combining_mark(c))
             .collect::<String>()
     };
-    let words: Vec<_> = lower
+    let slug = lower
         .split(|c: char| c.is_whitespace() || c == '-')
         .map(keep)
         .filter(|it| !it.is_empty())
-        .collect();
-    if words.is_empty() {
+        .join("-");
+    if slug.is_empty() {
         return refuse(
             Code::InvalidSlug,
             format!("the title {title:?} has no letter or digit to make a name from"),
         );
     }
-    check_stem(&words.join("-"))
+    check_stem(&slug)
 }
 
 /// A name for a page, composed and without `.md`.
@@ -96,22 +96,6 @@ pub(crate) fn check_component(name: &str) -> Result<String> {
         Code::InvalidSlug,
         format!("{name:?} cannot be a name: {fault}"),
     )
-}
-
-pub(crate) fn stem(path: &str) -> &str {
-    without_extension(file_name(path))
-}
-
-pub(crate) fn folder(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
-
-pub(crate) fn in_folder(folder: &str, name: &str) -> String {
-    if folder.is_empty() {
-        name.into()
-    } else {
-        format!("{folder}/{name}")
-    }
 }
 
 pub(crate) fn is_reserved(stem: &str) -> bool {

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 /// One change to a wiki. A page is named by its slug or its path.
-#[derive(Debug, Clone, PartialEq)]
+///
+/// It is read from the arguments of its tool, with the tool's name under `operation`.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(tag = "operation", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Edit {
     /// Makes a page.
@@ -29,6 +32,7 @@ pub enum Edit {
         /// The page.
         slug: String,
         /// What becomes of the links to it.
+        #[serde(default)]
         dangling_refs: Dangling,
     },
     /// Links one page to another, in its body and in its `related`.

@@ -14,8 +14,8 @@ use super::invert::Inverter;
 use super::shard::{BODY, NAMES, Packer};
 use super::words::Analyzer;
 use super::{Cache, Outline, Record, Shard};
-use crate::resolve::file_name;
-use crate::scan::{self, Stamp, without_extension};
+use crate::paths::stem;
+use crate::scan::{self, Stamp};
 use crate::{
     Document, Error, Folder, LinkForm, Meta, Options, Problem, ProblemKind, Value, decode,
 };
@@ -46,14 +46,7 @@ impl Parsed {
         let bytes = scan::read(&folder.root.join(path), scan::page_limit(options))?;
         let hash = xxh3_128(&bytes);
         let decoded = decode(bytes).ok_or_else(|| std::io::Error::other(crate::NOT_TEXT))?;
-        let mut text = decoded.text;
-        // However a file was saved, it is served the same.
-        if text.starts_with('\u{feff}') || text.contains('\r') {
-            text = text
-                .trim_start_matches('\u{feff}')
-                .replace("\r\n", "\n")
-                .replace('\r', "\n");
-        }
+        let (encoding, lossy, text) = (decoded.encoding, decoded.lossy, decoded.normalized());
         // A fault in a parser must cost one page, not the wiki.
         let parsed = std::panic::catch_unwind(|| {
             Document::parse(path, &text, folder.layout, &options.limits)
@@ -68,16 +61,13 @@ impl Parsed {
             mut problems,
             spans,
         } = parsed;
-        if decoded.lossy || decoded.encoding != "UTF-8" {
-            let loss = if decoded.lossy {
+        if lossy || encoding != "UTF-8" {
+            let loss = if lossy {
                 ", and some bytes were not valid"
             } else {
                 ""
             };
-            let message = format!(
-                "it was read as {}{loss}; save it as UTF-8",
-                decoded.encoding
-            );
+            let message = format!("it was read as {encoding}{loss}; save it as UTF-8");
             problems.push(Problem::new(ProblemKind::Encoding, None, message));
         }
         let searched = SEARCHED_FIELDS
@@ -160,11 +150,7 @@ pub(super) fn shard(
             ..
         } = &parsed;
         let length = bodies.add(&mut analyzer, &parsed.searchable());
-        let own = [
-            &meta.title,
-            without_extension(file_name(path)),
-            &meta.aliases.join("\n"),
-        ];
+        let own = [&meta.title, stem(path), &meta.aliases.join("\n")];
         names.add(&mut analyzer, &own.join("\n"));
         let record = Record {
             path: path.clone(),

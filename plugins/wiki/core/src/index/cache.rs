@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::Shard;
 use super::storage::Storage;
+use crate::walk::entries_of;
 use crate::{Error, Folder, Options};
 
 /// Raise this with any change to the shard format, the parser or the analyzer.
@@ -57,12 +58,7 @@ impl Cache {
     }
 
     pub fn load(&self) -> Vec<Arc<Shard>> {
-        let entries = self
-            .folder
-            .iter()
-            .flat_map(fs::read_dir)
-            .flatten()
-            .flatten();
+        let entries = self.folder.iter().flat_map(entries_of);
         let files: Vec<_> = entries.map(|entry| entry.path()).collect();
         let load = |path: PathBuf| {
             let ours = path.extension().is_some_and(|end| *end == *self.version);
@@ -80,32 +76,32 @@ impl Cache {
     }
 
     pub(super) fn store(&self, bytes: Vec<u8>) -> Result<Shard, Error> {
-        let saved = self.folder.as_ref().and_then(|folder| {
-            let failed = |error: &io::Error| {
-                tracing::warn!(
-                    "the wiki index stays in memory: cannot write to {}: {error}",
-                    folder.display()
-                )
-            };
-            self.save(folder, &bytes).inspect_err(failed).ok()
-        });
-        saved
+        let hash = xxh3_64(&bytes[bytes.len().saturating_sub(16)..]);
+        let name = format!("{hash:016x}.{}", self.version);
+        (self.folder.as_ref())
+            .and_then(|folder| save("the wiki index", folder, &name, &bytes))
             .and_then(|path| open(&path))
             .or_else(|| Shard::open(Storage::Memory(OwnedBytes::new(bytes)), None))
             .ok_or_else(|| Error::index("a new shard cannot be read back"))
     }
+}
 
-    /// Does not sync: a file torn by a crash fails its checksums and is rebuilt.
-    fn save(&self, folder: &Path, bytes: &[u8]) -> io::Result<PathBuf> {
+/// Writes a file of the cache, which is whole before it gets its name. It does not sync: one torn by
+/// a crash fails its checksum and is made again.
+pub(crate) fn save(what: &str, folder: &Path, name: &str, bytes: &[u8]) -> Option<PathBuf> {
+    let write = || {
         fs::create_dir_all(folder)?;
-        // Only its owner can read such a file, which matters because it holds drafts too.
+        // Only its owner can read such a file. It holds drafts too, or vectors that give them away.
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(bytes)?;
-        let name = xxh3_64(&bytes[bytes.len().saturating_sub(16)..]);
-        let path = folder.join(format!("{name:016x}.{}", self.version));
-        file.persist(&path)?;
-        Ok(path)
-    }
+        file.persist(folder.join(name))?;
+        Ok(folder.join(name))
+    };
+    let failed = |error: &io::Error| {
+        let folder = folder.display();
+        tracing::warn!("{what} stays in memory: cannot write to {folder}: {error}")
+    };
+    write().inspect_err(failed).ok()
 }
 
 fn open(path: &Path) -> Option<Shard> {

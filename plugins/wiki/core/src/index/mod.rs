@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub(crate) use build::Parsed;
-pub(crate) use cache::Cache;
+pub(crate) use cache::{Cache, save};
 use rayon::prelude::*;
 pub(crate) use shard::{Outline, Record, Shard};
 

@@ -149,7 +149,7 @@ impl Builder {
             self.layouts.insert(page_key(page), layout);
         }
         // The few that it could read would come first for every question.
-        if unread * 2 > published(wiki).count() {
+        if unread * 2 > wiki.visible_pages(false).count() {
             return Survey::Foreign;
         }
         if !wanted.is_empty() {
@@ -179,8 +179,11 @@ impl Builder {
             }
             index.pages.insert(page, first..index.spans.len());
         }
+        // Drafts must not change what others find.
         let similarities = |question| {
-            let each = published(wiki).filter_map(|page| index.nearest(page, question));
+            let each = wiki
+                .visible_pages(false)
+                .filter_map(|page| index.nearest(page, question));
             each.map(|it| it.0).collect()
         };
         let nonsense = NONSENSE
@@ -189,11 +192,6 @@ impl Builder {
         index.similarity_floor = similarity_floor::level(nonsense.map(similarities));
         index
     }
-}
-
-/// Drafts must not change what others find.
-fn published(wiki: &Wiki) -> impl Iterator<Item = Page<'_>> {
-    wiki.pages().filter(|page| !page.is_draft())
 }
 
 fn layout(page: Page<'_>, script_support: ScriptSupport) -> Option<Vec<(u32, u128)>> {

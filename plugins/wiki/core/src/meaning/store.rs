@@ -4,12 +4,13 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+
 use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::vector::Vector;
+use crate::walk::entries_of;
 
 /// It stands for the format. A file is named by the hash of its content.
 const EXTENSION: &str = "v1";
@@ -59,12 +60,7 @@ impl Store {
 
     /// Takes in the files that have come since the last look.
     pub fn catch_up(&mut self) {
-        let entries = self
-            .folder
-            .iter()
-            .flat_map(fs::read_dir)
-            .flatten()
-            .flatten();
+        let entries = self.folder.iter().flat_map(entries_of);
         let paths: Vec<_> = entries.map(|entry| entry.path()).collect();
         for path in paths {
             if path.extension().is_none_or(|it| it != EXTENSION) || self.files.contains(&path) {
@@ -128,23 +124,8 @@ impl Store {
         let records: Vec<_> = vectors
             .map(|(key, vector)| (*key, vector.bytes()))
             .collect();
-        let write = || {
-            let bytes = postcard::to_stdvec(&records).map_err(io::Error::other)?;
-            fs::create_dir_all(folder)?;
-            // Only its owner can read such a file, which matters because vectors give their texts away.
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            file.write_all(&bytes)?;
-            let path = folder.join(name(&bytes));
-            file.persist(&path)?;
-            Ok(path)
-        };
-        let failed = |error: &io::Error| {
-            tracing::warn!(
-                "the wiki's vectors stay in memory: cannot write to {}: {error}",
-                folder.display()
-            );
-        };
-        write().inspect_err(failed).ok()
+        let bytes = postcard::to_stdvec(&records).ok()?;
+        crate::index::save("the index of vectors", folder, &name(&bytes), &bytes)
     }
 }
 

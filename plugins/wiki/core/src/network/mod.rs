@@ -8,8 +8,10 @@ mod query;
 mod usage;
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 use std::sync::OnceLock;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -19,8 +21,9 @@ pub use self::query::{
     GraphFilter, MOST_RESULTS, Neighbors, Stats, Subgraph, TooLarge, USUAL_EDGES, USUAL_NODES,
 };
 pub use self::usage::{PageUse, UsageEvent, UsageLog, UsageQuery, UsageStats};
-use crate::edit::{Origin, slug_of};
+use crate::edit::{Code, EditError, Origin, slug_of};
 use crate::graph::resolved_links;
+use crate::paths::without_extension;
 use crate::{Edge, Page, Wiki};
 
 /// A wiki's nodes and edges.
@@ -112,10 +115,7 @@ pub struct EdgeInfo {
 impl Wiki {
     /// The graph of its nodes, with or without drafts.
     pub fn network(&self, drafts: bool) -> Network<'_> {
-        let pages: Vec<_> = self
-            .pages()
-            .filter(|page| page.is_node() && (drafts || !page.is_draft()))
-            .collect();
+        let pages: Vec<_> = self.visible_pages(drafts).filter(Page::is_node).collect();
         let mut nodes: Vec<_> = pages
             .into_par_iter()
             .map(|page| Member {
@@ -124,12 +124,9 @@ impl Wiki {
                 kind: page.node_type(),
             })
             .collect();
-        let mut holders = BTreeMap::<String, usize>::new();
-        nodes
-            .iter()
-            .for_each(|node| *holders.entry(node.name.clone()).or_default() += 1);
+        let holders = nodes.iter().map(|node| node.name.clone()).counts();
         for node in nodes.iter_mut().filter(|node| holders[&node.name] > 1) {
-            let path = crate::scan::without_extension(node.page.path());
+            let path = without_extension(node.page.path());
             node.name = if path.contains('/') {
                 path.into()
             } else {
@@ -147,23 +144,18 @@ impl Wiki {
 
 impl<'w> Network<'w> {
     /// A node by its slug or path, with its page.
-    pub fn node(&self, name: &str) -> Result<(NodeInfo, Page<'w>), crate::edit::EditError> {
+    pub fn node(&self, name: &str) -> Result<(NodeInfo, Page<'w>), EditError> {
         let at = self.position(name)?;
         Ok((self.describe(at), self.nodes[at].page))
     }
 
     /// A withheld draft is as absent as a page that does not exist.
-    fn position(&self, name: &str) -> Result<usize, crate::edit::EditError> {
-        let absent = || {
-            crate::edit::EditError::new(
-                crate::edit::Code::NodeNotFound,
-                format!("there is no page `{name}`"),
-            )
-            .about(name)
-        };
+    fn position(&self, name: &str) -> Result<usize, EditError> {
+        let absent =
+            || EditError::new(Code::NodeNotFound, format!("there is no page `{name}`")).about(name);
         let is_whole = || self.wiki.pages().filter(Page::is_node).count() == self.nodes.len();
         let page = self.wiki.node(name).map_err(|error| match error.code {
-            crate::edit::Code::NodeNotFound if !is_whole() => absent(),
+            Code::NodeNotFound if !is_whole() => absent(),
             _ => error,
         })?;
         self.position_of(page.index()).ok_or_else(absent)
@@ -236,7 +228,7 @@ impl<'w> Network<'w> {
             sources: meta.sources,
             created: meta.created.unwrap_or_default(),
             updated: meta.updated.unwrap_or_default(),
-            path: self.wiki.folder().home_path(page.path()),
+            path: page.home_path(),
             as_of: meta.as_of,
             checked: meta.checked,
             status: meta.status,
@@ -268,10 +260,8 @@ impl<'w> Network<'w> {
 }
 
 /// Counts things, and puts the commonest first; ties go by name.
-fn tally<T: Ord>(things: impl Iterator<Item = T>) -> Vec<(T, usize)> {
-    let mut counts = BTreeMap::new();
-    things.for_each(|thing| *counts.entry(thing).or_default() += 1);
-    let mut counts: Vec<_> = counts.into_iter().collect();
-    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+fn tally<T: Ord + Hash>(things: impl Iterator<Item = T>) -> Vec<(T, usize)> {
+    let mut counts = Vec::from_iter(things.counts());
+    counts.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
     counts
 }

@@ -6,13 +6,14 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::freshness::date;
 use super::{Member, Network};
 use crate::Folder;
 use crate::edit::{STATE, keep_out_of_git, slug_of, today};
-use crate::scan::without_extension;
+use crate::paths::without_extension;
+use crate::walk::entries_of;
 
 /// A longer line might be interleaved with another process's.
 const LONGEST_LINE: usize = 4096;
@@ -92,7 +93,7 @@ pub struct PageUse {
     last_ts: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Line {
     ts: String,
     op: String,
@@ -100,6 +101,12 @@ struct Line {
     slug: Value,
     #[serde(default)]
     actor: String,
+    #[serde(skip_deserializing)]
+    ok: bool,
+    #[serde(skip_deserializing, skip_serializing_if = "std::ops::Not::not")]
+    dry: bool,
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    err: Option<String>,
 }
 
 impl UsageLog {
@@ -125,18 +132,17 @@ impl UsageLog {
             [slug] => cut(slug, 200).into(),
             pair => pair.iter().take(2).map(|slug| cut(slug, 200)).collect(),
         };
-        let ts = format!("{:.3}", jiff::Timestamp::now());
-        let mut line = json!({"ts": ts, "op": cut(&event.operation, 30), "slug": slug, "actor": cut(&event.actor, 30), "ok": event.error.is_none()});
-        if event.dry {
-            line["dry"] = true.into();
-        }
-        if let Some(error) = &event.error {
-            line["err"] = cut(error, 200).into();
-        }
-        let (line, path) = (
-            format!("{line}\n"),
-            self.folder.join(format!("{}.jsonl", today())),
-        );
+        let line = Line {
+            ts: format!("{:.3}", jiff::Timestamp::now()),
+            op: cut(&event.operation, 30),
+            slug,
+            actor: cut(&event.actor, 30),
+            ok: event.error.is_none(),
+            dry: event.dry,
+            err: event.error.as_deref().map(|error| cut(error, 200)),
+        };
+        let line = serde_json::to_string(&line)? + "\n";
+        let path = self.folder.join(format!("{}.jsonl", today()));
         if line.len() > LONGEST_LINE || path.ancestors().take(3).any(|it| it.is_symlink()) {
             return Err(io::Error::other(
                 "the line is too long, or the log is behind a link",
@@ -159,11 +165,8 @@ impl UsageLog {
 
     /// Each day's file, with its age in days.
     fn files(&self) -> impl Iterator<Item = (i32, PathBuf)> {
-        let (entries, today) = (
-            fs::read_dir(&self.folder).into_iter().flatten().flatten(),
-            date(&today()),
-        );
-        entries
+        let today = date(&today());
+        entries_of(&self.folder)
             .filter(|entry| entry.file_type().is_ok_and(|it| it.is_file()))
             .filter_map(move |entry| {
                 let day = date(entry.file_name().to_str()?.strip_suffix(".jsonl")?)?;
@@ -203,10 +206,7 @@ impl Network<'_> {
                     .as_array()
                     .map_or(std::slice::from_ref(&line.slug), Vec::as_slice);
                 for slug in slugs.iter().filter_map(Value::as_str).map(slug_of) {
-                    let used = uses.entry(slug.clone()).or_insert(PageUse {
-                        slug,
-                        ..PageUse::default()
-                    });
+                    let used = use_of(&mut uses, slug);
                     *(if WRITES.contains(&line.op.as_str()) {
                         &mut used.writes
                     } else {
@@ -223,10 +223,7 @@ impl Network<'_> {
             uses.retain(|slug, _| known.contains(slug));
         }
         for slug in self.nodes.iter().map(|node| slug_of(&node.name)) {
-            uses.entry(slug.clone()).or_insert(PageUse {
-                slug,
-                ..PageUse::default()
-            });
+            use_of(&mut uses, slug);
         }
         let mut ranked: Vec<_> = uses.into_values().collect();
         ranked.sort_by_key(|used| std::cmp::Reverse(used.reads + used.writes));
@@ -245,10 +242,17 @@ impl Network<'_> {
     }
 }
 
+fn use_of(uses: &mut BTreeMap<String, PageUse>, slug: String) -> &mut PageUse {
+    uses.entry(slug.clone()).or_insert(PageUse {
+        slug,
+        ..PageUse::default()
+    })
+}
+
 /// The names under which the log may have a node.
 fn spellings(node: &Member<'_>) -> Vec<String> {
     let (page, path) = (node.page, node.page.path());
-    let from_home = page.wiki().folder().home_path(path);
+    let from_home = page.home_path();
     let paths = [path, &from_home].into_iter();
     let paths = paths.flat_map(|path| [path, without_extension(path)]);
     let names = paths.chain([node.name.as_str()]).map(slug_of);

@@ -1,7 +1,7 @@
 //! The date that a page gives for itself.
 
 use super::Marks;
-use crate::scan::without_extension;
+use crate::paths::stem;
 
 /// The fields that date a page, the most telling first.
 pub(super) const KEYS: &[&str] = &[
@@ -35,7 +35,7 @@ fn from_milliseconds(written: &str) -> Option<String> {
 
 /// Journals and blogs start a file's name with its day.
 fn in_name(path: &str) -> Option<String> {
-    let name = without_extension(path.rsplit('/').next()?);
+    let name = stem(path);
     let day = name.get(.."YYYY-MM-DD".len())?.replace(['_', '.'], "-");
     let day = jiff::civil::Date::strptime("%Y-%m-%d", day).ok()?;
     Some(day.to_string())

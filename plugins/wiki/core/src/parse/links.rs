@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Frontmatter, Lines, Scalar, Value, logseq, range_in};
 use crate::Layout;
-use crate::scan::without_extension;
+use crate::paths::is_markdown;
 
 /// The longest wikilink, which keeps a page full of `[[` from taking quadratic time.
 const LONGEST_WIKILINK: usize = 1024;
@@ -340,7 +340,7 @@ impl Collector<'_> {
             self.field,
             "title" | "description" | "summary" | "aliases" | "alias" | "tags" | "id"
         );
-        let form = match without_extension(name).len() < name.len() {
+        let form = match is_markdown(name) {
             _ if is_prose || name.is_empty() || is_external(name) || name.contains('\n') => {
                 return None;
             }

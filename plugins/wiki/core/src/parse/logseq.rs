@@ -3,8 +3,7 @@
 use percent_encoding::percent_decode_str;
 
 use super::{Lines, Link, LinkForm, lines_from, property, range_in};
-use crate::resolve::file_name;
-use crate::scan::without_extension;
+use crate::paths::stem;
 
 /// Besides white space, these end a tag.
 const TAG_ENDS: &str = ",;:!?\"'#[](){}<>|*~`\\，。；：！？、（）";
@@ -13,7 +12,7 @@ const CODE_BLOCKS: [&str; 3] = ["SRC", "EXAMPLE", "EXPORT"];
 
 /// The name by which Logseq knows the file at `path`: `a___b.md` is `a/b`.
 pub(crate) fn page_name(path: &str) -> String {
-    let stem = without_extension(file_name(path)).replace("___", "/");
+    let stem = stem(path).replace("___", "/");
     percent_decode_str(&stem).decode_utf8_lossy().into_owned()
 }
 

@@ -1,11 +1,10 @@
-use std::collections::HashSet;
-
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::markdown::Body;
 use super::{Frontmatter, Marks, Value, dates};
 use crate::Layout;
-use crate::scan::without_extension;
+use crate::paths::stem;
 
 /// What a page says about itself. Values are as written; dates are not parsed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -150,17 +149,13 @@ pub(super) fn unbracketed(name: &str) -> &str {
 }
 
 fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let mut seen = HashSet::new();
-    names
-        .map(str::trim)
-        .filter(|name| !name.is_empty() && seen.insert(*name))
-        .map(str::to_owned)
-        .collect()
+    let names = names.map(str::trim).filter(|name| !name.is_empty());
+    names.unique().map(str::to_owned).collect()
 }
 
 fn title_from_path(path: &str, layout: Layout) -> String {
     match layout {
         Layout::Logseq => super::logseq::page_name(path),
-        _ => without_extension(path.rsplit('/').next().unwrap_or(path)).to_owned(),
+        _ => stem(path).to_owned(),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::quote::{self, Matches};
+use super::quote::Matches;
 use super::{Hit, Search, keep_best};
 use crate::meaning::Nearness;
 use crate::{Page, Wiki};
@@ -19,16 +19,7 @@ pub(super) fn nearest<'a>(
     let hit = |(index, score)| {
         let page = Page::new(wiki, index);
         let offset = near.offset(page);
-        let passages = quote::best(
-            page,
-            &[as_match(offset.as_slice(), &[])],
-            search.passage_chars,
-        );
-        Hit {
-            page,
-            score,
-            passages,
-        }
+        Hit::quoting(page, score, &[as_match(offset.as_slice(), &[])], search)
     };
     best.into_iter().map(hit).collect()
 }

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use regex::bytes::RegexBuilder;
 
-use super::quote::{self, Matches};
+use super::quote::Matches;
 use super::{Hit, Search, keep_best};
 use crate::{Error, Page, Wiki};
 
@@ -34,8 +34,8 @@ pub(super) fn search<'a>(
             .collect()
     };
     let visible = wiki
-        .pages()
-        .filter(|page| (search.drafts || !page.is_draft()) && !excluded.contains(&page.index()));
+        .visible_pages(search.drafts)
+        .filter(|page| !excluded.contains(&page.index()));
     let score = |page: Page| {
         let in_title = if pattern.is_match(page.title().as_bytes()) {
             10.0
@@ -58,11 +58,7 @@ pub(super) fn search<'a>(
             weight: 1.0,
             offsets: &offsets(page),
         }];
-        Hit {
-            page,
-            score,
-            passages: quote::best(page, &matches, search.passage_chars),
-        }
+        Hit::quoting(page, score, &matches, search)
     };
     Ok(scored.into_iter().map(hit).collect())
 }

@@ -9,6 +9,8 @@ mod rank;
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
+
 use crate::meaning::Sense;
 use crate::{Error, Page, Wiki};
 
@@ -74,6 +76,17 @@ pub struct Hit<'a> {
     pub passages: Vec<Passage<'a>>,
 }
 
+impl<'a> Hit<'a> {
+    fn quoting(page: Page<'a>, score: f32, matches: &[quote::Matches], search: &Search) -> Self {
+        let passages = quote::best(page, matches, search.passage_chars);
+        Self {
+            page,
+            score,
+            passages,
+        }
+    }
+}
+
 /// A verbatim part of a page.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -131,11 +144,7 @@ impl Wiki {
                 .orientation(search.drafts)
                 .into_iter()
                 .filter(|page| !excluded.contains(&page.index()));
-            let hit = |(rank, page)| Hit {
-                page,
-                score: 1.0 / (rank + 1) as f32,
-                passages: quote::best(page, &[], search.passage_chars),
-            };
+            let hit = |(rank, page)| Hit::quoting(page, 1.0 / (rank + 1) as f32, &[], search);
             return Ok(pages.take(search.limit).enumerate().map(hit).collect());
         }
         if search.mode == Mode::Literal {
@@ -152,10 +161,8 @@ impl Wiki {
             );
         }
         hits.sort_by(|a, b| b.score.total_cmp(&a.score));
-        let mut seen = HashSet::new();
-        hits.retain(|hit| seen.insert(hit.page.index()));
-        hits.truncate(search.limit);
-        Ok(hits)
+        let distinct = hits.into_iter().unique_by(|hit| hit.page.index());
+        Ok(distinct.take(search.limit).collect())
     }
 }
 

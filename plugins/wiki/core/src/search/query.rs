@@ -73,28 +73,20 @@ impl Query {
                     });
                     query.terms.len() - 1
                 });
+            let follows = |(first, from): (usize, usize)| Neighbours {
+                first,
+                second: at,
+                distance: (token.offset_from - from) as u32,
+            };
             if selects || stream.kind != Kind::Character {
                 let earlier = previous_word.replace((at, token.offset_from));
-                query
-                    .phrases
-                    .extend(earlier.map(|(first, from)| Neighbours {
-                        first,
-                        second: at,
-                        distance: (token.offset_from - from) as u32,
-                    }));
+                query.phrases.extend(earlier.map(follows));
             }
             if selects {
                 (query.terms[at].weight, query.terms[at].selects) = (weight, true);
                 let earlier = previous.replace((at, token.offset_from));
-                if let Some((first, from)) =
-                    earlier.filter(|(first, _)| *first != at && query.neighbours.len() < MOST_TERMS)
-                {
-                    query.neighbours.push(Neighbours {
-                        first,
-                        second: at,
-                        distance: (token.offset_from - from) as u32,
-                    });
-                }
+                let earlier = earlier.filter(|(first, _)| *first != at);
+                query.neighbours.extend(earlier.map(follows));
             }
         }
         if !query.terms.iter().any(|term| term.selects) {
@@ -108,6 +100,7 @@ impl Query {
             .phrases
             .retain(|pair| terms[pair.first].selects || terms[pair.second].selects);
         query.phrases.truncate(MOST_TERMS);
+        query.neighbours.truncate(MOST_TERMS);
         query
     }
 }

@@ -9,11 +9,11 @@ use tantivy::schema::IndexRecordOption;
 
 use super::bm25::{self, Known, Norms, saturate};
 use super::query::{Neighbours, Query};
-use super::quote::{self, Matches};
+use super::quote::Matches;
 use super::{Hit, Search, fuse, keep_best};
 use crate::meaning::Nearness;
-use crate::resolve::{file_name, loose};
-use crate::scan::without_extension;
+use crate::paths::stem;
+use crate::resolve::loose;
 use crate::{Page, Wiki};
 
 /// What two neighbouring words of the question add when they are neighbours in the page too.
@@ -62,7 +62,7 @@ pub(super) fn search<'a>(
             .aliases
             .iter()
             .map(String::as_str)
-            .chain([page.title(), without_extension(file_name(page.path()))]);
+            .chain([page.title(), stem(page.path())]);
         let is_named = names.any(|own| own.len() <= 4 * text.len() && spells(own, &name));
         best.push((index, if is_named { score * 2.0 } else { score }));
     }
@@ -119,11 +119,7 @@ pub(super) fn search<'a>(
         if nearest.is_some() {
             matches.push(fuse::as_match(nearest.as_slice(), &matches));
         }
-        Hit {
-            page,
-            score,
-            passages: quote::best(page, &matches, search.passage_chars),
-        }
+        Hit::quoting(page, score, &matches, search)
     };
     Ok(best.into_iter().zip(offsets).map(hit).collect())
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::file::File;
 use crate::parse::property;
 use crate::{Document, Heading, Link, LinkForm, Wiki};
@@ -145,11 +147,6 @@ pub(super) fn tag_item(file: &File, link: &Link) -> Option<Range<usize>> {
 /// A title as words in the midst of Markdown, where it must start no link and end no table cell.
 pub(super) fn as_words(title: &str) -> String {
     let escape = |c: char| "[]|<`\\".contains(c).then_some('\\').into_iter().chain([c]);
-    title
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
-        .chars()
-        .flat_map(escape)
-        .collect()
+    let words = title.split_whitespace().join(" ");
+    words.chars().flat_map(escape).collect()
 }

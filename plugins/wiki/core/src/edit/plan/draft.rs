@@ -6,8 +6,7 @@ use super::file::File;
 use super::{Change, Plan};
 use crate::edit::Done;
 use crate::edit::error::{Code, EditError, Result, refuse};
-use crate::edit::names::stem;
-use crate::scan::without_extension;
+use crate::paths::{folders_above, stem, without_extension};
 use crate::{Document, Layout, Limits, Names, Page, Resolver, Role, Wiki};
 
 const LONGEST_PATH: usize = 240;
@@ -190,6 +189,10 @@ impl<'w> Draft<'w> {
             .count()
     }
 
+    pub fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+
     pub fn shown(&self, path: &str) -> String {
         self.wiki.folder.home_path(path)
     }
@@ -252,9 +255,7 @@ impl<'w> Draft<'w> {
                 format!("the path would be over {LONGEST_PATH} characters; choose a shorter name"),
             );
         }
-        let mut folders = path
-            .match_indices('/')
-            .map(|(end, _)| root.join(&path[..end]).symlink_metadata());
+        let mut folders = folders_above(path).map(|it| root.join(it).symlink_metadata());
         if !crate::scan::would_list(&self.wiki.folder, &self.wiki.options, path)
             || folders.any(|it| it.is_ok_and(|it| !it.is_dir()))
         {

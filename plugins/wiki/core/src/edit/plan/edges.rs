@@ -1,11 +1,13 @@
 //! Adds and removes the links between two pages, and deletes a page with the links to it.
 
+use itertools::Itertools;
+
 use super::draft::Draft;
 use super::nodes::one_line;
 use super::{body, index, references, spell, yaml};
 use crate::edit::error::{Code, EditError, Result, refuse};
-use crate::edit::names::folder;
 use crate::edit::{AddEdge, Dangling, Done, Origin};
+use crate::paths::folder;
 use crate::{Link, LinkForm, Page, Resolution, Resolver, Step, Visibility};
 
 pub(super) fn add(draft: &mut Draft<'_>, edge: &AddEdge) -> Result<Done> {
@@ -115,22 +117,15 @@ pub(super) fn delete(draft: &mut Draft<'_>, name: &str, dangling: Dangling) -> R
     {
         index::unlist(draft, gone)?;
     }
-    let reaches = |page: &Page<'_>| {
-        page.links()
-            .iter()
-            .any(|link| page.resolve(link).page() == Some(gone.index()))
-    };
-    for page in wiki
-        .pages()
-        .filter(|page| page.index() != gone.index())
-        .filter(reaches)
-    {
+    let reaches = |page: &Page<'_>| page.links().iter().any(|link| page.reaches(link, gone));
+    let others = wiki.pages().filter(|page| page.index() != gone.index());
+    for page in others.filter(reaches) {
         deletion.unlink(draft, page, dangling)?;
     }
     references::warn_of_deletion(draft, gone);
     draft.delete_page(gone.path())?;
     Ok(Done::Deleted {
-        deleted_path: draft.shown(gone.path()),
+        deleted_path: gone.home_path(),
         references_updated: draft.others_changed(gone.path()),
     })
 }
@@ -176,7 +171,7 @@ impl<'w> Deletion<'w> {
     fn lists_only_heir(&self, index: Page<'_>) -> bool {
         let links_to = |target: Page<'w>| {
             let links = index.links().iter();
-            links.filter(move |link| index.resolve(link).page() == Some(target.index()))
+            links.filter(move |link| index.reaches(link, target))
         };
         let mut heirs = links_to(self.gone).filter_map(|link| self.heir(index, link));
         heirs.any(|heir| links_to(heir).next().is_none())
@@ -195,16 +190,14 @@ impl<'w> Deletion<'w> {
         let links = dangling_links(draft)?;
         match unlink_related(draft, page, &links) {
             // One broken page must not make another impossible to delete.
-            Err(error) if error.code == Code::InvalidFrontmatter => {
-                draft.warnings.push(error.message)
-            }
+            Err(error) if error.code == Code::InvalidFrontmatter => draft.warn(error.message),
             unlinked => unlinked?,
         }
         let left = links_to(draft, page, self.gone)?;
         let note = |link: &Link| match (self.heir(page, link), &link.field) {
             (Some(heir), _) => format!(
                 "a link to the deleted page now reaches {}",
-                draft.shown(heir.path())
+                heir.home_path()
             ),
             (None, Some(field)) => format!("`{field}` still names the deleted page"),
             (None, None) if link.form == LinkForm::Tag => {
@@ -212,15 +205,9 @@ impl<'w> Deletion<'w> {
             }
             (None, None) => "a link still names the deleted page".into(),
         };
-        let mut notes = Vec::new();
-        for note in left.iter().map(note) {
-            notes.extend((!notes.contains(&note)).then_some(note));
-        }
         if let Some(first) = left.first() {
-            let shown = draft.shown(page.path());
-            draft
-                .warnings
-                .push(format!("{shown}:{}: {}", first.line, notes.join("; ")));
+            let notes = left.iter().map(note).unique().join("; ");
+            draft.warn(format!("{}:{}: {notes}", page.home_path(), first.line));
         }
         Ok(())
     }
@@ -240,7 +227,7 @@ fn ends<'w>(draft: &Draft<'w>, source: &str, target: &str) -> Result<(Page<'w>, 
 /// The links of `page`, as it stands in the draft, that reach `target` and are not in a comment.
 fn links_to(draft: &mut Draft<'_>, page: Page<'_>, target: Page<'_>) -> Result<Vec<Link>> {
     let mut links = draft.parse(page.path())?.links;
-    links.retain(|link| !link.commented && page.resolve(link).page() == Some(target.index()));
+    links.retain(|link| !link.commented && page.reaches(link, target));
     Ok(links)
 }
 
@@ -267,8 +254,8 @@ fn unlink_body(
 ) -> Result<()> {
     let layout = draft.syntax().layout;
     for link in links.iter().filter(|it| it.form == LinkForm::Definition) {
-        let shown = draft.shown(page.path());
-        draft.warnings.push(format!(
+        let shown = page.home_path();
+        draft.warn(format!(
             "{shown}:{}: a link's definition was removed; its uses now show their brackets",
             link.line
         ));
@@ -320,11 +307,8 @@ fn unlink_related(draft: &mut Draft<'_>, page: Page<'_>, links: &[Link]) -> Resu
         return Ok(());
     }
     let mut fields = draft.fields(page.path())?;
-    let mut positions: Vec<_> = links
-        .iter()
-        .filter_map(|link| fields.position_at("related", link.target_range.start))
-        .collect();
-    positions.dedup();
+    let position = |link: &Link| fields.position_at("related", link.target_range.start);
+    let positions = Vec::from_iter(links.iter().filter_map(position).dedup());
     positions
         .into_iter()
         .rev()

@@ -9,7 +9,7 @@ use super::draft::Draft;
 use super::file::File;
 use super::yaml;
 use crate::edit::error::{Code, Result, refuse};
-use crate::{Field, Frontmatter, Layout, Limits, ProblemKind, Value};
+use crate::{Field, Frontmatter, Layout, Limits, Problem, ProblemKind, Value};
 
 pub(super) struct Fields<'a> {
     file: &'a mut File,
@@ -32,11 +32,7 @@ impl Draft<'_> {
         }
         let file = self.open(path)?;
         let read = Frontmatter::parse(&file.text, &limits);
-        if let Some(problem) = read
-            .problems
-            .iter()
-            .find(|problem| problem.kind != ProblemKind::DuplicateKey)
-        {
+        if let Some(problem) = fault(&read) {
             let line = problem.line.unwrap_or(1);
             return refuse(
                 Code::InvalidFrontmatter,
@@ -129,12 +125,7 @@ impl Fields<'_> {
                     .filter(|it| it.starts_with(['>', '|']));
                 let comment = header.and_then(|line| Some(&line[line.find(" #")?..]));
                 let new = yaml::like(old.trim_start(), text) + comment.unwrap_or_default();
-                let gap = if self.file.text[..range.start].ends_with(':') {
-                    " "
-                } else {
-                    ""
-                };
-                self.file.splice(range, &format!("{gap}{new}"));
+                self.replace_value(range, &new);
             }
         }
         self.check(key, |value| {
@@ -206,12 +197,7 @@ impl Fields<'_> {
                     .text()
                     .filter(|_| !is_quoted)
                     .map_or(source.trim().to_owned(), yaml::scalar);
-                let gap = if self.file.text[..value.start].ends_with(':') {
-                    " "
-                } else {
-                    ""
-                };
-                self.file.splice(value, &format!("{gap}[{first}, {item}]"));
+                self.replace_value(value, &format!("[{first}, {item}]"));
             }
         }
         self.check_count(key, count + 1)
@@ -352,6 +338,12 @@ impl Fields<'_> {
         self.read.fields.iter().rfind(|field| field.key.text == key)
     }
 
+    fn replace_value(&mut self, range: Range<usize>, new: &str) {
+        let is_at_colon = self.file.text[..range.start].ends_with(':');
+        let gap = if is_at_colon { " " } else { "" };
+        self.file.splice(range, &format!("{gap}{new}"));
+    }
+
     fn append(&mut self, lines: &str) {
         match self.read.range.clone() {
             Some(block) => {
@@ -475,11 +467,8 @@ impl Fields<'_> {
             fields.shift_remove(key);
             fields
         };
-        let is_valid = read
-            .problems
-            .iter()
-            .all(|problem| problem.kind == ProblemKind::DuplicateKey);
-        if !is_valid || !is_right(read.get(key)) || others(&read) != others(&self.read) {
+        if fault(&read).is_some() || !is_right(read.get(key)) || others(&read) != others(&self.read)
+        {
             return self.too_odd(key);
         }
         self.read = read;
@@ -495,6 +484,12 @@ impl Fields<'_> {
             ),
         )
     }
+}
+
+/// What makes frontmatter unfit to edit. A repeated key does not.
+fn fault(read: &Frontmatter) -> Option<&Problem> {
+    let mut problems = read.problems.iter();
+    problems.find(|problem| problem.kind != ProblemKind::DuplicateKey)
 }
 
 /// From a value's first scalar to its last.

@@ -5,7 +5,7 @@ use regex::Regex;
 
 use super::draft::Draft;
 use crate::Page;
-use crate::edit::names::{folder, stem};
+use crate::paths::{folder, stem};
 
 /// By where the file is. `NAME` stands for its name.
 const BY_PATH: [&str; 3] = [
@@ -48,7 +48,7 @@ pub(super) fn warn(draft: &mut Draft<'_>, page: Page<'_>) {
         if let Some(at) = found {
             let line = text[..at].matches('\n').count() + 1;
             let shown = draft.shown(draft.destination(other.path()));
-            draft.warnings.push(format!(
+            draft.warn(format!(
                 "{shown}:{line}: a reference in another program's syntax was left as it is; mend it by hand"
             ));
         }

@@ -7,7 +7,8 @@ use super::body::{after_marker, as_words};
 use super::draft::Draft;
 use crate::edit::Done;
 use crate::edit::error::Result;
-use crate::edit::names::{TYPES, slug_of, stem};
+use crate::edit::names::{TYPES, slug_of};
+use crate::paths::stem;
 use crate::{Page, Resolution, Visibility};
 
 const OTHER: &str = "Other";
@@ -143,10 +144,7 @@ pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
             .iter()
             .all(|block| block.text.trim().is_empty())
     {
-        index.sections[0].blocks = vec![Block {
-            text: format!("# Wiki Index{}", index.newline),
-            entry: None,
-        }];
+        index.sections[0].blocks = vec![index.line("# Wiki Index")];
     }
     let ranks: HashMap<_, _> = wiki
         .pages()
@@ -161,19 +159,13 @@ pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
     {
         for mut block in std::mem::take(&mut section.blocks) {
             match block.entry.as_ref().map(|entry| entry.page) {
-                Some(None) => {
-                    let line = block.text.lines().next().unwrap_or_default();
-                    draft.warnings.push(format!(
-                        "removed from the index, as it names no page: {line}"
-                    ));
-                    block.remove_entry();
-                    section
-                        .blocks
-                        .extend((!block.text.is_empty()).then_some(block));
-                }
-                Some(Some(page))
-                    if wiki.page(page).is_some_and(|it| block.only_names_draft(it)) =>
-                {
+                Some(page) if page.is_none_or(|it| block.only_names_draft(Page::new(wiki, it))) => {
+                    if page.is_none() {
+                        let line = block.text.lines().next().unwrap_or_default();
+                        draft.warn(format!(
+                            "removed from the index, as it names no page: {line}"
+                        ));
+                    }
                     block.remove_entry();
                     section
                         .blocks
@@ -376,46 +368,34 @@ impl Index {
         }
     }
 
-    fn blank(&self) -> Block {
+    /// A line that is no entry.
+    fn line(&self, text: &str) -> Block {
         Block {
-            text: self.newline.into(),
+            text: format!("{text}{}", self.newline),
             entry: None,
         }
     }
 
     /// The section of a rank, made before `Other` or at the end if there is none.
     fn section(&mut self, rank: usize) -> &mut Section {
-        let at = self
-            .sections
-            .iter()
-            .position(|section| section.rank == Some(rank))
-            .unwrap_or_else(|| {
-                let at = self
-                    .sections
-                    .iter()
-                    .position(|section| section.rank == Some(TYPES.len()))
-                    .unwrap_or(self.sections.len());
-                let heading = Block {
-                    text: format!("## {}{}", heading_of(rank), self.newline),
-                    entry: None,
-                };
-                self.sections.insert(
-                    at,
-                    Section {
-                        rank: Some(rank),
-                        blocks: vec![heading],
-                    },
-                );
-                self.separate(at - 1);
-                self.separate(at);
-                at
-            });
+        let position = |rank| self.sections.iter().position(|it| it.rank == Some(rank));
+        if let Some(at) = position(rank) {
+            return &mut self.sections[at];
+        }
+        let at = position(TYPES.len()).unwrap_or(self.sections.len());
+        let (rank, blocks) = (
+            Some(rank),
+            vec![self.line(&format!("## {}", heading_of(rank)))],
+        );
+        self.sections.insert(at, Section { rank, blocks });
+        self.separate(at - 1);
+        self.separate(at);
         &mut self.sections[at]
     }
 
     /// Among the section's entries in order of slug, or after its prose if it has none.
     fn insert(&mut self, rank: usize, block: Block) {
-        let blank = self.blank();
+        let blank = self.line("");
         let blocks = &mut self.section(rank).blocks;
         let slug = block.entry.as_ref().map(|entry| &entry.slug);
         let later = blocks
@@ -450,7 +430,7 @@ impl Index {
 
     /// Ends a section with a blank line, if another follows.
     fn separate(&mut self, at: usize) {
-        let (blank, is_last) = (self.blank(), at + 1 == self.sections.len());
+        let (blank, is_last) = (self.line(""), at + 1 == self.sections.len());
         let blocks = &mut self.sections[at].blocks;
         if !is_last && blocks.last().is_some_and(|last| !last.is_blank()) {
             blocks.push(blank);

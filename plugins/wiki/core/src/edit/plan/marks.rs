@@ -61,12 +61,12 @@ pub(super) fn check_kept(draft: &mut Draft<'_>, edit: &Edit) -> Result<()> {
                 .as_ref()
                 .is_some_and(|it| slug_of(it) != INVALIDATED) =>
         {
-            Some(draft.shown(wiki.node(&update.slug)?.path()))
+            Some(wiki.node(&update.slug)?.home_path())
         }
         _ => None,
     };
     for page in wiki.pages().filter(Page::is_draft) {
-        let shown = draft.shown(page.path());
+        let shown = page.home_path();
         if !draft.is_open(page.path()) || meant.as_ref() == Some(&shown) {
             continue;
         }
@@ -93,7 +93,7 @@ fn check_copies(draft: &Draft<'_>, page: Page<'_>) -> Result<()> {
     if draft.is_leaving(page.path())
         && let Some(copy) = draft.wiki.pages().find(is_bare_copy)
     {
-        let copy = draft.shown(copy.path());
+        let copy = copy.home_path();
         return refuse(
             Code::UnsafeEdit,
             format!(

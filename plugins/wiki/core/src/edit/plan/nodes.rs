@@ -2,14 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::draft::Draft;
 use super::relink::keep_links;
 use super::{index, outside, yaml};
 use crate::edit::error::{Code, EditError, Result, refuse};
-use crate::edit::names::{self, check_component, check_stem, folder, folder_for, in_folder, stem};
+use crate::edit::names::{self, check_component, check_stem, folder_for};
 use crate::edit::{AddNode, Done, Moved, OnConflict, Origin, UpdateNode, slug_for_title, slug_of};
 use crate::parse::logseq;
-use crate::resolve::file_name;
+use crate::paths::{file_name, folder, in_folder, stem};
 use crate::{Document, Layout, LinkForm, Page, Value};
 
 pub(super) fn add(draft: &mut Draft<'_>, node: &AddNode) -> Result<Done> {
@@ -98,8 +100,8 @@ pub(super) fn add(draft: &mut Draft<'_>, node: &AddNode) -> Result<Done> {
     let outlook = draft.outlook();
     let answering = [&title, &slug].into_iter().find_map(|name| wiki.find(name));
     if let Some(other) = answering.filter(|other| other.path() != path) {
-        let other = draft.shown(other.path());
-        draft.warnings.push(format!(
+        let other = other.home_path();
+        draft.warn(format!(
             "{other} also goes by this name; links that reached it so may now reach the new page"
         ));
     }
@@ -250,7 +252,7 @@ pub(super) fn rename(draft: &mut Draft<'_>, old: &str, new: &str) -> Result<Done
     if let Some(other) = holders.iter().find(|other| other.index() != page.index()) {
         let error = EditError::new(
             Code::RenameTargetExists,
-            format!("{} has that name already", draft.shown(other.path())),
+            format!("{} has that name already", other.home_path()),
         );
         return Err(EditError {
             target_slug: Some(slug_of(&name)),
@@ -342,7 +344,7 @@ fn relocate(draft: &mut Draft<'_>, page: Page<'_>, to: &str) -> Result<Option<Mo
     }
     draft.move_page(page.path(), to)?;
     Ok(Some(Moved {
-        from: draft.shown(page.path()),
+        from: page.home_path(),
         to: draft.shown(to),
     }))
 }
@@ -458,7 +460,6 @@ fn check_date<'a>(key: &str, date: &'a str) -> Result<&'a str> {
 
 /// Only in `related` do two spellings name one thing: `C` and `C#` are different tags.
 fn tidy<'a>(key: &str, items: impl Iterator<Item = &'a String>) -> Vec<String> {
-    let mut seen = BTreeSet::new();
     let identity = |item: &String| {
         if key == "related" {
             slug_of(unbracketed(item))
@@ -468,7 +469,8 @@ fn tidy<'a>(key: &str, items: impl Iterator<Item = &'a String>) -> Vec<String> {
     };
     items
         .map(|item| one_line(item))
-        .filter(|item| !item.is_empty() && seen.insert(identity(item)))
+        .filter(|item| !item.is_empty())
+        .unique_by(identity)
         .collect()
 }
 
@@ -484,6 +486,5 @@ pub(super) fn one_line(text: &str) -> String {
     text.split(['\r', '\n'])
         .map(str::trim)
         .filter(|line| !line.is_empty())
-        .collect::<Vec<_>>()
         .join(" ")
 }

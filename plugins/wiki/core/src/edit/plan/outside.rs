@@ -4,14 +4,15 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use itertools::Itertools;
 use percent_encoding::percent_decode_str;
 
 use super::draft::Draft;
 use super::references::{Format, Reader};
-use crate::edit::names::stem;
 use crate::parse::logseq;
 use crate::parse::references::Reference;
-use crate::resolve::{file_name, loose};
+use crate::paths::{file_name, stem};
+use crate::resolve::loose;
 use crate::walk::walk;
 use crate::{Layout, Page, decode, scan};
 
@@ -128,8 +129,8 @@ pub(super) fn warn_of_namespace(draft: &mut Draft<'_>, page: Page<'_>) {
             .strip_prefix(&old)
             .is_some_and(|rest| !rest.is_empty())
     }) {
-        let shown = draft.shown(child.path());
-        draft.warnings.push(format!(
+        let shown = child.home_path();
+        draft.warn(format!(
             "{shown}: it stays in the old namespace; rename it too"
         ));
     }
@@ -149,7 +150,5 @@ fn files_under(top: &Path) -> Vec<String> {
     };
     let files = walk(top, "", keeps)
         .filter_map(|it| it.found.ok()?.file_type()?.is_file().then_some(it.path));
-    let mut files = Vec::from_iter(files);
-    files.sort();
-    files
+    files.sorted().collect()
 }

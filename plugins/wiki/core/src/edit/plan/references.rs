@@ -10,11 +10,10 @@ use super::quoting::{self, Splice};
 use super::relink::{Relinker, Was};
 use super::{foreign, outside, spell, yaml};
 use crate::edit::error::Result;
-use crate::edit::names::stem;
 use crate::parse::references::{self, Mentions, Reach, Reference};
 use crate::parse::{html, logseq};
-use crate::resolve::file_name;
-use crate::scan::{self, without_extension};
+use crate::paths::{file_name, is_markdown, stem};
+use crate::scan;
 use crate::{Layout, LinkForm, Page, Resolution, Step, Wiki};
 
 /// What to read a file as.
@@ -48,7 +47,7 @@ pub(super) fn follow(draft: &mut Draft<'_>, outlook: &Outlook) -> Result<()> {
     let moved = wiki
         .pages()
         .find(|it| outlook.paths[it.index()] != it.path());
-    let mut settled = HashSet::new();
+    let (mut settled, mut stale) = (HashSet::new(), Vec::new());
     for (path, format) in reader.files() {
         let Some(text) = reader.text(draft, path) else {
             continue;
@@ -66,14 +65,12 @@ pub(super) fn follow(draft: &mut Draft<'_>, outlook: &Outlook) -> Result<()> {
         if let Some(new) = outcome.text {
             draft.open(path)?.text = new;
         }
-        if outcome.is_stale {
-            let shown = draft.shown(path);
-            draft.warnings.push(format!(
-                "{shown}: a link to the page could not be rewritten; mend it by hand"
-            ));
-        }
+        stale.extend(outcome.is_stale.then(|| draft.shown(path)));
         settled.insert(path);
     }
+    let warning =
+        |shown| format!("{shown}: a link to the page could not be rewritten; mend it by hand");
+    draft.warnings.extend(stale.into_iter().map(warning));
     if let Some(page) = moved {
         foreign::warn(draft, page);
         let is_stale = |path: &str, reference: &Reference| {
@@ -85,11 +82,8 @@ pub(super) fn follow(draft: &mut Draft<'_>, outlook: &Outlook) -> Result<()> {
             };
             follower.target(reference) != Ok(None)
         };
-        for shown in outside::stale_files(draft, &reader, page, &settled, is_stale) {
-            draft.warnings.push(format!(
-                "{shown}: a link to the page could not be rewritten; mend it by hand"
-            ));
-        }
+        let stale = outside::stale_files(draft, &reader, page, &settled, is_stale);
+        draft.warnings.extend(stale.into_iter().map(warning));
     }
     Ok(())
 }
@@ -196,7 +190,7 @@ impl<'w> Reader<'w> {
             Format::Html => {
                 // In a built site, `href="tea"` is the site's own page.
                 let mut links = html::file_links(text);
-                links.retain(|link| without_extension(&link.target) != link.target);
+                links.retain(|link| is_markdown(&link.target));
                 links
             }
             Format::Outline => logseq::property_links(
@@ -248,10 +242,7 @@ impl<'w> Reader<'w> {
                     .resolver()
                     .resolve("", &format!("/{rest}"), LinkForm::Path)
             })?;
-            Some((
-                above,
-                found.page().filter(|_| without_extension(rest) != rest)?,
-            ))
+            Some((above, found.page().filter(|_| is_markdown(rest))?))
         })
     }
 }

@@ -4,8 +4,7 @@ use super::draft::{Draft, Outlook};
 use super::references;
 use super::spell::{self, Ends};
 use crate::edit::error::{Code, EditError, Result, refuse};
-use crate::edit::names::folder;
-use crate::scan::without_extension;
+use crate::paths::{folder, join, without_extension};
 use crate::{Link, Page, Resolution, Step, Wiki};
 
 /// Rewriting a link in a heading can change a title, which other links may go by.
@@ -166,7 +165,7 @@ impl<'a> Relinker<'a> {
         } else {
             !target.starts_with('/')
         };
-        let place = spell::join(old_folder, target);
+        let place = join(old_folder, target, None);
         let is_there = match &was.reached {
             Resolution::Attachment(Some(path)) => {
                 [path.as_str(), without_extension(path)].contains(&place.as_str())

@@ -4,9 +4,9 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::draft::Outlook;
 use super::yaml;
-use crate::edit::names::{folder, slug_of};
+use crate::edit::names::slug_of;
 use crate::parse::logseq;
-use crate::scan::without_extension;
+use crate::paths::{folder, join, without_extension};
 use crate::{Layout, Link, LinkForm, Resolution, Step};
 
 const IN_ANGLES: &AsciiSet = &CONTROLS
@@ -109,7 +109,7 @@ pub(super) fn anchored(written: &str, old: Ends<'_>, new: Ends<'_>, root: &str) 
     };
     if let Some(rest) = written.strip_prefix('/') {
         is(rest).then(|| format!("/{}", new.to))
-    } else if is(&back_in(join(folder(old.from), written))) {
+    } else if is(&back_in(join(folder(old.from), written, None))) {
         let path = if new.from.starts_with("../") && !new.to.starts_with("../") {
             format!("{root}/{}", new.to)
         } else {
@@ -184,21 +184,6 @@ fn tails(path: &str) -> impl Iterator<Item = &str> {
     path.rmatch_indices('/')
         .map(move |(at, _)| &path[at + 1..])
         .chain([path])
-}
-
-/// Joins and simplifies. A path that leaves the root keeps its leading `..`.
-pub(super) fn join(folder: &str, path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in folder
-        .split('/')
-        .chain(path.split('/'))
-        .filter(|part| !matches!(*part, "" | "."))
-    {
-        if part != ".." || parts.pop_if(|last| *last != "..").is_none() {
-            parts.push(part);
-        }
-    }
-    parts.join("/")
 }
 
 pub(super) fn relative(folder: &str, to: &str) -> String {

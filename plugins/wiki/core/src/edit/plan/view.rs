@@ -4,7 +4,7 @@ use super::{Change, Plan};
 use crate::Wiki;
 use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::edit::{Done, Edit};
-use crate::scan::without_extension;
+use crate::paths::is_markdown;
 use crate::visibility::Withheld;
 
 /// Names are looked up in the view. The edit is then worked out on the whole wiki, since pages that
@@ -73,7 +73,7 @@ impl Change {
     /// A canvas or the like has no marks, and may quote any page, so a view shows only that it
     /// changes. Returns the change as it was.
     pub(crate) fn blank_unless_page(&mut self) -> Option<Self> {
-        let whole = (without_extension(&self.path) == self.path).then(|| self.clone())?;
+        let whole = (!is_markdown(&self.path)).then(|| self.clone())?;
         (self.before.iter_mut().chain(&mut self.after)).for_each(Vec::clear);
         Some(whole)
     }

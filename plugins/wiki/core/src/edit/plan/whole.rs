@@ -8,12 +8,13 @@ use super::{Change, Plan, index};
 use crate::Wiki;
 use crate::edit::Done;
 use crate::edit::error::{Code, Result, refuse};
-use crate::edit::names::{check_component, is_reserved, kind_of, stem};
+use crate::edit::names::{check_component, is_reserved, kind_of};
 use crate::edit::store::is_agent_state;
+use crate::paths::stem;
 
 pub(super) fn write_page(draft: &mut Draft<'_>, shown: &str, text: &str) -> Result<Done> {
     let (wiki, text) = (draft.wiki, text.trim_start_matches('\u{feff}'));
-    match wiki.pages().find(|page| draft.shown(page.path()) == shown) {
+    match wiki.at_home_path(shown) {
         Some(page) => {
             if draft.open(page.path())?.rewrite(text) {
                 draft.touch(page.path())?;

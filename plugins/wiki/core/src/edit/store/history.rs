@@ -12,6 +12,7 @@ use super::transaction::Transaction;
 use super::{Editor, Writer, files};
 use crate::edit::Change;
 use crate::edit::error::{Code, EditError, Result, refuse};
+use crate::walk::entries_of;
 
 /// The history keeps no more records or bytes than this, but always the latest record.
 const MOST_RECORDS: usize = 2000;
@@ -20,7 +21,7 @@ const MOST_BYTES: u64 = 512 << 20;
 const PRUNE_EVERY: u64 = 16;
 
 /// A change, or all the changes of one run.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HistoryEntry {
     /// What `undo` calls it.
@@ -103,12 +104,9 @@ impl Editor {
                     time,
                     actor,
                     run,
-                    operations: Vec::new(),
-                    files: Vec::new(),
                     undone: is_undone,
-                    records: Vec::new(),
-                    withheld: Vec::new(),
                     is_undo,
+                    ..HistoryEntry::default()
                 });
             }
             let entry = &mut entries[at];
@@ -269,11 +267,7 @@ impl Editor {
 
     /// Oldest first.
     fn record_ids(&self) -> Vec<String> {
-        let entries = fs::read_dir(self.state().join("history"))
-            .into_iter()
-            .flatten()
-            .flatten();
-        let mut ids: Vec<_> = entries
+        let mut ids: Vec<_> = entries_of(self.state().join("history"))
             .filter_map(|entry| entry.file_name().into_string().ok())
             .filter(|id| number(id) > 0)
             .collect();

@@ -28,6 +28,7 @@ use self::transaction::Transaction;
 use super::error::{Code, EditError, Result};
 use super::{Change, Edit, Plan};
 use crate::visibility::Withheld;
+use crate::walk::entries_of;
 use crate::{Folder, Options, Wiki};
 
 /// Shared with llm-wiki-ops, whose lock is this folder's path with `.lock` added.
@@ -161,11 +162,7 @@ impl Editor {
     }
 
     fn journals(&self) -> Vec<PathBuf> {
-        let entries = fs::read_dir(self.state().join("journal"))
-            .into_iter()
-            .flatten()
-            .flatten();
-        entries
+        entries_of(self.state().join("journal"))
             .filter(|entry| entry.file_type().is_ok_and(|it| it.is_dir()))
             .map(|entry| entry.path())
             .collect()

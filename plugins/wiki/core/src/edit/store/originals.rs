@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use super::record::{FileNote, Header};
 use super::transaction::{Transaction, faults};
 use super::{Editor, files};
+use crate::walk::entries_of;
 
 /// The file that a change continues.
 pub(super) enum Original {
@@ -105,12 +106,7 @@ impl Editor {
     /// Removes the deleted files whose records have left the history.
     pub(super) fn prune_kept(&self) {
         let folder = Some(self.kept_folder()).filter(|it| !it.is_symlink());
-        for entry in folder
-            .into_iter()
-            .flat_map(fs::read_dir)
-            .flatten()
-            .flatten()
-        {
+        for entry in folder.into_iter().flat_map(entries_of) {
             let file = entry.path();
             let id = file.file_stem().unwrap_or_default().to_string_lossy();
             if !self.record_path(&id).exists() {

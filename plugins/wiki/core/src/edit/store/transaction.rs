@@ -10,6 +10,7 @@ use super::record::{FILE_NAME, Record};
 use super::{Editor, attributes, files, is_agent_state};
 use crate::edit::Change;
 use crate::edit::error::{Code, EditError, Result, refuse};
+use crate::paths::folders_above;
 
 pub(super) struct Transaction<'a> {
     pub editor: &'a Editor,
@@ -130,15 +131,8 @@ impl<'a> Transaction<'a> {
                     .as_ref()
                     .map(|bytes| (slot, bytes, note.mode, like)),
             );
-            let parents = change
-                .path
-                .match_indices('/')
-                .map(|(end, _)| &change.path[..end]);
-            folders.extend(
-                parents
-                    .filter(|folder| !home.join(folder).exists())
-                    .map(str::to_owned),
-            );
+            let missing = folders_above(&change.path).filter(|it| !home.join(it).exists());
+            folders.extend(missing.map(str::to_owned));
         }
         self.record.header.made_folders = folders.into_iter().collect();
 

@@ -1,0 +1,63 @@
+//! Paths as a wiki spells them: text, with `/` between the parts.
+
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+pub(crate) fn stem(path: &str) -> &str {
+    without_extension(file_name(path))
+}
+
+pub(crate) fn folder(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// `path` without its Markdown extension, if it has one.
+pub(crate) fn without_extension(path: &str) -> &str {
+    match path.rsplit_once('.') {
+        Some((rest, end))
+            if end.eq_ignore_ascii_case("md") || end.eq_ignore_ascii_case("markdown") =>
+        {
+            rest
+        }
+        _ => path,
+    }
+}
+
+pub(crate) fn is_markdown(path: &str) -> bool {
+    without_extension(path) != path
+}
+
+/// Whether `path` lies in `folder`, at any depth.
+pub(crate) fn is_under(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder)
+        .is_some_and(|rest| rest.starts_with('/'))
+}
+
+/// `a` and `a/b`, for `a/b/c`.
+pub(crate) fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(end, _)| &path[..end])
+}
+
+pub(crate) fn in_folder(folder: &str, name: &str) -> String {
+    if folder.is_empty() {
+        name.into()
+    } else {
+        format!("{folder}/{name}")
+    }
+}
+
+/// Joins and simplifies. A path that leaves the root keeps its leading `..`, unless it comes back
+/// by the root's name.
+pub(crate) fn join(folder: &str, path: &str, root_name: Option<&str>) -> String {
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(path.split('/')) {
+        let returns = parts == [".."] && Some(part) == root_name;
+        if returns || (part == ".." && parts.last().is_some_and(|last| *last != "..")) {
+            parts.pop();
+        } else if !matches!(part, "" | ".") {
+            parts.push(part);
+        }
+    }
+    parts.join("/")
+}
