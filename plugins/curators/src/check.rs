@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::curator::Curator;
 use crate::research::web_notice;
 use crate::rules::{Rules, Verdict, Write, judge_knowledge, require};
-use crate::run::{Closing, EditFile, Instructions, Run, WriteFile};
+use crate::run::{Closing, Instructions, Run};
 use crate::text::fenced;
 use crate::web::WebSearch;
 
@@ -32,8 +32,6 @@ impl Curator for Check {
         api::UpdateNode::NAME,
         api::DeleteNode::NAME,
         api::AddEdge::NAME,
-        WriteFile::NAME,
-        EditFile::NAME,
     ];
 
     async fn curate(&self, run: &mut Run, task: &Task) -> Result<()> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::curator::Curator;
 use crate::rules::{Rules, Verdict, Write, judge_knowledge, require};
-use crate::run::{Closing, EditFile, Instructions, Run, WriteFile};
+use crate::run::{Closing, Instructions, Run};
 use crate::text::{date, fenced, plural};
 
 const INVALIDATED: &str = "invalidated";
@@ -48,12 +48,7 @@ struct Staleness<'a> {
 impl Curator for Purge {
     const NAME: &str = "purge";
     const DESCRIPTION: &str = "Finds the outdated, duplicate or mistaken wiki pages that the prompt describes. It only reports them unless `apply` is set, but `slugs` and `stale_before` act at once.";
-    const TOOLS: &[&str] = &[
-        api::UpdateNode::NAME,
-        api::DeleteNode::NAME,
-        WriteFile::NAME,
-        EditFile::NAME,
-    ];
+    const TOOLS: &[&str] = &[api::UpdateNode::NAME, api::DeleteNode::NAME];
 
     fn writes(&self) -> bool {
         self.apply || self.stale_before.is_some() || self.slugs.is_some()
@@ -256,15 +251,14 @@ impl Rules for Purge {
     fn judge(&self, run: &Run, write: &Write) -> Verdict {
         judge_knowledge(run, write)?;
         require!(write.created().is_none(), "purge makes no pages");
-        let Some((before, after)) = write.edited() else {
+        if write.edited().is_none() {
             return Ok(());
-        };
-        let keys = before.fields.keys().chain(after.fields.keys());
-        let mut others =
-            keys.filter(|key| !["status", "superseded_by", "updated"].contains(&key.as_str()));
+        }
         require!(
             !write.removes_text()
-                && !others.any(|key| write.changes(key))
+                && write
+                    .changes_other_than(&["status", "superseded_by"])
+                    .is_none()
                 && write.sets("status").is_none_or(|it| is_invalidated(&it)),
             "purge may only set status to invalidated, set superseded_by, and add a note; what the page says stays"
         );

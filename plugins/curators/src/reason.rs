@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::curator::Curator;
 use crate::rules::{Rules, Verdict, Write, judge_knowledge, require};
-use crate::run::{Closing, EditFile, Instructions, Run, WriteFile};
+use crate::run::{Closing, Instructions, Run};
 use crate::text::{date, fenced};
 use crate::web::WebSearch;
 
@@ -34,8 +34,6 @@ impl Curator for Reason {
         api::AddNode::NAME,
         api::UpdateNode::NAME,
         api::AddEdge::NAME,
-        WriteFile::NAME,
-        EditFile::NAME,
     ];
     const TURNS: u32 = 50;
 
@@ -122,12 +120,7 @@ impl Rules for Reason {
 }
 
 fn judge_cause(run: &Run, write: &Write) -> Verdict {
-    let Some((cause, effect)) = write
-        .preview
-        .before
-        .as_ref()
-        .zip(write.preview.target.as_ref())
-    else {
+    let Some((cause, effect)) = write.before().zip(write.preview.target.as_ref()) else {
         return Err("state a cause with add_edge, which takes its evidence".into());
     };
     let quote = write

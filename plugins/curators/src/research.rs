@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::curator::Curator;
 use crate::rules::{Rules, Verdict, Write, judge_knowledge, require};
-use crate::run::{Closing, EditFile, Instructions, Run, WriteFile};
+use crate::run::{Closing, Instructions, Run};
 use crate::text::fenced;
 use crate::web::WebSearch;
 
@@ -27,8 +27,6 @@ impl Curator for Research {
         api::UpdateNode::NAME,
         api::AddEdge::NAME,
         api::RenameNode::NAME,
-        WriteFile::NAME,
-        EditFile::NAME,
     ];
 
     async fn curate(&self, run: &mut Run, task: &Task) -> Result<()> {
@@ -55,7 +53,7 @@ impl Rules for Research {
         let is_rewritten = write
             .edited()
             .is_some_and(|(before, after)| before.body != after.body);
-        let Some(page) = write.preview.after.as_ref().filter(|_| {
+        let Some(page) = write.after().filter(|_| {
             is_rewritten
                 || write.created().is_some()
                 || write.changes("as_of")

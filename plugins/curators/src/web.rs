@@ -40,10 +40,8 @@ pub(crate) struct WebSearch {
     max_results: Option<usize>,
 }
 
-impl TypedTool for WebSearch {
-    const NAME: &str = "web_search";
-    const EFFECT: Effect = Effect::ReadOnly;
-    type Output = String;
+pontoon_wiki_api::tools! {
+    "web_search", ReadOnly: WebSearch => String;
 }
 
 /// The two services agree on all that is used here.

@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 use pontoon_plugin_api::prelude::*;
-use pontoon_wiki_api::{self as api, CallOptions, FileText, NodeInfo, Outcome, Subgraph};
+use pontoon_wiki_api::{self as api, CallOptions, FileText, NodeInfo, Subgraph};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -85,11 +85,9 @@ impl Wiki {
             .with_arguments(&options)
             .with_arguments(&CallOptions::json());
         let results = api::Results::of(self.raw(call).await?)?;
-        match results.wikis.into_iter().next().map(|it| it.outcome) {
-            Some(Outcome::Result(result)) => Ok(result),
-            Some(Outcome::Error(failure)) => Err(failure.into()),
-            None => Err(Error::bad_reply("the wiki gave no result")),
-        }
+        let only = results.wikis.into_iter().next();
+        let only = only.ok_or_else(|| Error::bad_reply("the wiki gave no result"))?;
+        Ok(only.named()?.1)
     }
 
     /// A call's result as it is.

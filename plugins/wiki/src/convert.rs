@@ -1,7 +1,6 @@
 //! The core's types as the plugin API's messages.
 
-use std::collections::HashSet;
-
+use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_core::{self as core, Layout, NodeKind, Wiki};
 use serde_json::{Value, json};
@@ -33,11 +32,11 @@ pub(crate) fn hit(hit: &core::Hit) -> Hit {
 pub(crate) fn page(page: core::Page) -> Page {
     let (meta, (text, first_line), frontmatter) =
         (page.meta(), page.body(), page.frontmatter().to_json());
-    let mut seen = HashSet::new();
+
     let links = page.links().iter().filter(|link| !link.commented);
     let links = links
         .map(|link| link.target.strip_suffix(".md").unwrap_or(&link.target))
-        .filter(|target| seen.insert(*target));
+        .unique();
     let or_empty = |value: &Option<String>| value.clone().unwrap_or_default();
     let mut extra = json!({
         "review_state": or_empty(&meta.review_state),
@@ -66,6 +65,12 @@ pub(crate) fn page(page: core::Page) -> Page {
                 .collect::<Vec<_>>(),
         )
         .extra(extra)
+}
+
+/// A file's text as pages are served; empty if it is not text.
+pub(crate) fn text(bytes: &[u8]) -> String {
+    let decoded = core::decode(bytes.into());
+    decoded.map(core::Decoded::normalized).unwrap_or_default()
 }
 
 /// A page's name or title, with why it is retired if it is.

@@ -18,6 +18,7 @@ mod watched;
 use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::work::blocking;
 
 use crate::registry::{OpenWiki, WikiRegistry};
 use crate::semantic::SemanticSearch;
@@ -47,32 +48,20 @@ async fn open(registry: Arc<WikiRegistry>, settings: Settings, setup: Setup) -> 
     if settings.path.as_os_str().is_empty() {
         return Err(Error::invalid("`path` is empty").hint("give a folder of Markdown files"));
     }
-    let (drafts, embedders, serving) = (settings.drafts, settings.embedders, setup.serving);
-    let (name, host) = (setup.name.clone(), setup.host.clone());
-    let private_to_models = settings.private_to_models;
-    let watched = watched::blocking(move || {
-        WatchedWiki::open(
-            &setup.base_dir.join(&settings.path),
-            settings.options(&setup),
-            &setup,
-        )
-    })
-    .await?;
+    let (path, options) = (
+        setup.base_dir.join(&settings.path),
+        settings.options(&setup),
+    );
+    let (own, serving) = (setup.clone(), setup.serving);
+    let watched = blocking(move || WatchedWiki::open(&path, options, &own)).await?;
     let open_wiki = Arc::new(OpenWiki {
-        semantic: Some(SemanticSearch::new(
-            &name,
-            watched.clone(),
-            host.clone(),
-            embedders,
-            private_to_models,
-            serving,
-        )),
-        name,
+        semantic: Some(SemanticSearch::new(watched.clone(), &settings, &setup)),
+        name: setup.name,
         watched,
-        drafts,
-        private_to_models,
+        drafts: settings.drafts,
+        private_to_models: settings.private_to_models,
         reads: Default::default(),
-        host,
+        host: setup.host,
     });
     registry.add(&open_wiki);
     Ok(Adapter::new().source(Arc::new(WikiSource { open_wiki, serving })))

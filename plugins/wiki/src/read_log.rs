@@ -1,12 +1,15 @@
 //! What each caller has read of each page, so that an edit never replaces text that it has not seen.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use pontoon_plugin_api::Context;
 use pontoon_wiki_core::edit::{Change, Code, Edit, EditError, Plan};
-use pontoon_wiki_core::{Frontmatter, Limits, Page, Wiki, decode};
+use pontoon_wiki_core::{Frontmatter, Limits, Page, Wiki};
+
+use crate::convert;
 
 /// The reads of one wiki, by caller and then by path from the wiki's home.
 #[derive(Clone, Default)]
@@ -70,11 +73,7 @@ impl ReadLog {
     }
 
     pub fn end_run(&self, run: &str) {
-        (self.lock()).retain(|caller, _| run.is_empty() || caller.run != run);
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<Caller, HashMap<String, Seen>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        (self.0.lock()).retain(|caller, _| run.is_empty() || caller.run != run);
     }
 }
 
@@ -83,13 +82,11 @@ impl Reader {
     /// since what is new may be in the rest.
     pub fn note_read(&self, page: Page<'_>, extent: Extent) {
         let Some(caller) = &self.caller else { return };
-        let wiki = page.wiki();
-        let path = wiki.folder().home_path(page.path());
-        let version = Version::of(page.text(), &wiki.options().limits);
-        let mut log = self.log.lock();
+        let version = Version::of(page.text(), &page.wiki().options().limits);
+        let mut log = self.log.0.lock();
         let pages = log.entry(caller.clone()).or_default();
         let seen = pages
-            .entry(path)
+            .entry(page.home_path())
             .or_insert_with(|| Seen::new(version.clone()));
         seen.title = page.title().into();
         match extent {
@@ -102,7 +99,7 @@ impl Reader {
 
     /// Refuses a plan that replaces what has changed since the caller read it.
     pub fn check(&self, wiki: &Wiki, edit: &Edit, plan: &Plan) -> Result<(), EditError> {
-        let path_of = |name: &str| Some(wiki.folder().home_path(wiki.node(name).ok()?.path()));
+        let path_of = |name: &str| Some(wiki.node(name).ok()?.home_path());
         let (path, replaces_body) = match edit {
             Edit::UpdateNode(update) => (path_of(&update.slug), update.content.is_some()),
             Edit::DeleteNode { slug, .. } => (path_of(slug), true),
@@ -112,7 +109,7 @@ impl Reader {
         let (Some(path), Some(caller)) = (path, &self.caller) else {
             return Ok(());
         };
-        let log = self.log.lock();
+        let log = self.log.0.lock();
         let seen = log.get(caller).and_then(|pages| {
             let seen = pages
                 .get(&path)
@@ -141,7 +138,7 @@ impl Reader {
 
     /// Follows moved pages for every caller. This one knows what it wrote, as far as it knew the page.
     pub fn note_write(&self, changes: &[Change], limits: &Limits) {
-        let mut log = self.log.lock();
+        let mut log = self.log.0.lock();
         for (caller, pages) in log.iter_mut() {
             let touched = changes.iter().filter(|it| pages.contains_key(&it.path));
             for change in Vec::from_iter(touched) {
@@ -168,7 +165,7 @@ impl Reader {
                 .as_ref()
                 .filter(|_| change.path.ends_with(".md"))
             {
-                let seen = Seen::new(Version::of_bytes(bytes, limits));
+                let seen = Seen::new(Version::of(&convert::text(bytes), limits));
                 (log.entry(caller.clone()).or_default()).insert(change.path.clone(), seen);
             }
         }
@@ -181,13 +178,10 @@ fn before_a_move<'a>(
     wiki: &Wiki,
     path: &str,
 ) -> Option<&'a Seen> {
-    let folder = wiki.folder();
-    let page = wiki
-        .pages()
-        .find(|it| folder.home_path(it.path()) == path)?;
+    let page = wiki.at_home_path(path)?;
     let is_it = |(old, seen): &(&String, &Seen)| {
         (old.rsplit('/').next() == path.rsplit('/').next() || seen.title == page.title())
-            && !folder.home().join(old).exists()
+            && !wiki.folder().home().join(old).exists()
     };
     pages.iter().find(is_it).map(|(_, seen)| seen)
 }
@@ -213,7 +207,7 @@ struct Transition<'a> {
 
 impl<'a> Transition<'a> {
     fn of(path: &str, changes: &'a [Change], limits: &Limits) -> Option<Self> {
-        let version = |bytes: &Vec<u8>| Version::of_bytes(bytes, limits);
+        let version = |bytes: &Vec<u8>| Version::of(&convert::text(bytes), limits);
         let old = changes.iter().find(|it| it.path == path)?;
         let is_moved = |change: &&Change| change.moved_from.as_deref() == Some(path);
         let new = changes.iter().find(is_moved).unwrap_or(old);
@@ -226,20 +220,10 @@ impl<'a> Transition<'a> {
 }
 
 impl Version {
-    fn of_bytes(bytes: &[u8], limits: &Limits) -> Self {
-        let text = decode(bytes.into()).map(|it| it.text).unwrap_or_default();
-        Self::of(&text, limits)
-    }
-
     fn of(text: &str, limits: &Limits) -> Self {
-        let hash = |text: &str| {
-            let mut hasher = DefaultHasher::new();
-            text.hash(&mut hasher);
-            hasher.finish()
-        };
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        let frontmatter = Frontmatter::parse(&text, limits);
-        let body = text.get(frontmatter.body_start..).unwrap_or(&text).trim();
+        let hash = |text: &str| BuildHasherDefault::<DefaultHasher>::new().hash_one(text);
+        let frontmatter = Frontmatter::parse(text, limits);
+        let body = text.get(frontmatter.body_start..).unwrap_or(text).trim();
         // Every edit sets `updated`, and nobody's words are in it.
         let fields = frontmatter.to_json().into_iter();
         let fields = fields

@@ -1,19 +1,24 @@
 //! The open wikis by name, which one set of tools serves together.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
+use itertools::Itertools;
+use parking_lot::Mutex;
 use pontoon_plugin_api::HostHandle;
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::work::blocking;
 use pontoon_wiki_core::edit::Editor;
 use pontoon_wiki_core::{Visibility, Wiki};
 
 use crate::read_log::ReadLog;
 use crate::semantic::{QueryEmbedding, SemanticSearch};
-use crate::watched::{WatchedWiki, blocking};
+use crate::watched::WatchedWiki;
 
 /// For the core's `drafts` arguments. A view has no page that its reader may not see.
 pub(crate) const WITH_DRAFTS: bool = true;
+
+const LONGEST_CONVENTIONS: u64 = 256 << 10;
 
 /// One instance of the `wiki` adapter type.
 pub(crate) struct OpenWiki {
@@ -52,6 +57,14 @@ impl OpenWiki {
     /// Whether the call is for a model that may not have this wiki's private pages.
     pub fn keeps_private(&self, cx: &Context) -> bool {
         cx.rights.no_private && !self.private_to_models
+    }
+
+    /// The text of the first of these files that there is, if such a reader may see it.
+    pub fn conventions(&self, names: &[String], visibility: Visibility) -> Option<String> {
+        let watched = &self.watched;
+        let mut files = names.iter().flat_map(|name| watched.folder().places(name));
+        let text = files.find_map(|name| watched.text_of(&name, LONGEST_CONVENTIONS));
+        text.filter(|it| visibility.shows_bytes(it.as_bytes(), &watched.options.limits))
     }
 
     /// What a reader should know about edits that were cut short.
@@ -108,7 +121,7 @@ impl Drop for OpenWiki {
 
 impl WikiRegistry {
     pub fn add(&self, open_wiki: &Arc<OpenWiki>) {
-        let mut open_wikis = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open_wikis = self.0.lock();
         open_wikis.retain(|open_wiki| open_wiki.strong_count() > 0);
         open_wikis.push(Arc::downgrade(open_wiki));
     }
@@ -116,13 +129,7 @@ impl WikiRegistry {
     /// Those that the caller may reach, in order of name. While an instance is being replaced, the
     /// newer counts.
     pub fn all(&self, cx: &Context) -> Vec<Arc<OpenWiki>> {
-        let open: Vec<_> = self
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .iter()
-            .filter_map(Weak::upgrade)
-            .collect();
+        let open = Vec::from_iter(self.0.lock().iter().filter_map(Weak::upgrade));
         open.into_iter()
             .filter(|open_wiki| cx.rights.reaches(&open_wiki.name))
             .map(|open_wiki| (open_wiki.name.clone(), open_wiki))
@@ -151,14 +158,15 @@ impl WikiRegistry {
         match name {
             _ if !chosen.is_empty() => Ok(chosen),
             Some(name) if !all.is_empty() => {
-                let names: Vec<_> = all
-                    .iter()
-                    .map(|open_wiki| open_wiki.name.as_str())
-                    .collect();
+                let names = names_of(&all, ", ");
                 Err(Error::not_found(format!("there is no wiki `{name}`"))
-                    .hint(format!("choose from {}", names.join(", "))))
+                    .hint(format!("choose from {names}")))
             }
             _ => Err(Error::unavailable("no wiki is open").hint("name one with --wiki PATH")),
         }
     }
+}
+
+pub(crate) fn names_of(open_wikis: &[Arc<OpenWiki>], separator: &str) -> String {
+    open_wikis.iter().map(|it| &it.name).join(separator)
 }

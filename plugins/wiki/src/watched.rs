@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
+use parking_lot::Mutex;
 use pontoon_plugin_api::{Error, HostHandle, Result, Setup};
+use pontoon_wiki_api::work::blocking;
 use pontoon_wiki_core::{self as core, Folder, Options, ProblemKind, Wiki};
 use tokio::sync::watch::Sender;
 
@@ -49,7 +51,7 @@ impl WatchedWiki {
             _ => Error::invalid(error),
         })?;
         let watched = setup.serving;
-        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = OPEN.lock();
         open.retain(|watched_wiki| watched_wiki.strong_count() > 0);
         let same = |watched_wiki: &Arc<Self>| {
             watched_wiki.path == path
@@ -85,8 +87,7 @@ impl WatchedWiki {
     }
 
     pub fn folder(&self) -> Arc<Folder> {
-        let folder = self.folder.lock().unwrap_or_else(PoisonError::into_inner);
-        folder.clone()
+        self.folder.lock().clone()
     }
 
     /// The current snapshot, once there is one.
@@ -112,10 +113,7 @@ impl WatchedWiki {
 
     /// Brings the snapshot up to date, and says whether anything had changed.
     pub fn refresh(&self) -> bool {
-        let mut last_good = self
-            .last_good
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut last_good = self.last_good.lock();
         let base = self.path.canonicalize().ok();
         let load = || match &*last_good {
             Some(wiki) if Some(&wiki.folder().base) == base.as_ref() => wiki.refreshed(),
@@ -141,15 +139,11 @@ impl WatchedWiki {
         });
         if let Ok(wiki) = &outcome {
             *last_good = Some(wiki.clone());
-            *self.folder.lock().unwrap_or_else(PoisonError::into_inner) =
-                Arc::new(wiki.folder().clone());
+            *self.folder.lock() = Arc::new(wiki.folder().clone());
         }
         self.report_outage(outcome.as_ref().err());
         self.current.send_replace(Some((outcome, Instant::now())));
-        let mut relied_on = self
-            .relied_on
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut relied_on = self.relied_on.lock();
         if relied_on
             .iter()
             .any(|((name, aspect), then)| self.look(name, *aspect) != *then)
@@ -191,10 +185,7 @@ impl WatchedWiki {
     }
 
     fn rely_on(&self, name: &str, aspect: Aspect) -> bool {
-        let mut relied_on = self
-            .relied_on
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut relied_on = self.relied_on.lock();
         let now = self.look(name, aspect);
         // An earlier answer stays, since a list made from it may still be in use.
         relied_on.entry((name.into(), aspect)).or_insert(now);
@@ -238,13 +229,4 @@ pub(crate) fn failure(error: core::Error) -> Error {
         core::Error::QueryTooLong(_) | core::Error::Pattern(_) => Error::invalid(error),
         _ => Error::failed(error),
     }
-}
-
-/// Runs work that takes the processor or the disk away from the async threads.
-pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .unwrap_or_else(|_| Err(Error::failed("work on the wiki ended abruptly")))
 }

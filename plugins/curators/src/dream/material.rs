@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
+use itertools::Itertools;
 use pontoon_wiki_api::NodeInfo;
 use serde::Serialize;
 
@@ -207,11 +208,7 @@ impl Material {
 
 /// In the order of the nodes.
 fn salience(survey: &Survey) -> Vec<Candidate> {
-    let mut in_degrees = HashMap::<&str, usize>::new();
-    survey
-        .edges
-        .iter()
-        .for_each(|edge| *in_degrees.entry(&edge.target).or_default() += 1);
+    let in_degrees = survey.edges.iter().counts_by(|edge| edge.target.as_str());
     let mut all: Vec<_> = survey
         .nodes
         .iter()
@@ -289,12 +286,7 @@ fn threads(survey: &Survey, last: Option<&Last>) -> Vec<String> {
         .iter()
         .flat_map(|last| &last.threads_carried)
         .filter(stays);
-    let mut seen = BTreeSet::new();
-    carried
-        .chain(&open)
-        .filter(|thread| seen.insert(*thread))
-        .cloned()
-        .collect()
+    carried.chain(&open).unique().cloned().collect()
 }
 
 /// Tells the model what the wiki has on a theme. The theme has no say in the material.

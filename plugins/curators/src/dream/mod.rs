@@ -18,7 +18,7 @@ use self::material::{Material, Pressure};
 use self::rules::DreamRules;
 use self::survey::Survey;
 use crate::curator::Curator;
-use crate::run::{Closing, EditFile, Instructions, Run, WriteFile, model};
+use crate::run::{Closing, Instructions, Run, model};
 use crate::text::fenced;
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -48,8 +48,6 @@ impl Curator for Dream {
         api::UpdateNode::NAME,
         api::DeleteNode::NAME,
         api::RebuildIndex::NAME,
-        WriteFile::NAME,
-        EditFile::NAME,
     ];
     const TURNS: u32 = 50;
 

@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::journal::Journal;
 use crate::rules::{Rules, Verdict, Write, require};
-use crate::run::{EditFile, Run, WriteFile};
+use crate::run::Run;
 use crate::text::one_line;
 
 pub(super) static HYPOTHESIS: LazyLock<Regex> =
@@ -87,8 +87,8 @@ impl Rules for DreamRules {
     }
 
     fn judge(&self, run: &Run, write: &Write) -> Verdict {
-        let (before, after) = (write.preview.before.as_ref(), write.preview.after.as_ref());
-        if write.is::<WriteFile>() || write.is::<EditFile>() {
+        let (before, after) = (write.before(), write.after());
+        if write.is_to_a_file() {
             require!(
                 after.is_some_and(|page| page.path.starts_with(&self.folder)),
                 "a dream writes files only in {}; other pages change through update_node",
@@ -173,27 +173,16 @@ impl Rules for DreamRules {
 
     /// First, so that however the run ends, the next one does not count this as news.
     async fn before(&mut self, run: &mut Run, write: &Write) -> Result<()> {
-        let unlinked = write
-            .preview
-            .before
-            .iter()
-            .filter(|_| write.is::<api::RemoveEdge>());
-        self.unlinked.extend(unlinked.map(|page| page.path.clone()));
-        match write
-            .preview
-            .before
-            .as_ref()
-            .filter(|_| write.is::<api::UpdateNode>() || write.is::<api::DeleteNode>())
-        {
-            Some(page) => {
-                let slug = self
-                    .found(page)
-                    .map_or(&page.slug, |node| &node.slug)
-                    .clone();
-                self.journal.touch(run, &slug).await
-            }
-            None => Ok(()),
+        let Some(page) = write.before() else {
+            return Ok(());
+        };
+        if write.is::<api::RemoveEdge>() {
+            self.unlinked.insert(page.path.clone());
+        } else if write.is::<api::UpdateNode>() || write.is::<api::DeleteNode>() {
+            let slug = self.found(page).map_or(&page.slug, |node| &node.slug);
+            self.journal.touch(run, &slug.clone()).await?;
         }
+        Ok(())
     }
 }
 
@@ -247,11 +236,7 @@ fn judge_step(
     before: &PageVersion,
     after: &PageVersion,
 ) -> Verdict {
-    let keys = before.fields.keys().chain(after.fields.keys());
-    if let Some(key) = keys
-        .filter(|key| !["compression", "updated", "tags"].contains(&key.as_str()))
-        .find(|key| write.changes(key))
-    {
+    if let Some(key) = write.changes_other_than(&["compression", "tags"]) {
         return Err(format!(
             "a dream verifies nothing, so it leaves `{key}` alone; it changes only content, compression and tags"
         ));

@@ -68,15 +68,9 @@ pub(super) fn draw(
         .map(|it| (it.slug.as_str(), it.salience.max(floor)))
         .collect();
     let mut neighbours = HashMap::<&str, BTreeSet<&str>>::new();
-    for edge in edges {
-        neighbours
-            .entry(&edge.source)
-            .or_default()
-            .insert(&edge.target);
-        neighbours
-            .entry(&edge.target)
-            .or_default()
-            .insert(&edge.source);
+    for EdgeInfo { source, target, .. } in edges {
+        neighbours.entry(source).or_default().insert(target);
+        neighbours.entry(target).or_default().insert(source);
     }
     let (mut dice, mut starts, mut scenes) = (Dice::new(seed), Vec::new(), Vec::new());
     for _ in 0..(8.0 - 3.0 * certainty).round() as usize {

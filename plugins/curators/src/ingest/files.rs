@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
-use sha2::{Digest, Sha256};
+use pontoon_wiki_api::work::sha256;
 
 use super::document::EXTENSIONS;
 
@@ -78,7 +79,6 @@ impl Batch {
             let visible = |name: String| {
                 name.split('/')
                     .map(|part| part.trim_start_matches('.'))
-                    .collect::<Vec<_>>()
                     .join("/")
             };
             let raw_name = from(&raw)
@@ -175,10 +175,7 @@ impl Input {
             return Err(Error::invalid(format!("{} is over 64 MiB", self.name)).hint("split it"));
         }
         let bytes = fs::read(&self.path).map_err(failed)?;
-        let sha256 = Sha256::digest(&bytes)
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
+        let sha256 = sha256(&bytes);
         Ok((bytes, sha256))
     }
 }

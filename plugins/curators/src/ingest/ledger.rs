@@ -35,8 +35,8 @@ impl Ledger {
     }
 
     pub async fn write(&self, run: &mut Run, sha256: &str) -> Result<()> {
-        run.rewrite(&path(sha256), |_| format!("{}\n", serde_json::json!(self)))
-            .await
+        let line = serde_json::to_string(self).map_err(Error::failed)?;
+        run.rewrite(&path(sha256), |_| line + "\n").await
     }
 }
 

@@ -8,16 +8,17 @@ mod rules;
 
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api as api;
+use pontoon_wiki_api::work::blocking;
 use pontoon_wiki_core::{Limits, Visibility};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::Value;
 
 use self::files::{Batch, Input};
 use self::ledger::Ledger;
 use self::rules::IngestRules;
 use crate::curator::Curator;
-use crate::run::{Closing, EditFile, Instructions, Run, Status, WriteFile, model};
+use crate::run::{Closing, Instructions, Run, Status, model};
 use crate::text::{fenced, plural};
 
 /// A model that is given more at once skims it.
@@ -56,8 +57,6 @@ impl Curator for Ingest {
         api::AddNode::NAME,
         api::AddEdge::NAME,
         api::RenameNode::NAME,
-        WriteFile::NAME,
-        EditFile::NAME,
     ];
 
     async fn curate(&self, run: &mut Run, task: &Task) -> Result<()> {
@@ -301,16 +300,8 @@ fn task_for(
     };
     format!(
         "Below is {which} the document {}.\n{}\n\n{}",
-        json!(input.name),
+        Value::from(input.name.as_str()),
         rules.state(),
         fenced("document", part)
     )
-}
-
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(Error::failed)?
 }

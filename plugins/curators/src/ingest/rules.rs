@@ -123,12 +123,7 @@ impl Rules for IngestRules<'_> {
                 "the document does not mention {year}; take `as_of` from its text, or leave it out"
             );
         }
-        if let Some(before) = write
-            .preview
-            .before
-            .as_ref()
-            .filter(|_| !write.is::<api::AddEdge>())
-        {
+        if let Some(before) = write.altered() {
             let is_own = run.readings.original(before).is_none();
             require!(
                 is_own || !write.is::<api::RenameNode>(),

@@ -4,16 +4,17 @@ mod outline;
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api as api;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::Value;
 
 use self::outline::{Language, Outline, Violation};
 use crate::curator::Curator;
 use crate::rules::{Rules, Verdict, Write, judge_type, require};
-use crate::run::{Closing, EditFile, Instructions, Run, WriteFile};
+use crate::run::{Closing, Instructions, Run};
 use crate::text::{fenced, one_line, plural};
 
 /// More would crowd out the plan, and mending the first often mends the rest.
@@ -49,7 +50,7 @@ struct Audit {
 impl Curator for Plan {
     const NAME: &str = "plan";
     const DESCRIPTION: &str = "Splits the prompt's goal into an outline of roles, quotas and assessments, as a wiki page.";
-    const TOOLS: &[&str] = &[api::GetEdges::NAME, WriteFile::NAME, EditFile::NAME];
+    const TOOLS: &[&str] = &[api::GetEdges::NAME];
 
     async fn curate(&self, run: &mut Run, task: &Task) -> Result<()> {
         let mut planner = Planner {
@@ -95,11 +96,7 @@ impl Curator for Plan {
             ))
             .hint("mend them by hand, or undo it and try again"));
         }
-        let anchors = audits
-            .iter()
-            .flat_map(|it| &it.references)
-            .collect::<BTreeSet<_>>()
-            .len();
+        let anchors = audits.iter().flat_map(|it| &it.references).unique().count();
         run.report.remarks.push(match planner.language {
             Language::English => format!("Anchors: all {anchors} @ references name a page"),
             Language::Chinese => format!("🔗 锚点：{anchors} 个 @引用全部命中图谱"),
@@ -175,7 +172,7 @@ impl Rules for Planner {
         }
         // JSON's strings are YAML's too.
         let (title, today) = (
-            json!(self.goal.chars().take(120).collect::<String>()),
+            Value::from(self.goal.chars().take(120).collect::<String>()),
             run.wiki.today,
         );
         format!(

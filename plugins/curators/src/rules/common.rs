@@ -1,7 +1,5 @@
 //! The rules that bind more than one curator.
 
-use pontoon_wiki_api::{self as api, Preview};
-
 use super::{Verdict, Write, require};
 use crate::run::{Run, WriteFile};
 use crate::text::date;
@@ -14,8 +12,8 @@ const FIXED_TYPES: [&str; 3] = ["source", "overview", "plan"];
 
 /// What no curator may do.
 pub(crate) fn judge_any(run: &Run, write: &Write) -> Verdict {
-    let Preview { before, after, .. } = &write.preview;
-    for page in before.iter().chain(after) {
+    let (before, after) = (write.before(), write.after());
+    for page in before.into_iter().chain(after) {
         let name = page.path.rsplit('/').next().unwrap_or_default();
         require!(
             !["index", "log"].contains(&page.slug.as_str()),
@@ -32,7 +30,7 @@ pub(crate) fn judge_any(run: &Run, write: &Write) -> Verdict {
             page.path
         );
     }
-    if let Some(page) = before.as_ref().filter(|_| !write.is::<api::AddEdge>()) {
+    if let Some(page) = write.altered() {
         require!(
             run.readings.has(page),
             "read {} before you change it, with get_node in an earlier turn",
@@ -49,17 +47,17 @@ pub(crate) fn judge_any(run: &Run, write: &Write) -> Verdict {
     if let Some(problem) = page
         .problems
         .first()
-        .filter(|_| before.as_ref().is_none_or(|it| it.problems.is_empty()))
+        .filter(|_| before.is_none_or(|it| it.problems.is_empty()))
     {
         return Err(format!(
             "the page would be damaged ({problem}); quote any YAML value that has a colon, and close what you open"
         ));
     }
     require!(
-        page.draft == before.as_ref().is_some_and(|it| it.draft),
+        page.draft == before.is_some_and(|it| it.draft),
         "only people decide whether a page is a draft; leave such marks as they are"
     );
-    let had = |key: &str| before.as_ref().is_none_or(|it| it.field(key).is_some());
+    let had = |key: &str| before.is_none_or(|it| it.field(key).is_some());
     for key in ["title", "type"] {
         require!(
             page.field(key).is_some() || !had(key),
@@ -73,9 +71,7 @@ pub(crate) fn judge_any(run: &Run, write: &Write) -> Verdict {
             before.sources.join(", ")
         );
     }
-    let is_own = before
-        .as_ref()
-        .is_none_or(|page| run.readings.original(page).is_none());
+    let is_own = before.is_none_or(|page| run.readings.original(page).is_none());
     // get_node shows only some fields, and a model that writes a file anew forgets the rest.
     if let Some(key) = write
         .lost_fields()
@@ -121,14 +117,14 @@ pub(crate) fn judge_any(run: &Run, write: &Write) -> Verdict {
 
 /// What only `dream` may do.
 pub(crate) fn judge_type(write: &Write) -> Verdict {
-    let Preview { before, after, .. } = &write.preview;
+    let (before, after) = (write.before(), write.after());
     let Some(page) = after else { return Ok(()) };
     require!(
         !write.changes("compression"),
         "only the dream curator sets `compression`; leave it as it is"
     );
     require!(
-        (page.kind() == "dream") == before.as_ref().is_some_and(|it| it.kind() == "dream"),
+        (page.kind() == "dream") == before.is_some_and(|it| it.kind() == "dream"),
         "only the dream curator makes dream pages, and none becomes knowledge by a change of type; write a page of your own, with evidence"
     );
     Ok(())

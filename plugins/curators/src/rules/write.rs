@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use pontoon_plugin_api::{ToolCall, TypedTool};
 use pontoon_wiki_api::{self as api, PageLink, PageVersion, Preview};
 use serde_json::Value;
@@ -26,30 +27,37 @@ impl Write {
         value.and_then(|it| it.as_str()).unwrap_or_default().trim()
     }
 
+    /// The page as it is; none if it is new.
+    pub fn before(&self) -> Option<&PageVersion> {
+        self.preview.before.as_ref()
+    }
+
+    /// The page as it would be; none if it is deleted.
+    pub fn after(&self) -> Option<&PageVersion> {
+        self.preview.after.as_ref()
+    }
+
     pub fn created(&self) -> Option<&PageVersion> {
-        self.preview
-            .after
-            .as_ref()
-            .filter(|_| self.preview.before.is_none())
+        self.after().filter(|_| self.before().is_none())
     }
 
     pub fn deleted(&self) -> Option<&PageVersion> {
-        self.preview
-            .before
-            .as_ref()
-            .filter(|_| self.preview.after.is_none())
+        self.before().filter(|_| self.after().is_none())
+    }
+
+    /// The existing page that it changes, unless it only adds a link to that.
+    pub fn altered(&self) -> Option<&PageVersion> {
+        self.before().filter(|_| !self.is::<api::AddEdge>())
+    }
+
+    pub fn is_to_a_file(&self) -> bool {
+        self.is::<WriteFile>() || self.is::<EditFile>()
     }
 
     /// The page before and after, where the write does more than link or rename it.
     pub fn edited(&self) -> Option<(&PageVersion, &PageVersion)> {
-        let pages = self
-            .preview
-            .before
-            .as_ref()
-            .zip(self.preview.after.as_ref());
-        pages.filter(|_| {
-            self.is::<api::UpdateNode>() || self.is::<WriteFile>() || self.is::<EditFile>()
-        })
+        let pages = self.before().zip(self.after());
+        pages.filter(|_| self.is::<api::UpdateNode>() || self.is_to_a_file())
     }
 
     /// Whether a field gets a value that it did not have, or loses one.
@@ -58,13 +66,16 @@ impl Write {
         self.preview.after.is_some() && of(&self.preview.before) != of(&self.preview.after)
     }
 
+    /// A field that changes, other than these and `updated`.
+    pub fn changes_other_than(&self, allowed: &[&str]) -> Option<&str> {
+        let pages = self.before().into_iter().chain(self.after());
+        let mut keys = pages.flat_map(|it| it.fields.keys()).map(String::as_str);
+        keys.find(|key| *key != "updated" && !allowed.contains(key) && self.changes(key))
+    }
+
     /// The new value of a field that changes.
     pub fn sets(&self, key: &str) -> Option<String> {
-        self.preview
-            .after
-            .as_ref()
-            .filter(|_| self.changes(key))?
-            .field(key)
+        self.after().filter(|_| self.changes(key))?.field(key)
     }
 
     /// Whether a word of the body is gone. Words and links added within a line take nothing from it.
@@ -111,24 +122,14 @@ impl Write {
                     == b.field.as_deref().eq(&Some("sources"))
         };
         let links = self.preview.after.iter().flat_map(|page| &page.links);
-        links.filter(move |link| {
-            !self
-                .preview
-                .before
-                .iter()
-                .flat_map(|page| &page.links)
-                .any(|old| same(old, link))
-        })
+        let old = self.preview.before.iter().flat_map(|page| &page.links);
+        links.filter(move |link| !old.clone().any(|old| same(old, link)))
     }
 
     pub fn new_dangling_links(&self) -> Vec<String> {
         let dangling = self.new_links().filter(|link| link.path.is_none());
-        let mut names: Vec<_> = dangling
-            .map(|link| format!("[[{}]]", link.written))
-            .collect();
-        names.sort();
-        names.dedup();
-        names
+        let names = dangling.map(|link| format!("[[{}]]", link.written));
+        names.sorted().dedup().collect()
     }
 }
 

@@ -39,28 +39,11 @@ pub(crate) struct EditFile {
     pub new_string: String,
 }
 
-impl TypedTool for ReadLines {
-    const NAME: &str = "read_file";
-    const EFFECT: Effect = Effect::ReadOnly;
-    type Output = String;
-}
-
-impl TypedTool for ListFolder {
-    const NAME: &str = "list_directory";
-    const EFFECT: Effect = Effect::ReadOnly;
-    type Output = String;
-}
-
-impl TypedTool for WriteFile {
-    const NAME: &str = "write_file";
-    const EFFECT: Effect = Effect::Writes;
-    type Output = String;
-}
-
-impl TypedTool for EditFile {
-    const NAME: &str = "edit_file";
-    const EFFECT: Effect = Effect::Writes;
-    type Output = String;
+api::tools! {
+    "read_file", ReadOnly: ReadLines => String;
+    "list_directory", ReadOnly: ListFolder => String;
+    "write_file", Writes: WriteFile => String;
+    "edit_file", Writes: EditFile => String;
 }
 
 impl Run {

@@ -8,7 +8,7 @@ mod report;
 pub(crate) mod tools;
 mod write;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pontoon_plugin_api::prelude::*;
 
@@ -28,6 +28,7 @@ pub(crate) struct Run {
     pub wiki: Wiki,
     pub report: Report,
     pub readings: Readings,
+    started: Instant,
     limits: Limits,
     tools: &'static [&'static str],
     model: String,
@@ -57,6 +58,7 @@ impl Run {
             wiki: Wiki::open(cx.quiet(), name).await?,
             cx,
             report: Report::new(C::NAME),
+            started: Instant::now(),
             limits,
             tools: C::TOOLS,
             model: task.model.clone(),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pontoon_plugin_api::prelude::*;
-use pontoon_wiki_api::tool_loop::TokenBudget;
+use pontoon_wiki_api::tool_loop::{TokenBudget, json_tokens};
 
 /// Seconds to wait before each further try.
 const WAITS: [u64; 6] = [2, 4, 8, 16, 30, 30];
@@ -60,9 +60,8 @@ pub(super) async fn complete(cx: &Context, request: Completion) -> Result<Reply>
         tokio::time::sleep(wait).await;
     };
     if reply.usage.input_tokens + reply.usage.output_tokens == 0 {
-        let tokens = |json: serde_json::Value| estimate_tokens(&json.to_string()) as u64;
-        reply.usage.input_tokens = tokens(serde_json::json!(request));
-        reply.usage.output_tokens = tokens(serde_json::json!([reply.text, reply.tool_calls]));
+        reply.usage.input_tokens = json_tokens(&request) as u64;
+        reply.usage.output_tokens = json_tokens(&(&reply.text, &reply.tool_calls)) as u64;
     }
     Ok(reply)
 }

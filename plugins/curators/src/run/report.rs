@@ -1,8 +1,9 @@
 //! What a run did and what it cost. The changes come from the wiki's transactions, never from the model.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api::{Action, DryRunDiff, FileChange};
 use serde::Serialize;
@@ -14,9 +15,10 @@ use crate::text::{plural, shortened};
 const LONGEST_ARGUMENT: usize = 2000;
 const LONGEST_DIFF: usize = 2 << 20;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Status {
+    #[default]
     Completed,
     /// For a document that has been ingested already.
     Skipped,
@@ -26,9 +28,10 @@ pub(crate) enum Status {
     Error,
 }
 
+#[derive(Default)]
 pub(crate) struct Report {
     command: &'static str,
-    started: (jiff::Timestamp, Instant),
+    started: jiff::Timestamp,
     pub status: Status,
     pub iterations: usize,
     pub usage: Usage,
@@ -74,19 +77,8 @@ impl Report {
     pub fn new(command: &'static str) -> Self {
         Self {
             command,
-            started: (jiff::Timestamp::now(), Instant::now()),
-            status: Status::Completed,
-            iterations: 0,
-            usage: Usage::default(),
-            final_message: String::new(),
-            conclusion: None,
-            remarks: Vec::new(),
-            warnings: Vec::new(),
-            shortfalls: 0,
-            data: Object::new(),
-            calls: Vec::new(),
-            changes: BTreeMap::new(),
-            change_id: None,
+            started: jiff::Timestamp::now(),
+            ..Self::default()
         }
     }
 
@@ -143,13 +135,11 @@ impl Report {
     }
 
     pub(super) fn list_changes(&self) -> String {
-        let line = |(file, action): (&String, &Action)| {
-            format!("- {} {file}", json!(action).as_str().unwrap_or_default())
-        };
-        match self.changes.iter().map(line).collect::<Vec<_>>() {
-            lines if lines.is_empty() => "Nothing was changed.".into(),
-            lines => lines.join("\n"),
+        if self.changes.is_empty() {
+            return "Nothing was changed.".into();
         }
+        let line = |(file, action)| format!("- {action} {file}");
+        self.changes.iter().map(line).join("\n")
     }
 
     /// Why a run that met no error is still no success.
@@ -215,26 +205,23 @@ impl Report {
         parts
             .into_iter()
             .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
             .join("\n\n")
     }
 
-    fn json(&self, home: &str, diff: Option<&str>) -> Object {
+    fn json(&self, home: &str, took: Duration, diff: Option<&str>) -> Object {
         let operation = |call: &CallRecord| {
             let status = if call.error.is_some() { "error" } else { "ok" };
             json!({"tool": call.tool, "args": call.args, "status": status})
         };
-        let changes = self
-            .changes
-            .iter()
-            .map(|(file, action)| json!({"file": file, "action": action}));
+        let changes =
+            (self.changes.clone().into_iter()).map(|(file, action)| FileChange { file, action });
         let mut report = json!({
             "command": self.command,
             "wikiRoot": home,
-            "startedAt": format!("{:.3}", self.started.0),
-            "durationMs": self.started.1.elapsed().as_millis(),
+            "startedAt": format!("{:.3}", self.started),
+            "durationMs": took.as_millis(),
             "operations": self.calls.iter().map(operation).collect::<Value>(),
-            "changes": changes.collect::<Value>(),
+            "changes": Vec::from_iter(changes),
         });
         match diff {
             Some(diff) => (report["dryRun"], report["dryRunSummary"]) = (true.into(), diff.into()),
@@ -270,7 +257,11 @@ impl Run {
         let report = self.report;
         let error = ended.err().or_else(|| report.unfinished());
         let mut outcome = Outcome::new(report.text(diff.as_deref()))
-            .data(report.json(&self.wiki.layout.home, diff.as_deref()))
+            .data(report.json(
+                &self.wiki.layout.home,
+                self.started.elapsed(),
+                diff.as_deref(),
+            ))
             .usage(report.usage)
             .warnings(report.warnings);
         outcome.error = error;

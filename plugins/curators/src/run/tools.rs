@@ -13,13 +13,15 @@ use crate::rules::Rules;
 use crate::text::{head, shortened};
 use crate::web::WebSearch;
 
-const FOR_ALL: [&str; 6] = [
+const FOR_ALL: [&str; 8] = [
     api::GetStats::NAME,
     api::SearchWiki::NAME,
     api::ReadGraph::NAME,
     api::GetNode::NAME,
     ReadLines::NAME,
     ListFolder::NAME,
+    WriteFile::NAME,
+    EditFile::NAME,
 ];
 
 /// The wiki's arguments that a model has no use for. It cannot give them either.
@@ -86,8 +88,7 @@ impl Run {
         properties.retain(|key, _| !NOT_THE_MODELS.contains(&key.as_str()));
         if tool.name == api::AddEdge::NAME {
             for (key, description) in rules.edge_arguments() {
-                let schema = json!({"type": "string", "description": description});
-                properties.insert((*key).into(), schema);
+                api::add_argument(&mut tool, key, "string", Some(description));
             }
         }
         Some(tool)

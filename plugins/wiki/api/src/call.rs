@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use pontoon_plugin_api::{Error, Result, ToolOutput, parse_object};
+use pontoon_plugin_api::{Error, Result, Tool, ToolOutput, parse_object};
 use pontoon_wiki_core::edit::{Code, EditError};
 use pontoon_wiki_core::network::TooLarge;
 use serde::de::DeserializeOwned;
@@ -82,6 +82,15 @@ pub struct Failure {
     pub warnings: Vec<String>,
 }
 
+/// Lists one more argument of a tool, such as one of the [`CallOptions`].
+pub fn add_argument(tool: &mut Tool, name: &str, kind: &str, description: Option<&str>) {
+    let schema = &mut tool.input_schema["properties"][name];
+    schema["type"] = kind.into();
+    if let Some(description) = description {
+        schema["description"] = description.into();
+    }
+}
+
 impl CallOptions {
     pub fn json() -> Self {
         Self {
@@ -104,6 +113,14 @@ impl<T> WikiResult<T> {
         Self {
             name: Some(name.into()),
             outcome: result.map_or_else(Outcome::Error, Outcome::Result),
+        }
+    }
+
+    /// The wiki's name with its result.
+    pub fn named(self) -> Result<(String, T)> {
+        match self.outcome {
+            Outcome::Result(result) => Ok((self.name.unwrap_or_default(), result)),
+            Outcome::Error(failure) => Err(failure.into()),
         }
     }
 

@@ -5,8 +5,6 @@ use pontoon_plugin_api::Object;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::FileChange;
-
 tools! {
     "add_node", Writes: AddNode => Written;
     "update_node", Writes: UpdateNode => Written;
@@ -165,9 +163,7 @@ pub struct Written {
     pub change_id: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
-    /// Given in place of the diff to a caller that has seen a preview.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub files: Option<Vec<FileChange>>,
+
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
 }

@@ -66,7 +66,7 @@ pub enum GraphFormat {
     Json,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 #[serde(untagged)]
 pub enum Export {
     Diagram(String),

@@ -6,6 +6,7 @@
 //! plain comments, and help for the command line is in `#[arg(help)]`.
 
 /// Declares each tool: its name, its effect, its arguments and its result.
+#[macro_export]
 macro_rules! tools {
     ($($name:literal, $effect:ident: $arguments:ty => $output:ty $(, unlisted $unlisted:expr)?;)*) => {$(
         impl pontoon_plugin_api::TypedTool for $arguments {
@@ -25,6 +26,7 @@ mod pages;
 mod preview;
 pub mod text;
 pub mod tool_loop;
+pub mod work;
 
 pub use call::*;
 pub use edits::*;

@@ -255,6 +255,15 @@ pub struct Validation {
     pub findings: Vec<Finding>,
 }
 
+impl Validation {
+    pub fn summary(&self) -> String {
+        format!(
+            "Errors: {}. Warnings: {}. Notes: {}.",
+            self.errors, self.warnings, self.notes
+        )
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Finding {
     pub level: Level,

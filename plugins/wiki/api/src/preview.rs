@@ -1,6 +1,8 @@
 //! What an edit would make of its page, so that an agent's rules can judge the outcome and not the
 //! wording of the request.
 
+use std::fmt;
+
 use pontoon_plugin_api::Object;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -33,6 +35,12 @@ pub enum Action {
     Created,
     Modified,
     Deleted,
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// A page before or after an edit.

@@ -1,5 +1,7 @@
 //! Fits text into a prompt or a line of progress.
 
+use itertools::Itertools;
+
 /// The longest start of `text` that has at most `bytes` bytes.
 pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
@@ -16,5 +18,9 @@ pub fn shortened(text: &str, bytes: usize) -> String {
 
 /// With single spaces for all white space.
 pub fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    text.split_whitespace().join(" ")
+}
+
+pub fn plural(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }

@@ -1,7 +1,7 @@
 //! Lists what is under a folder, without following symbolic links.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use ignore::{DirEntry, WalkBuilder};
 
@@ -19,22 +19,23 @@ pub(crate) fn walk(
     prefix: &str,
     keeps: impl Fn(&str, bool) -> bool + Send + Sync + 'static,
 ) -> impl Iterator<Item = Entry> {
-    let names = Names {
-        top: top.into(),
-        prefix: prefix.into(),
+    let (base, start) = (top.to_owned(), prefix.to_owned());
+    let name_of = move |place: &Path| {
+        let within = place.strip_prefix(&base).unwrap_or(place).to_string_lossy();
+        start.clone() + &within.replace(std::path::MAIN_SEPARATOR, "/")
     };
-    let for_filter = names.clone();
+    let for_filter = name_of.clone();
     WalkBuilder::new(top)
         // People have Git ignore notes that they still want searched.
         .standard_filters(false)
-        .filter_entry(move |it| keeps(&for_filter.of(it.path()), is_folder(it)))
+        .filter_entry(move |it| keeps(&for_filter(it.path()), is_folder(it)))
         .build()
         .filter(|found| !found.as_ref().is_ok_and(|it| it.depth() == 0))
         .map(move |found| Entry {
             path: match &found {
-                Ok(entry) => names.of(entry.path()),
-                Err(ignore::Error::WithPath { path, .. }) => names.of(path),
-                Err(_) => names.prefix.clone(),
+                Ok(entry) => name_of(entry.path()),
+                Err(ignore::Error::WithPath { path, .. }) => name_of(path),
+                Err(_) => prefix.into(),
             },
             // Only the kind, since the message has the whole path, which callers are not told.
             found: found.map_err(|it| {
@@ -47,26 +48,6 @@ pub(crate) fn walk(
 
 pub(crate) fn is_folder(entry: &DirEntry) -> bool {
     entry.file_type().is_some_and(|kind| kind.is_dir())
-}
-
-#[derive(Clone)]
-struct Names {
-    top: PathBuf,
-    prefix: String,
-}
-
-impl Names {
-    fn of(&self, place: &Path) -> String {
-        let within = place
-            .strip_prefix(&self.top)
-            .unwrap_or(place)
-            .to_string_lossy();
-        format!(
-            "{}{}",
-            self.prefix,
-            within.replace(std::path::MAIN_SEPARATOR, "/")
-        )
-    }
 }
 
 /// What is directly in a folder; nothing if it cannot be listed.

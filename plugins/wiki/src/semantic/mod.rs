@@ -4,17 +4,19 @@ mod embed;
 mod worker;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use pontoon_plugin_api::HostHandle;
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::text::head;
 use pontoon_wiki_core::Visibility;
 use pontoon_wiki_core::meaning::{Index, Sense};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinHandle;
 
-use crate::settings::Embedders;
+use crate::settings::{Embedders, Settings};
 use crate::watched::WatchedWiki;
 
 /// How long a server's search waits for the cached vectors to load.
@@ -91,24 +93,18 @@ pub(crate) struct QueryEmbedding {
 }
 
 impl SemanticSearch {
-    pub fn new(
-        name: &str,
-        watched: Arc<WatchedWiki>,
-        host: HostHandle,
-        embedders: Embedders,
-        private_to_models: bool,
-        is_serving: bool,
-    ) -> Self {
-        let visibility = if embedders == Embedders::Any && !private_to_models {
+    pub fn new(watched: Arc<WatchedWiki>, settings: &Settings, setup: &Setup) -> Self {
+        let (embedders, is_serving) = (settings.embedders, setup.serving);
+        let visibility = if embedders == Embedders::Any && !settings.private_to_models {
             Visibility::Drafts
         } else {
             Visibility::All
         };
         let semantic = Self {
             shared: Arc::new(Shared {
-                name: name.into(),
+                name: setup.name.clone(),
                 watched,
-                host,
+                host: setup.host.clone(),
                 embedders,
                 visibility,
                 state: watch::Sender::default(),
@@ -160,7 +156,7 @@ impl SemanticSearch {
         let Ok(model) = self.model().await else {
             return QueryEmbedding::default();
         };
-        let question = &question[..question.floor_char_boundary(QUESTION_BYTES)];
+        let question = head(question, QUESTION_BYTES);
         let (sense, limitation) = match self.sense(cx, &model, question).await {
             Ok(sense) => {
                 let phase = &self.shared.state.borrow().phase;
@@ -177,50 +173,52 @@ impl SemanticSearch {
 
     async fn sense(&self, cx: &Context, model: &str, question: &str) -> Result<Sense, String> {
         let is_serving = self.shared.is_serving;
-        let timeout = if is_serving {
-            LOAD_TIMEOUT
-        } else {
-            COMMAND_TIMEOUT
+        // Half of the time is kept for the keyword search.
+        let timeout = |of_a_server| {
+            let own = if is_serving {
+                of_a_server
+            } else {
+                COMMAND_TIMEOUT
+            };
+            own.min(cx.remaining() / 2)
         };
         let is_settled = |state: &State| match state.phase {
             Phase::Loading => state.index.is_some(),
             Phase::Starting | Phase::Embedding { .. } => is_serving,
             _ => true,
         };
-        // Half of the time is kept for the keyword search.
-        let state = self
-            .state(model, timeout.min(cx.remaining() / 2), is_settled)
-            .await;
+        let state = self.state(model, timeout(LOAD_TIMEOUT), is_settled).await;
         let index = state
             .index
             .ok_or_else(|| state.phase.limitation(is_serving))?;
         if !index.reads(question) {
             return Err("the embedding model does not read the question's script".into());
         }
-        let stalled = || self.stalled.lock().unwrap_or_else(PoisonError::into_inner);
+
         let too_slow = || "the embedder does not answer in time".to_owned();
-        if stalled().is_some_and(|since| since.elapsed() < STALL_COOLDOWN) {
+        if self
+            .stalled
+            .lock()
+            .is_some_and(|since| since.elapsed() < STALL_COOLDOWN)
+        {
             return Err(too_slow());
         }
-        let timeout = if is_serving {
-            QUERY_TIMEOUT
-        } else {
-            COMMAND_TIMEOUT
-        };
-        let probed = || self.probed.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_due = probed().is_none_or(|since| since.elapsed() > PROBE_EVERY);
+
+        let is_due = self
+            .probed
+            .lock()
+            .is_none_or(|since| since.elapsed() > PROBE_EVERY);
         let texts = [question].into_iter().chain(is_due.then_some(Index::PROBE));
         let request = self.shared.request(model, texts.map(Into::into).collect());
         let embedding = async { cx.embed(request.queries(true)).await.map(|it| it.vectors) };
-        let Ok(vectors) = tokio::time::timeout(timeout.min(cx.remaining() / 2), embedding).await
-        else {
-            *stalled() = Some(Instant::now());
+        let Ok(vectors) = tokio::time::timeout(timeout(QUERY_TIMEOUT), embedding).await else {
+            *self.stalled.lock() = Some(Instant::now());
             return Err(too_slow());
         };
         let vectors = vectors.map_err(|error| Phase::Failed(error).limitation(is_serving))?;
         let is_same_model = vectors.get(1).is_none_or(|it| index.is_from_model_of(it));
         if is_due && is_same_model {
-            *probed() = Some(Instant::now());
+            *self.probed.lock() = Some(Instant::now());
         }
         let own = vectors.first().filter(|_| is_same_model);
         if let Some(sense) = own.and_then(|it| index.sense(it)) {

@@ -1,15 +1,16 @@
 //! Keeps a wiki's vectors up with its pages and with the host's embedders.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::work::blocking;
 use pontoon_wiki_core::Wiki;
 use pontoon_wiki_core::meaning::{Builder, Survey, Wanted};
 
 use super::{Phase, Shared, State};
-use crate::watched::blocking;
 
 /// How often to look for a new embedder, an edit, or another process's vectors.
 const TICK: Duration = Duration::from_millis(500);
@@ -205,12 +206,7 @@ impl<'a> Job<'a> {
         work: impl FnOnce(&mut Builder) -> T + Send + 'static,
     ) -> Result<T> {
         let builder = self.builder.clone();
-        blocking(move || {
-            Ok(work(
-                &mut builder.lock().unwrap_or_else(PoisonError::into_inner),
-            ))
-        })
-        .await
+        blocking(move || Ok(work(&mut builder.lock()))).await
     }
 }
 

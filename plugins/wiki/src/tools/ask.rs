@@ -6,6 +6,7 @@ use std::sync::Arc;
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api as api;
 use pontoon_wiki_api::tool_loop::{Driver, History, LoopEnd, TokenBudget, ToolLoop};
+use pontoon_wiki_api::work::blocking;
 use pontoon_wiki_core::Visibility;
 use serde_json::Value;
 
@@ -208,7 +209,7 @@ impl AskRun<'_> {
         }
         let evidence = self.evidence;
         let answer = answer.to_owned();
-        crate::watched::blocking(move || {
+        blocking(move || {
             let judged = citations::links_in(&answer).into_iter().map(|link| {
                 let each = wikis.iter().map(|(name, wiki)| evidence.judge(name, wiki, &link));
                 let cited = each.max().unwrap_or(Cited::Nothing);

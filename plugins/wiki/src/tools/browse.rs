@@ -3,6 +3,7 @@
 use std::io::ErrorKind as Io;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::text::one_line;
 use pontoon_wiki_api::{self as api, Count, Join, Text};
 use pontoon_wiki_core::{self as core, Role};
 
@@ -62,14 +63,7 @@ pub(super) fn overview(view: &View<'_>, _: api::GetOverview) -> Result<Response<
 
 pub(super) fn source(view: &View<'_>, asked: api::ReadSource) -> Result<Response<Text>> {
     let path = asked.path;
-    let (folder, raw) = (
-        view.wiki.folder(),
-        view.wiki
-            .options()
-            .raw_dir
-            .trim_start_matches("./")
-            .trim_end_matches('/'),
-    );
+    let (folder, raw) = (view.wiki.folder(), view.wiki.options().raw_name());
     // Pages cite sources from the wiki's top, from their own folder, or by name alone.
     let cited = path
         .trim()
@@ -139,11 +133,9 @@ pub(super) fn list_pages(
     let is_described = pages.len() <= view.settings.list_max_described;
     let line =
         |page: &core::Page<'_>| match page.meta().description.as_deref().unwrap_or(page.title()) {
-            about if is_described => format!(
-                "{} {}\n",
-                marked(&view.link(page), *page),
-                about.split_whitespace().collect::<Vec<_>>().join(" ")
-            ),
+            about if is_described => {
+                format!("{} {}\n", marked(&view.link(page), *page), one_line(about))
+            }
             _ => format!("{}\n", marked(&view.link(page), *page)),
         };
     let heading = match pages.len() {

@@ -3,12 +3,12 @@
 use std::sync::LazyLock;
 
 use pontoon_plugin_api::prelude::*;
-use pontoon_wiki_api::{self as api, Failure};
+use pontoon_wiki_api::{self as api, Failure, add_argument};
 use serde_json::{Value, json};
 
 use super::graph::files::Files;
-use super::graph::paging::Paged;
-use super::graph::reads::{self, GraphView};
+use super::graph::paging::{Paged, Paging};
+use super::graph::reads;
 use super::graph::writes::{self, Request};
 use super::settings::{Set, ToolSettings};
 use super::{Response, View, browse, log, pages, report, search};
@@ -46,18 +46,18 @@ pub(super) static ALL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
         graph_tool(reads::metrics).in_set(Set::Graph),
         graph_tool(reads::freshness).in_set(Set::Graph).paged(),
         graph_tool(reads::usage).in_set(Set::Graph).paged(),
-        edit_tool(writes::add_node).in_set(Set::Edit),
-        edit_tool(writes::update_node).in_set(Set::Edit),
-        edit_tool(writes::rename_node).in_set(Set::Edit),
-        edit_tool(writes::move_node).in_set(Set::Edit),
-        edit_tool(writes::delete_node).in_set(Set::Edit),
-        edit_tool(writes::add_edge).in_set(Set::Edit),
-        edit_tool(writes::remove_edge).in_set(Set::Edit),
-        edit_tool(writes::rebuild_index).in_set(Set::Edit),
+        edit_tool(writes::edit_of::<api::AddNode>).in_set(Set::Edit),
+        edit_tool(writes::edit_of::<api::UpdateNode>).in_set(Set::Edit),
+        edit_tool(writes::edit_of::<api::RenameNode>).in_set(Set::Edit),
+        edit_tool(writes::edit_of::<api::MoveNode>).in_set(Set::Edit),
+        edit_tool(writes::edit_of::<api::DeleteNode>).in_set(Set::Edit),
+        edit_tool(writes::edit_of::<api::AddEdge>).in_set(Set::Edit),
+        edit_tool(writes::edit_of::<api::RemoveEdge>).in_set(Set::Edit),
+        edit_tool(writes::edit_of::<api::RebuildIndex>).in_set(Set::Edit),
         edit_tool(writes::undo_change).in_set(Set::Edit),
         graph_tool(reads::export),
         graph_tool(reads::history).paged().for_writers(),
-        Definition::of::<api::GetLayout>(Handler::Graph(GraphHandler::Layout)).for_agents(),
+        file_tool(Files::layout),
         file_tool(Files::read),
         file_tool(Files::list),
         file_tool(Files::matching),
@@ -89,14 +89,13 @@ pub(super) enum Handler {
 /// For the tools whose result is JSON, and whose failure is too.
 pub(super) enum GraphHandler {
     Read(Box<GraphFn>),
-    Layout,
     Files(Box<FilesFn<Value>>),
     Edit(Box<FilesFn<Request>>),
 }
 
 pub(super) type FilesFn<T> = dyn Fn(&Files, &ToolCall) -> Result<T, Failure> + Send + Sync;
 type PageFn = dyn Fn(&View<'_>, &ToolCall) -> Result<Response<Value>> + Send + Sync;
-type GraphFn = dyn Fn(&GraphView<'_>, &ToolCall) -> Result<Value, Failure> + Send + Sync;
+type GraphFn = dyn Fn(&View<'_>, &ToolCall, Paging) -> Result<Value, Failure> + Send + Sync;
 
 pub(super) fn named(name: &str) -> Result<&'static Definition> {
     let found = ALL.iter().find(|it| it.tool.name == name);
@@ -111,10 +110,11 @@ fn page_tool<T: TypedTool>(
 }
 
 fn graph_tool<T: TypedTool>(
-    run: impl Fn(&GraphView<'_>, T) -> Result<Paged<T::Output>, Failure> + Send + Sync + 'static,
+    run: impl Fn(&View<'_>, T) -> Result<Paged<T::Output>, Failure> + Send + Sync + 'static,
 ) -> Definition {
-    let run =
-        move |view: &GraphView<'_>, call: &ToolCall| Ok(view.paging.cut(run(view, parse(call)?)?));
+    let run = move |view: &View<'_>, call: &ToolCall, paging: Paging| {
+        Ok(paging.cut(run(view, parse(call)?)?))
+    };
     Definition::of::<T>(Handler::Graph(GraphHandler::Read(Box::new(run))))
 }
 
@@ -127,18 +127,13 @@ fn file_tool<T: TypedTool>(run: fn(&Files, T) -> Result<T::Output, Failure>) -> 
 fn edit_tool<T: TypedTool>(run: fn(&Files, T) -> Result<Request, Failure>) -> Definition {
     let run = move |files: &Files, call: &ToolCall| run(files, parse(call)?);
     let mut definition = Definition::of::<T>(Handler::Graph(GraphHandler::Edit(Box::new(run))));
-    let schema = json!({"type": "boolean", "description": "Only show the diff"});
-    add_argument(&mut definition.tool, "dry_run", schema);
+    let description = Some("Only show the diff");
+    add_argument(&mut definition.tool, "dry_run", "boolean", description);
     definition
 }
 
 fn parse<T: TypedTool>(call: &ToolCall) -> Result<T, Failure> {
     call.parse_given().map_err(Failure::invalid)
-}
-
-/// Lists one of the [`api::CallOptions`] among a tool's arguments.
-pub(super) fn add_argument(tool: &mut Tool, name: &str, schema: Value) {
-    tool.input_schema["properties"][name] = schema;
 }
 
 impl Definition {
@@ -172,7 +167,7 @@ impl Definition {
     }
 
     fn paged(mut self) -> Self {
-        add_argument(&mut self.tool, "offset", json!({"type": "integer"}));
+        add_argument(&mut self.tool, "offset", "integer", None);
         self
     }
 

@@ -19,19 +19,18 @@ mod suggest;
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
-use pontoon_wiki_api::{self as api, Format, WikiResult};
+use pontoon_wiki_api::{self as api, CallOptions, Format, WikiResult, add_argument};
 use pontoon_wiki_core::{self as core, Wiki};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use self::definitions::{Definition, Handler, add_argument};
+use self::definitions::{Definition, Handler};
 pub(crate) use self::settings::ToolSettings;
 use crate::read_log::{Extent, Reader};
-use crate::registry::{OpenWiki, WITH_DRAFTS, WikiRegistry};
+use crate::registry::{OpenWiki, WITH_DRAFTS, WikiRegistry, names_of};
 use crate::semantic::QueryEmbedding;
-
-const LONGEST_INSTRUCTIONS: u64 = 256 << 10;
 
 pub(crate) struct WikiTools {
     /// The instance's, which the host puts before a tool's name where two adapters share that.
@@ -44,12 +43,11 @@ pub(crate) struct WikiTools {
 /// One wiki as one caller sees it.
 struct View<'a> {
     wiki: &'a Wiki,
-    reader: &'a Reader,
-    /// Where in a long reply the call's part starts. None if the reply is never cut.
-    offset: Option<usize>,
-    settings: &'a ToolSettings,
+    reader: Reader,
+    options: CallOptions,
+    settings: Arc<ToolSettings>,
     /// Of the call's question, for a ranked search.
-    embedding: &'a QueryEmbedding,
+    embedding: QueryEmbedding,
 }
 
 /// A page tool's result for a model, and for a program.
@@ -67,14 +65,13 @@ impl Tools for WikiTools {
     async fn list(&self, cx: &Context) -> Result<Toolset> {
         let open_wikis = self.registry.all(cx);
         let has_model = !open_wikis.is_empty() && cx.runtime_info().await.is_ok();
-        let names = Vec::from_iter(open_wikis.iter().map(|it| it.name.as_str()));
+        let names = names_of(&open_wikis, " or ");
         let tool = |definition: &Definition| {
             let is_listed = (definition.set).is_some_and(|set| self.settings.sets.contains(&set));
             let mut tool = definition.tool.clone().unlisted(!is_listed);
-            if names.len() > 1 {
+            if open_wikis.len() > 1 {
                 // Not an enum, since a folder's path also picks a wiki.
-                let schema = json!({"type": "string", "description": names.join(" or ")});
-                add_argument(&mut tool, "wiki", schema);
+                add_argument(&mut tool, "wiki", "string", Some(&names));
             }
             tool
         };
@@ -88,7 +85,7 @@ impl Tools for WikiTools {
 
     async fn call(&self, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
         let definition = definitions::named(&call.name)?;
-        let options: api::CallOptions = match (call.parse_given(), &definition.handler) {
+        let options: CallOptions = match (call.parse_given(), &definition.handler) {
             (Err(error), Handler::Graph(_)) => {
                 let failure = WikiResult::new("", Err(api::Failure::invalid(error)));
                 return Ok(graph::as_text(vec![failure], &[]));
@@ -176,6 +173,28 @@ impl WikiTools {
         })
     }
 
+    async fn in_view<T: Send + 'static>(
+        &self,
+        cx: &Context,
+        open_wiki: &OpenWiki,
+        options: &CallOptions,
+        embedding: QueryEmbedding,
+        work: impl FnOnce(&View<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (settings, options) = (self.settings.clone(), options.clone());
+        let reader = open_wiki.reads.reader(cx);
+        let work = move |wiki: &Wiki| {
+            work(&View {
+                wiki,
+                reader,
+                options,
+                settings,
+                embedding,
+            })
+        };
+        open_wiki.with(cx, work).await
+    }
+
     /// Runs a page tool on each wiki. It fails only if it fails on all. Otherwise a miss is left
     /// out, and any other failure is that wiki's response.
     async fn read(
@@ -189,22 +208,14 @@ impl WikiTools {
             return Err(Error::invalid(format!("`{}` reads no pages", call.name)));
         };
         let options = definition.check(cx, &call)?;
-        let offset = (options.format != Some(Format::Json)).then(|| options.offset.unwrap_or(0));
+
         let (ranked_query, fallback_query) = search::queries(&call);
         let (mut responses, mut failures) = (Vec::new(), Vec::new());
         for open_wiki in open_wikis {
             let attempt = |embedding: QueryEmbedding| {
-                let (settings, call) = (self.settings.clone(), call.clone());
-                let reader = open_wiki.reads.reader(cx);
-                open_wiki.with(cx, move |wiki| {
-                    let view = View {
-                        wiki,
-                        reader: &reader,
-                        offset,
-                        settings: &settings,
-                        embedding: &embedding,
-                    };
-                    run(&view, &call)
+                let call = call.clone();
+                self.in_view(cx, open_wiki, &options, embedding, move |view| {
+                    run(view, &call)
                 })
             };
             let mut response = attempt(open_wiki.embed_query(cx, &ranked_query).await).await;
@@ -234,26 +245,15 @@ impl WikiTools {
 
     fn conventions(&self, cx: &Context, open_wikis: &[Arc<OpenWiki>]) -> String {
         let of = |open_wiki: &Arc<OpenWiki>| {
-            let watched = &open_wiki.watched;
-            let names = self.settings.schema_files.iter();
-            let mut files = names.flat_map(|name| watched.folder().places(name));
-            let is_shown = |text: &String| {
-                (open_wiki.visibility(cx)).shows_bytes(text.as_bytes(), &watched.options.limits)
-            };
-            let text = files
-                .find_map(|name| watched.text_of(&name, LONGEST_INSTRUCTIONS))
-                .filter(is_shown)?;
+            let text =
+                open_wiki.conventions(&self.settings.schema_files, open_wiki.visibility(cx))?;
             Some(if open_wikis.len() > 1 {
                 format!("# Conventions of the wiki `{}`\n\n{text}", open_wiki.name)
             } else {
                 text
             })
         };
-        open_wikis
-            .iter()
-            .filter_map(of)
-            .collect::<Vec<_>>()
-            .join("\n\n")
+        open_wikis.iter().filter_map(of).join("\n\n")
     }
 }
 
@@ -283,16 +283,22 @@ impl<T: Serialize> Response<T> {
 }
 
 impl<'a> View<'a> {
+    fn network(&self) -> core::network::Network<'a> {
+        self.wiki.network(WITH_DRAFTS)
+    }
+
     /// Notes the read of a page that `reply` holds whole, before that is cut.
     fn note_read(&self, page: core::Page<'_>, reply: &str) {
         let is_last = |offset: usize| {
             reply.chars().count() <= offset.saturating_add(self.settings.reply_chars)
         };
-        let extent = match self.offset.map(|offset| (offset == 0, is_last(offset))) {
-            None | Some((true, true)) => Extent::Whole,
-            Some((true, false)) => Extent::Start,
-            Some((false, true)) => Extent::End,
-            Some((false, false)) => Extent::Part,
+        let offset = self.options.offset.unwrap_or(0);
+        let extent = match (offset == 0, is_last(offset)) {
+            _ if self.options.format == Some(Format::Json) => Extent::Whole,
+            (true, true) => Extent::Whole,
+            (true, false) => Extent::Start,
+            (false, true) => Extent::End,
+            (false, false) => Extent::Part,
         };
         self.reader.note_read(page, extent);
     }
@@ -374,7 +380,6 @@ impl<'a> View<'a> {
         pages
             .iter()
             .map(|page| crate::convert::marked(&self.link(page), *page))
-            .collect::<Vec<_>>()
             .join(", ")
     }
 }
@@ -408,11 +413,11 @@ fn as_data<T: Serialize>(wikis: Vec<WikiResult<T>>, warnings: Vec<String>) -> To
 }
 
 fn joined(responses: Vec<(String, Response<Value>)>, wikis: usize) -> String {
-    let parts = responses.into_iter().map(|(name, response)| match wikis {
+    let mut parts = responses.into_iter().map(|(name, response)| match wikis {
         0 | 1 => response.text,
         _ => format!("=== wiki {name} ===\n{}", response.text),
     });
-    Vec::from_iter(parts).join("\n\n")
+    parts.join("\n\n")
 }
 
 /// About `size` characters from `offset` on, ending at a line's end where one is near.

@@ -1,5 +1,6 @@
 //! `read_page` and `find_page`.
 
+use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api::{self as api, PageText};
 use pontoon_wiki_core::{self as core, Search};
@@ -166,14 +167,14 @@ fn show(
     let (mut own, backlinks) = (convert::page(page), page.backlinks(WITH_DRAFTS));
     let (mut place, mut text) = (page.path().to_owned(), page.text().trim_end().to_owned());
     if let Some((first, last)) = range {
-        let lines = page
+        let mut lines = page
             .text()
             .lines()
             .skip(first as usize - 1)
             .take((last - first + 1) as usize);
         (place, text) = (
             format!("{place}:{first}-{last}"),
-            lines.collect::<Vec<_>>().join("\n").trim_end().to_owned(),
+            lines.join("\n").trim_end().to_owned(),
         );
         own = own.text(&text).first_line(first);
     }
@@ -222,14 +223,10 @@ fn section(page: core::Page<'_>, wanted: &str, notes: &mut Vec<String>) -> Resul
         found = fitting(&|own| own.contains(&key));
     }
     let (&at, others) = found.split_first().ok_or_else(|| {
-        let names: Vec<_> = headings
-            .iter()
-            .take(50)
-            .map(|it| it.text.as_str())
-            .collect();
-        let hint = if names.is_empty() {
+        let hint = if headings.is_empty() {
             "it has no headings".into()
         } else {
+            let mut names = headings.iter().take(50).map(|it| &it.text);
             format!("it has: {}", names.join("; "))
         };
         Error::not_found(format!("{} has no section `{wanted}`", page.path())).hint(hint)

@@ -5,7 +5,6 @@ use std::path::{Component, Path, PathBuf};
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api as api;
 use pontoon_wiki_core::{Finding, Folder, Level, Rules};
-use serde_json::json;
 
 use super::{Response, View, browse};
 
@@ -25,23 +24,26 @@ pub(super) fn validate(
             .trim_start_matches("./")
             .trim_end_matches('/'),
     )?;
-    let findings = view.wiki.validate(&rules);
-    let count = |level| {
-        findings
-            .iter()
-            .filter(|finding| finding.level == level)
-            .count()
+    let finding = |it: Finding| api::Finding {
+        level: it.level,
+        code: it.code.into(),
+        path: it.path,
+        line: it.line,
+        message: it.message,
     };
-    let (errors, warnings, notes) = (
-        count(Level::Error),
-        count(Level::Warning),
-        count(Level::Note),
-    );
+    let findings = Vec::from_iter(view.wiki.validate(&rules).into_iter().map(finding));
+    let count = |level| findings.iter().filter(|it| it.level == level).count();
+    let validation = api::Validation {
+        errors: count(Level::Error),
+        warnings: count(Level::Warning),
+        notes: count(Level::Note),
+        findings,
+    };
 
-    let mut text = format!("Errors: {errors}. Warnings: {warnings}. Notes: {notes}.");
+    let mut text = validation.summary();
     let limit = limit.unwrap_or(USUAL_FINDINGS);
     // For each level, or thousands of warnings would hide the notes.
-    for level in findings.chunk_by(|a, b| a.level == b.level) {
+    for level in validation.findings.chunk_by(|a, b| a.level == b.level) {
         let name = level[0].level.name();
         text.extend(
             level
@@ -56,23 +58,7 @@ pub(super) fn validate(
             )
         }));
     }
-    let finding = |it: Finding| api::Finding {
-        level: it.level,
-        code: it.code.into(),
-        path: it.path,
-        line: it.line,
-        message: it.message,
-    };
-    let findings = findings.into_iter().map(finding).collect();
-    Ok(Response::new(
-        text,
-        api::Validation {
-            errors,
-            warnings,
-            notes,
-            findings,
-        },
-    ))
+    Ok(Response::new(text, validation))
 }
 
 pub(super) fn info(view: &View<'_>, _: api::WikiInfo) -> Result<Response<api::Info>> {
@@ -105,7 +91,8 @@ pub(super) fn info(view: &View<'_>, _: api::WikiInfo) -> Result<Response<api::In
         raw: view.serves(&wiki.options().raw_dir),
         conventions: conventions.find(|name| folder.locate(name).is_some()),
     };
-    Ok(Response::new(format!("{:#}", json!(info)), info))
+    let text = serde_json::to_string_pretty(&info).map_err(Error::failed)?;
+    Ok(Response::new(text, info))
 }
 
 /// A path from the root of the pages. One that names nothing would otherwise pass as clean.

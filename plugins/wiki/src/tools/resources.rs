@@ -29,13 +29,13 @@ pub(super) async fn list(
     .map_err(|_| Error::invalid("that cursor is not one of this server's"))?;
     let (mut resources, mut seen) = (Vec::new(), 0);
     for open_wiki in registry.all(cx) {
-        let (name, skip, room) = (
+        let (name, skip, count) = (
             open_wiki.name.clone(),
             start.saturating_sub(seen),
             PER_PAGE - resources.len(),
         );
         let part = open_wiki.with(cx, move |wiki| {
-            let listed = wiki.pages().skip(skip).take(room).map(|page| {
+            let listed = wiki.pages().skip(skip).take(count).map(|page| {
                 // A URI's reader would resolve `../` away.
                 let place = format!("{name}/{}", page.path().trim_start_matches("../"));
                 Resource::new(format!("{SCHEME}{}", utf8_percent_encode(&place, ESCAPED)))

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::text::{one_line, plural};
 use pontoon_wiki_api::{Excerpt, SearchHit, SearchMethod, SearchResults, SearchWiki};
 use pontoon_wiki_core::{self as core, Grep, Search};
 
@@ -100,10 +101,7 @@ fn mentions(view: &View<'_>, wanted: &SearchWiki, regex: bool) -> Result<(String
         _ if shown < total => {
             format!("[Cut to {shown} of {total} lines. Raise `limit`, or narrow the search.]")
         }
-        _ => format!(
-            "{total} matching line{}.",
-            if total == 1 { "" } else { "s" }
-        ),
+        _ => plural(total, "matching line") + ".",
     };
     Ok((
         text,
@@ -181,7 +179,7 @@ fn hit(page: core::Page<'_>, score: f32, route: &str, passages: Vec<Excerpt>) ->
         title: marked(page.title(), page),
         path: page.path().into(),
         score: (f64::from(score) * 1e3).round() / 1e3,
-        snippet: first.split_whitespace().collect::<Vec<_>>().join(" "),
+        snippet: one_line(first),
         role: page.role().name().into(),
         source_refs: page.meta().sources.clone(),
         route: route.into(),

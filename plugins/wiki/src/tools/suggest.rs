@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+use pontoon_wiki_core::name_likeness;
+
 use super::{View, is_of_type};
 
 const MOST_NAMES: usize = 5;
-/// Comparing costs the product of two lengths.
+/// Of a name that is repeated to the caller.
 const MOST_CHARS: usize = 100;
 
 pub(super) fn appended(text: String, hints: &[String]) -> String {
@@ -46,16 +49,10 @@ pub(super) fn counted<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<Stri
 }
 
 fn hint(what: &str, wanted: &str, known: &BTreeMap<String, usize>) -> String {
-    let short = |name: &str| name.chars().take(MOST_CHARS).collect::<String>();
-    let wanted = short(wanted);
-    let likeness = |name: &str| {
-        let holds = wanted.chars().count() >= 2 && name.contains(&wanted);
-        let spelling = strsim::normalized_damerau_levenshtein(&wanted, &short(name));
-        spelling.max(if holds { 0.55 } else { 0.0 })
-    };
+    let wanted: String = wanted.chars().take(MOST_CHARS).collect();
     let mut names: Vec<_> = known
         .keys()
-        .map(|name| (likeness(name), name.as_str()))
+        .map(|name| (name_likeness(&wanted, name), name.as_str()))
         .collect();
     names.retain(|(likeness, _)| *likeness > 0.5);
     let label = if names.is_empty() {
@@ -69,15 +66,11 @@ fn hint(what: &str, wanted: &str, known: &BTreeMap<String, usize>) -> String {
         "Near"
     };
     names.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let names: Vec<_> = names
-        .iter()
-        .take(MOST_NAMES)
-        .map(|(_, name)| *name)
-        .collect();
+    let names = names.iter().take(MOST_NAMES).map(|it| it.1).join(", ");
     let miss = format!("No page has the {what} `{wanted}`.");
     if names.is_empty() {
         miss
     } else {
-        format!("{miss} {label} {what}s: {}.", names.join(", "))
+        format!("{miss} {label} {what}s: {names}.")
     }
 }

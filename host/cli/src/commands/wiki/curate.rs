@@ -166,8 +166,8 @@ pub struct RunOptions {
 }
 
 impl Command {
-    /// The curator's type, its order, and whether to list the calls.
-    fn order(mut self) -> anyhow::Result<(&'static str, AgentRequest, bool)> {
+    /// The curator's type, its request, and whether to list the calls.
+    fn request(mut self) -> anyhow::Result<(&'static str, AgentRequest, bool)> {
         let mut workspace = None;
         let (name, prompt, options) = match &mut self {
             Self::Ingest { path, options, .. } => {
@@ -213,14 +213,14 @@ impl Command {
             }
         };
         let (model, verbose) = (options.model.clone(), options.verbose);
-        let order = AgentRequest {
+        let request = AgentRequest {
             prompt: prompt.unwrap_or(NO_PROMPT.into()),
             workspace,
             options: json!(self).into_field(),
             model: model.unwrap_or_default(),
             ..AgentRequest::default()
         };
-        Ok((name, order, verbose))
+        Ok((name, request, verbose))
     }
 }
 
@@ -239,7 +239,7 @@ pub async fn run(
     json: bool,
     failing: Failing,
 ) -> anyhow::Result<ExitCode> {
-    let (name, order, verbose) = command.order()?;
+    let (name, request, verbose) = command.request()?;
     if super::keep_chosen(&mut loader)?.len() > 1 {
         bail!("several wikis are open; choose one with --wiki");
     }
@@ -247,7 +247,7 @@ pub async fn run(
     let agents = &mut config.engine.agents;
     // Whoever types the command may read the file.
     (agents.discover, agents.timeout, agents.allowed_roots) =
-        (false, NO_LIMIT, Vec::from_iter(order.workspace.clone()));
+        (false, NO_LIMIT, Vec::from_iter(request.workspace.clone()));
     let engine = host::start(&loader, &config, false).await;
     let outcome = async {
         let catalog = engine.catalog();
@@ -273,7 +273,7 @@ pub async fn run(
             &cx,
             AgentRequest {
                 agent: Some(curator.name.clone()),
-                ..order
+                ..request
             },
         )
         .await?;
@@ -284,9 +284,9 @@ pub async fn run(
     outcome
 }
 
-async fn follow(engine: &Engine, cx: &Context, order: AgentRequest) -> anyhow::Result<Run> {
+async fn follow(engine: &Engine, cx: &Context, request: AgentRequest) -> anyhow::Result<Run> {
     let stop = stop_request()?;
-    let id = engine.start_agent(cx, order).await?.id;
+    let id = engine.start_agent(cx, request).await?.id;
     let bar = terminal::spinner();
     let cx = cx.clone().with_sink(Arc::new(Steps(bar.clone())));
     let run = tokio::select! {
@@ -347,7 +347,7 @@ async fn report(
         }
         result
             .data
-            .insert("warnings".into(), json!(result.warnings));
+            .insert("warnings".into(), result.warnings.clone().into());
         terminal::json(&result.data)?;
     } else if !result.answer.is_empty() {
         terminal::line(harmless(&result.answer));

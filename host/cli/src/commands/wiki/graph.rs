@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Context as _;
 use console::style;
 use pontoon_plugin_api::{ToolCall, TypedTool};
-use pontoon_wiki_api::{self as api, CallOptions, Failure, GraphFormat, Outcome, WikiResult};
+use pontoon_wiki_api::{self as api, Failure, GraphFormat, Outcome, WikiResult};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -29,9 +29,12 @@ pub enum Group {
     Other(Command),
 }
 
-#[derive(clap::Subcommand)]
+/// Serialised, a command is the call of its tool.
+#[derive(clap::Subcommand, Serialize)]
+#[serde(tag = "name", content = "arguments", rename_all = "snake_case")]
 pub enum Command {
     /// Count pages, links, types and tags
+    #[serde(rename = "get_stats")]
     Stats,
     /// Show hubs, islands, overused sources and the balance of types
     Metrics,
@@ -58,49 +61,37 @@ pub enum Command {
     /// Show the pages whose facts are due to be checked
     ScanFreshness(api::ScanFreshness),
     /// Show the most and least used pages
+    #[serde(rename = "usage_stats")]
     Usage(api::GetUsage),
     /// List recent edits
+    #[serde(rename = "list_changes")]
     History(api::ListChanges),
     /// Reverse an edit, or a whole run's edits
+    #[serde(rename = "undo_change")]
     Undo(Edit<api::UndoChange>),
     /// Write the graph as Mermaid, DOT or JSON
+    #[serde(rename = "export_graph")]
     Export(api::ExportGraph),
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Serialize)]
 pub struct Edit<T: clap::Args> {
     #[command(flatten)]
+    #[serde(flatten)]
     arguments: T,
     /// Show a diff, and change nothing
     #[arg(long)]
     dry_run: bool,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Serialize)]
 pub struct Paged<T: clap::Args> {
     #[command(flatten)]
+    #[serde(flatten)]
     arguments: T,
     /// Skip this many, and show the next ones even if more match
     #[arg(long)]
     offset: Option<usize>,
-}
-
-impl<T: clap::Args + TypedTool + Serialize> Edit<T> {
-    fn call(self) -> ToolCall {
-        ToolCall::of(&self.arguments).with_arguments(&CallOptions {
-            dry_run: Some(self.dry_run),
-            ..CallOptions::default()
-        })
-    }
-}
-
-impl<T: clap::Args + TypedTool + Serialize> Paged<T> {
-    fn call(self) -> ToolCall {
-        ToolCall::of(&self.arguments).with_arguments(&CallOptions {
-            offset: self.offset,
-            ..CallOptions::default()
-        })
-    }
 }
 
 pub async fn run(wikis: &Wikis, command: Group) -> anyhow::Result<ExitCode> {
@@ -122,13 +113,13 @@ pub async fn run(wikis: &Wikis, command: Group) -> anyhow::Result<ExitCode> {
         Outcome::Error(failure) => (it.name.unwrap_or_default(), json!(failure)),
     });
     wikis.print(&Vec::from_iter(results), |result| {
-        let is_shown = match tool.as_str() {
-            api::GetMetrics::NAME => api::Metrics::deserialize(result).map(metrics::show).is_ok(),
-            api::ListChanges::NAME => api::History::deserialize(result).map(history).is_ok(),
-            api::ExportGraph::NAME => api::Export::deserialize(result).map(export).is_ok(),
-            _ => false,
+        let shown = match tool.as_str() {
+            api::GetMetrics::NAME => api::Metrics::deserialize(result).map(metrics::show).ok(),
+            api::ListChanges::NAME => api::History::deserialize(result).map(history).ok(),
+            api::ExportGraph::NAME => result.get("error").is_none().then(|| export(result)),
+            _ => None,
         };
-        if !is_shown {
+        if shown.is_none() {
             changed_or_read(result);
         }
     })?;
@@ -138,10 +129,11 @@ pub async fn run(wikis: &Wikis, command: Group) -> anyhow::Result<ExitCode> {
 /// Reports `{error, message}` as llm-wiki-ops does, since scripts read it.
 pub fn fail(failure: &Failure, json: bool) -> ExitCode {
     if json {
-        eprintln!("{:#}", json!(failure));
+        let text = serde_json::to_string_pretty(failure).unwrap_or_default();
+        eprintln!("{text}");
     } else {
         (failure.warnings.iter()).for_each(|it| terminal::warning(harmless(it)));
-        let label = format!("Error [{}]:", text(&json!(failure.error.code)));
+        let label = format!("Error [{}]:", failure.error.code);
         let message = harmless(&failure.error.message);
         eprintln!("{} {message}", style(label).red().bold().for_stderr());
     }
@@ -149,41 +141,24 @@ pub fn fail(failure: &Failure, json: bool) -> ExitCode {
 }
 
 fn request(command: Group, json: bool) -> anyhow::Result<ToolCall> {
-    let command = match command {
+    let mut command = match command {
         Group::Read { mut graph, limit } => {
             graph.arguments.limit = limit;
-            return Ok(graph.call());
+            return Ok(ToolCall::new(api::ReadGraph::NAME).with_arguments(&graph));
         }
         Group::Other(command) => command,
     };
-    Ok(match command {
-        Command::Stats => ToolCall::of(&api::GetStats {}),
-        Command::Metrics => ToolCall::of(&api::GetMetrics {}),
-        Command::GetNode(arguments) => ToolCall::of(&arguments),
-        Command::GetEdges(paged) => paged.call(),
-        Command::AddNode(mut edit) => {
-            load_content(&mut edit.arguments.content)?;
-            edit.call()
+    match &mut command {
+        Command::AddNode(edit) => load_content(&mut edit.arguments.content)?,
+        Command::UpdateNode(edit) => load_content(&mut edit.arguments.content)?,
+        Command::Export(export) if !json => {
+            export.format = export.format.or(Some(GraphFormat::Mermaid))
         }
-        Command::UpdateNode(mut edit) => {
-            load_content(&mut edit.arguments.content)?;
-            edit.call()
-        }
-        Command::RenameNode(edit) => edit.call(),
-        Command::MoveNode(edit) => edit.call(),
-        Command::DeleteNode(edit) => edit.call(),
-        Command::AddEdge(edit) => edit.call(),
-        Command::RemoveEdge(edit) => edit.call(),
-        Command::RebuildIndex(edit) => edit.call(),
-        Command::ScanFreshness(arguments) => ToolCall::of(&arguments),
-        Command::Usage(arguments) => ToolCall::of(&arguments),
-        Command::History(arguments) => ToolCall::of(&arguments),
-        Command::Undo(edit) => edit.call(),
-        Command::Export(mut arguments) => {
-            arguments.format = arguments.format.or((!json).then_some(GraphFormat::Mermaid));
-            ToolCall::of(&arguments)
-        }
-    })
+        _ => {}
+    }
+    let call: ToolCall = serde_json::from_value(serde_json::to_value(command)?)?;
+    // Flags that were not given are left out.
+    Ok(ToolCall::new(call.name).with_arguments(&call.arguments))
 }
 
 /// Replaces `-` with standard input, and `@FILE` with the file's text.
@@ -223,10 +198,10 @@ fn changed_or_read(result: &Value) {
         .for_each(|warning| terminal::warning(text(warning)));
 }
 
-fn export(export: api::Export) {
+fn export(export: &Value) {
     match export {
-        api::Export::Diagram(diagram) => terminal::print(harmless(&diagram)),
-        api::Export::Graph(graph) => terminal::line(format_args!("{:#}", json!(graph))),
+        Value::String(diagram) => terminal::print(harmless(diagram)),
+        graph => terminal::line(format_args!("{graph:#}")),
     }
 }
 

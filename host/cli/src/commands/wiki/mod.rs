@@ -95,14 +95,7 @@ pub async fn run_on(mut loader: Loader, command: Command, json: bool) -> anyhow:
         )),
         Command::Operation(command) => graph::run(&wikis, graph::Group::Other(command)).await,
         Command::Graph(command) => graph::run(&wikis, command).await,
-        Command::Select(command) => select::run(
-            &Common {
-                json,
-                ..Common::default()
-            },
-            command,
-        ),
-        Command::Curate(_) => unreachable!("a curator starts an engine of its own"),
+        Command::Select(_) | Command::Curate(_) => unreachable!("these open no wiki here"),
         Command::Info => read::info(&wikis).await,
         Command::Search(args) => read::search(&wikis, args).await,
         Command::Embed => embed::run(&wikis).await,
@@ -114,11 +107,7 @@ pub async fn run_on(mut loader: Loader, command: Command, json: bool) -> anyhow:
     wikis.engine.shutdown().await;
     // A miss is a result, not a failure to start.
     match outcome {
-        Err(error)
-            if error
-                .downcast_ref::<Error>()
-                .is_some_and(|it| it.kind == ErrorKind::NotFound) =>
-        {
+        Err(error) if is_miss(&error) => {
             terminal::error(error);
             Ok(ExitCode::FAILURE)
         }
@@ -253,9 +242,10 @@ impl Wikis {
 }
 
 fn by_name<T>(results: Vec<WikiResult<T>>) -> Result<Vec<(String, T)>, Error> {
-    let named = |it: WikiResult<T>| match it.outcome {
-        Outcome::Result(result) => Ok((it.name.unwrap_or_default(), result)),
-        Outcome::Error(failure) => Err(failure.into()),
-    };
-    results.into_iter().map(named).collect()
+    results.into_iter().map(WikiResult::named).collect()
+}
+
+fn is_miss(error: &anyhow::Error) -> bool {
+    let error = error.downcast_ref::<Error>();
+    error.is_some_and(|it| it.kind == ErrorKind::NotFound)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::show;
 use crate::args::Common;
@@ -32,24 +32,9 @@ pub enum Command {
 }
 
 pub fn run(common: &Common, command: Command) -> anyhow::Result<ExitCode> {
-    let file = choice_file()?;
     let result = match command {
         Command::New { name, path } => json!({"created": new(&name, path)?}),
-        Command::Use { wiki: Some(wiki) } if wiki != "/" => {
-            let (_, folder) = wikis::parse(&locate(common, &wiki)?)?;
-            file.parent().map_or(Ok(()), fs::create_dir_all)?;
-            fs::write(&file, folder.to_str().context("that path is not Unicode")?)?;
-            if variable("SELECTED_WIKI").is_some() {
-                terminal::warning("SELECTED_WIKI is set, and overrides this choice");
-            }
-            json!({"SELECTED_WIKI": folder})
-        }
-        Command::Use { .. } => {
-            if file.exists() {
-                fs::remove_file(&file)?;
-            }
-            json!({"SELECTED_WIKI": null})
-        }
+        Command::Use { wiki } => json!({"SELECTED_WIKI": remember(common, wiki)?}),
         Command::Status => {
             let valid: Vec<_> = siblings().into_iter().map(|(name, _)| name).collect();
             let chosen = common.wiki.first().cloned().or_else(selected);
@@ -62,6 +47,24 @@ pub fn run(common: &Common, command: Command) -> anyhow::Result<ExitCode> {
         show::outline(&result, 0)
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Returns the wiki's folder. No wiki, or `/`, forgets the choice.
+fn remember(common: &Common, wiki: Option<String>) -> anyhow::Result<Option<PathBuf>> {
+    let file = choice_file()?;
+    let Some(wiki) = wiki.filter(|it| it != "/") else {
+        if file.exists() {
+            fs::remove_file(&file)?;
+        }
+        return Ok(None);
+    };
+    let (_, folder) = wikis::parse(&locate(common, &wiki)?)?;
+    file.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::write(&file, folder.to_str().context("that path is not Unicode")?)?;
+    if variable("SELECTED_WIKI").is_some() {
+        terminal::warning("SELECTED_WIKI is set, and overrides this choice");
+    }
+    Ok(Some(folder))
 }
 
 /// The settings, with the chosen wikis as `--wiki` flags: those given; else `SELECTED_WIKI` or what
@@ -96,16 +99,9 @@ pub fn settings(common: &Common) -> anyhow::Result<Loader> {
 }
 
 /// A wiki that was named and is not there.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct NoWiki(pub String);
-
-impl std::fmt::Display for NoWiki {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for NoWiki {}
 
 /// The wikis under `WIKIS_ROOT`, by name.
 pub fn siblings() -> Vec<(String, PathBuf)> {
@@ -190,7 +186,7 @@ fn new(name: &str, within: Option<PathBuf>) -> anyhow::Result<PathBuf> {
     }
     let overview = format!(
         "---\ntype: overview\ntitle: {}\n---\n\n# Overview\n",
-        json!(title)
+        Value::from(&*title)
     );
     let index = format!(
         "# Wiki Index\n\n## Overview\n\n- [[overview]] — {}\n",

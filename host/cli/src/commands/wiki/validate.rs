@@ -2,10 +2,10 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use console::style;
-use pontoon_plugin_api::{Error, ErrorKind};
+
 use pontoon_wiki_api::{Level, ValidateWiki, Validation};
 
-use super::Wikis;
+use super::{Wikis, is_miss};
 use crate::terminal::{self, harmless};
 
 pub const LEVELS: [&str; 3] = ["error", "warning", "note"];
@@ -55,11 +55,7 @@ async fn reports(wikis: &Wikis, path: Option<&str>) -> anyhow::Result<Vec<(Strin
             limit: None,
         })
     };
-    let is_miss = |error: &anyhow::Error| {
-        error
-            .downcast_ref::<Error>()
-            .is_some_and(|it| it.kind == ErrorKind::NotFound)
-    };
+
     let real = path.and_then(|path| Path::new(path).canonicalize().ok());
     let Some(real) = real.as_deref().and_then(Path::to_str) else {
         return validate(path).await;
@@ -87,8 +83,5 @@ fn show(report: &Validation) {
         let message = harmless(&finding.message);
         terminal::line(format_args!("{place}: {level}: {message}"));
     }
-    terminal::note(format_args!(
-        "Errors: {}. Warnings: {}. Notes: {}.",
-        report.errors, report.warnings, report.notes
-    ));
+    terminal::note(report.summary());
 }

@@ -1,8 +1,8 @@
 //! The `@` references, which name pages of the wiki.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::{Content, Outline, pattern};
@@ -24,11 +24,10 @@ static DOMAIN: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[A-Za-z0-9-]+\.[A-Z
 impl Outline {
     /// The names after `@`, in order. Of those that differ only in case, the first stands for all.
     pub(crate) fn references(&self) -> Vec<String> {
-        let mut seen = HashSet::new();
         self.lines()
             .filter(|line| !matches!(line.content, Content::Verbatim(_)))
             .flat_map(|line| in_line(&line.content.to_string()))
-            .filter(|name| seen.insert(name.to_lowercase()))
+            .unique_by(|name| name.to_lowercase())
             .collect()
     }
 }

@@ -1,9 +1,10 @@
 //! A conversation, kept within the model's context. A call and its results stay or go together.
 
+use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::call_summary;
+use super::{call_summary, json_tokens};
 use crate::text::shortened;
 
 /// What is left of an old result, or of a long argument.
@@ -113,18 +114,13 @@ impl History {
             });
             format!("{}\n{}", turn.message.text, calls.collect::<String>())
         });
-        let parts = [self.task.clone(), self.dropped.join("\n")]
-            .into_iter()
-            .chain(turns);
-        parts.collect::<Vec<_>>().join("\n")
+        let opening = [self.task.clone(), self.dropped.join("\n")];
+        opening.into_iter().chain(turns).join("\n")
     }
 
     fn tokens(&self) -> usize {
         let of = |message: &Message| {
-            let calls = message
-                .tool_calls
-                .iter()
-                .map(|call| estimate_tokens(&json!(call).to_string()));
+            let calls = message.tool_calls.iter().map(json_tokens);
             4 + estimate_tokens(&message.text) + calls.sum::<usize>()
         };
         self.messages().iter().map(of).sum()
@@ -197,6 +193,7 @@ impl Turn {
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
+    use serde_json::json;
 
     use super::*;
 

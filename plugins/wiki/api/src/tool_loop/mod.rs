@@ -8,6 +8,7 @@ mod history;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
 
 pub use self::history::History;
@@ -86,8 +87,7 @@ impl TokenBudget {
 impl ToolLoop {
     /// The budget, less what the tools' definitions take.
     pub fn history_tokens(&self) -> usize {
-        let tools = serde_json::to_string(&self.tools).unwrap_or_default();
-        self.budget.tokens.saturating_sub(estimate_tokens(&tools))
+        self.budget.tokens.saturating_sub(json_tokens(&self.tools))
     }
 
     pub async fn run<D: Driver>(
@@ -157,14 +157,22 @@ impl ToolLoop {
     }
 }
 
+/// About how many tokens something takes in a request.
+pub fn json_tokens(value: &impl serde::Serialize) -> usize {
+    estimate_tokens(&serde_json::to_string(value).unwrap_or_default())
+}
+
+/// The text arguments that a call has among these, in this order.
+pub fn given<'a>(call: &'a ToolCall, keys: &[&str]) -> impl Iterator<Item = &'a str> {
+    keys.iter()
+        .filter_map(|key| call.arguments.get(*key)?.as_str())
+}
+
 /// What a call is about, in a few words.
 pub fn call_summary(call: &ToolCall) -> String {
     let keys = [
         "title", "slug", "old_slug", "new_slug", "source", "relation", "target", "path", "query",
         "center", "tag", "name", "topic",
     ];
-    let words = keys
-        .iter()
-        .filter_map(|key| call.arguments.get(*key)?.as_str());
-    shortened(&one_line(&Vec::from_iter(words).join(" ")), 120)
+    shortened(&one_line(&given(call, &keys).join(" ")), 120)
 }

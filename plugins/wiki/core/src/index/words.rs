@@ -182,7 +182,7 @@ impl TokenStream for Terms<'_> {
 }
 
 /// Han, kana, Hangul, Thai, Lao, Burmese and Khmer: scripts where spaces do not end every word.
-pub(crate) fn is_unspaced(c: char) -> bool {
+pub fn is_unspaced(c: char) -> bool {
     c >= '\u{e01}'
         && matches!(c, '\u{4e00}'..='\u{9fff}' | '\u{3400}'..='\u{4dbf}' | '\u{f900}'..='\u{faff}'
             | '\u{20000}'..='\u{323af}' | '\u{3005}'..='\u{3007}' | '\u{3041}'..='\u{30fa}'

@@ -5,6 +5,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::{Member, Network};
+use crate::date;
 use crate::edit::{Code, EditError};
 
 /// What a page's age is counted from, when it has no `checked`.
@@ -152,12 +153,4 @@ fn schedule(node: &Member<'_>, today: Date, clock: Clock) -> Option<Due> {
         next_due: next_due.to_string(),
         overdue_days: days_between(next_due, today)?,
     })
-}
-
-/// A date, or the date of a timestamp.
-pub(super) fn date(text: &str) -> Option<Date> {
-    let (day, time) = text.trim().split_at_checked(10)?;
-    day.parse()
-        .ok()
-        .filter(|_| time.is_empty() || time.starts_with(['T', ' ']))
 }

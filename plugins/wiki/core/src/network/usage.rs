@@ -8,12 +8,11 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::freshness::date;
 use super::{Member, Network};
-use crate::Folder;
 use crate::edit::{STATE, keep_out_of_git, slug_of, today};
 use crate::paths::without_extension;
 use crate::walk::entries_of;
+use crate::{Folder, date};
 
 /// A longer line might be interleaved with another process's.
 const LONGEST_LINE: usize = 4096;

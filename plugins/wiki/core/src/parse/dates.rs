@@ -1,5 +1,7 @@
 //! The date that a page gives for itself.
 
+use jiff::civil::Date;
+
 use super::Marks;
 use crate::paths::stem;
 
@@ -14,6 +16,14 @@ pub(super) const KEYS: &[&str] = &[
     "date",
     "created",
 ];
+
+/// A date as `YYYY-MM-DD`, or the date of a timestamp that starts so.
+pub fn date(text: &str) -> Option<Date> {
+    let (day, time) = text.trim().split_at_checked(10)?;
+    day.parse()
+        .ok()
+        .filter(|_| time.is_empty() || time.starts_with(['T', ' ']))
+}
 
 pub(super) fn of_page(path: &str, marks: &Marks) -> Option<String> {
     // Retiring a page sets `updated`, which would make it look newer than what replaced it.
@@ -37,6 +47,6 @@ fn from_milliseconds(written: &str) -> Option<String> {
 fn in_name(path: &str) -> Option<String> {
     let name = stem(path);
     let day = name.get(.."YYYY-MM-DD".len())?.replace(['_', '.'], "-");
-    let day = jiff::civil::Date::strptime("%Y-%m-%d", day).ok()?;
+    let day = Date::strptime("%Y-%m-%d", day).ok()?;
     Some(day.to_string())
 }

@@ -15,6 +15,7 @@ pub(crate) mod references;
 mod salvage;
 mod yaml;
 
+pub use dates::date;
 pub(crate) use frontmatter::property;
 pub use frontmatter::{Field, Frontmatter, Scalar, Value};
 pub use links::{Link, LinkForm};

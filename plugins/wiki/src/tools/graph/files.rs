@@ -1,23 +1,24 @@
 //! A wiki as plain files, for agents. They see what the caller could see by other tools, and in a
 //! dry run their own writes on top.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::work::sha256;
 use pontoon_wiki_api::{self as api, Failure};
 use pontoon_wiki_core::edit::{Code, Edit, is_agent_state, today};
 use pontoon_wiki_core::{Layout, Visibility, Wiki, decode};
-use sha2::{Digest, Sha256};
 
 use super::diff::diff;
 use super::writes::Request;
 use crate::read_log::{Extent, Reader};
 use crate::registry::{OpenWiki, VisibleWiki};
-use crate::tools::WikiTools;
+use crate::tools::{ToolSettings, WikiTools};
 
 const LARGEST_IMPORT: u64 = 64 << 20;
 /// A reply must fit in one frame of a plugin's pipe.
@@ -28,6 +29,10 @@ pub struct Files {
     overlay: Option<VisibleWiki>,
     pub(super) reader: Reader,
     keeps_private: bool,
+    open_wiki: Arc<OpenWiki>,
+    settings: Arc<ToolSettings>,
+    /// The name of the instance that serves the tools.
+    adapter: String,
 }
 
 impl Files {
@@ -47,17 +52,15 @@ impl Files {
             overlay,
             reader: view.reads.reader(cx),
             keeps_private: open_wiki.keeps_private(cx),
+            open_wiki: open_wiki.clone(),
+            settings: tools.settings.clone(),
+            adapter: tools.name.clone(),
         })
     }
 
     pub fn write(&self, asked: api::WriteFile) -> Result<Request, Failure> {
-        let api::WriteFile {
-            path,
-            text,
-            version,
-        } = asked;
-        let path = clean(&path)?;
-        if let Some(version) = version.filter(|version| {
+        let (path, text) = (clean(&asked.path)?, asked.text);
+        if let Some(version) = asked.version.filter(|version| {
             self.text(&path)
                 .map_or(!version.is_empty(), |file| file.version != *version)
         }) {
@@ -115,7 +118,7 @@ impl Files {
         Ok(Edit::AddSource { path, bytes }.into())
     }
 
-    pub(super) fn layout(&self, tools: &WikiTools, conventions: String) -> api::WikiLayout {
+    pub fn layout(&self, _: api::GetLayout) -> Result<api::WikiLayout, Failure> {
         let folder = self.wiki.folder();
         // Logseq reads nothing outside `pages/` and `journals/`.
         let pages = if folder.layout == Layout::Logseq {
@@ -128,7 +131,10 @@ impl Files {
             .into_iter()
             .find(|path| self.current().at_path(path).is_some());
         let is_owner = self.wiki.visibility() == Visibility::Drafts;
-        api::WikiLayout {
+        let conventions = self
+            .open_wiki
+            .conventions(&self.settings.schema_files, self.wiki.visibility());
+        Ok(api::WikiLayout {
             private_left_out: if is_owner {
                 self.wiki.withheld_count()
             } else {
@@ -140,10 +146,10 @@ impl Files {
             raw: self.wiki.options().raw_dir.trim_matches('/').into(),
             log: folder.home_path(log.unwrap_or(&own)),
             today: today(),
-            conventions,
-            convention_files: tools.settings.schema_files.clone(),
-            adapter: tools.name.clone(),
-        }
+            conventions: conventions.unwrap_or_default(),
+            convention_files: self.settings.schema_files.clone(),
+            adapter: self.adapter.clone(),
+        })
     }
 
     pub fn read(&self, asked: api::ReadFile) -> Result<api::FileText, Failure> {
@@ -163,7 +169,10 @@ impl Files {
             .filter(|text| !is_pdf && !text.contains('\0'));
         let text = text.ok_or_else(|| Failure::invalid(format!("{path} is not text")))?;
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let page = self.page_at(path).filter(|page| page.is_node());
+        let page = self
+            .current()
+            .at_home_path(path)
+            .filter(|page| page.is_node());
         let page = page.inspect(|page| self.reader.note_read(*page, Extent::Whole));
         let page = page.map(|page| api::PageBody {
             slug: page.slug(),
@@ -198,31 +207,28 @@ impl Files {
         let names = real
             .filter_map(|entry| entry.file_name().into_string().ok())
             .chain(added.map(str::to_owned));
-        let mut entries = BTreeMap::new();
-        for name in names {
+        let entry = |name: String| {
             let own = inside(&name);
             let place = self.place(&own, &touched);
-            if let Ok(found) = place.metadata()
-                && self.is_visible(&own, &place)
-            {
-                let (folder, bytes) = (found.is_dir(), found.len());
-                let key = (!folder, name.clone());
-                entries.insert(
-                    key,
-                    api::DirectoryEntry {
-                        name,
-                        folder,
-                        bytes,
-                    },
-                );
-            }
-        }
+            let found = place
+                .metadata()
+                .ok()
+                .filter(|_| self.is_visible(&own, &place))?;
+            let (folder, bytes) = (found.is_dir(), found.len());
+            Some(api::DirectoryEntry {
+                name,
+                folder,
+                bytes,
+            })
+        };
+        let mut entries = Vec::from_iter(names.sorted().dedup().filter_map(entry));
+        entries.sort_by_key(|it| !it.folder);
         let place = self.place(path, &touched);
         let is_folder = place.is_dir() && self.is_visible(path, &place);
         if !is_folder && !path.is_empty() {
             return Err(absent("folder", path));
         }
-        let entries = entries.into_values().collect();
+
         Ok(api::Directory { entries })
     }
 
@@ -231,7 +237,7 @@ impl Files {
         let pages = self.current().pages().filter(|page| page.is_node());
         let paths = pages
             .filter(|page| pattern.is_match(page.body().0))
-            .map(|page| self.wiki.folder().home_path(page.path()));
+            .map(|page| page.home_path());
         Ok(api::MatchingPages {
             paths: paths.collect(),
         })
@@ -261,12 +267,6 @@ impl Files {
 
     pub fn current(&self) -> &Wiki {
         self.overlay.as_ref().unwrap_or(&self.wiki)
-    }
-
-    fn page_at(&self, path: &str) -> Option<pontoon_wiki_core::Page<'_>> {
-        self.current()
-            .pages()
-            .find(|page| self.wiki.folder().home_path(page.path()) == path)
     }
 
     /// The files that this dry run has written.
@@ -334,13 +334,6 @@ fn read_at_most(path: &Path, limit: u64) -> Option<Vec<u8>> {
         .read_to_end(&mut bytes)
         .ok()?;
     Some(bytes)
-}
-
-fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes)
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
 }
 
 fn absent(what: &str, path: &str) -> Failure {

@@ -1,14 +1,5 @@
 //! The tools that read a wiki as a graph, and those that edit it. A result is JSON, and so is a failure.
 
-/// Fills one of the core's requests, which are non-exhaustive, from a tool's arguments.
-macro_rules! copied {
-    ($from:ident => $type:ty: $($field:ident),*) => {{
-        let mut request = <$type>::default();
-        $(request.$field = $from.$field;)*
-        request
-    }};
-}
-
 mod diff;
 pub(super) mod files;
 mod overlay;
@@ -20,19 +11,21 @@ pub(super) mod writes;
 use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::tool_loop::given;
+use pontoon_wiki_api::work::blocking;
 use pontoon_wiki_api::{self as api, CallOptions, Code, Failure, Format, Outcome, WikiResult};
-use pontoon_wiki_core::Wiki;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use pontoon_wiki_core::network::{UsageEvent, UsageLog};
 use serde_json::{Value, json};
 
 use self::files::Files;
 pub(super) use self::overlay::Overlays;
 use self::paging::Paging;
-use self::reads::GraphView;
-use super::WikiTools;
 use super::definitions::{Definition, GraphHandler};
-use crate::registry::{OpenWiki, WITH_DRAFTS};
-use crate::watched::blocking;
+use super::{View, WikiTools};
+use crate::registry::{OpenWiki, names_of};
 
 impl WikiTools {
     pub(super) async fn graph(
@@ -53,7 +46,7 @@ impl WikiTools {
         let usual = usual.filter(|name| cx.rights.reaches(name));
         let open_wikis = match self.registry.choose(cx, named.or(usual)) {
             Ok(several) if several.len() > 1 && (!tool.read_only || tool.callbacks_only) => {
-                let names = Vec::from_iter(several.iter().map(|it| it.name.as_str())).join(", ");
+                let names = names_of(&several, ", ");
                 let message = format!("several wikis are open; choose one to edit: {names}");
                 return refusal(Failure::invalid(message));
             }
@@ -80,25 +73,9 @@ impl WikiTools {
             let result = match handler {
                 GraphHandler::Read(run) => {
                     let open_wiki = self.overlays.view(cx, open_wiki);
-                    let reader = open_wiki.reads.reader(cx);
-                    let read = move |wiki: &Wiki| {
-                        let network = wiki.network(WITH_DRAFTS);
-                        Ok(run(
-                            &GraphView {
-                                wiki,
-                                network,
-                                reader,
-                                paging,
-                            },
-                            &own,
-                        ))
-                    };
-                    open_wiki.with(cx, read).await?
-                }
-                GraphHandler::Layout => {
-                    let files = Files::of(self, cx, open_wiki).await?;
-                    let conventions = self.conventions(cx, std::slice::from_ref(open_wiki));
-                    Ok(json!(files.layout(self, conventions)))
+                    let read = move |view: &View<'_>| Ok(run(view, &own, paging));
+                    self.in_view(cx, &open_wiki, options, Default::default(), read)
+                        .await?
                 }
                 GraphHandler::Files(run) => {
                     let files = Files::of(self, cx, open_wiki).await?;
@@ -143,23 +120,19 @@ impl WikiTools {
         {
             return;
         }
-        let named = ["slug", "old_slug", "new_slug", "source", "target", "center"]
-            .iter()
-            .filter_map(|key| call.arguments.get(*key)?.as_str());
-        let made = call
-            .arguments
-            .get("title")
-            .and_then(Value::as_str)
-            .filter(|_| tool.name == api::AddNode::NAME);
+        let named = given(
+            call,
+            &["slug", "old_slug", "new_slug", "source", "target", "center"],
+        );
+        let made = given(call, &["title"]).filter(|_| tool.name == api::AddNode::NAME);
         let mut event = UsageEvent::default();
         event.slugs = named
             .chain(page)
             .map(str::to_owned)
-            .chain(made.and_then(|title| pontoon_wiki_core::edit::slug_for_title(title).ok()))
+            .chain(made.filter_map(|title| pontoon_wiki_core::edit::slug_for_title(title).ok()))
             .collect();
         (event.operation, event.actor, event.dry) = (tool.name.clone(), self.actor(cx), dry);
-        let code = outcome.as_ref().err().map(|it| json!(it.error.code));
-        event.error = code.and_then(|code| Some(code.as_str()?.to_owned()));
+        event.error = outcome.as_ref().err().map(|it| it.error.code.to_string());
         UsageLog::of(&open_wiki.watched.folder()).record(&event);
     }
 
@@ -170,6 +143,12 @@ impl WikiTools {
             .filter(|_| cx.run_id.is_empty())
             .unwrap_or_else(|| cx.actor.clone())
     }
+}
+
+/// One of the core's requests, whose fields are named as the tool's arguments are.
+fn as_request<T: DeserializeOwned>(arguments: &impl Serialize) -> Result<T, Failure> {
+    let call = ToolCall::default().with_arguments(arguments);
+    call.parse().map_err(Failure::invalid)
 }
 
 /// One wiki's result or failure alone; several as a list.

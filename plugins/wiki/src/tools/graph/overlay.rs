@@ -2,17 +2,19 @@
 //! folder, so every tool works on it just as it would on the wiki.
 
 use std::collections::HashMap;
-use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
+use parking_lot::Mutex;
 use pontoon_plugin_api::HostHandle;
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::work::blocking;
 use pontoon_wiki_core::Wiki;
 use tempfile::TempDir;
 
 use crate::registry::OpenWiki;
-use crate::watched::{WatchedWiki, blocking};
+use crate::watched::WatchedWiki;
 
 /// Files that a layout is told by, or that hold its exclusions.
 const MARKERS: [&str; 3] = [
@@ -36,7 +38,8 @@ struct Overlay {
 impl Overlays {
     /// The run's overlay of a wiki if it has one, else the wiki.
     pub fn view(&self, cx: &Context, open_wiki: &Arc<OpenWiki>) -> Arc<OpenWiki> {
-        self.lock()
+        self.0
+            .lock()
             .get(&(cx.run_id.clone(), open_wiki.name.clone()))
             .map_or(open_wiki, |overlay| &overlay.open_wiki)
             .clone()
@@ -82,7 +85,8 @@ impl Overlays {
                 })
             });
             let overlay = overlay.await?;
-            self.lock()
+            self.0
+                .lock()
                 .entry((cx.run_id.clone(), open_wiki.name.clone()))
                 .or_insert(overlay);
         }
@@ -90,11 +94,7 @@ impl Overlays {
     }
 
     pub fn end(&self, run: &str) {
-        self.lock().retain(|(owner, _), _| owner != run);
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<(String, String), Overlay>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().retain(|(owner, _), _| owner != run);
     }
 }
 
@@ -107,15 +107,15 @@ fn copy(wiki: &Wiki, to: &Path) -> io::Result<()> {
             .strip_prefix(&folder.base)
             .unwrap_or(Path::new("")),
     );
-    let place = |path: &Path| path.parent().map_or(Ok(()), fs::create_dir_all);
+    let write = |path: PathBuf, bytes: Vec<u8>| {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::write(path, bytes)
+    };
     fs::create_dir_all(&root)?;
     for name in wiki.attachments() {
-        let (path, has_links) = (
-            root.join(name),
-            WITH_LINKS.iter().any(|it| name.ends_with(it)),
-        );
+        let has_links = WITH_LINKS.iter().any(|it| name.ends_with(it));
         let bytes = has_links.then(|| fs::read(folder.root.join(name)).ok());
-        place(&path).and_then(|()| fs::write(&path, bytes.flatten().unwrap_or_default()))?;
+        write(root.join(name), bytes.flatten().unwrap_or_default())?;
     }
     let top = fs::read_dir(&folder.base)?
         .flatten()
@@ -124,18 +124,12 @@ fn copy(wiki: &Wiki, to: &Path) -> io::Result<()> {
         match folder.base.join(&name).symlink_metadata() {
             Ok(found) if found.is_dir() => fs::create_dir_all(to.join(name))?,
             Ok(found) if found.is_file() && found.len() <= LARGEST_OTHER_FILE => {
-                place(&to.join(&name)).and_then(|()| {
-                    fs::write(
-                        to.join(&name),
-                        fs::read(folder.base.join(&name)).unwrap_or_default(),
-                    )
-                })?;
+                let bytes = fs::read(folder.base.join(&name)).unwrap_or_default();
+                write(to.join(name), bytes)?;
             }
             _ => {}
         }
     }
-    wiki.pages().try_for_each(|page| {
-        let path = root.join(page.path());
-        place(&path).and_then(|()| fs::write(&path, fs::read(folder.root.join(page.path()))?))
-    })
+    let mut paths = wiki.pages().map(|page| page.path());
+    paths.try_for_each(|path| write(root.join(path), fs::read(folder.root.join(path))?))
 }

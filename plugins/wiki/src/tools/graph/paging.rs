@@ -17,57 +17,27 @@ pub struct Paging {
 }
 
 /// A tool's whole result, and how to cut it to a reply's size.
-pub struct Paged<T>(T, Cut);
-
-enum Cut {
-    Never,
-    Shorten,
-    Pages {
-        lists: &'static [&'static str],
-        limit: Option<usize>,
-        usual: usize,
-    },
+pub enum Paged<T> {
+    Whole(T),
+    Shortened(T),
+    /// In pages through these fields, which count as one list.
+    By(T, &'static [&'static str], PageSize),
 }
 
-impl<T> Paged<T> {
-    pub fn whole(result: T) -> Self {
-        Self(result, Cut::Never)
-    }
-
-    pub fn shortened(result: T) -> Self {
-        Self(result, Cut::Shorten)
-    }
-
-    /// In pages through the fields `lists`, which count as one. A page has `limit` items if that is
-    /// given, and otherwise as many as fit, up to `usual`.
-    pub fn by(
-        result: T,
-        lists: &'static [&'static str],
-        limit: Option<usize>,
-        usual: usize,
-    ) -> Self {
-        Self(
-            result,
-            Cut::Pages {
-                lists,
-                limit,
-                usual,
-            },
-        )
-    }
+/// A page has `limit` items if that is given, and otherwise as many as fit, up to `usual`.
+pub struct PageSize {
+    pub limit: Option<usize>,
+    pub usual: usize,
 }
 
 impl Paging {
-    pub fn cut(self, Paged(result, cut): Paged<impl Serialize>) -> Value {
+    pub fn cut(self, paged: Paged<impl Serialize>) -> Value {
+        let (Paged::Whole(result) | Paged::Shortened(result) | Paged::By(result, ..)) = &paged;
         let result = json!(result);
-        match cut {
-            Cut::Never => result,
-            Cut::Shorten => self.shorten(result),
-            Cut::Pages {
-                lists,
-                limit,
-                usual,
-            } => self.page(result, lists, limit, usual),
+        match paged {
+            Paged::Whole(_) => result,
+            Paged::Shortened(_) => self.shorten(result),
+            Paged::By(_, lists, size) => self.page(result, lists, size.limit, size.usual),
         }
     }
 
@@ -98,7 +68,7 @@ impl Paging {
             return result;
         };
         let mut cut = Map::new();
-        while size(&result) + size(&json!(cut)) + NOTE_CHARS > chars
+        while size(&result) + size(&cut.clone().into()) + NOTE_CHARS > chars
             && let Some((place, length)) = halve_largest(&mut result, String::new())
         {
             cut.entry(place).or_insert(length.into());

@@ -5,13 +5,15 @@ use std::path::Path;
 
 use pontoon_wiki_api::{Action, FileChange, PageLink, PageVersion, Preview};
 use pontoon_wiki_core::edit::{Change, Done, Edit, Plan, slug_of};
-use pontoon_wiki_core::{Document, LinkForm, Page, Resolution, Wiki, decode};
+use pontoon_wiki_core::{Document, LinkForm, Page, Resolution, Wiki};
+
+use crate::convert;
 
 pub(super) fn of(wiki: &Wiki, edit: &Edit, plan: &Plan) -> Preview {
-    let shown = |page: &Page<'_>| wiki.folder().home_path(page.path());
-    let at = |path: &str| wiki.pages().find(|page| shown(page) == path);
     let (page, made) = match (edit, &plan.done) {
-        (_, Done::Added { path, .. } | Done::Written { path, .. }) => (at(path), Some(path)),
+        (_, Done::Added { path, .. } | Done::Written { path, .. }) => {
+            (wiki.at_home_path(path), Some(path))
+        }
         (Edit::UpdateNode(update), _) => (wiki.node(&update.slug).ok(), None),
         (Edit::AddEdge(edge), _) => (wiki.node(&edge.source).ok(), None),
         (
@@ -27,12 +29,8 @@ pub(super) fn of(wiki: &Wiki, edit: &Edit, plan: &Plan) -> Preview {
         Edit::AddEdge(edge) => wiki.node(&edge.target).ok(),
         _ => None,
     };
-    let reader = Reader { wiki, page };
-    let facts = |own: Page<'_>| {
-        let page = Some(own);
-        Reader { wiki, page }.facts(&shown(&own), own.text())
-    };
-    let path = page.as_ref().map(shown).or(made.cloned());
+    let facts = |own: Page<'_>| version(wiki, Some(own), &own.home_path(), own.text());
+    let path = page.as_ref().map(Page::home_path).or(made.cloned());
     let moved = |change: &&Change| path.is_some() && change.moved_from == path;
     let changes = plan.changes.iter();
     let change = changes
@@ -41,11 +39,8 @@ pub(super) fn of(wiki: &Wiki, edit: &Edit, plan: &Plan) -> Preview {
         .or(changes.clone().find(|it| Some(&it.path) == path.as_ref()));
     let is_page = !matches!(edit, Edit::AddSource { .. } | Edit::WriteState { .. });
     let after = match change.filter(|_| is_page) {
-        Some(change) => change.after.clone().map(|bytes| {
-            let text = decode(bytes).map(|it| it.text).unwrap_or_default();
-            let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-            reader.facts(&change.path, &text)
-        }),
+        Some(change) => (change.after.as_deref())
+            .map(|bytes| version(wiki, page, &change.path, &convert::text(bytes))),
         None => page.map(facts),
     };
     let new_names = match (&after, page, edit) {
@@ -62,7 +57,7 @@ pub(super) fn of(wiki: &Wiki, edit: &Edit, plan: &Plan) -> Preview {
         before: page.map(facts),
         after,
         target: target.map(facts),
-        namesake: namesake.as_ref().map(shown),
+        namesake: namesake.as_ref().map(Page::home_path),
     }
 }
 
@@ -74,7 +69,7 @@ pub(super) fn fingerprint(changes: &[Change]) -> String {
     format!("{:016x}", hasher.finish())
 }
 
-pub(super) fn actions(changes: &[Change]) -> Vec<FileChange> {
+fn actions(changes: &[Change]) -> Vec<FileChange> {
     let file_change = |change: &Change| FileChange {
         file: change.path.clone(),
         action: match (&change.before, &change.after) {
@@ -95,79 +90,53 @@ pub(super) fn slug_at(path: &str) -> String {
     )
 }
 
-struct Reader<'a> {
-    wiki: &'a Wiki,
-    /// The page that the text is a version of, unless it is new.
-    page: Option<Page<'a>>,
+/// The page at `shown` with this text. `page` is what the text is a version of, unless that is new.
+fn version(wiki: &Wiki, page: Option<Page<'_>>, shown: &str, text: &str) -> PageVersion {
+    let folder = wiki.folder();
+    let path = shown.strip_prefix(&folder.home_path("")).unwrap_or(shown);
+    let document = Document::parse(path, text, folder.layout, &wiki.options().limits);
+    let (meta, slug) = (&document.meta, slug_at(shown));
+    let by_folder = page.filter(|page| page.meta().kind.is_none());
+    let kind = meta.kind.as_ref().map(|kind| kind.trim().to_lowercase());
+    let links = document.links.iter().filter(|link| !link.commented);
+    let links = links.filter_map(|link| {
+        let resolution = wiki.resolve(path, &link.target, link.form);
+        // A new page is not among those that links are resolved against.
+        let is_missing = resolution == Resolution::Missing && slug_at(&link.target) != slug;
+        let reached = resolution.page().and_then(|it| wiki.page(it));
+        (is_missing || reached.is_some()).then(|| PageLink {
+            relation: link.relation.clone(),
+            ..link_to(reached, &link.target, link.field.as_deref())
+        })
+    });
+    let cited = meta.sources.iter().filter_map(|source| {
+        let name = source.trim_start_matches("[[").trim_end_matches("]]");
+        let page = wiki.resolve(path, name, LinkForm::Slug).page();
+        let page = page.map_or_else(|| wiki.node(name).ok(), |it| wiki.page(it))?;
+        Some(link_to(Some(page), source, Some("sources")))
+    });
+    PageVersion {
+        links: links.chain(cited).collect(),
+        path: shown.into(),
+        slug,
+        title: meta.title.clone(),
+        kind: kind.or(by_folder.map(|page| page.node_type())),
+        draft: meta.draft,
+        tags: meta.tags.clone(),
+        sources: meta.sources.clone(),
+        fields: document.frontmatter.to_json(),
+        problems: Vec::from_iter(document.problems.iter().map(|it| it.message.clone())),
+        body: body(text, &document).into(),
+    }
 }
 
-impl Reader<'_> {
-    fn facts(&self, shown: &str, text: &str) -> PageVersion {
-        let folder = self.wiki.folder();
-        let path = shown.strip_prefix(&folder.home_path("")).unwrap_or(shown);
-        let document = Document::parse(path, text, folder.layout, &self.wiki.options().limits);
-        let (meta, slug) = (&document.meta, slug_at(shown));
-        let by_folder = self.page.filter(|page| page.meta().kind.is_none());
-        let kind = meta.kind.as_ref().map(|kind| kind.trim().to_lowercase());
-        let reach = |target: &str, form| self.wiki.resolve(path, target, form);
-        let links = document.links.iter().filter(|link| !link.commented);
-        let links = links.filter_map(|link| {
-            let (page, resolution) = (&link.target, reach(&link.target, link.form));
-            // A new page is not among those that links are resolved against.
-            let is_missing = resolution == Resolution::Missing && slug_at(page) != slug;
-            let reached = self.shown(&resolution);
-            (is_missing || reached.is_some()).then(|| {
-                self.link(
-                    page,
-                    reached,
-                    link.field.as_deref(),
-                    link.relation.as_deref(),
-                )
-            })
-        });
-        let cited = meta.sources.iter().filter_map(|source| {
-            let name = source.trim_start_matches("[[").trim_end_matches("]]");
-            let page = self.shown(&reach(name, LinkForm::Slug));
-            let page = page.or_else(|| self.wiki.node(name).ok())?;
-            Some(self.link(source, Some(page), Some("sources"), None))
-        });
-        PageVersion {
-            links: links.chain(cited).collect(),
-            path: shown.into(),
-            slug,
-            title: meta.title.clone(),
-            kind: kind.or(by_folder.map(|page| page.node_type())),
-            draft: meta.draft,
-            tags: meta.tags.clone(),
-            sources: meta.sources.clone(),
-            fields: document.frontmatter.to_json(),
-            problems: document
-                .problems
-                .iter()
-                .map(|it| it.message.clone())
-                .collect(),
-            body: body(text, &document).into(),
-        }
-    }
-
-    fn shown(&self, resolution: &Resolution) -> Option<Page<'_>> {
-        self.wiki.page(resolution.page()?)
-    }
-
-    fn link(
-        &self,
-        written: &str,
-        page: Option<Page<'_>>,
-        field: Option<&str>,
-        relation: Option<&str>,
-    ) -> PageLink {
-        PageLink {
-            written: written.into(),
-            path: page.map(|page| self.wiki.folder().home_path(page.path())),
-            kind: page.map(|page| page.node_type()),
-            field: field.map(Into::into),
-            relation: relation.map(Into::into),
-        }
+fn link_to(page: Option<Page<'_>>, written: &str, field: Option<&str>) -> PageLink {
+    PageLink {
+        written: written.into(),
+        path: page.map(|page| page.home_path()),
+        kind: page.map(|page| page.node_type()),
+        field: field.map(Into::into),
+        relation: None,
     }
 }
 

@@ -3,19 +3,20 @@
 use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::tool_loop::given;
+use pontoon_wiki_api::work::blocking;
 use pontoon_wiki_api::{self as api, CallOptions, Failure, Written};
 use pontoon_wiki_core::Wiki;
-use pontoon_wiki_core::edit::{self as core, Change, Code, Edit, Label, Writer, today};
+use pontoon_wiki_core::edit::{Change, Code, Edit, Label, Writer, today};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::diff::diff;
 use super::files::Files;
-use super::preview;
+use super::{as_request, preview};
 use crate::registry::OpenWiki;
 use crate::tools::WikiTools;
 use crate::tools::definitions::FilesFn;
-use crate::watched::blocking;
 
 /// The arguments that go into an edit's line in the history.
 const IN_LABEL: [&str; 8] = [
@@ -35,56 +36,11 @@ impl From<Edit> for Request {
     }
 }
 
-pub fn add_node(_: &Files, asked: api::AddNode) -> Requested {
-    let mut node =
-        copied!(asked => core::AddNode: title, kind, content, tags, related, sources, as_of);
-    if let Some(api::OnConflict::Error) = asked.on_slug_conflict {
-        node.on_slug_conflict = core::OnConflict::Error;
-    }
-    Ok(Edit::AddNode(node).into())
-}
-
-pub fn update_node(_: &Files, asked: api::UpdateNode) -> Requested {
-    let update = copied!(asked => core::UpdateNode: slug, title, kind, content, tags, related,
-        sources, compression, status, superseded_by, as_of, checked);
-    Ok(Edit::UpdateNode(update).into())
-}
-
-pub fn rename_node(_: &Files, asked: api::RenameNode) -> Requested {
-    let api::RenameNode { old_slug, new_slug } = asked;
-    Ok(Edit::RenameNode { old_slug, new_slug }.into())
-}
-
-pub fn move_node(_: &Files, asked: api::MoveNode) -> Requested {
-    let api::MoveNode { slug, folder } = asked;
-    Ok(Edit::MoveNode { slug, folder }.into())
-}
-
-pub fn delete_node(_: &Files, asked: api::DeleteNode) -> Requested {
-    let dangling_refs = match asked.dangling_refs {
-        Some(api::Dangling::Strikethrough) | None => core::Dangling::Strikethrough,
-        Some(api::Dangling::PlainText) => core::Dangling::PlainText,
-        Some(api::Dangling::Remove) => core::Dangling::Remove,
-    };
-    Ok(Edit::DeleteNode {
-        slug: asked.slug,
-        dangling_refs,
-    }
-    .into())
-}
-
-pub fn add_edge(_: &Files, asked: api::AddEdge) -> Requested {
-    let edge = copied!(asked => core::AddEdge: source, target, context, relation, note);
-    Ok(Edit::AddEdge(edge).into())
-}
-
-pub fn remove_edge(_: &Files, asked: api::RemoveEdge) -> Requested {
-    let api::RemoveEdge { source, target } = asked;
-    Ok(Edit::RemoveEdge { source, target }.into())
-}
-
-pub fn rebuild_index(_: &Files, _: api::RebuildIndex) -> Requested {
-    Ok(Edit::RebuildIndex.into())
+/// For the tools that are named after the core's edits, and take their fields.
+pub fn edit_of<T: TypedTool + Serialize>(_: &Files, asked: T) -> Requested {
+    let mut arguments = ToolCall::of(&asked).arguments;
+    arguments.insert("operation".into(), T::NAME.into());
+    Ok(Request::Edit(as_request(&arguments)?))
 }
 
 pub fn undo_change(_: &Files, asked: api::UndoChange) -> Requested {
@@ -103,10 +59,11 @@ pub(super) async fn write(
     let overlay = tools.overlays.make(cx, open_wiki).await?;
     let is_dry = cx.dry_run || options.dry_run == Some(true);
     let commits = overlay.is_some() || !is_dry;
-    let named = IN_LABEL
-        .iter()
-        .filter_map(|key| call.arguments.get(*key)?.as_str());
-    let words = Vec::from_iter([call.name.as_str()].into_iter().chain(named));
+    let words = Vec::from_iter(
+        [call.name.as_str()]
+            .into_iter()
+            .chain(given(&call, &IN_LABEL)),
+    );
     let mut label = Label::new(words.join(" "), tools.actor(cx));
     label.run = cx.run_id.clone();
     let watched = overlay.as_ref().unwrap_or(open_wiki).watched.clone();
@@ -144,14 +101,14 @@ pub(super) async fn write(
                 }));
             }
         };
-        let is_judged = options.expect.is_some();
+
         Ok(Ok(json!(Written {
             files_touched: changes.iter().map(|it| it.path.clone()).collect(),
             wiki_root_used: home.to_string_lossy().into(),
             dry_run: is_dry,
             warnings: [notices, written.warnings].concat(),
-            files: is_judged.then(|| preview::actions(&changes)),
-            diff: (is_dry && !is_judged).then(|| diff(&changes)),
+
+            diff: (is_dry && options.expect.is_none()).then(|| diff(&changes)),
             ..written
         })))
     })

@@ -449,7 +449,7 @@ fn with_title(title: &str, content: &str) -> String {
 /// Empty text passes, since it removes the field.
 fn check_date<'a>(key: &str, date: &'a str) -> Result<&'a str> {
     let date = date.trim();
-    if date.is_empty() || date.len() == 10 && date.parse::<jiff::civil::Date>().is_ok() {
+    if date.is_empty() || date.len() == 10 && crate::date(date).is_some() {
         return Ok(date);
     }
     refuse(
