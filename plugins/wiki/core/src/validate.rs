@@ -45,7 +45,7 @@ pub struct Finding {
     pub path: String,
     /// Counted from 1.
     pub line: u32,
-    /// The cause, and where it is not plain, the cure.
+    /// The cause, and where it is not plain, what to do about it.
     pub message: String,
 }
 

@@ -12,7 +12,7 @@ pub struct EditError {
     /// What sort of failure it is.
     #[serde(rename = "error")]
     pub code: Code,
-    /// The cause and the cure.
+    /// The cause, and what to do about it.
     pub message: String,
     /// The page at fault.
     #[serde(skip_serializing_if = "Option::is_none")]

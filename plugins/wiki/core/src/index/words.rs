@@ -62,10 +62,10 @@ impl Analyzer {
 }
 
 impl Tokenizer for Analyzer {
-    type TokenStream<'a> = Terms<'a>;
+    type TokenStream<'a> = TermStream<'a>;
 
-    fn token_stream<'a>(&'a mut self, text: &'a str) -> Terms<'a> {
-        Terms {
+    fn token_stream<'a>(&'a mut self, text: &'a str) -> TermStream<'a> {
+        TermStream {
             analyzer: self,
             text,
             at: 0,
@@ -76,7 +76,7 @@ impl Tokenizer for Analyzer {
     }
 }
 
-pub(crate) struct Terms<'a> {
+pub(crate) struct TermStream<'a> {
     analyzer: &'a mut Analyzer,
     text: &'a str,
     at: usize,
@@ -86,7 +86,7 @@ pub(crate) struct Terms<'a> {
     pub kind: Kind,
 }
 
-impl Terms<'_> {
+impl TermStream<'_> {
     fn word(&mut self, start: usize) {
         let rest = &self.text[start..];
         let ascii = rest
@@ -143,7 +143,7 @@ impl Terms<'_> {
     }
 }
 
-impl TokenStream for Terms<'_> {
+impl TokenStream for TermStream<'_> {
     fn advance(&mut self) -> bool {
         if let Some((follower, end)) = self.follower.take() {
             self.token.text.push(follower);

@@ -2,32 +2,32 @@
 
 use itertools::Itertools;
 
-use super::draft::Draft;
 use super::nodes::one_line;
+use super::working_copy::WorkingCopy;
 use super::{body, index, references, spell, yaml};
 use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::edit::{AddEdge, Dangling, Done, Origin};
 use crate::paths::folder;
 use crate::{Link, LinkForm, Page, Resolution, Resolver, Step, Visibility};
 
-pub(super) fn add(draft: &mut Draft<'_>, edge: &AddEdge) -> Result<Done> {
-    let (source, target) = ends(draft, &edge.source, &edge.target)?;
-    let (path, before) = (source.path(), links_to(draft, source, target)?);
+pub(super) fn add(copy: &mut WorkingCopy<'_>, edge: &AddEdge) -> Result<Done> {
+    let (source, target) = ends(copy, &edge.source, &edge.target)?;
+    let (path, before) = (source.path(), links_to(copy, source, target)?);
     let (origins_before, relation_before) = (origins(&before), relation(&before));
     let wanted = edge
         .relation
         .as_ref()
         .map(|it| it.trim().to_lowercase())
         .filter(|it| !it.is_empty());
-    let name = draft.outlook().name_for(path, target.index());
-    let text_before = draft.open(path)?.text.clone();
+    let name = copy.planned_links().name_for(path, target.index());
+    let text_before = copy.open(path)?.text.clone();
 
-    let has_yaml = draft.other_header(path)?.is_none();
+    let has_yaml = copy.other_header(path)?.is_none();
     // Where fields are not YAML the link goes in the body alone, and a relation is refused.
     let in_related = source.index() != target.index() && (has_yaml || wanted.is_some());
     if in_related {
         if !origins_before.contains(&Origin::Related) {
-            let mut fields = draft.fields(path)?;
+            let mut fields = copy.fields(path)?;
             let last = fields.last_item("related");
             let item = match last.trim_matches(['"', '\'']) {
                 like if like.starts_with("[[") => format!("[[{name}]]"),
@@ -37,8 +37,8 @@ pub(super) fn add(draft: &mut Draft<'_>, edge: &AddEdge) -> Result<Done> {
             fields.push("related", &yaml::like(last, &item))?;
         }
         if let Some(wanted) = wanted.filter(|wanted| Some(wanted) != relation_before.as_ref()) {
-            let items = links_to(draft, source, target)?;
-            let mut fields = draft.fields(path)?;
+            let items = links_to(copy, source, target)?;
+            let mut fields = copy.fields(path)?;
             let position = items
                 .iter()
                 .find_map(|link| fields.position_at("related", link.target_range.start));
@@ -52,27 +52,27 @@ pub(super) fn add(draft: &mut Draft<'_>, edge: &AddEdge) -> Result<Done> {
         .filter(|note| note != " — ");
     let is_noted = |note: &String| text_before.contains(note.as_str());
     if !origins_before.contains(&Origin::Wikilink) || !note.as_ref().is_none_or(is_noted) {
-        let (wiki, page) = (draft.wiki, draft.parse(path)?);
+        let (wiki, page) = (copy.wiki, copy.parse(path)?);
         body::add_bullet(
             wiki,
-            draft.open(path)?,
+            copy.open(path)?,
             &page,
             edge.context.as_deref(),
             &format!("- [[{name}]]{}", note.unwrap_or_default()),
         );
     }
 
-    let after = links_to(draft, source, target)?;
+    let after = links_to(copy, source, target)?;
     let origins_after = origins(&after);
     if origins_after.len() < 1 + usize::from(in_related) {
         let message = format!(
             "a link added to {} would not count as one; look for a code fence or comment that never closes",
-            draft.shown(path)
+            copy.shown(path)
         );
         return refuse(Code::UnsafeEdit, message);
     }
-    if draft.open(path)?.text != text_before {
-        draft.touch(path)?;
+    if copy.open(path)?.text != text_before {
+        copy.touch(path)?;
     }
     Ok(Done::Linked {
         created: origins_before.is_empty(),
@@ -83,15 +83,15 @@ pub(super) fn add(draft: &mut Draft<'_>, edge: &AddEdge) -> Result<Done> {
     })
 }
 
-pub(super) fn remove(draft: &mut Draft<'_>, source: &str, target: &str) -> Result<Done> {
-    let (source, target) = ends(draft, source, target)?;
-    let origins_before = origins(&links_to(draft, source, target)?);
+pub(super) fn remove(copy: &mut WorkingCopy<'_>, source: &str, target: &str) -> Result<Done> {
+    let (source, target) = ends(copy, source, target)?;
+    let origins_before = origins(&links_to(copy, source, target)?);
     if !origins_before.is_empty() {
-        let links = links_to(draft, source, target)?;
-        unlink_body(draft, source, target, &links, None)?;
-        let links = links_to(draft, source, target)?;
-        unlink_related(draft, source, &links)?;
-        draft.touch(source.path())?;
+        let links = links_to(copy, source, target)?;
+        unlink_body(copy, source, target, &links, None)?;
+        let links = links_to(copy, source, target)?;
+        unlink_related(copy, source, &links)?;
+        copy.touch(source.path())?;
     }
     Ok(Done::Unlinked {
         removed: !origins_before.is_empty(),
@@ -99,8 +99,8 @@ pub(super) fn remove(draft: &mut Draft<'_>, source: &str, target: &str) -> Resul
     })
 }
 
-pub(super) fn delete(draft: &mut Draft<'_>, name: &str, dangling: Dangling) -> Result<Done> {
-    let wiki = draft.wiki;
+pub(super) fn delete(copy: &mut WorkingCopy<'_>, name: &str, dangling: Dangling) -> Result<Done> {
+    let wiki = copy.wiki;
     let gone = match wiki.node(name) {
         Err(error) if error.code == Code::NodeNotFound => {
             return Ok(Done::Deleted {
@@ -111,22 +111,22 @@ pub(super) fn delete(draft: &mut Draft<'_>, name: &str, dangling: Dangling) -> R
         found => found?,
     };
     let deletion = Deletion::new(gone);
-    if !draft
+    if !copy
         .index()
         .is_some_and(|index| deletion.lists_only_heir(index))
     {
-        index::unlist(draft, gone)?;
+        index::unlist(copy, gone)?;
     }
     let reaches = |page: &Page<'_>| page.links().iter().any(|link| page.reaches(link, gone));
     let others = wiki.pages().filter(|page| page.index() != gone.index());
     for page in others.filter(reaches) {
-        deletion.unlink(draft, page, dangling)?;
+        deletion.unlink(copy, page, dangling)?;
     }
-    references::warn_of_deletion(draft, gone);
-    draft.delete_page(gone.path())?;
+    references::warn_of_deletion(copy, gone);
+    copy.delete_page(gone.path())?;
     Ok(Done::Deleted {
         deleted_path: gone.home_path(),
-        references_updated: draft.others_changed(gone.path()),
+        references_updated: copy.others_changed(gone.path()),
     })
 }
 
@@ -178,22 +178,22 @@ impl<'w> Deletion<'w> {
     }
 
     /// Takes out the links of `page` that would dangle, and warns of those that stay.
-    fn unlink(&self, draft: &mut Draft<'_>, page: Page<'_>, dangling: Dangling) -> Result<()> {
+    fn unlink(&self, copy: &mut WorkingCopy<'_>, page: Page<'_>, dangling: Dangling) -> Result<()> {
         // A tag needs no page, and still groups the blocks that have it.
-        let dangling_links = |draft: &mut Draft<'_>| -> Result<Vec<Link>> {
-            let mut links = links_to(draft, page, self.gone)?;
+        let dangling_links = |copy: &mut WorkingCopy<'_>| -> Result<Vec<Link>> {
+            let mut links = links_to(copy, page, self.gone)?;
             links.retain(|link| link.form != LinkForm::Tag && self.heir(page, link).is_none());
             Ok(links)
         };
-        let links = dangling_links(draft)?;
-        unlink_body(draft, page, self.gone, &links, Some(dangling))?;
-        let links = dangling_links(draft)?;
-        match unlink_related(draft, page, &links) {
+        let links = dangling_links(copy)?;
+        unlink_body(copy, page, self.gone, &links, Some(dangling))?;
+        let links = dangling_links(copy)?;
+        match unlink_related(copy, page, &links) {
             // One broken page must not make another impossible to delete.
-            Err(error) if error.code == Code::InvalidFrontmatter => draft.warn(error.message),
+            Err(error) if error.code == Code::InvalidFrontmatter => copy.warn(error.message),
             unlinked => unlinked?,
         }
-        let left = links_to(draft, page, self.gone)?;
+        let left = links_to(copy, page, self.gone)?;
         let note = |link: &Link| match (self.heir(page, link), &link.field) {
             (Some(heir), _) => format!(
                 "a link to the deleted page now reaches {}",
@@ -207,26 +207,26 @@ impl<'w> Deletion<'w> {
         };
         if let Some(first) = left.first() {
             let notes = left.iter().map(note).unique().join("; ");
-            draft.warn(format!("{}:{}: {notes}", page.home_path(), first.line));
+            copy.warn(format!("{}:{}: {notes}", page.home_path(), first.line));
         }
         Ok(())
     }
 }
 
-fn ends<'w>(draft: &Draft<'w>, source: &str, target: &str) -> Result<(Page<'w>, Page<'w>)> {
+fn ends<'w>(copy: &WorkingCopy<'w>, source: &str, target: &str) -> Result<(Page<'w>, Page<'w>)> {
     let with_target = |error| EditError {
         target_slug: Some(target.into()),
         ..error
     };
     Ok((
-        draft.wiki.node(source)?,
-        draft.wiki.node(target).map_err(with_target)?,
+        copy.wiki.node(source)?,
+        copy.wiki.node(target).map_err(with_target)?,
     ))
 }
 
-/// The links of `page`, as it stands in the draft, that reach `target` and are not in a comment.
-fn links_to(draft: &mut Draft<'_>, page: Page<'_>, target: Page<'_>) -> Result<Vec<Link>> {
-    let mut links = draft.parse(page.path())?.links;
+/// The links of `page`, as it stands in the working copy, that reach `target` and are not in a comment.
+fn links_to(copy: &mut WorkingCopy<'_>, page: Page<'_>, target: Page<'_>) -> Result<Vec<Link>> {
+    let mut links = copy.parse(page.path())?.links;
     links.retain(|link| !link.commented && page.reaches(link, target));
     Ok(links)
 }
@@ -246,21 +246,21 @@ fn relation(links: &[Link]) -> Option<String> {
 
 /// Without `dangling`, the target lives on, and the sentence keeps the words that it showed.
 fn unlink_body(
-    draft: &mut Draft<'_>,
+    copy: &mut WorkingCopy<'_>,
     page: Page<'_>,
     target: Page<'_>,
     links: &[Link],
     dangling: Option<Dangling>,
 ) -> Result<()> {
-    let layout = draft.syntax().layout;
+    let layout = copy.syntax().layout;
     for link in links.iter().filter(|it| it.form == LinkForm::Definition) {
         let shown = page.home_path();
-        draft.warn(format!(
+        copy.warn(format!(
             "{shown}:{}: a link's definition was removed; its uses now show their brackets",
             link.line
         ));
     }
-    let file = draft.open(page.path())?;
+    let file = copy.open(page.path())?;
     let edit = |link: &Link| {
         let drops_line =
             matches!(dangling, None | Some(Dangling::Remove)) || link.form == LinkForm::Definition;
@@ -302,11 +302,11 @@ fn unlink_body(
     Ok(())
 }
 
-fn unlink_related(draft: &mut Draft<'_>, page: Page<'_>, links: &[Link]) -> Result<()> {
+fn unlink_related(copy: &mut WorkingCopy<'_>, page: Page<'_>, links: &[Link]) -> Result<()> {
     if !origins(links).contains(&Origin::Related) {
         return Ok(());
     }
-    let mut fields = draft.fields(page.path())?;
+    let mut fields = copy.fields(page.path())?;
     let position = |link: &Link| fields.position_at("related", link.target_range.start);
     let positions = Vec::from_iter(links.iter().filter_map(position).dedup());
     positions

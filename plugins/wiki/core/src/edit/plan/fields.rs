@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::draft::Draft;
 use super::file::File;
+use super::working_copy::WorkingCopy;
 use super::yaml;
 use crate::edit::error::{Code, Result, refuse};
 use crate::{Field, Frontmatter, Layout, Limits, Problem, ProblemKind, Value};
@@ -18,7 +18,7 @@ pub(super) struct Fields<'a> {
     pub read: Frontmatter,
 }
 
-impl Draft<'_> {
+impl WorkingCopy<'_> {
     /// Refuses a page whose frontmatter is not valid.
     pub fn fields(&mut self, path: &str) -> Result<Fields<'_>> {
         let (limits, shown) = (self.syntax().limits, self.shown(path));

@@ -3,7 +3,7 @@
 
 use regex::Regex;
 
-use super::draft::Draft;
+use super::working_copy::WorkingCopy;
 use crate::Page;
 use crate::paths::{folder, stem};
 
@@ -27,8 +27,8 @@ const BY_NAME: [&str; 4] = [
 ];
 
 /// Call it once the links that can be rewritten are.
-pub(super) fn warn(draft: &mut Draft<'_>, page: Page<'_>) {
-    let (name, to) = (stem(page.path()), draft.destination(page.path()));
+pub(super) fn warn(copy: &mut WorkingCopy<'_>, page: Page<'_>) {
+    let (name, to) = (stem(page.path()), copy.destination(page.path()));
     let is_only_moved = to != page.path() && stem(to) == name;
     let has_left_folder = folder(to) != folder(page.path());
     let by_name = BY_NAME.iter().filter(|_| !is_only_moved);
@@ -37,8 +37,8 @@ pub(super) fn warn(draft: &mut Draft<'_>, page: Page<'_>) {
     let Ok(pattern) = Regex::new(&format!("(?i){}", forms.replace("NAME", &name))) else {
         return;
     };
-    for other in draft.wiki.pages() {
-        let text = draft.text(other.path()).unwrap_or(other.text());
+    for other in copy.wiki.pages() {
+        let text = copy.text(other.path()).unwrap_or(other.text());
         let is_itself = other.index() == page.index();
         let found = match is_itself {
             // Its pictures' paths start from its folder.
@@ -47,8 +47,8 @@ pub(super) fn warn(draft: &mut Draft<'_>, page: Page<'_>) {
         };
         if let Some(at) = found {
             let line = text[..at].matches('\n').count() + 1;
-            let shown = draft.shown(draft.destination(other.path()));
-            draft.warn(format!(
+            let shown = copy.shown(copy.destination(other.path()));
+            copy.warn(format!(
                 "{shown}:{line}: a reference in another program's syntax was left as it is; mend it by hand"
             ));
         }

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use super::body::{after_marker, as_words};
-use super::draft::Draft;
+use super::working_copy::WorkingCopy;
 use crate::edit::Done;
 use crate::edit::error::Result;
 use crate::edit::names::{TYPES, slug_of};
@@ -43,12 +43,12 @@ struct Entry {
 }
 
 /// Lists a new page, if there is an index.
-pub(super) fn list(draft: &mut Draft<'_>, path: &str, kind: &str, title: &str) -> Result<()> {
-    let Some(mut index) = Index::read(draft)? else {
+pub(super) fn list(copy: &mut WorkingCopy<'_>, path: &str, kind: &str, title: &str) -> Result<()> {
+    let Some(mut index) = Index::read(copy)? else {
         return Ok(());
     };
-    let outlook = draft.outlook();
-    let page = outlook
+    let planned = copy.planned_links();
+    let page = planned
         .paths
         .iter()
         .position(|known| known == path)
@@ -61,14 +61,14 @@ pub(super) fn list(draft: &mut Draft<'_>, path: &str, kind: &str, title: &str) -
         .iter()
         .any(|it| it.entry.as_ref().is_some_and(|it| it.slug == slug))
     {
-        let block = index.entry(&outlook.name_for(&index.path, page), page, path, title);
+        let block = index.entry(&planned.name_for(&index.path, page), page, path, title);
         index.insert(rank_of(kind), block);
     }
-    index.write(draft)
+    index.write(copy)
 }
 
-pub(super) fn unlist(draft: &mut Draft<'_>, page: Page<'_>) -> Result<()> {
-    let Some(mut index) = Index::read(draft)? else {
+pub(super) fn unlist(copy: &mut WorkingCopy<'_>, page: Page<'_>) -> Result<()> {
+    let Some(mut index) = Index::read(copy)? else {
         return Ok(());
     };
     for section in &mut index.sections {
@@ -79,12 +79,12 @@ pub(super) fn unlist(draft: &mut Draft<'_>, page: Page<'_>) -> Result<()> {
             }
         }
     }
-    index.write(draft)
+    index.write(copy)
 }
 
 /// Follows a page's change of type or title.
 pub(super) fn relist(
-    draft: &mut Draft<'_>,
+    copy: &mut WorkingCopy<'_>,
     page: Page<'_>,
     kind: Option<&str>,
     title: Option<&str>,
@@ -94,7 +94,7 @@ pub(super) fn relist(
     if kind.or(title).is_none() {
         return Ok(());
     }
-    let Some(mut index) = Index::read(draft)? else {
+    let Some(mut index) = Index::read(copy)? else {
         return Ok(());
     };
     let mut moving = Vec::new();
@@ -122,15 +122,15 @@ pub(super) fn relist(
     for (block, kind) in moving.into_iter().zip(kind.iter().cycle()) {
         index.insert(rank_of(kind), block);
     }
-    index.write(draft)
+    index.write(copy)
 }
 
-pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
-    let (wiki, outlook) = (draft.wiki, draft.outlook());
-    let mut index = match Index::read(draft)? {
+pub(super) fn rebuild(copy: &mut WorkingCopy<'_>) -> Result<Done> {
+    let (wiki, planned) = (copy.wiki, copy.planned_links());
+    let mut index = match Index::read(copy)? {
         Some(index) => index,
         None => {
-            draft.create("index.md")?;
+            copy.create("index.md")?;
             Index {
                 path: "index.md".into(),
                 newline: "\n",
@@ -162,7 +162,7 @@ pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
                 Some(page) if page.is_none_or(|it| block.only_names_draft(Page::new(wiki, it))) => {
                     if page.is_none() {
                         let line = block.text.lines().next().unwrap_or_default();
-                        draft.warn(format!(
+                        copy.warn(format!(
                             "removed from the index, as it names no page: {line}"
                         ));
                     }
@@ -197,7 +197,7 @@ pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
     for page in wiki.pages().filter(is_listed) {
         let fresh = || {
             index.entry(
-                &outlook.name_for(&index.path, page.index()),
+                &planned.name_for(&index.path, page.index()),
                 page.index(),
                 page.path(),
                 page.title(),
@@ -211,7 +211,7 @@ pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
         }
     }
     index.arrange();
-    index.write(draft)?;
+    index.write(copy)?;
     Ok(Done::Indexed {
         entries_written: ranks.len(),
     })
@@ -263,12 +263,12 @@ impl Block {
 }
 
 impl Index {
-    fn read(draft: &mut Draft<'_>) -> Result<Option<Self>> {
-        let Some(page) = draft.index() else {
+    fn read(copy: &mut WorkingCopy<'_>) -> Result<Option<Self>> {
+        let Some(page) = copy.index() else {
             return Ok(None);
         };
-        let document = draft.parse(page.path())?;
-        let file = draft.open(page.path())?;
+        let document = copy.parse(page.path())?;
+        let file = copy.open(page.path())?;
         let starts: HashMap<_, _> = document
             .links
             .iter()
@@ -338,7 +338,7 @@ impl Index {
         }))
     }
 
-    fn write(self, draft: &mut Draft<'_>) -> Result<()> {
+    fn write(self, copy: &mut WorkingCopy<'_>) -> Result<()> {
         let mut text = String::new();
         for block in self
             .sections
@@ -352,7 +352,7 @@ impl Index {
             }
             text += &block.text;
         }
-        draft.open(&self.path)?.text = text;
+        copy.open(&self.path)?.text = text;
         Ok(())
     }
 

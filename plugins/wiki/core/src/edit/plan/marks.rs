@@ -1,7 +1,7 @@
 //! Keeps an edit from publishing a page by the way.
 
-use super::draft::Draft;
 use super::nodes;
+use super::working_copy::WorkingCopy;
 use crate::edit::error::{Code, Result, refuse};
 use crate::edit::{Done, Edit, UpdateNode, slug_of};
 use crate::parse::Marks;
@@ -12,19 +12,19 @@ const INVALIDATED: &str = "invalidated";
 
 /// Updates a page. `status` says both whether a page is current and who may see it, so retiring a
 /// confidential page, or bringing it back, changes only the first.
-pub(super) fn update(draft: &mut Draft<'_>, update: &UpdateNode) -> Result<Done> {
-    let page = draft.wiki.node(&update.slug)?;
+pub(super) fn update(copy: &mut WorkingCopy<'_>, update: &UpdateNode) -> Result<Done> {
+    let page = copy.wiki.node(&update.slug)?;
     let Some(statuses) = statuses_keeping_mark(page, update) else {
-        return nodes::update(draft, update);
+        return nodes::update(copy, update);
     };
     let name = |item: &Value| item.text().map(str::to_owned);
-    let has_changed = (draft.fields(page.path())?).set_list("status", &statuses, name)?;
+    let has_changed = (copy.fields(page.path())?).set_list("status", &statuses, name)?;
     if has_changed {
-        draft.touch(page.path())?;
+        copy.touch(page.path())?;
     }
     let mut rest = update.clone();
     rest.status = None;
-    let mut done = nodes::update(draft, &rest)?;
+    let mut done = nodes::update(copy, &rest)?;
     if let Done::Updated { fields_changed, .. } = &mut done {
         fields_changed.extend(has_changed.then_some("status"));
     }
@@ -51,8 +51,8 @@ fn statuses_keeping_mark(page: Page<'_>, update: &UpdateNode) -> Option<Vec<Stri
 }
 
 /// Refuses an edit that would take a page's mark away without having been asked to.
-pub(super) fn check_kept(draft: &mut Draft<'_>, edit: &Edit) -> Result<()> {
-    let wiki = draft.wiki;
+pub(super) fn check_kept(copy: &mut WorkingCopy<'_>, edit: &Edit) -> Result<()> {
+    let wiki = copy.wiki;
     let meant = match edit {
         Edit::WritePage { path, .. } => Some(path.clone()),
         Edit::UpdateNode(update)
@@ -67,11 +67,11 @@ pub(super) fn check_kept(draft: &mut Draft<'_>, edit: &Edit) -> Result<()> {
     };
     for page in wiki.pages().filter(Page::is_draft) {
         let shown = page.home_path();
-        if !draft.is_open(page.path()) || meant.as_ref() == Some(&shown) {
+        if !copy.is_open(page.path()) || meant.as_ref() == Some(&shown) {
             continue;
         }
-        check_copies(draft, page)?;
-        let now = draft.parse(page.path())?.meta;
+        check_copies(copy, page)?;
+        let now = copy.parse(page.path())?.meta;
         if !now.draft || page.is_private() && !now.private {
             return refuse(
                 Code::UnsafeEdit,
@@ -85,19 +85,19 @@ pub(super) fn check_kept(draft: &mut Draft<'_>, edit: &Edit) -> Result<()> {
 }
 
 /// A sync tool's conflict copy without a mark is withheld only while its page is beside it.
-fn check_copies(draft: &Draft<'_>, page: Page<'_>) -> Result<()> {
+fn check_copies(copy: &WorkingCopy<'_>, page: Page<'_>) -> Result<()> {
     let is_bare_copy = |other: &Page<'_>| {
         conflict_original(other.path()).is_some_and(|it| it == page.path())
             && (!other.is_draft() || page.is_private() && !other.is_private())
     };
-    if draft.is_leaving(page.path())
-        && let Some(copy) = draft.wiki.pages().find(is_bare_copy)
+    if copy.is_leaving(page.path())
+        && let Some(other) = copy.wiki.pages().find(is_bare_copy)
     {
-        let copy = copy.home_path();
+        let other = other.home_path();
         return refuse(
             Code::UnsafeEdit,
             format!(
-                "the page's sync conflict copy {copy} has no mark, and would be published; merge and delete it first"
+                "the page's sync conflict copy {other} has no mark, and would be published; merge and delete it first"
             ),
         );
     }

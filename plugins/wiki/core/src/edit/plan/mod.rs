@@ -1,7 +1,6 @@
 //! Works out the bytes that an edit changes. It reads files, and writes none.
 
 mod body;
-mod draft;
 mod edges;
 mod fields;
 mod file;
@@ -16,11 +15,12 @@ mod relink;
 mod spell;
 mod view;
 mod whole;
+mod working_copy;
 mod yaml;
 
 use std::path::Path;
 
-use self::draft::Draft;
+use self::working_copy::WorkingCopy;
 use super::error::Result;
 use super::{Done, Edit};
 use crate::{Folder, Wiki};
@@ -69,27 +69,25 @@ impl Wiki {
     }
 
     fn plan_directly(&self, edit: &Edit, today: &str) -> Result<Plan> {
-        let mut draft = Draft::new(self, today);
+        let mut copy = WorkingCopy::new(self, today);
         let done = match edit {
-            Edit::AddNode(node) => nodes::add(&mut draft, node),
-            Edit::UpdateNode(update) => marks::update(&mut draft, update),
-            Edit::RenameNode { old_slug, new_slug } => {
-                nodes::rename(&mut draft, old_slug, new_slug)
-            }
-            Edit::MoveNode { slug, folder } => nodes::move_to(&mut draft, slug, folder),
+            Edit::AddNode(node) => nodes::add(&mut copy, node),
+            Edit::UpdateNode(update) => marks::update(&mut copy, update),
+            Edit::RenameNode { old_slug, new_slug } => nodes::rename(&mut copy, old_slug, new_slug),
+            Edit::MoveNode { slug, folder } => nodes::move_to(&mut copy, slug, folder),
             Edit::DeleteNode {
                 slug,
                 dangling_refs,
-            } => edges::delete(&mut draft, slug, *dangling_refs),
-            Edit::AddEdge(edge) => edges::add(&mut draft, edge),
-            Edit::RemoveEdge { source, target } => edges::remove(&mut draft, source, target),
-            Edit::RebuildIndex => index::rebuild(&mut draft),
-            Edit::WritePage { path, text } => whole::write_page(&mut draft, path, text),
+            } => edges::delete(&mut copy, slug, *dangling_refs),
+            Edit::AddEdge(edge) => edges::add(&mut copy, edge),
+            Edit::RemoveEdge { source, target } => edges::remove(&mut copy, source, target),
+            Edit::RebuildIndex => index::rebuild(&mut copy),
+            Edit::WritePage { path, text } => whole::write_page(&mut copy, path, text),
             Edit::AddSource { path, bytes } => return whole::add_source(self, path, bytes),
             Edit::WriteState { path, text } => return whole::write_state(self, path, text),
         }?;
-        marks::check_kept(&mut draft, edit)?;
-        draft.finish(done)
+        marks::check_kept(&mut copy, edit)?;
+        copy.finish(done)
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::draft::Draft;
 use super::relink::keep_links;
+use super::working_copy::WorkingCopy;
 use super::{index, outside, yaml};
 use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::edit::names::{self, check_component, check_stem, folder_for};
@@ -14,8 +14,8 @@ use crate::parse::logseq;
 use crate::paths::{file_name, folder, in_folder, stem};
 use crate::{Document, Layout, LinkForm, Page, Value};
 
-pub(super) fn add(draft: &mut Draft<'_>, node: &AddNode) -> Result<Done> {
-    let (wiki, title) = (draft.wiki, one_line(&node.title));
+pub(super) fn add(copy: &mut WorkingCopy<'_>, node: &AddNode) -> Result<Done> {
+    let (wiki, title) = (copy.wiki, one_line(&node.title));
     let requested_slug = slug_for_title(&title)?;
     let kind = node
         .kind
@@ -34,7 +34,7 @@ pub(super) fn add(draft: &mut Draft<'_>, node: &AddNode) -> Result<Done> {
         .transpose()?
         .unwrap_or_default();
     let body = with_title(&title, node.content.as_deref().unwrap_or_default());
-    let linked = draft.syntax().parse("", &body).links;
+    let linked = copy.syntax().parse("", &body).links;
     let linked = linked
         .iter()
         .filter(|link| link.form == LinkForm::Wikilink && !link.commented && !link.embed);
@@ -52,8 +52,8 @@ pub(super) fn add(draft: &mut Draft<'_>, node: &AddNode) -> Result<Done> {
         yaml::scalar(&title)
     );
     for (key, date) in [
-        ("created", draft.today),
-        ("updated", draft.today),
+        ("created", copy.today),
+        ("updated", copy.today),
         ("as_of", as_of),
     ] {
         fields.extend((!date.is_empty()).then(|| format!("{key}: {}\n", yaml::quoted(date))));
@@ -78,13 +78,13 @@ pub(super) fn add(draft: &mut Draft<'_>, node: &AddNode) -> Result<Done> {
             in_folder(&place, &format!("{slug}.md")),
             wiki.nodes_named(&slug),
         );
-        if let Some(same) = taken.iter().find(|page| says_the_same(draft, page, &text)) {
+        if let Some(same) = taken.iter().find(|page| says_the_same(copy, page, &text)) {
             break same.path().to_owned();
         } else if taken.is_empty() {
-            draft.create(&path)?.splice(0..0, &text);
+            copy.create(&path)?.splice(0..0, &text);
             // Everyone reads the index.
-            if !draft.parse(&path)?.meta.draft {
-                index::list(draft, &path, &kind, &title)?;
+            if !copy.parse(&path)?.meta.draft {
+                index::list(copy, &path, &kind, &title)?;
             }
             break path;
         } else if node.on_slug_conflict == OnConflict::Error {
@@ -97,16 +97,16 @@ pub(super) fn add(draft: &mut Draft<'_>, node: &AddNode) -> Result<Done> {
         number += 1;
         slug = format!("{requested_slug}-{number}");
     };
-    let outlook = draft.outlook();
+    let planned = copy.planned_links();
     let answering = [&title, &slug].into_iter().find_map(|name| wiki.find(name));
     if let Some(other) = answering.filter(|other| other.path() != path) {
         let other = other.home_path();
-        draft.warn(format!(
+        copy.warn(format!(
             "{other} also goes by this name; links that reached it so may now reach the new page"
         ));
     }
     let dangles = |name: &String| {
-        outlook
+        planned
             .resolver
             .resolve(&path, unbracketed(name), LinkForm::Slug)
             .page()
@@ -116,16 +116,16 @@ pub(super) fn add(draft: &mut Draft<'_>, node: &AddNode) -> Result<Done> {
         slug_collided: slug != requested_slug,
         slug_starts_with_digit: slug.starts_with(|c: char| c.is_ascii_digit()),
         dangling_related: related.into_iter().filter(dangles).collect(),
-        path: draft.shown(&path),
+        path: copy.shown(&path),
         sources_warning: kind == "source",
         slug,
         requested_slug,
     })
 }
 
-pub(super) fn update(draft: &mut Draft<'_>, update: &UpdateNode) -> Result<Done> {
-    let page = draft.wiki.node(&update.slug)?;
-    let (path, today) = (page.path(), draft.today);
+pub(super) fn update(copy: &mut WorkingCopy<'_>, update: &UpdateNode) -> Result<Done> {
+    let page = copy.wiki.node(&update.slug)?;
+    let (path, today) = (page.path(), copy.today);
     let title = update
         .title
         .as_deref()
@@ -178,7 +178,7 @@ pub(super) fn update(draft: &mut Draft<'_>, update: &UpdateNode) -> Result<Done>
     let mut fields_changed = Vec::new();
     for (key, value) in scalars {
         if let Some(value) = value
-            && draft.fields(path)?.set(key, &value)?
+            && copy.fields(path)?.set(key, &value)?
         {
             fields_changed.push(key);
         }
@@ -189,17 +189,17 @@ pub(super) fn update(draft: &mut Draft<'_>, update: &UpdateNode) -> Result<Done>
         ("sources", &update.sources),
     ] {
         if let Some(items) = items
-            && set_list(draft, page, key, &tidy(key, items.iter()))?
+            && set_list(copy, page, key, &tidy(key, items.iter()))?
         {
             fields_changed.push(key);
         }
     }
-    if set_body(draft, page, title.as_deref(), update.content.as_deref())?
+    if set_body(copy, page, title.as_deref(), update.content.as_deref())?
         && update.content.is_some()
     {
         fields_changed.push("content");
     }
-    if let Some(mut fields) = draft
+    if let Some(mut fields) = copy
         .fields(path)
         .ok()
         .filter(|it| it.read.range.is_some() && !fields_changed.is_empty())
@@ -207,16 +207,16 @@ pub(super) fn update(draft: &mut Draft<'_>, update: &UpdateNode) -> Result<Done>
         fields.set("updated", today)?;
     }
 
-    index::relist(draft, page, kind.as_deref(), title.as_deref())?;
+    index::relist(copy, page, kind.as_deref(), title.as_deref())?;
     let place = kind.as_deref().map(folder_for).transpose()?;
     let moved = relocate(
-        draft,
+        copy,
         page,
         &place.map_or(path.into(), |place| in_folder(&place, file_name(path))),
     )?;
     // Links may go by the title, which a new body can change too.
-    if moved.is_some() || draft.parse(path)?.meta.title != page.title() {
-        keep_links(draft)?;
+    if moved.is_some() || copy.parse(path)?.meta.title != page.title() {
+        keep_links(copy)?;
     }
     Ok(Done::Updated {
         slug: page.slug(),
@@ -225,8 +225,8 @@ pub(super) fn update(draft: &mut Draft<'_>, update: &UpdateNode) -> Result<Done>
     })
 }
 
-pub(super) fn rename(draft: &mut Draft<'_>, old: &str, new: &str) -> Result<Done> {
-    let wiki = draft.wiki;
+pub(super) fn rename(copy: &mut WorkingCopy<'_>, old: &str, new: &str) -> Result<Done> {
+    let wiki = copy.wiki;
     // Logseq keeps the page `a/b` in the file `a___b.md`.
     let is_namespaced = wiki.folder.layout == Layout::Logseq
         && new.split('/').all(|part| check_component(part).is_ok());
@@ -261,14 +261,14 @@ pub(super) fn rename(draft: &mut Draft<'_>, old: &str, new: &str) -> Result<Done
     }
     let extension = &file_name(page.path())[stem(page.path()).len()..];
     carry(
-        draft,
+        copy,
         page,
         &in_folder(folder(page.path()), &format!("{name}{extension}")),
     )
 }
 
-pub(super) fn move_to(draft: &mut Draft<'_>, name: &str, place: &str) -> Result<Done> {
-    let (page, root) = (draft.wiki.node(name)?, &draft.wiki.folder.root);
+pub(super) fn move_to(copy: &mut WorkingCopy<'_>, name: &str, place: &str) -> Result<Done> {
+    let (page, root) = (copy.wiki.node(name)?, &copy.wiki.folder.root);
     if place.starts_with(['/', '\\']) && place.len() > 1 {
         return refuse(
             Code::InvalidSlug,
@@ -288,40 +288,40 @@ pub(super) fn move_to(draft: &mut Draft<'_>, name: &str, place: &str) -> Result<
         parts.remove(0);
     }
     carry(
-        draft,
+        copy,
         page,
         &in_folder(&parts.join("/"), file_name(page.path())),
     )
 }
 
-fn carry(draft: &mut Draft<'_>, page: Page<'_>, to: &str) -> Result<Done> {
-    let moved = relocate(draft, page, to)?;
+fn carry(copy: &mut WorkingCopy<'_>, page: Page<'_>, to: &str) -> Result<Done> {
+    let moved = relocate(copy, page, to)?;
     if moved.is_some() {
-        draft.touch(page.path())?;
-        rename_logseq_title(draft, page, to)?;
-        keep_links(draft)?;
-        outside::warn_of_namespace(draft, page);
+        copy.touch(page.path())?;
+        rename_logseq_title(copy, page, to)?;
+        keep_links(copy)?;
+        outside::warn_of_namespace(copy, page);
     }
     Ok(Done::Renamed {
         old_slug: page.slug(),
         new_slug: slug_of(stem(to)),
-        references_updated: draft.others_changed(page.path()),
+        references_updated: copy.others_changed(page.path()),
         moved,
     })
 }
 
 /// In Logseq a `title` is the page's name, so one that repeats the file's name must follow it.
-fn rename_logseq_title(draft: &mut Draft<'_>, page: Page<'_>, to: &str) -> Result<()> {
+fn rename_logseq_title(copy: &mut WorkingCopy<'_>, page: Page<'_>, to: &str) -> Result<()> {
     let (old, new) = (logseq::page_name(page.path()), logseq::page_name(to));
-    if draft.syntax().layout != Layout::Logseq
+    if copy.syntax().layout != Layout::Logseq
         || old == new
         || slug_of(page.title()) != slug_of(&old)
     {
         return Ok(());
     }
-    let fields = draft.parse(page.path())?.frontmatter;
+    let fields = copy.parse(page.path())?.frontmatter;
     if let Some(Value::Scalar(title)) = fields.get("title") {
-        let file = draft.open(page.path())?;
+        let file = copy.open(page.path())?;
         let is_yaml = title.range.start < fields.body_start;
         let written = if is_yaml {
             yaml::like(&file.text[title.range.clone()], &new)
@@ -333,7 +333,7 @@ fn rename_logseq_title(draft: &mut Draft<'_>, page: Page<'_>, to: &str) -> Resul
     Ok(())
 }
 
-fn relocate(draft: &mut Draft<'_>, page: Page<'_>, to: &str) -> Result<Option<Moved>> {
+fn relocate(copy: &mut WorkingCopy<'_>, page: Page<'_>, to: &str) -> Result<Option<Moved>> {
     if page.path() == to {
         return Ok(None);
     } else if page.path().starts_with("../") {
@@ -342,15 +342,20 @@ fn relocate(draft: &mut Draft<'_>, page: Page<'_>, to: &str) -> Result<Option<Mo
             "a file beside the folder of pages cannot be moved",
         );
     }
-    draft.move_page(page.path(), to)?;
+    copy.move_page(page.path(), to)?;
     Ok(Some(Moved {
         from: page.home_path(),
-        to: draft.shown(to),
+        to: copy.shown(to),
     }))
 }
 
 /// An item of `related` that reaches a wanted page stays, however it is written.
-fn set_list(draft: &mut Draft<'_>, page: Page<'_>, key: &str, wanted: &[String]) -> Result<bool> {
+fn set_list(
+    copy: &mut WorkingCopy<'_>,
+    page: Page<'_>,
+    key: &str,
+    wanted: &[String],
+) -> Result<bool> {
     let reach = |name: &str| {
         page.wiki()
             .resolver()
@@ -368,21 +373,21 @@ fn set_list(draft: &mut Draft<'_>, page: Page<'_>, key: &str, wanted: &[String])
         });
         Some(same.map_or(text, String::as_str).to_owned())
     };
-    draft.fields(page.path())?.set_list(key, wanted, name)
+    copy.fields(page.path())?.set_list(key, wanted, name)
 }
 
 /// Replaces the body; or, for a new title alone, the heading that showed the old one.
 fn set_body(
-    draft: &mut Draft<'_>,
+    copy: &mut WorkingCopy<'_>,
     page: Page<'_>,
     title: Option<&str>,
     content: Option<&str>,
 ) -> Result<bool> {
-    let parsed = draft.parse(page.path())?;
-    let start = draft
+    let parsed = copy.parse(page.path())?;
+    let start = copy
         .other_header(page.path())?
         .unwrap_or(parsed.frontmatter.body_start);
-    let file = draft.open(page.path())?;
+    let file = copy.open(page.path())?;
     let before = file.text.clone();
     match (content, title) {
         (Some(content), _) => {
@@ -412,7 +417,7 @@ fn set_body(
     Ok(file.text != before)
 }
 
-fn says_the_same(draft: &Draft<'_>, page: &Page<'_>, text: &str) -> bool {
+fn says_the_same(copy: &WorkingCopy<'_>, page: &Page<'_>, text: &str) -> bool {
     let facts = |document: Document, text: &str| {
         let related = document
             .links
@@ -434,7 +439,7 @@ fn says_the_same(draft: &Draft<'_>, page: &Page<'_>, text: &str) -> bool {
             body,
         )
     };
-    let parse = |text| facts(draft.syntax().parse(page.path(), text), text);
+    let parse = |text| facts(copy.syntax().parse(page.path(), text), text);
     parse(page.text()) == parse(text)
 }
 

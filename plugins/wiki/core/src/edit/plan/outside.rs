@@ -7,8 +7,8 @@ use std::path::Path;
 use itertools::Itertools;
 use percent_encoding::percent_decode_str;
 
-use super::draft::Draft;
 use super::references::{Format, Reader};
+use super::working_copy::WorkingCopy;
 use crate::parse::logseq;
 use crate::parse::references::Reference;
 use crate::paths::{file_name, stem};
@@ -50,13 +50,13 @@ pub(crate) struct OtherFile {
 /// The files with a reference that `is_stale` on the file at a path, as they are shown. Pages and
 /// the files in `settled` are passed over. One that is malformed counts if it mentions `page`.
 pub(super) fn stale_files(
-    draft: &mut Draft<'_>,
+    copy: &mut WorkingCopy<'_>,
     reader: &Reader<'_>,
     page: Page<'_>,
     settled: &HashSet<&str>,
     is_stale: impl Fn(&str, &Reference) -> bool,
 ) -> Vec<String> {
-    let wiki = draft.wiki;
+    let wiki = copy.wiki;
     let files = files_under(&wiki.folder.base);
     let names = [stem(page.path()), page.title()].map(loose);
     let check = |file: String| {
@@ -90,7 +90,7 @@ pub(super) fn stale_files(
                     .any(|name| !name.is_empty() && words.contains(name))
             }
             None if is_settings && lists(&text, page, extension) => true,
-            None => draft
+            None => copy
                 .syntax()
                 .parse(&path, &text)
                 .links
@@ -98,12 +98,12 @@ pub(super) fn stale_files(
                 .any(|link| is_stale(&path, &link.into())),
         };
         let is_beside = path.starts_with("../");
-        let shown = if is_beside { file } else { draft.shown(&path) };
+        let shown = if is_beside { file } else { copy.shown(&path) };
         has_stale_link.then_some(OtherFile { shown, path })
     };
     let stale = Vec::from_iter(files.into_iter().filter_map(check));
     let shown = stale.iter().map(|file| file.shown.clone()).collect();
-    draft.other_files.extend(stale);
+    copy.other_files.extend(stale);
     shown
 }
 
@@ -118,10 +118,10 @@ fn lists(settings: &str, page: Page<'_>, extension: &str) -> bool {
 }
 
 /// Logseq's `drinks/Tea` is listed under the page `drinks`, by its name alone.
-pub(super) fn warn_of_namespace(draft: &mut Draft<'_>, page: Page<'_>) {
+pub(super) fn warn_of_namespace(copy: &mut WorkingCopy<'_>, page: Page<'_>) {
     let name = |path: &str| format!("{}/", logseq::page_name(path).to_lowercase());
-    let (wiki, old) = (draft.wiki, name(page.path()));
-    if wiki.folder.layout != Layout::Logseq || old == name(draft.destination(page.path())) {
+    let (wiki, old) = (copy.wiki, name(page.path()));
+    if wiki.folder.layout != Layout::Logseq || old == name(copy.destination(page.path())) {
         return;
     }
     for child in wiki.pages().filter(|it| {
@@ -130,7 +130,7 @@ pub(super) fn warn_of_namespace(draft: &mut Draft<'_>, page: Page<'_>) {
             .is_some_and(|rest| !rest.is_empty())
     }) {
         let shown = child.home_path();
-        draft.warn(format!(
+        copy.warn(format!(
             "{shown}: it stays in the old namespace; rename it too"
         ));
     }

@@ -4,10 +4,10 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::draft::{Draft, Outlook};
 use super::file::File;
 use super::quoting::{self, Splice};
-use super::relink::{Relinker, Was};
+use super::relink::{OldLink, Relinker};
+use super::working_copy::{PlannedLinks, WorkingCopy};
 use super::{foreign, outside, spell, yaml};
 use crate::edit::error::Result;
 use crate::parse::references::{self, Mentions, Reach, Reference};
@@ -41,15 +41,15 @@ impl Format {
 }
 
 /// Call it once the pages' links are right. It opens files that are not pages, so no
-/// [`Draft::outlook`] may follow.
-pub(super) fn follow(draft: &mut Draft<'_>, outlook: &Outlook) -> Result<()> {
-    let (wiki, reader) = (draft.wiki, Reader::new(draft.wiki));
+/// [`WorkingCopy::planned_links`] may follow.
+pub(super) fn follow(copy: &mut WorkingCopy<'_>, planned: &PlannedLinks) -> Result<()> {
+    let (wiki, reader) = (copy.wiki, Reader::new(copy.wiki));
     let moved = wiki
         .pages()
-        .find(|it| outlook.paths[it.index()] != it.path());
+        .find(|it| planned.paths[it.index()] != it.path());
     let (mut settled, mut stale) = (HashSet::new(), Vec::new());
     for (path, format) in reader.files() {
-        let Some(text) = reader.text(draft, path) else {
+        let Some(text) = reader.text(copy, path) else {
             continue;
         };
         let Some(strings) = reader.mentions(&text, format) else {
@@ -57,60 +57,58 @@ pub(super) fn follow(draft: &mut Draft<'_>, outlook: &Outlook) -> Result<()> {
         };
         let follower = Follower {
             reader: &reader,
-            outlook,
+            planned,
             path,
             format,
         };
         let outcome = follower.rewritten(&text, &strings);
         if let Some(new) = outcome.text {
-            draft.open(path)?.text = new;
+            copy.open(path)?.text = new;
         }
-        stale.extend(outcome.is_stale.then(|| draft.shown(path)));
+        stale.extend(outcome.is_stale.then(|| copy.shown(path)));
         settled.insert(path);
     }
     let warning =
         |shown| format!("{shown}: a link to the page could not be rewritten; mend it by hand");
-    draft.warnings.extend(stale.into_iter().map(warning));
+    copy.warnings.extend(stale.into_iter().map(warning));
     if let Some(page) = moved {
-        foreign::warn(draft, page);
+        foreign::warn(copy, page);
         let is_stale = |path: &str, reference: &Reference| {
             let follower = Follower {
                 reader: &reader,
-                outlook,
+                planned,
                 path,
                 format: Format::Page,
             };
             follower.target(reference) != Ok(None)
         };
-        let stale = outside::stale_files(draft, &reader, page, &settled, is_stale);
-        draft.warnings.extend(stale.into_iter().map(warning));
+        let stale = outside::stale_files(copy, &reader, page, &settled, is_stale);
+        copy.warnings.extend(stale.into_iter().map(warning));
     }
     Ok(())
 }
 
 /// Names the files that refer to a deleted page in a way that cannot be turned into words.
-pub(super) fn warn_of_deletion(draft: &mut Draft<'_>, gone: Page<'_>) {
-    foreign::warn(draft, gone);
-    let reader = Reader::new(draft.wiki);
+pub(super) fn warn_of_deletion(copy: &mut WorkingCopy<'_>, gone: Page<'_>) {
+    foreign::warn(copy, gone);
+    let reader = Reader::new(copy.wiki);
     let reaches = |path: &str, reference: &Reference| reader.reaches(path, reference, gone);
     let (mut settled, mut stale) = (HashSet::new(), Vec::new());
     for (path, format) in reader.files().filter(|(path, _)| *path != gone.path()) {
-        let text = reader.text(draft, path);
+        let text = reader.text(copy, path);
         if let Some(strings) = text.and_then(|text| reader.mentions(&text, format)) {
             let mut references = strings.iter().flat_map(|it| &it.references);
             stale.extend(
                 references
                     .any(|it| reaches(path, it))
-                    .then(|| draft.shown(path)),
+                    .then(|| copy.shown(path)),
             );
             settled.insert(path);
         }
     }
-    stale.extend(outside::stale_files(
-        draft, &reader, gone, &settled, reaches,
-    ));
+    stale.extend(outside::stale_files(copy, &reader, gone, &settled, reaches));
     let warning = |shown| format!("{shown}: a link still names the deleted page; mend it by hand");
-    draft.warnings.extend(stale.into_iter().map(warning));
+    copy.warnings.extend(stale.into_iter().map(warning));
 }
 
 /// Finds references, and what they reach in the unchanged wiki.
@@ -168,8 +166,8 @@ impl<'w> Reader<'w> {
     }
 
     /// None if the file could not be saved again as it is.
-    fn text(&self, draft: &Draft<'_>, path: &str) -> Option<String> {
-        draft.text(path).map(str::to_owned).or_else(|| {
+    fn text(&self, copy: &WorkingCopy<'_>, path: &str) -> Option<String> {
+        copy.text(path).map(str::to_owned).or_else(|| {
             let bytes = scan::read(
                 &self.wiki.folder.root.join(path),
                 scan::page_limit(&self.wiki.options),
@@ -250,7 +248,7 @@ impl<'w> Reader<'w> {
 /// Rewrites the references of one file.
 struct Follower<'a> {
     reader: &'a Reader<'a>,
-    outlook: &'a Outlook,
+    planned: &'a PlannedLinks,
     path: &'a str,
     format: Format,
 }
@@ -332,7 +330,7 @@ impl Follower<'_> {
 
     /// The target that a reference needs; none if the one that it has will do.
     fn target(&self, Reference { link, reach, .. }: &Reference) -> Result<Option<String>, ()> {
-        let (wiki, paths) = (self.reader.wiki, &self.outlook.paths);
+        let (wiki, paths) = (self.reader.wiki, &self.planned.paths);
         let has_moved = |page: &Page<'_>| paths[page.index()] != page.path();
         match reach {
             Reach::Link => {
@@ -351,11 +349,11 @@ impl Follower<'_> {
                     return Ok(None);
                 }
                 let relinker = match own {
-                    Some(page) => Relinker::for_page(self.outlook, page),
-                    None => Relinker::for_file(self.outlook, wiki, from),
+                    Some(page) => Relinker::for_page(self.planned, page),
+                    None => Relinker::for_file(self.planned, wiki, from),
                 };
                 relinker.target(
-                    &Was {
+                    &OldLink {
                         link: link.clone(),
                         reached,
                     },

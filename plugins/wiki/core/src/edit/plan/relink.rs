@@ -1,8 +1,8 @@
 //! After a page has moved or changed its names, makes every link reach what it reached before.
 
-use super::draft::{Draft, Outlook};
 use super::references;
 use super::spell::{self, Ends};
+use super::working_copy::{PlannedLinks, WorkingCopy};
 use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::paths::{folder, join, without_extension};
 use crate::{Link, Page, Resolution, Step, Wiki};
@@ -11,38 +11,38 @@ use crate::{Link, Page, Resolution, Step, Wiki};
 const MOST_ROUNDS: usize = 4;
 
 /// A link as it was, and where it pointed.
-pub(super) struct Was {
+pub(super) struct OldLink {
     pub link: Link,
     pub reached: Resolution,
 }
 
-/// Call it last: the links in the draft are taken to mean what they would in the unchanged wiki.
-pub(super) fn keep_links(draft: &mut Draft<'_>) -> Result<()> {
-    let wiki = draft.wiki;
+/// Call it last: the links in the working copy are taken to mean what they would in the unchanged wiki.
+pub(super) fn keep_links(copy: &mut WorkingCopy<'_>) -> Result<()> {
+    let wiki = copy.wiki;
     // What the links of each opened page meant. Pages are opened only once a link of theirs needs it.
-    let mut meant: Vec<Option<Vec<Was>>> = wiki.pages().map(|_| None).collect();
-    let mut outlook = draft.outlook();
+    let mut meant: Vec<Option<Vec<OldLink>>> = wiki.pages().map(|_| None).collect();
+    let mut planned = copy.planned_links();
     for _ in 0..MOST_ROUNDS {
         let mut has_changed = false;
         for page in wiki.pages() {
-            let relinker = Relinker::for_page(&outlook, page);
-            let meaning = |link: &Link| Was {
+            let relinker = Relinker::for_page(&planned, page);
+            let meaning = |link: &Link| OldLink {
                 link: link.clone(),
                 reached: page.resolve(link),
             };
             let is_wrong = |link: &Link| relinker.target(&meaning(link), link) != Ok(None);
-            if !draft.is_open(page.path()) && !page.links().iter().any(is_wrong) {
+            if !copy.is_open(page.path()) && !page.links().iter().any(is_wrong) {
                 continue;
             }
-            let links = draft.parse(page.path())?.links;
+            let links = copy.parse(page.path())?.links;
             let meant =
                 meant[page.index()].get_or_insert_with(|| links.iter().map(meaning).collect());
-            has_changed |= relinker.rewrite(draft, meant, &links)?;
+            has_changed |= relinker.rewrite(copy, meant, &links)?;
         }
         if !has_changed {
-            return references::follow(draft, &outlook);
+            return references::follow(copy, &planned);
         }
-        outlook = draft.outlook();
+        planned = copy.planned_links();
     }
     refuse(
         Code::UnsafeEdit,
@@ -52,7 +52,7 @@ pub(super) fn keep_links(draft: &mut Draft<'_>) -> Result<()> {
 
 /// Respells the links of one file.
 pub(super) struct Relinker<'a> {
-    outlook: &'a Outlook,
+    planned: &'a PlannedLinks,
     wiki: &'a Wiki,
     /// Where the file is now, and where it will be.
     old_from: &'a str,
@@ -60,17 +60,17 @@ pub(super) struct Relinker<'a> {
 }
 
 impl<'a> Relinker<'a> {
-    pub fn for_page(outlook: &'a Outlook, page: Page<'a>) -> Self {
+    pub fn for_page(planned: &'a PlannedLinks, page: Page<'a>) -> Self {
         Self {
-            from: &outlook.paths[page.index()],
-            ..Self::for_file(outlook, page.wiki(), page.path())
+            from: &planned.paths[page.index()],
+            ..Self::for_file(planned, page.wiki(), page.path())
         }
     }
 
     /// For a file that stays where it is.
-    pub fn for_file(outlook: &'a Outlook, wiki: &'a Wiki, path: &'a str) -> Self {
+    pub fn for_file(planned: &'a PlannedLinks, wiki: &'a Wiki, path: &'a str) -> Self {
         Self {
-            outlook,
+            planned,
             wiki,
             old_from: path,
             from: path,
@@ -78,8 +78,13 @@ impl<'a> Relinker<'a> {
     }
 
     /// Returns whether anything was rewritten. The next round reads the result back.
-    fn rewrite(&self, draft: &mut Draft<'_>, meant: &[Was], links: &[Link]) -> Result<bool> {
-        let (path, shown, syntax) = (self.old_from, draft.shown(self.old_from), draft.syntax());
+    fn rewrite(
+        &self,
+        copy: &mut WorkingCopy<'_>,
+        meant: &[OldLink],
+        links: &[Link],
+    ) -> Result<bool> {
+        let (path, shown, syntax) = (self.old_from, copy.shown(self.old_from), copy.syntax());
         let harm = |line: u32| {
             EditError::new(
                 Code::UnsafeEdit,
@@ -88,7 +93,7 @@ impl<'a> Relinker<'a> {
                 ),
             )
         };
-        let file = draft.open(path)?;
+        let file = copy.open(path)?;
         let mut edits = Vec::new();
         for (was, link) in meant.iter().zip(links) {
             if let Some(target) = self.target(was, link).map_err(|()| harm(link.line))? {
@@ -116,9 +121,9 @@ impl<'a> Relinker<'a> {
     }
 
     /// The target that a link needs; none if the one that it has will do.
-    pub fn target(&self, was: &Was, link: &Link) -> Result<Option<String>, ()> {
+    pub fn target(&self, was: &OldLink, link: &Link) -> Result<Option<String>, ()> {
         let (old_from, from) = (self.old_from, self.from);
-        let now = self.outlook.resolver.resolve(from, &link.target, link.form);
+        let now = self.planned.resolver.resolve(from, &link.target, link.form);
         let wanted = match was.reached {
             Resolution::Page {
                 index,
@@ -130,7 +135,7 @@ impl<'a> Relinker<'a> {
                     to: self.wiki.page(index).ok_or(())?.path(),
                 };
                 let has_moved =
-                    folder(old_from) != folder(from) || old.to != self.outlook.paths[index];
+                    folder(old_from) != folder(from) || old.to != self.planned.paths[index];
                 // The resolver forgives a stale path or a name that is now only a title. Other readers do not.
                 let holds = matches!(now, Resolution::Page { index: reached, step: by, ambiguous: unsure }
                     if reached == index && by <= step && (ambiguous || !unsure));
@@ -138,7 +143,7 @@ impl<'a> Relinker<'a> {
                     return Ok(None);
                 }
                 let root = self.wiki.folder.root.file_name().unwrap_or_default();
-                self.outlook
+                self.planned
                     .respell(&was.link, old, from, index, &root.to_string_lossy())
                     .ok_or(())?
             }
@@ -158,7 +163,7 @@ impl<'a> Relinker<'a> {
     }
 
     /// For a page that has moved, its relative path to something that is not a page.
-    fn elsewhere(&self, was: &Was, from: &str) -> Option<String> {
+    fn elsewhere(&self, was: &OldLink, from: &str) -> Option<String> {
         let (target, old_folder) = (&was.link.target, folder(self.old_from));
         let is_relative = if was.link.form.is_name() {
             target.starts_with('.')

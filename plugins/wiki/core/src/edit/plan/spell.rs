@@ -2,7 +2,7 @@
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-use super::draft::Outlook;
+use super::working_copy::PlannedLinks;
 use super::yaml;
 use crate::edit::names::slug_of;
 use crate::parse::logseq;
@@ -29,7 +29,7 @@ pub(super) struct Ends<'a> {
     pub to: &'a str,
 }
 
-impl Outlook {
+impl PlannedLinks {
     /// The shortest name by which a new wikilink on `from` is sure to reach a page.
     pub fn name_for(&self, from: &str, page: usize) -> String {
         let to = without_extension(&self.paths[page]);

@@ -2,8 +2,8 @@
 
 use std::io::ErrorKind;
 
-use super::draft::Draft;
 use super::relink::keep_links;
+use super::working_copy::WorkingCopy;
 use super::{Change, Plan, index};
 use crate::Wiki;
 use crate::edit::Done;
@@ -12,27 +12,27 @@ use crate::edit::names::{check_component, is_reserved, kind_of};
 use crate::edit::store::is_agent_state;
 use crate::paths::stem;
 
-pub(super) fn write_page(draft: &mut Draft<'_>, shown: &str, text: &str) -> Result<Done> {
-    let (wiki, text) = (draft.wiki, text.trim_start_matches('\u{feff}'));
+pub(super) fn write_page(copy: &mut WorkingCopy<'_>, shown: &str, text: &str) -> Result<Done> {
+    let (wiki, text) = (copy.wiki, text.trim_start_matches('\u{feff}'));
     match wiki.at_home_path(shown) {
         Some(page) => {
-            if draft.open(page.path())?.rewrite(text) {
-                draft.touch(page.path())?;
-                let meta = draft.parse(page.path())?.meta;
+            if copy.open(page.path())?.rewrite(text) {
+                copy.touch(page.path())?;
+                let meta = copy.parse(page.path())?.meta;
                 if meta.title != page.title() {
                     let title = (!meta.draft).then_some(meta.title.as_str());
-                    index::relist(draft, page, None, title)?;
-                    keep_links(draft)?;
+                    index::relist(copy, page, None, title)?;
+                    keep_links(copy)?;
                 }
             }
         }
-        None => add_page(draft, shown, text)?,
+        None => add_page(copy, shown, text)?,
     }
     Ok(Done::Written { path: shown.into() })
 }
 
-fn add_page(draft: &mut Draft<'_>, shown: &str, text: &str) -> Result<()> {
-    let pages = draft.shown("");
+fn add_page(copy: &mut WorkingCopy<'_>, shown: &str, text: &str) -> Result<()> {
+    let pages = copy.shown("");
     let Some(path) = shown.strip_prefix(&pages) else {
         return refuse(
             Code::InvalidSlug,
@@ -41,16 +41,16 @@ fn add_page(draft: &mut Draft<'_>, shown: &str, text: &str) -> Result<()> {
     };
     path.split('/')
         .try_for_each(|part| check_component(part).map(drop))?;
-    draft.create(path)?.splice(0..0, text);
+    copy.create(path)?.splice(0..0, text);
     if is_reserved(stem(path)) {
         return Ok(());
     }
-    let meta = draft.parse(path)?.meta;
+    let meta = copy.parse(path)?.meta;
     if meta.draft {
         return Ok(());
     }
     let kind = kind_of(path, meta.kind.as_deref());
-    index::list(draft, path, &kind, &meta.title)
+    index::list(copy, path, &kind, &meta.title)
 }
 
 pub(super) fn add_source(wiki: &Wiki, path: &str, bytes: &[u8]) -> Result<Plan> {

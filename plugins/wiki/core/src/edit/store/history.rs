@@ -283,8 +283,8 @@ impl Writer<'_> {
     /// After a [rollback](Writer::has_rolled_back) the latest edit is gone already, so it needs an id.
     pub fn undo(&self, id: Option<&str>, actor: &str) -> Result<(HistoryEntry, Vec<Change>)> {
         if id.is_none() && self.has_rolled_back {
-            let cure = "to reverse the change before it, undo again";
-            let message = format!("{}; {cure}", self.notices.join("; "));
+            let hint = "to reverse the change before it, undo again";
+            let message = format!("{}; {hint}", self.notices.join("; "));
             return refuse(Code::InvalidArgument, message);
         }
         let Reversal {

@@ -19,7 +19,7 @@ use crate::edit::error::{Code, EditError, Result};
 const STALE: Duration = Duration::from_secs(60);
 const REFRESH: Duration = Duration::from_secs(20);
 /// Longer than [`STALE`], so that a dead llm-wiki-ops is outwaited.
-const PATIENCE: Duration = Duration::from_secs(90);
+const TIMEOUT: Duration = Duration::from_secs(90);
 /// llm-wiki-ops sets whole milliseconds.
 const TELLTALE_NANOS: u32 = 707_700;
 
@@ -32,7 +32,7 @@ pub(super) struct Lock {
 impl Lock {
     /// `own` is Pontoon's folder inside that of llm-wiki-ops.
     pub fn take(own: &Path) -> Result<Self> {
-        Self::take_within(own, PATIENCE).map_err(|error| match error.kind() {
+        Self::take_within(own, TIMEOUT).map_err(|error| match error.kind() {
             ErrorKind::TimedOut => EditError::new(
                 Code::LockTimeout,
                 "another writer has held the wiki's lock for too long; try again",
@@ -49,10 +49,10 @@ impl Lock {
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
-    fn take_within(own: &Path, patience: Duration) -> io::Result<Self> {
+    fn take_within(own: &Path, timeout: Duration) -> io::Result<Self> {
         let (started, path) = (Instant::now(), own.join("lock"));
         let wait = |pause| {
-            if started.elapsed() < patience {
+            if started.elapsed() < timeout {
                 Ok(Duration::from_millis(pause))
             } else {
                 Err(io::Error::from(ErrorKind::TimedOut))

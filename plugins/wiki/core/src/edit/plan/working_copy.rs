@@ -13,7 +13,7 @@ const LONGEST_PATH: usize = 240;
 /// Most file systems allow no more bytes in one name.
 const LONGEST_NAME: usize = 255;
 
-pub(super) struct Draft<'w> {
+pub(super) struct WorkingCopy<'w> {
     pub wiki: &'w Wiki,
     pub today: &'w str,
     pub warnings: Vec<String>,
@@ -31,8 +31,8 @@ pub(super) struct Syntax {
     pub limits: Limits,
 }
 
-/// How links would resolve if the draft were written.
-pub(super) struct Outlook {
+/// How links would resolve if the working copy were written.
+pub(super) struct PlannedLinks {
     pub resolver: Resolver,
     /// By the resolver's indexes. The wiki's own pages keep theirs.
     pub paths: Vec<String>,
@@ -45,7 +45,7 @@ impl Syntax {
     }
 }
 
-impl<'w> Draft<'w> {
+impl<'w> WorkingCopy<'w> {
     pub fn new(wiki: &'w Wiki, today: &'w str) -> Self {
         Self {
             wiki,
@@ -85,7 +85,7 @@ impl<'w> Draft<'w> {
         Ok(self.files.entry(path.into()).or_insert_with(File::new))
     }
 
-    /// A page as it stands in the draft.
+    /// A page as it stands in the working copy.
     pub fn parse(&mut self, path: &str) -> Result<Document> {
         let syntax = self.syntax();
         Ok(syntax.parse(path, &self.open(path)?.text))
@@ -95,7 +95,7 @@ impl<'w> Draft<'w> {
         self.files.contains_key(path)
     }
 
-    /// A file's text as it stands in the draft, if it has been opened.
+    /// A file's text as it stands in the working copy, if it has been opened.
     pub fn text(&self, path: &str) -> Option<&str> {
         self.files.get(path).map(|file| file.text.as_str())
     }
@@ -131,7 +131,7 @@ impl<'w> Draft<'w> {
         self.going.as_ref().is_some_and(|(from, _)| from == path)
     }
 
-    pub fn outlook(&self) -> Outlook {
+    pub fn planned_links(&self) -> PlannedLinks {
         let parse = |(path, file): (&String, &File)| {
             (
                 path.clone(),
@@ -162,7 +162,7 @@ impl<'w> Draft<'w> {
             changed.or(page.map(|page| page.names()))
         })
         .collect();
-        Outlook {
+        PlannedLinks {
             paths: names.iter().map(|it| it.path.to_owned()).collect(),
             resolver: self.wiki.resolver_for(names),
             layout: self.wiki.folder.layout,
