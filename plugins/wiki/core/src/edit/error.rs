@@ -12,7 +12,7 @@ pub struct EditError {
     /// What sort of failure it is.
     #[serde(rename = "error")]
     pub code: Code,
-    /// The cause and the cure.
+    /// The cause, and what to do about it.
     pub message: String,
     /// The page at fault.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,6 +57,13 @@ pub enum Code {
     InvalidFrontmatter,
     /// The edit cannot be made without harming something else.
     UnsafeEdit,
+}
+
+impl fmt::Display for Code {
+    /// As it is serialised, such as `NODE_NOT_FOUND`.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 impl EditError {

@@ -4,10 +4,11 @@
 use std::collections::HashMap;
 
 use super::body::{after_marker, as_words};
-use super::draft::Draft;
+use super::working_copy::WorkingCopy;
 use crate::edit::Done;
 use crate::edit::error::Result;
-use crate::edit::names::{TYPES, slug_of, stem};
+use crate::edit::names::{TYPES, slug_of};
+use crate::paths::stem;
 use crate::{Page, Resolution, Visibility};
 
 const OTHER: &str = "Other";
@@ -42,12 +43,12 @@ struct Entry {
 }
 
 /// Lists a new page, if there is an index.
-pub(super) fn list(draft: &mut Draft<'_>, path: &str, kind: &str, title: &str) -> Result<()> {
-    let Some(mut index) = Index::read(draft)? else {
+pub(super) fn list(copy: &mut WorkingCopy<'_>, path: &str, kind: &str, title: &str) -> Result<()> {
+    let Some(mut index) = Index::read(copy)? else {
         return Ok(());
     };
-    let outlook = draft.outlook();
-    let page = outlook
+    let planned = copy.planned_links();
+    let page = planned
         .paths
         .iter()
         .position(|known| known == path)
@@ -60,14 +61,14 @@ pub(super) fn list(draft: &mut Draft<'_>, path: &str, kind: &str, title: &str) -
         .iter()
         .any(|it| it.entry.as_ref().is_some_and(|it| it.slug == slug))
     {
-        let block = index.entry(&outlook.name_for(&index.path, page), page, path, title);
+        let block = index.entry(&planned.name_for(&index.path, page), page, path, title);
         index.insert(rank_of(kind), block);
     }
-    index.write(draft)
+    index.write(copy)
 }
 
-pub(super) fn unlist(draft: &mut Draft<'_>, page: Page<'_>) -> Result<()> {
-    let Some(mut index) = Index::read(draft)? else {
+pub(super) fn unlist(copy: &mut WorkingCopy<'_>, page: Page<'_>) -> Result<()> {
+    let Some(mut index) = Index::read(copy)? else {
         return Ok(());
     };
     for section in &mut index.sections {
@@ -78,12 +79,12 @@ pub(super) fn unlist(draft: &mut Draft<'_>, page: Page<'_>) -> Result<()> {
             }
         }
     }
-    index.write(draft)
+    index.write(copy)
 }
 
 /// Follows a page's change of type or title.
 pub(super) fn relist(
-    draft: &mut Draft<'_>,
+    copy: &mut WorkingCopy<'_>,
     page: Page<'_>,
     kind: Option<&str>,
     title: Option<&str>,
@@ -93,7 +94,7 @@ pub(super) fn relist(
     if kind.or(title).is_none() {
         return Ok(());
     }
-    let Some(mut index) = Index::read(draft)? else {
+    let Some(mut index) = Index::read(copy)? else {
         return Ok(());
     };
     let mut moving = Vec::new();
@@ -121,15 +122,15 @@ pub(super) fn relist(
     for (block, kind) in moving.into_iter().zip(kind.iter().cycle()) {
         index.insert(rank_of(kind), block);
     }
-    index.write(draft)
+    index.write(copy)
 }
 
-pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
-    let (wiki, outlook) = (draft.wiki, draft.outlook());
-    let mut index = match Index::read(draft)? {
+pub(super) fn rebuild(copy: &mut WorkingCopy<'_>) -> Result<Done> {
+    let (wiki, planned) = (copy.wiki, copy.planned_links());
+    let mut index = match Index::read(copy)? {
         Some(index) => index,
         None => {
-            draft.create("index.md")?;
+            copy.create("index.md")?;
             Index {
                 path: "index.md".into(),
                 newline: "\n",
@@ -143,10 +144,7 @@ pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
             .iter()
             .all(|block| block.text.trim().is_empty())
     {
-        index.sections[0].blocks = vec![Block {
-            text: format!("# Wiki Index{}", index.newline),
-            entry: None,
-        }];
+        index.sections[0].blocks = vec![index.line("# Wiki Index")];
     }
     let ranks: HashMap<_, _> = wiki
         .pages()
@@ -161,19 +159,13 @@ pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
     {
         for mut block in std::mem::take(&mut section.blocks) {
             match block.entry.as_ref().map(|entry| entry.page) {
-                Some(None) => {
-                    let line = block.text.lines().next().unwrap_or_default();
-                    draft.warnings.push(format!(
-                        "removed from the index, as it names no page: {line}"
-                    ));
-                    block.remove_entry();
-                    section
-                        .blocks
-                        .extend((!block.text.is_empty()).then_some(block));
-                }
-                Some(Some(page))
-                    if wiki.page(page).is_some_and(|it| block.only_names_draft(it)) =>
-                {
+                Some(page) if page.is_none_or(|it| block.only_names_draft(Page::new(wiki, it))) => {
+                    if page.is_none() {
+                        let line = block.text.lines().next().unwrap_or_default();
+                        copy.warn(format!(
+                            "removed from the index, as it names no page: {line}"
+                        ));
+                    }
                     block.remove_entry();
                     section
                         .blocks
@@ -205,7 +197,7 @@ pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
     for page in wiki.pages().filter(is_listed) {
         let fresh = || {
             index.entry(
-                &outlook.name_for(&index.path, page.index()),
+                &planned.name_for(&index.path, page.index()),
                 page.index(),
                 page.path(),
                 page.title(),
@@ -219,7 +211,7 @@ pub(super) fn rebuild(draft: &mut Draft<'_>) -> Result<Done> {
         }
     }
     index.arrange();
-    index.write(draft)?;
+    index.write(copy)?;
     Ok(Done::Indexed {
         entries_written: ranks.len(),
     })
@@ -271,12 +263,12 @@ impl Block {
 }
 
 impl Index {
-    fn read(draft: &mut Draft<'_>) -> Result<Option<Self>> {
-        let Some(page) = draft.index() else {
+    fn read(copy: &mut WorkingCopy<'_>) -> Result<Option<Self>> {
+        let Some(page) = copy.index() else {
             return Ok(None);
         };
-        let document = draft.parse(page.path())?;
-        let file = draft.open(page.path())?;
+        let document = copy.parse(page.path())?;
+        let file = copy.open(page.path())?;
         let starts: HashMap<_, _> = document
             .links
             .iter()
@@ -346,7 +338,7 @@ impl Index {
         }))
     }
 
-    fn write(self, draft: &mut Draft<'_>) -> Result<()> {
+    fn write(self, copy: &mut WorkingCopy<'_>) -> Result<()> {
         let mut text = String::new();
         for block in self
             .sections
@@ -360,7 +352,7 @@ impl Index {
             }
             text += &block.text;
         }
-        draft.open(&self.path)?.text = text;
+        copy.open(&self.path)?.text = text;
         Ok(())
     }
 
@@ -376,46 +368,34 @@ impl Index {
         }
     }
 
-    fn blank(&self) -> Block {
+    /// A line that is no entry.
+    fn line(&self, text: &str) -> Block {
         Block {
-            text: self.newline.into(),
+            text: format!("{text}{}", self.newline),
             entry: None,
         }
     }
 
     /// The section of a rank, made before `Other` or at the end if there is none.
     fn section(&mut self, rank: usize) -> &mut Section {
-        let at = self
-            .sections
-            .iter()
-            .position(|section| section.rank == Some(rank))
-            .unwrap_or_else(|| {
-                let at = self
-                    .sections
-                    .iter()
-                    .position(|section| section.rank == Some(TYPES.len()))
-                    .unwrap_or(self.sections.len());
-                let heading = Block {
-                    text: format!("## {}{}", heading_of(rank), self.newline),
-                    entry: None,
-                };
-                self.sections.insert(
-                    at,
-                    Section {
-                        rank: Some(rank),
-                        blocks: vec![heading],
-                    },
-                );
-                self.separate(at - 1);
-                self.separate(at);
-                at
-            });
+        let position = |rank| self.sections.iter().position(|it| it.rank == Some(rank));
+        if let Some(at) = position(rank) {
+            return &mut self.sections[at];
+        }
+        let at = position(TYPES.len()).unwrap_or(self.sections.len());
+        let (rank, blocks) = (
+            Some(rank),
+            vec![self.line(&format!("## {}", heading_of(rank)))],
+        );
+        self.sections.insert(at, Section { rank, blocks });
+        self.separate(at - 1);
+        self.separate(at);
         &mut self.sections[at]
     }
 
     /// Among the section's entries in order of slug, or after its prose if it has none.
     fn insert(&mut self, rank: usize, block: Block) {
-        let blank = self.blank();
+        let blank = self.line("");
         let blocks = &mut self.section(rank).blocks;
         let slug = block.entry.as_ref().map(|entry| &entry.slug);
         let later = blocks
@@ -450,7 +430,7 @@ impl Index {
 
     /// Ends a section with a blank line, if another follows.
     fn separate(&mut self, at: usize) {
-        let (blank, is_last) = (self.blank(), at + 1 == self.sections.len());
+        let (blank, is_last) = (self.line(""), at + 1 == self.sections.len());
         let blocks = &mut self.sections[at].blocks;
         if !is_last && blocks.last().is_some_and(|last| !last.is_blank()) {
             blocks.push(blank);

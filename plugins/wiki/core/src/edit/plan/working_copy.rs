@@ -6,15 +6,14 @@ use super::file::File;
 use super::{Change, Plan};
 use crate::edit::Done;
 use crate::edit::error::{Code, EditError, Result, refuse};
-use crate::edit::names::stem;
-use crate::scan::without_extension;
+use crate::paths::{folders_above, stem, without_extension};
 use crate::{Document, Layout, Limits, Names, Page, Resolver, Role, Wiki};
 
 const LONGEST_PATH: usize = 240;
 /// Most file systems allow no more bytes in one name.
 const LONGEST_NAME: usize = 255;
 
-pub(super) struct Draft<'w> {
+pub(super) struct WorkingCopy<'w> {
     pub wiki: &'w Wiki,
     pub today: &'w str,
     pub warnings: Vec<String>,
@@ -32,8 +31,8 @@ pub(super) struct Syntax {
     pub limits: Limits,
 }
 
-/// How links would resolve if the draft were written.
-pub(super) struct Outlook {
+/// How links would resolve if the working copy were written.
+pub(super) struct PlannedLinks {
     pub resolver: Resolver,
     /// By the resolver's indexes. The wiki's own pages keep theirs.
     pub paths: Vec<String>,
@@ -46,7 +45,7 @@ impl Syntax {
     }
 }
 
-impl<'w> Draft<'w> {
+impl<'w> WorkingCopy<'w> {
     pub fn new(wiki: &'w Wiki, today: &'w str) -> Self {
         Self {
             wiki,
@@ -86,7 +85,7 @@ impl<'w> Draft<'w> {
         Ok(self.files.entry(path.into()).or_insert_with(File::new))
     }
 
-    /// A page as it stands in the draft.
+    /// A page as it stands in the working copy.
     pub fn parse(&mut self, path: &str) -> Result<Document> {
         let syntax = self.syntax();
         Ok(syntax.parse(path, &self.open(path)?.text))
@@ -96,7 +95,7 @@ impl<'w> Draft<'w> {
         self.files.contains_key(path)
     }
 
-    /// A file's text as it stands in the draft, if it has been opened.
+    /// A file's text as it stands in the working copy, if it has been opened.
     pub fn text(&self, path: &str) -> Option<&str> {
         self.files.get(path).map(|file| file.text.as_str())
     }
@@ -132,7 +131,7 @@ impl<'w> Draft<'w> {
         self.going.as_ref().is_some_and(|(from, _)| from == path)
     }
 
-    pub fn outlook(&self) -> Outlook {
+    pub fn planned_links(&self) -> PlannedLinks {
         let parse = |(path, file): (&String, &File)| {
             (
                 path.clone(),
@@ -163,7 +162,7 @@ impl<'w> Draft<'w> {
             changed.or(page.map(|page| page.names()))
         })
         .collect();
-        Outlook {
+        PlannedLinks {
             paths: names.iter().map(|it| it.path.to_owned()).collect(),
             resolver: self.wiki.resolver_for(names),
             layout: self.wiki.folder.layout,
@@ -188,6 +187,10 @@ impl<'w> Draft<'w> {
             .iter()
             .filter(|(path, file)| is_other(path) && file.bytes() != file.before)
             .count()
+    }
+
+    pub fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
     }
 
     pub fn shown(&self, path: &str) -> String {
@@ -252,9 +255,7 @@ impl<'w> Draft<'w> {
                 format!("the path would be over {LONGEST_PATH} characters; choose a shorter name"),
             );
         }
-        let mut folders = path
-            .match_indices('/')
-            .map(|(end, _)| root.join(&path[..end]).symlink_metadata());
+        let mut folders = folders_above(path).map(|it| root.join(it).symlink_metadata());
         if !crate::scan::would_list(&self.wiki.folder, &self.wiki.options, path)
             || folders.any(|it| it.is_ok_and(|it| !it.is_dir()))
         {
