@@ -197,7 +197,7 @@ impl<'a> Page<'a> {
                 .iter()
                 .take(4)
                 .map(|span| self.slice(span.range.clone()));
-            let words = opening
+            let mut words = opening
                 .flat_map(str::split_whitespace)
                 .filter(|word| !word.chars().all(|c| c == '#'));
             words.join(" ").chars().take(SUMMARY_CHARS).collect()
