@@ -28,7 +28,7 @@ def could_match(root: Path, wanted: str) -> bool:
         if "src" in root.parts[-2:]:
             if TEST.search(text) and all(part in names for part in parts):
                 return True
-        # Macros here put tests in modules of their own, so only the first part is sure to be written.
+        # Macros put tests in modules of their own, so only the first part is sure to be written.
         elif all(part in names for part in parts[:1]):
             return True
     return False

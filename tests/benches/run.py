@@ -23,7 +23,8 @@ from bench import ARCHIVES, RETRIEVAL_SCORE, ROOT, TARGET, WIKI_BENCH, Bench, Fa
 def calls(_):
     """A call to a plugin in each form, beside a bare echo. It prints a table of its own."""
     print(flush=True)
-    subprocess.run(["cargo", "run", "-q", "--profile=archive", "-p", "echo-fixture"], cwd=ROOT, check=True)
+    command = ["cargo", "run", "-q", "--profile=archive", "-p", "echo-fixture"]
+    subprocess.run(command, cwd=ROOT, check=True)
 
 
 PARTS = {part.__name__: part for part in (bridge.bridge, *wikis.PARTS, *meaning.PARTS, calls)}
