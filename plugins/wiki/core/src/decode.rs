@@ -50,3 +50,9 @@ pub fn decode(bytes: Vec<u8>) -> Option<Decoded> {
         lossy,
     })
 }
+
+/// What can be made out of bytes as UTF-8, which is never served. One stray byte makes [`decode`]
+/// garble the rest of a file, and a check for a private mark or a link must see through that.
+pub(crate) fn legible_part(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).replace(['\0', '\u{fffd}'], "")
+}

@@ -57,9 +57,12 @@ impl Visibility {
             return true;
         }
         let head = bytes[..bytes.len().min(head_bytes(limits))].to_vec();
+        let undecoded = Marks::of_undecoded(&head, limits);
         let text = decode(head).map(|it| it.normalized()).unwrap_or_default();
         let marks = Marks::of_page(&text, &Frontmatter::parse(&text, limits));
-        self.allows(marks.draft, || marks.private)
+        [marks, undecoded]
+            .iter()
+            .all(|it| self.allows(it.draft, || it.private))
     }
 
     fn shows_file(self, file: &Path, limits: &Limits) -> bool {

@@ -284,6 +284,20 @@ impl Wiki {
         &self.skipped
     }
 
+    /// Names the file and the cause, if a page of that name is missing because it was skipped.
+    pub fn why_unread(&self, name: &str) -> Option<String> {
+        let is_named = |path: &str| {
+            let names = [
+                path,
+                crate::paths::without_extension(path),
+                crate::paths::stem(path),
+            ];
+            names.iter().any(|it| it.eq_ignore_ascii_case(name.trim()))
+        };
+        let (path, problem) = self.skipped.iter().find(|(path, _)| is_named(path))?;
+        Some(format!("{path} cannot be read: {}", problem.message))
+    }
+
     /// Every problem of every file, by path.
     pub fn problems(&self) -> Vec<(String, Problem)> {
         let mut problems = self.skipped.clone();

@@ -17,10 +17,9 @@ pub(super) fn index(view: &View<'_>, _: api::GetIndex) -> Result<Response<Text>>
         Some(index) => Ok(body(view, index)),
         None => {
             let pages = list_pages(view, api::ListPages::default())?.text;
-            Ok(text(
-                &format!("There is no index.md. The pages:\n{pages}"),
-                None,
-            ))
+            let cause = view.wiki.why_unread("index");
+            let cause = cause.as_deref().unwrap_or("There is no index.md");
+            Ok(text(&format!("{cause}. The pages:\n{pages}"), None))
         }
     }
 }

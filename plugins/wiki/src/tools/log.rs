@@ -50,7 +50,9 @@ pub(super) fn log(view: &View<'_>, asked: api::GetLog) -> Result<Response<api::L
     let since = since.filter(|it| !it.is_empty());
     let since = since.as_deref().map(first_day).transpose()?;
     let page = view.special("log.md");
-    let page = page.ok_or_else(|| Error::not_found("there is no log.md"))?;
+    let cause = || view.wiki.why_unread("log");
+    let page =
+        page.ok_or_else(|| Error::not_found(cause().unwrap_or("there is no log.md".into())))?;
     let text = page.text();
     let body_start = text.trim_end().len() - page.body().0.len();
     let mut entries = entries(text, body_start, page.headings());

@@ -346,6 +346,9 @@ impl<'a> View<'a> {
     /// Like [`View::lookup`], but a miss names the pages that are near.
     fn page(&self, name: &str) -> Result<core::Page<'a>> {
         self.lookup(name).ok_or_else(|| {
+            if let Some(cause) = self.wiki.why_unread(name) {
+                return Error::not_found(cause);
+            }
             let mut near = self.wiki.pages_near(name, WITH_DRAFTS, 5);
             if near.is_empty() {
                 near = self.wiki.pages_about(name, WITH_DRAFTS, 5);

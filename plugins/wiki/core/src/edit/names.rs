@@ -222,10 +222,8 @@ impl Wiki {
                     .find(name)
                     .filter(Page::is_node)
                     .map(|page| format!("; did you mean `{}`?", page.slug()));
-                EditError::new(
-                    Code::NodeNotFound,
-                    format!("there is no page `{name}`{}", near.unwrap_or_default()),
-                )
+                let absent = format!("there is no page `{name}`{}", near.unwrap_or_default());
+                EditError::new(Code::NodeNotFound, self.why_unread(name).unwrap_or(absent))
             }
             (several, _) => {
                 let paths: Vec<_> = several.iter().map(Page::path).collect();

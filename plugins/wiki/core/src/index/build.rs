@@ -45,7 +45,8 @@ impl Parsed {
     pub fn read(folder: &Folder, options: &Options, path: &str) -> std::io::Result<Self> {
         let bytes = scan::read(&folder.root.join(path), scan::page_limit(options))?;
         let hash = xxh3_128(&bytes);
-        let decoded = decode(bytes).ok_or_else(|| std::io::Error::other(crate::NOT_TEXT))?;
+        let decoded =
+            decode(bytes.clone()).ok_or_else(|| std::io::Error::other(crate::NOT_TEXT))?;
         let (encoding, lossy, text) = (decoded.encoding, decoded.lossy, decoded.normalized());
         // A fault in a parser must cost one page, not the wiki.
         let parsed = std::panic::catch_unwind(|| {
@@ -55,13 +56,16 @@ impl Parsed {
             parsed.map_err(|_| std::io::Error::other("the Markdown parser failed on it"))?;
         let Document {
             frontmatter,
-            meta,
+            mut meta,
             links,
             headings,
             mut problems,
             spans,
         } = parsed;
         if lossy || encoding != "UTF-8" {
+            let marks = crate::parse::Marks::of_undecoded(&bytes, &options.limits);
+            meta.draft |= marks.draft;
+            meta.private |= marks.private;
             let loss = if lossy {
                 ", and some bytes were not valid"
             } else {

@@ -4,6 +4,8 @@
 //! and in any header that people write, whether or not that header can be parsed.
 
 use super::{Field, Frontmatter, Value, dates, property};
+use crate::Limits;
+use crate::decode::legible_part;
 
 /// Fields whose value is one of the words below.
 const STATES: &[&str] = &["status", "state", "review_state"];
@@ -83,6 +85,13 @@ impl Marks {
         }
         marks.read_byline(lines);
         marks
+    }
+
+    /// For a file whose encoding is a guess, which may have garbled a mark.
+    pub fn of_undecoded(bytes: &[u8], limits: &Limits) -> Self {
+        let text = legible_part(bytes);
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        Self::of_page(&text, &Frontmatter::parse(&text, limits))
     }
 
     pub fn of_field(field: &Field) -> Self {

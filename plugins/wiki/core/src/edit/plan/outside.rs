@@ -9,12 +9,13 @@ use percent_encoding::percent_decode_str;
 
 use super::references::{Format, Reader};
 use super::working_copy::WorkingCopy;
+use crate::decode::legible_part;
 use crate::parse::logseq;
 use crate::parse::references::Reference;
 use crate::paths::{file_name, stem};
 use crate::resolve::loose;
 use crate::walk::walk;
-use crate::{Layout, Page, decode, scan};
+use crate::{Layout, Link, Page, ProblemKind, decode, scan};
 
 /// Files that may hold wikilinks or Markdown links.
 const TEXT_TYPES: [&str; 8] = [
@@ -47,8 +48,9 @@ pub(crate) struct OtherFile {
     pub path: String,
 }
 
-/// The files with a reference that `is_stale` on the file at a path, as they are shown. Pages and
-/// the files in `settled` are passed over. One that is malformed counts if it mentions `page`.
+/// The files with a reference that `is_stale` on the file at a path, as they are shown. Pages
+/// that were read right and the files in `settled` are passed over. One that is malformed counts if
+/// it mentions `page`.
 pub(super) fn stale_files(
     copy: &mut WorkingCopy<'_>,
     reader: &Reader<'_>,
@@ -71,13 +73,24 @@ pub(super) fn stale_files(
             .iter()
             .any(|it| it.eq_ignore_ascii_case(extension));
         let is_settings = SETTINGS_TYPES.contains(&extension);
+        let indexed = wiki.at_path(&path);
         if format.is_none() && !is_text && !is_settings
-            || wiki.at_path(&path).is_some()
-            || settled.contains(path.as_str())
+            || indexed.map_or(settled.contains(path.as_str()), |it| !is_guessed(it))
         {
             return None;
         }
-        let text = decode(scan::read(&wiki.folder.base.join(&file), LARGEST_FILE).ok()?)?.text;
+        let bytes = scan::read(&wiki.folder.base.join(&file), LARGEST_FILE).ok()?;
+        let decoded = indexed.is_none().then(|| decode(bytes.clone())).flatten();
+        let text = decoded.map_or_else(|| legible_part(&bytes), |it| it.text);
+        if let Some(indexed) = indexed {
+            // The links that the index has were rewritten.
+            let known = Vec::from_iter(indexed.links().iter().map(|it| &it.target));
+            let mut links = copy.syntax().parse(&path, &text).links.into_iter();
+            let is_garbled = |it: &Link| !it.target.is_ascii() && !known.contains(&&it.target);
+            let is_missed = links.any(|it| is_garbled(&it) && is_stale(&path, &it.into()));
+            let shown = copy.shown(&path);
+            return is_missed.then_some(OtherFile { shown, path });
+        }
         let has_stale_link = match format.map(|format| reader.mentions(&text, format)) {
             Some(Some(strings)) => strings
                 .iter()
@@ -105,6 +118,11 @@ pub(super) fn stale_files(
     let shown = stale.iter().map(|file| file.shown.clone()).collect();
     copy.other_files.extend(stale);
     shown
+}
+
+fn is_guessed(page: Page<'_>) -> bool {
+    let mut problems = page.outline().problems.iter();
+    problems.any(|it| it.kind == ProblemKind::Encoding)
 }
 
 fn lists(settings: &str, page: Page<'_>, extension: &str) -> bool {

@@ -151,6 +151,49 @@ fn a_file_that_is_not_text_is_never_edited() {
         })
         .is_err()
     );
-    site.edit(rename("b", "d"));
+    assert_eq!(site.warned(rename("b", "d")), ["a.md"]);
     assert_eq!(std::fs::read(site.path("a.md")).unwrap(), bytes);
+    let cause = site.open().node("a").unwrap_err().to_string();
+    assert!(
+        cause.contains("a.md cannot be read") && cause.contains("UTF-32"),
+        "{cause}"
+    );
+}
+
+#[test]
+fn a_link_that_a_stray_byte_garbles_is_named_by_a_rename() {
+    let site = Site::new(&[("café.md", "# C\n")]);
+    site.write(
+        "n.md",
+        [
+            "Voir [[café]] — très bon, à côté.\nit".as_bytes(),
+            b"\x92s\n",
+        ]
+        .concat(),
+    );
+    site.write(
+        "latin.md",
+        b"Voir [[caf\xe9]], tr\xe8s bon, \xe0 c\xf4t\xe9.\n",
+    );
+    assert_eq!(site.warned(rename("café", "bistro")), ["n.md"]);
+}
+
+#[test]
+fn a_stray_byte_does_not_publish_a_page() {
+    use pontoon_wiki_core::{Limits, Visibility};
+    for mark in [
+        "# Plan\n\nStatus: Confidential — do not share",
+        "# Plan\n\nStatus：Confidential",
+        "---\nstatus: “private”\n---",
+    ] {
+        let text = format!("{mark}\n\nLe café est très chaud à côté.\nit");
+        let bytes = [text.as_bytes(), b"\x92s\n"].concat();
+        let site = Site::new(&[]);
+        site.write("p.md", &bytes);
+        assert!(site.open().at_path("p.md").unwrap().is_private(), "{mark}");
+        assert!(
+            !Visibility::Drafts.shows_bytes(&bytes, &Limits::default()),
+            "{mark}"
+        );
+    }
 }
