@@ -17,7 +17,7 @@ use self::keys::{KEYS, Key};
 use crate::config::{Layer, Loader};
 
 /// The adapter that `baseUrl`, `model` and `apiKey` describe.
-const ADAPTER: &str = "bridge";
+pub const ADAPTER: &str = "bridge";
 
 /// Adds the `LLMWIKI_AGENT_BRIDGE_*` variables, and their older names.
 pub fn apply_variables(loader: &mut Loader) -> anyhow::Result<()> {

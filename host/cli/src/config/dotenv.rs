@@ -28,11 +28,13 @@ impl Dotenv {
     /// A line that it does not understand belongs to some other program.
     fn parse(text: &str) -> Self {
         // dotenvy would expand `$NAME` from the environment, which could put a key into an address.
-        let lines = text
-            .split(['\r', '\n'])
-            .map(|line| line.trim().replace('$', "\0"));
-        let entries =
-            lines.filter_map(|line| dotenvy::from_read_iter(line.as_bytes()).next()?.ok());
+        let read = |line: &str| {
+            let line = line.trim().replace('$', "\0");
+            dotenvy::from_read_iter(line.as_bytes()).next()?.ok()
+        };
+        // The stand-in for `$` cannot be escaped, and needs no escape.
+        let entries = (text.split(['\r', '\n']))
+            .filter_map(|line| read(line).or_else(|| read(&line.replace("\\$", "$"))));
         Self(
             entries
                 .map(|(name, value)| (name, value.replace('\0', "$")))
@@ -51,6 +53,11 @@ mod tests {
             "# A=no\r\nexport B = 'x # $y' # why\rC=a=b#c # why\njunk's\nD=\nE=\"${PATH}\"",
         );
         assert_eq!(file.get("E"), Some("${PATH}"));
+        let escaped = Dotenv::parse("A=\"a\\$b\"\nB='a\\$b'");
+        assert_eq!(
+            [escaped.get("A"), escaped.get("B")],
+            [Some("a$b"), Some("a\\$b")]
+        );
         let values = ["A", "B", "C", "D"].map(|name| file.get(name));
         assert_eq!(values, [None, Some("x # $y"), Some("a=b#c"), None]);
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{anyhow, ensure};
+use anyhow::{anyhow, bail, ensure};
 use pontoon_plugin_api::Object;
 use pontoon_server::bridge::Descriptor;
 use serde::de::DeserializeOwned;
@@ -14,6 +14,13 @@ use crate::bridge::file::BridgeFile;
 use crate::config::tree;
 
 const VERSION: u64 = 2;
+const KEYS: [&str; 5] = [
+    "version",
+    "settings",
+    "pairings",
+    "source_labels",
+    "unknown",
+];
 pub(super) const SOURCES: &str = "sources.registered";
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -50,13 +57,17 @@ impl Change {
 impl Document {
     /// Reads this format or the bridge's. Blank text holds nothing.
     pub fn parse(text: &str) -> anyhow::Result<Self> {
-        #[derive(Default, Deserialize)]
-        struct Head {
-            #[serde(default)]
-            version: Value,
-        }
-        match from_json::<Head>(text)?.version.as_u64() {
+        let head: Object = from_json(text)?;
+        match head.get("version").and_then(Value::as_u64) {
             Some(VERSION) => {
+                // A key that nothing reads may hold a token, and the next save would drop it.
+                let is_read = |key: &str, value: &Value| match key {
+                    "config" => value.is_string(),
+                    key => KEYS.contains(&key),
+                };
+                if let Some((key, _)) = head.iter().find(|(key, value)| !is_read(key, value)) {
+                    bail!("`{key}` has no effect; the tables of pontoon.toml go under `settings`");
+                }
                 let document: Self = from_json(text)?;
                 ensure!(
                     !document.settings.contains_key("store"),
@@ -65,6 +76,12 @@ impl Document {
                 Ok(document)
             }
             Some(VERSION..) => Err(anyhow!("a newer Pontoon saved it; upgrade this one")),
+            _ if ["settings", "server", "adapters"]
+                .iter()
+                .any(|it| head.contains_key(*it)) =>
+            {
+                bail!("write Pontoon's settings as {{\"version\": {VERSION}, \"settings\": {{…}}}}")
+            }
             _ => from_json::<BridgeFile>(text)?.to_document(),
         }
     }
@@ -133,4 +150,44 @@ pub(super) fn from_json<T: DeserializeOwned + Default>(text: &str) -> anyhow::Re
         true => anyhow!("line {} has a value of the wrong type", error.line()),
         false => error.into(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_setting_that_would_have_no_effect_is_refused() {
+        for (text, named) in [
+            (
+                r#"{"settings": {"server": {"token": "sesame"}}}"#,
+                "\"version\": 2",
+            ),
+            (r#"{"version": "2", "settings": {}}"#, "\"version\": 2"),
+            (r#"{"server": {"token": "sesame"}}"#, "\"version\": 2"),
+            (
+                r#"{"version": 2, "config": {"bridgeBearerToken": "sesame"}}"#,
+                "`config`",
+            ),
+            (r#"{"version": 2, "setings": {}}"#, "`setings`"),
+        ] {
+            let error = Document::parse(text).err().unwrap().to_string();
+            assert!(
+                error.contains(named) && !error.contains("sesame"),
+                "{error}"
+            );
+        }
+    }
+
+    #[test]
+    fn every_key_that_is_written_is_read() {
+        let table = || Object::from_iter([("a".into(), 1.into())]);
+        let document = Document {
+            settings: table(),
+            pairings: [("a".into(), Pairing::default())].into(),
+            source_labels: [("a".into(), table())].into(),
+            unknown: table(),
+        };
+        assert!(Document::parse(&document.to_text().unwrap()).unwrap() == document);
+    }
 }

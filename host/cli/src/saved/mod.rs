@@ -8,7 +8,6 @@ mod shared;
 
 use pontoon_engine::store::SavedSettings;
 use pontoon_server::bridge::RuntimeConnection;
-use serde_json::Value;
 
 pub use self::document::{Change, Document};
 pub use self::live::LiveSettings;
@@ -55,7 +54,7 @@ impl Saved {
             pairing.enforce(adapter, loader)?;
         }
         let model = bridge::connection(loader).model;
-        remove_incomplete_adapters(loader);
+        remove_incomplete_runtime(loader);
         bridge::apply_defaults(loader)?;
         vendors::apply(loader);
         let mut connection = bridge::connection(loader);
@@ -67,18 +66,14 @@ impl Saved {
     }
 }
 
-/// A saved table without a `type` only adjusts an adapter that the operator has set up.
-fn remove_incomplete_adapters(loader: &mut Loader) {
-    let Some((Value::Object(adapters), _)) = loader.find(&["adapters"], Layer::ALL) else {
-        return;
-    };
-    for (name, _) in adapters.iter().filter(|(_, it)| it.get("type").is_none()) {
-        let key = ["adapters", name];
-        if loader
-            .find(&key, &[Layer::File, Layer::Env, Layer::Flags])
-            .is_none()
-        {
-            loader.remove(&key, Layer::ALL);
-        }
+/// The bridge's routes may save a model before its address, which is not yet an adapter.
+fn remove_incomplete_runtime(loader: &mut Loader) {
+    let key = ["adapters", bridge::ADAPTER];
+    let has_type = loader
+        .origin(&["adapters", bridge::ADAPTER, "type"])
+        .is_some();
+    let set_up = loader.find(&key, &[Layer::File, Layer::Env, Layer::Flags]);
+    if !has_type && set_up.is_none() {
+        loader.remove(&key, Layer::ALL);
     }
 }
