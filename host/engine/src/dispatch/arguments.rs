@@ -34,7 +34,7 @@ impl ArgumentSchema {
         if !validator.is_valid(&given) {
             drop_forbidden_nulls(validator, tool, &mut given);
             // A misspelt argument explains a missing one, so it is named first.
-            let errors = validator.iter_errors(&given);
+            let errors = faults(validator, tool, &given);
             if let Some(error) = errors.min_by_key(|it| unknown_arguments(it).is_empty()) {
                 return Err(refusal(tool, &error));
             }
@@ -44,12 +44,35 @@ impl ArgumentSchema {
     }
 }
 
-/// A schema that cannot be read forbids nothing, and `format` only describes a value.
+/// The validator's errors, without those for what the schema's author did not forbid.
+fn faults<'a>(
+    validator: &'a Validator,
+    tool: &Tool,
+    given: &'a Value,
+) -> impl Iterator<Item = ValidationError<'a>> {
+    let schema = Value::Object(tool.input_schema.clone());
+    validator.iter_errors(given).filter(move |error| {
+        // OpenAPI's way to allow null, which servers that are made from it keep.
+        let parent = error.schema_path().as_str().rsplit_once('/');
+        let nullable = parent.and_then(|(it, _)| schema.pointer(&format!("{it}/nullable")));
+        let is_allowed = error.instance().is_null() && nullable == Some(&Value::Bool(true));
+        let is_unproven = matches!(
+            error.kind(),
+            ValidationErrorKind::BacktrackLimitExceeded { .. }
+        );
+        !is_allowed && !is_unproven
+    })
+}
+
+/// A schema that cannot be read forbids nothing. `format` and the content keywords only describe.
 fn compile(tool: &Tool) -> Option<Validator> {
     if tool.input_schema.is_empty() {
         return None;
     }
-    let options = jsonschema::options().offline();
+    let options = jsonschema::options()
+        .offline()
+        .without_content_encoding_support("base64")
+        .without_content_media_type_support("application/json");
     let compiled =
         (options.should_validate_formats(false)).build(&Value::Object(tool.input_schema.clone()));
     if let Err(error) = &compiled {
@@ -63,7 +86,7 @@ fn compile(tool: &Tool) -> Option<Validator> {
 /// something else, so it stays.
 fn drop_forbidden_nulls(validator: &Validator, tool: &Tool, given: &mut Value) {
     let mut forbidden = Vec::new();
-    for error in validator.iter_errors(given) {
+    for error in faults(validator, tool, given) {
         let key = error.instance_path().as_str().strip_prefix('/');
         forbidden.extend(key.map(|key| key.replace("~1", "/").replace("~0", "~")));
         forbidden.extend_from_slice(unknown_arguments(&error));
@@ -77,7 +100,11 @@ fn drop_forbidden_nulls(validator: &Validator, tool: &Tool, given: &mut Value) {
 
 fn unknown_arguments<'a>(error: &'a ValidationError<'_>) -> &'a [String] {
     match (error.instance_path().as_str(), error.kind()) {
-        ("", ValidationErrorKind::AdditionalProperties { unexpected }) => unexpected,
+        (
+            "",
+            ValidationErrorKind::AdditionalProperties { unexpected }
+            | ValidationErrorKind::UnevaluatedProperties { unexpected },
+        ) => unexpected,
         _ => &[],
     }
 }
@@ -142,6 +169,20 @@ mod tests {
             (open(), json!({"boat": "a", "unknown": 1, "other": null})),
             (open(), json!({"boat": "a", "until": null})),
             (draft_7, json!({"boat": "a", "until": "dusk"})),
+            (
+                json!({"required": ["a"], "additionalProperties": {"type": "string", "nullable": true}}),
+                json!({"a": null, "b": null}),
+            ),
+            (
+                json!({"$schema": "http://json-schema.org/draft-07/schema#", "properties": {
+                    "a": {"contentEncoding": "base64"}, "b": {"contentMediaType": "application/json"},
+                }}),
+                json!({"a": "aGk", "b": "{"}),
+            ),
+            (
+                json!({"properties": {"a": {"pattern": "^(?:(?!<b).)*$"}}}),
+                json!({"a": "x".repeat(1_250_000)}),
+            ),
             (json!({}), json!({"any": 1})),
             (json!({"type": "nonsense"}), json!({"any": 1})),
             (json!({"$ref": "elsewhere.json"}), json!({"any": 1})),

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-/// UTF-8, or the UTF-16 that PowerShell writes, which `decode` knows by its byte order mark.
+/// UTF-8, or the marked UTF-16 that PowerShell writes. Unlike a page's, the encoding is never
+/// guessed: a wrong guess would change a path or a secret.
 pub fn read_text(path: &Path) -> io::Result<String> {
     match encoding_rs::UTF_8.decode(&std::fs::read(path)?) {
         (text, _, false) => Ok(text.into_owned()),
