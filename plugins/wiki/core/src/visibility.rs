@@ -8,12 +8,13 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::decode::{Decoded, decode_slice};
 use crate::edit::Change;
 use crate::index::Place;
 use crate::parse::Marks;
 use crate::retired::conflict_original;
 use crate::{
-    Frontmatter, Limits, LinkForm, Page, Problem, ProblemKind, Resolution, Resolver, Wiki, decode,
+    Frontmatter, Limits, LinkForm, Page, Problem, ProblemKind, Resolution, Resolver, Wiki,
 };
 
 /// Which pages a reader may see, from the fewest to all.
@@ -56,13 +57,13 @@ impl Visibility {
         if self == Self::All {
             return true;
         }
-        let head = bytes[..bytes.len().min(head_bytes(limits))].to_vec();
-        let undecoded = Marks::of_undecoded(&head, limits);
-        let text = decode(head).map(|it| it.normalized()).unwrap_or_default();
-        let marks = Marks::of_page(&text, &Frontmatter::parse(&text, limits));
-        [marks, undecoded]
-            .iter()
-            .all(|it| self.allows(it.draft, || it.private))
+        let head = &bytes[..bytes.len().min(head_bytes(limits))];
+        let allows = |marks: Marks| self.allows(marks.draft, || marks.private);
+        let decoded = decode_slice(head);
+        let is_valid_utf8 = decoded.as_ref().is_some_and(Decoded::is_valid_utf8);
+        let text = decoded.map(Decoded::normalized).unwrap_or_default();
+        allows(Marks::of_page(&text, &Frontmatter::parse(&text, limits)))
+            && (is_valid_utf8 || allows(Marks::of_undecoded(head, limits)))
     }
 
     fn shows_file(self, file: &Path, limits: &Limits) -> bool {

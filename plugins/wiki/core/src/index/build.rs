@@ -14,11 +14,11 @@ use super::invert::Inverter;
 use super::shard::{BODY, NAMES, Packer};
 use super::words::Analyzer;
 use super::{Cache, Outline, Record, Shard};
+use crate::decode::decode_slice;
+use crate::parse::Marks;
 use crate::paths::stem;
 use crate::scan::{self, Stamp};
-use crate::{
-    Document, Error, Folder, LinkForm, Meta, Options, Problem, ProblemKind, Value, decode,
-};
+use crate::{Document, Error, Folder, LinkForm, Meta, Options, Problem, ProblemKind, Value};
 
 /// The frontmatter that is searched along with the body. Titles and aliases are searched apart.
 const SEARCHED_FIELDS: &[&str] = &[
@@ -45,27 +45,30 @@ impl Parsed {
     pub fn read(folder: &Folder, options: &Options, path: &str) -> std::io::Result<Self> {
         let bytes = scan::read(&folder.root.join(path), scan::page_limit(options))?;
         let hash = xxh3_128(&bytes);
-        let decoded =
-            decode(bytes.clone()).ok_or_else(|| std::io::Error::other(crate::NOT_TEXT))?;
+        let decoded = decode_slice(&bytes).ok_or_else(|| std::io::Error::other(crate::NOT_TEXT))?;
+        let is_valid_utf8 = decoded.is_valid_utf8();
         let (encoding, lossy, text) = (decoded.encoding, decoded.lossy, decoded.normalized());
         // A fault in a parser must cost one page, not the wiki.
         let parsed = std::panic::catch_unwind(|| {
-            Document::parse(path, &text, folder.layout, &options.limits)
+            let mut document = Document::parse(path, &text, folder.layout, &options.limits);
+            if !is_valid_utf8 {
+                let marks = Marks::of_undecoded(&bytes, &options.limits);
+                document.meta.draft |= marks.draft;
+                document.meta.private |= marks.private;
+            }
+            document
         });
         let parsed =
             parsed.map_err(|_| std::io::Error::other("the Markdown parser failed on it"))?;
         let Document {
             frontmatter,
-            mut meta,
+            meta,
             links,
             headings,
             mut problems,
             spans,
         } = parsed;
-        if lossy || encoding != "UTF-8" {
-            let marks = crate::parse::Marks::of_undecoded(&bytes, &options.limits);
-            meta.draft |= marks.draft;
-            meta.private |= marks.private;
+        if !is_valid_utf8 {
             let loss = if lossy {
                 ", and some bytes were not valid"
             } else {

@@ -89,8 +89,7 @@ impl Marks {
 
     /// For a file whose encoding is a guess, which may have garbled a mark.
     pub fn of_undecoded(bytes: &[u8], limits: &Limits) -> Self {
-        let text = legible_part(bytes);
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let text = legible_part(bytes).normalized();
         Self::of_page(&text, &Frontmatter::parse(&text, limits))
     }
 

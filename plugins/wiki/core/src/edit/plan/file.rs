@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-use crate::decode;
+use crate::decode::decode_slice;
 
 pub(super) struct File {
     /// With its byte order mark, if it has one.
@@ -28,7 +28,7 @@ impl File {
 
     /// None if the bytes cannot be turned into text and back without loss.
     pub fn read(bytes: Vec<u8>) -> Option<Self> {
-        let decoded = decode(bytes.clone())?;
+        let decoded = decode_slice(&bytes)?;
         let encoding = Encoding::for_label(decoded.encoding.as_bytes())?;
         let text = decoded.text;
         let newline = if text.matches("\r\n").count() * 2 > text.matches('\n').count() {

@@ -9,13 +9,13 @@ use percent_encoding::percent_decode_str;
 
 use super::references::{Format, Reader};
 use super::working_copy::WorkingCopy;
-use crate::decode::legible_part;
+use crate::decode::{decode_slice, legible_part};
 use crate::parse::logseq;
 use crate::parse::references::Reference;
 use crate::paths::{file_name, stem};
 use crate::resolve::loose;
 use crate::walk::walk;
-use crate::{Layout, Link, Page, ProblemKind, decode, scan};
+use crate::{Layout, Link, Page, ProblemKind, scan};
 
 /// Files that may hold wikilinks or Markdown links.
 const TEXT_TYPES: [&str; 8] = [
@@ -80,18 +80,10 @@ pub(super) fn stale_files(
             return None;
         }
         let bytes = scan::read(&wiki.folder.base.join(&file), LARGEST_FILE).ok()?;
-        let decoded = indexed.is_none().then(|| decode(bytes.clone())).flatten();
-        let text = decoded.map_or_else(|| legible_part(&bytes), |it| it.text);
-        if let Some(indexed) = indexed {
-            // The links that the index has were rewritten.
-            let known = Vec::from_iter(indexed.links().iter().map(|it| &it.target));
-            let mut links = copy.syntax().parse(&path, &text).links.into_iter();
-            let is_garbled = |it: &Link| !it.target.is_ascii() && !known.contains(&&it.target);
-            let is_missed = links.any(|it| is_garbled(&it) && is_stale(&path, &it.into()));
-            let shown = copy.shown(&path);
-            return is_missed.then_some(OtherFile { shown, path });
-        }
-        let has_stale_link = match format.map(|format| reader.mentions(&text, format)) {
+        let decoded = indexed.is_none().then(|| decode_slice(&bytes)).flatten();
+        let text = decoded.unwrap_or_else(|| legible_part(&bytes)).text;
+        let mentions = format.filter(|_| indexed.is_none());
+        let has_stale_link = match mentions.map(|format| reader.mentions(&text, format)) {
             Some(Some(strings)) => strings
                 .iter()
                 .flat_map(|it| &it.references)
@@ -108,6 +100,7 @@ pub(super) fn stale_files(
                 .parse(&path, &text)
                 .links
                 .into_iter()
+                .filter(|link| indexed.is_none_or(|it| is_garbled_in(it, link)))
                 .any(|link| is_stale(&path, &link.into())),
         };
         let is_beside = path.starts_with("../");
@@ -123,6 +116,11 @@ pub(super) fn stale_files(
 fn is_guessed(page: Page<'_>) -> bool {
     let mut problems = page.outline().problems.iter();
     problems.any(|it| it.kind == ProblemKind::Encoding)
+}
+
+/// Whether the index misread a link of the page. Those that it has were rewritten.
+fn is_garbled_in(page: Page<'_>, link: &Link) -> bool {
+    !link.target.is_ascii() && page.links().iter().all(|it| it.target != link.target)
 }
 
 fn lists(settings: &str, page: Page<'_>, extension: &str) -> bool {
