@@ -52,6 +52,12 @@ pub trait Runtime: Send + Sync + 'static {
         RuntimeInfo::new()
     }
 
+    /// Says the same after asking its server. The host calls it only if `info` is `provisional`,
+    /// before the first completion, and keeps an answer that is no longer so.
+    async fn describe(&self, _cx: &Context) -> Result<RuntimeInfo> {
+        Ok(self.info())
+    }
+
     /// Returns the model's reply. If [`Context::is_streaming`], also emits its text as it comes.
     async fn complete(&self, cx: &Context, request: Completion) -> Result<Reply>;
 

@@ -32,6 +32,14 @@ pub enum ErrorKind {
     Cancelled,
     /// A reply could not be understood.
     BadReply,
+    /// The prompt is too long for the model; `context_tokens` may say what it takes.
+    ContextLength,
+    /// The account behind the adapter has no quota or credit left, so waiting a little will not help.
+    QuotaExceeded,
+    /// The model declined to answer.
+    Refused,
+    /// The provider's filter withheld the reply, or refused the prompt.
+    Filtered,
     /// Anything else, and any kind that this release does not know.
     #[default]
     #[serde(other)]
@@ -59,6 +67,15 @@ pub struct Error {
     /// that had the right to write.
     #[serde(deserialize_with = "crate::message::null_as_default")]
     pub not_started: bool,
+    /// The part of the request, or the setting, that is at fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub param: Option<Box<str>>,
+    /// The size of the model's context, if a refusal revealed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_tokens: Option<u32>,
+    /// An upstream server's own words. The host logs them without secrets, and shows no client.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upstream: Option<Box<str>>,
 }
 
 macro_rules! shorthands {
@@ -106,9 +123,28 @@ impl Error {
         }
     }
 
+    /// Whether no server answered at all.
+    pub fn is_unreachable(&self) -> bool {
+        self.kind == ErrorKind::Unavailable && self.status.is_none()
+    }
+
     /// Adds what would put it right.
     pub fn hint(mut self, hint: impl fmt::Display) -> Self {
         self.hint = Some(hint.to_string());
+        self
+    }
+
+    /// Names the part of the request that is at fault.
+    pub fn param(mut self, name: &str) -> Self {
+        self.param = Some(name.into());
+        self
+    }
+
+    /// Adds an upstream server's own words, for the operator.
+    pub fn upstream(mut self, words: &str) -> Self {
+        self.upstream = Some(words.trim())
+            .filter(|it| !it.is_empty())
+            .map(Into::into);
         self
     }
 

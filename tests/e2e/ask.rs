@@ -124,7 +124,7 @@ async fn each_runtime_s_answer_is_printed_as_it_comes() {
 /// Relays the model's stream, holding back everything from `words` on until told to go on.
 async fn pause_before(words: &'static str, model: &Model, go_on: Arc<Notify>) -> Upstream {
     let origin = model.url.trim_end_matches("/v1").to_owned();
-    Upstream::start(move |request| {
+    Upstream::model(move |request| {
         let (url, go_on) = (format!("{origin}{}", request.path), go_on.clone());
         async move {
             let mut early = Reply::to(client().post(url).json(&request.body)).await.text;

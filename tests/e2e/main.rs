@@ -23,6 +23,7 @@ mod lifetime;
 mod llmwiki_serve;
 mod mcp_client;
 mod meaning;
+mod models;
 mod openai;
 mod operations;
 mod output;

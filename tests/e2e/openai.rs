@@ -10,7 +10,7 @@ use support::*;
 
 use crate::ferry::{self, FACT, QUESTION};
 
-const CHAT: &str = "/v1/chat/completions";
+pub const CHAT: &str = "/v1/chat/completions";
 const TOKEN: &str = "dummy-token";
 
 async fn serve(runtime: Option<Value>) -> (Server, Home) {
@@ -25,7 +25,7 @@ async fn serve(runtime: Option<Value>) -> (Server, Home) {
 }
 
 /// Runs `tests/peers/openai-client/call.mjs`.
-async fn call(server: &Server, requests: Value) -> Value {
+pub async fn call(server: &Server, requests: Value) -> Value {
     let plan =
         json!({"baseURL": format!("{}/v1", server.url), "apiKey": TOKEN, "requests": requests});
     let (home, script) = (Home::new(), include_str!("../peers/openai-client/call.mjs"));
@@ -35,22 +35,22 @@ async fn call(server: &Server, requests: Value) -> Value {
     Output::of(&mut node).await.ok().json()
 }
 
-fn asking(model: &str, stream: bool) -> Value {
+pub fn asking(model: &str, stream: bool) -> Value {
     let messages = [json!({"role": "user", "content": QUESTION})];
     json!({"model": model, "messages": messages, "stream": stream, "stream_options": {"include_usage": true}})
 }
 
-fn with(mut request: Value, key: &str, value: Value) -> Value {
+pub fn with(mut request: Value, key: &str, value: Value) -> Value {
     request[key] = value;
     request
 }
 
-fn choice(reply: &Value) -> &Value {
+pub fn choice(reply: &Value) -> &Value {
     assert!(reply["error"].is_null(), "{reply:#}");
     &reply["completion"]["choices"][0]
 }
 
-fn content(reply: &Value) -> &str {
+pub fn content(reply: &Value) -> &str {
     choice(reply)["message"]["content"].as_str().unwrap()
 }
 
@@ -71,7 +71,10 @@ async fn a_cited_answer_is_the_same_streamed_or_whole() {
     )
     .await;
 
-    assert_eq!(each(&seen["models"], "id"), ["pontoon", "pontoon-direct"]);
+    assert_eq!(
+        each(&seen["models"], "id"),
+        ["pontoon", "pontoon-direct", "model"]
+    );
     assert_eq!(seen["first"], seen["models"][0]);
     let (streamed, whole) = (&seen["replies"][0], &seen["replies"][1]);
     let expected = "It stops when the post is hidden [1], for [1, 2] hours.\n\n**Sources**\n\n- [1] Fog, `operations/fog.md`, lines ";
@@ -167,7 +170,8 @@ async fn the_direct_model_passes_messages_and_tool_calls_through() {
         assert_eq!(choice(reply)["finish_reason"], "tool_calls");
         let calls = &choice(reply)["message"]["tool_calls"];
         assert_eq!(calls[0]["function"]["name"], "tide");
-        assert_eq!(calls[1]["function"]["arguments"], r#"{"port":"Par"}"#);
+        let arguments = calls[1]["function"]["arguments"].as_str().unwrap();
+        assert_eq!(arguments.replace(' ', ""), r#"{"port":"Par"}"#);
         assert_ne!(calls[0]["id"], calls[1]["id"]);
     }
     assert_eq!(content(&seen["replies"][2]), "At six [7].");
@@ -238,7 +242,12 @@ async fn a_mistake_names_its_field() {
             "messages",
         ),
         ("pontoon", "messages", json!([7]), "messages[0].role"),
-        ("pontoon", "messages", image, "messages[0].content[0]"),
+        (
+            "pontoon",
+            "messages",
+            image,
+            "messages[0].content[0].image_url.url",
+        ),
         ("pontoon", "stream", json!("yes"), "stream"),
         ("pontoon", "n", json!(2), "n"),
         (
@@ -281,7 +290,7 @@ async fn a_client_that_leaves_cancels_the_work() {
     // The runtime starts a reply that never ends, and holds a count until Pontoon hangs up.
     let open = Arc::new(());
     let weak = Arc::downgrade(&open);
-    let runtime = Upstream::start(move |_| {
+    let runtime = Upstream::model(move |_| {
         let held = weak.upgrade();
         let chunk = json!({"choices": [{"delta": {"content": "It stops when the post "}}]});
         let body = stream::iter([format!("data: {chunk}\n\n")])

@@ -23,7 +23,14 @@ impl MockModel {
                 env!("CARGO_MANIFEST_DIR"),
                 "/../../tests/peers/mock-model"
             ))
-            .args([&script.to_string(), "--key", KEY, "--log"])
+            .args([
+                &script.to_string(),
+                "--key",
+                KEY,
+                "--models",
+                r#"[{"id": "m"}]"#,
+                "--log",
+            ])
             .arg(log.path())
             .stdout(Stdio::piped())
             .spawn()
@@ -101,8 +108,10 @@ pub async fn stream(runtime: &dyn Runtime, request: Completion) -> (Result<Reply
         .complete(&quiet().with_sink(Arc::new(sender)), request)
         .await;
     let mut pieces = Vec::new();
-    while let Ok(Event::Text { text, .. }) = events.try_recv() {
-        pieces.push(text);
+    while let Ok(event) = events.try_recv() {
+        if let Event::Text { text, .. } = event {
+            pieces.push(text);
+        }
     }
     (outcome, pieces)
 }

@@ -65,10 +65,34 @@ async fn a_cut_stream_is_unavailable() {
 }
 
 #[tokio::test]
-async fn refusals_name_the_cure_and_quote_nothing() {
+async fn refusals_name_the_cure_and_keep_the_servers_words_apart() {
     let cases = [
         (401, "secret", ErrorKind::Unauthorized, "api_key"),
         (404, "secret", ErrorKind::NotFound, "base_url"),
+        (
+            429,
+            "secret: You exceeded your current quota",
+            ErrorKind::QuotaExceeded,
+            "billing",
+        ),
+        (
+            400,
+            "secret: Your credit balance is too low",
+            ErrorKind::QuotaExceeded,
+            "billing",
+        ),
+        (
+            429,
+            "secret: You exceeded your current quota. Please retry in 9s",
+            ErrorKind::RateLimited,
+            "limits",
+        ),
+        (
+            400,
+            "secret: API key not valid",
+            ErrorKind::Unauthorized,
+            "api_key",
+        ),
         (429, "secret", ErrorKind::RateLimited, "limits"),
         (
             400,
@@ -79,8 +103,8 @@ async fn refusals_name_the_cure_and_quote_nothing() {
         (
             400,
             "secret exceeds the context window",
-            ErrorKind::Failed,
-            "context_tokens",
+            ErrorKind::ContextLength,
+            "send less",
         ),
         (400, "secret is a bad tool name", ErrorKind::Failed, "extra"),
     ];
@@ -93,6 +117,7 @@ async fn refusals_name_the_cure_and_quote_nothing() {
         assert_eq!((error.status, error.kind), (Some(status), kind));
         let text = error.to_string();
         assert!(text.contains(cure) && !text.contains("secret"), "{text}");
+        assert!(error.upstream.unwrap().starts_with("secret"));
     }
 }
 
@@ -100,7 +125,6 @@ async fn refusals_name_the_cure_and_quote_nothing() {
 async fn settings_are_checked_and_reported() {
     let model = MockModel::start(json!([]));
     for bad in [
-        json!({ "model": "" }),
         json!({ "extra": { "stream": true } }),
         json!({ "max_tokens": 0 }),
     ] {
@@ -110,13 +134,37 @@ async fn settings_are_checked_and_reported() {
     let runtime = open(plugin(), &model.url, json!({ "tools": false }))
         .await
         .unwrap();
+    let info = runtime.info();
     assert_eq!(
-        runtime.info(),
-        RuntimeInfo::new().model("m").context_tokens(CONTEXT_TOKENS)
+        (&*info.model, info.context_tokens, info.capabilities),
+        ("m", Some(CONTEXT_TOKENS), vec![])
     );
     let request = question().tools(vec![Tool::new("read", "Reads.")]);
     assert_eq!(
         runtime.complete(&quiet(), request).await.unwrap_err().kind,
         ErrorKind::Unsupported
     );
+}
+
+#[tokio::test]
+async fn the_size_of_the_context_is_read_from_each_servers_refusal() {
+    let refusals = [
+        "This model's maximum context length is 4096 tokens. However, your messages resulted in 9000 tokens.",
+        "request (9000 tokens) exceeds the available context size (4096 tokens), try increasing it",
+        "prompt is too long: 9000 tokens > 4096 maximum",
+        "The input token count (9000) exceeds the maximum number of tokens allowed (4096).",
+        "Prompt contains 9000 tokens, too large for model with 4096 maximum context length",
+    ];
+    let model = MockModel::start(json!(
+        refusals.map(|it| json!({ "status": 400, "message": it }))
+    ));
+    let runtime = open(plugin(), &model.url, json!({})).await.unwrap();
+    for refusal in refusals {
+        let error = runtime.complete(&quiet(), question()).await.unwrap_err();
+        assert_eq!(
+            (error.kind, error.context_tokens),
+            (ErrorKind::ContextLength, Some(4096)),
+            "{refusal}"
+        );
+    }
 }

@@ -18,12 +18,18 @@ impl Model {
 
     /// Starts one with a list of turns; `tests/peers/mock-model` lists their keys.
     pub async fn start(script: Value) -> Self {
+        Self::with(script, &[]).await
+    }
+
+    /// The same, with some of its options.
+    pub async fn with(script: Value, options: &[&str]) -> Self {
         let home = Home::new();
         home.write("script.json", script.to_string());
         let mut command = home.command("python3");
         command
             .arg(repo("tests/peers/mock-model"))
-            .args(["script.json", "--log", "requests"]);
+            .args(["script.json", "--log", "requests"])
+            .args(options);
         let mut process = Process::spawn(&mut command);
         let port = process.line().await.expect("the model did not start");
         Self {
@@ -43,8 +49,15 @@ impl Model {
         json!({"base_url": self.url, "model": "mock", "api_key": Self::KEY})
     }
 
-    /// The requests so far, each with `method`, `path`, `api`, `headers` and `body`.
+    /// The requests for a reply so far, each with `path`, `api`, `turn`, `headers` and `body`.
     pub fn requests(&self) -> Vec<Value> {
+        let mut requests = self.all_requests();
+        requests.retain(|it| it["method"] == "POST");
+        requests
+    }
+
+    /// Those for its list of models too.
+    pub fn all_requests(&self) -> Vec<Value> {
         let log = std::fs::read_to_string(self.home.path("requests")).unwrap_or_default();
         let whole_lines = log
             .split_inclusive('\n')

@@ -57,6 +57,30 @@ impl Upstream {
         }
     }
 
+    /// One that stands for a model, and has no list of models or any other page.
+    pub async fn model<F>(answer: impl Fn(Request) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output: IntoResponse> + Send + 'static,
+    {
+        Self::start(move |request| {
+            let answer = (request.method == Method::POST).then(|| answer(request));
+            async move {
+                match answer {
+                    Some(answer) => answer.await.into_response(),
+                    None => axum::http::StatusCode::NOT_FOUND.into_response(),
+                }
+            }
+        })
+        .await
+    }
+
+    /// The requests so far that were a `POST`.
+    pub fn posts(&self) -> Vec<Request> {
+        let mut requests = self.requests();
+        requests.retain(|it| it.method == Method::POST);
+        requests
+    }
+
     /// One that accepts requests and never answers.
     pub async fn hanging() -> Self {
         Self::start(|_| std::future::pending::<()>()).await

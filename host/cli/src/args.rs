@@ -55,6 +55,8 @@ pub enum Command {
     /// Add, list and revoke the named tokens of HTTP clients
     #[command(subcommand, alias = "tokens")]
     Token(commands::token::Command),
+    /// Show the calls, tokens and cost of runtimes, agents and tools
+    Usage(commands::usage::Args),
     /// Search, read, validate, edit and curate a wiki
     #[command(subcommand)]
     Wiki(commands::wiki::Command),

@@ -7,7 +7,6 @@ use pontoon_plugin_api::Host;
 use pontoon_plugin_api::prelude::*;
 
 use crate::dispatch::{Purpose, Request};
-use crate::router::RouteRequest;
 use crate::{Engine, Instance, Kind};
 
 /// The host as one adapter's call sees it.
@@ -17,7 +16,10 @@ pub(crate) struct Callbacks {
     adapter: String,
     /// Whether the runtimes marked `callbacks_only` serve it.
     has_all_runtimes: bool,
+    /// Listing tools and probing must not wake a model.
+    is_for_work: bool,
     has_failed: AtomicBool,
+    has_asked_a_model: AtomicBool,
 }
 
 impl Callbacks {
@@ -31,13 +33,19 @@ impl Callbacks {
             adapter: instance.name.clone(),
             has_all_runtimes: request.purpose == Purpose::Probe
                 || is_asked_for && outer.is_none_or(|it| it.has_all_runtimes),
+            is_for_work: request.purpose == Purpose::Work,
             has_failed: AtomicBool::new(false),
+            has_asked_a_model: AtomicBool::new(false),
         })
     }
 
     /// Whether a callback has failed, so that the adapter's own error may only repeat it.
     pub fn has_failed(&self) -> bool {
         self.has_failed.load(Relaxed)
+    }
+
+    pub fn has_asked_a_model(&self) -> bool {
+        self.has_asked_a_model.load(Relaxed)
     }
 
     /// Notes a failure on its way to the adapter.
@@ -55,23 +63,30 @@ impl Callbacks {
 impl Host for Callbacks {
     async fn complete(&self, cx: &Context, request: Completion) -> Result<Reply> {
         let cx = self.engine.deeper(cx)?;
-        let (pool, route) = (self.runtimes(), RouteRequest::default());
-        let routed = self.engine.generate_among(&cx, &pool, route, request);
-        self.noted(routed.await.result)
+        self.has_asked_a_model.store(true, Relaxed);
+        let routed = self
+            .engine
+            .generate_among(&cx, &self.runtimes(), request)
+            .await;
+        self.noted(routed.result)
     }
 
-    async fn runtime_info(&self, _: &Context) -> Result<RuntimeInfo> {
+    async fn runtime_info(&self, cx: &Context) -> Result<RuntimeInfo> {
         let runtimes = self.runtimes();
         if runtimes.is_empty() {
             return self.noted(Err(crate::router::none_set_up(Kind::Runtime)));
         }
+        // Describing a standby could load its model. Should it be needed, its refusal gives its size.
+        let heaviest = runtimes.iter().rev().max_by_key(|it| it.weight());
+        if let Some(heaviest) = heaviest.filter(|_| self.is_for_work && !cx.rights.no_questions) {
+            self.engine.describe_runtime(cx, heaviest).await;
+        }
         let sizes = runtimes
             .iter()
-            .filter_map(|it| it.runtime_info()?.context_tokens);
+            .filter_map(|it| it.model_info().context_tokens);
         let mut capabilities: Vec<_> = runtimes
             .iter()
-            .flat_map(|it| it.capabilities(Kind::Runtime))
-            .cloned()
+            .flat_map(|it| it.capabilities(Kind::Runtime).into_owned())
             .collect();
         capabilities.sort();
         capabilities.dedup();

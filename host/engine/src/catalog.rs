@@ -1,5 +1,6 @@
 //! An immutable picture of what is loaded and open. A change makes a new one.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex};
@@ -13,6 +14,7 @@ use crate::dispatch::ConcurrencyLimit;
 use crate::metrics::BY_ADDRESS;
 use crate::plugins::{Loaded, PluginStatus};
 use crate::router::HealthTracker;
+use crate::runtimes::Knowledge;
 use crate::settings::AdapterSettings;
 use crate::tools::{ListKey, ToolCache};
 use crate::{Settings, lock};
@@ -89,6 +91,7 @@ pub(crate) struct HealthByKind {
 pub(crate) struct Opened {
     pub adapter: Adapter,
     pub offer: Offer,
+    pub knowledge: Knowledge,
     pub parameters: OpenParameters,
     pub last_tools: Mutex<HashMap<ListKey, Toolset>>,
     /// Keeps the plugin's process alive until the last call on it has ended. Last, so that the
@@ -228,7 +231,7 @@ impl Instance {
         self.opened.offer.runtime.as_ref()
     }
 
-    pub(crate) fn embedder(&self) -> Option<&Embedder> {
+    pub fn embedder(&self) -> Option<&Embedder> {
         self.runtime_info()?.embedder.as_ref()
     }
 
@@ -277,14 +280,16 @@ impl Instance {
             enforces_read_only,
             read_only_tools,
             callbacks_only,
+            price,
         } = &self.options;
-        let options: [(&str, bool, &[Kind]); 7] = [
+        let options: [(&str, bool, &[Kind]); 8] = [
             (
                 "weight",
                 weight.is_some(),
                 &[Source, Runtime, Embedder, Agent],
             ),
             ("capabilities", capabilities.is_some(), &[Runtime, Agent]),
+            ("price", price.is_some(), &[Runtime, Embedder, Agent]),
             ("replica_of", replica_of.is_some(), &[Source]),
             ("access", access.is_some(), &[Agent]),
             ("enforces_read_only", enforces_read_only.is_some(), &[Agent]),
@@ -320,18 +325,26 @@ impl Instance {
             .unwrap_or(DEFAULT_WEIGHT)
     }
 
-    pub fn capabilities(&self, kind: Kind) -> &[String] {
+    pub fn capabilities(&self, kind: Kind) -> Cow<'_, [String]> {
         let declared = match kind {
+            _ if self.options.capabilities.is_some() => self.options.capabilities.as_ref(),
             Kind::Source => self.source_info().map(|info| &info.operations),
-            Kind::Runtime => self.runtime_info().map(|info| &info.capabilities),
+            Kind::Runtime => return self.model_info().capabilities.clone().into(),
             Kind::Agent => self.agent_info().map(|info| &info.capabilities),
             Kind::Embedder | Kind::Tools => None,
         };
-        self.options
-            .capabilities
-            .as_ref()
-            .or(declared)
-            .map_or(&[], Vec::as_slice)
+        declared.map(Cow::from).unwrap_or_default()
+    }
+
+    /// All that a call can need of it: its capabilities, and a runtime's parameters.
+    pub(crate) fn abilities(&self, kind: Kind) -> Cow<'_, [String]> {
+        let mut abilities = self.capabilities(kind);
+        if kind == Kind::Runtime {
+            abilities
+                .to_mut()
+                .extend_from_slice(&self.model_info().parameters);
+        }
+        abilities
     }
 
     pub(crate) fn timeout(&self, kind: Kind, settings: &Settings) -> Duration {

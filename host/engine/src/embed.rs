@@ -1,6 +1,7 @@
 //! Embedding for adapters: routed like any call, but never across models.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 use std::time::Duration;
 
 use pontoon_plugin_api::Embedding;
@@ -9,8 +10,8 @@ use pontoon_plugin_api::prelude::*;
 
 use crate::dispatch::{Input, Invocation, Target};
 use crate::engine::{WeakEngine, background_context};
-use crate::router::RouteRequest;
-use crate::{Engine, Kind};
+use crate::router::{RouteRequest, Routed};
+use crate::{Engine, Instance, Kind};
 
 /// A search waits for a question's vector, so one embedder must leave time for another.
 const QUESTION_TIMEOUT: Duration = Duration::from_secs(2);
@@ -45,7 +46,26 @@ impl Embedding for BackgroundEmbedding {
 }
 
 impl Engine {
+    /// Embeds a client's own texts with the model of the given embedder.
+    pub async fn embed_with(
+        &self,
+        cx: &Context,
+        embedder: &Arc<Instance>,
+        request: Embed,
+    ) -> Routed<Embedded> {
+        let model = embedder.embedder().map(|it| it.model.clone());
+        let request = request.model(model.unwrap_or_default()).verbatim(true);
+        // The client has agreed to no more than the embedder that it named.
+        let is_remote = embedder.embedder().is_some_and(|it| !it.local);
+        self.route_embedding(cx, request.allow_remote(is_remote))
+            .await
+    }
+
     pub(crate) async fn embed(&self, cx: &Context, request: Embed) -> Result<Embedded> {
+        self.route_embedding(cx, request).await.result
+    }
+
+    async fn route_embedding(&self, cx: &Context, request: Embed) -> Routed<Embedded> {
         let mut pool = self.catalog().of_kind(Kind::Embedder);
         pool.retain(|instance| {
             let embedder = instance.embedder();
@@ -55,7 +75,7 @@ impl Engine {
         if pool.is_empty() {
             let which = if request.allow_remote { "" } else { "local " };
             let message = format!("no {which}embedder has the model `{}`", request.model);
-            return Err(Error::unavailable(message));
+            return Routed::refused(Error::unavailable(message));
         }
         let is_urgent = request.queries && request.texts.len() <= QUESTION_TEXTS && pool.len() > 1;
         let route = RouteRequest::default();
@@ -64,7 +84,7 @@ impl Engine {
         if is_urgent {
             call.request.attempt_timeout = QUESTION_TIMEOUT;
         }
-        self.dispatch(call).await.result
+        self.dispatch(call).await
     }
 }
 

@@ -60,6 +60,8 @@ pub(crate) struct Shared {
     pub folders: Folders,
     pub metrics: crate::metrics::Metrics,
     pub runs: crate::runs::Runs,
+    pub ledger: crate::usage::Ledger,
+    pub states: crate::runtimes::StateMemory,
     /// False until every plugin has had its first try, and again after shutdown.
     running: AtomicBool,
     pub rebuilding: tokio::sync::Mutex<()>,
@@ -82,11 +84,14 @@ impl Engine {
             folders: Folders::default(),
             metrics: Default::default(),
             runs: Default::default(),
+            ledger: Default::default(),
+            states: Default::default(),
             running: AtomicBool::new(false),
             rebuilding: tokio::sync::Mutex::default(),
             changes: watch::Sender::new(()),
             work: watch::Sender::default(),
         }));
+        engine.start_ledger();
         engine.apply(settings).await;
         if engine.environment().serving {
             tokio::spawn(crate::probe::probe_the_unreachable(engine.weak()));

@@ -12,6 +12,7 @@ use crate::catalog::{OpenParameters, Opened};
 use crate::dispatch::ConcurrencyLimit;
 use crate::embed::BackgroundEmbedding;
 use crate::plugins::{Loaded, State, check_settings, settings_for};
+use crate::runtimes::Knowledge;
 use crate::secrets::redact_error;
 use crate::settings::{AdapterSettings, resolve_secrets};
 use crate::{Catalog, Engine, Instance, Problem, Settings, suggest};
@@ -352,8 +353,10 @@ impl Builder<'_> {
                 .open(&parameters.type_name, parameters.settings.clone(), setup);
         let cx = Context::new(Call::new()).with_timeout(self.settings.limits.start_timeout.0);
         let adapter = cx.guard(opening).await?;
+        let offer = Offer::of(&adapter);
         Ok(Arc::new(Opened {
-            offer: Offer::of(&adapter),
+            knowledge: Knowledge::new(offer.runtime.as_ref()),
+            offer,
             adapter,
             parameters,
             last_tools: Default::default(),

@@ -24,6 +24,7 @@ mod sources;
 pub mod store;
 pub mod tokens;
 mod tools;
+pub mod usage;
 
 use pontoon_plugin_api::pipe::lock;
 

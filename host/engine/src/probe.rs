@@ -60,8 +60,7 @@ impl Engine {
                     .await?;
             }
             if adapter.runtime.is_some() {
-                self.call_for::<ProbeRuntime>(Purpose::Probe, &cx, Kind::Runtime, instance)
-                    .await?;
+                self.probe_runtime(&cx, instance).await?;
             }
             if adapter.agent.is_some() {
                 self.call_for::<ProbeAgent>(Purpose::Probe, &cx, Kind::Agent, instance)
@@ -76,5 +75,36 @@ impl Engine {
         let result = probes.await;
         instance.health().record_probe(&result);
         result
+    }
+
+    /// A list of models leaves out aliases and deployments, so a model that is not in it is asked, once.
+    async fn probe_runtime(&self, cx: &Context, instance: &Arc<Instance>) -> Result<()> {
+        let probing = self.call_for::<ProbeRuntime>(Purpose::Probe, cx, Kind::Runtime, instance);
+        let mut unlisted = match probing.await {
+            Err(error) if error.param.as_deref() == Some("model") => error,
+            probed => return probed,
+        };
+        if instance.has_answered() {
+            return Ok(());
+        }
+        match cx.guard(self.try_model(instance)).await {
+            Ok(_) => {
+                tracing::warn!("`{}` answers, though {unlisted}", instance.name);
+                Ok(())
+            }
+            Err(error) if error.kind == ErrorKind::Unauthorized => Err(error),
+            Err(error) => {
+                unlisted.upstream = error.upstream;
+                Err(unlisted)
+            }
+        }
+    }
+
+    /// Gives an ejected model its trial, which no client would while the host says it is not ready.
+    pub(crate) async fn try_if_ejected(&self, cx: &Context, instance: &Arc<Instance>) {
+        if instance.is(Kind::Runtime) && instance.health().is_due_for_trial() {
+            let cx = cx.clone().with_timeout(TIMEOUT);
+            let _ = cx.guard(self.try_model(instance)).await;
+        }
     }
 }

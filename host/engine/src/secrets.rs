@@ -12,6 +12,9 @@ use crate::lock;
 
 pub const MASK: &str = Secrets::MASK;
 
+/// A server's complaint may go on to quote the whole request.
+const UPSTREAM_CHARS: usize = 500;
+
 static KNOWN: Mutex<Secrets> = Mutex::new(Secrets::new());
 
 /// Whether a setting's name says that its value is a secret.
@@ -81,6 +84,11 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 pub fn redact_error(mut error: Error) -> Error {
     error.message = redact(&error.message).into_owned();
     error.hint = error.hint.map(|hint| redact(&hint).into_owned());
+    // Cut only now, since half a secret would not be recognised.
+    error.upstream = error.upstream.map(|words| {
+        let words = redact_with_urls(&words).replace(char::is_control, " ");
+        crate::ask::cut(&words, UPSTREAM_CHARS).into()
+    });
     error
 }
 

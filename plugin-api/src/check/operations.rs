@@ -152,7 +152,15 @@ async fn runtime(subject: &Subject<'_>, runtime: &dyn Runtime, report: &mut Repo
     if !info.embed_only {
         completion(subject, runtime, report).await?;
     }
-    other_methods(subject, "runtime/", &["complete", "embed"], report).await
+    let mut settled = vec!["complete", "embed"];
+    // The host would never call it.
+    let is_final = subject
+        .adapter
+        .runtime
+        .as_ref()
+        .is_some_and(|it| !it.info().provisional);
+    settled.extend(is_final.then_some("describe"));
+    other_methods(subject, "runtime/", &settled, report).await
 }
 
 async fn completion(

@@ -1,7 +1,8 @@
 //! An HTTP client that keeps the host's egress policy and size limit. Needs the `http` feature.
 //!
 //! It follows no redirects, and its errors never hold a URL, a body or a header's value, so they
-//! can be returned as they are. It has no timeout once connected: the host ends a call by dropping
+//! can be returned as they are. Only a [`Complaint`] keeps a server's words, for the operator.
+//! It has no timeout once connected: the host ends a call by dropping
 //! its future, which covers the body too.
 //!
 //! ```
@@ -18,7 +19,9 @@
 //! for a request that is held to a policy.
 
 mod address;
+mod complaint;
 mod egress;
+mod models;
 mod pool;
 mod request;
 mod response;
@@ -28,6 +31,8 @@ mod tests;
 use std::sync::Arc;
 
 pub use address::{join, parse_url};
+pub use complaint::{Complaint, fetch};
+pub use models::{blame_unlisted, briefly, unchosen_model, unlisted_model};
 use pool::Pools;
 pub use request::{Headers, Request};
 use reqwest::Method;

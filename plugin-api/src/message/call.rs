@@ -138,12 +138,39 @@ pub enum Event {
         #[serde(default, deserialize_with = "crate::message::null_as_default")]
         detail: String,
     },
+    /// The next piece of a tool call that a model is writing. Its reply holds the whole call.
+    #[non_exhaustive]
+    ToolCall {
+        /// Which of the reply's calls it is, from 0.
+        index: u32,
+        /// The call's id, in its first piece.
+        #[serde(default, deserialize_with = "crate::message::null_as_default")]
+        id: String,
+        /// The tool's name, in its first piece.
+        #[serde(default, deserialize_with = "crate::message::null_as_default")]
+        name: String,
+        /// More of the JSON of its arguments.
+        #[serde(default, deserialize_with = "crate::message::null_as_default")]
+        arguments: String,
+    },
+    /// A model is at work, as when it reasons. It restarts a runtime's timeout, and goes no further.
+    Heartbeat,
     /// A type that this release does not know.
     #[serde(other)]
     Unknown,
 }
 
 impl Event {
+    /// A piece of a model's tool call.
+    pub fn tool_call(index: usize, id: &str, name: &str, arguments: &str) -> Self {
+        Self::ToolCall {
+            index: index.try_into().unwrap_or(u32::MAX),
+            id: id.into(),
+            name: name.into(),
+            arguments: arguments.into(),
+        }
+    }
+
     /// A piece of the answer.
     pub fn text(text: impl Into<String>) -> Self {
         Self::Text { text: text.into() }

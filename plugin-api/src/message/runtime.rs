@@ -3,7 +3,7 @@ use std::ops::AddAssign;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ContentPart, Object, Tool, ToolCall};
+use super::{ContentPart, Object, PartKind, Tool, ToolCall};
 
 message! {
     /// What a runtime is and can do.
@@ -12,8 +12,17 @@ message! {
         pub model: String,
         /// How many tokens fit in a request and its reply. The host keeps prompts within it.
         pub context_tokens: Option<u32>,
-        /// What the router may choose it for. `tools` means that it can make tool calls.
+        /// What the router may choose it for. `tools` means that it can make tool calls, and
+        /// `vision` that it can see images.
         pub capabilities: Vec<String>,
+        /// The optional parts of a [`Completion`] that it passes on, of `images`, `strict`,
+        /// `tool_choice`, `parallel_tool_calls`, `response_format`, `stop`, `seed`, `top_p`,
+        /// `presence_penalty`, `frequency_penalty` and `reasoning_effort`. It gets no request with another.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub parameters: Vec<String>,
+        /// Its server may know better, so the host calls `describe` before it relies on this.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub provisional: bool,
         /// Set if it can also turn texts into vectors.
         pub embedder: Option<Embedder>,
         /// It only embeds, and is never asked to complete.
@@ -39,12 +48,20 @@ message! {
         pub queries: bool,
         /// They may go to an embedder that is not `local`.
         pub allow_remote: bool,
+        /// They are a client's own, and get no prefix.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub verbatim: bool,
+        /// The length that the vectors must have, for a model that can shorten them.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub dimensions: Option<u32>,
     }
 
     /// The vectors of some texts.
     pub struct Embedded(vectors: Vec<Vec<f32>>) {
         /// One for each text, in order, and all of one length.
         pub vectors: Vec<Vec<f32>>,
+        /// What they cost, where that is known.
+        pub usage: Usage,
     }
 
     /// A request to a model.
@@ -59,6 +76,51 @@ message! {
         pub temperature: Option<f64>,
         /// The longest reply.
         pub max_tokens: Option<u32>,
+        /// It must call a tool. Unset leaves that to the model.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub tool_choice: Option<ToolChoice>,
+        /// It may make only one call in a turn, if this is false.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub parallel_tool_calls: Option<bool>,
+        /// The reply must be JSON.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub response_format: Option<Box<ResponseFormat>>,
+        /// Texts at which the reply ends.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub stop: Vec<String>,
+        /// Makes sampling repeatable.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub seed: Option<i64>,
+        /// The share of likely tokens that it samples from.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub top_p: Option<f64>,
+        /// Discourages tokens that have occurred.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub presence_penalty: Option<f64>,
+        /// Discourages tokens by how often they have occurred.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub frequency_penalty: Option<f64>,
+        /// How long it thinks, such as `none`, `low` or `high`.
+        #[serde(skip_serializing_if = "String::is_empty")]
+        pub reasoning_effort: String,
+    }
+
+    /// The tool that a model must call.
+    pub struct ToolChoice() {
+        /// Its name; empty for any.
+        pub name: String,
+    }
+
+    /// The JSON that a reply must be.
+    pub struct ResponseFormat() {
+        /// Its JSON Schema. Without one, any object will do.
+        pub schema: Option<Object>,
+        /// The schema's name.
+        pub name: String,
+        /// Tells the model what it is for.
+        pub description: String,
+        /// The server must enforce the schema.
+        pub strict: bool,
     }
 
     /// One turn of a conversation.
@@ -115,6 +177,9 @@ message! {
     pub struct Usage() {
         /// Tokens read, cached ones included.
         pub input_tokens: u64,
+        /// Those of them that came from the provider's cache.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub cached_tokens: Option<u64>,
         /// Tokens written.
         pub output_tokens: u64,
         /// The price in US dollars, where it is known.
@@ -166,6 +231,40 @@ impl super::IntoField<Option<Box<Self>>> for ProviderState {
     }
 }
 
+impl Completion {
+    /// The optional parts that it uses, as [`RuntimeInfo`] names them.
+    pub fn parameters(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let mut parts = self.messages.iter().flat_map(|message| &message.parts);
+        let used = [
+            ("images", parts.any(|part| part.kind == PartKind::Image)),
+            ("strict", self.tools.iter().any(|tool| tool.strict)),
+            ("tool_choice", self.tool_choice.is_some()),
+            ("parallel_tool_calls", self.parallel_tool_calls.is_some()),
+            ("response_format", self.response_format.is_some()),
+            ("stop", !self.stop.is_empty()),
+            ("seed", self.seed.is_some()),
+            ("top_p", self.top_p.is_some()),
+            ("presence_penalty", self.presence_penalty.is_some()),
+            ("frequency_penalty", self.frequency_penalty.is_some()),
+            ("reasoning_effort", !self.reasoning_effort.is_empty()),
+        ];
+        used.into_iter()
+            .filter_map(|(name, is_used)| is_used.then_some(name))
+    }
+
+    /// A cautious guess at its length, as [`estimate_tokens`] makes. Images are not counted.
+    pub fn estimate_tokens(&self) -> usize {
+        let json = |object| estimate_tokens(&serde_json::to_string(object).unwrap_or_default());
+        let calls = self.messages.iter().flat_map(|it| &it.tool_calls);
+        let texts = self.messages.iter().map(|it| estimate_tokens(&it.text) + 4);
+        let tools = self.tools.iter();
+        texts
+            .chain(calls.map(|it| json(&it.arguments)))
+            .chain(tools.map(|it| json(&it.input_schema) + estimate_tokens(&it.description)))
+            .sum()
+    }
+}
+
 impl Embedded {
     /// Fails as `bad_reply` unless there are `count` vectors of one length, with finite numbers.
     #[doc(hidden)]
@@ -194,6 +293,9 @@ impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        if let Some(cached) = other.cached_tokens {
+            self.cached_tokens = Some(self.cached_tokens.unwrap_or(0).saturating_add(cached));
+        }
         if let Some(cost) = other.cost_usd {
             *self.cost_usd.get_or_insert(0.0) += cost;
         }

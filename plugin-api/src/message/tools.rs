@@ -35,6 +35,9 @@ message! {
         pub unlisted: bool,
         /// Only other adapters may call it.
         pub callbacks_only: bool,
+        /// The server of a model that is offered it must enforce `input_schema`.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub strict: bool,
     }
 
     /// A request to use a tool.

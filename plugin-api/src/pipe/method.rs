@@ -76,6 +76,7 @@ declare_methods! {
         }
         runtime: Runtime -> RuntimeInfo {
             "runtime/complete" Complete = complete(request: Completion) -> Reply;
+            "runtime/describe" DescribeRuntime = describe() -> RuntimeInfo;
             "runtime/embed" EmbedTexts = embed(request: Embed) -> Embedded;
             "runtime/probe" ProbeRuntime = probe();
         }

@@ -1,8 +1,10 @@
 //! A runtime for Anthropic's Messages API.
 
+mod models;
 mod reply;
 mod request;
 mod runtime;
+mod thinking;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -29,14 +31,14 @@ pub fn plugin() -> Plugin {
 struct Settings {
     /// The server's address.
     base_url: String,
-    /// The model to ask.
+    /// The model to ask. Without one, it is chosen from the server's list.
     model: String,
     /// Sent as `x-api-key`.
     #[schemars(extend("writeOnly" = true))]
     api_key: Option<String>,
-    /// How many tokens the model takes in a request and its reply.
-    context_tokens: NonZeroU32,
-    /// The longest reply, in tokens. Unless it or the caller says otherwise, 4096.
+    /// The most tokens in a request and its reply. A smaller size that the server tells comes first.
+    context_tokens: Option<NonZeroU32>,
+    /// The longest reply, in tokens, thinking included. Unless it or the caller says otherwise, 32,000.
     max_tokens: Option<NonZeroU32>,
     /// Whether the model can call tools.
     tools: bool,
@@ -51,9 +53,9 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             base_url: "https://api.anthropic.com".into(),
-            model: "claude-sonnet-4-5".into(),
+            model: String::new(),
             api_key: None,
-            context_tokens: const { NonZeroU32::new(200_000).expect("not zero") },
+            context_tokens: None,
             max_tokens: None,
             tools: true,
             headers: BTreeMap::new(),

@@ -1,11 +1,31 @@
-//! Sending a completion, and explaining a refusal.
+//! The runtime: what it knows of its model, and a request's way to a reply.
 
-use pontoon_plugin_api::http::{self, Client, Headers, Response, Url};
+use std::num::NonZeroU32;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use pontoon_plugin_api::http::{
+    self, Client, Complaint, Headers, Url, blame_unlisted, briefly, fetch, unchosen_model,
+    unlisted_model,
+};
 use pontoon_plugin_api::prelude::*;
 
+use crate::models::{Model, Models};
+use crate::request::{ALIASES, Limits};
 use crate::{Settings, reply, request};
 
 const API_VERSION: &str = "2023-06-01";
+/// For a server that does not tell, when the settings do not either.
+const USUAL_CONTEXT: u32 = 200_000;
+const PARAMETERS: [&str; 8] = [
+    "images",
+    "strict",
+    "tool_choice",
+    "parallel_tool_calls",
+    "response_format",
+    "stop",
+    "top_p",
+    "reasoning_effort",
+];
 
 pub struct Anthropic {
     client: Client,
@@ -13,13 +33,23 @@ pub struct Anthropic {
     models: Url,
     headers: Headers,
     settings: Settings,
+    known: Mutex<Known>,
+}
+
+/// What has been found out about the model.
+#[derive(Clone, Default)]
+struct Known {
+    /// Its name is empty until one is chosen.
+    model: Model,
+    refuses_temperature: bool,
+    /// The longest reply, as a refusal gave it.
+    max_tokens: Option<u32>,
+    /// What to say if the server turns out not to have it.
+    unlisted: Option<Error>,
 }
 
 impl Anthropic {
     pub fn open(settings: Settings, setup: &Setup) -> Result<Self> {
-        if settings.model.trim().is_empty() {
-            return Err(Error::invalid("`model` is empty").hint("name a model, or leave it out"));
-        }
         let reserved = ["model", "messages", "system", "tools", "stream"];
         if let Some(key) = reserved
             .iter()
@@ -48,33 +78,104 @@ impl Anthropic {
         for (name, value) in &settings.headers {
             headers.set(name, value)?;
         }
+        let mut models = http::join(&base, &["v1", "models"]);
+        models.query_pairs_mut().append_pair("limit", "1000");
+        let known = Known {
+            model: Model::named(&settings.model),
+            ..Known::default()
+        };
         Ok(Self {
+            known: Mutex::new(known),
             client: Client::new("the model server", setup),
             messages: http::join(&base, &["v1", "messages"]),
-            models: http::join(&base, &["v1", "models"]),
+            models,
             headers,
             settings,
         })
     }
 
-    /// Asks again without the temperature if the server objects to it, as it does while thinking.
-    async fn send(&self, mut body: Object) -> Result<Response> {
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn context_tokens(&self, model: &Model) -> u32 {
+        let sizes = [
+            self.settings.context_tokens.map(NonZeroU32::get),
+            model.max_input_tokens,
+        ];
+        sizes
+            .into_iter()
+            .flatten()
+            .filter(|it| *it > 0)
+            .min()
+            .unwrap_or(USUAL_CONTEXT)
+    }
+
+    /// Looks the model up. One that was chosen stays for as long as it is listed.
+    async fn look_up(&self) -> Result<()> {
+        let models: Models =
+            fetch(self.client.get(self.models.clone()).headers(&self.headers)).await?;
+        let mut known = self.known();
+        let name = known.model.id.clone();
+        known.unlisted = None;
+        match models.find(&name).filter(|_| !name.is_empty()) {
+            Some(model) => {
+                known.model = model.clone();
+                known.model.id = name;
+            }
+            None if self.settings.model.trim().is_empty() => {
+                *known = Known {
+                    model: models.choose()?.clone(),
+                    ..Known::default()
+                };
+            }
+            None if models.data.is_empty() => {}
+            None => {
+                known.unlisted = Some(unlisted_model(&name, models.data.iter().map(|it| &*it.id)))
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends it again while a change answers the server's complaint. Each is made once, so retries end.
+    async fn send(
+        &self,
+        cx: &Context,
+        model: &str,
+        limits: &mut Limits,
+        request: &Completion,
+    ) -> Result<Reply> {
         loop {
-            let request = self
+            let (body, prefix) =
+                request::body(&self.settings, model, *limits, request, cx.is_streaming())?;
+            let sending = self
                 .client
                 .post(self.messages.clone())
                 .headers(&self.headers);
-            let response = request.json(&body).exchange().await?;
-            let Some(error) = response.error() else {
-                return Ok(response);
+            let complaint = match Complaint::check(sending.json(&body).exchange().await?).await {
+                Ok(response) => return reply::read(cx, &prefix, response).await,
+                Err(complaint) => complaint,
             };
-            if response.status() != 400 {
-                return Err(advise(error));
-            }
-            // Read to tell the cause, and never shown: it may quote the prompt or the key.
-            let complaint = response.text().await.unwrap_or_default().to_lowercase();
-            if !complaint.contains("temperature") || body.shift_remove("temperature").is_none() {
-                return Err(diagnose(error, &complaint, body.contains_key("tools")));
+            let has_thinking = request.messages.iter().any(|it| it.state.is_some());
+            let most = complaint.number_after(" > ").filter(|most| {
+                complaint.says(&["maximum allowed number of output tokens"])
+                    && limits.max_tokens.is_none_or(|it| *most < it)
+            });
+            if limits.takes_temperature
+                && request.temperature.is_some()
+                && complaint.names("temperature")
+            {
+                limits.takes_temperature = false;
+            } else if limits.takes_thinking
+                && has_thinking
+                && complaint.names("thinking")
+                && complaint.says(&["block"])
+            {
+                limits.takes_thinking = false;
+            } else if most.is_some() {
+                limits.max_tokens = most;
+            } else {
+                return Err(complaint.explain(request, ALIASES));
             }
         }
     }
@@ -83,14 +184,36 @@ impl Anthropic {
 #[async_trait]
 impl Runtime for Anthropic {
     fn info(&self) -> RuntimeInfo {
-        let info = RuntimeInfo::new()
-            .model(&self.settings.model)
-            .context_tokens(self.settings.context_tokens.get());
-        if self.settings.tools {
-            info.capabilities(["tools"])
-        } else {
-            info
+        let model = self.known().model.clone();
+        let capabilities = [
+            ("tools", self.settings.tools),
+            ("vision", model.sees() == Some(true)),
+        ];
+        let capabilities = capabilities.into_iter().filter(|(_, has)| *has);
+        let parameters = PARAMETERS
+            .into_iter()
+            .filter(|it| *it != "images" || model.sees() != Some(false));
+        RuntimeInfo::new()
+            .model(&model.id)
+            .provisional(true)
+            .context_tokens(self.context_tokens(&model))
+            .capabilities(Vec::from_iter(
+                capabilities.map(|(name, _)| name.to_owned()),
+            ))
+            .parameters(Vec::from_iter(parameters.map(str::to_owned)))
+    }
+
+    async fn describe(&self, _: &Context) -> Result<RuntimeInfo> {
+        if self.known().model.id.is_empty() {
+            self.look_up().await.map_err(unchosen_model)?;
+        } else if let Some(error) = briefly(self.look_up())
+            .await
+            .err()
+            .filter(Error::is_unreachable)
+        {
+            return Err(error);
         }
+        Ok(self.info().provisional(false))
     }
 
     async fn complete(&self, cx: &Context, request: Completion) -> Result<Reply> {
@@ -100,47 +223,49 @@ impl Runtime for Anthropic {
                     .hint("set `tools = true` if its model can make them"),
             );
         }
-        let model = if request.model.is_empty() {
-            &self.settings.model
-        } else {
-            &request.model
+        if request.model.is_empty() && self.known().model.id.is_empty() {
+            self.describe(cx).await?;
+        }
+        let mut known = self.known().clone();
+        let is_own_model = request.model.is_empty() || request.model == known.model.id;
+        if !is_own_model {
+            known = Known {
+                model: Model::named(&request.model),
+                ..Known::default()
+            };
+        }
+        let mut limits = Limits {
+            context_tokens: self.context_tokens(&known.model),
+            max_tokens: known
+                .max_tokens
+                .or(known.model.max_tokens)
+                .filter(|it| *it > 0),
+            takes_temperature: !known.refuses_temperature,
+            takes_thinking: true,
         };
-        let body = request::body(&self.settings, model, &request, cx.is_streaming());
-        let mut reply = reply::read(cx, self.send(body).await?).await?;
+        let sent = self.send(cx, &known.model.id, &mut limits, &request).await;
+        let mut reply = sent.map_err(|error| blame_unlisted(error, known.unlisted))?;
+        if is_own_model {
+            let mut known = self.known();
+            known.refuses_temperature |= !limits.takes_temperature;
+            known.max_tokens = limits.max_tokens;
+        }
         if reply.model.is_empty() {
-            reply.model.clone_from(model);
+            reply.model = known.model.id;
         }
         Ok(reply)
     }
 
     async fn probe(&self, _: &Context) -> Result<()> {
-        let request = self.client.get(self.models.clone()).headers(&self.headers);
-        request.send().await.map(drop).map_err(advise)
+        match self.look_up().await {
+            // It answered, and a list in another form says nothing against the model.
+            Err(error)
+                if error.kind == ErrorKind::BadReply && !self.known().model.id.is_empty() =>
+            {
+                Ok(())
+            }
+            Err(error) => Err(error),
+            Ok(()) => self.known().unlisted.clone().map_or(Ok(()), Err),
+        }
     }
-}
-
-fn advise(error: Error) -> Error {
-    match error.status {
-        Some(401 | 403) => error.hint("check `api_key`"),
-        Some(404 | 405) => error.hint("check `base_url` and `model`"),
-        Some(413) => error.hint("lower `context_tokens`"),
-        Some(402 | 429) => error.hint("wait, or check the account's limits"),
-        _ => error,
-    }
-}
-
-fn diagnose(mut error: Error, complaint: &str, offered_tools: bool) -> Error {
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| complaint.contains(phrase));
-    if says(&["too long", "context limit", "context window"]) {
-        return error.hint("the prompt is too long for the model, so lower `context_tokens`");
-    }
-    if says(&["credit balance"]) {
-        return error.hint("the account is out of credit");
-    }
-    if offered_tools && says(&["tool"]) && says(&["not support", "unsupported"]) {
-        error.kind = ErrorKind::Unsupported;
-        error.message = "the model server does not support tool calls with this model".into();
-        return error.hint("choose another model, or set `tools = false`");
-    }
-    error.hint("check `model`, `max_tokens` and `extra`")
 }

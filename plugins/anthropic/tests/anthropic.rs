@@ -35,7 +35,7 @@ async fn a_conversation_takes_the_shape_that_the_api_demands() {
         .await
         .unwrap();
     let body = json!({
-        "model": "m", "max_tokens": 4096, "stream": false, "top_k": 5,
+        "model": "m", "max_tokens": 32_000, "stream": false, "top_k": 5,
         "system": [{ "type": "text", "text": "Be brief.", "cache_control": { "type": "ephemeral" } }],
         "messages": [
             { "role": "user", "content": [{ "type": "text", "text": "Hi" }] },
@@ -99,13 +99,15 @@ async fn a_truncated_json_reply_to_a_stream_request_keeps_its_text_and_drops_hal
         "usage": { "input_tokens": 1, "cache_read_input_tokens": 20, "output_tokens": 3 },
     }));
     let runtime = open(plugin(), &url.await, json!({})).await.unwrap();
-    let (outcome, pieces) = stream(&*runtime, question()).await;
-    let usage = Usage::new().input_tokens(21).output_tokens(3);
+    let (outcome, _) = stream(&*runtime, question()).await;
+    let usage = Usage::new()
+        .input_tokens(21)
+        .cached_tokens(20)
+        .output_tokens(3);
     assert_eq!(
         outcome.unwrap(),
         Reply::new("Hello").model("m").truncated(true).usage(usage)
     );
-    assert_eq!(pieces, ["Hello"]);
 }
 
 #[tokio::test]
@@ -126,4 +128,24 @@ async fn a_stream_needs_its_final_event() {
             kind
         );
     }
+}
+
+#[tokio::test]
+async fn the_limit_leaves_room_for_thinking_and_yields_to_the_model() {
+    let too_high =
+        "max_tokens: 33000 > 8192, which is the maximum allowed number of output tokens for m";
+    let model = MockModel::start(
+        json!([{ "status": 400, "message": too_high }, { "text": "Hi", "repeat": true }]),
+    );
+    let settings = json!({ "max_tokens": 1000, "extra": { "thinking": { "type": "enabled", "budget_tokens": 32_000 } } });
+    let runtime = open(plugin(), &model.url, settings).await.unwrap();
+    for _ in 0..2 {
+        runtime.complete(&quiet(), question()).await.unwrap();
+    }
+    let sent: Vec<_> = model
+        .requests()
+        .iter()
+        .map(|it| it["body"]["max_tokens"].clone())
+        .collect();
+    assert_eq!(sent, [33_000, 8192, 8192]);
 }

@@ -10,11 +10,15 @@ pub struct Body<'a> {
     model: &'a str,
     input: Vec<String>,
     encoding_format: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dimensions: Option<u32>,
 }
 
 #[derive(Deserialize)]
 pub struct Listed {
     data: Vec<Entry>,
+    #[serde(default)]
+    usage: serde_json::Value,
 }
 
 #[derive(Deserialize)]
@@ -41,7 +45,9 @@ pub fn embedder(settings: &Settings) -> Option<Embedder> {
 
 impl<'a> Body<'a> {
     pub fn new(settings: &'a Settings, request: &Embed) -> Self {
-        let prefix = if request.queries {
+        let prefix = if request.verbatim {
+            ""
+        } else if request.queries {
             &settings.query_prefix
         } else {
             &settings.passage_prefix
@@ -54,6 +60,7 @@ impl<'a> Body<'a> {
                 .map(|text| format!("{prefix}{text}"))
                 .collect(),
             encoding_format: "float",
+            dimensions: request.dimensions,
         }
     }
 }
@@ -68,5 +75,6 @@ impl Listed {
                 .map(|entry| entry.embedding)
                 .collect::<Vec<_>>(),
         )
+        .usage(Usage::new().input_tokens(self.usage["prompt_tokens"].as_u64().unwrap_or_default()))
     }
 }

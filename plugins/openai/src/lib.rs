@@ -1,10 +1,16 @@
-//! A runtime for servers that speak OpenAI's chat completions and embeddings: OpenAI, Ollama, vLLM,
-//! llama.cpp, LM Studio, Hermes and many more.
+//! A runtime for servers that speak OpenAI's chat completions, Responses API and embeddings: OpenAI,
+//! Gemini, DeepSeek, Mistral, Ollama, vLLM, llama.cpp and many more.
 
+mod chat;
+mod draft;
 mod embed;
-mod reply;
-mod request;
+mod local;
+mod models;
+mod outgoing;
+mod quirks;
+mod responses;
 mod runtime;
+mod server;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -32,7 +38,8 @@ struct Settings {
     /// The server's address, usually ending in `/v1`.
     #[serde(default = "default_base_url")]
     base_url: String,
-    /// The model to ask. Without one, the instance only embeds.
+    /// The model to ask. Without one, it is chosen from the server's list, unless there is an
+    /// `embedding_model`: then the instance only embeds.
     #[serde(default)]
     model: String,
     /// The model that turns texts into vectors, for search by meaning.
@@ -47,15 +54,17 @@ struct Settings {
     /// Sent as a bearer token.
     #[schemars(extend("writeOnly" = true))]
     api_key: Option<String>,
-    /// How many tokens the server takes in a request and its reply. Ollama drops what does not
-    /// fit without saying so.
-    #[serde(default = "default_context_tokens")]
-    context_tokens: NonZeroU32,
+    /// Which of OpenAI's APIs to speak.
+    #[serde(default)]
+    api: Api,
+    /// The most tokens in a request and its reply. A smaller size that the server tells comes first.
+    context_tokens: Option<NonZeroU32>,
     /// The longest reply, in tokens.
     max_tokens: Option<NonZeroU32>,
-    /// Whether the model can call tools.
-    #[serde(default = "default_tools")]
-    tools: bool,
+    /// Whether the model can call tools. Unless the server tells, it is taken to.
+    tools: Option<bool>,
+    /// Whether the model can see images. Unset, the server is asked.
+    vision: Option<bool>,
     /// More request headers.
     #[serde(default)]
     #[schemars(extend("writeOnly" = true))]
@@ -69,10 +78,14 @@ fn default_base_url() -> String {
     "https://api.openai.com/v1".into()
 }
 
-fn default_context_tokens() -> NonZeroU32 {
-    const { NonZeroU32::new(8192).expect("not zero") }
-}
-
-fn default_tools() -> bool {
-    true
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Api {
+    /// Chat completions, and the Responses API once the server asks for it.
+    #[default]
+    Auto,
+    /// Only chat completions.
+    Chat,
+    /// Only the Responses API.
+    Responses,
 }

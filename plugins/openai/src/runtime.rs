@@ -1,76 +1,123 @@
-//! Sending a request, and explaining a refusal.
+//! The runtime: what it knows of its model, and a request's way to a reply.
 
-use pontoon_plugin_api::http::{self, Client, Headers, Response, Url};
+use std::num::NonZeroU32;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use pontoon_plugin_api::http::{Complaint, blame_unlisted, briefly, unchosen_model};
 use pontoon_plugin_api::prelude::*;
 
-use crate::request::Body;
-use crate::{Settings, embed, reply};
+use crate::models::{Facts, Models};
+use crate::outgoing::Outgoing;
+use crate::quirks::Quirk;
+use crate::server::Server;
+use crate::{Settings, chat, embed, local, responses};
+
+/// For a server that does not tell, when the settings do not either.
+const USUAL_CONTEXT: u32 = 8192;
+const RESERVED: [&str; 6] = [
+    "model",
+    "messages",
+    "input",
+    "tools",
+    "stream",
+    "previous_response_id",
+];
+const PARAMETERS: [&str; 11] = [
+    "images",
+    "strict",
+    "tool_choice",
+    "parallel_tool_calls",
+    "response_format",
+    "stop",
+    "seed",
+    "top_p",
+    "presence_penalty",
+    "frequency_penalty",
+    "reasoning_effort",
+];
 
 pub struct OpenAi {
-    client: Client,
-    completions: Url,
-    embeddings: Url,
-    models: Url,
-    headers: Headers,
+    server: Server,
     settings: Settings,
+    known: Mutex<Known>,
+}
+
+/// What has been found out about the model.
+#[derive(Clone, Default)]
+struct Known {
+    /// Empty until one is chosen.
+    model: String,
+    facts: Facts,
+    quirks: Vec<Quirk>,
+    /// What to say if the server turns out not to have it.
+    unlisted: Option<Error>,
 }
 
 impl OpenAi {
     pub fn open(settings: Settings, setup: &Setup) -> Result<Self> {
-        if settings.model.trim().is_empty() && embed::embedder(&settings).is_none() {
-            return Err(Error::invalid("it needs the setting `model`")
-                .hint("name a model that the server has, or an `embedding_model`"));
-        }
-        let reserved = ["model", "messages", "tools", "stream"];
-        if let Some(key) = reserved
+        if let Some(key) = RESERVED
             .iter()
             .find(|key| settings.extra.contains_key(**key))
         {
             return Err(Error::invalid(format!("`extra` cannot set `{key}`")).hint("remove it"));
         }
-        let mut base = http::parse_url(&settings.base_url)?;
-        let path = base
-            .path()
-            .trim_end_matches('/')
-            .trim_end_matches("/chat/completions")
-            .trim_end_matches("/embeddings")
-            .to_owned();
-        base.set_path(&path);
-
-        let headers = Headers::with_credentials(settings.api_key.as_deref(), &settings.headers)?;
+        let known = Known {
+            model: settings.model.trim().into(),
+            ..Known::default()
+        };
         Ok(Self {
-            client: Client::new("the model server", setup),
-            completions: http::join(&base, &["chat", "completions"]),
-            embeddings: http::join(&base, &["embeddings"]),
-            models: http::join(&base, &["models"]),
-            headers,
+            server: Server::new(&settings, setup)?,
+            known: Mutex::new(known),
             settings,
         })
     }
 
-    /// Leaves out, and asks again without, an optional field that the server refuses.
-    async fn send(&self, mut body: Body<'_>) -> Result<Response> {
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn only_embeds(&self) -> bool {
+        self.settings.model.trim().is_empty() && embed::embedder(&self.settings).is_some()
+    }
+
+    /// The model that is set. Otherwise the one that was chosen, for as long as it is listed.
+    fn model_among(&self, models: &Models) -> Result<String> {
+        let mut known = self.known();
+        let is_gone = known.model.is_empty() || models.require(&known.model).is_err();
+        if self.settings.model.trim().is_empty() && is_gone {
+            *known = Known {
+                model: models.choose()?,
+                ..Known::default()
+            };
+        }
+        known.unlisted = models.require(&known.model).err();
+        Ok(known.model.clone())
+    }
+
+    /// Sends it again, changed, while a quirk answers the server's complaint.
+    async fn send(&self, cx: &Context, sent: &mut Outgoing<'_>) -> Result<Reply> {
         loop {
-            let request = self
-                .client
-                .post(self.completions.clone())
-                .headers(&self.headers);
-            let request = if self.settings.extra.is_empty() {
-                request.json(&body)
+            let (route, aliases, body): (&[_], _, _) = if sent.is_for_responses() {
+                (&["responses"], responses::ALIASES, responses::body(sent)?)
             } else {
-                request.json(&body.with_extra(&self.settings.extra))
+                let mut body = chat::body(sent);
+                body.extend(self.settings.extra.clone());
+                (&["chat", "completions"], &[], body)
             };
-            let response = request.exchange().await?;
-            let Some(error) = response.error() else {
-                return Ok(response);
-            };
-            if !matches!(response.status(), 400 | 422) {
-                return Err(advise(error));
-            }
-            // Read to tell the cause, and never shown: it may quote the prompt or the key.
-            let complaint = response.text().await.unwrap_or_default().to_lowercase();
-            if !body.give_way(&complaint) {
-                return Err(diagnose(error, &complaint, body.has_tools()));
+            let response = self
+                .server
+                .post(&self.server.base, route, &body)
+                .exchange()
+                .await?;
+            match Complaint::check(response).await {
+                Ok(response) if sent.is_for_responses() => {
+                    return responses::read(cx, sent.request, response).await;
+                }
+                Ok(response) => return chat::read(cx, sent.request, response).await,
+                Err(complaint) => match Quirk::answering(&complaint, sent) {
+                    Some(quirk) => sent.quirks.push(quirk),
+                    None => return Err(complaint.explain(sent.request, aliases)),
+                },
             }
         }
     }
@@ -79,90 +126,144 @@ impl OpenAi {
 #[async_trait]
 impl Runtime for OpenAi {
     fn info(&self) -> RuntimeInfo {
-        let info = RuntimeInfo::new()
-            .model(&self.settings.model)
-            .embedder(embed::embedder(&self.settings))
-            .embed_only(self.settings.model.trim().is_empty())
-            .context_tokens(self.settings.context_tokens.get());
-        if self.settings.tools {
-            info.capabilities(["tools"])
-        } else {
-            info
+        let (settings, Known { model, facts, .. }) = (&self.settings, self.known().clone());
+        let sizes = [
+            settings.context_tokens.map(NonZeroU32::get),
+            facts.context_tokens,
+        ];
+        let (tools, vision) = (
+            settings.tools.or(facts.tools),
+            settings.vision.or(facts.vision),
+        );
+        let capabilities = [
+            ("tools", tools != Some(false)),
+            ("vision", vision == Some(true)),
+        ];
+        let capabilities = capabilities.into_iter().filter(|(_, has)| *has);
+        // Ollama would take these and answer as if they were not there.
+        let parameters = PARAMETERS.into_iter().filter(|name| match *name {
+            "images" => vision != Some(false),
+            "tool_choice" => !facts.is_ollama,
+            _ => true,
+        });
+        RuntimeInfo::new()
+            .model(model)
+            .embedder(embed::embedder(settings))
+            .embed_only(self.only_embeds())
+            .provisional(!self.only_embeds())
+            .context_tokens(sizes.into_iter().flatten().min().unwrap_or(USUAL_CONTEXT))
+            .capabilities(Vec::from_iter(
+                capabilities.map(|(name, _)| name.to_owned()),
+            ))
+            .parameters(Vec::from_iter(parameters.map(str::to_owned)))
+    }
+
+    async fn describe(&self, _: &Context) -> Result<RuntimeInfo> {
+        let must_choose = self.known().model.is_empty();
+        let listed = match must_choose {
+            true => Models::list(&self.server).await,
+            false => briefly(Models::list(&self.server)).await,
+        };
+        let models = match listed {
+            Ok(models) => models,
+            Err(error) if error.is_unreachable() => return Err(error),
+            Err(error) if must_choose => return Err(unchosen_model(error)),
+            // A server that is still loading will tell later.
+            Err(error) if error.status == Some(503) => return Ok(self.info()),
+            Err(_) => Models::default(),
+        };
+        let model = self.model_among(&models)?;
+        let mut facts = models.facts(&model);
+        if facts.context_tokens.is_none() || models.is_llama_cpp() {
+            facts = local::facts(&self.server, &model).await.unwrap_or(facts);
         }
+        self.known().facts = facts;
+        Ok(self.info().provisional(false))
     }
 
     async fn complete(&self, cx: &Context, request: Completion) -> Result<Reply> {
-        if !request.tools.is_empty() && !self.settings.tools {
+        if !request.tools.is_empty() && self.settings.tools == Some(false) {
             return Err(
                 Error::unsupported("this runtime is set up without tool calls")
                     .hint("set `tools = true` if its model can make them"),
             );
         }
-        let body = Body::new(&self.settings, &request, cx.is_streaming());
-        let asked = body.model;
-        let mut reply = reply::read(cx, self.send(body).await?).await?;
+        if request.model.is_empty() && self.known().model.is_empty() {
+            self.describe(cx).await?;
+        }
+        let mut known = self.known().clone();
+        let is_own_model = request.model.is_empty() || request.model == known.model;
+        if !is_own_model {
+            known = Known {
+                model: request.model.clone(),
+                ..Known::default()
+            };
+        }
+        if let Some(size) = known.facts.context_tokens.filter(|_| known.facts.is_ollama) {
+            local::require_fit_in_ollama(&self.server, &known.model, &request, size).await?;
+        }
+        let mut sent = Outgoing {
+            settings: &self.settings,
+            request: &request,
+            model: &known.model,
+            stream: cx.is_streaming(),
+            quirks: [known.quirks, Quirk::by_name(&known.model)].concat(),
+        };
+        let before = sent.quirks.len();
+        let reply = self.send(cx, &mut sent).await;
+        let mut reply = reply.map_err(|error| blame_unlisted(error, known.unlisted))?;
+        if is_own_model {
+            let mut known = self.known();
+            for quirk in &sent.quirks[before..] {
+                if quirk.lasts(&sent) && !known.quirks.contains(quirk) {
+                    known.quirks.push(*quirk);
+                }
+            }
+        }
         if reply.model.is_empty() {
-            reply.model = asked.into();
+            reply.model = known.model;
         }
         Ok(reply)
     }
 
     async fn embed(&self, _: &Context, request: Embed) -> Result<Embedded> {
-        let sending = self
-            .client
-            .post(self.embeddings.clone())
-            .headers(&self.headers);
         let body = embed::Body::new(&self.settings, &request);
-        let response = sending
-            .json(&body)
-            .send()
-            .await
-            .map_err(|error| match error.status {
-                Some(400 | 404 | 405 | 422 | 501) => error
+        let response = self
+            .server
+            .post(&self.server.base, &["embeddings"], &body)
+            .exchange()
+            .await?;
+        let response = Complaint::check(response).await.map_err(|complaint| {
+            if complaint.names("dimensions") && request.dimensions.is_some() {
+                return Error::unsupported("the model server refused `dimensions`")
+                    .param("dimensions");
+            }
+            let error = complaint.explain(&Completion::default(), &[]);
+            match (error.kind, error.status) {
+                (ErrorKind::ContextLength | ErrorKind::QuotaExceeded, _) => error,
+                (_, Some(400 | 404 | 405 | 422 | 501)) => error
                     .hint("check `embedding_model` and `base_url`, and that the server can embed"),
-                _ => advise(error),
-            })?;
+                _ => error,
+            }
+        })?;
         Ok(response.json::<embed::Listed>().await?.in_order())
     }
 
     async fn probe(&self, _: &Context) -> Result<()> {
-        let request = self.client.get(self.models.clone()).headers(&self.headers);
-        request.send().await.map(drop).map_err(advise)
+        let models = match Models::list(&self.server).await {
+            // It answered, and a list in another form says nothing against the model.
+            Err(error) if error.kind == ErrorKind::BadReply => Models::default(),
+            listed => listed?,
+        };
+        if models.is_llama_cpp() {
+            let asked = local::llama_cpp_properties(&self.server).await;
+            if let Some(error) = asked.err().filter(|it| it.kind == ErrorKind::Unauthorized) {
+                return Err(error);
+            }
+        }
+        if self.only_embeds() {
+            return Ok(());
+        }
+        models.require(&self.model_among(&models)?)
     }
-}
-
-fn advise(error: Error) -> Error {
-    match error.status {
-        Some(401 | 403) => error.hint("check `api_key`"),
-        Some(404 | 405) => error.hint("check `base_url`, which usually ends in /v1, and `model`"),
-        Some(413) => error.hint("lower `context_tokens`"),
-        Some(402 | 429) => error.hint("wait, or check the account's limits"),
-        _ => error,
-    }
-}
-
-fn diagnose(mut error: Error, complaint: &str, offered_tools: bool) -> Error {
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| complaint.contains(phrase));
-    if says(&[
-        "context length",
-        "context_length",
-        "context size",
-        "context window",
-    ]) {
-        return error.hint("the prompt is too long for the model, so lower `context_tokens`");
-    }
-    // The last two are the flags that vLLM and llama.cpp ask for.
-    let lacking = [
-        "not support",
-        "unsupported",
-        "not enabled",
-        "enable-auto-tool-choice",
-        "--jinja",
-    ];
-    if offered_tools && says(&["tool", "function call"]) && says(&lacking) {
-        error.kind = ErrorKind::Unsupported;
-        error.message = "the model server does not support tool calls with this model".into();
-        return error.hint("choose another model, or set `tools = false`");
-    }
-    error.hint("check `model`, `max_tokens` and `extra`")
 }

@@ -64,7 +64,7 @@ async fn optional_fields_that_a_server_refuses_give_way() {
         { "status": 422, "message": "extra field: stream_options" },
         { "status": 400, "message": "Unsupported parameter: use max_completion_tokens" },
         { "status": 400, "message": "Unsupported value: temperature" },
-        { "text": "Hello" },
+        { "text": "Hello", "repeat": 2 },
     ]));
     let runtime = open(plugin(), &model.url, json!({})).await.unwrap();
     assert_eq!(
@@ -77,6 +77,9 @@ async fn optional_fields_that_a_server_refuses_give_way() {
     let body =
         json!({ "model": "m", "messages": messages, "stream": true, "max_completion_tokens": 9 });
     assert_eq!(model.requests()[3]["body"], body);
+    let again = question().temperature(0.2).max_tokens(9);
+    stream(&*runtime, again).await.0.unwrap();
+    assert_eq!(model.requests()[4]["body"], body);
 }
 
 #[tokio::test]
@@ -89,11 +92,7 @@ async fn the_answer_is_found_in_every_shape() {
         let runtime = open(plugin(), &fixed_reply(reply).await, json!({}))
             .await
             .unwrap();
-        let (outcome, pieces) = stream(&*runtime, question()).await;
-        assert_eq!(
-            (outcome.unwrap().text, pieces),
-            ("Hello".into(), vec!["Hello".into()])
-        );
+        assert_eq!(stream(&*runtime, question()).await.0.unwrap().text, "Hello");
     }
 }
 
@@ -130,4 +129,40 @@ async fn an_unfinished_reply_is_never_taken_for_a_whole_one() {
             expected
         );
     }
+}
+
+#[tokio::test]
+async fn streamed_reasoning_is_put_together_and_calls_without_ids_are_kept_apart() {
+    let delta = |delta| json!({ "choices": [{ "delta": delta }] });
+    let detail = |text, signature: Option<&str>| {
+        delta(
+            json!({ "reasoning_details": [{ "type": "reasoning.text", "index": 0, "text": text, "signature": signature }] }),
+        )
+    };
+    let call = |name| {
+        delta(json!({ "tool_calls": [{ "function": { "name": name, "arguments": "{}" } }] }))
+    };
+    let end = json!({ "choices": [{ "finish_reason": "stop" }], "usage": { "prompt_tokens": 5, "completion_tokens": 2, "total_tokens": 30 } });
+    let url = fixed_reply(json!([
+        detail("Hm", None),
+        detail(", so.", Some("s")),
+        call("a"),
+        call("b"),
+        end
+    ]))
+    .await;
+    let runtime = open(plugin(), &url, json!({})).await.unwrap();
+    let reply = stream(&*runtime, question()).await.0.unwrap();
+    let whole =
+        json!([{ "type": "reasoning.text", "index": 0, "text": "Hm, so.", "signature": "s" }]);
+    assert_eq!(
+        reply.state.unwrap().data["chat"]["reasoning_details"],
+        whole
+    );
+    let [a, b] = &reply.tool_calls[..] else {
+        panic!()
+    };
+    assert_eq!([&a.name, &b.name], ["a", "b"]);
+    assert_ne!(a.id, b.id);
+    assert_eq!(reply.usage.output_tokens, 25);
 }

@@ -25,6 +25,12 @@ fn check_references(document: &Value, value: &Value) {
 async fn every_documented_operation_is_served_and_takes_its_example() {
     let home = harbour();
     home.settings("[server]\ntoken = 'dummy-token'\nagents = true");
+    let model = support::Model::start(support::json!([])).await;
+    home.adapter(
+        "vectors",
+        "openai",
+        support::json!({"base_url": model.url, "embedding_model": "mock"}),
+    );
     let mut server = home.serve(&["--wiki", "harbour"]).await;
     server.token = Some("dummy-token".into());
     let document = server.get("/openapi.json").await.ok();

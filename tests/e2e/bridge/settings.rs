@@ -14,12 +14,9 @@ async fn model() -> Upstream {
 
 /// Asks a question, and returns the key that came to `model` with it.
 async fn key_sent(server: &Server, model: &Upstream) -> Option<String> {
-    let before = model.requests().len();
+    let before = model.posts().len();
     server.ask(json!({"query": "fog"})).await;
-    let header = model.requests()[before]
-        .headers
-        .get("authorization")
-        .cloned();
+    let header = model.posts()[before].headers.get("authorization").cloned();
     header.map(|it| it.to_str().unwrap().replace("Bearer ", ""))
 }
 
@@ -142,7 +139,7 @@ async fn several_runtimes_and_wikis_can_be_saved_and_outlast_the_bridges_saves()
         .ok();
     for (name, model) in [("a", &first), ("b", &second)] {
         home.run(&["ask", "fog", "--runtime", name]).await.ok();
-        let prompt = model.requests()[0].body.to_string();
+        let prompt = model.posts()[0].body.to_string();
         assert_has(&prompt, "neap.md");
         assert_has(&prompt, "fog.md");
     }
@@ -239,7 +236,7 @@ async fn other_commands_use_what_was_saved() {
         .ok()
         .json();
     assert_has(result["answer"].as_str().unwrap(), "Wait.");
-    assert_eq!(model.requests()[0].body["model"], "hermes-agent");
+    assert_eq!(model.posts()[0].body["model"], "hermes-agent");
 }
 
 #[tokio::test]

@@ -87,17 +87,37 @@ async fn a_reply_says_why_it_ended_in_the_old_way_and_the_new() {
     let server = home.serve(&[]).await;
     for (given, reason, truncated) in [
         (json!({"text": "a"}), "stop", false),
-        (json!({"truncated": true}), "length", true),
+        (json!({"text": "a", "truncated": true}), "length", true),
         (json!({"tool_calls": [{"name": "t"}]}), "tool_calls", false),
-        (json!({"finish_reason": "length"}), "length", true),
-        (json!({"finish_reason": "refusal"}), "refusal", false),
-        (json!({"finish_reason": "filtered"}), "filtered", false),
-        (json!({"finish_reason": "sunset"}), "unknown", false),
+        (
+            json!({"text": "a", "finish_reason": "length"}),
+            "length",
+            true,
+        ),
+        (
+            json!({"text": "a", "finish_reason": "sunset"}),
+            "unknown",
+            false,
+        ),
     ] {
         steer(&home, "model", json!({"result": given}));
         let reply = called_back(&server, "host/complete", json!({})).await;
         assert_eq!(reply["finish_reason"], reason, "{given}");
         assert_eq!(reply["truncated"], truncated, "{given}");
+    }
+    for (given, cause) in [
+        (
+            json!({"text": "No.", "finish_reason": "refusal"}),
+            "refused",
+        ),
+        (json!({"text": "a", "finish_reason": "filtered"}), "filter"),
+        (json!({"truncated": true}), "length limit"),
+        (json!({"text": " "}), "empty"),
+    ] {
+        steer(&home, "model", json!({"result": given}));
+        let result = call_back(&server, "host/complete", json!({})).await;
+        assert_eq!(result["isError"], true, "{given}");
+        assert_has(&result.to_string(), cause);
     }
 }
 

@@ -155,7 +155,14 @@ async fn every_call_is_authorised_scoped_observed_and_redacted() {
         assert_has(caller, if is_served { "token:ada:" } else { "owner" });
         let is_callback = matches!(edge, Edge::Callback(..));
         assert_eq!(call["context"]["depth"], u32::from(is_callback));
-        assert!(call["timeout_ms"].as_u64().unwrap() <= 77_001, "{call}");
+        // A model that streams is timed by its silences instead.
+        let is_streaming_model = kind == "runtime" && call["stream"] == true;
+        let most = if is_streaming_model {
+            3_600_001
+        } else {
+            77_001
+        };
+        assert!(call["timeout_ms"].as_u64().unwrap() <= most, "{call}");
         eventually("its span", async || collector.text().contains(method(kind))).await;
 
         steer(&home, kind, failure("bad_reply"));

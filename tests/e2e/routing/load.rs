@@ -72,7 +72,7 @@ async fn calls_wait_for_a_place_and_those_past_the_queue_are_refused() {
     for (own, global) in [("max_concurrent = 2", ""), ("", "max_concurrent = 2")] {
         let release = Arc::new(Semaphore::new(0));
         let held = release.clone();
-        let model = Upstream::start(move |_| {
+        let model = Upstream::model(move |_| {
             let held = held.clone();
             async move {
                 let _closed = held.acquire().await;
@@ -84,13 +84,7 @@ async fn calls_wait_for_a_place_and_those_past_the_queue_are_refused() {
         runtime(&home, "only", own, &model.url);
         home.settings(&format!("[routing]\n{global}\n[limits]\nwaiting_runs = 1"));
         let server = serve(&home).await;
-        let calls = || {
-            model
-                .requests()
-                .iter()
-                .filter(|it| it.method == "POST")
-                .count()
-        };
+        let calls = || model.posts().len();
         let ask = async || {
             server
                 .post("/message:send", json!({"data": {"query": QUESTION}}))

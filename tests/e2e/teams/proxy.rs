@@ -112,7 +112,7 @@ async fn one_setting_makes_it_work_whether_or_not_the_proxy_strips_the_prefix() 
 
 #[tokio::test]
 async fn each_stream_arrives_before_it_has_ended() {
-    let model = Upstream::start(|_| async {
+    let model = Upstream::model(|_| async {
         let delta = json!({"choices": [{"index": 0, "delta": {"content": "Aloft it hangs, and more to come "}}]});
         let first = stream::iter([Ok::<_, Infallible>(format!("data: {delta}\n\n"))]);
         let body = axum::body::Body::from_stream(first.chain(stream::pending()));

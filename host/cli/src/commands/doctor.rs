@@ -240,13 +240,39 @@ async fn adapters(engine: &Engine) -> Vec<Finding> {
 async fn adapter(engine: &Engine, instance: &Arc<Instance>) -> Finding {
     let kinds: Vec<_> = instance.kinds().into_iter().map(Kind::name).collect();
     let subject = format!("{} {}", kinds.join(" and "), instance.name);
-    match engine
-        .probe(&engine.context(&host::owner("cli", false)), instance)
-        .await
-    {
+    let cx = engine.context(&host::owner("cli", false));
+    let checked = match engine.probe(&cx, instance).await {
+        // A key that only callbacks use may be there for another program, so nothing is spent on it.
+        Ok(()) if instance.is(Kind::Runtime) => model(engine, instance).await,
+        probed => probed.map(|()| "it answers".into()),
+    };
+    let checked = checked.map_err(|error| match &error.upstream {
+        Some(words) => format!("{error}. The server said: {words}"),
+        None => error.to_string(),
+    });
+    match checked {
         Err(error) if instance.discovered => finding(Status::Note, &subject, error),
-        probed => judge(&subject, probed.map(|()| "it answers")),
+        checked => judge(&subject, checked),
     }
+}
+
+/// A server may list its models and still fail every call, as when its quota is spent.
+async fn model(engine: &Engine, instance: &Arc<Instance>) -> pontoon_plugin_api::Result<String> {
+    if !instance.has_answered() {
+        engine.try_model(instance).await?;
+    }
+    let info = instance.model_info();
+    let model = Some(&info.model)
+        .filter(|it| !it.is_empty())
+        .map(|it| format!(" with `{it}`"));
+    let context = info
+        .context_tokens
+        .map(|size| format!(", in a context of {size} tokens"));
+    Ok(format!(
+        "it answers{}{}",
+        model.unwrap_or_default(),
+        context.unwrap_or_default()
+    ))
 }
 
 fn judge(subject: &str, result: Result<impl ToString, impl ToString>) -> Finding {

@@ -141,7 +141,7 @@ fn compose(config: &Config, agents: &[String]) -> anyhow::Result<String> {
         )?,
         model = found(
             &MODELS,
-            "# [adapters.ollama]\n# type = \"openai\"\n# settings = { base_url = \"http://127.0.0.1:11434/v1\", model = \"llama3.2\", context_tokens = 4096 }",
+            "# [adapters.ollama]\n# type = \"openai\"\n# settings = { base_url = \"http://127.0.0.1:11434/v1\", model = \"llama3.2\" }",
         )?,
         search = found(
             &["web-search"],

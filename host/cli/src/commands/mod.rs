@@ -6,12 +6,14 @@ mod config;
 mod doctor;
 pub mod init;
 pub mod mcp;
+mod moment;
 pub mod plugin;
 pub mod run;
 pub mod serve;
 pub mod session;
 pub mod store;
 pub mod token;
+pub mod usage;
 pub mod wiki;
 
 use std::process::ExitCode;
@@ -47,6 +49,7 @@ pub fn run(Cli { command, common }: Cli) -> anyhow::Result<ExitCode> {
             // It moves the saved settings, and must not depend on them.
             Command::Store(command) => store::run(&Loader::new(&common)?, command, json).await,
             Command::Token(command) => token::run(&loader()?, command, json).await,
+            Command::Usage(args) => usage::run(&loader()?, args, json).await,
             Command::Wiki(command) => wiki::run(&common, command).await,
             Command::Init(args) => init::run(&common, args).await,
             Command::Completions { shell } => Ok(completions(shell)),

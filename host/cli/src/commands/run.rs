@@ -68,7 +68,7 @@ struct Choice {
     /// general, code_review, architecture_review, research, or one from the settings
     #[arg(long, value_name = "TYPE")]
     task_type: Option<String>,
-    /// auto, weighted or manual
+    /// auto, weighted, cheapest, fastest or manual
     #[arg(long, value_parser = strategy)]
     strategy: Option<Strategy>,
     /// Leave this one out; repeatable
@@ -80,7 +80,8 @@ struct Choice {
 }
 
 fn strategy(name: &str) -> Result<Strategy, &'static str> {
-    serde_json::from_value(name.into()).map_err(|_| "use auto, weighted or manual")
+    serde_json::from_value(name.into())
+        .map_err(|_| "use auto, weighted, cheapest, fastest or manual")
 }
 
 impl Choice {

@@ -3,9 +3,11 @@ use std::process::ExitCode;
 use anyhow::bail;
 use pontoon_engine::Engine;
 use pontoon_engine::tokens::{Grant, Rate, Scope, Token};
+use pontoon_engine::usage::Budget;
 use pontoon_server::ServerSettings;
 use serde_json::json;
 
+use super::moment;
 use crate::config::Loader;
 use crate::{host, terminal};
 
@@ -43,6 +45,12 @@ pub struct Add {
     /// Do not limit its requests
     #[arg(long, conflicts_with = "rate")]
     no_rate: bool,
+    /// When it stops working, as in 30d or 2027-01-31 [default: never]
+    #[arg(long, value_name = "WHEN", value_parser = moment::future)]
+    expires: Option<i64>,
+    /// The most tokens or US dollars in a day or month, as in 500000/day or 20usd/month; repeatable
+    #[arg(long = "budget", value_name = "N/PERIOD")]
+    budgets: Vec<Budget>,
 }
 
 pub async fn run(loader: &Loader, command: Command, json: bool) -> anyhow::Result<ExitCode> {
@@ -67,6 +75,8 @@ async fn add(
         sources: args.sources,
         agents: args.agents,
         rate: (!args.no_rate).then_some(args.rate),
+        expires_ms: args.expires,
+        budgets: args.budgets,
     };
     let is_first = !engine.has_had_tokens().await?;
     let (token, secret) = engine.add_token(&args.name, grant).await?;
@@ -102,6 +112,11 @@ fn warn_of_settings(grant: &Grant, server: &ServerSettings) {
             "`server.require_token = false` lets in clients without a token, whom no scope limits",
         );
     }
+    if grant.budgets.iter().all(|it| it.is_usd()) && !grant.budgets.is_empty() {
+        terminal::note(
+            "A budget in dollars counts only adapters that have a `price` or report a cost.",
+        );
+    }
     if grant.has(Scope::Write) && !server.write {
         terminal::warning(
             "it can change things only on a host with --write or `server.write = true`",
@@ -117,12 +132,14 @@ async fn list(engine: &Engine, json: bool) -> anyhow::Result<()> {
     if json {
         return terminal::json(&json!({"tokens": tokens}));
     }
-    let headings = ["name", "scopes", "sources", "agents", "rate", "made"];
+    let headings = [
+        "name", "scopes", "sources", "agents", "rate", "budget", "expires", "made",
+    ];
     terminal::table(headings, tokens.iter().map(row));
     Ok(())
 }
 
-fn row(token: &Token) -> [String; 6] {
+fn row(token: &Token) -> [String; 8] {
     let grant = &token.grant;
     let scopes: Vec<_> = grant.scopes.iter().map(|scope| scope.name()).collect();
     let names = |scope, only: &Option<Vec<String>>, usual: &str| match only {
@@ -130,6 +147,7 @@ fn row(token: &Token) -> [String; 6] {
         Some(names) => terminal::harmless(&names.join(",")).into_owned(),
         None => usual.to_owned(),
     };
+    let budgets: Vec<_> = grant.budgets.iter().map(Budget::to_string).collect();
     let usual_agents = if grant.sources.is_some() {
         "tools-only"
     } else {
@@ -141,6 +159,15 @@ fn row(token: &Token) -> [String; 6] {
         names(Scope::Ask, &grant.sources, "all"),
         names(Scope::Agents, &grant.agents, usual_agents),
         grant.rate.map_or("no limit".into(), String::from),
+        if budgets.is_empty() {
+            "no limit".into()
+        } else {
+            budgets.join(", ")
+        },
+        match grant.expires_ms {
+            _ if grant.has_expired() => "expired".into(),
+            at => at.map_or("never".into(), super::session::time),
+        },
         super::session::time(token.created_ms),
     ]
 }

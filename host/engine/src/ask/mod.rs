@@ -44,6 +44,8 @@ pub struct Question {
     pub writer: Option<String>,
     /// Facts about the conversation that the client wants the model to see.
     pub context: Object,
+    /// What else the client asks of the model, such as `seed`. Its messages are not used.
+    pub parameters: Box<Completion>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -91,6 +93,13 @@ pub struct Writing {
     pub checks: Checks,
 }
 
+impl Writing {
+    pub fn cut_notice(&self) -> Option<String> {
+        let is_cut = self.result.as_ref().is_ok_and(|reply| reply.truncated);
+        is_cut.then(|| "the model's length limit cut the answer short".into())
+    }
+}
+
 impl Answer {
     /// Whether it draws on a page that must be kept from models.
     pub fn is_private(&self) -> bool {
@@ -104,6 +113,7 @@ impl Answer {
             if writing.result.is_err() && self.basis == Basis::Evidence {
                 warnings.push("no model answered, so these are the passages".into());
             }
+            warnings.extend(writing.cut_notice());
             warnings.extend(writing.checks.warnings());
         }
         warnings

@@ -89,9 +89,11 @@ pub(super) fn build(
         .context
         .map_or(usize::MAX, |size| (size - (size / 4).min(4096)) as usize);
     let too_long = || {
-        // Unsupported, because a runtime with a larger context may still take it.
-        Error::unsupported("the question and its evidence do not fit the model's context")
-            .hint("ask a shorter one, or raise the runtime's `context_tokens`")
+        Error::new(
+            ErrorKind::ContextLength,
+            "the question and its evidence do not fit the model's context",
+        )
+        .hint("ask a shorter one, or give the model a larger context and raise `context_tokens`")
     };
     let mut tokens_left = tokens_left
         .checked_sub(cost(system) + cost(&asked))

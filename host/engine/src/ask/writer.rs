@@ -4,16 +4,15 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use pontoon_plugin_api::Sink;
-use pontoon_plugin_api::method::Complete;
 use pontoon_plugin_api::prelude::*;
 
 use super::anchors::Repairer;
 use super::quotes::{self, Checks};
 use super::{Citation, Question, Writing, prompt};
 use crate::agents::agents_are_off;
-use crate::dispatch::{Input, Invocation, Target};
+use crate::dispatch::{Prompt, Target};
 use crate::router::{RouteRequest, Routed};
-use crate::{Engine, Instance, Kind, lock};
+use crate::{Engine, Kind, lock};
 
 /// Passes a model's text on, repaired.
 struct Checked {
@@ -55,8 +54,7 @@ impl Engine {
             heard: Mutex::default(),
         });
         let shown = Mutex::new(prompt::Shown::default());
-        let request = |instance: &Instance| {
-            let context = instance.runtime_info().and_then(|info| info.context_tokens);
+        let request = |context: Option<u32>| {
             let prompt = prompt::build(
                 question,
                 citations,
@@ -68,14 +66,17 @@ impl Engine {
             )?;
             *lock(&checked.repairer) = Repairer::new(prompt.shown.numbers());
             *lock(&shown) = prompt.shown;
-            Ok(Completion::new(prompt.messages).temperature(settings.ask.temperature))
+            let request = (*question.parameters).clone().messages(prompt.messages);
+            Ok(request.temperature(settings.ask.temperature))
         };
         let own = if cx.is_streaming() {
             cx.clone().with_sink(checked.clone())
         } else {
             cx.clone()
         };
-        let Routed { mut result, route } = self.call_writer(&own, named.clone(), request).await;
+        let Routed { mut result, route } = self
+            .call_writer(&own, question, named.clone(), request)
+            .await;
 
         let (mut text, mut checks) = (String::new(), Checks::default());
         let heard = std::mem::take(&mut *lock(&checked.heard));
@@ -110,28 +111,36 @@ impl Engine {
     async fn call_writer(
         &self,
         cx: &Context,
+        question: &Question,
         named: Option<String>,
-        request: impl Fn(&Instance) -> Result<Completion> + Send + Sync,
+        request: impl Fn(Option<u32>) -> Result<Completion> + Send + Sync,
     ) -> Routed<Reply> {
+        let needs: Vec<_> = question.parameters.parameters().map(String::from).collect();
         let agent = named
             .as_ref()
             .and_then(|name| self.catalog().instance(name).cloned());
         match agent.filter(|it| it.is(Kind::Agent) && !it.is(Kind::Runtime)) {
             // Even as the operator's writer: a question can steer an agent to read any file.
             Some(_) if !cx.rights.agents => Routed::refused(agents_are_off()),
-            Some(agent) => match request(&agent) {
+            Some(_) if !needs.is_empty() => {
+                let name = &needs[0];
+                let message = format!("an agent writes the answers here, and it takes no `{name}`");
+                Routed::refused(Error::unsupported(message).hint("leave it out").param(name))
+            }
+            Some(agent) => match request(None) {
                 Ok(request) => self.write_with_agent(cx, &agent.name, request).await,
                 Err(error) => Routed::refused(error),
             },
             None => {
                 let route = RouteRequest {
                     named,
+                    needs,
                     ..RouteRequest::default()
                 };
                 let pool = self.catalog().runtimes(route.named.is_some());
                 let target = Target::Pool(Kind::Runtime, &pool, &route);
-                let call = Invocation::<Complete>::new(cx, target, Input::PerAdapter(&request));
-                self.dispatch(call).await
+                self.dispatch_prompt(cx, target, Prompt::Fitted(&request))
+                    .await
             }
         }
     }

@@ -8,6 +8,7 @@ use pontoon_plugin_api::prelude::*;
 /// What the reply must hold.
 pub(super) struct Expected {
     vectors: usize,
+    dimensions: Option<u32>,
 }
 
 /// Prepares an input for the adapter of this name.
@@ -22,6 +23,7 @@ pub(super) fn send(adapter: &str, input: &mut dyn Any) -> Expected {
     let embed = input.downcast_ref::<Embed>();
     Expected {
         vectors: embed.map_or(0, |request| request.texts.len()),
+        dimensions: embed.and_then(|request| request.dimensions),
     }
 }
 
@@ -37,6 +39,16 @@ pub(super) fn receive(adapter: &str, expected: Expected, output: &mut dyn Any) -
         fill_text(&mut output.text, &output.parts);
     } else if let Some(embedded) = output.downcast_mut::<Embedded>() {
         *embedded = std::mem::take(embedded).checked(expected.vectors)?;
+        let length = embedded.vectors.first().map_or(0, Vec::len);
+        if expected
+            .dimensions
+            .is_some_and(|wanted| wanted as usize != length)
+        {
+            let message = format!("this embedder cannot change `dimensions`, which is {length}");
+            return Err(Error::unsupported(message)
+                .hint("leave it out")
+                .param("dimensions"));
+        }
     }
     Ok(())
 }

@@ -1,9 +1,12 @@
 //! The one way to call an adapter. A rule written here holds on every edge, and in callbacks.
 
+mod account;
 mod arguments;
 mod authorize;
 mod content;
 mod limit;
+mod listen;
+mod model;
 mod observe;
 mod scope;
 
@@ -15,14 +18,16 @@ use pontoon_plugin_api::method::{Method, Nothing};
 use pontoon_plugin_api::prelude::*;
 use tracing::Instrument;
 
+use self::account::Account;
 pub(crate) use self::arguments::ArgumentSchema;
 pub use self::limit::is_overload;
 pub(crate) use self::limit::{ConcurrencyLimit, busy};
+use self::listen::Listener;
+pub(crate) use self::model::Prompt;
 use self::observe::Observation;
 use crate::callbacks::Callbacks;
 use crate::router::{Attempts, RouteRequest, Routed};
-use crate::secrets::redact_error;
-use crate::{Engine, Instance, Kind, OfferedTool, SourceRef};
+use crate::{Engine, Instance, Kind, OfferedTool, Settings, SourceRef};
 
 /// A call to the method `M` of some adapter.
 pub(crate) struct Invocation<'a, M: Method> {
@@ -65,14 +70,70 @@ pub(crate) enum Purpose {
 
 pub(crate) enum Input<'a, T> {
     Fixed(T),
-    /// Made for each adapter that is tried, such as a prompt that must fit its model.
+    /// Made for each adapter that is tried, such as a task within its access.
     PerAdapter(&'a (dyn Fn(&Instance) -> Result<T> + Sync)),
 }
 
+/// One adapter's turn at a call.
+struct Attempt<'a> {
+    instance: &'a Instance,
+    /// The context that the adapter gets.
+    cx: &'a Context,
+    settings: &'a Settings,
+    /// No other adapter is left to try.
+    is_last: bool,
+    listener: Option<&'a Listener>,
+    account: &'a Account<'a>,
+}
+
+/// The innermost layer, which calls the adapter.
+trait Innermost: Send {
+    type Output;
+    const METHOD: &'static str;
+
+    fn call(&mut self, attempt: Attempt<'_>) -> impl Future<Output = Result<Self::Output>> + Send;
+}
+
+impl<M: Method> Innermost for Invocation<'_, M> {
+    type Output = M::Output;
+    const METHOD: &'static str = M::NAME;
+
+    async fn call(&mut self, attempt: Attempt<'_>) -> Result<M::Output> {
+        let instance = attempt.instance;
+        let mut input = self.input.for_adapter(instance, attempt.is_last)?;
+        // Check a tool's arguments, and translate content on its way in and out.
+        arguments::check(self.request.target, &mut input)?;
+        let expected = content::send(&instance.name, &mut input);
+        let cx = scope::confine_agent(attempt.cx, instance, &input).await;
+        let mut output = M::call(instance.adapter(), &cx, input).await?;
+        attempt.account.note(&output);
+        content::receive(&instance.name, expected, &mut output)?;
+        Ok(output)
+    }
+}
+
 impl Engine {
-    /// Passes a call through every layer, in the order written here.
     pub(crate) async fn dispatch<M: Method>(&self, call: Invocation<'_, M>) -> Routed<M::Output> {
-        let Invocation { request, mut input } = call;
+        self.pass_through_layers(call.request, call).await
+    }
+
+    /// As [`Engine::dispatch`], for a request to a model.
+    pub(crate) async fn dispatch_prompt(
+        &self,
+        cx: &Context,
+        target: Target<'_>,
+        prompt: Prompt<'_>,
+    ) -> Routed<Reply> {
+        self.pass_through_layers(Request::new(cx, target), prompt)
+            .await
+    }
+
+    /// The layers, in order.
+    async fn pass_through_layers<I: Innermost>(
+        &self,
+        request: Request<'_>,
+        mut innermost: I,
+    ) -> Routed<I::Output> {
         let (settings, any) = (self.settings(), RouteRequest::default());
         let kind = request.target.kind();
         let route = request.target.route().unwrap_or(&any);
@@ -86,31 +147,35 @@ impl Engine {
         let mut attempts = Attempts::new(self, kind, &pool, route, request.purpose);
         let in_turn = async {
             attempts.require_candidate()?;
+            authorize::require_budget(self, request).await?;
             // Limit: all calls together, then each adapter's.
             let _overall = limit::overall(self, request).await?;
             loop {
                 let (turn, _permit) = limit::first_free(request, &attempts, &settings).await?;
                 let instance = attempts.take(turn);
                 // Observe: a span, metrics and health.
-                let observation = Observation::begin(self, request, instance, route, M::NAME);
+                let observation = Observation::begin(self, request, instance, route, I::METHOD);
                 // Scope: the deadline, the listener and the callbacks that this adapter gets.
                 let callbacks = Callbacks::new(self, request, instance);
-                let cx = scope::context(request, instance, &settings, &observation, &callbacks);
-                let is_last = attempts.remaining().len() == 0;
-                let attempt = async {
-                    let mut input = input.for_adapter(instance, is_last)?;
-                    // Check a tool's arguments, and translate content on its way in and out.
-                    arguments::check(request.target, &mut input)?;
-                    let expected = content::send(&instance.name, &mut input);
-                    let cx = scope::confine_agent(&cx, instance, &input).await;
-                    let mut output = M::call(instance.adapter(), &cx, input).await?;
-                    content::receive(&instance.name, expected, &mut output)?;
-                    Ok(output)
-                };
+                let listener = Listener::new(self, request, instance);
+                let cx = scope::context(request, instance, &settings, listener.clone(), &callbacks);
+                // Account: the usage ledger.
+                let account =
+                    Account::open(self, request, instance, listener.as_deref(), &callbacks);
+                let attempt = innermost.call(Attempt {
+                    instance,
+                    cx: &cx,
+                    settings: &settings,
+                    is_last: attempts.remaining().len() == 0,
+                    listener: listener.as_deref(),
+                    account: &account,
+                });
                 let result = cx.guard(attempt).instrument(observation.span()).await;
                 // Redact, before anything is recorded.
-                let result = result.map_err(redact_error);
-                let has_output = observation.end(result.as_ref().err(), &callbacks, &settings);
+                let result = result.map_err(|error| observation.redact(error));
+                observation.end(result.as_ref().err(), &callbacks, &settings);
+                account.close(result.as_ref().err());
+                let has_output = listener.is_some_and(|it| it.has_output());
                 match result {
                     Ok(output) => return Ok(output),
                     // Fail over.
@@ -146,13 +211,19 @@ impl Engine {
 
 impl<'a, M: Method> Invocation<'a, M> {
     pub fn new(cx: &'a Context, target: Target<'a>, input: Input<'a, M::Input>) -> Self {
-        let request = Request {
+        let request = Request::new(cx, target);
+        Self { request, input }
+    }
+}
+
+impl<'a> Request<'a> {
+    fn new(cx: &'a Context, target: Target<'a>) -> Self {
+        Self {
             cx,
             target,
             purpose: Purpose::Work,
             attempt_timeout: Duration::MAX,
-        };
-        Self { request, input }
+        }
     }
 }
 

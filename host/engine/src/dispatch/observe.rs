@@ -1,26 +1,24 @@
 //! What the host records of one attempt: a span, metrics, and the adapter's health.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
-use pontoon_plugin_api::Sink;
 use pontoon_plugin_api::prelude::*;
 use tracing::Span;
 
 use super::{Purpose, Request};
+use crate::access::HOST;
 use crate::callbacks::Callbacks;
 use crate::metrics::{Meter, status_label};
 use crate::router::{ActiveCall, RouteRequest, is_adapters_fault};
+use crate::secrets::redact_error;
 use crate::{Engine, Instance, Kind, Settings};
 
 pub(super) struct Observation<'a> {
     request: Request<'a>,
+    instance: &'a Instance,
     span: Span,
     /// None for a probe, which is no load.
     meter: Option<Meter<'a>>,
     /// Set for work.
     active: Option<ActiveCall<'a>>,
-    listener: Option<Arc<Listener>>,
 }
 
 impl<'a> Observation<'a> {
@@ -41,20 +39,12 @@ impl<'a> Observation<'a> {
         );
         let meter = (purpose != Purpose::Probe)
             .then(|| engine.meter(&instance.name, kind, &route.task_type));
-        let listener = (meter.is_some() && request.cx.is_streaming()).then(|| {
-            Arc::new(Listener {
-                cx: request.cx.clone(),
-                has_output: AtomicBool::new(false),
-                engine: engine.clone(),
-                adapter: instance.name.clone(),
-            })
-        });
         Self {
             request,
+            instance,
             span,
             meter,
-            active: (purpose == Purpose::Work).then(|| instance.health_as(kind).begin()),
-            listener,
+            active: (purpose == Purpose::Work).then(|| instance.health_as(kind).begin(kind)),
         }
     }
 
@@ -62,13 +52,26 @@ impl<'a> Observation<'a> {
         self.span.clone()
     }
 
-    /// Where the adapter's events go, if the caller listens.
-    pub fn listener(&self) -> Option<Arc<dyn Sink>> {
-        Some(self.listener.clone()?)
+    /// Takes secrets out of an error, and moves an upstream server's own words to the log. Only the
+    /// host's own checks keep those, for `doctor`.
+    pub fn redact(&self, error: Error) -> Error {
+        let mut error = redact_error(error);
+        let is_check = self.request.purpose == Purpose::Probe || self.request.cx.caller == HOST;
+        if let Some(words) = &error.upstream
+            && self.instance.health().is_news(words)
+        {
+            let name = &self.instance.name;
+            if is_check {
+                tracing::info!("the server of `{name}` said: {words}");
+            } else {
+                tracing::warn!("the server of `{name}` said: {words}");
+            }
+        }
+        error.upstream.take_if(|_| !is_check);
+        error
     }
 
-    /// Records the outcome, and returns whether text has reached the caller.
-    pub fn end(self, error: Option<&Error>, callbacks: &Callbacks, settings: &Settings) -> bool {
+    pub fn end(self, error: Option<&Error>, callbacks: &Callbacks, settings: &Settings) {
         let status = status_label(error);
         self.span.record("status", status);
         if let Some(meter) = self.meter {
@@ -86,7 +89,6 @@ impl<'a> Observation<'a> {
             }
             _ => {}
         }
-        self.listener.is_some_and(|it| it.has_output.load(Relaxed))
     }
 }
 
@@ -95,24 +97,4 @@ fn affects_every_tool(error: &Error) -> bool {
     use ErrorKind::{BadReply, TimedOut, Unavailable};
     let is_from_upstream = error.status.is_some() || error.retry_after_ms.is_some();
     matches!(error.kind, Unavailable | TimedOut | BadReply) && !is_from_upstream
-}
-
-/// Counts events on their way to the caller, and notes when text is among them. After that,
-/// another adapter would repeat or contradict it.
-struct Listener {
-    cx: Context,
-    has_output: AtomicBool,
-    engine: Engine,
-    adapter: String,
-}
-
-#[async_trait]
-impl Sink for Listener {
-    async fn emit(&self, event: Event) {
-        if matches!(&event, Event::Text { text, .. } if !text.is_empty()) {
-            self.has_output.store(true, Relaxed);
-        }
-        self.engine.count_event(&self.adapter, &event);
-        self.cx.emit(event).await;
-    }
 }

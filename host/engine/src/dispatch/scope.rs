@@ -2,26 +2,33 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::time::Duration;
 
 use pontoon_plugin_api::prelude::*;
 
-use super::observe::Observation;
+use super::listen::Listener;
 use super::{Purpose, Request, Target};
 use crate::callbacks::Callbacks;
 use crate::{Instance, Kind, Settings};
+
+/// A model that streams is timed by its silences. This ends one that never stops.
+const LONGEST_STREAM: Duration = Duration::from_secs(3600);
 
 /// It can be cancelled on its own, and each adapter that is tried gets its whole timeout.
 pub(super) fn context(
     request: Request<'_>,
     instance: &Instance,
     settings: &Settings,
-    observation: &Observation<'_>,
+    listener: Option<Arc<Listener>>,
     callbacks: &Arc<Callbacks>,
 ) -> Context {
     let kind = request.target.kind();
     let mut cx = request.cx.child().with_host(callbacks.clone());
     if request.purpose != Purpose::Probe {
-        let timeout = instance.timeout(kind, settings);
+        let mut timeout = instance.timeout(kind, settings);
+        if kind == Kind::Runtime && listener.is_some() {
+            timeout = timeout.max(LONGEST_STREAM);
+        }
         cx = cx.with_timeout(timeout.min(request.attempt_timeout));
     }
     if let Target::Source(source) = request.target
@@ -30,9 +37,9 @@ pub(super) fn context(
         let endpoint = Endpoint::new(&address.protocol, &address.url);
         cx = cx.with_call(|call| call.endpoint = Some(endpoint.egress(settings.sources.egress())));
     }
-    match observation.listener() {
-        Some(listener) if kind != Kind::Source => cx.with_sink(listener),
-        _ => cx.quiet(),
+    match listener {
+        Some(listener) => cx.with_sink(listener),
+        None => cx.quiet(),
     }
 }
 

@@ -4,6 +4,7 @@
 mod readiness;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Instant;
 
 use pontoon_plugin_api::{Error, ErrorKind, Event};
@@ -15,6 +16,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 pub use self::readiness::{AdapterHealth, Readiness};
+use crate::usage::Sums;
 use crate::{Engine, Kind};
 
 /// From a search in memory to an agent's longest run, in seconds.
@@ -32,6 +34,8 @@ pub(crate) struct Metrics {
     durations: Family<Labels<2>, Histogram, fn() -> Histogram>,
     events: Family<Labels<2>, Counter>,
     active: Family<Labels<1>, Gauge>,
+    tokens: Family<Labels<2>, Counter>,
+    cost: Family<Labels<1>, Counter<f64, AtomicU64>>,
     /// Held while readiness is checked, so that checks at the same time share their probes.
     checking: Arc<tokio::sync::Mutex<()>>,
 }
@@ -43,6 +47,8 @@ impl Default for Metrics {
             durations: Family::new_with_constructor(|| Histogram::new(BUCKETS)),
             events: Family::default(),
             active: Family::default(),
+            tokens: Family::default(),
+            cost: Family::default(),
             checking: Arc::default(),
         }
     }
@@ -102,11 +108,26 @@ impl Engine {
         let name = match event {
             Event::Text { .. } => "text",
             Event::Progress { .. } => "progress",
-            Event::Tool { .. } => "tool",
+            Event::Tool { .. } | Event::ToolCall { .. } => "tool",
             _ => "other",
         };
         let labels = [("agent", adapter.into()), ("event_type", name.into())];
         self.0.metrics.events.get_or_create(&labels).inc();
+    }
+
+    pub(crate) fn count_usage(&self, adapter: &str, sums: &Sums) {
+        let Metrics { tokens, cost, .. } = &self.0.metrics;
+        let agent = || ("agent", adapter.to_owned());
+        for (direction, count) in [("input", sums.input_tokens), ("output", sums.output_tokens)] {
+            if count > 0 {
+                tokens
+                    .get_or_create(&[agent(), ("direction", direction.into())])
+                    .inc_by(count.unsigned_abs());
+            }
+        }
+        if sums.cost_usd() > 0.0 {
+            cost.get_or_create(&[agent()]).inc_by(sums.cost_usd());
+        }
     }
 
     /// A call with no task type is counted under its kind.
@@ -162,6 +183,16 @@ impl Engine {
             "stream_events",
             "Events that adapters streamed",
             metrics.events.clone(),
+        );
+        registry.register(
+            "tokens",
+            "Tokens that models and agents read and wrote",
+            metrics.tokens.clone(),
+        );
+        registry.register(
+            "cost_usd",
+            "What they cost, where that is known",
+            metrics.cost.clone(),
         );
         registry.register(
             "active_requests",

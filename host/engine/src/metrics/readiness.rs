@@ -48,12 +48,12 @@ impl Engine {
             .iter()
             .filter(|it| !it.discovered && !it.options.callbacks_only)
             .collect();
-        join_all(
-            named
-                .iter()
-                .map(|instance| self.probe_cached(&cx, instance)),
-        )
-        .await;
+        let check = async |instance| {
+            if self.probe_cached(&cx, instance).await.is_ok() {
+                self.try_if_ejected(&cx, instance).await;
+            }
+        };
+        join_all(named.iter().copied().map(check)).await;
 
         let (mut adapters, mut served) = (Vec::new(), BTreeMap::<_, bool>::new());
         for instance in &named {

@@ -49,20 +49,24 @@ impl<'a> Attempts<'a> {
         purpose: Purpose,
     ) -> Self {
         let now = Instant::now();
-        let candidate = |instance: &'a Arc<Instance>| Candidate {
-            name: &instance.name,
-            weight: instance.weight(),
-            capabilities: instance.capabilities(kind),
-            admission: match purpose {
-                Purpose::Work => instance.health_as(kind).admission(now),
-                Purpose::Upkeep | Purpose::Probe => Admission::Admit,
-            },
-        };
         let strategy = match request.named {
             Some(_) => Strategy::Manual,
             None => request
                 .strategy
                 .unwrap_or(engine.settings().routing.strategy),
+        };
+        let candidate = |instance: &'a Arc<Instance>| Candidate {
+            name: &instance.name,
+            weight: instance.weight(),
+            capabilities: match request.needs.is_empty() {
+                true => Default::default(),
+                false => instance.abilities(kind),
+            },
+            measure: measure(strategy, kind, instance),
+            admission: match purpose {
+                Purpose::Work => instance.health_as(kind).admission(now),
+                Purpose::Upkeep | Purpose::Probe => Admission::Admit,
+            },
         };
         let candidates: Vec<_> = pool.iter().map(candidate).collect();
         let mut plan = plan(&candidates, request, strategy, rand::random);
@@ -108,7 +112,9 @@ impl<'a> Attempts<'a> {
     /// Passes over an adapter that has failed, or returns its error if no other may be tried.
     pub fn fail_over(&mut self, failed: &Instance, error: Error, is_final: bool) -> Result<()> {
         let may_have_written = !error.not_started && self.request.writers.contains(&failed.name);
-        let may_help = is_adapters_fault(&error) || error.kind == ErrorKind::Unsupported;
+        use ErrorKind::{ContextLength, Filtered, Refused, Unsupported};
+        let may_help = is_adapters_fault(&error)
+            || matches!(error.kind, Unsupported | ContextLength | Refused | Filtered);
         if is_final || may_have_written || !may_help || self.plan.order.is_empty() {
             return Err(error);
         }
@@ -130,6 +136,33 @@ impl<'a> Attempts<'a> {
             Strategy::Auto | Strategy::Manual => {
                 format!("its weight, {weight}, is the highest of those able")
             }
+            strategy => {
+                let best = match (strategy, measure(strategy, self.kind, instance)) {
+                    _ if weight == 0 => "no other is able",
+                    (Strategy::Cheapest, Some(_)) => "the lowest of those able",
+                    (Strategy::Cheapest, None) => {
+                        "like the others that are able, and the highest weight"
+                    }
+                    (_, Some(_)) => "the least of those able",
+                    (_, None) => "so this call will measure it",
+                };
+                format!("it has {}, {best}", self.standing(instance))
+            }
+        }
+    }
+
+    /// What the strategy ranks an adapter by.
+    fn standing(&self, instance: &Instance) -> String {
+        let strategy = self.route.strategy;
+        match (strategy, measure(strategy, self.kind, instance)) {
+            _ if instance.weight() == 0 => "weight 0".into(),
+            (Strategy::Cheapest, Some(price)) => {
+                format!("a price of ${price:.2} for a million tokens")
+            }
+            (Strategy::Cheapest, None) => "no price".into(),
+            (Strategy::Fastest, Some(took)) => format!("a latency of {took:.0} ms"),
+            (Strategy::Fastest, None) => "no recent latency".into(),
+            _ => format!("weight {}", instance.weight()),
         }
     }
 
@@ -177,7 +210,20 @@ impl<'a> Attempts<'a> {
         let message = format!("no {kind} can take this ({})", reasons.join("; "));
         match self.plan.retry_after {
             Some(wait) => Error::new(ErrorKind::RateLimited, message).retry_after(wait),
-            None => Error::unsupported(message),
+            None => {
+                let abilities: Vec<_> =
+                    self.pool.iter().map(|it| it.abilities(self.kind)).collect();
+                let takers =
+                    |need: &&String| abilities.iter().filter(|it| it.contains(need)).count();
+                let mut error = Error::unsupported(message);
+                error.param = self
+                    .request
+                    .needs
+                    .iter()
+                    .min_by_key(takers)
+                    .map(|it| it.as_str().into());
+                error
+            }
         }
         .not_started()
     }
@@ -194,9 +240,17 @@ impl<'a> Attempts<'a> {
             let instance = &self.pool[at];
             self.pass(
                 instance,
-                format!("in reserve, with weight {}", instance.weight()),
+                format!("in reserve, with {}", self.standing(instance)),
             );
         }
         self.route
+    }
+}
+
+fn measure(strategy: Strategy, kind: Kind, instance: &Instance) -> Option<f64> {
+    match strategy {
+        Strategy::Cheapest => instance.options.price.map(|it| it.blended()),
+        Strategy::Fastest => instance.health_as(kind).recent_latency(),
+        _ => None,
     }
 }

@@ -1,5 +1,6 @@
 //! The choice itself: pure, with chance as an argument.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use super::health::Admission;
@@ -8,7 +9,9 @@ use super::{PassedOver, RouteRequest, Strategy};
 pub(super) struct Candidate<'a> {
     pub name: &'a str,
     pub weight: u32,
-    pub capabilities: &'a [String],
+    pub capabilities: Cow<'a, [String]>,
+    /// Its price or its latency, for the strategy that goes by one.
+    pub measure: Option<f64>,
     pub admission: Admission,
 }
 
@@ -81,13 +84,23 @@ pub(super) fn plan(
     // Sorting by an exponential draw over the weight samples in proportion, without replacement.
     let mut keyed: Vec<_> = order
         .into_iter()
-        .map(|at| match (strategy, f64::from(candidates[at].weight)) {
-            (_, 0.0) => (f64::INFINITY, at),
-            (Strategy::Weighted, weight) => (-(1.0 - draw()).ln() / weight, at),
-            (Strategy::Auto | Strategy::Manual, weight) => (-weight, at),
+        .map(|at| {
+            let Candidate {
+                weight, measure, ..
+            } = candidates[at];
+            let key = match (strategy, f64::from(weight)) {
+                (_, 0.0) => f64::INFINITY,
+                (Strategy::Weighted, weight) => -(1.0 - draw()).ln() / weight,
+                (Strategy::Auto | Strategy::Manual, weight) => -weight,
+                (Strategy::Cheapest, _) => measure.unwrap_or(f64::MAX),
+                // One that has not been timed goes first, or it never would be.
+                (Strategy::Fastest, _) => measure.unwrap_or(-1.0),
+            };
+            (key, at)
         })
         .collect();
-    keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let weight = |at: usize| candidates[at].weight;
+    keyed.sort_by(|a, b| a.0.total_cmp(&b.0).then(weight(b.1).cmp(&weight(a.1))));
     let order = keyed.into_iter().map(|(_, at)| at).collect();
     Plan {
         order,
@@ -127,7 +140,8 @@ mod tests {
         let candidate = |(name, weight): (_, &u32)| Candidate {
             name,
             weight: *weight,
-            capabilities: &[],
+            capabilities: Cow::default(),
+            measure: None,
             admission: Admission::Admit,
         };
         NAMES.into_iter().zip(weights).map(candidate).collect()
@@ -162,6 +176,21 @@ mod tests {
             );
             assert_eq!(plan.order, [2, 1, 0]);
         }
+    }
+
+    #[test]
+    fn an_unknown_price_comes_last_and_an_unknown_latency_first() {
+        let mut candidates = healthy(&[0, 9, 1, 1, 2]);
+        for (candidate, measure) in
+            candidates
+                .iter_mut()
+                .zip([Some(0.0), None, Some(1.0), Some(5.0), Some(5.0)])
+        {
+            candidate.measure = measure;
+        }
+        let order = |strategy| plan(&candidates, &RouteRequest::default(), strategy, || 0.5).order;
+        assert_eq!(order(Strategy::Cheapest), [2, 4, 3, 1, 0]);
+        assert_eq!(order(Strategy::Fastest), [1, 2, 4, 3, 0]);
     }
 
     #[test]
@@ -202,7 +231,7 @@ mod tests {
             let second = Duration::from_secs(1);
             let admissions = [Admission::Admit, Admission::Trial, Admission::Refuse(second), Admission::Wait(second)];
             let candidates: Vec<_> = pool.iter().zip(NAMES).map(|(&(weight, admission, able), name)| Candidate {
-                name, weight, capabilities: if able { &review } else { &[] }, admission: admissions[admission],
+                name, weight, capabilities: review[..usize::from(able)].into(), measure: None, admission: admissions[admission],
             }).collect();
             let request = RouteRequest { named: named.map(|at| NAMES[at].into()), needs: review.to_vec(), ..RouteRequest::default() };
             let mut rng = StdRng::seed_from_u64(seed);

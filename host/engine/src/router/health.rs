@@ -7,8 +7,11 @@ use std::time::{Duration, Instant};
 use pontoon_plugin_api::{Error, ErrorKind};
 use serde::Serialize;
 
-use crate::lock;
 use crate::settings::RoutingSettings;
+use crate::{Kind, lock};
+
+/// After this long, an adapter's speed is measured anew, and a complaint is logged again.
+const STALE_AFTER: Duration = Duration::from_secs(300);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Admission {
@@ -28,6 +31,9 @@ struct Health {
     retry_at: Option<Instant>,
     /// Its last failure was to connect, which a probe can show to be over.
     is_unreachable: bool,
+    /// A model's server can pass every probe and fail every call, so only a success ends its ejection.
+    is_model: bool,
+    succeeded_at: Option<Instant>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -83,6 +89,7 @@ pub struct HealthTracker {
     state: Mutex<(Health, HealthReport)>,
     active: AtomicUsize,
     probed: Mutex<Option<(Instant, Result<(), Error>)>>,
+    complaint: Mutex<Option<(Instant, String)>>,
 }
 
 /// A reading of [`HealthTracker`].
@@ -102,6 +109,7 @@ pub struct HealthReport {
 pub(crate) struct ActiveCall<'a> {
     tracker: &'a HealthTracker,
     started: Instant,
+    kind: Kind,
 }
 
 impl HealthTracker {
@@ -111,10 +119,11 @@ impl HealthTracker {
             .as_ref()
             .is_some_and(|(_, result)| result.is_err());
         let healthy = !failed_probe
-            && matches!(
-                health.admission(Instant::now()),
-                Admission::Admit | Admission::Trial
-            );
+            && match health.admission(Instant::now()) {
+                Admission::Admit => true,
+                Admission::Trial => !health.is_model,
+                Admission::Refuse(_) | Admission::Wait(_) => false,
+            };
         HealthReport {
             healthy,
             active: self.active.load(Relaxed),
@@ -146,17 +155,43 @@ impl HealthTracker {
         health.is_unreachable && health.ejection.is_some()
     }
 
+    pub(crate) fn is_due_for_trial(&self) -> bool {
+        self.admission(Instant::now()) == Admission::Trial
+    }
+
+    /// False for the words that its server said last, so that a busy host does not fill the log.
+    pub(crate) fn is_news(&self, words: &str) -> bool {
+        let last = &mut *lock(&self.complaint);
+        let is_known = last
+            .as_ref()
+            .is_some_and(|(at, said)| said == words && at.elapsed() < STALE_AFTER);
+        if !is_known {
+            *last = Some((Instant::now(), words.into()));
+        }
+        !is_known
+    }
+
+    /// How long its calls take, in milliseconds, if one has succeeded lately.
+    pub(super) fn recent_latency(&self) -> Option<f64> {
+        let (health, report) = &*lock(&self.state);
+        health
+            .succeeded_at
+            .filter(|at| at.elapsed() < STALE_AFTER)
+            .and(report.latency_ms)
+    }
+
     pub(super) fn admission(&self, now: Instant) -> Admission {
         lock(&self.state).0.admission(now)
     }
 
-    pub(crate) fn begin(&self) -> ActiveCall<'_> {
+    pub(crate) fn begin(&self, kind: Kind) -> ActiveCall<'_> {
         let started = Instant::now();
         lock(&self.state).0.begin(started);
         self.active.fetch_add(1, Relaxed);
         ActiveCall {
             tracker: self,
             started,
+            kind,
         }
     }
 }
@@ -167,6 +202,7 @@ impl ActiveCall<'_> {
         report.calls += 1;
         *health = Health {
             retry_at: health.retry_at,
+            succeeded_at: Some(Instant::now()),
             ..Health::default()
         };
         lock(&self.tracker.probed).take_if(|(_, result)| result.is_err());
@@ -181,7 +217,8 @@ impl ActiveCall<'_> {
         if let Some(error) = fault {
             report.failures += 1;
             report.last_error = Some(error.to_string());
-            health.is_unreachable = error.kind == ErrorKind::Unavailable && error.status.is_none();
+            health.is_unreachable = error.is_unreachable();
+            health.is_model = self.kind == Kind::Runtime;
             let retry_after = error.retry_after_ms.map(Duration::from_millis);
             health.fail(Instant::now(), retry_after, rules);
         }
@@ -199,6 +236,7 @@ pub(crate) fn is_adapters_fault(error: &Error) -> bool {
     use ErrorKind::*;
     match error.kind {
         InvalidRequest | Unsupported | Denied | Cancelled => false,
+        ContextLength | Refused | Filtered => false,
         // An upstream 404 is a wrong address or model; a missing page has no status.
         NotFound => error.status.is_some(),
         _ => true,

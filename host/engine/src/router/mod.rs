@@ -24,6 +24,10 @@ pub enum Strategy {
     Auto,
     /// A draw, in proportion to weight.
     Weighted,
+    /// The lowest price first.
+    Cheapest,
+    /// The one whose recent calls took least time first.
+    Fastest,
 }
 
 /// What a call asks of the router.

@@ -172,6 +172,7 @@ impl Engine {
     pub(crate) async fn stop_runs(&self) {
         self.0.runs.stop.cancel();
         self.drain().await;
+        self.close_ledger().await;
         if let Some(store) = self.0.runs.store.get() {
             store.close().await;
         }
@@ -207,7 +208,7 @@ impl Engine {
     }
 
     /// The store, unless it would have to be made just to be found empty.
-    async fn existing_store(&self) -> Result<Option<&Arc<Store>>> {
+    pub(crate) async fn existing_store(&self) -> Result<Option<&Arc<Store>>> {
         if self.has_store() {
             return self.store().await.map(Some);
         }

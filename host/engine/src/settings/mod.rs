@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use values::{Alternative, Secret, Span, resolve_secrets};
 
 use crate::router::Strategy;
+use crate::usage::Price;
 
 /// Declares a table of settings with its defaults. An unknown key in it is an error.
 #[macro_export]
@@ -52,6 +53,7 @@ settings_table! {
         pub agents: AgentSettings,
         pub sessions: SessionSettings,
         pub store: StoreSettings,
+        pub usage: UsageSettings,
         pub limits: Limits,
     }
 
@@ -85,6 +87,8 @@ settings_table! {
         pub read_only_tools: Vec<String>,
         /// This runtime serves only agents and tools that need a model, and whoever names it.
         pub callbacks_only: bool,
+        /// What its tokens cost, where it does not say.
+        pub price: Option<Price>,
         /// The adapter's own, as its type's schema describes.
         pub settings: Object,
         #[serde(skip)]
@@ -125,7 +129,7 @@ settings_table! {
 
     pub struct RoutingSettings {
         pub strategy: Strategy,
-        /// For one call to a runtime or a tool.
+        /// For one call to a runtime or a tool. A model that streams has it anew with each piece.
         pub timeout: Span = Span::secs(120),
         /// Calls in progress over all adapters.
         pub max_concurrent: usize = 1024,
@@ -174,6 +178,11 @@ settings_table! {
         pub lease: Span = Span::secs(30),
         /// How long PostgreSQL may be silent before it counts as away.
         pub timeout: Span = Span::secs(10),
+    }
+
+    pub struct UsageSettings {
+        /// How long the usage ledger keeps a call.
+        pub keep: Span = Span::secs(400 * 24 * 3600),
     }
 
     pub struct Limits {

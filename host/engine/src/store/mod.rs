@@ -1,4 +1,4 @@
-//! Runs, their events and their sessions: in a SQLite file that the processes of one machine share,
+//! Runs, their events and sessions, tokens and usage: in a SQLite file that the processes of one machine share,
 //! or in PostgreSQL for any number of hosts.
 //!
 //! Each statement is written once, for both. `schema.rs` says how to add a table.
@@ -17,6 +17,7 @@ mod statement;
 mod tokens;
 mod transfer;
 mod url;
+mod usage;
 
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;

@@ -9,6 +9,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("runs", include_str!("../../migrations/0001_runs.sql")),
     ("saved", include_str!("../../migrations/0002_saved.sql")),
     ("tokens", include_str!("../../migrations/0003_tokens.sql")),
+    ("usage", include_str!("../../migrations/0004_usage.sql")),
 ];
 
 /// What export and import carry, each with the order of its rows. A table comes after those that it
@@ -17,6 +18,10 @@ pub(super) const TABLES: &[(&str, &str)] = &[
     ("runs", "position"),
     ("events", "run, number"),
     ("tokens", "hash"),
+    (
+        "usage",
+        "hour, process, caller, kind, adapter, name, outcome",
+    ),
 ];
 
 /// How a migration declares a column that numbers the rows in the order of their arrival.

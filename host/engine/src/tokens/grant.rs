@@ -7,7 +7,9 @@ use pontoon_plugin_api::{Error, Result, Rights};
 use serde::{Deserialize, Serialize};
 
 use super::Rate;
+use crate::store::now;
 use crate::suggest;
+use crate::usage::Budget;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -31,6 +33,11 @@ pub struct Grant {
     pub agents: Option<Vec<String>>,
     /// Unset means no limit.
     pub rate: Option<Rate>,
+    /// Milliseconds since 1970. Unset means never.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires_ms: Option<i64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub budgets: Vec<Budget>,
 }
 
 impl Scope {
@@ -70,6 +77,10 @@ impl Grant {
         self.scopes.contains(&scope)
     }
 
+    pub fn has_expired(&self) -> bool {
+        self.expires_ms.is_some_and(|at| at <= now())
+    }
+
     /// The part of `most`, which is what the host allows any client, that this grants.
     pub fn rights(&self, most: &Rights) -> Rights {
         Rights::new()
@@ -89,6 +100,8 @@ impl Grant {
         let mut names = self.sources.iter().chain(&self.agents).flatten();
         if names.any(|name| name.trim().is_empty()) {
             refuse("a source's or an agent's name is empty", "give its name")
+        } else if self.has_expired() {
+            refuse("the token would have expired already", "give a later time")
         } else if self.has(Scope::Admin) && (self.sources.is_some() || self.agents.is_some()) {
             refuse(
                 "an administrator can change the settings, so no limit on sources or agents would hold",

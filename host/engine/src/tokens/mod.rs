@@ -98,8 +98,9 @@ impl Engine {
         self.store().await?.token(&hash(secret)).await
     }
 
-    pub async fn is_revoked(&self, token: &Token) -> Result<bool> {
-        Ok(self.store().await?.token(&token.hash).await?.is_none())
+    /// Whether it has expired or is revoked.
+    pub async fn has_lapsed(&self, token: &Token) -> Result<bool> {
+        Ok(token.grant.has_expired() || self.store().await?.token(&token.hash).await?.is_none())
     }
 
     pub async fn revoke_token(&self, name: &str) -> Result<()> {

@@ -69,6 +69,11 @@ impl Client {
         let token = found.ok_or_else(|| {
             unauthorized("this token is unknown or revoked; ask the operator for another")
         })?;
+        if token.grant.has_expired() {
+            return Err(unauthorized(
+                "this token has expired; ask the operator for another",
+            ));
+        }
         Ok(Self {
             token: Some(token),
             is_anonymous: false,
@@ -111,7 +116,7 @@ impl Client {
 
     async fn is_locked_out(&self, app: &App) -> pontoon_plugin_api::Result<bool> {
         match &self.token {
-            Some(token) => app.engine.is_revoked(token).await,
+            Some(token) => app.engine.has_lapsed(token).await,
             None => app
                 .look_for_named_tokens()
                 .await

@@ -10,6 +10,9 @@ use pontoon_plugin_api::{Error, ErrorKind};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+const BUDGET_EXCEEDED: &str = "budget_exceeded";
+const INSUFFICIENT_QUOTA: &str = "insufficient_quota";
+
 /// The source protocol, A2A and OpenAI's routes refuse in forms of their own
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Error", extend("required" = []))]
@@ -74,6 +77,18 @@ impl ApiError {
         Self::unavailable(message).coded("settings_persist_failed")
     }
 
+    /// For a token's budget, or for the account at a model server.
+    pub(crate) fn spent(error: &Error) -> Self {
+        let code = if error.status.is_none() {
+            BUDGET_EXCEEDED
+        } else {
+            INSUFFICIENT_QUOTA
+        };
+        let mut refusal = Self::new(StatusCode::TOO_MANY_REQUESTS, code, error);
+        refusal.retry_after = error.retry_after_ms.map(|ms| ms.div_ceil(1000));
+        refusal
+    }
+
     /// With a more exact code than its constructor gave it.
     pub(crate) fn coded(self, code: &'static str) -> Self {
         Self { code, ..self }
@@ -87,7 +102,10 @@ impl ApiError {
     /// Its status and headers, with the body that some protocol gives it.
     pub(crate) fn respond(&self, body: impl Serialize) -> Response {
         let wait = self.retry_after.map(|it| [(header::RETRY_AFTER, it)]);
-        (self.status, wait, Json(body)).into_response()
+        // OpenAI's clients would otherwise sleep until the next day, or month.
+        let is_final = [BUDGET_EXCEEDED, INSUFFICIENT_QUOTA].contains(&self.code);
+        let no_retry = is_final.then_some([("x-should-retry", "false")]);
+        (self.status, wait, no_retry, Json(body)).into_response()
     }
 }
 
@@ -95,6 +113,7 @@ impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
         match error.kind {
             ErrorKind::InvalidRequest => Self::bad_request(error),
+            ErrorKind::QuotaExceeded => Self::spent(&error),
             ErrorKind::Denied => Self::forbidden(error),
             ErrorKind::NotFound => Self::not_found(error),
             ErrorKind::Unavailable | ErrorKind::RateLimited => Self::unavailable(error),

@@ -6,6 +6,7 @@ use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
+use pontoon_engine::Caller;
 
 use super::address::{ip_of, without_port};
 use super::app::CheckedSettings;
@@ -99,7 +100,7 @@ async fn admit(
     checked: &CheckedSettings,
     exemptions: Exemptions,
     lookup: pontoon_plugin_api::Result<()>,
-    mut request: Request,
+    request: Request,
     next: Next,
 ) -> Result<Response, ApiError> {
     if request.method() == Method::OPTIONS {
@@ -123,17 +124,47 @@ async fn admit(
         return Ok(refusal);
     }
     let client = Client::identify(app, checked, request.headers()).await?;
+    let caller = client.caller(app);
+    let mut response = serve(
+        app,
+        checked,
+        exemptions,
+        client,
+        caller.clone(),
+        request,
+        next,
+    )
+    .await
+    .into_response();
+    // For the audit log, which is outside the guards.
+    response.extensions_mut().insert(caller);
+    Ok(response)
+}
+
+/// Answers a client whose token is good, if its limits allow.
+async fn serve(
+    app: &App,
+    checked: &CheckedSettings,
+    exemptions: Exemptions,
+    client: Client,
+    mut caller: Caller,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, ApiError> {
     if let Some(token) = &client.token
         && !(exemptions.is_unmetered)(&request)
     {
         app.allowances.spend(token)?;
+        // Whatever starts work is a POST, so results that were paid for can still be read.
+        if request.method() == Method::POST {
+            app.engine.require_budget(token).await?;
+        }
     }
     if !request.body().is_end_stream() {
         let settings = app.engine.settings();
         let bytes = body::read(std::mem::take(request.body_mut()), &settings.limits).await?;
         *request.body_mut() = Body::from(bytes);
     }
-    let mut caller = client.caller(app);
     // A page on loopback may be any development server, running any package, so it may only read.
     if let Some(Page::Loopback | Page::Foreign) = Page::of(app, checked, request.headers()) {
         caller.rights = caller.rights.write(false).agents(false);

@@ -85,11 +85,18 @@ impl Run {
         let status = match tool_loop.run(&mut history, &mut conversation).await? {
             LoopEnd::Stopped(status) => status,
             LoopEnd::OutOfTurns => Status::MaxIterations,
+            // The instructions were cut for a context that has turned out smaller.
+            LoopEnd::DoesNotFit
+                if history.is_at_start()
+                    && model::describe(&self.cx).await?.tokens < budget.tokens =>
+            {
+                return Box::pin(self.converse(instructions, rules)).await;
+            }
             LoopEnd::DoesNotFit => {
                 return Err(Error::invalid(
                     "the task and its instructions do not fit in the model's context",
                 )
-                .hint("raise the runtime's `context_tokens`, if its server allows that"));
+                .hint("give the model a larger context at its server, and raise the runtime's `context_tokens` to match"));
             }
         };
         self.report.status = status;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api as api;
-use pontoon_wiki_api::tool_loop::{Driver, History, LoopEnd, TokenBudget, ToolLoop};
+use pontoon_wiki_api::tool_loop::{Driver, History, LoopEnd, MOST_REFITS, TokenBudget, ToolLoop};
 use pontoon_wiki_api::work::blocking;
 use pontoon_wiki_core::Visibility;
 use serde_json::Value;
@@ -27,6 +27,7 @@ const OFFERED: [&str; 6] = [
     api::ReadSource::NAME,
 ];
 const USUAL_CONTEXT: usize = 32_000;
+const CUT_SHORT: &str = "\n\nThe model's length limit cut this answer short.";
 const LAST_TURN: &str = "Use no more tools. Answer now, from what you have read.";
 
 struct AskRun<'a> {
@@ -95,7 +96,7 @@ impl Driver for AskRun<'_> {
         }
         let reply = self.cx.quiet().complete(request).await?;
         Ok(match reply.tool_calls.as_slice() {
-            [] => Break(Some(reply.text).filter(|text| !text.trim().is_empty())),
+            [] => Break(answer_in(reply)),
             _ if turns_left == 0 => Break(None),
             _ => Continue(reply),
         })
@@ -163,24 +164,27 @@ impl AskRun<'_> {
         if answers.iter().all(|(_, answer)| answer.quoted.is_empty()) {
             return Ok("Not found: nothing in the wiki matches this question.".into());
         }
-        let passages = within(&joined(answers, self.open_wikis.len()), self.tokens * 2 / 3);
-        let asked = format!(
-            "<passages>\n{passages}\n</passages>\n\nQuestion: {}",
-            self.question
-        );
-        let messages = vec![
-            Message::new(Role::System, IN_ONE_SHOT),
-            Message::new(Role::User, asked),
-        ];
-        let answer = self
-            .cx
-            .quiet()
-            .complete(Completion::new(messages))
-            .await?
-            .text;
-        Some(answer)
-            .filter(|answer| !answer.trim().is_empty())
-            .ok_or_else(|| Error::bad_reply("the model gave an empty answer"))
+        let found = joined(answers, self.open_wikis.len());
+        let mut refits = 0..MOST_REFITS;
+        let reply = loop {
+            let passages = within(&found, self.tokens * 2 / 3);
+            let asked = format!(
+                "<passages>\n{passages}\n</passages>\n\nQuestion: {}",
+                self.question
+            );
+            let request = Completion::new(vec![
+                Message::new(Role::System, IN_ONE_SHOT),
+                Message::new(Role::User, asked),
+            ]);
+            let sent = request.estimate_tokens();
+            match self.cx.quiet().complete(request).await {
+                Err(error) if error.kind == ErrorKind::ContextLength && refits.next().is_some() => {
+                    self.tokens = TokenBudget::after(&error, sent).tokens;
+                }
+                reply => break reply?,
+            }
+        };
+        answer_in(reply).ok_or_else(|| Error::bad_reply("the model gave an empty answer"))
     }
 
     async fn text(&mut self, call: ToolCall) -> Result<String> {
@@ -228,6 +232,12 @@ impl AskRun<'_> {
         })
         .await
     }
+}
+
+/// None if it is empty.
+fn answer_in(reply: Reply) -> Option<String> {
+    let notice = if reply.truncated { CUT_SHORT } else { "" };
+    (!reply.text.trim().is_empty()).then(|| reply.text + notice)
 }
 
 /// The first whole lines that fit, with a word that the rest is missing.

@@ -148,9 +148,6 @@ fn report(answer: &Answer) {
             terminal::error(format_args!("`{name}` could not write the answer: {error}"))
         }
         (Err(error), None) => terminal::error(error),
-        (Ok(reply), _) if reply.truncated => {
-            terminal::warning("the model's length limit cut the answer short")
-        }
-        (Ok(_), _) => {}
+        (Ok(_), _) => writing.cut_notice().into_iter().for_each(terminal::warning),
     }
 }

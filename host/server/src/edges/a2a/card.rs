@@ -47,7 +47,7 @@ pub(super) async fn show(
             let agent = agent.ok_or_else(|| Error::not_found("the agent has just been removed"))?;
             let url = agent_url(&origin, name);
             let info = agent.agent_info().cloned().unwrap_or_default();
-            let own = description(name, agent.capabilities(Kind::Agent), info);
+            let own = description(name, &agent.capabilities(Kind::Agent), info);
             with_interfaces(app, own, &format!("{url}/"), &url, version)
         }
     };

@@ -34,7 +34,9 @@ impl From<Error> for A2aFailure {
             ErrorKind::Unsupported => (error_code::UNSUPPORTED_OPERATION, StatusCode::BAD_REQUEST),
             ErrorKind::NotFound => (error_code::INVALID_REQUEST, StatusCode::NOT_FOUND),
             ErrorKind::Denied => (error_code::INVALID_REQUEST, StatusCode::FORBIDDEN),
-            ErrorKind::RateLimited => (error_code::INTERNAL_ERROR, StatusCode::TOO_MANY_REQUESTS),
+            ErrorKind::RateLimited | ErrorKind::QuotaExceeded => {
+                (error_code::INTERNAL_ERROR, StatusCode::TOO_MANY_REQUESTS)
+            }
             ErrorKind::Unavailable => (error_code::INTERNAL_ERROR, StatusCode::SERVICE_UNAVAILABLE),
             _ => (
                 error_code::INTERNAL_ERROR,

@@ -13,6 +13,7 @@ use axum::http::Method;
 use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::StreamExt;
+use pontoon_engine::Caller;
 use pontoon_engine::secrets::redact_json;
 use serde_json::{Value, json};
 
@@ -41,6 +42,7 @@ pub(crate) async fn audit(State(app): State<App>, request: Request, next: Next) 
     let mut line = json!({"event": "audit", "timestamp": now(), "method": request.method().as_str(), "route": route});
     let (started, response) = (Instant::now(), next.run(request).await);
     line["statusCode"] = response.status().as_u16().into();
+    line["caller"] = json!(response.extensions().get::<Caller>().map(|it| &it.name));
     watch(response, move |reply| {
         line["durationMs"] = json!(started.elapsed().as_millis() as u64);
         if let Some(result) = run_in(&reply) {

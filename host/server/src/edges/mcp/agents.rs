@@ -35,7 +35,7 @@ struct AskArguments {
     /// Absolute path; yours by default
     workspace: Option<String>,
     task_type: Option<String>,
-    #[schemars(with = "Option<String>", extend("enum" = ["auto", "weighted", "manual"]))]
+    #[schemars(with = "Option<String>", extend("enum" = ["auto", "weighted", "manual", "cheapest", "fastest"]))]
     strategy: Option<Strategy>,
     /// Can only lower what the operator grants
     #[schemars(extend("enum" = ["read-only", "write", "shell"]))]

@@ -4,10 +4,10 @@ use std::fmt;
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use pontoon_engine::suggest;
 use pontoon_plugin_api::{Error, ErrorKind};
 use serde_json::{Value, json};
 
-use super::{CITING, DIRECT};
 use crate::http::ApiError;
 
 #[derive(Debug)]
@@ -27,9 +27,9 @@ impl OpenAiError {
         }
     }
 
-    pub fn unknown_model() -> Self {
-        let message =
-            format!("there is no such model; use `{CITING}`, or `{DIRECT}` if a runtime is set up");
+    pub fn unknown_model<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        let name = &name[..name.floor_char_boundary(200)];
+        let message = format!("there is no such model; {}", suggest(name, known));
         Self {
             param: Some("model".into()),
             error: ApiError::new(StatusCode::NOT_FOUND, "model_not_found", message),
@@ -51,6 +51,10 @@ impl From<Error> for OpenAiError {
         let (status, code) = match error.kind {
             ErrorKind::InvalidRequest => (StatusCode::BAD_REQUEST, "invalid_request"),
             ErrorKind::Unsupported => (StatusCode::BAD_REQUEST, "unsupported"),
+            ErrorKind::ContextLength => (StatusCode::BAD_REQUEST, "context_length_exceeded"),
+            ErrorKind::Refused => (StatusCode::BAD_REQUEST, "refusal"),
+            ErrorKind::Filtered => (StatusCode::BAD_REQUEST, "content_filter"),
+            ErrorKind::QuotaExceeded => return ApiError::spent(&error).into(),
             ErrorKind::Denied => (StatusCode::FORBIDDEN, "denied"),
             ErrorKind::RateLimited => (StatusCode::TOO_MANY_REQUESTS, "rate_limit_exceeded"),
             ErrorKind::Unavailable | ErrorKind::Cancelled => {
@@ -62,7 +66,15 @@ impl From<Error> for OpenAiError {
         };
         let mut api_error = ApiError::new(status, code, &error);
         api_error.retry_after = error.retry_after_ms.map(|ms| ms.div_ceil(1000));
-        api_error.into()
+        let param = error.param.as_deref().map(|name| match name {
+            "images" | "vision" => "messages",
+            "strict" => "tools",
+            name => name,
+        });
+        Self {
+            error: api_error,
+            param: param.map(String::from),
+        }
     }
 }
 

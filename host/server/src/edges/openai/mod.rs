@@ -1,7 +1,10 @@
-//! The sources and the runtimes as two models of OpenAI's chat API. See `docs/openai.md`.
+//! The sources and the runtimes as models of OpenAI's API. See `docs/openai.md`.
 
 mod citations;
+mod embeddings;
 mod error;
+mod field;
+mod messages;
 mod reply;
 mod request;
 mod stream;
@@ -39,33 +42,61 @@ pub(crate) fn routes() -> Routes {
             complete,
             to("Complete a chat").takes::<Chat>().may_stream(),
         )
+        .post(
+            "/v1/embeddings",
+            embeddings::embed,
+            to("Turn texts into vectors").takes::<embeddings::Texts>(),
+        )
 }
 
-/// The models that can answer now.
-fn offered(app: &App, rights: &Rights) -> impl Iterator<Item = Value> {
-    let has_runtime = !app.engine.catalog().of_kind(Kind::Runtime).is_empty();
-    let ids = [CITING].into_iter().chain(has_runtime.then_some(DIRECT));
-    let ids = ids.filter(|_| !rights.no_questions);
-    ids.map(|id| json!({"id": id, "object": "model", "created": 0, "owned_by": "pontoon"}))
+/// The runtimes that a client may name. One that serves only callbacks is not among them.
+fn runtimes(app: &App) -> Vec<String> {
+    let runtimes = app.engine.catalog().of_kind(Kind::Runtime);
+    runtimes.iter().map(|it| it.name.clone()).collect()
+}
+
+/// The models that can answer now. Those that only embed are left out, since a chat client would
+/// offer them.
+fn offered(app: &App, rights: &Rights) -> Vec<String> {
+    if rights.no_questions {
+        return Vec::new();
+    }
+    let mut runtimes = runtimes(app);
+    let own = [CITING]
+        .into_iter()
+        .chain((!runtimes.is_empty()).then_some(DIRECT));
+    runtimes.retain(|name| ![CITING, DIRECT].contains(&name.as_str()));
+    own.map(String::from).chain(runtimes).collect()
+}
+
+fn described(id: &String) -> Value {
+    json!({"id": id, "object": "model", "created": 0, "owned_by": "pontoon"})
 }
 
 async fn models(ClientCall(app, cx): ClientCall) -> Json<Value> {
-    Json(json!({"object": "list", "data": offered(&app, &cx.rights).collect::<Vec<_>>()}))
+    let data: Vec<_> = offered(&app, &cx.rights).iter().map(described).collect();
+    Json(json!({"object": "list", "data": data}))
 }
 
 async fn model(
     ClientCall(app, cx): ClientCall,
     Path(id): Path<String>,
 ) -> Result<Json<Value>, OpenAiError> {
-    let found = offered(&app, &cx.rights).find(|model| model["id"] == id);
-    found.map(Json).ok_or_else(OpenAiError::unknown_model)
+    let offered = offered(&app, &cx.rights);
+    if !offered.contains(&id) {
+        return Err(OpenAiError::unknown_model(
+            &id,
+            offered.iter().map(String::as_str),
+        ));
+    }
+    Ok(Json(described(&id)))
 }
 
 async fn complete(ClientCall(app, cx): ClientCall, body: Bytes) -> Result<Response, OpenAiError> {
     require_questions(&cx.rights)?;
-    let request = ChatRequest::parse(&body)?;
+    let request = ChatRequest::parse(&body, &runtimes(&app))?;
     let cx = cx.with_call(|call| call.actor = "openai".into());
-    let envelope = Envelope::new(&cx.trace_id, request.job.model());
+    let envelope = Envelope::new(&cx.trace_id, &request.model);
     if request.stream {
         return stream::respond(app, cx, request, envelope).await;
     }
@@ -87,13 +118,15 @@ impl Drop for CancelOnDrop {
 async fn run(app: &App, cx: &Context, job: ChatJob) -> Result<ChatResult> {
     match job {
         ChatJob::Ask(question) => ask(app, cx, *question).await,
-        ChatJob::Generate(request) => {
-            let routed = app
-                .engine
-                .generate(cx, &RouteRequest::default(), request)
-                .await;
+        ChatJob::Generate(named, request) => {
+            let route = RouteRequest {
+                named,
+                ..RouteRequest::default()
+            };
+            let routed = app.engine.generate(cx, &route, *request).await;
             Ok(ChatResult {
                 reply: routed.result?,
+                runtime: routed.route.chosen,
                 citations: Vec::new(),
                 warnings: Vec::new(),
             })
@@ -114,12 +147,17 @@ async fn ask(app: &App, cx: &Context, question: Question) -> Result<ChatResult> 
         )));
     }
     let warnings = answer.warnings();
+    let runtime = answer
+        .writing
+        .as_ref()
+        .and_then(|it| it.route.chosen.clone());
     let written = answer.writing.map(|writing| writing.result).transpose()?;
     let mut reply = written.unwrap_or_default();
     reply.text = answer.text;
     reply.tool_calls.clear();
     Ok(ChatResult {
         reply,
+        runtime,
         citations: answer.citations,
         warnings,
     })

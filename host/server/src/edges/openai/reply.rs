@@ -10,6 +10,8 @@ use super::request::ChatJob;
 
 pub(super) struct ChatResult {
     pub reply: Reply,
+    /// The adapter that wrote it, if any did.
+    pub runtime: Option<String>,
     pub citations: Vec<Citation>,
     pub warnings: Vec<String>,
 }
@@ -25,12 +27,26 @@ impl ChatResult {
         }
     }
 
+    /// Adds who answered, which `model` does not say when the router has chosen.
+    fn signed(&self, mut object: Value) -> Value {
+        object["answered_by"] = json!(
+            self.runtime
+                .as_ref()
+                .map(|it| json!({"runtime": it, "model": self.reply.model}))
+        );
+        object
+    }
+
     fn usage(&self) -> Value {
         let (read, written) = (
             self.reply.usage.input_tokens,
             self.reply.usage.output_tokens,
         );
-        json!({"prompt_tokens": read, "completion_tokens": written, "total_tokens": read.saturating_add(written)})
+        let mut usage = json!({"prompt_tokens": read, "completion_tokens": written, "total_tokens": read.saturating_add(written)});
+        if let Some(cached) = self.reply.usage.cached_tokens {
+            usage["prompt_tokens_details"] = json!({"cached_tokens": cached});
+        }
+        usage
     }
 }
 
@@ -77,15 +93,15 @@ impl ReplyText {
 pub(super) struct Envelope {
     id: String,
     created: i64,
-    model: &'static str,
+    model: String,
 }
 
 impl Envelope {
-    pub fn new(trace_id: &str, model: &'static str) -> Self {
+    pub fn new(trace_id: &str, model: &str) -> Self {
         Self {
             id: format!("chatcmpl-{trace_id}"),
             created: jiff::Timestamp::now().as_second(),
-            model,
+            model: model.into(),
         }
     }
 
@@ -99,30 +115,49 @@ impl Envelope {
         let reason = outcome.finish_reason();
         let choice =
             json!({"index": 0, "message": message, "logprobs": null, "finish_reason": reason});
-        self.around("chat.completion", &[choice], outcome.usage())
+        outcome.signed(self.around("chat.completion", &[choice], outcome.usage()))
     }
 
     pub fn delta(&self, delta: Value) -> Value {
         self.chunk(delta, None)
     }
 
-    /// The chunks that follow the text.
-    pub fn ending(&self, outcome: &ChatResult, include_usage: bool) -> Vec<Value> {
-        let call = |(index, call): (usize, _)| {
-            let mut call = tool_call(call);
-            call["index"] = index.into();
-            self.delta(json!({"tool_calls": [call]}))
+    /// The chunks that follow the text. `streamed` has the arguments that have gone out for each call.
+    pub fn ending(
+        &self,
+        outcome: &ChatResult,
+        streamed: &[String],
+        include_usage: bool,
+    ) -> Vec<Value> {
+        let rest = |(index, call): (usize, &ToolCall)| match streamed.get(index) {
+            // A model may stream no arguments at all, which a client cannot parse.
+            Some(sent) if sent.trim().is_empty() => {
+                Some(self.call_piece(index, "", "", &json!(call.arguments).to_string()))
+            }
+            Some(_) => None,
+            None => Some(self.call_piece(
+                index,
+                &call.id,
+                &call.name,
+                &json!(call.arguments).to_string(),
+            )),
         };
-        let mut chunks: Vec<_> = outcome
-            .reply
-            .tool_calls
-            .iter()
-            .enumerate()
-            .map(call)
-            .collect();
-        chunks.push(self.chunk(json!({}), Some(outcome.finish_reason())));
+        let calls = outcome.reply.tool_calls.iter().enumerate();
+        let mut chunks: Vec<_> = calls.filter_map(rest).collect();
+        chunks.push(outcome.signed(self.chunk(json!({}), Some(outcome.finish_reason()))));
         chunks.extend(include_usage.then(|| self.around(CHUNK, &[], outcome.usage())));
         chunks
+    }
+
+    /// Only a call's first piece has its name.
+    pub fn call_piece(&self, index: usize, id: &str, name: &str, arguments: &str) -> Value {
+        let piece = match name {
+            "" => json!({"index": index, "function": {"arguments": arguments}}),
+            _ => {
+                json!({"index": index, "id": call_id(id), "type": "function", "function": {"name": name, "arguments": arguments}})
+            }
+        };
+        self.delta(json!({"tool_calls": [piece]}))
     }
 
     fn chunk(&self, delta: Value, reason: Option<&str>) -> Value {
@@ -144,12 +179,15 @@ impl Envelope {
 
 const CHUNK: &str = "chat.completion.chunk";
 
-fn tool_call(call: &ToolCall) -> Value {
-    // The client needs one to answer with, and not every runtime gives it.
-    let id = match call.id.as_str() {
+/// The client needs one to answer with, and not every runtime gives it.
+fn call_id(given: &str) -> String {
+    match given {
         "" => format!("call_{}", new_id()),
         id => id.to_owned(),
-    };
+    }
+}
+
+fn tool_call(call: &ToolCall) -> Value {
     let arguments = json!(call.arguments).to_string();
-    json!({"id": id, "type": "function", "function": {"name": call.name, "arguments": arguments}})
+    json!({"id": call_id(&call.id), "type": "function", "function": {"name": call.name, "arguments": arguments}})
 }

@@ -3,14 +3,26 @@
 use pontoon_engine::ask::Question;
 use pontoon_plugin_api::prelude::*;
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::json;
 
 use super::error::OpenAiError;
+use super::field::{Field, Parsed};
+use super::messages::messages;
 use super::{CITING, DIRECT, citations};
 use crate::http::body;
 
-type Parsed<T> = Result<T, OpenAiError>;
+/// To ignore one of these would give another reply than the one that was asked for.
+const NOT_CARRIED: [&str; 9] = [
+    "logprobs",
+    "top_logprobs",
+    "logit_bias",
+    "modalities",
+    "audio",
+    "web_search_options",
+    "functions",
+    "function_call",
+    "verbosity",
+];
 
 #[derive(JsonSchema)]
 #[schemars(extend("examples" = [{"model": "pontoon", "messages": [{"role": "user", "content": "fog"}]}]))]
@@ -19,13 +31,14 @@ type Parsed<T> = Result<T, OpenAiError>;
     reason = "a body is read field by field, to name the one at fault"
 )]
 pub(super) struct Chat {
-    #[schemars(extend("enum" = [CITING, DIRECT]))]
+    /// `pontoon`, `pontoon-direct`, or a runtime's name.
     model: String,
     messages: Vec<Object>,
     stream: Option<bool>,
 }
 
 pub(super) struct ChatRequest {
+    pub model: String,
     pub job: ChatJob,
     pub stream: bool,
     /// Whether a stream ends with a chunk that holds the usage.
@@ -34,48 +47,67 @@ pub(super) struct ChatRequest {
 
 pub(super) enum ChatJob {
     Ask(Box<Question>),
-    Generate(Completion),
-}
-
-impl ChatJob {
-    pub fn model(&self) -> &'static str {
-        match self {
-            Self::Ask(_) => CITING,
-            Self::Generate(_) => DIRECT,
-        }
-    }
+    /// For the runtime of this name, or for any.
+    Generate(Option<String>, Box<Completion>),
 }
 
 impl ChatRequest {
-    pub fn parse(body: &[u8]) -> Parsed<Self> {
+    pub fn parse(body: &[u8], runtimes: &[String]) -> Parsed<Self> {
         let body = body::json(body)?;
-        let body = Field {
-            value: &body,
-            name: String::new(),
+        let body = Field::root(&body);
+        let model = body.get("model").text()?;
+        let job = match model.as_str() {
+            CITING => ChatJob::Ask(question(&body)?.into()),
+            DIRECT => ChatJob::Generate(None, completion(&body)?.into()),
+            _ if runtimes.contains(&model) => {
+                ChatJob::Generate(Some(model.clone()), completion(&body)?.into())
+            }
+            _ => {
+                let runtimes = runtimes.iter().map(String::as_str);
+                return Err(OpenAiError::unknown_model(
+                    &model,
+                    [CITING, DIRECT].into_iter().chain(runtimes),
+                ));
+            }
         };
-        let job = match body.get("model").text()?.as_str() {
-            CITING => ChatJob::Ask(question(messages(&body)?)?.into()),
-            DIRECT => ChatJob::Generate(completion(&body)?),
-            _ => return Err(OpenAiError::unknown_model()),
-        };
-        // To ignore these would give a reply of another form than the one that was asked for.
         body.get("n")
             .only(1, "is limited to 1; send a request for each choice")?;
-        let format = body.get("response_format").get("type");
-        format.only(
-            "text",
-            "can only be `text`; ask for the format in a message",
-        )?;
-        let flag = |field: Field| Parsed::Ok(field.optional("true or false")?.unwrap_or(false));
+        let idle = [
+            json!(null),
+            json!(false),
+            json!(0),
+            json!([]),
+            json!({}),
+            json!(["text"]),
+            json!("medium"),
+        ];
+        let mut given = NOT_CARRIED.iter().map(|key| body.get(key));
+        if let Some(field) = given.find(|it| !idle.contains(it.value)) {
+            return Err(field.invalid("is not supported; leave it out"));
+        }
         Ok(Self {
+            model,
             job,
-            stream: flag(body.get("stream"))?,
-            include_usage: flag(body.get("stream_options").get("include_usage"))?,
+            stream: body.get("stream").flag()?,
+            include_usage: body.get("stream_options").get("include_usage").flag()?,
         })
     }
 }
 
-fn question(mut messages: Vec<Message>) -> Parsed<Question> {
+fn question(body: &Field) -> Parsed<Question> {
+    let not_here = format!("is not for the model `{CITING}`; use `{DIRECT}`");
+    body.get("response_format")
+        .get("type")
+        .only("text", &not_here)?;
+    let choice = body.get("tool_choice");
+    if choice.value != "none" {
+        choice.only("auto", &not_here)?;
+    }
+    let mut messages = messages(body)?;
+    if messages.last().is_some_and(|it| !it.parts.is_empty()) {
+        let why = format!("ends with an image, which {not_here}");
+        return Err(OpenAiError::field("messages", why));
+    }
     let instructions: Vec<_> = messages
         .extract_if(.., |it| it.role == Role::System)
         .map(|it| it.text)
@@ -86,7 +118,8 @@ fn question(mut messages: Vec<Message>) -> Parsed<Question> {
     let last =
         last.ok_or_else(|| OpenAiError::field("messages", "must end with the user's question"))?;
     let turn = |message: Message| match message.role {
-        Role::User => Some(message),
+        // An earlier image is left as its name in brackets.
+        Role::User => Some(message.parts(Vec::new())),
         Role::Assistant => Some(Message::new(
             Role::Assistant,
             citations::uncited(&message.text),
@@ -104,63 +137,75 @@ fn question(mut messages: Vec<Message>) -> Parsed<Question> {
         text: last.text,
         history: messages.into_iter().filter_map(turn).collect(),
         context: context.into_iter().collect(),
+        parameters: sampling(body)?.into(),
         ..Question::default()
     })
 }
 
+/// What both kinds of model pass on. A value that changes nothing is left out, since many clients
+/// always send it, and not every runtime takes the field.
+fn sampling(body: &Field) -> Parsed<Completion> {
+    let penalty = |key| Parsed::Ok(body.get(key).number(-2.0..=2.0)?.filter(|it| *it != 0.0));
+    Ok(Completion::default()
+        .stop(body.get("stop").texts()?)
+        .seed(body.get("seed").optional::<i64>("a whole number")?)
+        .top_p(body.get("top_p").number(0.0..=1.0)?.filter(|it| *it != 1.0))
+        .presence_penalty(penalty("presence_penalty")?)
+        .frequency_penalty(penalty("frequency_penalty")?)
+        .reasoning_effort(body.get("reasoning_effort").text_or_empty()?))
+}
+
 fn completion(body: &Field) -> Parsed<Completion> {
-    let mut request = Completion::new(messages(body)?);
+    let mut request = sampling(body)?.messages(messages(body)?);
     let choice = body.get("tool_choice");
+    // Every runtime can do without tools.
     if choice.value != "none" {
-        choice.only(
-            "auto",
-            "can only be `auto` or `none`; ask for the tool in a message",
-        )?;
         request.tools = body.get("tools").each(tool)?;
+        request.tool_choice = tool_choice(&choice, &request.tools)?;
     }
-    request.temperature = body.get("temperature").optional("a number")?;
+    let in_parallel: Option<bool> = body.get("parallel_tool_calls").optional("true or false")?;
+    request.parallel_tool_calls = in_parallel.filter(|it| !it && !request.tools.is_empty());
+    request.response_format = response_format(&body.get("response_format"))?.map(Box::new);
+    request.temperature = body.get("temperature").number(0.0..=2.0)?;
     let limit = |key| body.get(key).optional("a whole number of tokens");
     request.max_tokens = limit("max_completion_tokens")?.or(limit("max_tokens")?);
     Ok(request)
 }
 
-fn messages(body: &Field) -> Parsed<Vec<Message>> {
-    let field = body.get("messages");
-    let messages = field.each(message)?;
-    if messages.is_empty() {
-        return Err(field.invalid("must hold at least one message"));
+fn tool_choice(field: &Field, tools: &[Tool]) -> Parsed<Option<ToolChoice>> {
+    let name = match field.value.as_str() {
+        _ if field.value.is_null() => return Ok(None),
+        Some("auto") => return Ok(None),
+        Some("required") => String::new(),
+        None if field.value["type"] == "function" => field.get("function").get("name").text()?,
+        _ => return Err(field.invalid("must be `auto`, `none`, `required` or a function")),
+    };
+    if !tools
+        .iter()
+        .any(|tool| name.is_empty() || tool.name == name)
+    {
+        return Err(field.invalid("asks for a tool that is not in `tools`"));
     }
-    Ok(messages)
+    Ok(Some(ToolChoice::new().name(name)))
 }
 
-fn message(field: &Field) -> Parsed<Message> {
-    let role = field.get("role");
-    let role = match role.value.as_str() {
-        Some("system" | "developer") => Role::System,
-        Some("user") => Role::User,
-        Some("assistant") => Role::Assistant,
-        Some("tool") => Role::Tool,
-        _ => return Err(role.invalid("must be system, developer, user, assistant or tool")),
-    };
-    let content = field.get("content");
-    let text = match content.value {
-        Value::Array(_) => content.each(part)?.join("\n"),
-        _ => content
-            .optional("text or a list of parts")?
-            .unwrap_or_default(),
-    };
-    let mut message = Message::new(role, text);
-    message.tool_calls = field.get("tool_calls").each(tool_call)?;
-    if role == Role::Tool {
-        message.tool_call_id = field.get("tool_call_id").text()?;
-    }
-    Ok(message)
-}
-
-fn part(field: &Field) -> Parsed<String> {
-    match field.value["type"].as_str() {
-        Some(kind @ ("text" | "refusal")) => field.get(kind).text(),
-        _ => Err(field.invalid("is not a text part; leave out images, audio and files")),
+fn response_format(field: &Field) -> Parsed<Option<ResponseFormat>> {
+    let (kind, described) = (field.get("type"), field.get("json_schema"));
+    match kind.value.as_str() {
+        _ if field.value.is_null() => Ok(None),
+        Some("text") => Ok(None),
+        Some("json_object") => Ok(Some(ResponseFormat::new())),
+        Some("json_schema") => {
+            let schema = described.get("schema");
+            let given: Option<Object> = schema.optional("a JSON Schema")?;
+            let format = ResponseFormat::new()
+                .schema(given.ok_or_else(|| schema.invalid("is required"))?)
+                .name(described.get("name").text_or_empty()?)
+                .description(described.get("description").text_or_empty()?)
+                .strict(described.get("strict").flag()?);
+            Ok(Some(format))
+        }
+        _ => Err(kind.invalid("must be `text`, `json_object` or `json_schema`")),
     }
 }
 
@@ -178,67 +223,6 @@ fn tool(field: &Field) -> Parsed<Tool> {
         .get("parameters")
         .optional("a JSON Schema")?
         .unwrap_or_default();
+    tool.strict = function.get("strict").flag()?;
     Ok(tool)
-}
-
-fn tool_call(field: &Field) -> Parsed<ToolCall> {
-    let function = field.get("function");
-    let mut call = ToolCall::new(function.get("name").text()?);
-    call.id = field.get("id").text()?;
-    let arguments = function.get("arguments");
-    let json: String = arguments
-        .optional("a JSON object as text")?
-        .unwrap_or_default();
-    if !json.trim().is_empty() {
-        call.arguments = serde_json::from_str(&json)
-            .map_err(|_| arguments.invalid("must be a JSON object as text"))?;
-    }
-    Ok(call)
-}
-
-/// A part of the body that knows its name, for the `param` of a refusal. Null counts as absent.
-struct Field<'a> {
-    value: &'a Value,
-    name: String,
-}
-
-impl Field<'_> {
-    fn get(&self, key: &str) -> Self {
-        let dot = if self.name.is_empty() { "" } else { "." };
-        Self {
-            value: &self.value[key],
-            name: format!("{}{dot}{key}", self.name),
-        }
-    }
-
-    fn invalid(&self, why: &str) -> OpenAiError {
-        OpenAiError::field(&self.name, why)
-    }
-
-    fn optional<T: DeserializeOwned>(&self, expected: &str) -> Parsed<Option<T>> {
-        serde::Deserialize::deserialize(self.value)
-            .map_err(|_| self.invalid(&format!("must be {expected}")))
-    }
-
-    fn text(&self) -> Parsed<String> {
-        self.optional("text")?
-            .ok_or_else(|| self.invalid("is required"))
-    }
-
-    fn only(&self, allowed: impl Into<Value>, why: &str) -> Parsed<()> {
-        let is_allowed = self.value.is_null() || *self.value == allowed.into();
-        is_allowed.then_some(()).ok_or_else(|| self.invalid(why))
-    }
-
-    fn each<T>(&self, read: impl Fn(&Field) -> Parsed<T>) -> Parsed<Vec<T>> {
-        let item = |(at, value)| {
-            let name = format!("{}[{at}]", self.name);
-            read(&Field { value, name })
-        };
-        match self.value {
-            Value::Null => Ok(Vec::new()),
-            Value::Array(items) => items.iter().enumerate().map(item).collect(),
-            _ => Err(self.invalid("must be a list")),
-        }
-    }
 }

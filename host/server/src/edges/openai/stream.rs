@@ -24,7 +24,7 @@ use crate::http::App;
 const FIRST_TEXT_TIMEOUT: Duration = Duration::from_secs(15);
 
 enum StreamItem {
-    Text(String),
+    Event(Event),
     End(Result<ChatResult>),
 }
 
@@ -35,8 +35,8 @@ struct Queue(UnboundedSender<StreamItem>);
 #[async_trait]
 impl Sink for Queue {
     async fn emit(&self, event: Event) {
-        if let Event::Text { text, .. } = event {
-            _ = self.0.send(StreamItem::Text(text));
+        if matches!(event, Event::Text { .. } | Event::ToolCall { .. }) {
+            _ = self.0.send(StreamItem::Event(event));
         }
     }
 }
@@ -84,17 +84,37 @@ pub(super) async fn respond(
             Some(item)
         })
     });
+    let mut calls: Vec<String> = Vec::new();
     let data = items.flat_map(move |item| {
         let content = |it: String| (!it.is_empty()).then(|| envelope.delta(json!({"content": it})));
         let lines: Vec<_> = match item {
-            StreamItem::Text(piece) => content(text.push(&piece))
+            StreamItem::Event(Event::Text { text: piece, .. }) => content(text.push(&piece))
                 .iter()
                 .map(ToString::to_string)
                 .collect(),
+            StreamItem::Event(Event::ToolCall {
+                index,
+                id,
+                name,
+                arguments,
+                ..
+            }) => {
+                let index = (index as usize).min(calls.len());
+                if index == calls.len() {
+                    calls.push(String::new());
+                }
+                calls[index] += &arguments;
+                vec![
+                    envelope
+                        .call_piece(index, &id, &name, &arguments)
+                        .to_string(),
+                ]
+            }
+            StreamItem::Event(_) => Vec::new(),
             StreamItem::End(Err(error)) => vec![OpenAiError::from(error).body().to_string()],
             StreamItem::End(Ok(outcome)) => content(text.finish(&outcome))
                 .into_iter()
-                .chain(envelope.ending(&outcome, include_usage))
+                .chain(envelope.ending(&outcome, &calls, include_usage))
                 .map(|chunk| chunk.to_string())
                 .chain(["[DONE]".into()])
                 .collect(),

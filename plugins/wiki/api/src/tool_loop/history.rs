@@ -28,6 +28,8 @@ pub(super) struct Turn {
     /// What the driver tells the model after them.
     note: Option<String>,
     number: usize,
+    /// What the model wrote beyond its text and calls, which its state brings back into the context.
+    reasoning_tokens: usize,
 }
 
 struct CallResult {
@@ -44,6 +46,10 @@ impl History {
             turns: Vec::new(),
             cut_up_to: None,
         }
+    }
+
+    pub fn is_at_start(&self) -> bool {
+        self.turns.is_empty()
     }
 
     pub(super) fn push(&mut self, turn: Turn) {
@@ -77,6 +83,9 @@ impl History {
         }
         while self.tokens() > tokens && !self.dropped.is_empty() {
             self.dropped.remove(0);
+        }
+        if self.tokens() > tokens {
+            self.turns.iter_mut().for_each(Turn::forget_reasoning);
         }
         self.tokens() <= tokens
     }
@@ -118,13 +127,19 @@ impl History {
         opening.into_iter().chain(turns).join("\n")
     }
 
-    fn tokens(&self) -> usize {
-        let of = |message: &Message| {
-            let calls = message.tool_calls.iter().map(json_tokens);
-            4 + estimate_tokens(&message.text) + calls.sum::<usize>()
-        };
-        self.messages().iter().map(of).sum()
+    pub(super) fn tokens(&self) -> usize {
+        let reasoning = self.turns.iter().map(|turn| turn.reasoning_tokens);
+        self.messages()
+            .iter()
+            .map(visible_tokens)
+            .chain(reasoning)
+            .sum()
     }
+}
+
+fn visible_tokens(message: &Message) -> usize {
+    let of_call = |call: &ToolCall| 8 + json_tokens(&(&call.id, &call.name, &call.arguments));
+    4 + estimate_tokens(&message.text) + message.tool_calls.iter().map(of_call).sum::<usize>()
 }
 
 impl Turn {
@@ -143,12 +158,31 @@ impl Turn {
             is_error: it.is_err(),
             text: it.unwrap_or_else(error_text),
         };
+        let message = Message::new(Role::Assistant, text)
+            .tool_calls(reply.tool_calls)
+            .state(reply.state);
+        let written = usize::try_from(reply.usage.output_tokens).unwrap_or_default();
+        let has_state =
+            message.state.is_some() || message.tool_calls.iter().any(|it| it.state.is_some());
         Self {
-            message: Message::new(Role::Assistant, text).tool_calls(reply.tool_calls),
+            reasoning_tokens: if has_state {
+                written.saturating_sub(visible_tokens(&message))
+            } else {
+                0
+            },
+            message,
             results: results.into_iter().map(result).collect(),
             note,
             number,
         }
+    }
+
+    fn forget_reasoning(&mut self) {
+        (self.message.state, self.reasoning_tokens) = (None, 0);
+        self.message
+            .tool_calls
+            .iter_mut()
+            .for_each(|call| call.state = None);
     }
 
     /// Returns its number, if anything was cut.

@@ -16,6 +16,8 @@ use self::history::Turn;
 use crate::text::{one_line, shortened};
 
 const MOST_CALLS_IN_A_TURN: usize = 32;
+/// How often a loop's budget shrinks because the model's context has turned out smaller.
+pub const MOST_REFITS: usize = 3;
 const LEAST_RESULT_BYTES: usize = 600;
 
 /// The caller's part in a [`ToolLoop`].
@@ -74,6 +76,14 @@ pub struct TokenBudget {
 }
 
 impl TokenBudget {
+    /// For another try, after a request of about `sent` tokens was too long.
+    pub fn after(too_long: &Error, sent: usize) -> Self {
+        let told = too_long.context_tokens.map(|size| size as usize * 3 / 4);
+        Self {
+            tokens: told.filter(|told| *told < sent).unwrap_or(sent * 3 / 4),
+        }
+    }
+
     pub fn result_bytes(self) -> usize {
         (self.tokens * 2 / 3).clamp(1000, 16_000)
     }
@@ -95,23 +105,32 @@ impl ToolLoop {
         history: &mut History,
         driver: &mut D,
     ) -> Result<LoopEnd<D::Stop>> {
-        let tokens = self.history_tokens();
+        let (mut budget, mut refits) = (self.budget, 0..MOST_REFITS);
+        let for_tools = json_tokens(&self.tools);
         for (number, turns_left) in (0..self.turns).rev().enumerate() {
-            if !history.fit(tokens) {
-                return Ok(LoopEnd::DoesNotFit);
-            }
-            if let Some(turn) = history.cut_up_to.take() {
-                driver.history_cut(turn);
-            }
-            let request = Completion::new(history.messages()).tools(self.tools.clone());
-            let reply = match driver.complete(request, turns_left).await? {
-                ControlFlow::Continue(reply) => reply,
-                ControlFlow::Break(stop) => return Ok(LoopEnd::Stopped(stop)),
+            let reply = loop {
+                if !history.fit(budget.tokens.saturating_sub(for_tools)) {
+                    return Ok(LoopEnd::DoesNotFit);
+                }
+                if let Some(turn) = history.cut_up_to.take() {
+                    driver.history_cut(turn);
+                }
+                let request = Completion::new(history.messages()).tools(self.tools.clone());
+                match driver.complete(request, turns_left).await {
+                    Ok(ControlFlow::Continue(reply)) => break reply,
+                    Ok(ControlFlow::Break(stop)) => return Ok(LoopEnd::Stopped(stop)),
+                    Err(error)
+                        if error.kind == ErrorKind::ContextLength && refits.next().is_some() =>
+                    {
+                        budget = TokenBudget::after(&error, history.tokens() + for_tools);
+                    }
+                    Err(error) => return Err(error),
+                }
             };
-            let results = self.call_tools(&reply.tool_calls, driver).await?;
+            let results = self.call_tools(&reply.tool_calls, budget, driver).await?;
             match driver.review(&reply, &results, turns_left).await? {
                 ControlFlow::Continue(note) => {
-                    let error_bytes = self.budget.result_bytes();
+                    let error_bytes = budget.result_bytes();
                     history.push(Turn::new(number, reply, results, note, error_bytes));
                 }
                 ControlFlow::Break(stop) => return Ok(LoopEnd::Stopped(stop)),
@@ -124,9 +143,10 @@ impl ToolLoop {
     async fn call_tools(
         &self,
         calls: &[ToolCall],
+        budget: TokenBudget,
         driver: &mut impl Driver,
     ) -> Result<Vec<Result<String>>> {
-        let (mut results, mut left) = (Vec::new(), self.budget.turn_bytes());
+        let (mut results, mut left) = (Vec::new(), budget.turn_bytes());
         for (at, mut call) in calls.iter().cloned().enumerate() {
             // llm-wiki-ops's spelling, which a model may have met in a wiki's conventions.
             call.name = call.name.trim_start_matches("wiki.").into();
@@ -135,7 +155,7 @@ impl ToolLoop {
             let started = Instant::now();
             let result = if at < MOST_CALLS_IN_A_TURN {
                 // A tool that cuts its own result says how to get the rest, which `fit` cannot.
-                let bytes = self.budget.result_bytes().min(left.max(LEAST_RESULT_BYTES));
+                let bytes = budget.result_bytes().min(left.max(LEAST_RESULT_BYTES));
                 driver.call(call.clone(), bytes).await
             } else {
                 Err(Error::invalid(format!(

@@ -1,0 +1,161 @@
+//! One runtime's turn at a request: it is described, asked, and asked again where that can help.
+
+mod judge;
+mod think;
+mod truncation;
+
+use std::time::Duration;
+
+use pontoon_plugin_api::method::{Complete, DescribeRuntime, Method, Nothing};
+use pontoon_plugin_api::prelude::*;
+
+pub(super) use self::think::ThinkFilter;
+use super::{Attempt, Innermost, content};
+use crate::Kind;
+use crate::runtimes::require_abilities;
+
+/// The pauses before each further try, after a passing fault.
+const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+/// A longer `Retry-After` goes to the caller.
+const LONGEST_PAUSE: Duration = Duration::from_secs(3);
+const MOST_REFITS: usize = 3;
+
+pub(crate) enum Prompt<'a> {
+    /// A client's own, which is never trimmed, and whose faults are not the model's.
+    Verbatim(Completion),
+    /// An adapter's, which trims it by itself.
+    Fixed(Completion),
+    /// Built to fit a context of the given size.
+    Fitted(&'a (dyn Fn(Option<u32>) -> Result<Completion> + Sync)),
+}
+
+impl Innermost for Prompt<'_> {
+    type Output = Reply;
+    const METHOD: &'static str = Complete::NAME;
+
+    async fn call(&mut self, attempt: Attempt<'_>) -> Result<Reply> {
+        let (instance, cx) = (attempt.instance, attempt.cx);
+        let describing = DescribeRuntime::call(instance.adapter(), cx, Nothing {});
+        attempt
+            .unless_silent(instance.describe_by(describing))
+            .await?;
+        let mut context = instance.model_info().context_tokens;
+        let (mut pauses, mut refits) = (PAUSES.into_iter(), 0..MOST_REFITS);
+        loop {
+            let mut request = match self {
+                Self::Verbatim(request) | Self::Fixed(request) => request.clone(),
+                Self::Fitted(build) => build(context)?,
+            };
+            require_abilities(instance, &request)?;
+            let expected = content::send(&instance.name, &mut request);
+            let tokens = request.estimate_tokens();
+            let mut error = match attempt.ask(request, tokens, expected).await {
+                Ok(reply) => return Ok(reply),
+                Err(error) => error,
+            };
+            let is_verbatim = matches!(self, Self::Verbatim(_));
+            instance.learn_from(&error, is_verbatim);
+            if attempt.listener.is_some_and(|it| it.has_output()) {
+                return Err(error);
+            }
+            if error.kind == ErrorKind::ContextLength
+                && matches!(self, Self::Fitted(_))
+                && refits.next().is_some()
+            {
+                context = Some(smaller_context(context, error.context_tokens, tokens));
+                tracing::info!(
+                    "the prompt was too long for `{}`, so a shorter one is sent",
+                    instance.name
+                );
+            // Another adapter would answer sooner.
+            } else if let Some(pause) = pause_after(&error, pauses.next())
+                .filter(|it| attempt.is_last && *it < cx.remaining())
+            {
+                tokio::time::sleep(pause).await;
+            } else {
+                if is_verbatim
+                    && error.kind == ErrorKind::Failed
+                    && matches!(error.status, Some(400 | 422))
+                {
+                    error.kind = ErrorKind::Unsupported;
+                    error.message = "the model server refused the request".into();
+                    error.hint = Some("the operator's log has its reason".into());
+                }
+                return Err(error);
+            }
+        }
+    }
+}
+
+impl Attempt<'_> {
+    async fn ask(
+        &self,
+        request: Completion,
+        tokens: usize,
+        expected: content::Expected,
+    ) -> Result<Reply> {
+        let (instance, info) = (self.instance, self.instance.model_info());
+        let model = if request.model.is_empty() {
+            &info.model
+        } else {
+            &request.model
+        };
+        self.account.note_prompt(model, tokens);
+        let judge = judge::Judge::of(&request);
+        let asking = Complete::call(instance.adapter(), self.cx, request);
+        let mut reply = self.unless_silent(asking).await?;
+        self.account.note(&reply);
+        instance.note_answer();
+        content::receive(&instance.name, expected, &mut reply)?;
+        reply.text = think::answer_in(&reply.text).into();
+        judge.check(&reply)?;
+        // A reply that came whole is passed on only now, so that a bad one can still be replaced.
+        if let Some(listener) = self
+            .listener
+            .filter(|it| !it.has_output() && !reply.text.is_empty())
+        {
+            listener.pass(Event::text(&reply.text)).await;
+        }
+        Ok(reply)
+    }
+
+    /// Where the model streams, its timeout counts from its latest event.
+    async fn unless_silent<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let Some(listener) = self.listener else {
+            return work.await;
+        };
+        listener.restart();
+        let timeout = self.instance.timeout(Kind::Runtime, self.settings);
+        tokio::select! {
+            biased;
+            result = work => result,
+            () = listener.silence(timeout) => {
+                let message = format!("the model sent nothing for {:.1} s", timeout.as_secs_f64());
+                Err(Error::new(ErrorKind::TimedOut, message).hint("raise the adapter's `timeout` if it is just slow"))
+            }
+        }
+    }
+}
+
+/// The size that the server told. If the prompt was built for that already, the guess at its tokens
+/// was too low, so it must shrink by a third: the reply keeps a quarter of a context.
+fn smaller_context(tried: Option<u32>, told: Option<u32>, tokens: usize) -> u32 {
+    let shrunk = u32::try_from(tokens * 8 / 9).unwrap_or(u32::MAX);
+    let told = told.filter(|told| tried.is_none_or(|tried| *told < tried));
+    told.unwrap_or(shrunk)
+}
+
+/// None unless the fault may pass soon.
+fn pause_after(error: &Error, usual: Option<Duration>) -> Option<Duration> {
+    let may_pass = match error.kind {
+        ErrorKind::RateLimited => true,
+        ErrorKind::Unavailable => matches!(error.status, Some(500 | 502..)),
+        _ => false,
+    };
+    // The spread keeps calls that failed together from returning together.
+    let usual = usual
+        .filter(|_| may_pass)?
+        .mul_f64(rand::random_range(0.75..1.25));
+    let asked = error.retry_after_ms.map(Duration::from_millis);
+    Some(asked.unwrap_or(usual)).filter(|pause| *pause <= LONGEST_PAUSE)
+}

@@ -1,0 +1,7 @@
+//! Chat completions.
+
+mod reply;
+mod request;
+
+pub use reply::read;
+pub use request::{body, tool};
