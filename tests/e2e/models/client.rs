@@ -108,11 +108,13 @@ async fn a_tool_call_streams_as_it_comes() {
 
 #[tokio::test]
 async fn a_clients_own_tool_loop_keeps_each_providers_state() {
-    for (provider, state) in
-        PROVIDERS
-            .into_iter()
-            .zip(["sealed-", "signature", "signed-", "thought ", "noon"])
-    {
+    for (provider, state) in PROVIDERS.into_iter().zip([
+        "sealed-",
+        "signature",
+        "signed-",
+        "reasoning_content",
+        "noon",
+    ]) {
         let turn = json!({"tool": {"name": "tide", "args": {"port": "Par"}}, "repeat": 2});
         let (home, model) = (
             Home::new(),

@@ -130,5 +130,23 @@ async fn a_tool_loop_shrinks_to_a_context_that_turns_out_smaller() {
         .iter()
         .map(|it| characters(it) < 4096 * 4)
         .collect();
-    assert_eq!(is_whole, [true, true, false, true]);
+    assert_eq!(is_whole, [true, false, false, true]);
+    // The loss was small, so the third request was the same again, to show the ceiling.
+    assert_eq!(model.requests()[2]["body"]["max_tokens"], 1);
+}
+
+#[tokio::test]
+async fn a_count_that_is_round_by_chance_is_no_cut() {
+    let model = Model::start(
+        json!([{"text": "Whole.", "usage": [1024, 1]}, {"text": "W", "usage": [1048, 1]}]),
+    )
+    .await;
+    let home = home_with(&model);
+    let reply = serve(&home)
+        .await
+        .post(CHAT, saying(&"The ferry leaves at noon. ".repeat(170)))
+        .await
+        .ok();
+    assert_eq!(reply["choices"][0]["message"]["content"], "Whole.");
+    assert_eq!(model.requests().len(), 2);
 }

@@ -60,6 +60,11 @@ impl Listener {
         *lock(&self.heard) = Heard::nothing();
     }
 
+    /// Starts the silence anew.
+    pub fn wake(&self) {
+        lock(&self.heard).last_at = Instant::now();
+    }
+
     /// Ends when there has been no event for this long.
     pub async fn silence(&self, length: Duration) {
         loop {

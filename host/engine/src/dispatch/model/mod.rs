@@ -49,7 +49,7 @@ impl Innermost for Prompt<'_> {
             require_abilities(instance, &request)?;
             let expected = content::send(&instance.name, &mut request);
             let tokens = request.estimate_tokens();
-            let mut error = match attempt.ask(request, tokens, expected).await {
+            let mut error = match attempt.ask(&request, tokens, expected).await {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
@@ -90,7 +90,7 @@ impl Innermost for Prompt<'_> {
 impl Attempt<'_> {
     async fn ask(
         &self,
-        request: Completion,
+        request: &Completion,
         tokens: usize,
         expected: content::Expected,
     ) -> Result<Reply> {
@@ -101,14 +101,16 @@ impl Attempt<'_> {
             &request.model
         };
         self.account.note_prompt(model, tokens);
-        let judge = judge::Judge::of(&request);
-        let asking = Complete::call(instance.adapter(), self.cx, request);
+        self.listener.inspect(|it| it.restart());
+        let asking = Complete::call(instance.adapter(), self.cx, request.clone());
         let mut reply = self.unless_silent(asking).await?;
         self.account.note(&reply);
         instance.note_answer();
         content::receive(&instance.name, expected, &mut reply)?;
         reply.text = think::answer_in(&reply.text).into();
-        judge.check(&reply)?;
+        self.require_read_whole(request, tokens, reply.usage.input_tokens)
+            .await?;
+        judge::check(request, &reply)?;
         // A reply that came whole is passed on only now, so that a bad one can still be replaced.
         if let Some(listener) = self
             .listener
@@ -119,12 +121,33 @@ impl Attempt<'_> {
         Ok(reply)
     }
 
+    async fn require_read_whole(
+        &self,
+        request: &Completion,
+        tokens: usize,
+        read: u64,
+    ) -> Result<()> {
+        let mut is_cut = truncation::is_impossible(request, read);
+        if !is_cut && truncation::is_suspect(tokens, read) {
+            let cx = self.cx.quiet();
+            let asking = Complete::call(self.instance.adapter(), &cx, truncation::padded(request));
+            if let Ok(reply) = self.unless_silent(asking).await {
+                self.account.note(&reply);
+                is_cut = (1..=read).contains(&reply.usage.input_tokens);
+            }
+        }
+        if is_cut {
+            return Err(truncation::error(read));
+        }
+        Ok(())
+    }
+
     /// Where the model streams, its timeout counts from its latest event.
     async fn unless_silent<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let Some(listener) = self.listener else {
             return work.await;
         };
-        listener.restart();
+        listener.wake();
         let timeout = self.instance.timeout(Kind::Runtime, self.settings);
         tokio::select! {
             biased;
