@@ -53,7 +53,8 @@ pub trait Runtime: Send + Sync + 'static {
     }
 
     /// Says the same after asking its server. The host calls it only if `info` is `provisional`,
-    /// before the first completion, and keeps an answer that is no longer so.
+    /// before the first completion, and keeps an answer that is no longer so. In a `dry_run`, no model
+    /// should be loaded to find out.
     async fn describe(&self, _cx: &Context) -> Result<RuntimeInfo> {
         Ok(self.info())
     }

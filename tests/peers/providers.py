@@ -1,5 +1,6 @@
 """What real providers refuse, for `mock-model --as NAME`. Each check returns the provider's own
 complaint, or None. The state that a provider wants back is kept in `issued`, by tool call id."""
+# ruff: noqa: E501 (the complaints are quoted whole)
 import hashlib
 import json
 import re
@@ -55,6 +56,8 @@ def openai(api, body):
             continue
         if "status" in item:
             return f"Unknown parameter: 'input[{at}].status'."
+        if "id" not in items[at + 1]:
+            return f"Item '{item['id']}' of type 'reasoning' was provided without its required following item."
         if "summary" not in item:
             return f"Missing required parameter: 'input[{at}].summary'."
         if item.get("encrypted_content") != "sealed-" + item.get("id", ""):

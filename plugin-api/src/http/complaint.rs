@@ -9,7 +9,12 @@ use crate::{Completion, Error, ErrorKind, Result};
 /// A validation error may quote the whole request.
 const MOST_BYTES: usize = 4000;
 
-const TOO_LONG: [&str; 9] = [
+/// Where such a quotation starts. A prompt's own words must not decide the kind of an error.
+const ECHOES: [&str; 3] = ["\"input\":", "'input':", "input_value="];
+
+const TOO_LONG: [&str; 11] = [
+    "maximum prompt length",
+    "maximum model length",
     "context length",
     "context_length",
     "context size",
@@ -21,8 +26,10 @@ const TOO_LONG: [&str; 9] = [
     "exceeded model token limit",
 ];
 /// What stands before the size of the context, in the words of OpenAI, vLLM, llama.cpp, Anthropic,
-/// Gemini, Mistral and Kimi.
-const BEFORE_THE_SIZE: [&str; 7] = [
+/// Gemini, Mistral, xAI and Kimi.
+const BEFORE_THE_SIZE: [&str; 9] = [
+    "maximum prompt length is ",
+    "maximum model length of ",
     "maximum context length is ",
     "context length of only ",
     "available context size (",
@@ -41,7 +48,8 @@ const NO_QUOTA: [&str; 8] = [
     "api usage limits",
     "billing_hard_limit",
 ];
-const FILTERED: [&str; 4] = [
+const FILTERED: [&str; 5] = [
+    "was flagged",
     "content_filter",
     "content_policy",
     "content filtering",
@@ -77,14 +85,17 @@ impl Complaint {
 
     /// For an error inside a reply whose status was a success.
     pub fn midway(body: &Value) -> Self {
-        let error = Error::unavailable("the model server reported an error in its reply");
-        let mut complaint = Self::new(error, body);
         // It gets the status that it would have had, by which the host decides on another try.
-        (complaint.error.kind, complaint.error.status) = match complaint.says(&["rate_limit"]) {
-            true => (ErrorKind::RateLimited, Some(429)),
-            false => (ErrorKind::Unavailable, Some(500)),
+        let told = body["code"].as_u64().and_then(|it| u16::try_from(it).ok());
+        let status = match told.filter(|it| (400..600).contains(it)) {
+            Some(status) => status,
+            None if body.to_string().contains("rate_limit") => 429,
+            None if body["type"] == "invalid_request_error" => 400,
+            None => 500,
         };
-        complaint
+        let mut error = Error::from_status("", status);
+        error.message = "the model server reported an error in its reply".into();
+        Self::new(error, body)
     }
 
     fn new(error: Error, body: &Value) -> Self {
@@ -97,7 +108,8 @@ impl Complaint {
             Some(other) => other.to_string(),
             None => String::new(),
         };
-        let words = &words[..words.floor_char_boundary(MOST_BYTES)];
+        let echo = ECHOES.iter().filter_map(|it| words.find(it)).min();
+        let words = &words[..words.floor_char_boundary(echo.unwrap_or(MOST_BYTES).min(MOST_BYTES))];
         let codes = ["code", "type", "param", "details", "metadata"].map(|key| &inner[key]);
         let codes = codes.iter().filter(|it| !it.is_null());
         let text = codes.fold(words.to_owned(), |text, code| format!("{text} {code}"));
@@ -143,8 +155,12 @@ impl Complaint {
         let is_blind = self.says(&["image", "multimodal", "vision"])
             && (self.says(&LACKING)
                 || self.says(&["not a multimodal", "only supported", "unknown variant"]));
-        // A refusal for the rate of tokens may speak of the context too.
-        if self.error.status != Some(429) && self.says(&TOO_LONG) {
+        // OpenAI answers 429 to a prompt that is longer than the tokens allowed in a minute.
+        if self.says(if self.error.status == Some(429) {
+            &["request too large"]
+        } else {
+            &TOO_LONG
+        }) {
             let mut error = self.recast(
                 ErrorKind::ContextLength,
                 "the prompt is too long for the model",
@@ -167,6 +183,12 @@ impl Complaint {
             )
             .hint("leave it out, or give another value")
             .param(name)
+        } else if request.response_format.is_some() && self.says(&["json schema"]) {
+            self.recast(
+                ErrorKind::Unsupported,
+                "the model server refused the schema in `response_format`",
+            )
+            .param("response_format")
         } else if !request.tools.is_empty()
             && self.says(&["tool", "function call"])
             && self.says(&LACKING)

@@ -48,7 +48,7 @@ message! {
         pub queries: bool,
         /// They may go to an embedder that is not `local`.
         pub allow_remote: bool,
-        /// They are a client's own, and get no prefix.
+        /// They are a client's own: they get no prefix, and one that is too long is refused.
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         pub verbatim: bool,
         /// The length that the vectors must have, for a model that can shorten them.
@@ -250,6 +250,16 @@ impl Completion {
         ];
         used.into_iter()
             .filter_map(|(name, is_used)| is_used.then_some(name))
+    }
+
+    /// No tokenizer makes more tokens of its text than this: one for each byte, and the template's.
+    pub fn most_tokens(&self) -> usize {
+        let json = serde_json::to_vec(&self.tools).map_or(0, |it| it.len());
+        let of_call =
+            |call: &ToolCall| serde_json::to_vec(&call.arguments).map_or(0, |it| it.len()) + 64;
+        let of_message =
+            |it: &Message| it.text.len() + 16 + it.tool_calls.iter().map(of_call).sum::<usize>();
+        json + self.messages.iter().map(of_message).sum::<usize>() + 256
     }
 
     /// A cautious guess at its length, as [`estimate_tokens`] makes. Images are not counted.

@@ -47,10 +47,8 @@ pub fn body(
     let turns = turns
         .into_iter()
         .map(|(role, blocks)| json!({ "role": role, "content": blocks }));
-    // Callers may think in OpenAI's range, which goes up to 2. No model takes it with `top_p`.
-    let temperature = request
-        .temperature
-        .filter(|_| limits.takes_temperature && request.top_p.is_none());
+    // Callers may think in OpenAI's range, which goes up to 2.
+    let temperature = request.temperature.filter(|_| limits.takes_temperature);
     let is_thinking_off = request.reasoning_effort == "none";
     let fields = [
         ("model", model.into()),

@@ -1,5 +1,6 @@
 //! The runtime: what it knows of its model, and a request's way to a reply.
 
+use std::collections::HashSet;
 use std::num::NonZeroU32;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -41,7 +42,8 @@ pub struct Anthropic {
 struct Known {
     /// Its name is empty until one is chosen.
     model: Model,
-    refuses_temperature: bool,
+    /// The models, its own or those that requests name, that have refused a temperature.
+    fixed_temperature: HashSet<String>,
     /// The longest reply, as a refusal gave it.
     max_tokens: Option<u32>,
     /// What to say if the server turns out not to have it.
@@ -240,15 +242,19 @@ impl Runtime for Anthropic {
                 .max_tokens
                 .or(known.model.max_tokens)
                 .filter(|it| *it > 0),
-            takes_temperature: !known.refuses_temperature,
+            takes_temperature: !self.known().fixed_temperature.contains(&known.model.id),
             takes_thinking: true,
         };
         let sent = self.send(cx, &known.model.id, &mut limits, &request).await;
         let mut reply = sent.map_err(|error| blame_unlisted(error, known.unlisted))?;
         if is_own_model {
-            let mut known = self.known();
-            known.refuses_temperature |= !limits.takes_temperature;
-            known.max_tokens = limits.max_tokens;
+            self.known().max_tokens = limits.max_tokens;
+        }
+        // Some models refuse it only beside `top_p`.
+        if !limits.takes_temperature && request.top_p.is_none() {
+            self.known()
+                .fixed_temperature
+                .insert(known.model.id.clone());
         }
         if reply.model.is_empty() {
             reply.model = known.model.id;

@@ -69,6 +69,16 @@ impl Model {
         })
     }
 
+    /// Refuses a text that reaches the length at which texts are cut.
+    pub fn require_fit(&self, text: &str) -> Result<()> {
+        let most = self.config.most_tokens;
+        if text.len() <= most * BYTES_A_TOKEN && self.tokens(text)?.len() < most {
+            return Ok(());
+        }
+        let message = format!("a text is too long for the model, which takes under {most} tokens");
+        Err(Error::new(ErrorKind::ContextLength, message).hint("split it"))
+    }
+
     fn tokens(&self, text: &str) -> Result<Vec<u32>> {
         let text = text[..text.floor_char_boundary(self.config.most_tokens * BYTES_A_TOKEN)].trim();
         let encoded = if self.config.lowercases {

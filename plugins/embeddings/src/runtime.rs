@@ -128,7 +128,9 @@ impl Runtime for Local {
             passage_prefix,
             ..
         } = &self.settings;
-        let prefix = if request.queries {
+        let prefix = if request.verbatim {
+            ""
+        } else if request.queries {
             query_prefix
         } else {
             passage_prefix
@@ -139,7 +141,12 @@ impl Runtime for Local {
             .map(|text| format!("{prefix}{text}"))
             .collect();
         let (model, cx) = (self.model().await?, cx.clone());
-        let work = tokio::task::spawn_blocking(move || model.embed(&cx, &texts));
+        let work = tokio::task::spawn_blocking(move || {
+            if request.verbatim {
+                texts.iter().try_for_each(|text| model.require_fit(text))?;
+            }
+            model.embed(&cx, &texts)
+        });
         work.await.map_err(crashed)?.map(Embedded::new)
     }
 

@@ -1,6 +1,6 @@
 //! What llama.cpp and Ollama tell only on routes of their own.
 
-use pontoon_plugin_api::http::{Complaint, briefly, fetch};
+use pontoon_plugin_api::http::{Complaint, Request, Response, briefly, fetch};
 use pontoon_plugin_api::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -32,13 +32,13 @@ struct Shown {
 }
 
 /// None for a server that is neither.
-pub async fn facts(server: &Server, model: &str) -> Option<Facts> {
+pub async fn facts(server: &Server, model: &str, may_load: bool) -> Option<Facts> {
     let (properties, running) = pontoon_plugin_api::tokio::join!(
         briefly(llama_cpp_properties(server)),
         briefly(ollama_running(server)),
     );
     match running {
-        Ok(running) => Some(ollama(server, model, running).await),
+        Ok(running) => Some(ollama(server, model, running, may_load).await),
         _ => llama_cpp(&properties.ok()?),
     }
 }
@@ -59,6 +59,7 @@ fn llama_cpp(properties: &Value) -> Option<Facts> {
         tools: flag("/chat_template_caps/supports_tool_calls"),
         vision: flag("/modalities/vision"),
         is_ollama: false,
+        is_llama_cpp: true,
     })
 }
 
@@ -66,7 +67,7 @@ async fn ollama_running(server: &Server) -> Result<Running> {
     fetch(server.get(&server.root, &["api", "ps"])).await
 }
 
-async fn ollama(server: &Server, model: &str, running: Running) -> Facts {
+async fn ollama(server: &Server, model: &str, running: Running, may_load: bool) -> Facts {
     let named = json!({ "model": model, "stream": false });
     let shown = fetch::<Shown>(server.post(&server.root, &["api", "show"], &named)).await;
     let Shown {
@@ -81,7 +82,7 @@ async fn ollama(server: &Server, model: &str, running: Running) -> Facts {
     };
     let own_size = |line: &str| line.strip_prefix("num_ctx")?.trim().parse().ok();
     let mut context_tokens = parameters.lines().find_map(own_size).or(size_in(running));
-    if context_tokens.is_none() {
+    if context_tokens.is_none() && may_load {
         // Ollama settles the size when it loads the model, which a request with no prompt makes it do.
         let _ = fetch::<Value>(server.post(&server.root, &["api", "generate"], &named)).await;
         context_tokens = ollama_running(server).await.ok().and_then(size_in);
@@ -92,6 +93,7 @@ async fn ollama(server: &Server, model: &str, running: Running) -> Facts {
         tools: has("tools"),
         vision: has("vision"),
         is_ollama: true,
+        is_llama_cpp: false,
     }
 }
 
@@ -103,7 +105,7 @@ pub async fn require_fit_in_ollama(
     request: &Completion,
     size: u32,
 ) -> Result<()> {
-    if request.estimate_tokens() < size as usize * 3 / 4 {
+    if request.most_tokens() < size as usize {
         return Ok(());
     }
     let call =
@@ -134,4 +136,32 @@ pub async fn require_fit_in_ollama(
         }
         _ => Ok(()),
     }
+}
+
+#[derive(Deserialize)]
+struct Vectors {
+    embeddings: Vec<Vec<f32>>,
+    #[serde(default)]
+    prompt_eval_count: u64,
+}
+
+pub async fn is_ollama(server: &Server) -> Result<bool> {
+    match briefly(ollama_running(server)).await {
+        Err(error) if error.is_unreachable() => Err(error),
+        running => Ok(running.is_ok()),
+    }
+}
+
+/// Ollama cuts texts to embed in silence too, except on its own route.
+pub fn embedding_in_ollama<'a>(server: &'a Server, model: &str, request: &Embed) -> Request<'a> {
+    let body = json!({ "model": model, "input": request.texts, "dimensions": request.dimensions, "truncate": false });
+    server.post(&server.root, &["api", "embed"], &body)
+}
+
+pub async fn embedded_by_ollama(response: Response) -> Result<Embedded> {
+    let Vectors {
+        embeddings,
+        prompt_eval_count,
+    } = response.json().await?;
+    Ok(Embedded::new(embeddings).usage(Usage::new().input_tokens(prompt_eval_count)))
 }

@@ -8,7 +8,10 @@ use serde_json::Value;
 use crate::server::Server;
 
 /// In the name of a model that does not chat, or that sends the prompt on to another server.
-const NOT_FOR_CHAT: [&str; 24] = [
+const NOT_FOR_CHAT: [&str; 27] = [
+    "e5-",
+    "gte-",
+    "paraphrase",
     "embed",
     "rerank",
     "bge-",
@@ -35,7 +38,7 @@ const NOT_FOR_CHAT: [&str; 24] = [
     "-cloud",
 ];
 /// In the name of a model that is dear, special or short-lived, and so nobody's default.
-const LAST_CHOICES: [&str; 5] = ["-pro", "preview", "-exp", "codex", "nano"];
+const LAST_CHOICES: [&str; 6] = ["ft:", "-pro", "preview", "-exp", "codex", "nano"];
 /// For the size of the context, in the lists of vLLM, llama.cpp, OpenRouter, Groq and Mistral.
 const CONTEXT_FIELDS: [&str; 5] = [
     "/max_model_len",
@@ -52,6 +55,7 @@ pub struct Facts {
     pub tools: Option<bool>,
     pub vision: Option<bool>,
     pub is_ollama: bool,
+    pub is_llama_cpp: bool,
 }
 
 #[derive(Default)]
@@ -98,6 +102,7 @@ impl Models {
                 is_kept,
                 !has(it, &LAST_CHOICES),
                 it.rest["created"].as_i64(),
+                it.version(),
             )
         });
         best.map(|it| it.id.clone()).ok_or_else(|| {
@@ -130,7 +135,7 @@ impl Models {
             vision: (entry.flag("/capabilities/vision"))
                 .or(entry.flag("/supports_image_in"))
                 .or(entry.lists("/architecture/input_modalities", "image")),
-            is_ollama: false,
+            ..Facts::default()
         }
     }
 
@@ -146,6 +151,13 @@ impl Models {
 }
 
 impl Entry {
+    /// The first number in its name, as `[3, 5]`. Gemini's list has no dates.
+    fn version(&self) -> Vec<u32> {
+        let mut numbers = self.id.split(|c: char| !c.is_ascii_digit() && c != '.');
+        let first = numbers.find(|it| !it.is_empty()).unwrap_or_default();
+        first.split('.').map_while(|it| it.parse().ok()).collect()
+    }
+
     fn flag(&self, field: &str) -> Option<bool> {
         self.rest.pointer(field)?.as_bool()
     }

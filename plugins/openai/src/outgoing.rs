@@ -5,13 +5,18 @@ use std::num::NonZeroU32;
 use pontoon_plugin_api::prelude::*;
 use serde_json::Value;
 
+use crate::models::Facts;
 use crate::quirks::Quirk;
 use crate::{Api, Settings};
+
+/// What is asked for when a prompt seems to fill the context. The guess at its length is a high one.
+const LEAST_ROOM: u32 = 256;
 
 pub struct Outgoing<'a> {
     pub settings: &'a Settings,
     pub request: &'a Completion,
     pub model: &'a str,
+    pub facts: Facts,
     pub stream: bool,
     pub quirks: Vec<Quirk>,
 }
@@ -28,7 +33,24 @@ impl Outgoing<'_> {
     }
 
     pub fn max_tokens(&self) -> Option<u32> {
-        let own = self.settings.max_tokens.map(NonZeroU32::get);
+        // vLLM refuses a limit that the prompt leaves no room for.
+        let context = self
+            .facts
+            .context_tokens
+            .or(self.settings.context_tokens.map(NonZeroU32::get));
+        let within = |own: NonZeroU32| {
+            let sent = self
+                .request
+                .estimate_tokens()
+                .try_into()
+                .unwrap_or(u32::MAX);
+            let room = context
+                .unwrap_or(u32::MAX)
+                .saturating_sub(sent)
+                .saturating_sub(LEAST_ROOM);
+            own.get().min(room.max(LEAST_ROOM))
+        };
+        let own = self.settings.max_tokens.map(within);
         self.request.max_tokens.into_iter().chain(own).min()
     }
 
@@ -38,9 +60,13 @@ impl Outgoing<'_> {
             .filter(|_| !self.has(Quirk::NoTemperature))
     }
 
+    pub fn takes_state(&self) -> bool {
+        !self.has(Quirk::NoState) && !self.has(Quirk::NeverState)
+    }
+
     /// What the provider attached to a message or a call, unless it no longer accepts that.
     pub fn state<'a>(&self, state: Option<&'a ProviderState>) -> Option<&'a Object> {
-        Some(&state.filter(|_| !self.has(Quirk::NoState))?.data)
+        Some(&state.filter(|_| self.takes_state())?.data)
     }
 }
 

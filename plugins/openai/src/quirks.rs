@@ -32,6 +32,8 @@ pub enum Quirk {
     SignedCalls,
     /// The reasoning that was sent back is not accepted.
     NoState,
+    /// The same, from a server that never takes back what it gives.
+    NeverState,
     /// Mistral wants the assistant to speak between a tool and the user.
     NoUserAfterTool,
     /// Mistral wants the id of a call to be nine letters and digits.
@@ -85,6 +87,12 @@ impl Quirk {
             (
                 Self::ReasoningInEveryTurn,
                 is_missing && about(&["reasoning_content"]),
+            ),
+            (
+                Self::NeverState,
+                has_state
+                    && about(&state)
+                    && about(&["unsupported", "not permitted", "not allowed", "unknown"]),
             ),
             (Self::NoState, has_state && about(&state)),
             (

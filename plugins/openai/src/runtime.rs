@@ -1,10 +1,12 @@
 //! The runtime: what it knows of its model, and a request's way to a reply.
 
+use std::collections::HashMap;
 use std::num::NonZeroU32;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pontoon_plugin_api::http::{Complaint, blame_unlisted, briefly, unchosen_model};
 use pontoon_plugin_api::prelude::*;
+use pontoon_plugin_api::tokio::sync::OnceCell;
 
 use crate::models::{Facts, Models};
 use crate::outgoing::Outgoing;
@@ -14,6 +16,8 @@ use crate::{Settings, chat, embed, local, responses};
 
 /// For a server that does not tell, when the settings do not either.
 const USUAL_CONTEXT: u32 = 8192;
+/// Callers name them, so they are forgotten past this number.
+const MOST_OTHER_MODELS: usize = 64;
 const RESERVED: [&str; 6] = [
     "model",
     "messages",
@@ -40,6 +44,9 @@ pub struct OpenAi {
     server: Server,
     settings: Settings,
     known: Mutex<Known>,
+    /// The models that requests have named instead.
+    others: Mutex<HashMap<String, Known>>,
+    embeds_in_ollama: OnceCell<bool>,
 }
 
 /// What has been found out about the model.
@@ -68,12 +75,60 @@ impl OpenAi {
         Ok(Self {
             server: Server::new(&settings, setup)?,
             known: Mutex::new(known),
+            others: Mutex::default(),
+            embeds_in_ollama: OnceCell::new(),
             settings,
         })
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn others(&self) -> MutexGuard<'_, HashMap<String, Known>> {
+        self.others.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// What is known of the model that a request names, or else of the runtime's own.
+    async fn known_of(&self, model: &str) -> Known {
+        let own = self.known().clone();
+        if model.is_empty() || model == own.model {
+            return own;
+        }
+        if let Some(other) = self.others().get(model) {
+            return other.clone();
+        }
+        let facts = match own.facts.is_ollama {
+            true => local::facts(&self.server, model, true).await,
+            false => None,
+        };
+        Known {
+            model: model.into(),
+            facts: facts.unwrap_or_default(),
+            ..Known::default()
+        }
+    }
+
+    /// Keeps the quirks with which a request has succeeded.
+    fn remember(&self, sent: &Outgoing<'_>) {
+        let (mut own, mut others) = (self.known(), self.others());
+        if others.len() >= MOST_OTHER_MODELS {
+            others.clear();
+        }
+        let other = || Known {
+            model: sent.model.into(),
+            facts: sent.facts,
+            ..Known::default()
+        };
+        let known = match own.model == sent.model {
+            true => &mut *own,
+            false => others.entry(sent.model.into()).or_insert_with(other),
+        };
+        for quirk in sent.quirks.iter().filter(|it| it.lasts(sent)) {
+            if !known.quirks.contains(quirk) {
+                known.quirks.push(*quirk);
+            }
+        }
     }
 
     fn only_embeds(&self) -> bool {
@@ -102,7 +157,7 @@ impl OpenAi {
             } else {
                 let mut body = chat::body(sent);
                 body.extend(self.settings.extra.clone());
-                (&["chat", "completions"], &[], body)
+                (&["chat", "completions"], chat::ALIASES, body)
             };
             let response = self
                 .server
@@ -158,7 +213,7 @@ impl Runtime for OpenAi {
             .parameters(Vec::from_iter(parameters.map(str::to_owned)))
     }
 
-    async fn describe(&self, _: &Context) -> Result<RuntimeInfo> {
+    async fn describe(&self, cx: &Context) -> Result<RuntimeInfo> {
         let must_choose = self.known().model.is_empty();
         let listed = match must_choose {
             true => Models::list(&self.server).await,
@@ -175,10 +230,13 @@ impl Runtime for OpenAi {
         let model = self.model_among(&models)?;
         let mut facts = models.facts(&model);
         if facts.context_tokens.is_none() || models.is_llama_cpp() {
-            facts = local::facts(&self.server, &model).await.unwrap_or(facts);
+            facts = local::facts(&self.server, &model, !cx.dry_run)
+                .await
+                .unwrap_or(facts);
         }
         self.known().facts = facts;
-        Ok(self.info().provisional(false))
+        let is_unloaded = cx.dry_run && facts.is_ollama && facts.context_tokens.is_none();
+        Ok(self.info().provisional(is_unloaded))
     }
 
     async fn complete(&self, cx: &Context, request: Completion) -> Result<Reply> {
@@ -191,14 +249,7 @@ impl Runtime for OpenAi {
         if request.model.is_empty() && self.known().model.is_empty() {
             self.describe(cx).await?;
         }
-        let mut known = self.known().clone();
-        let is_own_model = request.model.is_empty() || request.model == known.model;
-        if !is_own_model {
-            known = Known {
-                model: request.model.clone(),
-                ..Known::default()
-            };
-        }
+        let known = self.known_of(&request.model).await;
         if let Some(size) = known.facts.context_tokens.filter(|_| known.facts.is_ollama) {
             local::require_fit_in_ollama(&self.server, &known.model, &request, size).await?;
         }
@@ -206,20 +257,13 @@ impl Runtime for OpenAi {
             settings: &self.settings,
             request: &request,
             model: &known.model,
+            facts: known.facts,
             stream: cx.is_streaming(),
             quirks: [known.quirks, Quirk::by_name(&known.model)].concat(),
         };
-        let before = sent.quirks.len();
         let reply = self.send(cx, &mut sent).await;
         let mut reply = reply.map_err(|error| blame_unlisted(error, known.unlisted))?;
-        if is_own_model {
-            let mut known = self.known();
-            for quirk in &sent.quirks[before..] {
-                if quirk.lasts(&sent) && !known.quirks.contains(quirk) {
-                    known.quirks.push(*quirk);
-                }
-            }
-        }
+        self.remember(&sent);
         if reply.model.is_empty() {
             reply.model = known.model;
         }
@@ -227,12 +271,21 @@ impl Runtime for OpenAi {
     }
 
     async fn embed(&self, _: &Context, request: Embed) -> Result<Embedded> {
-        let body = embed::Body::new(&self.settings, &request);
-        let response = self
-            .server
-            .post(&self.server.base, &["embeddings"], &body)
-            .exchange()
-            .await?;
+        // A passage may be cut, but a client's own text may not.
+        let is_ollama = async || local::is_ollama(&self.server).await;
+        let is_native =
+            request.verbatim && *self.embeds_in_ollama.get_or_try_init(is_ollama).await?;
+        let sending = match is_native {
+            true => {
+                local::embedding_in_ollama(&self.server, &self.settings.embedding_model, &request)
+            }
+            false => self.server.post(
+                &self.server.base,
+                &["embeddings"],
+                &embed::Body::new(&self.settings, &request),
+            ),
+        };
+        let response = sending.exchange().await?;
         let response = Complaint::check(response).await.map_err(|complaint| {
             if complaint.names("dimensions") && request.dimensions.is_some() {
                 return Error::unsupported("the model server refused `dimensions`")
@@ -241,11 +294,20 @@ impl Runtime for OpenAi {
             let error = complaint.explain(&Completion::default(), &[]);
             match (error.kind, error.status) {
                 (ErrorKind::ContextLength | ErrorKind::QuotaExceeded, _) => error,
+                (ErrorKind::Failed, Some(400 | 422)) if request.verbatim => {
+                    let refusal = Error::unsupported("the model server refused the texts");
+                    refusal
+                        .param("input")
+                        .upstream(&error.upstream.unwrap_or_default())
+                }
                 (_, Some(400 | 404 | 405 | 422 | 501)) => error
                     .hint("check `embedding_model` and `base_url`, and that the server can embed"),
                 _ => error,
             }
         })?;
+        if is_native {
+            return local::embedded_by_ollama(response).await;
+        }
         Ok(response.json::<embed::Listed>().await?.in_order())
     }
 

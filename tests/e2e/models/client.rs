@@ -159,7 +159,7 @@ async fn an_image_goes_to_a_model_that_sees_and_does_not_break_a_later_question(
         json!({}),
     );
     let showing = |model, url| json!({"model": model, "messages": [picture(url)]});
-    let later = json!([picture(IMAGE), {"role": "assistant", "content": "A ferry."}, {"role": "user", "content": QUESTION}]);
+    let later = json!([picture("/files/a"), picture(IMAGE), {"role": "assistant", "content": "A ferry."}, {"role": "user", "content": QUESTION}]);
     let requests = json!([
         showing("pontoon-direct", IMAGE),
         {"model": "pontoon", "messages": later, "seed": 7},

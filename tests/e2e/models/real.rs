@@ -70,6 +70,31 @@ async fn keeps_to_the_context(url: &str) {
         server.post(CHAT, long).await.expect(400)["error"]["code"],
         "context_length_exceeded"
     );
+    // Each digit is a token, so this is three times as long as it looks.
+    let digits = json!([{"role": "user", "content": "1234567890".repeat(70)}, turn("assistant", 1), {"role": "user", "content": "1234567890".repeat(50)}]);
+    assert_eq!(
+        server
+            .post(CHAT, with(direct(), "messages", digits))
+            .await
+            .expect(400)["error"]["code"],
+        "context_length_exceeded"
+    );
+    let figures = Home::new();
+    for page in 0..8 {
+        figures.write(
+            &format!("kb/fog{page}.md"),
+            format!(
+                "# Fog\n\nThe ferry stops for fog: {}",
+                "1987,2046,".repeat(60)
+            ),
+        );
+    }
+    let server = home
+        .serve(&["--wiki", &figures.path("kb").display().to_string()])
+        .await;
+    let read =
+        server.post(CHAT, asking("pontoon", false)).await.ok()["usage"]["prompt_tokens"].take();
+    assert!((300..1020).contains(&read.as_u64().unwrap()), "{read}");
     // Both would drop the tools, or fail on them.
     let tools = json!([{"type": "function", "function": {"name": "tide"}}]);
     assert_eq!(

@@ -104,21 +104,59 @@ async fn a_passing_fault_is_tried_again_and_a_spent_quota_is_not() {
 #[tokio::test]
 async fn a_callers_mistakes_do_not_count_against_health() {
     let too_long = json!({"status": 400, "message": "This model's maximum context length is 300 tokens.", "repeat": 4});
+    let per_minute =
+        json!({"status": 429, "message": "Request too large for m on tokens per min", "repeat": 3});
+    let echo = json!({"status": 422, "message": "Extra inputs, 'input': 'my credit balance'", "repeat": 3});
     let model =
-        Model::start(json!([too_long, {"status": 400, "repeat": 4}, {"text": "In fog [1]."}]))
+        Model::start(json!([too_long, per_minute, echo, {"text": "In fog [1].", "repeat": true}]))
             .await;
     let home = home_with(&model);
     let server = serve(&home).await;
-    for code in [["context_length_exceeded"; 4], ["unsupported"; 4]].concat() {
+    for code in [&["context_length_exceeded"; 7][..], &["unsupported"; 3]].concat() {
         assert_eq!(
             server.post(CHAT, direct()).await.expect(400)["error"]["code"],
             code
         );
+        server.get("/readyz").await.ok();
     }
-    server.get("/readyz").await.ok();
-    assert_eq!(model.requests().len(), 8);
+    eventually("the trial that clears the model", async || {
+        model.requests().len() == 11
+    })
+    .await;
     // Nor is a size believed that the caller may have put there.
     server.post(CHAT, asking("pontoon", false)).await.ok();
+}
+
+#[tokio::test]
+async fn a_model_that_refuses_the_hosts_own_trial_too_is_at_fault() {
+    for turn in [json!({"status": 400}), json!({"finish": "length"})] {
+        let model = Model::start(json!([with(turn, "repeat", json!(true))])).await;
+        let home = home_with(&model);
+        home.run(&["doctor"]).await.exits(1);
+        let server = serve(&home).await;
+        for _ in 0..3 {
+            assert_ne!(server.post(CHAT, direct()).await.status, 200);
+        }
+        eventually("the verdict", async || {
+            server.get("/readyz").await.status == 503
+        })
+        .await;
+    }
+}
+
+#[tokio::test]
+async fn a_standby_that_is_down_makes_nothing_worse() {
+    let too_long = json!({"status": 400, "message": "prompt is too long"});
+    let model = Model::start(json!([{"status": 503}, {"text": "Here."}, too_long])).await;
+    let (home, mut down) = (home_with(&model), Model::saying("").await);
+    down.process.stop().await;
+    add(&home, "standby", "openai", &down, "weight = 0", json!({}));
+    let server = serve(&home).await;
+    server.post(CHAT, direct()).await.ok();
+    assert_eq!(
+        server.post(CHAT, direct()).await.expect(400)["error"]["code"],
+        "context_length_exceeded"
+    );
 }
 
 #[tokio::test]

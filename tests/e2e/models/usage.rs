@@ -253,11 +253,11 @@ async fn cheapest_and_fastest_choose_and_say_why() {
         .take();
     assert_eq!(
         route["reason"],
-        "it has a price of $2.00 for a million tokens, the lowest of those able"
+        "it has a price of $2 for a million tokens, the lowest of those able"
     );
     assert_eq!(
         route["passed_over"][0]["reason"],
-        "in reserve, with a price of $6.00 for a million tokens"
+        "in reserve, with a price of $6 for a million tokens"
     );
     let server = serve(&home).await;
     for expected in ["cheap", "quick", "quick"] {
@@ -270,4 +270,53 @@ async fn cheapest_and_fastest_choose_and_say_why() {
         &server.ask(json!({"query": QUESTION})).await["steps"].to_string(),
         "ms, the least of those able",
     );
+}
+
+#[tokio::test]
+async fn calls_that_wait_are_held_to_the_budget_and_follow_ups_are_not() {
+    let model =
+        Model::start(json!([{"text": "Hi", "usage": [100, 10], "delay": 0.3, "repeat": true}]))
+            .await;
+    let home = Home::new();
+    add(
+        &home,
+        "m",
+        "openai",
+        &model,
+        "max_concurrent = 1",
+        json!({}),
+    );
+    let ada = token(&home, "ada --budget 100/day").await;
+    let mut server = serve(&home).await;
+    server.token = ada;
+    let replies = futures_util::future::join_all([0; 6].map(|_| server.post(CHAT, direct()))).await;
+    assert_eq!(replies.iter().filter(|it| it.status == 429).count(), 5);
+    let asked = server
+        .tool("llmwiki_agent_run", json!({"query": QUESTION}))
+        .await;
+    assert_has(&asked.to_string(), "spent its budget");
+    assert_eq!(
+        server.tool("llmwiki_list_sources", json!({})).await["isError"],
+        false
+    );
+    assert_eq!(model.requests().len(), 1);
+}
+
+#[tokio::test]
+async fn a_call_that_a_stop_cuts_short_is_recorded() {
+    let model = Model::start(json!([{"text": "Late.", "delay": 50}])).await;
+    let home = home_with(&model);
+    home.settings("[server]\ndrain = '100ms'");
+    let mut server = serve(&home).await;
+    tokio::spawn(
+        server
+            .request(reqwest::Method::POST, CHAT)
+            .json(&direct())
+            .send(),
+    );
+    eventually("the call", async || model.requests().len() == 1).await;
+    server.process.stop().await;
+    let outcomes = usage_by(&home, "outcome").await["usage"].take();
+    assert_eq!(each(&outcomes, "name"), ["cancelled"]);
+    assert_eq!(outcomes[0]["estimated_calls"], 1);
 }

@@ -244,6 +244,7 @@ async fn adapter(engine: &Engine, instance: &Arc<Instance>) -> Finding {
     let checked = match engine.probe(&cx, instance).await {
         // A key that only callbacks use may be there for another program, so nothing is spent on it.
         Ok(()) if instance.is(Kind::Runtime) => model(engine, instance).await,
+        Ok(()) if instance.options.callbacks_only => Ok("it can be reached".into()),
         probed => probed.map(|()| "it answers".into()),
     };
     let checked = checked.map_err(|error| match &error.upstream {

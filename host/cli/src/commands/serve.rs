@@ -69,6 +69,7 @@ pub async fn run_with(
         }
         app.listening_on(address);
         lifecycle::open_operations(&app, &config.operations).await?;
+        app.engine.describe_runtimes().await;
         announce(&app, address);
         tokio::spawn(
             app.stopping

@@ -82,6 +82,7 @@ impl LiveSettings {
         check_bind(host, &config.server, app.has_had_named_tokens())?;
         crate::lifecycle::apply(app, start, config).await?;
         self.current.store(current.into());
+        app.engine.describe_runtimes().await;
         Ok(())
     }
 

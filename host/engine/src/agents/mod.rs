@@ -356,6 +356,7 @@ impl Engine {
             .iter()
             .filter(|it| access(cx, request, it, &settings) > Access::ReadOnly);
         let route = RouteRequest {
+            prefers: None,
             named,
             strategy: Some(strategy),
             needs,

@@ -22,7 +22,10 @@ pub(super) fn check(engine: &Engine, request: Request<'_>) -> Result<()> {
 /// An edge refuses the next request of a token whose budget is spent. This stops work that is under
 /// way, such as a curator's loop.
 pub(super) async fn require_budget(engine: &Engine, request: Request<'_>) -> Result<()> {
-    let spends = matches!(request.target.kind(), Kind::Runtime | Kind::Agent);
+    let spends = matches!(
+        request.target.kind(),
+        Kind::Runtime | Kind::Embedder | Kind::Agent
+    );
     if request.purpose == Purpose::Work && spends {
         return engine.require_budget_of(&request.cx.caller).await;
     }

@@ -22,7 +22,7 @@ pub(super) struct Listener {
 struct Heard {
     last_at: Instant,
     has_output: bool,
-    /// A guess at the tokens that a model has written.
+    /// A guess at the tokens that it has written.
     tokens: usize,
     think: ThinkFilter,
 }
@@ -131,6 +131,10 @@ impl Sink for Listener {
         let event = match event {
             event if self.is_model => self.hear(event),
             Event::Heartbeat | Event::ToolCall { .. } => None,
+            Event::Text { ref text, .. } => {
+                lock(&self.heard).tokens += estimate_tokens(text);
+                Some(event)
+            }
             event => Some(event),
         };
         if let Some(event) = event {

@@ -84,6 +84,7 @@ struct Attempt<'a> {
     is_last: bool,
     listener: Option<&'a Listener>,
     account: &'a Account<'a>,
+    observation: &'a Observation<'a>,
 }
 
 /// The innermost layer, which calls the adapter.
@@ -105,6 +106,7 @@ impl<M: Method> Innermost for Invocation<'_, M> {
         arguments::check(self.request.target, &mut input)?;
         let expected = content::send(&instance.name, &mut input);
         let cx = scope::confine_agent(attempt.cx, instance, &input).await;
+        attempt.account.note_input(&input);
         let mut output = M::call(instance.adapter(), &cx, input).await?;
         attempt.account.note(&output);
         content::receive(&instance.name, expected, &mut output)?;
@@ -147,11 +149,12 @@ impl Engine {
         let mut attempts = Attempts::new(self, kind, &pool, route, request.purpose);
         let in_turn = async {
             attempts.require_candidate()?;
-            authorize::require_budget(self, request).await?;
             // Limit: all calls together, then each adapter's.
             let _overall = limit::overall(self, request).await?;
             loop {
                 let (turn, _permit) = limit::first_free(request, &attempts, &settings).await?;
+                // Only now, since the budget may have gone while this call waited.
+                authorize::require_budget(self, request).await?;
                 let instance = attempts.take(turn);
                 // Observe: a span, metrics and health.
                 let observation = Observation::begin(self, request, instance, route, I::METHOD);
@@ -169,7 +172,9 @@ impl Engine {
                     is_last: attempts.remaining().len() == 0,
                     listener: listener.as_deref(),
                     account: &account,
+                    observation: &observation,
                 });
+                let attempt = account.until_closing(attempt);
                 let result = cx.guard(attempt).instrument(observation.span()).await;
                 // Redact, before anything is recorded.
                 let result = result.map_err(|error| observation.redact(error));

@@ -1,5 +1,7 @@
 //! What the host records of one attempt: a span, metrics, and the adapter's health.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use pontoon_plugin_api::prelude::*;
 use tracing::Span;
 
@@ -12,6 +14,8 @@ use crate::secrets::redact_error;
 use crate::{Engine, Instance, Kind, Settings};
 
 pub(super) struct Observation<'a> {
+    engine: &'a Engine,
+    is_in_doubt: AtomicBool,
     request: Request<'a>,
     instance: &'a Instance,
     span: Span,
@@ -40,6 +44,8 @@ impl<'a> Observation<'a> {
         let meter = (purpose != Purpose::Probe)
             .then(|| engine.meter(&instance.name, kind, &route.task_type));
         Self {
+            engine,
+            is_in_doubt: AtomicBool::new(false),
             request,
             instance,
             span,
@@ -50,6 +56,12 @@ impl<'a> Observation<'a> {
 
     pub fn span(&self) -> Span {
         self.span.clone()
+    }
+
+    /// Says that the failure may be the caller's. That of the host's own trial never is.
+    pub fn doubt(&self) {
+        self.is_in_doubt
+            .store(self.request.cx.caller != HOST, Relaxed);
     }
 
     /// Takes secrets out of an error, and moves an upstream server's own words to the log. Only the
@@ -79,6 +91,12 @@ impl<'a> Observation<'a> {
         }
         match (self.active, error) {
             (Some(active), None) => active.succeed(),
+            (Some(active), Some(_)) if self.is_in_doubt.load(Relaxed) => {
+                let is_due = active.doubt(&settings.routing);
+                if is_due {
+                    self.engine.try_model_later(&self.instance.name);
+                }
+            }
             // The caller's own deadline is not the adapter's failure.
             (Some(active), Some(error)) if !self.request.cx.is_cancelled() => {
                 let is_at_fault = match self.request.target.kind() {

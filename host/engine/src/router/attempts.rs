@@ -38,6 +38,8 @@ pub(crate) struct Attempts<'a> {
     request: &'a RouteRequest,
     plan: Plan,
     route: Route,
+    /// The latest adapter that found fault with the request itself.
+    objection: Option<(String, Error)>,
 }
 
 impl<'a> Attempts<'a> {
@@ -80,6 +82,7 @@ impl<'a> Attempts<'a> {
             pool,
             request,
             plan,
+            objection: None,
             route: Route {
                 strategy,
                 passed_over,
@@ -116,7 +119,21 @@ impl<'a> Attempts<'a> {
         let may_help = is_adapters_fault(&error)
             || matches!(error.kind, Unsupported | ContextLength | Refused | Filtered);
         if is_final || may_have_written || !may_help || self.plan.order.is_empty() {
-            return Err(error);
+            // That a standby is down tells the caller less than what was wrong with the request.
+            let Some((name, earlier)) = self
+                .objection
+                .take()
+                .filter(|_| error.is_unreachable() && !is_final)
+            else {
+                return Err(error);
+            };
+            self.route.passed_over.retain(|it| it.name != name);
+            self.pass(failed, format!("it failed: {}", error.message));
+            self.route.chosen = Some(name);
+            return Err(earlier);
+        }
+        if matches!(error.kind, ContextLength | Refused | Filtered) {
+            self.objection = Some((failed.name.clone(), error.clone()));
         }
         let (name, kind) = (&failed.name, self.kind.name());
         tracing::warn!("`{name}` failed, so the next {kind} is tried: {error}");
@@ -132,6 +149,18 @@ impl<'a> Attempts<'a> {
             _ if self.pool.len() == 1 => format!("it is the only {}", self.kind.name()),
             _ if self.plan.last_resort => "all are ejected, so it is tried anyway".into(),
             _ if others_are_full => "those before it are at their limit of concurrent calls".into(),
+            _ if self.request.prefers.is_some_and(|wanted| {
+                instance
+                    .capabilities(self.kind)
+                    .iter()
+                    .any(|it| it == wanted)
+            }) =>
+            {
+                format!(
+                    "it is the first with the capability `{}`",
+                    self.request.prefers.unwrap_or_default()
+                )
+            }
             Strategy::Weighted => format!("it won the draw, with weight {weight}"),
             Strategy::Auto | Strategy::Manual => {
                 format!("its weight, {weight}, is the highest of those able")
@@ -143,6 +172,7 @@ impl<'a> Attempts<'a> {
                     (Strategy::Cheapest, None) => {
                         "like the others that are able, and the highest weight"
                     }
+                    (_, Some(f64::MAX)) => "like the others that are able, and the highest weight",
                     (_, Some(_)) => "the least of those able",
                     (_, None) => "so this call will measure it",
                 };
@@ -157,9 +187,13 @@ impl<'a> Attempts<'a> {
         match (strategy, measure(strategy, self.kind, instance)) {
             _ if instance.weight() == 0 => "weight 0".into(),
             (Strategy::Cheapest, Some(price)) => {
-                format!("a price of ${price:.2} for a million tokens")
+                format!(
+                    "a price of ${} for a million tokens",
+                    (price * 1e6).round() / 1e6
+                )
             }
             (Strategy::Cheapest, None) => "no price".into(),
+            (Strategy::Fastest, Some(f64::MAX)) => "no call that has succeeded lately".into(),
             (Strategy::Fastest, Some(took)) => format!("a latency of {took:.0} ms"),
             (Strategy::Fastest, None) => "no recent latency".into(),
             _ => format!("weight {}", instance.weight()),

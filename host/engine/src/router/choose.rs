@@ -101,6 +101,10 @@ pub(super) fn plan(
         .collect();
     let weight = |at: usize| candidates[at].weight;
     keyed.sort_by(|a, b| a.0.total_cmp(&b.0).then(weight(b.1).cmp(&weight(a.1))));
+    if let Some(preferred) = request.prefers {
+        let lacks = |at: usize| candidates[at].capabilities.iter().all(|it| it != preferred);
+        keyed.sort_by_key(|&(_, at)| (weight(at) == 0, lacks(at)));
+    }
     let order = keyed.into_iter().map(|(_, at)| at).collect();
     Plan {
         order,

@@ -34,6 +34,9 @@ struct Health {
     /// A model's server can pass every probe and fail every call, so only a success ends its ejection.
     is_model: bool,
     succeeded_at: Option<Instant>,
+    tried_at: Option<Instant>,
+    /// Failures since its last success that may have been the callers' own.
+    doubts: u32,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -55,6 +58,7 @@ impl Health {
 
     /// A trial keeps others out for one more cooldown, so one that never reports blocks nothing.
     fn begin(&mut self, now: Instant) {
+        self.tried_at = Some(now);
         if let Some(ejection) = self.ejection.as_mut().filter(|it| now >= it.until) {
             ejection.until = now + ejection.cooldown;
             ejection.on_trial = true;
@@ -67,6 +71,10 @@ impl Health {
             return;
         }
         self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
+        // A failure that is surely its own settles those that were in doubt.
+        self.failures_in_a_row = self
+            .failures_in_a_row
+            .saturating_add(std::mem::take(&mut self.doubts));
         let cooldown = match self.ejection {
             Some(ejection) if ejection.on_trial => {
                 (ejection.cooldown * 2).min(rules.max_cooldown.0)
@@ -171,13 +179,14 @@ impl HealthTracker {
         !is_known
     }
 
-    /// How long its calls take, in milliseconds, if one has succeeded lately.
+    /// How long its calls take, in milliseconds. None if it is due to be measured, and the most
+    /// that there is if it has been tried lately without success, or is still being tried.
     pub(super) fn recent_latency(&self) -> Option<f64> {
         let (health, report) = &*lock(&self.state);
-        health
-            .succeeded_at
-            .filter(|at| at.elapsed() < STALE_AFTER)
+        let recent = |at: Option<Instant>| at.filter(|at| at.elapsed() < STALE_AFTER);
+        recent(health.succeeded_at)
             .and(report.latency_ms)
+            .or(recent(health.tried_at).map(|_| f64::MAX))
     }
 
     pub(super) fn admission(&self, now: Instant) -> Admission {
@@ -208,6 +217,14 @@ impl ActiveCall<'_> {
         lock(&self.tracker.probed).take_if(|(_, result)| result.is_err());
         let took = self.started.elapsed().as_secs_f64() * 1000.0;
         report.latency_ms = Some(report.latency_ms.map_or(took, |it| it * 0.8 + took * 0.2));
+    }
+
+    /// For a failure that may be the caller's. True when enough have gathered to call for a trial.
+    pub fn doubt(self, rules: &RoutingSettings) -> bool {
+        let (health, report) = &mut *lock(&self.tracker.state);
+        report.calls += 1;
+        health.doubts = health.doubts.saturating_add(1);
+        health.doubts.is_multiple_of(rules.eject_after.max(1))
     }
 
     /// `fault` is the error, if it counts against the adapter.

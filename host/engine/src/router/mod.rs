@@ -39,6 +39,8 @@ pub struct RouteRequest {
     pub strategy: Option<Strategy>,
     /// Capabilities that the adapter must have.
     pub needs: Vec<String>,
+    /// A capability that puts an adapter before the others, unless it is a standby.
+    pub prefers: Option<&'static str>,
     pub exclude: Vec<String>,
     /// Adapters that may change things, so that after their failure no other may repeat the call.
     pub writers: Vec<String>,

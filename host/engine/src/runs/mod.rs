@@ -174,7 +174,8 @@ impl Engine {
         self.drain().await;
         self.close_ledger().await;
         if let Some(store) = self.0.runs.store.get() {
-            store.close().await;
+            // A write that waits for another process's lock would keep this one from ending.
+            let _ = tokio::time::timeout(Duration::from_secs(1), store.close()).await;
         }
     }
 

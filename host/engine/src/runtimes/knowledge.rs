@@ -78,13 +78,16 @@ impl Instance {
         Ok(())
     }
 
-    /// A refusal may quote a client's own prompt, so a size in such a one is not believed.
-    pub(crate) fn learn_from(&self, error: &Error, is_verbatim: bool) {
-        let state = &mut *lock(&self.opened.knowledge.state);
+    /// A server that is away may come back with another model, or another context.
+    pub(crate) fn forget_if_gone(&self, error: &Error) {
         if error.is_unreachable() || error.status == Some(404) {
-            // It may come back with another model, or another context.
-            state.described_at = None;
-        } else if let Some(size) = error.context_tokens.filter(|_| !is_verbatim) {
+            lock(&self.opened.knowledge.state).described_at = None;
+        }
+    }
+
+    pub(crate) fn limit_context(&self, size: Option<u32>) {
+        if let Some(size) = size {
+            let state = &mut *lock(&self.opened.knowledge.state);
             let known = &mut Arc::make_mut(&mut state.info).context_tokens;
             *known = Some(known.map_or(size, |it| it.min(size)));
         }

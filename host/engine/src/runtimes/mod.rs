@@ -4,6 +4,7 @@ mod knowledge;
 mod memory;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use pontoon_plugin_api::method::DescribeRuntime;
@@ -65,8 +66,35 @@ impl Engine {
             background_context(HOST, "probe"),
             Target::Adapter(Kind::Runtime, instance),
         );
-        let prompt = Prompt::Fixed(request.max_tokens(TRIAL_TOKENS));
-        self.dispatch_prompt(&cx, target, prompt).await.result
+        let ask = async |request| {
+            self.dispatch_prompt(&cx, target, Prompt::Fixed(request))
+                .await
+                .result
+        };
+        match ask(request.clone().max_tokens(TRIAL_TOKENS)).await? {
+            // It may only have needed longer to reason, or it may never get to an answer.
+            reply if reply.text.trim().is_empty() => ask(request).await,
+            reply => Ok(reply),
+        }
+    }
+
+    /// As [`Engine::try_model`], in the background. Its outcome goes into the runtime's health.
+    pub(crate) fn try_model_later(&self, name: &str) {
+        if let Some(instance) = self.catalog().instance(name).cloned() {
+            let engine = self.clone();
+            tokio::spawn(async move { engine.try_model(&instance).await.map(drop) });
+        }
+    }
+
+    /// Asks each server about its model now, so that no question has to. A slow one is not waited for.
+    pub async fn describe_runtimes(&self) {
+        let engine = self.clone();
+        let describing = tokio::spawn(async move {
+            let cx = background_context(HOST, "probe").with_call(|call| call.dry_run = true);
+            let runtimes = engine.catalog().runtimes(false);
+            join_all(runtimes.iter().map(|it| engine.describe_runtime(&cx, it))).await;
+        });
+        let _ = tokio::time::timeout(Duration::from_secs(1), describing).await;
     }
 
     /// Finds out what a runtime's server says of it. A failure is left for the next call to meet.
@@ -88,15 +116,9 @@ impl Engine {
     ) -> RouteRequest {
         route.needs.extend(needs(request).map(String::from));
         if pool.len() > 1 && route.needs.iter().any(|it| it == "images") {
-            join_all(pool.iter().map(|it| self.describe_runtime(cx, it))).await;
-            let sees = |it: &Arc<Instance>| {
-                it.capabilities(Kind::Runtime)
-                    .iter()
-                    .any(|it| it == "vision")
-            };
-            route
-                .needs
-                .extend(pool.iter().any(sees).then(|| "vision".into()));
+            let cx = cx.clone().with_call(|call| call.dry_run = true);
+            join_all(pool.iter().map(|it| self.describe_runtime(&cx, it))).await;
+            route.prefers = Some("vision");
         }
         route
     }

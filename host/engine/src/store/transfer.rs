@@ -190,9 +190,13 @@ impl Table {
                 }
             });
         }
+        let on_conflict = match self.name {
+            "usage" => super::usage::keep_the_later(),
+            _ => "ON CONFLICT DO NOTHING".into(),
+        };
         let places: Vec<_> = (1..=names.len()).map(|at| format!("${at}")).collect();
         let insert = assembled_sql(format!(
-            "INSERT INTO {} ({}) VALUES ({}) ON CONFLICT DO NOTHING RETURNING 1",
+            "INSERT INTO {} ({}) VALUES ({}) {on_conflict} RETURNING 1",
             self.name,
             names.join(", "),
             places.join(", ")

@@ -28,9 +28,9 @@ impl Store {
         let upsert = format!(
             "INSERT INTO usage (hour, process, caller, kind, adapter, name, outcome, {})
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
-             ON CONFLICT (hour, process, caller, kind, adapter, name, outcome) DO UPDATE SET {}",
+             {}",
             SUMMED.join(", "),
-            SUMMED.map(|it| format!("{it} = excluded.{it}")).join(", "),
+            keep_the_later()
         );
         let mut transaction = self.database.begin_writing().await?;
         for (key, sums) in batch {
@@ -54,9 +54,12 @@ impl Store {
         transaction.commit().await
     }
 
-    pub(crate) async fn prune_usage(&self, oldest: i64) -> Result<()> {
+    pub(crate) async fn prune_usage(&self, oldest: i64, counts: bool) -> Result<()> {
         let surplus = sql("SELECT hour FROM usage ORDER BY hour DESC LIMIT 1 OFFSET $1");
-        let surplus = self.database.row(surplus.bind(MOST_ROWS)).await?;
+        let surplus = match counts {
+            true => self.database.row(surplus.bind(MOST_ROWS)).await?,
+            false => None,
+        };
         let surplus = surplus.map(|row| row.number("hour")).transpose()?;
         let delete =
             sql("DELETE FROM usage WHERE hour < $1 AND (hour < $2 OR caller NOT LIKE 'token:%')");
@@ -123,6 +126,15 @@ impl Store {
             .map(line)
             .collect()
     }
+}
+
+/// For an insert into the table. Of two versions of a row, the one with more calls is the later.
+pub(super) fn keep_the_later() -> String {
+    format!(
+        "ON CONFLICT (hour, process, caller, kind, adapter, name, outcome) DO UPDATE SET {}
+         WHERE usage.calls < excluded.calls",
+        SUMMED.map(|it| format!("{it} = excluded.{it}")).join(", ")
+    )
 }
 
 /// PostgreSQL sums whole numbers as decimals.

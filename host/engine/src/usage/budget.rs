@@ -90,10 +90,17 @@ impl Engine {
     /// While the store is away, this process's own recent calls are all that is known.
     async fn spent(&self, caller: &str, since: i64) -> Sums {
         let (mut sums, first_in_memory) = self.0.ledger.in_memory(caller, since);
-        if let Ok(store) = self.open_store().await
-            && let Ok(stored) = store.spent(caller, since, first_in_memory).await
-        {
-            sums += stored;
+        let stored = async {
+            self.open_store()
+                .await?
+                .spent(caller, since, first_in_memory)
+                .await
+        };
+        match stored.await {
+            Ok(stored) => sums += stored,
+            Err(error) => {
+                tracing::warn!("a budget is held only to this process's latest calls: {error}")
+            }
         }
         sums
     }

@@ -10,18 +10,21 @@ use std::time::{Duration, Instant};
 use pontoon_plugin_api::Result;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use super::{Budget, HOUR_MS, Key, Record, Sums, hour_of};
 use crate::ask::cut;
 use crate::engine::WeakEngine;
-use crate::store::{millis, now};
+use crate::store::{Store, millis, now};
 use crate::{Engine, lock};
 
 /// How long calls are gathered for one write. Other replicas learn of them this much later.
 const BATCH: Duration = Duration::from_millis(100);
 /// A store that cannot be written is tried this often.
 const RETRY: Duration = Duration::from_secs(5);
-/// How long the last write may hold up the end of the process.
+/// How long a call may take to notice that the host stops.
+const LAST_CALLS: Duration = Duration::from_millis(500);
+/// How long the last write may hold up the end of a server. A command waits a fifth of that.
 const LAST_WRITE: Duration = Duration::from_secs(5);
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 /// It is reached only while the store is away for long.
@@ -35,6 +38,9 @@ pub(crate) struct Ledger {
     pub(super) budgets: Mutex<HashMap<String, Vec<Budget>>>,
     news: Arc<Notify>,
     writer: tokio::sync::Mutex<Writer>,
+    /// The calls in progress, which end when `closing` is cancelled.
+    pub calls: TaskTracker,
+    pub closing: CancellationToken,
     stop: CancellationToken,
 }
 
@@ -120,11 +126,20 @@ impl Engine {
 
     pub(crate) async fn close_ledger(&self) {
         let ledger = &self.0.ledger;
-        let is_closed = ledger.stop.is_cancelled();
-        if !is_closed
-            && tokio::time::timeout(LAST_WRITE, self.write_ledger())
-                .await
-                .is_err()
+        if ledger.closing.is_cancelled() {
+            return;
+        }
+        ledger.closing.cancel();
+        ledger.calls.close();
+        let _ = tokio::time::timeout(LAST_CALLS, ledger.calls.wait()).await;
+        let wait = if self.environment().serving {
+            LAST_WRITE
+        } else {
+            LAST_WRITE / 5
+        };
+        if tokio::time::timeout(wait, self.write_ledger())
+            .await
+            .is_err()
         {
             tracing::warn!("the latest usage was not recorded, since the store did not answer");
         }
@@ -149,12 +164,17 @@ impl Engine {
         if batch.is_empty() {
             return Ok(());
         }
+        if !self.has_store() {
+            Store::check_creatable(&self.settings().store, self.environment())?;
+        }
         let store = self.open_store().await?;
         store.put_usage(&batch).await?;
         self.0.ledger.mark_written(&batch);
         if writer.pruned_at.is_none_or(|at| at.elapsed() > PRUNE_EVERY) {
             let oldest = now().saturating_sub(millis(self.settings().usage.keep.0));
-            store.prune_usage(hour_of(oldest)).await?;
+            // Counting the rows would take longer than a quick command does.
+            let counts = self.environment().serving || rand::random_ratio(1, 100);
+            store.prune_usage(hour_of(oldest), counts).await?;
             writer.pruned_at = Some(Instant::now());
         }
         Ok(())

@@ -151,18 +151,22 @@ async fn serve(
     mut request: Request,
     next: Next,
 ) -> Result<Response, ApiError> {
-    if let Some(token) = &client.token
-        && !(exemptions.is_unmetered)(&request)
-    {
+    let metered = client
+        .token
+        .as_ref()
+        .filter(|_| !(exemptions.is_unmetered)(&request));
+    if let Some(token) = metered {
         app.allowances.spend(token)?;
-        // Whatever starts work is a POST, so results that were paid for can still be read.
-        if request.method() == Method::POST {
-            app.engine.require_budget(token).await?;
-        }
     }
     if !request.body().is_end_stream() {
         let settings = app.engine.settings();
         let bytes = body::read(std::mem::take(request.body_mut()), &settings.limits).await?;
+        if let Some(token) = metered
+            && let Err(spent) = app.engine.require_budget(token).await
+            && !may_follow_up(request.uri().path(), &bytes)
+        {
+            return Err(spent.into());
+        }
         *request.body_mut() = Body::from(bytes);
     }
     // A page on loopback may be any development server, running any package, so it may only read.
@@ -184,6 +188,14 @@ async fn serve(
         .headers_mut()
         .insert("x-accel-buffering", unbuffered);
     Ok(client.until_revoked(app, response))
+}
+
+/// Whether a request may only read or cancel a run, which a spent budget must not prevent. One route
+/// serves all of JSON-RPC, so work that it starts is refused where it reaches an adapter.
+fn may_follow_up(path: &str, sent: &[u8]) -> bool {
+    path.ends_with(":cancel")
+        || path.ends_with(":subscribe")
+        || body::json(sent).is_ok_and(|it| it["jsonrpc"].is_string())
 }
 
 /// Refuses every web page but the host's own. A client that is no page sends no `Origin`.

@@ -191,6 +191,9 @@ impl Run {
             .await
         {
             Ok(Some(reply)) => {
+                if reply.truncated {
+                    self.warn("the model's length limit cut the conclusion short");
+                }
                 self.report.conclusion =
                     Some(reply.text.trim().to_owned()).filter(|it| !it.is_empty())
             }

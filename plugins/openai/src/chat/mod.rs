@@ -4,4 +4,4 @@ mod reply;
 mod request;
 
 pub use reply::read;
-pub use request::{body, tool};
+pub use request::{ALIASES, body, tool};

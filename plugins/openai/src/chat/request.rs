@@ -10,6 +10,8 @@ use crate::outgoing::{
 };
 use crate::quirks::Quirk;
 
+/// Ollama's name for a field.
+pub const ALIASES: &[(&str, &str)] = &[("thinking", "reasoning_effort")];
 /// What Google says to send for a call that Gemini did not make.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 /// Kimi takes an empty text for a missing one.
@@ -20,8 +22,16 @@ pub fn body(sent: &Outgoing<'_>) -> Object {
     let request = sent.request;
     let named = |quirk, usual, other| if sent.has(quirk) { other } else { usual };
     let wants_usage = sent.stream && !sent.has(Quirk::NoStreamOptions);
+    // llama.cpp ignores the choice of one tool, so it is offered no other.
+    let chosen = request.tool_choice.as_ref().map(|it| &it.name);
+    let only = chosen.filter(|name| sent.facts.is_llama_cpp && !name.is_empty());
+    let tools = request
+        .tools
+        .iter()
+        .filter(|it| only.is_none_or(|name| it.name == *name));
     let choice = |choice: &ToolChoice| match &*choice.name {
         "" => "required".into(),
+        _ if only.is_some() => "required".into(),
         name => json!({ "type": "function", "function": { "name": name } }),
     };
     let format = |format| match json_schema(format) {
@@ -45,10 +55,7 @@ pub fn body(sent: &Outgoing<'_>) -> Object {
             ),
             sent.max_tokens().into(),
         ),
-        (
-            "tools",
-            unless_empty(Vec::from_iter(request.tools.iter().map(tool))),
-        ),
+        ("tools", unless_empty(Vec::from_iter(tools.map(tool)))),
         (
             "tool_choice",
             request.tool_choice.as_ref().map(choice).into(),
@@ -128,11 +135,10 @@ fn call(sent: &Outgoing<'_>, call: &ToolCall, is_first: bool) -> Value {
         ("type", "function".into()),
         ("function", function),
     ]);
-    fields.extend(
-        sent.state(call.state.as_deref())
-            .cloned()
-            .unwrap_or_default(),
-    );
+    let signed = sent
+        .state(call.state.as_deref())
+        .and_then(|it| it.get("extra_content"));
+    fields.extend(signed.map(|it| ("extra_content".to_owned(), it.clone())));
     if is_first && sent.has(Quirk::SignedCalls) {
         let unsigned = json!({ "google": { "thought_signature": NO_SIGNATURE } });
         fields.entry("extra_content").or_insert(unsigned);

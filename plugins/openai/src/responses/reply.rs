@@ -15,6 +15,7 @@ pub async fn read(cx: &Context, request: &Completion, response: Response) -> Res
         draft: Draft::new(cx, response.is_event_stream()),
         reasoning: Vec::new(),
         phase: Value::Null,
+        message_id: None,
         text_item: None,
         has_items: false,
     };
@@ -46,7 +47,7 @@ pub async fn read(cx: &Context, request: &Completion, response: Response) -> Res
                 output_index,
                 item: call,
             } => reader.add(output_index, call).await,
-            Streamed::End { response } => return reader.finish(response).await,
+            Streamed::End { response } => return reader.finish(*response).await,
             Streamed::Error(error) => return Err(reader.failure(&error.into())),
             _ => cx.emit(Event::Heartbeat).await,
         }
@@ -60,6 +61,7 @@ struct Reader<'a> {
     reasoning: Vec<Value>,
     /// Whether the text is a remark or the final answer. Without it, a model may stop early.
     phase: Value,
+    message_id: Option<String>,
     /// The item that the latest text belongs to.
     text_item: Option<u64>,
     has_items: bool,
@@ -101,7 +103,8 @@ impl Reader<'_> {
                     self.reasoning.push(fields.into());
                 }
             }
-            Item::Message { content, phase } => {
+            Item::Message { id, content, phase } => {
+                self.message_id = self.message_id.take().or(id);
                 self.phase = phase;
                 let was_streamed = self.text_item == Some(index);
                 for part in content {
@@ -112,6 +115,7 @@ impl Reader<'_> {
                 }
             }
             Item::FunctionCall {
+                id,
                 call_id,
                 name,
                 arguments,
@@ -119,6 +123,10 @@ impl Reader<'_> {
                 let at = self.call_at(index);
                 let known = &mut self.draft.calls[at];
                 (known.call.id, known.call.name) = (call_id, name);
+                if !self.reasoning.is_empty() {
+                    known.call.state =
+                        id.map(|id| ProviderState::new(object([("id", id.into())])).into());
+                }
                 let rest = arguments.strip_prefix(&known.arguments);
                 self.draft.add_arguments(at, rest.unwrap_or_default()).await;
             }
@@ -150,7 +158,9 @@ impl Reader<'_> {
             .cached_tokens(count("/input_tokens_details/cached_tokens").filter(|it| *it > 0))
             .output_tokens(count("/output_tokens").unwrap_or_default());
         reply.model = whole.model.unwrap_or_default();
+        let id = self.message_id.filter(|_| !self.reasoning.is_empty());
         let state = object([
+            ("id", id.into()),
             ("reasoning", unless_empty(self.reasoning)),
             ("phase", self.phase),
         ]);
@@ -179,12 +189,14 @@ struct Whole {
 enum Item {
     Reasoning(Object),
     Message {
+        id: Option<String>,
         #[serde(default)]
         content: Vec<Part>,
         #[serde(default)]
         phase: Value,
     },
     FunctionCall {
+        id: Option<String>,
         call_id: String,
         name: String,
         #[serde(default)]
@@ -232,7 +244,7 @@ enum Streamed {
         alias = "response.incomplete",
         alias = "response.failed"
     )]
-    End { response: Whole },
+    End { response: Box<Whole> },
     #[serde(rename = "error")]
     Error(Object),
     #[serde(other)]

@@ -43,6 +43,10 @@ pub fn body(sent: &Outgoing<'_>) -> Result<Object> {
     let effort = extra
         .shift_remove("reasoning_effort")
         .unwrap_or(unless_empty(&*request.reasoning_effort));
+    for name in ["max_tokens", "max_completion_tokens"] {
+        let limit = extra.shift_remove(name);
+        extra.extend(limit.map(|it| ("max_output_tokens".to_owned(), it)));
+    }
     let items = request.messages.iter().flat_map(|it| items(sent, it));
     let mut body = object([
         ("model", sent.model.into()),
@@ -73,7 +77,7 @@ pub fn body(sent: &Outgoing<'_>) -> Result<Object> {
                 .into(),
         ),
     ]);
-    if sent.has(crate::quirks::Quirk::NoState) {
+    if !sent.takes_state() {
         body.shift_remove("include");
     }
     body.extend(extra);
@@ -94,18 +98,35 @@ fn items(sent: &Outgoing<'_>, message: &Message) -> Vec<Value> {
             Some(parts) => parts.iter().map(part).collect(),
             None => Value::from(&*message.text),
         };
-        let phase = state("phase").cloned();
-        items.push(
-            object([
-                ("role", json!(message.role)),
+        let mut item = object([
+            ("role", json!(message.role)),
+            ("content", content),
+            ("phase", state("phase").cloned().into()),
+        ]);
+        // Reasoning is refused without the item that followed it, which is known by its id.
+        if let Some(id) = state("id") {
+            let content =
+                json!([{ "type": "output_text", "text": message.text, "annotations": [] }]);
+            item.extend(object([
+                ("type", "message".into()),
+                ("id", id.clone()),
+                ("status", "completed".into()),
                 ("content", content),
-                ("phase", phase.into()),
-            ])
-            .into(),
-        );
+            ]));
+        }
+        items.push(item.into());
     }
     items.extend(message.tool_calls.iter().map(|call| {
-        json!({ "type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments_of(call) })
+        let id = sent
+            .state(call.state.as_deref())
+            .and_then(|it| it.get("id"));
+        Value::from(object([
+            ("type", "function_call".into()),
+            ("id", id.cloned().into()),
+            ("call_id", call.id.as_str().into()),
+            ("name", call.name.as_str().into()),
+            ("arguments", arguments_of(call).into()),
+        ]))
     }));
     items
 }

@@ -2,13 +2,14 @@
 
 use pontoon_plugin_api::prelude::*;
 
-pub(super) fn check(request: &Completion, reply: &Reply) -> Result<()> {
+/// `is_an_answer` says that the host itself has asked, and needs words.
+pub(super) fn check(request: &Completion, reply: &Reply, is_an_answer: bool) -> Result<()> {
     // A model may end a tool loop in silence, and a stop sequence may come first.
     let follows_a_tool = request
         .messages
         .last()
         .is_some_and(|it| it.role == Role::Tool);
-    let may_be_silent = follows_a_tool || !request.stop.is_empty();
+    let may_be_silent = follows_a_tool || !request.stop.is_empty() && !is_an_answer;
     // The caller set the limit, or its loop goes on after a cut turn.
     let may_be_cut_bare = request.max_tokens.is_some() || !request.tools.is_empty();
     let is_empty = reply.text.trim().is_empty() && reply.tool_calls.is_empty();

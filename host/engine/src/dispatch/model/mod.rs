@@ -12,7 +12,7 @@ use pontoon_plugin_api::prelude::*;
 pub(super) use self::think::ThinkFilter;
 use super::{Attempt, Innermost, content};
 use crate::Kind;
-use crate::runtimes::require_abilities;
+use crate::runtimes::{needs, require_abilities};
 
 /// The pauses before each further try, after a passing fault.
 const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
@@ -40,67 +40,68 @@ impl Innermost for Prompt<'_> {
             .unless_silent(instance.describe_by(describing))
             .await?;
         let mut context = instance.model_info().context_tokens;
-        let (mut pauses, mut refits) = (PAUSES.into_iter(), 0..MOST_REFITS);
+        // Another adapter may answer sooner than a second further try.
+        let mut pauses = PAUSES.into_iter().take(if attempt.is_last { 2 } else { 1 });
+        let (mut refits, mut is_guessing) = (0..MOST_REFITS, false);
+        let (is_verbatim, is_fitted) = (
+            matches!(self, Self::Verbatim(_)),
+            matches!(self, Self::Fitted(_)),
+        );
         loop {
             let mut request = match self {
                 Self::Verbatim(request) | Self::Fixed(request) => request.clone(),
                 Self::Fitted(build) => build(context)?,
             };
             require_abilities(instance, &request)?;
-            let expected = content::send(&instance.name, &mut request);
-            let tokens = request.estimate_tokens();
-            let mut error = match attempt.ask(&request, tokens, expected).await {
-                Ok(reply) => return Ok(reply),
+            let error = match attempt.ask(&mut request, is_fitted).await {
+                Ok(reply) => {
+                    instance.limit_context(context.filter(|_| is_guessing));
+                    return Ok(reply);
+                }
                 Err(error) => error,
             };
-            let is_verbatim = matches!(self, Self::Verbatim(_));
-            instance.learn_from(&error, is_verbatim);
-            if attempt.listener.is_some_and(|it| it.has_output()) {
-                return Err(error);
+            if error.kind != ErrorKind::TimedOut {
+                attempt.account.note_failure();
             }
-            if error.kind == ErrorKind::ContextLength
-                && matches!(self, Self::Fitted(_))
+            instance.forget_if_gone(&error);
+            // A refusal may quote a client's own prompt, so a size in such a one is not believed.
+            instance.limit_context(
+                error
+                    .context_tokens
+                    .filter(|_| !is_verbatim && request.model.is_empty()),
+            );
+            let may_repeat = attempt.listener.is_none_or(|it| !it.has_output());
+            if may_repeat
+                && is_fitted
+                && error.kind == ErrorKind::ContextLength
                 && refits.next().is_some()
             {
-                context = Some(smaller_context(context, error.context_tokens, tokens));
+                is_guessing = error.context_tokens.is_none();
+                context = Some(smaller_context(
+                    context,
+                    error.context_tokens,
+                    request.estimate_tokens(),
+                ));
                 tracing::info!(
                     "the prompt was too long for `{}`, so a shorter one is sent",
                     instance.name
                 );
-            // Another adapter would answer sooner.
-            } else if let Some(pause) = pause_after(&error, pauses.next())
-                .filter(|it| attempt.is_last && *it < cx.remaining())
-            {
-                tokio::time::sleep(pause).await;
-            } else {
-                if is_verbatim
-                    && error.kind == ErrorKind::Failed
-                    && matches!(error.status, Some(400 | 422))
-                {
-                    error.kind = ErrorKind::Unsupported;
-                    error.message = "the model server refused the request".into();
-                    error.hint = Some("the operator's log has its reason".into());
-                }
-                return Err(error);
+                continue;
+            }
+            let pause = pause_after(&error, pauses.next(), attempt.is_last);
+            match pause.filter(|it| may_repeat && *it < cx.remaining()) {
+                Some(pause) => tokio::time::sleep(pause).await,
+                None => return Err(attempt.apportion(error, &request, is_verbatim)),
             }
         }
     }
 }
 
 impl Attempt<'_> {
-    async fn ask(
-        &self,
-        request: &Completion,
-        tokens: usize,
-        expected: content::Expected,
-    ) -> Result<Reply> {
-        let (instance, info) = (self.instance, self.instance.model_info());
-        let model = if request.model.is_empty() {
-            &info.model
-        } else {
-            &request.model
-        };
-        self.account.note_prompt(model, tokens);
+    async fn ask(&self, request: &mut Completion, is_an_answer: bool) -> Result<Reply> {
+        let instance = self.instance;
+        let expected = content::send(&instance.name, request);
+        self.account.note_input(request);
         self.listener.inspect(|it| it.restart());
         let asking = Complete::call(instance.adapter(), self.cx, request.clone());
         let mut reply = self.unless_silent(asking).await?;
@@ -108,9 +109,9 @@ impl Attempt<'_> {
         instance.note_answer();
         content::receive(&instance.name, expected, &mut reply)?;
         reply.text = think::answer_in(&reply.text).into();
-        self.require_read_whole(request, tokens, reply.usage.input_tokens)
+        self.require_read_whole(request, reply.usage.input_tokens)
             .await?;
-        judge::check(request, &reply)?;
+        judge::check(request, &reply, is_an_answer)?;
         // A reply that came whole is passed on only now, so that a bad one can still be replaced.
         if let Some(listener) = self
             .listener
@@ -121,14 +122,25 @@ impl Attempt<'_> {
         Ok(reply)
     }
 
-    async fn require_read_whole(
-        &self,
-        request: &Completion,
-        tokens: usize,
-        read: u64,
-    ) -> Result<()> {
+    /// Some failures may be the caller's doing as well as the model's. A trial will tell which.
+    fn apportion(&self, mut error: Error, request: &Completion, is_verbatim: bool) -> Error {
+        let is_refused = error.kind == ErrorKind::Failed && matches!(error.status, Some(400 | 422));
+        // Ollama and llama.cpp answer 500 to a schema that they cannot use.
+        let is_tripped = error.status == Some(500) && needs(request).next().is_some();
+        if is_refused || is_verbatim && (is_tripped || error.kind == ErrorKind::BadReply) {
+            self.observation.doubt();
+        }
+        if is_refused && is_verbatim {
+            error.kind = ErrorKind::Unsupported;
+            error.message = "the model server refused the request".into();
+            error.hint = Some("the operator's log has its reason".into());
+        }
+        error
+    }
+
+    async fn require_read_whole(&self, request: &Completion, read: u64) -> Result<()> {
         let mut is_cut = truncation::is_impossible(request, read);
-        if !is_cut && truncation::is_suspect(tokens, read) {
+        if !is_cut && truncation::is_suspect(request.most_tokens(), read) {
             let cx = self.cx.quiet();
             let asking = Complete::call(self.instance.adapter(), &cx, truncation::padded(request));
             if let Ok(reply) = self.unless_silent(asking).await {
@@ -169,7 +181,7 @@ fn smaller_context(tried: Option<u32>, told: Option<u32>, tokens: usize) -> u32 
 }
 
 /// None unless the fault may pass soon.
-fn pause_after(error: &Error, usual: Option<Duration>) -> Option<Duration> {
+fn pause_after(error: &Error, usual: Option<Duration>, is_last: bool) -> Option<Duration> {
     let may_pass = match error.kind {
         ErrorKind::RateLimited => true,
         ErrorKind::Unavailable => matches!(error.status, Some(500 | 502..)),
@@ -180,5 +192,7 @@ fn pause_after(error: &Error, usual: Option<Duration>) -> Option<Duration> {
         .filter(|_| may_pass)?
         .mul_f64(rand::random_range(0.75..1.25));
     let asked = error.retry_after_ms.map(Duration::from_millis);
-    Some(asked.unwrap_or(usual)).filter(|pause| *pause <= LONGEST_PAUSE)
+    asked.map_or(Some(usual), |pause| {
+        (is_last && pause <= LONGEST_PAUSE).then_some(pause)
+    })
 }

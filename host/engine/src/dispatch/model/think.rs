@@ -13,15 +13,11 @@ pub(super) fn answer_in(text: &str) -> &str {
     let Some((before, after)) = text.split_once(CLOSE) else {
         return text;
     };
-    // An answer about the tags has both, or has this one in code or in the middle of a line.
+    // An answer about the tags has both, or has this one in code or within a line.
     let is_quoted = before.contains(OPEN) || before.matches('`').count() % 2 == 1;
-    let is_at_an_edge =
-        before.is_empty() || before.ends_with('\n') || after.starts_with(['\n', '\r']);
-    let is_in_a_sentence = before.ends_with(' ') || after.starts_with(' ') || before.ends_with('"');
-    if is_quoted
-        || is_in_a_sentence && !is_at_an_edge
-        || after.trim().is_empty() && before.ends_with(' ')
-    {
+    let starts_a_line = before.is_empty() || before.ends_with('\n');
+    let ends_a_sentence = before.ends_with(['.', '。']) && after.starts_with(['\n', '\r']);
+    if is_quoted || !starts_a_line && !ends_a_sentence {
         return text;
     }
     after.trim_start()
@@ -87,12 +83,15 @@ mod tests {
             "Like so:\n```\n</think>\n```",
             r#"{"tag": "</think>"}"#,
             "It ends with </think>",
+            r#"{"template":"{reasoning}</think>{answer}"}"#,
+            "It is **</think>**, no more.",
+            "Like so:\n\n    </think>\n\nThat is all.",
         ] {
             assert_eq!(answer_in(text), text);
         }
         for text in [
             "Hm.\n</think>\n\nNoon.",
-            "Hm.</think>Noon.",
+            "Hm.</think>\nNoon.",
             " <think>Hm.</think> Noon.",
         ] {
             assert_eq!(answer_in(text), "Noon.");

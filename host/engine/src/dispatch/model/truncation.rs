@@ -24,12 +24,13 @@ pub(super) fn is_impossible(request: &Completion, read: u64) -> bool {
     read >= SMALLEST_CONTEXT && read < words.map(of_word).sum::<u64>() * 4 / 5
 }
 
-/// Whether the count is one that contexts have, and the prompt may well be longer.
-pub(super) fn is_suspect(estimate: usize, read: u64) -> bool {
+/// Whether the count is one that contexts have, and the prompt could be longer.
+pub(super) fn is_suspect(most: usize, read: u64) -> bool {
     let near = read.saturating_add(SLACK);
     let is_near_a_power = near % 512 <= 2 * SLACK && (near / 512).is_power_of_two();
-    let is_round = is_near_a_power || read.is_multiple_of(1024) || read.is_multiple_of(1000);
-    is_round && (SMALLEST_CONTEXT..estimate as u64).contains(&read)
+    let is_round =
+        is_near_a_power || read.is_multiple_of(1024) || read >= 4000 && read.is_multiple_of(1000);
+    is_round && (SMALLEST_CONTEXT..most as u64).contains(&read)
 }
 
 /// The same prompt with more words, for one token of reply. If its count is no higher, the server cuts.

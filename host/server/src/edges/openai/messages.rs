@@ -5,16 +5,19 @@ use pontoon_plugin_api::prelude::*;
 
 use super::field::{Field, Parsed};
 
-pub(super) fn messages(body: &Field) -> Parsed<Vec<Message>> {
+/// With `only_text`, any other part of an earlier message is left as its type in brackets.
+pub(super) fn messages(body: &Field, only_text: bool) -> Parsed<Vec<Message>> {
     let field = body.get("messages");
-    let messages = field.each(message)?;
+    let last = field.value.as_array().and_then(|all| all.last());
+    let is_last = |it: &Field| last.is_some_and(|last| std::ptr::eq(last, it.value));
+    let messages = field.each(|it| message(it, only_text && !is_last(it)))?;
     if messages.is_empty() {
         return Err(field.invalid("must hold at least one message"));
     }
     Ok(messages)
 }
 
-fn message(field: &Field) -> Parsed<Message> {
+fn message(field: &Field, only_text: bool) -> Parsed<Message> {
     let role = field.get("role");
     let role = match role.value.as_str() {
         Some("system" | "developer") => Role::System,
@@ -26,7 +29,7 @@ fn message(field: &Field) -> Parsed<Message> {
     let content = field.get("content");
     let mut message = Message::new(role, "");
     if content.value.is_array() {
-        let parts = content.each(|it| part(it, role))?;
+        let parts = content.each(|it| part(it, role, only_text))?;
         message.text = ContentPart::to_text(&parts);
         if parts.iter().any(|it| it.kind == PartKind::Image) {
             message.parts = parts;
@@ -43,11 +46,12 @@ fn message(field: &Field) -> Parsed<Message> {
     Ok(message)
 }
 
-fn part(field: &Field, role: Role) -> Parsed<ContentPart> {
+fn part(field: &Field, role: Role, only_text: bool) -> Parsed<ContentPart> {
     match field.value["type"].as_str() {
         Some(kind @ ("text" | "refusal")) => {
             Ok(ContentPart::new(PartKind::Text).text(field.get(kind).text()?))
         }
+        Some(other) if only_text => Ok(ContentPart::new(PartKind::Text).text(format!("[{other}]"))),
         Some("image_url") if role == Role::User => image(&field.get("image_url")),
         Some("image_url") => {
             Err(field.invalid("is an image, which only a user's message can hold"))

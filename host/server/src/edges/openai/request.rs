@@ -103,7 +103,7 @@ fn question(body: &Field) -> Parsed<Question> {
     if choice.value != "none" {
         choice.only("auto", &not_here)?;
     }
-    let mut messages = messages(body)?;
+    let mut messages = messages(body, true)?;
     if messages.last().is_some_and(|it| !it.parts.is_empty()) {
         let why = format!("ends with an image, which {not_here}");
         return Err(OpenAiError::field("messages", why));
@@ -118,8 +118,7 @@ fn question(body: &Field) -> Parsed<Question> {
     let last =
         last.ok_or_else(|| OpenAiError::field("messages", "must end with the user's question"))?;
     let turn = |message: Message| match message.role {
-        // An earlier image is left as its name in brackets.
-        Role::User => Some(message.parts(Vec::new())),
+        Role::User => Some(message),
         Role::Assistant => Some(Message::new(
             Role::Assistant,
             citations::uncited(&message.text),
@@ -156,7 +155,7 @@ fn sampling(body: &Field) -> Parsed<Completion> {
 }
 
 fn completion(body: &Field) -> Parsed<Completion> {
-    let mut request = sampling(body)?.messages(messages(body)?);
+    let mut request = sampling(body)?.messages(messages(body, false)?);
     let choice = body.get("tool_choice");
     // Every runtime can do without tools.
     if choice.value != "none" {

@@ -84,7 +84,13 @@ async fn run(app: &App, cx: &Context, arguments: &Object) -> Result<ToolOutput> 
     let data = result_json(&answer, mode, &new_id(), &cx.trace_id);
     Ok(match result::failure(&answer) {
         Some(error) => output(Some(error.to_string()), result::NAME, data).is_error(true),
-        None => output(Some(answer.text), result::NAME, data),
+        None => {
+            let cut = answer.writing.and_then(|it| it.cut_notice());
+            let notice = cut
+                .map(|it| format!("\n\nWarning: {it}."))
+                .unwrap_or_default();
+            output(Some(answer.text + &notice), result::NAME, data)
+        }
     })
 }
 
