@@ -1,5 +1,6 @@
 """What real providers refuse, for `mock-model --as NAME`. Each check returns the provider's own
 complaint, or None. The state that a provider wants back is kept in `issued`, by tool call id."""
+
 # ruff: noqa: E501 (the complaints are quoted whole)
 import hashlib
 import json
@@ -36,20 +37,39 @@ def openai(api, body):
         return "Unsupported parameter: 'temperature' is not supported with this model."
     if api == "chat":
         if body.get("tools"):
-            return (f"Function tools with reasoning_effort are not supported for {body['model']} in /v1/chat/completions. "
-                    "To use function tools, use /v1/responses or set reasoning_effort to 'none'.")
+            return (
+                f"Function tools with reasoning_effort are not supported for {body['model']} in /v1/chat/completions. "
+                "To use function tools, use /v1/responses or set reasoning_effort to 'none'."
+            )
         if "max_tokens" in body:
             return "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."
-        return foreign(body["messages"], "reasoning_content", "extra_content") or paired(body["messages"])
-    known = ("model input store include stream top_p max_output_tokens tools tool_choice "
-             "parallel_tool_calls text reasoning instructions").split()
+        return foreign(body["messages"], "reasoning_content", "extra_content") or paired(
+            body["messages"]
+        )
+    known = [
+        "model",
+        "input",
+        "store",
+        "include",
+        "stream",
+        "top_p",
+        "max_output_tokens",
+        "tools",
+        "tool_choice",
+        "parallel_tool_calls",
+        "text",
+        "reasoning",
+        "instructions",
+    ]
     if unknown := sorted(set(body) - set(known)):
         return f"Unknown parameter: '{unknown[0]}'."
     if any("name" not in tool for tool in body.get("tools", [])):
         return "Missing required parameter: 'tools[0].name'."
     items = body["input"]
     calls = [it["call_id"] for it in items if it.get("type") == "function_call"]
-    if sorted(calls) != sorted(it["call_id"] for it in items if it.get("type") == "function_call_output"):
+    if sorted(calls) != sorted(
+        it["call_id"] for it in items if it.get("type") == "function_call_output"
+    ):
         return "No tool output found for function call."
     for at, item in enumerate(items):
         if item.get("type") != "reasoning":
@@ -80,7 +100,11 @@ def gemini(_, body):
 
 def deepseek(_, body):
     for message in body["messages"]:
-        if body.get("tools") and message["role"] == "assistant" and not message.get("reasoning_content"):
+        if (
+            body.get("tools")
+            and message["role"] == "assistant"
+            and not message.get("reasoning_content")
+        ):
             return "The `reasoning_content` in the thinking mode must be passed back to the API."
     return foreign(body["messages"], "extra_content") or paired(body["messages"])
 
@@ -94,19 +118,29 @@ def mistral(_, body):
         if before["role"] == "tool" and message["role"] in ("user", "system"):
             return f"Unexpected role '{message['role']}' after role 'tool'"
     for message in messages:
-        if message["role"] == "assistant" and not (message.get("content") or message.get("tool_calls")):
+        if message["role"] == "assistant" and not (
+            message.get("content") or message.get("tool_calls")
+        ):
             return "Assistant message must have either content or tool_calls, but not none."
         for call in message.get("tool_calls", []):
             if not re.fullmatch("[a-zA-Z0-9]{9}", call["id"]):
-                return f"Tool call id was {call['id']} but must be a-z, A-Z, 0-9, with a length of 9."
+                return (
+                    f"Tool call id was {call['id']} but must be a-z, A-Z, 0-9, with a length of 9."
+                )
     return foreign(messages, "reasoning_content", "extra_content") or paired(messages)
 
 
 def binding(body, messages):
     """Anthropic binds a thinking block to all that came before it, apart from the marks for caching."""
+
     def bare(blocks):
         return [{k: v for k, v in block.items() if k != "cache_control"} for block in blocks]
-    before = [body.get("tools"), bare(body.get("system", [])), [(it["role"], bare(it["content"])) for it in messages]]
+
+    before = [
+        body.get("tools"),
+        bare(body.get("system", [])),
+        [(it["role"], bare(it["content"])) for it in messages],
+    ]
     return hashlib.sha256(json.dumps(before, sort_keys=True).encode()).hexdigest()
 
 
@@ -123,11 +157,13 @@ def anthropic(_, body):
                 return f"{where}: text content blocks must contain non-whitespace text"
             if block["type"] == "tool_use" and not re.fullmatch("[a-zA-Z0-9_-]+", block["id"]):
                 return f"{where}.tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'"
-            if block["type"] == "thinking" and (place or block.get("signature") != binding(body, messages[:at])):
+            if block["type"] == "thinking" and (
+                place or block.get("signature") != binding(body, messages[:at])
+            ):
                 return f"{where}: Invalid `signature` in `thinking` block. The block is bound to a different conversation."
         asked = [it["id"] for it in message["content"] if it["type"] == "tool_use"]
         following = messages[at + 1]["content"] if asked else []
-        if asked != [it.get("tool_use_id") for it in following[:len(asked)]]:
+        if asked != [it.get("tool_use_id") for it in following[: len(asked)]]:
             return f"messages.{at}: `tool_use` ids were found without `tool_result` blocks immediately after"
     return None
 
