@@ -200,12 +200,14 @@ async fn health_contacts_the_runtimes_only_when_asked() {
         home.adapter(name, "openai", json!({"base_url": model.url, "model": "m"}));
     }
     let server = home.serve(&[]).await;
+    // It has asked each server about its model.
+    let at_start = sound.requests().len();
     let health = server.get("/health").await.ok();
     assert_eq!(
         health["runtimeConnection"]["reachability"]["checked"],
         false
     );
-    assert!(sound.requests().is_empty());
+    assert_eq!(sound.requests().len(), at_start);
 
     let reply = server.get("/health?probe=1").await;
     assert_lacks(&reply.text, &broken.url);

@@ -179,7 +179,13 @@ async fn every_call_is_authorised_scoped_observed_and_redacted() {
         let page = server.get("/metrics").await.text;
         let task_type = if kind == "agent" { "general" } else { kind };
         let labels = format!("agent=\"{kind}\",task_type=\"{task_type}\",status=\"error\"");
-        assert_has(&page, &format!("pontoon_requests_total{{{labels}}} 3\n"));
+        // A client's own prompt may be at fault, so the host adds a trial of its own.
+        let is_verbatim = matches!(&edge, Edge::Post(_, body) if body["model"] == "pontoon-direct");
+        let count = 3 + usize::from(is_verbatim);
+        assert_has(
+            &page,
+            &format!("pontoon_requests_total{{{labels}}} {count}\n"),
+        );
         assert_has(&page, &format!("healthy{{agent=\"{kind}\"}} 0\n"));
         // The adapter that only passed the failure on is not blamed.
         assert_has(&page, "healthy{agent=\"relay\"} 1\n");

@@ -65,7 +65,12 @@ async fn a_client_that_vanishes_frees_its_place_and_its_upstream() {
     for (asked, request) in (1..).zip(requests) {
         let client = send(&server, request).await;
         eventually("the model to be asked", async || {
-            model.requests().len() == asked
+            model
+                .requests()
+                .iter()
+                .filter(|it| it.path.ends_with("/completions"))
+                .count()
+                == asked
         })
         .await;
         drop(client);

@@ -20,16 +20,17 @@ async fn ask(home: &Home, more: &[&str]) -> Output {
 #[tokio::test]
 async fn a_stream_fails_over_until_its_first_output() {
     let cut = |events| json!({"text": ["From ", "the ", "first ", "one [1]."], "cut": events, "chunk_delay": 0.02});
-    for turn in [
-        json!({"status": 500}),
-        json!({"status": 401}),
-        cut(0),
-        cut(1),
+    // A fault that may pass gets one more try.
+    for (turn, tries) in [
+        (json!({"status": 500, "repeat": true}), 2),
+        (json!({"status": 401}), 1),
+        (cut(0), 1),
+        (cut(1), 1),
     ] {
         let (home, first, _second) = pair(json!([turn])).await;
         let shown = ask(&home, &[]).await.ok().stdout;
         assert!(shown.starts_with("From the second"), "{turn}: {shown}");
-        assert_eq!(first.requests().len(), 1);
+        assert_eq!(first.requests().len(), tries);
     }
     let (home, _first, second) = pair(json!([cut(4)])).await;
     assert_has(&ask(&home, &[]).await.exits(1).stdout, "From the first");
@@ -82,7 +83,7 @@ async fn retry_after_keeps_calls_away_for_that_long() {
 
 #[tokio::test]
 async fn repeated_failures_eject_and_a_good_trial_restores() {
-    let script = json!([{"status": 500, "repeat": 3}, {"text": "Back [1].", "repeat": true}]);
+    let script = json!([{"status": 500, "repeat": 6}, {"text": "Back [1].", "repeat": true}]);
     let (home, first, _second) = pair(script.clone()).await;
     home.settings("[routing]\ncooldown = '5m'");
     let server = serve(&home).await;
@@ -90,7 +91,7 @@ async fn repeated_failures_eject_and_a_good_trial_restores() {
         assert_has(why_not(&route(&server).await), "it failed");
     }
     assert_has(why_not(&route(&server).await), "ejected");
-    assert_eq!(first.requests().len(), 3);
+    assert_eq!(first.requests().len(), 6, "each call tries twice");
 
     let (home, _first, _second) = pair(script).await;
     home.settings("[routing]\neject_after = 1\ncooldown = '100ms'");

@@ -153,6 +153,7 @@ impl LiveSettings {
         app.engine.apply(engine).await;
         app.apply(server);
         self.current.store(current.into());
+        app.engine.describe_runtimes().await;
     }
 
     async fn commit(
