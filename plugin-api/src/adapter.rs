@@ -104,7 +104,7 @@ pub trait Tools: Send + Sync + 'static {
         Ok(ResourceList::default())
     }
 
-    /// Returns the resource with this one's `uri`, with its text.
+    /// Returns the resource with this one's `uri`, with its `text` or `parts`.
     async fn read_resource(&self, _cx: &Context, resource: Resource) -> Result<Resource> {
         Err(Error::not_found(format!(
             "there is no resource {}",
@@ -112,10 +112,54 @@ pub trait Tools: Send + Sync + 'static {
         )))
     }
 
+    /// Notes that `cx.client` wants to hear when this resource changes. The news itself is sent with
+    /// [`HostHandle::tell_client`](crate::HostHandle::tell_client). It may be asked twice.
+    async fn subscribe(&self, _cx: &Context, _resource: Resource) -> Result<()> {
+        Ok(())
+    }
+
+    /// Notes that `cx.client` no longer does.
+    async fn unsubscribe(&self, _cx: &Context, _resource: Resource) -> Result<()> {
+        Ok(())
+    }
+
+    /// Fills in one of the prompts that it listed.
+    async fn get_prompt(&self, _cx: &Context, call: PromptCall) -> Result<PromptOutput> {
+        Err(Error::not_found(format!(
+            "there is no prompt `{}`",
+            call.name
+        )))
+    }
+
+    /// Suggests values for an argument of a prompt or of a resource template.
+    async fn suggest(&self, _cx: &Context, _query: SuggestionQuery) -> Result<Suggestions> {
+        Ok(Suggestions::default())
+    }
+
     /// Hears that the run named by `cx.run_id` has ended, however it ended.
     async fn end_run(&self, _cx: &Context) -> Result<()> {
         Ok(())
     }
+
+    /// Hears that `cx.client` has left, and its subscriptions with it.
+    async fn end_client(&self, _cx: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// Signs the operator in to what is behind the tools, for `pontoon plugin login`. It emits the
+    /// address to visit as [`Event::Text`], and returns a line that says how it went.
+    async fn login(&self, _cx: &Context) -> Result<String> {
+        Err(Error::unsupported("this adapter has nothing to log in to"))
+    }
+
+    /// Checks cheaply that a call could work now.
+    async fn probe(&self, _cx: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// Gives a linked-in adapter a moment to end its own processes, as the host shuts down.
+    #[doc(hidden)]
+    async fn shut_down(&self) {}
 }
 
 /// An opened instance: one or more kinds, which may share state through an `Arc`.

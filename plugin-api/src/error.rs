@@ -76,6 +76,20 @@ pub struct Error {
     /// An upstream server's own words. The host logs them without secrets, and shows no client.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub upstream: Option<Box<str>>,
+    /// Set when an MCP client should get this as a JSON-RPC error, and not as a tool's output.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rpc: Option<Box<RpcDetails>>,
+}
+
+/// What a JSON-RPC error has besides its message.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RpcDetails {
+    /// Its `code`.
+    pub code: i32,
+    /// Its `data`.
+    pub data: Option<serde_json::Value>,
 }
 
 macro_rules! shorthands {
@@ -145,6 +159,12 @@ impl Error {
         self.upstream = Some(words.trim())
             .filter(|it| !it.is_empty())
             .map(Into::into);
+        self
+    }
+
+    /// Makes it a JSON-RPC error with this code and data.
+    pub fn rpc(mut self, code: i32, data: Option<serde_json::Value>) -> Self {
+        self.rpc = Some(Box::new(RpcDetails { code, data }));
         self
     }
 

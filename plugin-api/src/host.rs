@@ -5,14 +5,14 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Embedding;
+use crate::{ClientMessage, Embedding};
 
 /// News from an instance, outside any call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Notice {
-    /// Its list of tools has changed.
+    /// Its tools, prompts or resource templates have changed.
     ToolsChanged,
     /// Its background work has advanced.
     #[non_exhaustive]
@@ -23,6 +23,15 @@ pub enum Notice {
         done: u64,
         /// Units in all. The work is over when `done` reaches it.
         total: u64,
+    },
+    /// It has a notification for an MCP client.
+    #[non_exhaustive]
+    TellClient {
+        /// The client's `id`. Empty, for news of resources, means each client that it concerns.
+        #[serde(default)]
+        client: String,
+        /// The notification.
+        message: ClientMessage,
     },
     /// A type that this release does not know.
     #[serde(other)]
@@ -55,6 +64,13 @@ impl HostHandle {
     /// Tells clients to list the tools again.
     pub fn tools_changed(&self) {
         self.notify(Notice::ToolsChanged);
+    }
+
+    /// Sends a notification to the MCP client with this id. News of resources may name none, and
+    /// then reaches each client that subscribed or listed them.
+    pub fn tell_client(&self, client: &str, message: ClientMessage) {
+        let client = client.into();
+        self.notify(Notice::TellClient { client, message });
     }
 
     /// Reports on background work, such as indexing.

@@ -44,6 +44,7 @@ mod message;
 #[doc(hidden)]
 pub mod pipe;
 mod plugin;
+pub mod process;
 #[doc(hidden)]
 pub mod schema;
 mod scratch;
@@ -54,7 +55,7 @@ mod typed;
 pub use adapter::{Adapter, Agent, Runtime, Source, Tools};
 pub use async_trait::async_trait;
 pub use context::{Context, Sink};
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, Result, RpcDetails};
 pub use host::{HostHandle, Notice};
 pub use message::*;
 #[doc(hidden)]

@@ -102,6 +102,26 @@ impl Plugin {
         self.fixed(Adapter::new().tools(Arc::new(tools)))
     }
 
+    /// A plugin that is somewhere else. `open` is given the name of a type.
+    #[doc(hidden)]
+    pub fn from_manifest(
+        manifest: Manifest,
+        open: impl Fn(&str, Object, Setup) -> BoxFuture<'static, Result<Adapter>>
+        + Clone
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        let plugin =
+            Self::new(&manifest.name, &manifest.version).description(&manifest.description);
+        manifest.adapters.into_iter().fold(plugin, |plugin, info| {
+            let (open, name) = (open.clone(), info.name.clone());
+            plugin.adapter(AdapterType::untyped(info, move |settings, setup| {
+                open(&name, settings, setup)
+            }))
+        })
+    }
+
     /// What the plugin says in the handshake.
     pub fn manifest(&self) -> &Manifest {
         &self.manifest

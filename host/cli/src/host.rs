@@ -2,7 +2,8 @@
 
 use anyhow::Context;
 use pontoon_engine::access::OPERATOR;
-use pontoon_engine::{Caller, Engine, Environment, suggest};
+use pontoon_engine::plugins::ServerFolder;
+use pontoon_engine::{Caller, Engine, Environment, Hosting, suggest};
 use pontoon_plugin_api::{Plugin, Rights};
 
 use crate::config::{Config, Loader};
@@ -12,6 +13,7 @@ pub fn bundled() -> Vec<Plugin> {
         pontoon_anthropic::plugin(),
         pontoon_cli_agents::plugin(),
         pontoon_curators::plugin(),
+        pontoon_mcp::plugin(),
         pontoon_openai::plugin(),
         pontoon_remote::plugin(),
         pontoon_wiki::plugin(),
@@ -45,8 +47,33 @@ pub fn environment(loader: &Loader, serving: bool) -> Environment {
     }
 }
 
+pub fn hosting(loader: &Loader, serving: bool) -> Hosting {
+    Hosting {
+        environment: environment(loader, serving),
+        wrap_server: Some(wrap_server),
+        defers_plugins: !serving,
+    }
+}
+
+fn wrap_server(server: ServerFolder) -> pontoon_plugin_api::Result<Plugin> {
+    let folder = pontoon_mcp::Folder {
+        path: server.path,
+        fingerprint: server.fingerprint,
+    };
+    pontoon_mcp::folder_plugin(&server.name, folder, server.settings, &server.cache_dir)
+}
+
+/// Starts every plugin, for a command that reports on them.
+pub async fn start_all(loader: &Loader, config: &Config) -> Engine {
+    let hosting = Hosting {
+        defers_plugins: false,
+        ..hosting(loader, false)
+    };
+    Engine::start(config.engine.clone(), hosting).await
+}
+
 pub async fn start(loader: &Loader, config: &Config, serving: bool) -> Engine {
-    Engine::start(config.engine.clone(), environment(loader, serving)).await
+    Engine::start(config.engine.clone(), hosting(loader, serving)).await
 }
 
 /// Starts an engine for one piece of work, and shuts it down however that ends.

@@ -14,6 +14,8 @@ pub(crate) struct Callbacks {
     engine: Engine,
     /// The adapter that calls back.
     adapter: String,
+    /// The call as its caller made it, which leads back to the client.
+    caller: Context,
     /// Whether the runtimes marked `callbacks_only` serve it.
     has_all_runtimes: bool,
     /// Listing tools and probing must not wake a model.
@@ -31,6 +33,7 @@ impl Callbacks {
         Arc::new(Self {
             engine: engine.clone(),
             adapter: instance.name.clone(),
+            caller: request.cx.quiet(),
             has_all_runtimes: request.purpose == Purpose::Probe
                 || is_asked_for && outer.is_none_or(|it| it.has_all_runtimes),
             is_for_work: request.purpose == Purpose::Work,
@@ -118,6 +121,22 @@ impl Host for Callbacks {
     async fn embed(&self, cx: &Context, request: Embed) -> Result<Embedded> {
         let cx = self.engine.deeper(cx)?.quiet();
         self.noted(self.engine.embed(&cx, request).await)
+    }
+
+    async fn ask_client(&self, cx: &Context, request: ClientMessage) -> Result<Object> {
+        if self.caller.client.is_none() || !self.is_for_work {
+            return Err(Error::unsupported(
+                "this call has no client that could be asked",
+            ));
+        }
+        self.noted(cx.guard(self.caller.ask_client(request)).await)
+    }
+
+    async fn tell_client(&self, _: &Context, notification: ClientMessage) -> Result<()> {
+        match self.caller.client {
+            Some(_) => self.caller.tell_client(notification).await,
+            None => Ok(()),
+        }
     }
 }
 

@@ -218,7 +218,7 @@ impl Instance {
             .collect()
     }
 
-    /// The source that it is, or is a replica of.
+    /// The source or the set of tools that it is, or is a replica of.
     pub(crate) fn source_name(&self) -> &str {
         self.options.replica_of.as_ref().unwrap_or(&self.name)
     }
@@ -279,21 +279,24 @@ impl Instance {
             access,
             enforces_read_only,
             read_only_tools,
+            allow,
+            deny,
+            prefix,
             callbacks_only,
             price,
         } = &self.options;
-        let options: [(&str, bool, &[Kind]); 8] = [
-            (
-                "weight",
-                weight.is_some(),
-                &[Source, Runtime, Embedder, Agent],
-            ),
+        crate::ToolPolicy::new(allow.as_deref().unwrap_or_default(), deny)?;
+        let options: [(&str, bool, &[Kind]); 11] = [
+            ("weight", weight.is_some(), &Kind::ALL),
             ("capabilities", capabilities.is_some(), &[Runtime, Agent]),
             ("price", price.is_some(), &[Runtime, Embedder, Agent]),
-            ("replica_of", replica_of.is_some(), &[Source]),
+            ("replica_of", replica_of.is_some(), &[Source, Tools]),
             ("access", access.is_some(), &[Agent]),
             ("enforces_read_only", enforces_read_only.is_some(), &[Agent]),
             ("read_only_tools", !read_only_tools.is_empty(), &[Tools]),
+            ("allow", allow.is_some(), &[Tools]),
+            ("deny", !deny.is_empty(), &[Tools]),
+            ("prefix", prefix.is_some(), &[Tools]),
             ("callbacks_only", *callbacks_only, &[Runtime]),
         ];
         let idle = options

@@ -8,9 +8,11 @@ use arc_swap::ArcSwap;
 use pontoon_plugin_api::{Call, Context, Plugin, Rights};
 use tokio::sync::watch;
 
-use crate::plugins::Folders;
+use crate::plugins::{Folders, ServerFolder};
 use crate::{Catalog, Settings, instances};
 
+/// A client that falls this far behind misses notifications.
+const NOTICE_BACKLOG: usize = 1024;
 const REOPEN_EVERY: Duration = Duration::from_secs(2);
 
 /// What the program around the engine decides, as opposed to the operator.
@@ -28,6 +30,26 @@ pub struct Environment {
     pub helper: PathBuf,
     /// The host's own tool names, which no plugin may take.
     pub reserved_tools: Vec<String>,
+}
+
+/// An environment, and how plugin folders are started in it.
+#[derive(Clone)]
+pub struct Hosting {
+    pub environment: Environment,
+    /// Makes a plugin of a folder whose manifest names an MCP server.
+    pub wrap_server: Option<fn(ServerFolder) -> pontoon_plugin_api::Result<Plugin>>,
+    /// A plugin that is known from an earlier run is started only when it is used.
+    pub defers_plugins: bool,
+}
+
+impl From<Environment> for Hosting {
+    fn from(environment: Environment) -> Self {
+        Self {
+            environment,
+            wrap_server: None,
+            defers_plugins: false,
+        }
+    }
 }
 
 /// Who a request comes from.
@@ -53,7 +75,7 @@ pub struct Work {
 pub struct Engine(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
-    pub environment: Environment,
+    pub hosting: Hosting,
     /// The settings last given. The catalog has those that are in force.
     pub latest_settings: ArcSwap<Settings>,
     pub catalog: ArcSwap<Catalog>,
@@ -62,6 +84,8 @@ pub(crate) struct Shared {
     pub runs: crate::runs::Runs,
     pub ledger: crate::usage::Ledger,
     pub states: crate::runtimes::StateMemory,
+    pub tool_names: crate::tools::NameRegistry,
+    pub client_notices: tokio::sync::broadcast::Sender<Arc<crate::ClientNotice>>,
     /// False until every plugin has had its first try, and again after shutdown.
     running: AtomicBool,
     pub rebuilding: tokio::sync::Mutex<()>,
@@ -76,9 +100,9 @@ pub(crate) struct WeakEngine(Weak<Shared>);
 impl Engine {
     /// Loads the plugins and opens their adapters. What fails is reported in the catalog, and the
     /// rest serves.
-    pub async fn start(settings: Settings, environment: Environment) -> Self {
+    pub async fn start(settings: Settings, hosting: impl Into<Hosting>) -> Self {
         let engine = Self(Arc::new(Shared {
-            environment,
+            hosting: hosting.into(),
             latest_settings: ArcSwap::default(),
             catalog: ArcSwap::default(),
             folders: Folders::default(),
@@ -86,6 +110,8 @@ impl Engine {
             runs: Default::default(),
             ledger: Default::default(),
             states: Default::default(),
+            tool_names: Default::default(),
+            client_notices: tokio::sync::broadcast::Sender::new(NOTICE_BACKLOG),
             running: AtomicBool::new(false),
             rebuilding: tokio::sync::Mutex::default(),
             changes: watch::Sender::new(()),
@@ -119,7 +145,7 @@ impl Engine {
     }
 
     pub fn environment(&self) -> &Environment {
-        &self.0.environment
+        &self.0.hosting.environment
     }
 
     /// Fires when the catalog or a list of tools has changed.
@@ -147,6 +173,7 @@ impl Engine {
         self.stop_runs().await;
         let _rebuilding = self.0.rebuilding.lock().await;
         self.0.running.store(false, SeqCst);
+        self.shut_down_tools().await;
         self.0.catalog.store(Arc::default());
         self.0.folders.shutdown().await;
     }

@@ -277,7 +277,7 @@ impl Builder<'_> {
             let limit = old.map_or_else(ConcurrencyLimit::default, |old| old.limit.clone());
             Arc::new(Instance {
                 name: wanted.name.clone(),
-                options: wanted.options.clone(),
+                options: wanted.of.loaded.defaults.under(&wanted.options),
                 discovered: wanted.discovered,
                 conditional: wanted.of.info.start == Start::Conditional,
                 health: same.map(|old| old.health.clone()).unwrap_or_default(),
@@ -384,6 +384,9 @@ impl Builder<'_> {
             };
             match notice {
                 Notice::ToolsChanged => engine.tools_changed(),
+                Notice::TellClient {
+                    client, message, ..
+                } => engine.tell_client(&name, client, message),
                 Notice::Progress {
                     message,
                     done,

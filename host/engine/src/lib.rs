@@ -29,10 +29,10 @@ pub mod usage;
 use pontoon_plugin_api::pipe::lock;
 
 pub use catalog::{Catalog, Instance, Kind, Problem};
-pub use engine::{Caller, Engine, Environment, Work, new_id};
+pub use engine::{Caller, Engine, Environment, Hosting, Work, new_id};
 pub use settings::Settings;
 pub use sources::SourceRef;
-pub use tools::{OfferedTool, Toolbox};
+pub use tools::{ClientNotice, OfferedPrompt, OfferedTool, ToolGroup, ToolPolicy, Toolbox};
 
 /// The nearest of `known` to a misspelt `name`, if any is near enough to be what was meant.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

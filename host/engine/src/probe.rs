@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use pontoon_plugin_api::method::{ListTools, ProbeAgent, ProbeRuntime, ProbeSource};
+use pontoon_plugin_api::method::{ListTools, ProbeAgent, ProbeRuntime, ProbeSource, ProbeTools};
 use pontoon_plugin_api::prelude::*;
 
 use crate::access::HOST;
@@ -67,6 +67,9 @@ impl Engine {
                     .await?;
             }
             if adapter.tools.is_some() {
+                self.call_for::<ProbeTools>(Purpose::Probe, &cx, Kind::Tools, instance)
+                    .await?;
+                let cx = cx.clone().with_call(|call| call.cached_only = true);
                 self.call_for::<ListTools>(Purpose::Probe, &cx, Kind::Tools, instance)
                     .await?;
             }

@@ -84,12 +84,25 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 pub fn redact_error(mut error: Error) -> Error {
     error.message = redact(&error.message).into_owned();
     error.hint = error.hint.map(|hint| redact(&hint).into_owned());
+    if let Some(data) = error.rpc.as_mut().and_then(|it| it.data.as_mut()) {
+        redact_strings(data);
+    }
     // Cut only now, since half a secret would not be recognised.
     error.upstream = error.upstream.map(|words| {
         let words = redact_with_urls(&words).replace(char::is_control, " ");
         crate::ask::cut(&words, UPSTREAM_CHARS).into()
     });
     error
+}
+
+/// Only the secrets that are known, since a client may need a URL here whole.
+fn redact_strings(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = redact(text).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(redact_strings),
+        Value::Object(fields) => fields.values_mut().for_each(redact_strings),
+        _ => {}
+    }
 }
 
 /// As [`redact`], and also hides the credentials and the query of each URL in the text.

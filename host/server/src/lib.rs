@@ -9,7 +9,9 @@ mod layers;
 mod serve;
 mod shared;
 
-pub use edges::mcp::{call_tool, list_tools, reserved_tools, run_json, serve_mcp, serve_stdio};
+pub use edges::mcp::{
+    call_tool, list_tools, reserved_tools, run_json, serve_mcp, serve_pipes, serve_stdio,
+};
 pub use edges::operations::{OperationsSettings, serve_operations};
 pub use http::app::CheckedSettings;
 pub use http::settings::Profile;

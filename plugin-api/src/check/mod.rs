@@ -28,6 +28,8 @@ pub struct Options {
     pub query: String,
     /// How long any one call may take.
     pub patience: Duration,
+    /// How long the first listing of tools may take, if that is longer, since it may start a server.
+    pub start_patience: Duration,
     /// What relative paths in the settings start from.
     pub base_dir: std::path::PathBuf,
 }
@@ -130,6 +132,7 @@ impl Options {
             settings: BTreeMap::new(),
             query: "test".into(),
             patience: Duration::from_secs(10),
+            start_patience: Duration::ZERO,
             base_dir: ".".into(),
         }
     }

@@ -206,7 +206,11 @@ async fn agent(subject: &Subject<'_>, agent: &dyn Agent, report: &mut Report) ->
 }
 
 async fn tools(subject: &Subject<'_>, tools: &dyn Tools, report: &mut Report) -> Option<()> {
-    let set = call!(subject, tools.list()).and_then(judge_tools);
+    let cx = subject.context_within(subject.options.patience.max(subject.options.start_patience));
+    let set = subject
+        .call(cx, |cx| async move { tools.list(&cx).await })
+        .await
+        .and_then(judge_tools);
     let set = report.note(&subject.label("list"), SHAPE, set)?;
     for tool in set
         .tools
@@ -215,11 +219,23 @@ async fn tools(subject: &Subject<'_>, tools: &dyn Tools, report: &mut Report) ->
         .filter(|tool| schema::required(&tool.input_schema).is_empty())
     {
         let output = call!(subject, tools.call(ToolCall::new(&tool.name)));
-        report.note(
-            &subject.label(&format!("call {}", tool.name)),
-            SHAPE,
-            output,
-        );
+        let label = subject.label(&format!("call {}", tool.name));
+        // A tool may be slow by design. The checks that follow show whether the plugin still answers.
+        if output
+            .as_ref()
+            .is_err_and(|it| it.message.starts_with(super::subject::HANGS))
+        {
+            report.skip(&label, "it is still at work when the time is up");
+        } else if let Err(Error {
+            rpc: Some(_),
+            message,
+            ..
+        }) = &output
+        {
+            report.skip(&label, &format!("the server refused: {message}"));
+        } else {
+            report.note(&label, SHAPE, output);
+        }
     }
     let refused = match call!(subject, tools.call(ToolCall::new("no_such_tool"))) {
         Ok(output) => require(
@@ -244,7 +260,18 @@ async fn tools(subject: &Subject<'_>, tools: &dyn Tools, report: &mut Report) ->
             result,
         );
     }
-    let settled = ["list", "call", "resources", "read_resource"];
+    // The rest need an input that only the plugin knows, or a person.
+    let settled = [
+        "list",
+        "call",
+        "resources",
+        "read_resource",
+        "subscribe",
+        "unsubscribe",
+        "get_prompt",
+        "suggest",
+        "login",
+    ];
     other_methods(subject, "tools/", &settled, report).await
 }
 

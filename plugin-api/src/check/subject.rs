@@ -82,9 +82,13 @@ impl<'a> Subject<'a> {
     }
 
     pub fn context(&self) -> Context {
+        self.context_within(self.options.patience)
+    }
+
+    pub fn context_within(&self, timeout: std::time::Duration) -> Context {
         let call = Call::new().trace_id("check").caller("owner").actor("check");
         Context::new(call)
-            .with_timeout(self.options.patience)
+            .with_timeout(timeout)
             .with_host(Arc::new(StandIn))
     }
 

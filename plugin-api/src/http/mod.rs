@@ -33,7 +33,7 @@ use std::sync::Arc;
 pub use address::{join, parse_url};
 pub use complaint::{Complaint, fetch};
 pub use models::{blame_unlisted, briefly, unchosen_model, unlisted_model};
-use pool::Pools;
+use pool::{Lane, Pools};
 pub use request::{Headers, Request};
 use reqwest::Method;
 pub use response::{Events, Response};
@@ -68,6 +68,17 @@ impl Client {
             limit,
             pools: Arc::new(Pools::new(pool::system_lookup())),
         }
+    }
+
+    /// The pool for an address that the operator wrote, for a library that makes its own requests.
+    /// It follows no redirects, but its errors may hold the URL, and it keeps no size limit.
+    pub async fn pool_for(&self, url: &Url) -> crate::Result<reqwest::Client> {
+        address::require_http(url)?;
+        let lane = Lane::of_configured(url);
+        self.pools
+            .client(lane, url.scheme() == "https")
+            .await
+            .cloned()
     }
 
     /// Starts a GET request.

@@ -10,7 +10,7 @@ use futures_util::future::BoxFuture;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use tokio::sync::OnceCell;
 
-use super::address::is_loopback_name;
+use super::address::{is_loopback, is_loopback_name};
 use super::egress::{HINT, is_public};
 use crate::{Error, Result};
 
@@ -38,6 +38,16 @@ pub(super) enum Lane {
     Exempt,
     /// Anything else under `public-https`, which must resolve to public addresses.
     Public,
+}
+
+impl Lane {
+    pub(super) fn of_configured(url: &url::Url) -> Self {
+        if is_loopback(url) {
+            Self::Loopback
+        } else {
+            Self::Configured
+        }
+    }
 }
 
 const LANES: usize = Lane::Public as usize + 1;

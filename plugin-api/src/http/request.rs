@@ -9,7 +9,7 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use serde::Serialize;
 use url::Url;
 
-use super::address::{is_loopback, require_http};
+use super::address::require_http;
 use super::pool::Lane;
 use super::{Client, Response};
 use crate::{Egress, Error, Result};
@@ -53,6 +53,11 @@ impl Headers {
         value.set_sensitive(true);
         self.0.insert(name, value);
         Ok(())
+    }
+
+    /// The headers, for a library that makes its own requests.
+    pub fn as_map(&self) -> &HeaderMap {
+        &self.0
     }
 }
 
@@ -123,8 +128,7 @@ impl<'a> Request<'a> {
         require_http(url)?;
         let lane = match egress {
             Some(egress) => egress.lane(url)?,
-            None if is_loopback(url) => Lane::Loopback,
-            None => Lane::Configured,
+            None => Lane::of_configured(url),
         };
         let pool = client.pools.client(lane, url.scheme() == "https").await?;
         match pool.execute(inner).await {

@@ -1,6 +1,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::ClientInfo;
+
 message! {
     /// Who is calling, and with what rights.
     pub struct Call() {
@@ -20,6 +22,12 @@ message! {
         pub depth: u32,
         /// Set when the source was given in the request instead of the settings.
         pub endpoint: Option<Endpoint>,
+        /// Set when an MCP client made the request.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub client: Option<ClientInfo>,
+        /// A listing should give what is at hand, and start nothing to find out more.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub cached_only: bool,
     }
 
     /// What a caller may do. A callback never has more than the call that made it.
@@ -42,6 +50,12 @@ message! {
         pub read_only_agents: bool,
         /// What it reads goes to a model, so a source keeps back the pages that it marks `private`.
         pub no_private: bool,
+        /// Globs for the only tools that it may use. Empty allows all. The host enforces them.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub allow_tools: Vec<String>,
+        /// Globs for the tools that it may not use.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub deny_tools: Vec<String>,
     }
 
     /// Where to reach a source that has no settings of its own.
@@ -81,6 +95,14 @@ impl Rights {
         self.no_inline_sources |= asked.no_inline_sources;
         self.read_only_agents |= asked.read_only_agents;
         self.no_private |= asked.no_private;
+        if self.allow_tools.is_empty() {
+            self.allow_tools.clone_from(&asked.allow_tools);
+        }
+        for glob in &asked.deny_tools {
+            if !self.deny_tools.contains(glob) {
+                self.deny_tools.push(glob.clone());
+            }
+        }
     }
 }
 
@@ -128,6 +150,18 @@ pub enum Event {
         /// Units in all.
         #[serde(default)]
         total: Option<u64>,
+    },
+    /// Progress on a scale of the adapter's own, which reaches an MCP client as it is.
+    #[non_exhaustive]
+    Advance {
+        /// How far the work has come. It must grow.
+        done: f64,
+        /// Where the scale ends.
+        #[serde(default)]
+        total: Option<f64>,
+        /// What is happening.
+        #[serde(default)]
+        message: Option<String>,
     },
     /// An agent used a tool.
     #[non_exhaustive]
@@ -191,6 +225,15 @@ impl Event {
             message: message.into(),
             done: Some(done),
             total: Some(total),
+        }
+    }
+
+    /// Progress that need not be in whole units.
+    pub fn advance(done: f64, total: Option<f64>, message: Option<String>) -> Self {
+        Self::Advance {
+            done,
+            total,
+            message,
         }
     }
 

@@ -44,16 +44,20 @@ macro_rules! message {
 
 mod agent;
 mod call;
+mod client;
 mod content;
 mod manifest;
+mod prompt;
 mod runtime;
 mod source;
 mod tools;
 
 pub use agent::*;
 pub use call::*;
+pub use client::*;
 pub use content::*;
 pub use manifest::*;
+pub use prompt::*;
 pub use runtime::*;
 pub use source::*;
 pub use tools::*;

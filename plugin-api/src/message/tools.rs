@@ -1,6 +1,6 @@
 use serde::de::DeserializeOwned;
 
-use super::{ContentPart, Object, ProviderState};
+use super::{ContentPart, Object, Prompt, ProviderState};
 
 message! {
     /// The tools that an adapter offers to one caller.
@@ -14,6 +14,15 @@ message! {
         /// All of it keeps to the call's `rights.only_sources`. Otherwise a caller with that limit
         /// is offered none of it, unless the limit names this adapter.
         pub keeps_to_sources: bool,
+        /// Its prompts.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub prompts: Vec<Prompt>,
+        /// Resources whose `uri` is an RFC 6570 template.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub resource_templates: Vec<Resource>,
+        /// How the URIs of its resources begin. Where one matches, no other adapter is asked.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub uri_prefixes: Vec<String>,
     }
 
     /// A named function.
@@ -38,6 +47,18 @@ message! {
         /// The server of a model that is offered it must enforce `input_schema`.
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         pub strict: bool,
+        /// A name for people.
+        #[serde(skip_serializing_if = "String::is_empty")]
+        pub title: String,
+        /// A JSON Schema for the `data` of its output. Empty promises nothing.
+        #[serde(skip_serializing_if = "Object::is_empty")]
+        pub output_schema: Object,
+        /// Calling it twice does no more than calling it once, so a replica may repeat a call.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub idempotent: bool,
+        /// Further MCP fields, such as `annotations`, `icons` and `_meta`. The host passes them on unread.
+        #[serde(skip_serializing_if = "Object::is_empty")]
+        pub extra: Object,
     }
 
     /// A request to use a tool.
@@ -51,6 +72,9 @@ message! {
         /// What the provider attached to this call. It goes back to the model, and not to the tool.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub state: Option<Box<ProviderState>>,
+        /// The request's further MCP fields, such as `_meta`.
+        #[serde(skip_serializing_if = "Object::is_empty")]
+        pub extra: Object,
     }
 
     /// What a tool gave.
@@ -65,6 +89,9 @@ message! {
         /// the host fills that in if it is empty.
         #[serde(skip_serializing_if = "Vec::is_empty")]
         pub parts: Vec<ContentPart>,
+        /// Further MCP fields, such as `_meta`. The host passes them on unread.
+        #[serde(skip_serializing_if = "Object::is_empty")]
+        pub extra: Object,
     }
 
     /// Asks for a page of resources.
@@ -93,6 +120,12 @@ message! {
         pub mime_type: String,
         /// Its content, when it is read.
         pub text: String,
+        /// Its content as `file` parts, in place of `text`, when it is binary or has several.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub parts: Vec<ContentPart>,
+        /// Further MCP fields, such as `title`, `size` and `_meta`. The host passes them on unread.
+        #[serde(skip_serializing_if = "Object::is_empty")]
+        pub extra: Object,
     }
 }
 

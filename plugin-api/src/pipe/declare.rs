@@ -105,6 +105,23 @@ macro_rules! declare_methods {
             }
         )*
 
+        $(
+            #[async_trait]
+            impl $trait for Deferred {
+                $(fn info(&self) -> $info {
+                    self.offer.$kind.clone().unwrap_or_default()
+                })?
+
+                $(async fn $method(
+                    &self,
+                    cx: &Context
+                    $(, $arg: $input)?
+                ) -> Result<first!($([$output])? [()])> {
+                    $type::call(self.opened().await?, cx, first!($([$arg])? [Nothing {}])).await
+                })*
+            }
+        )*
+
         pub(super) fn serve_on_host(
             listener: &Listener,
             method: &str,

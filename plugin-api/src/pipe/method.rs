@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::deferred::Deferred;
 use super::peer::{Incoming, PendingResult};
 use super::proxy::{Listener, Proxy, serve_callback, unless_unsupported};
 use super::serve::{RemoteEmbedding, RemoteHost, Server};
@@ -89,7 +90,14 @@ declare_methods! {
             "tools/call" CallTool = call(call: ToolCall) -> ToolOutput;
             "tools/resources" ListResources = resources(query: ResourceQuery) -> ResourceList;
             "tools/read_resource" ReadResource = read_resource(resource: Resource) -> Resource;
+            "tools/subscribe" Subscribe = subscribe(resource: Resource);
+            "tools/unsubscribe" Unsubscribe = unsubscribe(resource: Resource);
+            "tools/get_prompt" GetPrompt = get_prompt(call: PromptCall) -> PromptOutput;
+            "tools/suggest" Suggest = suggest(query: SuggestionQuery) -> Suggestions;
             "tools/end_run" EndRun = end_run();
+            "tools/end_client" EndClient = end_client();
+            "tools/login" Login = login() -> String;
+            "tools/probe" ProbeTools = probe();
         }
     }
     // Methods of both `Context` and `Host`. After `=` is the answer of a `Host` that lacks one.
@@ -112,6 +120,13 @@ declare_methods! {
         /// Embeds on this caller's behalf. [`HostHandle::embed`] is for work outside any call.
         "host/embed_for_caller" embed(request: Embed) -> Embedded
             = Err(Error::unavailable("no embedder is set up"));
+        /// Asks the MCP client whose request this is, and no other, for input, its roots or its
+        /// model's reply. Returns the result as MCP defines it. Fails as `unsupported` if the client
+        /// lacks that capability, or there is none.
+        "host/ask_client" ask_client(request: ClientMessage) -> Object
+            = Err(Error::unsupported("this call has no client that could be asked"));
+        /// Sends that client a notification, such as a line for its log. Does nothing without one.
+        "host/tell_client" tell_client(notification: ClientMessage) -> () = Ok(());
     }
     // Methods of both `HostHandle` and `Embedding`. After `=` is the answer when there is no host.
     background {

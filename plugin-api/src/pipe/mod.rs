@@ -3,6 +3,7 @@
 
 #[macro_use]
 mod declare;
+mod deferred;
 pub mod library;
 pub mod method;
 mod peer;
@@ -15,6 +16,7 @@ pub mod wire;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use deferred::deferred_adapter;
 pub use peer::{Peer, Received};
 pub use proxy::Link;
 pub use serve::loopback;

@@ -62,17 +62,13 @@ impl Link {
         };
         let manifest: Manifest = self.peer.request("initialize", &hello, None).await?;
         validate(&manifest)?;
-        let mut plugin =
-            Plugin::new(&manifest.name, &manifest.version).description(&manifest.description);
-        for info in manifest.adapters {
-            let (link, type_name) = (self.clone(), info.name.clone());
-            plugin = plugin.adapter(AdapterType::untyped(info, move |settings, setup| {
-                link.clone()
-                    .open(type_name.clone(), settings, setup)
-                    .boxed()
-            }));
-        }
-        Ok(plugin)
+        let link = self.clone();
+        Ok(Plugin::from_manifest(
+            manifest,
+            move |type_name, settings, setup| {
+                link.clone().open(type_name.into(), settings, setup).boxed()
+            },
+        ))
     }
 
     /// The number of the instance that was opened last, for checks that write their own frames.
@@ -103,13 +99,7 @@ impl Link {
         };
         proxy.offer = proxy.link.peer.request("adapter/open", &open, None).await?;
         let proxy = Arc::new(proxy);
-        let offer = &proxy.offer;
-        Ok(Adapter {
-            source: offer.source.as_ref().map(|_| proxy.clone() as _),
-            runtime: offer.runtime.as_ref().map(|_| proxy.clone() as _),
-            agent: offer.agent.as_ref().map(|_| proxy.clone() as _),
-            tools: offer.tools.as_ref().map(|_| proxy.clone() as _),
-        })
+        Ok(proxy.offer.adapter(&proxy))
     }
 }
 

@@ -64,6 +64,19 @@ pub struct Offer {
 }
 
 impl Offer {
+    /// An adapter that has the offered kinds, of one that can stand for any.
+    pub(super) fn adapter<T: Source + Runtime + Agent + Tools>(
+        &self,
+        any: &std::sync::Arc<T>,
+    ) -> Adapter {
+        Adapter {
+            source: self.source.as_ref().map(|_| any.clone() as _),
+            runtime: self.runtime.as_ref().map(|_| any.clone() as _),
+            agent: self.agent.as_ref().map(|_| any.clone() as _),
+            tools: self.tools.as_ref().map(|_| any.clone() as _),
+        }
+    }
+
     /// Asks each of the adapter's kinds what it can do.
     pub fn of(adapter: &Adapter) -> Self {
         Self {

@@ -1,80 +1,77 @@
-//! Makes a stdio MCP server into a tools plugin, for a folder whose manifest says `protocol = "mcp"`.
+//! Makes any MCP server into a tools adapter: a program on standard input and output, or a server
+//! on streamable HTTP.
+//!
+//! `adapter` answers the host, from `cache` where it can. For a call it takes a `connection` from
+//! the `pool`, which starts and stops them. While the `call` lasts, the connection's `inbox` passes
+//! on what the server says and asks.
 
-mod tools;
+mod adapter;
+mod cache;
+mod call;
+mod connection;
+mod convert;
+mod inbox;
+mod lists;
+mod oauth;
+mod pool;
+mod roots;
+mod settings;
+mod subscriptions;
+mod transport;
+mod turns;
 
-use std::ffi::OsString;
-use std::process::Stdio;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use pontoon_plugin_api::HostHandle;
 use pontoon_plugin_api::prelude::*;
-use rmcp::service::NotificationContext;
-use rmcp::{ClientHandler, RoleClient, ServiceExt};
 
-/// Starts the server. Returns the plugin, and a future that ends, saying why, when the server does.
-pub async fn start(
-    name: &str,
-    command: &[OsString],
-) -> Result<(Plugin, impl Future<Output = Error> + use<>)> {
-    let (program, arguments) = command
-        .split_first()
-        .ok_or_else(|| Error::invalid("no command was given"))?;
-    let mut child = tokio::process::Command::new(program)
-        .args(arguments)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .kill_on_drop(true)
-        .spawn()
-        .map_err(|error| {
-            Error::unavailable(format!(
-                "`{}` cannot be started: {error}",
-                program.display()
-            ))
-            .hint("install it, or correct `command`")
-        })?;
-    let pipes = child
-        .stdout
-        .take()
-        .zip(child.stdin.take())
-        .ok_or_else(|| Error::failed("no pipes"))?;
-    let listener = Listener::default();
-    let service = listener.clone().serve(pipes).await;
-    let service =
-        service.map_err(|error| Error::unavailable(format!("it does not speak MCP: {error}")))?;
+use self::adapter::McpAdapter;
+use self::settings::{Config, Settings};
 
-    let server = Arc::new(tools::Server::new(service.peer().clone()));
-    let watched = server.clone();
-    // The name is a folder's, and a plugin's allows less.
-    let name = &name.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
-    let plugin = Plugin::new(name, &server.version())
-        .description("An MCP server")
-        .adapter(AdapterType::new(
-            name,
-            move |_: NoSettings, setup: Setup| {
-                // Every instance's notice has the same effect, so the latest handle will do.
-                *listener.0.lock().unwrap_or_else(PoisonError::into_inner) = setup.host;
-                std::future::ready(Ok(Adapter::new().tools(server.clone())))
-            },
-        ));
-    let ended = async move {
-        tokio::select! {
-            biased;
-            Ok(status) = child.wait() => Error::unavailable(format!("the MCP server ended ({status})")),
-            () = watched.hung() => Error::unavailable("the MCP server stopped answering"),
-            _ = service.waiting() => Error::unavailable("the MCP server closed its output"),
-        }
-    };
-    Ok((plugin, ended))
+/// The plugin with the adapter type `mcp`.
+pub fn plugin() -> Plugin {
+    let open = async |settings: Settings, setup| open(Config::new(settings, setup, None)?);
+    let about = "An MCP server, as a command or at a URL";
+    Plugin::new("mcp", env!("CARGO_PKG_VERSION"))
+        .description(about)
+        .adapter(
+            AdapterType::new("mcp", open)
+                .description(about)
+                .start(Start::Manual),
+        )
 }
 
-#[derive(Clone, Default)]
-struct Listener(Arc<Mutex<HostHandle>>);
+/// A folder whose manifest names an MCP server.
+#[derive(Clone)]
+pub struct Folder {
+    pub path: PathBuf,
+    /// Changes whenever the manifest or the code that it names does.
+    pub fingerprint: String,
+}
 
-impl ClientHandler for Listener {
-    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .tools_changed();
-    }
+/// The plugin for such a folder. `manifest` holds settings of the type `mcp`, and an adapter's own
+/// replace them. Nothing is started.
+pub fn folder_plugin(
+    name: &str,
+    folder: Folder,
+    manifest: Object,
+    cache_dir: &Path,
+) -> Result<Plugin> {
+    Config::new(
+        parse_object(&manifest)?,
+        Setup::default(),
+        Some(folder.clone()),
+    )?;
+    let open = move |own: Object, setup| {
+        let (mut settings, folder) = (manifest.clone(), folder.clone());
+        settings.extend(own);
+        async move { open(Config::new(parse_object(&settings)?, setup, Some(folder))?) }
+    };
+    Ok(Plugin::new(name, &cache::last_version(cache_dir))
+        .description("An MCP server")
+        .adapter(AdapterType::new(name, open)))
+}
+
+fn open(config: Config) -> Result<Adapter> {
+    Ok(Adapter::new().tools(Arc::new(McpAdapter::new(config))))
 }

@@ -38,8 +38,7 @@ pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<Exit
 
 async fn call(app: &App, cx: &Context, call: ToolCall, json: bool) -> anyhow::Result<ExitCode> {
     let output =
-        terminal::with_progress(&app.engine, pontoon_server::call_tool(app, cx, call, None))
-            .await?;
+        terminal::with_progress(&app.engine, pontoon_server::call_tool(app, cx, call)).await?;
     match output.data {
         Some(data) if json => terminal::json(&data)?,
         _ if output.is_error => terminal::error(&output.text),

@@ -34,7 +34,7 @@ struct Finding {
 pub async fn run(loader: anyhow::Result<Loader>, json: bool) -> anyhow::Result<ExitCode> {
     let findings = match loader.and_then(|loader| Ok((loader.load()?, loader))) {
         Ok((config, loader)) => {
-            let engine = host::start(&loader, &config, false).await;
+            let engine = host::start_all(&loader, &config).await;
             let settings =
                 App::new(engine.clone(), config.server).map(|_| settings_file(&loader.file));
             let mut findings = vec![judge("settings", settings)];

@@ -27,6 +27,7 @@ pub fn run(Cli { command, common }: Cli) -> anyhow::Result<ExitCode> {
     let command = match command {
         // A child of another Pontoon: it must read no settings and start no log of its own.
         Command::Plugin(plugin::Command::Child(child)) => return plugin::child::run(child),
+        Command::Mcp(args) if args.is_relay() => return mcp::relay(&settings(&common)?, &args),
         other => other,
     };
     let is_server = matches!(command, Command::Serve(_) | Command::Mcp(_));

@@ -39,6 +39,12 @@ pub struct Add {
     /// Limit it to these agents [default: all; with --source, only those that keep to it]
     #[arg(long = "agent", value_name = "NAME,...", value_delimiter = ',')]
     agents: Option<Vec<String>>,
+    /// Limit it to the tools that match, as in 'wiki_*' or 'files/*'; repeatable [default: all]
+    #[arg(long, value_name = "GLOB")]
+    allow: Vec<String>,
+    /// Keep the tools that match from it; repeatable
+    #[arg(long, value_name = "GLOB")]
+    deny: Vec<String>,
     /// The most requests per second, minute, hour or day
     #[arg(long, value_name = "N/UNIT", default_value = "600/minute")]
     rate: Rate,
@@ -77,6 +83,8 @@ async fn add(
         rate: (!args.no_rate).then_some(args.rate),
         expires_ms: args.expires,
         budgets: args.budgets,
+        allow: args.allow,
+        deny: args.deny,
     };
     let is_first = !engine.has_had_tokens().await?;
     let (token, secret) = engine.add_token(&args.name, grant).await?;

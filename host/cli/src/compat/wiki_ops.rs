@@ -202,6 +202,15 @@ pub fn serve(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
         crate::config::vendors::leave_agents_out(&mut loader, "wiki-graph-mcp");
         Ok(loader)
     };
-    let served = commands::block_on(true, mcp::run(settings, mcp::Args { write: true }));
+    let served = commands::block_on(
+        true,
+        mcp::run(
+            settings,
+            mcp::Args {
+                write: true,
+                ..Default::default()
+            },
+        ),
+    );
     Ok(served.unwrap_or_else(|error| serve::refuse(&error)))
 }

@@ -39,7 +39,7 @@ pub(super) async fn first_free(
 ) -> Result<(usize, Option<Permit>)> {
     // A tool that calls a sibling back would otherwise wait for its own permit.
     let is_nested_tool = request.target.kind() == Kind::Tools && request.cx.depth > 0;
-    if is_nested_tool || request.purpose == Purpose::Probe {
+    if is_nested_tool || !request.purpose.is_load() {
         return Ok((0, None));
     }
     let (mut waits, queue_limit) = (Vec::new(), settings.limits.waiting_runs);

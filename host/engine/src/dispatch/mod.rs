@@ -66,6 +66,15 @@ pub(crate) enum Purpose {
     Upkeep,
     /// Asks whether the adapter could work, so it must get through to one that is full or ejected.
     Probe,
+    /// A person signs in. It is no load, and takes as long as they do.
+    Login,
+}
+
+impl Purpose {
+    /// Whether the adapter's own limit, timeout and metrics apply.
+    fn is_load(self) -> bool {
+        matches!(self, Self::Work | Self::Upkeep)
+    }
 }
 
 pub(crate) enum Input<'a, T> {
@@ -244,6 +253,7 @@ impl<'a> Target<'a> {
     fn route(self) -> Option<&'a RouteRequest> {
         match self {
             Self::Pool(.., route) => Some(route),
+            Self::Tool(offered) => Some(&offered.route),
             _ => None,
         }
     }
@@ -254,9 +264,8 @@ impl<'a> Target<'a> {
                 Some(address) => vec![engine.catalog().at_address(address)?].into(),
                 None => source.replicas().into(),
             },
-            Self::Tool(OfferedTool { instance, .. }) | Self::Adapter(_, instance) => {
-                std::slice::from_ref(instance).into()
-            }
+            Self::Tool(offered) => offered.group.replicas.as_slice().into(),
+            Self::Adapter(_, instance) => std::slice::from_ref(instance).into(),
             Self::Pool(_, pool, _) => pool.into(),
         })
     }

@@ -41,7 +41,8 @@ impl<'a> Observation<'a> {
             method,
             status = tracing::field::Empty
         );
-        let meter = (purpose != Purpose::Probe)
+        let meter = purpose
+            .is_load()
             .then(|| engine.meter(&instance.name, kind, &route.task_type));
         Self {
             engine,
@@ -68,7 +69,7 @@ impl<'a> Observation<'a> {
     /// host's own checks keep those, for `doctor`.
     pub fn redact(&self, error: Error) -> Error {
         let mut error = redact_error(error);
-        let is_check = self.request.purpose == Purpose::Probe || self.request.cx.caller == HOST;
+        let is_check = !self.request.purpose.is_load() || self.request.cx.caller == HOST;
         if let Some(words) = &error.upstream
             && self.instance.health().is_news(words)
         {

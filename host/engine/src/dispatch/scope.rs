@@ -7,7 +7,7 @@ use std::time::Duration;
 use pontoon_plugin_api::prelude::*;
 
 use super::listen::Listener;
-use super::{Purpose, Request, Target};
+use super::{Request, Target};
 use crate::callbacks::Callbacks;
 use crate::{Instance, Kind, Settings};
 
@@ -24,7 +24,7 @@ pub(super) fn context(
 ) -> Context {
     let kind = request.target.kind();
     let mut cx = request.cx.child().with_host(callbacks.clone());
-    if request.purpose != Purpose::Probe {
+    if request.purpose.is_load() {
         let mut timeout = instance.timeout(kind, settings);
         if kind == Kind::Runtime && listener.is_some() {
             timeout = timeout.max(LONGEST_STREAM);

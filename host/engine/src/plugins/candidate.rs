@@ -1,16 +1,15 @@
 //! Tells what an entry of a plugins folder is, and when it has changed.
 
-use std::collections::BTreeMap;
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use pontoon_plugin_api::{Error, Result};
-use serde::Deserialize;
 
 use super::Form;
 use super::launch::is_executable;
-use crate::settings::{Secret, parse_toml, read_text};
+use super::manifest::FolderManifest;
+use crate::settings::read_text;
 
 /// The file that makes a folder a plugin.
 pub const MANIFEST_FILE: &str = "plugin.toml";
@@ -54,32 +53,6 @@ pub(super) enum Shape {
     /// Run by this interpreter.
     Script(&'static str),
     Folder,
-}
-
-/// The contents of [`MANIFEST_FILE`].
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct FolderManifest {
-    pub command: String,
-    #[serde(default)]
-    pub args: Vec<String>,
-    #[serde(default)]
-    pub env: BTreeMap<String, Secret>,
-    #[serde(default)]
-    pub protocol: Protocol,
-    /// Further files whose change reloads the plugin.
-    #[serde(default)]
-    pub watch: Vec<String>,
-    /// For a command that installs something on its first start.
-    pub start_timeout: Option<crate::settings::Span>,
-}
-
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Protocol {
-    #[default]
-    Pontoon,
-    Mcp,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -135,6 +108,11 @@ impl Candidate {
         candidate
     }
 
+    /// Changes whenever one of its files does.
+    pub(super) fn fingerprint(&self) -> String {
+        format!("{:?} {:?}", self.path, self.stamps)
+    }
+
     pub(super) fn form(&self, isolate: bool) -> Form {
         if self.shape == Shape::Library && !isolate {
             Form::Library
@@ -153,13 +131,9 @@ impl Candidate {
         if let Ok(manifest) = self.manifest() {
             // An argument may as well name a database that the plugin writes, so only code counts.
             let code = manifest
-                .args
-                .iter()
+                .plain_args()
                 .filter(|argument| is_code(Path::new(argument)));
-            let named = [&manifest.command]
-                .into_iter()
-                .chain(code)
-                .chain(&manifest.watch);
+            let named = manifest.command.iter().chain(code).chain(&manifest.watch);
             let paths = named.map(|name| self.path.join(name));
             files.extend(paths.filter(|path| path.starts_with(&self.path) && path.is_file()));
         }
@@ -171,7 +145,8 @@ impl Candidate {
             Error::invalid(format!("its {MANIFEST_FILE} cannot be read: {error}"))
                 .hint("a folder plugin needs one, in UTF-8, with `command = \"...\"`")
         })?;
-        parse_toml(&text).map_err(|error| Error::invalid(format!("{MANIFEST_FILE}, {error}")))
+        FolderManifest::parse(&text)
+            .map_err(|error| Error::invalid(format!("{MANIFEST_FILE}, {error}")))
     }
 }
 

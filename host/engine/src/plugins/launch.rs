@@ -6,50 +6,25 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pontoon_plugin_api::pipe::Link;
+use pontoon_plugin_api::process::{cannot_start, clean_command, last_words};
 use pontoon_plugin_api::{Error, ErrorKind, Result, ScratchDir};
+use serde_json::json;
 use tokio::process::Command;
 
-use super::candidate::{Protocol, Shape};
-use super::{Candidate, Form, Loaded, Process, library, process, trust};
+use super::candidate::Shape;
+use super::manifest::{FolderManifest, Protocol};
+use super::{
+    Candidate, Form, Loaded, MANIFEST_FILE, Process, ServerFolder, library, process, trust,
+};
 use crate::secrets::redact_error;
-use crate::settings::{PluginSettings, Secret};
-use crate::{Environment, Settings};
-
-/// What a plugin's process inherits. Everything else, the host's tokens included, must be granted.
-const INHERITED: [&str; 26] = [
-    "PATH",
-    "HOME",
-    "USER",
-    "LANG",
-    "LC_ALL",
-    "LC_CTYPE",
-    "TZ",
-    "TMPDIR",
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "ALL_PROXY",
-    "NO_PROXY",
-    "http_proxy",
-    "https_proxy",
-    "all_proxy",
-    "no_proxy",
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-    "NODE_EXTRA_CA_CERTS",
-    "SYSTEMROOT",
-    "USERPROFILE",
-    "TEMP",
-    "TMP",
-    "PATHEXT",
-];
+use crate::settings::{PluginSettings, Secret, resolve_secrets};
+use crate::{Hosting, Settings};
 
 /// Starts a plugin. The error says what is wrong with it, and how to mend that.
 pub async fn launch(
     candidate: &Candidate,
     settings: &Settings,
-    environment: &Environment,
+    hosting: &Hosting,
 ) -> Result<Loaded> {
     let own = settings
         .plugins
@@ -60,7 +35,7 @@ pub async fn launch(
         candidate,
         own,
         settings,
-        environment,
+        hosting,
     };
     launch.start().await.map_err(redact_error)
 }
@@ -69,13 +44,13 @@ struct Launch<'a> {
     candidate: &'a Candidate,
     own: PluginSettings,
     settings: &'a Settings,
-    environment: &'a Environment,
+    hosting: &'a Hosting,
 }
 
 impl Launch<'_> {
     async fn start(&self) -> Result<Loaded> {
         let (candidate, pin) = (self.candidate.clone(), self.own.sha256.clone());
-        let copies = self.environment.cache_dir.join("running");
+        let copies = self.hosting.environment.cache_dir.join("running");
         let vetted = tokio::task::spawn_blocking(move || vet(&candidate, pin.as_deref(), &copies));
         let (file, _copy) = vetted.await.map_err(Error::failed)??;
         let timeout = self.settings.limits.start_timeout.0;
@@ -89,7 +64,7 @@ impl Launch<'_> {
             Shape::Folder => self.folder(timeout).await,
             Shape::Library => {
                 // A library that crashes on loading takes down this child, and not the host.
-                let mut command = self.command(&self.environment.helper)?;
+                let mut command = self.command(&self.hosting.environment.helper)?;
                 command.args(["plugin", "host-library"]).arg(&file);
                 let child = self.run(command, timeout).await?;
                 if self.own.isolate {
@@ -104,23 +79,15 @@ impl Launch<'_> {
 
     async fn folder(&self, timeout: Duration) -> Result<Loaded> {
         let (manifest, folder) = (self.candidate.manifest()?, &self.candidate.path);
-        let local = folder.join(&manifest.command);
-        let program = if local.is_file() {
-            local
-        } else {
-            manifest.command.into()
-        };
-        let mut command = match manifest.protocol {
-            Protocol::Pontoon => self.command(&program)?,
-            Protocol::Mcp => {
-                let mut command = self.command(&self.environment.helper)?;
-                command
-                    .args(["plugin", "host-mcp", &self.candidate.name, "--"])
-                    .arg(program);
-                command
-            }
-        };
-        command.args(&manifest.args).current_dir(folder);
+        if manifest.protocol == Protocol::Mcp {
+            return self.server(manifest);
+        }
+        let program = manifest.command.as_deref().unwrap_or_default();
+        let local = Some(folder.join(program)).filter(|it| it.is_file());
+        let mut command = self.command(&local.unwrap_or_else(|| program.into()))?;
+        command
+            .args(manifest.reveal_args(folder)?)
+            .current_dir(folder);
         // The operator's settings have the last word.
         grant(&mut command, &manifest.env, folder, |name| {
             !self.own.env.contains_key(name)
@@ -129,8 +96,10 @@ impl Launch<'_> {
         let lock = fs::File::open(folder)
             .ok()
             .filter(|it| it.try_lock_shared().is_ok());
-        let timeout = manifest.start_timeout.map_or(timeout, |span| span.0);
-        let loaded = self.run(command, timeout).await?;
+        let defaults = manifest.defaults();
+        let timeout = defaults.start_timeout.map_or(timeout, |span| span.0);
+        let mut loaded = self.run(command, timeout).await?;
+        loaded.defaults = defaults;
         if let Some(process) = loaded.process.clone() {
             tokio::spawn(async move {
                 process.ended().await;
@@ -140,25 +109,62 @@ impl Launch<'_> {
         Ok(loaded)
     }
 
+    /// An MCP server is reached from this process, and is not started until it is used.
+    fn server(&self, mut manifest: FolderManifest) -> Result<Loaded> {
+        let wrap = self
+            .hosting
+            .wrap_server
+            .ok_or_else(|| Error::unsupported("this host runs no MCP servers"))?;
+        let (folder, defaults) = (&self.candidate.path, manifest.defaults());
+        // The operator's settings have the last word.
+        manifest
+            .env
+            .retain(|name, _| !self.own.env.contains_key(name));
+        let mut env = BTreeMap::new();
+        for (variables, base) in [
+            (&manifest.env, folder),
+            (&self.own.env, &self.hosting.environment.base_dir),
+        ] {
+            for (name, value) in variables {
+                env.insert(name, value.reveal(name, base)?);
+            }
+        }
+        let mut settings = resolve_secrets(&manifest.rest, folder)?;
+        let own = json!({"command": manifest.command, "args": manifest.reveal_args(folder)?, "env": env, "start_timeout": defaults.start_timeout});
+        settings.extend(own.as_object().cloned().unwrap_or_default());
+        let headers = settings.get("headers").and_then(|it| it.as_object());
+        let values = headers
+            .into_iter()
+            .flat_map(|it| it.values())
+            .filter_map(|it| it.as_str());
+        values.for_each(crate::secrets::remember);
+        // The name is a folder's, and a plugin's allows less.
+        let name = self
+            .candidate
+            .name
+            .replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
+        let plugin = wrap(ServerFolder {
+            cache_dir: self.hosting.environment.cache_dir.join(&name),
+            name,
+            path: folder.clone(),
+            settings,
+            fingerprint: self.candidate.fingerprint(),
+        });
+        let plugin = plugin.map_err(|error| Error::invalid(format!("{MANIFEST_FILE}: {error}")))?;
+        let mut loaded = Loaded::new(plugin, Form::Subprocess);
+        loaded.defaults = defaults;
+        Ok(loaded)
+    }
+
     fn command(&self, program: &Path) -> Result<Command> {
-        let mut command = Command::new(program);
-        let inherited = INHERITED
-            .iter()
-            .filter_map(|name| Some((name, std::env::var_os(name)?)));
-        command.env_clear().envs(inherited);
-        // Python would otherwise buffer its frames, guess their encoding and litter the folder.
-        command.envs([
-            ("PYTHONUNBUFFERED", "1"),
-            ("PYTHONUTF8", "1"),
-            ("PYTHONDONTWRITEBYTECODE", "1"),
-        ]);
+        let mut command = clean_command(program);
         if let Some(folder) = self.candidate.path.parent() {
             command.current_dir(folder);
         }
         grant(
             &mut command,
             &self.own.env,
-            &self.environment.base_dir,
+            &self.hosting.environment.base_dir,
             |_| true,
         )?;
         Ok(command)
@@ -195,12 +201,8 @@ impl Launch<'_> {
         };
         // Made before the handshake, so that giving up at any point ends the process.
         let plugin = pontoon_plugin_api::Plugin::new("", "");
-        let mut loaded = Loaded {
-            plugin,
-            form,
-            link: Some(link.clone()),
-            process,
-        };
+        let mut loaded = Loaded::new(plugin, form);
+        (loaded.link, loaded.process) = (Some(link.clone()), process);
         let handshake =
             tokio::time::timeout(timeout, link.handshake(self.settings.limits.frame_bytes));
         let error = match handshake.await {
@@ -310,19 +312,6 @@ fn grant(
     Ok(())
 }
 
-fn cannot_start(command: &Command, error: &std::io::Error) -> Error {
-    let program = Path::new(command.as_std().get_program());
-    let name = program.file_name().unwrap_or_default().display();
-    let failure = Error::unavailable(format!("`{name}` cannot be started: {error}"));
-    match error.kind() {
-        std::io::ErrorKind::NotFound if program.is_file() => {
-            failure.hint("the interpreter that it names is missing, or its first line ends in CRLF")
-        }
-        std::io::ErrorKind::NotFound => failure.hint("install it, or put it on PATH"),
-        _ => failure,
-    }
-}
-
 /// Adds what the process printed, which usually says more than its silence.
 fn explain(name: &str, mut error: Error, process: Option<&Process>) -> Error {
     let stderr = process.map(Process::stderr).unwrap_or_default();
@@ -330,18 +319,7 @@ fn explain(name: &str, mut error: Error, process: Option<&Process>) -> Error {
         tracing::warn!("plugin `{name}` wrote:\n{}", stderr.join("\n"));
     }
     error.message = format!("the handshake failed: {}", error.message);
-    // Node ends a trace with its own version, so the line that names an error is preferred.
-    let lines = || {
-        stderr
-            .iter()
-            .rev()
-            .map(|line| line.trim())
-            .filter(|line| !line.is_empty())
-    };
-    if let Some(line) = lines()
-        .find(|line| line.contains("Error"))
-        .or_else(|| lines().next())
-    {
+    if let Some(line) = last_words(&stderr) {
         error.message += &format!("; it said: {line}");
     } else if let Some(line) = process.and_then(Process::junk) {
         error.message += &format!("; it printed {line:?}");

@@ -1,15 +1,18 @@
 //! Finds plugin files, starts them, and keeps them running.
 
 mod candidate;
+mod deferred;
 mod folders;
 mod launch;
 mod library;
+mod manifest;
 mod process;
 mod schema;
 mod supervisor;
 mod trust;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use pontoon_plugin_api::Plugin;
 use pontoon_plugin_api::pipe::Link;
@@ -19,6 +22,7 @@ pub use self::candidate::{Candidate, MANIFEST_FILE, is_code};
 pub(crate) use self::folders::Folders;
 pub use self::launch::launch;
 pub use self::library::{OpenLibrary, open_library};
+pub use self::manifest::{Defaults, ServerFolder};
 pub use self::process::Process;
 
 pub use self::schema::{check_settings, settings_for};
@@ -72,25 +76,47 @@ pub struct PluginStatus {
 pub struct Loaded {
     pub plugin: Plugin,
     pub form: Form,
-    /// None when it is linked in.
+    /// None when it runs in this process without a pipe.
     pub link: Option<Link>,
     pub process: Option<Process>,
+    pub defaults: Defaults,
+    /// Set when `plugin` stands in for one that starts at its first call.
+    deferred: Option<Arc<deferred::Deferred>>,
 }
 
 impl Loaded {
     pub fn linked(plugin: Plugin) -> Self {
+        Self::new(plugin, Form::Linked)
+    }
+
+    fn new(plugin: Plugin, form: Form) -> Self {
         Self {
             plugin,
-            form: Form::Linked,
+            form,
             link: None,
             process: None,
+            defaults: Defaults::default(),
+            deferred: None,
         }
+    }
+
+    pub(crate) fn is_started(&self) -> bool {
+        self.deferred
+            .as_ref()
+            .is_none_or(|it| it.started.initialized())
+    }
+
+    /// Whether its adapters may have to start a program before they can answer.
+    pub(crate) fn starts_servers(&self) -> bool {
+        self.link.is_none() && self.deferred.is_none()
     }
 
     /// Closes the pipe, and waits for the process to end or be killed.
     pub async fn stop(&self) {
-        self.close();
-        if let Some(process) = &self.process {
+        let started = self.deferred.as_ref().and_then(|it| it.started.get());
+        let loaded = started.unwrap_or(self);
+        loaded.close();
+        if let Some(process) = &loaded.process {
             process.ended().await;
         }
     }

@@ -7,6 +7,7 @@ use pontoon_plugin_api::pipe::Peer;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::deferred::launch_when_used;
 use super::{Candidate, Loaded, PluginStatus, State, launch};
 use crate::Engine;
 use crate::engine::WeakEngine;
@@ -168,12 +169,11 @@ impl Task {
 
     async fn launch(&mut self, desired: &DesiredState) -> Result<Arc<Loaded>, String> {
         let engine = self.engine.upgrade().ok_or("the host has stopped")?;
-        let loaded = launch(
-            &desired.candidate,
-            &engine.0.latest_settings.load_full(),
-            engine.environment(),
-        )
-        .await;
+        let (settings, hosting) = (engine.0.latest_settings.load_full(), &engine.0.hosting);
+        let loaded = match hosting.defers_plugins {
+            true => launch_when_used(&desired.candidate, settings, hosting).await,
+            false => launch(&desired.candidate, &settings, hosting).await,
+        };
         let loaded = loaded.map_err(|error| error.to_string())?;
         let manifest = loaded.plugin.manifest();
         tracing::info!("plugin `{}` {} is loaded", manifest.name, manifest.version);

@@ -67,7 +67,7 @@ impl<'a> Attempts<'a> {
             measure: measure(strategy, kind, instance),
             admission: match purpose {
                 Purpose::Work => instance.health_as(kind).admission(now),
-                Purpose::Upkeep | Purpose::Probe => Admission::Admit,
+                Purpose::Upkeep | Purpose::Probe | Purpose::Login => Admission::Admit,
             },
         };
         let candidates: Vec<_> = pool.iter().map(candidate).collect();

@@ -75,7 +75,7 @@ settings_table! {
         pub weight: Option<u32>,
         /// Replaces those that the adapter declares.
         pub capabilities: Option<Vec<String>>,
-        /// Sources with the same value are replicas of one source of that name.
+        /// Adapters with the same value are replicas of one source, or one set of tools, of that name.
         pub replica_of: Option<String>,
         pub max_concurrent: Option<usize>,
         pub timeout: Option<Span>,
@@ -85,6 +85,12 @@ settings_table! {
         pub enforces_read_only: Option<bool>,
         /// Tools that change nothing, though the adapter does not mark them so.
         pub read_only_tools: Vec<String>,
+        /// Globs for the only tools and prompts that it offers, by its own names for them.
+        pub allow: Option<Vec<String>>,
+        /// Globs for those that it does not.
+        pub deny: Vec<String>,
+        /// Put before the name of each of its tools and prompts.
+        pub prefix: Option<String>,
         /// This runtime serves only agents and tools that need a model, and whoever names it.
         pub callbacks_only: bool,
         /// What its tokens cost, where it does not say.

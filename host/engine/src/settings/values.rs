@@ -54,7 +54,8 @@ impl<'de> Deserialize<'de> for Span {
     }
 }
 
-/// Text that is given in place, or read from `{ env = "NAME" }` or `{ file = "PATH" }`.
+/// Text that is given in place, read from `{ env = "NAME" }` or `{ file = "PATH" }`, or made from
+/// `{ expand_env = "Bearer ${NAME}" }`.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(
     untagged,
@@ -65,6 +66,7 @@ pub enum Secret {
     Text(String),
     Env { env: String },
     File { file: PathBuf },
+    Expand { expand_env: String },
 }
 
 impl Secret {
@@ -72,12 +74,8 @@ impl Secret {
     pub fn reveal(&self, key: &str, base_dir: &Path) -> Result<String> {
         let text = match self {
             Self::Text(text) => text.clone(),
-            Self::Env { env } => std::env::var(env).map_err(|_| {
-                Error::invalid(format!(
-                    "`{key}` is read from the variable {env}, which is not set"
-                ))
-                .hint("set it where Pontoon starts")
-            })?,
+            Self::Env { env } => std::env::var(env).map_err(|_| unset(key, env))?,
+            Self::Expand { expand_env } => return expand(key, expand_env),
             Self::File { file } => super::read_text(&base_dir.join(file))
                 .map(|text| text.trim().to_owned())
                 .map_err(|error| {
@@ -92,6 +90,39 @@ impl Secret {
         }
         Ok(text)
     }
+}
+
+/// Replaces each `${NAME}` and `${NAME:-default}`.
+fn expand(key: &str, mut template: &str) -> Result<String> {
+    let mut text = String::new();
+    while let Some((before, rest)) = template.split_once("${")
+        && let Some((inside, after)) = rest.split_once('}')
+    {
+        let (name, default) = inside
+            .split_once(":-")
+            .map_or((inside, None), |(name, it)| (name, Some(it)));
+        let value = std::env::var(name)
+            .ok()
+            .filter(|it| default.is_none() || !it.is_empty());
+        // A folder is no secret, and hiding it would garble every path in the log.
+        if let Some(value) = value.as_ref().filter(|it| !Path::new(it).is_dir()) {
+            secrets::remember(value);
+        }
+        text += before;
+        text += value
+            .as_deref()
+            .or(default)
+            .ok_or_else(|| unset(key, name))?;
+        template = after;
+    }
+    Ok(text + template)
+}
+
+fn unset(key: &str, variable: &str) -> Error {
+    Error::invalid(format!(
+        "`{key}` is read from the variable {variable}, which is not set"
+    ))
+    .hint("set it where Pontoon starts")
 }
 
 impl fmt::Debug for Secret {

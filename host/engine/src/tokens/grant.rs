@@ -38,6 +38,11 @@ pub struct Grant {
     pub expires_ms: Option<i64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub budgets: Vec<Budget>,
+    /// Globs for the only tools that it may use. Empty means all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allow: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deny: Vec<String>,
 }
 
 impl Scope {
@@ -89,6 +94,8 @@ impl Grant {
             .agents(most.agents && self.has(Scope::Agents))
             .only_sources(self.sources.clone())
             .only_agents(self.agents.clone())
+            .allow_tools(self.allow.clone())
+            .deny_tools(self.deny.clone())
             .no_questions(!self.has(Scope::Ask))
             .no_inline_sources(!self.has(Scope::InlineSources))
             .read_only_agents(!self.has(Scope::Write))
@@ -96,6 +103,7 @@ impl Grant {
 
     /// Refuses a grant that would not do what it seems to.
     pub(super) fn check(&self) -> Result<()> {
+        crate::ToolPolicy::new(&self.allow, &self.deny)?;
         let refuse = |cause: &str, hint: &str| Err(Error::invalid(cause).hint(hint));
         let mut names = self.sources.iter().chain(&self.agents).flatten();
         if names.any(|name| name.trim().is_empty()) {
@@ -105,6 +113,11 @@ impl Grant {
         } else if self.has(Scope::Admin) && (self.sources.is_some() || self.agents.is_some()) {
             refuse(
                 "an administrator can change the settings, so no limit on sources or agents would hold",
+                "make a token for each purpose",
+            )
+        } else if self.has(Scope::Admin) && !(self.allow.is_empty() && self.deny.is_empty()) {
+            refuse(
+                "an administrator can change the settings, so no limit on tools would hold",
                 "make a token for each purpose",
             )
         } else if self.agents.is_some() && !self.has(Scope::Agents) {

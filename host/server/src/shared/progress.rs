@@ -13,6 +13,7 @@ pub fn progress_line(event: &Event) -> Option<String> {
             ..
         } => format!("{message} ({done}/{total})"),
         Event::Progress { message, .. } => message.clone(),
+        Event::Advance { message, .. } => message.clone()?,
         Event::Tool { name, detail, .. } => format!("{name} {detail}").trim_end().to_owned(),
         _ => return None,
     })

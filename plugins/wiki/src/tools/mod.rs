@@ -10,6 +10,7 @@ mod definitions;
 mod embed;
 mod graph;
 mod log;
+mod overview;
 mod pages;
 mod report;
 mod resources;
@@ -77,8 +78,12 @@ impl Tools for WikiTools {
         };
         let usable = self.usable(&open_wikis);
         let usable = usable.filter(|it| has_model || !matches!(it.handler, Handler::Ask));
-        Ok(Toolset::new(Vec::from_iter(usable.map(tool)))
-            .instructions(self.conventions(cx, &open_wikis))
+        let tools = Vec::from_iter(usable.map(tool));
+        let overview = overview::for_greeting(cx, &open_wikis).await;
+        let instructions = format!("{overview}\n\n{}", self.conventions(cx, &open_wikis));
+        Ok(Toolset::new(tools)
+            .instructions(instructions.trim())
+            .uri_prefixes([resources::SCHEME])
             .resources(!open_wikis.is_empty())
             .keeps_to_sources(true))
     }

@@ -6,7 +6,7 @@ use pontoon_plugin_api::prelude::*;
 use crate::read_log::Extent;
 use crate::registry::WikiRegistry;
 
-const SCHEME: &str = "wiki://";
+pub(super) const SCHEME: &str = "wiki://";
 const PER_PAGE: usize = 500;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')

@@ -15,6 +15,9 @@ use crate::args::json_object;
 use crate::config::Loader;
 use crate::{host, terminal};
 
+/// `npx` and `uvx` download a server at its first start.
+const SERVER_START: Duration = Duration::from_secs(120);
+
 #[derive(clap::Args)]
 pub struct Args {
     /// A plugin's file or folder, or the name of a bundled plugin
@@ -62,8 +65,20 @@ pub async fn check_file(loader: &Loader, file: &Path, args: &CheckArgs) -> anyho
         .isolate = true;
     settings.limits.start_timeout.0 = args.timeout.max(settings.limits.start_timeout.0);
     let mut report = Report::default();
-    let launched = launch(&candidate, &settings, &host::environment(loader, false)).await;
+    let launched = launch(&candidate, &settings, &host::hosting(loader, false)).await;
     let fix = "it must start, and answer `initialize` as the protocol reference shows";
+    // An MCP server is reached from this process, as a bundled plugin is.
+    if let Ok(loaded @ Loaded { link: None, .. }) = &launched {
+        let mut options = options(loader, &settings, loaded.plugin.manifest(), args)?;
+        let to_start = loaded
+            .defaults
+            .start_timeout
+            .unwrap_or(settings.limits.start_timeout);
+        options.start_patience = to_start.0.max(SERVER_START);
+        return Ok(without_secrets(
+            check::run(loaded.plugin.clone(), &options).await,
+        ));
+    }
     if let Some(loaded) = report.note("handshake", fix, launched)
         && let Some(link) = &loaded.link
     {

@@ -1,12 +1,11 @@
 //! Commands by which one Pontoon runs a plugin for another, on standard input and output.
 
-use std::ffi::OsString;
 use std::io::{BufRead, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use pontoon_engine::plugins::open_library;
-use pontoon_plugin_api::{pipe, serve_stdio};
+use pontoon_plugin_api::serve_stdio;
 
 use crate::host;
 
@@ -15,13 +14,6 @@ pub enum Command {
     /// Run a library plugin as a subprocess plugin
     #[command(hide = true)]
     HostLibrary { file: PathBuf },
-    /// Run a stdio MCP server as a subprocess plugin
-    #[command(hide = true)]
-    HostMcp {
-        name: String,
-        #[arg(last = true, required = true)]
-        command: Vec<OsString>,
-    },
     /// Run a bundled plugin as a subprocess plugin
     Serve { name: String },
 }
@@ -29,7 +21,6 @@ pub enum Command {
 pub fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::HostLibrary { file } => host_library(&file),
-        Command::HostMcp { name, command } => host_mcp(&name, &command),
         Command::Serve { name } => Ok(serve_stdio(host::bundled_named(&name)?)),
     }
 }
@@ -45,20 +36,4 @@ fn host_library(file: &Path) -> anyhow::Result<ExitCode> {
         library.send(&line?);
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Ends when the server does, so that the host restarts both as it would any plugin.
-fn host_mcp(name: &str, command: &[OsString]) -> anyhow::Result<ExitCode> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
-    let outcome = runtime.block_on(async {
-        let (plugin, ended) = pontoon_mcp::start(name, command).await?;
-        tokio::select! {
-            () = pipe::stdio::run(plugin) => Ok(ExitCode::SUCCESS),
-            error = ended => Err(error.into()),
-        }
-    });
-    runtime.shutdown_background();
-    outcome
 }

@@ -153,7 +153,7 @@ pub async fn remove(loader: &Loader, name: &str, json: bool) -> anyhow::Result<E
     Ok(ExitCode::SUCCESS)
 }
 
-fn create_private(folder: &Path) -> std::io::Result<()> {
+pub(super) fn create_private(folder: &Path) -> std::io::Result<()> {
     if folder.exists() {
         Ok(())
     } else {

@@ -32,9 +32,12 @@ pub async fn run(loader: &Loader, json: bool) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Starts the plugins, to see what each says of itself.
+/// Starts the plugins, to see what each says of itself. An MCP server is not started.
 pub async fn statuses(loader: &Loader, config: &Config) -> Vec<PluginStatus> {
-    host::with_engine(loader, config, async |it| it.catalog().plugins.clone()).await
+    let engine = host::start_all(loader, config).await;
+    let plugins = engine.catalog().plugins.clone();
+    engine.shutdown().await;
+    plugins
 }
 
 fn row(plugin: &PluginStatus) -> [String; 5] {

@@ -1,7 +1,9 @@
 mod check;
 pub mod child;
+mod import;
 mod install;
 mod list;
+mod login;
 mod new;
 mod staging;
 mod upgrade;
@@ -20,6 +22,13 @@ pub enum Command {
     Check(check::Args),
     /// Check a plugin, and put it into the plugins folder. The data of an earlier version stays
     Install(install::Args),
+    /// Take over the MCP servers of Claude Desktop, Claude Code, Cursor, VS Code or Codex
+    Import {
+        /// The client's settings file, which is left as it is
+        file: std::path::PathBuf,
+    },
+    /// Log in to a remote MCP server with OAuth
+    Login(login::Args),
     /// Delete a plugin from its plugins folder, with any data in its own folder
     Remove {
         /// The plugin's name, or its file's
@@ -35,6 +44,8 @@ pub async fn run(loader: &Loader, command: Command, json: bool) -> anyhow::Resul
         Command::New(args) => new::run(args, json),
         Command::Check(args) => check::run(loader, args, json).await,
         Command::Install(args) => install::install(loader, args, json).await,
+        Command::Import { file } => import::run(loader, &file, json),
+        Command::Login(args) => login::run(loader, args, json).await,
         Command::Remove { name } => install::remove(loader, &name, json).await,
         Command::Child(command) => child::run(command),
     }

@@ -366,7 +366,7 @@ async fn report(
 /// The run's entry in the wiki's history, if it changed anything.
 async fn change_of(engine: &Engine, cx: &Context, run: &str) -> Option<String> {
     let call = ToolCall::of(&ListChanges { limit: None }).with_arguments(&CallOptions::json());
-    let results = Results::<History>::of(engine.use_tool(cx, call).await.ok()?).ok()?;
+    let results = Results::<History>::of(engine.use_built_in_tool(cx, call).await.ok()?).ok()?;
     let (_, history) = by_name(results.wikis).ok()?.pop()?;
     let own = history.changes.into_iter().find(|it| it.run == run)?;
     Some(own.id)

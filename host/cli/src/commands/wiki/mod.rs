@@ -192,7 +192,7 @@ impl Wikis {
         call: ToolCall,
     ) -> anyhow::Result<Vec<WikiResult<T>>> {
         let call = call.with_arguments(&CallOptions::json());
-        let results = Results::of(self.engine.use_tool(&self.cx, call).await?)?;
+        let results = Results::of(self.engine.use_built_in_tool(&self.cx, call).await?)?;
         let warnings = results.warnings.iter().flatten();
         warnings.for_each(|warning| terminal::warning(harmless(warning)));
         Ok(results.wikis)

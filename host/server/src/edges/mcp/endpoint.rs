@@ -1,13 +1,17 @@
 //! What the host offers to an MCP client.
 
+use std::path::PathBuf;
+use std::time::Duration;
+
 use pontoon_engine::Caller;
-use pontoon_plugin_api::method;
 use pontoon_plugin_api::prelude::*;
 use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
 
-use super::tools;
+use super::{instructions, tools};
 use crate::http::App;
 use crate::shared::mcp::{McpClient, McpEndpoint, McpServer};
+
+const ROOTS_TIMEOUT: Duration = Duration::from_secs(3);
 
 struct HostEndpoint(App);
 
@@ -17,17 +21,28 @@ pub(super) fn server(app: App, caller: Caller) -> McpServer {
 
 #[async_trait]
 impl McpEndpoint for HostEndpoint {
+    /// All that any adapter could offer, since plugins come and go while a client stays.
+    #[allow(
+        deprecated,
+        reason = "logging is part of the revisions that most clients speak"
+    )]
     fn info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder()
+            .enable_logging()
+            .enable_completions()
+            .enable_prompts()
+            .enable_prompts_list_changed()
+            .enable_resources()
+            .enable_resources_subscribe()
+            .enable_resources_list_changed()
             .enable_tools()
-            .enable_tool_list_changed()
-            .enable_resources();
+            .enable_tool_list_changed();
         let about = Implementation::new("pontoon", env!("CARGO_PKG_VERSION"));
         ServerConfig::new(capabilities.build()).with_server_info(about)
     }
 
     async fn instructions(&self, cx: &Context) -> String {
-        self.0.engine.toolbox(cx).await.instructions.clone()
+        instructions::for_caller(&self.0.engine, cx).await
     }
 
     async fn tools(&self, cx: &Context) -> Vec<Tool> {
@@ -38,53 +53,64 @@ impl McpEndpoint for HostEndpoint {
         &self,
         cx: &Context,
         call: ToolCall,
-        client: McpClient<'_>,
+        client: &McpClient,
     ) -> Result<ToolOutput> {
         // A drain waits for the call. During one, only the tools that follow up earlier work are let in.
         let _admitted = match call.name.as_str() {
             "get_run" | "cancel_run" => self.0.requests.token(),
             _ => self.0.admit_work()?,
         };
-        let roots = match call.name.as_str() {
-            "ask_agent" => client.roots().await,
+        let roots = match &client.workspace {
+            Some(workspace) if call.name == "ask_agent" => {
+                Some(roots(cx).await.unwrap_or_else(|| vec![workspace.clone()]))
+            }
             _ => None,
         };
-        tools::call_tool(&self.0, cx, call, roots).await
+        let place = tools::Place {
+            roots,
+            is_on_pipe: client.workspace.is_some(),
+        };
+        tools::call_from(&self.0, cx, call, place).await
     }
 
-    /// The resources of all adapters are one paged list. A cursor is the position of an adapter, a
-    /// colon, and that adapter's own cursor.
     async fn resources(&self, cx: &Context, cursor: Option<&str>) -> Result<ResourceList> {
-        let engine = &self.0.engine;
-        let (position, own) = cursor.unwrap_or("0:").split_once(':').unwrap_or_default();
-        let position: usize = position
-            .parse()
-            .map_err(|_| Error::invalid("that cursor is not one of this server's"))?;
-        let toolbox = engine.toolbox(cx).await;
-        let Some(instance) = toolbox.with_resources.get(position) else {
-            return Ok(ResourceList::default());
-        };
-        let query = ResourceQuery::new().cursor(own);
-        let list = engine
-            .call_tools::<method::ListResources>(cx, instance, query)
-            .await?;
-        let next = match list.next_cursor.as_str() {
-            "" if position + 1 == toolbox.with_resources.len() => String::new(),
-            "" => format!("{}:", position + 1),
-            own => format!("{position}:{own}"),
-        };
-        Ok(list.next_cursor(next))
+        self.0.engine.list_resources(cx, cursor).await
     }
 
-    async fn read_resource(&self, cx: &Context, uri: &str) -> Result<Resource> {
-        let engine = &self.0.engine;
-        for instance in &engine.toolbox(cx).await.with_resources {
-            let read = engine.call_tools::<method::ReadResource>(cx, instance, Resource::new(uri));
-            match read.await {
-                Err(error) if error.kind == ErrorKind::NotFound => {}
-                outcome => return outcome,
-            }
-        }
-        Err(Error::not_found(format!("there is no resource {uri}")))
+    async fn resource_templates(&self, cx: &Context) -> Result<Vec<Resource>> {
+        Ok(self.0.engine.resource_templates(cx).await)
     }
+
+    async fn read_resource(&self, cx: &Context, wanted: Resource) -> Result<Resource> {
+        self.0.engine.read_resource(cx, wanted).await
+    }
+
+    async fn prompts(&self, cx: &Context) -> Vec<Prompt> {
+        let toolbox = self.0.engine.toolbox(cx).await;
+        toolbox.prompts.iter().map(|it| it.prompt.clone()).collect()
+    }
+
+    async fn get_prompt(&self, cx: &Context, call: PromptCall) -> Result<PromptOutput> {
+        self.0.engine.get_prompt(cx, call).await
+    }
+
+    async fn suggest(&self, cx: &Context, query: SuggestionQuery) -> Result<Suggestions> {
+        self.0.engine.suggest_values(cx, query).await
+    }
+}
+
+/// The folders that the client says it has open. Later revisions drop roots, but today's editors
+/// have no other way to say it.
+async fn roots(cx: &Context) -> Option<Vec<PathBuf>> {
+    cx.client.as_ref().filter(|it| !it.is_stateless())?;
+    let listed = tokio::time::timeout(ROOTS_TIMEOUT, cx.ask_client(ClientMessage::roots()));
+    let listed = listed.await.ok()?.ok()?;
+    let folder = |root: &serde_json::Value| {
+        url::Url::parse(root["uri"].as_str()?)
+            .ok()?
+            .to_file_path()
+            .ok()
+    };
+    let folders = listed.get("roots")?.as_array()?.iter().filter_map(folder);
+    Some(Vec::from_iter(folders)).filter(|it| !it.is_empty())
 }

@@ -9,25 +9,59 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use pontoon_engine::Caller;
+use pontoon_plugin_api::ClientInfo;
 use rmcp::model::{ErrorCode, ErrorData, Tool};
 use serde_json::{Value, json};
 
 use crate::http::openapi::{Routes, to};
 use crate::http::{ApiError, App};
 use crate::shared::mcp::jsonrpc::{RpcRequest, malformed};
-use crate::shared::mcp::{accepts, no_stream};
+use crate::shared::mcp::{ParkedCalls, SESSION_HEADER, Sessions, accepts, no_stream};
+
+/// What outlasts a request.
+#[derive(Clone, Default)]
+struct Clients {
+    sessions: Sessions,
+    parked: ParkedCalls,
+}
 
 pub(crate) fn routes() -> Routes {
+    let clients = Clients::default();
+    let (for_get, for_delete) = (clients.sessions.clone(), clients.sessions.clone());
+    let post = move |app, caller, parts, body| post(clients, app, caller, parts, body);
+    let listen = move |app, caller, parts| listen(for_get, app, caller, parts);
+    let end = async move |Extension(caller): Extension<Caller>, parts: Parts| match for_delete
+        .end(&caller, &parts.headers)
+    {
+        true => StatusCode::OK.into_response(),
+        false => no_stream().await.into_response(),
+    };
     Routes::new("MCP")
         .post(
             "/mcp",
             post,
             to("Speak MCP").takes::<RpcRequest>().may_stream(),
         )
-        .unlisted("/mcp", get(no_stream).delete(no_stream))
+        .unlisted("/mcp", get(listen).delete(end))
+}
+
+async fn listen(
+    sessions: Sessions,
+    State(app): State<App>,
+    Extension(mut caller): Extension<Caller>,
+    parts: Parts,
+) -> Response {
+    let Some(client) = sessions.client(&app.engine, &caller, &parts.headers) else {
+        return no_stream().await.into_response();
+    };
+    caller.actor = "mcp".into();
+    let mut server = super::endpoint::server(app, caller);
+    server.client = client;
+    server.serve_news()
 }
 
 async fn post(
+    clients: Clients,
     State(app): State<App>,
     Extension(mut caller): Extension<Caller>,
     mut parts: Parts,
@@ -51,7 +85,19 @@ async fn post(
     }
     caller.actor = "mcp".into();
     let mut server = super::endpoint::server(app.clone(), caller.clone());
-    server.is_json_only = !accepts(&parts, "text/event-stream");
+    server.parked = clients.parked;
+    let can_stream = accepts(&parts, "text/event-stream");
+    if let Some(client) = clients
+        .sessions
+        .client(&app.engine, &caller, &parts.headers)
+        .filter(|_| !request.calls("initialize"))
+    {
+        match &request.method {
+            None => client.take_answer(&crate::http::body::json(&body)?),
+            Some(method) => client.take_notification(method, &request.params),
+        }
+        server.client = client;
+    }
     if request.calls("tools/call") && parts.headers.contains_key("mcp-method") {
         server.mirrored = mirrored_tool(&app, &caller, &request).await;
     }
@@ -62,7 +108,15 @@ async fn post(
         parts.headers.insert(name, HeaderValue::from_static(value));
     }
     let is_bare = !parts.headers.contains_key("mcp-protocol-version");
-    let response = server.serve_http(parts, body).await;
+    let mut response = server
+        .serve_http(parts, body, &request.id, can_stream)
+        .await;
+    if request.calls("initialize") && can_stream && response.status().is_success() {
+        let id = HeaderValue::try_from(Sessions::new_id(&request.params["capabilities"]));
+        response
+            .headers_mut()
+            .insert(SESSION_HEADER, id.map_err(ApiError::internal)?);
+    }
     if is_bare && request.calls("tools/list") {
         return Ok(with_server_info(&app, response).await);
     }
@@ -77,8 +131,9 @@ async fn mirrored_tool(app: &App, caller: &Caller, request: &RpcRequest) -> Opti
         return None;
     }
     let cx = app.engine.context(caller);
-    let toolbox = app.engine.toolbox(&cx).await;
-    let tool = &toolbox.tools.iter().find(|it| it.tool.name == name)?.tool;
+    let client = ClientInfo::default().revision(request.revision()?.as_str()?);
+    let cx = cx.with_call(|call| call.client = Some(client));
+    let tool = &app.engine.find_tool(&cx, name).await.ok()?.tool;
     let mut properties = tool.input_schema.get("properties")?.as_object()?.values();
     properties
         .any(|it| it.get("x-mcp-header").is_some())

@@ -3,12 +3,16 @@
 mod agents;
 mod endpoint;
 mod http;
+mod instructions;
 mod llmwiki;
 mod standalone;
 mod tools;
 
+use std::path::PathBuf;
+
 use pontoon_engine::Caller;
 use pontoon_plugin_api::Result;
+use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use self::agents::run_json;
 pub(crate) use self::http::{drains_itself, routes};
@@ -16,7 +20,29 @@ pub use self::standalone::serve_mcp;
 pub use self::tools::{call_tool, list_tools, reserved_tools};
 use crate::http::App;
 
-/// Serves one client on standard input and output, until it leaves or the app stops.
+/// Serves the host's only client on standard input and output, until it leaves or the app stops.
 pub async fn serve_stdio(app: App, caller: Caller) -> Result<()> {
-    endpoint::server(app, caller).serve_stdio().await
+    let (pipes, workspace) = (
+        rmcp::transport::io::stdio_pipes(),
+        std::env::current_dir().unwrap_or_default(),
+    );
+    endpoint::server(app, caller)
+        .serve_pipes(pipes, workspace, true)
+        .await
+}
+
+/// Serves one of several clients on this machine. `workspace` is the folder that it works in.
+pub async fn serve_pipes<R, W>(
+    app: App,
+    caller: Caller,
+    pipes: (R, W),
+    workspace: PathBuf,
+) -> Result<()>
+where
+    R: AsyncRead + Send + Unpin + 'static,
+    W: AsyncWrite + Send + Unpin + 'static,
+{
+    endpoint::server(app, caller)
+        .serve_pipes(pipes, workspace, false)
+        .await
 }

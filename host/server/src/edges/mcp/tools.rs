@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use pontoon_engine::ToolPolicy;
 use pontoon_engine::access::require_questions;
 use pontoon_plugin_api::prelude::*;
 
@@ -20,6 +21,8 @@ pub async fn list_tools(app: &App, cx: &Context) -> Vec<Tool> {
     let mut tools = llmwiki::definitions(app);
     tools.retain(|_| !cx.rights.no_questions);
     tools.extend(agents::definitions(&app.engine, cx).await);
+    let policy = ToolPolicy::of_caller(&cx.rights);
+    tools.retain(|tool| policy.allows(&[&tool.name]));
     tools.extend(
         app.engine
             .toolbox(cx)
@@ -31,31 +34,68 @@ pub async fn list_tools(app: &App, cx: &Context) -> Vec<Tool> {
     tools
 }
 
-/// Calls a tool. `Err` is for what the protocol calls an error: an unknown tool, or a host tool's
-/// bad arguments. Other failures are output, so that a model can read them and try again.
-///
-/// `roots` are the client's own folders. Unset means the current one.
-pub async fn call_tool(
+/// Where a call comes from.
+#[derive(Default)]
+pub(super) struct Place {
+    /// The client's own folders. Unset means the current one.
+    pub roots: Option<Vec<PathBuf>>,
+    pub is_on_pipe: bool,
+}
+
+/// Calls a tool for the command line. `Err` is for an unknown tool, or a host tool's bad arguments.
+pub async fn call_tool(app: &App, cx: &Context, call: ToolCall) -> Result<ToolOutput> {
+    match call_from(app, cx, call, Place::default()).await {
+        Err(error) if error.rpc.is_some() => Ok(failure(error)),
+        outcome => outcome,
+    }
+}
+
+/// `Err` is for what the protocol calls an error: those two, and a server's own. Other failures
+/// are output, so that a model can read them and try again.
+pub(super) async fn call_from(
     app: &App,
     cx: &Context,
     call: ToolCall,
-    roots: Option<Vec<PathBuf>>,
+    place: Place,
 ) -> Result<ToolOutput> {
-    let outcome = if agents::NAMES.contains(&call.name.as_str()) {
-        let roots = roots.unwrap_or_else(|| std::env::current_dir().into_iter().collect());
+    let bridge_tool = BridgeTool::all().find(|it| it.name() == call.name);
+    let is_agents = agents::NAMES.contains(&call.name.as_str());
+    if is_agents || bridge_tool.is_some() {
+        require_allowed(cx, &call.name)?;
+    }
+    let outcome = if is_agents {
+        let roots = place
+            .roots
+            .unwrap_or_else(|| std::env::current_dir().into_iter().collect());
         agents::call(&app.engine, cx, call, roots).await
     } else if let Err(error) = require_questions(&cx.rights) {
         Err(error)
-    } else if let Some(tool) = BridgeTool::all().find(|it| it.name() == call.name) {
-        match llmwiki::call(app, cx, tool, call.arguments).await {
+    } else if let Some(tool) = bridge_tool {
+        match llmwiki::call(app, cx, tool, call.arguments, place.is_on_pipe).await {
             Err(error) if error.kind == ErrorKind::InvalidRequest => return Err(error),
             outcome => outcome,
         }
     } else {
-        match app.engine.toolbox(cx).await.find(&call.name) {
+        match app.engine.find_tool(cx, &call.name).await {
             Err(error) if error.kind == ErrorKind::NotFound => return Err(error),
-            _ => app.engine.use_tool(cx, call).await,
+            Err(error) => Err(error),
+            Ok(offered) => match app.engine.call_offered(cx, &offered, call).await {
+                Err(error) if error.rpc.is_some() => return Err(error),
+                outcome => outcome,
+            },
         }
     };
-    Ok(outcome.unwrap_or_else(|error| ToolOutput::new(error.to_string()).is_error(true)))
+    Ok(outcome.unwrap_or_else(failure))
+}
+
+/// Refuses one of the host's own tools that the caller's globs leave out.
+pub(super) fn require_allowed(cx: &Context, name: &str) -> Result<()> {
+    match ToolPolicy::of_caller(&cx.rights).allows(&[name]) {
+        true => Ok(()),
+        false => Err(Error::not_found(format!("there is no tool `{name}`"))),
+    }
+}
+
+fn failure(error: Error) -> ToolOutput {
+    ToolOutput::new(error.to_string()).is_error(true)
 }

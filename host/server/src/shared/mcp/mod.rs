@@ -1,14 +1,24 @@
 //! The one MCP server. An edge says what it offers, as an [`McpEndpoint`], and this speaks the protocol.
 
+mod client;
+mod convert;
+mod exchange;
 pub(crate) mod jsonrpc;
+mod line;
+mod news;
+mod parked;
 mod progress;
 mod server;
+mod sessions;
 mod transport;
 
 use pontoon_plugin_api::prelude::*;
-use rmcp::model::{Prompt, ServerConfig};
+use rmcp::model::ServerConfig;
 
-pub(crate) use self::server::{McpClient, McpServer};
+pub(crate) use self::client::McpClient;
+pub(crate) use self::parked::ParkedCalls;
+pub(crate) use self::server::McpServer;
+pub(crate) use self::sessions::{SESSION_HEADER, Sessions};
 pub(crate) use self::transport::{accepts, no_stream};
 
 #[async_trait]
@@ -28,25 +38,21 @@ pub(crate) trait McpEndpoint: Send + Sync {
         &self,
         cx: &Context,
         call: ToolCall,
-        client: McpClient<'_>,
+        client: &McpClient,
     ) -> Result<ToolOutput>;
 
     async fn resources(&self, cx: &Context, cursor: Option<&str>) -> Result<ResourceList>;
 
     /// Resources whose `uri` is a template.
-    async fn resource_templates(&self, _: &Context) -> Result<Vec<Resource>> {
-        Ok(Vec::new())
-    }
+    async fn resource_templates(&self, cx: &Context) -> Result<Vec<Resource>>;
 
-    async fn read_resource(&self, cx: &Context, uri: &str) -> Result<Resource>;
+    async fn read_resource(&self, cx: &Context, wanted: Resource) -> Result<Resource>;
 
-    /// Unset for an endpoint without that capability.
-    fn prompts(&self) -> Option<Vec<Prompt>> {
-        None
-    }
+    async fn prompts(&self, cx: &Context) -> Vec<Prompt>;
 
-    /// A prompt as the user's message.
-    fn prompt(&self, _name: &str, _arguments: &Object) -> Option<Result<String>> {
-        None
+    async fn get_prompt(&self, cx: &Context, call: PromptCall) -> Result<PromptOutput>;
+
+    async fn suggest(&self, _: &Context, _: SuggestionQuery) -> Result<Suggestions> {
+        Ok(Suggestions::default())
     }
 }

@@ -1,18 +1,27 @@
-//! Translates between rmcp's types and an endpoint's.
+//! Answers rmcp's requests from an endpoint.
 
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use pontoon_engine::Caller;
-use pontoon_plugin_api::{Context, Error, ErrorKind, ToolCall, ToolOutput};
+use pontoon_plugin_api::{
+    ClientInfo, Context, Error, ErrorKind, IntoField, Object, PromptCall, SuggestionQuery,
+    ToolCall, ToolOutput,
+};
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
-use rmcp::{Peer, RoleServer, ServerHandler};
+use rmcp::{RoleServer, ServerHandler};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use super::McpEndpoint;
+use super::convert::{self, protocol_error};
+use super::exchange::{Exchange, Step};
+use super::line::Line;
+use super::news::News;
+use super::parked::Resumption;
 use super::progress::Progress;
+use super::{McpClient, McpEndpoint, ParkedCalls};
 use crate::http::App;
 
 type Request = RequestContext<RoleServer>;
@@ -20,16 +29,21 @@ type McpResult<T> = Result<T, ErrorData>;
 
 /// Lists differ by caller, and change whenever a plugin or a page does.
 const NOT_CACHED: (Option<u64>, Option<CacheScope>) = (Some(0), Some(CacheScope::Private));
+/// Keys of `_meta` that start so describe one hop of the protocol.
+const RESERVED_META: &str = "io.modelcontextprotocol/";
 
-/// An endpoint, served to one caller.
+/// An endpoint, served to one client.
 #[derive(Clone)]
 pub(crate) struct McpServer {
     pub(super) app: App,
-    pub(super) is_stdio: bool,
     caller: Caller,
     endpoint: Arc<dyn McpEndpoint>,
-    /// The client cannot read an event stream, so it is sent no notifications.
-    pub is_json_only: bool,
+    pub client: Arc<McpClient>,
+    pub parked: ParkedCalls,
+    /// None on a pipe, where each request brings its own.
+    pub(super) line: Option<Line>,
+    /// Cancelled when a client on a pipe has left.
+    pub(super) ended: CancellationToken,
     /// The tool that this request calls, if it wants arguments repeated in headers.
     pub mirrored: Option<Tool>,
 }
@@ -37,20 +51,111 @@ pub(crate) struct McpServer {
 impl McpServer {
     pub fn new(app: App, caller: Caller, endpoint: impl McpEndpoint + 'static) -> Self {
         Self {
+            client: McpClient::new(&app.engine, ClientInfo::default(), None),
+            ended: app.stopping.child_token(),
             app,
-            is_stdio: false,
             caller,
             endpoint: Arc::new(endpoint),
-            is_json_only: false,
+            parked: ParkedCalls::default(),
+            line: None,
             mirrored: None,
         }
     }
 
-    fn context(&self) -> Context {
-        self.app.engine.context(&self.caller)
+    pub(super) fn context_for(&self, client: ClientInfo) -> Context {
+        let cx = self.app.engine.context(&self.caller);
+        cx.with_call(|call| call.client = Some(client))
+    }
+
+    fn context(&self, request: &Request) -> Context {
+        let mut info = self.client.state().info.clone();
+        info.revision = request
+            .protocol_version()
+            .map(|it| it.to_string())
+            .unwrap_or_default();
+        if info.is_stateless() {
+            info.capabilities = convert::capabilities(json!(request.client_capabilities()));
+            let level = request.meta.get(&format!("{RESERVED_META}logLevel"));
+            info.log_level = level.and_then(Value::as_str).unwrap_or_default().into();
+        }
+        self.context_for(info)
+    }
+
+    /// A handshake starts no server to learn its instructions.
+    async fn instructions(&self, request: &Request) -> Option<String> {
+        let cx = self
+            .context(request)
+            .with_call(|call| call.cached_only = true);
+        Some(self.endpoint.instructions(&cx).await).filter(|it| !it.is_empty())
+    }
+
+    /// Serves a request during which an adapter may talk to the client. `subject` is what it names,
+    /// and `round` what it brings from the round before. `work` is given its further fields.
+    async fn exchange<F>(
+        &self,
+        request: &Request,
+        subject: &str,
+        round: (Option<InputResponses>, Option<String>),
+        work: impl FnOnce(Arc<dyn McpEndpoint>, Context, Object) -> F,
+    ) -> pontoon_plugin_api::Result<Value>
+    where
+        F: Future<Output = pontoon_plugin_api::Result<Value>> + Send + 'static,
+    {
+        let (cx, extra) = (self.context(request), further_fields(request, round));
+        let client = cx.client.clone().unwrap_or_default();
+        if client.lasting {
+            self.client
+                .state()
+                .last_call
+                .get_or_insert_with(|| pontoon_plugin_api::Call::clone(&cx));
+        }
+        let line = self
+            .line
+            .clone()
+            .unwrap_or_else(|| Line::Peer(request.peer.clone()));
+        let token = request
+            .meta
+            .get_progress_token()
+            .filter(|_| !matches!(line, Line::Closed));
+        let subject = format!("{} {subject}", self.caller.name);
+        let mut exchange = match self
+            .parked
+            .resume(&subject, &extra)
+            .map_err(|it| it.rpc(ErrorCode::INVALID_PARAMS.0, None))?
+        {
+            Resumption::None => Exchange::new(cx, token.is_some(), |cx| {
+                work(self.endpoint.clone(), cx, extra)
+            }),
+            Resumption::Answered(exchange) => exchange,
+            Resumption::Unanswered(again) => return Ok(again),
+        };
+        let progress = token.map(|token| Progress {
+            token: json!(token),
+            last: None,
+        });
+        let advancing = exchange.advance(&line, &client, progress);
+        match request.ct.run_until_cancelled(advancing).await {
+            Some(Step::Done(result)) => result,
+            Some(Step::NeedsInput(question)) => self.parked.park(subject, exchange, question),
+            None => Err(Error::new(ErrorKind::Cancelled, "the call was cancelled")),
+        }
+    }
+
+    fn require<M: ConstString>(
+        &self,
+        has: impl FnOnce(ServerCapabilities) -> Option<bool>,
+    ) -> McpResult<()> {
+        match has(self.get_info().capabilities) {
+            Some(true) => Ok(()),
+            _ => Err(ErrorData::method_not_found::<M>()),
+        }
     }
 }
 
+#[allow(
+    deprecated,
+    reason = "logging and `resources/subscribe` are part of the revisions that most clients speak"
+)]
 impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         self.endpoint.info()
@@ -67,14 +172,15 @@ impl ServerHandler for McpServer {
     ) -> McpResult<InitializeResult> {
         request.peer.set_peer_info(greeting.clone());
         let mut result = self.negotiate_initialize(&greeting)?;
-        result.instructions = non_empty(self.endpoint.instructions(&self.context()).await);
+        self.client.state().info.capabilities = convert::capabilities(json!(greeting.capabilities));
+        result.instructions = self.instructions(&request).await;
         Ok(result)
     }
 
-    async fn discover(&self, _: Request) -> McpResult<DiscoverResult> {
+    async fn discover(&self, request: Request) -> McpResult<DiscoverResult> {
         let versions = self.supported_protocol_versions().into_owned();
         let mut result = DiscoverResult::from_server_info(versions, self.get_info());
-        result.instructions = non_empty(self.endpoint.instructions(&self.context()).await);
+        result.instructions = self.instructions(&request).await;
         result.cache_scope = CacheScope::Private;
         Ok(result)
     }
@@ -82,20 +188,15 @@ impl ServerHandler for McpServer {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: Request,
+        request: Request,
     ) -> McpResult<ListToolsResult> {
-        let offered = self.endpoint.tools(&self.context()).await;
+        let offered = self.endpoint.tools(&self.context(&request)).await;
         let listed = offered
             .into_iter()
             .filter(|tool| !tool.unlisted)
-            .map(|tool| {
-                let (schema, hints) = (
-                    tool.object_schema(),
-                    ToolAnnotations::new().read_only(tool.read_only),
-                );
-                Tool::new(tool.name, tool.description, schema).with_annotations(hints)
-            });
-        let mut result = ListToolsResult::with_all_items(listed.collect());
+            .map(convert::tool);
+        let mut result =
+            ListToolsResult::with_all_items(convert::items(listed, &["name", "inputSchema"]));
         (result.ttl_ms, result.cache_scope) = NOT_CACHED;
         Ok(result)
     }
@@ -106,58 +207,57 @@ impl ServerHandler for McpServer {
         request: Request,
     ) -> McpResult<CallToolResponse> {
         let span = tracing::info_span!("tool", tool = &*call.name);
-        let mut cx = self.context();
-        if let Some(token) = request
-            .meta
-            .get_progress_token()
-            .filter(|_| !self.is_json_only)
-        {
-            cx = cx.with_sink(Arc::new(Progress {
-                peer: request.peer.clone(),
-                token,
-                sent: 0.into(),
-            }));
-        }
-        let call = ToolCall::new(&*call.name).arguments(call.arguments.unwrap_or_default());
-        let client = McpClient(self.is_stdio.then_some(&request.peer));
-        let calling = self.endpoint.call_tool(&cx, call, client);
-        let Some(output) = request
-            .ct
-            .run_until_cancelled(calling.instrument(span))
-            .await
-        else {
-            cx.cancel();
-            return Err(ErrorData::internal_error("the call was cancelled", None));
-        };
+        let (own, client) = (
+            ToolCall::new(&*call.name).arguments(call.arguments.unwrap_or_default()),
+            self.client.clone(),
+        );
         // Since 2025-11-25 bad arguments are a result, so that a model can read why and try again.
         let is_recent = request
             .protocol_version()
             .is_some_and(|it| it.as_str() >= "2025-11-25");
-        let output = match output {
-            Err(error) if is_recent && error.kind == ErrorKind::InvalidRequest => {
-                ToolOutput::new(error.to_string()).is_error(true)
+        let work = |endpoint: Arc<dyn McpEndpoint>, cx: Context, extra: Object| {
+            async move {
+                Ok(convert::tool_output(
+                    match endpoint.call_tool(&cx, own.extra(extra), &client).await {
+                        Err(error)
+                            if is_recent
+                                && error.kind == ErrorKind::InvalidRequest
+                                && error.rpc.is_none() =>
+                        {
+                            ToolOutput::new(error.to_string()).is_error(true)
+                        }
+                        output => output?,
+                    },
+                ))
             }
-            output => output.map_err(protocol_error)?,
+            .instrument(span)
         };
-        Ok(tool_result(output).into())
+        let round = (call.input_responses, call.request_state);
+        let result = self
+            .exchange(&request, &format!("tool {}", call.name), round, work)
+            .await;
+        response::<CallToolResult, _>(result.map_err(protocol_error)?, |_| {})
     }
 
     async fn list_resources(
         &self,
         page: Option<PaginatedRequestParams>,
-        _: Request,
+        request: Request,
     ) -> McpResult<ListResourcesResult> {
-        let (cx, cursor) = (self.context(), page.and_then(|page| page.cursor));
-        let list = self.endpoint.resources(&cx, cursor.as_deref()).await;
-        let list = list.map_err(protocol_error)?;
-        let listed = list.resources.into_iter().map(|own| {
-            let mut resource = Resource::new(own.uri, own.name);
-            (resource.description, resource.mime_type) =
-                (non_empty(own.description), non_empty(own.mime_type));
-            resource
-        });
-        let mut result = ListResourcesResult::with_all_items(listed.collect());
-        result.next_cursor = non_empty(list.next_cursor);
+        self.client.state().has_listed_resources = true;
+        let (cx, cursor) = (self.context(&request), page.and_then(|page| page.cursor));
+        let list = self
+            .endpoint
+            .resources(&cx, cursor.as_deref())
+            .await
+            .map_err(protocol_error)?;
+        let listed = list
+            .resources
+            .into_iter()
+            .map(|it| convert::resource(it, "uri"));
+        let mut result =
+            ListResourcesResult::with_all_items(convert::items(listed, &["uri", "name"]));
+        result.next_cursor = Some(list.next_cursor).filter(|it| !it.is_empty());
         (result.ttl_ms, result.cache_scope) = NOT_CACHED;
         Ok(result)
     }
@@ -165,12 +265,21 @@ impl ServerHandler for McpServer {
     async fn list_resource_templates(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: Request,
+        request: Request,
     ) -> McpResult<ListResourceTemplatesResult> {
-        let templates = self.endpoint.resource_templates(&self.context()).await;
-        let listed = (templates.map_err(protocol_error)?.into_iter())
-            .map(|it| ResourceTemplate::new(it.uri, it.name).with_mime_type(it.mime_type));
-        let mut result = ListResourceTemplatesResult::with_all_items(listed.collect());
+        self.client.state().has_listed_resources = true;
+        let templates = self
+            .endpoint
+            .resource_templates(&self.context(&request))
+            .await;
+        let listed = templates
+            .map_err(protocol_error)?
+            .into_iter()
+            .map(|it| convert::resource(it, "uriTemplate"));
+        let mut result = ListResourceTemplatesResult::with_all_items(convert::items(
+            listed,
+            &["uriTemplate", "name"],
+        ));
         (result.ttl_ms, result.cache_scope) = NOT_CACHED;
         Ok(result)
     }
@@ -178,36 +287,60 @@ impl ServerHandler for McpServer {
     async fn read_resource(
         &self,
         wanted: ReadResourceRequestParams,
-        _: Request,
+        request: Request,
     ) -> McpResult<ReadResourceResponse> {
+        let uri = wanted.uri.clone();
+        let work = async move |endpoint: Arc<dyn McpEndpoint>, cx: Context, extra: Object| {
+            let resource = pontoon_plugin_api::Resource::new(&uri).extra(extra);
+            Ok(convert::resource_contents(
+                &uri,
+                endpoint.read_resource(&cx, resource).await?,
+            ))
+        };
+        let round = (wanted.input_responses, wanted.request_state);
         let read = self
-            .endpoint
-            .read_resource(&self.context(), &wanted.uri)
+            .exchange(&request, &format!("resource {}", wanted.uri), round, work)
             .await;
-        let resource = read.map_err(|error| match error.kind {
-            ErrorKind::NotFound => ErrorData::resource_not_found(
-                error.to_string(),
-                Some(serde_json::json!({"uri": wanted.uri})),
-            ),
-            _ => protocol_error(error),
-        })?;
-        let mime_type = non_empty(resource.mime_type).unwrap_or_else(|| "text/plain".into());
-        let mut result = ReadResourceResult::new(vec![
-            ResourceContents::text(resource.text, wanted.uri).with_mime_type(mime_type),
-        ]);
-        (result.ttl_ms, result.cache_scope) = NOT_CACHED;
-        Ok(result.into())
+        let read = read.map_err(|error| resource_error(error, &wanted.uri))?;
+        response(read, |it: &mut ReadResourceResult| {
+            (it.ttl_ms, it.cache_scope) = NOT_CACHED
+        })
+    }
+
+    async fn subscribe(&self, wanted: SubscribeRequestParams, request: Request) -> McpResult<()> {
+        self.require::<SubscribeRequestMethod>(|it| it.resources?.subscribe)?;
+        let (uri, client) = (wanted.uri.clone(), self.client.clone());
+        let work =
+            async move |_, cx: Context, _| client.subscribe(&cx, &uri).await.map(|()| Value::Null);
+        let subscribed = self.exchange(&request, "", (None, None), work).await;
+        subscribed
+            .map(drop)
+            .map_err(|error| resource_error(error, &wanted.uri))
+    }
+
+    async fn unsubscribe(
+        &self,
+        wanted: UnsubscribeRequestParams,
+        request: Request,
+    ) -> McpResult<()> {
+        self.require::<UnsubscribeRequestMethod>(|it| it.resources?.subscribe)?;
+        self.client
+            .unsubscribe(&self.context(&request), &wanted.uri)
+            .await;
+        Ok(())
     }
 
     async fn list_prompts(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: Request,
+        request: Request,
     ) -> McpResult<ListPromptsResult> {
-        let prompts = self.endpoint.prompts();
-        let prompts =
-            prompts.ok_or_else(ErrorData::method_not_found::<ListPromptsRequestMethod>)?;
-        let mut result = ListPromptsResult::with_all_items(prompts);
+        self.client.state().has_listed_prompts = true;
+        let prompts = self.endpoint.prompts(&self.context(&request)).await;
+        let mut result = ListPromptsResult::with_all_items(convert::items(
+            prompts.into_iter().map(convert::prompt),
+            &["name"],
+        ));
         (result.ttl_ms, result.cache_scope) = NOT_CACHED;
         Ok(result)
     }
@@ -215,25 +348,60 @@ impl ServerHandler for McpServer {
     async fn get_prompt(
         &self,
         wanted: GetPromptRequestParams,
-        _: Request,
+        request: Request,
     ) -> McpResult<GetPromptResponse> {
-        let text = self
-            .endpoint
-            .prompt(&wanted.name, &wanted.arguments.unwrap_or_default());
-        let text = text.ok_or_else(ErrorData::method_not_found::<GetPromptRequestMethod>)?;
-        let message = PromptMessage::new_text(Role::User, text.map_err(protocol_error)?);
-        Ok(GetPromptResult::new(vec![message]).into())
+        let call = PromptCall::new(&wanted.name).arguments(wanted.arguments.unwrap_or_default());
+        let work = async move |endpoint: Arc<dyn McpEndpoint>, cx: Context, extra: Object| {
+            endpoint
+                .get_prompt(&cx, call.extra(extra))
+                .await
+                .map(convert::prompt_output)
+        };
+        let round = (wanted.input_responses, wanted.request_state);
+        let result = self
+            .exchange(&request, &format!("prompt {}", wanted.name), round, work)
+            .await;
+        response::<GetPromptResult, _>(result.map_err(protocol_error)?, |_| {})
     }
 
-    /// Clients of the revisions with a handshake hear of changes without asking.
+    async fn complete(
+        &self,
+        wanted: CompleteRequestParams,
+        request: Request,
+    ) -> McpResult<CompleteResult> {
+        let (reference, filled) = (
+            json!(wanted.r#ref),
+            json!(wanted.context)["arguments"].take(),
+        );
+        let query = SuggestionQuery::new()
+            .prompt(reference["name"].as_str().unwrap_or_default())
+            .template(reference["uri"].as_str().unwrap_or_default())
+            .argument(wanted.argument.name)
+            .value(wanted.argument.value)
+            .filled(filled);
+        let suggestions = self.endpoint.suggest(&self.context(&request), query).await;
+        typed(convert::suggestions(suggestions.map_err(protocol_error)?))
+    }
+
+    async fn set_level(&self, wanted: SetLevelRequestParams, _: Request) -> McpResult<()> {
+        self.require::<SetLevelRequestMethod>(|it| Some(it.logging.is_some()))?;
+        self.client.state().info.log_level =
+            json!(wanted.level).as_str().unwrap_or_default().into();
+        Ok(())
+    }
+
+    async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
+        self.client.state().info.roots_version += 1;
+    }
+
+    /// Clients of the revisions with a handshake hear the news without asking.
     async fn on_initialized(&self, client: NotificationContext<RoleServer>) {
-        if self.is_stdio {
-            let mut changes = self.app.engine.changes();
-            tokio::spawn(async move {
-                while changes.changed().await.is_ok()
-                    && client.peer.notify_tool_list_changed().await.is_ok()
-                {}
-            });
+        if self.line.is_none() {
+            tokio::spawn(
+                self.ended
+                    .clone()
+                    .run_until_cancelled_owned(self.tell_news(Line::Peer(client.peer))),
+            );
         }
     }
 
@@ -241,22 +409,67 @@ impl ServerHandler for McpServer {
         &self,
         requested: &SubscriptionFilter,
     ) -> Option<SubscriptionFilter> {
-        let mut accepted = SubscriptionFilter::default();
-        accepted.tools_list_changed = requested.tools_list_changed;
         let has_changes = self.get_info().capabilities.tools?.list_changed?;
-        has_changes.then_some(accepted)
+        has_changes.then(|| requested.clone())
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> McpResult<()> {
-        let mut changes = self.app.engine.changes();
-        let is_wanted = subscription.accepted().tools_list_changed == Some(true);
-        loop {
-            tokio::select! {
-                () = subscription.cancelled() => return Ok(()),
-                () = self.app.stopping.cancelled() => return Ok(()),
-                Ok(()) = changes.changed(), if is_wanted => {
-                    if subscription.sink().notify_tool_list_changed().await.is_err() {
-                        return Ok(());
+        // Each listener is a client of its own, since its subscriptions end with it. On a pipe, it
+        // must have the client's id to reach the same session of a server.
+        let info = self
+            .context(subscription.request_context())
+            .client
+            .clone()
+            .unwrap_or_default();
+        let client = match info.lasting {
+            true => self.client.clone(),
+            false => McpClient::new(&self.app.engine, info.clone(), None),
+        };
+        let id = client.state().info.id.clone();
+        let cx = self.context_for(info.id(id));
+        let mut news = News::new(&self.app.engine, cx.clone(), client.clone(), true);
+        let uris = subscription
+            .accepted()
+            .resource_subscriptions
+            .clone()
+            .unwrap_or_default();
+        let telling = async {
+            for uri in &uris {
+                if let Err(error) = client.subscribe(&cx, uri).await {
+                    tracing::debug!("a subscription was refused: {error}");
+                }
+            }
+            while !subscription.request_context().peer.is_transport_closed() {
+                for message in news.next().await {
+                    // The sink refuses what the client did not ask for.
+                    if let Ok(notification) = serde_json::from_value(json!(message)) {
+                        let _ = subscription.sink().send(notification).await;
+                    }
+                }
+            }
+        };
+        tokio::select! {
+            () = subscription.cancelled() => {}
+            () = self.app.stopping.cancelled() => {}
+            () = telling => {}
+        }
+        for uri in uris.iter().filter(|_| Arc::ptr_eq(&client, &self.client)) {
+            client.unsubscribe(&cx, uri).await;
+        }
+        Ok(())
+    }
+}
+
+impl McpServer {
+    /// Ends when the client has gone.
+    pub(super) fn tell_news(&self, line: Line) -> impl Future<Output = ()> + use<> {
+        let cx = self.context_for(self.client.state().info.clone());
+        let mut news = News::new(&self.app.engine, cx, self.client.clone(), false);
+        async move {
+            loop {
+                for message in news.next().await {
+                    if !line.notify(message).await {
+                        return;
                     }
                 }
             }
@@ -264,41 +477,54 @@ impl ServerHandler for McpServer {
     }
 }
 
-/// The client that made a call, where it can be asked something in return.
-pub(crate) struct McpClient<'a>(Option<&'a Peer<RoleServer>>);
+/// What of a request is for the adapter, besides its name and arguments.
+fn further_fields(
+    request: &Request,
+    (answers, state): (Option<InputResponses>, Option<String>),
+) -> Object {
+    let mut meta: Object = json!(request.meta).into_field();
+    meta.retain(|key, _| key != "progressToken" && !key.starts_with(RESERVED_META));
+    let fields = [
+        (
+            "_meta",
+            Some(meta).filter(|it| !it.is_empty()).map(Value::from),
+        ),
+        ("inputResponses", answers.map(|it| json!(it))),
+        ("requestState", state.map(Value::from)),
+    ];
+    fields
+        .into_iter()
+        .filter_map(|(key, value)| Some((key.into(), value?)))
+        .collect()
+}
 
-impl McpClient<'_> {
-    /// The folders that it says it has open. Later revisions drop roots, but today's editors have
-    /// no other way to say it.
-    #[allow(deprecated)]
-    pub async fn roots(&self) -> Option<Vec<PathBuf>> {
-        let peer = self.0?;
-        peer.peer_info()?.capabilities.roots.as_ref()?;
-        let listed = tokio::time::timeout(Duration::from_secs(3), peer.list_roots());
-        let roots = listed.await.ok()?.ok()?.roots;
-        let folders = roots
-            .iter()
-            .filter_map(|root| url::Url::parse(&root.uri).ok()?.to_file_path().ok());
-        Some(Vec::from_iter(folders)).filter(|it| !it.is_empty())
+/// A result of type `T`, or a request for input.
+fn response<T: DeserializeOwned, R: From<T> + From<InputRequiredResult>>(
+    result: Value,
+    finish: impl FnOnce(&mut T),
+) -> McpResult<R> {
+    if result["resultType"] == "input_required" {
+        return typed::<InputRequiredResult>(result).map(R::from);
     }
+    let mut result = typed(result)?;
+    finish(&mut result);
+    Ok(result.into())
 }
 
-fn tool_result(output: ToolOutput) -> CallToolResult {
-    let mut result = CallToolResult::success(vec![ContentBlock::text(output.text)]);
-    result.structured_content = output.data.map(Into::into);
-    result.is_error = Some(output.is_error);
-    result
+fn typed<T: DeserializeOwned>(result: Value) -> McpResult<T> {
+    serde_json::from_value(result).map_err(|error| {
+        ErrorData::internal_error(
+            format!("the adapter's result is not valid MCP: {error}"),
+            None,
+        )
+    })
 }
 
-fn protocol_error(error: Error) -> ErrorData {
+fn resource_error(error: Error, uri: &str) -> ErrorData {
     match error.kind {
-        ErrorKind::InvalidRequest | ErrorKind::NotFound | ErrorKind::Denied => {
-            ErrorData::invalid_params(error.to_string(), None)
+        ErrorKind::NotFound if error.rpc.is_none() => {
+            ErrorData::resource_not_found(error.to_string(), Some(json!({"uri": uri})))
         }
-        _ => ErrorData::internal_error(error.to_string(), None),
+        _ => protocol_error(error),
     }
-}
-
-fn non_empty(text: String) -> Option<String> {
-    Some(text).filter(|text| !text.is_empty())
 }

@@ -1,30 +1,52 @@
 //! The server over standard input and output, and over streamable HTTP.
 
+use std::convert::Infallible;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use axum::body::{Body, Bytes};
+use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::http::header::{ACCEPT, CONTENT_LENGTH};
 use axum::http::request::Parts;
-use axum::response::{IntoResponse, Response};
-use pontoon_plugin_api::{Error, Result};
+use axum::response::sse::{Event, KeepAlive};
+use axum::response::{IntoResponse, Response, Sse};
+use futures_util::{FutureExt, StreamExt, stream};
+use pontoon_plugin_api::{ClientInfo, Error, Result};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use serde_json::Value;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
-use super::McpServer;
+use super::line::Line;
+use super::{McpClient, McpServer};
+
+/// Messages that wait for a slow client.
+const BACKLOG: usize = 16;
 
 impl McpServer {
-    /// Serves one client, until it leaves or the app stops.
-    pub async fn serve_stdio(mut self) -> Result<()> {
-        self.is_stdio = true;
-        let (pipes, stopping) = (
-            rmcp::transport::io::stdio_pipes(),
-            self.app.stopping.clone(),
-        );
-        match self.serve_with_ct(pipes, stopping).await {
+    /// Serves one client on this machine, until it leaves or the app stops. With `is_sole`, the
+    /// host has no other.
+    pub async fn serve_pipes<R, W>(
+        mut self,
+        pipes: (R, W),
+        workspace: PathBuf,
+        is_sole: bool,
+    ) -> Result<()>
+    where
+        R: AsyncRead + Send + Unpin + 'static,
+        W: AsyncWrite + Send + Unpin + 'static,
+    {
+        let info = ClientInfo::default().lasting(true).sole(is_sole);
+        self.client = McpClient::new(&self.app.engine, info, Some(workspace));
+        let ended = self.ended.clone();
+        let _ended = ended.clone().drop_guard();
+        match self.serve_with_ct(pipes, ended).await {
             Ok(service) => service.waiting().await.map(drop).map_err(Error::failed),
             // A client may disconnect before it has sent anything.
             Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {
@@ -36,8 +58,41 @@ impl McpServer {
         }
     }
 
-    /// Answers one request. There are no sessions, so that any replica can answer the next.
-    pub async fn serve_http(self, mut parts: Parts, body: Bytes) -> Response {
+    /// Answers the request with this id: as JSON, unless the client is told or asked something first.
+    pub async fn serve_http(
+        mut self,
+        parts: Parts,
+        body: Bytes,
+        id: &Value,
+        can_stream: bool,
+    ) -> Response {
+        let (sender, mut messages) = mpsc::channel(BACKLOG);
+        self.line = Some(match can_stream {
+            true => Line::Stream(sender, self.client.clone()),
+            false => Line::Closed,
+        });
+        let open = OpenRequest::new(&self.client, id);
+        let mut replying = open.unless_cancelled(self.reply(parts, body)).boxed();
+        let first = tokio::select! {
+            biased;
+            Some(first) = messages.recv() => first,
+            reply = &mut replying => match messages.try_recv() {
+                Ok(first) => {
+                    replying = std::future::ready(reply).boxed();
+                    first
+                }
+                Err(_) => return reply.unwrap_or_else(|| StatusCode::ACCEPTED.into_response()),
+            },
+        };
+        let reply = replying.then(async |reply| {
+            let bytes = to_bytes(reply?.into_body(), usize::MAX).await.ok()?;
+            Some(String::from_utf8_lossy(&bytes).into_owned())
+        });
+        event_stream(Some(first), messages, reply)
+    }
+
+    /// rmcp keeps no sessions here, so that any replica can answer the next request.
+    async fn reply(self, mut parts: Parts, body: Bytes) -> Response {
         // `Host`, origin and size are the guards' business.
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
@@ -50,6 +105,84 @@ impl McpServer {
         parts.headers.remove(CONTENT_LENGTH);
         let request = Request::from_parts(parts, Body::from(body));
         service.handle(request).await.map(Body::new)
+    }
+
+    /// A session's standing stream. It replaces an earlier one, so that nothing is told twice.
+    pub fn serve_news(self) -> Response {
+        let ((sender, messages), ended) = (mpsc::channel(BACKLOG), self.ended.clone());
+        std::mem::replace(&mut self.client.state().stream, ended.clone()).cancel();
+        let telling = self.tell_news(Line::Stream(sender, self.client.clone()));
+        event_stream(
+            None,
+            messages,
+            ended.run_until_cancelled_owned(telling).map(|_| None),
+        )
+    }
+}
+
+/// `first`, then the messages that come while `last` runs, and then what that gives.
+fn event_stream(
+    first: Option<Value>,
+    messages: mpsc::Receiver<Value>,
+    last: impl Future<Output = Option<String>> + Send + 'static,
+) -> Response {
+    // A comment gets the headers past a proxy that waits for a body.
+    let first = first.map_or(Event::default().comment(""), |it| {
+        Event::default().data(it.to_string())
+    });
+    let last = AbortOnDropHandle::new(tokio::spawn(last));
+    let rest = stream::unfold((messages, Some(last)), async |(mut messages, last)| {
+        let mut last = last?;
+        tokio::select! {
+            biased;
+            Some(message) = messages.recv() => Some((message.to_string(), (messages, Some(last)))),
+            text = &mut last => {
+                let text = text.ok().flatten();
+                match messages.try_recv() {
+                    Ok(message) => {
+                        let again = AbortOnDropHandle::new(tokio::spawn(std::future::ready(text)));
+                        Some((message.to_string(), (messages, Some(again))))
+                    }
+                    Err(_) => Some((text?, (messages, None))),
+                }
+            }
+        }
+    });
+    let events = stream::iter([first]).chain(rest.map(|text| Event::default().data(text)));
+    Sse::new(events.map(Ok::<_, Infallible>))
+        .keep_alive(KeepAlive::default())
+        .into_response()
+}
+
+/// Lets a session cancel one of its requests by id.
+struct OpenRequest {
+    client: Arc<McpClient>,
+    id: String,
+    cancelled: CancellationToken,
+}
+
+impl OpenRequest {
+    fn new(client: &Arc<McpClient>, id: &Value) -> Self {
+        let (id, cancelled) = (id.to_string(), CancellationToken::new());
+        client
+            .state()
+            .requests
+            .insert(id.clone(), cancelled.clone());
+        Self {
+            client: client.clone(),
+            id,
+            cancelled,
+        }
+    }
+
+    async fn unless_cancelled<T>(self, work: impl Future<Output = T>) -> Option<T> {
+        self.cancelled.run_until_cancelled(work).await
+    }
+}
+
+impl Drop for OpenRequest {
+    fn drop(&mut self) {
+        self.client.state().requests.remove(&self.id);
     }
 }
 

@@ -141,6 +141,7 @@ pub(super) async fn call(mut request: ToolRequest<'_>) -> Result<ToolOutput> {
     let mut call: CallArguments = request.arguments.parse()?;
     let bound = find(&request, call.tool)?;
     let (tool, view) = (bound.tool, bound.to_json(false));
+    crate::edges::mcp::tools::require_allowed(request.cx, tool.name())?;
     let source_id = bound.entry.descriptor.id.as_str();
     call.arguments.insert("sourceId".into(), source_id.into());
     request.arguments.values = call.arguments;

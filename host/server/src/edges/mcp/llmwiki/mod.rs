@@ -4,6 +4,7 @@ mod definitions;
 mod gateway;
 mod source;
 
+use pontoon_engine::ask::Answer;
 use pontoon_engine::new_id;
 use pontoon_plugin_api::prelude::*;
 use serde_json::{Value, json};
@@ -50,10 +51,11 @@ pub(super) async fn call(
     cx: &Context,
     tool: BridgeTool,
     values: Object,
+    is_on_pipe: bool,
 ) -> Result<ToolOutput> {
     let request = |values| ToolRequest::new(app, cx, values);
     match tool {
-        BridgeTool::Run => run(app, cx, &values).await,
+        BridgeTool::Run => run(app, cx, &values, is_on_pipe).await,
         BridgeTool::List => Ok(list(&request(values)?.entries)),
         BridgeTool::Source(tool) => Box::pin(source::call(&request(values)?, tool)).await,
         BridgeTool::FindTools => gateway::search(&request(values)?),
@@ -77,10 +79,13 @@ fn output(text: Option<String>, key: &str, value: Value) -> ToolOutput {
     ToolOutput::new(text).data(Object::from_iter([(key.to_owned(), value)]))
 }
 
-async fn run(app: &App, cx: &Context, arguments: &Object) -> Result<ToolOutput> {
+async fn run(app: &App, cx: &Context, arguments: &Object, is_on_pipe: bool) -> Result<ToolOutput> {
     let question = request::read(app, &cx.rights, arguments).map_err(Error::invalid)?;
     let mode = question.mode;
     let answer = questions::ask(app, cx, question).await.map_err(ask_error)?;
+    if is_on_pipe && arguments.get("full") != Some(&Value::Bool(true)) {
+        return Ok(brief(&answer));
+    }
     let data = result_json(&answer, mode, &new_id(), &cx.trace_id);
     Ok(match result::failure(&answer) {
         Some(error) => output(Some(error.to_string()), result::NAME, data).is_error(true),
@@ -92,6 +97,27 @@ async fn run(app: &App, cx: &Context, arguments: &Object) -> Result<ToolOutput> 
             output(Some(answer.text + &notice), result::NAME, data)
         }
     })
+}
+
+/// Some clients show their model the text, and some the data, so both hold the same: the answer,
+/// where each page that it cites is, and what went wrong.
+fn brief(answer: &Answer) -> ToolOutput {
+    let failure = result::failure(answer);
+    let mut text = failure.map_or_else(|| answer.text.clone(), Error::to_string);
+    let numbered = (1..).zip(&answer.citations);
+    let cited =
+        numbered.filter(|(number, _)| answer.text.contains(&format!("(#citation-{number})")));
+    let pages: Vec<_> = cited
+        .map(|(number, it)| format!("[{number}] {} ({})", it.id, it.location()))
+        .collect();
+    if !pages.is_empty() {
+        text += &format!("\n\nPages, by id:\n{}", pages.join("\n"));
+    }
+    for warning in answer.warnings() {
+        text += &format!("\n\nWarning: {warning}.");
+    }
+    let data = json!({"answer": text});
+    output(Some(text), result::NAME, data).is_error(failure.is_some())
 }
 
 fn list(entries: &[SourceEntry]) -> ToolOutput {

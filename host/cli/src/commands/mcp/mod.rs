@@ -1,4 +1,12 @@
+//! `pontoon mcp`: a host of its own, or with `--shared` a `relay` to a `background` host at a `socket`.
+
+mod background;
+mod relay;
+mod socket;
+mod transcript;
+
 use std::process::ExitCode;
+use std::time::Duration;
 
 use pontoon_server::App;
 
@@ -11,13 +19,34 @@ pub struct Args {
     /// Also offer the tools that change a wiki, and let agents write. Other plugins' tools need no flag
     #[arg(long)]
     pub write: bool,
+    /// Share one background host, and its MCP servers, with your other clients that use these settings
+    #[arg(long)]
+    pub shared: bool,
+    /// With --shared: how long that host stays once its last client has left [default: 1m]
+    #[arg(long, value_name = "TIME", requires = "shared", value_parser = humantime::parse_duration)]
+    pub linger: Option<Duration>,
+    /// Be that host, at this socket
+    #[arg(long, hide = true, value_name = "SOCKET")]
+    pub host_at: Option<std::path::PathBuf>,
 }
+
+impl Args {
+    /// A relay needs no runtime, and so stays small.
+    pub fn is_relay(&self) -> bool {
+        self.shared && self.host_at.is_none()
+    }
+}
+
+pub use self::relay::run as relay;
 
 /// `read` gives the settings, at the start and at each reload.
 pub async fn run(
     read: impl Fn() -> anyhow::Result<Loader>,
     args: Args,
 ) -> anyhow::Result<ExitCode> {
+    if let Some(socket) = &args.host_at {
+        return background::run(read()?, socket, args.linger).await;
+    }
     let lifecycle = Lifecycle::new()?;
     let loader = read()?;
     let config = loader.load()?;

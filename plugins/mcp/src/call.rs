@@ -1,0 +1,336 @@
+//! One client's request, from its turn on a connection to its result.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::future::try_join_all;
+use futures_util::stream::FuturesUnordered;
+use pontoon_plugin_api::prelude::*;
+use serde_json::{Value, json};
+use tokio::time::{sleep, sleep_until, timeout};
+
+use crate::adapter::McpAdapter;
+use crate::connection::Connection;
+use crate::inbox::{Attendance, Mail, Mailbox};
+use crate::pool::{Audience, Key, Lease};
+use crate::roots;
+
+const ASKING: [&str; 3] = ["elicitation", "sampling", "roots"];
+/// A server applies new roots a moment after it has them, and says nothing when it is done.
+const ROOTS_SETTLE: Duration = Duration::from_millis(150);
+/// How long a server has to ask for roots again, once it is told that they have changed.
+const ROOTS_REASK: Duration = Duration::from_secs(1);
+/// The most times that a server may ask for input before it gives a result.
+const MOST_ROUNDS: usize = 32;
+/// The pause before a request is repeated for a server that asked for nothing.
+const POLL_PAUSE: Duration = Duration::from_millis(100);
+
+/// A request on its connection.
+pub(crate) struct Exchange<'a> {
+    adapter: &'a McpAdapter,
+    cx: &'a Context,
+    key: &'a Key,
+    pub lease: &'a Lease,
+    mailbox: &'a Mailbox,
+}
+
+impl McpAdapter {
+    /// Sends a request on the caller's connection, and returns its result.
+    pub async fn request(&self, cx: &Context, method: &str, params: Object) -> Result<Object> {
+        self.exchange(cx, |it| {
+            Box::pin(it.request(method.to_owned(), params.clone()))
+        })
+        .await
+    }
+
+    /// Does some work on the caller's connection, while passing on what the server says and asks.
+    pub async fn exchange<T>(
+        &self,
+        cx: &Context,
+        work: impl for<'e> Fn(&'e Exchange<'e>) -> futures_util::future::BoxFuture<'e, Result<T>>,
+    ) -> Result<T> {
+        let mut may_reconnect = true;
+        loop {
+            let key = self.key_for_call(cx).await?;
+            let lease = self.pool.lease(&key, || self.greeting(cx, &key)).await?;
+            let connection = &lease.connection;
+            let _turn = match connection.is_stateless() {
+                true => None,
+                false => Some(connection.turns.take(turn_of(cx)).await),
+            };
+            // The client before this one may have given the server its roots.
+            if !self.pool.holds(&key, &lease) {
+                continue;
+            }
+            let mut attendance = connection.inbox.attend(cx);
+            let mailbox = attendance.mailbox.clone();
+            let exchange = Exchange {
+                adapter: self,
+                cx,
+                key: &key,
+                lease: &lease,
+                mailbox: &mailbox,
+            };
+            let working = async {
+                exchange.prepare().await.map_err(Error::not_started)?;
+                work(&exchange).await
+            };
+            let outcome = exchange.attend(&mut attendance, working).await;
+            lease.touch();
+            match outcome {
+                Err(error) if error.not_started && connection.is_closed() && may_reconnect => {
+                    may_reconnect = false
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+}
+
+/// Clients that can be asked nothing share one turn, in which every request is refused.
+fn turn_of(call: &Call) -> &str {
+    let client = call.client.as_ref();
+    client
+        .filter(|it| ASKING.iter().any(|name| it.has(name)))
+        .map_or("", |it| &it.id)
+}
+
+impl Exchange<'_> {
+    pub fn connection(&self) -> &Connection {
+        &self.lease.connection
+    }
+
+    async fn attend<T>(&self, attendance: &mut Attendance, work: impl Future<Output = T>) -> T {
+        let (mut work, mut answering) = (std::pin::pin!(work), FuturesUnordered::new());
+        let outcome = loop {
+            tokio::select! {
+                outcome = &mut work => break outcome,
+                Some(()) = answering.next() => {}
+                Some(mail) = attendance.mail.recv() => match mail {
+                    Mail::Request(request, mut reply) => answering.push(async move {
+                        tokio::select! {
+                            answer = self.answer(request) => drop(reply.send(answer)),
+                            () = reply.closed() => {}
+                        }
+                    }),
+                    news => self.pass_on(news).await,
+                },
+            }
+        };
+        for _ in 0..attendance.mail.len() {
+            if let Ok(news) = attendance.mail.try_recv() {
+                self.pass_on(news).await;
+            }
+        }
+        outcome
+    }
+
+    async fn pass_on(&self, mail: Mail) {
+        let is_own = |token| {
+            self.mailbox
+                .sent
+                .lock()
+                .as_ref()
+                .is_some_and(|(_, own)| own == token)
+        };
+        match mail {
+            Mail::Progress(ref token, event) if is_own(token) => self.cx.emit(event).await,
+            Mail::Notification(message) => drop(self.cx.tell_client(message).await),
+            _ => {}
+        }
+    }
+
+    async fn answer(&self, request: ClientMessage) -> Result<Object> {
+        if request.method != "roots/list" {
+            return self.cx.ask_client(request).await;
+        }
+        let (pool, connection) = (&self.adapter.pool, self.connection());
+        if !connection.greeting.capabilities.contains_key("roots") && !connection.is_stateless() {
+            return Err(Error::unsupported(
+                "this server is shared, so it is given no roots",
+            ));
+        }
+        let mut answer = self.cx.ask_client(request).await?;
+        // From now on the server works in this client's folders, so no other may use it.
+        if let Some(client) = self.cx.client.as_ref().filter(|it| !it.sole)
+            && self.key.audience == Audience::Any
+            && !connection.is_stateless()
+        {
+            let audience = Audience::of(client, &answer);
+            pool.reassign(
+                self.key,
+                Key {
+                    audience,
+                    ..self.key.clone()
+                },
+                self.lease,
+            );
+        }
+        roots::confine(&pool.server.config, self.cx, &mut answer);
+        Ok(answer)
+    }
+
+    /// Brings the server up to date with this client, as a direct connection would have by now.
+    async fn prepare(&self) -> Result<()> {
+        let (connection, client) = (self.connection(), self.cx.client.as_ref());
+        let mut told = connection.told.lock().await;
+        let roots_version = client.map_or(0, |it| it.roots_version);
+        if !told.is_ready {
+            if let Err(error) = connection.lists(true).await {
+                if connection.is_closed() {
+                    return Err(error);
+                }
+                tracing::warn!(
+                    "`{}` cannot list its tools: {error}",
+                    self.adapter.config().name()
+                );
+            }
+            for uri in self
+                .lease
+                .slot
+                .subscriptions
+                .uris()
+                .iter()
+                .filter(|_| !connection.is_stateless())
+            {
+                let _ = connection
+                    .request("resources/subscribe", json!({"uri": uri}).into_field())
+                    .await;
+            }
+            (told.is_ready, told.roots_version) = (true, roots_version);
+            self.lease.slot.was_called.store(true, SeqCst);
+        }
+        if connection.is_stateless() {
+            connection.listen(false).await;
+            return Ok(());
+        }
+        // The host holds each client to its own level, so the server gets the lowest.
+        let level = client.and_then(|it| {
+            ClientInfo::LOG_LEVELS
+                .iter()
+                .position(|name| *name == it.log_level)
+        });
+        if let Some(level) = level.filter(|it| told.log_level.is_none_or(|told| *it < told))
+            && connection.info.capabilities.logging.is_some()
+        {
+            let params = json!({"level": ClientInfo::LOG_LEVELS[level]});
+            let _ = connection
+                .request("logging/setLevel", params.into_field())
+                .await;
+            told.log_level = Some(level);
+        }
+        let has_own_roots = client
+            .is_some_and(|it| it.has("roots") && (it.sole || self.key.audience != Audience::Any));
+        let has_changed = has_own_roots
+            && std::mem::replace(&mut told.roots_version, roots_version) != roots_version;
+        self.settle_roots(has_changed).await;
+        Ok(())
+    }
+
+    async fn settle_roots(&self, has_changed: bool) {
+        let connection = self.connection();
+        let (mut is_stale, mut asked) = (has_changed, 0);
+        connection.inbox.roots.send_if_modified(|it| {
+            is_stale |= std::mem::take(&mut it.is_stale);
+            asked = it.asked;
+            false
+        });
+        let mut state = connection.inbox.roots.subscribe();
+        if is_stale {
+            connection.notify("notifications/roots/list_changed").await;
+            if asked > 0 {
+                drop(timeout(ROOTS_REASK, state.wait_for(|it| it.asked > asked)).await);
+            }
+        }
+        let answered_at = state
+            .wait_for(|it| it.open == 0)
+            .await
+            .ok()
+            .and_then(|it| it.answered_at);
+        if let Some(at) = answered_at.filter(|at| at.elapsed() < ROOTS_SETTLE) {
+            sleep_until(at + ROOTS_SETTLE).await;
+        }
+    }
+
+    /// Sends a request, and gives the server whatever input it requires for a result.
+    pub async fn request(&self, method: String, mut params: Object) -> Result<Object> {
+        let connection = self.connection();
+        if !connection.is_stateless() {
+            return connection
+                .request_for(Some(self.mailbox), &method, params)
+                .await;
+        }
+        self.describe_client(&mut params);
+        // Such a client repeats its request by itself, on any host. Roots must be confined first.
+        let can_pass =
+            self.cx.depth == 0 && self.cx.client.as_ref().is_some_and(|it| it.is_stateless());
+        if let Some(Value::Object(answers)) = params.get_mut("inputResponses") {
+            let answers = answers.values_mut().filter_map(Value::as_object_mut);
+            answers.for_each(|it| roots::confine(self.adapter.config(), self.cx, it));
+        }
+        for _ in 0..MOST_ROUNDS {
+            let mut result = connection
+                .request_for(Some(self.mailbox), &method, params.clone())
+                .await?;
+            if can_pass
+                || result
+                    .get("resultType")
+                    .is_none_or(|it| it != "input_required")
+            {
+                return Ok(result);
+            }
+            let requests: Object = result
+                .shift_remove("inputRequests")
+                .unwrap_or_default()
+                .into_field();
+            if requests.is_empty() {
+                sleep(POLL_PAUSE).await;
+            }
+            let answers = try_join_all(requests.into_iter().map(async |(name, request)| {
+                let request = serde_json::from_value(request).map_err(Error::bad_reply)?;
+                Ok::<_, Error>((name, Value::from(self.answer(request).await?)))
+            }));
+            params.insert(
+                "inputResponses".into(),
+                Object::from_iter(answers.await?).into(),
+            );
+            params.shift_remove("requestState");
+            params.extend(result.shift_remove_entry("requestState"));
+        }
+        Err(Error::failed(format!(
+            "the MCP server still wants input after {MOST_ROUNDS} rounds"
+        )))
+    }
+
+    /// Without a handshake, each request says what its own client can do.
+    fn describe_client(&self, params: &mut Object) {
+        let client = self.cx.client.as_ref();
+        let mut meta: Object = params
+            .shift_remove("_meta")
+            .unwrap_or_default()
+            .into_field();
+        let capabilities = client.map(|it| it.capabilities.clone()).unwrap_or_default();
+        meta.insert(
+            "io.modelcontextprotocol/clientCapabilities".into(),
+            capabilities.into(),
+        );
+        // A client of an earlier revision hears everything until it sets a level.
+        let level = client.and_then(|it| match it.log_level.as_str() {
+            "" => (!it.is_stateless()).then_some("debug"),
+            level => Some(level),
+        });
+        meta.extend(level.map(|it| ("io.modelcontextprotocol/logLevel".into(), it.into())));
+        params.insert("_meta".into(), meta.into());
+    }
+}
+
+impl Audience {
+    /// Who may share a server that has been given these roots by this client.
+    pub fn of(client: &ClientInfo, roots: &Object) -> Self {
+        match client.lasting {
+            true => Self::Client(client.id.clone()),
+            false => Self::Roots(json!(roots.get("roots")).to_string()),
+        }
+    }
+}
