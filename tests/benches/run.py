@@ -16,6 +16,7 @@ from pathlib import Path
 import bridge
 import chart
 import meaning
+import servers
 import wikis
 from bench import ARCHIVES, RETRIEVAL_SCORE, ROOT, TARGET, WIKI_BENCH, Bench, Failure, output
 
@@ -27,7 +28,10 @@ def calls(_):
     subprocess.run(command, cwd=ROOT, check=True)
 
 
-PARTS = {part.__name__: part for part in (bridge.bridge, *wikis.PARTS, *meaning.PARTS, calls)}
+PARTS = {
+    part.__name__: part
+    for part in (bridge.bridge, *wikis.PARTS, *meaning.PARTS, servers.mcp, calls)
+}
 
 
 def arguments():

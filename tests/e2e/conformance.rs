@@ -4,67 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use support::*;
 
-use crate::ferry;
+use crate::{ferry, mcp_servers};
 
 /// What cannot apply, and why. A name is a scenario, a check, or the start of some followed by `*`.
 type Exemptions = &'static [(&'static str, &'static [&'static str])];
 
-const IN_BOTH: Exemptions = &[
-    ("Pontoon declares no prompts", &["prompts-*"]),
-    ("it declares no completions", &["completion-complete"]),
-    (
-        "tools and resources give text",
-        &[
-            "tools-call-image",
-            "tools-call-audio",
-            "tools-call-embedded-resource",
-            "tools-call-mixed-content",
-            "resources-read-binary",
-        ],
-    ),
-    (
-        "it has no resource templates",
-        &["resources-templates-read"],
-    ),
-];
-
-const IN_2025: Exemptions = &[
-    (
-        "it declares no logging",
-        &["logging-set-level", "tools-call-with-logging"],
-    ),
-    (
-        "it declares no subscriptions to resources",
-        &["resources-subscribe", "resources-unsubscribe"],
-    ),
-    (
-        "no tool asks the client for input",
-        &[
-            "tools-call-sampling",
-            "tools-call-elicitation",
-            "elicitation-*",
-        ],
-    ),
-    (
-        "it keeps no sessions",
-        &[
-            "server-sse-multiple-streams-session",
-            "server-sse-polling-session",
-        ],
-    ),
-];
+/// For a native plugin with all that the suite calls.
+const IN_2025: Exemptions = &[];
 
 const IN_2026: Exemptions = &[
     (
-        "it declares no prompts",
-        &["sep-2549-prompts-list-caching-hints"],
-    ),
-    (
-        "no tool asks the client for input",
+        "the suite wants its own keys for the inputs, and a native plugin's have the host's",
         &["input-required-result-*"],
     ),
     (
-        "no tool needs a capability of the client",
+        "a native plugin's tool learns that the client lacks a capability, and answers for itself",
         &[
             "sep-2575-server-rejects-undeclared-capability",
             "sep-2575-missing-capability-http-400",
@@ -77,17 +31,11 @@ const IN_2026: Exemptions = &[
 const TRIES: usize = 5;
 
 /// The checks of each scenario that was run.
-async fn run(server: &Server, args: &[&str]) -> BTreeMap<String, Vec<Value>> {
+async fn run(url: &str, args: &[&str]) -> BTreeMap<String, Vec<Value>> {
     let home = Home::new();
     let mut node = home.command(peer("conformance", "node_modules/node/bin/node"));
     node.arg(peer("conformance", "node_modules/.bin/conformance"));
-    node.args([
-        "server",
-        "--url",
-        &format!("{}/mcp", server.url),
-        "-o",
-        "results",
-    ]);
+    node.args(["server", "--url", url, "-o", "results"]);
     let output = Output::of(node.args(args)).await;
     let folders = std::fs::read_dir(home.path("results")).unwrap_or_else(|_| panic!("{output:#?}"));
     let read = |folder: std::io::Result<std::fs::DirEntry>| {
@@ -118,14 +66,10 @@ async fn conforms(revision: &str, own: Exemptions, least_passed: usize) {
         false
     );
 
-    let exempt: BTreeSet<_> = IN_BOTH
-        .iter()
-        .chain(own)
-        .flat_map(|it| it.1)
-        .copied()
-        .collect();
+    let url = format!("{}/mcp", server.url);
+    let exempt: BTreeSet<_> = own.iter().flat_map(|it| it.1).copied().collect();
     let (mut needed, mut passed, mut faults) = (BTreeSet::new(), 0, Vec::new());
-    for (scenario, mut checks) in run(&server, &["--requirements", revision]).await {
+    for (scenario, mut checks) in run(&url, &["--requirements", revision]).await {
         let mut is_fault = |check: &&Value| {
             if !matches!(check["status"].as_str(), Some("FAILURE" | "WARNING")) {
                 return false;
@@ -140,7 +84,7 @@ async fn conforms(revision: &str, own: Exemptions, least_passed: usize) {
         for _ in 1..TRIES {
             if checks.iter().any(|check| is_fault(&check)) {
                 let alone = ["--scenario", &scenario, "--spec-version", revision];
-                checks = run(&server, &alone).await.remove(&scenario).unwrap();
+                checks = run(&url, &alone).await.remove(&scenario).unwrap();
             }
         }
         let describe =
@@ -158,12 +102,73 @@ async fn conforms(revision: &str, own: Exemptions, least_passed: usize) {
 
 #[tokio::test]
 async fn the_2025_11_25_revision() {
-    conforms("2025-11-25", IN_2025, 25).await;
+    conforms("2025-11-25", IN_2025, 70).await;
 }
 
 #[tokio::test]
 async fn the_2026_07_28_revision() {
     conforms("2026-07-28", IN_2026, 85).await;
+}
+
+/// The checks that passed, each as its scenario and its id.
+fn passes(checks: BTreeMap<String, Vec<Value>>) -> BTreeSet<(String, String)> {
+    let mut passed = BTreeSet::new();
+    for (scenario, checks) in checks {
+        // Pontoon answers in JSON when it has nothing to say first, and the check is for streams alone.
+        let is_for_streams = |check: &Value| check["id"] == "server-sse-streams-functional";
+        let good = checks
+            .iter()
+            .filter(|it| it["status"] == "SUCCESS" && !is_for_streams(it));
+        passed.extend(good.map(|it| (scenario.clone(), it["id"].as_str().unwrap().into())));
+    }
+    passed
+}
+
+/// Whatever a server passes directly, it passes behind Pontoon, by its URL and as a command.
+async fn loses_nothing(revision: &str, least_passed: usize) {
+    let home = mcp_servers::home();
+    let (_remote, url) = mcp_servers::listen(&home, "reference", &[]).await;
+    let direct = passes(run(&url, &["--requirements", revision]).await);
+    println!("{} checks of {revision} passed directly", direct.len());
+    assert!(
+        direct.len() >= least_passed,
+        "only {} checks passed",
+        direct.len()
+    );
+
+    let command =
+        json!({"protocol": "mcp", "command": "node", "args": [home.path("peer/reference.mjs")]});
+    // A host's process speaks 2025-11-25, so its requests for input do not keep the suite's keys.
+    let ways = [
+        Some(json!({"url": url})),
+        (revision < "2026").then_some(command),
+    ];
+    for keys in ways.into_iter().flatten() {
+        mcp_servers::manifest(&home, "reference", &keys);
+        let server = home.serve(&["--write"]).await;
+        let url = format!("{}/mcp", server.url);
+        let mut passed = passes(run(&url, &["--requirements", revision]).await);
+        for _ in 1..TRIES {
+            let lost: BTreeSet<_> = direct.difference(&passed).map(|it| it.0.clone()).collect();
+            for scenario in lost {
+                passed.extend(passes(
+                    run(&url, &["--scenario", &scenario, "--spec-version", revision]).await,
+                ));
+            }
+        }
+        let lost: Vec<_> = direct.difference(&passed).collect();
+        assert!(lost.is_empty(), "{keys}: {lost:#?}");
+    }
+}
+
+#[tokio::test]
+async fn a_server_behind_pontoon_in_2025_11_25() {
+    loses_nothing("2025-11-25", 70).await;
+}
+
+#[tokio::test]
+async fn a_server_behind_pontoon_in_2026_07_28() {
+    loses_nothing("2026-07-28", 120).await;
 }
 
 #[tokio::test]

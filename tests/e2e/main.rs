@@ -22,6 +22,7 @@ mod install;
 mod lifetime;
 mod llmwiki_serve;
 mod mcp_client;
+mod mcp_servers;
 mod meaning;
 mod models;
 mod openai;

@@ -18,8 +18,14 @@ async fn gets_a_cited_answer(home: &Home, mut plan: Value) {
 
         assert_eq!(seen["version"], version);
         assert!(each(&seen["tools"], "name").contains(&"llmwiki_agent_run"));
-        let result = &seen["result"]["structuredContent"]["llmwiki_agent_result"];
-        assert_answered(result);
+        let (data, text) = (
+            &seen["result"]["structuredContent"],
+            &seen["result"]["content"][0]["text"],
+        );
+        match plan["url"] {
+            Value::Null => assert_eq!(*data, json!({"llmwiki_agent_result": {"answer": text}})),
+            _ => assert_answered(&data["llmwiki_agent_result"]),
+        }
         assert_has(
             seen["result"]["content"][0]["text"].as_str().unwrap(),
             ferry::FACT,

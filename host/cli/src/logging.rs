@@ -13,6 +13,10 @@ use tracing_subscriber::fmt::time::{FormatTime, SystemTime};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 
+/// rmcp's client logs addresses and replies that may hold a key. Its callers report the same failures.
+const LIBRARIES: &str = "error,rmcp::transport::worker=off,rmcp::transport::auth=off,\
+    rmcp::transport::streamable_http_client=off,rmcp::transport::common=off";
+
 /// To be kept until the process ends.
 #[derive(Default)]
 #[must_use]
@@ -23,16 +27,12 @@ pub struct Log {
 
 /// A server logs what it does, with the time; any other command only what is wrong.
 pub fn start(is_server: bool) -> anyhow::Result<Log> {
-    let usual = if is_server {
-        "error,pontoon=info"
-    } else {
-        "error,pontoon=warn"
-    };
+    let usual = if is_server { "info" } else { "warn" };
     let filter = match std::env::var("PONTOON_LOG") {
         // A bare level is about Pontoon, not about every library in it.
-        Ok(level) if level.parse::<Level>().is_ok() => format!("error,pontoon={level}"),
+        Ok(level) if level.parse::<Level>().is_ok() => format!("{LIBRARIES},pontoon={level}"),
         Ok(filter) if !filter.is_empty() => filter,
-        _ => usual.into(),
+        _ => format!("{LIBRARIES},pontoon={usual}"),
     };
     let filter: Targets = filter
         .parse()

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pontoon_plugin_api::Host;
 use pontoon_plugin_api::prelude::*;
+use tokio::sync::watch;
 
 use crate::dispatch::{Purpose, Request};
 use crate::{Engine, Instance, Kind};
@@ -22,6 +23,16 @@ pub(crate) struct Callbacks {
     is_for_work: bool,
     has_failed: AtomicBool,
     has_asked_a_model: AtomicBool,
+    /// How many of its requests the client has yet to answer.
+    questions: watch::Sender<usize>,
+}
+
+struct OpenQuestion<'a>(&'a watch::Sender<usize>);
+
+impl Drop for OpenQuestion<'_> {
+    fn drop(&mut self) {
+        self.0.send_modify(|count| *count -= 1);
+    }
 }
 
 impl Callbacks {
@@ -39,6 +50,7 @@ impl Callbacks {
             is_for_work: request.purpose == Purpose::Work,
             has_failed: AtomicBool::new(false),
             has_asked_a_model: AtomicBool::new(false),
+            questions: watch::Sender::default(),
         })
     }
 
@@ -49,6 +61,10 @@ impl Callbacks {
 
     pub fn has_asked_a_model(&self) -> bool {
         self.has_asked_a_model.load(Relaxed)
+    }
+
+    pub fn questions(&self) -> watch::Receiver<usize> {
+        self.questions.subscribe()
     }
 
     /// Notes a failure on its way to the adapter.
@@ -129,6 +145,8 @@ impl Host for Callbacks {
                 "this call has no client that could be asked",
             ));
         }
+        self.questions.send_modify(|count| *count += 1);
+        let _open = OpenQuestion(&self.questions);
         self.noted(cx.guard(self.caller.ask_client(request)).await)
     }
 

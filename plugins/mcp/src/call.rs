@@ -21,6 +21,8 @@ const ASKING: [&str; 3] = ["elicitation", "sampling", "roots"];
 const ROOTS_SETTLE: Duration = Duration::from_millis(150);
 /// How long a server has to ask for roots again, once it is told that they have changed.
 const ROOTS_REASK: Duration = Duration::from_secs(1);
+/// How long one client's user may keep another client waiting. Many clients give up after a minute.
+const LONGEST_HOLD: Duration = Duration::from_secs(45);
 /// The most times that a server may ask for input before it gives a result.
 const MOST_ROUNDS: usize = 32;
 /// The pause before a request is repeated for a server that asked for nothing.
@@ -57,7 +59,7 @@ impl McpAdapter {
             let connection = &lease.connection;
             let _turn = match connection.is_stateless() {
                 true => None,
-                false => Some(connection.turns.take(turn_of(cx)).await),
+                false => Some(connection.turns.take(turn_of(cx), LONGEST_HOLD).await),
             };
             // The client before this one may have given the server its roots.
             if !self.pool.holds(&key, &lease) {
@@ -143,7 +145,10 @@ impl Exchange<'_> {
 
     async fn answer(&self, request: ClientMessage) -> Result<Object> {
         if request.method != "roots/list" {
-            return self.cx.ask_client(request).await;
+            return tokio::select! {
+                answer = self.cx.ask_client(request) => answer,
+                () = self.connection().turns.overdue() => Err(Error::unavailable("the client did not answer, and others are waiting for this server")),
+            };
         }
         let (pool, connection) = (&self.adapter.pool, self.connection());
         if !connection.greeting.capabilities.contains_key("roots") && !connection.is_stateless() {

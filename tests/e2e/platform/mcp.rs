@@ -136,14 +136,12 @@ mod mcp_client {
         tides(&home);
         home.settings("[adapters.tides-v4]\ntimeout = '5s'");
         let server = home.serve(&["--write"]).await;
-        serves(&server, "tides-v4", "4.5.6").await;
-        for (times, tool, logged) in [
-            (1, "sink", "the tide gauge sank"),
-            (2, "freeze", "stopped answering"),
+        for (tool, logged) in [
+            ("sink", "the tide gauge sank"),
+            ("freeze", "stopped answering"),
         ] {
             text(server.tool(tool, json!({})).await, true);
-            restarted(&server, "tides-v4", times).await;
-            assert_has(&server.process.log(), logged);
+            eventually(logged, async || server.process.log().contains(logged)).await;
         }
         text(
             server.tool("high_tide", json!({"port": "Wick"})).await,

@@ -141,13 +141,13 @@ async fn list(engine: &Engine, json: bool) -> anyhow::Result<()> {
         return terminal::json(&json!({"tokens": tokens}));
     }
     let headings = [
-        "name", "scopes", "sources", "agents", "rate", "budget", "expires", "made",
+        "name", "scopes", "sources", "agents", "tools", "rate", "budget", "expires", "made",
     ];
     terminal::table(headings, tokens.iter().map(row));
     Ok(())
 }
 
-fn row(token: &Token) -> [String; 8] {
+fn row(token: &Token) -> [String; 9] {
     let grant = &token.grant;
     let scopes: Vec<_> = grant.scopes.iter().map(|scope| scope.name()).collect();
     let names = |scope, only: &Option<Vec<String>>, usual: &str| match only {
@@ -156,6 +156,8 @@ fn row(token: &Token) -> [String; 8] {
         None => usual.to_owned(),
     };
     let budgets: Vec<_> = grant.budgets.iter().map(Budget::to_string).collect();
+    let denied = grant.deny.iter().map(|glob| format!("!{glob}"));
+    let globs: Vec<_> = grant.allow.iter().cloned().chain(denied).collect();
     let usual_agents = if grant.sources.is_some() {
         "tools-only"
     } else {
@@ -166,6 +168,7 @@ fn row(token: &Token) -> [String; 8] {
         scopes.join(","),
         names(Scope::Ask, &grant.sources, "all"),
         names(Scope::Agents, &grant.agents, usual_agents),
+        names(Scope::Ask, &Some(globs).filter(|it| !it.is_empty()), "all"),
         grant.rate.map_or("no limit".into(), String::from),
         if budgets.is_empty() {
             "no limit".into()

@@ -92,7 +92,6 @@ impl Listener {
     /// What the caller gets of a model's event.
     fn hear(&self, event: Event) -> Option<Event> {
         let heard = &mut *lock(&self.heard);
-        heard.last_at = Instant::now();
         match event {
             Event::Text { text, .. } => {
                 heard.tokens += estimate_tokens(&text);
@@ -128,6 +127,7 @@ impl Heard {
 #[async_trait]
 impl Sink for Listener {
     async fn emit(&self, event: Event) {
+        self.wake();
         let event = match event {
             event if self.is_model => self.hear(event),
             Event::Heartbeat | Event::ToolCall { .. } => None,

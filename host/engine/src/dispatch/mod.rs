@@ -183,7 +183,20 @@ impl Engine {
                     account: &account,
                     observation: &observation,
                 });
-                let attempt = account.until_closing(attempt);
+                let silence = scope::silence(
+                    request,
+                    instance,
+                    &settings,
+                    listener.as_deref(),
+                    &callbacks,
+                );
+                let attempt = account.until_closing(async {
+                    tokio::select! {
+                        biased;
+                        result = attempt => result,
+                        error = silence => Err(error),
+                    }
+                });
                 let result = cx.guard(attempt).instrument(observation.span()).await;
                 // Redact, before anything is recorded.
                 let result = result.map_err(|error| observation.redact(error));

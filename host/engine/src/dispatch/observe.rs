@@ -16,6 +16,7 @@ use crate::{Engine, Instance, Kind, Settings};
 pub(super) struct Observation<'a> {
     engine: &'a Engine,
     is_in_doubt: AtomicBool,
+    is_inconclusive: AtomicBool,
     request: Request<'a>,
     instance: &'a Instance,
     span: Span,
@@ -47,6 +48,7 @@ impl<'a> Observation<'a> {
         Self {
             engine,
             is_in_doubt: AtomicBool::new(false),
+            is_inconclusive: AtomicBool::new(false),
             request,
             instance,
             span,
@@ -63,6 +65,11 @@ impl<'a> Observation<'a> {
     pub fn doubt(&self) {
         self.is_in_doubt
             .store(self.request.cx.caller != HOST, Relaxed);
+    }
+
+    /// Says that the call's success does not show that the adapter works.
+    pub fn prove_nothing(&self) {
+        self.is_inconclusive.store(true, Relaxed);
     }
 
     /// Takes secrets out of an error, and moves an upstream server's own words to the log. Only the
@@ -91,6 +98,9 @@ impl<'a> Observation<'a> {
             meter.end(status);
         }
         match (self.active, error) {
+            (Some(active), None) if self.is_inconclusive.load(Relaxed) => {
+                active.fail(None, &settings.routing)
+            }
             (Some(active), None) => active.succeed(),
             (Some(active), Some(_)) if self.is_in_doubt.load(Relaxed) => {
                 let is_due = active.doubt(&settings.routing);

@@ -176,7 +176,8 @@ impl Task {
         };
         let loaded = loaded.map_err(|error| error.to_string())?;
         let manifest = loaded.plugin.manifest();
-        tracing::info!("plugin `{}` {} is loaded", manifest.name, manifest.version);
+        let title = format!("`{}` {}", manifest.name, manifest.version);
+        tracing::info!("plugin {} is loaded", title.trim_end());
         self.since = Instant::now();
         Ok(Arc::new(loaded))
     }

@@ -173,10 +173,20 @@ impl StreamableHttpClient for Authorized {
 }
 
 fn is_refusal(error: &HttpError) -> bool {
+    status_of(error) == Some(401)
+}
+
+fn status_of(error: &HttpError) -> Option<u16> {
     match error {
-        HttpError::AuthRequired(_) => true,
-        HttpError::HttpStatus(it) => it.status == 401,
-        _ => false,
+        HttpError::AuthRequired(_) => Some(401),
+        HttpError::InsufficientScope(_) => Some(403),
+        HttpError::SessionExpired => Some(404),
+        HttpError::HttpStatus(it) => Some(it.status),
+        // rmcp gives the other statuses only as text.
+        HttpError::UnexpectedServerResponse(text) => {
+            text.strip_prefix("HTTP ")?.get(..3)?.parse().ok()
+        }
+        _ => None,
     }
 }
 
@@ -188,29 +198,29 @@ pub(crate) fn is_session_lost(error: &Error) -> bool {
 /// Says what went wrong without the URL, which may hold a key, or the server's own words.
 pub(crate) fn explain(name: &str, error: &DynamicTransportError) -> Error {
     let login = format!("run `pontoon plugin login {name}`, or give a key in `headers`");
-    let status = |status| {
-        match status {
-        401 | 403 => Error::from_status(WHO, status).hint(&login).not_started(),
-        300..400 => Error::from_status(WHO, status).hint("set `url` to the address that it redirects to; a final `/` is often the difference").not_started(),
-        404 | 405 => Error::from_status(WHO, status).hint("check `url`; the server must speak streamable HTTP, and not only the older HTTP with SSE").not_started(),
-        400..500 if status != 408 => Error::from_status(WHO, status).not_started(),
-        // Without the status, the host counts it against the whole server, and not one tool.
-        502 | 503 => Error::unavailable(format!("{WHO} answered HTTP {status}")),
-        _ => Error::from_status(WHO, status),
+    let error = error.error.downcast_ref::<HttpError>();
+    if let Some(status) = error.and_then(status_of) {
+        let refusal = Error::from_status(WHO, status);
+        let refusal = match status {
+            401 | 403 => refusal.hint(&login),
+            300..=399 => refusal.hint("set `url` to the address that it redirects to; a final `/` is often the difference"),
+            404 | 405 => refusal.hint("check `url`; the server must speak streamable HTTP, and not only the older HTTP with SSE"),
+            // Without the status, the host counts it against the whole server, and not one tool.
+            502 | 503 => Error::unavailable(format!("{WHO} answered HTTP {status}")),
+            _ => refusal,
+        };
+        let refusal = match error.and_then(retry_after) {
+            Some(pause) => refusal.retry_after(pause),
+            None => refusal,
+        };
+        let may_have_run = status == 408 || status >= 500;
+        return if may_have_run {
+            refusal
+        } else {
+            refusal.not_started()
+        };
     }
-    };
-    match error.error.downcast_ref::<HttpError>() {
-        Some(HttpError::AuthRequired(_)) => status(401),
-        Some(HttpError::InsufficientScope(_)) => status(403),
-        Some(HttpError::SessionExpired) => status(404),
-        Some(HttpError::HttpStatus(it)) => match it
-            .retry_after
-            .as_deref()
-            .and_then(|it| it.trim().parse().ok())
-        {
-            Some(seconds) => status(it.status).retry_after(Duration::from_secs(seconds)),
-            None => status(it.status),
-        },
+    match error {
         Some(HttpError::Auth(it)) => crate::oauth::explain(it).hint(&login).not_started(),
         Some(HttpError::Client(it)) if it.is_connect() => {
             Error::unavailable(format!("{WHO} cannot be reached"))
@@ -231,4 +241,13 @@ pub(crate) fn explain(name: &str, error: &DynamicTransportError) -> Error {
         }
         _ => Error::unavailable(format!("the connection to {WHO} broke")),
     }
+}
+
+fn retry_after(error: &HttpError) -> Option<Duration> {
+    let HttpError::HttpStatus(it) = error else {
+        return None;
+    };
+    Some(Duration::from_secs(
+        it.retry_after.as_deref()?.trim().parse().ok()?,
+    ))
 }

@@ -112,6 +112,9 @@ impl Attempt<'_> {
         self.require_read_whole(request, reply.usage.input_tokens)
             .await?;
         judge::check(request, &reply, is_an_answer)?;
+        if reply.truncated && reply.text.trim().is_empty() && reply.tool_calls.is_empty() {
+            self.observation.prove_nothing();
+        }
         // A reply that came whole is passed on only now, so that a bad one can still be replaced.
         if let Some(listener) = self
             .listener

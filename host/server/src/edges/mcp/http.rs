@@ -51,6 +51,9 @@ async fn listen(
     Extension(mut caller): Extension<Caller>,
     parts: Parts,
 ) -> Response {
+    if sessions.has_ended(&caller, &parts.headers) {
+        return StatusCode::NOT_FOUND.into_response();
+    }
     let Some(client) = sessions.client(&app.engine, &caller, &parts.headers) else {
         return no_stream().await.into_response();
     };
@@ -82,6 +85,10 @@ async fn post(
         body = serde_json::to_vec(&request)
             .map_err(ApiError::internal)?
             .into();
+    } else if clients.sessions.has_ended(&caller, &parts.headers) {
+        let error =
+            ErrorData::invalid_request("that session has ended; send `initialize` again", None);
+        return Ok((StatusCode::NOT_FOUND, request.reply(Err(error))).into_response());
     }
     caller.actor = "mcp".into();
     let mut server = super::endpoint::server(app.clone(), caller.clone());

@@ -4,7 +4,8 @@
 //! after a restart. Only its subscriptions, its log level and the answers that it owes are bound to
 //! one process.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
+use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -29,7 +30,12 @@ const DISUSE: Duration = Duration::from_secs(3600);
 type Known = HashMap<(String, String), (Arc<McpClient>, Instant)>;
 
 #[derive(Clone, Default)]
-pub(crate) struct Sessions(Arc<Mutex<Known>>);
+pub(crate) struct Sessions {
+    known: Arc<Mutex<Known>>,
+    /// The latest that their clients have ended, as hashes, since an id can be long.
+    ended: Arc<Mutex<VecDeque<u64>>>,
+    hasher: RandomState,
+}
 
 impl Sessions {
     /// An id for a client with these capabilities. Nothing is kept until it is used.
@@ -53,7 +59,7 @@ impl Sessions {
         headers: &HeaderMap,
     ) -> Option<Arc<McpClient>> {
         let key = key(caller, headers)?;
-        let mut known = lock(&self.0);
+        let mut known = lock(&self.known);
         if let Some((client, used_at)) = known.get_mut(&key) {
             *used_at = Instant::now();
             return Some(client.clone());
@@ -88,17 +94,27 @@ impl Sessions {
 
     /// False if the headers name no session.
     pub fn end(&self, caller: &Caller, headers: &HeaderMap) -> bool {
-        let key = key(caller, headers);
-        if let Some((client, _)) = key.as_ref().and_then(|key| lock(&self.0).remove(key)) {
+        let Some(key) = key(caller, headers) else {
+            return false;
+        };
+        if let Some((client, _)) = lock(&self.known).remove(&key) {
             client.state().stream.cancel();
         }
-        key.is_some()
+        let mut ended = lock(&self.ended);
+        ended.truncate(MOST_SESSIONS - 1);
+        ended.push_front(self.hasher.hash_one(key));
+        true
+    }
+
+    pub fn has_ended(&self, caller: &Caller, headers: &HeaderMap) -> bool {
+        let key = key(caller, headers).filter(|it| !lock(&self.known).contains_key(it));
+        key.is_some_and(|it| lock(&self.ended).contains(&self.hasher.hash_one(it)))
     }
 
     async fn forget_unused(self) {
         loop {
             tokio::time::sleep(DISUSE / 60).await;
-            let mut known = lock(&self.0);
+            let mut known = lock(&self.known);
             known.retain(|_, (client, used_at)| {
                 if Arc::strong_count(client) > 1 {
                     *used_at = Instant::now();

@@ -1,0 +1,195 @@
+//! Who shares a server, and who hears what it says.
+
+use super::*;
+
+/// A host with a desk, and a client that can be asked for each of the tokens `ada` and `bo`.
+async fn team(home: &Home, mode: &str) -> (Server, [Client; 2]) {
+    let scopes = ["--scope", "ask,write"];
+    let tokens = [
+        token(home, &[&["ada"], &scopes[..]].concat()).await,
+        token(home, &[&["bo"], &scopes[..]].concat()).await,
+    ];
+    let server = home.serve(&["--write"]).await;
+    let start = |name, token| {
+        Client::start(
+            home,
+            on_http(
+                &server,
+                json!({"name": name, "token": token, "asks": true, "mode": mode}),
+            ),
+        )
+    };
+    let clients = [
+        start("ada", &tokens[0]).await,
+        start("bo", &tokens[1]).await,
+    ];
+    (server, clients)
+}
+
+#[tokio::test]
+async fn each_token_has_a_process_or_session_of_its_own() {
+    for (mode, is_remote) in [("legacy", false), ("auto", false), ("legacy", true)] {
+        let home = home();
+        let (_remote, url) = listen(&home, "desk", &[]).await;
+        match is_remote {
+            true => manifest(&home, "desk", &json!({"url": url})),
+            false => add_desk(&home, "desk", json!({})),
+        }
+        let (_server, [mut ada, mut bo]) = team(&home, mode).await;
+        ada.says("keep", json!({"text": "a diary"})).await;
+        assert_eq!(bo.ask("kept").await, "empty");
+        assert_lacks(
+            &bo.request("resources/read", json!({"uri": "desk://drawer"}))
+                .await
+                .to_string(),
+            "diary",
+        );
+        assert_eq!(ada.ask("kept").await, "a diary");
+    }
+}
+
+#[tokio::test]
+async fn sessions_are_bounded_and_none_is_taken_from_its_owner() {
+    let home = home();
+    add_desk(&home, "desk", json!({"max_sessions": 1}));
+    let (_server, [mut ada, mut bo]) = team(&home, "legacy").await;
+    ada.says("keep", json!({"text": "a diary"})).await;
+    assert_has(
+        &bo.call("kept", json!({})).await.to_string(),
+        "max_sessions",
+    );
+    assert_eq!(ada.ask("kept").await, "a diary");
+}
+
+#[tokio::test]
+async fn a_shared_server_asks_and_tells_only_the_client_whose_call_it_is() {
+    for (state, mode) in [("none", "legacy"), ("files", "legacy"), ("none", "auto")] {
+        let home = home();
+        add_desk(&home, "desk", json!({"state": state}));
+        let (_server, [mut ada, mut bo]) = team(&home, mode).await;
+        assert_eq!(ada.ask("pid").await, bo.ask("pid").await);
+        for round in 0..6 {
+            let (first, second) = (json!({"ms": 60 - round * 10}), json!({"ms": round * 10}));
+            let names = tokio::join!(ada.says("who", first), bo.says("who", second));
+            assert_eq!(names, ("ada".into(), "bo".into()));
+        }
+        assert_eq!(bo.heard("elicitation/create").await.len(), 6);
+        if mode == "legacy" {
+            tokio::join!(
+                ada.says("mutter", json!({"text": "hers", "ms": 50})),
+                bo.says("mutter", json!({"text": "his"}))
+            );
+            assert_eq!(
+                each(&ada.heard("notifications/message").await.into(), "data"),
+                ["hers"]
+            );
+            assert_eq!(
+                each(&bo.heard("notifications/message").await.into(), "data"),
+                ["his"]
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn only_a_subscriber_hears_that_a_resource_has_changed() {
+    const UPDATED: &str = "notifications/resources/updated";
+    for (mode, is_remote) in [
+        ("legacy", false),
+        ("auto", false),
+        ("legacy", true),
+        ("auto", true),
+    ] {
+        let home = home();
+        let (_remote, url) = listen(&home, "desk", &[]).await;
+        match is_remote {
+            true => manifest(&home, "desk", &json!({"url": url, "state": "none"})),
+            false => add_desk(&home, "desk", json!({"state": "none"})),
+        }
+        let (_server, [mut ada, mut bo]) = team(&home, mode).await;
+        let subscribed = match mode {
+            "legacy" => {
+                ada.request("resources/subscribe", json!({"uri": "desk://drawer"}))
+                    .await
+            }
+            _ => {
+                ada.request(
+                    "listen",
+                    json!({"resourceSubscriptions": ["desk://drawer"]}),
+                )
+                .await
+            }
+        };
+        assert!(!has_failed(&subscribed), "{subscribed}");
+        eventually("an update", async || {
+            bo.ask("touch").await;
+            !ada.heard(UPDATED).await.is_empty()
+        })
+        .await;
+        assert!(bo.heard(UPDATED).await.is_empty());
+    }
+}
+
+#[tokio::test]
+async fn roots_over_http_reach_no_folder_that_the_operator_did_not_name() {
+    let home = home();
+    let (inside, outside) = (
+        home.write("open/sub/log.txt", "Fog."),
+        home.write("closed/key.txt", "Kept."),
+    );
+    let program = peer("mcp-servers", "node_modules/.bin/mcp-server-filesystem");
+    manifest(
+        &home,
+        "files",
+        &json!({"protocol": "mcp", "command": program, "args": [home.path("open")]}),
+    );
+    let server = home.serve(&[]).await;
+    for (mode, _) in MODES {
+        let plan = json!({"mode": mode, "roots": [home.path("closed"), home.path("open/sub")]});
+        let mut client = Client::start(&home, on_http(&server, plan)).await;
+        assert_eq!(
+            client.says("read_text_file", json!({"path": inside})).await,
+            "Fog."
+        );
+        assert!(has_failed(
+            &client
+                .call("read_text_file", json!({"path": outside}))
+                .await
+        ));
+    }
+}
+
+#[tokio::test]
+async fn the_timeout_counts_neither_progress_nor_a_persons_thinking() {
+    let home = home();
+    add_desk(&home, "desk", json!({}));
+    let program = peer("mcp-servers", "node_modules/.bin/mcp-server-everything");
+    manifest(
+        &home,
+        "everything",
+        &json!({"protocol": "mcp", "command": program}),
+    );
+    home.settings("[routing]\ntimeout = '3s'");
+    let plan = json!({"name": "Ada", "asks": true, "ponders": 4000});
+    let mut client = Client::start(&home, on_stdio(&[], plan)).await;
+    // On a busy machine, a start may itself take that long.
+    eventually("both servers", async || {
+        !has_failed(&client.call("label", json!({})).await)
+            && !has_failed(&client.call("get-env", json!({})).await)
+    })
+    .await;
+    assert_eq!(client.ask("who").await, "Ada");
+    client
+        .says(
+            "trigger-long-running-operation",
+            json!({"duration": 4, "steps": 20}),
+        )
+        .await;
+    assert_has(
+        &client
+            .call("label", json!({"ms": 100_000}))
+            .await
+            .to_string(),
+        "timed out",
+    );
+}
