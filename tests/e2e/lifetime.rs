@@ -12,7 +12,10 @@ async fn mcp_keeps_warnings_off_its_pipe_and_ends_with_its_input() {
         .mcp(&["--wiki", ferry::wiki(), "--plugins", "plugins"])
         .await;
     let called = mcp
-        .tool("llmwiki_agent_run", json!({ "query": QUESTION }))
+        .tool(
+            "llmwiki_agent_run",
+            json!({ "query": QUESTION, "full": true }),
+        )
         .await;
     assert_answered(&called["structuredContent"]["llmwiki_agent_result"]);
     assert!(mcp.process.wait().await.success());

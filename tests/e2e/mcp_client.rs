@@ -17,6 +17,14 @@ async fn gets_a_cited_answer(home: &Home, mut plan: Value) {
         let seen = Output::of(&mut node).await.ok().json();
 
         assert_eq!(seen["version"], version);
+        let advice: String = seen["instructions"]
+            .as_str()
+            .unwrap()
+            .chars()
+            .take(2000)
+            .collect();
+        assert_has(&advice, "start with `llmwiki_agent_run`");
+        assert_has(&advice, "Withy Reach Handbook");
         assert!(each(&seen["tools"], "name").contains(&"llmwiki_agent_run"));
         let (data, text) = (
             &seen["result"]["structuredContent"],

@@ -140,7 +140,7 @@ async fn a_key_that_could_have_no_effect_is_refused_by_name() {
         (agent, "replica_of", "'other'"),
         (agent, "read_only_tools", "['peek']"),
         (agent, "callbacks_only", "true"),
-        (tools, "weight", "5"),
+        (&wiki, "prefix", "'it'"),
         (tools, "access", "'read-only'"),
         ("[plugins.wiki]", "isolate", "true"),
     ] {

@@ -243,6 +243,7 @@ async fn tools(subject: &Subject<'_>, tools: &dyn Tools, report: &mut Report) ->
             "a tool that does not exist succeeded",
             "answer with an error",
         ),
+        Err(error) if error.message.starts_with(super::subject::HANGS) => Err(error),
         Err(error) => super::conduct::survived(subject, error),
     };
     report.note(&subject.label("unknown tool"), SHAPE, refused)?;

@@ -59,6 +59,15 @@ impl ClientMessage {
         Self::new("notifications/resources/updated").params(json!({"uri": uri}))
     }
 
+    /// Whether its `uri` is this resource, or a part of it.
+    pub fn is_about(&self, resource: &str) -> bool {
+        let uri = self.params.get("uri").and_then(Value::as_str);
+        uri.and_then(|it| it.strip_prefix(resource))
+            .is_some_and(|rest| {
+                rest.is_empty() || rest.starts_with(['/', '#', '?']) || resource.ends_with('/')
+            })
+    }
+
     /// News that the list of resources has changed.
     pub fn resources_changed() -> Self {
         Self::new("notifications/resources/list_changed")

@@ -44,7 +44,7 @@ impl McpAdapter {
     /// A server that several clients may share is told of all that any of them could do.
     pub fn greeting(&self, call: &Call, key: &Key) -> Greeting {
         let sole = call.client.as_ref().filter(|it| it.sole);
-        let capabilities = match sole {
+        let mut capabilities = match sole {
             Some(client) => client.capabilities.clone(),
             None if !self.config().setup.serving => Object::new(),
             None => {
@@ -55,6 +55,9 @@ impl McpAdapter {
                 all.into_field()
             }
         };
+        if self.config().settings.shared == Some(true) {
+            capabilities.shift_remove("roots");
+        }
         let prefers_stateless = key.is_stateless || sole.is_some_and(|it| it.is_stateless());
         Greeting {
             capabilities,
@@ -63,21 +66,26 @@ impl McpAdapter {
     }
 
     /// The caller's key, as far as it is known without asking anything.
-    fn key(&self, call: &Call) -> Key {
+    pub fn key(&self, call: &Call) -> Key {
         let (config, client) = (self.config(), call.client.as_ref());
         let is_own = config.settings.state == State::Session && call.caller.starts_with("token:");
-        let alone = client.filter(|it| it.lasting && self.needs_its_own(it));
-        Key {
+        let mut key = Key {
             token: if is_own {
                 call.caller.clone()
             } else {
                 String::new()
             },
-            audience: alone.map_or(Audience::Any, |it| Audience::Client(it.id.clone())),
+            audience: Audience::Any,
             is_stateless: client.is_some_and(|it| !it.sole)
                 && self.prefers_stateless(call)
                 && self.has_stateless.get() != Some(&false),
+        };
+        // A client stays with the shared session that it has used, even if another turns out to need its own.
+        let alone = client.filter(|it| it.lasting && self.needs_its_own(it));
+        if let Some(client) = alone.filter(|it| !self.pool.has_served(&key, &it.id)) {
+            key.audience = Audience::Client(client.id.clone());
         }
+        key
     }
 
     fn needs_its_own(&self, client: &ClientInfo) -> bool {
@@ -198,25 +206,27 @@ impl Tools for McpAdapter {
         if !query.cursor.is_empty() {
             params.insert("cursor".into(), query.cursor.as_str().into());
         }
-        let page = match self.pool.running(&self.key(cx)) {
-            Some(lease) => lease.connection.request("resources/list", params).await?,
-            None => match self
-                .lists(cx)
-                .await?
-                .resources
-                .clone()
-                .filter(|_| params.is_empty())
-            {
-                Some(first) => first,
-                None => {
-                    self.lease_for_lists(cx)
-                        .await?
-                        .connection
-                        .request("resources/list", params)
-                        .await?
-                }
-            },
+        let lease = self.pool.running(&self.key(cx));
+        if lease.is_none()
+            && params.is_empty()
+            && !self.pool.server.cache.are_resources_in_doubt()
+            && let Some(first) = &self.lists(cx).await?.resources
+        {
+            return Ok(convert::resource_list(first));
+        }
+        let lease = match lease {
+            Some(lease) => lease,
+            None => {
+                let lease = self.lease_for_lists(cx).await?;
+                // This brings the cache up to date.
+                lease
+                    .connection
+                    .lists(!lease.slot.was_called.load(SeqCst))
+                    .await?;
+                lease
+            }
         };
+        let page = lease.connection.request("resources/list", params).await?;
         Ok(convert::resource_list(&page))
     }
 

@@ -29,6 +29,8 @@ struct Known {
     /// The state of the server's code when this was learnt.
     code: String,
     asks_for_roots: bool,
+    /// Its resources may have changed since they were listed.
+    are_resources_in_doubt: bool,
     /// By what the server was told of its client, since it may offer more to one that can do more.
     lists: BTreeMap<String, Arc<Lists>>,
 }
@@ -71,6 +73,14 @@ impl Cache {
         self.change(|known| !std::mem::replace(&mut known.asks_for_roots, true));
     }
 
+    pub fn are_resources_in_doubt(&self) -> bool {
+        self.with(|known| known.are_resources_in_doubt)
+    }
+
+    pub fn doubt_resources(&self) {
+        self.change(|known| !std::mem::replace(&mut known.are_resources_in_doubt, true));
+    }
+
     /// Returns whether it had other lists before.
     pub fn put(&self, variant: &str, lists: &Arc<Lists>) -> bool {
         let mut has_changed = false;
@@ -84,7 +94,7 @@ impl Cache {
             if !lists.is_empty() {
                 known.lists.insert(variant.into(), lists.clone());
             }
-            old.as_ref() != Some(lists)
+            std::mem::take(&mut known.are_resources_in_doubt) || old.as_ref() != Some(lists)
         });
         if let Some(file) = &self.version_file {
             let _ = write_private(file, lists.version.as_bytes());

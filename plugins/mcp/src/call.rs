@@ -15,6 +15,8 @@ use crate::connection::Connection;
 use crate::inbox::{Attendance, Mail, Mailbox};
 use crate::pool::{Audience, Key, Lease};
 use crate::roots;
+use crate::settings::State;
+use crate::turns::Turn;
 
 const ASKING: [&str; 3] = ["elicitation", "sampling", "roots"];
 /// A server applies new roots a moment after it has them, and says nothing when it is done.
@@ -23,6 +25,7 @@ const ROOTS_SETTLE: Duration = Duration::from_millis(150);
 const ROOTS_REASK: Duration = Duration::from_secs(1);
 /// How long one client's user may keep another client waiting. Many clients give up after a minute.
 const LONGEST_HOLD: Duration = Duration::from_secs(45);
+const HEARTBEAT: Duration = Duration::from_millis(250);
 /// The most times that a server may ask for input before it gives a result.
 const MOST_ROUNDS: usize = 32;
 /// The pause before a request is repeated for a server that asked for nothing.
@@ -59,12 +62,16 @@ impl McpAdapter {
             let connection = &lease.connection;
             let _turn = match connection.is_stateless() {
                 true => None,
-                false => Some(connection.turns.take(turn_of(cx), LONGEST_HOLD).await),
+                false => Some(wait_for_turn(cx, connection).await?),
             };
             // The client before this one may have given the server its roots.
-            if !self.pool.holds(&key, &lease) {
+            let is_lasting = cx.client.as_ref().is_some_and(|it| it.lasting);
+            if !self.pool.holds(&key, &lease)
+                || is_lasting && !key.is_stateless && self.key(cx) != key
+            {
                 continue;
             }
+            lease.slot.users.lock().insert(user_of(cx).into());
             let mut attendance = connection.inbox.attend(cx);
             let mailbox = attendance.mailbox.clone();
             let exchange = Exchange {
@@ -87,6 +94,28 @@ impl McpAdapter {
                 outcome => return outcome,
             }
         }
+    }
+}
+
+fn user_of(call: &Call) -> &str {
+    let client = call.client.as_ref().filter(|it| it.lasting);
+    client.map_or("", |it| &it.id)
+}
+
+/// The wait is not the server's silence, and its end is not the server's failure.
+async fn wait_for_turn(cx: &Context, connection: &Connection) -> Result<Turn> {
+    let mut turn = std::pin::pin!(connection.turns.take(turn_of(cx), LONGEST_HOLD));
+    loop {
+        if let Ok(turn) = timeout(HEARTBEAT, &mut turn).await {
+            return Ok(turn);
+        }
+        if cx.remaining() < 2 * HEARTBEAT {
+            let message = "another client's call holds this shared server, so nothing was run";
+            return Err(Error::new(ErrorKind::RateLimited, message)
+                .hint("try again later")
+                .not_started());
+        }
+        cx.emit(Event::Heartbeat).await;
     }
 }
 
@@ -162,6 +191,14 @@ impl Exchange<'_> {
             && self.key.audience == Audience::Any
             && !connection.is_stateless()
         {
+            let (user, mut users) = (user_of(self.cx), self.lease.slot.users.lock());
+            if users.iter().any(|it| it != user) {
+                users.remove(user);
+                return Err(Error::unavailable(
+                    "other clients share this server; the next call gets one of its own, with its roots",
+                ));
+            }
+            drop(users);
             let audience = Audience::of(client, &answer);
             pool.reassign(
                 self.key,
@@ -205,6 +242,11 @@ impl Exchange<'_> {
             }
             (told.is_ready, told.roots_version) = (true, roots_version);
             self.lease.slot.was_called.store(true, SeqCst);
+            if self.adapter.config().settings.state == State::Files
+                && connection.info.capabilities.resources.is_some()
+            {
+                self.adapter.pool.server.cache.doubt_resources();
+            }
         }
         if connection.is_stateless() {
             connection.listen(false).await;

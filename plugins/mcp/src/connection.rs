@@ -206,7 +206,11 @@ impl Connection {
         if let Some(lists) = &*held {
             return Ok(lists.clone());
         }
-        let lists = held.insert(Arc::new(Lists::fetch(self).await?)).clone();
+        let lists = held
+            .insert(Arc::new(
+                Lists::fetch(self, self.server.config.start_timeout).await?,
+            ))
+            .clone();
         let is_first = self.inbox.has_listed.set(()).is_ok();
         let has_changed = is_fresh && self.server.cache.put(&self.greeting.variant(), &lists);
         if is_first && has_changed || self.inbox.are_lists_stale.load(SeqCst) {

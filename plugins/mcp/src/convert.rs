@@ -7,7 +7,10 @@ use serde_json::Value;
 
 /// The fields of a result that belong to one hop of the protocol.
 const HOP_FIELDS: [&str; 2] = ["ttlMs", "cacheScope"];
-const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+const HOP_META: [&str; 2] = [
+    "io.modelcontextprotocol/serverInfo",
+    "io.modelcontextprotocol/subscriptionId",
+];
 
 /// An object from which the known fields are taken, one by one.
 struct Fields(Object);
@@ -21,12 +24,7 @@ impl Fields {
         result.retain(|key, value| {
             !(HOP_FIELDS.contains(&key.as_str()) || key == "resultType" && value == "complete")
         });
-        if let Some(Value::Object(meta)) = result.get_mut("_meta")
-            && meta.shift_remove(SERVER_INFO).is_some()
-            && meta.is_empty()
-        {
-            result.shift_remove("_meta");
-        }
+        forget_hop(&mut result);
         Self(result)
     }
 
@@ -49,6 +47,16 @@ impl Fields {
         match self.take(key) {
             Value::Array(items) => items.into_iter(),
             _ => Vec::new().into_iter(),
+        }
+    }
+}
+
+/// Takes out of `_meta` what describes the hop from the server.
+pub fn forget_hop(fields: &mut Object) {
+    if let Some(Value::Object(meta)) = fields.get_mut("_meta") {
+        meta.retain(|key, _| !HOP_META.contains(&key.as_str()));
+        if meta.is_empty() {
+            fields.shift_remove("_meta");
         }
     }
 }

@@ -12,6 +12,7 @@ use serde_json::Value;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::time::Instant;
 
+use crate::convert;
 use crate::pool::Server;
 use crate::subscriptions::Subscriptions;
 
@@ -19,7 +20,7 @@ use crate::subscriptions::Subscriptions;
 const MAILBOX_SIZE: usize = 4096;
 /// How many of a session's latest clients hear what it logs between calls.
 const LISTENERS: usize = 64;
-/// A server may go on with a call that was given up, and ask something for it, for this long.
+/// For this long, a server may log about a call that has ended, or go on with one that was given up.
 const AFTERMATH: Duration = Duration::from_secs(30);
 
 pub(crate) enum Mail {
@@ -63,7 +64,10 @@ pub(crate) struct Inbox {
     is_private: bool,
     mailboxes: watch::Sender<Vec<Arc<Mailbox>>>,
     listeners: Mutex<VecDeque<String>>,
-    abandoned: Mutex<Vec<(String, Instant)>>,
+    /// The clients that gave up a call.
+    abandoned: Recent,
+    /// The callers whose calls have ended.
+    served: Recent,
     pub subscriptions: Arc<Subscriptions>,
     pub roots: watch::Sender<RootsState>,
     pub are_lists_stale: AtomicBool,
@@ -86,7 +90,8 @@ impl Inbox {
             subscriptions,
             mailboxes: watch::Sender::default(),
             listeners: Mutex::default(),
-            abandoned: Mutex::default(),
+            abandoned: Recent::default(),
+            served: Recent::default(),
             roots: watch::Sender::default(),
             are_lists_stale: AtomicBool::new(false),
             has_listed: OnceLock::new(),
@@ -120,13 +125,11 @@ impl Inbox {
     }
 
     pub fn note_abandoned(&self, mailbox: &Mailbox) {
-        let mut abandoned = self.abandoned.lock();
-        abandoned.retain(|(caller, at)| *caller != mailbox.caller && at.elapsed() < AFTERMATH);
-        abandoned.push((mailbox.caller.clone(), Instant::now()));
+        self.abandoned.note(&mailbox.client);
     }
 
     /// It is called in the order in which the server wrote, and before any later result is seen.
-    pub fn notify(&self, message: ClientMessage, origin: Option<&RequestId>) {
+    pub fn notify(&self, mut message: ClientMessage, origin: Option<&RequestId>) {
         let host = &self.server.config.setup.host;
         match message.method.as_str() {
             "notifications/progress" => self.progress(&message.params),
@@ -140,16 +143,15 @@ impl Inbox {
                 }
             }
             "notifications/resources/list_changed" => {
+                if self.has_listed.get().is_some() {
+                    self.server.cache.doubt_resources();
+                }
                 host.tell_client("", ClientMessage::resources_changed())
             }
             "notifications/resources/updated" => {
-                let uri = message
-                    .params
-                    .get("uri")
-                    .and_then(Value::as_str)
-                    .unwrap_or_default();
-                for client in self.subscriptions.clients_of(uri) {
-                    host.tell_client(&client, ClientMessage::resource_updated(uri));
+                convert::forget_hop(&mut message.params);
+                for client in self.subscriptions.clients_of(&message) {
+                    host.tell_client(&client, message.clone());
                 }
             }
             "notifications/subscriptions/acknowledged" => self.acknowledged.notify_waiters(),
@@ -196,7 +198,7 @@ impl Inbox {
             return;
         };
         if mailboxes.iter().any(|it| it.caller != first.caller)
-            || origin.is_none() && self.may_be_anothers(first)
+            || origin.is_none() && !self.is_private && self.served.has_other_than(&first.caller)
         {
             return;
         }
@@ -226,7 +228,7 @@ impl Inbox {
                     "a client can be asked only during its own call",
                 ));
             };
-            if !is_for_roots && origin.is_none() && self.may_be_anothers(&mailbox) {
+            if !is_for_roots && origin.is_none() && self.abandoned.has_other_than(&mailbox.client) {
                 return Err(Error::unavailable(
                     "it is not certain which client this is for; try again shortly",
                 ));
@@ -260,17 +262,31 @@ impl Inbox {
         }
         all
     }
+}
 
-    fn may_be_anothers(&self, mailbox: &Mailbox) -> bool {
-        let is_recent = |(caller, at): &(String, Instant)| {
-            *caller != mailbox.caller && at.elapsed() < AFTERMATH
-        };
-        !self.is_private && self.abandoned.lock().iter().any(is_recent)
+/// The last two names that were noted, which is enough to tell whether any is another's.
+#[derive(Default)]
+struct Recent(Mutex<Vec<(String, Instant)>>);
+
+impl Recent {
+    fn note(&self, name: &str) {
+        let mut names = self.0.lock();
+        names.retain(|(known, _)| known != name);
+        names.truncate(1);
+        names.insert(0, (name.into(), Instant::now()));
+    }
+
+    fn has_other_than(&self, name: &str) -> bool {
+        let names = self.0.lock();
+        names
+            .iter()
+            .any(|(known, at)| known != name && at.elapsed() < AFTERMATH)
     }
 }
 
 impl Drop for Attendance {
     fn drop(&mut self) {
+        self.inbox.served.note(&self.mailbox.caller);
         let mailboxes = &self.inbox.mailboxes;
         mailboxes.send_modify(|all| all.retain(|it| !Arc::ptr_eq(it, &self.mailbox)));
     }

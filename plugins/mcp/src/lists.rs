@@ -1,16 +1,20 @@
 //! What a server offers, as it listed it.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use pontoon_plugin_api::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use crate::connection::Connection;
 use crate::convert;
 
 /// Ends a list whose cursor is always new.
 const MOST_PAGES: usize = 200;
+/// How long the tools wait for the other lists.
+const MINOR_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Lists {
@@ -27,30 +31,39 @@ pub(crate) struct Lists {
 
 impl Lists {
     /// Only a failure to list the tools is an error. The rest are worth less than those.
-    pub async fn fetch(connection: &Connection) -> Result<Self> {
+    pub async fn fetch(connection: &Connection, patience: Duration) -> Result<Self> {
         let (info, has) = (&connection.info, &connection.info.capabilities);
         let list = async |is_offered: bool, method: &str, key: &str| match is_offered {
             true => all_pages(connection, method, key).await,
             false => Ok(Vec::new()),
         };
         let has_resources = has.resources.is_some();
+        let minor = async |is_offered: bool, method: &str, key: &str| {
+            let listed = timeout(MINOR_TIMEOUT, list(is_offered, method, key)).await;
+            listed.ok().and_then(Result::ok).unwrap_or_default()
+        };
         let first_page = async {
             has_resources.then_some(())?;
-            connection
-                .request("resources/list", Object::new())
-                .await
-                .ok()
+            let page = connection.request("resources/list", Object::new());
+            timeout(MINOR_TIMEOUT, page).await.ok()?.ok()
         };
         let (tools, prompts, templates, resources) = tokio::join!(
-            list(has.tools.is_some(), "tools/list", "tools"),
-            list(has.prompts.is_some(), "prompts/list", "prompts"),
-            list(
+            timeout(patience, list(has.tools.is_some(), "tools/list", "tools")),
+            minor(has.prompts.is_some(), "prompts/list", "prompts"),
+            minor(
                 has_resources,
                 "resources/templates/list",
                 "resourceTemplates"
             ),
             first_page,
         );
+        let tools = tools.map_err(|_| {
+            Error::new(
+                ErrorKind::TimedOut,
+                "the MCP server does not answer `tools/list`",
+            )
+            .hint("if it is only slow, raise its `start_timeout`")
+        })?;
         Ok(Self {
             version: info
                 .server_info
@@ -59,8 +72,8 @@ impl Lists {
                 .unwrap_or_default(),
             instructions: info.instructions.clone().unwrap_or_default(),
             tools: tools?,
-            prompts: prompts.unwrap_or_default(),
-            templates: templates.unwrap_or_default(),
+            prompts,
+            templates,
             resources,
             has_resources,
             // The first revision had completions, but no capability for them.

@@ -1,6 +1,7 @@
 //! Decides which connection serves a call, starts it if need be, and stops those that are idle.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -65,6 +66,8 @@ pub(crate) struct Slot {
     pub subscriptions: Arc<Subscriptions>,
     used_at: Mutex<Instant>,
     pub was_called: AtomicBool,
+    /// The ids of the lasting clients that have called it, and an empty one for all others.
+    pub users: Mutex<HashSet<String>>,
 }
 
 /// Keeps a connection from being stopped.
@@ -83,15 +86,11 @@ pub(crate) struct Pool {
 
 impl Pool {
     pub fn new(config: Config) -> Arc<Self> {
-        let processes = match config.settings.state {
-            State::Files => 1,
-            State::Session | State::None => Semaphore::MAX_PERMITS,
-        };
         let server = Server {
             cache: Cache::new(&config),
             http: http::Client::new("the MCP server", &config.setup),
             tasks: TaskTracker::new(),
-            process_limit: Arc::new(Semaphore::new(processes)),
+            process_limit: process_limit(&config),
             config,
         };
         Arc::new(Self {
@@ -158,6 +157,7 @@ impl Pool {
             subscriptions,
             used_at: Mutex::new(Instant::now()),
             was_called: AtomicBool::new(false),
+            users: Mutex::default(),
         })
     }
 
@@ -200,6 +200,13 @@ impl Pool {
         Some(Lease { slot, connection })
     }
 
+    pub fn has_served(&self, key: &Key, client: &str) -> bool {
+        let slots = self.slots.lock();
+        slots
+            .get(key)
+            .is_some_and(|it| !it.has_ended() && it.users.lock().contains(client))
+    }
+
     pub fn holds(&self, key: &Key, lease: &Lease) -> bool {
         self.slots
             .lock()
@@ -223,6 +230,9 @@ impl Pool {
     pub fn release(&self, client: &str) -> Vec<Arc<Slot>> {
         let mut slots = self.slots.lock();
         slots.retain(|key, _| !matches!(&key.audience, Audience::Client(id) if id == client));
+        for slot in slots.values() {
+            slot.users.lock().remove(client);
+        }
         slots.values().cloned().collect()
     }
 
@@ -261,6 +271,17 @@ impl Lease {
     pub fn touch(&self) {
         *self.slot.used_at.lock() = Instant::now();
     }
+}
+
+/// An adapter that is opened anew must wait for the old one's process, so the limit outlasts both.
+fn process_limit(config: &Config) -> Arc<Semaphore> {
+    static BY_ADAPTER: Mutex<BTreeMap<PathBuf, Arc<Semaphore>>> = Mutex::new(BTreeMap::new());
+    if config.settings.state != State::Files {
+        return Arc::new(Semaphore::new(Semaphore::MAX_PERMITS));
+    }
+    let mut limits = BY_ADAPTER.lock();
+    let limit = limits.entry(config.setup.data_dir.clone());
+    limit.or_insert_with(|| Arc::new(Semaphore::new(1))).clone()
 }
 
 async fn open(

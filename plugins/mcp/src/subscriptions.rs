@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use parking_lot::Mutex;
+use pontoon_plugin_api::ClientMessage;
 
 #[derive(Default)]
 pub(crate) struct Subscriptions(Mutex<BTreeMap<String, BTreeSet<String>>>);
@@ -37,10 +38,9 @@ impl Subscriptions {
         self.0.lock().is_empty()
     }
 
-    /// A server may name a part of what was subscribed to.
-    pub fn clients_of(&self, uri: &str) -> BTreeSet<String> {
+    pub fn clients_of(&self, update: &ClientMessage) -> BTreeSet<String> {
         let all = self.0.lock();
-        let matching = all.iter().filter(|(key, _)| uri.starts_with(*key));
+        let matching = all.iter().filter(|(key, _)| update.is_about(key));
         matching
             .flat_map(|(_, clients)| clients.iter().cloned())
             .collect()

@@ -39,9 +39,10 @@ async fn parts_arrive_whole_and_as_text() {
 
     steer(&home, "camera", json!({"result": {"parts": parts()}}));
     assert_carried(&called_back(&server, "host/call_tool", json!({"name": "camera"})).await);
+    let shown = server.tool("camera", json!({})).await;
     assert_eq!(
-        server.tool("camera", json!({})).await["content"][0]["text"],
-        AS_TEXT
+        each(&shown["content"], "type"),
+        ["text", "image", "audio", "resource", "resource_link"]
     );
 }
 

@@ -25,8 +25,8 @@ async fn claude_desktop() {
     let text = "\u{feff}{\"globalShortcut\": \"\", \"mcpServers\": {\r\n
         \"My desk/1\": {\"command\": \"node\", \"args\": [\"DESK\"], \"env\": {\"LABEL\": \"it's \\\"$5\\\"\", \"TOKEN\": \"brass-key\"}},
         \"off\": {\"command\": \"node\", \"args\": [\"DESK\"], \"disabled\": true},
-        \"notes\": {\"command\": \"PONTOON\", \"args\": [\"mcp\", \"--wiki\", \"~/notes\"]},
-        \"old\": {\"type\": \"sse\", \"url\": \"http://127.0.0.1:9/sse\"}}}";
+        \"notes\": {\"command\": \"PONTOON\", \"args\": [\"--wiki\", \"~/notes\", \"mcp\"], \"env\": {\"A_KEY\": \"brass-key\"}},
+        \"old\": {\"url\": \"http://127.0.0.1:9/sse\"}}}";
     let report = import(&home, "claude_desktop_config.json", text).await;
     assert_eq!(
         each(&report["servers"], "result"),
@@ -35,7 +35,11 @@ async fn claude_desktop() {
     let entry: Value = serde_json::from_str(report["entry"].as_str().unwrap()).unwrap();
     assert_eq!(
         entry["mcpServers"]["pontoon"]["args"],
-        json!(["mcp", "--wiki", "~/notes"])
+        json!(["--wiki", "~/notes", "mcp"])
+    );
+    assert_has(
+        each(&report["servers"], "detail")[2],
+        "copy its `env` (A_KEY)",
     );
     assert_eq!(
         mode_of(&home.path(PLUGINS).join("My-desk-1/plugin.toml")),
@@ -47,6 +51,16 @@ async fn claude_desktop() {
     assert_eq!(
         each(&again["servers"], "result")[..2],
         ["present", "present"]
+    );
+    let rotated = import(
+        &home,
+        "claude_desktop_config.json",
+        &text.replace("brass", "steel"),
+    )
+    .await;
+    assert_has(
+        each(&rotated["servers"], "detail")[0],
+        "pontoon plugin remove My-desk-1`",
     );
 }
 
@@ -162,4 +176,20 @@ async fn plugin_check_passes_a_server_with_a_slow_tool() {
         .await
         .ok();
     assert_has(&checked.stdout, "trigger-long-running-operation");
+}
+
+#[tokio::test]
+async fn a_projects_server_that_was_declined_stays_off() {
+    let home = home();
+    home.write(
+        "ship/.claude/settings.local.json",
+        r#"{"disabledMcpjsonServers": ["b"]}"#,
+    );
+    let report = import(
+        &home,
+        "ship/.mcp.json",
+        r#"{"mcpServers": {"a": {"command": "x"}, "b": {"command": "x"}}}"#,
+    )
+    .await;
+    assert_eq!(each(&report["servers"], "result"), ["imported", "disabled"]);
 }

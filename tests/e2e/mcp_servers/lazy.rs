@@ -125,3 +125,42 @@ async fn a_server_that_cannot_start_hides_no_other_and_says_why() {
     );
     assert_has(&home.run(&["doctor"]).await.exits(1).stdout, "no licence");
 }
+
+#[tokio::test]
+async fn a_list_that_is_never_answered_hides_no_tool() {
+    let home = home();
+    add_desk(
+        &home,
+        "desk",
+        json!({"env": {"IGNORES": "resources/templates/list"}}),
+    );
+    add_desk(
+        &home,
+        "mute",
+        json!({"env": {"IGNORES": "tools/list"}, "start_timeout": "5s"}),
+    );
+    assert_has(&home.run(&["call", "label"]).await.ok().stdout, "desk");
+}
+
+#[tokio::test]
+async fn a_resource_that_a_call_made_is_listed_after_the_server_has_stopped() {
+    let home = home();
+    add_desk(
+        &home,
+        "desk",
+        json!({"state": "files", "idle_timeout": "1s"}),
+    );
+    let mut client = Client::start(&home, on_stdio(&[], json!({}))).await;
+    client.says("file", json!({"text": "chart"})).await;
+    for _ in 0..2 {
+        all_end(&home, "desk").await;
+        assert_has(
+            &client
+                .request("resources/list", json!({}))
+                .await
+                .to_string(),
+            "desk://chart",
+        );
+    }
+    assert_eq!(journal(&home, "desk started").len(), 2);
+}

@@ -24,6 +24,10 @@ async fn a_newcomer_takes_the_prefix_in_a_running_host_and_after_a_restart() {
     ] {
         assert_eq!(client.ask(tool).await, owner);
     }
+    let read = client
+        .request("resources/read", json!({"uri": "desk://label"}))
+        .await;
+    assert_eq!(read["result"]["contents"][0]["text"], "zinc");
 }
 
 #[tokio::test]

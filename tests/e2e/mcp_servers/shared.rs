@@ -166,3 +166,46 @@ async fn other_settings_get_another_host() {
     assert!(with_wiki.has("read_page").await && !plain.has("read_page").await);
     assert_eq!(sockets(&home).len(), 2);
 }
+
+#[tokio::test]
+async fn a_question_for_a_cancelled_call_goes_to_no_other_client() {
+    let home = home();
+    add_desk(&home, "desk", json!({}));
+    let (mut a, mut b) = (
+        relay(&home, json!({"asks": true})).await,
+        relay(&home, json!({"asks": true})).await,
+    );
+    assert_eq!(a.ask("pid").await, b.ask("pid").await);
+    assert!(has_failed(
+        &a.call("insist", json!({"ms": 2500, "patience": 1500}))
+            .await
+    ));
+    eventually("the question", async || {
+        b.says("label", json!({"ms": 1500})).await;
+        !journal(&home, "insisted").is_empty()
+    })
+    .await;
+    assert!(b.heard("elicitation/create").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_late_request_for_roots_takes_no_session_from_its_users() {
+    let home = home();
+    add_desk(&home, "desk", json!({}));
+    let (mut a, mut b) = (
+        relay(&home, json!({"roots": ["/a"]})).await,
+        relay(&home, json!({"roots": ["/b"]})).await,
+    );
+    b.says("keep", json!({"text": "a diary"})).await;
+    assert_has(
+        &a.call("roots", json!({})).await.to_string(),
+        "the next call gets one of its own",
+    );
+    assert_eq!(a.ask("roots").await, "file:///a");
+    assert_eq!(
+        [a.ask("kept").await, b.ask("kept").await],
+        ["empty", "a diary"]
+    );
+    assert_eq!(b.ask("roots").await, "file:///b");
+    assert_eq!(b.ask("kept").await, "a diary");
+}

@@ -74,21 +74,71 @@ async fn a_shared_server_asks_and_tells_only_the_client_whose_call_it_is() {
             assert_eq!(names, ("ada".into(), "bo".into()));
         }
         assert_eq!(bo.heard("elicitation/create").await.len(), 6);
-        if mode == "legacy" {
-            tokio::join!(
-                ada.says("mutter", json!({"text": "hers", "ms": 50})),
-                bo.says("mutter", json!({"text": "his"}))
-            );
-            assert_eq!(
-                each(&ada.heard("notifications/message").await.into(), "data"),
-                ["hers"]
-            );
-            assert_eq!(
-                each(&bo.heard("notifications/message").await.into(), "data"),
-                ["his"]
-            );
-        }
     }
+}
+
+#[tokio::test]
+async fn a_shared_servers_log_reaches_no_other_token() {
+    const LOG: &str = "notifications/message";
+    let home = home();
+    add_desk(&home, "desk", json!({"state": "none"}));
+    let (_server, [mut ada, mut bo]) = team(&home, "legacy").await;
+    ada.says("mutter", json!({"text": "hers"})).await;
+    assert_eq!(each(&ada.heard(LOG).await.into(), "data"), ["hers"]);
+    ada.says("murmur", json!({"text": "hers, later"})).await;
+    eventually("the late line", async || {
+        bo.says("label", json!({"ms": 600})).await;
+        !journal(&home, "murmured").is_empty()
+    })
+    .await;
+    assert_eq!(bo.heard(LOG).await, [Value::Null; 0]);
+}
+
+#[tokio::test]
+async fn a_wait_for_a_turn_is_not_the_servers_silence() {
+    let home = home();
+    let program = peer("mcp-servers", "node_modules/.bin/mcp-server-everything");
+    manifest(
+        &home,
+        "everything",
+        &json!({"protocol": "mcp", "command": program, "state": "none"}),
+    );
+    home.settings("[routing]\ntimeout = '3s'");
+    let (_server, [mut ada, mut bo]) = team(&home, "legacy").await;
+    eventually("the server", async || {
+        !has_failed(&ada.call("get-env", json!({})).await)
+    })
+    .await;
+    let later = async {
+        bo.tools().await;
+        bo.says("echo", json!({"message": "Ahoy"})).await
+    };
+    let long = ada.says(
+        "trigger-long-running-operation",
+        json!({"duration": 5, "steps": 25}),
+    );
+    assert_has(&tokio::join!(long, later).1, "Ahoy");
+}
+
+#[tokio::test]
+async fn a_server_with_files_has_one_process_through_a_reload() {
+    let home = home();
+    add_desk(&home, "desk", json!({"state": "files"}));
+    let server = home.serve(&[]).await;
+    let pid_after =
+        async |ms: u64| said(&json!({"result": server.tool("pid", json!({"ms": ms})).await}));
+    let reload = async {
+        eventually("the call", async || !journal(&home, "desk pid").is_empty()).await;
+        add_desk(&home, "desk", json!({"state": "files", "deny": ["kept"]}));
+        eventually("the reload", async || {
+            server.process.log().matches("is loaded").count() == 2
+        })
+        .await;
+        let old = journal(&home, "desk started").remove(0);
+        eventually("a new process", async || pid_after(0).await != old).await;
+        assert!(test_kill_process(pid(&old)).is_err());
+    };
+    tokio::join!(pid_after(4000), reload);
 }
 
 #[tokio::test]
@@ -127,6 +177,14 @@ async fn only_a_subscriber_hears_that_a_resource_has_changed() {
         })
         .await;
         assert!(bo.heard(UPDATED).await.is_empty());
+        for update in ada.heard(UPDATED).await {
+            assert_eq!(update["uri"], "desk://drawer");
+            // The desk's own listeners get no `_meta`.
+            assert!(
+                update["_meta"]["by"] == "desk" || mode == "auto" && is_remote,
+                "{update}"
+            );
+        }
     }
 }
 

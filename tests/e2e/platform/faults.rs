@@ -101,7 +101,14 @@ async fn each_fault_fails_the_check_with_its_own_cause_and_fix() {
             "exit status: 3",
             "exit only when input ends"
         ),
-        fails_its_check("hang", "5s", call, "it hangs", "answer every request"),
+        // One slow tool passes, but not a plugin that then answers nothing.
+        fails_its_check(
+            "hang",
+            "5s",
+            "moody: unknown tool",
+            "it hangs",
+            "answer every request"
+        ),
         fails_its_check("flood-lines", "60s", call, "flooded", "log less"),
         fails_its_check(
             "flood-events",

@@ -14,5 +14,6 @@ const client = new Client({ name: "pontoon-tests", version: "0" }, { versionNego
 await client.connect(transport);
 const { tools } = await client.listTools();
 const result = await client.callTool({ name: "llmwiki_agent_run", arguments: { query } });
-console.log(JSON.stringify({ version: client.getNegotiatedProtocolVersion(), tools, result }));
+const [version, instructions] = [client.getNegotiatedProtocolVersion(), client.getInstructions()];
+console.log(JSON.stringify({ version, instructions, tools, result }));
 await client.close();

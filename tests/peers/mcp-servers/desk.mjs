@@ -1,6 +1,6 @@
 // A server that shows which process and session a call reached, and whom it could ask.
 // It notes each start and each call in the file that JOURNAL names.
-import { appendFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
@@ -27,6 +27,8 @@ export function desk() {
     });
   const ask = (request, read) => (_, call) =>
     call.inputResponses?.it ? read(call.inputResponses.it) : inputRequired({ inputRequests: { it: request } });
+  const file = (name) =>
+    server.registerResource(name, `desk://${name}`, {}, (uri) => ({ contents: [{ uri: uri.href, text: LABEL }] }));
   const reads = { readOnlyHint: true };
   let [drawer, isWatched] = ["empty", false];
 
@@ -37,9 +39,21 @@ export function desk() {
   tool("who", reads, ask(inputRequired.elicit(form), (it) => it.content.name));
   tool("roots", reads, ask(inputRequired.listRoots(), (it) => it.roots.map((root) => root.uri).join(" ")));
   tool("mutter", reads, ({ text }, call) => call.log("info", text).then(() => "Muttered."));
+  tool("murmur", reads, ({ text }) => {
+    setTimeout(() => server.sendLoggingMessage({ level: "info", data: text }).then(() => note("murmured")), 300);
+    return "Soon.";
+  });
+  // It asks even if its call has been cancelled.
+  tool("insist", reads, () => server.server.elicitInput(form).catch(() => undefined).then(() => note("insisted")));
+  tool("file", {}, ({ text }) => {
+    appendFileSync(`${JOURNAL}.files`, `${text}\n`);
+    file(text);
+    return "Filed.";
+  });
   tool("touch", reads, async () => {
+    if (isWatched) await server.server.sendResourceUpdated({ uri: "desk://drawer2" });
     notify?.resourceUpdated("desk://drawer");
-    if (isWatched) await server.server.sendResourceUpdated({ uri: "desk://drawer" });
+    if (isWatched) await server.server.sendResourceUpdated({ uri: "desk://drawer", _meta: { by: LABEL } });
     return "Touched.";
   });
   // Only the server whose label is given exits.
@@ -48,6 +62,9 @@ export function desk() {
   }
   if (process.env.MORE) tool(process.env.MORE, reads, () => LABEL);
   server.registerResource("drawer", "desk://drawer", {}, (uri) => ({ contents: [{ uri: uri.href, text: drawer }] }));
+  const files = existsSync(`${JOURNAL}.files`) ? readFileSync(`${JOURNAL}.files`, "utf8") : "";
+  for (const name of ["label", ...files.split("\n").filter(Boolean)]) file(name);
+  if (process.env.IGNORES) server.server.setRequestHandler(process.env.IGNORES, () => new Promise(() => {}));
   server.server.setRequestHandler("resources/subscribe", () => ((isWatched = true), {}));
   server.server.setRequestHandler("resources/unsubscribe", () => ((isWatched = false), {}));
   return server;

@@ -44,7 +44,7 @@ async function perform(method, params) {
   }
   if (method === "listen") return (await client.listen(params)) && {};
   const onprogress = (progress) => heard.push({ method: "notifications/progress", params: progress });
-  return client.request({ method, params }, { onprogress, timeout: 110_000 });
+  return client.request({ method, params }, { onprogress, timeout: params.arguments?.patience ?? 110_000 });
 }
 
 for await (const line of createInterface({ input: process.stdin })) {

@@ -33,7 +33,9 @@ impl Listener {
     pub fn new(engine: &Engine, request: Request<'_>, instance: &Instance) -> Option<Arc<Self>> {
         let kind = request.target.kind();
         let is_model = kind == Kind::Runtime;
-        let is_wanted = request.cx.is_streaming() || is_model && request.cx.depth > 0;
+        let is_wanted = request.cx.is_streaming()
+            || is_model && request.cx.depth > 0
+            || super::scope::is_attended(request, instance);
         (is_wanted && request.purpose != Purpose::Probe && kind != Kind::Source).then(|| {
             Arc::new(Self {
                 cx: request.cx.clone(),

@@ -46,7 +46,7 @@ pub(super) fn context(
 
 /// Whether a tool can show its client that it is still at work, or may have to wait for a person.
 /// An adapter's own `timeout` stays a bound on the whole call.
-fn is_attended(request: Request<'_>, instance: &Instance) -> bool {
+pub(super) fn is_attended(request: Request<'_>, instance: &Instance) -> bool {
     let cx = request.cx;
     let can_ask = |it: &ClientInfo| it.has("elicitation") || it.has("sampling");
     request.target.kind() == Kind::Tools

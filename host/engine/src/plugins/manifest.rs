@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pontoon_plugin_api::Object;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::settings::{AdapterSettings, Secret, Span, parse_toml};
 
@@ -71,7 +72,8 @@ impl FolderManifest {
         }
         match (manifest.protocol, manifest.rest.keys().next()) {
             (Protocol::Pontoon, Some(key)) => Err(format!(
-                "unknown field `{key}`, expected one of `command`, `args`, `env`, `protocol`, `watch`, `start_timeout`, `timeout`, `allow`, `deny`, `prefix`; an MCP server needs `protocol = \"mcp\"`"
+                "line {}: unknown field `{key}`, expected one of `command`, `args`, `env`, `protocol`, `watch`, `start_timeout`, `timeout`, `allow`, `deny`, `prefix`; an MCP server needs `protocol = \"mcp\"`",
+                line_of(text, key)
             )),
             (Protocol::Pontoon, None) if manifest.command.is_none() => {
                 Err("missing field `command`".into())
@@ -104,6 +106,15 @@ impl FolderManifest {
             prefix: self.prefix.clone(),
         }
     }
+}
+
+fn line_of(text: &str, key: &str) -> usize {
+    let keys: BTreeMap<toml::Spanned<String>, IgnoredAny> = parse_toml(text).unwrap_or_default();
+    let start = keys
+        .keys()
+        .find(|it| it.get_ref() == key)
+        .map_or(0, |it| it.span().start);
+    text.get(..start).unwrap_or_default().matches('\n').count() + 1
 }
 
 impl Defaults {

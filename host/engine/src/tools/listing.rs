@@ -19,6 +19,8 @@ use crate::router::RouteRequest;
 use crate::{Catalog, Engine, Instance, Kind, lock};
 
 const RELIST_TIMEOUT: Duration = Duration::from_secs(2);
+/// Clients give up on a list after 30 s or more, and would then have no tools at all.
+const SERVER_WAIT: Duration = Duration::from_secs(25);
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 /// Clients come and go, so only this many lists are kept.
 const MOST_LISTS: usize = 256;
@@ -133,6 +135,19 @@ impl Engine {
                 .tool_names
                 .assign(self.environment(), is_kept, [&tools, &prompts], &is_present);
         toolbox.fill(cx, sets, names);
+        // Of two that have one URI, the one that was there first keeps it.
+        let groups: Vec<_> = toolbox
+            .resources
+            .iter()
+            .map(|it| it.group.name.as_str())
+            .collect();
+        let order = self
+            .0
+            .tool_names
+            .in_order_of_arrival(self.environment(), is_kept, &groups);
+        toolbox
+            .resources
+            .sort_by_key(|it| order.iter().position(|name| *name == it.group.name));
 
         let toolbox = Arc::new(toolbox);
         if !cx.is_cancelled() {
@@ -188,13 +203,15 @@ impl Engine {
             Some(_) => RELIST_TIMEOUT,
             // A server would go on starting in the background, but a command has only this chance.
             None if opened.loaded.starts_servers() && !self.environment().serving => Duration::MAX,
-            None => usual.max(
-                opened
-                    .loaded
-                    .defaults
-                    .start_timeout
-                    .map_or(usual, |it| it.0),
-            ),
+            None => {
+                let usual = if opened.loaded.starts_servers() {
+                    usual.max(SERVER_WAIT)
+                } else {
+                    usual
+                };
+                let own = opened.loaded.defaults.start_timeout;
+                usual.max(own.map_or(usual, |it| it.0))
+            }
         };
         let (set, failure) = match self.dispatch(call).await.result {
             Ok(set) => (set, None),

@@ -30,6 +30,8 @@ type Holders = BTreeMap<String, (String, String)>;
 struct Record {
     tools: Holders,
     prompts: Holders,
+    /// The adapters that have resources, in the order in which they came.
+    providers: Vec<String>,
 }
 
 /// The names given so far. They are in the data folder, for later runs and for other processes.
@@ -55,7 +57,7 @@ impl NameRegistry {
         [tools, prompts]: [&[Wanted<'_>]; 2],
         is_present: &dyn Fn(&str) -> bool,
     ) -> [Vec<String>; 2] {
-        let assign_in = |record: &mut Record| {
+        self.change(environment, is_kept, |record| {
             let tools = assign(
                 &mut record.tools,
                 tools,
@@ -63,9 +65,34 @@ impl NameRegistry {
                 is_present,
             );
             [tools, assign(&mut record.prompts, prompts, &[], is_present)]
-        };
+        })
+    }
+
+    /// All adapters that have had resources, these included.
+    pub(super) fn in_order_of_arrival(
+        &self,
+        environment: &Environment,
+        is_kept: bool,
+        providers: &[&str],
+    ) -> Vec<String> {
+        self.change(environment, is_kept, |record| {
+            for name in providers {
+                if !record.providers.iter().any(|it| it == name) {
+                    record.providers.push((*name).into());
+                }
+            }
+            record.providers.clone()
+        })
+    }
+
+    fn change<T>(
+        &self,
+        environment: &Environment,
+        is_kept: bool,
+        change: impl FnOnce(&mut Record) -> T,
+    ) -> T {
         if !is_kept {
-            return assign_in(&mut Record::default());
+            return change(&mut Record::default());
         }
         let (mut record, file) = (lock(&self.0), environment.data_dir.join(FILE));
         let locked = lock_beside(&file);
@@ -73,7 +100,7 @@ impl NameRegistry {
             *record = saved;
         }
         let before = record.clone();
-        let names = assign_in(&mut record);
+        let outcome = change(&mut record);
         if *record != before
             && let Err(error) = locked.and_then(|_lock| write(&file, &record))
         {
@@ -82,7 +109,7 @@ impl NameRegistry {
                 file.display()
             );
         }
-        names
+        outcome
     }
 }
 

@@ -1,5 +1,6 @@
 //! The resources of all adapters, as one set.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use pontoon_plugin_api::method::{ListResources, ReadResource, Subscribe, Unsubscribe};
@@ -23,6 +24,7 @@ impl Engine {
             .parse()
             .map_err(|_| Error::invalid("that cursor is not one of this server's"))?;
         let (toolbox, mut page) = (self.toolbox(cx).await, ResourceList::default());
+        let mut listed = HashSet::new();
         for (position, provider) in toolbox.resources.iter().enumerate().skip(first) {
             let query = ResourceQuery::new().cursor(own);
             match self
@@ -30,7 +32,11 @@ impl Engine {
                 .await
             {
                 Ok(list) => {
-                    page.resources.extend(list.resources);
+                    let new = list
+                        .resources
+                        .into_iter()
+                        .filter(|it| listed.insert(it.uri.clone()));
+                    page.resources.extend(new);
                     // A cursor that never moves would hide the adapters after it.
                     if !list.next_cursor.is_empty() && list.next_cursor != own {
                         return Ok(page.next_cursor(format!("{position}:{}", list.next_cursor)));

@@ -35,6 +35,8 @@ pub(crate) async fn open(
     config.custom_headers = headers
         .as_map()
         .iter()
+        // An optional variable that is not set leaves its header empty.
+        .filter(|(_, value)| !value.is_empty())
         .map(|(name, value)| (name.clone(), value.clone()))
         .collect();
     config.max_concurrent_requests = MOST_REQUESTS;

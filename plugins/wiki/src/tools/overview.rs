@@ -14,8 +14,8 @@ use crate::registry::OpenWiki;
 /// With the host's own lines, this stays within the 2,000 characters that some clients keep.
 const MOST_CHARS: usize = 1400;
 const LONGEST_LINE: usize = 600;
-/// A wiki that takes longer to open is only named, so that the handshake is not held up.
-const TIMEOUT: Duration = Duration::from_millis(400);
+/// A wiki that takes longer to open is only named, so that the client does not give up on the handshake.
+const TIMEOUT: Duration = Duration::from_secs(5);
 const TITLES: usize = 12;
 
 /// Empty unless this listing is for a client's handshake.

@@ -20,17 +20,13 @@ pub fn reserved_tools() -> Vec<String> {
 pub async fn list_tools(app: &App, cx: &Context) -> Vec<Tool> {
     let mut tools = llmwiki::definitions(app);
     tools.retain(|_| !cx.rights.no_questions);
-    tools.extend(agents::definitions(&app.engine, cx).await);
+    // Both may wait for the same slow server.
+    let (for_agents, toolbox) =
+        tokio::join!(agents::definitions(&app.engine, cx), app.engine.toolbox(cx));
+    tools.extend(for_agents);
     let policy = ToolPolicy::of_caller(&cx.rights);
     tools.retain(|tool| policy.allows(&[&tool.name]));
-    tools.extend(
-        app.engine
-            .toolbox(cx)
-            .await
-            .tools
-            .iter()
-            .map(|offered| offered.tool.clone()),
-    );
+    tools.extend(toolbox.tools.iter().map(|offered| offered.tool.clone()));
     tools
 }
 

@@ -83,15 +83,10 @@ impl News {
             }
             match message.method.as_str() {
                 "notifications/resources/updated" => {
-                    let uri = message
-                        .params
-                        .get("uri")
-                        .and_then(|it| it.as_str())
-                        .unwrap_or_default();
                     let mut matching = state
                         .subscriptions
                         .iter()
-                        .filter(|(key, _)| uri.starts_with(*key));
+                        .filter(|(key, _)| message.is_about(key));
                     return matching
                         .any(|(_, groups)| is_addressed || groups.contains(&notice.group));
                 }

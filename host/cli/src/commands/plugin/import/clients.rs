@@ -43,6 +43,12 @@ pub(super) fn read(file: &Path) -> anyhow::Result<(Client, Vec<Entry>)> {
     let found = places.iter().find(|(_, servers)| servers.is_object());
     let (client, servers) = found.copied().unwrap_or((Client::Other, &Value::Null));
     let mut entries = entries(servers, &settings, project_of(&std::path::absolute(file)?));
+    if file.file_name().is_some_and(|it| it == ".mcp.json") {
+        let declined = declined_in(std::path::absolute(file)?.parent().unwrap_or(file));
+        entries
+            .iter_mut()
+            .for_each(|it| it.is_enabled &= !declined.contains(&it.name));
+    }
     // Claude Code keeps each project's own servers in the user's file.
     for (folder, project) in settings["projects"].as_object().into_iter().flatten() {
         entries.extend(self::entries(
@@ -52,6 +58,28 @@ pub(super) fn read(file: &Path) -> anyhow::Result<(Client, Vec<Entry>)> {
         ));
     }
     Ok((client, entries))
+}
+
+/// The servers of a project's `.mcp.json` that its user has declined in Claude Code.
+fn declined_in(project: &Path) -> Vec<String> {
+    let read = |file: PathBuf| {
+        serde_json::from_str::<Value>(&read_text(&file).unwrap_or_default()).unwrap_or_default()
+    };
+    let home = std::env::home_dir().unwrap_or_default();
+    let places = [
+        read(home.join(".claude.json"))["projects"][&*project.to_string_lossy()].clone(),
+        read(home.join(".claude/settings.json")),
+        read(project.join(".claude/settings.json")),
+        read(project.join(".claude/settings.local.json")),
+    ];
+    let lists = places
+        .iter()
+        .filter_map(|it| it["disabledMcpjsonServers"].as_array());
+    lists
+        .flatten()
+        .filter_map(Value::as_str)
+        .map(String::from)
+        .collect()
 }
 
 /// `around` is the table that holds `servers`.
@@ -138,6 +166,7 @@ impl Entry {
     /// The arguments of an entry that is plainly `pontoon mcp`, such as its wikis.
     pub fn pontoon_args(&self) -> Option<Vec<String>> {
         let words = self.words();
-        (words.get(1) == Some(&"mcp")).then(|| words[1..].iter().map(|it| it.to_string()).collect())
+        (words.get(1..)?.contains(&"mcp"))
+            .then(|| words[1..].iter().map(|it| it.to_string()).collect())
     }
 }

@@ -93,7 +93,19 @@ pub(super) fn translate(client: Client, entry: &Entry) -> Result<Manifest, Strin
 impl Translator<'_> {
     fn table(&mut self) -> Result<Object, String> {
         let fields = &self.entry.fields;
-        let kind = fields["type"].as_str().or(fields["transport"].as_str());
+        // Where no type is given, only the address tells the older transport.
+        let path = self
+            .entry
+            .url()
+            .and_then(Value::as_str)
+            .and_then(|it| it.split('?').next());
+        let implied = path
+            .filter(|it| it.trim_end_matches('/').ends_with("/sse"))
+            .map(|_| "sse");
+        let kind = fields["type"]
+            .as_str()
+            .or(fields["transport"].as_str())
+            .or(implied);
         let server = match (self.entry.url(), fields["command"].as_str()) {
             _ if matches!(kind, Some("sse" | "ws" | "sdk")) => {
                 return Err(format!(
@@ -105,9 +117,13 @@ impl Translator<'_> {
             (Some(url), None) => self.remote(url)?,
             (None, None) => return Err("it has neither a `command` nor a `url`".into()),
         };
-        let seconds = fields["startup_timeout_sec"]
-            .as_f64()
-            .or(fields["startup_timeout_ms"].as_f64().map(|it| it / 1000.0));
+        let number = |key: &str| {
+            fields[key]
+                .as_f64()
+                .or_else(|| fields[key].as_str()?.trim().parse().ok())
+        };
+        let seconds =
+            number("startup_timeout_sec").or(number("startup_timeout_ms").map(|it| it / 1000.0));
         let globs = |names: &Value| {
             Some(Vec::from_iter(
                 names
@@ -122,7 +138,7 @@ impl Translator<'_> {
         table.extend::<Object>(
             json!({
                 "start_timeout": seconds,
-                "timeout": fields["tool_timeout_sec"].as_f64(),
+                "timeout": number("tool_timeout_sec"),
                 "allow": globs(&fields["enabled_tools"]),
                 "deny": globs(&fields["disabled_tools"]).or(globs(&fields["disabledTools"])),
             })
@@ -198,10 +214,13 @@ impl Translator<'_> {
         let mut headers = self.values(&fields["headers"]);
         headers.extend(self.values(&fields["http_headers"]));
         for (header, variable) in fields["env_http_headers"].as_object().into_iter().flatten() {
-            self.manifest
-                .passed
-                .insert(variable.as_str().unwrap_or_default().into(), String::new());
-            headers.insert(header.clone(), json!({"env": variable}));
+            // Codex sends these only where they are set.
+            let name = variable.as_str().unwrap_or_default();
+            self.manifest.passed.insert(name.into(), String::new());
+            headers.insert(
+                header.clone(),
+                json!({"expand_env": format!("${{{name}:-}}")}),
+            );
         }
         if let Some(variable) = fields["bearer_token_env_var"].as_str() {
             self.manifest.passed.insert(variable.into(), String::new());

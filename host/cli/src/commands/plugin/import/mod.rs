@@ -42,7 +42,18 @@ pub fn run(loader: &Loader, file: &Path, json: bool) -> anyhow::Result<ExitCode>
     for entry in entries {
         let (result, detail) = if entry.is_pontoon(port) {
             own_args = own_args.or(entry.pontoon_args());
-            ("skipped", "it is Pontoon itself".into())
+            // The values may be keys, so they are not printed.
+            let names = entry.fields["env"]
+                .as_object()
+                .into_iter()
+                .flat_map(|it| it.keys());
+            match names.cloned().collect::<Vec<_>>().join(", ").as_str() {
+                "" => ("skipped", "it is Pontoon itself".into()),
+                names => (
+                    "skipped",
+                    format!("it is Pontoon itself; copy its `env` ({names}) to the new entry"),
+                ),
+            }
         } else {
             match manifest::translate(client, &entry) {
                 Ok(manifest) => {
@@ -109,6 +120,7 @@ fn place(plugins: &Path, entry: &Entry, manifest: &str) -> anyhow::Result<(&'sta
     } else {
         ("disabled", ".disabled")
     };
+    let mut namesake = None;
     for stem in [stem.clone()]
         .into_iter()
         .chain((2..).map(|number| format!("{stem}-{number}")))
@@ -123,6 +135,7 @@ fn place(plugins: &Path, entry: &Entry, manifest: &str) -> anyhow::Result<(&'sta
         }
         let mut rivals = fs::read_dir(plugins)?.flatten().map(|it| it.path());
         if rivals.any(|it| it.file_stem().is_some_and(|it| *it == *stem)) {
+            namesake = Some(stem);
             continue;
         }
         let (staging, name) = (Staging::new(plugins)?, stem + ending);
@@ -132,7 +145,15 @@ fn place(plugins: &Path, entry: &Entry, manifest: &str) -> anyhow::Result<(&'sta
         file.as_file().write_all(manifest.as_bytes())?;
         file.create()?;
         staging.place(name.as_ref())?;
-        return Ok((result, name));
+        return Ok((
+            result,
+            match namesake {
+                Some(other) => {
+                    format!("{name}; if it replaces `{other}`, run `pontoon plugin remove {other}`")
+                }
+                None => name,
+            },
+        ));
     }
     bail!("no name is free for `{}`", entry.name)
 }
