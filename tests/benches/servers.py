@@ -66,13 +66,14 @@ def servers(home):
 
 
 def processes(home):
-    """The proportional set size, in MB, and the name of each process that has this home."""
+    """The name, and the resident and proportional size in MB, of each process in this home."""
     found = []
     for folder in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError, IndexError):
             if (folder / "cwd").readlink().is_relative_to(home):
-                size = (folder / "smaps_rollup").read_text().split("Pss:")[1].split()[0]
-                found.append((int(size) / 1024, (folder / "comm").read_text().strip()))
+                sizes = (folder / "smaps_rollup").read_text()
+                sizes = [int(sizes.split(key)[1].split()[0]) / 1024 for key in ("Rss:", "Pss:")]
+                found.append(((folder / "comm").read_text().strip(), *sizes))
     return found
 
 
@@ -99,7 +100,7 @@ def starts(bench, env, six, pontoon):
         while processes(env["HOME"]):
             time.sleep(0.1)
         runs = [timed(lambda command=command: listed(command, env)) for _ in range(CLIENTS)]
-        others = sum(name != "pontoon" for _, name in processes(env["HOME"]))
+        others = sum(name != "pontoon" for name, *_ in processes(env["HOME"]))
         for _, (client, tools) in runs:
             client.close()
             if tools < count:
@@ -108,19 +109,20 @@ def starts(bench, env, six, pontoon):
         figures = f"{short(worst)} ms", f"the slowest server: {short(slowest)} ms"
         ratio = f"{slowest / worst:.1f}× less"
         bench.row(f"{label}: start, handshake and tools", *figures, ratio, "100 ms", worst < 100)
-        bench.row(f"{label}: servers before a call", str(others), "30", "", "0", others == 0)
+        counts = str(others), str(CLIENTS * len(six))
+        bench.row(f"{label}: servers before a call", *counts, "", "0", others == 0)
 
 
 def memory(bench, env, six, shared):
-    def measure(connect):
-        clients = [client for _ in range(CLIENTS) for client in connect()]
+    def measure(connect, count):
+        clients = [client for _ in range(count) for client in connect()]
         time.sleep(2)
         found = processes(env["HOME"])
         for client in clients:
             client.close()
         while processes(env["HOME"]):
             time.sleep(0.1)
-        return sum(size for size, _ in found), len(found)
+        return [sum(it[column] for it in found) for column in (1, 2)]
 
     def using(command, calls):
         client = Client(command, env)
@@ -128,11 +130,15 @@ def memory(bench, env, six, shared):
             client.call(tool, arguments)
         return client
 
-    direct = measure(lambda: [using(it[0], [it]) for it in six.values()])
-    own = measure(lambda: [using(shared, six.values())])
-    figures = [f"{short(size)} MB in {count} processes" for size, count in (own, direct)]
-    share = own[0] / direct[0]
-    bench.row("`mcp --shared`: memory in use", *figures, f"{share:.0%}", "30%", share <= 0.3)
+    def directly():
+        return [using(it[0], [it]) for it in six.values()]
+
+    own = measure(lambda: [using(shared, six.values())], CLIENTS)
+    sizes = zip(("resident", "proportional"), own, measure(directly, CLIENTS), measure(directly, 1))
+    for kind, size, five, one in sizes:
+        figures = f"{short(size)} MB", f"five copies: {short(five)} MB; one: {short(one)} MB"
+        share = size / five
+        bench.row(f"`mcp --shared`: {kind} memory", *figures, f"{share:.0%}", "30%", share <= 0.3)
 
 
 def overhead(bench, env, six, pontoon):
