@@ -3,6 +3,7 @@
 mod client;
 mod convert;
 mod exchange;
+mod handler;
 pub(crate) mod jsonrpc;
 mod line;
 mod news;
