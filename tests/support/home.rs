@@ -129,6 +129,15 @@ impl Home {
     }
 }
 
+/// Makes a token from the words that follow `pontoon token add`, as [`Server::token`] holds it.
+pub async fn token(home: &Home, words: &str) -> Option<String> {
+    let args: Vec<_> = ["token", "add"]
+        .into_iter()
+        .chain(words.split(' '))
+        .collect();
+    Some(home.run(&args).await.ok().stdout.trim().to_owned())
+}
+
 impl Output {
     /// Runs a program to its end, with no input.
     pub async fn of(command: &mut Command) -> Self {

@@ -18,7 +18,7 @@ mod upstream;
 use std::time::Duration;
 
 pub use address::own_address;
-pub use home::{Home, Output};
+pub use home::{Home, Output, token};
 pub use mcp::Mcp;
 pub use model::Model;
 pub use nginx::Nginx;

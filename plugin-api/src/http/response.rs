@@ -136,6 +136,20 @@ impl Events {
         Ok(None)
     }
 
+    /// The same, read as JSON.
+    pub async fn next_json<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
+        let event = self
+            .next_data()
+            .await?
+            .map(|data| serde_json::from_str(&data));
+        event.transpose().map_err(|_| {
+            Error::bad_reply(format!(
+                "{} streamed something that is not an event",
+                self.who
+            ))
+        })
+    }
+
     fn explain(&self, error: sse_stream::Error) -> Error {
         match error {
             sse_stream::Error::Body(cause) => cause

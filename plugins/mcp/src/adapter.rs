@@ -155,10 +155,7 @@ impl McpAdapter {
                 None => self.lease_for_lists(cx).await?,
             },
         };
-        lease
-            .connection
-            .lists(!lease.slot.was_called.load(SeqCst))
-            .await
+        lease.lists().await
     }
 
     async fn end_subscriptions(slots: Vec<Arc<Slot>>, uri: Option<&str>, client: &str) {
@@ -219,10 +216,7 @@ impl Tools for McpAdapter {
             None => {
                 let lease = self.lease_for_lists(cx).await?;
                 // This brings the cache up to date.
-                lease
-                    .connection
-                    .lists(!lease.slot.was_called.load(SeqCst))
-                    .await?;
+                lease.lists().await?;
                 lease
             }
         };

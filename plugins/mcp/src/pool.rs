@@ -18,6 +18,7 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use crate::cache::Cache;
 use crate::connection::{Connection, Greeting};
 use crate::inbox::Inbox;
+use crate::lists::Lists;
 use crate::settings::{Config, State};
 use crate::subscriptions::Subscriptions;
 
@@ -268,6 +269,13 @@ impl Slot {
 }
 
 impl Lease {
+    /// Until its first call, they go into the cache too.
+    pub async fn lists(&self) -> Result<Arc<Lists>> {
+        self.connection
+            .lists(!self.slot.was_called.load(SeqCst))
+            .await
+    }
+
     pub fn touch(&self) {
         *self.slot.used_at.lock() = Instant::now();
     }

@@ -55,11 +55,3 @@ async fn called_back(server: &Server, method: &str, input: Value) -> Value {
     assert_eq!(result["isError"], false, "{result}");
     result["structuredContent"].take()
 }
-
-async fn token(home: &Home, words: &str) -> Option<String> {
-    let args: Vec<_> = ["token", "add"]
-        .into_iter()
-        .chain(words.split(' '))
-        .collect();
-    Some(home.run(&args).await.ok().stdout.trim().to_owned())
-}

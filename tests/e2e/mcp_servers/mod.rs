@@ -91,11 +91,6 @@ fn mode_of(path: &Path) -> u32 {
     path.metadata().unwrap().permissions().mode() & 0o777
 }
 
-async fn token(home: &Home, words: &[&str]) -> String {
-    let made = home.run(&[&["token", "add"], words].concat()).await;
-    made.ok().stdout.trim().to_owned()
-}
-
 /// A plan for a client that starts `pontoon mcp`.
 fn on_stdio(args: &[&str], mut plan: Value) -> Value {
     plan["command"] = json!(pontoon());

@@ -56,7 +56,7 @@ async fn a_tokens_globs_decide_what_is_listed_and_called() {
     let home = home();
     add_desk(&home, "one", json!({}));
     add_desk(&home, "two", json!({"prefix": "two"}));
-    let narrow = token(&home, &["ada", "--allow", "two/*", "--deny", "two_pid"]).await;
+    let narrow = token(&home, "ada --allow two/* --deny two_pid").await;
     assert_has(
         &home.run(&["token", "list"]).await.ok().stdout,
         "two/*,!two_pid",

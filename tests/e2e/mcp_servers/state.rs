@@ -4,10 +4,9 @@ use super::*;
 
 /// A host with a desk, and a client that can be asked for each of the tokens `ada` and `bo`.
 async fn team(home: &Home, mode: &str) -> (Server, [Client; 2]) {
-    let scopes = ["--scope", "ask,write"];
     let tokens = [
-        token(home, &[&["ada"], &scopes[..]].concat()).await,
-        token(home, &[&["bo"], &scopes[..]].concat()).await,
+        token(home, "ada --scope ask,write").await,
+        token(home, "bo --scope ask,write").await,
     ];
     let server = home.serve(&["--write"]).await;
     let start = |name, token| {

@@ -60,14 +60,6 @@ fn refused(model: &Model) -> usize {
     requests.iter().filter(|it| it["turn"] == "refused").count()
 }
 
-async fn token(home: &Home, words: &str) -> Option<String> {
-    let args: Vec<_> = ["token", "add"]
-        .into_iter()
-        .chain(words.split(' '))
-        .collect();
-    Some(home.run(&args).await.ok().stdout.trim().into())
-}
-
 async fn usage_by(home: &Home, what: &str) -> Value {
     home.run(&["usage", "--by", what, "--json"])
         .await

@@ -53,15 +53,6 @@ fn home() -> Home {
     home_with("require_token = true")
 }
 
-/// Makes a token from the words that follow `pontoon token add`.
-async fn token(home: &Home, words: &str) -> Option<String> {
-    let args: Vec<_> = ["token", "add"]
-        .into_iter()
-        .chain(words.split(' '))
-        .collect();
-    Some(home.run(&args).await.ok().stdout.trim().to_owned())
-}
-
 fn rpc(method: &str, params: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
 }

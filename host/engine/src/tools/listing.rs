@@ -130,21 +130,19 @@ impl Engine {
         let (tools, prompts) = wanted_names(&sets);
         let is_present = |name: &str| is_present(&catalog, name);
         let is_kept = has_others && reach != Reach::BuiltIn;
-        let names =
-            self.0
-                .tool_names
-                .assign(self.environment(), is_kept, [&tools, &prompts], &is_present);
+        let with_resources = sets.iter().filter(|(_, set)| set.resources);
+        let providers: Vec<_> = with_resources
+            .map(|(group, _)| group.name.as_str())
+            .collect();
+        let (names, order) = self.0.tool_names.assign(
+            self.environment(),
+            is_kept,
+            [&tools, &prompts],
+            &providers,
+            &is_present,
+        );
         toolbox.fill(cx, sets, names);
         // Of two that have one URI, the one that was there first keeps it.
-        let groups: Vec<_> = toolbox
-            .resources
-            .iter()
-            .map(|it| it.group.name.as_str())
-            .collect();
-        let order = self
-            .0
-            .tool_names
-            .in_order_of_arrival(self.environment(), is_kept, &groups);
         toolbox
             .resources
             .sort_by_key(|it| order.iter().position(|name| *name == it.group.name));

@@ -49,48 +49,31 @@ impl NameRegistry {
         record.tools.get(name).map(|(group, _)| group.clone())
     }
 
-    /// Names for these tools and these prompts. Unless `is_kept`, no record is read or made.
+    /// Names for these tools and these prompts, and all adapters that have had resources in their
+    /// order of arrival. Unless `is_kept`, no record is read or made.
     pub(super) fn assign(
         &self,
         environment: &Environment,
         is_kept: bool,
         [tools, prompts]: [&[Wanted<'_>]; 2],
+        providers: &[&str],
         is_present: &dyn Fn(&str) -> bool,
-    ) -> [Vec<String>; 2] {
-        self.change(environment, is_kept, |record| {
+    ) -> ([Vec<String>; 2], Vec<String>) {
+        let change = |record: &mut Record| {
+            for name in providers {
+                if !record.providers.iter().any(|it| it == name) {
+                    record.providers.push((*name).into());
+                }
+            }
             let tools = assign(
                 &mut record.tools,
                 tools,
                 &environment.reserved_tools,
                 is_present,
             );
-            [tools, assign(&mut record.prompts, prompts, &[], is_present)]
-        })
-    }
-
-    /// All adapters that have had resources, these included.
-    pub(super) fn in_order_of_arrival(
-        &self,
-        environment: &Environment,
-        is_kept: bool,
-        providers: &[&str],
-    ) -> Vec<String> {
-        self.change(environment, is_kept, |record| {
-            for name in providers {
-                if !record.providers.iter().any(|it| it == name) {
-                    record.providers.push((*name).into());
-                }
-            }
-            record.providers.clone()
-        })
-    }
-
-    fn change<T>(
-        &self,
-        environment: &Environment,
-        is_kept: bool,
-        change: impl FnOnce(&mut Record) -> T,
-    ) -> T {
+            let prompts = assign(&mut record.prompts, prompts, &[], is_present);
+            ([tools, prompts], record.providers.clone())
+        };
         if !is_kept {
             return change(&mut Record::default());
         }

@@ -23,10 +23,7 @@ pub async fn read(cx: &Context, request: &Completion, response: Response) -> Res
         return reader.finish(response.json().await?).await;
     }
     let mut events = response.events();
-    while let Some(data) = events.next_data().await? {
-        let event = serde_json::from_str(&data).map_err(|_| {
-            Error::bad_reply("the model server streamed something that is not an event")
-        })?;
+    while let Some(event) = events.next_json().await? {
         match event {
             Streamed::Text {
                 output_index,
