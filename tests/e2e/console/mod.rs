@@ -39,7 +39,10 @@ async fn a_browser_gets_from_first_start_to_a_cited_answer() {
     let elsewhere = Home::new();
     elsewhere.write("tides/graffiti.md", &graffiti);
     let remote = elsewhere.serve(&["--wiki", "tides=tides"]).await;
-    let home = Home::new().env("LLMWIKI_AGENT_BRIDGE_TIMEOUT_MS", "600000");
+    // A fifth less stack than threads get, so that a host which is near the limit fails each time.
+    let home = Home::new()
+        .env("LLMWIKI_AGENT_BRIDGE_TIMEOUT_MS", "600000")
+        .env("RUST_MIN_STACK", "1677721");
     Output::of(home.command("cp").args(["-R", ferry::wiki(), "ferry"]))
         .await
         .ok();

@@ -174,7 +174,8 @@ impl Engine {
                 // Account: the usage ledger.
                 let account =
                     Account::open(self, request, instance, listener.as_deref(), &callbacks);
-                let attempt = innermost.call(Attempt {
+                // Each layer around a future holds a copy of it, so a large one would fill the stack.
+                let attempt = Box::pin(innermost.call(Attempt {
                     instance,
                     cx: &cx,
                     settings: &settings,
@@ -182,7 +183,7 @@ impl Engine {
                     listener: listener.as_deref(),
                     account: &account,
                     observation: &observation,
-                });
+                }));
                 let silence = scope::silence(
                     request,
                     instance,
@@ -214,7 +215,7 @@ impl Engine {
                 }
             }
         };
-        let result = in_turn.await;
+        let result = Box::pin(in_turn).await;
         Routed {
             result,
             route: attempts.finish(),
