@@ -20,7 +20,7 @@ use crate::subscriptions::Subscriptions;
 const MAILBOX_SIZE: usize = 4096;
 /// How many of a session's latest clients hear what it logs between calls.
 const LISTENERS: usize = 64;
-/// For this long, a server may log about a call that has ended, or go on with one that was given up.
+/// A server may go on with a call that was given up, and ask something for it, for this long.
 const AFTERMATH: Duration = Duration::from_secs(30);
 
 pub(crate) enum Mail {
@@ -66,8 +66,9 @@ pub(crate) struct Inbox {
     listeners: Mutex<VecDeque<String>>,
     /// The clients that gave up a call.
     abandoned: Recent,
-    /// The callers whose calls have ended.
-    served: Recent,
+    /// Its first caller, and whether it has had another.
+    first_caller: OnceLock<String>,
+    has_several_callers: AtomicBool,
     pub subscriptions: Arc<Subscriptions>,
     pub roots: watch::Sender<RootsState>,
     pub are_lists_stale: AtomicBool,
@@ -91,7 +92,8 @@ impl Inbox {
             mailboxes: watch::Sender::default(),
             listeners: Mutex::default(),
             abandoned: Recent::default(),
-            served: Recent::default(),
+            first_caller: OnceLock::new(),
+            has_several_callers: AtomicBool::new(false),
             roots: watch::Sender::default(),
             are_lists_stale: AtomicBool::new(false),
             has_listed: OnceLock::new(),
@@ -114,6 +116,9 @@ impl Inbox {
                 listeners.truncate(LISTENERS - 1);
                 listeners.push_front(client.id.clone());
             }
+        }
+        if *self.first_caller.get_or_init(|| call.caller.clone()) != call.caller {
+            self.has_several_callers.store(true, SeqCst);
         }
         self.mailboxes.send_modify(|all| all.push(mailbox.clone()));
         let inbox = self.clone();
@@ -184,7 +189,8 @@ impl Inbox {
         }
     }
 
-    /// A line that could be for either of two callers goes to neither.
+    /// A line that could be for either of two callers goes to neither. A server may log about a call
+    /// at any later time.
     fn tell(&self, message: ClientMessage, origin: Option<&RequestId>) {
         let mut mailboxes = self.candidates(origin);
         let Some(first) = mailboxes.first() else {
@@ -198,7 +204,7 @@ impl Inbox {
             return;
         };
         if mailboxes.iter().any(|it| it.caller != first.caller)
-            || origin.is_none() && !self.is_private && self.served.has_other_than(&first.caller)
+            || origin.is_none() && !self.is_private && self.has_several_callers.load(SeqCst)
         {
             return;
         }
@@ -286,7 +292,6 @@ impl Recent {
 
 impl Drop for Attendance {
     fn drop(&mut self) {
-        self.inbox.served.note(&self.mailbox.caller);
         let mailboxes = &self.inbox.mailboxes;
         mailboxes.send_modify(|all| all.retain(|it| !Arc::ptr_eq(it, &self.mailbox)));
     }
