@@ -173,14 +173,24 @@ async fn every_call_is_authorised_scoped_observed_and_redacted() {
         for _ in 0..2 {
             send(&home, &server, &edge).await;
         }
+        // A client's own prompt may be at fault, so the host adds a trial of its own.
+        let is_verbatim = matches!(&edge, Edge::Post(_, body) if body["model"] == "pontoon-direct");
+        if is_verbatim {
+            let is_judged = async || {
+                server
+                    .get("/console/api/status")
+                    .await
+                    .text
+                    .contains("is worn")
+            };
+            eventually("the trial, which runs in the background", is_judged).await;
+        }
         let status = server.get("/console/api/status").await.text;
         assert_has(&status, "is worn");
         assert_lacks(&status, KEY);
         let page = server.get("/metrics").await.text;
         let task_type = if kind == "agent" { "general" } else { kind };
         let labels = format!("agent=\"{kind}\",task_type=\"{task_type}\",status=\"error\"");
-        // A client's own prompt may be at fault, so the host adds a trial of its own.
-        let is_verbatim = matches!(&edge, Edge::Post(_, body) if body["model"] == "pontoon-direct");
         let count = 3 + usize::from(is_verbatim);
         assert_has(
             &page,

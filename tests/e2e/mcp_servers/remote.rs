@@ -126,7 +126,7 @@ async fn no_read_only_call_fails_when_a_replica_is_killed_under_load() {
 async fn a_call_that_may_have_changed_something_is_repeated_only_if_idempotent() {
     for (tool, is_repeated) in [("fall", false), ("fall_again", true)] {
         let home = home();
-        let _processes = replicas(&home, [100, 1]).await;
+        let mut processes = replicas(&home, [100, 1]).await;
         let mut client = Client::start(&home, on_stdio(&[], json!({}))).await;
         assert_eq!(
             client
@@ -141,7 +141,8 @@ async fn a_call_that_may_have_changed_something_is_repeated_only_if_idempotent()
         let outcome = client.call(tool, json!({"text": "near"})).await;
         assert_eq!(has_failed(&outcome), !is_repeated, "{outcome}");
         assert_eq!(journal(&home, "far fall").len(), usize::from(is_repeated));
-        // This one cannot have reached the dead replica.
+        // A replica that is still dying may take a request. One that is dead cannot have.
+        processes[0].wait().await;
         assert_eq!(client.says("fall", json!({})).await, "far");
     }
 }

@@ -250,3 +250,16 @@ async fn the_timeout_counts_neither_progress_nor_a_persons_thinking() {
         "timed out",
     );
 }
+
+#[tokio::test]
+async fn clients_without_a_token_share_a_session_until_it_is_disused() {
+    let home = home();
+    add_desk(&home, "desk", json!({"idle_timeout": "5s"}));
+    let server = home.serve(&["--write"]).await;
+    let start = |mode| Client::start(&home, on_http(&server, json!({"mode": mode})));
+    let (mut one, mut other) = (start("legacy").await, start("auto").await);
+    one.says("keep", json!({"text": "a chart"})).await;
+    assert_eq!(other.ask("kept").await, "a chart");
+    all_end(&home, "desk").await;
+    assert_eq!(one.ask("kept").await, "empty");
+}
