@@ -44,6 +44,7 @@ mod message;
 #[doc(hidden)]
 pub mod pipe;
 mod plugin;
+mod prefixes;
 pub mod process;
 #[doc(hidden)]
 pub mod schema;
@@ -63,6 +64,7 @@ pub use pipe::method;
 pub use pipe::method::{Embedding, Host};
 pub use pipe::stdio::serve_stdio;
 pub use plugin::{AdapterType, NoSettings, Plugin, Setup};
+pub use prefixes::Prefixes;
 pub use scratch::ScratchDir;
 pub use secrets::Secrets;
 pub use tether::Tether;

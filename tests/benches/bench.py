@@ -24,6 +24,7 @@ ARCHIVES = {
     SMALL: SHARED / f"wikis/{SMALL}.tar.gz",
     LARGE: SHARED / f"wikis/{LARGE}.tar.gz",
     "scifact": SHARED / "retrieval/scifact.tar.gz",
+    "xquad": SHARED / "retrieval/xquad.tar.gz",
 }
 WIKI_BENCH, RETRIEVAL_SCORE = SHARED / "checks/wiki-bench", SHARED / "checks/retrieval-score"
 # Seconds after which a program counts as stuck.
@@ -94,12 +95,16 @@ class Bench:
         return serve, "/sources/bench"
 
     @contextlib.contextmanager
-    def serving(self, peer, wiki, env):
-        """Runs that command, and gives the wiki's URL once the port is open."""
+    def serving(self, peer, wiki, env, before=()):
+        """Runs that command, and gives the wiki's URL once the port is open.
+
+        Pontoon opens the wikis in `before` ahead of it.
+        """
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             address = probe.getsockname()
         serve, prefix = self.server(peer, wiki, address[1])
+        serve[2:2] = [word for at, it in enumerate(before) for word in ("--wiki", f"a{at}={it}")]
         with running(serve, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
             while True:
                 if child.poll() is not None:

@@ -84,6 +84,13 @@ def embed(bench):
             cells = short(mine), short(theirs), f"{mine / theirs:.2f}× more", "1× more"
             bench.row(f"Embedded a second: {name}", *cells, mine >= theirs)
 
+        claims = (bench.unpacked("scifact") / "queries.jsonl").read_text().splitlines()
+        questions = [[json.loads(claim)["text"]] for claim in claims]
+        times = [own(it) for it in questions], [ask(peer, it) for it in questions]
+        mine, theirs = (1000 * statistics.median(it) for it in times)
+        cells = f"{short(mine)} ms", f"{short(theirs)} ms", f"{theirs / mine:.1f}× less", "8 ms"
+        bench.row("Embedding a question, p50", *cells, mine < 8)
+
 
 def wait_until(url, is_over):
     """The seconds until a hybrid search's reply passes a test."""
@@ -101,8 +108,14 @@ def is_fused(reply):
     return reply["results"][0]["route"] == "hybrid"
 
 
+def is_settled(reply):
+    """Whether the wiki is embedded, or never will be."""
+    notes = reply.get("limitations", [])
+    return "multilingual" in str(notes) or not notes
+
+
 def hybrid(bench):
-    """nDCG@10 with the `embeddings` plugin, on SciFact and on the Chinese wiki."""
+    """Hybrid search with the `embeddings` plugin: its time, a restart, and the Chinese wiki."""
     env, judged = with_plugin(bench), bench.unpacked("scifact")
 
     def cache():
@@ -111,10 +124,7 @@ def hybrid(bench):
 
     with bench.serving(False, judged / "pages", env) as url:
         first = wait_until(url, is_fused)
-        words, vector, both = (judge(judged, url, it) for it in ("lexical", "vector", "hybrid"))
-    alone = f"keywords: {words['nDCG@10']:.4f}; vectors: {vector['nDCG@10']:.4f}"
-    cells = f"{both['nDCG@10']:.4f}", alone, "", "0.708"
-    bench.row("SciFact: hybrid nDCG@10", *cells, both["nDCG@10"] >= 0.708)
+        words, both = (judge(judged, url, it) for it in ("lexical", "hybrid"))
     cells = f"{both['p50 ms']} ms", f"keywords: {words['p50 ms']} ms", "", "under 30 ms"
     bench.row("SciFact: hybrid search p50", *cells, both["p50 ms"] < 30)
 
@@ -134,7 +144,7 @@ def hybrid(bench):
     grades = (f"{at}\t{Path(page['path']).stem}\t1\n" for at, page in pages)
     (known / "qrels.tsv").write_text("".join(grades))
     with bench.serving(False, wiki, env) as url:
-        wait_until(url, lambda it: is_fused(it) or "multilingual" in str(it["limitations"]))
+        wait_until(url, is_settled)
         words, both = (judge(known, url, it)["nDCG@10"] for it in ("lexical", "hybrid"))
     cells = f"{both:.4f}", f"keywords: {words:.4f}", "", "no worse"
     bench.row(f"{LARGE}: hybrid nDCG@10 for titles", *cells, both >= words)

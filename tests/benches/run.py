@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures every figure in docs/performance.md, beside the tools that Pontoon replaces.
 
-The wikis, the judged queries and three measuring programs come from ../shared. Linux only.
+The wikis, the judged queries and four measuring programs come from ../shared. Linux only.
 Exit status: 0 every target is met, 1 one is missed, 2 the benchmark could not run.
 """
 
@@ -13,6 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import answers
 import bridge
 import chart
 import meaning
@@ -30,7 +31,7 @@ def calls(_):
 
 PARTS = {
     part.__name__: part
-    for part in (bridge.bridge, *wikis.PARTS, *meaning.PARTS, servers.mcp, calls)
+    for part in (bridge.bridge, *wikis.PARTS, *answers.PARTS, *meaning.PARTS, servers.mcp, calls)
 }
 
 
@@ -69,10 +70,12 @@ def prepare(args):
         output(["tests/peers/install", "tests/peers/llmwiki-agent-bridge"], cwd=ROOT)
     if "embed" in args.parts:
         output(["tests/peers/install", "tests/peers/transformers"], cwd=ROOT)
+    if args.parts == ["keywords"]:
+        return
     if args.pontoon is None:
         build = ["cargo", "build", "--profile=archive", "--locked", "--package", "pontoon"]
         subprocess.run(build, cwd=ROOT, check=True)
-        if {"embed", "hybrid"} & set(args.parts):
+        if {"embed", "hybrid", "semantic"} & set(args.parts):
             subprocess.run([*build[:-1], "pontoon-embeddings"], cwd=ROOT, check=True)
     args.pontoon = (args.pontoon or TARGET / "archive/pontoon").resolve(strict=True)
 

@@ -88,7 +88,7 @@ def ranking(bench):
             return judge(judged, url)["nDCG@10"]
 
     own, peer = score(False), "" if bench.args.alone else f"{score(True):.4f}"
-    bench.row("SciFact: nDCG@10", f"{own:.4f}", peer, "", "0.685", own >= 0.685)
+    bench.row("SciFact: nDCG@10", f"{own:.4f}", peer, "", "0.70", own >= 0.70)
 
 
 class Session:

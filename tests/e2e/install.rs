@@ -76,6 +76,9 @@ async fn the_archive_holds_a_working_binary_and_its_completions() {
     .await
     .ok();
     does_the_main_job(&home, &home.path("pontoon")).await;
+    let mut install = home.command(home.path("pontoon"));
+    let installed = Output::of(install.args(["plugin", "install", "plugins/embeddings"])).await;
+    assert!(installed.ok().stdout.contains("embeddings"));
 
     let complete = r#"source completions/pontoon.bash; COMP_WORDS=(pontoon wiki dr); COMP_CWORD=2; _pontoon pontoon dr wiki; echo "${COMPREPLY[@]}""#;
     assert_eq!(

@@ -6,6 +6,7 @@ mod a2a;
 mod agentbridge;
 mod agents;
 mod ambient_keys;
+mod answers;
 mod ask;
 mod bridge;
 mod browser;

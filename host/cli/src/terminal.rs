@@ -11,6 +11,7 @@ use console::{measure_text_width, pad_str, style};
 use indicatif::{ProgressBar, ProgressStyle};
 use pontoon_engine::Engine;
 use pontoon_engine::secrets::redact;
+use pontoon_words::Matcher;
 use serde::Serialize;
 
 /// Work that ends sooner than this never shows a bar.
@@ -110,6 +111,21 @@ pub fn harmless(text: &str) -> Cow<'_, str> {
         text.replace(commands, "").into()
     } else {
         text.into()
+    }
+}
+
+/// Prints a passage indented, under its table's header if it has one, and with a question's words marked.
+pub fn passage(text: &str, table_header: &str, matcher: &Matcher) {
+    for header in harmless(table_header).lines() {
+        line(format_args!("    {}", style(header.trim_end()).dim()));
+    }
+    for text in harmless(text).lines().map(str::trim_end) {
+        let (mut marked, mut copied) = (String::new(), 0);
+        for word in matcher.ranges_in(text) {
+            let before = &text[std::mem::replace(&mut copied, word.end)..word.start];
+            marked += &format!("{before}{}", style(&text[word]).yellow().bold());
+        }
+        line(format!("    {marked}{}", &text[copied..]).trim_end());
     }
 }
 

@@ -21,6 +21,26 @@ export function fill(element, ...children) {
   element.replaceChildren(...children.flatMap((child) => (child ? [child] : [])));
 }
 
+/** Wraps each of these words in a `mark`, wherever it stands in an element's text.
+ * @template {Element} T @param {T} element @param {string[]} [words] */
+export function markWords(element, words = []) {
+  if (!words.length) return element;
+  const longestFirst = words.toSorted((a, b) => b.length - a.length);
+  // A word in small letters may end a name such as `maxRetry`, but not go on in small letters.
+  const choices = longestFirst.map((it) => `${/^\p{Ll}/u.test(it) ? "(?<![\\p{Ll}\\p{Lu}])" : ""}${escaped(it)}`);
+  const pattern = new RegExp(`((?:${choices.join("|")})(?:(?<![\\p{Ll}\\p{Lu}])|(?!\\p{Ll})))`, "u");
+  const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+  const texts = [];
+  while (walker.nextNode()) texts.push(/** @type {Text} */ (walker.currentNode));
+  for (const text of texts) {
+    text.replaceWith(...text.data.split(pattern).map((piece, at) => (at % 2 ? h("mark", "", piece) : piece)));
+  }
+  return element;
+}
+
+/** Text as a regular expression that matches it. @param {string} text */
+export const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
 /** @param {Tone} tone @param {string} text */
 export const badge = (tone, text) => h("span", `badge ${tone}`, text);
 

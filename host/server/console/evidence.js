@@ -1,14 +1,17 @@
 // What stands behind an answer: the checks, the pages, the steps and the graph.
 
 /** @import { Checks, Citation, Result, Step } from "./types.js" */
-import { badge, count, duration, fill, h, notice, sentence } from "./dom.js";
+import { badge, count, duration, fill, h, markWords, notice, sentence } from "./dom.js";
 import { graph } from "./graph.js";
 import { openPage, place } from "./reader.js";
 
-/** @param {Citation[]} citations @param {?number} number */
-export function citationButton(citations, number) {
-  const citation = citations[(number ?? 0) - 1];
-  if (!citation) return null;
+/** @param {Citation[]} citations @param {?number} number
+ * @param {number} [turn] Which of that page's anchors in the answer it is. It then opens the passage that it cites. */
+export function citationButton(citations, number, turn = -1) {
+  const page = citations[(number ?? 0) - 1];
+  if (!page) return null;
+  const passage = page.passages[page.anchors?.[turn] ?? -1];
+  const citation = passage ? { ...page, passages: [passage] } : page;
   const ariaLabel = `Citation ${number}: ${citation.title}`;
   return h(
     "button",
@@ -60,7 +63,7 @@ function pages(citations, cited) {
       "about",
       h("span", "row", h("strong", "", citation.title), note),
       h("small", "", place(citation)),
-      h("span", "snippet", excerpt(citation)),
+      markWords(h("span", "snippet", excerpt(citation)), citation.matches),
     );
     const button = h("button", { onclick: () => openPage(citation) }, h("span", "cite", String(at + 1)), about);
     return { isCited, row: h("li", "", button) };
@@ -135,6 +138,10 @@ export function evidence(result, cited) {
 
 /** @param {Result} result */
 export const troubles = (result) =>
-  result.diagnostics.map((it) =>
-    notice("warn", h("strong", "", it.subject), ` failed: ${it.message}. ${sentence(it.remediation)}.`),
+  result.diagnostics.map(({ subject, severity, message, remediation }) =>
+    notice(
+      "warn",
+      h("strong", "", subject),
+      `${severity === "error" ? " failed" : ""}: ${message}. ${sentence(remediation)}.`,
+    ),
   );

@@ -2,7 +2,7 @@
 
 /** @import { Citation, Passage } from "./types.js" */
 import { get, getStatus, send } from "./api.js";
-import { failure, fill, h, modal, notice } from "./dom.js";
+import { escaped, failure, fill, h, markWords, modal, notice } from "./dom.js";
 import { markdown } from "./markdown.js";
 
 /** @param {Citation} citation */
@@ -37,7 +37,7 @@ function locate(text, passage) {
     .replace(/^\s*(…|\.{3})|(…|\.{3})\s*$/g, "")
     .trim()
     .split(/\s+/);
-  const pattern = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("\\s+");
+  const pattern = words.map(escaped).join("\\s+");
   if (!pattern) return null;
   const ranges = [...text.matchAll(new RegExp(pattern, "g"))].slice(0, 50).map((match) => {
     const first = text.slice(0, match.index).split("\n").length;
@@ -80,6 +80,9 @@ export async function openPage(citation) {
     const known = citation.passages.findIndex((passage, at) => passage.startLine && ranges[at]);
     const offset = (citation.passages[known]?.startLine ?? 1) - (ranges[known]?.[0] ?? 1);
     const views = [await markdown(text, { marked }), numbered(text, marked, Math.max(offset, 0))];
+    for (const block of views.flatMap((view) => [...view.querySelectorAll(".marked:not(.marked *)")])) {
+      markWords(block, citation.matches);
+    }
     const lost = !marked.length && citation.passages.length > 0;
     const warning = lost ? [notice("warn", "These cited words are not in the page as it reads now."), ...cited()] : [];
     const show = () => {

@@ -2,7 +2,7 @@
 
 /** @import { Run } from "./types.js" */
 import { follow } from "./api.js";
-import { duration, failure, fill, h, notice } from "./dom.js";
+import { duration, failure, fill, h, markWords, notice } from "./dom.js";
 import { citationButton, evidence, troubles, verdicts } from "./evidence.js";
 import { markdown } from "./markdown.js";
 import { resultOf } from "./types.js";
@@ -49,14 +49,18 @@ async function stream(run, card, signal) {
 async function finish(run, card) {
   const result = resultOf(run);
   const citations = result?.citations ?? [];
-  /** @type {Set<number>} */
-  const cited = new Set();
+  /** How many anchors each number has had. @type {Map<number, number>} */
+  const turns = new Map();
   /** @param {number} number */
   const cite = (number) => {
-    cited.add(number);
-    return citationButton(citations, number);
+    const turn = turns.get(number) ?? 0;
+    turns.set(number, turn + 1);
+    return citationButton(citations, number, turn);
   };
   const answer = run.answer && (await markdown(run.answer, { cite }));
+  const cited = new Set(turns.keys());
+  const matches = [...new Set([...cited].flatMap((number) => citations[number - 1]?.matches ?? []))];
+  for (const quote of answer ? answer.querySelectorAll(":scope > blockquote") : []) markWords(quote, matches);
   const error = run.error && [run.error.message, run.error.hint].filter(Boolean).join("; ");
   fill(
     card,

@@ -3,7 +3,7 @@
 /**
  * @typedef {{text: string, heading: string, startLine: ?number, endLine: ?number}} Passage
  * @typedef {{id: string, title: string, path: string, snippet: string, connectionId: string,
- *   passages: Passage[], url?: string, shown?: boolean}} Citation
+ *   passages: Passage[], anchors?: number[], matches?: string[], url?: string, shown?: boolean}} Citation
  * @typedef {{strategy: string, chosen: ?string, reason: string,
  *   passedOver: {name: string, reason: string}[]}} Route
  * @typedef {{label: string, status: string, detail: string, latencyMs?: number, route?: Route,
@@ -13,7 +13,7 @@
  * @typedef {{removed: number[], repaired: number, doubtful?: string[],
  *   quotations: {text: string, citation: ?number, found: boolean}[]}} Checks
  * @typedef {{answer: string, citations: Citation[], steps: Step[], graph: Graph, citationChecks?: Checks,
- *   diagnostics: {subject: string, message: string, remediation: string}[]}} Result
+ *   diagnostics: {subject: string, severity: string, message: string, remediation: string}[]}} Result
  * @typedef {{run_id: string, session_id: string, kind: string, status: string, prompt: string,
  *   answer: string, agent: string, created_ms: number, elapsed_ms: number,
  *   error: ?{message: string, hint?: ?string}, data: Result | {steps?: undefined}}} Run

@@ -56,6 +56,10 @@ message! {
         pub mode: Option<SearchMode>,
         /// How many pages would be among the hits, but for the caller's `no_private`.
         pub private_left_out: u32,
+        /// The query's words that occur in none of its pages, if it can tell. They are named to the
+        /// reader when every hit is weak, and need not be given otherwise.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub unknown_words: Option<Vec<String>>,
     }
 
     /// A page that matches.
@@ -70,6 +74,10 @@ message! {
         pub url: String,
         /// Higher is better. Scores are never compared across sources.
         pub score: f64,
+        /// How well it answers, from 0 to 1; up to 0.5 is weak. The host ranks the hits of several
+        /// sources by this. If it is unset, the host goes by the query's words in the passages.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub strength: Option<f64>,
         /// `hot`, `index`, `overview` or `topic`.
         pub role: String,
         /// The parts that match best, verbatim, best first.
@@ -96,6 +104,9 @@ message! {
         pub text: String,
         /// The heading that they stand under.
         pub heading: String,
+        /// If they start among a table's rows, that table's header and the rule under it.
+        #[serde(skip_serializing_if = "String::is_empty")]
+        pub table_header: String,
         /// The first line in the file, counted from 1.
         pub start_line: Option<u32>,
         /// The last line.

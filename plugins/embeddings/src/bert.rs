@@ -10,6 +10,7 @@ use candle_core::{DType, Device, Result, Tensor, bail};
 
 use crate::config::Shape;
 use crate::kernels::{self, Norm};
+use crate::product::product;
 
 pub struct Bert {
     words: Tensor,
@@ -66,18 +67,18 @@ impl Bert {
         self.norm
             .apply(&states, &self.positions.index_select(&places, 0)?)?;
         for layer in &self.layers {
-            let projected = states.matmul(&layer.projection)?;
+            let projected = product(&states, &layer.projection)?;
             kernels::add(&projected, &layer.projection_bias)?;
             let each = apart(&projected, texts)?
                 .into_iter()
                 .map(|text| self.attend(&text));
-            let attended =
-                Tensor::cat(&each.collect::<Result<Vec<_>>>()?, 0)?.matmul(&layer.attended)?;
+            let attended = Tensor::cat(&each.collect::<Result<Vec<_>>>()?, 0)?;
+            let attended = product(&attended, &layer.attended)?;
             layer.attended_norm.apply(&attended, &states)?;
 
-            let wide = attended.matmul(&layer.widen)?;
+            let wide = product(&attended, &layer.widen)?;
             kernels::add_then_gelu(&wide, &layer.widen_bias)?;
-            states = wide.matmul(&layer.narrow)?;
+            states = product(&wide, &layer.narrow)?;
             layer.narrow_norm.apply(&states, &attended)?;
         }
         apart(&states, texts)

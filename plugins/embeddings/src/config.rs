@@ -1,10 +1,11 @@
 //! What a sentence-transformers folder says about how its model is run.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use pontoon_plugin_api::{Error, Object, Result};
+use pontoon_plugin_api::{Error, Object, Prefixes, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::Xxh3;
@@ -16,8 +17,9 @@ const MODULES: &str = "modules.json";
 const POOLING: &str = "1_Pooling/config.json";
 const SENTENCE: &str = "sentence_bert_config.json";
 const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
+const PROMPTS: &str = "config_sentence_transformers.json";
 pub const REQUIRED: [&str; 3] = [CONFIG, TOKENIZER, WEIGHTS];
-pub const OPTIONAL: [&str; 4] = [MODULES, POOLING, SENTENCE, TOKENIZER_CONFIG];
+pub const OPTIONAL: [&str; 5] = [MODULES, POOLING, SENTENCE, TOKENIZER_CONFIG, PROMPTS];
 
 /// How much of each end of a file goes into its fingerprint.
 const SAMPLE: u64 = 1 << 20;
@@ -28,6 +30,33 @@ pub struct ModelConfig {
     pub pools_first: bool,
     pub most_tokens: usize,
     pub lowercases: bool,
+    pub prompts: Prompts,
+}
+
+/// What the model's makers put before each kind of text.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Prompts {
+    prompts: HashMap<String, Option<String>>,
+    default_prompt_name: Option<String>,
+}
+
+impl Prompts {
+    /// These, or `usual` if it has none. sentence-transformers saves empty ones for any model.
+    pub fn or(&self, usual: Prefixes) -> Prefixes {
+        let first = |names: &[&str]| {
+            let names = names
+                .iter()
+                .copied()
+                .chain(self.default_prompt_name.as_deref());
+            let mut given = names.filter_map(|name| self.prompts.get(name)?.as_deref());
+            given.find(|it| !it.is_empty())
+        };
+        match (first(&["query"]), first(&["document", "passage", "corpus"])) {
+            (None, None) => usual,
+            (query, passage) => Prefixes::default().overridden(query, passage),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -86,6 +115,7 @@ impl ModelConfig {
                 .unwrap_or(usize::MAX)
                 .min(shape.max_position_embeddings),
             lowercases: sentence.get("do_lower_case").is_some_and(|it| it == true),
+            prompts: optional(folder, PROMPTS)?,
             shape,
         })
     }
@@ -153,4 +183,35 @@ fn unsupported(why: String) -> Error {
     Error::failed(format!("this model cannot be run here: {why}")).hint(
         "choose a BERT model such as MiniLM, BGE or E5, or serve this one to the `openai` runtime",
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_model_s_own_prompts_come_before_the_usual_ones() -> serde_json::Result<()> {
+        for (file, expected) in [
+            (json!({}), ["query: ", "passage: "]),
+            (
+                json!({"prompts": {"query": "", "document": ""}}),
+                ["query: ", "passage: "],
+            ),
+            (json!({"prompts": {"query": "Find: "}}), ["Find: ", ""]),
+            (
+                json!({"prompts": {"query": "Q ", "passage": "P "}}),
+                ["Q ", "P "],
+            ),
+            (
+                json!({"prompts": {"any": "A "}, "default_prompt_name": "any"}),
+                ["A ", "A "],
+            ),
+        ] {
+            let chosen = Prompts::deserialize(file)?.or(Prefixes::usual_for("e5-small"));
+            assert_eq!([chosen.query, chosen.passage], expected);
+        }
+        Ok(())
+    }
 }

@@ -20,13 +20,10 @@ pub struct Norm {
 
 impl Norm {
     pub fn apply(&self, rows: &Tensor, earlier: &Tensor) -> Result<()> {
-        let (storage, layout) = earlier.storage_and_layout();
-        let (Storage::Cpu(CpuStorage::F32(all)), Some((start, end))) =
-            (&*storage, layout.contiguous_offsets())
-        else {
-            bail!("the earlier state is not a plain matrix");
-        };
-        let earlier = &all[start..end];
+        with_values(earlier, |earlier| self.apply_to(rows, earlier))
+    }
+
+    fn apply_to(&self, rows: &Tensor, earlier: &[f32]) -> Result<()> {
         each_row(
             rows,
             #[inline(always)]
@@ -43,6 +40,15 @@ impl Norm {
                 }
             },
         )
+    }
+}
+
+/// Reads a matrix where it lies.
+pub fn with_values<T>(matrix: &Tensor, read: impl FnOnce(&[f32]) -> Result<T>) -> Result<T> {
+    let (storage, layout) = matrix.storage_and_layout();
+    match (&*storage, layout.contiguous_offsets()) {
+        (Storage::Cpu(CpuStorage::F32(all)), Some((start, end))) => read(&all[start..end]),
+        _ => bail!("it is not a plain matrix"),
     }
 }
 

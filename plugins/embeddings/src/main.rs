@@ -5,6 +5,7 @@ mod config;
 mod hub;
 mod kernels;
 mod model;
+mod product;
 mod runtime;
 
 use std::num::NonZeroUsize;
@@ -20,10 +21,10 @@ use serde::Deserialize;
 struct Settings {
     /// A BERT model for sentence-transformers: its name on Hugging Face, or a folder.
     model: String,
-    /// Put before a question, for a model that expects it.
-    query_prefix: String,
+    /// Put before a question. Unset means the model's own prompt, or the usual one for E5 models.
+    query_prefix: Option<String>,
     /// Put before a passage.
-    passage_prefix: String,
+    passage_prefix: Option<String>,
     /// How many cores embed passages. Unset means all.
     threads: Option<NonZeroUsize>,
     /// Where a model is downloaded from.
@@ -37,8 +38,8 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             model: "sentence-transformers/all-MiniLM-L6-v2".into(),
-            query_prefix: String::new(),
-            passage_prefix: String::new(),
+            query_prefix: None,
+            passage_prefix: None,
             threads: None,
             hub_url: "https://huggingface.co".into(),
             hub_token: None,

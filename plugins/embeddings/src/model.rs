@@ -17,10 +17,12 @@ const BATCH_TOKENS: usize = 512;
 const BYTES_A_TOKEN: usize = 64;
 
 pub struct Model {
-    config: ModelConfig,
+    pub config: ModelConfig,
     tokenizer: Tokenizer,
     bert: Bert,
     cores: rayon::ThreadPool,
+    /// Apart from those, so that a question never waits behind passages.
+    question_cores: rayon::ThreadPool,
 }
 
 impl Model {
@@ -29,10 +31,11 @@ impl Model {
         let threads = threads
             .or(std::thread::available_parallelism().ok())
             .map_or(1, NonZeroUsize::get);
-        let cores = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build()
-            .map_err(Error::failed)?;
+        let pool = || {
+            let builder = rayon::ThreadPoolBuilder::new().num_threads(threads);
+            builder.build().map_err(Error::failed)
+        };
+        let (cores, question_cores) = (pool()?, pool()?);
         let (tokenizer, bert) = cores.join(
             || tokenizer(folder, config.most_tokens),
             || {
@@ -46,14 +49,17 @@ impl Model {
             bert: bert.map_err(|error| unreadable(config::WEIGHTS, error))?,
             config,
             cores,
+            question_cores,
         })
     }
 
     /// Vectors of length 1.
     pub fn embed(&self, cx: &Context, texts: &[String]) -> Result<Vec<Vec<f32>>> {
-        // A question is embedded on this thread, so that it never waits behind passages.
-        if let [text] = texts {
-            return self.batch(cx, &[self.tokens(text)?]);
+        // A question may bring along the text that tells whether the model is still the same.
+        if (1..=2).contains(&texts.len()) {
+            let tokens = texts.iter().map(|text| self.tokens(text));
+            let tokens = tokens.collect::<Result<Vec<_>>>()?;
+            return self.question_cores.install(|| self.batch(cx, &tokens));
         }
         self.cores.install(|| {
             let tokens: Vec<_> = texts

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use pontoon_plugin_api::Prefixes;
 use pontoon_plugin_api::prelude::*;
 use tokio::sync::Mutex;
 use tokio::task::{JoinError, JoinHandle};
@@ -36,7 +37,7 @@ enum State {
 impl Local {
     pub fn open(settings: Settings, setup: Setup) -> Result<Self> {
         let folder = setup.base_dir.join(&settings.model);
-        let (mut name, origin) = if !settings.model.is_empty() && folder.is_dir() {
+        let (name, origin) = if !settings.model.is_empty() && folder.is_dir() {
             (config::fingerprint(&folder)?, Origin::Folder(folder))
         } else {
             (
@@ -44,12 +45,10 @@ impl Local {
                 Origin::Hub(Download::new(&settings, setup)?),
             )
         };
-        let prefixes = [&settings.query_prefix, &settings.passage_prefix];
-        if prefixes.iter().any(|it| !it.is_empty()) {
-            name += &format!(" {prefixes:?}");
-        }
+        // The model's own prompts are known only once it is loaded, but go with its name.
+        let usual = Prefixes::usual_for(&settings.model);
         Ok(Self {
-            name,
+            name: chosen(usual, &settings).name(&name),
             settings,
             origin,
             state: Mutex::new(State::Unloaded),
@@ -105,6 +104,13 @@ async fn load(origin: Origin, threads: Option<NonZeroUsize>) -> Result<Model> {
         })
 }
 
+fn chosen(usual: Prefixes, settings: &Settings) -> Prefixes {
+    usual.overridden(
+        settings.query_prefix.as_deref(),
+        settings.passage_prefix.as_deref(),
+    )
+}
+
 fn crashed(_: JoinError) -> Error {
     Error::failed("the model crashed").hint("the operator's log has the details")
 }
@@ -123,24 +129,9 @@ impl Runtime for Local {
     }
 
     async fn embed(&self, cx: &Context, request: Embed) -> Result<Embedded> {
-        let Settings {
-            query_prefix,
-            passage_prefix,
-            ..
-        } = &self.settings;
-        let prefix = if request.verbatim {
-            ""
-        } else if request.queries {
-            query_prefix
-        } else {
-            passage_prefix
-        };
-        let texts: Vec<_> = request
-            .texts
-            .iter()
-            .map(|text| format!("{prefix}{text}"))
-            .collect();
         let (model, cx) = (self.model().await?, cx.clone());
+        let own = (model.config.prompts).or(Prefixes::usual_for(&self.settings.model));
+        let texts = chosen(own, &self.settings).apply(&request);
         let work = tokio::task::spawn_blocking(move || {
             if request.verbatim {
                 texts.iter().try_for_each(|text| model.require_fit(text))?;

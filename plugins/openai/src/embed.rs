@@ -1,5 +1,6 @@
 //! The messages of `/embeddings`.
 
+use pontoon_plugin_api::Prefixes;
 use pontoon_plugin_api::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -30,35 +31,22 @@ struct Entry {
 
 /// Never `local`: even a loopback address may be a tunnel or a gateway to a hosted service.
 pub fn embedder(settings: &Settings) -> Option<Embedder> {
-    let (model, prefixes) = (
-        &settings.embedding_model,
-        [&settings.query_prefix, &settings.passage_prefix],
-    );
-    if model.trim().is_empty() {
-        None
-    } else if prefixes.iter().all(|it| it.is_empty()) {
-        Some(Embedder::new(model))
-    } else {
-        Some(Embedder::new(format!("{model} {prefixes:?}")))
-    }
+    let model = &settings.embedding_model;
+    (!model.trim().is_empty()).then(|| Embedder::new(prefixes(settings).name(model)))
+}
+
+fn prefixes(settings: &Settings) -> Prefixes {
+    Prefixes::usual_for(&settings.embedding_model).overridden(
+        settings.query_prefix.as_deref(),
+        settings.passage_prefix.as_deref(),
+    )
 }
 
 impl<'a> Body<'a> {
     pub fn new(settings: &'a Settings, request: &Embed) -> Self {
-        let prefix = if request.verbatim {
-            ""
-        } else if request.queries {
-            &settings.query_prefix
-        } else {
-            &settings.passage_prefix
-        };
         Self {
             model: &settings.embedding_model,
-            input: request
-                .texts
-                .iter()
-                .map(|text| format!("{prefix}{text}"))
-                .collect(),
+            input: prefixes(settings).apply(request),
             encoding_format: "float",
             dimensions: request.dimensions,
         }

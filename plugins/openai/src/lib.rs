@@ -45,12 +45,10 @@ struct Settings {
     /// The model that turns texts into vectors, for search by meaning.
     #[serde(default)]
     embedding_model: String,
-    /// Put before a question that is embedded, for a model that expects it.
-    #[serde(default)]
-    query_prefix: String,
+    /// Put before a question that is embedded. Unset means the usual one for E5 and Nomic models.
+    query_prefix: Option<String>,
     /// Put before a passage that is embedded.
-    #[serde(default)]
-    passage_prefix: String,
+    passage_prefix: Option<String>,
     /// Sent as a bearer token.
     #[schemars(extend("writeOnly" = true))]
     api_key: Option<String>,

@@ -105,6 +105,7 @@ lenient_structs! {
         path: String,
         url: String,
         score: f64,
+        strength: Option<f64>,
         role: String,
         snippet: String,
         passages: Vec<Passage>,
@@ -122,6 +123,7 @@ lenient_structs! {
     struct Passage {
         text: String,
         heading: String,
+        table_header: String,
         start_line: Option<u32>,
         end_line: Option<u32>,
         start_page: Option<u32>,
@@ -211,8 +213,9 @@ impl Hit {
         } else {
             self.source_refs
         };
-        api::Hit::new(id)
-            .title(self.title)
+        let mut hit = api::Hit::new(id);
+        hit.strength = self.strength;
+        hit.title(self.title)
             .path(self.path)
             .url(web_link(self.url))
             .score(self.score)
@@ -249,6 +252,7 @@ impl From<Passage> for api::Passage {
             .start_page(it.start_page)
             .end_page(it.end_page)
             .heading(it.heading)
+            .table_header(it.table_header)
             .start_line(it.start_line)
             .end_line(it.end_line)
     }

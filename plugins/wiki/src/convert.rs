@@ -10,6 +10,7 @@ pub(crate) fn hit(hit: &core::Hit) -> Hit {
     let passage = |found: &core::Passage| {
         Passage::new(found.text)
             .heading(found.heading)
+            .table_header(found.table_header)
             .start_line(found.start_line)
             .end_line(found.end_line)
             .link_labels(core::link_labels(found.text, page.wiki().folder().layout))
@@ -18,7 +19,8 @@ pub(crate) fn hit(hit: &core::Hit) -> Hit {
     Hit::new(page.id())
         .title(page.title())
         .path(page.path())
-        .score((f64::from(hit.score) * 1e6).round() / 1e6)
+        .score(rounded(hit.score))
+        .strength(rounded(hit.strength))
         .role(page.role().name())
         .passages(hit.passages.iter().map(passage).collect::<Vec<_>>())
         .source_refs(page.meta().sources.clone())
@@ -27,6 +29,11 @@ pub(crate) fn hit(hit: &core::Hit) -> Hit {
         .status(page.meta().status.clone().unwrap_or_default())
         .date(page.meta().date.clone().unwrap_or_default())
         .retired(page.retirement().unwrap_or_default())
+}
+
+/// Without the digits that only widening adds.
+fn rounded(value: f32) -> f64 {
+    (f64::from(value) * 1e6).round() / 1e6
 }
 
 pub(crate) fn page(page: core::Page) -> Page {

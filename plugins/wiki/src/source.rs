@@ -189,6 +189,9 @@ fn search(
         None => embedding.limitation.as_ref().map(|_| SearchMode::Lexical),
     };
     found.hits = hits.iter().map(hit).collect();
+    if hits.first().is_none_or(core::Hit::is_weak) {
+        found.unknown_words = Some(wiki.unknown_words(&search).map_err(failure)?);
+    }
     if query.context {
         let mut opening = Search::new("");
         (opening.limit, opening.passage_chars, opening.drafts) =

@@ -101,6 +101,7 @@ async function citedAnswer() {
   const citation = turn.locator(".prose").getByRole("button", { name: "Citation 1: Fog" }).first();
   await citation.press("Enter");
   await see("cannot see the white post", reader.locator(".marked"));
+  await reader.locator(".marked mark", { hasText: /^ferry$/ }).first().waitFor();
   await look("page", false);
   await button("Show lines").click();
   const line = reader.locator(".lines .marked", { hasText: "cannot see the white post" });

@@ -13,9 +13,9 @@ use support::*;
 
 use self::embedder::Embedder;
 
-/// It shares no word with the page that answers it.
-/// Goes with the first question, to show whether the model is still the same.
+/// Goes with each question to a server, to show whether the model is still the same.
 const PROBE: &str = "velvet although pickle seventeen borrow";
+/// It shares no word with the page that answers it.
 const QUESTION: &str = "haze";
 const FOG: &str = "fog.md";
 

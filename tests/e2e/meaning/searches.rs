@@ -135,8 +135,7 @@ async fn a_wiki_goes_to_a_remote_embedder_only_when_its_settings_say_so() {
 #[tokio::test]
 async fn prefixes_and_the_key_are_sent() {
     let (home, embedder) = (harbour(), Embedder::start().await);
-    let mut settings = embedder.settings("e5");
-    (settings["query_prefix"], settings["passage_prefix"]) = (json!("query: "), json!("passage: "));
+    let mut settings = embedder.settings("intfloat/e5-small-v2");
     settings["api_key"] = json!("dummy-key");
     home.adapter("vectors", "openai", settings);
     assert_has(
@@ -235,4 +234,48 @@ async fn a_search_that_finds_lines_asks_no_embedder() {
         "1 matching line",
     );
     assert_eq!(embedder.take(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_prefix_in_the_settings_replaces_the_usual_one() {
+    let (home, embedder) = (harbour(), Embedder::start().await);
+    let mut settings = embedder.settings("nomic-embed-text:latest");
+    settings["passage_prefix"] = json!("");
+    home.adapter("vectors", "openai", settings);
+    home.run(&["wiki", "search", QUESTION]).await.ok();
+    let sent = embedder.take();
+    for text in ["search_query: haze", "# Fares\n\nA ticket costs two coins."] {
+        assert!(sent.contains(&text.into()), "{sent:?}");
+    }
+}
+
+#[tokio::test]
+async fn pages_in_a_language_that_the_model_fails_go_by_keywords() {
+    let home = harbour();
+    home.write(
+        "w/nebel.md",
+        "# Nebel\n\nDie Fähre legt bei Nebel nicht ab, und das ist gut.\n",
+    );
+    let embedder = Embedder::of(&home).await;
+    let server = ready(&home).await;
+    let sent = embedder.take().concat();
+    assert_has(&sent, "A ticket costs");
+    assert_lacks(&sent, "Fähre");
+    assert_eq!(paths(&server, "Fähren", "hybrid").await[0], "nebel.md");
+    falls_back(
+        &server,
+        "Wann legt die Fähre nicht ab?",
+        "the question's language",
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn a_page_that_answers_in_other_words_is_not_declined() {
+    let home = harbour();
+    let _embedder = Embedder::of(&home).await;
+    assert_has(
+        &home.run(&["ask", QUESTION]).await.ok().stdout,
+        "Nothing crosses in fog",
+    );
 }

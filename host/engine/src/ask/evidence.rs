@@ -1,15 +1,17 @@
 //! From the sources' hits to numbered citations, and their ranking. Pure.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use pontoon_plugin_api::Hit;
+use pontoon_plugin_api::{Hit, Passage};
+use pontoon_words::{Matcher, is_weak};
 
-use super::Search;
+use super::{Search, strength};
 
-/// The customary constant of reciprocal rank fusion.
-const RANK_OFFSET: f64 = 60.0;
+/// Between hits of one strength, the sources take turns. This makes a rank count for no more than that.
+const RANK_OFFSET: f32 = 600.0;
+const WEAK_MERIT: f32 = 1e-12;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Citation {
     /// `<source id>:<page id>`.
     pub id: String,
@@ -17,38 +19,99 @@ pub struct Citation {
     pub hit: Hit,
     /// Whether the model that wrote the answer saw it.
     pub shown: bool,
+    /// From 0 to 1: what its source states, or else the host's estimate.
+    pub strength: f32,
+    /// For each of its anchors in the answer, in order, which passage that cites.
+    pub anchors: Vec<usize>,
+}
+
+/// The sources' hits as citations.
+pub(super) struct Evidence {
+    pub citations: Vec<Citation>,
+    /// Their indexes, best first, and retired pages after all others. A page that several sources
+    /// give word for word is here once.
+    pub ranked: Vec<usize>,
 }
 
 impl Citation {
-    /// Where to look: `path:first-last`, `path, page first`, else the path, the URL or the id.
+    /// The passages that the answer cites, each once. Without an anchor, the best.
+    pub fn cited(&self) -> impl Iterator<Item = &Passage> {
+        let mut seen = HashSet::new();
+        let anchors = self
+            .anchors
+            .iter()
+            .copied()
+            .chain(self.anchors.is_empty().then_some(0));
+        let distinct = anchors.filter(move |it| seen.insert(*it));
+        distinct.filter_map(|at| self.hit.passages.get(at))
+    }
+
+    /// Where to look for what the answer cites.
     pub fn location(&self) -> String {
-        let hit = &self.hit;
-        let name = [&hit.path, &hit.url]
+        self.location_of(self.cited())
+    }
+
+    /// As `path:3-5,9` or `path, page 2`; else the path, the URL or the id.
+    pub fn location_of<'a>(&self, passages: impl IntoIterator<Item = &'a Passage>) -> String {
+        let name = [&self.hit.path, &self.hit.url]
             .into_iter()
             .find(|it| !it.is_empty())
             .unwrap_or(&self.id);
-        let Some(passage) = hit.passages.first() else {
-            return name.clone();
+        let (mut pages, mut lines) = (BTreeSet::new(), BTreeSet::new());
+        for it in passages {
+            pages.extend(
+                it.start_page
+                    .map(|start| (start, it.end_page.unwrap_or(start))),
+            );
+            lines.extend(
+                it.start_line
+                    .map(|start| (start, it.end_line.unwrap_or(start))),
+            );
+        }
+        let range = |&(start, end): &(u32, u32)| match end > start {
+            true => format!("{start}-{end}"),
+            false => start.to_string(),
         };
-        let (pages, lines) = (
-            (passage.start_page, passage.end_page),
-            (passage.start_line, passage.end_line),
-        );
-        match (pages, lines) {
-            ((Some(start), Some(end)), _) if end > start => format!("{name}, pages {start}-{end}"),
-            ((Some(start), _), _) => format!("{name}, page {start}"),
-            (_, (Some(start), Some(end))) if end > start => format!("{name}:{start}-{end}"),
-            (_, (Some(start), _)) => format!("{name}:{start}"),
-            _ => name.clone(),
+        let [of_pages, of_lines] =
+            [&pages, &lines].map(|it| Vec::from_iter(it.iter().map(range)).join(","));
+        match (of_pages.as_str(), of_lines.as_str()) {
+            ("", "") => name.clone(),
+            ("", lines) => format!("{name}:{lines}"),
+            (pages, _) if pages.contains(['-', ',']) => format!("{name}, pages {pages}"),
+            (page, _) => format!("{name}, page {page}"),
         }
     }
 }
 
-/// Moves each search's hits into one list, in which the first of equal ids wins.
-pub(super) fn cite(searches: &mut [Search]) -> Vec<Citation> {
+/// Moves each search's hits into one list. The hits of sources that state a strength are in order of
+/// merit. The others stay where the order of the sources puts them, as the bridge's clients expect.
+pub(super) fn gather(searches: &mut [Search], matcher: &Matcher) -> Evidence {
+    let (mut citations, merits): (Vec<_>, Vec<_>) = cite(searches, matcher).into_iter().unzip();
+    let stated =
+        Vec::from_iter((0..citations.len()).filter(|&at| citations[at].hit.strength.is_some()));
+    let mut best_first = stated.clone();
+    sort(&mut best_first, &citations, &merits);
+    let moved = best_first
+        .iter()
+        .map(|&at| (std::mem::take(&mut citations[at]), merits[at]));
+    let mut own_merits = merits.clone();
+    for (at, moved) in stated.into_iter().zip(Vec::from_iter(moved)) {
+        (citations[at], own_merits[at]) = moved;
+    }
+    Evidence {
+        ranked: fuse(&citations, own_merits),
+        citations,
+    }
+}
+
+/// Each hit with its merit, in the order of the sources. The first of equal ids wins.
+fn cite(searches: &mut [Search], matcher: &Matcher) -> Vec<(Citation, f32)> {
     let (mut citations, mut seen) = (Vec::new(), HashSet::new());
     for search in searches {
-        let start = citations.len();
+        let weights = search.source.replicas().iter().map(|it| it.weight());
+        let weight = weights.max().unwrap_or(100) as f32;
+        // A source knows its own pages best, so none of them passes one that it ranks higher.
+        let mut ceiling = 1.0_f32;
         let hits = search
             .result
             .as_mut()
@@ -65,6 +128,8 @@ pub(super) fn cite(searches: &mut [Search]) -> Vec<Citation> {
             } else {
                 format!("{prefix}{own}")
             };
+            let strength = strength::of(&hit, matcher);
+            ceiling = ceiling.min(strength);
             if hit.title.trim().is_empty() {
                 hit.title = "Untitled".into();
             }
@@ -72,50 +137,38 @@ pub(super) fn cite(searches: &mut [Search]) -> Vec<Citation> {
                 hit.title = hit.label().into_owned();
             }
             if seen.insert(id.clone()) {
-                citations.push(Citation {
+                let citation = Citation {
                     id,
                     source_id: search.source.id.clone(),
                     hit,
-                    shown: false,
-                });
+                    strength,
+                    ..Citation::default()
+                };
+                // No weight lifts a weak hit over one that answers.
+                let merit =
+                    ceiling.max(0.01) * weight * if is_weak(ceiling) { WEAK_MERIT } else { 1.0 };
+                citations.push((citation, merit / (RANK_OFFSET + position as f32)));
             }
         }
-        search.citations = start..citations.len();
     }
     citations
 }
 
-/// Indexes of the citations, best first, and retired pages after all others. Scores of different
-/// sources cannot be compared, so only ranks count. A page that several sources give word for word
-/// appears once, and ranks higher.
-pub(super) fn fuse(citations: &[Citation], searches: &[Search]) -> Vec<usize> {
-    let mut scored: Vec<(usize, f64)> = Vec::with_capacity(citations.len());
-    let mut first_with = std::collections::HashMap::new();
-    for search in searches {
-        let weight = search
-            .source
-            .replicas()
-            .iter()
-            .map(|it| it.weight())
-            .max()
-            .unwrap_or(100);
-        for (rank, at) in search.citations.clone().enumerate() {
-            let score = f64::from(weight) / (RANK_OFFSET + rank as f64);
-            let hit = &citations[at].hit;
-            let words = hit
-                .passages
-                .first()
-                .map_or(&citations[at].id, |passage| &passage.text);
-            let slot = *first_with
-                .entry((&hit.title, words))
-                .or_insert(scored.len());
-            match scored.get_mut(slot) {
-                Some((_, total)) => *total += score,
-                None => scored.push((at, score)),
-            }
+/// A page that several sources give word for word has the merit of them all.
+fn fuse(citations: &[Citation], mut merits: Vec<f32>) -> Vec<usize> {
+    let (mut ranked, mut first_with) = (Vec::with_capacity(citations.len()), HashMap::new());
+    for (at, Citation { id, hit, .. }) in citations.iter().enumerate() {
+        let words = hit.passages.first().map_or(id, |passage| &passage.text);
+        match *first_with.entry((&hit.title, words)).or_insert(at) {
+            first if first == at => ranked.push(at),
+            first => merits[first] += merits[at],
         }
     }
-    scored.sort_by(|a, b| b.1.total_cmp(&a.1));
-    scored.sort_by_key(|(at, _)| !citations[*at].hit.retired.is_empty());
-    scored.into_iter().map(|(at, _)| at).collect()
+    sort(&mut ranked, citations, &merits);
+    ranked
+}
+
+fn sort(indexes: &mut [usize], citations: &[Citation], merits: &[f32]) {
+    indexes.sort_by(|&a, &b| merits[b].total_cmp(&merits[a]));
+    indexes.sort_by_key(|&at| !citations[at].hit.retired.is_empty());
 }

@@ -2,57 +2,125 @@
 
 use std::fmt::Write;
 
+use pontoon_words::is_weak;
+
+use super::anchors::anchor;
 use super::text::quotable;
-use super::{Basis, Citation, Search};
+use super::{Answer, Basis, Citation};
 
 /// How many pages an answer quotes. The rest are in its citations.
 const QUOTED: usize = 5;
+/// How many pages are named as the nearest.
+const NEAREST: usize = 3;
+/// A weak page is still quoted among so many first ones, since the answer may be in other words.
+const LEADING: usize = 3;
 
-pub(super) fn answer(
-    basis: Basis,
-    citations: &[Citation],
-    ranked: &[usize],
-    searches: &[Search],
-) -> Option<String> {
-    Some(match basis {
-        Basis::Evidence => best_passages(citations, ranked),
-        Basis::NothingFound if searches.is_empty() => {
+/// The text, if it is not a model's to write. It sets the citations' anchors.
+pub(super) fn text(answer: &mut Answer, ranked: &[usize]) -> Option<String> {
+    Some(match answer.basis {
+        Basis::Evidence => best_passages(answer, ranked),
+        Basis::NothingFound if answer.searches.is_empty() => {
             "Not found: there is no source to search.".into()
         }
-        Basis::NothingFound if searches.iter().any(|it| it.result.is_err()) => {
-            "Not found in the sources that answered; some could not be searched.".into()
-        }
-        Basis::NothingFound => "Not found: nothing in the sources matches this question.".into(),
+        Basis::NothingFound => not_found(answer, ranked),
         Basis::AllSourcesFailed => "No source could be searched, so there is no answer.".into(),
         Basis::Model | Basis::ModelFailed => return None,
     })
 }
 
-fn best_passages(citations: &[Citation], ranked: &[usize]) -> String {
-    let mut text = String::new();
-    let mut quoted = Vec::from_iter(ranked.iter().copied().take(QUOTED));
-    // Retired pages rank last, but one may be all that the sources say of the matter.
-    let is_retired = |at: &usize| !citations[*at].hit.retired.is_empty();
-    if let Some(retired) = ranked.iter().copied().find(is_retired)
-        && !quoted.contains(&retired)
+fn not_found(answer: &Answer, ranked: &[usize]) -> String {
+    let mut text = String::from(if answer.searches.iter().any(|it| it.result.is_err()) {
+        "Not found in the sources that answered; some could not be searched."
+    } else if ranked.is_empty() {
+        "Not found: nothing in the sources matches this question."
+    } else {
+        "Not found: nothing in the sources matches this question well."
+    });
+    if let Some(words) = answer
+        .weakness
+        .as_ref()
+        .and_then(|it| it.unknown_words.as_ref())
     {
-        quoted.splice(QUOTED - 1.., [retired]);
+        let _ = write!(text, " {words}");
     }
-    for at in quoted {
-        let (hit, number) = (&citations[at].hit, at + 1);
+    let near = ranked.iter().filter(|&&at| {
+        answer.citations[at].strength > 0.0 || answer.citations[at].hit.strength.is_none()
+    });
+    for (turn, &at) in near.take(NEAREST).enumerate() {
+        let lead = if turn == 0 {
+            "\n\nThe nearest pages:\n"
+        } else {
+            ""
+        };
+        let title = escaped(&answer.citations[at].hit.title);
+        let _ = write!(
+            text,
+            "{lead}\n- {title}{} {}",
+            source(answer, at),
+            anchor(at + 1)
+        );
+    }
+    text
+}
+
+fn best_passages(answer: &mut Answer, ranked: &[usize]) -> String {
+    let mut text = String::new();
+    for (turn, at) in worth_quoting(&answer.citations, ranked)
+        .into_iter()
+        .enumerate()
+    {
+        let (hit, anchor) = (&answer.citations[at].hit, anchor(at + 1));
+        let texts = Vec::from_iter(hit.passages.iter().map(|it| it.text.as_str()));
+        let anchors = answer.matcher.telling(&hit.title, &texts, turn == 0);
         let _ = writeln!(
             text,
-            "**{}** [{number}](#citation-{number})\n",
-            escaped(&hit.title)
+            "**{}**{} {anchor}\n",
+            escaped(&hit.title),
+            source(answer, at)
         );
-        if let Some(passage) = hit.passages.first() {
+        for (turn, passage) in anchors.iter().map(|&it| &hit.passages[it]).enumerate() {
+            if turn > 0 {
+                let _ = writeln!(text, "Also on that page {anchor}\n");
+            }
             for line in quotable(passage, &hit.title).lines() {
                 let _ = writeln!(text, "{}", format!("> {line}").trim_end());
             }
             text.push('\n');
         }
+        answer.citations[at].anchors = anchors;
     }
     text.trim_end().to_owned()
+}
+
+fn worth_quoting(citations: &[Citation], ranked: &[usize]) -> Vec<usize> {
+    let strength = |at: usize| citations[at].strength;
+    let best = ranked.iter().map(|&at| strength(at)).fold(0.0, f32::max);
+    let is_near = |turn: usize, at: usize| {
+        !is_weak(strength(at)) || turn < LEADING && strength(at) >= best / 2.0
+    };
+    let near = ranked
+        .iter()
+        .enumerate()
+        .filter(|(turn, at)| is_near(*turn, **at));
+    let near = near.map(|it| *it.1);
+    let mut quoted = Vec::from_iter(near.clone().take(QUOTED));
+    // Retired pages rank last, but one may be all that the sources say of the matter.
+    if let Some(retired) = near
+        .clone()
+        .find(|&at| !citations[at].hit.retired.is_empty())
+        && !quoted.contains(&retired)
+    {
+        quoted.splice(QUOTED - 1.., [retired]);
+    }
+    quoted
+}
+
+/// Names a citation's source, if several were searched.
+fn source(answer: &Answer, at: usize) -> String {
+    match answer.searches.len() {
+        1 => String::new(),
+        _ => format!(" ({})", escaped(&answer.citations[at].source_id)),
+    }
 }
 
 /// A title is text, not Markdown.

@@ -1,12 +1,14 @@
 //! Searching for a question that leans on its conversation, such as "and at night?". Pure.
 //!
 //! Whether it does lean cannot be told without a model, so it is searched both with and without the
-//! earlier questions, and the two rankings are fused.
+//! earlier questions, and the two rankings are fused. A page's strength comes from the question's own
+//! words, so one that only answers the earlier questions is weak.
 
 use pontoon_plugin_api::{Found, Role};
+use pontoon_words::{Matcher, is_weak};
 
-use super::Question;
 use super::text::cut;
+use super::{Question, strength};
 
 const EARLIER_QUESTIONS: usize = 2;
 const EARLIER_CHARS: usize = 300;
@@ -34,17 +36,26 @@ pub(super) fn with_conversation(question: &Question) -> Option<String> {
 }
 
 /// A page that both searches find comes first, with the passages for the question alone.
-pub(super) fn merge(mut alone: Found, together: Found, limit: usize) -> Found {
+pub(super) fn merge(
+    mut alone: Found,
+    mut together: Found,
+    limit: usize,
+    matcher: &Matcher,
+) -> Found {
+    let left_out = alone.private_left_out.max(together.private_left_out);
+    if !matcher.has_subject() {
+        // "Why?" has no words of its own to judge a page by.
+        return together.private_left_out(left_out);
+    }
+    for hit in together.hits.iter_mut().filter(|it| it.strength.is_some()) {
+        hit.strength = Some(strength::estimate(hit, matcher).into());
+    }
     let worth = |rank: usize| 1.0 / (rank as f64 + 2.0);
     let mut scored: Vec<_> = std::mem::take(&mut alone.hits)
         .into_iter()
         .enumerate()
         .map(|(rank, hit)| (worth(rank), hit))
         .collect();
-    let left_out = alone.private_left_out.max(together.private_left_out);
-    if scored.is_empty() {
-        return together.private_left_out(left_out);
-    }
     alone.private_left_out = left_out;
     alone.graph.nodes.extend(together.graph.nodes);
     alone.graph.edges.extend(together.graph.edges);
@@ -58,6 +69,8 @@ pub(super) fn merge(mut alone: Found, together: Found, limit: usize) -> Found {
         }
     }
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    // The earlier questions' pages stay for a model, which may be asked to say more about them.
+    scored.sort_by_cached_key(|it| is_weak(strength::of(&it.1, matcher)));
     alone.hits(
         scored
             .into_iter()

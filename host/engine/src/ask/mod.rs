@@ -1,6 +1,7 @@
 //! A question's way to an answer: search every source at once, fuse, write, check the citations.
 
 mod anchors;
+mod attribution;
 mod evidence;
 mod extract;
 mod follow_up;
@@ -9,17 +10,20 @@ mod passages;
 mod prompt;
 mod quotes;
 mod search;
+mod strength;
 mod text;
 mod writer;
 
 use std::time::Duration;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_words::Matcher;
 
 pub use self::anchors::without_citations;
 pub use self::evidence::Citation;
 pub use self::quotes::{Checks, Quotation};
 pub use self::search::{Expansion, Retrieval, Search};
+pub use self::strength::Weakness;
 pub(crate) use self::text::cut;
 pub use self::text::snippet;
 use crate::router::{Route, is_overload};
@@ -63,12 +67,16 @@ pub struct Answer {
     /// Markdown, in which `[n](#citation-n)` points to `citations[n - 1]`.
     pub text: String,
     pub basis: Basis,
-    /// One for each page: by source, then in the source's own order.
+    /// One for each page. Those of sources that state a strength are in order of merit.
     pub citations: Vec<Citation>,
     /// One for each source, in the order asked.
     pub searches: Vec<Search>,
     /// Set if a model was asked.
     pub writing: Option<Writing>,
+    /// Set if no page matches the question well.
+    pub weakness: Option<Weakness>,
+    /// Finds the question's words in a passage.
+    pub matcher: Matcher,
 }
 
 /// Where an answer's text came from.
@@ -77,6 +85,7 @@ pub enum Basis {
     Model,
     /// The best passages, quoted.
     Evidence,
+    /// Nothing matches, or nothing well. There may be citations, of the nearest pages.
     NothingFound,
     AllSourcesFailed,
     /// There is no answer: `writing` has the error.
@@ -106,13 +115,23 @@ impl Answer {
         self.citations.iter().any(|citation| citation.hit.private)
     }
 
+    /// Says that a model wrote it from weak evidence, if it did.
+    pub fn weakness_notice(&self) -> Option<String> {
+        let weakness = self
+            .weakness
+            .as_ref()
+            .filter(|_| self.basis == Basis::Model);
+        weakness.map(Weakness::notice)
+    }
+
     /// What a reader should know, in a sentence each, for an edge that has no diagnostics.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = search_warnings(&self.searches);
         if let Some(writing) = &self.writing {
-            if writing.result.is_err() && self.basis == Basis::Evidence {
+            if writing.result.is_err() && self.basis != Basis::ModelFailed {
                 warnings.push("no model answered, so these are the passages".into());
             }
+            warnings.extend(self.weakness_notice());
             warnings.extend(writing.cut_notice());
             warnings.extend(writing.checks.warnings());
         }
@@ -160,8 +179,16 @@ impl Engine {
         if let Some(refusal) = refusals.as_ref().and_then(|all| all.first()) {
             return Err(Error::clone(refusal));
         }
-        let mut citations = evidence::cite(&mut searches);
-        let ranked = evidence::fuse(&citations, &searches);
+        let matcher = Matcher::new(&question.text);
+        let evidence::Evidence {
+            mut citations,
+            ranked,
+        } = evidence::gather(&mut searches, &matcher);
+        let weakness = strength::weakness(&citations, &ranked, &searches, &matcher);
+        let without_model = match weakness {
+            Some(_) => Basis::NothingFound,
+            None => Basis::Evidence,
+        };
         let (mut text, mut writing) = (String::new(), None);
         let basis = if !searches.is_empty() && searches.iter().all(|it| it.result.is_err()) {
             Basis::AllSourcesFailed
@@ -169,28 +196,38 @@ impl Engine {
             Basis::NothingFound
         } else if wants_model {
             let (said, written) = self
-                .write(cx, &question, writer, &mut citations, &ranked)
+                .write(
+                    cx,
+                    &question,
+                    writer,
+                    &mut citations,
+                    &ranked,
+                    weakness.as_ref(),
+                )
                 .await;
             text = said;
             match writing.insert(written).result {
                 Ok(_) => Basis::Model,
-                Err(_) if question.mode == Mode::Hybrid && !ranked.is_empty() => Basis::Evidence,
+                Err(_) if question.mode == Mode::Hybrid && !ranked.is_empty() => without_model,
                 Err(_) => Basis::ModelFailed,
             }
         } else {
-            Basis::Evidence
+            without_model
         };
-        if let Some(own) = extract::answer(basis, &citations, &ranked, &searches) {
-            cx.emit(Event::text(&own)).await;
-            text = own;
-        }
-        Ok(Answer {
+        let mut answer = Answer {
             text,
             basis,
             citations,
             searches,
             writing,
-        })
+            weakness,
+            matcher,
+        };
+        if let Some(own) = extract::text(&mut answer, &ranked) {
+            cx.emit(Event::text(&own)).await;
+            answer.text = own;
+        }
+        Ok(answer)
     }
 
     fn check_source_count(&self, count: usize) -> Result<()> {

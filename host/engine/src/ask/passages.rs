@@ -1,8 +1,10 @@
 //! Searches the sources for an adapter's callback, and ranks the hits as for a question.
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_words::Matcher;
 
-use super::{Question, evidence};
+use super::Question;
+use super::evidence::{self, Evidence};
 use crate::access::require_questions;
 use crate::{Engine, SourceRef, suggest};
 
@@ -42,13 +44,16 @@ impl Engine {
             return Err(error.clone());
         }
 
-        let citations = evidence::cite(&mut searches);
+        let Evidence { citations, ranked } =
+            evidence::gather(&mut searches, &Matcher::new(&question.text));
         let limit = match search.query.limit {
             0 => self.settings().ask.pages,
             limit => limit,
         };
-        let ranked = evidence::fuse(&citations, &searches).into_iter();
-        let best = ranked.take(limit as usize).map(|at| &citations[at]);
+        let best = ranked
+            .into_iter()
+            .take(limit as usize)
+            .map(|at| &citations[at]);
         let hits = best.map(|it| SourceHit::new(&it.source_id, it.hit.clone()));
         Ok(
             SourceResults::new(hits.collect::<Vec<_>>())

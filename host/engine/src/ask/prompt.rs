@@ -6,12 +6,14 @@ use pontoon_plugin_api::prelude::*;
 use serde::Serialize;
 
 use super::anchors::unanchored;
-use super::text::{cut, readable, readable_until};
-use super::{Citation, Question};
+use super::text::{cut, header_line, readable, readable_until};
+use super::{Citation, Question, Weakness};
 
 const SYSTEM: &str = include_str!("system.md");
 const WITHOUT_SOURCES: &str =
     "Answer in Markdown. No sources were searched for this question, so cite none.";
+const WEAK_EVIDENCE: &str = "The evidence is weak: the search found little of the question in these \
+    pages. Use one only if it answers in other words. If none does, say that the sources do not cover this.";
 /// A status or a date is a few words, unless its field was misused.
 const FIELD_CHARS: usize = 120;
 const HISTORY_MESSAGES: usize = 12;
@@ -56,7 +58,8 @@ impl Shown {
             // The shortest start of the verbatim text that reads as all that was left.
             let ends: Vec<_> = passage.text.char_indices().map(|(at, _)| at).collect();
             let end = ends.get(ends.partition_point(|&end| {
-                readable_until(passage, end).len() < left.trim_end().len()
+                header_line(passage).len() + readable_until(passage, end).len()
+                    < left.trim_end().len()
             }));
             passage.text.truncate(end.copied().unwrap_or(usize::MAX));
             passage.end_line = passage
@@ -70,6 +73,7 @@ pub(super) fn build(
     question: &Question,
     citations: &[Citation],
     ranked: &[usize],
+    weakness: Option<&Weakness>,
     budget: Budget,
 ) -> Result<Prompt> {
     let system = if ranked.is_empty() {
@@ -84,6 +88,10 @@ pub(super) fn build(
             to_json(&question.context)
         );
     }
+    let caution = weakness.map_or(String::new(), |it| {
+        let unknown = it.unknown_words.as_deref().unwrap_or_default();
+        format!("{WEAK_EVIDENCE} {unknown}").trim_end().to_owned() + "\n\n"
+    });
     // A quarter of the context, up to a long answer's worth, is kept for the reply.
     let tokens_left = budget
         .context
@@ -96,7 +104,7 @@ pub(super) fn build(
         .hint("ask a shorter one, or give the model a larger context and raise `context_tokens`")
     };
     let mut tokens_left = tokens_left
-        .checked_sub(cost(system) + cost(&asked))
+        .checked_sub(cost(system) + cost(&asked) + estimate_tokens(&caution))
         .ok_or_else(too_long)?;
 
     let mut history = tidy(question);
@@ -110,7 +118,7 @@ pub(super) fn build(
         return Err(too_long());
     }
     if !shown.pages.is_empty() {
-        asked = format!("<evidence>\n{evidence}</evidence>\n\nQuestion: {asked}");
+        asked = format!("<evidence>\n{evidence}</evidence>\n\n{caution}Question: {asked}");
     }
     let mut messages = vec![Message::new(Role::System, system)];
     messages.extend(history);
@@ -169,7 +177,7 @@ fn evidence(citations: &[Citation], ranked: &[usize], mut tokens_left: usize) ->
     let (mut text, mut shown) = (String::new(), Shown::default());
     for &at in ranked {
         let hit = &citations[at].hit;
-        let passages = hit.passages.iter().map(readable).collect();
+        let passages = hit.passages.iter().map(with_header).collect();
         let mut page = Line {
             n: at + 1,
             title: &hit.title,
@@ -199,6 +207,10 @@ fn evidence(citations: &[Citation], ranked: &[usize], mut tokens_left: usize) ->
         }
     }
     (text, shown)
+}
+
+fn with_header(passage: &Passage) -> String {
+    header_line(passage) + &readable(passage)
 }
 
 fn shorten(passages: &mut Vec<String>) -> bool {
@@ -236,7 +248,7 @@ mod tests {
             id: "wiki:page".into(),
             source_id: "wiki".into(),
             hit,
-            shown: false,
+            ..Citation::default()
         }
     }
 
@@ -251,6 +263,7 @@ mod tests {
             &question,
             &pages,
             &[0],
+            None,
             Budget {
                 context: None,
                 evidence: 999,
@@ -278,7 +291,7 @@ mod tests {
             let history = turns.iter().map(|(is_user, size)| Message::new(role(*is_user), "ab ".repeat(*size)));
             let question = Question { text: "Why?".into(), history: history.collect(), ..Question::default() };
             let ranked: Vec<_> = (0..citations.len()).collect();
-            let prompt = build(&question, &citations, &ranked, Budget { context: Some(context), evidence: 99_999 }).unwrap();
+            let prompt = build(&question, &citations, &ranked, None, Budget { context: Some(context), evidence: 99_999 }).unwrap();
 
             let tokens: usize = prompt.messages.iter().map(|it| estimate_tokens(&it.text)).sum();
             assert!(tokens <= (context - context / 4) as usize);

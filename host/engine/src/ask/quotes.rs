@@ -235,10 +235,8 @@ mod tests {
         let page = |text: &str| {
             let hit = Hit::new("page").passages(vec![Passage::new(text)]);
             Citation {
-                id: String::new(),
-                source_id: String::new(),
                 hit,
-                shown: true,
+                ..Citation::default()
             }
         };
         let pages = [

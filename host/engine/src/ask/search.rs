@@ -1,11 +1,11 @@
 //! Puts a question to its sources. A plain one costs each source a single call.
 
-use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use futures_util::future::{OptionFuture, join, join_all};
 use pontoon_plugin_api::method;
 use pontoon_plugin_api::prelude::*;
+use pontoon_words::Matcher;
 
 use super::{Question, follow_up};
 use crate::router::{Route, Routed};
@@ -39,8 +39,6 @@ pub struct Search {
     pub route: Route,
     /// What it gave besides hits, which have become citations.
     pub result: Result<Found>,
-    /// Which of the answer's citations are its.
-    pub citations: Range<usize>,
     /// Set if a [`Retrieval`] made it necessary to ask.
     pub description: Option<Result<Description>>,
     /// Whether it got a plain query instead of the [`Retrieval`].
@@ -208,7 +206,8 @@ impl Engine {
         let wider = OptionFuture::from(wider.map(|text| Box::pin(ask(query.clone().text(text)))));
         let (Routed { mut result, route }, wider) = join(ask(query), wider).await;
         if let Some(Ok(together)) = wider.map(|routed| routed.result) {
-            result = result.map(|alone| follow_up::merge(alone, together, limit));
+            let matcher = Matcher::new(&question.text);
+            result = result.map(|alone| follow_up::merge(alone, together, limit, &matcher));
         }
         if let Ok(found) = &mut result {
             // A source may mark its private pages, and leave the rest to the host.
@@ -234,7 +233,6 @@ impl Engine {
             elapsed: started.elapsed(),
             route,
             result,
-            citations: 0..0,
             description: None,
             fell_back: false,
             expanded: None,

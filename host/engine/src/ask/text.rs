@@ -33,7 +33,15 @@ pub(super) fn quotable(passage: &Passage, title: &str) -> String {
             plain.push_str(&format!("*{heading}*\n\n"));
         }
     });
-    text.trim_start_matches('\n').replace("*\n\n\n", "*\n\n")
+    header_line(passage) + &text.trim_start_matches('\n').replace("*\n\n\n", "*\n\n")
+}
+
+/// What goes before a passage that starts among a table's rows; else nothing.
+pub(super) fn header_line(passage: &Passage) -> String {
+    match passage.table_header.trim_end() {
+        "" => String::new(),
+        header => format!("{header}\n"),
+    }
 }
 
 fn rewritten(passage: &Passage, end: usize, push_heading: impl Fn(&mut String, &str)) -> String {

@@ -8,7 +8,7 @@ use pontoon_plugin_api::prelude::*;
 
 use super::anchors::Repairer;
 use super::quotes::{self, Checks};
-use super::{Citation, Question, Writing, prompt};
+use super::{Citation, Question, Weakness, Writing, attribution, prompt};
 use crate::agents::agents_are_off;
 use crate::dispatch::{Prompt, Target};
 use crate::router::{RouteRequest, Routed};
@@ -46,6 +46,7 @@ impl Engine {
         named: Option<String>,
         citations: &mut [Citation],
         ranked: &[usize],
+        weakness: Option<&Weakness>,
     ) -> (String, Writing) {
         let (settings, started) = (self.settings(), Instant::now());
         let checked = Arc::new(Checked {
@@ -59,6 +60,7 @@ impl Engine {
                 question,
                 citations,
                 ranked,
+                weakness,
                 prompt::Budget {
                     context,
                     evidence: settings.ask.evidence_tokens,
@@ -91,6 +93,7 @@ impl Engine {
             }
             shown.mark(citations);
             checks = quotes::check(&repairer, citations);
+            attribution::attribute(&repairer.text, &repairer.anchors, citations);
             text = repairer.text;
         } else if !heard.is_empty() {
             // Whatever follows must not run on from half a sentence.

@@ -115,6 +115,9 @@ pub enum SearchMethod {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct SearchResults {
+    /// Set if no page answers a ranked search well. The results are then only the nearest pages.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_found: Option<String>,
     pub results: Vec<SearchHit>,
     /// How many lines match. This and `shown` are unset in a ranked search.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -134,6 +137,9 @@ pub struct SearchHit {
     pub title: String,
     pub path: String,
     pub score: f64,
+    /// From 0 to 1, how much of the question the page holds. Unset for matching lines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub strength: Option<f64>,
     pub snippet: String,
     pub role: String,
     pub source_refs: Vec<String>,
@@ -152,6 +158,9 @@ pub struct Excerpt {
     /// Unset for a single matching line.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub heading: Option<String>,
+    /// If the text starts among a table's rows, that table's header.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub table_header: String,
     pub start_line: u32,
     pub end_line: u32,
 }

@@ -1,8 +1,11 @@
 //! Finds a page by what it is about, and the names near a mistyped one.
 
-use itertools::Itertools;
+use std::ops::Range;
 
-use crate::paths::{stem, without_extension};
+use itertools::Itertools;
+use pontoon_words::{Kind, Language, Languages, Question, Rewritten, fold, split};
+
+use crate::paths::{is_under, stem, without_extension};
 use crate::resolve::loose;
 use crate::{Page, Wiki};
 
@@ -14,11 +17,10 @@ impl Wiki {
     /// The pages most likely to be about `topic`, best first. Names count far more than tags and
     /// descriptions, and a short name more than a long one, so a page beats those that mention it.
     pub fn pages_about(&self, topic: &str, drafts: bool, limit: usize) -> Vec<Page<'_>> {
-        let (topic, mut wanted) = (topic.trim(), words(topic));
-        wanted.truncate(MOST_WORDS);
+        let (topic, wanted) = (topic.trim(), topic_words(topic));
         let (lower, bare, linked) = (
             topic.to_lowercase(),
-            loose(topic),
+            name_key(topic),
             self.find(topic).map(|page| page.index()),
         );
         let score = |page: &Page<'_>| {
@@ -32,7 +34,7 @@ impl Wiki {
                 page.title() == topic,
                 page.title().to_lowercase() == lower,
                 linked == Some(page.index()),
-                !bare.is_empty() && names().any(|name| loose(name) == bare),
+                !bare.is_empty() && names().any(|name| name_key(name) == bare),
             ];
             let exactness = tiers
                 .iter()
@@ -52,8 +54,8 @@ impl Wiki {
 
     /// The pages whose names are spelt most like `name`.
     pub fn pages_near(&self, name: &str, drafts: bool, limit: usize) -> Vec<Page<'_>> {
-        let wanted = loose(stem(name));
-        let likeness = |own: &str| name_likeness(&wanted, &loose(own)) as f32;
+        let wanted = name_key(stem(name));
+        let likeness = |own: &str| name_likeness(&wanted, &name_key(own)) as f32;
         self.best(drafts, limit, 0.5, |page| {
             likeness(stem(page.path())).max(likeness(page.title()))
         })
@@ -113,11 +115,44 @@ impl<'a> Page<'a> {
         pages.into_par_iter().filter(reaches).collect()
     }
 
+    /// Whether its names, tags and description have most of a topic's words, or a link so named reaches it.
+    pub fn is_about(&self, topic: &str) -> bool {
+        let meta = self.meta();
+        let labels = meta
+            .aliases
+            .iter()
+            .chain(&meta.tags)
+            .chain(&meta.description);
+        let mut labels = labels
+            .map(String::as_str)
+            .chain([self.title(), stem(self.path())]);
+        let has_name = labels.clone().any(|it| name_key(it) == name_key(topic));
+        has_name
+            || overlap(&topic_words(topic), &words(&labels.join(" "))).0 > 0.5
+            || self
+                .wiki()
+                .find(topic)
+                .is_some_and(|it| it.index() == self.index())
+    }
+
+    /// Whether it has this tag, or one that is nested in it, as `drink/hot` is in `drink`.
+    pub fn has_tag(&self, tag: &str) -> bool {
+        let wanted = tag_key(tag);
+        let is_wanted = |own: String| own == wanted || is_under(&own, &wanted);
+        self.meta().tags.iter().map(|it| tag_key(it)).any(is_wanted)
+    }
+
     /// Its `type`, else the name of its folder; empty for neither.
     pub fn category(&self) -> &'a str {
         let folder = self.inner_path().rsplit('/').nth(1);
         self.meta().kind.as_deref().or(folder).unwrap_or_default()
     }
+}
+
+/// A tag as filters compare it: composed, in lower case, and without its `#`.
+pub fn tag_key(tag: &str) -> String {
+    let bare = tag.trim().trim_start_matches('#').trim_end_matches('/');
+    Rewritten::composed(bare).text.to_lowercase()
 }
 
 /// From 0 to 1, how like `wanted` a name is spelt. Above 0.5, it is worth suggesting.
@@ -128,18 +163,33 @@ pub fn name_likeness(wanted: &str, name: &str) -> f64 {
     strsim::normalized_damerau_levenshtein(&wanted, &name).max(if holds { 0.55 } else { 0.0 })
 }
 
-/// A change between Latin and another script ends a word too.
-fn words(text: &str) -> Vec<String> {
-    let mut words = Vec::new();
-    for word in text.split(|c: char| !c.is_alphanumeric()).map(loose) {
-        let chars: Vec<_> = word.chars().collect();
-        words.extend(
-            chars
-                .chunk_by(|a, b| is_wide(*a) == is_wide(*b))
-                .map(String::from_iter),
-        );
+/// A name as searches compare it: its words alone, without case or accents.
+pub(crate) fn name_key(name: &str) -> String {
+    if name.is_ascii() && !name.contains(['+', '#']) {
+        let letters = name.chars().filter(char::is_ascii_alphanumeric);
+        return letters.map(|it| it.to_ascii_lowercase()).collect();
     }
-    words
+    words(name).concat()
+}
+
+/// The words that say what a topic is, folded.
+fn topic_words(topic: &str) -> Vec<String> {
+    let question = Question::new(topic, Languages::from_iter([Language::default()]));
+    let words = question.words().take(MOST_WORDS);
+    words.map(fold).collect()
+}
+
+/// Folded. A run of a script that leaves no spaces is one word.
+fn words(text: &str) -> Vec<String> {
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    let mut is_open = false;
+    split(text, |token| match (token.kind, runs.last_mut()) {
+        (Kind::Part | Kind::Compound, _) => {}
+        (Kind::Pair, _) => is_open = true,
+        (Kind::Character, Some(run)) if is_open => (run.end, is_open) = (token.range.end, false),
+        _ => runs.push(token.range),
+    });
+    runs.into_iter().map(|run| fold(&text[run])).collect()
 }
 
 /// Scripts that leave no spaces, where two characters already make a word.

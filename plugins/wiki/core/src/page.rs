@@ -2,6 +2,7 @@ use std::ops::Range;
 use std::time::{Duration, SystemTime};
 
 use itertools::Itertools;
+use pontoon_words::Rewritten;
 
 use crate::index::{Outline, Parsed, Record, Shard};
 use crate::paths::without_extension;
@@ -216,6 +217,15 @@ impl<'a> Page<'a> {
     pub(crate) fn bytes(&self) -> &'a [u8] {
         let (shard, doc) = self.place();
         shard.text(doc, || self.reread())
+    }
+
+    /// Its text in another spelling. Most pages have only one, and are not gone through.
+    pub(crate) fn respelt(&self, respell: fn(&'a str) -> Rewritten<'a>) -> Rewritten<'a> {
+        if self.record().has_accents {
+            respell(self.text())
+        } else {
+            Rewritten::unchanged(self.text())
+        }
     }
 
     pub(crate) fn slice(&self, range: Range<usize>) -> &'a str {

@@ -8,6 +8,7 @@ use crate::index::{self, Cache, Place, Record, Shard};
 use crate::paths::stem;
 use crate::retired::conflict_original;
 use crate::scan;
+use crate::search::Norms;
 use crate::visibility::Withheld;
 use crate::{
     Error, Folder, Graph, LinkForm, Names, Options, Page, Problem, ProblemKind, Resolver, Role,
@@ -51,6 +52,7 @@ pub(crate) struct Derived {
     drafts: OnceLock<usize>,
     resolver: OnceLock<Resolver>,
     graphs: [OnceLock<Graph>; 2],
+    pub norms: [OnceLock<Norms>; 2],
     pub retired: OnceLock<Vec<usize>>,
     pub declared_types: OnceLock<HashSet<String>>,
     pub views: [OnceLock<Box<Wiki>>; 2],

@@ -80,7 +80,7 @@ pub(crate) enum Phase {
         total: usize,
     },
     Failed(Error),
-    UnsupportedScript,
+    UnsupportedLanguage,
     Ready,
 }
 
@@ -139,7 +139,7 @@ impl SemanticSearch {
         let is_over = |phase: &Phase| {
             matches!(
                 phase,
-                Phase::Ready | Phase::UnsupportedScript | Phase::Failed(_)
+                Phase::Ready | Phase::UnsupportedLanguage | Phase::Failed(_)
             )
         };
         let mut state = self
@@ -192,7 +192,7 @@ impl SemanticSearch {
             .index
             .ok_or_else(|| state.phase.limitation(is_serving))?;
         if !index.reads(question) {
-            return Err("the embedding model does not read the question's script".into());
+            return Err("the embedding model does not read the question's language".into());
         }
 
         let too_slow = || "the embedder does not answer in time".to_owned();
@@ -204,10 +204,12 @@ impl SemanticSearch {
             return Err(too_slow());
         }
 
-        let is_due = self
-            .probed
-            .lock()
-            .is_none_or(|since| since.elapsed() > PROBE_EVERY);
+        // A server can change its model between any two questions.
+        let is_due = self.shared.embedders == Embedders::Any
+            || self
+                .probed
+                .lock()
+                .is_none_or(|since| since.elapsed() > PROBE_EVERY);
         let texts = [question].into_iter().chain(is_due.then_some(Index::PROBE));
         let request = self.shared.request(model, texts.map(Into::into).collect());
         let embedding = async { cx.embed(request.queries(true)).await.map(|it| it.vectors) };
@@ -294,8 +296,8 @@ impl Phase {
                 format!("{done} of {total} passages are embedded so far")
             }
             Self::Failed(error) => format!("the embedder failed: {}", error.message),
-            Self::UnsupportedScript => {
-                return "the embedding model does not read the script of most pages; choose a multilingual one".into();
+            Self::UnsupportedLanguage => {
+                return "the embedding model does not read the language of most pages; choose a multilingual one".into();
             }
         };
         if is_serving {

@@ -178,7 +178,7 @@ impl<'a> Job<'a> {
     fn finish(&mut self, survey: Survey, wiki: &Arc<Wiki>) {
         let (phase, index) = match survey {
             Survey::Ready(index) => (Phase::Ready, Some(Arc::new(index))),
-            _ => (Phase::UnsupportedScript, None),
+            _ => (Phase::UnsupportedLanguage, None),
         };
         let Shared {
             name,

@@ -7,7 +7,7 @@ use pontoon_wiki_api::text::one_line;
 use pontoon_wiki_api::{self as api, Count, Join, Text};
 use pontoon_wiki_core::{self as core, Role};
 
-use super::{Response, View, bare_tag, is_of_type, name_of, suggest};
+use super::{Response, View, is_of_type, name_of, suggest};
 use crate::convert::marked;
 
 /// The wiki's own index; failing that, a list of its pages.
@@ -112,14 +112,9 @@ pub(super) fn list_pages(
     view: &View<'_>,
     filter: api::ListPages,
 ) -> Result<Response<api::PageList>> {
-    let tags = Vec::from_iter(filter.tags.iter().flatten().map(|tag| bare_tag(tag)));
+    let tags = Vec::from_iter(filter.tags.iter().flatten().map(|tag| core::tag_key(tag)));
     let fits = |page: &core::Page<'_>| {
-        let has = |tag: &String| {
-            page.meta()
-                .tags
-                .iter()
-                .any(|own| own.to_lowercase() == *tag)
-        };
+        let has = |tag: &String| page.has_tag(tag);
         let is_tagged = if filter.join == Some(Join::Or) && !tags.is_empty() {
             tags.iter().any(has)
         } else {

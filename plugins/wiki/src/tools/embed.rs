@@ -26,7 +26,7 @@ async fn advance(semantic: &SemanticSearch) -> Result<EmbedProgress> {
     let state = semantic.complete().await?;
     match state.phase {
         Phase::Failed(error) => Err(error),
-        Phase::UnsupportedScript => Err(Error::unsupported(state.phase.limitation(false))),
+        Phase::UnsupportedLanguage => Err(Error::unsupported(state.phase.limitation(false))),
         phase => Ok(EmbedProgress::Working {
             model: state.model,
             ready: phase == Phase::Ready,

@@ -59,6 +59,8 @@ struct Response<T> {
     quoted: Vec<String>,
     /// Whether it comes from a ranked search, which an embedding of the query would improve.
     is_ranked: bool,
+    /// How well it answers a search. Of several wikis, the strongest comes first.
+    strength: f32,
 }
 
 #[async_trait]
@@ -235,6 +237,7 @@ impl WikiTools {
                 Err(error) => failures.push((open_wiki.name.clone(), error)),
             }
         }
+        responses.sort_by(|a, b| b.1.strength.total_cmp(&a.1.strength));
         // The most useful first: a fault, then a miss that has names to suggest.
         failures.sort_by_key(|(_, it)| (it.kind == ErrorKind::NotFound, it.hint.is_none()));
         if responses.is_empty() && !failures.is_empty() {
@@ -269,6 +272,7 @@ impl<T: Serialize> Response<T> {
             data,
             quoted: Vec::new(),
             is_ranked: false,
+            strength: 0.0,
         }
     }
 
@@ -283,6 +287,7 @@ impl<T: Serialize> Response<T> {
             data: json!(self.data),
             quoted: self.quoted,
             is_ranked: self.is_ranked,
+            strength: self.strength,
         }
     }
 }
@@ -396,11 +401,6 @@ impl<'a> View<'a> {
 fn is_of_type(page: &core::Page<'_>, wanted: Option<&str>) -> bool {
     let wanted = wanted.filter(|it| !it.trim().is_empty());
     wanted.is_none_or(|wanted| page.is_of_type(wanted))
-}
-
-/// A tag as filters compare it.
-fn bare_tag(tag: &str) -> String {
-    tag.trim().trim_start_matches('#').to_lowercase()
 }
 
 fn name_of(page: core::Page<'_>) -> api::PageName {

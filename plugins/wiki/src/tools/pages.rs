@@ -5,7 +5,7 @@ use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api::{self as api, PageText};
 use pontoon_wiki_core::{self as core, Search};
 
-use super::{Response, View, is_of_type, name_of, suggest};
+use super::{Response, View, is_of_type, name_of, search, suggest};
 use crate::convert;
 use crate::read_log::Extent;
 use crate::registry::WITH_DRAFTS;
@@ -15,6 +15,8 @@ const BACKLINKS_SHOWN: usize = 40;
 const NAMESAKES_SHOWN: usize = 20;
 const LONGEST_SUCCESSION: usize = 20;
 const RUNNERS_UP: usize = 5;
+/// Keeps a page that only speaks of a topic behind another wiki's page that is named for it.
+const BY_TEXT: f32 = 0.9;
 
 pub(super) fn read(view: &View<'_>, wanted: api::ReadPage) -> Result<Response<PageText>> {
     let named = view.page(&wanted.name)?;
@@ -82,23 +84,22 @@ pub(super) fn find(view: &View<'_>, asked: api::FindPage) -> Result<Response<api
         .filter(fits)
         .take(RUNNERS_UP + 1)
         .collect();
-    let by_text = found.is_empty();
+    let (mut notes, mut strength) = (Vec::new(), 1.0);
+    let by_text = !found.first().is_some_and(|page| page.is_about(&topic));
     if by_text {
         let mut search = Search::new(&topic);
-        (search.drafts, search.limit) = (WITH_DRAFTS, 50);
-        found.extend(
-            view.wiki
-                .search(&search)
-                .map_err(failure)?
-                .into_iter()
-                .map(|hit| hit.page)
-                .filter(fits)
-                .take(RUNNERS_UP + 1),
-        );
-    }
-    let mut notes = Vec::new();
-    if by_text {
-        notes.push("No page is named for this; here is the one whose text fits best.".into());
+        (search.drafts, search.limit, search.passage_chars) = (WITH_DRAFTS, 50, 0);
+        let mut hits = view.wiki.search(&search).map_err(failure)?;
+        hits.retain(|hit| fits(&hit.page));
+        strength = hits.first().map_or(0.0, |hit| hit.strength * BY_TEXT);
+        let by_name = std::mem::take(&mut found).into_iter();
+        let pages = hits.iter().map(|hit| hit.page).chain(by_name);
+        found.extend(pages.unique_by(core::Page::index).take(RUNNERS_UP + 1));
+        notes.push(if hits.first().is_none_or(core::Hit::is_weak) {
+            search::not_found(view, &search, 1)?
+        } else {
+            "No page is named for this; here is the one whose text fits best.".into()
+        });
     }
     notes.extend(lead_with_current(&mut found, &topic, fits));
     let Some((best, others)) = found.split_first() else {
@@ -118,7 +119,10 @@ pub(super) fn find(view: &View<'_>, asked: api::FindPage) -> Result<Response<api
         page: data,
         runners_up: others.iter().copied().map(name_of).collect(),
     };
-    Ok(Response::new(text, found).quoting(best.path()))
+    Ok(Response {
+        strength,
+        ..Response::new(text, found).quoting(best.path())
+    })
 }
 
 /// Puts retired pages last. If the best is one, what took its place comes first, and a note says so.

@@ -2,10 +2,12 @@
 
 use std::fmt::Write;
 
+use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api::text::{one_line, plural};
 use pontoon_wiki_api::{Excerpt, SearchHit, SearchMethod, SearchResults, SearchWiki};
 use pontoon_wiki_core::{self as core, Grep, Search};
+use pontoon_words::{Matcher, naming_unknown};
 
 use super::{Response, View, is_of_type, suggest};
 use crate::convert::marked;
@@ -16,6 +18,11 @@ const USUAL_LINES: usize = 100;
 const USUAL_PAGES: usize = 8;
 const MOST_PAGES: usize = 200;
 const PASSAGE_CHARS: usize = 700;
+/// A ranked search has an answer if one of so many first hits is not weak.
+const LEADING: usize = 3;
+/// How many matching words are named for a passage.
+const MOST_MATCHES: usize = 8;
+const WEAK: &str = "Not found: no page matches this well.";
 
 /// The call's query if it asks for a ranked search, and its query if it leaves the mode open, so
 /// that it may end in one. They are empty for any other call, whose words need no embedder.
@@ -62,6 +69,7 @@ pub(super) fn search(view: &View<'_>, wanted: SearchWiki) -> Result<Response<Sea
         text: suggest::appended(text, &found.hints),
         quoted: found.results.iter().map(|hit| hit.path.clone()).collect(),
         is_ranked: found.total.is_none(),
+        strength: (found.results.first()).map_or(0.0, |hit| hit.strength.unwrap_or(1.0) as f32),
         data: found,
     })
 }
@@ -86,6 +94,7 @@ fn mentions(view: &View<'_>, wanted: &SearchWiki, regex: bool) -> Result<(String
         let passages = lines.iter().map(|it| Excerpt {
             text: it.text.into(),
             heading: None,
+            table_header: String::new(),
             start_line: it.line,
             end_line: it.line,
         });
@@ -114,7 +123,7 @@ fn mentions(view: &View<'_>, wanted: &SearchWiki, regex: bool) -> Result<(String
     ))
 }
 
-/// `lead` goes before the hits, if there are any.
+/// `lead` goes before hits that answer.
 fn ranked(view: &View<'_>, wanted: &SearchWiki, lead: &str) -> Result<(String, SearchResults)> {
     let mut search = Search::new(&wanted.query);
     (search.limit, search.drafts) = (
@@ -129,47 +138,89 @@ fn ranked(view: &View<'_>, wanted: &SearchWiki, lead: &str) -> Result<(String, S
             .filter(|page| !is_of_type(page, wanted.page_type.as_deref()));
         search.exclude = others.map(|page| page.path().to_owned()).collect();
     }
-    let (mut text, mut results) = (lead.to_owned(), Vec::new());
     let sense = view.embedding.sense.as_ref();
     let route = if sense.is_some() { "hybrid" } else { "search" };
-    for found in view.wiki.search_with(&search, sense).map_err(failure)? {
+    let hits = view.wiki.search_with(&search, sense).map_err(failure)?;
+    let is_weak = hits.iter().take(LEADING).all(core::Hit::is_weak);
+    let not_found = is_weak
+        .then(|| not_found(view, &search, hits.len()))
+        .transpose()?;
+    let mut text = not_found
+        .as_ref()
+        .map_or(lead.into(), |it| format!("{it}\n\n"));
+    let (matcher, mut results) = (Matcher::new(&wanted.query), Vec::new());
+    for found in &hits {
         let _ = writeln!(text, "## {}", described(found.page));
-        let mut passages = Vec::new();
-        for it in &found.passages {
-            let _ = writeln!(
-                text,
-                "{}:{}-{}\n{}\n",
-                found.page.path(),
-                it.start_line,
-                it.end_line,
-                it.text
-            );
-            passages.push(Excerpt {
-                text: it.text.into(),
-                heading: Some(it.heading.into()),
-                start_line: it.start_line,
-                end_line: it.end_line,
-            });
+        let passages = Vec::from_iter(found.passages.iter().map(excerpt));
+        for passage in &passages {
+            text += &quoted(found.page.path(), passage, &matcher);
         }
-        results.push(hit(found.page, found.score, route, passages));
+        results.push(SearchHit {
+            strength: Some(rounded(found.strength)),
+            ..hit(found.page, found.score, route, passages)
+        });
     }
-    let text = if results.is_empty() {
-        "Nothing matches."
-    } else {
-        text.trim_end()
-    };
     let limitations = Vec::from_iter(view.embedding.note());
     let text = limitations
         .iter()
-        .fold(text.to_owned(), |text, note| format!("{text}\n\n{note}"));
+        .fold(text.trim_end().to_owned(), |text, note| {
+            format!("{text}\n\n{note}")
+        });
     Ok((
         text,
         SearchResults {
+            not_found,
             results,
             limitations,
             ..SearchResults::default()
         },
     ))
+}
+
+/// What to say when no page answers, before so many that are `near`.
+pub(super) fn not_found(view: &View<'_>, search: &Search, near: usize) -> Result<String> {
+    let (verdict, lead) = match near {
+        0 => ("Not found: nothing matches.", None),
+        1 => (WEAK, Some("The nearest page:")),
+        _ => (WEAK, Some("The nearest pages:")),
+    };
+    let unknown = view.wiki.unknown_words(search).map_err(failure)?;
+    let unknown = naming_unknown("No page", &unknown);
+    Ok([Some(verdict), unknown.as_deref(), lead]
+        .iter()
+        .flatten()
+        .join(" "))
+}
+
+fn excerpt(passage: &core::Passage) -> Excerpt {
+    Excerpt {
+        text: passage.text.into(),
+        heading: Some(passage.heading.into()),
+        table_header: passage.table_header.into(),
+        start_line: passage.start_line,
+        end_line: passage.end_line,
+    }
+}
+
+/// The matching words are named above the text, which an edit may have to quote exactly.
+fn quoted(path: &str, passage: &Excerpt, matcher: &Matcher) -> String {
+    let mut text = format!("{path}:{}-{}", passage.start_line, passage.end_line);
+    let words = matcher.words_in(&passage.text);
+    if !words.is_empty() {
+        let _ = write!(
+            text,
+            " (matches: {})",
+            words.iter().take(MOST_MATCHES).join(", ")
+        );
+    }
+    if !passage.table_header.is_empty() {
+        let _ = write!(text, "\n{}", passage.table_header);
+    }
+    format!("{text}\n{}\n\n", passage.text)
+}
+
+fn rounded(value: f32) -> f64 {
+    (f64::from(value) * 1e3).round() / 1e3
 }
 
 fn hit(page: core::Page<'_>, score: f32, route: &str, passages: Vec<Excerpt>) -> SearchHit {
@@ -178,7 +229,8 @@ fn hit(page: core::Page<'_>, score: f32, route: &str, passages: Vec<Excerpt>) ->
         page_id: page.id().into(),
         title: marked(page.title(), page),
         path: page.path().into(),
-        score: (f64::from(score) * 1e3).round() / 1e3,
+        score: rounded(score),
+        strength: None,
         snippet: one_line(first),
         role: page.role().name().into(),
         source_refs: page.meta().sources.clone(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use pontoon_wiki_core::name_likeness;
+use pontoon_wiki_core::{name_likeness, tag_key};
 
 use super::{View, is_of_type};
 
@@ -34,7 +34,9 @@ pub(super) fn hints(view: &View<'_>, page_type: Option<&str>, tags: &[String]) -
                 .flat_map(|page| &page.meta().tags)
                 .map(String::as_str),
         );
-        let unknown = tags.iter().filter(|tag| !known.contains_key(*tag));
+        let unknown = tags
+            .iter()
+            .filter(|tag| !view.wiki.pages().any(|page| page.has_tag(tag)));
         hints.extend(unknown.take(MOST_NAMES).map(|tag| hint("tag", tag, &known)));
     }
     hints
@@ -43,7 +45,7 @@ pub(super) fn hints(view: &View<'_>, page_type: Option<&str>, tags: &[String]) -
 pub(super) fn counted<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<String, usize> {
     let mut counts = BTreeMap::new();
     for name in names.filter(|name| !name.is_empty()) {
-        *counts.entry(name.to_lowercase()).or_default() += 1;
+        *counts.entry(tag_key(name)).or_default() += 1;
     }
     counts
 }

@@ -138,10 +138,9 @@ fn report(answer: &Answer) {
     let Some(writing) = &answer.writing else {
         return;
     };
-    writing
-        .checks
-        .warnings()
-        .into_iter()
+    let warnings = answer.weakness_notice().into_iter();
+    warnings
+        .chain(writing.checks.warnings())
         .for_each(terminal::warning);
     match (&writing.result, &writing.route.chosen) {
         (Err(error), Some(name)) => {

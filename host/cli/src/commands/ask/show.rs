@@ -34,31 +34,42 @@ impl AnswerPrinter {
         if self.has_text.load(Relaxed) {
             terminal::line("");
         }
-        let mut cited = anchored(answer).peekable();
-        if cited.peek().is_some() {
+        if anchored(answer).next().is_some() {
             terminal::line("");
         }
-        cited.for_each(|(number, citation)| terminal::line(heading(answer, number, citation)));
+        list(answer);
     }
 }
 
 /// Prints an answer that no model wrote: each passage verbatim, under its file and lines.
 pub fn passages(answer: &Answer) {
     if answer.basis != Basis::Evidence {
-        return terminal::line(&answer.text);
+        // The list of the nearest pages comes last, and is printed with their places.
+        let lead = answer.text.split("\n\n- ").next().unwrap_or_default();
+        terminal::line(harmless(lead));
+        return list(answer);
     }
     for (turn, (number, citation)) in anchored(answer).enumerate() {
         let gap = if turn == 0 { "" } else { "\n" };
-        terminal::line(format_args!("{gap}{}", heading(answer, number, citation)));
-        for line in citation
-            .hit
-            .passages
-            .iter()
-            .take(1)
-            .flat_map(|passage| passage.text.lines())
-        {
-            terminal::line(format!("    {}", harmless(line)).trim_end());
+        let location = citation.location_of(citation.cited().take(1));
+        terminal::line(format_args!(
+            "{gap}{}",
+            heading(answer, number, citation, &location)
+        ));
+        for (turn, passage) in citation.cited().enumerate() {
+            if turn > 0 {
+                let location = citation.location_of([passage]);
+                terminal::line(format_args!("\n  {}", style(harmless(&location)).cyan()));
+            }
+            terminal::passage(&passage.text, &passage.table_header, &answer.matcher);
         }
+    }
+}
+
+/// Lists the citations that the text points to, with the places that it cites.
+fn list(answer: &Answer) {
+    for (number, citation) in anchored(answer) {
+        terminal::line(heading(answer, number, citation, &citation.location()));
     }
 }
 
@@ -73,7 +84,7 @@ fn anchored(answer: &Answer) -> impl Iterator<Item = (usize, &Citation)> {
     cited.into_iter().map(|(_, numbered)| numbered)
 }
 
-fn heading(answer: &Answer, number: usize, citation: &Citation) -> String {
+fn heading(answer: &Answer, number: usize, citation: &Citation, location: &str) -> String {
     let source = if answer.searches.len() > 1 {
         format!("  ({})", citation.source_id)
     } else {
@@ -83,7 +94,7 @@ fn heading(answer: &Answer, number: usize, citation: &Citation) -> String {
         "{} {}  {}{}",
         style(format!("[{number}]")).yellow(),
         style(harmless(&citation.hit.title)).bold(),
-        style(harmless(&citation.location())).cyan(),
+        style(harmless(location)).cyan(),
         style(source).dim(),
     )
 }

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use console::style;
 use pontoon_wiki_api::{self as api, SearchHit, SearchMethod};
+use pontoon_words::Matcher;
 use serde_json::{Value, json};
 
 use super::Wikis;
@@ -107,6 +108,7 @@ pub async fn search(wikis: &Wikis, args: Search) -> anyhow::Result<ExitCode> {
         page_type: args.page_type,
         limit: args.limit.or((!is_ranked).then_some(usize::MAX)),
     };
+    let matcher = Matcher::new(&search.query);
     let found = wikis.call(search).await?;
     for (wiki, result) in &found {
         for note in &result.limitations {
@@ -117,19 +119,31 @@ pub async fn search(wikis: &Wikis, args: Search) -> anyhow::Result<ExitCode> {
     if wikis.json && found.len() > 1 {
         // Still `{results}`, whatever the number of wikis.
         let mut all = api::SearchResults::default();
+        if found.iter().all(|it| it.1.not_found.is_some()) {
+            all.not_found = Some("Not found in any of the wikis.".into());
+        }
         for (wiki, mut own) in found {
             (own.results.iter_mut()).for_each(|hit| hit.wiki = Some(wiki.clone()));
             all.results.extend(own.results);
         }
         terminal::json(&all)?;
     } else {
-        let show_hit = if is_ranked { show_passage } else { show_lines };
         wikis.print(&found, |found| {
-            found.results.iter().for_each(show_hit);
+            match &found.not_found {
+                Some(verdict) if found.results.is_empty() => terminal::note(verdict),
+                Some(verdict) => terminal::line(format_args!("{}\n", harmless(verdict))),
+                None => {}
+            }
+            for (turn, hit) in found.results.iter().enumerate() {
+                match is_ranked {
+                    true => show_passages(hit, turn == 0, &matcher),
+                    false => show_lines(hit),
+                }
+            }
             show::notes(&found.hints);
         })?;
     }
-    if is_empty {
+    if is_empty && (wikis.json || !is_ranked) {
         terminal::note("Nothing matches.");
     }
     Ok(ExitCode::SUCCESS)
@@ -191,14 +205,25 @@ pub async fn list(wikis: &Wikis, args: List) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn show_passage(hit: &SearchHit) {
-    let passage = hit.passages.first();
-    let lines = passage.map(|it| format!(":{}-{}", it.start_line, it.end_line));
-    let place = format!("{}{}", harmless(&hit.path), lines.unwrap_or_default());
-    let title = style(harmless(&hit.title)).bold();
-    terminal::line(format_args!("{title}  {}", style(place).cyan()));
-    for line in harmless(passage.map_or("", |it| &it.text)).lines() {
-        terminal::line(format!("    {line}").trim_end());
+fn show_passages(hit: &SearchHit, is_first: bool, matcher: &Matcher) {
+    let path = harmless(&hit.path);
+    let place =
+        |it: &api::Excerpt| style(format!("{path}:{}-{}", it.start_line, it.end_line)).cyan();
+    let first = hit
+        .passages
+        .first()
+        .map_or(style(path.to_string()).cyan(), place);
+    terminal::line(format_args!(
+        "{}  {first}",
+        style(harmless(&hit.title)).bold()
+    ));
+    let texts = Vec::from_iter(hit.passages.iter().map(|it| it.text.as_str()));
+    for at in matcher.telling(&hit.title, &texts, is_first) {
+        let passage = &hit.passages[at];
+        if at > 0 {
+            terminal::line(format_args!("\n  {}", place(passage)));
+        }
+        terminal::passage(&passage.text, &passage.table_header, matcher);
     }
     terminal::line("");
 }

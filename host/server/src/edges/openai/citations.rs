@@ -141,16 +141,19 @@ fn describe(citation: &Citation, names_source: bool) -> String {
     }];
     parts.extend(names_source.then(|| format!("in {}", escaped(&citation.source_id))));
     parts.extend((!hit.path.is_empty()).then(|| code_span(&hit.path)));
-    parts.extend(lines(&hit.passages));
+    parts.extend(lines(citation));
     parts.join(", ")
 }
 
-fn lines(passages: &[Passage]) -> Option<String> {
+fn lines(citation: &Citation) -> Option<String> {
     let range = |it: &Passage| {
         it.start_line
             .map(|first| (first, it.end_line.unwrap_or(first).max(first)))
     };
-    let ranges: BTreeSet<_> = passages.iter().filter_map(range).collect();
+    let ranges: BTreeSet<_> = match citation.anchors.is_empty() {
+        true => citation.hit.passages.iter().filter_map(range).collect(),
+        false => citation.cited().filter_map(range).collect(),
+    };
     let word = if ranges.first()?.0 == ranges.last()?.1 {
         "line"
     } else {
@@ -193,7 +196,7 @@ mod tests {
             id: "w:fog".into(),
             source_id: "w".into(),
             hit,
-            shown: true,
+            ..Citation::default()
         }
     }
 

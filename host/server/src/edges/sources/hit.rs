@@ -62,6 +62,9 @@ impl Serialize for HitView<'_> {
             for (key, value) in facts.iter().filter(|(_, value)| !value.is_empty()) {
                 map.serialize_entry(key, value)?;
             }
+            if let Some(strength) = hit.strength {
+                map.serialize_entry("strength", &strength)?;
+            }
         }
         // A client that asks for few fields must not take such a page for an ordinary one.
         if !hit.retired.is_empty() {

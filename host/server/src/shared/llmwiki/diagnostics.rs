@@ -120,6 +120,9 @@ pub(crate) fn warnings(answer: &Answer) -> Vec<Diagnostic<'_>> {
         warnings.extend(search.private_notice().map(warn));
     }
     if let Some(writing) = &answer.writing {
+        let hint = "check the answer against the cited passages, or ask in the sources' own words";
+        let warn = |message| Subject::writer(writing).warning("evidence", message, hint);
+        warnings.extend(answer.weakness_notice().map(warn));
         let hint = "raise the runtime's `max_tokens`, or ask for a shorter answer";
         let warn = |message| Subject::writer(writing).warning("runtime", message, hint);
         warnings.extend(writing.cut_notice().map(warn));

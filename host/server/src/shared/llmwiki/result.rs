@@ -53,7 +53,13 @@ pub(crate) struct Citation<'a> {
     source_refs: &'a [String],
     /// Whether the model that wrote the answer saw it.
     shown: bool,
+    /// From 0 to 1, how well it answers; up to 0.5 is weak
+    strength: f64,
     passages: Vec<Passage<'a>>,
+    /// For each of its anchors in the answer, in order, the index of the passage that it cites
+    anchors: &'a [usize],
+    /// The question's words, as the passages write them
+    matches: Vec<&'a str>,
     #[serde(skip_serializing_if = "str::is_empty")]
     url: &'a str,
     #[serde(skip_serializing_if = "str::is_empty")]
@@ -70,6 +76,9 @@ pub(crate) struct Citation<'a> {
 struct Passage<'a> {
     text: &'a str,
     heading: &'a str,
+    /// If the text starts among a table's rows, that table's header
+    #[serde(skip_serializing_if = "str::is_empty")]
+    table_header: &'a str,
     start_line: Option<u32>,
     end_line: Option<u32>,
 }
@@ -87,7 +96,11 @@ impl<'a> RunResult<'a> {
             ids,
             answer: &answer.text,
             orchestration_mode: mode,
-            citations: answer.citations.iter().map(citation).collect(),
+            citations: answer
+                .citations
+                .iter()
+                .map(|it| citation(answer, it))
+                .collect(),
             citation_checks: answer
                 .writing
                 .as_ref()
@@ -122,11 +135,12 @@ pub(crate) fn failure(answer: &Answer) -> Option<&Error> {
     writing.result.as_ref().err()
 }
 
-fn citation(citation: &ask::Citation) -> Citation<'_> {
+fn citation<'a>(answer: &Answer, citation: &'a ask::Citation) -> Citation<'a> {
     let hit = &citation.hit;
     let passages = hit.passages.iter().map(|it| Passage {
         text: &it.text,
         heading: &it.heading,
+        table_header: &it.table_header,
         start_line: it.start_line,
         end_line: it.end_line,
     });
@@ -138,7 +152,12 @@ fn citation(citation: &ask::Citation) -> Citation<'_> {
         connection_id: &citation.source_id,
         source_refs: &hit.source_refs,
         shown: citation.shown,
+        strength: (f64::from(citation.strength) * 1e3).round() / 1e3,
         passages: passages.collect(),
+        anchors: &citation.anchors,
+        matches: answer
+            .matcher
+            .words_in_all(hit.passages.iter().map(|it| it.text.as_str())),
         url: &hit.url,
         modified: &hit.modified,
         content_hash: &hit.content_hash,

@@ -110,12 +110,14 @@ pub(crate) fn steps(answer: &Answer) -> Vec<Step<'_>> {
     )];
     let (mut taken, mut expansions) = (HashSet::new(), Vec::new());
     for search in &answer.searches {
-        let own = answer
-            .citations
-            .get(search.citations.clone())
-            .unwrap_or_default();
+        let own = Vec::from_iter(
+            answer
+                .citations
+                .iter()
+                .filter(|it| it.source_id == search.source.id),
+        );
         let slug = slug(&search.source.id, &mut taken);
-        steps.push(searched(search, own, &slug));
+        steps.push(searched(search, &own, &slug));
         // The failure of these further calls is only a warning.
         let (subject, name) = (Subject::source(&search.source), &search.source.name);
         let further = |id: &str, verb: &str, detail: String| Step {
@@ -199,9 +201,9 @@ fn slug(id: &str, taken: &mut HashSet<String>) -> String {
     unique(&plain, taken)
 }
 
-fn searched<'a>(search: &'a Search, citations: &'a [Citation], slug: &str) -> Step<'a> {
+fn searched<'a>(search: &'a Search, citations: &[&'a Citation], slug: &str) -> Step<'a> {
     let source = &search.source;
-    let reference = |it: &'a Citation| CitationRef {
+    let reference = |it: &&'a Citation| CitationRef {
         id: &it.id,
         title: &it.hit.title,
         path: &it.hit.path,

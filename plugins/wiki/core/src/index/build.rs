@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
+use pontoon_words::{Language, has_accents};
 use tantivy::directory::{Directory, RamDirectory};
 use tantivy::index::SegmentComponent::{Positions, Postings, Terms};
 use tantivy::postings::InvertedIndexSerializer;
@@ -12,7 +13,6 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::invert::Inverter;
 use super::shard::{BODY, NAMES, Packer};
-use super::words::Analyzer;
 use super::{Cache, Outline, Record, Shard};
 use crate::decode::decode_slice;
 use crate::parse::Marks;
@@ -20,8 +20,9 @@ use crate::paths::stem;
 use crate::scan::{self, Stamp};
 use crate::{Document, Error, Folder, LinkForm, Meta, Options, Problem, ProblemKind, Value};
 
-/// The frontmatter that is searched along with the body. Titles and aliases are searched apart.
+/// The frontmatter that is searched along with the body. Names are also searched apart.
 const SEARCHED_FIELDS: &[&str] = &[
+    "title",
     "description",
     "summary",
     "desc",
@@ -102,6 +103,15 @@ impl Parsed {
         })
     }
 
+    /// The percentage of the body that is links.
+    fn linked(&self) -> u8 {
+        let spans = self.outline.spans.iter();
+        let linked = spans
+            .clone()
+            .map(|it| it.range.len() * usize::from(it.linked));
+        (linked.sum::<usize>() / spans.map(|it| it.range.len()).sum::<usize>().max(1)) as u8
+    }
+
     /// The text with all that a reader would not see blanked out, so that offsets still hold.
     fn searchable(&self) -> String {
         let mut bytes = self.text.clone().into_bytes();
@@ -132,7 +142,6 @@ pub(super) fn shard(
     step: &(dyn Fn() + Sync),
 ) -> Result<Built, Error> {
     let size = files.iter().map(|file| file.1.size as usize).sum::<usize>();
-    let mut analyzer = Analyzer::new((size / 64).clamp(64, 1 << 14));
     let (mut bodies, mut names) = (Inverter::default(), Inverter::default());
     let (mut packer, mut problems) = (Packer::new(size * 2), Vec::new());
     for (path, stamp) in files {
@@ -156,15 +165,20 @@ pub(super) fn shard(
             hash,
             ..
         } = &parsed;
-        let length = bodies.add(&mut analyzer, &parsed.searchable());
+        let searchable = parsed.searchable();
+        let language = Language::of(&searchable);
+        let length = bodies.add(&searchable, language);
         let own = [&meta.title, stem(path), &meta.aliases.join("\n")];
-        names.add(&mut analyzer, &own.join("\n"));
+        names.add(&own.join("\n"), language);
         let record = Record {
             path: path.clone(),
             stamp: *stamp,
             settled,
             hash: *hash,
             length,
+            language,
+            has_accents: has_accents(text),
+            linked: parsed.linked(),
             draft: meta.draft,
             id: meta.id.clone(),
             meta: packer.encode(meta)?,

@@ -3,17 +3,20 @@
 //! tantivy's own writer appends every mention to its term's list, which misses the processor's
 //! cache each time and was half the cost of indexing. This notes mentions in the order of the
 //! text, and sorts them once.
+//!
+//! A term's position is its byte offset in the page. A search can therefore go from the postings
+//! straight to the passage, without reading the rest of the page.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 use std::io;
 
+use pontoon_words::{Kind, Language, is_term, split, stems};
 use tantivy::postings::InvertedIndexSerializer;
 use tantivy::schema::Field;
-use tantivy::tokenizer::{TokenStream, Tokenizer};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::words::Analyzer;
+const NO_TERM: u32 = u32::MAX;
 
 /// One field of a shard's pages. A place is an offset in their texts laid end to end.
 #[derive(Default)]
@@ -21,6 +24,9 @@ pub(super) struct Inverter {
     /// The numbers of the terms that fit in an integer, as nearly all do.
     short: HashMap<u64, u32, BuildHasherDefault<OneWrite>>,
     long: HashMap<String, u32>,
+    /// The terms of each word that has been stemmed, which costs more than all the rest. It is known
+    /// by a hash of its letters and its language.
+    stemmed: HashMap<u64, [u32; 2], BuildHasherDefault<OneWrite>>,
     /// Each mention's term and place.
     mentions: Vec<(u32, u32)>,
     /// The place at which each page ends.
@@ -28,17 +34,40 @@ pub(super) struct Inverter {
 }
 
 impl Inverter {
-    /// Adds the next page, and says how many terms it has.
-    pub fn add(&mut self, analyzer: &mut Analyzer, text: &str) -> u32 {
-        let (start, before) = (self.ends.last().copied().unwrap_or(0), self.mentions.len());
-        let mut stream = analyzer.token_stream(text);
-        while stream.advance() {
-            let token = stream.token();
-            let term = self.number(&token.text);
-            self.mentions.push((term, start + token.position as u32));
-        }
+    /// Adds the next page, and says how long it is in words.
+    pub fn add(&mut self, text: &str, language: Language) -> u32 {
+        let (start, mut length) = (self.ends.last().copied().unwrap_or(0), 0);
+        split(text, |token| {
+            length += u32::from(!matches!(token.kind, Kind::Part | Kind::Compound));
+            let place = start + token.range.start as u32;
+            for term in self.terms(&text[token.range], language) {
+                if term != NO_TERM {
+                    self.mentions.push((term, place));
+                }
+            }
+        });
         self.ends.push(start + text.len() as u32);
-        (self.mentions.len() - before) as u32
+        length
+    }
+
+    fn terms(&mut self, word: &str, language: Language) -> [u32; 2] {
+        if is_term(word) {
+            return [self.number(word), NO_TERM];
+        }
+        let key = xxh3_64_with_seed(word.as_bytes(), language.number().into());
+        if let Some(known) = self.stemmed.get(&key) {
+            return *known;
+        }
+        let number = |stem: String| {
+            if stem.is_empty() {
+                NO_TERM
+            } else {
+                self.number(&stem)
+            }
+        };
+        let terms = stems(word, language).map(number);
+        self.stemmed.insert(key, terms);
+        terms
     }
 
     fn number(&mut self, term: &str) -> u32 {

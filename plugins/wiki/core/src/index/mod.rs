@@ -9,7 +9,6 @@ mod directory;
 mod invert;
 mod shard;
 mod storage;
-pub(crate) mod words;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};

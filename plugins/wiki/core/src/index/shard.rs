@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
+use pontoon_words::{Language, Languages};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tantivy::directory::OwnedBytes;
@@ -87,8 +88,14 @@ pub(crate) struct Record {
     /// False when the file was so new that a further write might not have changed its stamp.
     pub settled: bool,
     pub hash: u128,
-    /// How many terms its body has.
+    /// How many words its body has.
     pub length: u32,
+    /// That in which its words in Latin letters were stemmed.
+    pub language: Language,
+    /// Without any, a search for exact text can go through it as it is.
+    pub has_accents: bool,
+    /// The percentage of it that is links.
+    pub linked: u8,
     pub draft: bool,
     pub id: Option<String>,
     pub meta: Part,
@@ -161,10 +168,8 @@ struct Details {
 pub(crate) struct Shard {
     /// In the order of tantivy's documents.
     pub records: Vec<Record>,
-    /// How many terms each page's body has.
-    pub lengths: Vec<u32>,
-    /// Which pages are drafts. Every search asks, and the records are too large to go through.
-    pub drafts: Vec<bool>,
+    /// Those of its pages.
+    pub languages: Languages,
     pub body: Arc<InvertedIndexReader>,
     pub names: Arc<InvertedIndexReader>,
     details: Vec<Details>,
@@ -187,8 +192,7 @@ impl Shard {
         let index = Index::open(Packed { files }).ok()?;
         let segment = SegmentReader::open(index.searchable_segments().ok()?.first()?).ok()?;
         Some(Self {
-            lengths: records.iter().map(|record| record.length).collect(),
-            drafts: records.iter().map(|record| record.draft).collect(),
+            languages: records.iter().map(|record| record.language).collect(),
             body: segment.inverted_index(BODY).ok()?,
             names: segment.inverted_index(NAMES).ok()?,
             details: records.iter().map(|_| Details::default()).collect(),

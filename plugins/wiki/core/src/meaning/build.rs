@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-use super::script_support::ScriptSupport;
+use super::language_support::LanguageSupport;
 use super::similarity_floor::{self, NONSENSE};
 use super::store::{Claim, Store};
 use super::vector::{Matrix, Vector};
@@ -12,8 +12,6 @@ use super::{Index, page_key};
 use crate::index::Cache;
 use crate::{Page, Wiki};
 
-/// A passage with more links than this percentage names many topics, and is about none.
-const MOST_LINKED: u8 = 60;
 /// Of a title or a heading, so that the passage itself still fits a small model.
 const LABEL_BYTES: usize = 200;
 
@@ -118,21 +116,24 @@ impl Builder {
             key: key(words, true),
             text: Text::Probe(words),
         };
-        let mut probes: Vec<_> = ScriptSupport::words().chain(NONSENSE).map(probe).collect();
+        let mut probes: Vec<_> = LanguageSupport::words()
+            .chain(NONSENSE)
+            .map(probe)
+            .collect();
         let mut live: HashSet<_> = probes.iter().map(|it| it.key).collect();
         probes.retain(|it| self.store.get(it.key).is_none());
         if !probes.is_empty() {
             self.layouts.clear();
             return Survey::Probes(probes);
         }
-        let script_support = ScriptSupport::judge(|word| self.store.get(key(word, true)));
+        let language_support = LanguageSupport::judge(|word| self.store.get(key(word, true)));
 
         let mut earlier = std::mem::take(&mut self.layouts);
         let (mut wanted, mut total, mut unread) = (Vec::new(), 0, 0);
         for page in wiki.pages() {
             let layout = earlier
                 .remove(&page_key(page))
-                .unwrap_or_else(|| layout(page, script_support));
+                .unwrap_or_else(|| layout(page, language_support));
             unread += usize::from(layout.is_none() && !page.is_draft());
             for &(span, key) in layout.iter().flatten().filter(|it| live.insert(it.1)) {
                 total += 1;
@@ -156,15 +157,19 @@ impl Builder {
             return Survey::Passages { wanted, total };
         }
         self.store.tidy(&live);
-        Survey::Ready(self.index(wiki, script_support))
+        Survey::Ready(self.index(wiki, language_support))
     }
 
-    fn index(&self, wiki: &Wiki, script_support: ScriptSupport) -> Index {
+    fn index(&self, wiki: &Wiki, language_support: LanguageSupport) -> Index {
         let mut index = Index {
             pages: HashMap::new(),
             vectors: Matrix::default(),
             spans: Vec::new(),
-            script_support,
+            language_support,
+            languages: wiki
+                .visible_pages(false)
+                .map(|it| it.record().language)
+                .collect(),
             similarity_floor: 0.0,
             dimensions: self.store.dimensions().unwrap_or(0),
             probe: self.store.get(key(Index::PROBE, true)).cloned(),
@@ -194,17 +199,17 @@ impl Builder {
     }
 }
 
-fn layout(page: Page<'_>, script_support: ScriptSupport) -> Option<Vec<(u32, u128)>> {
+fn layout(page: Page<'_>, language_support: LanguageSupport) -> Option<Vec<(u32, u128)>> {
     let spans = &page.outline().spans;
-    let prose = (0..spans.len() as u32).filter(|&at| spans[at as usize].linked <= MOST_LINKED);
+    let prose = (0..spans.len() as u32).filter(|&at| !spans[at as usize].is_listing());
     let mut places: Vec<_> = prose.collect();
     if places.is_empty() {
         places.push(0);
     }
     let texts: Vec<_> = places.iter().map(|&at| passage(page, at)).collect();
     let keys = texts.iter().map(|text| key(text, false));
-    script_support
-        .reads(&texts.concat())
+    language_support
+        .reads(&texts.concat(), page.record().language)
         .then(|| places.into_iter().zip(keys).collect())
 }
 

@@ -2,7 +2,7 @@
 //! is given them.
 
 mod build;
-mod script_support;
+mod language_support;
 mod similarity_floor;
 mod store;
 mod vector;
@@ -11,16 +11,22 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use pontoon_words::{Language, Languages};
 use xxhash_rust::xxh3::xxh3_128;
 
 pub use self::build::{Builder, Survey, Wanted};
-use self::script_support::ScriptSupport;
+use self::language_support::LanguageSupport;
 pub use self::store::Claim;
 use self::vector::{Matrix, Vector};
 use crate::{Page, Wiki};
 
 /// One model's vectors of a text are nearer than this, on any hardware and however it is quantised.
 const SAME_MODEL: f32 = 0.9;
+
+/// How far from the similarity floor towards 1 a passage is when it surely answers.
+const SURE: f32 = 2.0 / 3.0;
+/// How much of a strength is decided by meaning, where the words match better than that.
+const MEANING_WEIGHT: f32 = 0.3;
 
 /// The vectors of a wiki's passages, all from one model. It also serves later snapshots of the
 /// wiki, for the pages that have not changed.
@@ -30,7 +36,9 @@ pub struct Index {
     vectors: Matrix,
     /// For each row, which passage of its page it is.
     spans: Vec<u32>,
-    script_support: ScriptSupport,
+    language_support: LanguageSupport,
+    /// Those of the pages that are no drafts.
+    languages: Languages,
     /// The similarity that the best passage has to a nonsense question. Below it, a match is noise.
     similarity_floor: f32,
     dimensions: usize,
@@ -64,9 +72,10 @@ impl Index {
         probe.len() == self.dimensions && self.probe.as_ref().is_none_or(is_near)
     }
 
-    /// Whether the model reads the script that `text` is written in.
+    /// Whether the model reads the language that a question is written in.
     pub fn reads(&self, text: &str) -> bool {
-        self.script_support.reads(text)
+        let language = Language::of_question(text, self.languages);
+        self.language_support.reads(text, language)
     }
 
     /// None if the question's vector is of another length, and so from another model.
@@ -124,10 +133,22 @@ impl Nearness {
         Some((similarity - self.usual).max(0.0) / (self.best - self.usual).max(f32::EPSILON))
     }
 
-    /// Where the page's nearest passage starts.
-    pub fn offset(&self, page: Page<'_>) -> Option<u32> {
+    /// Which of the page's passages is nearest.
+    pub fn span(&self, page: Page<'_>) -> Option<usize> {
         let (_, at) = self.pages[page.index()]?;
-        Some(page.outline().spans.get(at as usize)?.range.start as u32)
+        Some(at as usize).filter(|at| *at < page.outline().spans.len())
+    }
+
+    /// The strength of a page's match, given what its words alone would make it.
+    pub fn strength(&self, page: Page<'_>, by_words: f32) -> f32 {
+        let Some((similarity, _)) = self.pages[page.index()] else {
+            return by_words;
+        };
+        let above =
+            (similarity - self.similarity_floor) / (1.0 - self.similarity_floor).max(f32::EPSILON);
+        let by_meaning = (above / SURE).clamp(0.0, 1.0);
+        // Words that match by chance are seldom near in meaning, but a paraphrase needs no words.
+        (by_words + MEANING_WEIGHT * (by_meaning - by_words)).max(by_meaning)
     }
 }
 

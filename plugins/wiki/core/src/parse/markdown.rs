@@ -4,8 +4,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use icu_properties::CodePointSetData;
+use icu_properties::props::ExtendedPictographic;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 use serde::{Deserialize, Serialize};
+use unicode_normalization::char::is_combining_mark;
 
 use super::links::{self, Brackets};
 use super::{Lines, Link, LinkForm, html, logseq, maths, range_in};
@@ -372,8 +375,16 @@ impl Scan<'_> {
 
 /// The tag that `text` starts with. A number, as in "issue #12", is not one.
 fn tag(text: &str) -> Option<String> {
+    let is_emoji = |c: char| {
+        // The flags, and the skin tones.
+        matches!(c, '\u{1f1e6}'..='\u{1f1ff}' | '\u{1f3fb}'..='\u{1f3ff}')
+            || !c.is_ascii() && CodePointSetData::new::<ExtendedPictographic>().contains(c)
+    };
+    // The last two keep letters apart, and join emoji.
+    let goes_on = |c: char| is_combining_mark(c) || "_-/\u{200c}\u{200d}".contains(c);
     let name = text
-        .split(|c: char| !c.is_alphanumeric() && !"_-/".contains(c))
+        .split(|c: char| !c.is_alphanumeric() && !goes_on(c) && !is_emoji(c))
         .next()?;
-    name.contains(char::is_alphabetic).then(|| name.to_owned())
+    name.contains(|c: char| c.is_alphabetic() || is_emoji(c))
+        .then(|| name.to_owned())
 }

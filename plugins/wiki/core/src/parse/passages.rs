@@ -23,6 +23,13 @@ pub(crate) struct Span {
     pub linked: u8,
 }
 
+impl Span {
+    /// Whether it is mostly links: it then names many topics, and is about none.
+    pub fn is_listing(&self) -> bool {
+        self.linked > 60
+    }
+}
+
 pub(super) fn split(text: &str, start: usize, body: &Body, lines: &Lines) -> Vec<Span> {
     let mut cuts = vec![start];
     let (mut from, mut has_prose, mut after_blank) = (start, false, false);
@@ -67,7 +74,7 @@ pub(super) fn split(text: &str, start: usize, body: &Body, lines: &Lines) -> Vec
         } else {
             0
         };
-        let linked = links.map(|link| link.range.len()).sum::<usize>() + addressed;
+        let linked = links.map(|it| linked_bytes(text, &it.range)).sum::<usize>() + addressed;
         let linked = (linked * 100 / range.len()).min(100) as u8;
         let heading = body
             .headings
@@ -81,6 +88,24 @@ pub(super) fn split(text: &str, start: usize, body: &Body, lines: &Lines) -> Vec
         }
     };
     pieces.map(span).collect()
+}
+
+/// The bytes of a link. One that opens an item of a list takes half of the item with it, since the
+/// rest of such an item is about the other page.
+fn linked_bytes(text: &str, link: &Range<usize>) -> usize {
+    let before = &text[text.floor_char_boundary(link.start.saturating_sub(16))..link.start];
+    let lead = before
+        .rsplit_once('\n')
+        .map(|it| it.1.trim_matches([' ', '\t']));
+    if !lead.is_some_and(|it| matches!(it.trim_end_matches(['*', ' ']), "-" | "+") || it == "*") {
+        return link.len();
+    }
+    let rest = text
+        .bytes()
+        .skip(link.end)
+        .take(MOST)
+        .take_while(|it| *it != b'\n');
+    link.len() + rest.count() / 2
 }
 
 /// Where to cut a long line: after a sentence, else at a space, else anywhere.

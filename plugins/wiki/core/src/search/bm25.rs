@@ -1,138 +1,183 @@
 //! Scores every page with BM25F over its names and its body.
 //!
 //! Postings are read directly, because tantivy's own statistics would count stale pages and
-//! drafts, and would differ from shard to shard. All the shards' documents are numbered in one run
-//! of slots, so that going through postings goes through memory in order.
+//! drafts, and would differ from shard to shard.
 
 use std::io;
 
-use tantivy::InvertedIndexReader;
-use tantivy::postings::TermInfo;
-use tantivy::schema::IndexRecordOption;
+use pontoon_words::{Question, Term};
 
-use super::query::Query;
+use super::Norms;
+use super::postings::{self, List};
 use crate::Wiki;
-use crate::index::Place;
 
 const K1: f32 = 1.2;
-const B: f32 = 0.75;
-/// How many mentions in the body a mention in the title, an alias or the file name is worth.
-const NAME_WEIGHT: f32 = 3.0;
+/// How many mentions in the body a mention in the title, an alias or the file name adds.
+const NAME_WEIGHT: f32 = 2.0;
+/// A term that is in more pages finds enough without the words that are related to it.
+const RARE: usize = 20;
 
 /// A term, as the wiki has it.
+#[derive(Default)]
 pub(super) struct Known {
-    /// Its weight in the query times its inverse document frequency.
+    /// Its weight in the question times its inverse document frequency.
     pub weight: f32,
-    /// Its postings in each shard's bodies.
-    pub postings: Vec<Option<TermInfo>>,
-}
-
-/// What one mention counts for in each page, given the page's length.
-pub(super) struct Norms {
-    /// Zero hides a page that is stale or withheld.
-    by_slot: Vec<f32>,
-    /// Each shard's first slot.
-    starts: Vec<usize>,
-    visible: usize,
-}
-
-impl Norms {
-    pub fn new(wiki: &Wiki, drafts: bool) -> Self {
-        let (mut lengths, mut starts) = (Vec::with_capacity(wiki.places.len()), Vec::new());
-        for (shard, owners) in wiki.shards.iter().zip(&wiki.owners) {
-            starts.push(lengths.len());
-            let pages = shard.lengths.iter().zip(&shard.drafts).zip(owners);
-            lengths.extend(pages.map(|((&length, &draft), owner)| {
-                length.max(1) * u32::from(owner.is_some() && (drafts || !draft))
-            }));
-        }
-        let visible = lengths.iter().filter(|&&length| length > 0).count();
-        let average = lengths.iter().copied().map(u64::from).sum::<u64>() as f32 / visible as f32;
-        let norm = |length: u32| match length {
-            0 => 0.0,
-            _ => 1.0 / (1.0 - B + B * length as f32 / average),
-        };
-        Self {
-            by_slot: lengths.into_iter().map(norm).collect(),
-            starts,
-            visible,
-        }
-    }
-
-    pub fn of(&self, place: Place) -> f32 {
-        self.by_slot[self.starts[place.shard] + place.doc]
-    }
+    /// Its share in the question times that.
+    pub share: f32,
+    /// How many pages have it, or a related word.
+    pub pages: usize,
+    /// Its postings in the bodies.
+    pub lists: Vec<List>,
+    /// The slots that have it in a name, in order.
+    pub named: Vec<u32>,
 }
 
 pub(super) fn saturate(frequency: f32) -> f32 {
     frequency * (K1 + 1.0) / (frequency + K1)
 }
 
-type Scored = Vec<(usize, f32)>;
-
-/// The query's terms, and the pages that match with their scores, in no order.
-pub(super) fn score(wiki: &Wiki, query: &Query, norms: &Norms) -> io::Result<(Vec<Known>, Scored)> {
-    let slots = norms.by_slot.len();
-    let (mut scores, mut selected) = (vec![0.0; slots], vec![false; slots]);
-    let mut known = Vec::new();
-    // The slots that hold the current term, and how often.
-    let mut holders: Vec<(u32, f32)> = Vec::new();
-    for term in &query.terms {
-        let mut postings = Vec::with_capacity(wiki.shards.len());
-        holders.clear();
-        for (shard, &start) in wiki.shards.iter().zip(&norms.starts) {
-            let (norms, first) = (&norms.by_slot[start..], holders.len());
-            postings.push(visit(&shard.body, &term.text, |docs, counts| {
-                let holder = |(&doc, &count): (&u32, &u32)| {
-                    (start as u32 + doc, count as f32 * norms[doc as usize])
-                };
-                holders.extend(docs.iter().zip(counts).map(holder));
-            })?);
-            let in_bodies = first..holders.len();
-            visit(&shard.names, &term.text, |docs, _| {
-                for &doc in docs.iter().filter(|&&doc| norms[doc as usize] > 0.0) {
-                    let slot = start as u32 + doc;
-                    match holders[in_bodies.clone()].binary_search_by_key(&slot, |holder| holder.0)
-                    {
-                        Ok(at) => holders[first + at].1 += NAME_WEIGHT,
-                        Err(_) => holders.push((slot, NAME_WEIGHT)),
-                    }
-                }
-            })?;
-        }
-        let count = holders.iter().filter(|holder| holder.1 > 0.0).count() as f32;
-        let weight = term.weight * ((norms.visible as f32 - count + 0.5) / (count + 0.5)).ln_1p();
-        for &(slot, frequency) in &holders {
-            scores[slot as usize] += weight * saturate(frequency);
-        }
-        if term.selects {
-            holders
-                .iter()
-                .for_each(|&(slot, frequency)| selected[slot as usize] |= frequency > 0.0);
-        }
-        known.push(Known { weight, postings });
-    }
-    let slots = wiki.owners.iter().flatten().zip(scores).zip(selected);
-    let matching = slots.filter_map(|((owner, score), selected)| {
-        Some((owner.filter(|_| selected)? as usize, score))
-    });
-    Ok((known, matching.collect()))
+/// The inverse frequency of a term that `holders` of `all` pages or passages have.
+pub(super) fn rarity(holders: usize, all: usize) -> f32 {
+    ((all.saturating_sub(holders) as f32 + 0.5) / (holders as f32 + 0.5)).ln_1p()
 }
 
-/// Gives `each` the documents that have the term, in order, and how often they have it.
-fn visit(
-    field: &InvertedIndexReader,
-    term: &str,
-    mut each: impl FnMut(&[u32], &[u32]),
-) -> io::Result<Option<TermInfo>> {
-    let Some(info) = field.terms().get(term)? else {
-        return Ok(None);
-    };
-    let mut blocks =
-        field.read_block_postings_from_terminfo(&info, IndexRecordOption::WithFreqs)?;
-    while !blocks.docs().is_empty() {
-        each(blocks.docs(), blocks.freqs());
-        blocks.advance();
+pub(super) struct Scored {
+    /// One for each of the question's terms.
+    pub terms: Vec<Known>,
+    /// The pages that match and their scores, in no order.
+    pub pages: Vec<(usize, f32)>,
+}
+
+pub(super) fn score(wiki: &Wiki, question: &Question, norms: &Norms) -> io::Result<Scored> {
+    let mut scores = vec![0.0; norms.slots.len()];
+    let mut terms = Vec::from_iter(question.terms.iter().map(|_| Known::default()));
+    let mut holders = Vec::new();
+    // The terms that only reorder come last, when it is known which pages match.
+    let mut order = Vec::from_iter(question.terms.iter().enumerate());
+    order.sort_by_key(|(_, term)| (!term.selects, term.whole.is_some()));
+    for (at, term) in order {
+        // Whoever asks for a name that the wiki has does not want every page with a part of it.
+        let selects = term.selects && term.whole.is_none_or(|whole| terms[whole].pages == 0);
+        let known = &mut terms[at];
+        known.lists = postings::of_term(wiki, term, |shard| &shard.body)?;
+        if term.weight == 0.0 {
+            continue;
+        }
+        holders.clear();
+        add_own(wiki, norms, term, known, &mut holders)?;
+        let own = holders.len();
+        if term.share > 0.0 && own <= RARE {
+            add_related(wiki, norms, term, known, &mut holders)?;
+        }
+        known.pages = holders.len();
+        let rarity = norms.rarity(if own > 0 { own } else { known.pages });
+        (known.weight, known.share) = (term.weight * rarity, term.share * rarity);
+        // A page that has only related words is one of the many that have any.
+        let related = term.weight * norms.rarity(known.pages);
+        for (holders, weight) in [(&holders[..own], known.weight), (&holders[own..], related)] {
+            for &(slot, frequency) in holders {
+                let score = &mut scores[slot as usize];
+                *score += weight * saturate(frequency) * f32::from(selects | (*score > 0.0));
+            }
+        }
     }
-    Ok(Some(info))
+    share_among_parts(question, &mut terms);
+    let mut pages = Vec::with_capacity(scores.len());
+    let matching = norms.slots.iter().zip(scores).filter(|it| it.1 > 0.0);
+    pages.extend(matching.map(|(slot, score)| (slot.page as usize, score * slot.prior)));
+    Ok(Scored { terms, pages })
+}
+
+/// Slots, each once, and how often they have a term.
+type Holders = Vec<(u32, f32)>;
+
+fn add_own(
+    wiki: &Wiki,
+    norms: &Norms,
+    term: &Term,
+    known: &mut Known,
+    holders: &mut Holders,
+) -> io::Result<()> {
+    for list in &known.lists {
+        list.gather(&wiki.shards[list.shard].body, norms, holders)?;
+    }
+    // A word with accents has two stems, which must not count twice.
+    if term.stems.len() > 1 {
+        merge(holders, f32::max);
+    }
+    if !term.selects {
+        return Ok(());
+    }
+    let mut named = Vec::new();
+    for list in postings::of_term(wiki, term, |shard| &shard.names)? {
+        list.gather(&wiki.shards[list.shard].names, norms, &mut named)?;
+    }
+    merge(&mut named, f32::max);
+    known.named = named.iter().map(|it| it.0).collect();
+    let (in_bodies, mut at) = (holders.len(), 0);
+    for &slot in &known.named {
+        at += holders[at..in_bodies]
+            .iter()
+            .take_while(|it| it.0 < slot)
+            .count();
+        match holders[at..in_bodies].first_mut().filter(|it| it.0 == slot) {
+            Some(holder) => holder.1 += NAME_WEIGHT,
+            None => holders.push((slot, NAME_WEIGHT)),
+        }
+    }
+    Ok(())
+}
+
+/// Pages that have only related words go after the others.
+fn add_related(
+    wiki: &Wiki,
+    norms: &Norms,
+    term: &Term,
+    known: &mut Known,
+    holders: &mut Holders,
+) -> io::Result<()> {
+    let (lists, mut related) = (
+        postings::of_related(wiki, term, holders.is_empty())?,
+        Vec::new(),
+    );
+    for list in &lists {
+        list.gather(&wiki.shards[list.shard].body, norms, &mut related)?;
+    }
+    merge(&mut related, |a, b| a + b);
+    let own = holders.len();
+    for (slot, frequency) in related {
+        match holders[..own].iter_mut().find(|it| it.0 == slot) {
+            Some(holder) => holder.1 += frequency,
+            None => holders.push((slot, frequency)),
+        }
+    }
+    known.lists.extend(lists);
+    Ok(())
+}
+
+/// Sorts them, and joins those of one slot.
+fn merge(holders: &mut Holders, join: impl Fn(f32, f32) -> f32) {
+    holders.sort_by_key(|it| it.0);
+    holders.dedup_by(|later, kept| {
+        let is_same = later.0 == kept.0;
+        if is_same {
+            kept.1 = join(kept.1, later.1);
+        }
+        is_same
+    });
+}
+
+/// Where no page has `maxRetries` but some have its words, as in `max_retries`, those stand for it.
+fn share_among_parts(question: &Question, terms: &mut [Known]) {
+    for whole in 0..terms.len() {
+        if terms[whole].pages > 0 {
+            continue;
+        }
+        let is_part = |at: &usize| question.terms[*at].whole == Some(whole);
+        let parts = Vec::from_iter((0..terms.len()).filter(is_part));
+        if !parts.is_empty() && parts.iter().all(|&at| terms[at].pages > 0) {
+            let share = std::mem::take(&mut terms[whole].share) / parts.len() as f32;
+            parts.into_iter().for_each(|at| terms[at].share += share);
+        }
+    }
 }

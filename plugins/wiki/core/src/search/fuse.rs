@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::quote::Matches;
-use super::{Hit, Search, keep_best};
+use super::passages::Clues;
+use super::{Hit, Search, keep_best, quote};
 use crate::meaning::Nearness;
 use crate::{Page, Wiki};
 
@@ -18,8 +18,13 @@ pub(super) fn nearest<'a>(
     keep_best(&mut best, search.limit);
     let hit = |(index, score)| {
         let page = Page::new(wiki, index);
-        let offset = near.offset(page);
-        Hit::quoting(page, score, &[as_match(offset.as_slice(), &[])], search)
+        let spans = Vec::from_iter(near.span(page));
+        Hit {
+            page,
+            score,
+            strength: near.strength(page, 0.0),
+            passages: quote::passages(&Clues::none(page), &spans, search.passage_chars),
+        }
     };
     best.into_iter().map(hit).collect()
 }
@@ -61,14 +66,5 @@ pub(super) fn blend(scored: &mut [(usize, f32)], near: &Nearness, all_words: f32
     for (page, score) in scored {
         let words = *score / full;
         *score = words.midpoint(near.share(*page).unwrap_or(words));
-    }
-}
-
-/// The nearest passage as one more thing to quote, worth half of the words that the page has.
-pub(super) fn as_match<'a>(offsets: &'a [u32], words: &[Matches]) -> Matches<'a> {
-    let weight = words.iter().map(|it| it.weight).sum::<f32>() / 2.0;
-    Matches {
-        weight: weight.max(1.0),
-        offsets,
     }
 }

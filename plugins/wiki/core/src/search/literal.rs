@@ -1,9 +1,13 @@
+//! Finds the pages that have a text exactly, but for case and accents.
+
 use std::collections::HashSet;
 
-use regex::bytes::RegexBuilder;
+use pontoon_words::{Question, Rewritten};
+use regex::RegexBuilder;
 
-use super::quote::Matches;
-use super::{Hit, Search, keep_best};
+use super::passages::{Clues, Sought};
+use super::postings::Mention;
+use super::{Hit, Search, keep_best, quote};
 use crate::{Error, Page, Wiki};
 
 /// More matches than this in one page change neither its rank nor what is quoted.
@@ -14,38 +18,32 @@ pub(super) fn search<'a>(
     search: &Search,
     excluded: &HashSet<usize>,
 ) -> Result<Vec<Hit<'a>>, Error> {
-    let mut pattern = RegexBuilder::new(&regex::escape(search.text.trim()));
-    let pattern = pattern
+    let sought = regex::escape(&Rewritten::unaccented(search.text.trim()).text);
+    let pattern = RegexBuilder::new(&sought)
         .case_insensitive(true)
         .size_limit(64 << 20)
         .build()
         .map_err(Error::index)?;
-    let offsets = |page: Page| -> Vec<u32> {
-        // Most pages do not match, and those need not have their outline decoded.
-        if !pattern.is_match(page.bytes()) {
-            return Vec::new();
-        }
-        let start = page.outline().body_start;
-        let body = page.bytes().get(start..).unwrap_or_default();
-        pattern
-            .find_iter(body)
-            .take(MOST_MATCHES)
-            .map(|found| (start + found.start()) as u32)
-            .collect()
+    let mentions = |page: Page| -> Vec<Mention> {
+        let plain = page.respelt(Rewritten::unaccented);
+        let offsets = pattern
+            .find_iter(&plain.text)
+            .map(|it| plain.original(it.start()));
+        let in_body = offsets.filter(|at| *at >= page.outline().body_start);
+        let mention = |at| Mention {
+            at: at as u32,
+            term: 0,
+            likeness: 1.0,
+        };
+        in_body.take(MOST_MATCHES).map(mention).collect()
     };
     let visible = wiki
         .visible_pages(search.drafts)
         .filter(|page| !excluded.contains(&page.index()));
     let score = |page: Page| {
-        let in_title = if pattern.is_match(page.title().as_bytes()) {
-            10.0
-        } else {
-            0.0
-        };
-        (
-            page.index(),
-            in_title + (offsets(page).len() as f32).ln_1p(),
-        )
+        let in_title = pattern.is_match(&Rewritten::unaccented(page.title()).text);
+        let score = 10.0 * f32::from(in_title) + (mentions(page).len() as f32).ln_1p();
+        (page.index(), score)
     };
     let mut scored = visible
         .map(score)
@@ -54,11 +52,23 @@ pub(super) fn search<'a>(
     keep_best(&mut scored, search.limit);
     let hit = |(index, score)| {
         let page = Page::new(wiki, index);
-        let matches = [Matches {
-            weight: 1.0,
-            offsets: &offsets(page),
-        }];
-        Hit::quoting(page, score, &matches, search)
+        let clues = Clues {
+            page,
+            terms: vec![Sought {
+                weight: 1.0,
+                selects: true,
+                is_in_name: false,
+            }],
+            mentions: &mentions(page),
+            nearest: None,
+        };
+
+        Hit {
+            page,
+            score,
+            strength: 1.0,
+            passages: quote::best(&clues, &Question::default(), search.passage_chars),
+        }
     };
     Ok(scored.into_iter().map(hit).collect())
 }

@@ -3,14 +3,19 @@
 mod bm25;
 mod fuse;
 mod literal;
-mod query;
+mod norms;
+mod passages;
+mod postings;
+mod proximity;
 mod quote;
 mod rank;
+mod strength;
 
 use std::collections::HashSet;
 
 use itertools::Itertools;
 
+pub(crate) use self::norms::Norms;
 use crate::meaning::Sense;
 use crate::{Error, Page, Wiki};
 
@@ -50,6 +55,13 @@ impl Search {
             exclude,
         }
     }
+
+    fn check_length(&self) -> Result<(), Error> {
+        if self.text.len() + self.variants.iter().map(String::len).sum::<usize>() > LONGEST_QUERY {
+            return Err(Error::QueryTooLong(LONGEST_QUERY));
+        }
+        Ok(())
+    }
 }
 
 /// How a [`Search`] matches.
@@ -60,7 +72,7 @@ pub enum Mode {
     Ranked,
     /// By meaning alone. Without a [`Sense`], as `Ranked`.
     Meaning,
-    /// As a substring of the title or body, ignoring case.
+    /// As a substring of the title or body, ignoring case and accents.
     Literal,
 }
 
@@ -72,18 +84,17 @@ pub struct Hit<'a> {
     pub page: Page<'a>,
     /// Higher is better.
     pub score: f32,
-    /// What matches best, best first. If only the metadata matches, the page's opening.
+    /// From 0 to 1, how much of the question it holds. Unlike scores, strengths can be compared
+    /// between questions and between wikis.
+    pub strength: f32,
+    /// What answers best, best first. If only the page's name or metadata matches, its opening.
     pub passages: Vec<Passage<'a>>,
 }
 
-impl<'a> Hit<'a> {
-    fn quoting(page: Page<'a>, score: f32, matches: &[quote::Matches], search: &Search) -> Self {
-        let passages = quote::best(page, matches, search.passage_chars);
-        Self {
-            page,
-            score,
-            passages,
-        }
+impl Hit<'_> {
+    /// Whether it holds so little of the question that it more likely matches by chance.
+    pub fn is_weak(&self) -> bool {
+        pontoon_words::is_weak(self.strength)
     }
 }
 
@@ -95,6 +106,8 @@ pub struct Passage<'a> {
     pub text: &'a str,
     /// The heading that they stand under, or nothing.
     pub heading: &'a str,
+    /// If they start inside a table, its header and the rule under that; else nothing.
+    pub table_header: &'a str,
     /// The first line in the file, counted from 1.
     pub start_line: u32,
     /// The last line.
@@ -113,11 +126,7 @@ impl Wiki {
         search: &Search,
         sense: Option<&Sense>,
     ) -> Result<Vec<Hit<'_>>, Error> {
-        if search.text.len() + search.variants.iter().map(String::len).sum::<usize>()
-            > LONGEST_QUERY
-        {
-            return Err(Error::QueryTooLong(LONGEST_QUERY));
-        }
+        search.check_length()?;
         let mut excluded: HashSet<_> = search
             .exclude
             .iter()
@@ -133,18 +142,29 @@ impl Wiki {
         Ok(current_first(current, retired, search.limit))
     }
 
-    fn best_hits(
-        &self,
+    /// The words of a question that occur in no page, in any form. Function words are left out.
+    pub fn unknown_words(&self, search: &Search) -> Result<Vec<String>, Error> {
+        search.check_length()?;
+        rank::unknown_words(self, search).map_err(Error::index)
+    }
+
+    fn best_hits<'a>(
+        &'a self,
         search: &Search,
         sense: Option<&Sense>,
         excluded: &HashSet<usize>,
-    ) -> Result<Vec<Hit<'_>>, Error> {
+    ) -> Result<Vec<Hit<'a>>, Error> {
         if search.text.trim().is_empty() {
             let pages = self
                 .orientation(search.drafts)
                 .into_iter()
                 .filter(|page| !excluded.contains(&page.index()));
-            let hit = |(rank, page)| Hit::quoting(page, 1.0 / (rank + 1) as f32, &[], search);
+            let hit = |(rank, page)| Hit {
+                page,
+                score: 1.0 / (rank + 1) as f32,
+                strength: 1.0,
+                passages: quote::opening(page, search.passage_chars),
+            };
             return Ok(pages.take(search.limit).enumerate().map(hit).collect());
         }
         if search.mode == Mode::Literal {

@@ -1,97 +1,63 @@
-//! Picks what to quote from a page, given where the query's terms are.
+//! Cuts the passages to quote out of a page.
 
 use std::ops::Range;
 
-use super::Passage;
-use crate::Page;
-use crate::parse::Span;
+use pontoon_words::Question;
 
-/// A page's opening says what it is about.
-const LEAD_WEIGHT: f32 = 1.15;
-/// What a passage loses if it is all links.
-const LINK_DISCOUNT: f32 = 0.8;
-/// A further passage must score this share of the best one.
-const WORTH_QUOTING: f32 = 0.4;
+use super::Passage;
+use super::passages::{Clues, ranked, worth};
+use crate::Page;
+
+/// How many passages count as a page's opening.
+const OPENING: usize = 4;
 /// A further passage is not cut down to fewer characters than this.
 const SHORTEST_CUT: usize = 160;
-/// Of a term that is all over a huge page, only this many mentions are weighed.
-const MOST_MENTIONS: usize = 1024;
+/// A table's header is looked for so many bytes above a row.
+const LONGEST_TABLE: usize = 1 << 20;
+/// A longer header is not repeated.
+const LONGEST_HEADER: usize = 1000;
 
-/// Where one term or phrase occurs in a page.
-pub(super) struct Matches<'a> {
-    pub weight: f32,
-    /// Byte offsets, in order.
-    pub offsets: &'a [u32],
-}
-
-impl<'a> Matches<'a> {
-    /// Rewards having many of the terms far more than having one many times.
-    fn worth(&self, mentions: usize) -> f32 {
-        self.weight * mentions as f32 / (mentions as f32 + 0.4)
-    }
-
-    fn within(&self, range: &Range<usize>) -> &'a [u32] {
-        let before = |limit: usize| self.offsets.partition_point(|&at| (at as usize) < limit);
-        &self.offsets[before(range.start)..before(range.end)]
+/// The passages that answer best, up to `budget` characters in all.
+pub(super) fn best<'a>(
+    clues: &Clues<'a, '_>,
+    question: &Question,
+    budget: usize,
+) -> Vec<Passage<'a>> {
+    match ranked(clues, question) {
+        Some(spans) => passages(clues, &spans, budget),
+        None => opening(clues.page, budget),
     }
 }
 
-/// The best passages, up to `budget` characters in all. Without matches, the opening.
-pub(super) fn best<'a>(page: Page<'a>, matches: &[Matches], mut budget: usize) -> Vec<Passage<'a>> {
-    if budget == 0 {
-        return Vec::new();
-    }
+/// The first passages in their order, but lists of links last.
+pub(super) fn opening(page: Page<'_>, budget: usize) -> Vec<Passage<'_>> {
+    let spans = &page.outline().spans;
+    let mut first = Vec::from_iter(0..spans.len().min(OPENING));
+    first.sort_by_key(|&at| spans[at].is_listing());
+    passages(&Clues::none(page), &first, budget)
+}
+
+/// These passages, in this order, up to `budget` characters in all.
+pub(super) fn passages<'a>(
+    clues: &Clues<'a, '_>,
+    spans: &[usize],
+    mut budget: usize,
+) -> Vec<Passage<'a>> {
+    let (page, mut passages) = (clues.page, Vec::new());
     let outline = page.outline();
-    let mut scores = Vec::new();
-    for term in matches {
-        let mut rest = &term.offsets[..term.offsets.len().min(MOST_MENTIONS)];
-        while let Some(&offset) = rest.first() {
-            let at = outline
-                .spans
-                .partition_point(|span| span.range.end <= offset as usize);
-            let Some(span) = outline.spans.get(at) else {
-                break;
-            };
-            let before =
-                |limit: usize| rest.iter().take_while(|&&at| (at as usize) < limit).count();
-            let (start, end) = (before(span.range.start), before(span.range.end));
-            scores.extend((start < end).then(|| (at, term.worth(end - start))));
-            rest = &rest[end..];
-        }
-    }
-    scores.sort_by_key(|score| score.0);
-    let total = |terms: &[(usize, f32)]| {
-        let at = terms[0].0;
-        let lead = if at == 0 { LEAD_WEIGHT } else { 1.0 };
-        let prose = 1.0 - LINK_DISCOUNT * f32::from(outline.spans[at].linked) / 100.0;
-        (
-            at,
-            terms.iter().map(|term| term.1).sum::<f32>() * lead * prose,
-        )
-    };
-    let mut ranked: Vec<_> = scores.chunk_by(|a, b| a.0 == b.0).map(total).collect();
-    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-    if ranked.is_empty() {
-        ranked.extend((0..outline.spans.len().min(8)).map(|at| (at, 0.0)));
-    }
-    let mut passages = Vec::new();
-    for &(at, _) in ranked
-        .iter()
-        .take_while(|(_, score)| *score >= ranked[0].1 * WORTH_QUOTING)
-    {
-        let span = &outline.spans[at];
+    for span in spans.iter().filter_map(|it| outline.spans.get(*it)) {
         let whole = page.slice(span.range.clone());
-        let fits = whole.chars().count() <= budget;
-        if !fits && !passages.is_empty() && budget < SHORTEST_CUT {
+        let fits = whole.len() <= budget || whole.chars().count() <= budget;
+        if budget == 0 || !fits && !passages.is_empty() && budget < SHORTEST_CUT {
             break;
         }
         let range = if fits {
             0..whole.len()
         } else {
-            window(whole, span, matches, budget)
+            window(whole, span.range.start, clues, budget)
         };
         let text = whole[range.clone()].trim_end();
-        let start_line = span.line + whole[..range.start].matches('\n').count() as u32;
+        let start_line = span.line + line_ends(&whole[..range.start]);
         let heading = span
             .heading
             .and_then(|at| outline.headings.get(at as usize))
@@ -101,8 +67,10 @@ pub(super) fn best<'a>(page: Page<'a>, matches: &[Matches], mut budget: usize) -
             passages.push(Passage {
                 text,
                 heading,
+                table_header: table_header(page, span.range.start + range.start)
+                    .unwrap_or_default(),
                 start_line,
-                end_line: start_line + text.matches('\n').count() as u32,
+                end_line: start_line + line_ends(text),
             });
         }
     }
@@ -110,55 +78,84 @@ pub(super) fn best<'a>(page: Page<'a>, matches: &[Matches], mut budget: usize) -
 }
 
 /// The best `budget` characters of a passage, from the start of a sentence where that is possible.
-fn window<'a>(text: &str, span: &Span, matches: &[Matches<'a>], budget: usize) -> Range<usize> {
-    let inside = |term: &Matches<'a>| Matches {
-        offsets: term.within(&span.range),
-        ..*term
-    };
-    let matches: Vec<_> = matches
-        .iter()
-        .map(inside)
-        .filter(|term| !term.offsets.is_empty())
-        .collect();
-    let bounds: Vec<_> = text
-        .char_indices()
-        .map(|(at, _)| at)
-        .chain([text.len()])
-        .collect();
+fn window(text: &str, offset: usize, clues: &Clues, budget: usize) -> Range<usize> {
     let from = |start: usize| {
         let start = text.len() - text[start..].trim_start().len();
-        let end = bounds[(bounds.partition_point(|&at| at < start) + budget).min(bounds.len() - 1)];
+        let length = text[start..].char_indices().nth(budget);
+        let end = length.map_or(text.len(), |it| start + it.0);
         let word_end = text[start..end]
             .rfind([' ', '\n'])
             .map(|at| start + at)
             .filter(|at| end < text.len() && end - at < 24 && *at > start);
         start..word_end.unwrap_or(end)
     };
-    let ends_sentence = |&(at, c): &(usize, char)| {
-        matches!(c, '\n' | '。' | '？' | '！')
-            || (c == ' ' && text[..at].ends_with(['.', '?', '!']))
-    };
-    let sentences = text
-        .char_indices()
-        .filter(ends_sentence)
-        .map(|(at, c)| (at + c.len_utf8(), 1.0));
+    let mentions = clues.within(&(offset..offset + text.len()));
+    if mentions.is_empty() {
+        return from(0);
+    }
+    // Counting the characters of every candidate would cost more than all the rest of a search.
+    let bytes = budget * text.len() / text.chars().count();
+    let ends = text
+        .bytes()
+        .enumerate()
+        .filter_map(|(at, byte)| match byte {
+            b'\n' => Some(at + 1),
+            b'.' | b'?' | b'!' => text[at + 1..].starts_with(' ').then_some(at + 2),
+            0xe3 | 0xef => text[at..].starts_with(['。', '？', '！']).then_some(at + 3),
+            _ => None,
+        });
+    let sentences = ends.map(|at| (at, 1.0));
+    let mut counts = vec![0.0; clues.terms.len()];
     // Starting in mid-sentence must be clearly better to be chosen.
-    let mentions = matches.iter().filter_map(|term| term.offsets.first());
-    let mentions = mentions.map(|&at| {
-        (
-            text.floor_char_boundary(at as usize - span.range.start),
-            0.7,
-        )
+    let mut is_seen = vec![false; clues.terms.len()];
+    let firsts = mentions.iter().filter(|it| {
+        let term = it.term as usize;
+        clues.weight(term) > 0.0 && !std::mem::replace(&mut is_seen[term], true)
     });
-    let mut best = (from(0), f32::MIN);
-    for (start, preference) in [(0, 1.0)].into_iter().chain(sentences).chain(mentions) {
-        let range = from(start);
-        let in_page = span.range.start + range.start..span.range.start + range.end;
-        let worth = |term: &Matches| term.worth(term.within(&in_page).len());
-        let score = preference * matches.iter().map(worth).sum::<f32>();
+    let firsts = firsts.map(|it| (text.floor_char_boundary(it.at as usize - offset), 0.7));
+    let mut best = (0, f32::MIN);
+    for (start, preference) in [(0, 1.0)].into_iter().chain(sentences).chain(firsts) {
+        counts.fill(0.0);
+        // A word at the very end could be cut off.
+        let range = offset + start..offset + start + bytes - bytes / 16;
+        for mention in mentions
+            .iter()
+            .filter(|it| range.contains(&(it.at as usize)))
+        {
+            counts[mention.term as usize] += mention.likeness;
+        }
+        let held = counts
+            .iter()
+            .enumerate()
+            .map(|(term, count)| clues.weight(term) * worth(*count));
+        let score = preference * held.sum::<f32>();
         if score > best.1 {
-            best = (range, score);
+            best = (start, score);
         }
     }
-    best.0
+    from(best.0)
+}
+
+fn line_ends(text: &str) -> u32 {
+    text.bytes().map(|byte| u32::from(byte == b'\n')).sum()
+}
+
+/// The first two lines of the table, if the text from `at` on starts in one of its later rows.
+fn table_header(page: Page<'_>, at: usize) -> Option<&str> {
+    let is_break = |byte: &u8| *byte == b'\n';
+    let above = page.bytes().get(at.saturating_sub(LONGEST_TABLE)..at)?;
+    let mut lines = above.rsplit(is_break);
+    let (begun, rest) = (lines.next()?, page.bytes()[at..].split(is_break).next()?);
+    if !begun.contains(&b'|') && !rest.contains(&b'|') {
+        return None;
+    }
+    let (mut end, mut rows) = (at - begun.len(), lines.take_while(|it| it.contains(&b'|')));
+    let is_rule =
+        |line: &[u8]| line.contains(&b'-') && line.iter().all(|it| b"|-:> \t".contains(it));
+    let rule = rows.find(|line| {
+        end -= line.len() + 1;
+        is_rule(line)
+    })?;
+    let range = end - rows.next()?.len() - 1..end + rule.len();
+    (range.len() <= LONGEST_HEADER).then(|| page.slice(range))
 }

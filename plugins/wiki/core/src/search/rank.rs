@@ -1,31 +1,49 @@
-//! Takes a closer look at the best pages: word proximity, exact names, and what to quote.
+//! Takes a closer look at the best pages: how near the words stand, exact names, and what to quote.
 
 use std::collections::HashSet;
 use std::io;
 
-use tantivy::DocSet;
-use tantivy::postings::Postings;
-use tantivy::schema::IndexRecordOption;
+use pontoon_words::Question;
 
-use super::bm25::{self, Known, Norms, saturate};
-use super::query::{Neighbours, Query};
-use super::quote::Matches;
-use super::{Hit, Search, fuse, keep_best};
+use super::bm25::{self, Known, saturate};
+use super::passages::{self, Clues};
+use super::postings::{Mention, read_mentions};
+use super::{Hit, Norms, Search, fuse, keep_best, proximity, quote, strength};
+use crate::lookup::name_key;
 use crate::meaning::Nearness;
 use crate::paths::stem;
-use crate::resolve::loose;
 use crate::{Page, Wiki};
 
 /// What two neighbouring words of the question add when they are neighbours in the page too.
 const PROXIMITY_WEIGHT: f32 = 0.25;
-/// How many more bytes than in the question may lie between them: about two words.
+/// How many more bytes than in the question may lie between neighbours: about two words.
 const PROXIMITY_SLACK: u32 = 16;
-/// What a word gains in a passage for each neighbour that it keeps from the question.
-const PHRASE_WEIGHT: f32 = 0.35;
-/// How many more bytes may lie within a phrase: some markup or an ending, but hardly a word.
-const PHRASE_SLACK: u32 = 3;
 /// How many pages get the closer look.
-const SHORTLIST: usize = 40;
+const SHORTLIST: usize = 16;
+/// What a score is multiplied by if the question is a page's name, and if it asks about one.
+const NAMED: f32 = 2.0;
+const ASKED_ABOUT: f32 = 1.5;
+/// What sets off the parts of a name such as "Proximal Policy Optimization (PPO)".
+const DIVIDERS: [char; 10] = ['(', ')', '（', '）', ':', '：', ',', '，', '|', '—'];
+
+/// A page on the shortlist.
+struct Candidate {
+    page: usize,
+    score: f32,
+    mentions: Vec<Mention>,
+}
+
+/// A question, and what a wiki has of it.
+struct Ranking<'a> {
+    wiki: &'a Wiki,
+    norms: &'a Norms,
+    question: Question,
+    terms: Vec<Known>,
+    /// The whole question, as names are compared.
+    name: String,
+    /// Likewise, what it asks about.
+    subject: String,
+}
 
 pub(super) fn search<'a>(
     wiki: &'a Wiki,
@@ -34,159 +52,161 @@ pub(super) fn search<'a>(
     excluded: &HashSet<usize>,
     near: Option<&Nearness>,
 ) -> io::Result<Vec<Hit<'a>>> {
-    let query = Query::parse(text);
-    let norms = Norms::new(wiki, search.drafts);
-    let (known, mut scored) = bm25::score(wiki, &query, &norms)?;
-    scored.retain(|(page, _)| !excluded.contains(page));
+    let norms = Norms::of(wiki, search.drafts);
+    let question = Question::new(text, norms.languages);
+    let bm25::Scored { terms, mut pages } = bm25::score(wiki, &question, norms)?;
+    if !excluded.is_empty() {
+        pages.retain(|(page, _)| !excluded.contains(page));
+    }
     let count = search.limit.max(SHORTLIST);
     match near {
-        Some(near) => fuse::shortlist(&mut scored, near, count, excluded),
-        None => keep_best(&mut scored, count),
+        Some(near) => fuse::shortlist(&mut pages, near, count, excluded),
+        None => keep_best(&mut pages, count),
     }
-
-    let mut offsets = vec![vec![Vec::new(); known.len()]; scored.len()];
-    let selects = |term: usize| query.terms[term].selects;
-    read_offsets(wiki, &known, selects, &scored, &mut offsets)?;
-    let name = loose(text);
-    let mut best = Vec::new();
-    for (&(index, score), offsets) in scored.iter().zip(&offsets) {
-        let page = Page::new(wiki, index);
-        let proximity = query.neighbours.iter().map(|pair| {
-            let count = together(offsets, pair, PROXIMITY_SLACK).count();
-            known[pair.first].weight.min(known[pair.second].weight)
-                * saturate(count as f32 * norms.of(wiki.places[index]))
-        });
-        let score = score + PROXIMITY_WEIGHT * proximity.sum::<f32>();
-        let mut names = page
-            .meta()
-            .aliases
-            .iter()
-            .map(String::as_str)
-            .chain([page.title(), stem(page.path())]);
-        let is_named = names.any(|own| own.len() <= 4 * text.len() && spells(own, &name));
-        best.push((index, if is_named { score * 2.0 } else { score }));
-    }
-    if let Some(near) = near {
-        let weights = (0..known.len())
-            .filter(|&term| selects(term))
-            .map(|term| known[term].weight);
-        fuse::blend(&mut best, near, weights.sum());
-    }
-    keep_best(&mut best, search.limit);
-
-    // Function words are everywhere, so their places are read only for the pages to be quoted.
-    let take = |&(index, _): &(usize, f32)| {
-        let at = scored.iter().position(|scored| scored.0 == index);
-        at.map(|at| std::mem::take(&mut offsets[at]))
-            .unwrap_or_default()
+    let ranking = Ranking {
+        wiki,
+        norms,
+        name: name_key(text),
+        subject: name_key(question.subject.clone().map_or(text, |it| &text[it])),
+        question,
+        terms,
     };
-    let mut offsets: Vec<_> = best.iter().map(take).collect();
-    let in_phrase = |term: usize| {
-        !selects(term)
-            && query
-                .phrases
-                .iter()
-                .any(|pair| pair.first == term || pair.second == term)
-    };
-    read_offsets(wiki, &known, in_phrase, &best, &mut offsets)?;
-
-    let hit = |((index, score), offsets): ((usize, f32), Offsets)| {
-        let page = Page::new(wiki, index);
-        let places: Vec<Vec<_>> = query
-            .phrases
-            .iter()
-            .map(|pair| together(&offsets, pair, PHRASE_SLACK).collect())
-            .collect();
-        let phrases = query
-            .phrases
-            .iter()
-            .zip(&places)
-            .map(|(pair, offsets)| Matches {
-                weight: PHRASE_WEIGHT * known[pair.first].weight.max(known[pair.second].weight),
-                offsets,
-            });
-        let words = (0..known.len())
-            .filter(|&term| selects(term))
-            .map(|term| Matches {
-                weight: known[term].weight,
-                offsets: &offsets[term],
-            });
-        let nearest = near.and_then(|near| near.offset(page));
-        let mut matches: Vec<_> = words
-            .chain(phrases)
-            .filter(|found| !found.offsets.is_empty())
-            .collect();
-        if nearest.is_some() {
-            matches.push(fuse::as_match(nearest.as_slice(), &matches));
-        }
-        Hit::quoting(page, score, &matches, search)
-    };
-    Ok(best.into_iter().zip(offsets).map(hit).collect())
-}
-
-/// Whether `loose(own)` is `name`. Most names are told apart by their first letter, without that cost.
-fn spells(own: &str, name: &str) -> bool {
-    let differs = match (own.as_bytes(), name.as_bytes()) {
-        ([first, next, ..], [wanted, ..]) if first.is_ascii_alphanumeric() && next.is_ascii() => {
-            !first.eq_ignore_ascii_case(wanted)
-        }
-        _ => false,
-    };
-    !differs && loose(own) == name
-}
-
-/// For each term of a query, the byte offsets at which it occurs in one page.
-type Offsets = Vec<Vec<u32>>;
-
-/// Fills in the `wanted` terms for each of `pages`.
-fn read_offsets(
-    wiki: &Wiki,
-    known: &[Known],
-    wanted: impl Fn(usize) -> bool,
-    pages: &[(usize, f32)],
-    offsets: &mut [Offsets],
-) -> io::Result<()> {
-    // Postings only move forwards, so the pages are visited in the order of the index.
-    let mut places: Vec<_> = pages
+    let best = ranking.best(pages, near, search.limit)?;
+    Ok(best
         .iter()
-        .map(|page| wiki.places[page.0])
-        .enumerate()
-        .collect();
-    places.sort_unstable_by_key(|(_, place)| (place.shard, place.doc));
-    for (term, known) in known.iter().enumerate().filter(|(term, _)| wanted(*term)) {
-        for group in places.chunk_by(|a, b| a.1.shard == b.1.shard) {
-            let shard = group[0].1.shard;
-            let Some(info) = &known.postings[shard] else {
-                continue;
-            };
-            let mut postings = wiki.shards[shard]
-                .body
-                .read_postings_from_terminfo(info, IndexRecordOption::WithFreqsAndPositions)?;
-            for &(at, place) in group {
-                let doc = place.doc as u32;
-                if postings.doc() <= doc && postings.seek(doc) == doc {
-                    postings.positions(&mut offsets[at][term]);
-                }
-            }
-        }
-    }
-    Ok(())
+        .map(|it| ranking.hit(it, near, search))
+        .collect())
 }
 
-/// Where the first of a pair has the second after it, at most `slack` bytes later than in the question.
-fn together<'a>(
-    offsets: &'a Offsets,
-    pair: &Neighbours,
-    slack: u32,
-) -> impl Iterator<Item = u32> + use<'a> {
-    let (mut seconds, reach) = (
-        offsets[pair.second].iter().peekable(),
-        pair.distance + slack,
-    );
-    offsets[pair.first].iter().copied().filter(move |&first| {
-        while seconds.next_if(|&&second| second <= first).is_some() {}
-        seconds
-            .peek()
-            .is_some_and(|&&second| second - first <= reach)
-    })
+/// The words of a question that no visible page has in any form.
+pub(super) fn unknown_words(wiki: &Wiki, search: &Search) -> io::Result<Vec<String>> {
+    let norms = Norms::of(wiki, search.drafts);
+    let question = Question::new(&search.text, norms.languages);
+    let terms = bm25::score(wiki, &question, norms)?.terms;
+    Ok(question.words_without(|at| terms[at].pages > 0 || terms[at].share == 0.0))
+}
+
+impl<'a> Ranking<'a> {
+    fn best(
+        &self,
+        mut pages: Vec<(usize, f32)>,
+        near: Option<&Nearness>,
+        limit: usize,
+    ) -> io::Result<Vec<Candidate>> {
+        let selects = |term: usize| self.question.terms[term].selects;
+        let mut all = vec![Vec::new(); pages.len()];
+        let order = Vec::from_iter(pages.iter().map(|it| it.0));
+        read_mentions(
+            self.wiki,
+            &self.terms,
+            selects,
+            order.iter().copied().zip(&mut all),
+        )?;
+        for ((page, score), mentions) in pages.iter_mut().zip(&all) {
+            *score = self.rescore(Page::new(self.wiki, *page), *score, mentions);
+        }
+        if let Some(near) = near {
+            let weights = (0..self.terms.len()).filter(|&at| selects(at));
+            fuse::blend(
+                &mut pages,
+                near,
+                weights.map(|at| self.terms[at].weight).sum(),
+            );
+        }
+        keep_best(&mut pages, limit);
+
+        let candidate = |(page, score)| {
+            let at = order.iter().position(|it| *it == page);
+            Candidate {
+                page,
+                score,
+                mentions: at
+                    .map(|at| std::mem::take(&mut all[at]))
+                    .unwrap_or_default(),
+            }
+        };
+        let mut best = Vec::from_iter(pages.into_iter().map(candidate));
+        // Function words are everywhere, so their places are read only for the pages to be quoted.
+        let in_phrase = |term: usize| {
+            let mut phrases = self.question.phrases.iter();
+            !selects(term) && phrases.any(|it| it.first == term || it.second == term)
+        };
+        let pages = best.iter_mut().map(|it| (it.page, &mut it.mentions));
+        read_mentions(self.wiki, &self.terms, in_phrase, pages)?;
+        Ok(best)
+    }
+
+    fn rescore(&self, page: Page<'a>, score: f32, mentions: &[Mention]) -> f32 {
+        let (slot, norm) = (
+            self.norms.slots[self.slot(page)],
+            self.norms.by_slot[self.slot(page)],
+        );
+        let (pairs, weight) = (&self.question.neighbours, |at: usize| self.terms[at].weight);
+        let mut counts = vec![0.0; pairs.len()];
+        proximity::each_pair(mentions, pairs, PROXIMITY_SLACK, |pair, _| {
+            counts[pair] += 1.0
+        });
+        let together = pairs.iter().zip(counts).map(|(pair, count)| {
+            let each = |at: usize| weight(at) / self.question.terms[at].weight.max(1.0);
+            each(pair.first).min(each(pair.second)) * saturate(count * norm)
+        });
+        let score = score + PROXIMITY_WEIGHT * together.sum::<f32>() * slot.prior;
+        // Whoever names an index or a log wants it.
+        self.naming(page)
+            .map_or(score, |factor| factor * score / slot.prior)
+    }
+
+    /// What the page's score is multiplied by, if the question names it.
+    fn naming(&self, page: Page<'_>) -> Option<f32> {
+        let slot = self.slot(page) as u32;
+        let mut counted = self.terms.iter().filter(|it| it.share > 0.0);
+        // Most pages are ruled out without decoding their names.
+        if !counted.all(|it| it.named.binary_search(&slot).is_ok()) {
+            return None;
+        }
+        let aliases = page.meta().aliases.iter().map(String::as_str);
+        let mut names = aliases.chain([page.title(), stem(page.path())]);
+        let spells = |own: &str, key: &str| {
+            own.len() <= 4 * key.len() + 16 && key.len() <= 2 * own.len() && name_key(own) == key
+        };
+        if names.clone().any(|own| spells(own, &self.name)) {
+            return Some(NAMED);
+        }
+
+        let is_subject = |own: &str| {
+            own.split(DIVIDERS)
+                .chain([own])
+                .any(|it| spells(it, &self.subject))
+        };
+        names.any(is_subject).then_some(ASKED_ABOUT)
+    }
+
+    fn hit(&self, candidate: &Candidate, near: Option<&Nearness>, search: &Search) -> Hit<'a> {
+        let page = Page::new(self.wiki, candidate.page);
+        let mut clues = self.clues(page, &candidate.mentions);
+        clues.nearest = near.and_then(|near| near.span(page));
+        let by_words = strength::of_match(&clues, &self.question, &self.terms);
+
+        Hit {
+            page,
+            score: candidate.score,
+            strength: near.map_or(by_words, |near| near.strength(page, by_words)),
+            passages: quote::best(&clues, &self.question, search.passage_chars),
+        }
+    }
+
+    fn clues<'m>(&self, page: Page<'a>, mentions: &'m [Mention]) -> Clues<'a, 'm> {
+        let slot = self.slot(page) as u32;
+        let term = |(known, term): (&Known, &pontoon_words::Term)| passages::Sought {
+            weight: known.weight,
+            selects: term.selects,
+            is_in_name: term.selects && known.named.binary_search(&slot).is_ok(),
+        };
+        let terms = self.terms.iter().zip(&self.question.terms).map(term);
+        Clues::new(page, terms.collect(), mentions)
+    }
+
+    fn slot(&self, page: Page<'_>) -> usize {
+        self.norms.slot(self.wiki.places[page.index()])
+    }
 }

@@ -5,10 +5,12 @@
 mod changes;
 mod edits;
 mod files;
+mod languages;
 mod layouts;
 mod links;
 mod marks;
 mod omissions;
+mod passages;
 mod properties;
 mod search;
 

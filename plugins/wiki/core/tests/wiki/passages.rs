@@ -1,0 +1,85 @@
+use pontoon_wiki_core::{Search, Wiki};
+
+use crate::{Site, found};
+
+fn heading<'a>(wiki: &'a Wiki, query: &str) -> &'a str {
+    wiki.search(&Search::new(query)).unwrap()[0].passages[0].heading
+}
+
+#[test]
+fn a_page_s_own_name_does_not_choose_its_passage() {
+    let text = "# Spring tide\n\nThe largest range of the month.\n\n## History\n\nA spring tide, another spring tide \
+        and a third spring tide.\n\n## Safety\n\nKeep off the slipway.\n";
+    let wiki = Site::new(&[("a.md", text), ("b.md", "The slipway is long.")]).open();
+    assert_eq!(heading(&wiki, "What is a spring tide?"), "Spring tide");
+    assert_eq!(heading(&wiki, "the slipway in a spring tide"), "Safety");
+}
+
+#[test]
+fn a_term_gets_its_definition() {
+    let text = "# Words\n\n## Use\n\nWe tie up at the bollard.\n\n## Terms\n\nA **bollard** is a post for ropes.\n";
+    assert_eq!(
+        heading(&Site::new(&[("a.md", text)]).open(), "What is a bollard?"),
+        "Terms"
+    );
+}
+
+#[test]
+fn the_page_that_is_asked_about_beats_those_that_mention_it() {
+    let wiki = Site::new(&[
+        ("a.md", "# Dead reckoning errors\n\nDead reckoning drifts."),
+        ("b.md", "# Dead reckoning (DR)\n\nSpeed and time give a place, if the log and the compass are true."),
+    ])
+    .open();
+    assert_eq!(found(&wiki, "What is dead reckoning?"), ["b.md", "a.md"]);
+}
+
+#[test]
+fn indexes_logs_and_lists_of_links_come_after_pages_that_say_something() {
+    let wiki = Site::new(&[
+        ("index.md", "- [[fog signal]]: the fog signal\n- [[tea]]\n"),
+        (
+            "log.md",
+            "Wrote on the fog signal. Mended the fog signal.\n",
+        ),
+        ("links.md", "[[fog signal]] [[fog signal horn]]\n"),
+        (
+            "rules.md",
+            "In thick weather the deckhand sounds the fog signal every two minutes.\n",
+        ),
+    ])
+    .open();
+    assert_eq!(found(&wiki, "fog signal")[0], "rules.md");
+    assert_eq!(found(&wiki, "log")[0], "log.md");
+}
+
+#[test]
+fn only_a_passage_that_starts_among_rows_has_a_header() {
+    let rows: String = (0..200).map(|at| format!("pier{at} | {at}\n")).collect();
+    let text = format!(
+        "# Depths\n\nPlace | Metres\n:-- | --:\n{rows}\n## After\n\nEither | or, at dusk.\n"
+    );
+    let wiki = Site::new(&[("a.md", &text)]).open();
+    let header = |query| wiki.search(&Search::new(query)).unwrap()[0].passages[0].table_header;
+    assert_eq!(header("pier150"), "Place | Metres\n:-- | --:");
+    assert_eq!((header("metres"), header("dusk")), ("", ""));
+}
+
+#[test]
+fn words_that_stand_together_are_stronger_than_scattered_ones() {
+    let filler = "Nothing of note happens here. ".repeat(60);
+    let wiki = Site::new(&[
+        ("a.md", "The heron nests under the ramp."),
+        (
+            "b.md",
+            &format!("A heron. {filler} Some nests. {filler} The ramp."),
+        ),
+    ])
+    .open();
+    let hits = wiki
+        .search(&Search::new("Do herons nest at the ramp?"))
+        .unwrap();
+    assert!(hits[0].strength > 0.99 && hits[1].is_weak(), "{hits:?}");
+    let search = Search::new("Do the storks nest in Zanzibar?");
+    assert_eq!(wiki.unknown_words(&search).unwrap(), ["storks", "Zanzibar"]);
+}

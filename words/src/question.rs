@@ -1,0 +1,338 @@
+//! Decides how much each word of a question counts.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use icu_segmenter::WordSegmenter;
+
+use crate::function_words::is_function_word;
+use crate::stem::sought_stems;
+use crate::{Kind, Language, Languages, Token, is_unspaced, split};
+
+/// The most distinct terms that count, and the most pairs of each kind.
+const MOST_TERMS: usize = 256;
+
+/// A question, as terms to look for.
+#[derive(Default)]
+pub struct Question {
+    /// In the order in which they first occur.
+    pub terms: Vec<Term>,
+    /// Selecting terms, with whatever lies between them passed over. These rank pages.
+    pub neighbours: Vec<Neighbours>,
+    /// A selecting term and the very next or previous word, of any kind. These choose passages,
+    /// where "hot but not wet" must be told from "hot and wet".
+    pub phrases: Vec<Neighbours>,
+    /// The text without the function words around it: the `X` of "What is X?". None if it has only those.
+    pub subject: Option<Range<usize>>,
+}
+
+/// A word of a question, or a piece of one.
+pub struct Term {
+    /// The whole word, as it was first written.
+    pub word: String,
+    /// Its stems, each with the languages in which it is one.
+    pub stems: Vec<(String, Languages)>,
+    /// What it counts for in a ranking. A word counts again each time that it is repeated.
+    pub weight: f32,
+    /// What it counts for in the [strength](crate::strength) of a match.
+    pub share: f32,
+    /// Whether it can make a page match. The others only reorder the pages that do.
+    pub selects: bool,
+    /// For a [part](Kind::Part), the term of its word.
+    pub whole: Option<usize>,
+    /// Whether it is two lone characters, which may be no word at all.
+    is_guess: bool,
+}
+
+/// Two terms that follow each other in a question.
+pub struct Neighbours {
+    /// The earlier.
+    pub first: usize,
+    /// The later.
+    pub second: usize,
+    /// Bytes from the start of one to the start of the other.
+    pub distance: u32,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Importance {
+    weight: f32,
+    share: f32,
+    selects: bool,
+}
+
+const WORD: Importance = Importance::selecting(1.0, 1.0);
+/// It counts only in a phrase.
+const FUNCTION_WORD: Importance = Importance::reordering(0.0);
+/// Another way to cut words that are counted already.
+const PIECE: Importance = Importance::selecting(0.5, 0.0);
+/// A word of one character, which has many meanings.
+const SHORT_WORD: Importance = Importance::selecting(0.6, 0.5);
+/// Two of those together, which are often a word that the dictionary lacks.
+const GUESSED_WORD: Importance = Importance::selecting(1.0, 0.25);
+/// One character of a longer word.
+const CHARACTER: Importance = Importance::reordering(0.3);
+
+impl Importance {
+    const fn selecting(weight: f32, share: f32) -> Self {
+        Self {
+            weight,
+            share,
+            selects: true,
+        }
+    }
+
+    const fn reordering(weight: f32) -> Self {
+        Self {
+            weight,
+            share: 0.0,
+            selects: false,
+        }
+    }
+}
+
+impl Question {
+    /// Reads a question about pages that are in these languages. A few words do not tell their own
+    /// language for sure, so each is stemmed in all of them.
+    pub fn new(text: &str, languages: Languages) -> Self {
+        let reader = Reader::new(text, Language::of_question(text, languages));
+        let mut question = Self::default();
+        let (mut previous, mut previous_word, mut whole) = (None, None, None);
+        split(text, |token| {
+            let (importance, word) = reader.judge(&token);
+            if importance.share > 0.0 {
+                question.subject.get_or_insert(word.clone()).end = word.end;
+            }
+            let (start, written) = (token.range.start, &text[token.range]);
+            let Some(at) = question.add(written, &text[word], languages, importance) else {
+                return;
+            };
+            let follows = |(first, from): (usize, usize)| Neighbours {
+                first,
+                second: at,
+                distance: (start - from) as u32,
+            };
+            if matches!(token.kind, Kind::Part | Kind::Compound) {
+                if token.kind == Kind::Part && question.terms[at].share == 0.0 {
+                    question.terms[at].whole = whole;
+                }
+                return;
+            }
+            (whole, question.terms[at].whole) = (Some(at), None);
+            if importance.selects || token.kind != Kind::Character {
+                let earlier = previous_word.replace((at, start));
+                question.phrases.extend(earlier.map(follows));
+            }
+            if importance.selects {
+                let earlier = previous.replace((at, start)).filter(|it| it.0 != at);
+                question.neighbours.extend(earlier.map(follows));
+            }
+        });
+        question.finish()
+    }
+
+    /// The words that count, as they are written, each once.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        let counted = self
+            .terms
+            .iter()
+            .filter(|it| it.share > 0.0 && !it.is_guess);
+        let mut seen = HashSet::new();
+        counted
+            .map(|it| it.word.as_str())
+            .filter(move |it| seen.insert(*it))
+    }
+
+    /// The words that say something, and of which no term is known.
+    pub fn words_without(&self, is_known: impl Fn(usize) -> bool) -> Vec<String> {
+        let is_unknown = |word: &&str| {
+            let mut own = self
+                .terms
+                .iter()
+                .enumerate()
+                .filter(|it| it.1.word == *word && it.1.share > 0.0);
+            self.subject.is_some() && !own.any(|it| is_known(it.0))
+        };
+        self.words().filter(is_unknown).map(Into::into).collect()
+    }
+
+    /// The number of the term. None if there are too many.
+    fn add(
+        &mut self,
+        written: &str,
+        word: &str,
+        languages: Languages,
+        importance: Importance,
+    ) -> Option<usize> {
+        let stems = stems_in(written, languages);
+        let known = self
+            .terms
+            .iter()
+            .position(|it| it.stems.first() == stems.first());
+        let at = known.unwrap_or(self.terms.len());
+        if known.is_none() && at < MOST_TERMS {
+            self.terms.push(Term {
+                word: word.into(),
+                stems,
+                weight: 0.0,
+                share: 0.0,
+                selects: false,
+                whole: None,
+                is_guess: importance == GUESSED_WORD && word == written,
+            });
+        }
+        let term = self.terms.get_mut(at)?;
+        term.weight += importance.weight;
+        term.share = term.share.max(importance.share);
+        term.selects |= importance.selects;
+        Some(at)
+    }
+
+    fn finish(mut self) -> Self {
+        // Function words are all that "The Who" has.
+        if self.subject.is_none() {
+            for term in &mut self.terms {
+                (term.weight, term.share, term.selects) = (1.0, 1.0, true);
+            }
+        }
+        let selects = |term: usize| self.terms[term].selects;
+        (self.phrases).retain(|pair| selects(pair.first) || selects(pair.second));
+        self.phrases.truncate(MOST_TERMS);
+        self.neighbours.truncate(MOST_TERMS);
+        self
+    }
+}
+
+fn stems_in(word: &str, languages: Languages) -> Vec<(String, Languages)> {
+    let mut all: Vec<(String, Languages)> = Vec::new();
+    for language in languages.iter() {
+        for stem in sought_stems(word, language)
+            .into_iter()
+            .filter(|it| !it.is_empty())
+        {
+            match all.iter_mut().find(|it| it.0 == stem) {
+                Some((_, known)) => known.insert(language),
+                None => all.push((stem, Languages::from_iter([language]))),
+            }
+        }
+    }
+    all
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    language: Language,
+    /// Where words start and end, by a dictionary, if the text has a script without spaces.
+    breaks: Vec<usize>,
+    /// Capitals make a name of a function word, as in WHO and IT, unless all is in capitals.
+    has_names_in_capitals: bool,
+}
+
+impl<'a> Reader<'a> {
+    fn new(text: &'a str, language: Language) -> Self {
+        let breaks = text.contains(is_unspaced).then(|| {
+            let segmenter = WordSegmenter::new_auto(Default::default());
+            segmenter.segment_str(text).collect()
+        });
+        Self {
+            text,
+            language,
+            breaks: breaks.unwrap_or_default(),
+            has_names_in_capitals: text.contains(char::is_lowercase)
+                || text.split_whitespace().count() < 4,
+        }
+    }
+
+    /// What a token counts for, and the word that it belongs to.
+    fn judge(&self, token: &Token) -> (Importance, Range<usize>) {
+        let range = token.range.clone();
+        let written = &self.text[range.clone()];
+        let is_name = self.has_names_in_capitals
+            && written.len() > 1
+            && written.bytes().all(|it| it.is_ascii_uppercase());
+        let importance = match token.kind {
+            Kind::Character | Kind::Pair => return self.judge_unspaced(token),
+            _ if !is_name && is_function_word(written, self.language) => FUNCTION_WORD,
+            Kind::Part | Kind::Compound => PIECE,
+            Kind::Word => WORD,
+        };
+        (importance, range)
+    }
+
+    /// The index has characters and pairs, since a dictionary would cut a page's rare words wrongly.
+    /// In a question the dictionary only says which of those are likely to be words.
+    fn judge_unspaced(&self, token: &Token) -> (Importance, Range<usize>) {
+        let (first, last) = (
+            self.word_at(token.range.start),
+            self.word_at(token.range.end - 1),
+        );
+        let is_function = |word: &Range<usize>| self.is_function(&self.text[word.clone()]);
+        let length = |word: &Range<usize>| self.text[word.clone()].chars().count();
+        let importance = match (token.kind, length(&first), length(&last)) {
+            _ if is_function(&first) || is_function(&last) => FUNCTION_WORD,
+            (Kind::Character, 1, _) => SHORT_WORD,
+            (Kind::Character, ..) => CHARACTER,
+            (_, 1, 1) if first != last => GUESSED_WORD,
+            _ if first != last => PIECE,
+            // A Korean word ends in a particle, which differs with its place in the sentence.
+            (_, 3.., _) if token.range.end == first.end && self.is_korean(&first) => PIECE,
+            (_, length, _) => Importance::selecting(1.0, 1.0 / (length - 1).max(1) as f32),
+        };
+        (importance, first.start..last.end)
+    }
+
+    fn word_at(&self, offset: usize) -> Range<usize> {
+        let next = self.breaks.partition_point(|&at| at <= offset);
+        let start = next.checked_sub(1).map_or(0, |at| self.breaks[at]);
+        start..self.breaks.get(next).copied().unwrap_or(self.text.len())
+    }
+
+    /// The dictionary also has such words as 我的 and 是什么, which are two function words each.
+    fn is_function(&self, word: &str) -> bool {
+        let is_listed = |word| is_function_word(word, self.language);
+        let mut cuts = word
+            .char_indices()
+            .skip(1)
+            .take(3)
+            .map(|it| word.split_at(it.0));
+        is_listed(word) || cuts.any(|(a, b)| is_listed(a) && is_listed(b))
+    }
+
+    fn is_korean(&self, word: &Range<usize>) -> bool {
+        self.text[word.clone()].starts_with(|c| ('\u{ac00}'..='\u{d7af}').contains(&c))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str, code: &str) -> Question {
+        Question::new(text, Language::with_code(code).into_iter().collect())
+    }
+
+    #[test]
+    fn only_the_words_that_say_something_have_a_share() {
+        for (code, text, expected) in [
+            ("en", "What does the WHO say of fog?", "WHO say fog"),
+            ("en", "WHAT IS THE FOG RULE", "FOG RULE"),
+            ("en", "The Who", "The Who"),
+            ("de", "Wann fährt die Fähre?", "fährt Fähre"),
+            ("en", "Сколько стоит паром в тумане?", "стоит паром тумане"),
+            ("en", "我的电池为什么发热？", "电池 发热"),
+        ] {
+            let terms = read(text, code).terms;
+            let words = terms.iter().filter(|it| it.share > 0.0).map(|it| &*it.word);
+            assert_eq!(Vec::from_iter(words).join(" "), expected);
+        }
+    }
+
+    #[test]
+    fn a_repeated_word_counts_again() {
+        let terms = read("Ferries, fog, a ferry and the ferry", "en").terms;
+        assert_eq!(
+            (terms[0].weight, terms[0].share, terms[1].weight),
+            (3.0, 1.0, 1.0)
+        );
+    }
+}
