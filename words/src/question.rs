@@ -42,6 +42,8 @@ pub struct Term {
     pub whole: Option<usize>,
     /// Whether it is two lone characters, which may be no word at all.
     is_guess: bool,
+    /// Whether it was only seen inside something longer, such as an address.
+    is_fragment: bool,
 }
 
 /// Two terms that follow each other in a question.
@@ -104,9 +106,10 @@ impl Question {
                 question.subject.get_or_insert(word.clone()).end = word.end;
             }
             let (start, written) = (token.range.start, &text[token.range]);
-            let Some(at) = question.add(written, &text[word], languages, importance) else {
+            let Some(at) = question.add(written, &text[word.clone()], languages, importance) else {
                 return;
             };
+            question.terms[at].is_fragment &= is_fragment(text, &word);
             let follows = |(first, from): (usize, usize)| Neighbours {
                 first,
                 second: at,
@@ -143,7 +146,8 @@ impl Question {
             .filter(move |it| seen.insert(*it))
     }
 
-    /// The words that say something, and of which no term is known.
+    /// The words that say something, and of which no term is known. A piece of an address or a key is
+    /// left out, since logs hide a secret only where it is whole.
     pub fn words_without(&self, is_known: impl Fn(usize) -> bool) -> Vec<String> {
         let is_unknown = |word: &&str| {
             let mut own = self
@@ -151,7 +155,7 @@ impl Question {
                 .iter()
                 .enumerate()
                 .filter(|it| it.1.word == *word && it.1.share > 0.0);
-            self.subject.is_some() && !own.any(|it| is_known(it.0))
+            self.subject.is_some() && !own.any(|(at, term)| term.is_fragment || is_known(at))
         };
         self.words().filter(is_unknown).map(Into::into).collect()
     }
@@ -179,6 +183,7 @@ impl Question {
                 selects: false,
                 whole: None,
                 is_guess: importance == GUESSED_WORD && word == written,
+                is_fragment: true,
             });
         }
         let term = self.terms.get_mut(at)?;
@@ -201,6 +206,16 @@ impl Question {
         self.neighbours.truncate(MOST_TERMS);
         self
     }
+}
+
+/// Whether signs, and no space, join a word to another.
+fn is_fragment(text: &str, word: &Range<usize>) -> bool {
+    let is_sign = |c: char| c.is_ascii_punctuation() && c != '\'';
+    let (before, after) = (&text[..word.start], &text[word.end..]);
+    let is_plain = |c: char| c.is_ascii_alphanumeric();
+    before.ends_with(is_sign) && before.trim_end_matches(is_sign).ends_with(is_plain)
+        || after.starts_with(is_sign) && after.trim_start_matches(is_sign).starts_with(is_plain)
+        || after.starts_with(['=', '_', '+', '/'])
 }
 
 fn stems_in(word: &str, languages: Languages) -> Vec<(String, Languages)> {
@@ -325,6 +340,15 @@ mod tests {
             let words = terms.iter().filter(|it| it.share > 0.0).map(|it| &*it.word);
             assert_eq!(Vec::from_iter(words).join(" "), expected);
         }
+    }
+
+    #[test]
+    fn no_piece_of_an_address_or_a_key_is_named() {
+        let question = read(
+            "Is (Oslo's) sk-live_abc or https://me:hush@a.org, c2VjcmV0== here?",
+            "en",
+        );
+        assert_eq!(question.words_without(|_| false), ["Oslo"]);
     }
 
     #[test]

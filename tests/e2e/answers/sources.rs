@@ -85,7 +85,7 @@ async fn a_source_that_states_no_strength_keeps_its_place_and_is_estimated() {
 
 #[tokio::test]
 async fn another_pontoon_s_strengths_come_through() {
-    let far = harbour();
+    let (far, question) = (harbour(), "Are tickets refunded by the heron?");
     let server = far.serve(&["--wiki", "w"]).await;
     let home = Home::new();
     home.adapter(
@@ -93,8 +93,8 @@ async fn another_pontoon_s_strengths_come_through() {
         "remote",
         json!({"url": format!("{}/sources/w", server.url)}),
     );
-    let near = home.run(&["ask", QUESTION, "--json"]).await.ok().json();
-    let own = server.ask(json!({"query": QUESTION})).await;
+    let near = home.run(&["ask", question, "--json"]).await.ok().json();
+    let own = server.ask(json!({"query": question})).await;
     assert_eq!(
         near["citations"][0]["strength"],
         own["citations"][0]["strength"]

@@ -96,14 +96,14 @@ async fn keywords_serve_meanwhile_and_two_hosts_share_the_work() {
 #[tokio::test]
 async fn a_command_leaves_a_large_job_to_embed() {
     let home = harbour();
-    many_pages(&home, 300);
+    many_pages(&home, 400);
     let embedder = Embedder::of(&home).await;
     for command in [&["ask", "fog"][..], &["wiki", "search", "fog"]] {
         let output = home.run(command).await.ok();
         assert_has(&output.stdout, FOG);
         assert_has(
             &output.stderr,
-            "0 of 304 passages are embedded so far; run `pontoon wiki embed`",
+            "0 of 404 passages are embedded so far; run `pontoon wiki embed`",
         );
     }
     assert_lacks(&embedder.take().concat(), "Calm");

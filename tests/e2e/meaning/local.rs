@@ -194,7 +194,9 @@ async fn a_model_that_cannot_be_had_or_run_is_explained() {
 async fn a_download_that_broke_off_is_resumed() {
     let hub = Upstream::start(|request| async move {
         let name = request.path.split_once("/main/").unwrap().1;
-        let whole = fs::read(tiny().join(name)).unwrap();
+        let Ok(whole) = fs::read(tiny().join(name)) else {
+            return (StatusCode::NOT_FOUND, [("etag", "\"1\"")], Body::empty());
+        };
         let range = request.headers.get("range").map(|it| {
             it.to_str().unwrap()[6..]
                 .trim_end_matches('-')

@@ -135,7 +135,7 @@ async fn a_wiki_goes_to_a_remote_embedder_only_when_its_settings_say_so() {
 #[tokio::test]
 async fn prefixes_and_the_key_are_sent() {
     let (home, embedder) = (harbour(), Embedder::start().await);
-    let mut settings = embedder.settings("intfloat/e5-small-v2");
+    let mut settings = embedder.settings("e5");
     settings["api_key"] = json!("dummy-key");
     home.adapter("vectors", "openai", settings);
     assert_has(
@@ -203,7 +203,7 @@ async fn a_few_unread_pages_are_still_found_by_their_words() {
     in_chinese(&home, 1);
     let _embedder = Embedder::of(&home).await;
     let server = ready(&home).await;
-    let found = falls_back(&server, "渡船", "the question's script").await;
+    let found = falls_back(&server, "渡船", "the question's language").await;
     assert_eq!(each(&found["results"], "path"), ["wu.md"]);
     assert_eq!(paths(&server, "wu", "hybrid").await[0], "wu.md");
     assert_eq!(paths(&server, QUESTION, "hybrid").await, [FOG]);

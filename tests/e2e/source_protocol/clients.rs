@@ -59,7 +59,9 @@ async fn the_official_mcp_client_uses_tools_resources_and_the_prompt() {
         assert_eq!(each(&seen["tools"], "name").len(), 7);
         let payload = &seen["found"]["structuredContent"];
         assert_eq!(each(&payload["results"], "page_id"), ["concepts/tolls"]);
-        assert_eq!(seen["found"]["content"][0]["text"], payload.to_string());
+        // JavaScript writes the number 1.0 as 1.
+        let text = seen["found"]["content"][0]["text"].as_str().unwrap();
+        assert_eq!(text.replace(":1.0}", ":1}"), payload.to_string());
         assert_eq!(seen["refused"]["isError"], true);
         let pages = each(&seen["pages"], "text");
         assert_eq!(pages.len(), 4);

@@ -129,7 +129,7 @@ async fn nothing_outside_or_excluded_is_read(form: Form) {
     assert!(!lists(mcp, "get_overview").await);
     assert_eq!(
         says(mcp, "search_wiki", json!({"query": "marmalade"})).await,
-        "Nothing matches."
+        "Not found. Nothing matches."
     );
     assert_eq!(
         says(mcp, "read_source", json!({"path": "raw"})).await,

@@ -179,14 +179,14 @@ fn ranked(view: &View<'_>, wanted: &SearchWiki, lead: &str) -> Result<(String, S
 
 /// What to say when no page answers, before so many that are `near`.
 pub(super) fn not_found(view: &View<'_>, search: &Search, near: usize) -> Result<String> {
-    let (verdict, lead) = match near {
-        0 => ("Not found: nothing matches.", None),
-        1 => (WEAK, Some("The nearest page:")),
-        _ => (WEAK, Some("The nearest pages:")),
+    let lead = match near {
+        0 => return Ok("Not found. Nothing matches.".into()),
+        1 => "The nearest page:",
+        _ => "The nearest pages:",
     };
     let unknown = view.wiki.unknown_words(search).map_err(failure)?;
     let unknown = naming_unknown("No page", &unknown);
-    Ok([Some(verdict), unknown.as_deref(), lead]
+    Ok([Some(WEAK), unknown.as_deref(), Some(lead)]
         .iter()
         .flatten()
         .join(" "))

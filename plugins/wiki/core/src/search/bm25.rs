@@ -44,7 +44,7 @@ pub(super) fn rarity(holders: usize, all: usize) -> f32 {
 pub(super) struct Scored {
     /// One for each of the question's terms.
     pub terms: Vec<Known>,
-    /// The pages that match and their scores, in no order.
+    /// The pages that match and their scores, in the order of their slots.
     pub pages: Vec<(usize, f32)>,
 }
 

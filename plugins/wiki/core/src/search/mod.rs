@@ -3,6 +3,7 @@
 mod bm25;
 mod fuse;
 mod literal;
+mod names;
 mod norms;
 mod passages;
 mod postings;

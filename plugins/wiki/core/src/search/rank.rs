@@ -1,4 +1,4 @@
-//! Takes a closer look at the best pages: how near the words stand, exact names, and what to quote.
+//! Takes a closer look at the best pages: how near the words stand, and what to quote.
 
 use std::collections::HashSet;
 use std::io;
@@ -8,10 +8,8 @@ use pontoon_words::Question;
 use super::bm25::{self, Known, saturate};
 use super::passages::{self, Clues};
 use super::postings::{Mention, read_mentions};
-use super::{Hit, Norms, Search, fuse, keep_best, proximity, quote, strength};
-use crate::lookup::name_key;
+use super::{Hit, Norms, Search, fuse, keep_best, names, proximity, quote, strength};
 use crate::meaning::Nearness;
-use crate::paths::stem;
 use crate::{Page, Wiki};
 
 /// What two neighbouring words of the question add when they are neighbours in the page too.
@@ -20,11 +18,6 @@ const PROXIMITY_WEIGHT: f32 = 0.25;
 const PROXIMITY_SLACK: u32 = 16;
 /// How many pages get the closer look.
 const SHORTLIST: usize = 16;
-/// What a score is multiplied by if the question is a page's name, and if it asks about one.
-const NAMED: f32 = 2.0;
-const ASKED_ABOUT: f32 = 1.5;
-/// What sets off the parts of a name such as "Proximal Policy Optimization (PPO)".
-const DIVIDERS: [char; 10] = ['(', ')', '（', '）', ':', '：', ',', '，', '|', '—'];
 
 /// A page on the shortlist.
 struct Candidate {
@@ -39,10 +32,8 @@ struct Ranking<'a> {
     norms: &'a Norms,
     question: Question,
     terms: Vec<Known>,
-    /// The whole question, as names are compared.
-    name: String,
-    /// Likewise, what it asks about.
-    subject: String,
+    /// The pages that the question names, and what their scores are multiplied by.
+    named: Vec<(usize, f32)>,
 }
 
 pub(super) fn search<'a>(
@@ -58,6 +49,7 @@ pub(super) fn search<'a>(
     if !excluded.is_empty() {
         pages.retain(|(page, _)| !excluded.contains(page));
     }
+    let named = names::boost(wiki, norms, text, &question, &terms, &mut pages);
     let count = search.limit.max(SHORTLIST);
     match near {
         Some(near) => fuse::shortlist(&mut pages, near, count, excluded),
@@ -66,8 +58,7 @@ pub(super) fn search<'a>(
     let ranking = Ranking {
         wiki,
         norms,
-        name: name_key(text),
-        subject: name_key(question.subject.clone().map_or(text, |it| &text[it])),
+        named,
         question,
         terms,
     };
@@ -150,35 +141,8 @@ impl<'a> Ranking<'a> {
             let each = |at: usize| weight(at) / self.question.terms[at].weight.max(1.0);
             each(pair.first).min(each(pair.second)) * saturate(count * norm)
         });
-        let score = score + PROXIMITY_WEIGHT * together.sum::<f32>() * slot.prior;
-        // Whoever names an index or a log wants it.
-        self.naming(page)
-            .map_or(score, |factor| factor * score / slot.prior)
-    }
-
-    /// What the page's score is multiplied by, if the question names it.
-    fn naming(&self, page: Page<'_>) -> Option<f32> {
-        let slot = self.slot(page) as u32;
-        let mut counted = self.terms.iter().filter(|it| it.share > 0.0);
-        // Most pages are ruled out without decoding their names.
-        if !counted.all(|it| it.named.binary_search(&slot).is_ok()) {
-            return None;
-        }
-        let aliases = page.meta().aliases.iter().map(String::as_str);
-        let mut names = aliases.chain([page.title(), stem(page.path())]);
-        let spells = |own: &str, key: &str| {
-            own.len() <= 4 * key.len() + 16 && key.len() <= 2 * own.len() && name_key(own) == key
-        };
-        if names.clone().any(|own| spells(own, &self.name)) {
-            return Some(NAMED);
-        }
-
-        let is_subject = |own: &str| {
-            own.split(DIVIDERS)
-                .chain([own])
-                .any(|it| spells(it, &self.subject))
-        };
-        names.any(is_subject).then_some(ASKED_ABOUT)
+        let named = self.named.iter().find(|it| it.0 == page.index());
+        score + PROXIMITY_WEIGHT * together.sum::<f32>() * named.map_or(slot.prior, |it| it.1)
     }
 
     fn hit(&self, candidate: &Candidate, near: Option<&Nearness>, search: &Search) -> Hit<'a> {
