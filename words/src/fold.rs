@@ -110,7 +110,7 @@ fn is_stable(c: char) -> bool {
     c.is_ascii()
         || matches!(c, '\u{4e00}'..='\u{9fff}' | '\u{410}'..='\u{44f}' | '\u{2010}'..='\u{2029}'
             | '\u{3000}'..='\u{3029}' | '\u{3041}'..='\u{3096}' | '\u{30a1}'..='\u{30ff}'
-            | '\u{ac00}'..='\u{d7a3}' | '\u{ff01}'..='\u{ff65}')
+            | '\u{ac00}'..='\u{d7a3}' | '\u{ff01}'..='\u{ff0f}' | '\u{ff1a}'..='\u{ff20}')
 }
 
 /// A mark, or the rest of a Korean syllable that is written letter by letter.
@@ -130,6 +130,12 @@ fn push_unaccented(cluster: &str, to: &mut String) {
     for c in kept.nfc() {
         match plain_letters(c) {
             Some(letters) => to.push_str(letters),
+            // Ligatures, and wide letters and digits.
+            None if matches!(c, '\u{fb00}'..='\u{fb06}' | '\u{ff10}'..='\u{ff5a}')
+                && c.is_alphanumeric() =>
+            {
+                to.extend(c.nfkc())
+            }
             None => to.push(c),
         }
     }
@@ -142,7 +148,8 @@ fn is_accent(mark: char, base: char) -> bool {
         'A'..='\u{3ff}' | '\u{5d0}'..='\u{6ff}' => base.is_alphabetic(),
         // Cyrillic has only the mark of stress, and the dots of ё that most writers leave out.
         '\u{400}'..='\u{4ff}' => mark == '\u{301}' || mark == '\u{308}' && "еЕ".contains(base),
-        _ => false,
+        // Hindi's dot for borrowed sounds is as often left out.
+        _ => mark == '\u{93c}',
     }
 }
 
@@ -179,6 +186,7 @@ mod tests {
             ("مَدْرَسَة", "مدرسة"),
             ("שָׁלוֹם", "שלום"),
             ("ｺﾞｰ", "ゴー"),
+            ("हफ़्ते", "हफ्ते"),
             ("\u{1112}\u{1161}\u{11ab}", "한"),
         ] {
             assert_eq!(fold(a), fold(b));

@@ -14,7 +14,7 @@ const LONGEST: usize = 16;
 const MORE_LATIN: [(&str, &str); 11] = [
     ("en", "also cannot could many may might much must please shall upon us whether whose within without would"),
     ("de", "wann warum wem wen wer weshalb wessen wieso wieviel viel viele wodurch wofür woher wohin womit wonach \
-        woran worauf woraus worin worum wovon wozu wurde wurden worden beim gibt"),
+        woran worauf woraus worin worum wogegen wovon wozu wurde wurden worden beim gibt"),
     ("es", "cuál cuáles cuánto cuánta cuántos cuántas dónde puede pueden"),
     ("fr", "combien comment pourquoi quand quel quelle quels quelles quoi cette peut faut"),
     ("pt", "onde quais quanto quanta quantos quantas porque pode"),
@@ -48,15 +48,41 @@ const MORE_OTHERS: [&str; 8] = [
     中 里 裡 上 时 時 我 你 他 她 它 这 這 那 吗 嗎 呢 吧 啊 么 麼 啥 谁 誰 哪 几 幾 何 咋 要 会 會 能 该 該 让 讓 用 做 叫 \
     什么 什麼 甚麼 怎么 怎麼 怎样 怎樣 怎么样 怎麼樣 怎么办 怎麼辦 如何 为什么 為什麼 为何 為何 为啥 哪些 哪个 哪個 哪里 哪裡 哪儿 哪种 哪種 \
     哪一 多少 多久 何时 何時 是否 是不是 有没有 有沒有 能不能 请问 請問 可以 应该 應該 需要 一个 一個 一些 一下 一种 一種 这个 這個 那个 那個 \
-    这些 這些 那些 我们 我們 他们 他們 它们 它們 以及 或者 还是 還是 因为 因為 所以 如果 但是 关于 關於 时候 時候 到底 究竟 就是 干什么 意思",
+    这些 這些 那些 我们 我們 他们 他們 它们 它們 以及 或者 还是 還是 因为 因為 所以 如果 但是 关于 關於 时候 時候 到底 究竟 就是 干什么 干嘛 干啥 意思 \
+    自己 别人 別人 大家 东西 東西 事情 一般 通常 总是 總是 已经 已經 比较 比較 非常 很 太 更 最 才 再 先 想 不 没 沒 没有 沒有 好 指 知道 觉得 覺得 \
+    介绍 介紹 解释 解釋 讲讲 说说",
     // Japanese.
     "の は を が に と で も へ や か な だ た て し から まで より です ます する いる ある これ それ この その なに なん なぜ どこ \
     どれ どの どう だれ いつ いくつ いくら とは という について ください ですか ますか",
     // Korean.
-    "무엇 무엇인가 무엇입니까 무엇인가요 무슨 어떤 어느 어디 어디에 어떻게 언제 왜 누가 누구 얼마나 몇 그 이 저 및 또는 그리고",
+    "무슨 어떤 어느 누가 몇 그 이 저 및 또는 그리고 왜 왜요 수",
     // Thai.
     "ที่ และ ของ ใน เป็น คือ มี ได้ จะ ว่า กับ หรือ อะไร ทำไม อย่างไร เมื่อไร ที่ไหน ใคร ไหม เท่าไร",
 ];
+
+/// Korean function words take many endings, and are known by their start.
+const KOREAN_STARTS: [&str; 14] = [
+    "무엇",
+    "뭐",
+    "어디",
+    "어떻",
+    "언제",
+    "누구",
+    "얼마",
+    "있",
+    "합니",
+    "하나요",
+    "됩니",
+    "되나",
+    "입니",
+    "인가요",
+];
+
+/// The words with which people ask, as in "What does X mean?". An answer has no need of them.
+const ASKING: &str = "tell explain describe define mean means meant called know happens happen work works exactly actually \
+    heißt hieß heißen lautet bedeutet versteht erkläre erklär nennt genau eigentlich \
+    significa llama explica chama spiega signifie appelle explique betekent heet oznacza znamená betyder demek \
+    такое означает значит называется назывался называлась расскажи объясни";
 
 static LATIN: LazyLock<HashMap<String, Languages>> = LazyLock::new(|| {
     let mut all = HashMap::<_, Languages>::with_capacity(4096);
@@ -78,6 +104,13 @@ static OTHERS: LazyLock<HashSet<String>> = LazyLock::new(|| {
     words.map(fold).collect()
 });
 
+static ASKING_WORDS: LazyLock<HashSet<String>> =
+    LazyLock::new(|| ASKING.split_whitespace().map(fold).collect());
+
+pub(crate) fn is_asking_word(word: &str) -> bool {
+    ASKING_WORDS.contains(&fold(word))
+}
+
 fn listed(code: &str) -> impl Iterator<Item = &'static str> + use<> {
     stop_words::lookup(code).into_iter().flatten().copied()
 }
@@ -95,7 +128,8 @@ pub(crate) fn in_latin(word: &str) -> Option<(&'static str, Languages)> {
 /// `language` is that of the words in Latin letters.
 pub(crate) fn is_function_word(word: &str, language: Language) -> bool {
     if word.starts_with(|c| c >= '\u{370}') {
-        OTHERS.contains(&fold(word))
+        let folded = fold(word);
+        OTHERS.contains(&folded) || KOREAN_STARTS.iter().any(|it| folded.starts_with(it))
     } else {
         in_latin(word).is_some_and(|(_, languages)| languages.contains(language))
     }

@@ -12,6 +12,7 @@
 
 mod fold;
 mod function_words;
+mod importance;
 mod language;
 mod matcher;
 mod question;

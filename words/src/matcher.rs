@@ -8,6 +8,8 @@ use crate::{Kind, Language, Languages, Question, are_related, split, strength};
 
 /// A name or a number says more than other words, and there is no index to count in.
 const NAME_WEIGHT: f32 = 2.0;
+/// The words that a text lacks tend to be the rarer ones.
+const MISSING_WEIGHT: f32 = 1.2;
 
 /// A question, ready to be compared with passages.
 pub struct Matcher {
@@ -20,7 +22,13 @@ pub struct Matcher {
 impl Matcher {
     /// Reads the question.
     pub fn new(text: &str) -> Self {
-        let language = Language::of_question(text, Languages::default());
+        Self::following(text, "")
+    }
+
+    /// Reads a question that follows others. They tell its language where it is too short, as "Warum?" is.
+    pub fn following(text: &str, earlier: &str) -> Self {
+        let usual = [Language::of(earlier), Language::default()];
+        let language = Language::of_question(text, Languages::from_iter(usual));
         let question = Question::new(text, Languages::from_iter([language]));
         let sought = question.terms.iter().filter(|it| it.selects);
         let spellings = sought.flat_map(|it| it.stems.iter().map(|it| &it.0).chain([&it.word]));
@@ -76,7 +84,10 @@ impl Matcher {
                     .contains(|c: char| c.is_uppercase() || c.is_numeric());
             let weight = term.share * if is_name { NAME_WEIGHT } else { 1.0 };
             held += weight * f32::from(*is_found);
-            (asked, words) = (asked + weight, words + term.share);
+            (asked, words) = (
+                asked + weight * if *is_found { 1.0 } else { MISSING_WEIGHT },
+                words + term.share,
+            );
         }
         strength(held, asked, words)
     }

@@ -1,13 +1,11 @@
-//! Decides how much each word of a question counts.
+//! Turns a question into the terms to look for.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
-use icu_segmenter::WordSegmenter;
-
-use crate::function_words::is_function_word;
+use crate::importance::{GUESSED_WORD, Importance, Reader};
 use crate::stem::sought_stems;
-use crate::{Kind, Language, Languages, Token, is_unspaced, split};
+use crate::{Kind, Language, Languages, split};
 
 /// The most distinct terms that count, and the most pairs of each kind.
 const MOST_TERMS: usize = 256;
@@ -56,43 +54,6 @@ pub struct Neighbours {
     pub distance: u32,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-struct Importance {
-    weight: f32,
-    share: f32,
-    selects: bool,
-}
-
-const WORD: Importance = Importance::selecting(1.0, 1.0);
-/// It counts only in a phrase.
-const FUNCTION_WORD: Importance = Importance::reordering(0.0);
-/// Another way to cut words that are counted already.
-const PIECE: Importance = Importance::selecting(0.5, 0.0);
-/// A word of one character, which has many meanings.
-const SHORT_WORD: Importance = Importance::selecting(0.6, 0.5);
-/// Two of those together, which are often a word that the dictionary lacks.
-const GUESSED_WORD: Importance = Importance::selecting(1.0, 0.25);
-/// One character of a longer word.
-const CHARACTER: Importance = Importance::reordering(0.3);
-
-impl Importance {
-    const fn selecting(weight: f32, share: f32) -> Self {
-        Self {
-            weight,
-            share,
-            selects: true,
-        }
-    }
-
-    const fn reordering(weight: f32) -> Self {
-        Self {
-            weight,
-            share: 0.0,
-            selects: false,
-        }
-    }
-}
-
 impl Question {
     /// Reads a question about pages that are in these languages. A few words do not tell their own
     /// language for sure, so each is stemmed in all of them.
@@ -101,7 +62,9 @@ impl Question {
         let mut question = Self::default();
         let (mut previous, mut previous_word, mut whole) = (None, None, None);
         split(text, |token| {
-            let (importance, word) = reader.judge(&token);
+            let Some((importance, word)) = reader.judge(&token) else {
+                return;
+            };
             if importance.share > 0.0 {
                 question.subject.get_or_insert(word.clone()).end = word.end;
             }
@@ -234,90 +197,6 @@ fn stems_in(word: &str, languages: Languages) -> Vec<(String, Languages)> {
     all
 }
 
-struct Reader<'a> {
-    text: &'a str,
-    language: Language,
-    /// Where words start and end, by a dictionary, if the text has a script without spaces.
-    breaks: Vec<usize>,
-    /// Capitals make a name of a function word, as in WHO and IT, unless all is in capitals.
-    has_names_in_capitals: bool,
-}
-
-impl<'a> Reader<'a> {
-    fn new(text: &'a str, language: Language) -> Self {
-        let breaks = text.contains(is_unspaced).then(|| {
-            let segmenter = WordSegmenter::new_auto(Default::default());
-            segmenter.segment_str(text).collect()
-        });
-        Self {
-            text,
-            language,
-            breaks: breaks.unwrap_or_default(),
-            has_names_in_capitals: text.contains(char::is_lowercase)
-                || text.split_whitespace().count() < 4,
-        }
-    }
-
-    /// What a token counts for, and the word that it belongs to.
-    fn judge(&self, token: &Token) -> (Importance, Range<usize>) {
-        let range = token.range.clone();
-        let written = &self.text[range.clone()];
-        let is_name = self.has_names_in_capitals
-            && written.len() > 1
-            && written.bytes().all(|it| it.is_ascii_uppercase());
-        let importance = match token.kind {
-            Kind::Character | Kind::Pair => return self.judge_unspaced(token),
-            _ if !is_name && is_function_word(written, self.language) => FUNCTION_WORD,
-            Kind::Part | Kind::Compound => PIECE,
-            Kind::Word => WORD,
-        };
-        (importance, range)
-    }
-
-    /// The index has characters and pairs, since a dictionary would cut a page's rare words wrongly.
-    /// In a question the dictionary only says which of those are likely to be words.
-    fn judge_unspaced(&self, token: &Token) -> (Importance, Range<usize>) {
-        let (first, last) = (
-            self.word_at(token.range.start),
-            self.word_at(token.range.end - 1),
-        );
-        let is_function = |word: &Range<usize>| self.is_function(&self.text[word.clone()]);
-        let length = |word: &Range<usize>| self.text[word.clone()].chars().count();
-        let importance = match (token.kind, length(&first), length(&last)) {
-            _ if is_function(&first) || is_function(&last) => FUNCTION_WORD,
-            (Kind::Character, 1, _) => SHORT_WORD,
-            (Kind::Character, ..) => CHARACTER,
-            (_, 1, 1) if first != last => GUESSED_WORD,
-            _ if first != last => PIECE,
-            // A Korean word ends in a particle, which differs with its place in the sentence.
-            (_, 3.., _) if token.range.end == first.end && self.is_korean(&first) => PIECE,
-            (_, length, _) => Importance::selecting(1.0, 1.0 / (length - 1).max(1) as f32),
-        };
-        (importance, first.start..last.end)
-    }
-
-    fn word_at(&self, offset: usize) -> Range<usize> {
-        let next = self.breaks.partition_point(|&at| at <= offset);
-        let start = next.checked_sub(1).map_or(0, |at| self.breaks[at]);
-        start..self.breaks.get(next).copied().unwrap_or(self.text.len())
-    }
-
-    /// The dictionary also has such words as 我的 and 是什么, which are two function words each.
-    fn is_function(&self, word: &str) -> bool {
-        let is_listed = |word| is_function_word(word, self.language);
-        let mut cuts = word
-            .char_indices()
-            .skip(1)
-            .take(3)
-            .map(|it| word.split_at(it.0));
-        is_listed(word) || cuts.any(|(a, b)| is_listed(a) && is_listed(b))
-    }
-
-    fn is_korean(&self, word: &Range<usize>) -> bool {
-        self.text[word.clone()].starts_with(|c| ('\u{ac00}'..='\u{d7af}').contains(&c))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -332,6 +211,10 @@ mod tests {
             ("en", "What does the WHO say of fog?", "WHO say fog"),
             ("en", "WHAT IS THE FOG RULE", "FOG RULE"),
             ("en", "The Who", "The Who"),
+            ("en", "What is From?", "From"),
+            ("en", "화장실은 어디에 있나요?", "화장실은"),
+            ("en", "会議室はいつ使えますか", "会議 室 使"),
+            ("en", "Tell me what ebb means", "ebb"),
             ("de", "Wann fährt die Fähre?", "fährt Fähre"),
             ("en", "Сколько стоит паром в тумане?", "стоит паром тумане"),
             ("en", "我的电池为什么发热？", "电池 发热"),

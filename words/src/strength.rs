@@ -15,7 +15,7 @@ pub fn strength(held: f32, asked: f32, words: f32) -> f32 {
 
 /// Whether a match of this [`strength`] is more likely chance than an answer.
 pub fn is_weak(strength: f32) -> bool {
-    strength <= 0.5
+    strength < 0.5
 }
 
 /// A sentence that says that `subject`, such as "No page", has these words. None without any.

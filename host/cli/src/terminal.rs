@@ -114,9 +114,10 @@ pub fn harmless(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// Prints a passage indented, under its table's header if it has one, and with a question's words marked.
-pub fn passage(text: &str, table_header: &str, matcher: &Matcher) {
-    for header in harmless(table_header).lines() {
+/// Prints a passage indented and with a question's words marked. `above` is dimmed: its headings, and
+/// its table's header.
+pub fn passage(text: &str, above: [&str; 2], matcher: &Matcher) {
+    for header in above.map(harmless).iter().flat_map(|it| it.lines()) {
         line(format_args!("    {}", style(header.trim_end()).dim()));
     }
     for text in harmless(text).lines().map(str::trim_end) {

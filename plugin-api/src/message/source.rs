@@ -74,7 +74,7 @@ message! {
         pub url: String,
         /// Higher is better. Scores are never compared across sources.
         pub score: f64,
-        /// How well it answers, from 0 to 1; up to 0.5 is weak. The host ranks the hits of several
+        /// How well it answers, from 0 to 1; below 0.5 is weak. The host ranks the hits of several
         /// sources by this. If it is unset, the host goes by the query's words in the passages.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub strength: Option<f64>,
@@ -104,6 +104,9 @@ message! {
         pub text: String,
         /// The heading that they stand under.
         pub heading: String,
+        /// The headings above them that they do not show, as `Bergen › Opening hours`.
+        #[serde(skip_serializing_if = "String::is_empty")]
+        pub breadcrumb: String,
         /// If they start among a table's rows, that table's header and the rule under it.
         #[serde(skip_serializing_if = "String::is_empty")]
         pub table_header: String,

@@ -123,6 +123,7 @@ lenient_structs! {
     struct Passage {
         text: String,
         heading: String,
+        breadcrumb: String,
         table_header: String,
         start_line: Option<u32>,
         end_line: Option<u32>,
@@ -252,6 +253,7 @@ impl From<Passage> for api::Passage {
             .start_page(it.start_page)
             .end_page(it.end_page)
             .heading(it.heading)
+            .breadcrumb(it.breadcrumb)
             .table_header(it.table_header)
             .start_line(it.start_line)
             .end_line(it.end_line)

@@ -10,6 +10,7 @@ pub(crate) fn hit(hit: &core::Hit) -> Hit {
     let passage = |found: &core::Passage| {
         Passage::new(found.text)
             .heading(found.heading)
+            .breadcrumb(&found.breadcrumb)
             .table_header(found.table_header)
             .start_line(found.start_line)
             .end_line(found.end_line)

@@ -87,3 +87,37 @@ async fn only_a_follow_up_without_a_subject_gets_the_earlier_pages() {
         assert_lacks(&said, "Fog");
     }
 }
+
+#[tokio::test]
+async fn a_one_word_follow_up_is_read_in_the_conversation_s_language() {
+    let home = Home::new();
+    home.write(
+        "w/nebel.md",
+        "# Nebel\n\nDie Fähre legt bei Nebel nicht ab.\n",
+    );
+    let server = home.serve(&["--wiki", "w"]).await;
+    let messages = json!([{"role": "user", "content": "Wann legt die Fähre nicht ab?"}]);
+    let result = server
+        .ask(json!({"query": "Warum?", "messages": messages}))
+        .await;
+    assert_has(text(&result), "> Die Fähre legt");
+}
+
+#[tokio::test]
+async fn the_words_of_a_secret_are_not_named() {
+    let home = harbour();
+    let model = Model::saying("Unwanted.").await;
+    let mut settings = model.settings();
+    settings["api_key"] = json!("correct horse staple");
+    home.adapter("model", "openai", settings);
+    let output = ask(
+        &home,
+        "Is correct horse staple a zebra?",
+        &["--evidence-only"],
+    )
+    .await;
+    assert!(
+        output.stdout.ends_with("No page has the word “zebra”.\n"),
+        "{output:?}"
+    );
+}

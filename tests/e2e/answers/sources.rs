@@ -35,6 +35,7 @@ async fn the_strongest_wiki_leads_and_is_named() {
         let found = server.tool(tool, arguments).await;
         let said = found["content"][0]["text"].as_str().unwrap();
         assert!(said.starts_with("=== wiki w ==="), "{said}");
+        assert_lacks(said, "Not found");
     }
 }
 

@@ -35,6 +35,14 @@ pub(super) fn with_conversation(question: &Question) -> Option<String> {
         .then(|| format!("{text} {}", earlier.join(" ")))
 }
 
+/// Finds the question's own words.
+pub(super) fn matcher(question: &Question) -> Matcher {
+    Matcher::following(
+        &question.text,
+        &with_conversation(question).unwrap_or_default(),
+    )
+}
+
 /// A page that both searches find comes first, with the passages for the question alone.
 pub(super) fn merge(
     mut alone: Found,

@@ -27,6 +27,7 @@ pub use self::strength::Weakness;
 pub(crate) use self::text::cut;
 pub use self::text::snippet;
 use crate::router::{Route, is_overload};
+use crate::secrets::redact;
 use crate::{Engine, Kind, SourceRef};
 
 #[derive(Clone, Default)]
@@ -179,12 +180,13 @@ impl Engine {
         if let Some(refusal) = refusals.as_ref().and_then(|all| all.first()) {
             return Err(Error::clone(refusal));
         }
-        let matcher = Matcher::new(&question.text);
+        let matcher = follow_up::matcher(&question);
         let evidence::Evidence {
             mut citations,
             ranked,
         } = evidence::gather(&mut searches, &matcher);
-        let weakness = strength::weakness(&citations, &ranked, &searches, &matcher);
+        let nameable = redact(&question.text);
+        let weakness = strength::weakness(&citations, &ranked, &searches, &matcher, &nameable);
         let without_model = match weakness {
             Some(_) => Basis::NothingFound,
             None => Basis::Evidence,

@@ -6,7 +6,7 @@ use pontoon_plugin_api::prelude::*;
 use serde::Serialize;
 
 use super::anchors::unanchored;
-use super::text::{cut, header_line, readable, readable_until};
+use super::text::{cut, preface, readable, readable_until};
 use super::{Citation, Question, Weakness};
 
 const SYSTEM: &str = include_str!("system.md");
@@ -58,8 +58,7 @@ impl Shown {
             // The shortest start of the verbatim text that reads as all that was left.
             let ends: Vec<_> = passage.text.char_indices().map(|(at, _)| at).collect();
             let end = ends.get(ends.partition_point(|&end| {
-                header_line(passage).len() + readable_until(passage, end).len()
-                    < left.trim_end().len()
+                preface(passage).len() + readable_until(passage, end).len() < left.trim_end().len()
             }));
             passage.text.truncate(end.copied().unwrap_or(usize::MAX));
             passage.end_line = passage
@@ -177,7 +176,7 @@ fn evidence(citations: &[Citation], ranked: &[usize], mut tokens_left: usize) ->
     let (mut text, mut shown) = (String::new(), Shown::default());
     for &at in ranked {
         let hit = &citations[at].hit;
-        let passages = hit.passages.iter().map(with_header).collect();
+        let passages = hit.passages.iter().map(with_preface).collect();
         let mut page = Line {
             n: at + 1,
             title: &hit.title,
@@ -209,8 +208,8 @@ fn evidence(citations: &[Citation], ranked: &[usize], mut tokens_left: usize) ->
     (text, shown)
 }
 
-fn with_header(passage: &Passage) -> String {
-    header_line(passage) + &readable(passage)
+fn with_preface(passage: &Passage) -> String {
+    preface(passage) + &readable(passage)
 }
 
 fn shorten(passages: &mut Vec<String>) -> bool {

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use futures_util::future::{OptionFuture, join, join_all};
 use pontoon_plugin_api::method;
 use pontoon_plugin_api::prelude::*;
-use pontoon_words::Matcher;
 
 use super::{Question, follow_up};
 use crate::router::{Route, Routed};
@@ -206,7 +205,7 @@ impl Engine {
         let wider = OptionFuture::from(wider.map(|text| Box::pin(ask(query.clone().text(text)))));
         let (Routed { mut result, route }, wider) = join(ask(query), wider).await;
         if let Some(Ok(together)) = wider.map(|routed| routed.result) {
-            let matcher = Matcher::new(&question.text);
+            let matcher = follow_up::matcher(question);
             result = result.map(|alone| follow_up::merge(alone, together, limit, &matcher));
         }
         if let Ok(found) = &mut result {

@@ -46,16 +46,18 @@ fn texts(hit: &Hit) -> impl Iterator<Item = &str> {
     let passages = hit
         .passages
         .iter()
-        .flat_map(|it| [&it.text, &it.heading, &it.table_header]);
+        .flat_map(|it| [&it.text, &it.heading, &it.breadcrumb, &it.table_header]);
     passages.chain([&hit.title]).map(String::as_str)
 }
 
-/// None if a page matches well, or no source was searched.
+/// None if a page matches well, or no source was searched. `nameable` is the question without its
+/// secrets, whose words would pass through a log one by one.
 pub(super) fn weakness(
     citations: &[Citation],
     ranked: &[usize],
     searches: &[Search],
     matcher: &Matcher,
+    nameable: &str,
 ) -> Option<Weakness> {
     let ranked = ranked.iter().map(|&at| &citations[at]);
     // Retired pages rank last, but one may be all that the sources say of the matter.
@@ -79,7 +81,9 @@ pub(super) fn weakness(
     } else {
         in_hits()
     };
-    words.retain(|word| lists.clone().all(|list| list.contains(word)));
+    words.retain(|word| {
+        nameable.contains(word.as_str()) && lists.clone().all(|list| list.contains(word))
+    });
     let subject = if is_certain {
         "No page"
     } else {

@@ -33,14 +33,25 @@ pub(super) fn quotable(passage: &Passage, title: &str) -> String {
             plain.push_str(&format!("*{heading}*\n\n"));
         }
     });
-    header_line(passage) + &text.trim_start_matches('\n').replace("*\n\n\n", "*\n\n")
+    let breadcrumb = match passage.breadcrumb.as_str() {
+        "" => String::new(),
+        headings => format!("*{headings}*\n\n"),
+    };
+    breadcrumb
+        + &line(&passage.table_header)
+        + &text.trim_start_matches('\n').replace("*\n\n\n", "*\n\n")
 }
 
-/// What goes before a passage that starts among a table's rows; else nothing.
-pub(super) fn header_line(passage: &Passage) -> String {
-    match passage.table_header.trim_end() {
+/// What a model needs before a passage in order to read it: its headings, and its table's header.
+pub(super) fn preface(passage: &Passage) -> String {
+    line(&passage.breadcrumb) + &line(&passage.table_header)
+}
+
+/// With a line end, unless it is empty.
+fn line(text: &str) -> String {
+    match text.trim_end() {
         "" => String::new(),
-        header => format!("{header}\n"),
+        text => format!("{text}\n"),
     }
 }
 

@@ -158,6 +158,9 @@ pub struct Excerpt {
     /// Unset for a single matching line.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub heading: Option<String>,
+    /// The headings above the text that it does not show.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub breadcrumb: String,
     /// If the text starts among a table's rows, that table's header.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub table_header: String,

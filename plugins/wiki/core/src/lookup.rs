@@ -137,9 +137,9 @@ impl<'a> Page<'a> {
 
     /// Whether it has this tag, or one that is nested in it, as `drink/hot` is in `drink`.
     pub fn has_tag(&self, tag: &str) -> bool {
-        let wanted = tag_key(tag);
+        let wanted = fold(&tag_key(tag));
         let is_wanted = |own: String| own == wanted || is_under(&own, &wanted);
-        self.meta().tags.iter().map(|it| tag_key(it)).any(is_wanted)
+        self.meta().tags.iter().map(|it| fold(it)).any(is_wanted)
     }
 
     /// Its `type`, else the name of its folder; empty for neither.

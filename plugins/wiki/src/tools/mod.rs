@@ -24,6 +24,7 @@ use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api::{self as api, CallOptions, Format, WikiResult, add_argument};
 use pontoon_wiki_core::{self as core, Wiki};
+use pontoon_words::is_weak;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -60,7 +61,7 @@ struct Response<T> {
     /// Whether it comes from a ranked search, which an embedding of the query would improve.
     is_ranked: bool,
     /// How well it answers a search. Of several wikis, the strongest comes first.
-    strength: f32,
+    strength: Option<f32>,
 }
 
 #[async_trait]
@@ -237,7 +238,8 @@ impl WikiTools {
                 Err(error) => failures.push((open_wiki.name.clone(), error)),
             }
         }
-        responses.sort_by(|a, b| b.1.strength.total_cmp(&a.1.strength));
+        let strength = |it: &(String, Response<Value>)| it.1.strength.unwrap_or(0.0);
+        responses.sort_by(|a, b| strength(b).total_cmp(&strength(a)));
         // The most useful first: a fault, then a miss that has names to suggest.
         failures.sort_by_key(|(_, it)| (it.kind == ErrorKind::NotFound, it.hint.is_none()));
         if responses.is_empty() && !failures.is_empty() {
@@ -272,7 +274,7 @@ impl<T: Serialize> Response<T> {
             data,
             quoted: Vec::new(),
             is_ranked: false,
-            strength: 0.0,
+            strength: None,
         }
     }
 
@@ -420,7 +422,14 @@ fn as_data<T: Serialize>(wikis: Vec<WikiResult<T>>, warnings: Vec<String>) -> To
     ToolOutput::new(serde_json::to_string(&data).unwrap_or_default()).data(data)
 }
 
-fn joined(responses: Vec<(String, Response<Value>)>, wikis: usize) -> String {
+/// Where one wiki answers, the others' "Not found" is left out.
+fn joined(mut responses: Vec<(String, Response<Value>)>, wikis: usize) -> String {
+    if responses
+        .iter()
+        .any(|it| it.1.strength.is_some_and(|it| !is_weak(it)))
+    {
+        responses.retain(|it| !it.1.strength.is_some_and(is_weak));
+    }
     let mut parts = responses.into_iter().map(|(name, response)| match wikis {
         0 | 1 => response.text,
         _ => format!("=== wiki {name} ===\n{}", response.text),

@@ -91,7 +91,7 @@ pub(super) fn find(view: &View<'_>, asked: api::FindPage) -> Result<Response<api
         (search.drafts, search.limit, search.passage_chars) = (WITH_DRAFTS, 50, 0);
         let mut hits = view.wiki.search(&search).map_err(failure)?;
         hits.retain(|hit| fits(&hit.page));
-        strength = hits.first().map_or(0.0, |hit| hit.strength * BY_TEXT);
+        strength = hits.first().map_or(0.0, |hit| hit.strength.min(BY_TEXT));
         let by_name = std::mem::take(&mut found).into_iter();
         let pages = hits.iter().map(|hit| hit.page).chain(by_name);
         found.extend(pages.unique_by(core::Page::index).take(RUNNERS_UP + 1));
@@ -120,7 +120,7 @@ pub(super) fn find(view: &View<'_>, asked: api::FindPage) -> Result<Response<api
         runners_up: others.iter().copied().map(name_of).collect(),
     };
     Ok(Response {
-        strength,
+        strength: Some(strength),
         ..Response::new(text, found).quoting(best.path())
     })
 }

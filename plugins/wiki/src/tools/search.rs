@@ -69,7 +69,18 @@ pub(super) fn search(view: &View<'_>, wanted: SearchWiki) -> Result<Response<Sea
         text: suggest::appended(text, &found.hints),
         quoted: found.results.iter().map(|hit| hit.path.clone()).collect(),
         is_ranked: found.total.is_none(),
-        strength: (found.results.first()).map_or(0.0, |hit| hit.strength.unwrap_or(1.0) as f32),
+        strength: match found.total {
+            Some(0) => None,
+            Some(_) => Some(1.0),
+            None => {
+                let leading = found
+                    .results
+                    .iter()
+                    .take(LEADING)
+                    .filter_map(|hit| hit.strength);
+                Some(leading.fold(0.0, f64::max) as f32)
+            }
+        },
         data: found,
     })
 }
@@ -94,6 +105,7 @@ fn mentions(view: &View<'_>, wanted: &SearchWiki, regex: bool) -> Result<(String
         let passages = lines.iter().map(|it| Excerpt {
             text: it.text.into(),
             heading: None,
+            breadcrumb: String::new(),
             table_header: String::new(),
             start_line: it.line,
             end_line: it.line,
@@ -196,6 +208,7 @@ fn excerpt(passage: &core::Passage) -> Excerpt {
     Excerpt {
         text: passage.text.into(),
         heading: Some(passage.heading.into()),
+        breadcrumb: passage.breadcrumb.clone(),
         table_header: passage.table_header.into(),
         start_line: passage.start_line,
         end_line: passage.end_line,
@@ -205,6 +218,9 @@ fn excerpt(passage: &core::Passage) -> Excerpt {
 /// The matching words are named above the text, which an edit may have to quote exactly.
 fn quoted(path: &str, passage: &Excerpt, matcher: &Matcher) -> String {
     let mut text = format!("{path}:{}-{}", passage.start_line, passage.end_line);
+    if !passage.breadcrumb.is_empty() {
+        let _ = write!(text, " under {}", passage.breadcrumb);
+    }
     let words = matcher.words_in(&passage.text);
     if !words.is_empty() {
         let _ = write!(

@@ -61,7 +61,11 @@ pub fn passages(answer: &Answer) {
                 let location = citation.location_of([passage]);
                 terminal::line(format_args!("\n  {}", style(harmless(&location)).cyan()));
             }
-            terminal::passage(&passage.text, &passage.table_header, &answer.matcher);
+            terminal::passage(
+                &passage.text,
+                [&passage.breadcrumb, &passage.table_header],
+                &answer.matcher,
+            );
         }
     }
 }

@@ -223,7 +223,11 @@ fn show_passages(hit: &SearchHit, is_first: bool, matcher: &Matcher) {
         if at > 0 {
             terminal::line(format_args!("\n  {}", place(passage)));
         }
-        terminal::passage(&passage.text, &passage.table_header, matcher);
+        terminal::passage(
+            &passage.text,
+            [&passage.breadcrumb, &passage.table_header],
+            matcher,
+        );
     }
     terminal::line("");
 }

@@ -53,7 +53,7 @@ pub(crate) struct Citation<'a> {
     source_refs: &'a [String],
     /// Whether the model that wrote the answer saw it.
     shown: bool,
-    /// From 0 to 1, how well it answers; up to 0.5 is weak
+    /// From 0 to 1, how well it answers; below 0.5 is weak
     strength: f64,
     passages: Vec<Passage<'a>>,
     /// For each of its anchors in the answer, in order, the index of the passage that it cites
@@ -76,6 +76,9 @@ pub(crate) struct Citation<'a> {
 struct Passage<'a> {
     text: &'a str,
     heading: &'a str,
+    /// The headings above the text that it does not show
+    #[serde(skip_serializing_if = "str::is_empty")]
+    breadcrumb: &'a str,
     /// If the text starts among a table's rows, that table's header
     #[serde(skip_serializing_if = "str::is_empty")]
     table_header: &'a str,
@@ -140,6 +143,7 @@ fn citation<'a>(answer: &Answer, citation: &'a ask::Citation) -> Citation<'a> {
     let passages = hit.passages.iter().map(|it| Passage {
         text: &it.text,
         heading: &it.heading,
+        breadcrumb: &it.breadcrumb,
         table_header: &it.table_header,
         start_line: it.start_line,
         end_line: it.end_line,

@@ -18,7 +18,9 @@ use crate::decode::decode_slice;
 use crate::parse::Marks;
 use crate::paths::stem;
 use crate::scan::{self, Stamp};
-use crate::{Document, Error, Folder, LinkForm, Meta, Options, Problem, ProblemKind, Value};
+use crate::{
+    Document, Error, Folder, Heading, LinkForm, Meta, Options, Problem, ProblemKind, Value,
+};
 
 /// The frontmatter that is searched along with the body. Names are also searched apart.
 const SEARCHED_FIELDS: &[&str] = &[
@@ -90,6 +92,7 @@ impl Parsed {
         let outline = Outline {
             body_start: frontmatter.body_start,
             links,
+            parents: parents(&headings),
             headings,
             problems,
             spans,
@@ -129,6 +132,17 @@ impl Parsed {
         }
         String::from_utf8(bytes).unwrap_or_else(|_| self.text.clone())
     }
+}
+
+fn parents(headings: &[Heading]) -> Vec<Option<u32>> {
+    let mut open: Vec<u32> = Vec::new();
+    let parent = |(at, heading): (u32, &Heading)| {
+        open.retain(|it| headings[*it as usize].level < heading.level);
+        let parent = open.last().copied();
+        open.push(at);
+        parent
+    };
+    (0..).zip(headings).map(parent).collect()
 }
 
 type Built = (Option<Shard>, Vec<(String, Problem)>);

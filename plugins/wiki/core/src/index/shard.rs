@@ -110,6 +110,16 @@ pub(crate) struct Outline {
     pub headings: Vec<Heading>,
     pub problems: Vec<Problem>,
     pub spans: Vec<Span>,
+    /// For each heading, the one that it stands under.
+    pub parents: Vec<Option<u32>>,
+}
+
+impl Outline {
+    /// The places of the headings that a passage stands under, the nearest first.
+    pub fn headings_above(&self, span: &Span) -> impl Iterator<Item = usize> + Clone + use<'_> {
+        let parent = |at: &u32| self.parents.get(*at as usize).copied().flatten();
+        std::iter::successors(span.heading, parent).map(|at| at as usize)
+    }
 }
 
 pub(super) struct Packer {

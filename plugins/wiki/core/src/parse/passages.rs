@@ -21,6 +21,8 @@ pub(crate) struct Span {
     pub heading: Option<u32>,
     /// The percentage of it that is links. A list of links names a topic but says little.
     pub linked: u8,
+    /// The percentage of it that is code blocks and tables, which have many words and explain few.
+    pub structured: u8,
 }
 
 impl Span {
@@ -84,10 +86,24 @@ pub(super) fn split(text: &str, start: usize, body: &Body, lines: &Lines) -> Vec
             line: lines.at(range.start),
             heading: heading.map(|at| at as u32),
             linked,
+            structured: (structured_bytes(piece, &range, body) * 100 / range.len()).min(100) as u8,
             range,
         }
     };
     pieces.map(span).collect()
+}
+
+fn structured_bytes(piece: &str, range: &Range<usize>, body: &Body) -> usize {
+    // Code within a sentence is shorter than this.
+    const SHORTEST_BLOCK: usize = 80;
+    let first = body.verbatim.partition_point(|it| it.end <= range.start);
+    let code = body.verbatim[first..]
+        .iter()
+        .take_while(|it| it.start < range.end);
+    let blocks = code.filter(|it| it.len() >= SHORTEST_BLOCK);
+    let rows = piece.lines().filter(|line| line.starts_with('|'));
+    let inside = blocks.map(|it| it.end.min(range.end) - it.start.max(range.start));
+    inside.chain(rows.map(str::len)).sum()
 }
 
 /// The bytes of a link. One that opens an item of a list takes half of the item with it, since the

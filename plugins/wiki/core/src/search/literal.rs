@@ -52,17 +52,13 @@ pub(super) fn search<'a>(
     keep_best(&mut scored, search.limit);
     let hit = |(index, score)| {
         let page = Page::new(wiki, index);
-        let clues = Clues {
-            page,
-            terms: vec![Sought {
-                weight: 1.0,
-                selects: true,
-                is_in_name: false,
-            }],
-            mentions: &mentions(page),
-            nearest: None,
+        let sought = Sought {
+            weight: 1.0,
+            selects: true,
+            is_in_name: false,
         };
-
+        let mentions = mentions(page);
+        let clues = Clues::new(page, vec![sought], &mentions);
         Hit {
             page,
             score,

@@ -107,6 +107,8 @@ pub struct Passage<'a> {
     pub text: &'a str,
     /// The heading that they stand under, or nothing.
     pub heading: &'a str,
+    /// The headings above them that they do not show, as `Bergen › Opening hours`, without the title.
+    pub breadcrumb: String,
     /// If they start inside a table, its header and the rule under that; else nothing.
     pub table_header: &'a str,
     /// The first line in the file, counted from 1.

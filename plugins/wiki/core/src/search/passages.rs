@@ -7,7 +7,7 @@ use pontoon_words::Question;
 use super::bm25::rarity;
 use super::postings::Mention;
 use super::proximity;
-use crate::Page;
+use crate::{Heading, Page};
 
 /// What the words of the page's own name count for together, beside the weightiest other word that it
 /// has. The whole page is about them.
@@ -23,6 +23,8 @@ const PHRASE_SLACK: u32 = 3;
 const NEAREST_WEIGHT: f32 = 0.2;
 /// What a passage loses if it is all links.
 const LINK_DISCOUNT: f32 = 0.8;
+/// And if it is all code or table.
+const STRUCTURE_DISCOUNT: f32 = 0.35;
 /// A further passage must score this share of the best one.
 const WORTH_QUOTING: f32 = 0.25;
 
@@ -43,6 +45,8 @@ pub(super) struct Clues<'a, 'm> {
     pub mentions: &'m [Mention],
     /// The passage that is nearest in meaning.
     pub nearest: Option<usize>,
+    /// Whether the question asks about the page by its name.
+    pub is_named: bool,
 }
 
 impl<'a, 'm> Clues<'a, 'm> {
@@ -61,7 +65,7 @@ impl<'a, 'm> Clues<'a, 'm> {
             .filter(|it| it.is_in_name)
             .map(|it| it.weight)
             .sum::<f32>();
-        for term in terms.iter_mut().filter(|it| it.is_in_name) {
+        for term in terms.iter_mut().filter(|it| it.is_in_name && other > 0.0) {
             term.weight *= NAME_WEIGHT * (other / named).min(1.0);
         }
         Self {
@@ -77,6 +81,7 @@ impl<'a, 'm> Clues<'a, 'm> {
             terms: Vec::new(),
             mentions: &[],
             nearest: None,
+            is_named: false,
         }
     }
 
@@ -107,10 +112,15 @@ pub(super) fn ranked(clues: &Clues, question: &Question) -> Option<Vec<usize>> {
         );
         sought.selects && !sought.is_in_name && term.is_none_or(|it| it.share > 0.0)
     };
-    let is_named = clues.terms.iter().any(|it| it.is_in_name);
     let body = clues.within(&(outline.body_start..usize::MAX));
-    if !body.iter().any(says_more) && (is_named || clues.nearest.is_none()) {
-        return None;
+    if !body.iter().any(says_more) {
+        if let Some(section) = section_on(clues, question) {
+            return Some(section);
+        }
+        let is_in_name = clues.terms.iter().any(|it| it.is_in_name);
+        if is_in_name && opens_with_it(clues) || !is_in_name && clues.nearest.is_none() {
+            return None;
+        }
     }
     let mut scored = by_terms(clues, question);
     add_phrases(clues, question, &mut scored);
@@ -128,6 +138,7 @@ pub(super) fn ranked(clues: &Clues, question: &Question) -> Option<Vec<usize>> {
     }
     for (at, score) in &mut scored {
         *score *= 1.0 - LINK_DISCOUNT * f32::from(spans[*at].linked) / 100.0;
+        *score *= 1.0 - STRUCTURE_DISCOUNT * f32::from(spans[*at].structured) / 100.0;
     }
     scored.sort_by(|a, b| b.1.total_cmp(&a.1));
     let least = scored.first().map_or(0.0, |best| best.1 * WORTH_QUOTING);
@@ -140,37 +151,92 @@ pub(super) fn ranked(clues: &Clues, question: &Question) -> Option<Vec<usize>> {
     )
 }
 
-/// Each passage that has a term, in order.
-fn by_terms(clues: &Clues, question: &Question) -> Vec<(usize, f32)> {
+/// The passages under a heading that is just what the question asks about.
+fn section_on(clues: &Clues, question: &Question) -> Option<Vec<usize>> {
+    let (outline, length) = (clues.page.outline(), question.subject.as_ref()?.len());
+    let is_about_it = |heading: &Heading| {
+        let mut counted = question
+            .terms
+            .iter()
+            .enumerate()
+            .filter(|it| it.1.share > 0.0);
+        heading.text.len() <= length + 3
+            && heading.text != clues.page.title()
+            && counted.all(|(term, _)| {
+                clues
+                    .within(&heading.range)
+                    .iter()
+                    .any(|it| it.term as usize == term)
+            })
+    };
+    let heading = outline.headings.iter().position(is_about_it)?;
+    let is_under = |at: &usize| {
+        outline
+            .headings_above(&outline.spans[*at])
+            .any(|it| it == heading)
+    };
+    let section = Vec::from_iter((0..outline.spans.len()).filter(is_under));
+    (!section.is_empty()).then_some(section)
+}
+
+/// Whether the opening is the place for a question whose words are all in the page's name. It is not
+/// for a part of the name that only a later passage speaks of.
+fn opens_with_it(clues: &Clues) -> bool {
     let outline = clues.page.outline();
-    let mut holders = Vec::new();
-    // For each term, in how many passages it is, and the last of those.
-    let mut spread = vec![(0, usize::MAX); clues.terms.len()];
-    let (mut heading, mut above, mut rest) = (None, &[][..], clues.mentions);
-    for (at, span) in outline.spans.iter().enumerate() {
+    let title = outline
+        .headings
+        .first()
+        .filter(|it| it.text == clues.page.title());
+    let body = clues.within(&(title.map_or(outline.body_start, |it| it.range.end)..usize::MAX));
+    let first = body.iter().find(|it| clues.terms[it.term as usize].selects);
+    let opening = outline.spans.first().map_or(0, |it| it.range.end);
+    clues.is_named || first.is_none_or(|it| (it.at as usize) < opening)
+}
+
+/// The mentions in each of some ranges, which are in order and apart.
+fn apart(
+    mut rest: &[Mention],
+    ranges: impl Iterator<Item = Range<usize>>,
+) -> impl Iterator<Item = &[Mention]> {
+    ranges.map(move |range| {
         let before = |limit| {
             rest.iter()
                 .take_while(|it| (it.at as usize) < limit)
                 .count()
         };
-        let (start, end) = (before(span.range.start), before(span.range.end));
-        let own = &rest[start..end];
-        rest = &rest[end..];
+        let (start, (taken, later)) = (before(range.start), rest.split_at(before(range.end)));
+        rest = later;
+        &taken[start..]
+    })
+}
+
+/// Each passage that has a term, in order.
+fn by_terms(clues: &Clues, question: &Question) -> Vec<(usize, f32)> {
+    let outline = clues.page.outline();
+    let headings = outline.headings.iter().map(|it| it.range.clone());
+    let in_headings = Vec::from_iter(apart(clues.mentions, headings));
+    // A passage is about all the headings above it. The title's words do not choose passages.
+    let above = |at: usize| {
+        let headings = outline.headings_above(&outline.spans[at]);
+        let mentions = headings.flat_map(|it| in_headings[it]).copied();
+        mentions.filter(|it| !clues.terms[it.term as usize].is_in_name)
+    };
+    let mut holders = Vec::new();
+    // For each term, in how many passages it is, and the last of those.
+    let mut spread = vec![(0, usize::MAX); clues.terms.len()];
+    let spans = outline.spans.iter().map(|it| it.range.clone());
+    for (at, own) in apart(clues.mentions, spans).enumerate() {
         for mention in own {
             let (count, last) = &mut spread[mention.term as usize];
             *count += usize::from(std::mem::replace(last, at) != at);
         }
-        // A passage far under a heading is still about it.
-        if std::mem::replace(&mut heading, span.heading) != span.heading {
-            let found = heading.and_then(|it| outline.headings.get(it as usize));
-            above = found.map_or(&[], |it| clues.within(&it.range));
-        }
         if own
             .iter()
-            .chain(above)
+            .copied()
+            .chain(above(at))
             .any(|it| clues.terms[it.term as usize].selects)
         {
-            holders.push((at, own, above));
+            holders.push((at, own));
         }
     }
     // A word that is all over the page says less of any one passage.
@@ -181,9 +247,9 @@ fn by_terms(clues: &Clues, question: &Question) -> Vec<(usize, f32)> {
     let weights = Vec::from_iter(spread.iter().enumerate().map(weight));
     let is_short = question.terms.iter().map(|it| it.share).sum::<f32>() <= SHORT;
     let mut counts = vec![0.0; clues.terms.len()];
-    let score = |(at, own, above): (usize, &[Mention], &[Mention])| {
+    let score = |(at, own): (usize, &[Mention])| {
         counts.fill(0.0);
-        for mention in own.iter().chain(above) {
+        for mention in own.iter().copied().chain(above(at)) {
             counts[mention.term as usize] += mention.likeness;
         }
         let held = counts

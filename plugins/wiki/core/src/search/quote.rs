@@ -7,6 +7,7 @@ use pontoon_words::Question;
 use super::Passage;
 use super::passages::{Clues, ranked, worth};
 use crate::Page;
+use crate::parse::Span;
 
 /// How many passages count as a page's opening.
 const OPENING: usize = 4;
@@ -16,6 +17,8 @@ const SHORTEST_CUT: usize = 160;
 const LONGEST_TABLE: usize = 1 << 20;
 /// A longer header is not repeated.
 const LONGEST_HEADER: usize = 1000;
+/// Of a heading in a breadcrumb, in bytes.
+const LONGEST_HEADING: usize = 200;
 
 /// The passages that answer best, up to `budget` characters in all.
 pub(super) fn best<'a>(
@@ -29,11 +32,11 @@ pub(super) fn best<'a>(
     }
 }
 
-/// The first passages in their order, but lists of links last.
+/// The first passages in their order, but code and tables after prose, and lists of links last.
 pub(super) fn opening(page: Page<'_>, budget: usize) -> Vec<Passage<'_>> {
     let spans = &page.outline().spans;
     let mut first = Vec::from_iter(0..spans.len().min(OPENING));
-    first.sort_by_key(|&at| spans[at].is_listing());
+    first.sort_by_key(|&at| (spans[at].is_listing(), at > 0 && spans[at].structured > 60));
     passages(&Clues::none(page), &first, budget)
 }
 
@@ -67,6 +70,7 @@ pub(super) fn passages<'a>(
             passages.push(Passage {
                 text,
                 heading,
+                breadcrumb: breadcrumb(page, span, span.range.start + range.start),
                 table_header: table_header(page, span.range.start + range.start)
                     .unwrap_or_default(),
                 start_line,
@@ -138,6 +142,19 @@ fn window(text: &str, offset: usize, clues: &Clues, budget: usize) -> Range<usiz
 
 fn line_ends(text: &str) -> u32 {
     text.bytes().map(|byte| u32::from(byte == b'\n')).sum()
+}
+
+/// The headings above a passage that lie before `start`, the outermost first.
+fn breadcrumb(page: Page<'_>, span: &Span, start: usize) -> String {
+    let outline = page.outline();
+    let above = outline
+        .headings_above(span)
+        .filter_map(|at| outline.headings.get(at));
+    let unseen = above.filter(|it| it.range.end <= start && it.text != page.title());
+    let mut names =
+        Vec::from_iter(unseen.map(|it| &it.text[..it.text.floor_char_boundary(LONGEST_HEADING)]));
+    names.reverse();
+    names.join(" › ")
 }
 
 /// The first two lines of the table, if the text from `at` on starts in one of its later rows.

@@ -149,6 +149,7 @@ impl<'a> Ranking<'a> {
         let page = Page::new(self.wiki, candidate.page);
         let mut clues = self.clues(page, &candidate.mentions);
         clues.nearest = near.and_then(|near| near.span(page));
+        clues.is_named = self.named.iter().any(|it| it.0 == candidate.page);
         let by_words = strength::of_match(&clues, &self.question, &self.terms);
 
         Hit {

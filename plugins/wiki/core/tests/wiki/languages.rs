@@ -36,6 +36,7 @@ fn a_word_is_found_however_it_is_put_together() {
         ("Send an e-mail.", "email"),
         ("Send an email.", "e-mail"),
         ("Save it as UTF-8.", "utf8"),
+        ("화장실은 2층에 있습니다", "화장실이 어디예요?"),
         ("Der Hafenmeister ist nicht da.", "Hafen"),
         ("Der Plan ist nicht neu.", "Fahrplan"),
     ] {
@@ -93,6 +94,8 @@ fn every_mode_folds_case_and_accents() {
         search.mode = Mode::Literal;
         assert_eq!(wiki.search(&search).unwrap().len(), 1, "{query}");
     }
+    let wide = Site::new(&[("a.md", "ﬁne，Ｗｉｄｅ")]).open();
+    assert_eq!(lines(&wide, "fine，wide", false, false).len(), 1);
     assert_eq!(wiki.pages_about("MENU", false, 1).len(), 1);
 }
 
@@ -106,7 +109,7 @@ fn a_tag_is_whole_and_includes_those_nested_in_it() {
         ["नाश्ता", "cre\u{300}me", "🍵/green", "drink/hot", "👍🏽"]
     );
     assert!(
-        ["#Drink", "drink/hot", "🍵", "Crème"]
+        ["#Drink", "drink/hot", "🍵", "Crème", "creme"]
             .iter()
             .all(|it| page.has_tag(it))
     );

@@ -25,6 +25,15 @@ fn a_term_gets_its_definition() {
 }
 
 #[test]
+fn prose_comes_before_a_table_that_only_has_the_words() {
+    let text = "# Gear\n\n## Stock\n\n| Item | Count |\n|---|---|\n| spare rope | 2 |\n| black tar | 1 |\n\n## Care\n\nWe seal any rope with warm tar.\n";
+    assert_eq!(
+        heading(&Site::new(&[("a.md", text)]).open(), "rope tar"),
+        "Care"
+    );
+}
+
+#[test]
 fn the_page_that_is_asked_about_beats_those_that_mention_it() {
     let wiki = Site::new(&[
         ("a.md", "# Dead reckoning errors\n\nDead reckoning drifts."),
@@ -82,4 +91,37 @@ fn words_that_stand_together_are_stronger_than_scattered_ones() {
     assert!(hits[0].strength > 0.99 && hits[1].is_weak(), "{hits:?}");
     let search = Search::new("Do the storks nest in Zanzibar?");
     assert_eq!(wiki.unknown_words(&search).unwrap(), ["storks", "Zanzibar"]);
+}
+
+#[test]
+fn every_heading_above_a_passage_counts_and_is_named() {
+    let city = |name| {
+        format!(
+            "## {name}\n\nAn office.\n\n### Opening hours\n\nFrom {}.\n\n",
+            str::len(name)
+        )
+    };
+    let text = format!("# Offices\n\n{}{}", city("Oslo"), city("Bergen"));
+    let wiki = Site::new(&[("a.md", &text)]).open();
+    let hits = wiki
+        .search(&Search::new("opening hours in Bergen"))
+        .unwrap();
+    let best = &hits[0].passages[0];
+    assert_eq!(
+        (best.text, &*best.breadcrumb),
+        ("### Opening hours\n\nFrom 6.", "Bergen")
+    );
+}
+
+#[test]
+fn a_part_of_a_name_gets_its_own_section() {
+    let text = "# Cars, dogs and bicycles\n\nUse the ramp.\n\n## Bicycles\n\nPush them.\n\n## Pets\n\nDogs ride free.\n";
+    let faq = "# Questions\n\nAsk us.\n\n## Refund policy\n\nWithin a week.\n";
+    let wiki = Site::new(&[("a.md", text), ("Refund policy.md", faq)]).open();
+    assert_eq!(heading(&wiki, "bicycles"), "Bicycles");
+    assert_eq!(heading(&wiki, "dogs"), "Pets");
+    assert_eq!(
+        heading(&wiki, "What is the refund policy?"),
+        "Refund policy"
+    );
 }
