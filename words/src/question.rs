@@ -97,6 +97,13 @@ impl Question {
         question.finish()
     }
 
+    /// Whether a term is in one of the phrases.
+    pub fn is_in_phrase(&self, term: usize) -> bool {
+        self.phrases
+            .iter()
+            .any(|it| it.first == term || it.second == term)
+    }
+
     /// The words that count, as they are written, each once.
     pub fn words(&self) -> impl Iterator<Item = &str> {
         let counted = self

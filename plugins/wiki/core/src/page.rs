@@ -231,7 +231,7 @@ impl<'a> Page<'a> {
     pub(crate) fn slice(&self, range: Range<usize>) -> &'a str {
         self.bytes()
             .get(range)
-            .and_then(|bytes| str::from_utf8(bytes).ok())
+            .and_then(|bytes| simdutf8::basic::from_utf8(bytes).ok())
             .unwrap_or_default()
     }
 

@@ -16,6 +16,8 @@ const K1: f32 = 1.2;
 const NAME_WEIGHT: f32 = 2.0;
 /// A term that is in more pages finds enough without the words that are related to it.
 const RARE: usize = 20;
+/// Beside more terms than this, those that only reorder pages change nothing, and are the costliest.
+const PLENTY: usize = 12;
 
 /// A term, as the wiki has it.
 #[derive(Default)]
@@ -51,16 +53,21 @@ pub(super) struct Scored {
 pub(super) fn score(wiki: &Wiki, question: &Question, norms: &Norms) -> io::Result<Scored> {
     let mut scores = vec![0.0; norms.slots.len()];
     let mut terms = Vec::from_iter(question.terms.iter().map(|_| Known::default()));
-    let mut holders = Vec::new();
+    let mut holders = Vec::with_capacity(scores.len());
+    let selecting = question.terms.iter().filter(|it| it.selects).count();
     // The terms that only reorder come last, when it is known which pages match.
     let mut order = Vec::from_iter(question.terms.iter().enumerate());
     order.sort_by_key(|(_, term)| (!term.selects, term.whole.is_some()));
     for (at, term) in order {
         // Whoever asks for a name that the wiki has does not want every page with a part of it.
         let selects = term.selects && term.whole.is_none_or(|whole| terms[whole].pages == 0);
+        let is_moot = term.weight == 0.0 || !term.selects && selecting > PLENTY;
+        if is_moot && !question.is_in_phrase(at) {
+            continue;
+        }
         let known = &mut terms[at];
         known.lists = postings::of_term(wiki, term, |shard| &shard.body)?;
-        if term.weight == 0.0 {
+        if is_moot {
             continue;
         }
         holders.clear();

@@ -63,10 +63,13 @@ impl List {
         }
         let is_foreign = |slot: u32| !self.languages.contains(norms.slots[slot as usize].language);
         let is_mixed = self.languages != norms.languages;
-        let is_hidden = |it: &mut (u32, f32)| it.1 == 0.0 || is_mixed && is_foreign(it.0);
-        if is_mixed || holders[first..].iter().any(|it| it.1 == 0.0) {
-            holders.extract_if(first.., is_hidden).for_each(drop);
+        let is_hidden = |it: (u32, f32)| it.1 == 0.0 || is_mixed && is_foreign(it.0);
+        let mut kept = first;
+        for at in first..holders.len() {
+            holders[kept] = holders[at];
+            kept += usize::from(!is_hidden(holders[at]));
         }
+        holders.truncate(kept);
         Ok(())
     }
 }

@@ -118,10 +118,7 @@ impl<'a> Ranking<'a> {
         };
         let mut best = Vec::from_iter(pages.into_iter().map(candidate));
         // Function words are everywhere, so their places are read only for the pages to be quoted.
-        let in_phrase = |term: usize| {
-            let mut phrases = self.question.phrases.iter();
-            !selects(term) && phrases.any(|it| it.first == term || it.second == term)
-        };
+        let in_phrase = |term: usize| !selects(term) && self.question.is_in_phrase(term);
         let pages = best.iter_mut().map(|it| (it.page, &mut it.mentions));
         read_mentions(self.wiki, &self.terms, in_phrase, pages)?;
         Ok(best)
