@@ -61,6 +61,7 @@ impl Question {
         let reader = Reader::new(text, Language::of_question(text, languages));
         let mut question = Self::default();
         let (mut previous, mut previous_word, mut whole) = (None, None, None);
+        let mut compound = None;
         split(text, |token| {
             let Some((importance, word)) = reader.judge(&token) else {
                 return;
@@ -78,11 +79,20 @@ impl Question {
                 second: at,
                 distance: (start - from) as u32,
             };
-            if matches!(token.kind, Kind::Part | Kind::Compound) {
-                if token.kind == Kind::Part && question.terms[at].share == 0.0 {
-                    question.terms[at].whole = whole;
+            match (token.kind, whole) {
+                (Kind::Part, _) if question.terms[at].share == 0.0 => {
+                    question.terms[at].whole = whole
                 }
+                (Kind::Compound, Some(first)) => {
+                    question.also_found_as(first, *compound.insert(at))
+                }
+                _ => {}
+            }
+            if matches!(token.kind, Kind::Part | Kind::Compound) {
                 return;
+            }
+            if let Some(compound) = compound.take() {
+                question.also_found_as(at, compound);
             }
             (whole, question.terms[at].whole) = (Some(at), None);
             if importance.selects || token.kind != Kind::Character {
@@ -161,6 +171,15 @@ impl Question {
         term.share = term.share.max(importance.share);
         term.selects |= importance.selects;
         Some(at)
+    }
+
+    /// A page that has `email` has both halves of `e-mail`.
+    fn also_found_as(&mut self, half: usize, compound: usize) {
+        for stem in self.terms[compound].stems.clone() {
+            if !self.terms[half].stems.contains(&stem) {
+                self.terms[half].stems.push(stem);
+            }
+        }
     }
 
     fn finish(mut self) -> Self {

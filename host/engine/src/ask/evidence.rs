@@ -9,6 +9,7 @@ use super::{Search, strength};
 
 /// Between hits of one strength, the sources take turns. This makes a rank count for no more than that.
 const RANK_OFFSET: f32 = 600.0;
+/// No weight lifts a weak hit over one that answers.
 const WEAK_MERIT: f32 = 1e-12;
 
 #[derive(Debug, Clone, Default)]
@@ -110,14 +111,23 @@ fn cite(searches: &mut [Search], matcher: &Matcher) -> Vec<(Citation, f32)> {
     for search in searches {
         let weights = search.source.replicas().iter().map(|it| it.weight());
         let weight = weights.max().unwrap_or(100) as f32;
-        // A source knows its own pages best, so none of them passes one that it ranks higher.
+        // A source knows its own pages best, so they keep its order.
         let mut ceiling = 1.0_f32;
         let hits = search
             .result
             .as_mut()
             .map(|found| std::mem::take(&mut found.hits));
+        let mut hits = hits.unwrap_or_default();
+        // But a hit that it calls weak must not hold back the answer just behind it.
+        let leading = hits.len().min(strength::LEADING);
+        hits[..leading].sort_by_key(|hit| {
+            (
+                !hit.retired.is_empty(),
+                hit.strength.is_some_and(|it| is_weak(it as f32)),
+            )
+        });
         let prefix = format!("{}:", search.source.id);
-        for (position, mut hit) in hits.unwrap_or_default().into_iter().enumerate() {
+        for (position, mut hit) in hits.into_iter().enumerate() {
             let own = [&hit.id, &hit.path]
                 .into_iter()
                 .find(|it| !it.is_empty())
@@ -144,7 +154,6 @@ fn cite(searches: &mut [Search], matcher: &Matcher) -> Vec<(Citation, f32)> {
                     strength,
                     ..Citation::default()
                 };
-                // No weight lifts a weak hit over one that answers.
                 let merit =
                     ceiling.max(0.01) * weight * if is_weak(ceiling) { WEAK_MERIT } else { 1.0 };
                 citations.push((citation, merit / (RANK_OFFSET + position as f32)));

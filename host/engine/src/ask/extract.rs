@@ -5,6 +5,7 @@ use std::fmt::Write;
 use pontoon_words::is_weak;
 
 use super::anchors::anchor;
+use super::strength::LEADING;
 use super::text::quotable;
 use super::{Answer, Basis, Citation};
 
@@ -12,8 +13,6 @@ use super::{Answer, Basis, Citation};
 const QUOTED: usize = 5;
 /// How many pages are named as the nearest.
 const NEAREST: usize = 3;
-/// A weak page is still quoted among so many first ones, since the answer may be in other words.
-const LEADING: usize = 3;
 
 /// The text, if it is not a model's to write. It sets the citations' anchors.
 pub(super) fn text(answer: &mut Answer, ranked: &[usize]) -> Option<String> {
@@ -95,6 +94,7 @@ fn best_passages(answer: &mut Answer, ranked: &[usize]) -> String {
 fn worth_quoting(citations: &[Citation], ranked: &[usize]) -> Vec<usize> {
     let strength = |at: usize| citations[at].strength;
     let best = ranked.iter().map(|&at| strength(at)).fold(0.0, f32::max);
+    // A weak page among the first is still quoted, since it may answer in other words.
     let is_near = |turn: usize, at: usize| {
         !is_weak(strength(at)) || turn < LEADING && strength(at) >= best / 2.0
     };

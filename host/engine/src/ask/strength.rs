@@ -6,7 +6,7 @@ use pontoon_words::{Matcher, is_weak, naming_unknown};
 use super::{Citation, Search};
 
 /// There is an answer if one of so many first pages is not weak.
-const LEADING: usize = 3;
+pub(super) const LEADING: usize = 3;
 
 /// Says that no page matches the question well.
 #[derive(Debug, Clone)]

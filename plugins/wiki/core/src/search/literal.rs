@@ -55,6 +55,7 @@ pub(super) fn search<'a>(
         let sought = Sought {
             weight: 1.0,
             selects: true,
+            counts: true,
             is_in_name: false,
         };
         let mentions = mentions(page);

@@ -33,6 +33,8 @@ const WORTH_QUOTING: f32 = 0.25;
 pub(super) struct Sought {
     pub weight: f32,
     pub selects: bool,
+    /// Whether it is one of the words that the question is about.
+    pub counts: bool,
     /// Whether it is in the page's title, an alias or the file's name.
     pub is_in_name: bool,
 }
@@ -52,9 +54,9 @@ pub(super) struct Clues<'a, 'm> {
 impl<'a, 'm> Clues<'a, 'm> {
     /// Takes the terms with the weights that rank pages, and gives them those that choose passages.
     pub fn new(page: Page<'a>, mut terms: Vec<Sought>, mentions: &'m [Mention]) -> Self {
-        terms
-            .iter_mut()
-            .for_each(|it| it.weight *= f32::from(it.selects));
+        for term in terms.iter_mut().filter(|it| !it.selects) {
+            term.weight = 0.0;
+        }
         let present = mentions.iter().map(|it| terms[it.term as usize]);
         let other = present
             .filter(|it| !it.is_in_name)
@@ -105,32 +107,26 @@ pub(super) fn worth(mentions: f32) -> f32 {
 pub(super) fn ranked(clues: &Clues, question: &Question) -> Option<Vec<usize>> {
     let outline = clues.page.outline();
     let spans = &outline.spans;
-    let says_more = |it: &Mention| {
-        let (sought, term) = (
-            clues.terms[it.term as usize],
-            question.terms.get(it.term as usize),
-        );
-        sought.selects && !sought.is_in_name && term.is_none_or(|it| it.share > 0.0)
-    };
+    let says_more = |term: &Sought| term.counts && !term.is_in_name;
     let body = clues.within(&(outline.body_start..usize::MAX));
-    if !body.iter().any(says_more) {
-        if let Some(section) = section_on(clues, question) {
-            return Some(section);
+    if !body
+        .iter()
+        .any(|it| says_more(&clues.terms[it.term as usize]))
+    {
+        // Words that the page lacks may still be there in meaning.
+        if let Some(nearest) = clues.nearest.filter(|_| clues.terms.iter().any(says_more)) {
+            return Some(vec![nearest]);
         }
-        let is_in_name = clues.terms.iter().any(|it| it.is_in_name);
-        if is_in_name && opens_with_it(clues) || !is_in_name && clues.nearest.is_none() {
-            return None;
+        let section = section_on(clues, question);
+        if section.is_some() || opens_with_it(clues) {
+            return section;
         }
     }
     let mut scored = by_terms(clues, question);
     add_phrases(clues, question, &mut scored);
     if let Some(nearest) = clues.nearest {
         let best = scored.iter().fold(0.0, |most: f32, it| most.max(it.1));
-        let gain = if best > 0.0 {
-            NEAREST_WEIGHT * best
-        } else {
-            1.0
-        };
+        let gain = NEAREST_WEIGHT * best;
         match scored.iter_mut().find(|it| it.0 == nearest) {
             Some(known) => known.1 += gain,
             None => scored.push((nearest, gain)),
@@ -155,14 +151,10 @@ pub(super) fn ranked(clues: &Clues, question: &Question) -> Option<Vec<usize>> {
 fn section_on(clues: &Clues, question: &Question) -> Option<Vec<usize>> {
     let (outline, length) = (clues.page.outline(), question.subject.as_ref()?.len());
     let is_about_it = |heading: &Heading| {
-        let mut counted = question
-            .terms
-            .iter()
-            .enumerate()
-            .filter(|it| it.1.share > 0.0);
+        let mut counted = (0..clues.terms.len()).filter(|&term| clues.terms[term].counts);
         heading.text.len() <= length + 3
             && heading.text != clues.page.title()
-            && counted.all(|(term, _)| {
+            && counted.all(|term| {
                 clues
                     .within(&heading.range)
                     .iter()

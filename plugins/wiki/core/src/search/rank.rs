@@ -162,6 +162,7 @@ impl<'a> Ranking<'a> {
         let term = |(known, term): (&Known, &pontoon_words::Term)| passages::Sought {
             weight: known.weight,
             selects: term.selects,
+            counts: known.share > 0.0,
             is_in_name: term.selects && known.named.binary_search(&slot).is_ok(),
         };
         let terms = self.terms.iter().zip(&self.question.terms).map(term);

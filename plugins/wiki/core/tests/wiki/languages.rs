@@ -40,8 +40,15 @@ fn a_word_is_found_however_it_is_put_together() {
         ("Der Hafenmeister ist nicht da.", "Hafen"),
         ("Der Plan ist nicht neu.", "Fahrplan"),
     ] {
-        let wiki = Site::new(&[("a.md", text), ("b.md", "Tea.")]).open();
-        assert_eq!(found(&wiki, query), ["a.md"], "{query}");
+        let page = format!("# One\n\nFirst.\n\n## Two\n\n{text}");
+        let wiki = Site::new(&[("a.md", &page), ("b.md", "Tea.")]).open();
+        let hits = wiki.search(&Search::new(query)).unwrap();
+        assert_eq!(
+            (hits.len(), hits[0].passages[0].heading),
+            (1, "Two"),
+            "{query}"
+        );
+        assert!(!hits[0].is_weak(), "{query}");
     }
 }
 
