@@ -25,5 +25,5 @@ pub use language::{Language, Languages};
 pub use matcher::Matcher;
 pub use question::{Neighbours, Question, Term};
 pub use split::{Kind, Token, is_unspaced, split};
-pub use stem::{are_related, family, is_term, stems, tails};
+pub use stem::{are_related, family, is_term, related_in, stems, tails};
 pub use strength::{is_weak, naming_unknown, strength};

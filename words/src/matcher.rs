@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::stem::stems;
-use crate::{Kind, Language, Languages, Question, are_related, split, strength};
+use crate::{Kind, Language, Languages, Question, are_related, related_in, split, strength};
 
 /// A name or a number says more than other words, and there is no index to count in.
 const NAME_WEIGHT: f32 = 2.0;
@@ -128,12 +128,15 @@ impl Matcher {
                 return;
             }
             let own = stems(word, self.language);
-            let is_same = |sought: &str| {
-                let is_word = matches!(token.kind, Kind::Word | Kind::Part);
-                (own.iter()).any(|it| it == sought || is_word && are_related(it, sought))
+            let is_word = matches!(token.kind, Kind::Word | Kind::Part);
+            let is_found = |(sought, languages): &(String, Languages)| {
+                let is_near = |it: &str| {
+                    are_related(it, sought) && related_in(*languages, sought, it) == *languages
+                };
+                own.iter().any(|it| it == sought || is_word && is_near(it))
             };
             for (at, term) in self.question.terms.iter().enumerate() {
-                if term.selects && term.stems.iter().any(|it| is_same(&it.0)) {
+                if term.selects && term.stems.iter().any(is_found) {
                     each(at, token.range.clone());
                 }
             }

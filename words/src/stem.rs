@@ -3,7 +3,7 @@
 use frostem::Algorithm;
 
 use crate::fold::caseless;
-use crate::{Language, Rewritten, fold, is_unspaced};
+use crate::{Language, Languages, Rewritten, fold, is_unspaced};
 
 /// Longer words, such as encoded images, are known by their start.
 const LONGEST_WORD: usize = 80;
@@ -83,6 +83,14 @@ pub fn are_related(a: &str, b: &str) -> bool {
     let shared = a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count();
     let [a, b] = [a, b].map(|it| it.chars().count() - shared);
     shared >= SHORTEST_ROOT && (a.min(b) == 0 || a.max(b) <= LONGEST_ENDING)
+}
+
+/// Those of some languages in which `sought` is still about `found`, a [related](are_related) word or a
+/// [tail](tails). That holds for half of a German compound, but a freeboard is no board.
+pub fn related_in(languages: Languages, sought: &str, found: &str) -> Languages {
+    let is_half = sought.is_ascii() && found.len() + LONGEST_ENDING < sought.len();
+    let keeps = |it: &Language| !is_half || *it != Language::default();
+    languages.iter().filter(keeps).collect()
 }
 
 /// The words that may end a term if it is a compound, as `plan` ends `fahrplan`.

@@ -18,6 +18,9 @@ const NAME_WEIGHT: f32 = 2.0;
 const RARE: usize = 20;
 /// Beside more terms than this, those that only reorder pages change nothing, and are the costliest.
 const PLENTY: usize = 12;
+/// For strengths a wiki counts as having at least so many pages. In a wiki of one page every word that
+/// it has would be common, and one word that it lacks would outweigh them all.
+const FEWEST_PAGES: usize = 20;
 
 /// A term, as the wiki has it.
 #[derive(Default)]
@@ -77,10 +80,11 @@ pub(super) fn score(wiki: &Wiki, question: &Question, norms: &Norms) -> io::Resu
             add_related(wiki, norms, term, known, &mut holders)?;
         }
         known.pages = holders.len();
-        let rarity = norms.rarity(if own > 0 { own } else { known.pages });
-        (known.weight, known.share) = (term.weight * rarity, term.share * rarity);
+        let pages = if own > 0 { own } else { known.pages };
+        known.weight = term.weight * rarity(pages, norms.visible);
+        known.share = term.share * rarity(pages, norms.visible.max(FEWEST_PAGES));
         // A page that has only related words is one of the many that have any.
-        let related = term.weight * norms.rarity(known.pages);
+        let related = term.weight * rarity(known.pages, norms.visible);
         for (holders, weight) in [(&holders[..own], known.weight), (&holders[own..], related)] {
             for &(slot, frequency) in holders {
                 let score = &mut scores[slot as usize];

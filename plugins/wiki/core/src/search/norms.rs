@@ -21,7 +21,7 @@ pub(crate) struct Norms {
     pub(super) slots: Vec<Slot>,
     /// Each shard's first slot.
     pub(super) starts: Vec<usize>,
-    visible: usize,
+    pub(super) visible: usize,
     /// Those of the visible pages, and English, in which any wiki may have some terms.
     pub(super) languages: Languages,
 }
@@ -69,11 +69,6 @@ impl Norms {
             };
         }
         norms
-    }
-
-    /// BM25's inverse document frequency, for a term that is in so many pages.
-    pub(super) fn rarity(&self, pages: usize) -> f32 {
-        super::bm25::rarity(pages, self.visible)
     }
 
     pub(super) fn slot(&self, place: Place) -> usize {

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use pontoon_words::{Languages, Term, are_related, family, tails};
+use pontoon_words::{Languages, Term, are_related, family, related_in, tails};
 use tantivy::postings::{Postings, TermInfo};
 use tantivy::schema::IndexRecordOption::{WithFreqs, WithFreqsAndPositions};
 use tantivy::{DocSet, InvertedIndexReader};
@@ -108,17 +108,20 @@ pub(super) fn of_related(wiki: &Wiki, term: &Term, is_unknown: bool) -> io::Resu
             .iter()
             .filter(|it| it.1.overlaps(shard.languages))
         {
-            let mut add = |info| {
-                lists.push(List {
+            let mut add = |word: &str, info| {
+                let languages = related_in(*languages, stem, word);
+                lists.extend(languages.overlaps(shard.languages).then_some(List {
                     shard: at,
                     info,
-                    languages: *languages,
+                    languages,
                     likeness: RELATED,
-                });
+                }));
             };
             let words = shard.body.terms();
             for tail in tails(stem).filter(|_| is_unknown) {
-                words.get(tail)?.map(&mut add);
+                if let Some(info) = words.get(tail)? {
+                    add(tail, info);
+                }
             }
             let Some(start) = family(stem) else { continue };
             let is_own = |word: &str| {
@@ -127,8 +130,9 @@ pub(super) fn of_related(wiki: &Wiki, term: &Term, is_unknown: bool) -> io::Resu
             let end = [start.as_bytes(), &[u8::MAX]].concat();
             let mut family = words.range().ge(start).lt(end).into_stream()?;
             while let Some((word, info)) = family.next() {
-                if str::from_utf8(word).is_ok_and(|it| are_related(it, stem) && !is_own(it)) {
-                    add(info.clone());
+                let word = str::from_utf8(word).unwrap_or_default();
+                if are_related(word, stem) && !is_own(word) {
+                    add(word, info.clone());
                 }
             }
         }

@@ -125,3 +125,20 @@ fn a_part_of_a_name_gets_its_own_section() {
         "Refund policy"
     );
 }
+
+#[test]
+fn in_a_wiki_of_one_page_one_unknown_word_is_not_too_many() {
+    let wiki = Site::new(&[(
+        "a.md",
+        "The houses on the bank are green, and so is the board.",
+    )])
+    .open();
+    let is_answered = |query| {
+        wiki.search(&Search::new(query))
+            .unwrap()
+            .iter()
+            .any(|it| !it.is_weak())
+    };
+    assert!(is_answered("What colour is the house on the bank?"));
+    assert!(!is_answered("the bank of Mongolia") && !is_answered("What does freeboard mean?"));
+}
