@@ -67,11 +67,16 @@ impl Matcher {
 
     /// For each of the question's terms, whether one of the texts has it.
     pub fn terms_in<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Vec<bool> {
-        let mut found = vec![false; self.question.terms.len()];
+        self.counts_in(texts).iter().map(|it| *it > 0).collect()
+    }
+
+    /// For each of the question's terms, how often the texts have it.
+    pub fn counts_in<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Vec<u32> {
+        let mut counts = vec![0; self.question.terms.len()];
         for text in texts {
-            self.find(text, |term, _| found[term] = true);
+            self.find(text, |term, _| counts[term] += 1);
         }
-        found
+        counts
     }
 
     /// An estimate of the [`strength`] of a match in which these terms were found.

@@ -1,14 +1,9 @@
 //! A page's text as numbered sections, and which of them a question is about. Pure.
 
-use std::collections::BTreeSet;
-
+use pontoon_words::{Matcher, fold};
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
-use crate::shared::llmwiki::text::words;
-
 const MOST_CHOSEN: usize = 6;
-/// A longer question is cut to this many terms, since each is looked for in the whole page.
-const MOST_TERMS: usize = 64;
 
 /// A heading and what follows it, up to the next heading of any level.
 pub(super) struct Section<'a> {
@@ -70,15 +65,11 @@ pub(super) fn split(text: &str) -> Vec<Section<'_>> {
 
 /// The sections with a number or heading, else with a heading that holds it, and those under them.
 pub(super) fn named(all: &[Section], name: &str) -> Vec<usize> {
-    let name = name.trim_start_matches('#').trim().to_lowercase();
-    let is_named = |it: &&Section| {
-        it.index == name || it.heading.to_lowercase() == name || it.label().to_lowercase() == name
-    };
+    let name = fold(name.trim_start_matches('#').trim());
+    let is_named =
+        |it: &&Section| it.index == name || fold(&it.heading) == name || fold(&it.label()) == name;
     let found = all.iter().find(is_named);
-    let found = found.or_else(|| {
-        all.iter()
-            .find(|it| it.heading.to_lowercase().contains(&name))
-    });
+    let found = found.or_else(|| all.iter().find(|it| fold(&it.heading).contains(&name)));
     let Some(found) = found else {
         return Vec::new();
     };
@@ -90,21 +81,21 @@ pub(super) fn named(all: &[Section], name: &str) -> Vec<usize> {
 
 /// A term counts for more in a heading, and the fewer sections have it.
 pub(super) fn scores(all: &[Section], query: &str) -> Vec<f64> {
-    let lowered: Vec<_> = all
-        .iter()
-        .map(|it| (it.heading.to_lowercase(), it.text.to_lowercase()))
-        .collect();
+    let matcher = Matcher::new(query);
+    let found = |it: &Section| {
+        (
+            matcher.terms_in([it.heading.as_str()]),
+            matcher.counts_in([it.text]),
+        )
+    };
+    let (in_headings, in_texts): (Vec<_>, Vec<_>) = all.iter().map(found).unzip();
     let mut scores = vec![0.0; all.len()];
-    for term in terms(query) {
-        let counts: Vec<_> = lowered
-            .iter()
-            .map(|(_, text)| occurrences(text, &term))
-            .collect();
+    for term in 0..in_texts.first().map_or(0, Vec::len) {
+        let counts = Vec::from_iter(in_texts.iter().map(|it| f64::from(it[term])));
         let having = counts.iter().filter(|count| **count > 0.0).count();
         let rarity = (1.0 + all.len() as f64 / having.max(1) as f64).ln();
-        for ((score, count), (heading, _)) in scores.iter_mut().zip(counts).zip(&lowered) {
-            *score +=
-                rarity * (2.0 * count / (count + 1.0) + 2.0 * occurrences(heading, &term).min(1.0));
+        for ((score, count), heading) in scores.iter_mut().zip(counts).zip(&in_headings) {
+            *score += rarity * (2.0 * count / (count + 1.0) + 2.0 * f64::from(heading[term]));
         }
     }
     scores
@@ -131,37 +122,4 @@ pub(super) fn clip(text: &str, most: usize) -> &str {
     };
     let line_end = text[..end].rfind('\n').filter(|&at| at > end / 2);
     &text[..line_end.map_or(end, |at| at + 1)]
-}
-
-/// Words, and pairs of characters in the scripts that leave no spaces between words.
-fn terms(query: &str) -> BTreeSet<String> {
-    let mut terms = Vec::new();
-    for word in words(&query.to_lowercase()) {
-        let letters: Vec<_> = word.chars().collect();
-        for run in letters.chunk_by(|a, b| is_unspaced(*a) == is_unspaced(*b)) {
-            let width = if is_unspaced(run[0]) {
-                run.len().min(2)
-            } else {
-                run.len()
-            };
-            terms.extend(run.windows(width).map(String::from_iter));
-        }
-    }
-    terms.into_iter().take(MOST_TERMS).collect()
-}
-
-/// How many words start with `term`, so that `refund` finds "refunds" and `art` not "start".
-fn occurrences(text: &str, term: &str) -> f64 {
-    let is_in_word =
-        |at: usize| text[..at].ends_with(|it: char| it.is_alphanumeric() && !is_unspaced(it));
-    let starts = text
-        .match_indices(term)
-        .filter(|(at, _)| term.starts_with(is_unspaced) || !is_in_word(*at));
-    starts.count() as f64
-}
-
-/// Thai, Lao, Burmese, Khmer, and the scripts of China, Japan and Korea.
-fn is_unspaced(letter: char) -> bool {
-    matches!(letter, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17d3}'
-        | '\u{2e80}'..='\u{d7ff}' | '\u{20000}'..='\u{3ffff}')
 }
