@@ -121,3 +121,23 @@ async fn the_words_of_a_secret_are_not_named() {
         "{output:?}"
     );
 }
+
+#[tokio::test]
+async fn a_retired_page_that_answers_is_not_declined() {
+    let (home, question) = (Home::new(), "winter ticket surcharge");
+    for at in 0..4 {
+        home.write(&format!("w/p{at}.md"), "A ticket.\n");
+    }
+    home.write(
+        "w/old.md",
+        "---\nstatus: deprecated\n---\nThe winter ticket surcharge is two coins.\n",
+    );
+    for command in [&["ask"][..], &["wiki", "search"]] {
+        let output = home
+            .run(&[command, &[question, "--wiki", "w"]].concat())
+            .await
+            .ok();
+        assert_has(&output.stdout, "two coins");
+        assert_lacks(&output.stdout, "Not found");
+    }
+}

@@ -7,7 +7,7 @@ use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api::text::{one_line, plural};
 use pontoon_wiki_api::{Excerpt, SearchHit, SearchMethod, SearchResults, SearchWiki};
 use pontoon_wiki_core::{self as core, Grep, Search};
-use pontoon_words::{Matcher, naming_unknown};
+use pontoon_words::{Matcher, is_weak, naming_unknown};
 
 use super::{Response, View, is_of_type, suggest};
 use crate::convert::marked;
@@ -72,14 +72,7 @@ pub(super) fn search(view: &View<'_>, wanted: SearchWiki) -> Result<Response<Sea
         strength: match found.total {
             Some(0) => None,
             Some(_) => Some(1.0),
-            None => {
-                let leading = found
-                    .results
-                    .iter()
-                    .take(LEADING)
-                    .filter_map(|hit| hit.strength);
-                Some(leading.fold(0.0, f64::max) as f32)
-            }
+            None => Some(best_strength(&found.results)),
         },
         data: found,
     })
@@ -153,13 +146,7 @@ fn ranked(view: &View<'_>, wanted: &SearchWiki, lead: &str) -> Result<(String, S
     let sense = view.embedding.sense.as_ref();
     let route = if sense.is_some() { "hybrid" } else { "search" };
     let hits = view.wiki.search_with(&search, sense).map_err(failure)?;
-    let is_weak = hits.iter().take(LEADING).all(core::Hit::is_weak);
-    let not_found = is_weak
-        .then(|| not_found(view, &search, hits.len()))
-        .transpose()?;
-    let mut text = not_found
-        .as_ref()
-        .map_or(lead.into(), |it| format!("{it}\n\n"));
+    let mut text = String::new();
     let (matcher, mut results) = (Matcher::new(&wanted.query), Vec::new());
     for found in &hits {
         let _ = writeln!(text, "## {}", described(found.page));
@@ -172,6 +159,13 @@ fn ranked(view: &View<'_>, wanted: &SearchWiki, lead: &str) -> Result<(String, S
             ..hit(found.page, found.score, route, passages)
         });
     }
+    let not_found = is_weak(best_strength(&results))
+        .then(|| not_found(view, &search, hits.len()))
+        .transpose()?;
+    let text = not_found
+        .as_ref()
+        .map_or(lead.into(), |it| format!("{it}\n\n"))
+        + &text;
     let limitations = Vec::from_iter(view.embedding.note());
     let text = limitations
         .iter()
@@ -187,6 +181,13 @@ fn ranked(view: &View<'_>, wanted: &SearchWiki, lead: &str) -> Result<(String, S
             ..SearchResults::default()
         },
     ))
+}
+
+/// Of the first hits and the first retired one, which ranks last but may be all that the wiki says.
+fn best_strength(hits: &[SearchHit]) -> f32 {
+    let retired = hits.iter().find(|hit| hit.retired.is_some());
+    let judged = hits.iter().take(LEADING).chain(retired);
+    judged.filter_map(|hit| hit.strength).fold(0.0, f64::max) as f32
 }
 
 /// What to say when no page answers, before so many that are `near`.
