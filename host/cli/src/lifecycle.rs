@@ -1,15 +1,20 @@
 //! What `serve` and `mcp` share: the operations port, reloading, and draining.
 
+use std::io;
+use std::net::SocketAddr;
 use std::pin::pin;
 use std::process::ExitCode;
 
 use anyhow::Context;
 use pontoon_server::{App, OperationsSettings, ServerSettings};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 
 use crate::config::{Config, Loader};
 use crate::host;
 use crate::signals::{Hangups, Signals};
+
+/// How many connections may wait to be accepted. The system may allow fewer.
+const BACKLOG: u32 = 4096;
 
 pub struct Lifecycle {
     signals: Signals,
@@ -18,7 +23,7 @@ pub struct Lifecycle {
 
 impl Lifecycle {
     /// Signals are caught from here on.
-    pub fn new() -> std::io::Result<Self> {
+    pub fn new() -> io::Result<Self> {
         Ok(Self {
             signals: Signals::new()?,
             hangups: Hangups::new()?,
@@ -97,12 +102,44 @@ impl Lifecycle {
     }
 }
 
-/// Opens the main port.
-pub async fn listen(server: &ServerSettings) -> anyhow::Result<TcpListener> {
-    let (host, port) = (server.host.trim_matches(['[', ']']), server.port);
-    TcpListener::bind((host, port)).await.with_context(|| {
-        format!("cannot listen on {host} port {port} (--host and --port choose another)")
-    })
+/// The main port, which refuses connections until [`Port::listen`]. Whoever waits for a host by
+/// connecting to it then finds one that has finished starting.
+pub struct Port {
+    socket: TcpSocket,
+    failure: String,
+}
+
+impl Port {
+    pub async fn bind(server: &ServerSettings) -> anyhow::Result<Self> {
+        let (host, port) = (server.host.trim_matches(['[', ']']), server.port);
+        let failure =
+            format!("cannot listen on {host} port {port} (--host and --port choose another)");
+        let addresses = tokio::net::lookup_host((host, port)).await;
+        let mut socket = Err(io::ErrorKind::AddrNotAvailable.into());
+        for address in addresses.context(failure.clone())? {
+            socket = socket.or_else(|_| bound_socket(address));
+        }
+        let socket = socket.context(failure.clone())?;
+        Ok(Self { socket, failure })
+    }
+
+    pub fn address(&self) -> io::Result<SocketAddr> {
+        self.socket.local_addr()
+    }
+
+    pub fn listen(self) -> anyhow::Result<TcpListener> {
+        self.socket.listen(BACKLOG).context(self.failure)
+    }
+}
+
+fn bound_socket(address: SocketAddr) -> io::Result<TcpSocket> {
+    let socket = match address {
+        SocketAddr::V4(_) => TcpSocket::new_v4()?,
+        SocketAddr::V6(_) => TcpSocket::new_v6()?,
+    };
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    Ok(socket)
 }
 
 /// Opens the port that `[operations]` asks for, if any, and serves it until the process ends.

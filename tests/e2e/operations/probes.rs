@@ -200,3 +200,27 @@ time.sleep(600)";
     eventually("the lock", async || home.path("locked").exists()).await;
     assert_eq!(server.get("/readyz").await.expect(503)["storage"], "error");
 }
+
+#[tokio::test]
+async fn the_port_refuses_connections_until_the_host_has_started() {
+    let home = Home::new();
+    let port = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
+    let (started, gate) = (home.path("started"), home.path("gate"));
+    let script = format!(
+        "import os, time\nopen({started:?}, 'w')\nwhile not os.path.exists({gate:?}): time.sleep(0.02)"
+    );
+    home.write(".config/pontoon/plugins/slow.py", script);
+    home.settings("limits.start_timeout = '2m'");
+    let process = home.spawn(&["serve", "--port", &port.port().to_string()]);
+    eventually("the plugin to start", async || started.exists()).await;
+    assert!(std::net::TcpStream::connect(port).is_err());
+
+    home.write("gate", "");
+    assert_eq!(
+        Server::ready(process).await.get("/healthz").await.text,
+        "ok"
+    );
+}

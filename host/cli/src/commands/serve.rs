@@ -4,7 +4,7 @@ use pontoon_server::App;
 use serde_json::{Value, json};
 
 use crate::config::{Layer, Loader, check_bind};
-use crate::lifecycle::{self, Lifecycle};
+use crate::lifecycle::{self, Lifecycle, Port};
 use crate::saved::{LiveSettings, Place, Saved};
 use crate::{bridge, terminal};
 
@@ -55,8 +55,8 @@ pub async fn run_with(
         return Ok(refuse(&error));
     }
 
-    let listener = lifecycle::listen(&config.server).await?;
-    let address = listener.local_addr()?;
+    let port = Port::bind(&config.server).await?;
+    let address = port.address()?;
     let serve = async |lifecycle: Lifecycle, app: App| {
         let app = app.with_store(store.clone());
         if let Err(error) = app.look_for_named_tokens().await {
@@ -70,6 +70,7 @@ pub async fn run_with(
         app.listening_on(address);
         lifecycle::open_operations(&app, &config.operations).await?;
         app.engine.describe_runtimes().await;
+        let listener = port.listen()?;
         announce(&app, address);
         tokio::spawn(
             app.stopping

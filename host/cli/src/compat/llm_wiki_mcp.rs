@@ -13,7 +13,7 @@ use super::WIKI_TOOLS;
 use crate::args::Common;
 use crate::commands::{self, mcp, wiki};
 use crate::config::{Layer, Loader, wikis};
-use crate::lifecycle::{self, Lifecycle};
+use crate::lifecycle::{self, Lifecycle, Port};
 use crate::terminal;
 
 const PREFIX: &str = "LLM_WIKI_";
@@ -154,9 +154,9 @@ impl Cli {
             .map(|text| list(&text))
             .unwrap_or_default();
         let lifecycle = Lifecycle::new()?;
-        let listener = lifecycle::listen(&config.server).await?;
+        let port = Port::bind(&config.server).await?;
         let serve = async |lifecycle: Lifecycle, app: App| {
-            let address = listener.local_addr()?;
+            let (address, listener) = (port.address()?, port.listen()?);
             app.listening_on(address);
             terminal::line(json!({"event": "ready", "url": app.url(), "port": address.port()}));
             tracing::info!("serving MCP at {}/mcp", app.url());
