@@ -71,13 +71,30 @@ pub use tether::Tether;
 pub use typed::{TypedTool, TypedTools};
 pub use {schemars, serde_json, tokio, tracing};
 
-/// The sources of this crate and of the ABI, so that a new plugin builds without a registry's copy.
+/// The sources of this crate, the ABI and the SDKs, so that a plugin needs no registry's copy.
 #[cfg(feature = "__sources")]
 #[doc(hidden)]
 pub mod sources {
     pub use pontoon_abi::SOURCE as ABI;
 
     pub static API: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");
+
+    macro_rules! files {
+        ($folder:literal: $($name:literal),+) => {
+            &[$(($name, include_str!(concat!("../", $folder, "/", $name)))),+]
+        };
+    }
+
+    /// The path and the text of each file of an SDK.
+    pub type Files = &'static [(&'static str, &'static str)];
+
+    pub const PYTHON: Files = files!("python":
+        "pontoon_plugin/__init__.py", "pontoon_plugin/_pipe.py", "pontoon_plugin/_plugin.py",
+        "pontoon_plugin/_schema.py", "pontoon_plugin/messages.py", "pontoon_plugin/testing.py",
+        "pontoon_plugin/py.typed");
+    pub const NODE: Files = files!("node":
+        "package.json", "index.mjs", "index.d.mts", "pipe.mjs", "register.mjs", "resolve.mjs",
+        "testing.mjs", "testing.d.mts");
 }
 
 /// Everything that an adapter usually names.
@@ -86,6 +103,22 @@ pub mod prelude {
     pub use crate::{
         Adapter, AdapterType, Agent, Context, Error, ErrorKind, NoSettings, Plugin, Result,
         Runtime, Setup, Source, Tools, TypedTool, TypedTools, async_trait,
+    };
+}
+
+/// Declares what the plugin may reach, as a TOML table on one line. The host reads it from the built
+/// file without running that, and confines the plugin to it. A library then runs in a child process.
+///
+/// ```
+/// pontoon_plugin_api::permissions!(r#"{ read = ["{settings.path}"], net = ["example.com"] }"#);
+/// ```
+#[macro_export]
+macro_rules! permissions {
+    ($table:literal) => {
+        const _: () = {
+            #[used]
+            static DECLARATION: &str = concat!("\0pontoon-permissions: ", $table, "\0");
+        };
     };
 }
 

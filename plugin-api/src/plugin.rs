@@ -44,6 +44,9 @@ pub struct Setup {
     pub egress: Egress,
     /// Whether the host stays up, so that watching and warming up pay off.
     pub serving: bool,
+    /// The operator allows no unconfined plugin, so one that is linked into the host must start no
+    /// server of its own. It is never set for a plugin that is confined itself.
+    pub require_sandbox: bool,
     /// How background work reaches the host.
     pub host: HostHandle,
 }

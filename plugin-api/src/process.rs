@@ -1,6 +1,7 @@
 //! What every process that the host or a plugin starts has in common.
 
 use std::ffi::OsStr;
+use std::sync::Arc;
 
 use tokio::process::Command;
 
@@ -48,6 +49,27 @@ pub fn clean_command(program: impl AsRef<OsStr>) -> Command {
         ("PYTHONDONTWRITEBYTECODE", "1"),
     ]);
     command
+}
+
+/// The sandbox in which a plugin's processes must run.
+#[async_trait::async_trait]
+pub trait Confiner: Send + Sync {
+    /// Takes a command that lacks only its standard streams. Keep the guard while its process runs.
+    async fn confine(self: Arc<Self>, command: Command) -> crate::Result<(Command, Box<dyn Send>)>;
+
+    /// Takes what the process has logged, which may show that it was refused a path.
+    fn observe(&self, line: &str);
+}
+
+/// As [`Confiner::confine`], where there may be no sandbox.
+pub async fn confine(
+    confiner: Option<Arc<dyn Confiner>>,
+    command: Command,
+) -> crate::Result<(Command, Box<dyn Send>)> {
+    match confiner {
+        Some(confiner) => confiner.confine(command).await,
+        None => Ok((command, Box::new(()))),
+    }
 }
 
 /// Says why a command could not be started, and what would put that right.

@@ -1,4 +1,4 @@
-"""Runs a script with the packages of requirements.txt, installing them under .venv at first."""
+"""Runs a script with the packages of requirements.txt, installing them in its home at first."""
 
 import hashlib
 import os
@@ -8,16 +8,15 @@ import tempfile
 import venv
 from pathlib import Path
 
-FOLDER = Path(__file__).resolve().parent
-REQUIREMENTS = FOLDER / "requirements.txt"
+REQUIREMENTS = Path(__file__).resolve().with_name("requirements.txt")
 
 
 def environment() -> Path:
     """Each Python and set of requirements gets its own, so a reload spoils none that is in use."""
     key = hashlib.sha256(REQUIREMENTS.read_bytes() + sys.version.encode()).hexdigest()
-    ready = FOLDER / ".venv" / key[:12]
+    ready = Path.home() / ".cache/pontoon-issues" / key[:12]
     if not ready.exists():
-        ready.parent.mkdir(exist_ok=True)
+        ready.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=ready.parent) as scratch:
             fresh = Path(scratch, "venv")
             venv.create(fresh, symlinks=True, with_pip=True)

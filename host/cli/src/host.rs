@@ -52,6 +52,7 @@ pub fn hosting(loader: &Loader, serving: bool) -> Hosting {
         environment: environment(loader, serving),
         wrap_server: Some(wrap_server),
         defers_plugins: !serving,
+        settings_paths: vec![loader.folders.config.clone(), loader.file.clone()],
     }
 }
 
@@ -59,6 +60,7 @@ fn wrap_server(server: ServerFolder) -> pontoon_plugin_api::Result<Plugin> {
     let folder = pontoon_mcp::Folder {
         path: server.path,
         fingerprint: server.fingerprint,
+        confiner: server.confiner,
     };
     pontoon_mcp::folder_plugin(&server.name, folder, server.settings, &server.cache_dir)
 }

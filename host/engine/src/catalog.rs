@@ -107,6 +107,7 @@ pub(crate) struct OpenParameters {
     pub settings: Object,
     pub egress: Egress,
     pub reply_limit: usize,
+    pub require_sandbox: bool,
 }
 
 impl Catalog {

@@ -40,6 +40,8 @@ pub struct Hosting {
     pub wrap_server: Option<fn(ServerFolder) -> pontoon_plugin_api::Result<Plugin>>,
     /// A plugin that is known from an earlier run is started only when it is used.
     pub defers_plugins: bool,
+    /// The files and folders of the settings, which are kept from confined plugins.
+    pub settings_paths: Vec<PathBuf>,
 }
 
 impl From<Environment> for Hosting {
@@ -48,6 +50,7 @@ impl From<Environment> for Hosting {
             environment,
             wrap_server: None,
             defers_plugins: false,
+            settings_paths: Vec::new(),
         }
     }
 }

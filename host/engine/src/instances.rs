@@ -11,7 +11,7 @@ use pontoon_plugin_api::{HostHandle, Notice, schema};
 use crate::catalog::{OpenParameters, Opened};
 use crate::dispatch::ConcurrencyLimit;
 use crate::embed::BackgroundEmbedding;
-use crate::plugins::{Loaded, State, check_settings, settings_for};
+use crate::plugins::{Form, Loaded, State, check_settings, settings_for};
 use crate::runtimes::Knowledge;
 use crate::secrets::redact_error;
 use crate::settings::{AdapterSettings, resolve_secrets};
@@ -267,6 +267,7 @@ impl Builder<'_> {
                 let same = old.filter(|old| {
                     old.options.settings == wanted.options.settings
                         && old.type_name() == wanted.of.info.name
+                        && old.opened.loaded.demands == wanted.of.loaded.demands
                 });
                 let problem = problem(&wanted.name, wanted.of.plugin(), error);
                 (same.map(|old| old.opened.clone()), Some(problem))
@@ -338,6 +339,7 @@ impl Builder<'_> {
             settings: resolve_secrets(settings, &self.engine.environment().base_dir)?,
             egress: self.settings.sources.egress(),
             reply_limit: self.settings.limits.reply_bytes,
+            require_sandbox: self.settings.require_sandbox && of.loaded.form == Form::Linked,
         };
         if let Some(same) =
             earlier.filter(|it| it.parameters == parameters && Arc::ptr_eq(&it.loaded, of.loaded))
@@ -352,7 +354,11 @@ impl Builder<'_> {
                 .plugin
                 .open(&parameters.type_name, parameters.settings.clone(), setup);
         let cx = Context::new(Call::new()).with_timeout(self.settings.limits.start_timeout.0);
-        let adapter = cx.guard(opening).await?;
+        let start = std::time::Instant::now();
+        let adapter = cx
+            .guard(opening)
+            .await
+            .map_err(|error| of.loaded.explain(error, start))?;
         let offer = Offer::of(&adapter);
         Ok(Arc::new(Opened {
             knowledge: Knowledge::new(offer.runtime.as_ref()),
@@ -378,6 +384,7 @@ impl Builder<'_> {
         setup.reply_limit = parameters.reply_limit;
         setup.egress = parameters.egress.clone();
         setup.serving = environment.serving;
+        setup.require_sandbox = parameters.require_sandbox;
         setup.host = HostHandle::new(move |notice| {
             let Some(engine) = engine.upgrade() else {
                 return;
@@ -418,7 +425,7 @@ impl Builder<'_> {
 }
 
 /// An adapter's name is any text; its folder's name must be one component, and differ as it does.
-fn folder_name(name: &str) -> String {
+pub(crate) fn folder_name(name: &str) -> String {
     let escape = |c: char| match c {
         '-' | '_' => c.to_string(),
         _ if c.is_alphanumeric() => c.to_string(),

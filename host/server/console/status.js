@@ -8,6 +8,9 @@ import { badge, duration, every, failure, fill, h, heading, notice, sentence, ta
 /** @type {Record<string, Tone>} */
 const TONES = { ready: "good", failed: "bad", parked: "bad", restarting: "warn" };
 
+/** @type {Record<string, Tone>} */
+const SANDBOX_TONES = { confined: "good", unconfined: "warn" };
+
 /** @param {string} name @param {string} about */
 const named = (name, about) => h("div", "", h("strong", "", name), h("small", "", about));
 
@@ -25,13 +28,14 @@ const adapterRow = ({ name, type, kinds, weight, vitals, work }) => [
 ];
 
 /** @param {Plugin} plugin */
-const pluginRow = ({ name, description, version, form, state, restarts, last_error }) => [
+const pluginRow = ({ name, description, version, form, sandbox, refusals, state, restarts, last_error }) => [
   named(name, description),
   badge(TONES[state] ?? "plain", sentence(state.replaceAll("_", " "))),
   version || "–",
   sentence(form.replaceAll("_", " ")),
+  sandbox ? badge(SANDBOX_TONES[sandbox] ?? "plain", sentence(sandbox.replaceAll("_", " "))) : "–",
   String(restarts),
-  lastError(last_error),
+  lastError([last_error, ...refusals].filter(Boolean).join(". ")),
 ];
 
 /** @param {string} title @param {string[]} columns @param {Child[][]} rows */
@@ -59,7 +63,7 @@ function tables({ adapters = [], plugins = [], problems = [], registered = [], s
     ...problems.map((it) => notice("warn", h("strong", "", it.adapter), ` could not be opened: ${it.message}`)),
     section("Adapters", ["Adapter", "Health", "Weight", "Latency", "Calls", "Last error"], adapters.map(adapterRow)),
     section("Registered sources", ["Source", "Health", "Latency", "Last error"], remotes),
-    section("Plugins", ["Plugin", "State", "Version", "Form", "Restarts", "Last error"], plugins.map(pluginRow)),
+    section("Plugins", ["Plugin", "State", "Version", "Form", "Sandbox", "Restarts", "Last error"], plugins.map(pluginRow)),
   ];
 }
 

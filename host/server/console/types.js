@@ -23,7 +23,7 @@
  *   vitals: {healthy: boolean, active: number, calls: number, failures: number,
  *   latency_ms: ?number, last_error: ?string}}} Adapter
  * @typedef {{name: string, version: string, description: string, form: string, state: string,
- *   restarts: number, last_error: ?string}} Plugin
+ *   sandbox: ?string, refusals: string[], restarts: number, last_error: ?string}} Plugin
  * @typedef {{version: string, client: {name: ?string, administers: boolean}, hasModel: boolean,
  *   sources: {id: string, name: string, registered: boolean, servedAs: ?string}[],
  *   plugins?: Plugin[], adapters?: Adapter[], problems?: {adapter: string, message: string}[],

@@ -1,6 +1,6 @@
 //! How an instance behaves on the pipe, whatever its kind.
 
-use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use futures_util::future::{join, try_join_all};
 use jsonrpsee::types::Id;
@@ -8,9 +8,15 @@ use serde_json::{Value, json};
 
 use super::Report;
 use super::operations::require;
-use super::subject::{Recorder, Subject};
+use super::subject::Subject;
 use crate::pipe::wire::Cancel;
 use crate::prelude::*;
+
+/// A call that is over sooner than this has nothing to gain from being cancelled.
+pub(super) const CANCEL_GRACE: Duration = Duration::from_millis(250);
+/// A busy machine can make any one reply late.
+const CANCEL_TRIES: usize = 3;
+pub(super) const CANCEL_FIX: &str = "keep reading while you work, answer `$/cancel` at once with the error `cancelled`, and go on serving; the SDKs do this";
 
 pub(super) async fn check(subject: &Subject<'_>, report: &mut Report) -> Option<()> {
     let fix = "answer each request under its own id, and write each frame as one whole line";
@@ -19,12 +25,6 @@ pub(super) async fn check(subject: &Subject<'_>, report: &mut Report) -> Option<
         fix,
         concurrent(subject).await,
     )?;
-    let fix = "send `$/event` only when `stream` is true";
-    report.note(
-        &subject.label("no events unless asked"),
-        fix,
-        unasked_events(subject).await,
-    );
     let fix = "ignore fields and notifications that you do not know, since newer hosts add them";
     report.note(
         &subject.label("unknown fields"),
@@ -37,10 +37,9 @@ pub(super) async fn check(subject: &Subject<'_>, report: &mut Report) -> Option<
         fix,
         unknown_method(subject).await,
     )?;
-    let fix = "answer a cancelled request, with its result or an error, and go on serving";
     report.note(
         &subject.label("cancellation"),
-        fix,
+        CANCEL_FIX,
         cancellation(subject).await,
     )?;
     let fix = "answer a request whose `timeout_ms` has passed, with its result or an error";
@@ -52,20 +51,12 @@ async fn concurrent(subject: &Subject<'_>) -> Result<()> {
     try_join_all(calls).await.map(drop)
 }
 
-async fn unasked_events(subject: &Subject<'_>) -> Result<()> {
-    let ((method, params), recorder) = (subject.main_request(), Arc::new(Recorder::default()));
-    subject
-        .send(
-            subject.context().with_sink(recorder.clone()),
-            method,
-            &params,
-        )
-        .await?;
-    if recorder.events().is_empty() {
-        Ok(())
-    } else {
-        Err(Error::bad_reply("it sent events that nobody asked for"))
-    }
+/// In any call so far, or between them. `before` is the count from before the instance was opened.
+pub(super) fn no_unasked_events(subject: &Subject<'_>, before: u64, report: &mut Report) {
+    let fix = "send `$/event` only when `stream` is true, with that request's id, and before its response";
+    let is_quiet = subject.link.peer().unasked_events() == before;
+    let result = require(is_quiet, "it sent events that nobody asked for", fix);
+    report.note(&subject.label("no events unless asked"), fix, result);
 }
 
 async fn unknown_fields(subject: &Subject<'_>) -> Result<()> {
@@ -95,20 +86,36 @@ async fn unknown_method(subject: &Subject<'_>) -> Result<()> {
 }
 
 async fn cancellation(subject: &Subject<'_>) -> Result<()> {
+    let (method, params) = subject.main_request();
+    heeds_cancellation(subject, method, &params).await?;
+    main_call(subject, |_| {}).await
+}
+
+/// A result may cross the cancellation on the pipe, but one that comes late was worked for.
+pub(super) async fn heeds_cancellation(
+    subject: &Subject<'_>,
+    method: &str,
+    params: &Value,
+) -> Result<()> {
     let peer = subject.link.peer();
-    let id = Id::Number(peer.next_id());
-    // `join` polls in order, so the request is on its way before it is cancelled.
-    let cancel = async { peer.notify("$/cancel", &Cancel { id }) };
-    let (answered, ()) = join(main_call(subject, |_| {}), cancel).await;
-    then_still_serves(subject, answered).await
+    for _ in 0..CANCEL_TRIES {
+        let (id, start) = (Id::Number(peer.next_id()), Instant::now());
+        // `join` polls in order, so the request is on its way before it is cancelled.
+        let cancel = async { peer.notify("$/cancel", &Cancel { id }) };
+        match join(subject.send(subject.context(), method, params), cancel)
+            .await
+            .0
+        {
+            Err(error) => return survived(subject, error),
+            Ok(_) if start.elapsed() < CANCEL_GRACE => return Ok(()),
+            Ok(_) => {}
+        }
+    }
+    Err(Error::bad_reply("it ignores cancellation, and works on to the result").hint(CANCEL_FIX))
 }
 
 async fn deadline(subject: &Subject<'_>) -> Result<()> {
     let answered = main_call(subject, |params| params["timeout_ms"] = 1.into()).await;
-    then_still_serves(subject, answered).await
-}
-
-async fn then_still_serves(subject: &Subject<'_>, answered: Result<()>) -> Result<()> {
     answered.or_else(|error| survived(subject, error))?;
     main_call(subject, |_| {}).await
 }

@@ -32,6 +32,8 @@ pub struct Options {
     pub start_patience: Duration,
     /// What relative paths in the settings start from.
     pub base_dir: std::path::PathBuf,
+    /// Where the adapters' folders and an agent's workspace are made.
+    pub scratch_dir: std::path::PathBuf,
 }
 
 /// What the suite found.
@@ -40,6 +42,9 @@ pub struct Options {
 pub struct Report {
     /// One for each check, in order.
     pub findings: Vec<Finding>,
+    /// The tools that the plugin listed.
+    #[serde(skip)]
+    pub tools: Vec<Tool>,
 }
 
 /// The result of one check.
@@ -114,12 +119,14 @@ pub async fn run_linked(link: &Link, plugin: &Plugin, options: &Options, report:
             );
             continue;
         }
+        let unasked = link.peer().unasked_events();
         let opened = Subject::open(link, plugin, name, options).await;
         let fix = "answer `adapter/open` with a `source`, `runtime`, `agent` or `tools` object";
         if let Some(subject) = report.note(&format!("{name}: open"), fix, opened) {
             // Once the main call fails, each further check would only wait and say the same.
             if operations::check(&subject, report).await {
                 conduct::check(&subject, report).await;
+                conduct::no_unasked_events(&subject, unasked, report);
             }
         }
     }
@@ -134,6 +141,7 @@ impl Options {
             patience: Duration::from_secs(10),
             start_patience: Duration::ZERO,
             base_dir: ".".into(),
+            scratch_dir: std::env::temp_dir(),
         }
     }
 

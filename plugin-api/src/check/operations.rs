@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::Report;
+use super::conduct::{CANCEL_FIX, CANCEL_GRACE, heeds_cancellation};
 use super::subject::{Recorder, Subject};
-use crate::method::{ADAPTER_METHODS, call_by_name};
+use crate::method::{ADAPTER_METHODS, CallTool, Method, call_by_name};
 use crate::prelude::*;
 use crate::schema;
 
@@ -212,12 +214,14 @@ async fn tools(subject: &Subject<'_>, tools: &dyn Tools, report: &mut Report) ->
         .await
         .and_then(judge_tools);
     let set = report.note(&subject.label("list"), SHAPE, set)?;
+    report.tools.extend_from_slice(&set.tools);
     for tool in set
         .tools
         .iter()
         .filter(|tool| tool.read_only || tool.effect == Effect::ReadOnly)
         .filter(|tool| schema::required(&tool.input_schema).is_empty())
     {
+        let start = Instant::now();
         let output = call!(subject, tools.call(ToolCall::new(&tool.name)));
         let label = subject.label(&format!("call {}", tool.name));
         // A tool may be slow by design. The checks that follow show whether the plugin still answers.
@@ -235,6 +239,15 @@ async fn tools(subject: &Subject<'_>, tools: &dyn Tools, report: &mut Report) ->
             report.skip(&label, &format!("the server refused: {message}"));
         } else {
             report.note(&label, SHAPE, output);
+        }
+        if start.elapsed() > CANCEL_GRACE && !subject.link.peer().is_closed() {
+            let params = subject.params(ToolCall::new(&tool.name));
+            let heeded = heeds_cancellation(subject, CallTool::NAME, &params).await;
+            report.note(
+                &subject.label(&format!("cancel {}", tool.name)),
+                CANCEL_FIX,
+                heeded,
+            );
         }
     }
     let refused = match call!(subject, tools.call(ToolCall::new("no_such_tool"))) {

@@ -44,7 +44,7 @@ impl<'a> Subject<'a> {
         name: &'a str,
         options: &'a Options,
     ) -> Result<Self> {
-        let scratch = tempfile::tempdir().map_err(Error::failed)?;
+        let scratch = tempfile::tempdir_in(&options.scratch_dir).map_err(Error::failed)?;
         let folder = |name: &str| -> PathBuf { scratch.path().join(name) };
         std::fs::create_dir(folder("workspace")).map_err(Error::failed)?;
         let setup = Setup {
@@ -144,7 +144,7 @@ impl<'a> Subject<'a> {
         }
     }
 
-    fn params(&self, input: impl Serialize) -> Value {
+    pub fn params(&self, input: impl Serialize) -> Value {
         let params = Invoke::new(self.instance, &self.context(), input);
         serde_json::to_value(params).unwrap_or_default()
     }

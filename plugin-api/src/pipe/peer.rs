@@ -58,6 +58,7 @@ struct Shared {
     handler: Arc<dyn Handler>,
     runtime: Handle,
     next_id: AtomicU64,
+    unasked_events: AtomicU64,
     frame_limit: AtomicUsize,
     pending: Mutex<HashMap<u64, PendingRequest>>,
     serving: Mutex<HashMap<Id<'static>, Serving>>,
@@ -108,6 +109,7 @@ impl Peer {
             handler,
             runtime: Handle::current(),
             next_id: AtomicU64::new(1),
+            unasked_events: AtomicU64::new(0),
             frame_limit: AtomicUsize::new(FRAME_LIMIT),
             pending: Mutex::default(),
             serving: Mutex::default(),
@@ -236,6 +238,11 @@ impl Peer {
         self.0.next_id.load(Relaxed)
     }
 
+    /// How many events have come for no request, or for one that was not to be streamed.
+    pub(crate) fn unasked_events(&self) -> u64 {
+        self.0.unasked_events.load(Relaxed)
+    }
+
     /// Waits until a request is given up unanswered, which may mean that the other end hangs.
     pub async fn abandoned(&self) {
         self.0.abandoned.notified().await;
@@ -318,6 +325,9 @@ impl Peer {
                 None
             }
         };
+        if method == "$/event" && handled.is_none() {
+            self.0.unasked_events.fetch_add(1, Relaxed);
+        }
         handled.map_or(Received::Chatter, |()| Received::Useful)
     }
 

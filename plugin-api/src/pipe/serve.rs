@@ -109,6 +109,7 @@ impl Server {
             reply_limit: open.reply_limit,
             egress: open.egress,
             serving: open.serving,
+            require_sandbox: false,
             host: HostHandle::new(move |notice| {
                 peer.notify("notice", &Announce { instance, notice });
             })

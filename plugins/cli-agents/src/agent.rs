@@ -8,7 +8,7 @@ use crate::clis::Cli;
 use crate::command::CommandFlags;
 use crate::settings::Program;
 use crate::transcript::{Transcript, brief};
-use crate::{acp, command, diff, find, prompt, secrets, stream};
+use crate::{acp, command, diff, find, prompt, sandbox, secrets, stream};
 
 const LONGEST_ERROR: usize = 600;
 
@@ -75,7 +75,9 @@ impl Agent for ProgramAgent {
     }
 
     async fn run(&self, cx: &Context, task: Task) -> Result<Outcome> {
-        self.carry_out(cx, task).await.map_err(|mut error| {
+        let access = task.access;
+        self.carry_out(cx, task).await.map_err(|error| {
+            let mut error = sandbox::explain(&self.program, access, error);
             error.message = brief(&secrets::hide(&self.program, &error.message), LONGEST_ERROR);
             error
         })
@@ -87,7 +89,8 @@ impl ProgramAgent {
         let settings = &self.program.settings;
         // A wrapper that is not told the level may be anything, such as `nice`.
         let is_told = |words: &[String]| words.iter().any(|word| word.contains("{access}"));
-        is_told(&settings.wrapper)
+        self.program.is_confined
+            || is_told(&settings.wrapper)
             || match &self.driver {
                 Driver::Stream(cli) => cli.enforces_read_only,
                 // It decides for itself what to ask about.

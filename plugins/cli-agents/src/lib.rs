@@ -10,6 +10,7 @@ mod find;
 mod permission;
 mod process;
 mod prompt;
+mod sandbox;
 mod secrets;
 mod settings;
 mod stream;
@@ -66,6 +67,8 @@ pub fn plugin() -> Plugin {
         )
 }
 
-fn adapter(program: Program, driver: Driver) -> Adapter {
+fn adapter(mut program: Program, driver: Driver) -> Adapter {
+    let confines_itself = matches!(driver, Driver::Stream(cli) if cli.enforces_read_only);
+    program.is_confined = sandbox::is_wanted(&program, !confines_itself);
     Adapter::new().agent(Arc::new(ProgramAgent { program, driver }))
 }

@@ -5,17 +5,17 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use pontoon_plugin_api::Tether;
 use pontoon_plugin_api::prelude::*;
+use pontoon_plugin_api::{ScratchDir, Tether};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use crate::find;
 use crate::settings::Program;
 use crate::tree::{self, Tree};
+use crate::{find, sandbox};
 
 /// The host's own settings and tokens, and the flag by which Claude Code refuses to nest.
 const WITHHELD: [&str; 5] = [
@@ -49,6 +49,7 @@ pub(crate) struct Running {
     tree: Option<Tree>,
     _tether: Tether,
     child: Child,
+    _temp: Option<ScratchDir>,
     input: Option<mpsc::UnboundedSender<String>>,
     stdout: BufReader<ChildStdout>,
     stderr: Arc<Mutex<Vec<u8>>>,
@@ -86,8 +87,9 @@ impl Running {
         marks.push(mark.clone());
 
         let mut command = command(program, task, invocation)?;
+        command.env(tree::MARKS, marks.join(","));
+        let temp = sandbox::confine(program, task, &mut command)?;
         command
-            .env(tree::MARKS, marks.join(","))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
@@ -117,6 +119,7 @@ impl Running {
         Ok(Self {
             tree: Some(tree),
             _tether: tether,
+            _temp: temp,
             child,
             input: Some(input),
             stdout: BufReader::new(stdout),
@@ -245,14 +248,14 @@ fn command(program: &Program, task: &Task, invocation: Invocation) -> Result<Com
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).current_dir(&task.workspace);
     // The rest is inherited, so that a program which works in a terminal finds its keys here too.
-    for (name, _) in std::env::vars_os() {
-        if WITHHELD
+    let is_withheld = |name: &OsString| {
+        WITHHELD
             .iter()
-            .any(|prefix| name.to_string_lossy().starts_with(prefix))
-        {
-            command.env_remove(name);
-        }
-    }
+            .any(|it| name.to_string_lossy().starts_with(it))
+    };
+    command
+        .env_clear()
+        .envs(std::env::vars_os().filter(|(name, _)| !is_withheld(name)));
     command
         .envs(UNATTENDED)
         .envs(&program.settings.env)

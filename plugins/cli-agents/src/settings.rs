@@ -23,6 +23,10 @@ macro_rules! settings {
             pub env: BTreeMap<String, String>,
             /// A command to run it under, such as a sandbox. `{workspace}` and `{access}` are filled in.
             pub wrapper: Vec<String>,
+            /// Whether Pontoon confines its writes. By default it does for `agy`, `acp` and `command`.
+            pub sandbox: Option<bool>,
+            /// Folders that it may write at every level when it is confined, such as that of its login.
+            pub state_dirs: Vec<PathBuf>,
             /// Ends a run after this many seconds without output. 0 never does; the default is 300.
             pub idle_seconds: Option<u64>,
             /// How many agents may run inside each other, through any Pontoon. The default is 2.
@@ -58,6 +62,8 @@ impl CommandSettings {
             model: self.model,
             env: self.env,
             wrapper: self.wrapper,
+            sandbox: self.sandbox,
+            state_dirs: self.state_dirs,
             idle_seconds: self.idle_seconds,
             max_nesting: self.max_nesting,
         };
@@ -73,6 +79,10 @@ pub(crate) struct Program {
     pub binary: PathBuf,
     pub settings: Settings,
     pub reply_limit: usize,
+    /// What relative paths in its settings start from.
+    pub base_dir: PathBuf,
+    /// Below `shell`, a sandbox keeps its writes to its level.
+    pub is_confined: bool,
 }
 
 impl Program {
@@ -95,6 +105,8 @@ impl Program {
             binary,
             settings,
             reply_limit: setup.reply_limit,
+            base_dir: setup.base_dir.clone(),
+            is_confined: false,
         })
     }
 

@@ -24,6 +24,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_plugin_api::process::Confiner;
 
 use self::adapter::McpAdapter;
 use self::settings::{Config, Settings};
@@ -47,6 +48,8 @@ pub struct Folder {
     pub path: PathBuf,
     /// Changes whenever the manifest or the code that it names does.
     pub fingerprint: String,
+    /// Set if the server is to be confined.
+    pub confiner: Option<Arc<dyn Confiner>>,
 }
 
 /// The plugin for such a folder. `manifest` holds settings of the type `mcp`, and an adapter's own

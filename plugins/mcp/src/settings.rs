@@ -104,6 +104,10 @@ impl Config {
             )
             .hint("remove one of them"));
         }
+        if setup.require_sandbox && settings.command.is_some() {
+            return Err(Error::denied("its command would run unconfined, and a sandbox is required")
+                .hint("make it a plugin with `pontoon plugin add`, or a folder whose plugin.toml has [permissions]"));
+        }
         let base = folder.as_ref().map_or(&setup.base_dir, |it| &it.path);
         let idle = match settings.state {
             State::Session => SESSION_IDLE,

@@ -33,3 +33,4 @@ pub fn plugin() -> Plugin {
 }
 
 pontoon_plugin_api::export_plugin!(plugin);
+pontoon_plugin_api::permissions!("{}");

@@ -178,3 +178,5 @@ fn plugin() -> Plugin {
 }
 
 pontoon_plugin_api::export_plugin!(plugin);
+// SQLite keeps a journal beside the file.
+pontoon_plugin_api::permissions!(r#"{ read = ["{settings.path}", "{settings.path}/.."] }"#);

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use console::style;
 use futures_util::future::join_all;
-use pontoon_engine::plugins::{Candidate, Form, PluginStatus, State};
+use pontoon_engine::plugins::{Candidate, Form, PluginStatus, State, Trust};
 use pontoon_engine::secrets::redact;
 use pontoon_engine::{Engine, Instance, Kind, Settings, suggest};
 use pontoon_plugin_api::method;
+use pontoon_sandbox::Sandbox;
 use pontoon_server::App;
 use serde::Serialize;
 
@@ -41,6 +42,7 @@ pub async fn run(loader: anyhow::Result<Loader>, json: bool) -> anyhow::Result<E
             findings.push(judge("data folder", writable(&loader.folders.data)));
             findings.push(judge("cache folder", writable(&loader.folders.cache)));
             findings.push(store(&engine).await);
+            findings.push(sandbox(&config.engine));
             findings.extend(plugins(&engine));
             findings.extend(adapters(&engine).await);
             findings.extend(unknown_read_only_tools(&engine).await);
@@ -89,6 +91,45 @@ async fn store(engine: &Engine) -> Finding {
         None => "it can be read and written",
     };
     judge("store", engine.verify_store().await.map(|()| verdict))
+}
+
+/// A plugin that cannot start for want of a sandbox has a finding of its own.
+fn sandbox(settings: &Settings) -> Finding {
+    match Sandbox::prove(settings.sandbox) {
+        Ok(sandbox) => finding(
+            Status::Ok,
+            "sandbox",
+            format!("a trial process was refused what it should be: {sandbox}"),
+        ),
+        Err(error) => finding(
+            Status::Note,
+            "sandbox",
+            format!("no plugin or agent can be confined: {error}"),
+        ),
+    }
+}
+
+fn loaded(plugin: &PluginStatus, path: &Path, subject: &str) -> Finding {
+    let (name, path) = (settings_name(plugin), path.display());
+    let entries = plugin.permissions.iter().flat_map(|it| it.entries());
+    let grants: String = entries
+        .map(|(right, entry)| format!(", {right} {entry}"))
+        .collect();
+    match plugin.sandbox {
+        Some(Trust::Confined) => finding(
+            Status::Ok,
+            subject,
+            format!("{path}, confined to its own folders{grants}"),
+        ),
+        Some(Trust::Unconfined) => finding(
+            Status::Note,
+            subject,
+            format!(
+                "{path}, unconfined: it has all your rights; [plugins.{name}.permissions] would confine it"
+            ),
+        ),
+        _ => finding(Status::Ok, subject, path),
+    }
 }
 
 /// A misspelt name would leave its tool withheld, with nothing to say why.
@@ -150,7 +191,8 @@ fn plugins(engine: &Engine) -> Vec<Finding> {
     let files = catalog
         .plugins
         .iter()
-        .filter_map(|plugin| Some((plugin, plugin.path.as_ref()?)));
+        .filter(|plugin| plugin.form != Form::Linked)
+        .map(|plugin| (plugin, plugin.path.as_deref().unwrap_or("bundled".as_ref())));
     let mut findings: Vec<_> = files
         .map(|(plugin, path)| {
             let subject = format!("plugin {}", plugin.name);
@@ -158,7 +200,7 @@ fn plugins(engine: &Engine) -> Vec<Finding> {
                 (State::Disabled, _) => {
                     finding(Status::Note, &subject, "turned off in the settings")
                 }
-                (State::Ready, _) | (_, None) => finding(Status::Ok, &subject, path.display()),
+                (State::Ready, _) | (_, None) => loaded(plugin, path, &subject),
                 (_, Some(error)) => finding(
                     Status::Problem,
                     &subject,

@@ -20,8 +20,9 @@ pub(super) struct Variable {
 }
 
 pub(super) fn read() -> Vec<Variable> {
-    let variables = Env::prefixed("PONTOON_")
-        .filter(|name| name.as_str().contains("__") || name == "plugin_dirs");
+    let variables = Env::prefixed("PONTOON_").filter(|name| {
+        name.as_str().contains("__") || name == "plugin_dirs" || name == "require_sandbox"
+    });
     let variables = variables.iter();
     variables
         .map(|(name, text)| Variable::new(name.as_str(), text))

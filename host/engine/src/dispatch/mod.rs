@@ -12,7 +12,7 @@ mod scope;
 
 use std::borrow::Cow;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pontoon_plugin_api::method::{Method, Nothing};
 use pontoon_plugin_api::prelude::*;
@@ -116,9 +116,11 @@ impl<M: Method> Innermost for Invocation<'_, M> {
         let expected = content::send(&instance.name, &mut input);
         let cx = scope::confine_agent(attempt.cx, instance, &input).await;
         attempt.account.note_input(&input);
+        let start = Instant::now();
         let mut output = M::call(instance.adapter(), &cx, input).await?;
         attempt.account.note(&output);
         content::receive(&instance.name, expected, &mut output)?;
+        instance.opened.loaded.explain_output(&mut output, start);
         Ok(output)
     }
 }
@@ -198,7 +200,10 @@ impl Engine {
                         error = silence => Err(error),
                     }
                 });
+                let start = Instant::now();
                 let result = cx.guard(attempt).instrument(observation.span()).await;
+                // Say what the sandbox has refused.
+                let result = result.map_err(|error| instance.opened.loaded.explain(error, start));
                 // Redact, before anything is recorded.
                 let result = result.map_err(|error| observation.redact(error));
                 observation.end(result.as_ref().err(), &callbacks, &settings);

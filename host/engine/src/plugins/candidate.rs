@@ -6,9 +6,9 @@ use std::time::SystemTime;
 
 use pontoon_plugin_api::{Error, Result};
 
-use super::Form;
-use super::launch::is_executable;
 use super::manifest::FolderManifest;
+use super::vet::is_executable;
+use super::{Form, Permissions, trust};
 use crate::settings::read_text;
 
 /// The file that makes a folder a plugin.
@@ -53,6 +53,8 @@ pub(super) enum Shape {
     /// Run by this interpreter.
     Script(&'static str),
     Folder,
+    /// A bundled plugin, which runs in a child because the operator confines it.
+    Bundled,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -108,6 +110,16 @@ impl Candidate {
         candidate
     }
 
+    /// Its path is no file, and serves only to tell it from others.
+    pub(super) fn bundled(name: &str, helper: &Path) -> Self {
+        Self {
+            path: helper.join(name),
+            name: name.into(),
+            shape: Shape::Bundled,
+            stamps: Vec::new(),
+        }
+    }
+
     /// Changes whenever one of its files does.
     pub(super) fn fingerprint(&self) -> String {
         format!("{:?} {:?}", self.path, self.stamps)
@@ -124,8 +136,10 @@ impl Candidate {
     /// The file itself; for a folder, its manifest and then the files in it that the manifest
     /// names. Whatever else a folder holds, such as caches and data, is the plugin's own affair.
     pub fn files(&self) -> Vec<PathBuf> {
-        if self.shape != Shape::Folder {
-            return vec![self.path.clone()];
+        match self.shape {
+            Shape::Folder => {}
+            Shape::Bundled => return Vec::new(),
+            _ => return vec![self.path.clone()],
         }
         let mut files = vec![self.path.join(MANIFEST_FILE)];
         if let Ok(manifest) = self.manifest() {
@@ -134,10 +148,37 @@ impl Candidate {
                 .plain_args()
                 .filter(|argument| is_code(Path::new(argument)));
             let named = manifest.command.iter().chain(code).chain(&manifest.watch);
-            let paths = named.map(|name| self.path.join(name));
+            let paths = named.map(|name| manifest.working_folder(&self.path).join(name));
             files.extend(paths.filter(|path| path.starts_with(&self.path) && path.is_file()));
         }
         files
+    }
+
+    /// What its relative paths start from.
+    pub(super) fn base(&self) -> &Path {
+        self.path
+            .parent()
+            .filter(|_| self.shape != Shape::Folder)
+            .unwrap_or(&self.path)
+    }
+
+    /// The permissions in its manifest or in its file, which is read and not run.
+    pub fn declared(&self) -> Result<Option<Permissions>> {
+        match self.shape {
+            Shape::Folder => Ok(self.manifest()?.permissions),
+            Shape::Bundled => Ok(None),
+            _ => {
+                let content = trust::read_regular(&self.path)?;
+                let is_binary = trust::platform(&content).is_some();
+                Permissions::declared_in(&content, is_binary).map_err(Error::invalid)
+            }
+        }
+    }
+
+    /// Whether it is an MCP server at a URL.
+    pub fn is_remote(&self) -> bool {
+        self.manifest()
+            .is_ok_and(|it| it.rest.contains_key("url") && it.command.is_none())
     }
 
     pub(super) fn manifest(&self) -> Result<FolderManifest> {

@@ -17,7 +17,8 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
-use super::{Candidate, Loaded, launch};
+use super::launch::launch;
+use super::{Candidate, Loaded};
 use crate::{Hosting, Settings, hex};
 
 pub(super) struct Deferred {
@@ -144,7 +145,14 @@ impl Deferred {
 
     fn version(&self) -> String {
         let own = self.settings.plugins.get(&self.candidate.name);
-        digest(&json!([self.candidate.fingerprint(), own]).to_string())
+        digest(
+            &json!([
+                self.candidate.fingerprint(),
+                own,
+                self.settings.require_sandbox
+            ])
+            .to_string(),
+        )
     }
 }
 

@@ -30,7 +30,7 @@ impl Folders {
     /// Starts what the settings call for, and waits until each has served or failed.
     pub async fn sync(&self, engine: &Engine) {
         let settings = engine.0.latest_settings.load_full();
-        let found = look(&settings);
+        let found = look(&settings, engine.environment());
         self.follow(engine, &found, &found);
         let settling: Vec<_> = lock(&self.supervisors)
             .values()
@@ -88,10 +88,10 @@ impl Folders {
             .get_or_init(|| environment.bundled.iter().cloned().map(link).collect())
         {
             let mut status = PluginStatus::of(loaded);
-            if statuses
+            let is_replaced = statuses
                 .iter()
-                .any(|file| file.in_use && file.name == status.name)
-            {
+                .any(|file| file.in_use && file.name == status.name);
+            if is_replaced || is_confined(&status.name, settings) {
                 continue;
             }
             status.in_use = settings
@@ -127,20 +127,12 @@ impl Folders {
             return false;
         }
         for candidate in now.iter().filter(|candidate| before.contains(candidate)) {
-            let own = settings
-                .plugins
-                .get(&candidate.name)
-                .cloned()
-                .unwrap_or_default();
-            let desired = DesiredState {
-                candidate: candidate.clone(),
-                own,
-            };
             match supervisors.get(&candidate.path) {
-                Some(supervisor) => supervisor.update(desired),
-                None => drop(
-                    supervisors.insert(candidate.path.clone(), Supervisor::start(engine, desired)),
-                ),
+                Some(supervisor) => supervisor.update(candidate, &settings),
+                None => drop(supervisors.insert(
+                    candidate.path.clone(),
+                    Supervisor::start(engine, DesiredState::new(candidate, &settings)),
+                )),
             }
         }
         // An editor may remove a file just before it writes the new one.
@@ -150,17 +142,33 @@ impl Folders {
     }
 }
 
-fn look(settings: &Settings) -> Vec<Candidate> {
+/// The files, and the bundled plugins that must run in a child.
+fn look(settings: &Settings, environment: &Environment) -> Vec<Candidate> {
     let folders = settings.plugin_dirs.iter();
-    folders
+    let mut found: Vec<_> = folders
         .flat_map(|folder| Candidate::all_in(folder).unwrap_or_default())
-        .collect()
+        .collect();
+    for name in environment.bundled.iter().map(|it| &it.manifest().name) {
+        if is_confined(name, settings) && found.iter().all(|file| file.name != *name) {
+            found.push(Candidate::bundled(name, &environment.helper));
+        }
+    }
+    found
+}
+
+fn is_confined(name: &str, settings: &Settings) -> bool {
+    settings
+        .plugins
+        .get(name)
+        .is_some_and(|own| own.permissions.is_some())
 }
 
 async fn watch(engine: WeakEngine, mut before: Vec<Candidate>) {
     while let Some(engine) = engine.after(LOOK_EVERY).await {
         let settings = engine.0.latest_settings.load_full();
-        let Ok(now) = tokio::task::spawn_blocking(move || look(&settings)).await else {
+        let own = engine.clone();
+        let looking = move || look(&settings, own.environment());
+        let Ok(now) = tokio::task::spawn_blocking(looking).await else {
             return;
         };
         if engine.0.folders.follow(&engine, &before, &now) {

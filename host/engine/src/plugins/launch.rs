@@ -3,41 +3,119 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use pontoon_plugin_api::pipe::Link;
-use pontoon_plugin_api::process::{cannot_start, clean_command, last_words};
-use pontoon_plugin_api::{Error, ErrorKind, Result, ScratchDir};
+use pontoon_plugin_api::process::{Confiner, cannot_start, clean_command, confine, last_words};
+use pontoon_plugin_api::{Error, ErrorKind, Object, Result, Task};
 use serde_json::json;
 use tokio::process::Command;
 
 use super::candidate::Shape;
 use super::manifest::{FolderManifest, Protocol};
+use super::sandbox::{Confined, Demands};
+use super::vet::{Vetted, vet};
 use super::{
-    Candidate, Form, Loaded, MANIFEST_FILE, Process, ServerFolder, library, process, trust,
+    Candidate, Form, Loaded, MANIFEST_FILE, Process, ServerFolder, Trust, library, process,
 };
 use crate::secrets::redact_error;
 use crate::settings::{PluginSettings, Secret, resolve_secrets};
 use crate::{Hosting, Settings};
 
-/// Starts a plugin. The error says what is wrong with it, and how to mend that.
+/// What a plugin is started for, which decides what its sandbox holds.
+#[derive(Clone)]
+pub enum Occasion {
+    Serve,
+    /// One task of an agent.
+    Run(Box<Task>),
+    /// A check. It needs no approval, and gets `folder` in place of the plugin's real data.
+    Trial {
+        folder: PathBuf,
+        /// Its adapters' settings, if they are not the operator's.
+        settings: Option<Object>,
+        is_fetched: bool,
+    },
+}
+
+/// As [`launch_for`], in order to serve.
 pub async fn launch(
     candidate: &Candidate,
     settings: &Settings,
     hosting: &Hosting,
 ) -> Result<Loaded> {
-    let own = settings
-        .plugins
-        .get(&candidate.name)
-        .cloned()
-        .unwrap_or_default();
+    launch_for(&Occasion::Serve, candidate, settings, hosting).await
+}
+
+/// Starts a plugin. The error says what is wrong with it, and how to mend that.
+pub async fn launch_for(
+    occasion: &Occasion,
+    candidate: &Candidate,
+    settings: &Settings,
+    hosting: &Hosting,
+) -> Result<Loaded> {
+    let given = (
+        occasion.clone(),
+        candidate.clone(),
+        settings.clone(),
+        hosting.clone(),
+    );
+    let preparing =
+        tokio::task::spawn_blocking(move || prepare(&given.0, &given.1, &given.2, &given.3));
+    let (vetted, confined) = preparing
+        .await
+        .map_err(Error::failed)?
+        .map_err(redact_error)?;
     let launch = Launch {
         candidate,
-        own,
+        own: settings
+            .plugins
+            .get(&candidate.name)
+            .cloned()
+            .unwrap_or_default(),
         settings,
         hosting,
+        vetted,
+        confined: confined.map(Arc::new),
     };
-    launch.start().await.map_err(redact_error)
+    let started = Box::pin(launch.start()).await;
+    let mut loaded = started.map_err(|error| redact_error(launch.with_refusals(error)))?;
+    loaded.demands = Demands::of(&candidate.name, settings);
+    if let Some(confined) = launch.confined {
+        confined.refuse_impostor(&loaded.plugin.manifest().name, settings, hosting)?;
+        // An MCP server's adapter runs in this process, and keeps its files out of the server's reach.
+        if matches!(occasion, Occasion::Serve) && loaded.link.is_some() {
+            loaded.plugin = confined.adapt(loaded.plugin.clone(), candidate, settings, hosting);
+        }
+        (loaded.trust, loaded.confined) = (Trust::Confined, Some(confined));
+    } else if candidate.is_remote() {
+        loaded.trust = Trust::Remote;
+    }
+    Ok(loaded)
+}
+
+fn prepare(
+    occasion: &Occasion,
+    candidate: &Candidate,
+    settings: &Settings,
+    hosting: &Hosting,
+) -> Result<(Vetted, Option<Confined>)> {
+    let pin = settings
+        .plugins
+        .get(&candidate.name)
+        .and_then(|it| it.sha256.as_deref());
+    let vetted = vet(candidate, pin, &hosting.environment.cache_dir)?;
+    let mut confined = Confined::decide(occasion, candidate, settings, hosting)?;
+    if let Some(confined) = &mut confined {
+        confined.add_code(
+            vetted
+                .sdks
+                .iter()
+                .map(|it| it.folder.clone())
+                .chain([vetted.file.clone()]),
+        );
+    }
+    Ok((vetted, confined))
 }
 
 struct Launch<'a> {
@@ -45,36 +123,52 @@ struct Launch<'a> {
     own: PluginSettings,
     settings: &'a Settings,
     hosting: &'a Hosting,
+    vetted: Vetted,
+    confined: Option<Arc<Confined>>,
 }
 
 impl Launch<'_> {
     async fn start(&self) -> Result<Loaded> {
-        let (candidate, pin) = (self.candidate.clone(), self.own.sha256.clone());
-        let copies = self.hosting.environment.cache_dir.join("running");
-        let vetted = tokio::task::spawn_blocking(move || vet(&candidate, pin.as_deref(), &copies));
-        let (file, _copy) = vetted.await.map_err(Error::failed)??;
-        let timeout = self.settings.limits.start_timeout.0;
+        let (file, timeout) = (&self.vetted.file, self.settings.limits.start_timeout.0);
         match self.candidate.shape {
-            Shape::Executable => self.run(self.command(&file)?, timeout).await,
+            Shape::Executable => self.run(self.command(file)?, timeout).await,
             Shape::Script(interpreter) => {
                 let mut command = self.command(interpreter.as_ref())?;
                 command.arg(file);
                 self.run(command, timeout).await
             }
             Shape::Folder => self.folder(timeout).await,
+            Shape::Bundled => {
+                let mut command = self.command(&self.hosting.environment.helper)?;
+                command.args(["plugin", "serve", &self.candidate.name]);
+                self.run(command, timeout).await
+            }
             Shape::Library => {
                 // A library that crashes on loading takes down this child, and not the host.
                 let mut command = self.command(&self.hosting.environment.helper)?;
-                command.args(["plugin", "host-library"]).arg(&file);
+                command.args(["plugin", "host-library"]).arg(file);
                 let child = self.run(command, timeout).await?;
-                if self.own.isolate {
+                if self.own.isolate || self.confined.is_some() {
                     return Ok(child);
                 }
                 drop(child);
-                let link = library::link_library(&self.candidate.name, &file)?;
+                let link = library::link_library(&self.candidate.name, file)?;
                 self.shake_hands(link, None, timeout).await
             }
         }
+    }
+
+    fn with_refusals(&self, mut error: Error) -> Error {
+        error.hint = self
+            .confined
+            .as_ref()
+            .and_then(|it| it.refusals.advice().pop())
+            .or(error.hint);
+        error
+    }
+
+    fn confiner(&self) -> Option<Arc<dyn Confiner>> {
+        self.confined.clone().map(|it| it as _)
     }
 
     async fn folder(&self, timeout: Duration) -> Result<Loaded> {
@@ -83,11 +177,10 @@ impl Launch<'_> {
             return self.server(manifest);
         }
         let program = manifest.command.as_deref().unwrap_or_default();
-        let local = Some(folder.join(program)).filter(|it| it.is_file());
+        let cwd = manifest.working_folder(folder);
+        let local = Some(cwd.join(program)).filter(|it| it.is_file());
         let mut command = self.command(&local.unwrap_or_else(|| program.into()))?;
-        command
-            .args(manifest.reveal_args(folder)?)
-            .current_dir(folder);
+        command.args(manifest.reveal_args(folder)?).current_dir(cwd);
         // The operator's settings have the last word.
         grant(&mut command, &manifest.env, folder, |name| {
             !self.own.env.contains_key(name)
@@ -100,11 +193,8 @@ impl Launch<'_> {
         let timeout = defaults.start_timeout.map_or(timeout, |span| span.0);
         let mut loaded = self.run(command, timeout).await?;
         loaded.defaults = defaults;
-        if let Some(process) = loaded.process.clone() {
-            tokio::spawn(async move {
-                process.ended().await;
-                drop(lock);
-            });
+        if let Some(process) = &loaded.process {
+            process.hold(lock);
         }
         Ok(loaded)
     }
@@ -149,6 +239,7 @@ impl Launch<'_> {
             path: folder.clone(),
             settings,
             fingerprint: self.candidate.fingerprint(),
+            confiner: self.confiner(),
         });
         let plugin = plugin.map_err(|error| Error::invalid(format!("{MANIFEST_FILE}: {error}")))?;
         let mut loaded = Loaded::new(plugin, Form::Subprocess);
@@ -158,7 +249,7 @@ impl Launch<'_> {
 
     fn command(&self, program: &Path) -> Result<Command> {
         let mut command = clean_command(program);
-        if let Some(folder) = self.candidate.path.parent() {
+        if let Some(folder) = self.candidate.path.parent().filter(|it| it.is_dir()) {
             command.current_dir(folder);
         }
         grant(
@@ -172,9 +263,19 @@ impl Launch<'_> {
 
     async fn run(&self, mut command: Command, timeout: Duration) -> Result<Loaded> {
         let frame_limit = self.settings.limits.frame_bytes;
+        self.vetted
+            .sdks
+            .iter()
+            .for_each(|sdk| sdk.offer_to(&mut command));
+        let (mut command, confinement) = confine(self.confiner(), command).await?;
         let mut tries = 0;
         let (link, process) = loop {
-            match process::spawn(&self.candidate.name, &mut command, frame_limit) {
+            match process::spawn(
+                &self.candidate.name,
+                &mut command,
+                frame_limit,
+                self.confiner(),
+            ) {
                 // Another thread's fork held our fresh copy open for a moment.
                 Err(error)
                     if error.kind() == std::io::ErrorKind::ExecutableFileBusy && tries < 50 =>
@@ -185,6 +286,7 @@ impl Launch<'_> {
                 spawned => break spawned.map_err(|error| cannot_start(&command, &error))?,
             }
         };
+        process.hold(confinement);
         self.shake_hands(link, Some(process), timeout).await
     }
 
@@ -226,78 +328,6 @@ impl Launch<'_> {
             loaded.process.as_ref(),
         ))
     }
-}
-
-/// Checks a candidate, and returns the file to run. A binary is run from a private copy, because
-/// overwriting a loaded library crashes its process and a running program cannot be overwritten.
-/// The copy can go once it has started.
-fn vet(
-    candidate: &Candidate,
-    pin: Option<&str>,
-    copies: &Path,
-) -> Result<(PathBuf, Option<ScratchDir>)> {
-    let (files, path) = (candidate.files(), &candidate.path);
-    if candidate.shape == Shape::Folder {
-        candidate.manifest()?;
-        path.parent().map_or(Ok(()), trust::check_private)?;
-    }
-    let mut content = Vec::new();
-    for file in &files {
-        trust::check_owner(file)?;
-        if !file.is_file() {
-            return Err(Error::invalid("it is not a regular file"));
-        }
-        content.append(
-            &mut fs::read(file)
-                .map_err(|error| Error::failed(format!("it cannot be read: {error}")))?,
-        );
-    }
-    trust::check_pin(&content, pin)?;
-    trust::check_platform(&content)?;
-    trust::check_whole(&content)?;
-    let is_binary = trust::platform(&content).is_some();
-    match candidate.shape {
-        Shape::Library if !is_binary => {
-            return Err(
-                Error::invalid("it is not a library file").hint("copy it again, or remove it")
-            );
-        }
-        Shape::Executable if !is_binary && !content.starts_with(b"#!") => {
-            return Err(Error::invalid("it is not a plugin")
-                .hint("a plugin is a library, an executable, a .py or .mjs script, or a folder with a plugin.toml"));
-        }
-        Shape::Executable if !is_executable(path) => {
-            return Err(Error::denied("it is not executable")
-                .hint(format!("run `chmod +x {}`", path.display())));
-        }
-        Shape::Library | Shape::Executable if is_binary => {}
-        _ => return Ok((path.clone(), None)),
-    }
-    let private_in = |parent: &Path| ScratchDir::new_in(parent, ".pontoon-plugin-");
-    let copy = || {
-        fs::create_dir_all(copies)
-            .and_then(|()| private_in(copies))
-            .or_else(|_| private_in(&std::env::temp_dir()))
-            .and_then(|folder| {
-                let file = folder.path().join(path.file_name().unwrap_or_default());
-                fs::write(&file, &content)?;
-                fs::set_permissions(&file, path.metadata()?.permissions())?;
-                Ok((file, Some(folder)))
-            })
-    };
-    copy().map_err(|error| {
-        Error::failed(format!(
-            "it cannot be copied to {}: {error}",
-            copies.display()
-        ))
-    })
-}
-
-pub(super) fn is_executable(path: &Path) -> bool {
-    #[cfg(unix)]
-    return rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
-    #[cfg(not(unix))]
-    return path.is_file();
 }
 
 fn grant(

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pontoon_plugin_api::Object;
+use pontoon_plugin_api::process::Confiner;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::settings::{AdapterSettings, Secret, Span, parse_toml};
+use super::Permissions;
+use crate::settings::{AdapterSettings, PluginSettings, Secret, Span, parse_toml};
 
 #[derive(Deserialize)]
 pub(super) struct FolderManifest {
@@ -18,6 +21,7 @@ pub(super) struct FolderManifest {
     pub env: BTreeMap<String, Secret>,
     #[serde(default)]
     pub protocol: Protocol,
+    pub permissions: Option<Permissions>,
     /// Further files whose change reloads the plugin.
     #[serde(default)]
     pub watch: Vec<String>,
@@ -61,6 +65,8 @@ pub struct ServerFolder {
     pub fingerprint: String,
     /// What the plugin's adapters will be given as their cache folder.
     pub cache_dir: PathBuf,
+    /// Set if its processes are to be confined.
+    pub confiner: Option<Arc<dyn Confiner>>,
 }
 
 impl FolderManifest {
@@ -70,9 +76,13 @@ impl FolderManifest {
         if manifest.rest.contains_key("url") {
             manifest.protocol = Protocol::Mcp;
         }
-        match (manifest.protocol, manifest.rest.keys().next()) {
+        let unknown = manifest
+            .rest
+            .iter()
+            .find(|(key, value)| *key != "cwd" || !value.is_string());
+        match (manifest.protocol, unknown.map(|(key, _)| key)) {
             (Protocol::Pontoon, Some(key)) => Err(format!(
-                "line {}: unknown field `{key}`, expected one of `command`, `args`, `env`, `protocol`, `watch`, `start_timeout`, `timeout`, `allow`, `deny`, `prefix`; an MCP server needs `protocol = \"mcp\"`",
+                "line {}: unknown field `{key}`, expected one of `command`, `args`, `env`, `cwd`, `permissions`, `protocol`, `watch`, `start_timeout`, `timeout`, `allow`, `deny`, `prefix`; an MCP server needs `protocol = \"mcp\"`",
                 line_of(text, key)
             )),
             (Protocol::Pontoon, None) if manifest.command.is_none() => {
@@ -80,6 +90,24 @@ impl FolderManifest {
             }
             _ => Ok(manifest),
         }
+    }
+
+    /// Where its command runs, and what the files that it names start from.
+    pub fn working_folder(&self, folder: &Path) -> PathBuf {
+        let cwd = self.rest.get("cwd").and_then(|it| it.as_str());
+        cwd.map_or(folder.into(), |it| folder.join(it))
+    }
+
+    /// Each value that may be read from a variable or a file, unless the operator replaces it.
+    pub fn secrets(&self, own: &PluginSettings) -> Vec<Secret> {
+        let env = self
+            .env
+            .iter()
+            .filter(|(name, _)| !own.env.contains_key(*name));
+        let typed = env.map(|(_, value)| value).chain(&self.args).cloned();
+        typed
+            .chain(self.rest.values().flat_map(Secret::all_in))
+            .collect()
     }
 
     /// The arguments that are written out.

@@ -7,24 +7,30 @@ mod launch;
 mod library;
 mod manifest;
 mod process;
+mod sandbox;
 mod schema;
+mod sdk;
 mod supervisor;
 mod trust;
+mod vet;
 
+use std::any::Any;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
-use pontoon_plugin_api::Plugin;
 use pontoon_plugin_api::pipe::Link;
+use pontoon_plugin_api::{Error, Plugin};
 use serde::Serialize;
 
 pub use self::candidate::{Candidate, MANIFEST_FILE, is_code};
 pub(crate) use self::folders::Folders;
-pub use self::launch::launch;
+pub use self::launch::{Occasion, launch, launch_for};
 pub use self::library::{OpenLibrary, open_library};
 pub use self::manifest::{Defaults, ServerFolder};
 pub use self::process::Process;
-
+pub use self::sandbox::{Approval, Permissions, Refusals, Request, Review, Trust};
+use self::sandbox::{Confined, Demands};
 pub use self::schema::{check_settings, settings_for};
 
 const STOPPED: &str = "the plugin was stopped";
@@ -64,6 +70,13 @@ pub struct PluginStatus {
     pub adapters: Vec<String>,
     pub restarts: u32,
     pub last_error: Option<String>,
+    /// None until it is loaded.
+    pub sandbox: Option<Trust>,
+    /// What its sandbox has refused it, each with the grant that would allow that.
+    pub refusals: Refusals,
+    /// Those in force. Like `path`, they are not serialised.
+    #[serde(skip)]
+    pub permissions: Option<Permissions>,
     /// Not serialised, since local paths are not for remote callers.
     #[serde(skip)]
     pub path: Option<PathBuf>,
@@ -80,6 +93,9 @@ pub struct Loaded {
     pub link: Option<Link>,
     pub process: Option<Process>,
     pub defaults: Defaults,
+    pub trust: Trust,
+    confined: Option<Arc<Confined>>,
+    pub(crate) demands: Demands,
     /// Set when `plugin` stands in for one that starts at its first call.
     deferred: Option<Arc<deferred::Deferred>>,
 }
@@ -96,6 +112,13 @@ impl Loaded {
             link: None,
             process: None,
             defaults: Defaults::default(),
+            trust: if form == Form::Linked {
+                Trust::BuiltIn
+            } else {
+                Trust::Unconfined
+            },
+            confined: None,
+            demands: Demands::default(),
             deferred: None,
         }
     }
@@ -113,12 +136,42 @@ impl Loaded {
 
     /// Closes the pipe, and waits for the process to end or be killed.
     pub async fn stop(&self) {
-        let started = self.deferred.as_ref().and_then(|it| it.started.get());
-        let loaded = started.unwrap_or(self);
+        let loaded = self.running();
         loaded.close();
         if let Some(process) = &loaded.process {
             process.ended().await;
         }
+    }
+
+    /// Adds what its sandbox has refused to the error of a call that began at `start`.
+    pub(crate) fn explain(&self, error: Error, start: Instant) -> Error {
+        match &self.running().confined {
+            Some(confined) => confined.explain(error, start),
+            None => error,
+        }
+    }
+
+    /// The same for a tool that reports its failure in its output.
+    pub(crate) fn explain_output(&self, output: &mut dyn Any, start: Instant) {
+        if let Some((confined, output)) =
+            self.running().confined.as_ref().zip(output.downcast_mut())
+        {
+            confined.explain_output(output, start);
+        }
+    }
+
+    pub fn refusals(&self) -> Refusals {
+        self.running()
+            .confined
+            .as_ref()
+            .map(|it| it.refusals.clone())
+            .unwrap_or_default()
+    }
+
+    /// The plugin that this stands in for, once that has started.
+    fn running(&self) -> &Self {
+        let started = self.deferred.as_ref().and_then(|it| it.started.get());
+        started.unwrap_or(self)
     }
 
     fn close(&self) {
@@ -140,6 +193,9 @@ impl PluginStatus {
         Self {
             version: manifest.version.clone(),
             description: manifest.description.clone(),
+            sandbox: Some(loaded.trust),
+            refusals: loaded.refusals(),
+            permissions: loaded.confined.as_ref().map(|it| it.permissions().clone()),
             ..Self::new(&manifest.name, loaded.form, State::Ready)
         }
     }
@@ -154,6 +210,9 @@ impl PluginStatus {
             adapters: Vec::new(),
             restarts: 0,
             last_error: None,
+            sandbox: None,
+            refusals: Refusals::default(),
+            permissions: None,
             path: None,
             in_use: false,
         }

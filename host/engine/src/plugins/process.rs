@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use pontoon_plugin_api::Tether;
 use pontoon_plugin_api::pipe::wire::Log;
 use pontoon_plugin_api::pipe::{Link, Peer, Received};
+use pontoon_plugin_api::process::Confiner;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::mpsc;
@@ -40,12 +41,22 @@ struct Observed {
     junk: Mutex<Option<String>>,
     killed: Mutex<bool>,
     ended: CancellationToken,
+    confiner: Option<Arc<dyn Confiner>>,
 }
 
 impl Process {
     /// Waits until the process and its group are gone.
     pub async fn ended(&self) {
         self.0.ended.cancelled().await;
+    }
+
+    /// Drops `held` once the process has ended.
+    pub(super) fn hold(&self, held: impl Send + 'static) {
+        let process = self.clone();
+        tokio::spawn(async move {
+            process.ended().await;
+            drop(held);
+        });
     }
 
     /// Its last lines on standard error, without secrets.
@@ -68,6 +79,7 @@ pub(super) fn spawn(
     name: &str,
     command: &mut Command,
     frame_limit: usize,
+    confiner: Option<Arc<dyn Confiner>>,
 ) -> std::io::Result<(Link, Process)> {
     command
         .stdin(Stdio::piped())
@@ -82,8 +94,18 @@ pub(super) fn spawn(
     let ((stdin, stdout), stderr) = pipes.ok_or_else(|| std::io::Error::other("no pipes"))?;
 
     let (frames, queue) = mpsc::unbounded_channel();
-    let link = Link::new(move |frame| drop(frames.send(frame)), logger(name));
-    let process = Process::default();
+    let process = Process(Arc::new(Observed {
+        confiner: confiner.clone(),
+        ..Observed::default()
+    }));
+    let log = logger(name);
+    let link = Link::new(
+        move |frame| drop(frames.send(frame)),
+        move |entry| {
+            confiner.iter().for_each(|it| it.observe(&entry.message));
+            log(entry);
+        },
+    );
     let running = Running {
         name: name.into(),
         peer: link.peer().clone(),
@@ -217,6 +239,7 @@ async fn drain(name: String, stderr: ChildStderr, process: Process) {
         line.clear();
         if rate.count(SECOND) <= LOGGED_LINES {
             tracing::debug!("{name}: {text}");
+            process.0.confiner.iter().for_each(|it| it.observe(&text));
         }
         let mut tail = lock(&process.0.stderr);
         if tail.len() == STDERR_LINES {

@@ -7,11 +7,14 @@ use pontoon_plugin_api::pipe::Peer;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::candidate::Shape;
 use super::deferred::launch_when_used;
-use super::{Candidate, Loaded, PluginStatus, State, launch};
-use crate::Engine;
+use super::launch::launch;
+use super::sandbox::{Demands, Reach};
+use super::{Candidate, Loaded, PluginStatus, State, Trust};
 use crate::engine::WeakEngine;
 use crate::settings::PluginSettings;
+use crate::{Engine, Settings};
 
 /// The wait before the first restart. It doubles with each crash in a row.
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
@@ -25,8 +28,26 @@ const PING_TIMEOUT: Duration = Duration::from_secs(5);
 /// What should be running.
 #[derive(Clone, PartialEq)]
 pub(super) struct DesiredState {
-    pub candidate: Candidate,
-    pub own: PluginSettings,
+    candidate: Candidate,
+    own: PluginSettings,
+    demands: Demands,
+    /// What its sandbox should hold, as of the last time that the running one held something else.
+    reach: Option<Reach>,
+}
+
+impl DesiredState {
+    pub fn new(candidate: &Candidate, settings: &Settings) -> Self {
+        Self {
+            candidate: candidate.clone(),
+            own: settings
+                .plugins
+                .get(&candidate.name)
+                .cloned()
+                .unwrap_or_default(),
+            demands: Demands::of(&candidate.name, settings),
+            reach: None,
+        }
+    }
 }
 
 pub(super) struct Supervisor {
@@ -69,7 +90,14 @@ impl Supervisor {
         }
     }
 
-    pub fn update(&self, desired: DesiredState) {
+    pub fn update(&self, candidate: &Candidate, settings: &Settings) {
+        let loaded = self.slot.borrow().loaded.clone();
+        let changed = loaded.and_then(|it| it.confined.as_ref()?.changed_reach(settings));
+        let reach = changed.or_else(|| self.updates.borrow().reach.clone());
+        let desired = DesiredState {
+            reach,
+            ..DesiredState::new(candidate, settings)
+        };
         self.updates
             .send_if_modified(|current| std::mem::replace(current, desired.clone()) != desired);
     }
@@ -97,7 +125,8 @@ impl Supervisor {
             state: slot.state,
             restarts: slot.restarts,
             last_error: slot.last_error,
-            path: Some(desired.candidate.path.clone()),
+            path: Some(desired.candidate.path.clone())
+                .filter(|_| desired.candidate.shape != Shape::Bundled),
             ..slot
                 .loaded
                 .as_deref()
@@ -136,8 +165,11 @@ impl Task {
             });
         }
         let launched = self.launch(&desired).await;
+        let is_allowed =
+            |old: &Arc<Loaded>| old.demands == desired.demands || old.deferred.is_some();
+        let old = self.slot.borrow().loaded.clone().filter(is_allowed);
+        let stays = old.is_some() && self.slot.borrow().state == State::Ready;
         if let Err(reason) = &launched {
-            let stays = self.slot.borrow().state == State::Ready;
             let outcome = if stays {
                 "was not replaced, and its old version still serves"
             } else {
@@ -156,8 +188,8 @@ impl Task {
                 }
                 Err(reason) => {
                     slot.last_error = Some(reason);
-                    if slot.state != State::Ready {
-                        slot.state = State::Failed;
+                    if !stays {
+                        (slot.loaded, slot.state) = (old, State::Failed);
                     }
                 }
             }
@@ -177,7 +209,13 @@ impl Task {
         let loaded = loaded.map_err(|error| error.to_string())?;
         let manifest = loaded.plugin.manifest();
         let title = format!("`{}` {}", manifest.name, manifest.version);
-        tracing::info!("plugin {} is loaded", title.trim_end());
+        let trust = match loaded.trust {
+            _ if loaded.deferred.is_some() => "",
+            Trust::Confined => ", confined",
+            Trust::Unconfined => ", unconfined: it has all your rights",
+            Trust::BuiltIn | Trust::Remote => "",
+        };
+        tracing::info!("plugin {} is loaded{trust}", title.trim_end());
         self.since = Instant::now();
         Ok(Arc::new(loaded))
     }

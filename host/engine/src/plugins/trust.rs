@@ -16,6 +16,14 @@ pub(super) fn check_owner(file: &Path) -> Result<()> {
         .try_for_each(check_private)
 }
 
+/// Reading a pipe or a device might never end.
+pub(super) fn read_regular(file: &Path) -> Result<Vec<u8>> {
+    if !file.is_file() {
+        return Err(Error::invalid("it is not a regular file"));
+    }
+    std::fs::read(file).map_err(|error| Error::failed(format!("it cannot be read: {error}")))
+}
+
 #[cfg(unix)]
 pub(super) fn check_private(path: &Path) -> Result<()> {
     use std::os::unix::fs::MetadataExt;

@@ -11,6 +11,7 @@ use pontoon_plugin_api::{Access, Egress, EgressPolicy, Object};
 use serde::{Deserialize, Serialize};
 pub use values::{Alternative, Secret, Span, resolve_secrets};
 
+use crate::plugins::Permissions;
 use crate::router::Strategy;
 use crate::usage::Price;
 
@@ -46,6 +47,9 @@ settings_table! {
         pub plugin_dirs: Vec<PathBuf>,
         /// By the plugin's file name, without `lib` or an extension.
         pub plugins: BTreeMap<String, PluginSettings>,
+        /// Refuses a plugin that would run unconfined.
+        pub require_sandbox: bool,
+        pub sandbox: pontoon_sandbox::Options,
         pub adapters: BTreeMap<String, AdapterSettings>,
         pub sources: SourceSettings,
         pub ask: AskSettings,
@@ -65,6 +69,10 @@ settings_table! {
         pub sha256: Option<String>,
         /// Variables granted to its process.
         pub env: BTreeMap<String, Secret>,
+        /// Confines it to these, whatever it declares.
+        pub permissions: Option<Permissions>,
+        /// False runs it unconfined, whatever it declares.
+        pub sandbox: bool = true,
     }
 
     pub struct AdapterSettings {

@@ -90,6 +90,38 @@ impl Secret {
         }
         Ok(text)
     }
+
+    /// The variables that it is read from.
+    pub(crate) fn variables(&self) -> Vec<&str> {
+        match self {
+            Self::Env { env } => vec![env],
+            Self::Expand { expand_env } => {
+                let insides = expand_env
+                    .split("${")
+                    .skip(1)
+                    .filter_map(|it| it.split('}').next());
+                insides.filter_map(|it| it.split(":-").next()).collect()
+            }
+            Self::Text(_) | Self::File { .. } => Vec::new(),
+        }
+    }
+
+    pub(crate) fn file(&self) -> Option<&Path> {
+        match self {
+            Self::File { file } => Some(file),
+            _ => None,
+        }
+    }
+
+    /// Those that [`resolve_secrets`] would read in a value.
+    pub(crate) fn all_in(value: &Value) -> Vec<Self> {
+        match (Self::deserialize(value), value) {
+            (_, Value::Array(items)) => items.iter().flat_map(Self::all_in).collect(),
+            (Ok(secret), _) => vec![secret],
+            (_, Value::Object(table)) => table.values().flat_map(Self::all_in).collect(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 /// Replaces each `${NAME}` and `${NAME:-default}`.

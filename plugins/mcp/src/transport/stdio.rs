@@ -11,7 +11,7 @@ use futures_util::StreamExt;
 use parking_lot::Mutex;
 use pontoon_plugin_api::Tether;
 use pontoon_plugin_api::prelude::*;
-use pontoon_plugin_api::process::{cannot_start, clean_command, last_words};
+use pontoon_plugin_api::process::{Confiner, cannot_start, clean_command, confine, last_words};
 use rmcp::RoleClient;
 use rmcp::model::{
     ClientJsonRpcMessage, CustomRequest, CustomResult, JsonRpcMessage, RequestId,
@@ -39,6 +39,7 @@ const LONGEST_LINE: usize = 2000;
 pub(crate) struct Process {
     stderr: Mutex<VecDeque<String>>,
     fault: OnceLock<String>,
+    confiner: Option<Arc<dyn Confiner>>,
     /// Cancel it to end the process.
     pub stop: CancellationToken,
     pub ended: CancellationToken,
@@ -69,6 +70,8 @@ pub(crate) async fn spawn(
             Error::unavailable("its `cwd` is not a folder").hint("create it, or correct the path")
         );
     }
+    let confiner = config.folder.as_ref().and_then(|it| it.confiner.clone());
+    let (mut command, confinement) = confine(confiner.clone(), command).await?;
     command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -87,7 +90,11 @@ pub(crate) async fn spawn(
     else {
         return Err(Error::failed("the server's process has no pipes"));
     };
-    let (process, (input, queue)) = (Arc::<Process>::default(), mpsc::unbounded_channel());
+    let process = Arc::new(Process {
+        confiner,
+        ..Process::default()
+    });
+    let (input, queue) = mpsc::unbounded_channel();
     let (name, watched) = (config.name().to_owned(), process.clone());
     let writing = process
         .stop
@@ -96,7 +103,7 @@ pub(crate) async fn spawn(
     tokio::spawn(writing);
     server.tasks.spawn(async move {
         watched.supervise(&name, child, tether, stderr).await;
-        drop((place, lock));
+        drop((place, lock, confinement));
     });
     let lines =
         AnyDelimiterCodec::new_with_max_length(vec![b'\n'], Vec::new(), config.reply_limit());
@@ -177,6 +184,7 @@ impl Process {
             };
             line.clear();
             tracing::debug!("{name}: {text}");
+            self.confiner.iter().for_each(|it| it.observe(&text));
             let mut tail = self.stderr.lock();
             if tail.len() == STDERR_LINES {
                 tail.pop_front();

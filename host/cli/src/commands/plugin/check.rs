@@ -5,11 +5,13 @@ use std::time::Duration;
 use anyhow::Context as _;
 use console::style;
 use pontoon_engine::Settings;
-use pontoon_engine::plugins::{Candidate, Loaded, check_settings, launch, settings_for};
+use pontoon_engine::plugins::{
+    Candidate, Loaded, Occasion, check_settings, launch_for, settings_for,
+};
 use pontoon_engine::secrets::redact;
 use pontoon_engine::settings::resolve_secrets;
 use pontoon_plugin_api::check::{self, Options, Report, Verdict};
-use pontoon_plugin_api::{Error, Manifest, Object};
+use pontoon_plugin_api::{Error, Manifest, Object, ScratchDir};
 
 use crate::args::json_object;
 use crate::config::Loader;
@@ -41,7 +43,7 @@ pub struct CheckArgs {
 
 pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<ExitCode> {
     let report = if args.file.exists() {
-        check_file(loader, &args.file, &args.check).await?
+        check_file(loader, &args.file, &args.check, false).await?
     } else {
         check_bundled(loader, &args.file, &args.check).await?
     };
@@ -55,7 +57,13 @@ pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<Exit
     Ok(terminal::exit_code(report.passed()))
 }
 
-pub async fn check_file(loader: &Loader, file: &Path, args: &CheckArgs) -> anyhow::Result<Report> {
+/// It runs in its sandbox, if it has one, and with none of its real data.
+pub async fn check_file(
+    loader: &Loader,
+    file: &Path,
+    args: &CheckArgs,
+    is_fetched: bool,
+) -> anyhow::Result<Report> {
     let (candidate, mut settings) = (Candidate::at(file), loader.load()?.engine);
     // A library that crashes must fail its check, not end it.
     settings
@@ -65,7 +73,13 @@ pub async fn check_file(loader: &Loader, file: &Path, args: &CheckArgs) -> anyho
         .isolate = true;
     settings.limits.start_timeout.0 = args.timeout.max(settings.limits.start_timeout.0);
     let mut report = Report::default();
-    let launched = launch(&candidate, &settings, &host::hosting(loader, false)).await;
+    let scratch = ScratchDir::new_in(&std::env::temp_dir(), ".pontoon-check-")?;
+    let trial = Occasion::Trial {
+        folder: scratch.path().into(),
+        settings: json_object("--settings", args.settings.as_deref())?,
+        is_fetched,
+    };
+    let launched = launch_for(&trial, &candidate, &settings, &host::hosting(loader, false)).await;
     let fix = "it must start, and answer `initialize` as the protocol reference shows";
     // An MCP server is reached from this process, as a bundled plugin is.
     if let Ok(loaded @ Loaded { link: None, .. }) = &launched {
@@ -75,14 +89,15 @@ pub async fn check_file(loader: &Loader, file: &Path, args: &CheckArgs) -> anyho
             .start_timeout
             .unwrap_or(settings.limits.start_timeout);
         options.start_patience = to_start.0.max(SERVER_START);
-        return Ok(without_secrets(
-            check::run(loaded.plugin.clone(), &options).await,
-        ));
+        let mut report = check::run(loaded.plugin.clone(), &options).await;
+        add_refusals(loaded, &mut report);
+        return Ok(without_secrets(report));
     }
     if let Some(loaded) = report.note("handshake", fix, launched)
         && let Some(link) = &loaded.link
     {
-        let options = options(loader, &settings, loaded.plugin.manifest(), args)?;
+        let mut options = options(loader, &settings, loaded.plugin.manifest(), args)?;
+        options.scratch_dir = scratch.path().into();
         for info in &loaded.plugin.manifest().adapters {
             if let Some(given) = options.settings.get(&info.name) {
                 let fits = check_settings(info, given, loaded.form);
@@ -94,6 +109,7 @@ pub async fn check_file(loader: &Loader, file: &Path, args: &CheckArgs) -> anyho
             check::run_linked(link, &loaded.plugin, &options, &mut report).await;
         }
         check_process(&loaded, &mut report).await;
+        add_refusals(&loaded, &mut report);
     }
     Ok(without_secrets(report))
 }
@@ -174,6 +190,18 @@ async fn check_process(loaded: &Loaded, report: &mut Report) {
             "its last lines on standard error:\n{}",
             stderr.join("\n")
         ));
+    }
+}
+
+/// What the sandbox has refused is the likeliest cause of a failure.
+fn add_refusals(loaded: &Loaded, report: &mut Report) {
+    let advice = loaded.refusals().advice().join("; ");
+    let failed = report
+        .findings
+        .iter_mut()
+        .find(|it| it.verdict == Verdict::Failed);
+    if let Some(finding) = failed.filter(|_| !advice.is_empty()) {
+        finding.fix = advice;
     }
 }
 

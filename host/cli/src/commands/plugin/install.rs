@@ -1,26 +1,51 @@
-//! Puts a plugin into a plugins folder, or takes one out, in a way that a running host can follow.
+//! Puts a plugin into a plugins folder, in a way that a running host can follow.
 
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
-use pontoon_engine::plugins::{Candidate, MANIFEST_FILE};
-use pontoon_engine::suggest;
+use pontoon_engine::plugins::{Candidate, MANIFEST_FILE, Request, Review};
 use serde_json::json;
 
+use super::add::Origin;
+use super::check::{self, CheckArgs};
 use super::staging::Staging;
 use super::upgrade::{Shipped, upgrade};
-use super::{check, list};
+use super::{approve, changes};
 use crate::config::Loader;
-use crate::terminal;
+use crate::{host, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A library, an executable, a .py or .mjs script, or a folder with a plugin.toml
     path: PathBuf,
     #[command(flatten)]
-    check: check::CheckArgs,
+    check: CheckArgs,
+}
+
+/// A plugin in a staging folder, on its way in.
+pub struct Arrival {
+    pub staging: Staging,
+    /// Its entry in the staging folder, and then among the plugins.
+    pub name: OsString,
+    /// Set if Pontoon has fetched it.
+    pub origin: Option<Origin>,
+    pub consent: Consent,
+    /// It is a copy of the very folder that it would replace.
+    pub is_in_place: bool,
+    /// It is tried and described, and not installed.
+    pub is_dry_run: bool,
+}
+
+/// What the operator has agreed that it may have.
+pub enum Consent {
+    /// What the version before it had. A first version has what it asks for.
+    AsBefore,
+    /// What they have named on the command line.
+    Given(Request),
+    All,
 }
 
 pub async fn install(loader: &Loader, args: Args, json: bool) -> anyhow::Result<ExitCode> {
@@ -70,87 +95,143 @@ pub async fn install(loader: &Loader, args: Args, json: bool) -> anyhow::Result<
             name.display()
         );
     }
-    let shipped = staged
-        .is_dir()
-        .then(|| Shipped::record(&staged))
-        .transpose()?;
-    let report = check::check_file(loader, &staged, &args.check).await?;
-    match shipped.filter(|_| has_folder) {
-        _ if !report.passed() => {}
-        None => drop(staging.place(name)?),
-        // It is in place already, and its data must not come to count as shipped.
-        Some(_) if placed.canonicalize()? == source => {}
-        Some(shipped) => upgrade(&staging, name, &placed, &shipped).await?,
-    }
-    match (json, report.passed()) {
-        (true, passed) => terminal::json(
-            &json!({"installed": passed.then_some(&placed), "findings": report.findings}),
-        )?,
-        (false, true) => terminal::line(format_args!("Installed {}", placed.display())),
-        (false, false) => {
-            check::show(&report);
-            terminal::error("it failed its check, so nothing was installed");
-        }
-    }
-    Ok(terminal::exit_code(report.passed()))
+    let arrival = Arrival {
+        is_in_place: placed.canonicalize().is_ok_and(|it| it == source),
+        ..Arrival::new(staging, name, None, Consent::AsBefore)
+    };
+    arrival.finish(loader, &args.check, json).await
 }
 
-pub async fn remove(loader: &Loader, name: &str, json: bool) -> anyhow::Result<ExitCode> {
-    let mut config = loader.load()?;
-    // Other folders may be someone's working copies.
-    let folder = loader.install_folder();
-    config.engine.plugin_dirs = vec![folder.canonicalize().unwrap_or(folder)];
-    let files = config
-        .engine
-        .plugin_dirs
-        .iter()
-        .flat_map(|folder| Candidate::all_in(folder).unwrap_or_default());
-    let is_named =
-        |it: &Candidate| it.name == name || it.path.file_name().is_some_and(|file| file == name);
-    let mut paths: Vec<_> = files
-        .filter(is_named)
-        .map(|candidate| candidate.path)
-        .collect();
-    if paths.is_empty() {
-        // The name in a plugin's handshake need not be its file's.
-        let plugins = list::statuses(loader, &config).await;
-        let installed = plugins.iter().filter(|plugin| plugin.path.is_some());
-        paths = installed
-            .clone()
-            .filter(|it| it.name == name)
-            .filter_map(|it| it.path.clone())
-            .collect();
-        if paths.is_empty() && plugins.iter().any(|plugin| plugin.name == name) {
-            bail!(
-                "`{name}` is part of Pontoon; to turn it off, set `enabled = false` under [plugins.{name}]"
-            );
-        } else if paths.is_empty() {
-            bail!(
-                "no plugin `{name}` is installed; {}",
-                suggest(name, installed.map(|it| it.name.as_str()))
-            );
+impl Arrival {
+    pub fn new(staging: Staging, name: &OsStr, origin: Option<Origin>, consent: Consent) -> Self {
+        Self {
+            staging,
+            name: name.into(),
+            origin,
+            consent,
+            is_in_place: false,
+            is_dry_run: false,
         }
     }
-    let [path] = paths.as_slice() else {
-        let paths: Vec<_> = paths
-            .iter()
-            .map(|path| path.display().to_string())
-            .collect();
-        bail!(
-            "`{name}` could be {}; give the file's whole name",
-            paths.join(" or ")
+
+    /// Shows what it asks for, checks it, and puts it in place.
+    pub async fn finish(
+        mut self,
+        loader: &Loader,
+        args: &CheckArgs,
+        json: bool,
+    ) -> anyhow::Result<ExitCode> {
+        let (staged, placed) = (
+            self.staging.path().join(&self.name),
+            self.staging.plugins().join(&self.name),
         );
-    };
-    // Moved away first, so that no host sees half a folder.
-    let staging = Staging::new(path.parent().unwrap_or(path))?;
-    fs::rename(path, staging.path().join("removed"))
-        .with_context(|| format!("{} cannot be removed", path.display()))?;
-    if json {
-        terminal::json(&json!({"removed": path}))?;
-    } else {
-        terminal::line(format_args!("Removed {}", path.display()));
+        let (candidate, settings) = (Candidate::at(&staged), loader.load()?.engine);
+        // Its check says what is wrong with one that cannot be read, and runs nothing.
+        let review = Review::of(
+            &candidate,
+            &placed,
+            &settings,
+            &host::environment(loader, false),
+        )
+        .ok();
+        let earlier = review
+            .as_ref()
+            .and_then(|it| it.earlier.as_ref()?.origin.clone());
+        let earlier = earlier.and_then(Origin::from_record);
+        let mut changes = changes::of_version(earlier.as_ref(), self.origin.as_ref());
+        changes.extend(review.iter().flat_map(changes::of_permissions));
+        let excess = match (&review, &self.consent) {
+            (Some(review), Consent::AsBefore) => review.excess(),
+            (Some(review), Consent::Given(given)) => review.excess_over(given),
+            _ => Vec::new(),
+        };
+        let asked = review.as_ref().map(|it| &it.request);
+        let mut outcome = json!({"installed": null, "findings": [], "asks_for": asked, "waits_for": excess, "changes": changes});
+        if let Some(review) = review.as_ref().filter(|_| !json) {
+            changes::show_request(&candidate.name, review);
+            changes::show(&changes);
+        }
+        // It is not even checked, since that would run it with what it asks for.
+        if !excess.is_empty() {
+            return self.wait(&candidate.name, &excess, json.then_some(outcome));
+        }
+
+        let shipped = staged
+            .is_dir()
+            .then(|| Shipped::record(&staged))
+            .transpose()?;
+        let report = check::check_file(loader, &staged, args, self.origin.is_some()).await?;
+        if let Some(origin) = self.origin.as_mut().filter(|_| report.passed()) {
+            origin.tools = report.tools.iter().map(changes::summary).collect();
+            let of_tools = earlier
+                .map(|it| changes::of_tools(&it.tools, &origin.tools))
+                .unwrap_or_default();
+            if !json {
+                changes::show(&of_tools);
+            }
+            changes.extend(of_tools);
+        }
+        let is_placed = report.passed() && !self.is_dry_run;
+        if is_placed {
+            self.place(review.as_ref(), shipped).await?;
+        }
+        outcome["installed"] = json!(is_placed.then_some(&placed));
+        (outcome["findings"], outcome["changes"]) = (json!(report.findings), json!(changes));
+        match (json, report.passed()) {
+            (true, _) => terminal::json(&outcome)?,
+            (false, true) if is_placed => {
+                terminal::line(format_args!("Installed {}", placed.display()))
+            }
+            (false, true) => terminal::line("It passes its check. Nothing was installed"),
+            (false, false) => {
+                check::show(&report);
+                terminal::error("it failed its check, so nothing was installed");
+            }
+        }
+        Ok(terminal::exit_code(report.passed()))
     }
-    Ok(ExitCode::SUCCESS)
+
+    fn wait(
+        &self,
+        name: &str,
+        excess: &[String],
+        outcome: Option<serde_json::Value>,
+    ) -> anyhow::Result<ExitCode> {
+        if !self.is_dry_run {
+            approve::set_aside(self)?;
+        }
+        outcome.iter().try_for_each(terminal::json)?;
+        let next = match self.is_dry_run {
+            true => "It was not run".into(),
+            false => format!(
+                "It is not installed, and has not been run. If you agree, run `pontoon plugin approve {name}`"
+            ),
+        };
+        terminal::warning(format_args!(
+            "`{name}` needs your approval for: {}. {next}",
+            excess.join(", ")
+        ));
+        Ok(terminal::exit_code(self.is_dry_run))
+    }
+
+    async fn place(&self, review: Option<&Review>, shipped: Option<Shipped>) -> anyhow::Result<()> {
+        // First, so that a running host finds the new version allowed.
+        if let Some(review) = review {
+            let origin = self.origin.as_ref().map(|it| json!(it));
+            review
+                .approve(origin)
+                .context("its permissions cannot be saved in the data folder")?;
+        }
+        let placed = self.staging.plugins().join(&self.name);
+        match shipped.filter(|_| placed.symlink_metadata().is_ok_and(|it| it.is_dir())) {
+            None => drop(self.staging.place(&self.name)?),
+            // Its data must not come to count as shipped.
+            Some(_) if self.is_in_place => {}
+            Some(shipped) => upgrade(&self.staging, &self.name, &placed, &shipped).await?,
+        }
+        approve::discard(self.staging.plugins(), &self.name);
+        Ok(())
+    }
 }
 
 pub(super) fn create_private(folder: &Path) -> std::io::Result<()> {
@@ -161,7 +242,7 @@ pub(super) fn create_private(folder: &Path) -> std::io::Result<()> {
     }
 }
 
-fn copy(from: &Path, to: &Path) -> std::io::Result<()> {
+pub(super) fn copy(from: &Path, to: &Path) -> std::io::Result<()> {
     if !from.is_dir() {
         return fs::copy(from, to).and_then(|_| keep_others_out(to));
     }
@@ -180,7 +261,7 @@ fn copy(from: &Path, to: &Path) -> std::io::Result<()> {
 }
 
 /// The host refuses what others can write, whatever umask it was made under.
-fn keep_others_out(path: &Path) -> std::io::Result<()> {
+pub(super) fn keep_others_out(path: &Path) -> std::io::Result<()> {
     #[cfg(unix)]
     {
         use std::os::unix::fs::PermissionsExt;

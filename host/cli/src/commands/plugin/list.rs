@@ -1,23 +1,35 @@
 use std::process::ExitCode;
 
 use console::style;
-use pontoon_engine::plugins::{PluginStatus, State};
+use pontoon_engine::plugins::{PluginStatus, State, Trust};
 use serde::Serialize;
 use serde_json::json;
 
+use super::approve;
 use crate::config::{Config, Loader};
 use crate::{host, terminal};
 
 pub async fn run(loader: &Loader, json: bool) -> anyhow::Result<ExitCode> {
     let plugins = statuses(loader, &loader.load()?).await;
+    let waiting = approve::waiting_in(&loader.install_folder());
+    let waiting: Vec<_> = waiting.into_iter().map(|it| it.name).collect();
     if json {
-        terminal::json(&json!({"plugins": plugins}))?;
+        let mut listed = json!(plugins);
+        for (at, plugin) in plugins.iter().enumerate() {
+            listed[at]["permissions"] = json!(plugin.permissions);
+        }
+        terminal::json(&json!({"plugins": listed, "waiting": waiting}))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let headings = ["name", "version", "form", "state", "adapters"];
+    let headings = ["name", "version", "form", "sandbox", "state", "adapters"];
     terminal::table(headings, plugins.iter().map(row));
     for plugin in &plugins {
-        if let Some(error) = &plugin.last_error {
+        for error in plugin
+            .last_error
+            .iter()
+            .cloned()
+            .chain(plugin.refusals.advice())
+        {
             let file = plugin
                 .path
                 .as_ref()
@@ -25,9 +37,14 @@ pub async fn run(loader: &Loader, json: bool) -> anyhow::Result<ExitCode> {
             terminal::line(format_args!(
                 "\n{}\n  {}",
                 style(file).bold(),
-                terminal::harmless(error)
+                terminal::harmless(&error)
             ));
         }
+    }
+    for name in waiting {
+        terminal::line(terminal::harmless(&format!(
+            "\nA version of `{name}` waits for `pontoon plugin approve {name}`"
+        )));
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -40,7 +57,7 @@ pub async fn statuses(loader: &Loader, config: &Config) -> Vec<PluginStatus> {
     plugins
 }
 
-fn row(plugin: &PluginStatus) -> [String; 5] {
+fn row(plugin: &PluginStatus) -> [String; 6] {
     let state = match (style(word(plugin.state)), plugin.state) {
         (state, State::Ready) => state.green(),
         (state, State::Failed | State::Parked) => state.red(),
@@ -51,6 +68,10 @@ fn row(plugin: &PluginStatus) -> [String; 5] {
         text(&plugin.name),
         text(&plugin.version),
         word(plugin.form),
+        match plugin.sandbox {
+            Some(Trust::Unconfined) => style(word(plugin.sandbox)).yellow().to_string(),
+            other => word(other),
+        },
         state.to_string(),
         plugin.adapters.join(", "),
     ]

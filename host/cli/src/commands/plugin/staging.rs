@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
 
 use anyhow::Context;
 use pontoon_plugin_api::ScratchDir;
@@ -15,6 +16,7 @@ const REPLACED: &str = ".replaced";
 
 pub struct Staging {
     scratch: ScratchDir,
+    _sweeper: Option<Child>,
     plugins: PathBuf,
     _turn: Option<File>,
 }
@@ -24,8 +26,11 @@ impl Staging {
     pub fn new(plugins: &Path) -> anyhow::Result<Self> {
         let turn = File::open(plugins).ok().filter(|it| it.lock().is_ok());
         let scratch = restore_displaced(plugins).and_then(|()| ScratchDir::new_in(plugins, PREFIX));
+        let scratch =
+            scratch.with_context(|| format!("{} cannot be written", plugins.display()))?;
         Ok(Self {
-            scratch: scratch.with_context(|| format!("{} cannot be written", plugins.display()))?,
+            _sweeper: sweep_after_kill(scratch.path()),
+            scratch,
             plugins: plugins.to_owned(),
             _turn: turn,
         })
@@ -33,6 +38,10 @@ impl Staging {
 
     pub fn path(&self) -> &Path {
         self.scratch.path()
+    }
+
+    pub fn plugins(&self) -> &Path {
+        &self.plugins
     }
 
     /// Moves its entry `name` among the plugins. Returns where a folder that it replaced is now.
@@ -49,6 +58,28 @@ impl Staging {
         fs::rename(&staged, &placed).inspect_err(|_| drop(fs::rename(&aside, &placed)))?;
         Ok(aside)
     }
+}
+
+/// A shell waits on a pipe that only this process holds, and then removes what is left. It tries
+/// again, since the programs of a killed install take a moment to end.
+fn sweep_after_kill(folder: &Path) -> Option<Child> {
+    let script = r#"trap '' HUP INT TERM; read -r _
+        for _ in 1 2 3; do [ -e "$1" ] && [ ! -e "$1/$2" ] || exit; rm -rf -- "$1" || sleep 1; done"#;
+    let mut command = Command::new("/bin/sh");
+    command
+        .args(["-c", script, "sweep"])
+        .arg(folder)
+        .arg(REPLACED)
+        .env_clear()
+        .env("PATH", "/usr/bin:/bin");
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .ok()
 }
 
 /// Puts back a plugin whose install was killed between the two renames of [`Staging::place`].

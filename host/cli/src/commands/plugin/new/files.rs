@@ -14,18 +14,28 @@ macro_rules! template {
     };
 }
 
-/// The template `PREFIX<kind>SUFFIX`, between `PREFIXheadSUFFIX` and any others.
-macro_rules! composed {
-    ($kind:expr, $prefix:literal, $suffix:literal $(, $tail:literal)?) => {{
-        let part = match $kind {
+/// The template `PREFIX<kind>SUFFIX`.
+macro_rules! of_kind {
+    ($kind:expr, $prefix:literal, $suffix:literal) => {
+        match $kind {
             Kind::Source => template!(concat!($prefix, "source", $suffix)),
             Kind::Runtime => template!(concat!($prefix, "runtime", $suffix)),
             Kind::Agent => template!(concat!($prefix, "agent", $suffix)),
             Kind::Tools => template!(concat!($prefix, "tools", $suffix)),
-        };
+        }
+    };
+}
+
+/// That template, between `PREFIXheadSUFFIX` and any others.
+macro_rules! composed {
+    ($kind:expr, $prefix:literal, $suffix:literal $(, $tail:literal)?) => {{
+        let part = of_kind!($kind, $prefix, $suffix);
         [template!(concat!($prefix, "head", $suffix)), part $(, template!($tail))?].concat()
     }};
 }
+
+/// Where Node.js, and so an editor, looks for the SDK.
+const NODE_SDK: &str = "node_modules/pontoon-plugin";
 
 pub struct Scaffold {
     pub name: Name,
@@ -39,14 +49,14 @@ impl Scaffold {
         let (kind, file) = (self.kind, self.file());
         let mut templates = match self.lang {
             Lang::Python => vec![
-                (&*file, composed!(kind, "python/", ".py", "python/loop.py")),
+                (&*file, of_kind!(kind, "python/", ".py").into()),
                 (
                     "tests/test_plugin.py",
                     composed!(kind, "python/test-", ".py", "python/test-tail.py"),
                 ),
             ],
             Lang::Node => vec![
-                (&*file, composed!(kind, "node/", ".mjs", "node/loop.mjs")),
+                (&*file, of_kind!(kind, "node/", ".mjs").into()),
                 (
                     "tests/plugin.test.mjs",
                     composed!(kind, "node/test-", ".mjs"),
@@ -80,6 +90,15 @@ impl Scaffold {
             .iter()
             .map(|(path, text)| (path.into(), self.fill(text).into_bytes()))
             .collect();
+        let (folder, sdk) = match self.lang {
+            Lang::Python => ("", sources::PYTHON),
+            Lang::Node => (NODE_SDK, sources::NODE),
+            Lang::Rust => ("", &[][..]),
+        };
+        files.extend(
+            sdk.iter()
+                .map(|(name, text)| (Path::new(folder).join(name), text.as_bytes().into())),
+        );
         if self.lang == Lang::Rust {
             files.push(("vendor/pontoon-abi/src/lib.rs".into(), sources::ABI.into()));
             let (vendor, mut folders) = (
@@ -167,12 +186,16 @@ impl Scaffold {
             "file" => self.file(),
             // A JSON string is a string in Python and JavaScript too.
             "quoted_file" => serde_json::Value::from(self.file()).to_string(),
+            "read" if matches!(self.kind, Kind::Agent) => r#""{workspace}""#.into(),
+            "read" => String::new(),
+            "sdk" if self.lang == Lang::Python => "pontoon_plugin".into(),
+            "sdk" => NODE_SDK.into(),
             "kind" => kind.into(),
             "description" => description.into(),
             "setting" => setting.into(),
             "commands" => self.commands().join("\n"),
             "needs" if self.lang == Lang::Python => "Python 3.9 or later".into(),
-            "needs" => "Node.js 20 or later".into(),
+            "needs" => "Node.js 20.6 or later".into(),
             "version" => env!("CARGO_PKG_VERSION").into(),
             "rust_version" => env!("CARGO_PKG_RUST_VERSION").into(),
             _ => return None,

@@ -88,7 +88,7 @@ pub fn run(Args { dir, kind, lang }: Args, json: bool) -> anyhow::Result<ExitCod
         terminal::json(&json!({"name": name, "files": files, "next": next}))?;
     } else {
         terminal::line(terminal::harmless(&format!(
-            "Wrote the plugin `{name}`. Your part is at the top of {}. Next:\n\n  {}",
+            "Wrote the plugin `{name}`. Its code is {}. Next:\n\n  {}",
             files[0].0.display(),
             next.join("\n  ")
         )));

@@ -1,0 +1,146 @@
+//! What a program needs in order to run at all: the system's files, and its interpreter's.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use parking_lot::Mutex;
+use tokio::process::Command;
+
+use crate::grants::follow;
+use crate::variable;
+
+/// Not all of `/etc`, `/etc/ssl` or `/usr/local`, where root could read keys and databases.
+const SYSTEM: &str = "/bin /sbin /lib /lib32 /lib64 /nix/store /gnu/store \
+    /usr/bin /usr/sbin /usr/lib /usr/lib32 /usr/lib64 /usr/libexec /usr/include /usr/share \
+    /usr/local/bin /usr/local/lib /usr/local/lib64 /usr/local/libexec /usr/local/include /usr/local/share \
+    /usr/local/Cellar /opt/homebrew/Cellar /opt/homebrew/lib /home/linuxbrew/.linuxbrew/Cellar \
+    /System /Library/Frameworks /Library/Developer /var/db/timezone \
+    /etc/ld.so.cache /etc/localtime /etc/timezone /etc/passwd /etc/group /etc/os-release \
+    /etc/mime.types /etc/gitconfig /usr/local/etc/gitconfig /etc/services /etc/protocols /etc/fonts \
+    /etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates /etc/crypto-policies \
+    /etc/pki/tls/certs /etc/pki/tls/openssl.cnf /etc/pki/ca-trust /var/lib/ca-certificates \
+    /dev/random /dev/urandom /proc/cpuinfo /proc/meminfo /proc/stat /sys/devices/system/cpu";
+
+/// Debian keeps a part of each of these under `/etc`, in a folder that starts with its name.
+const CONFIGURED_IN_ETC: [&str; 3] = ["python3", "java", "perl"];
+
+/// The parts of an installation, beside its `bin`. Not the whole, which may be `~/.local` or `~`.
+const INSTALLED: &str = "bin lib lib64 libexec include ssl share/zoneinfo pyvenv.cfg";
+
+const CERTIFICATE_VARIABLES: [&str; 5] = [
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "NODE_EXTRA_CA_CERTS",
+];
+
+/// How each of these is asked where it really is.
+const OWN_PATH: [(&str, [&str; 2]); 3] = [
+    ("python3", ["-c", "import sys; print(sys.executable)"]),
+    ("python", ["-c", "import sys; print(sys.executable)"]),
+    ("node", ["-p", "process.execPath"]),
+];
+
+/// A script whose interpreter is a script, and so on.
+const MOST_INTERPRETERS: usize = 8;
+
+/// The paths to let it read. It may put a folder at the front of the command's `PATH`.
+pub(crate) fn needed_by(command: &mut Command) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = SYSTEM.split_whitespace().map(PathBuf::from).collect();
+    for entry in fs::read_dir("/etc").into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let name = name.to_string_lossy();
+        if CONFIGURED_IN_ETC.iter().any(|it| name.starts_with(it)) {
+            paths.push(entry.path());
+        }
+    }
+    // This process's own, since the command's may be of the program's choosing.
+    let certificates = CERTIFICATE_VARIABLES.iter().filter_map(env::var_os);
+    paths.extend(
+        certificates
+            .map(PathBuf::from)
+            .filter(|it| it.is_absolute()),
+    );
+
+    let name = command.as_std().get_program().to_owned();
+    let mut next = find(command, &name);
+    for _ in 0..MOST_INTERPRETERS {
+        let Some(program) = next else { break };
+        let (real, links) = follow(&program);
+        let base = links.iter().chain([&real]).find_map(|it| base_python(it));
+        for file in links.iter().chain([&real]).chain(&base) {
+            paths.extend(installation(file));
+        }
+        next = interpreter(&real).and_then(|name| find(command, &name));
+        paths.push(real);
+    }
+    paths
+}
+
+/// An executable file. A version manager's shim needs the user's home, so it is passed over.
+fn find(command: &mut Command, name: &OsStr) -> Option<PathBuf> {
+    let search_path = variable(command, "PATH").unwrap_or_default();
+    let folder = command.as_std().get_current_dir().unwrap_or("/".as_ref());
+    let found = which::which_in(name, Some(&search_path), folder).ok()?;
+    let Some(real) = behind_shim(name, &found) else {
+        return Some(found);
+    };
+    let folders = real.parent().map(Into::into).into_iter();
+    let folders = env::join_paths(folders.chain(env::split_paths(&search_path)));
+    command.env("PATH", folders.ok()?);
+    Some(real)
+}
+
+fn behind_shim(name: &OsStr, found: &Path) -> Option<PathBuf> {
+    static KNOWN: LazyLock<Mutex<HashMap<PathBuf, PathBuf>>> = LazyLock::new(Mutex::default);
+    let (_, question) = OWN_PATH.iter().find(|(known, _)| *known == name)?;
+    let folder = found.parent()?;
+    let is_shim = folder.ends_with("shims") || folder.ends_with(".volta/bin");
+    // It is run unconfined, so it must be the user's own, and not one that the command has named.
+    if !is_shim || which::which(name).ok()? != found {
+        return None;
+    }
+    if let Some(real) = KNOWN.lock().get(found).filter(|it| it.is_file()) {
+        return Some(real.clone());
+    }
+    let mut asking = std::process::Command::new(found);
+    let asking = asking.args(question).current_dir("/").stdin(Stdio::null());
+    let answer = String::from_utf8(asking.output().ok()?.stdout).ok()?;
+    let real = Some(PathBuf::from(answer.trim())).filter(|it| it.is_file())?;
+    KNOWN.lock().insert(found.into(), real.clone());
+    Some(real)
+}
+
+fn prefix(program: &Path) -> Option<&Path> {
+    program.parent().filter(|it| it.ends_with("bin"))?.parent()
+}
+
+fn installation(program: &Path) -> impl Iterator<Item = PathBuf> {
+    let parts = INSTALLED.split(' ');
+    parts.filter_map(move |part| Some(prefix(program)?.join(part)))
+}
+
+/// The Python of which a virtual environment's may be a copy.
+fn base_python(program: &Path) -> Option<PathBuf> {
+    let file = Some(prefix(program)?.join("pyvenv.cfg")).filter(|it| it.is_file())?;
+    let text = fs::read_to_string(file).ok()?;
+    let home = text.lines().find_map(|line| line.strip_prefix("home = "))?;
+    Some(follow(&Path::new(home).join("python3")).0).filter(|it| it.is_absolute() && it.is_file())
+}
+
+/// The program that a script's `#!` line names, past any `env`.
+fn interpreter(script: &Path) -> Option<OsString> {
+    let mut line = String::new();
+    let start = fs::File::open(script).ok()?.take(512);
+    BufReader::new(start).read_line(&mut line).ok()?;
+    let mut words = line.strip_prefix("#!")?.split_whitespace();
+    let is_program =
+        |word: &&str| !word.ends_with("/env") && !word.starts_with('-') && !word.contains('=');
+    words.find(is_program).map(Into::into)
+}
