@@ -213,8 +213,11 @@ async fn a_link_of_that_name_starts_it_with_no_file() {
     let agents = mcp.tool("list_agents", json!({})).await["structuredContent"]["agents"].take();
     assert_eq!(each(&agents, "name"), ["agy", "claude", "codex"]);
     assert_eq!(agents[1]["configured_weight"], 90);
-    assert_has(&ask(&mut mcp, json!({})).await, "agent: claude");
-    assert_has(&ask(&mut mcp, json!({"agent": "agy"})).await, "--mode plan");
+    assert_has(&ask(&mut mcp, json!({})).await, "--mode plan");
+    assert_has(
+        &ask(&mut mcp, json!({"agent": "claude"})).await,
+        "agent: claude",
+    );
     assert_has(
         &ask(&mut mcp, json!({"workspace": home.path("")})).await,
         "allowed_roots",

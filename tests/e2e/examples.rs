@@ -140,6 +140,8 @@ db.executemany('INSERT INTO "help `desk`; --" VALUES (?, ?, ?)', [
     ("Empty fog", None, None),
 ])
 db.commit()
+db.execute("PRAGMA journal_mode = WAL")
+db.close()
 "#;
     let home = Home::new();
     let (file, database) = (home.plugin(&library("sqlite_table")), home.path("help.db"));
@@ -202,10 +204,17 @@ with zipfile.ZipFile(f"{info.stem}-py3-none-any.whl", "w") as wheel:
     })
     .await;
     let home = Home::new().env("TRACKER_TOKEN", TOKEN);
-    python(&home, PACK, &peer("issues-example", "lib")).await;
     let files = ["plugin.toml", "launch.py", "issues.py", "requirements.txt"];
     let folder = copy_folder(&home, "examples/plugins/issues", &files);
-    let pip = json!({"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": home.path("")});
+    let mut pack = home.command("python3");
+    Output::of(
+        pack.args(["-c", PACK])
+            .arg(peer("issues-example", "lib"))
+            .current_dir(&folder),
+    )
+    .await
+    .ok();
+    let pip = json!({"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": folder});
     home.settings(&toml::to_string(&json!({"plugins": {"issues": {"env": pip}}})).unwrap());
     let settings =
         json!({"repo": "river/ferry", "api": tracker.url, "token": {"env": "TRACKER_TOKEN"}});
@@ -240,7 +249,12 @@ with zipfile.ZipFile(f"{info.stem}-py3-none-any.whl", "w") as wheel:
     let refused = home.run(&["ask", "refuse"]).await.exits(1);
     assert_has(&refused.stderr, "check `token`");
     assert_lacks(&(refused.stderr + &server.process.log()), TOKEN);
-    assert_eq!(fs::read_dir(folder.join(".venv")).unwrap().count(), 1);
+    assert_eq!(
+        fs::read_dir(home.path(".local/share/pontoon/plugins/issues/home/.cache/pontoon-issues"))
+            .unwrap()
+            .count(),
+        1
+    );
     let log = server.process.log();
     assert_eq!(log.matches("`issues` 1.0.0 is loaded").count(), 1, "{log}");
 }
@@ -251,7 +265,16 @@ async fn the_reviser_drafts_criticises_and_streams_only_its_revision() {
     let file = example(&home, "reviser.py");
     assert_conforms(&home, &file, json!({}), &["run, streaming"]).await;
 
-    let mut plugin = Process::spawn(home.command("python3").arg(file));
+    let mut plugin = Process::spawn(
+        home.command("python3")
+            .env("PYTHONPATH", repo("plugin-api/python"))
+            .env("PYTHONDONTWRITEBYTECODE", "1")
+            .arg(file),
+    );
+    plugin
+        .send(json!({"id": 0, "method": "adapter/open", "params": {"instance": 1, "settings": {}}}))
+        .await;
+    plugin.line().await;
     let run = |id: u32| {
         let params = json!({"instance": 1, "stream": true, "input": {"prompt": "Explain fog"}});
         json!({"id": id, "method": "agent/run", "params": params})

@@ -36,7 +36,10 @@ mod real_model;
 mod released;
 mod replicas;
 mod routing;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod scaffolds;
+mod sdks;
 mod settings;
 mod source_protocol;
 mod store;

@@ -119,7 +119,7 @@ async fn each_script_passes_the_check_and_its_own_test() {
             let list = ["plugin", "list", "--json", "--plugins", &dir];
             let list = home.run(&list).await.ok().json();
             let plugins = list["plugins"].as_array().unwrap().iter();
-            assert_eq!(plugins.filter(|it| it["form"] == "subprocess").count(), 1);
+            assert_eq!(plugins.filter(|it| it["sandbox"] == "confined").count(), 1);
         }
     }
 }
@@ -215,7 +215,7 @@ async fn the_scripts_pass_the_linters() {
     let lint = r#"PATH=$1/bin:$1/node_modules/.bin:$PATH
         ruff check --no-cache --config "$2" .
         ruff format --diff --no-cache --config "$2" py_*/*.py py_*/tests
-        mypy --strict py_*/*.py
+        MYPYPATH=py_tools mypy --strict py_*/*.py
         oxlint --deny-warnings js_*
         tsc --allowJs --checkJs --strict --noEmit --skipLibCheck --target es2023 \
             --module preserve --moduleDetection force \
@@ -245,15 +245,14 @@ async fn the_tutorial_gives_a_cited_answer_and_a_live_swap() {
 }
 
 #[tokio::test]
-async fn the_loop_waits_for_credit_and_stops_when_told() {
+async fn the_sdk_waits_for_credit_and_stops_when_told() {
     for script in scripts() {
         let home = Home::new();
         let file = script.make(&home, "echo", "runtime").await;
-        let version = "VERSION = \"0.1.0\"";
         edit(
             &file,
-            version,
-            &format!("{version};{}('stray')", script.print),
+            "plugin.run()",
+            &format!("{}('stray');plugin.run()", script.print),
         );
         let mut plugin = script.open(&home, &file).await;
         let long = json!({"messages": [{"text": "wo\u{2028}rd ".repeat(200)}]});
@@ -300,7 +299,7 @@ async fn the_loop_waits_for_credit_and_stops_when_told() {
 }
 
 #[tokio::test]
-async fn the_loop_relays_a_callback_and_cancels_it_with_its_parent() {
+async fn the_sdk_relays_a_callback_and_cancels_it_with_its_parent() {
     for script in scripts() {
         let home = Home::new();
         let file = script.make(&home, "helper", "agent").await;

@@ -20,7 +20,7 @@ const SYSTEM: &str = "/bin /sbin /lib /lib32 /lib64 /nix/store /gnu/store \
     /usr/local/bin /usr/local/lib /usr/local/lib64 /usr/local/libexec /usr/local/include /usr/local/share \
     /usr/local/Cellar /opt/homebrew/Cellar /opt/homebrew/lib /home/linuxbrew/.linuxbrew/Cellar \
     /System /Library/Frameworks /Library/Developer /var/db/timezone \
-    /etc/ld.so.cache /etc/localtime /etc/timezone /etc/passwd /etc/group /etc/os-release \
+    /etc/ld.so.cache /etc/localtime /etc/timezone /etc/passwd /etc/group /etc/locale.alias /etc/debian_version \
     /etc/mime.types /etc/gitconfig /usr/local/etc/gitconfig /etc/services /etc/protocols /etc/fonts \
     /etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates /etc/crypto-policies \
     /etc/pki/tls/certs /etc/pki/tls/openssl.cnf /etc/pki/ca-trust /var/lib/ca-certificates \
@@ -56,7 +56,7 @@ pub(crate) fn needed_by(command: &mut Command) -> Vec<PathBuf> {
     for entry in fs::read_dir("/etc").into_iter().flatten().flatten() {
         let name = entry.file_name();
         let name = name.to_string_lossy();
-        if CONFIGURED_IN_ETC.iter().any(|it| name.starts_with(it)) {
+        if name.ends_with("-release") || CONFIGURED_IN_ETC.iter().any(|it| name.starts_with(it)) {
             paths.push(entry.path());
         }
     }

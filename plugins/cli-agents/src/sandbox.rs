@@ -10,11 +10,14 @@ use tokio::process::Command;
 use crate::settings::Program;
 
 /// Where programs whose names start so keep their logins and sessions, within the home folder.
-const STATE: [(&str, &[&str]); 5] = [
+const STATE: [(&str, &[&str]); 8] = [
     ("agy", &[".gemini"]),
     ("claude", &[".claude", ".claude.json"]),
     ("cursor-agent", &[".cursor", ".config/cursor"]),
+    ("deepagents", &[".deepagents"]),
     ("gemini", &[".gemini"]),
+    ("npx", &[".npm"]),
+    ("uvx", &[".cache/uv", ".local/share/uv"]),
     (
         "opencode",
         &[
@@ -26,13 +29,15 @@ const STATE: [(&str, &[&str]); 5] = [
     ),
 ];
 
+const RUNNERS: [&str; 2] = ["npx", "uvx"];
+
 /// Its own sandbox cannot start inside another, and every command that it runs would fail.
 const SELF_CONFINING: &str = "codex";
 
 /// `is_usual` says whether this type of agent is confined unless the operator says otherwise.
 pub(crate) fn is_wanted(program: &Program, is_usual: bool) -> bool {
     // A wrapper such as bubblewrap cannot start inside it either.
-    let nests = program.settings.wrapper.is_empty() && !name(program).starts_with(SELF_CONFINING);
+    let nests = program.settings.wrapper.is_empty() && !is_called(program, SELF_CONFINING);
     program
         .settings
         .sandbox
@@ -80,9 +85,7 @@ pub(crate) fn explain(program: &Program, access: Access, error: Error) -> Error 
 
 fn state_dirs(program: &Program) -> Vec<PathBuf> {
     let home = PathBuf::from(program.variable("HOME").unwrap_or_default());
-    let known = STATE
-        .iter()
-        .filter(|(start, _)| name(program).starts_with(start));
+    let known = STATE.iter().filter(|(start, _)| is_called(program, start));
     let known = known
         .flat_map(|(_, paths)| *paths)
         .map(|path| home.join(path));
@@ -102,9 +105,19 @@ fn state_dirs(program: &Program) -> Vec<PathBuf> {
         .collect()
 }
 
-fn name(program: &Program) -> &str {
-    Path::new(&program.binary)
-        .file_name()
-        .and_then(|it| it.to_str())
-        .unwrap_or_default()
+/// Whether the program's name starts so, or that of the package which it is there to run.
+fn is_called(program: &Program, start: &str) -> bool {
+    let is_runner = RUNNERS.iter().any(|it| program.binary.ends_with(it));
+    let package = program
+        .settings
+        .args
+        .iter()
+        .find(|it| is_runner && !it.starts_with('-'));
+    let mut names = [program.binary.as_path()]
+        .into_iter()
+        .chain(package.map(Path::new));
+    names.any(|it| {
+        it.file_name()
+            .is_some_and(|name| name.to_string_lossy().starts_with(start))
+    })
 }

@@ -26,7 +26,7 @@ fn home() -> Home {
     home.adapter(
         "deckhand",
         "command",
-        json!({"binary": "/bin/sh", "args": ["-c", DECKHAND]}),
+        json!({"binary": "/bin/sh", "args": ["-c", DECKHAND], "sandbox": false}),
     );
     home
 }

@@ -226,17 +226,23 @@ async fn a_read_only_task_goes_unasked_only_to_an_agent_that_cannot_write() {
     let remote = format!("type = 'a2a'\nsettings.url = '{}'", remote.url);
     let program = |keys: &str| format!("settings.binary = '/bin/sh'\n{keys}");
     for (keys, is_enforced) in [
-        (program("type = 'agy'"), false),
+        (program("type = 'agy'"), true),
+        (program("type = 'agy'\nsettings.sandbox = false"), false),
         (program("type = 'agy'\nsettings.wrapper = ['nice']"), false),
         (
             program("type = 'agy'\nsettings.wrapper = ['env', '{access}']"),
             true,
         ),
-        (program("type = 'agy'\nenforces_read_only = true"), true),
-        (program("type = 'acp'"), false),
-        (program("type = 'command'"), false),
         (
-            program("type = 'command'\nsettings.read_only_args = ['-n']"),
+            program("type = 'agy'\nsettings.sandbox = false\nenforces_read_only = true"),
+            true,
+        ),
+        (program("type = 'acp'"), true),
+        (program("type = 'acp'\nsettings.sandbox = false"), false),
+        (program("type = 'command'"), true),
+        (program("type = 'command'\nsettings.sandbox = false"), false),
+        (
+            program("type = 'command'\nsettings.sandbox = false\nsettings.read_only_args = ['-n']"),
             true,
         ),
         (program("type = 'claude'"), true),
@@ -269,6 +275,10 @@ async fn a_read_only_task_goes_unasked_only_to_an_agent_that_cannot_write() {
     }
 
     let home = Home::new();
-    home.adapter("only", "command", json!({"binary": "cat"}));
+    home.adapter(
+        "only",
+        "command",
+        json!({"binary": "cat", "sandbox": false}),
+    );
     assert_has(&refusal(&home, &["hi"]).await, "enforces_read_only = true");
 }

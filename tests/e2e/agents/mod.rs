@@ -24,6 +24,8 @@ fn agent(home: &Home, name: &str, keys: &str, script: &str) {
 }
 
 fn agent_with(home: &Home, name: &str, keys: &str, script: &str, mut settings: Value) {
+    // The scripts tell their tests of their progress in files.
+    settings["sandbox"] = json!(false);
     settings["binary"] = json!("/bin/sh");
     settings["args"] = json!(["-c", script, name]);
     let settings = toml::to_string(&json!({"adapters": {name: {"settings": settings}}})).unwrap();

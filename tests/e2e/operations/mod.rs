@@ -39,7 +39,7 @@ fn with_slow_agent() -> Home {
     home.adapter(
         "slow",
         "command",
-        json!({"binary": "sh", "args": ["-c", script], "read_only_args": ["read-only"]}),
+        json!({"binary": "sh", "args": ["-c", script], "read_only_args": ["read-only"], "sandbox": false}),
     );
     home
 }

@@ -46,7 +46,7 @@ fn put(home: &Home, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
 }
 
 /// Puts a whole file into the plugins folder in one step.
-fn swap(home: &Home, name: &str, content: impl AsRef<[u8]>) {
+pub(crate) fn swap(home: &Home, name: &str, content: impl AsRef<[u8]>) {
     let staged = put(home, ".staged", content);
     fs::rename(&staged, staged.with_file_name(name)).unwrap();
 }
@@ -64,12 +64,12 @@ fn named(listing: &Value, name: &str) -> Value {
 }
 
 /// A plugin's entry in `GET /plugins`, or null.
-async fn status(server: &Server, name: &str) -> Value {
+pub(crate) async fn status(server: &Server, name: &str) -> Value {
     named(&server.get("/plugins").await.ok(), name)
 }
 
 /// Waits for a plugin's entry to pass a test, and returns it.
-async fn until(server: &Server, name: &str, test: impl Fn(&Value) -> bool) -> Value {
+pub(crate) async fn until(server: &Server, name: &str, test: impl Fn(&Value) -> bool) -> Value {
     let mut seen = Value::Null;
     eventually(&format!("a change in `{name}`"), async || {
         seen = status(server, name).await;
@@ -79,7 +79,7 @@ async fn until(server: &Server, name: &str, test: impl Fn(&Value) -> bool) -> Va
     seen
 }
 
-async fn serves(server: &Server, name: &str, version: &str) -> Value {
+pub(crate) async fn serves(server: &Server, name: &str, version: &str) -> Value {
     until(server, name, |it| {
         it["state"] == "ready" && it["version"] == version
     })
@@ -94,7 +94,7 @@ async fn restarted(server: &Server, name: &str, times: u32) -> Value {
 }
 
 /// A plugin's entry in `pontoon plugin list`.
-async fn listed(home: &Home, name: &str) -> Value {
+pub(crate) async fn listed(home: &Home, name: &str) -> Value {
     named(
         &home.run(&["plugin", "list", "--json"]).await.ok().json(),
         name,

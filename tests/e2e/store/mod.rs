@@ -87,7 +87,7 @@ impl Site {
         home.adapter(
             "deckhand",
             "command",
-            json!({"binary": "/bin/sh", "args": args}),
+            json!({"binary": "/bin/sh", "args": args, "sandbox": false}),
         );
         home
     }

@@ -43,7 +43,7 @@ fn home_with(server: &str) -> Home {
         home.adapter(
             name,
             "command",
-            json!({"binary": "/bin/sh", "args": ["-c", DECKHAND], "read_only_args": ["read-only"]}),
+            json!({"binary": "/bin/sh", "args": ["-c", DECKHAND], "read_only_args": ["read-only"], "sandbox": false}),
         );
     }
     home
