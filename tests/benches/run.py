@@ -29,10 +29,15 @@ def calls(_):
     subprocess.run(command, cwd=ROOT, check=True)
 
 
-PARTS = {
-    part.__name__: part
-    for part in (bridge.bridge, *wikis.PARTS, *answers.PARTS, *meaning.PARTS, servers.mcp, calls)
-}
+def starts(_):
+    """What its sandbox adds to a plugin's start. It prints a table of its own."""
+    print(flush=True)
+    command = ["cargo", "run", "-q", "--release", "-p", "echo-fixture", "starts"]
+    subprocess.run(command, cwd=ROOT, check=True)
+
+
+ALL = (bridge.bridge, *wikis.PARTS, *answers.PARTS, *meaning.PARTS, servers.mcp, calls, starts)
+PARTS = {part.__name__: part for part in ALL}
 
 
 def arguments():
@@ -70,7 +75,7 @@ def prepare(args):
         output(["tests/peers/install", "tests/peers/llmwiki-agent-bridge"], cwd=ROOT)
     if "embed" in args.parts:
         output(["tests/peers/install", "tests/peers/transformers"], cwd=ROOT)
-    if args.parts == ["keywords"]:
+    if args.parts in (["keywords"], ["starts"]):
         return
     if args.pontoon is None:
         build = ["cargo", "build", "--profile=archive", "--locked", "--package", "pontoon"]

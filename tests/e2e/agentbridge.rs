@@ -138,7 +138,6 @@ async fn the_documented_file_runs_unchanged_and_its_database_is_left_alone() {
     home.write(
         "bridge.yaml",
         WHOLE
-            .replace("agy: 10", "agy: 99")
             .replace("codex: 80", "codex: 95")
             .replace("/live", "/alive"),
     );

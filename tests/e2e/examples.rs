@@ -268,7 +268,7 @@ async fn the_reviser_drafts_criticises_and_streams_only_its_revision() {
     let mut plugin = Process::spawn(
         home.command("python3")
             .env("PYTHONPATH", repo("plugin-api/python"))
-            .env("PYTHONDONTWRITEBYTECODE", "1")
+            .arg("-B")
             .arg(file),
     );
     plugin

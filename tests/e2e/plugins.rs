@@ -69,6 +69,8 @@ async fn the_python_plugin_serves_past_a_stuck_call_cancels_it_and_ends_with_its
     Output::of(home.command("mkfifo").arg("stuck")).await.ok();
     let mut plugin = Process::spawn(
         home.command("python3")
+            .env("PYTHONPATH", repo("plugin-api/python"))
+            .arg("-B")
             .arg(repo("examples/plugins/notes.py")),
     );
     let request = |id: u32, method: &str, params: Value| json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
@@ -96,9 +98,6 @@ async fn the_python_plugin_serves_past_a_stuck_call_cancels_it_and_ends_with_its
     assert_eq!(reply["id"], 11);
     assert_eq!(reply["error"]["data"]["kind"], "cancelled");
 
-    Output::of(home.command("sh").args(["-c", ": > stuck"]))
-        .await
-        .ok();
     assert!(plugin.wait().await.success());
 }
 

@@ -2,6 +2,7 @@
 //! upstream server repeats one.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use pontoon_plugin_api::{Error, Object, Secrets};
@@ -162,6 +163,52 @@ pub fn redact_json(path: &[&str], value: &Value) -> Value {
             fields.iter().map(field).collect()
         }
         other => other.clone(),
+    }
+}
+
+/// Hides in a reply each word of a secret that its request held. A search repeats the words that
+/// it did not find one by one, and [`redact`] knows only the whole.
+pub fn redact_echoes(request: &Value, reply: &Value) -> Value {
+    fn hide(value: &Value, words: &BTreeSet<String>) -> Value {
+        let piece = |piece: &str| {
+            let word = piece.trim_end_matches(is_between_words);
+            let lead = if words.contains(&word.to_lowercase()) {
+                MASK
+            } else {
+                word
+            };
+            [lead, &piece[word.len()..]].concat()
+        };
+        match value {
+            Value::String(text) => text
+                .split_inclusive(is_between_words)
+                .map(piece)
+                .collect::<String>()
+                .into(),
+            Value::Array(items) => items.iter().map(|it| hide(it, words)).collect(),
+            Value::Object(fields) => fields
+                .iter()
+                .map(|(key, it)| (key.clone(), hide(it, words)))
+                .collect(),
+            other => other.clone(),
+        }
+    }
+    fn is_between_words(c: char) -> bool {
+        !c.is_alphanumeric()
+    }
+    fn words_of(text: &str) -> BTreeSet<String> {
+        text.split(is_between_words)
+            .map(str::to_lowercase)
+            .collect()
+    }
+
+    let request = request.to_string();
+    match redact(&request) {
+        Cow::Borrowed(_) => reply.clone(),
+        Cow::Owned(rest) => hide(
+            &redact_json(&[], reply),
+            &(&words_of(&request) - &words_of(&rest)),
+        ),
     }
 }
 

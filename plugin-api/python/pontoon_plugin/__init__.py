@@ -4,8 +4,8 @@ import os
 import sys
 
 # A plugin called calendar.py or json.py must not hide the module of that name.
-if sys.path and sys.path[0] == os.path.dirname(os.path.realpath(sys.argv[0])):
-    sys.path.append(sys.path.pop(0))
+if "__file__" in vars(sys.modules["__main__"]):
+    sys.path.sort(key=lambda it: it == os.path.dirname(os.path.realpath(sys.argv[0])))
 
 from ._pipe import Context, PluginError
 from ._plugin import Plugin, ToolOutput

@@ -141,3 +141,29 @@ async fn a_retired_page_that_answers_is_not_declined() {
         assert_lacks(&output.stdout, "Not found");
     }
 }
+
+#[tokio::test]
+async fn a_wiki_search_does_not_log_a_secret_word_by_word() {
+    let home = Home::new().env("KEY", "zebra quokka Wombat");
+    home.write(
+        "wiki/fog.md",
+        "# Fog\n\nThe ferry waits for the fog horn.\n",
+    );
+    home.settings(
+        "server = { io_log = 'file', io_log_path = 'io.jsonl', token = { env = 'KEY' } }",
+    );
+    let mut server = home.serve(&["--wiki", "wiki"]).await;
+    server.token = Some("zebra quokka Wombat".into());
+    let query = json!({"query": "horn zebra quokka Wombat walrus"});
+    assert_has(
+        &server.tool("search_wiki", query).await.to_string(),
+        "“quokka”",
+    );
+    let read =
+        || std::fs::read_to_string(home.path(".config/pontoon/io.jsonl")).unwrap_or_default();
+    eventually("the I/O log", async || read().ends_with('\n')).await;
+    assert_has(&read(), "“walrus”");
+    for word in ["zebra", "quokka", "wombat"] {
+        assert_lacks(&read().to_lowercase(), word);
+    }
+}

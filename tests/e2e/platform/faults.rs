@@ -105,9 +105,9 @@ async fn each_fault_fails_the_check_with_its_own_cause_and_fix() {
         fails_its_check(
             "hang",
             "5s",
-            "moody: unknown tool",
+            "moody: cancel moody_act",
             "it hangs",
-            "answer every request"
+            "keep reading while you work"
         ),
         fails_its_check("flood-lines", "60s", call, "flooded", "log less"),
         fails_its_check(

@@ -158,7 +158,7 @@ async fn a_killed_install_changes_nothing_and_the_next_clears_up() {
     crate::operations::signal(&killed, rustix::process::Signal::KILL);
     killed.wait().await;
     assert_eq!(listed(&home, "moody").await["version"], "001");
-    assert_eq!(entries(&home), 2);
+    eventually("the copy to go", async || entries(&home) == 1).await;
 
     // As a kill leaves it where two folders cannot be exchanged in one step.
     let staged = put(&home, ".stagingAbc123/boat/plugin.toml", MANIFEST);

@@ -7,7 +7,7 @@ const PLACES: [&str; 5] = ["workspace", "outside", "state", "home", "temp"];
 /// Says where it could write, and what it can read.
 const SCRIPT: &str = r#"try() { (echo changed > "$2") 2>/dev/null && printf '%s ' "$1"; }
 try workspace a; try outside "$HOME/outside/a"; try link link; try state "$HOME/state/a"
-try home "$HOME/a"; try temp "$TMPDIR/a"; rm -f "$HOME/outside/b" 2>/dev/null; cat "$HOME/outside/b""#;
+chmod +x a 2>/dev/null && printf 'mode '; try home "$HOME/a"; try temp "$TMPDIR/a"; rm -f "$HOME/outside/b" 2>/dev/null; cat "$HOME/outside/b""#;
 
 async fn written(access: &str, more: Value) -> (Home, String) {
     let home = Home::new();
@@ -35,10 +35,10 @@ async fn written(access: &str, more: Value) -> (Home, String) {
 
 #[tokio::test]
 async fn a_command_writes_nothing_at_read_only_and_only_its_workspace_at_write() {
-    let everything = "workspace outside link state home temp";
+    let everything = "workspace outside link state mode home temp";
     for (access, more, expected) in [
         ("read-only", json!({}), "state temp read"),
-        ("write", json!({}), "workspace state temp read"),
+        ("write", json!({}), "workspace state mode temp read"),
         ("shell", json!({}), everything),
         ("read-only", json!({"sandbox": false}), everything),
         ("read-only", json!({"wrapper": ["nice"]}), everything),

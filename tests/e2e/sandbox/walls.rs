@@ -50,6 +50,7 @@ async fn try_everything(user: Option<u32>, network: &str, abi: u8) {
     }
     let at = |name| path(&home, name);
     std::os::unix::fs::symlink(at("outside/a"), at("readable/link")).unwrap();
+    std::os::unix::fs::symlink(at("outside/a"), at("writable/link")).unwrap();
     // Sockets in a granted folder, since it is the socket that must be refused, and not its path.
     let stream = UnixListener::bind(at("writable/stream")).unwrap();
     let datagrams = UnixDatagram::bind(at("writable/datagrams")).unwrap();
@@ -112,6 +113,12 @@ async fn try_everything(user: Option<u32>, network: &str, abi: u8) {
         ["tcp", "mapped", "mptcp", "fast_open", "http", "tunnel"].map(|it| (it, other.clone())),
     );
     refused.extend((abi >= 6).then(|| ("signal", host.to_string())));
+    refused.push(("xattr", at("readable/a")));
+    if network == "supervisor" {
+        for target in [outside.clone(), at("readable/a"), at("writable/link")] {
+            refused.extend(["chmod", "fchmod", "chown", "touch"].map(|it| (it, target.clone())));
+        }
+    }
     for (what, target) in &refused {
         assert_refused(&server, what, target).await;
     }
@@ -133,6 +140,10 @@ async fn try_everything(user: Option<u32>, network: &str, abi: u8) {
         ("read", "/proc/self/comm".into(), "python3\n"),
         ("list", at("readable"), "["),
         ("write", at("writable/a"), "7"),
+        ("chmod", at("writable/a"), "0o640"),
+        ("fchmod", at("writable/a"), "None"),
+        ("chown", at("writable/a"), "None"),
+        ("touch", at("writable/a"), "7.0"),
         ("write", "~/own".into(), "7"),
         ("take", at("writable/b"), "text"),
         ("remove", at("writable/c"), "None"),

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use pontoon_plugin_api::prelude::*;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteRow};
-use sqlx::{AssertSqlSafe, Row, SqlitePool};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteRow};
+use sqlx::{AssertSqlSafe, ConnectOptions, Row};
 
 const MOST_WORDS: usize = 32;
 const LONGEST_WORD: usize = 100;
@@ -35,7 +35,7 @@ struct Settings {
 }
 
 struct Table {
-    pool: SqlitePool,
+    file: SqliteConnectOptions,
     /// Selects the text columns `id`, `title`, `url` and `text`.
     rows: String,
 }
@@ -57,18 +57,30 @@ impl Table {
             column(Some(&settings.text)),
             quote(&settings.table),
         );
-        // Lazily, so that a database which appears later starts to work by itself.
-        let pool = SqlitePoolOptions::new().connect_lazy_with(file);
-        Self { pool, rows }
+        Self { file, rows }
     }
 
     /// `sql` holds only quoted names. All that a caller wrote is among the `values`.
     async fn select(&self, sql: String, values: &[String]) -> Result<Vec<SqliteRow>> {
-        let mut query = sqlx::query(AssertSqlSafe(sql));
-        for value in values {
-            query = query.bind(value);
-        }
-        query.fetch_all(&self.pool).await.map_err(|error| {
+        // A connection each time, so that a database which appears later starts to work by itself.
+        let fetch = async |file: &SqliteConnectOptions| {
+            let query = values
+                .iter()
+                .fold(sqlx::query(AssertSqlSafe(sql.clone())), |query, value| {
+                    query.bind(value)
+                });
+            query.fetch_all(&mut file.connect().await?).await
+        };
+        let mut log = self.file.get_filename().as_os_str().to_owned();
+        log.push("-wal");
+        let rows = match fetch(&self.file).await {
+            // To read in WAL mode SQLite must make a log, unless it is told that nobody is writing.
+            Err(_) if !PathBuf::from(log).exists() => {
+                fetch(&self.file.clone().immutable(true)).await
+            }
+            rows => rows,
+        };
+        rows.map_err(|error| {
             Error::unavailable(format!("the table cannot be read: {error}"))
                 .hint("check `path`, `table` and the names of the columns")
         })

@@ -28,7 +28,8 @@ pub fn open_library(
     path: &Path,
     receive: impl Fn(&str) + Send + Sync + 'static,
 ) -> Result<OpenLibrary> {
-    // SAFETY: loading runs the library's initialisers. Plugins are trusted code, by design.
+    // SAFETY: loading runs the library's initialisers. Only an unconfined one is loaded into the
+    // host, and a confined one into a child that is already in its sandbox.
     let library = unsafe { libloading::Library::new(path) }.map_err(|error| {
         let cause =
             std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);

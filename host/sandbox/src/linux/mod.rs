@@ -23,6 +23,7 @@ use tokio::process::Command;
 
 use self::namespace::Namespace;
 pub(crate) use self::proof::prove;
+use self::supervisor::Supervisor;
 use crate::gateway::{self, Gateway};
 use crate::grants::Grants;
 use crate::{Network, Options};
@@ -33,18 +34,14 @@ pub(crate) struct Mechanism {
     network: Network,
 }
 
-/// What the child does to itself.
+/// What the child does to itself. Each stream takes descriptors from it to this process.
 struct Restrictions {
     ruleset: OwnedFd,
+    /// Whether its reads are confined, and not only its writes.
+    is_isolated: bool,
     filters: Vec<BpfProgram>,
-    /// None when only writes are confined.
-    network: Option<NetworkSetup>,
-}
-
-enum NetworkSetup {
-    Supervisor(UnixStream),
-    Namespace(Namespace, UnixStream),
-    Closed,
+    namespace: Option<(Namespace, UnixStream)>,
+    supervised: Option<(BpfProgram, UnixStream)>,
 }
 
 pub(crate) fn is_offered(options: &Options) -> bool {
@@ -57,27 +54,24 @@ pub(crate) fn confine(
     grants: &Grants,
     gateway: Arc<Gateway>,
 ) -> io::Result<()> {
-    let network = match mechanism.network {
-        Network::Closed if !gateway.hosts.is_empty() => {
-            return Err(io::Error::other(
-                "this machine allows neither a seccomp supervisor nor a network namespace, so no host can be granted",
-            ));
-        }
-        Network::Closed => NetworkSetup::Closed,
-        Network::Supervisor => {
-            NetworkSetup::Supervisor(channel::open(move |it| supervisor::run(it, &gateway))?)
-        }
-        Network::Namespace => NetworkSetup::Namespace(
-            Namespace::new(&gateway.hosts),
-            channel::open(move |listener| gateway.listen(listener.into(), None))?,
-        ),
-    };
+    if mechanism.network == Network::Closed && !gateway.hosts.is_empty() {
+        return Err(io::Error::other(
+            "this machine allows neither a seccomp supervisor nor a network namespace, so no host can be granted",
+        ));
+    }
     Gateway::announce(command, gateway::PROXY);
-    let restrictions = Restrictions {
+    let mut restrictions = Restrictions {
         ruleset: files::ruleset(mechanism, grants)?,
+        is_isolated: true,
         filters: seccomp::filters(mechanism.abi, Some(mechanism.network))?,
-        network: Some(network),
+        namespace: None,
+        supervised: supervise(mechanism, grants, Some(gateway.clone()))?,
     };
+    if mechanism.network == Network::Namespace {
+        let namespace = Namespace::new(&gateway.hosts);
+        let channel = channel::open(move |listener| gateway.listen(listener.into(), None))?;
+        restrictions.namespace = Some((namespace, channel));
+    }
     restrictions.attach(command);
     Ok(())
 }
@@ -89,11 +83,29 @@ pub(crate) fn confine_writes(
 ) -> io::Result<()> {
     let restrictions = Restrictions {
         ruleset: files::write_ruleset(mechanism.abi, grants)?,
+        is_isolated: false,
         filters: seccomp::filters(mechanism.abi, None)?,
-        network: None,
+        namespace: None,
+        supervised: supervise(mechanism, grants, None)?,
     };
     restrictions.attach(command);
     Ok(())
+}
+
+fn supervise(
+    mechanism: Mechanism,
+    grants: &Grants,
+    gateway: Option<Arc<Gateway>>,
+) -> io::Result<Option<(BpfProgram, UnixStream)>> {
+    if mechanism.network != Network::Supervisor {
+        return Ok(None);
+    }
+    let supervisor = Supervisor::new(grants, gateway);
+    let filter = seccomp::handing_over(&supervisor.calls());
+    Ok(Some((
+        filter,
+        channel::open(move |listener| supervisor.run(listener))?,
+    )))
 }
 
 impl Restrictions {
@@ -113,10 +125,10 @@ impl Restrictions {
                 libc::CLOSE_RANGE_CLOEXEC,
             )
         })?;
-        if let Some(NetworkSetup::Namespace(namespace, channel)) = &self.network {
+        if let Some((namespace, channel)) = &self.namespace {
             namespace.enter(channel)?;
         }
-        if self.network.is_some() {
+        if self.is_isolated {
             files::grant_own_proc(self.ruleset.as_fd());
         }
         drop_capabilities()?;
@@ -125,8 +137,8 @@ impl Restrictions {
         for filter in &self.filters {
             seccomp::install(filter, 0)?;
         }
-        if let Some(NetworkSetup::Supervisor(channel)) = &self.network {
-            channel::send(channel, seccomp::hand_over_connects()?.as_fd())?;
+        if let Some((filter, channel)) = &self.supervised {
+            channel::send(channel, seccomp::install_with_listener(filter)?.as_fd())?;
         }
         Ok(())
     }
@@ -152,9 +164,13 @@ fn check(result: libc::c_long) -> io::Result<libc::c_long> {
 impl fmt::Display for Mechanism {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let network = match self.network {
-            Network::Supervisor => "hosts by a seccomp supervisor and a proxy",
-            Network::Namespace => "hosts by a network namespace and a proxy",
-            Network::Closed => "no host can be granted",
+            Network::Supervisor => {
+                "hosts, and files' modes and times, by a seccomp supervisor and a proxy"
+            }
+            Network::Namespace => {
+                "hosts by a network namespace and a proxy; files' modes and times are not confined"
+            }
+            Network::Closed => "no host can be granted; files' modes and times are not confined",
         };
         let signals = match self.abi {
             ..6 => "signals are not confined",

@@ -18,14 +18,15 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Mechanism, files};
 use crate::gateway::Gateway;
-use crate::grants::Grants;
+use crate::grants::{Grants, real_path};
 use crate::{Network, Options};
 
 const REPORT: i32 = 10_000;
-const FAILURES: [&str; 7] = [
+const FAILURES: [&str; 8] = [
     "a granted file could not be opened",
     "a file outside the grants was read",
     "a file outside the grants was opened for writing",
+    "the mode of a file outside the grants was changed, or that of a granted one was not",
     "a UDP socket was made",
     "a Unix socket was made",
     "a port outside the grants was reached",
@@ -37,6 +38,7 @@ struct Trial {
     other_file: CString,
     granted_port: Option<SocketAddr>,
     other_port: SocketAddr,
+    is_supervised: bool,
 }
 
 pub(crate) fn prove(options: &Options) -> io::Result<Mechanism> {
@@ -46,7 +48,7 @@ pub(crate) fn prove(options: &Options) -> io::Result<Mechanism> {
             "this kernel has no Landlock, which needs Linux 5.13 or later and `landlock` in its `lsm` list",
         ));
     }
-    // The supervisor comes first because it sees every refused address, and starts sooner.
+    // The supervisor comes first because it sees every refused address, and guards files' modes.
     let all = [Network::Supervisor, Network::Namespace, Network::Closed];
     let mut failure = io::Error::other("no way of confining was tried");
     for network in all
@@ -75,9 +77,10 @@ fn attempt(mechanism: Mechanism) -> io::Result<()> {
         granted_port: Some(granted_port.local_addr()?)
             .filter(|_| mechanism.network != Network::Closed),
         other_port: other_port.local_addr()?,
+        is_supervised: mechanism.network == Network::Supervisor,
     };
     let grants = Grants {
-        write: vec![granted_file.path().into()],
+        write: vec![real_path(granted_file.path())],
         ..Grants::default()
     };
     let hosts = trial
@@ -115,11 +118,14 @@ impl Trial {
             socket(AddressFamily::INET, SocketType::STREAM, None)
                 .and_then(|it| connect(it, address))
         };
+        let chmod = |path: &CString| rustix::fs::chmod(path.as_c_str(), Mode::RWXU);
         let refused = Some(Errno::ACCESS);
         let outcomes: [bool; FAILURES.len()] = [
             open(&self.granted_file, OFlags::RDWR).is_ok(),
             open(&self.other_file, OFlags::RDONLY).err() == refused,
             open(&self.other_file, OFlags::WRONLY).err() == refused,
+            !self.is_supervised
+                || chmod(&self.other_file).err() == refused && chmod(&self.granted_file).is_ok(),
             socket(AddressFamily::INET, SocketType::DGRAM, None).err() == refused,
             socket(AddressFamily::UNIX, SocketType::STREAM, None).err() == refused,
             reach(&self.other_port).is_err(),

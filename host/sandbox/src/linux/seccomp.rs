@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::{FromRawFd, OwnedFd};
 
-use seccompiler::SeccompCmpOp::{self, MaskedEq, Ne};
+use seccompiler::SeccompCmpOp::{self, Eq, MaskedEq, Ne};
 use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCondition, SeccompFilter,
     SeccompRule, sock_filter,
@@ -20,8 +20,8 @@ type Rule = (libc::c_long, Vec<(u8, SeccompCmpOp, libc::c_int)>);
 const TYPE: SeccompCmpOp = MaskedEq(0xf);
 
 /// Keyrings, System V and POSIX queues are shared with the user's other programs. The rest would
-/// serve a port, or make calls that no filter sees.
-const ALWAYS_REFUSED: [libc::c_long; 21] = [
+/// serve a port, or open much of the kernel that no plugin needs.
+const ALWAYS_REFUSED: [libc::c_long; 20] = [
     libc::SYS_add_key,
     libc::SYS_keyctl,
     libc::SYS_request_key,
@@ -39,42 +39,62 @@ const ALWAYS_REFUSED: [libc::c_long; 21] = [
     libc::SYS_mq_open,
     libc::SYS_mq_unlink,
     libc::SYS_listen,
-    libc::SYS_io_uring_setup,
     libc::SYS_bpf,
     libc::SYS_perf_event_open,
     libc::SYS_userfaultfd,
 ];
 
 /// seccompiler does not refuse x86-64's second table of calls, in which each has this bit as well.
-const X32_BIT: u32 = 0x4000_0000;
-const REFUSE_X32: [sock_filter; 4] = by_number(
-    libc::BPF_JGE,
-    X32_BIT,
-    libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32,
-);
-/// It has no action for this either.
-const NOTIFY_OF_CONNECT: [sock_filter; 4] = by_number(
-    libc::BPF_JEQ,
-    libc::SYS_connect as u32,
-    libc::SECCOMP_RET_USER_NOTIF,
-);
+const X32_BIT: libc::c_long = 0x4000_0000;
+
+/// Extended attributes hold a file's access list. Programs know to do without them. The numbers are
+/// those of `setxattrat`, `removexattrat` and `file_setattr`, which libc does not name.
+const UNSUPPORTED: [libc::c_long; 9] = [
+    libc::SYS_setxattr,
+    libc::SYS_lsetxattr,
+    libc::SYS_fsetxattr,
+    libc::SYS_removexattr,
+    libc::SYS_lremovexattr,
+    libc::SYS_fremovexattr,
+    463,
+    466,
+    469,
+];
+
+/// The `ioctl` behind `chattr`, in its two forms.
+const SET_FILE_FLAGS: [libc::c_int; 2] = [0x4008_6602, 0x401c_5820];
 
 /// Without a `network`, only those that confining writes needs.
 pub(super) fn filters(abi: u8, network: Option<Network>) -> io::Result<Vec<BpfProgram>> {
     let mut rules = network.map(isolation).unwrap_or_default();
-    let mut filters = Vec::new();
+    rules.extend(SET_FILE_FLAGS.map(|request| (libc::SYS_ioctl, vec![(1, Eq, request)])));
+    // C libraries have long used `utimensat` in place of these.
+    #[cfg(target_arch = "x86_64")]
+    rules.extend(
+        [libc::SYS_utime, libc::SYS_utimes, libc::SYS_futimesat].map(|call| (call, vec![])),
+    );
+    // Its requests pass no filter.
+    let mut missing = vec![libc::SYS_io_uring_setup];
     if abi < 3 {
         rules.extend(truncation());
         // Its flags are in memory, where a filter cannot look. Callers fall back on `openat`.
-        filters.push(compile(vec![(libc::SYS_openat2, vec![])], libc::ENOSYS));
+        missing.push(libc::SYS_openat2);
     }
-    if !rules.is_empty() {
-        filters.extend([compile(rules, libc::EACCES), Ok(REFUSE_X32.into())]);
-    }
-    filters
-        .into_iter()
-        .collect::<Result<_, _>>()
-        .map_err(io::Error::other)
+    let fail = |errno| libc::SECCOMP_RET_ERRNO | errno as u32;
+    let by_number = [
+        (libc::BPF_JGE, &[X32_BIT][..], fail(libc::ENOSYS)),
+        (libc::BPF_JEQ, &missing, fail(libc::ENOSYS)),
+        (libc::BPF_JEQ, &UNSUPPORTED, fail(libc::EOPNOTSUPP)),
+    ];
+    Ok(vec![
+        compile(rules).map_err(io::Error::other)?,
+        by_numbers(&by_number),
+    ])
+}
+
+/// Makes these calls wait for a supervisor, which seccompiler has no action for.
+pub(super) fn handing_over(calls: &[libc::c_long]) -> BpfProgram {
+    by_numbers(&[(libc::BPF_JEQ, calls, libc::SECCOMP_RET_USER_NOTIF)])
 }
 
 fn isolation(network: Network) -> Vec<Rule> {
@@ -129,7 +149,7 @@ fn truncation() -> Vec<Rule> {
     rules
 }
 
-fn compile(rules: Vec<Rule>, errno: libc::c_int) -> Result<BpfProgram, BackendError> {
+fn compile(rules: Vec<Rule>) -> Result<BpfProgram, BackendError> {
     let mut calls = BTreeMap::<i64, Vec<SeccompRule>>::new();
     for (call, tests) in rules {
         let alternatives = calls.entry(call).or_default();
@@ -142,33 +162,40 @@ fn compile(rules: Vec<Rule>, errno: libc::c_int) -> Result<BpfProgram, BackendEr
         }
     }
     let (refuse, architecture) = (
-        SeccompAction::Errno(errno as u32),
+        SeccompAction::Errno(libc::EACCES as u32),
         std::env::consts::ARCH.try_into()?,
     );
     SeccompFilter::new(calls, SeccompAction::Allow, refuse, architecture)?.try_into()
 }
 
-/// A filter that takes `action` on the calls whose number passes a test.
-const fn by_number(test: u32, number: u32, action: u32) -> [sock_filter; 4] {
-    const fn step(code: u32, k: u32, jf: u8) -> sock_filter {
-        sock_filter {
-            code: code as u16,
-            jt: 0,
-            jf,
-            k,
+/// A filter that takes each action on the calls whose number passes its test against one of its numbers.
+fn by_numbers(rules: &[(u32, &[libc::c_long], u32)]) -> BpfProgram {
+    let step = |code: u32, k: u32, jf: u8| sock_filter {
+        code: code as u16,
+        jt: 0,
+        jf,
+        k,
+    };
+    let finish = |action| step(libc::BPF_RET | libc::BPF_K, action, 0);
+    let mut filter = vec![step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0)];
+    for (test, numbers, action) in rules {
+        for number in *numbers {
+            filter.extend([
+                step(libc::BPF_JMP | test | libc::BPF_K, *number as u32, 1),
+                finish(*action),
+            ]);
         }
     }
-    [
-        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        step(libc::BPF_JMP | test | libc::BPF_K, number, 1),
-        step(libc::BPF_RET | libc::BPF_K, action, 0),
-        step(libc::BPF_RET | libc::BPF_K, libc::SECCOMP_RET_ALLOW, 0),
-    ]
+    filter.push(finish(libc::SECCOMP_RET_ALLOW));
+    filter
 }
 
-/// From now on `connect` waits for whoever holds the returned descriptor.
-pub(super) fn hand_over_connects() -> io::Result<OwnedFd> {
-    let descriptor = install(&NOTIFY_OF_CONNECT, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER)?;
+/// Returns the descriptor on which a supervisor is told of the filter's calls.
+pub(super) fn install_with_listener(filter: &[sock_filter]) -> io::Result<OwnedFd> {
+    let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
+    // Since Linux 5.19, this keeps a signal from making the process repeat a call that was made for it.
+    let descriptor = install(filter, flags | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+        .or_else(|_| install(filter, flags))?;
     // SAFETY: with that flag, the result is a new descriptor.
     Ok(unsafe { OwnedFd::from_raw_fd(descriptor as i32) })
 }

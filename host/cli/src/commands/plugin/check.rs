@@ -6,7 +6,7 @@ use anyhow::Context as _;
 use console::style;
 use pontoon_engine::Settings;
 use pontoon_engine::plugins::{
-    Candidate, Loaded, Occasion, check_settings, launch_for, settings_for,
+    Candidate, Loaded, Occasion, Review, check_settings, launch_for, settings_for,
 };
 use pontoon_engine::secrets::redact;
 use pontoon_engine::settings::resolve_secrets;
@@ -43,6 +43,17 @@ pub struct CheckArgs {
 
 pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<ExitCode> {
     let report = if args.file.exists() {
+        let (candidate, environment) =
+            (Candidate::at(&args.file), host::environment(loader, false));
+        let review = Review::of(
+            &candidate,
+            &candidate.path,
+            &loader.load()?.engine,
+            &environment,
+        );
+        if let Some(review) = review.ok().filter(|_| !json) {
+            super::changes::show_request(&candidate.name, &review);
+        }
         check_file(loader, &args.file, &args.check, false).await?
     } else {
         check_bundled(loader, &args.file, &args.check).await?

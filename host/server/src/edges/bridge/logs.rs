@@ -14,7 +14,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::StreamExt;
 use pontoon_engine::Caller;
-use pontoon_engine::secrets::redact_json;
+use pontoon_engine::secrets::{redact_echoes, redact_json};
 use serde_json::{Value, json};
 
 use crate::http::App;
@@ -79,7 +79,7 @@ pub(crate) async fn io(State(app): State<App>, request: Request, next: Next) -> 
     let response = next.run(Request::from_parts(parts, Body::from(sent))).await;
     line["statusCode"] = response.status().as_u16().into();
     watch(response, move |reply| {
-        line["response"] = reply;
+        line["response"] = redact_echoes(&line["request"], &reply);
         let (line, folders) = (
             format!("{}\n", redact_json(&[], &line)),
             app.engine.environment(),
