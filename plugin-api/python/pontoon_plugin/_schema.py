@@ -16,8 +16,9 @@ from typing import Annotated, Any, Callable, Literal, NamedTuple, Union
 from ._pipe import PluginError
 from .messages import Json
 
+_SECRET = object()
 #: Text that the host keeps out of its logs and errors.
-Secret = Annotated[str, {"writeOnly": True}]
+Secret = Annotated[str, _SECRET]
 
 _PLAIN: dict[Any, str] = {
     str: "string",
@@ -42,7 +43,7 @@ class Field(NamedTuple):
 
 def fields_of(owner: Callable[..., Any]) -> dict[str, Field]:
     """The parameters of a function, or the fields of a dataclass or a TypedDict."""
-    hints = typing.get_type_hints(owner, include_extras=True)
+    hints = _annotations(owner)
     if (required := getattr(owner, "__required_keys__", None)) is not None:
         return {name: Field(kind, name in required) for name, kind in hints.items()}
     fields = {}
@@ -54,6 +55,15 @@ def fields_of(owner: Callable[..., Any]) -> dict[str, Field]:
         shown = to_json(default) if is_shown else None
         fields[name] = Field(hints.get(name, Any), default is parameter.empty, shown)
     return fields
+
+
+def _annotations(owner: Any) -> Json:
+    if inspect.isclass(owner):
+        return typing.get_type_hints(owner, include_extras=True)
+    # Given the function itself, Python before 3.11 makes a union with None of some, and may fail.
+    function = inspect.unwrap(owner)
+    bare = types.SimpleNamespace(__annotations__=function.__annotations__)
+    return typing.get_type_hints(bare, function.__globals__, include_extras=True)
 
 
 def object_schema(fields: dict[str, Field]) -> Json:
@@ -78,7 +88,7 @@ def _schema(kind: Any) -> Json:
     if origin is Annotated:
         schema = _schema(arguments[0])
         for note in arguments[1:]:
-            schema.update({"description": note} if isinstance(note, str) else _mapping(note))
+            schema.update(_noted(note))
         return schema
     if kind in (Any, object):
         return {}
@@ -87,12 +97,14 @@ def _schema(kind: Any) -> Json:
     if origin in _TIMES:
         return {"type": "string", "format": _TIMES[origin]}
     if origin in _UNIONS:
-        return {"anyOf": [_schema(it) for it in arguments]}
+        members = [_schema(it) for it in arguments]
+        is_secret = any(it.get("writeOnly") for it in members)
+        return {"anyOf": members, **({"writeOnly": True} if is_secret else {})}
     if origin is Literal or _is_enum(kind):
         values = [to_json(it) for it in arguments or kind]
         names = {_PLAIN[type(it)] for it in values}
         return {"type": names.pop(), "enum": values} if len(names) == 1 else {"enum": values}
-    if origin in _LISTS and len(set(arguments) - {...}) <= 1:
+    if origin in _LISTS and all(it in (arguments[0], ...) for it in arguments):
         schema = {"type": "array", "items": _schema(arguments[0] if arguments else Any)}
         if origin is tuple and arguments and ... not in arguments:
             schema.update(minItems=len(arguments), maxItems=len(arguments))
@@ -174,7 +186,12 @@ def _fits(schema: Json, value: Any) -> bool:
     return has_all and all(key in known and _fits(known[key], it) for key, it in value.items())
 
 
-def _mapping(note: object) -> Json:
+def _noted(note: object) -> Json:
+    """What one of the notes in `Annotated` adds to a schema."""
+    if note is _SECRET:
+        return {"writeOnly": True}
+    if isinstance(note, str):
+        return {"description": note}
     return note if isinstance(note, dict) else {}
 
 
