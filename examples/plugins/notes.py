@@ -45,7 +45,7 @@ def paragraphs(file: Path) -> Iterator[Passage]:
 @plugin.search
 def search(query: Query, cx: Context[Settings]) -> list[Hit]:
     """Ranks paragraphs by how many of the question's words they hold."""
-    wanted, file = keywords(query["text"]), cx.settings.file.expanduser()
+    wanted, file = keywords(query["text"]), cx.settings.file
     hits: list[Hit] = [
         {
             "id": f"line-{passage['start_line']}",

@@ -127,7 +127,7 @@ type Operation<S extends Fields, Input, Output> = (
 ) => Awaitable<Output>;
 type Hits = Iterable<Hit> | AsyncIterable<Hit>;
 
-/** One adapter type. Its name is the script's unless given. */
+/** One adapter type. Its name is its file's or folder's unless given. */
 export class Plugin<const S extends Fields = {}> {
   constructor(about?: { name?: string; version?: string; description?: string; settings?: S });
   /** Makes it a source. The function returns or yields hits, best first. */

@@ -38,7 +38,8 @@ export class Plugin {
 
   /** @param {{name?: string, version?: string, description?: string, settings?: Fields}} about */
   constructor({ name, version = "0.1.0", description = "", settings = {} } = {}) {
-    const words = parse(process.argv[1] ?? "").name.toLowerCase().match(/\w+/g);
+    const file = process.env.PONTOON_PLUGIN ?? parse(process.argv[1] ?? "").name;
+    const words = file.toLowerCase().match(/\w+/g);
     this.#about = { name: name ?? words?.join("-") ?? "plugin", description };
     this.#version = version;
     this.#settingsSchema = objectSchema(settings);
@@ -49,9 +50,10 @@ export class Plugin {
     return this.on("source/search", async (query, cx) => {
       const result = (await search(query, cx)) ?? [];
       const found = "hits" in result ? result : { hits: result };
+      /** @type {Json[]} */
       const hits = [];
       for await (const { text, ...hit } of found.hits) {
-        hits.push({ passages: [{ text }], ...hit, id: String(hit.id ?? hit.title ?? "") });
+        hits.push({ passages: [{ text }], ...hit, id: String(hit.id ?? freeId(hit.title, hits)) });
         if (hits.length === query.limit) break;
       }
       return { ...found, hits };
@@ -150,6 +152,14 @@ export class Plugin {
     this.#instances.set(setup.instance, instance);
     const kinds = Object.entries(this.#offer);
     return Object.fromEntries(kinds.map(([kind, offer]) => [kind, { ...offer, ...more[kind] }]));
+  }
+}
+
+/** The host takes hits with one id for one page. @param {string} title @param {Json[]} hits */
+function freeId(title, hits) {
+  for (let number = 1; ; number += 1) {
+    const id = `${title || "hit"}${number === 1 ? "" : ` (${number})`}`;
+    if (hits.every((hit) => hit.id !== id)) return id;
   }
 }
 

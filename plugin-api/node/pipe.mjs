@@ -137,6 +137,8 @@ export class Peer {
 
   /** @returns {Promise<never>} */
   async serve() {
+    // A promise that one call has lost must not end the others.
+    process.on("unhandledRejection", (error) => this.#failure(error));
     // Not `readline`, which also ends a line at U+2028, and that may stand in a JSON string.
     let unfinished = "";
     for await (const chunk of process.stdin.setEncoding("utf8")) {

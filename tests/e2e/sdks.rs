@@ -259,3 +259,76 @@ async fn each_builds_as_a_package_that_works_without_the_host() {
         ["dates", "versions"]
     );
 }
+
+#[tokio::test]
+async fn the_check_finds_work_that_blocks_and_a_deaf_tool_that_needs_arguments() {
+    let deaf = r#"import time
+from pontoon_plugin import Plugin
+plugin = Plugin()
+receive = plugin._peer._receive
+plugin._peer._receive = lambda line: b"$/cancel" in line or receive(line)
+plugin.tool(effect="read_only", name="look", description="Looks.")(lambda word: time.sleep(0.4))
+plugin.run()"#;
+    let python = "import time\nfrom pontoon_plugin import Plugin\nasync def search(_): time.sleep(0.4)\nPlugin(search=search).run()";
+    let node = "import { execSync } from 'node:child_process';\nimport { Plugin } from 'pontoon-plugin';\nnew Plugin().search(() => void execSync('sleep 0.4')).run();";
+    let home = Home::new();
+    for (file, code) in [
+        ("new/deaf.py", deaf),
+        ("new/slow.py", python),
+        ("new/slow.mjs", node),
+    ] {
+        home.write(file, code);
+        assert_has(
+            &home.run(&["plugin", "check", file]).await.exits(1).stdout,
+            "it ignores cancellation",
+        );
+    }
+}
+
+#[tokio::test]
+async fn hits_with_one_title_stay_apart_and_a_folder_names_its_plugin() {
+    let hits = json!([{"title": "Meeting", "text": "Ferry fares rise."}, {"title": "Meeting", "text": "Ferry fares fall."}]);
+    let python =
+        format!("from pontoon_plugin import Plugin\nPlugin(search=lambda _: {hits}).run()");
+    let node = format!(
+        "import {{ Plugin }} from 'pontoon-plugin';\nnew Plugin().search(() => {hits}).run();"
+    );
+    for (command, file, code) in [("python3", "main.py", python), ("node", "main.mjs", node)] {
+        let home = Home::new();
+        home.write(&format!(".config/pontoon/plugins/minutes/{file}"), code);
+        home.write(
+            ".config/pontoon/plugins/minutes/plugin.toml",
+            format!("command = '{command}'\nargs = ['{file}']"),
+        );
+        let answer = home
+            .run(&["ask", "ferry fares", "--json"])
+            .await
+            .ok()
+            .json();
+        assert_eq!(
+            each(&answer["citations"], "id"),
+            ["minutes:Meeting", "minutes:Meeting (2)"]
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_python_argument_becomes_the_member_of_its_union_that_it_fits() {
+    let home = Home::new();
+    let code = r#"from datetime import date, datetime
+from pathlib import Path
+from typing import Union
+from pontoon_plugin import Plugin
+plugin = Plugin()
+@plugin.tool
+def show(codes: Union[list[int], list[str]], day: Union[date, str], at: datetime, file: Path = Path("~/a")):
+    """Shows them."""
+    return f"{codes} {day!r} {at.microsecond} {file.is_absolute()}"
+plugin.run()"#;
+    swap(&home, "show.py", code);
+    let given = json!({"codes": ["007"], "day": "tomorrow", "at": "2030-01-31T10:00:00.5Z"});
+    assert_eq!(
+        call(&home, "show", given).await.ok().stdout.trim(),
+        "['007'] 'tomorrow' 500000 True"
+    );
+}

@@ -25,11 +25,9 @@ impl Grants {
     /// `needed` is readable where it exists.
     pub fn of(policy: &Policy, needed: &[PathBuf]) -> io::Result<Self> {
         let write = [&policy.write[..], std::slice::from_ref(&policy.temp)].concat();
-        let mut builder = Builder::new(&write, &policy.hidden);
-        let code = policy.code.iter().map(|path| real_path(path));
-        let once_written = policy.once_written.iter().map(|path| real_path(path));
-        builder.untrusted.extend(code.clone().chain(once_written));
+        let mut builder = Builder::for_policy(policy, &write);
         builder.add_writes(&write, &DEVICES)?;
+        let code = policy.code.iter().map(|path| real_path(path));
         let read = policy.read.iter().map(|path| builder.resolve(path));
         let mut read = read.collect::<io::Result<Vec<_>>>()?;
         read.extend(needed.iter().flat_map(|path| builder.resolve(path)));
@@ -41,8 +39,17 @@ impl Grants {
 
     pub fn for_writes(write: &[PathBuf], hidden: &[PathBuf]) -> io::Result<Self> {
         let mut builder = Builder::new(write, hidden);
+        builder.make_missing(write, false)?;
         builder.add_writes(write, &[&DEVICES[..], &TERMINALS].concat())?;
         Ok(builder.grants)
+    }
+}
+
+impl Policy {
+    /// Makes each path of `write` that is missing, since a rule is for a file that exists: as a file
+    /// if it has an extension and no `/` at its end, and else as a folder. Returns what it made.
+    pub fn make_missing(&self) -> io::Result<Vec<PathBuf>> {
+        Builder::for_policy(self, &self.write).make_missing(&self.write, true)
     }
 }
 
@@ -60,6 +67,48 @@ impl Builder {
             hidden: hidden.iter().map(|path| real_path(path)).collect(),
             untrusted: write.iter().map(|path| real_path(path)).collect(),
         }
+    }
+
+    fn for_policy(policy: &Policy, write: &[PathBuf]) -> Self {
+        let mut builder = Self::new(write, &policy.hidden);
+        builder.untrusted.extend(
+            policy
+                .code
+                .iter()
+                .chain(&policy.once_written)
+                .map(|it| real_path(it)),
+        );
+        builder
+    }
+
+    fn make_missing(&self, write: &[PathBuf], makes_files: bool) -> io::Result<Vec<PathBuf>> {
+        let mut made = Vec::new();
+        for written in write {
+            let path = self.resolve(written)?;
+            // The program can make that for itself, and could put a link in its way meanwhile.
+            let holds_hidden =
+                |folder: &PathBuf| self.hidden.iter().any(|it| it.starts_with(folder));
+            if write
+                .iter()
+                .map(|it| real_path(it))
+                .any(|it| it != path && path.starts_with(&it) && !holds_hidden(&it))
+            {
+                continue;
+            }
+            let is_file = makes_files
+                && path.extension().is_some()
+                && !written.as_os_str().as_encoded_bytes().ends_with(b"/");
+            let missing: Vec<_> = path
+                .ancestors()
+                .take_while(|it| !it.exists())
+                .map(Path::to_owned)
+                .collect();
+            create(&path, is_file).map_err(|error| {
+                io::Error::other(format!("{} cannot be made: {error}", path.display()))
+            })?;
+            made.extend(missing.into_iter().rev());
+        }
+        Ok(made)
     }
 
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
@@ -80,12 +129,7 @@ impl Builder {
         // A folder comes before what is in it.
         write.sort();
         for path in write {
-            if !self.is_writable(&path) {
-                create(&path).map_err(|error| {
-                    io::Error::other(format!("{} cannot be made: {error}", path.display()))
-                })?;
-                self.add(path, true);
-            }
+            self.add(path, true);
         }
         let devices = devices.iter().map(|it| real_path(it.as_ref()));
         self.grants.write.extend(devices.filter(|it| it.exists()));
@@ -116,15 +160,14 @@ impl Builder {
     }
 }
 
-/// A rule is for a file that exists.
-fn create(path: &Path) -> io::Result<()> {
+fn create(path: &Path, is_file: bool) -> io::Result<()> {
     let mut folders = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
     folders.recursive(true);
     match path.parent() {
         _ if path.exists() => Ok(()),
-        Some(folder) if path.extension().is_some() => folders
+        Some(folder) if is_file => folders
             .create(folder)
             .and_then(|()| fs::File::create_new(path).map(drop)),
         _ => folders.create(path),
@@ -182,16 +225,20 @@ mod tests {
         symlink(at("home/.config/keys"), at("home/shortcut")).unwrap();
         let mut policy = Policy {
             read: vec![at("home"), at("home/shortcut")],
-            write: vec![at("out"), at("made"), at("made.log")],
+            write: vec![at("out"), at("made/deep"), at("made.log"), at("made.d/")],
             hidden: vec![at("home/.config/keys")],
             temp: at("temp"),
             ..Policy::default()
         };
+        assert_eq!(
+            policy.make_missing().unwrap(),
+            ["made", "made/deep", "made.log", "made.d"].map(at)
+        );
         let mut grants = Grants::of(&policy, &[]).unwrap();
         grants.read.sort();
         assert_eq!(grants.read, [at("home/.config/editor"), at("home/notes")]);
         assert_eq!(grants.list, [at("home/.config"), at("home")]);
-        assert!(at("made").is_dir() && at("made.log").is_file());
+        assert!(at("made.d").is_dir() && at("made.log").is_file());
 
         symlink(at("home"), at("out/inner")).unwrap();
         symlink("out/inner/notes", at("indirect")).unwrap();

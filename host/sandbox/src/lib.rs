@@ -45,14 +45,14 @@ pub struct Policy {
     /// The program's own files. It may read them, and a link among them leads to no grant.
     pub code: Vec<PathBuf>,
     pub read: Vec<PathBuf>,
-    /// One that is missing is made: as a file if it has an extension, and else as a folder.
+    /// One that is missing grants nothing; see [`Policy::make_missing`].
     pub write: Vec<PathBuf>,
     /// Where it could write before. A link there leads to no grant either.
     pub once_written: Vec<PathBuf>,
     /// Left out of any grant that holds them.
     pub hidden: Vec<PathBuf>,
     pub net: Vec<Host>,
-    /// Its `HOME`, which `write` must cover.
+    /// Its private home, which `write` must cover.
     pub home: PathBuf,
     /// Its `TMPDIR`, which it may write.
     pub temp: PathBuf,
@@ -120,10 +120,8 @@ impl Sandbox {
     ) -> io::Result<Confinement> {
         let needed = programs::needed_by(command);
         let grants = Grants::of(policy, &needed)?;
-        home::prepare(policy)?;
-        command
-            .env("HOME", &policy.home)
-            .env("TMPDIR", &policy.temp);
+        home::prepare(policy, command)?;
+        command.env("TMPDIR", &policy.temp);
         let stop = CancellationToken::new();
         let gateway = Gateway::new(policy.net.clone(), on_refusal, stop.clone());
         let _gateway = stop.drop_guard();

@@ -11,7 +11,7 @@ use std::{env, fs};
 use parking_lot::Mutex;
 use tokio::process::Command;
 
-use crate::grants::follow;
+use crate::grants::{follow, real_path};
 use crate::variable;
 
 /// Not all of `/etc`, `/etc/ssl` or `/usr/local`, where root could read keys and databases.
@@ -29,8 +29,15 @@ const SYSTEM: &str = "/bin /sbin /lib /lib32 /lib64 /nix/store /gnu/store \
 /// Debian keeps a part of each of these under `/etc`, in a folder that starts with its name.
 const CONFIGURED_IN_ETC: [&str; 3] = ["python3", "java", "perl"];
 
-/// The parts of an installation, beside its `bin`. Not the whole, which may be `~/.local` or `~`.
-const INSTALLED: &str = "bin lib lib64 libexec include ssl share/zoneinfo pyvenv.cfg";
+/// The parts of an installation. Not the whole, nor all of `ssl`, which may hold keys.
+const INSTALLED: &str = "bin lib lib64 libexec include share/zoneinfo pyvenv.cfg \
+    ssl/cert.pem ssl/cacert.pem ssl/certs ssl/openssl.cnf";
+
+/// A program that is not on `PATH` has an installation only if its name starts so. Any project's
+/// folder may have a `bin` and a `lib`.
+const INTERPRETERS: [&str; 8] = [
+    "python", "pypy", "node", "ruby", "perl", "php", "java", "lua",
+];
 
 const CERTIFICATE_VARIABLES: [&str; 5] = [
     "SSL_CERT_FILE",
@@ -74,8 +81,15 @@ pub(crate) fn needed_by(command: &mut Command) -> Vec<PathBuf> {
         let Some(program) = next else { break };
         let (real, links) = follow(&program);
         let base = links.iter().chain([&real]).find_map(|it| base_python(it));
-        for file in links.iter().chain([&real]).chain(&base) {
-            paths.extend(installation(file));
+        let is_installed =
+            |prefix: &&Path| real.starts_with(prefix) || prefix.join("pyvenv.cfg").is_file();
+        let prefixes = links
+            .iter()
+            .chain([&real])
+            .filter_map(|it| prefix(it))
+            .filter(is_installed);
+        for prefix in prefixes.chain(base.as_deref().and_then(prefix)) {
+            paths.extend(installation(prefix));
         }
         next = interpreter(&real).and_then(|name| find(command, &name));
         paths.push(real);
@@ -117,13 +131,28 @@ fn behind_shim(name: &OsStr, found: &Path) -> Option<PathBuf> {
     Some(real)
 }
 
+/// The folder above a program's `bin`, if that may be an installation.
 fn prefix(program: &Path) -> Option<&Path> {
-    program.parent().filter(|it| it.ends_with("bin"))?.parent()
+    let folder = program.parent().filter(|it| it.ends_with("bin"))?;
+    let name = program.file_name()?.to_string_lossy();
+    let search_path = env::var_os("PATH").unwrap_or_default();
+    let is_known = INTERPRETERS.iter().any(|it| name.starts_with(it))
+        || env::split_paths(&search_path).any(|it| real_path(&it) == folder);
+    folder.parent().filter(|_| is_known)
 }
 
-fn installation(program: &Path) -> impl Iterator<Item = PathBuf> {
-    let parts = INSTALLED.split(' ');
-    parts.filter_map(move |part| Some(prefix(program)?.join(part)))
+/// The user's own programs are in `~/bin` and `~/.local/bin`, beside whatever else they keep there.
+fn installation(prefix: &Path) -> impl Iterator<Item = PathBuf> {
+    let home = env::home_dir().map(|it| real_path(&it));
+    let parts = match home
+        .as_ref()
+        .and_then(|it| prefix.strip_prefix(it).ok()?.to_str())
+    {
+        Some("") => "",
+        Some(".local") => "lib",
+        _ => INSTALLED,
+    };
+    parts.split_whitespace().map(|part| prefix.join(part))
 }
 
 /// The Python of which a virtual environment's may be a copy.

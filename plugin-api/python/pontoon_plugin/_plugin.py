@@ -8,6 +8,7 @@ import dataclasses
 import inspect
 import itertools
 import json
+import os
 import re
 import sys
 import threading
@@ -44,7 +45,7 @@ class _Tool(NamedTuple):
 
 
 class Plugin:
-    """One adapter type. Its name is the script's unless given, and `settings` is a dataclass.
+    """One adapter type, named as its file or folder by default. `settings` is a dataclass.
 
     An operation's function takes the message, and the `Context` too if it has a second parameter.
     One that is not `async` runs on a thread of its own. A source with no other operation may give
@@ -60,7 +61,8 @@ class Plugin:
         settings: type = _NoSettings,
         search: Callable[..., Any] | None = None,
     ) -> None:
-        name = name or re.sub(r"[^a-z0-9_]+", "-", Path(sys.argv[0]).stem.lower()).strip("-")
+        file = os.environ.get("PONTOON_PLUGIN") or Path(sys.argv[0]).stem
+        name = name or re.sub(r"[^a-z0-9_]+", "-", file.lower()).strip("-")
         self._about = {"name": name or "plugin", "description": description}
         self._version, self._settings = version, settings
         self._settings_schema = object_schema(fields_of(settings))
@@ -204,7 +206,10 @@ def _is_context(name: str, field: Field) -> bool:
 async def _call(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
     """Not on a pool's thread, since cancelled calls that still block would use those up."""
     if inspect.iscoroutinefunction(function):
-        return await function(*arguments, **named)
+        try:
+            return await function(*arguments, **named)
+        except SystemExit as error:
+            raise RuntimeError(repr(error)) from error
     outcome: concurrent.futures.Future[Any] = concurrent.futures.Future()
 
     def work() -> None:
@@ -234,13 +239,19 @@ async def _found(result: Any, limit: int | None) -> Json:
     elif isinstance(hits, Iterator):
         # A generator's work, which may block, is done as it is read.
         hits = await _call(list, itertools.islice(hits, limit))
-    return {**found, "hits": [_hit(to_json(hit)) for hit in list(hits)[:limit]]}
+    taken: set[str] = set()
+    return {**found, "hits": [_hit(to_json(hit), taken) for hit in list(hits)[:limit]]}
 
 
-def _hit(hit: Json) -> Json:
+def _hit(hit: Json, taken: set[str]) -> Json:
     if "text" in hit:
         hit.setdefault("passages", [{"text": hit.pop("text")}])
-    return {**hit, "id": str(hit.get("id", hit.get("title", "")))}
+    title = hit.get("title") or "hit"
+    # The host takes hits with one id for one page.
+    numbered = (title if it == 1 else f"{title} ({it})" for it in itertools.count(1))
+    name = str(hit["id"]) if "id" in hit else next(it for it in numbered if it not in taken)
+    taken.add(name)
+    return {**hit, "id": name}
 
 
 def _tool_output(result: Any) -> Json:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import collections.abc
+import contextlib
 import dataclasses
 import datetime
 import enum
 import inspect
 import os
+import re
 import types
 import typing
 from pathlib import Path
@@ -37,7 +39,6 @@ _TABLES = (dict, collections.abc.Mapping)
 class Field(NamedTuple):
     kind: Any
     is_required: bool
-    #: None where there is none to show.
     default: Any = None
 
 
@@ -52,7 +53,7 @@ def fields_of(owner: Callable[..., Any]) -> dict[str, Field]:
             raise TypeError(f"`{parameter}` of {owner.__name__} must be a plain, named parameter")
         default = parameter.default
         is_shown = isinstance(default, (str, int, float, list, tuple, dict, enum.Enum, Path))
-        shown = to_json(default) if is_shown else None
+        shown = default if is_shown else None
         fields[name] = Field(hints.get(name, Any), default is parameter.empty, shown)
     return fields
 
@@ -74,7 +75,7 @@ def object_schema(fields: dict[str, Field]) -> Json:
         except TypeError as error:
             raise TypeError(f"`{name}`: {error}") from None
         if field.default is not None:
-            properties[name]["default"] = field.default
+            properties[name]["default"] = to_json(field.default)
     return {
         "type": "object",
         "properties": properties,
@@ -128,11 +129,16 @@ def from_json(kind: Any, value: Any, base: str = "") -> Any:
     if origin is Annotated:
         return from_json(arguments[0], value, base)
     if origin in _UNIONS:
-        fitting = (it for it in arguments if _fits(_schema(it), value))
-        return from_json(next(fitting, Any), value, base)
+        *others, last = [it for it in arguments if _fits(_schema(it), value)] or [Any]
+        for member in others:
+            with contextlib.suppress(PluginError):
+                return from_json(member, value, base)
+        return from_json(last, value, base)
     if origin in _TIMES:
         try:
-            return kind.fromisoformat(value.replace("Z", "+00:00"))
+            # Before 3.11, Python takes no `Z`, and only three or six decimals.
+            text = re.sub(r"\.(\d+)", lambda it: f".{it[1]:0<6.6}", value)
+            return kind.fromisoformat(text.replace("Z", "+00:00"))
         except ValueError:
             message = f"{value!r} is not a {_TIMES[origin]} in ISO 8601"
             raise PluginError("invalid_request", message, hint="start it as 2030-01-31") from None
@@ -151,6 +157,8 @@ def from_json(kind: Any, value: Any, base: str = "") -> Any:
 
 
 def arguments_from_json(fields: dict[str, Field], given: Json, base: str = "") -> Json:
+    paths = {name: str(it.default) for name, it in fields.items() if isinstance(it.default, Path)}
+    given = {**paths, **given}
     return {
         name: from_json(field.kind, given[name], base)
         for name, field in fields.items()
@@ -179,8 +187,13 @@ def _fits(schema: Json, value: Any) -> bool:
     name = {**_PLAIN, list: "array", dict: "object"}[type(value)]
     if schema.get("type", name) not in (name, "number" if name == "integer" else name):
         return False
+    if "anyOf" in schema:
+        return any(_fits(it, value) for it in schema["anyOf"])
+    if "items" in schema:
+        return all(_fits(schema["items"], it) for it in value)
     if "properties" not in schema:
-        return True
+        values = schema.get("additionalProperties")
+        return not values or all(_fits(values, it) for it in value.values())
     known = schema["properties"]
     has_all = all(key in value for key in schema["required"])
     return has_all and all(key in known and _fits(known[key], it) for key, it in value.items())

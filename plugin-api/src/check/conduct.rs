@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use futures_util::future::{join, try_join_all};
+use futures_util::future::try_join_all;
 use jsonrpsee::types::Id;
 use serde_json::{Value, json};
 
@@ -14,9 +14,11 @@ use crate::prelude::*;
 
 /// A call that is over sooner than this has nothing to gain from being cancelled.
 pub(super) const CANCEL_GRACE: Duration = Duration::from_millis(250);
+/// Before the work has begun, and in the middle of it.
+pub(super) const CANCEL_DELAYS: [Duration; 2] = [Duration::ZERO, Duration::from_millis(50)];
 /// A busy machine can make any one reply late.
 const CANCEL_TRIES: usize = 3;
-pub(super) const CANCEL_FIX: &str = "keep reading while you work, answer `$/cancel` at once with the error `cancelled`, and go on serving; the SDKs do this";
+pub(super) const CANCEL_FIX: &str = "keep reading while you work, with whatever blocks on another thread, and answer `$/cancel` at once with the error `cancelled`";
 
 pub(super) async fn check(subject: &Subject<'_>, report: &mut Report) -> Option<()> {
     let fix = "answer each request under its own id, and write each frame as one whole line";
@@ -87,31 +89,57 @@ async fn unknown_method(subject: &Subject<'_>) -> Result<()> {
 
 async fn cancellation(subject: &Subject<'_>) -> Result<()> {
     let (method, params) = subject.main_request();
-    heeds_cancellation(subject, method, &params).await?;
+    heeds_cancellation(subject, method, &params, &CANCEL_DELAYS).await?;
     main_call(subject, |_| {}).await
 }
 
-/// A result may cross the cancellation on the pipe, but one that comes late was worked for.
+/// Cancels the call after each of `delays`.
 pub(super) async fn heeds_cancellation(
     subject: &Subject<'_>,
     method: &str,
     params: &Value,
+    delays: &[Duration],
 ) -> Result<()> {
-    let peer = subject.link.peer();
-    for _ in 0..CANCEL_TRIES {
-        let (id, start) = (Id::Number(peer.next_id()), Instant::now());
-        // `join` polls in order, so the request is on its way before it is cancelled.
-        let cancel = async { peer.notify("$/cancel", &Cancel { id }) };
-        match join(subject.send(subject.context(), method, params), cancel)
-            .await
-            .0
-        {
-            Err(error) => return survived(subject, error),
-            Ok(_) if start.elapsed() < CANCEL_GRACE => return Ok(()),
-            Ok(_) => {}
+    for delay in delays {
+        let mut tries = 1;
+        while works_on(subject, method, params, *delay).await? {
+            require(
+                tries < CANCEL_TRIES,
+                "it ignores cancellation, and works on to the result",
+                CANCEL_FIX,
+            )?;
+            tries += 1;
         }
     }
-    Err(Error::bad_reply("it ignores cancellation, and works on to the result").hint(CANCEL_FIX))
+    Ok(())
+}
+
+/// A result may cross the cancellation on the pipe, but one that comes late was worked for.
+async fn works_on(
+    subject: &Subject<'_>,
+    method: &str,
+    params: &Value,
+    delay: Duration,
+) -> Result<bool> {
+    let peer = subject.link.peer();
+    let (id, start) = (Id::Number(peer.next_id()), Instant::now());
+    let cancel = async {
+        if !delay.is_zero() {
+            tokio::time::sleep(delay).await;
+        }
+        peer.notify("$/cancel", &Cancel { id });
+        std::future::pending().await
+    };
+    // In this order, the request is on its way before it is cancelled.
+    let answered = tokio::select! {
+        biased;
+        answered = subject.send(subject.context(), method, params) => answered,
+        never = cancel => never,
+    };
+    match answered {
+        Ok(_) => Ok(start.elapsed() > delay + CANCEL_GRACE),
+        Err(error) => survived(subject, error).map(|()| false),
+    }
 }
 
 async fn deadline(subject: &Subject<'_>) -> Result<()> {

@@ -34,6 +34,8 @@ pub struct Options {
     pub base_dir: std::path::PathBuf,
     /// Where the adapters' folders and an agent's workspace are made.
     pub scratch_dir: std::path::PathBuf,
+    /// Whether read-only tools that need arguments are sent some, and cancelled at once.
+    pub makes_up_arguments: bool,
 }
 
 /// What the suite found.
@@ -142,6 +144,7 @@ impl Options {
             start_patience: Duration::ZERO,
             base_dir: ".".into(),
             scratch_dir: std::env::temp_dir(),
+            makes_up_arguments: false,
         }
     }
 

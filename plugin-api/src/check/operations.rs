@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
 
 use super::Report;
-use super::conduct::{CANCEL_FIX, CANCEL_GRACE, heeds_cancellation};
+use super::conduct::{CANCEL_DELAYS, CANCEL_FIX, CANCEL_GRACE, heeds_cancellation};
 use super::subject::{Recorder, Subject};
 use crate::method::{ADAPTER_METHODS, CallTool, Method, call_by_name};
 use crate::prelude::*;
@@ -242,7 +244,7 @@ async fn tools(subject: &Subject<'_>, tools: &dyn Tools, report: &mut Report) ->
         }
         if start.elapsed() > CANCEL_GRACE && !subject.link.peer().is_closed() {
             let params = subject.params(ToolCall::new(&tool.name));
-            let heeded = heeds_cancellation(subject, CallTool::NAME, &params).await;
+            let heeded = heeds_cancellation(subject, CallTool::NAME, &params, &CANCEL_DELAYS).await;
             report.note(
                 &subject.label(&format!("cancel {}", tool.name)),
                 CANCEL_FIX,
@@ -250,6 +252,7 @@ async fn tools(subject: &Subject<'_>, tools: &dyn Tools, report: &mut Report) ->
             );
         }
     }
+    cancel_tools_with_arguments(subject, &set, report).await;
     let refused = match call!(subject, tools.call(ToolCall::new("no_such_tool"))) {
         Ok(output) => require(
             output.is_error,
@@ -287,6 +290,51 @@ async fn tools(subject: &Subject<'_>, tools: &dyn Tools, report: &mut Report) ->
         "login",
     ];
     other_methods(subject, "tools/", &settled, report).await
+}
+
+/// The arguments are made up, so each call is cancelled as it is sent, and only a failure is noted.
+async fn cancel_tools_with_arguments(subject: &Subject<'_>, set: &Toolset, report: &mut Report) {
+    for tool in set
+        .tools
+        .iter()
+        .filter(|_| subject.options.makes_up_arguments)
+    {
+        let required = schema::required(&tool.input_schema);
+        if required.is_empty()
+            || !(tool.read_only || tool.effect == Effect::ReadOnly)
+            || subject.link.peer().is_closed()
+        {
+            continue;
+        }
+        let properties = tool.input_schema.get("properties").unwrap_or(&Value::Null);
+        let arguments = required.iter().map(|name| {
+            (
+                (*name).to_owned(),
+                sample(&properties[name], &subject.options.query),
+            )
+        });
+        let params =
+            subject.params(ToolCall::new(&tool.name).arguments(Object::from_iter(arguments)));
+        let heeded = heeds_cancellation(subject, CallTool::NAME, &params, &[Duration::ZERO]).await;
+        if heeded.is_err() {
+            report.note(
+                &subject.label(&format!("cancel {}", tool.name)),
+                CANCEL_FIX,
+                heeded,
+            );
+        }
+    }
+}
+
+fn sample(schema: &Value, text: &str) -> Value {
+    match (&schema["enum"][0], schema["type"].as_str()) {
+        (Value::Null, Some("integer" | "number")) => 1.into(),
+        (Value::Null, Some("boolean")) => false.into(),
+        (Value::Null, Some("array")) => Value::Array(Vec::new()),
+        (Value::Null, Some("object")) => Object::new().into(),
+        (Value::Null, _) => text.into(),
+        (first, _) => first.clone(),
+    }
 }
 
 fn judge_tools(set: Toolset) -> Result<Toolset> {

@@ -89,7 +89,7 @@ fn state_dirs(program: &Program) -> Vec<PathBuf> {
     let known = known
         .flat_map(|(_, paths)| *paths)
         .map(|path| home.join(path));
-    // A missing file would be made empty, which its program could not read.
+    // What is missing is made as a folder.
     let known = known.filter(|path| path.extension().is_none() || path.exists());
     let named = program
         .settings

@@ -173,7 +173,13 @@ async fn an_npm_server_is_added_confined_and_updated_live() {
 #[tokio::test]
 async fn a_failed_or_killed_install_leaves_nothing() {
     let (home, registry) = with_registry().await;
-    let add = ["plugin", "add", "npm:fetcher"];
+    let add = [
+        "plugin",
+        "add",
+        "npm:fetcher",
+        "--write-to=new/deep",
+        "--write-to=new.db",
+    ];
     assert_has(&home.run(&add).await.exits(2).stderr, "404");
     publish(
         &home,
@@ -196,7 +202,9 @@ async fn a_failed_or_killed_install_leaves_nothing() {
         &home.run(&add).await.exits(1).stderr,
         "nothing was installed",
     );
-    assert_eq!(installed(&home), [""; 0].map(PathBuf::from));
+    assert!(
+        installed(&home).is_empty() && !home.path("new").exists() && !home.path("new.db").exists()
+    );
 
     let script = format!(
         "node -e 'fetch(\"{}/started\")'; while :; do date > busy; done",
@@ -299,6 +307,28 @@ async fn a_repository_gets_what_it_declares_only_once_approved() {
     commit("003", "").await;
     home.run(&["plugin", "add", &url]).await.ok();
     assert_has(&tried(&home, "read", &notes).await, "refused");
+    tried(&home, "write", "~/token").await;
     home.run(&["plugin", "remove", "prober"]).await.ok();
     assert!(installed(&home).is_empty());
+    home.run(&["plugin", "add", &url]).await.ok();
+    assert_has(&tried(&home, "read", "~/token").await, "No such file");
+
+    for name in ["OpenAI", "cli_agents", "claude", "Prober"] {
+        let refused = home
+            .run(&["plugin", "add", &url, "--name", name])
+            .await
+            .exits(2);
+        assert_has(&refused.stderr, "is already called");
+    }
+    // What the settings already point it at is asked for like any other path.
+    commit("004", "{ read = ['{settings.file}/..'] }").await;
+    home.adapter("mine", "scout", json!({"file": notes}));
+    let waiting = home
+        .run(&["plugin", "add", &url, "--name", "scout"])
+        .await
+        .exits(1);
+    assert_has(
+        &waiting.stdout,
+        &format!("read {{settings.file}}/.. (now {}", path(&home, "")),
+    );
 }

@@ -57,7 +57,7 @@ async fn an_installed_version_that_asks_for_more_is_set_aside_unrun() {
             .await
             .ok()
             .stdout,
-        "asks for:\n  read ~/notes\n",
+        "asks for:\n  read ~/notes (does not exist)\n",
     );
 
     let mark = home.path("out/mark");
@@ -136,4 +136,25 @@ async fn a_manifest_gets_the_host_s_variables_and_files_only_once_approved() {
             problem,
         );
     }
+}
+
+#[tokio::test]
+async fn a_version_in_another_shape_waits_too_and_a_folder_s_script_may_declare() {
+    let home = with_prober("{}");
+    home.write(
+        "new/prober/plugin.toml",
+        "command = 'python3'\nargs = ['main.py']",
+    );
+    home.write("new/prober/main.py", prober("002", ""));
+    let waiting = home
+        .run(&["plugin", "install", "new/prober"])
+        .await
+        .exits(1);
+    assert_has(&waiting.stderr, "to run without a sandbox");
+    assert_has(&home.run(&["doctor"]).await.ok().stdout, "a version waits");
+
+    home.run(&["plugin", "remove", "prober"]).await.ok();
+    home.write("new/prober/main.py", prober("003", "{}"));
+    home.run(&["plugin", "install", "new/prober"]).await.ok();
+    assert_eq!(listed(&home, "prober").await["sandbox"], "confined");
 }

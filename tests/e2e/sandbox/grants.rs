@@ -181,3 +181,82 @@ async fn a_confined_plugin_cannot_pose_as_another() {
         assert_eq!(listed(&home, name).await["state"], "ready");
     }
 }
+
+#[tokio::test]
+async fn a_name_that_resembles_another_s_gets_none_of_its_settings() {
+    for (file, type_name) in [("wi-ki", "wiki"), ("Wiki", "wiki"), ("claude", "claude")] {
+        let home = Home::new();
+        let page = home.write("notes/a", "text");
+        home.adapter("mine", type_name, json!({"path": home.path("notes")}));
+        let code = prober("001", "{ read = ['{settings.path}'] }");
+        swap(
+            &home,
+            &format!("{file}.py"),
+            code.replace("Plugin(", "Plugin('prober', "),
+        );
+        assert_has(
+            &tried(&home, "read", page.to_str().unwrap()).await,
+            "refused",
+        );
+    }
+    for file in ["open-ai", "OpenAI", "openai-"] {
+        let home = Home::new();
+        swap(
+            &home,
+            &format!("{file}.py"),
+            prober("001", "{}").replace("Plugin(", "Plugin('openai', "),
+        );
+        assert_eq!(listed(&home, "openai").await["sandbox"], "built_in");
+    }
+}
+
+#[tokio::test]
+async fn the_folders_beside_a_link_to_the_interpreter_are_not_granted() {
+    let home = Home::new();
+    let script = r#"for it in bin project/bin; do mkdir -p $it; ln -s "$(command -v python3)" $it/python3; done"#;
+    Output::of(home.command("sh").args(["-ec", script]))
+        .await
+        .ok();
+    let private =
+        ["bin/deploy", "ssl/key", "lib/a", "project/lib/a"].map(|it| home.write(it, "text"));
+    swap(&home, "prober.py", prober("001", "{}"));
+    let mut home = home;
+    for folder in ["bin", "project/bin"] {
+        let search = format!("{}:/usr/bin:/bin", path(&home, folder));
+        home = home.env("PATH", search);
+        for file in &private {
+            assert_has(
+                &tried(&home, "read", file.to_str().unwrap()).await,
+                "refused",
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_write_to_a_granted_path_in_the_home_reaches_that_path_or_fails() {
+    let home = with_prober("{}");
+    assert_eq!(tried(&home, "write", "~/notes").await, "done: 7");
+    home.settings("plugins.prober.permissions.write = ['~/notes']");
+    assert_eq!(tried(&home, "write", "~/notes/a").await, "done: 7");
+    assert!(home.path("notes/a").exists());
+    assert_eq!(
+        tried(&home, "read", "~/notes.private").await,
+        "done: changed"
+    );
+
+    let home = with_prober("{ write = ['~/todo.txt'] }");
+    let server = home.serve(&[]).await;
+    assert_refused(&server, "write", "~/todo.tmp").await;
+    assert_eq!(attempt(&server, "write", "~/todo.txt").await, "done: 7");
+    assert_eq!(
+        fs::read_to_string(home.path("todo.txt")).unwrap(),
+        "changed"
+    );
+    assert_eq!(server.process.log().matches("is loaded").count(), 1);
+    fs::rename(home.write("saved", "edited"), home.path("todo.txt")).unwrap();
+    eventually("the new file", async || {
+        attempt(&server, "read", "~/todo.txt").await == "done: edited"
+    })
+    .await;
+}

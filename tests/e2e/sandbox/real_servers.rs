@@ -108,7 +108,7 @@ async fn the_servers_from_pypi_serve_confined() {
         .ok();
     let home = added(
         home,
-        "pypi:mcp-server-git==2026.10.19 --write-to repo -- --repository repo",
+        "pypi:mcp-server-git==2026.10.19 --write-to repo --read .gitconfig -- --repository repo",
     )
     .await;
     let repo = home.path("repo");
@@ -127,7 +127,7 @@ async fn the_servers_from_pypi_serve_confined() {
             .await
             .ok()
             .stdout,
-        "Add a page",
+        "Ada",
     );
 
     let home = added(Home::new(), "pypi:mcp-server-time==2026.10.19").await;

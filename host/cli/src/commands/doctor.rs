@@ -14,6 +14,7 @@ use pontoon_sandbox::Sandbox;
 use pontoon_server::App;
 use serde::Serialize;
 
+use super::plugin::approve::waiting_in;
 use crate::config::Loader;
 use crate::{host, terminal};
 
@@ -44,6 +45,15 @@ pub async fn run(loader: anyhow::Result<Loader>, json: bool) -> anyhow::Result<E
             findings.push(store(&engine).await);
             findings.push(sandbox(&config.engine));
             findings.extend(plugins(&engine));
+            findings.extend(waiting_in(&loader.install_folder()).iter().map(
+                |Candidate { name, .. }| {
+                    finding(
+                        Status::Note,
+                        &format!("plugin {name}"),
+                        format!("a version waits for `pontoon plugin approve {name}`"),
+                    )
+                },
+            ));
             findings.extend(adapters(&engine).await);
             findings.extend(unknown_read_only_tools(&engine).await);
             engine.shutdown().await;
@@ -111,10 +121,7 @@ fn sandbox(settings: &Settings) -> Finding {
 
 fn loaded(plugin: &PluginStatus, path: &Path, subject: &str) -> Finding {
     let (name, path) = (settings_name(plugin), path.display());
-    let entries = plugin.permissions.iter().flat_map(|it| it.entries());
-    let grants: String = entries
-        .map(|(right, entry)| format!(", {right} {entry}"))
-        .collect();
+    let grants: String = plugin.grants.iter().map(|it| format!("; {it}")).collect();
     match plugin.sandbox {
         Some(Trust::Confined) => finding(
             Status::Ok,
@@ -287,6 +294,9 @@ async fn adapter(engine: &Engine, instance: &Arc<Instance>) -> Finding {
         // A key that only callbacks use may be there for another program, so nothing is spent on it.
         Ok(()) if instance.is(Kind::Runtime) => model(engine, instance).await,
         Ok(()) if instance.options.callbacks_only => Ok("it can be reached".into()),
+        Ok(()) if instance.is(Kind::Agent) && !instance.enforces_read_only() => {
+            Ok("it answers, and nothing keeps it from writing at `read-only`".into())
+        }
         probed => probed.map(|()| "it answers".into()),
     };
     let checked = checked.map_err(|error| match &error.upstream {

@@ -162,17 +162,26 @@ impl Candidate {
             .unwrap_or(&self.path)
     }
 
-    /// The permissions in its manifest or in its file, which is read and not run.
+    /// The permissions in its manifest, or else in its code, which is read and not run.
     pub fn declared(&self) -> Result<Option<Permissions>> {
-        match self.shape {
-            Shape::Folder => Ok(self.manifest()?.permissions),
-            Shape::Bundled => Ok(None),
-            _ => {
-                let content = trust::read_regular(&self.path)?;
-                let is_binary = trust::platform(&content).is_some();
-                Permissions::declared_in(&content, is_binary).map_err(Error::invalid)
+        let mut code = self.files();
+        if self.shape == Shape::Folder {
+            match self.manifest()?.permissions {
+                Some(permissions) => return Ok(Some(permissions)),
+                None => drop(code.remove(0)),
             }
         }
+        let mut declared = None::<Permissions>;
+        for file in code {
+            let content = trust::read_regular(&file)?;
+            let is_binary = trust::platform(&content).is_some();
+            if let Some(more) =
+                Permissions::declared_in(&content, is_binary).map_err(Error::invalid)?
+            {
+                declared.get_or_insert_default().add(more);
+            }
+        }
+        Ok(declared)
     }
 
     /// Whether it is an MCP server at a URL.

@@ -266,7 +266,7 @@ impl Launch<'_> {
         self.vetted
             .sdks
             .iter()
-            .for_each(|sdk| sdk.offer_to(&mut command));
+            .for_each(|sdk| sdk.offer_to(&mut command, &self.candidate.name));
         let (mut command, confinement) = confine(self.confiner(), command).await?;
         let mut tries = 0;
         let (link, process) = loop {

@@ -29,7 +29,10 @@ pub use self::launch::{Occasion, launch, launch_for};
 pub use self::library::{OpenLibrary, open_library};
 pub use self::manifest::{Defaults, ServerFolder};
 pub use self::process::Process;
-pub use self::sandbox::{Approval, Permissions, Refusals, Request, Review, Trust};
+pub use self::sandbox::{
+    Approval, Permissions, Refusals, Request, Review, Trust, absolute, is_same_name,
+    private_folders,
+};
 use self::sandbox::{Confined, Demands};
 pub use self::schema::{check_settings, settings_for};
 
@@ -74,9 +77,9 @@ pub struct PluginStatus {
     pub sandbox: Option<Trust>,
     /// What its sandbox has refused it, each with the grant that would allow that.
     pub refusals: Refusals,
-    /// Those in force. Like `path`, they are not serialised.
+    /// A line for each path and host that it is granted. Like `path`, they are not serialised.
     #[serde(skip)]
-    pub permissions: Option<Permissions>,
+    pub grants: Vec<String>,
     /// Not serialised, since local paths are not for remote callers.
     #[serde(skip)]
     pub path: Option<PathBuf>,
@@ -195,7 +198,11 @@ impl PluginStatus {
             description: manifest.description.clone(),
             sandbox: Some(loaded.trust),
             refusals: loaded.refusals(),
-            permissions: loaded.confined.as_ref().map(|it| it.permissions().clone()),
+            grants: loaded
+                .confined
+                .iter()
+                .flat_map(|it| it.grants.clone())
+                .collect(),
             ..Self::new(&manifest.name, loaded.form, State::Ready)
         }
     }
@@ -212,7 +219,7 @@ impl PluginStatus {
             last_error: None,
             sandbox: None,
             refusals: Refusals::default(),
-            permissions: None,
+            grants: Vec::new(),
             path: None,
             in_use: false,
         }

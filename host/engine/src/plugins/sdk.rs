@@ -35,7 +35,8 @@ impl Sdk {
             .collect()
     }
 
-    pub fn offer_to(&self, command: &mut Command) {
+    /// `plugin` is the name of its file or folder, which is its name unless it gives another.
+    pub fn offer_to(&self, command: &mut Command, plugin: &str) {
         let name = if self.is_python {
             "PYTHONPATH"
         } else {
@@ -58,7 +59,7 @@ impl Sdk {
             options.push(own.unwrap_or_default());
             options
         };
-        command.env(name, value);
+        command.env(name, value).env("PONTOON_PLUGIN", plugin);
     }
 }
 

@@ -29,7 +29,12 @@ pub fn summary(tool: &Tool) -> (String, ToolSummary) {
 }
 
 pub fn show_request(name: &str, review: &Review) {
-    let items = items(&review.request);
+    let items: Vec<_> = review
+        .grants
+        .iter()
+        .chain(&review.request.secrets)
+        .map(|it| format!("  {it}"))
+        .collect();
     let heading = match (&review.request.permissions, items.is_empty()) {
         _ if review.is_overridden => {
             format!("`{name}` runs as [plugins.{name}] in your settings says")
@@ -42,12 +47,7 @@ pub fn show_request(name: &str, review: &Review) {
         (Some(_), false) => format!("`{name}` asks for:"),
     };
     terminal::line(terminal::harmless(&heading));
-    let shown = if review.is_overridden {
-        review.request.secrets.iter().cloned().collect()
-    } else {
-        items
-    };
-    show(&shown.iter().map(|it| format!("  {it}")).collect::<Vec<_>>());
+    show(&items);
 }
 
 pub fn show(lines: &[String]) {
@@ -66,8 +66,10 @@ fn items(request: &Request) -> Vec<String> {
 
 pub fn of_version(old: Option<&Origin>, new: Option<&Origin>) -> Vec<String> {
     match (old, new) {
-        (Some(old), Some(new)) => vec![format!("version: {} -> {}", old.version, new.version)],
-        (None, Some(new)) => vec![format!("version: {}", new.version)],
+        (Some(old), Some(new)) if old.version != new.version => {
+            vec![format!("version: {} -> {}", old.version, new.version)]
+        }
+        (_, Some(new)) => vec![format!("version: {}", new.version)],
         _ => Vec::new(),
     }
 }

@@ -108,7 +108,7 @@ pub async fn check_file(
         && let Some(link) = &loaded.link
     {
         let mut options = options(loader, &settings, loaded.plugin.manifest(), args)?;
-        options.scratch_dir = scratch.path().into();
+        (options.scratch_dir, options.makes_up_arguments) = (scratch.path().into(), true);
         for info in &loaded.plugin.manifest().adapters {
             if let Some(given) = options.settings.get(&info.name) {
                 let fits = check_settings(info, given, loaded.form);

@@ -151,6 +151,12 @@ impl Arrival {
             changes::show_request(&candidate.name, review);
             changes::show(&changes);
         }
+        if host::bundled_named(&candidate.name).is_ok() {
+            terminal::warning(format_args!(
+                "it takes the place of the bundled plugin `{}`, and gets its adapters' settings and keys",
+                candidate.name
+            ));
+        }
         // It is not even checked, since that would run it with what it asks for.
         if !excess.is_empty() {
             return self.wait(&candidate.name, &excess, json.then_some(outcome));

@@ -16,7 +16,7 @@ pub async fn run(loader: &Loader, json: bool) -> anyhow::Result<ExitCode> {
     if json {
         let mut listed = json!(plugins);
         for (at, plugin) in plugins.iter().enumerate() {
-            listed[at]["permissions"] = json!(plugin.permissions);
+            listed[at]["grants"] = json!(plugin.grants);
         }
         terminal::json(&json!({"plugins": listed, "waiting": waiting}))?;
         return Ok(ExitCode::SUCCESS);

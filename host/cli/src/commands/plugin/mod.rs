@@ -1,5 +1,5 @@
 mod add;
-mod approve;
+pub mod approve;
 mod changes;
 mod check;
 pub mod child;

@@ -1,12 +1,12 @@
 //! Takes a plugin out of its plugins folder.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
-use pontoon_engine::plugins::{Approval, Candidate};
-use pontoon_engine::suggest;
+use pontoon_engine::plugins::{Approval, Candidate, private_folders};
+use pontoon_engine::{Environment, suggest};
 use serde_json::json;
 
 use super::staging::Staging;
@@ -27,18 +27,44 @@ pub async fn run(loader: &Loader, name: &str, json: bool) -> anyhow::Result<Exit
         (Err(_), Some(waiting)) => waiting.path,
         (found, _) => found?,
     };
+    let (name, environment) = (Candidate::at(&path).name, host::environment(loader, false));
+    let is_fetched = path.parent() == Some(&folder)
+        && Approval::of(&folder, &name, &environment).is_some_and(|it| it.origin.is_some());
     // Moved away first, so that no host sees half a folder.
     let staging = Staging::new(&folder)?;
     fs::rename(&path, staging.path().join("removed"))
         .with_context(|| format!("{} cannot be removed", path.display()))?;
     approve::discard(&folder, path.file_name().unwrap_or_default());
-    let _ = fs::remove_file(Approval::file(&path, &host::environment(loader, false)));
+    if Candidate::all_in(&folder)?.iter().all(|it| it.name != name) {
+        let _ = fs::remove_file(Approval::file(&folder, &name, &environment));
+    }
+    if is_fetched {
+        remove_private_folders(&name, &environment);
+    }
     if json {
         terminal::json(&json!({"removed": path}))?;
     } else {
         terminal::line(format_args!("Removed {}", path.display()));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// They are to a fetched plugin what its own folder is to another, and the next of its name must not find them.
+fn remove_private_folders(name: &str, environment: &Environment) {
+    for folder in private_folders(name, environment) {
+        let _ = fs::remove_dir_all(folder);
+    }
+    // Each adapter's data was linked from its usual place.
+    let adapters = fs::read_dir(environment.data_dir.join("adapters"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let is_left = |link: &PathBuf| {
+        fs::read_link(link).is_ok_and(|it| it.starts_with(Path::new("../plugins").join(name)))
+    };
+    for link in adapters.map(|it| it.path()).filter(is_left) {
+        let _ = fs::remove_file(link);
+    }
 }
 
 pub fn is_named(candidate: &Candidate, name: &str) -> bool {

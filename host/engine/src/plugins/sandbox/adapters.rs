@@ -15,7 +15,7 @@ use crate::plugins::{Candidate, Occasion, launch_for};
 use crate::{Hosting, Settings};
 
 /// What it takes to start the plugin again.
-struct Origin {
+struct Launcher {
     candidate: Candidate,
     settings: Settings,
     hosting: Hosting,
@@ -24,7 +24,7 @@ struct Origin {
 /// A sandbox cannot be widened once it runs, so each task has a process that may reach its workspace.
 struct AgentPerRun {
     resident: Arc<dyn Agent>,
-    origin: Arc<Origin>,
+    launcher: Arc<Launcher>,
     type_name: String,
     settings: Object,
     setup: Setup,
@@ -40,7 +40,7 @@ impl Confined {
         hosting: &Hosting,
     ) -> Plugin {
         let (candidate, settings, hosting) = (candidate.clone(), settings.clone(), hosting.clone());
-        let origin = Arc::new(Origin {
+        let launcher = Arc::new(Launcher {
             candidate,
             settings,
             hosting,
@@ -54,15 +54,15 @@ impl Confined {
         Plugin::from_manifest(
             plugin.manifest().clone(),
             move |type_name, settings, mut setup| {
-                let (plugin, origin, type_name) =
-                    (plugin.clone(), origin.clone(), type_name.to_owned());
+                let (plugin, launcher, type_name) =
+                    (plugin.clone(), launcher.clone(), type_name.to_owned());
                 let own = data.join("adapters").join(folder_name(&setup.name));
                 let usual = std::mem::replace(&mut setup.data_dir, own);
                 setup.cache_dir = cache.clone();
                 async move {
                     // A plugin names its automatic adapters itself, and could so claim another's data.
-                    if is_same_name(&setup.name, &origin.candidate.name)
-                        || origin.settings.adapters.contains_key(&setup.name)
+                    if is_same_name(&setup.name, &launcher.candidate.name)
+                        || launcher.settings.adapters.contains_key(&setup.name)
                     {
                         move_data(&usual, &setup.data_dir).map_err(|error| {
                             Error::failed(format!(
@@ -77,7 +77,7 @@ impl Confined {
                     if let Some(resident) = adapter.agent.clone().filter(|_| needs_workspace) {
                         adapter.agent = Some(Arc::new(AgentPerRun {
                             resident,
-                            origin,
+                            launcher,
                             type_name,
                             settings,
                             setup,
@@ -107,7 +107,9 @@ impl Confined {
             .iter()
             .flat_map(|it| Candidate::all_in(it).unwrap_or_default());
         let mut others = bundled.chain(files.map(|it| it.name));
-        if is_same_name(name, &self.grant.plugin) || !others.any(|it| is_same_name(&it, name)) {
+        let is_own = |other: &str| other == self.grant.plugin;
+        // One whose file has exactly that name was meant to take the other's place.
+        if is_own(name) || !others.any(|it| !is_own(&it) && is_same_name(&it, name)) {
             return Ok(());
         }
         Err(Error::denied(format!(
@@ -155,11 +157,11 @@ impl Agent for AgentPerRun {
     }
 
     async fn run(&self, cx: &Context, task: Task) -> Result<Outcome> {
-        let Origin {
+        let Launcher {
             candidate,
             settings,
             hosting,
-        } = &*self.origin;
+        } = &*self.launcher;
         let occasion = Occasion::Run(Box::new(task.clone()));
         let loaded = launch_for(&occasion, candidate, settings, hosting)
             .await

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::permissions::{Entry, Permissions, absolute};
+use super::permissions::{Entry, Permissions, Right, absolute};
+use super::policy::Grant;
 use crate::instances::folder_name;
 use crate::plugins::Candidate;
 use crate::settings::{PluginSettings, Secret};
@@ -44,6 +45,10 @@ pub struct Review {
     /// The operator's settings decide, whatever it declares.
     pub is_overridden: bool,
     pub is_remote: bool,
+    /// A line for each path and host that it would be granted.
+    pub grants: Vec<String>,
+    /// Its entries for settings that the operator has not given, which so grant nothing yet.
+    unset: Vec<String>,
     /// What its relative paths start from.
     base: PathBuf,
     file: PathBuf,
@@ -63,16 +68,42 @@ impl Review {
             .get(&candidate.name)
             .cloned()
             .unwrap_or_default();
-        let (request, file) = (
-            candidate.request(&own)?,
-            Approval::file(placed, environment),
-        );
-        let recorded = Approval::of(placed, environment).filter(|_| placed.exists());
+        let (request, folder) = (candidate.request(&own)?, placed.parent().unwrap_or(placed));
+        // A script may come back as a folder, so an earlier version is known by its name.
+        let installed = match candidate.path == placed {
+            true => Some(candidate.clone()),
+            false => Candidate::all_in(folder)
+                .unwrap_or_default()
+                .into_iter()
+                .find(|it| it.name == candidate.name),
+        };
+        let file = Approval::file(folder, &candidate.name, environment);
+        let recorded = installed
+            .as_ref()
+            .and_then(|_| Approval::of(folder, &candidate.name, environment));
+        let grant = Grant::new(
+            candidate,
+            request.permissions.clone(),
+            own.permissions.clone(),
+            environment,
+        )
+        .filter(|_| own.sandbox);
+        let unset = grant.iter().flat_map(|grant| {
+            let is_unset = |(right, text): &(Right, &str)| {
+                matches!(Entry::of(text), Entry::Setting { .. })
+                    && grant.resolve(*right, text, settings).is_empty()
+            };
+            grant
+                .permissions
+                .entries()
+                .filter(is_unset)
+                .map(|(_, text)| text.to_owned())
+        });
         // What was dropped in by hand is trusted with the paths and hosts that it declares.
         let dropped_in = || {
-            let permissions = match candidate.path == placed {
-                true => request.permissions.clone(),
-                false => Candidate::at(placed).request(&own).ok()?.permissions,
+            let permissions = match installed? {
+                same if same.path == candidate.path => request.permissions.clone(),
+                older => older.declared().ok()?,
             };
             let request = Request {
                 permissions,
@@ -88,6 +119,8 @@ impl Review {
             earlier: recorded.or_else(dropped_in),
             is_overridden: own.permissions.is_some() || !own.sandbox,
             is_remote: candidate.is_remote(),
+            unset: unset.collect(),
+            grants: grant.iter().flat_map(|it| it.describe(settings)).collect(),
             base: candidate.base().into(),
             request,
             file,
@@ -113,15 +146,13 @@ impl Review {
     }
 
     /// For a fetched plugin's first install: what it asks for of itself, beyond the operator's `given`.
-    /// Its own folder, and what the operator will point it at, are not counted.
+    /// Its own folder, and what the operator has yet to point it at, are not counted.
     pub fn excess_over(&self, given: &Request) -> Vec<String> {
         let mut allowed = given.permissions.clone().unwrap_or_default();
         let mut asked = self.request.permissions.clone().unwrap_or_default();
         allowed.write.push(".".into());
         for list in [&mut asked.read, &mut asked.write, &mut asked.net] {
-            list.retain(|it| {
-                !self.is_overridden && !matches!(Entry::of(it), Entry::Setting { .. })
-            });
+            list.retain(|it| !self.is_overridden && !self.unset.contains(it));
         }
         let secrets = self.request.secrets.difference(&given.secrets).cloned();
         self.beyond(&asked, &allowed)
@@ -131,11 +162,11 @@ impl Review {
     }
 
     fn beyond(&self, asked: &Permissions, allowed: &Permissions) -> Vec<String> {
-        let is_allowed = |(right, entry): &(&str, &str)| {
+        let is_allowed = |(right, entry): &(Right, &str)| {
             let mut grants = allowed
                 .entries()
-                .filter(|(it, _)| it == right || (*it, *right) == ("write", "read"));
-            grants.any(|(_, grant)| grant == *entry || self.covers(right, grant, entry))
+                .filter(|(it, _)| it == right || (*it, *right) == (Right::Write, Right::Read));
+            grants.any(|(_, grant)| grant == *entry || self.covers(*right, grant, entry))
         };
         asked
             .entries()
@@ -144,7 +175,7 @@ impl Review {
             .collect()
     }
 
-    fn covers(&self, right: &str, grant: &str, entry: &str) -> bool {
+    fn covers(&self, right: Right, grant: &str, entry: &str) -> bool {
         let real = |text| real_path(&absolute(text, &self.base));
         match (
             Entry::of(grant),
@@ -152,7 +183,7 @@ impl Review {
             grant.parse::<Host>(),
             entry.parse(),
         ) {
-            (Entry::Plain(_), Entry::Plain(_), ..) if right != "net" => {
+            (Entry::Plain(_), Entry::Plain(_), ..) if right != Right::Net => {
                 real(entry).starts_with(real(grant))
             }
             (.., Ok(grant), Ok(entry)) => grant.covers(&entry),
@@ -238,8 +269,8 @@ impl Request {
 
 impl Approval {
     /// A record that cannot be read allows nothing.
-    pub fn of(placed: &Path, environment: &Environment) -> Option<Self> {
-        let file = Some(Self::file(placed, environment)).filter(|it| it.exists())?;
+    pub fn of(folder: &Path, name: &str, environment: &Environment) -> Option<Self> {
+        let file = Some(Self::file(folder, name, environment)).filter(|it| it.exists())?;
         let read = serde_json::from_slice(&fs::read(file).unwrap_or_default());
         Some(read.unwrap_or_else(|_| {
             let request = Request {
@@ -254,10 +285,10 @@ impl Approval {
     }
 
     /// A working copy and an installed plugin may share a name, so the folder counts too.
-    pub fn file(placed: &Path, environment: &Environment) -> PathBuf {
-        let folder = real_path(placed.parent().unwrap_or(placed));
+    pub fn file(folder: &Path, name: &str, environment: &Environment) -> PathBuf {
+        let folder = real_path(folder);
         let place = crate::hex(&Sha256::digest(folder.as_os_str().as_encoded_bytes())[..6]);
-        let name = folder_name(&placed.file_name().unwrap_or_default().to_string_lossy());
+        let name = folder_name(name);
         environment
             .data_dir
             .join("approvals")

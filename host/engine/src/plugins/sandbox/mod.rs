@@ -9,6 +9,7 @@ mod refusals;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
+use std::{fs, io};
 
 use pontoon_plugin_api::process::Confiner;
 use pontoon_plugin_api::{
@@ -19,15 +20,16 @@ use serde::Serialize;
 use tokio::process::Command;
 
 pub use self::approval::{Approval, Request, Review};
-pub use self::permissions::Permissions;
-use self::permissions::{Entry, absolute};
+use self::permissions::{Entry, Right};
+pub use self::permissions::{Permissions, absolute};
 use self::policy::Grant;
 pub(super) use self::policy::Reach;
+pub use self::policy::is_same_name;
 pub use self::refusals::Refusals;
 use super::{Candidate, Occasion};
 use crate::instances::folder_name;
 use crate::settings::PluginSettings;
-use crate::{Hosting, Settings};
+use crate::{Environment, Hosting, Settings};
 
 /// How far a plugin is trusted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -61,6 +63,16 @@ pub struct Confined {
     data_dir: PathBuf,
     cache_dir: PathBuf,
     pub(super) refusals: Refusals,
+    /// A line for each path and host that it is granted.
+    pub(super) grants: Vec<String>,
+    /// Each comes after the folder that it is in.
+    made_for_trial: Vec<PathBuf>,
+}
+
+/// A confined plugin's own folders, for data and for its cache.
+pub fn private_folders(name: &str, environment: &Environment) -> [PathBuf; 2] {
+    [&environment.data_dir, &environment.cache_dir]
+        .map(|it| it.join("plugins").join(folder_name(name)))
 }
 
 impl Demands {
@@ -107,7 +119,7 @@ impl Confined {
             candidate,
             review.request.permissions.clone(),
             own.permissions.clone(),
-            hosting,
+            environment,
         );
         let waive =
             format!("to run it with all your rights, set `sandbox = false` under [plugins.{name}]");
@@ -139,15 +151,9 @@ impl Confined {
             Error::unsupported(format!("its permissions cannot be enforced: {error}")).hint(waive)
         })?;
 
-        let (data_dir, cache_dir) = match occasion {
-            Occasion::Trial { folder, .. } => (folder.clone(), folder.clone()),
-            _ => {
-                let within = |root: &Path| root.join("plugins").join(folder_name(name));
-                (
-                    within(&environment.data_dir),
-                    within(&environment.cache_dir),
-                )
-            }
+        let [data_dir, cache_dir] = match occasion {
+            Occasion::Trial { folder, .. } => [folder.clone(), folder.clone()],
+            _ => private_folders(name, environment),
         };
         let reach = grant.reach(settings, occasion);
         let policy = Policy {
@@ -160,7 +166,7 @@ impl Confined {
             home: data_dir.join("home"),
             temp: PathBuf::new(),
         };
-        let confined = Self {
+        let mut confined = Self {
             sandbox,
             grant,
             reach,
@@ -168,16 +174,25 @@ impl Confined {
             data_dir,
             cache_dir,
             refusals: Refusals::default(),
+            grants: review.grants,
+            made_for_trial: Vec::new(),
         };
-        confined
-            .check_requests(candidate, &own)
-            .map(|()| Some(confined))
+        confined.check_requests(candidate, &own)?;
+        let made = confined.policy.make_missing().map_err(cannot_confine)?;
+        // Again, now that all that it may write exists.
+        confined.reach = confined.grant.reach(settings, occasion);
+        if matches!(occasion, Occasion::Trial { .. }) {
+            confined.made_for_trial = made;
+        }
+        Ok(Some(confined))
     }
 
     fn check_requests(&self, candidate: &Candidate, own: &PluginSettings) -> Result<()> {
         let hidden = &self.policy.hidden;
         for (right, text) in self.grant.permissions.entries() {
-            if own.permissions.is_none() && right != "net" && Entry::of(text) == Entry::Plain(text)
+            if own.permissions.is_none()
+                && right != Right::Net
+                && Entry::of(text) == Entry::Plain(text)
             {
                 policy::refuse_hidden(&absolute(text, &self.grant.base), candidate, hidden)?;
             }
@@ -213,10 +228,6 @@ impl Confined {
     /// Lets it read more code, such as the copy that it runs from.
     pub(super) fn add_code(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
         self.policy.code.extend(paths);
-    }
-
-    pub(super) fn permissions(&self) -> &Permissions {
-        &self.grant.permissions
     }
 
     /// What it would be granted now, if that is not what it has: a setting has changed, or an editor
@@ -264,9 +275,16 @@ impl Confined {
                     }
                     false => real_path(&path),
                 };
+                // No grant would help.
+                let is_hidden = self.policy.hidden.iter().any(|it| path.starts_with(it))
+                    && !self
+                        .policy
+                        .code
+                        .iter()
+                        .any(|it| path.starts_with(real_path(it)));
                 let mut readable = self.policy.read.iter().chain(&self.policy.code);
                 let rights = match readable.any(|it| path.starts_with(real_path(it))) {
-                    _ if self.may_write(&path) => return None,
+                    _ if self.may_write(&path) || is_hidden => return None,
                     true if is_missing => return None,
                     true => "`write`",
                     false => "`read` or `write`",
@@ -296,13 +314,28 @@ impl Confiner for Confined {
             let confinement = self.sandbox.confine(&mut command, &policy, move |host| {
                 refusals.note_host(&plugin, host)
             })?;
-            std::io::Result::Ok((command, Box::new((confinement, temp)) as Box<dyn Send>))
+            io::Result::Ok((command, Box::new((confinement, temp)) as Box<dyn Send>))
         });
         let confined = confining.await.map_err(Error::failed)?;
-        confined.map_err(|error| Error::unavailable(format!("it cannot be confined: {error}")))
+        confined.map_err(cannot_confine)
     }
 
     fn observe(&self, line: &str) {
         self.find_refused_path(line);
     }
+}
+
+impl Drop for Confined {
+    /// A check leaves no folder or file of its own making, unless the plugin has filled it.
+    fn drop(&mut self) {
+        for path in self.made_for_trial.iter().rev() {
+            if fs::remove_dir(path).is_err() && path.metadata().is_ok_and(|it| it.len() == 0) {
+                let _ = fs::remove_file(path);
+            }
+        }
+    }
+}
+
+fn cannot_confine(error: io::Error) -> Error {
+    Error::unavailable(format!("it cannot be confined: {error}"))
 }

@@ -1,5 +1,6 @@
 //! What a plugin may reach, as its author or the operator writes it.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
@@ -13,6 +14,8 @@ pub(super) const WORKSPACE: &str = "{workspace}";
 
 /// Starts a declaration in a script's comment, or after a NUL in a binary.
 const MARKER: &str = "pontoon-permissions:";
+
+const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Written")]
@@ -28,6 +31,24 @@ struct Written {
     read: Vec<String>,
     write: Vec<String>,
     net: Vec<String>,
+}
+
+/// One of the lists of a [`Permissions`].
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Right {
+    Read,
+    Write,
+    Net,
+}
+
+impl fmt::Display for Right {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Net => "net",
+        })
+    }
 }
 
 /// One path or host of a [`Permissions`].
@@ -59,12 +80,12 @@ impl<'a> Entry<'a> {
 }
 
 impl Permissions {
-    /// Each entry, with the name of its list.
-    pub fn entries(&self) -> impl Iterator<Item = (&'static str, &str)> {
+    /// Each entry, with its list.
+    pub fn entries(&self) -> impl Iterator<Item = (Right, &str)> {
         let lists = [
-            ("read", &self.read),
-            ("write", &self.write),
-            ("net", &self.net),
+            (Right::Read, &self.read),
+            (Right::Write, &self.write),
+            (Right::Net, &self.net),
         ];
         lists
             .into_iter()
@@ -89,8 +110,8 @@ impl Permissions {
     pub fn check(&self) -> Result<(), String> {
         for (right, text) in self.entries() {
             let problem = match Entry::of(text) {
-                Entry::Plain(host) if right == "net" => host.parse::<Host>().err(),
-                Entry::Workspace if right == "net" => Some("a workspace is not a host".into()),
+                Entry::Plain(host) if right == Right::Net => host.parse::<Host>().err(),
+                Entry::Workspace if right == Right::Net => Some("a workspace is not a host".into()),
                 Entry::Plain(path) if path.is_empty() || path.starts_with('{') => Some(
                     "write a path, `{settings.KEY}`, `{settings.KEY}/..` or `{workspace}`".into(),
                 ),
@@ -109,7 +130,7 @@ impl Permissions {
                 let shown = text
                     .rsplit('@')
                     .next()
-                    .filter(|_| right == "net")
+                    .filter(|_| right == Right::Net)
                     .unwrap_or(text);
                 return Err(format!("{shown:?} cannot be in `{right}`: {problem}"));
             }
@@ -125,6 +146,9 @@ impl Permissions {
             permissions: Permissions,
         }
 
+        if !is_binary {
+            refuse_near_miss(&String::from_utf8_lossy(content))?;
+        }
         let mut declared = None::<Self>;
         for at in memmem::find_iter(content, MARKER) {
             let is_break = |byte: &u8| matches!(byte, b'\n' | b'\r' | 0);
@@ -135,7 +159,7 @@ impl Permissions {
                 true => lead.is_empty() && table.starts_with(" {"),
                 false => !lead
                     .iter()
-                    .any(|it| it.is_ascii_alphanumeric() || b"\"'`".contains(it)),
+                    .any(|it| it.is_ascii_alphanumeric() || QUOTES.contains(&char::from(*it))),
             };
             if is_declaration {
                 let table = table.trim_end().trim_end_matches("*/");
@@ -162,8 +186,34 @@ impl TryFrom<Written> for Permissions {
     }
 }
 
+/// A line that is meant as a declaration must not leave the plugin unconfined by a slip.
+fn refuse_near_miss(code: &str) -> Result<(), String> {
+    for line in code.split(['\n', '\r']) {
+        let start = line.trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
+        let Some((name, _)) = start
+            .split_once('{')
+            .filter(|(name, _)| name.len() < 2 * MARKER.len())
+        else {
+            continue;
+        };
+        let letters = name
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "")
+            .to_ascii_lowercase();
+        let is_quoted = line[..line.len() - start.len()].contains(QUOTES);
+        if letters.trim_end_matches('s') == "pontoonpermission"
+            && (is_quoted || !name.starts_with(MARKER))
+        {
+            return Err(format!(
+                "`{}` is nearly a declaration; make it a comment that starts with `{MARKER} {{`",
+                name.trim()
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// A path as written, with `~` for the user's home.
-pub(super) fn absolute(text: &str, base: &Path) -> PathBuf {
+pub fn absolute(text: &str, base: &Path) -> PathBuf {
     match (Path::new(text).strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => base.join(text),
@@ -190,7 +240,6 @@ mod tests {
                 Some("a b"),
             ),
             ("print('# @ { read = [1] }')", false, None),
-            ("'# @ {'", false, None),
             ("ELF\0@ { read = ['a'] }\0more", true, Some("a")),
             ("ELF # @ { read = ['a'] }\0@junk", true, None),
         ] {
@@ -206,6 +255,9 @@ mod tests {
             ("# @ { read = ['~/*.md'] }", "no wildcards"),
             ("# @ { read = ['{settings.a}/b'] }", "write a path"),
             ("# @ { net = ['a b'] }", "not a host"),
+            ("# Pontoon_Permission = {}", "nearly a declaration"),
+            ("# pontoon-permissions : {}", "nearly a declaration"),
+            ("\'\'\'@ {}\'\'\'", "nearly a declaration"),
         ] {
             let error = read(text, false).unwrap_err();
             assert!(error.contains(problem), "{error}");

@@ -6,10 +6,11 @@ use pontoon_plugin_api::{Access, Error, Object, Result};
 use pontoon_sandbox::{Host, real_path};
 use serde_json::Value;
 
-use super::permissions::{Entry, Permissions, absolute};
+use super::permissions::{Entry, Permissions, Right, absolute};
 use crate::plugins::{Candidate, Occasion};
+use crate::secrets::redact;
 use crate::settings::resolve_secrets;
-use crate::{Hosting, Settings};
+use crate::{Environment, Hosting, Settings};
 
 /// What a plugin is granted, apart from what every confined plugin is.
 #[derive(Clone, Default, PartialEq)]
@@ -29,7 +30,9 @@ pub(super) struct Grant {
     pub base: PathBuf,
     pub plugin: String,
     /// What relative paths in adapters' settings start from.
-    pub settings_base: PathBuf,
+    settings_base: PathBuf,
+    /// The names of the other bundled plugins, and of their types.
+    foreign_types: Vec<String>,
 }
 
 impl Grant {
@@ -38,9 +41,15 @@ impl Grant {
         candidate: &Candidate,
         declared: Option<Permissions>,
         operators: Option<Permissions>,
-        hosting: &Hosting,
+        environment: &Environment,
     ) -> Option<Self> {
-        let settings_base = hosting.environment.base_dir.clone();
+        let settings_base = environment.base_dir.clone();
+        let others = environment
+            .bundled
+            .iter()
+            .map(|it| it.manifest())
+            .filter(|it| it.name != candidate.name);
+        let names = others.flat_map(|it| it.adapters.iter().map(|it| &it.name).chain([&it.name]));
         let (permissions, base) = match (operators, declared) {
             (None, declared) => (declared?, candidate.base().into()),
             (Some(mut permissions), declared) => {
@@ -66,6 +75,7 @@ impl Grant {
             permissions,
             base,
             plugin: candidate.name.clone(),
+            foreign_types: names.cloned().collect(),
             settings_base,
         })
     }
@@ -87,7 +97,7 @@ impl Grant {
                     (values.collect(), settings_base, is_folder)
                 }
                 (Entry::Workspace, Occasion::Run(task)) => {
-                    let may_write = right == "write" && task.access >= Access::Write;
+                    let may_write = right == Right::Write && task.access >= Access::Write;
                     let list = if may_write {
                         &mut reach.write
                     } else {
@@ -107,20 +117,58 @@ impl Grant {
                 }
             });
             match right {
-                "read" => reach.read.extend(paths),
-                "write" => reach.write.extend(paths),
-                _ => reach.net.extend(values.iter().flat_map(|it| it.parse())),
+                Right::Read => reach.read.extend(paths),
+                Right::Write => reach.write.extend(paths),
+                Right::Net => reach.net.extend(values.iter().flat_map(|it| it.parse())),
             }
         }
-        // What it may write is made at its start, and its own work must not restart it.
-        let is_its_own = |path: &&PathBuf| reach.write.iter().any(|it| path.starts_with(it));
-        reach.inodes = reach
-            .read
-            .iter()
-            .filter(|it| !is_its_own(it))
+        // It can replace what is within a folder that it may write, and that must not restart it.
+        let is_within = |path: &&PathBuf| {
+            reach
+                .write
+                .iter()
+                .any(|it| it != *path && path.starts_with(it))
+        };
+        let paths = reach.read.iter().chain(&reach.write);
+        reach.inodes = paths
+            .filter(|it| !is_within(it))
             .map(|it| inode(it))
             .collect();
         reach
+    }
+
+    /// The paths or hosts that one entry stands for now.
+    pub fn resolve(&self, right: Right, text: &str, settings: &Settings) -> Vec<String> {
+        let mut alone = Self {
+            permissions: Permissions::default(),
+            ..self.clone()
+        };
+        match right {
+            Right::Net => alone.permissions.net.push(text.into()),
+            _ => alone.permissions.read.push(text.into()),
+        }
+        let Reach { read, net, .. } = alone.reach(settings, &Occasion::Serve);
+        let paths = read.iter().map(|it| it.display().to_string());
+        paths.chain(net.iter().map(Host::to_string)).collect()
+    }
+
+    /// A line for each entry, with what a person could not tell from the entry itself.
+    pub fn describe(&self, settings: &Settings) -> Vec<String> {
+        let line = |(right, text): (Right, &str)| {
+            let resolved = self.resolve(right, text, settings);
+            let is_missing =
+                right != Right::Net && resolved.iter().any(|it| !Path::new(it).exists());
+            let note = match Entry::of(text) {
+                Entry::Setting { .. } if !resolved.is_empty() => {
+                    format!(" (now {})", redact(&resolved.join(", ")))
+                }
+                Entry::Plain(_) if is_missing && right == Right::Write => " (will be made)".into(),
+                Entry::Plain(_) if is_missing => " (does not exist)".into(),
+                _ => String::new(),
+            };
+            format!("{right} {text}{note}")
+        };
+        self.permissions.entries().map(line).collect()
     }
 
     /// The settings of the adapters whose type has the plugin's file name. What a plugin says of
@@ -128,23 +176,26 @@ impl Grant {
     fn adapters<'a>(&self, settings: &'a Settings) -> Vec<&'a Object> {
         let own = settings.adapters.iter().filter(|(name, options)| {
             let type_name = options.type_name.as_ref().unwrap_or(name);
-            options.enabled
-                && is_same_name(
-                    type_name.split('/').next().unwrap_or_default(),
-                    &self.plugin,
-                )
+            let (owner, is_explicit) = type_name
+                .split_once('/')
+                .map_or((&**type_name, false), |(plugin, _)| (plugin, true));
+            let is_foreign = self.foreign_types.iter().any(|it| it == owner)
+                && !(is_explicit && owner == self.plugin);
+            options.enabled && !is_foreign && is_same_name(owner, &self.plugin)
         });
         own.map(|(_, options)| &options.settings).collect()
     }
 }
 
 /// `libmy_notes.so` and `My Notes.py` both hold the plugin `my-notes`.
-pub(super) fn is_same_name(one: &str, other: &str) -> bool {
-    let plain = |name: &str| {
-        name.to_lowercase()
-            .replace(|c: char| !c.is_alphanumeric(), "")
+pub fn is_same_name(one: &str, other: &str) -> bool {
+    let words = |name: &str| -> Vec<String> {
+        let words = name
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|it| !it.is_empty());
+        words.map(str::to_lowercase).collect()
     };
-    plain(one) == plain(other)
+    words(one) == words(other)
 }
 
 /// A setting's text, or each text in its list. Opening the adapter reports one that cannot be read.

@@ -61,20 +61,13 @@ pub fn write(folder: &Path, package: &Package, origin: &Origin) -> anyhow::Resul
     )?;
     file.create()?;
     // The host refuses what others can write, whatever umask the install ran under.
-    let files = Candidate::at(folder)
-        .files()
-        .into_iter()
-        .filter_map(|it| it.canonicalize().ok());
-    let real = folder.canonicalize()?;
-    for path in Candidate::at(folder)
-        .files()
-        .into_iter()
-        .filter_map(|it| it.parent()?.canonicalize().ok())
-        .chain(files)
-    {
-        if path.starts_with(&real) {
-            keep_others_out(&path)?;
-        }
+    let (real, files) = (folder.canonicalize()?, Candidate::at(folder).files());
+    let paths = files
+        .iter()
+        .flat_map(|it| it.ancestors().take(2))
+        .flat_map(Path::canonicalize);
+    for path in paths.filter(|it| it.starts_with(&real)) {
+        keep_others_out(&path)?;
     }
     Ok(())
 }

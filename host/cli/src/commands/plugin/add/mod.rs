@@ -6,11 +6,13 @@ mod package;
 mod source;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
-use pontoon_engine::plugins::{Approval, Candidate, Permissions, Request};
+use pontoon_engine::plugins::{
+    Approval, Candidate, Permissions, Request, absolute, is_same_name, private_folders,
+};
 use pontoon_engine::settings::Secret;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -34,10 +36,10 @@ pub struct AddArgs {
     name: Option<String>,
     /// A file or folder that it may read
     #[arg(long, value_name = "PATH")]
-    read: Vec<PathBuf>,
+    read: Vec<String>,
     /// A file or folder that it may read and write
     #[arg(long, value_name = "PATH")]
-    write_to: Vec<PathBuf>,
+    write_to: Vec<String>,
     /// A host that it may reach, with or without a port
     #[arg(long, value_name = "HOST")]
     net: Vec<String>,
@@ -84,37 +86,15 @@ pub struct Origin {
 pub async fn add(loader: &Loader, args: AddArgs, json: bool) -> anyhow::Result<ExitCode> {
     let source: Source = args.source.parse()?;
     let name = args.name.unwrap_or_else(|| source.plugin_name());
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
-    if !name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        || !name.chars().all(is_plain)
-        || name.chars().all(|c| c.is_ascii_digit())
-    {
-        bail!("`{name}` cannot name a plugin; give a --name of letters, digits, `-` and `_`");
-    }
-    let placed = loader.install_folder().join(&name);
-    let is_same = |it: Origin| {
-        it.source
-            .parse()
-            .is_ok_and(|it| source.is_same_package(&it))
-    };
-    let files = loader.load()?.engine.plugin_dirs.into_iter();
-    let mut files = files.flat_map(|it| Candidate::all_in(&it).unwrap_or_default());
-    let is_taken =
-        files.any(|it| it.name == name) || placed.exists() || host::bundled_named(&name).is_ok();
-    if is_taken && !Origin::of(&placed, loader).is_some_and(is_same) {
-        bail!("another plugin is called `{name}`; give this one a --name, or remove that one");
-    }
-    if let Some(missing) = args
-        .read
-        .iter()
-        .find(|it| !it.exists() && !it.starts_with("~"))
-    {
+    require_free_name(loader, &name, &source)?;
+    let mut read = args.read.iter().map(|it| absolute(it, "".as_ref()));
+    if let Some(missing) = read.find(|it| !it.exists()) {
         bail!(
             "there is no {}; correct the path after --read",
             missing.display()
         );
     }
-    let paths = |paths: &[PathBuf]| {
+    let paths = |paths: &[String]| {
         paths
             .iter()
             .map(|it| grant(it))
@@ -179,6 +159,52 @@ pub async fn update(loader: &Loader, args: UpdateArgs, json: bool) -> anyhow::Re
     arrival.finish(loader, &args.check, json).await
 }
 
+/// A name brings with it the settings, keys and data that are kept under it.
+fn require_free_name(loader: &Loader, name: &str, source: &Source) -> anyhow::Result<()> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+    if !name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        || !name.chars().all(is_plain)
+        || name.chars().all(|c| c.is_ascii_digit())
+    {
+        bail!("`{name}` cannot name a plugin; give a --name of letters, digits, `-` and `_`");
+    }
+    let (placed, environment) = (
+        loader.install_folder().join(name),
+        host::environment(loader, false),
+    );
+    let earlier = Origin::of(&placed, loader).and_then(|it| it.source.parse().ok());
+    if earlier.is_some_and(|it| source.is_same_package(&it)) {
+        return Ok(());
+    }
+    let folders = loader.load()?.engine.plugin_dirs;
+    let files = folders
+        .iter()
+        .flat_map(|it| Candidate::all_in(it).unwrap_or_default());
+    let bundled = environment.bundled.iter().map(|it| it.manifest());
+    let bundled = bundled
+        .flat_map(|it| it.adapters.iter().map(|it| &it.name).chain([&it.name]))
+        .cloned();
+    if placed.exists()
+        || files
+            .map(|it| it.name)
+            .chain(bundled)
+            .any(|it| is_same_name(&it, name))
+    {
+        bail!("a plugin or an adapter type is already called `{name}`; give this one a --name");
+    }
+    let [data, _] = private_folders(name, &environment);
+    if let Some(left) = [data, environment.data_dir.join("adapters").join(name)]
+        .iter()
+        .find(|it| it.exists())
+    {
+        bail!(
+            "an earlier `{name}` has left its data in {}; delete that, or give this one a --name",
+            left.display()
+        );
+    }
+    Ok(())
+}
+
 async fn fetch(
     loader: &Loader,
     name: &str,
@@ -203,15 +229,9 @@ async fn fetch(
     Ok(Arrival::new(staging, name.as_ref(), Some(origin), consent))
 }
 
-fn grant(path: &Path) -> anyhow::Result<String> {
-    let path = if path.starts_with("~") {
-        path.into()
-    } else {
-        std::path::absolute(path)?
-    };
-    path.to_str()
-        .map(Into::into)
-        .with_context(|| format!("{} is not valid Unicode", path.display()))
+fn grant(path: &str) -> anyhow::Result<String> {
+    let path = std::path::absolute(absolute(path, "".as_ref()))?;
+    Ok(path.to_string_lossy().into())
 }
 
 /// A server runs in its own folder, so an argument that names a granted path is made absolute.
@@ -233,7 +253,8 @@ impl Origin {
     }
 
     fn of(placed: &Path, loader: &Loader) -> Option<Self> {
-        Self::from_record(Approval::of(placed, &host::environment(loader, false))?.origin?)
+        let (name, environment) = (Candidate::at(placed).name, host::environment(loader, false));
+        Self::from_record(Approval::of(placed.parent()?, &name, &environment)?.origin?)
     }
 
     /// What the operator has granted by name.

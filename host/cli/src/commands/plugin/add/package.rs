@@ -130,13 +130,20 @@ async fn of_repository(fetcher: &Fetcher, bin: Option<&str>) -> anyhow::Result<P
             fetcher.run("npm", &["run", "build"]).await?;
         }
     }
-    let declares = |it: &Candidate| is_code(&it.path) && it.declared().is_ok_and(|it| it.is_some());
-    let scripts = Candidate::all_in(&fetcher.code)?
+    let mut scripts = BTreeMap::new();
+    for script in Candidate::all_in(&fetcher.code)?
         .into_iter()
-        .filter(declares);
-    let scripts: BTreeMap<_, _> = scripts
-        .filter_map(|it| Some((it.name.clone(), it.path.file_name()?.into())))
-        .collect();
+        .filter(|it| is_code(&it.path) && it.path.is_file())
+    {
+        let file = PathBuf::from(script.path.file_name().unwrap_or_default());
+        if script
+            .declared()
+            .with_context(|| file.display().to_string())?
+            .is_some()
+        {
+            scripts.insert(script.name, file);
+        }
+    }
     let is_plugin = has(MANIFEST_FILE) || !scripts.is_empty();
     if has("requirements.txt") && (is_plugin || !is_python_package) {
         pip_install(fetcher, &["--requirement", "requirements.txt"]).await?;

@@ -35,7 +35,7 @@ const FORMS: [(Registry, &str); 3] = [
     ),
     (
         Registry::Git,
-        r"^(?:git\+)?((?:https?|git|file)://[^\s#]+)(?:#(\w[\w./+-]*))?$",
+        r"^(?:git\+)?((?:https?|git|file)://[^\x00-\x1f#]+)(?:#(\w[\w./+-]*))?$",
     ),
 ];
 
