@@ -65,8 +65,8 @@ def prepare(args):
     for path in (*ARCHIVES.values(), WIKI_BENCH, RETRIEVAL_SCORE, bridge.BRIDGE_BENCH):
         if not path.exists():
             raise Failure(f"there is no {path}; this needs ../shared beside the repository")
-    if {"command", "edits"} & set(args.parts) and not shutil.which("rg"):
-        raise Failure("`command` and `edits` need rg; install ripgrep")
+    if {"command", "edits", "queries"} & set(args.parts) and not shutil.which("rg"):
+        raise Failure("`command`, `edits` and `queries` need rg; install ripgrep")
     if "serve" in args.parts or ("ranking" in args.parts and not args.alone):
         output(["tests/peers/install", "tests/peers/llmwiki-serve"], cwd=ROOT)
     if "bridge" in args.parts:

@@ -7,8 +7,10 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 
-from bench import LARGE, ROOT, SMALL, Failure, judge, output, running, short
+from bench import LARGE, ROOT, SMALL, Bench, Failure, judge, output, running, short
 
 
 def serve(bench):
@@ -197,4 +199,42 @@ def renames(bench):
         bench.row(f"{name}: its 50 most linked pages", told, "", "", "no loss", True)
 
 
-PARTS = (serve, command, scale, ranking, titles, edits, renames)
+QUERIES = {
+    "two fields": {"where": {"type": "method", "status": "complete"}},
+    "dates, sorted": {"where": {"updated": {"gte": "2026-06"}}, "sort": "-updated"},
+    "an absent field, in a folder": {"where": {"arxiv": None}, "folder": "copy3", "tags": ["rl"]},
+    "counts of tags": {"count_by": "tags"},
+    "a misspelt field": {"where": {"stauts": "draft"}},
+    "open tasks": {"open_tasks": True},
+}
+
+
+def queries(bench: Bench) -> None:
+    """`query_pages` in a server on ten copies of the larger wiki, beside `rg -l`."""
+    copies = bench.scratch / "queried"
+    for number in range(10):
+        shutil.copytree(bench.wiki(LARGE), copies / f"copy{number}")
+
+    def milliseconds(work: Callable[[], object]) -> float:
+        start = time.perf_counter()
+        work()
+        return (time.perf_counter() - start) * 1000
+
+    grep = [shutil.which("rg"), "-l", "^status: complete", copies]
+    beside = statistics.median(milliseconds(lambda: output(grep)) for _ in range(5))
+    mcp = [bench.args.pontoon, "mcp", "--wiki", copies]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with running(mcp, env=bench.environment(), **pipes) as child:
+        session = Session(child)
+        pages = next(session.call("query_pages", [{}]))["total"]
+        for name, query in QUERIES.items():
+            if next(session.call("query_pages", [query])) is None:
+                raise Failure(f"the query for {name} failed")
+            call = partial(session.request, "tools/call", [{"name": "query_pages", "arguments": query}])
+            own = statistics.median(milliseconds(call) for _ in range(21))
+            cells = f"{short(own)} ms", f"`rg -l`: {short(beside)} ms", f"{beside / own:.0f}× less"
+            bench.row(f"A query on {pages:,} pages: {name}", *cells, "under 50 ms", own < 50)
+    shutil.rmtree(copies)
+
+
+PARTS = (serve, command, scale, ranking, titles, edits, renames, queries)

@@ -131,18 +131,23 @@ pub fn passage(text: &str, above: [&str; 2], matcher: &Matcher) {
 }
 
 /// Prints rows in aligned columns, under their headings in capitals.
-pub fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) {
-    let rows = Vec::from_iter([headings.map(str::to_uppercase)].into_iter().chain(rows));
+/// Each row has a cell for each heading.
+pub fn table<'a>(
+    headings: impl IntoIterator<Item = &'a str>,
+    rows: impl Iterator<Item = impl Into<Vec<String>>>,
+) {
+    let headings = Vec::from_iter(headings.into_iter().map(str::to_uppercase));
+    let rows = Vec::from_iter([headings].into_iter().chain(rows.map(Into::into)));
     let width = |column: usize| {
         rows.iter()
             .map(|row| measure_text_width(&row[column]))
             .max()
     };
-    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
+    let widths = Vec::from_iter((0..rows[0].len()).map(|column| width(column).unwrap_or(0)));
     for (number, row) in rows.iter().enumerate() {
         let cells = row
             .iter()
-            .zip(widths)
+            .zip(widths.iter().copied())
             .map(|(cell, width)| pad_str(cell, width, console::Alignment::Left, None));
         let text = cells.collect::<Vec<_>>().join("  ");
         let text = style(text.trim_end());

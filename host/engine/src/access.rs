@@ -16,7 +16,7 @@ pub const OPERATOR: &str = "owner";
 pub(crate) const HOST: &str = "host";
 
 /// Whether the operator makes this call in person, and not a client or an adapter.
-pub(crate) fn is_operators_own(call: &Call) -> bool {
+pub fn is_operators_own(call: &Call) -> bool {
     call.caller == OPERATOR && call.depth == 0
 }
 

@@ -38,6 +38,11 @@ message! {
         pub passage_chars: u32,
         /// Also return `graph` and `orientation`, where the source has them.
         pub context: bool,
+        /// What the pages must be, in the terms of the wiki tool `query_pages`: `where`, `folder`,
+        /// `tags`, `modified_since`, `modified_before` and `open_tasks`. A source that applies it
+        /// sets `filtered`.
+        #[serde(skip_serializing_if = "Object::is_empty")]
+        pub filter: Object,
     }
 
     /// What a search found.
@@ -60,6 +65,9 @@ message! {
         /// reader when every hit is weak, and need not be given otherwise.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub unknown_words: Option<Vec<String>>,
+        /// The query's `filter` was applied. Without this, the host refuses the hits of a query that has one.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub filtered: bool,
     }
 
     /// A page that matches.

@@ -14,6 +14,10 @@ message! {
         /// All of it keeps to the call's `rights.only_sources`. Otherwise a caller with that limit
         /// is offered none of it, unless the limit names this adapter.
         pub keeps_to_sources: bool,
+        /// The sources whose pages one of its listed tools reads. If that is all of them, the host
+        /// keeps its own tools for that out of a local client's list.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub reads_sources: Vec<String>,
         /// Its prompts.
         #[serde(skip_serializing_if = "Vec::is_empty")]
         pub prompts: Vec<Prompt>,

@@ -13,7 +13,19 @@ use crate::text::fenced;
 use crate::web::WebSearch;
 
 const DOUBT: &str = "needs-verification";
-const CHANGE_LOGS: [&str; 2] = ["## 变更记录", "## change log"];
+/// By language. The first is for any other.
+const CHANGE_LOGS: [(&str, &str); 10] = [
+    ("en", "## Change log"),
+    ("zh", "## 变更记录"),
+    ("ja", "## 変更履歴"),
+    ("ko", "## 변경 이력"),
+    ("ru", "## История изменений"),
+    ("de", "## Änderungsverlauf"),
+    ("es", "## Historial de cambios"),
+    ("fr", "## Historique des modifications"),
+    ("it", "## Cronologia delle modifiche"),
+    ("pt", "## Histórico de alterações"),
+];
 /// A page with a source, or with more than this, is somebody's work.
 const LONGEST_JUNK: usize = 200;
 
@@ -30,6 +42,7 @@ impl Curator for Check {
         WebSearch::NAME,
         api::AddNode::NAME,
         api::UpdateNode::NAME,
+        api::EditPage::NAME,
         api::DeleteNode::NAME,
         api::AddEdge::NAME,
     ];
@@ -40,8 +53,9 @@ impl Curator for Check {
             fenced("to_check", &task.prompt),
             web_notice(run)
         );
-        let instructions =
-            Instructions::new(include_str!("prompts/check.md"), task, Closing::Summary);
+        let heading = change_log(&run.wiki.layout.style.language);
+        let prompt = include_str!("prompts/check.md").replace("{change_log}", heading);
+        let instructions = Instructions::new(&prompt, task, Closing::Summary);
         run.converse(instructions, &mut Self {}).await.map(drop)
     }
 }
@@ -62,7 +76,8 @@ impl Rules for Check {
             require!(
                 page.sources.is_empty()
                     && page.body.chars().count() <= LONGEST_JUNK
-                    && !["source", "overview"].contains(&page.kind()),
+                    && !page.is_source
+                    && page.kind() != "overview",
                 "only junk is deleted: a short page with no sources. If {} is wrong, note why and set its status to invalidated",
                 page.path
             );
@@ -77,7 +92,29 @@ impl Rules for Check {
             return Ok(());
         };
         let is_in_doubt = |page: &PageVersion| page.tags.iter().any(|tag| tag == DOUBT);
-        if write.changes("status") || is_in_doubt(after) && !is_in_doubt(before) {
+        if write.sets("superseded_by").is_some() {
+            let mut links = after
+                .links
+                .iter()
+                .filter(|it| it.field.as_deref() == Some("superseded_by"));
+            require!(
+                links.all(|link| link
+                    .path
+                    .as_ref()
+                    .is_none_or(|path| run.readings.has_path(path))),
+                "read the page that is to take this one's place first, in an earlier turn"
+            );
+        }
+        let heading = change_log(&after.language);
+        require!(
+            own_change_log(before).is_some()
+                || own_change_log(after).is_none_or(|it| it == heading),
+            "in this page's language, the heading of the change log is `{heading}`"
+        );
+        if write.changes("status")
+            || write.changes("superseded_by")
+            || is_in_doubt(after) && !is_in_doubt(before)
+        {
             let note = format!("> **Checked {today}**:");
             require!(
                 after.body.replace('：', ":").contains(&note) || has_entry(after, &today),
@@ -87,7 +124,7 @@ impl Rules for Check {
         let moves_date = write.changes("as_of") && before.field("as_of").is_some();
         require!(
             !(write.removes_text() || moves_date) || has_entry(after, &today),
-            "a fact that is corrected needs an entry `### {today} <summary>` under `## Change log` (`## 变更记录` on a Chinese page), with the old value, the new one, the reason and the source; add it in this call, or first"
+            "a fact that is corrected needs an entry `### {today} <summary>` under `{heading}`, with the old value, the new one, the reason and the source; add it in this call, or first"
         );
         Ok(())
     }
@@ -100,8 +137,26 @@ impl Rules for Check {
     }
 }
 
+fn change_log(language: &str) -> &'static str {
+    CHANGE_LOGS
+        .iter()
+        .find(|it| it.0 == language)
+        .unwrap_or(&CHANGE_LOGS[0])
+        .1
+}
+
+/// The heading of a change log that this line is, in any language.
+fn as_change_log(line: &str) -> Option<&'static str> {
+    let mut headings = CHANGE_LOGS.iter().map(|it| it.1);
+    headings.find(|it| it.to_lowercase() == line.trim().to_lowercase())
+}
+
+fn own_change_log(page: &PageVersion) -> Option<&'static str> {
+    page.body.lines().find_map(as_change_log)
+}
+
 fn has_entry(page: &PageVersion, day: &str) -> bool {
-    let is_log = |line: &&str| CHANGE_LOGS.contains(&line.trim().to_lowercase().as_str());
+    let is_log = |line: &&str| as_change_log(line).is_some();
     let log = page.body.lines().skip_while(|line| !is_log(line)).skip(1);
     log.take_while(|line| !line.starts_with("## "))
         .any(|line| line.starts_with(&format!("### {day}")))

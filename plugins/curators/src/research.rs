@@ -25,6 +25,7 @@ impl Curator for Research {
         WebSearch::NAME,
         api::AddNode::NAME,
         api::UpdateNode::NAME,
+        api::EditPage::NAME,
         api::AddEdge::NAME,
         api::RenameNode::NAME,
     ];

@@ -49,6 +49,9 @@ pontoon_wiki_api::tools! {
 struct Results {
     answer: Option<String>,
     results: Vec<Found>,
+    /// SearXNG's: for each engine that failed, its name and the cause.
+    #[serde(default)]
+    unresponsive_engines: Vec<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -146,7 +149,11 @@ impl Tools for Service {
                 (_, Some(401 | 403)) => error.hint("check its `api_key`"),
                 _ => error,
             })?;
-        let Results { answer, results } = response.json().await?;
+        let Results {
+            answer,
+            results,
+            unresponsive_engines,
+        } = response.json().await?;
         let short = |text: &Option<String>| {
             one_line(text.as_deref().unwrap_or_default())
                 .chars()
@@ -164,11 +171,22 @@ impl Tools for Service {
         let summary = answer
             .is_some()
             .then(|| format!("The service's own summary: {}", short(&answer)));
-        let parts: Vec<_> = summary.into_iter().chain(found).collect();
-        Ok(ToolOutput::new(if parts.is_empty() {
-            "Nothing was found.".into()
-        } else {
-            parts.join("\n\n")
-        }))
+        let mut parts: Vec<_> = summary.into_iter().chain(found).collect();
+        let failed = Vec::from_iter(unresponsive_engines.iter().map(|it| it.join(": ")));
+        let failed = short(&Some(failed.join("; ")));
+        match (parts.is_empty(), failed.is_empty()) {
+            (true, true) => parts.push("Nothing was found.".into()),
+            (true, false) => {
+                let text = format!(
+                    "the search was not made, because its engines failed ({failed}); this says nothing of what the web holds"
+                );
+                return Ok(ToolOutput::new(text).is_error(true));
+            }
+            (false, false) => parts.push(format!(
+                "Some engines failed, so there may be more: {failed}."
+            )),
+            (false, true) => {}
+        }
+        Ok(ToolOutput::new(parts.join("\n\n")))
     }
 }

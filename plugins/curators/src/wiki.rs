@@ -49,9 +49,7 @@ impl Wiki {
 
     /// One of the wiki's tools, unless this caller may not use it.
     pub fn tool(&self, name: &str) -> Option<&Tool> {
-        let is_odd = |c: char| !c.is_ascii_alphanumeric() && c != '-';
-        // Where another adapter has a tool of the same name, the host prefixes both.
-        let prefixed = format!("{}_{name}", self.layout.adapter.replace(is_odd, "_"));
+        let prefixed = api::prefixed(&self.layout.adapter, name);
         self.tools
             .iter()
             .find(|tool| tool.name == name || tool.name == prefixed)
@@ -100,6 +98,30 @@ impl Wiki {
             ..CallOptions::default()
         };
         self.cx.call_tool(call.with_arguments(&options)).await
+    }
+
+    /// A path that a search gave, from the wiki's home.
+    pub fn home_path(&self, path: &str) -> String {
+        match path.strip_prefix("../") {
+            Some(beside) => beside.into(),
+            None => format!("{}{path}", self.layout.root),
+        }
+    }
+
+    /// A file that a model names. Links and indexes count from the folder of the pages, so that
+    /// is tried too.
+    pub async fn named_file(&self, path: &str) -> Result<FileText> {
+        match self.file(path).await {
+            Err(error) if error.kind == ErrorKind::NotFound => {
+                self.file(&self.home_path(path)).await.or(Err(error))
+            }
+            found => found,
+        }
+    }
+
+    /// Whether a type is that of pages which stand for a document.
+    pub fn is_source(&self, kind: &str) -> bool {
+        kind == "source" || kind == self.layout.style.source_type
     }
 
     pub async fn file(&self, path: &str) -> Result<FileText> {

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api as api;
 use pontoon_wiki_core::{self as core, Layout, NodeKind, Wiki};
 use serde_json::{Value, json};
 
@@ -73,6 +74,33 @@ pub(crate) fn page(page: core::Page) -> Page {
                 .collect::<Vec<_>>(),
         )
         .extra(extra)
+}
+
+pub(crate) fn style(wiki: &Wiki) -> api::WikiStyle {
+    let style = wiki.style();
+    let of_type = |(kind, pages): (&str, usize)| {
+        let example = wiki.example(kind).map(|it| it.fields()).unwrap_or_default();
+        let field = |key: &String| (key.clone(), example.get(key).cloned().unwrap_or_default());
+        api::TypeStyle {
+            name: style.type_name(kind).into(),
+            pages,
+            folder: style.folder_for(kind).unwrap_or_default(),
+            required: style.required(kind).iter().map(field).collect(),
+        }
+    };
+    api::WikiStyle {
+        language: style.language.clone(),
+        created: style.created.clone(),
+        updated: style.updated.clone(),
+        description: style.description.clone(),
+        source_type: style.source_type.clone(),
+        markdown_links: style.has_markdown_links,
+        types: style
+            .types()
+            .sorted_by_key(|it| std::cmp::Reverse(it.1))
+            .map(of_type)
+            .collect(),
+    }
 }
 
 /// A file's text as pages are served; empty if it is not text.

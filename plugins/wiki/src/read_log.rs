@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pontoon_plugin_api::Context;
-use pontoon_wiki_core::edit::{Change, Code, Edit, EditError, Plan};
-use pontoon_wiki_core::{Frontmatter, Limits, Page, Wiki};
+use pontoon_wiki_core::edit::{Change, Code, Done, Edit, EditError, Plan};
+use pontoon_wiki_core::{Document, Heading, Page, Wiki, is_updated_field, sections};
 
 use crate::convert;
 
@@ -29,6 +29,8 @@ pub(crate) struct Reader {
     log: ReadLog,
     /// None for a caller who cannot write, and so can lose nothing.
     caller: Option<Caller>,
+    /// A command ends with its one call, so it cannot have read anything before.
+    is_command: bool,
 }
 
 /// How much of a page one reply holds.
@@ -36,6 +38,8 @@ pub(crate) struct Reader {
 pub(crate) enum Extent {
     Whole,
     Part,
+    /// From one line to another.
+    Lines(u32, u32),
     /// The first and the last of the replies that a long page takes.
     Start,
     End,
@@ -44,6 +48,8 @@ pub(crate) enum Extent {
 /// What one caller knows of one page.
 struct Seen {
     version: Version,
+    /// The body and the sections that it has been given whole, or has written.
+    shown: Version,
     /// That of which it has read the start, and not yet the end.
     begun: Option<Version>,
     /// To know the page again after another program has moved it.
@@ -51,19 +57,22 @@ struct Seen {
 }
 
 /// A hash of each part of a page that an edit can replace.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 struct Version(BTreeMap<Part, u64>);
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Part {
     Body,
     Field(String),
+    /// By its heading, and how many before it have the same.
+    Section(String, usize),
 }
 
 impl ReadLog {
     pub fn reader(&self, cx: &Context) -> Reader {
         Reader {
             log: self.clone(),
+            is_command: cx.actor == "cli",
             caller: cx.rights.write.then(|| Caller {
                 name: cx.caller.clone(),
                 run: cx.run_id.clone(),
@@ -82,7 +91,7 @@ impl Reader {
     /// since what is new may be in the rest.
     pub fn note_read(&self, page: Page<'_>, extent: Extent) {
         let Some(caller) = &self.caller else { return };
-        let version = Version::of(page.text(), &page.wiki().options().limits);
+        let version = Version::of(page.text(), page.wiki());
         let mut log = self.log.0.lock();
         let pages = log.entry(caller.clone()).or_default();
         let seen = pages
@@ -90,9 +99,12 @@ impl Reader {
             .or_insert_with(|| Seen::new(version.clone()));
         seen.title = page.title().into();
         match extent {
-            Extent::Whole => seen.version = version,
+            Extent::Whole => (seen.shown, seen.version) = (version.clone(), version),
             Extent::Start => seen.begun = Some(version),
-            Extent::End if seen.begun.as_ref() == Some(&version) => seen.version = version,
+            Extent::End if seen.begun.as_ref() == Some(&version) => {
+                (seen.shown, seen.version) = (version.clone(), version)
+            }
+            Extent::Lines(first, last) => seen.note_lines(page, &version, first, last),
             Extent::End | Extent::Part => {}
         }
     }
@@ -100,10 +112,13 @@ impl Reader {
     /// Refuses a plan that replaces what has changed since the caller read it.
     pub fn check(&self, wiki: &Wiki, edit: &Edit, plan: &Plan) -> Result<(), EditError> {
         let path_of = |name: &str| Some(wiki.node(name).ok()?.home_path());
-        let (path, replaces_body) = match edit {
-            Edit::UpdateNode(update) => (path_of(&update.slug), update.content.is_some()),
-            Edit::DeleteNode { slug, .. } => (path_of(slug), true),
-            Edit::WritePage { path, .. } => (Some(path.clone()), true),
+        let (path, replaces_body) = match (edit, &plan.done) {
+            (Edit::UpdateNode(update), _) => (path_of(&update.slug), update.content.is_some()),
+            (Edit::DeleteNode { slug, .. }, _) => (path_of(slug), true),
+            (Edit::WritePage { path, .. }, _) => (Some(path.clone()), true),
+            (Edit::EditPage(edit), Done::Edited { path, .. }) if edit.if_hash.is_none() => {
+                (Some(path.clone()), false)
+            }
             _ => return Ok(()),
         };
         let (Some(path), Some(caller)) = (path, &self.caller) else {
@@ -111,38 +126,57 @@ impl Reader {
         };
         let log = self.log.0.lock();
         let seen = log.get(caller).and_then(|pages| {
-            let seen = pages
+            pages
                 .get(&path)
-                .or_else(|| before_a_move(pages, wiki, &path));
-            seen.map(|it| &it.version)
+                .or_else(|| before_a_move(pages, wiki, &path))
         });
-        let changed = Transition::of(&path, &plan.changes, &wiki.options().limits);
-        let Some((seen, Transition { before, after, .. })) = seen.zip(changed) else {
+        let (Some(page), Some(Transition { before, after, .. })) = (
+            wiki.at_home_path(&path),
+            Transition::of(&path, &plan.changes, wiki),
+        ) else {
             return Ok(());
         };
+        let small_edit = match edit {
+            Edit::EditPage(edit) => Some(edit),
+            _ => None,
+        };
+        if let Some(edit) = small_edit.filter(|it| it.content.is_some() && !self.is_command) {
+            check_shown(page, edit.section.as_deref(), seen, &before)?;
+        }
+        let Some(seen) = seen.map(|it| &it.version) else {
+            return Ok(());
+        };
+        let is_replaced = |part: &Part| match part {
+            Part::Body => replaces_body,
+            // What `replace` changes in a field is there as the caller quoted it.
+            Part::Field(_) => {
+                small_edit.is_none_or(|it| !it.set.is_empty() || !it.unset.is_empty())
+            }
+            Part::Section(..) => false,
+        };
         let is_lost = |part: &&Part| {
-            (replaces_body || **part != Part::Body)
+            is_replaced(part)
                 && before.get(part) != after.get(part)
                 && before.get(part) != seen.get(part)
         };
-        let what = match before.parts_with(&after).into_iter().find(is_lost) {
+        let (what, again) = match before.parts_with(&after).into_iter().find(is_lost) {
             None => return Ok(()),
-            Some(Part::Body) => "the text".into(),
-            Some(Part::Field(key)) => format!("`{key}`"),
+            Some(Part::Field(key)) if small_edit.is_some() => {
+                (format!("`{key}`"), format!("its lines 1-{}", page.body().1))
+            }
+            Some(Part::Field(key)) => (format!("`{key}`"), "the whole page".into()),
+            Some(_) => ("the text".into(), "the whole page".into()),
         };
-        let message = format!(
-            "{what} of {path} has changed since you read it, so nothing was done; read the whole page again, and redo the edit on what it says now"
-        );
-        Err(EditError::new(Code::ExternalModification, message))
+        Err(outdated(&what, &path, &again))
     }
 
     /// Follows moved pages for every caller. This one knows what it wrote, as far as it knew the page.
-    pub fn note_write(&self, changes: &[Change], limits: &Limits) {
+    pub fn note_write(&self, changes: &[Change], wiki: &Wiki) {
         let mut log = self.log.0.lock();
         for (caller, pages) in log.iter_mut() {
             let touched = changes.iter().filter(|it| pages.contains_key(&it.path));
             for change in Vec::from_iter(touched) {
-                let Some(moved) = Transition::of(&change.path, changes, limits) else {
+                let Some(moved) = Transition::of(&change.path, changes, wiki) else {
                     continue;
                 };
                 let Some(mut seen) = pages.remove(&change.path) else {
@@ -150,6 +184,7 @@ impl Reader {
                 };
                 if Some(caller) == self.caller.as_ref() {
                     seen.version.follow(&moved.before, &moved.after);
+                    seen.shown.follow(&moved.before, &moved.after);
                 }
                 pages.insert(moved.path.into(), seen);
             }
@@ -165,11 +200,48 @@ impl Reader {
                 .as_ref()
                 .filter(|_| change.path.ends_with(".md"))
             {
-                let seen = Seen::new(Version::of(&convert::text(bytes), limits));
+                let mut seen = Seen::new(Version::of(&convert::text(bytes), wiki));
+                seen.shown = seen.version.clone();
                 (log.entry(caller.clone()).or_default()).insert(change.path.clone(), seen);
             }
         }
     }
+}
+
+/// Refuses to replace a section, or the body, that the caller has not been given as it is now.
+fn check_shown(
+    page: Page<'_>,
+    section: Option<&str>,
+    seen: Option<&Seen>,
+    now: &Version,
+) -> Result<(), EditError> {
+    let found = section.and_then(|name| sections::named(page.headings(), name).first().copied());
+    let (part, what, again) = match found {
+        Some(at) => (
+            Part::section(page.headings(), at),
+            format!("the section `{}`", page.headings()[at].text),
+            "that section",
+        ),
+        None => (Part::Body, "the text".into(), "the whole page"),
+    };
+    match seen.and_then(|it| it.shown.get(&part)) {
+        known if known == now.get(&part) => Ok(()),
+        Some(_) => Err(outdated(&what, &page.home_path(), again)),
+        None => {
+            let message = format!(
+                "`content` would replace {what} of {}, which you have not read; read {again} first, or use `append` or `replace`",
+                page.home_path()
+            );
+            Err(EditError::new(Code::ExternalModification, message))
+        }
+    }
+}
+
+fn outdated(what: &str, path: &str, again: &str) -> EditError {
+    let message = format!(
+        "{what} of {path} has changed since you read it, so nothing was done; read {again} again, and redo the edit on what it says now"
+    );
+    EditError::new(Code::ExternalModification, message)
 }
 
 /// The read of a page that is gone, and that had the file name or the title of the one at `path`.
@@ -190,9 +262,41 @@ impl Seen {
     fn new(version: Version) -> Self {
         Self {
             version,
+            shown: Version::default(),
             begun: None,
             title: String::new(),
         }
+    }
+
+    /// Takes over each part of `now` that lies wholly within these lines.
+    fn note_lines(&mut self, page: Page<'_>, now: &Version, first: u32, last: u32) {
+        let (headings, body_line) = (page.headings(), page.body().1);
+        let is_to_the_end = last as usize >= page.text().trim_end().lines().count();
+        let is_within = |at: &usize| {
+            headings[*at].line >= first
+                && sections::next(headings, *at).map_or(is_to_the_end, |it| it.line - 1 <= last)
+        };
+        let parts = (0..headings.len())
+            .filter(is_within)
+            .map(|at| Part::section(headings, at));
+        let parts = parts.chain((first <= body_line && is_to_the_end).then_some(Part::Body));
+        (self.shown.0).extend(parts.filter_map(|part| Some((part.clone(), now.get(&part)?))));
+        if first == 1 && (last + 1 >= body_line || is_to_the_end) {
+            let is_field = |part: &Part| matches!(part, Part::Field(_));
+            self.version.0.retain(|part, _| !is_field(part));
+            self.version
+                .0
+                .extend(now.0.clone().into_iter().filter(|it| is_field(&it.0)));
+        }
+    }
+}
+
+impl Part {
+    fn section(headings: &[Heading], at: usize) -> Self {
+        let same = headings[..at]
+            .iter()
+            .filter(|it| it.text == headings[at].text);
+        Self::Section(headings[at].text.clone(), same.count())
     }
 }
 
@@ -206,8 +310,8 @@ struct Transition<'a> {
 }
 
 impl<'a> Transition<'a> {
-    fn of(path: &str, changes: &'a [Change], limits: &Limits) -> Option<Self> {
-        let version = |bytes: &Vec<u8>| Version::of(&convert::text(bytes), limits);
+    fn of(path: &str, changes: &'a [Change], wiki: &Wiki) -> Option<Self> {
+        let version = |bytes: &Vec<u8>| Version::of(&convert::text(bytes), wiki);
         let old = changes.iter().find(|it| it.path == path)?;
         let is_moved = |change: &&Change| change.moved_from.as_deref() == Some(path);
         let new = changes.iter().find(is_moved).unwrap_or(old);
@@ -220,16 +324,32 @@ impl<'a> Transition<'a> {
 }
 
 impl Version {
-    fn of(text: &str, limits: &Limits) -> Self {
+    fn of(text: &str, wiki: &Wiki) -> Self {
         let hash = |text: &str| BuildHasherDefault::<DefaultHasher>::new().hash_one(text);
-        let frontmatter = Frontmatter::parse(text, limits);
+        let Document {
+            frontmatter,
+            headings,
+            ..
+        } = Document::parse("", text, wiki.folder().layout, &wiki.options().limits);
         let body = text.get(frontmatter.body_start..).unwrap_or(text).trim();
         // Every edit sets `updated`, and nobody's words are in it.
         let fields = frontmatter.to_json().into_iter();
         let fields = fields
-            .filter(|(key, _)| key != "updated")
+            .filter(|(key, _)| !is_updated_field(key))
             .map(|(key, value)| (Part::Field(key), hash(&value.to_string())));
-        Self(fields.chain([(Part::Body, hash(body))]).collect())
+        let section = |at| {
+            (
+                Part::section(&headings, at),
+                hash(text[sections::range(text, &headings, at)].trim()),
+            )
+        };
+        let sections = (0..headings.len()).map(section);
+        Self(
+            fields
+                .chain(sections)
+                .chain([(Part::Body, hash(body))])
+                .collect(),
+        )
     }
 
     fn get(&self, part: &Part) -> Option<u64> {

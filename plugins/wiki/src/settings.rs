@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use pontoon_plugin_api::Setup;
@@ -25,6 +26,9 @@ pub(crate) struct Settings {
     /// Which embedders may be given this wiki's text, for search by meaning.
     #[serde(default)]
     pub embedders: Embedders,
+    /// What takes the place of the style that the pages show.
+    #[serde(default)]
+    style: Style,
     /// The largest page, in bytes. A larger one is skipped and reported.
     #[serde(default = "max_page_bytes")]
     max_page_bytes: u64,
@@ -35,6 +39,25 @@ pub(crate) struct Settings {
     #[serde(default = "max_frontmatter_depth")]
     #[schemars(range(min = 1, max = 255))]
     max_frontmatter_depth: usize,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(inline)]
+struct Style {
+    /// The folder for each type of page.
+    folders: BTreeMap<String, String>,
+    /// The field for the day on which a page was made. Empty means none.
+    created: Option<String>,
+    /// The field for the day on which it last changed. Empty means none.
+    updated: Option<String>,
+    /// The type of a page that stands for one document.
+    source_type: Option<String>,
+    /// The fields that every page must have.
+    required: Option<Vec<String>>,
+    /// The language of every page that does not name its own, as a code such as `de`.
+    #[schemars(pattern("^[a-z]{2,3}$"))]
+    language: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -56,6 +79,13 @@ impl Settings {
         options.limits.page_bytes = self.max_page_bytes;
         options.limits.frontmatter_bytes = self.max_frontmatter_bytes;
         options.limits.frontmatter_depth = self.max_frontmatter_depth;
+        let (style, own) = (&mut options.style, &self.style);
+        style.folders.clone_from(&own.folders);
+        style.created.clone_from(&own.created);
+        style.updated.clone_from(&own.updated);
+        style.source_type.clone_from(&own.source_type);
+        style.required.clone_from(&own.required);
+        style.language.clone_from(&own.language);
         options
     }
 }

@@ -176,12 +176,24 @@ fn search(
     search.passage_chars = or_default(query.passage_chars, search.passage_chars);
     (search.variants, search.exclude) = (query.variants.clone(), query.exclude.clone());
     search.drafts = WITH_DRAFTS;
+    let mut hints = Vec::new();
+    if !query.filter.is_empty() {
+        let chosen = wiki
+            .select(&parse_object(&query.filter)?)
+            .map_err(Error::invalid)?;
+        search
+            .exclude
+            .extend(wiki.others(&chosen.pages).map(|page| page.path().into()));
+        hints = chosen.hints;
+    }
     let hits = wiki
         .search_with(&search, embedding.sense.as_ref())
         .map_err(failure)?;
     let mut found = Found::new()
         .title(wiki.introduction(WITH_DRAFTS).0)
         .limitations(limitations(wiki, hits.is_empty()));
+    found.filtered = !query.filter.is_empty();
+    found.limitations.extend(hints);
     found.limitations.extend(wiki.editor().pending());
     found.limitations.extend(embedding.note());
     found.mode = match embedding.sense {

@@ -52,7 +52,7 @@ async fn ingest(desk: Desk) {
     assert_has(&ran.messages("tool")[0], "Ownership");
     assert_eq!(
         ran.result["usage"],
-        json!({"inputTokens": 40, "outputTokens": 20, "costUsd": null})
+        json!({"inputTokens": 30, "outputTokens": 15, "costUsd": null})
     );
     desk.reports_and_undoes(&ran, &before).await;
     assert!(!desk.has(".llm-wiki-ops/ingest"));
@@ -156,7 +156,7 @@ async fn purge(desk: Desk) {
 async fn check(desk: Desk) {
     let (before, today) = (desk.files(), &desk.today);
     let entry = format!(
-        "## 变更记录\n\n### {today} 次数\n- 旧：两次（as_of 2020-05-01）→ 新：三次（as_of 2025-03-01）\n\nSprings"
+        "## Change log\n\n### {today} Count\n- Old: two (as_of 2020-05-01) → New: three (as_of 2025-03-01)\n\nSprings"
     );
     let ran = desk
         .run(

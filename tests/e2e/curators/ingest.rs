@@ -27,7 +27,9 @@ fn documents(ran: &Ran) -> Vec<String> {
                 .split_once("<document>\n")
                 .unwrap()
                 .1
-                .trim_end_matches("\n</document>")
+                .split("\n</document>")
+                .next()
+                .unwrap()
                 .to_owned()
         })
         .collect()

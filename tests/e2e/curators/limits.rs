@@ -100,7 +100,7 @@ async fn a_busy_model_is_tried_again_and_a_refusing_one_is_not() {
         .await;
     assert_eq!(
         (ran.model.requests().len(), &ran.result["conclusion"]),
-        (2, &Value::Null)
+        (2, &json!("Because. ".repeat(60).trim()))
     );
     let ran = desk
         .exits(

@@ -26,6 +26,7 @@ mod ingest;
 mod limits;
 mod live;
 mod rules;
+mod thrift;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -103,7 +103,7 @@ async fn each_client_keeps_its_workspace_and_its_rights() {
     }
     assert_eq!(sockets(&home).len(), 1);
     for (folder, client) in &mut clients {
-        assert_eq!(client.has("add_node").await, *folder == "fore");
+        assert_eq!(client.has("edit_page").await, *folder == "fore");
         let answer = client
             .says("ask_agent", json!({"agent": "hand", "prompt": "Where?"}))
             .await;

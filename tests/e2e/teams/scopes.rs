@@ -53,7 +53,7 @@ async fn each_scope_is_needed_for_its_routes() {
             ("ask", "llmwiki_agent_run"),
             ("ask", "search_wiki"),
             ("agents", "ask_agent"),
-            ("write", "add_node"),
+            ("write", "edit_page"),
         ] {
             assert_eq!(tools.contains(&name), needed == scope, "{scope} {name}");
         }

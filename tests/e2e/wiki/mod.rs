@@ -27,10 +27,12 @@ macro_rules! in_every_form {
 mod ask;
 mod bounds;
 mod commands;
+mod daily;
 mod edits;
 mod lost_updates;
 mod outages;
 mod privacy;
+mod queries;
 mod replies;
 mod retired;
 #[cfg(target_os = "linux")]
@@ -96,6 +98,12 @@ fn tea() -> Home {
         home.write(&format!("tea/{path}"), text);
     }
     home
+}
+
+/// Puts every wiki tool in clients' lists.
+fn list_all_tools(home: &Home) {
+    let sets = ["main", "read", "browse", "validate", "ask", "graph", "edit"];
+    home.adapter("wiki-tools", "wiki-tools", json!({"sets": sets}));
 }
 
 impl Form {

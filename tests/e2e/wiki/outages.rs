@@ -35,7 +35,7 @@ async fn a_wiki_that_appears_after_the_start_is_served(form: Form) {
     let server = serve_late(&home).await;
     let mcp = &mut home.mcp(&[]).await;
     assert_eq!(server.get("/readyz").await.status, 503);
-    assert!(!lists(mcp, "get_log").await);
+    assert!(!lists(mcp, "read_page").await);
 
     rename(&home, "tea", "late");
     comes_to_find(&server, "entities/teapot.md").await;
@@ -45,7 +45,7 @@ async fn a_wiki_that_appears_after_the_start_is_served(form: Form) {
     .await;
     eventually("its tools, and the client to be told", async || {
         let is_news = |it: &Value| it["method"] == "notifications/tools/list_changed";
-        lists(mcp, "get_log").await && mcp.notifications.iter().any(is_news)
+        lists(mcp, "read_page").await && mcp.notifications.iter().any(is_news)
     })
     .await;
 }
@@ -109,7 +109,13 @@ async fn a_damaged_index_changes_no_answer_and_is_rebuilt(form: Form) {
     for (lot, length) in [(1, 0), (2, 1 << 20)] {
         let junk = vec![0xff; length];
         assert!(!cached().is_empty());
-        cached().iter().for_each(|it| fs::write(it, &junk).unwrap());
+        for file in cached() {
+            // The server may just have removed it, and would never look at a new one of that name.
+            let opened = fs::File::options().write(true).truncate(true).open(file);
+            opened
+                .into_iter()
+                .for_each(|mut it| std::io::Write::write_all(&mut it, &junk).unwrap());
+        }
         assert_eq!(search(&server).await.ok()["results"], found);
         let page = server
             .tool("read_page", json!({"name": format!("lots/{lot}")}))

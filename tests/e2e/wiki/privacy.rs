@@ -49,6 +49,9 @@ impl Random {
                 (_, Some("integer")) => json!(self.pick(&[0, 2, 50])),
                 (_, Some("boolean")) => json!(self.pick(&[true, false])),
                 (_, Some("array")) => json!([self.pick(&WORDS)]),
+                (_, Some("object")) => {
+                    json!({*self.pick(&["title", "tags", "sources", "old"]): self.pick(&WORDS)})
+                }
                 _ => json!(self.pick(&WORDS)),
             };
         }
@@ -114,6 +117,7 @@ async fn no_tool_or_route_shows_or_harms_a_draft() {
     for seed in 1..=3 {
         let random = &mut Random(seed);
         let home = with_secrets(random).await;
+        list_all_tools(&home);
         let server = home.serve(&["--wiki", "tea", "--write"]).await;
         let rpc = async |method: &str, params: Value| {
             let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
@@ -171,6 +175,35 @@ async fn no_tool_or_route_shows_or_harms_a_draft() {
                 is_renamed,
                 (tool == "rename_node") != (arguments["dry_run"] == true)
             );
+        }
+        for (tool, arguments) in [
+            (
+                "query_pages",
+                json!({"fields": ["aliases", "sources", "path"], "where": {"title": {"exists": true}}}),
+            ),
+            ("query_pages", json!({"count_by": "tags"})),
+            (
+                "query_pages",
+                json!({"where": {"tags": "zq", "title": "Plan"}, "folder": "zq"}),
+            ),
+            (
+                "move_page",
+                json!({"from": "concepts", "to": "ideas", "dry_run": true}),
+            ),
+            (
+                "move_page",
+                json!({"from": "entities", "to": "things", "dry_run": true}),
+            ),
+            (
+                "merge_pages",
+                json!({"from": "oolong", "into": "lu-yu", "dry_run": true}),
+            ),
+            (
+                "edit_page",
+                json!({"page": "oolong", "set": {"title": "pot"}, "dry_run": true}),
+            ),
+        ] {
+            rpc("tools/call", json!({"name": tool, "arguments": arguments})).await;
         }
         let mut successes = 0;
         for _ in 0..6 {

@@ -9,11 +9,12 @@ const PAGES: usize = 620;
 #[tokio::test]
 async fn every_wiki_tool_refuses_an_argument_that_it_does_not_know() {
     let home = tea();
+    list_all_tools(&home);
     let mcp = &mut home.mcp(&["--wiki", "tea", "--write"]).await;
     let tools = tool_list(mcp).await;
     let (bridge, own): (Vec<_>, Vec<_>) =
         (each(&tools, "name").into_iter()).partition(|it| it.starts_with("llmwiki_"));
-    assert!(own.contains(&"rebuild_index") && bridge.contains(&"llmwiki_read"));
+    assert!(own.contains(&"rebuild_index") && bridge.contains(&"llmwiki_agent_run"));
     for tool in own {
         // The host itself would refuse a call without the required ones.
         let listed = tools

@@ -49,6 +49,11 @@ async fn twelve_read_only_tools_are_listed_in_under_10_kb(form: Form) {
     let (home, model) = (form.tea(), Model::saying("Unused.").await);
     home.adapter("model", "openai", model.settings())
         .plugin(&repo("examples/plugins/reviser.py"));
+    home.adapter(
+        "wiki-tools",
+        "wiki-tools",
+        json!({"sets": ["read", "browse", "validate", "ask"]}),
+    );
     let mut mcp = home.mcp(&WIKI).await;
     let tools = tool_list(&mut mcp).await;
     for name in TWELVE {
@@ -86,7 +91,7 @@ async fn only_tools_that_can_work_and_are_chosen_are_listed(form: Form) {
     assert!(listed(&[]).await.is_empty());
     assert_eq!(
         listed(&["--wiki", "bare"]).await,
-        [&TWELVE[..7], &["validate_wiki"]].concat()
+        ["get_index", "search_wiki", "read_page", "validate_wiki"]
     );
     home.adapter("wiki-tools", "wiki-tools", json!({"sets": ["read"]}));
     assert_eq!(listed(&WIKI).await, TWELVE[..4]);
@@ -421,7 +426,8 @@ async fn a_vault_may_keep_its_special_files_in_wiki() {
         mcp.greeting["instructions"].as_str().unwrap(),
         TEA[0].1.trim(),
     );
-    assert!(lists(mcp, "get_log").await && lists(mcp, "get_overview").await);
+    let more = says(mcp, "more_tools", json!({})).await;
+    assert!(more.contains("get_log(") && more.contains("get_overview("));
     for (tool, expected) in [
         ("get_index", TEA[1].1),
         ("get_overview", TEA[2].1),

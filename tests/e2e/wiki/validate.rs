@@ -80,37 +80,43 @@ async fn faults_in_frontmatter_have_their_levels_and_lines() {
     .await;
     check(
         &home_with(&[("a.md", "---\ntitle: Open\n")]),
-        &[
-            "error unclosed-frontmatter a.md:1",
-            "warning missing-field a.md:1",
-        ],
+        &["error unclosed-frontmatter a.md:1"],
     )
     .await;
 
     let windows = format!("\u{feff}{}", FULL.replace('\n', "\r\n"));
-    let home = home_with(&[("summary.md", &FULL.replace("description", "summary"))]);
+    let home = home_with(&[
+        ("summary.md", &FULL.replace("description", "summary")),
+        ("a.md", ""),
+        ("b.md", ""),
+        ("c.md", ""),
+        ("d.md", ""),
+    ]);
     home.write("tea/windows.md", windows);
     check(&home, &[]).await;
     home.write("tea/bare.md", "");
     let findings = check(&home, &["warning missing-field bare.md:1"]).await;
     assert_eq!(
         findings[0]["message"],
-        "the frontmatter has no type, no title, no description, no tags"
+        "the frontmatter has no title, no type, no description, no tags"
     );
 }
 
 #[tokio::test]
 async fn what_is_no_link_or_a_good_link_gives_no_finding() {
-    let text = "[[Tea#Brewing]] [[Tea#^b1]] ![[Tea]] [[Tea.md]] [[drinks/Tea|label]] [[../drinks/Tea]] [[#Here]]\n\n\
+    let text = "[[Tea#Brewing]] [[Tea#^b1]] ![[Tea]] [[Tea.md]] [[drinks/Tea|label]] [[../drinks/Tea]] [[#Here]]\n\n# Here\n\n\
         `[[ -d cups ]]` $$[[1, 2]]$$\n\n```\n[[fenced]]\n```\n\n    [[indented]]\n\n\
         [[Paper]](https://example.org/p) %% [[aside]] %% <!-- [[remark]] -->\n\n\
         [tea](../drinks/Tea.md#brewing) [g](../Green%20Tea.md) [[green tea]] [[kettle.v2]] [[pot]] [[Cr\u{e8}me]]\n\n\
         | a | b |\n|--|--|\n| [[Tea\\|a cup]] | hot |\n\n![[cup.png]] ![cup](../cup.png) [[raw/talk]] [talk](../raw/talk.md)";
     let related = with_field("related: [[Tea]]\nsee: [\"[[Tea]]\", ../drinks/Tea.md]");
-    let mut files = vec![("notes/a.md", text), ("notes/b.md", &related)];
+    let mut files = vec![
+        ("notes/a.md", text),
+        ("notes/b.md", &related),
+        ("drinks/Tea.md", "# Brewing\n\nHot. ^b1"),
+    ];
     files.extend(
         [
-            "drinks/Tea.md",
             "Green Tea.md",
             "kettle.v2.md",
             "pot.md",
@@ -266,7 +272,7 @@ async fn a_path_may_be_the_one_that_the_shell_knows() {
     .await;
     assert_eq!(
         report,
-        "Errors: 0. Warnings: 0. Notes: 1.\nsub/a.md:7: note: `absent` is a missing page; cited by 1 page"
+        "Errors: 0. Warnings: 0. Notes: 1.\nsub/a.md:7: note: `absent` is a missing page; cited by 1 page [missing-page]"
     );
 }
 
@@ -301,7 +307,7 @@ async fn the_hook_judges_what_is_staged() {
     home.write("tea/my docs/a.md", bad);
     commit(&[]).await.ok();
     commit(&["--all"]).await.exits(1);
-    home.write("tea/my docs/a.md", "No frontmatter.\n");
+    home.write("tea/my docs/a.md", "![[gone.png]]\n");
     assert_has(
         &commit(&["--all"]).await.exits(1).stderr,
         "a.md:1: warning: ",

@@ -80,6 +80,7 @@ async fn saves_moves_and_deletions_show(form: Form) {
 async fn tools_come_and_go_with_their_files(form: Form) {
     let home = form.tea();
     fs::remove_dir_all(home.path("tea/raw")).unwrap();
+    list_all_tools(&home);
     let mcp = &mut home.mcp(&WIKI).await;
     assert!(!lists(mcp, "read_source").await && lists(mcp, "get_log").await);
     home.write("tea/raw/new.txt", "New.\n");

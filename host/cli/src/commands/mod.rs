@@ -4,6 +4,7 @@ pub mod ask;
 pub mod call;
 mod config;
 mod doctor;
+mod filter;
 pub mod init;
 pub mod mcp;
 mod moment;

@@ -62,6 +62,7 @@ pub fn main(line: Vec<OsString>) -> anyhow::Result<ExitCode> {
                 path: None,
                 strict: cli.strict,
                 level: cli.level.clone(),
+                mute: Vec::new(),
                 limit: None,
             };
             wiki::run_on(cli.settings()?, wiki::Command::Validate(args), false).await
@@ -89,8 +90,12 @@ impl Cli {
         wiki::keep_chosen(&mut loader)?;
         crate::config::vendors::leave_agents_out(&mut loader, ORIGIN);
         // Its clients expect the tools that it has, and each other one costs them context.
-        let sets = json!({"sets": ["read", "browse", "validate", "ask"]});
+        let sets = json!({"sets": ["read", "browse", "validate", "ask"], "index_map": false});
         loader.set(Layer::Fallback, WIKI_TOOLS, sets, ORIGIN);
+        // Its validation asks these of every page, whatever the wiki usually has.
+        let style = json!({"required": ["type", "title", "description", "tags"]});
+        let adapter = json!({&name: {"settings": {"style": style}}});
+        loader.set(Layer::Fallback, "adapters", adapter, ORIGIN);
 
         if let Some(raw) = flag_or_variable(&self.raw_dir, "RAW_DIR")? {
             let (layer, origin) = if self.raw_dir.is_some() {

@@ -199,11 +199,17 @@ impl Engine {
             query.passage_chars = settings.ask.passage_chars;
         }
         let (started, limit) = (Instant::now(), query.limit as usize);
+        let has_filter = !query.filter.is_empty();
         let ask = |query: Query| self.call_source::<method::Search>(cx, &source, query);
         let wider = follow_up::with_conversation(question)
             .filter(|_| query.mode != Some(SearchMode::Literal));
         let wider = OptionFuture::from(wider.map(|text| Box::pin(ask(query.clone().text(text)))));
         let (Routed { mut result, route }, wider) = join(ask(query), wider).await;
+        if has_filter && result.as_ref().is_ok_and(|found| !found.filtered) {
+            result =
+                Err(Error::unsupported("it cannot filter its pages")
+                    .hint("ask it without a filter"));
+        }
         if let Some(Ok(together)) = wider.map(|routed| routed.result) {
             let matcher = follow_up::matcher(question);
             result = result.map(|alone| follow_up::merge(alone, together, limit, &matcher));

@@ -251,6 +251,9 @@ impl Toolbox {
                     && callers.allows(&[public, &format!("{}/{own}", group.name)])
             };
             let mut is_used = false;
+            // A policy may have taken away the very tool that reads.
+            let mut listed = set.tools.iter().filter(|it| it.read_only && !it.unlisted);
+            let is_whole = listed.all(|it| allows(&it.name, &it.name));
             for (tool, mut name) in set.tools.into_iter().zip(&mut tool_names) {
                 if !allows(&tool.name, &name) || tool.callbacks_only && cx.depth == 0 {
                     continue;
@@ -280,6 +283,8 @@ impl Toolbox {
                 });
                 is_used = true;
             }
+            self.read_sources
+                .extend(set.reads_sources.into_iter().filter(|_| is_whole));
             instructions.extend(Some(set.instructions).filter(|it| is_used && !it.is_empty()));
         }
         self.instructions = instructions.join("\n\n");

@@ -32,6 +32,8 @@ pub struct Toolbox {
     pub prompts: Vec<OfferedPrompt>,
     /// The adapters' advice for a model, joined.
     pub instructions: String,
+    /// The sources whose pages a listed tool of an adapter reads.
+    pub read_sources: Vec<String>,
     resources: Vec<resources::ResourceProvider>,
     /// Names that would be offered to a caller who may write.
     withheld: Vec<String>,

@@ -27,7 +27,12 @@ pub(super) struct Survey {
 impl Survey {
     pub async fn take(run: &Run) -> Result<Self> {
         let wiki = &run.wiki;
-        let api::Subgraph { nodes, edges, .. } = wiki.graph().await?;
+        let api::Subgraph {
+            mut nodes, edges, ..
+        } = wiki.graph().await?;
+        // The rules know source pages by one name, whatever the wiki calls them.
+        let sources = nodes.iter_mut().filter(|it| wiki.is_source(&it.kind));
+        sources.for_each(|node| node.kind = "source".into());
         let usage = api::GetUsage {
             days: Some(USAGE_DAYS),
             top: Some(usize::MAX),

@@ -4,6 +4,7 @@ mod document;
 mod files;
 mod ledger;
 mod log;
+mod neighbours;
 mod rules;
 
 use pontoon_plugin_api::prelude::*;
@@ -55,6 +56,7 @@ impl Curator for Ingest {
     const DESCRIPTION: &str = "Turns documents into linked wiki pages. The prompt is the path of a Markdown, text, HTML or PDF file, or of a folder, in the workspace.";
     const TOOLS: &[&str] = &[
         api::AddNode::NAME,
+        api::EditPage::NAME,
         api::AddEdge::NAME,
         api::RenameNode::NAME,
     ];
@@ -245,6 +247,8 @@ impl Ingest {
         };
         let mut ledger = Ledger::new(run.write(import).await?.path().unwrap_or_default());
         ledger.done = done;
+        // A first raw source can change how the folder is read.
+        run.wiki.layout = run.wiki.call(api::GetLayout {}).await?;
         let mut rules = IngestRules::start(run, &ledger.source, text).await?;
         let parts = document::split(&text[ledger.done..], (budget.tokens / 4).min(LONGEST_PART));
         for (at, part) in parts.iter().enumerate() {
@@ -255,7 +259,8 @@ impl Ingest {
             } else {
                 Closing::Nothing
             };
-            let task = task_for(input, &rules, part, is_first, is_last);
+            let task = task_for(input, &rules, part, is_first, is_last)
+                + &neighbours::of(run, part).await?;
             let status = run
                 .converse(
                     Instructions::new(include_str!("../prompts/ingest.md"), task, closing),

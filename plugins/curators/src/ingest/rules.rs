@@ -91,7 +91,7 @@ async fn citing(run: &Run, raw: &str) -> Result<(Vec<NodeInfo>, Vec<NodeInfo>)> 
     let nodes = run.wiki.graph().await?.nodes.into_iter();
     Ok(nodes
         .filter(|node| node.sources.iter().any(|it| it == raw))
-        .partition(|node| node.kind == "source"))
+        .partition(|node| run.wiki.is_source(&node.kind)))
 }
 
 #[async_trait]
@@ -112,6 +112,10 @@ impl Rules for IngestRules<'_> {
         require!(
             !write.changes("status") || write.created().is_some(),
             "ingest retires no page; where the document disagrees with one, add that to the page, and link with the relation contradicts"
+        );
+        require!(
+            !write.changes("superseded_by"),
+            "ingest retires no page; link the two with the relation contradicts"
         );
         require!(
             !write.changes("checked"),
@@ -135,14 +139,14 @@ impl Rules for IngestRules<'_> {
                 before.path
             );
             require!(
-                before.kind() != "source" || before.sources.contains(&self.raw),
+                !before.is_source || before.sources.contains(&self.raw),
                 "{} stands for another document; link to it, and leave it as it is",
                 before.path
             );
         }
         let page = write.created().or(write.edited().map(|(_, after)| after));
         if let Some((page, first)) = page
-            .filter(|page| page.kind() == "source")
+            .filter(|page| page.is_source)
             .zip(self.source_page.as_ref())
         {
             require!(
@@ -173,7 +177,7 @@ impl Rules for IngestRules<'_> {
         if let Some(before) = &write.preview.before {
             self.pages.remove(&before.path);
         }
-        if page.kind() == "source" {
+        if page.is_source {
             self.source_page = Some(page.path.clone());
         } else {
             self.pages.insert(page.path.clone());

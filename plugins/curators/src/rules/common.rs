@@ -72,7 +72,7 @@ pub(crate) fn judge_any(run: &Run, write: &Write) -> Verdict {
         );
     }
     let is_own = before.is_none_or(|page| run.readings.original(page).is_none());
-    // get_node shows only some fields, and a model that writes a file anew forgets the rest.
+    // A model that writes a file anew forgets the fields that it had no use for.
     if let Some(key) = write
         .lost_fields()
         .next()
@@ -143,9 +143,9 @@ pub(crate) fn judge_knowledge(run: &Run, write: &Write) -> Verdict {
     };
     require!(
         before.kind() == after.kind()
-            || !FIXED_TYPES
+            || ![before, after]
                 .iter()
-                .any(|kind| [before.kind(), after.kind()].contains(kind)),
+                .any(|page| page.is_source || FIXED_TYPES.contains(&page.kind())),
         "no page changes its type to or from {}",
         FIXED_TYPES.join(", ")
     );

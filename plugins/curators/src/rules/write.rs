@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use pontoon_plugin_api::{ToolCall, TypedTool};
 use pontoon_wiki_api::{self as api, PageLink, PageVersion, Preview};
+use pontoon_wiki_core::{is_count_field, is_updated_field};
 use serde_json::Value;
 
 use crate::run::{EditFile, WriteFile};
@@ -15,6 +16,8 @@ pub(crate) struct Write {
     /// As the model made it, after [`prepare`](super::Rules::prepare).
     pub call: ToolCall,
     pub preview: Preview,
+    /// The name that this wiki has for `updated`.
+    pub updated_field: Option<String>,
 }
 
 impl Write {
@@ -57,7 +60,9 @@ impl Write {
     /// The page before and after, where the write does more than link or rename it.
     pub fn edited(&self) -> Option<(&PageVersion, &PageVersion)> {
         let pages = self.before().zip(self.after());
-        pages.filter(|_| self.is::<api::UpdateNode>() || self.is_to_a_file())
+        pages.filter(|_| {
+            self.is::<api::UpdateNode>() || self.is::<api::EditPage>() || self.is_to_a_file()
+        })
     }
 
     /// Whether a field gets a value that it did not have, or loses one.
@@ -66,11 +71,11 @@ impl Write {
         self.preview.after.is_some() && of(&self.preview.before) != of(&self.preview.after)
     }
 
-    /// A field that changes, other than these and `updated`.
+    /// A field that changes, other than these and those that the wiki keeps up.
     pub fn changes_other_than(&self, allowed: &[&str]) -> Option<&str> {
         let pages = self.before().into_iter().chain(self.after());
         let mut keys = pages.flat_map(|it| it.fields.keys()).map(String::as_str);
-        keys.find(|key| *key != "updated" && !allowed.contains(key) && self.changes(key))
+        keys.find(|key| !self.is_kept_up(key) && !allowed.contains(key) && self.changes(key))
     }
 
     /// The new value of a field that changes.
@@ -99,12 +104,12 @@ impl Write {
         })
     }
 
-    /// The fields that lose their value, or one of their items. `updated` is the wiki's own business.
+    /// The fields that lose their value, or one of their items, other than those that the wiki keeps up.
     pub fn lost_fields(&self) -> impl Iterator<Item = &str> {
         self.edited().into_iter().flat_map(|(before, after)| {
             let loses = |(key, old): &(&String, &Value)| {
                 let new = after.fields.get(*key).map(items).unwrap_or_default();
-                *key != "updated" && items(old).iter().any(|item| !new.contains(item))
+                !self.is_kept_up(key) && items(old).iter().any(|item| !new.contains(item))
             };
             before
                 .fields
@@ -112,6 +117,14 @@ impl Write {
                 .filter(loses)
                 .map(|(key, _)| key.as_str())
         })
+    }
+
+    /// Whether a field follows from the edit, as its date or its count of sources does, and is still there.
+    fn is_kept_up(&self, key: &str) -> bool {
+        let is_own = self.updated_field.as_deref() == Some(key)
+            || is_updated_field(key)
+            || is_count_field(key);
+        is_own && self.after().is_some_and(|page| page.field(key).is_some())
     }
 
     pub fn new_links(&self) -> impl Iterator<Item = &PageLink> {

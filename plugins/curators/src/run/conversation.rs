@@ -6,7 +6,8 @@ use std::time::Duration;
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api::tool_loop::{Driver, History, LoopEnd, TokenBudget, ToolLoop};
 
-use super::{Run, Status, model};
+use super::tools::Finish;
+use super::{Run, Status, model, style};
 use crate::rules::Rules;
 use crate::text::{fenced, shortened};
 
@@ -18,6 +19,8 @@ const MARGIN: Duration = Duration::from_secs(5);
 /// A last message of this length is a report already.
 const WHOLE_REPORT_CHARS: usize = 500;
 const CUT_OFF: &str = "Your reply was cut off at the length limit. Write less at a time.";
+const NOT_FINISHED: &str =
+    "The run goes on, so that you can see these results. Mend what needs it, and finish again.";
 
 /// What a conversation is to do.
 pub(crate) struct Instructions {
@@ -30,12 +33,12 @@ pub(crate) struct Instructions {
     pub closing: Closing,
 }
 
-/// What the model is asked to write at the end.
+/// What the model is asked to write at the end, if it has not.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Closing {
     Nothing,
+    /// Any last message will do for one.
     Summary,
-    /// Unless its last message is one.
     Report,
 }
 
@@ -81,6 +84,7 @@ impl Run {
             tool_loop: &tool_loop,
             temperature: instructions.temperature,
             failed_turns: 0,
+            has_reported: false,
         };
         let status = match tool_loop.run(&mut history, &mut conversation).await? {
             LoopEnd::Stopped(status) => status,
@@ -99,15 +103,23 @@ impl Run {
                 .hint("give the model a larger context at its server, and raise the runtime's `context_tokens` to match"));
             }
         };
+        let has_reported = conversation.has_reported;
         self.report.status = status;
-        let is_reported = instructions.closing == Closing::Report
-            && status == Status::Completed
-            && self.report.final_message.chars().count() >= WHOLE_REPORT_CHARS;
-        if matches!(status, Status::Completed | Status::MaxIterations)
-            && instructions.closing != Closing::Nothing
-            && !is_reported
-        {
-            self.conclude(&tool_loop, &mut history, &instructions).await;
+        let length = self.report.final_message.chars().count();
+        let least = if instructions.closing == Closing::Report && !has_reported {
+            WHOLE_REPORT_CHARS
+        } else {
+            1
+        };
+        match status {
+            _ if instructions.closing == Closing::Nothing => {}
+            Status::Completed if length >= least => {
+                self.report.conclusion = Some(self.report.final_message.clone())
+            }
+            Status::Completed | Status::MaxIterations => {
+                self.conclude(&tool_loop, &mut history, &instructions).await
+            }
+            _ => {}
         }
         Ok(status)
     }
@@ -212,6 +224,7 @@ impl Run {
         .replace("{today}", &self.wiki.today.to_string())
         .replace("{turns}", &self.limits.turns.to_string())
         .replace("{pages}", &layout.pages);
+        prompt += &format!("\n{}\n", style::describe(layout));
         if !layout.conventions.trim().is_empty() {
             prompt += "\nThe wiki's owners wrote these conventions. Follow them where they do not conflict with the above.\n\n";
             prompt += &fenced(
@@ -246,6 +259,19 @@ struct Conversation<'a> {
     temperature: f64,
     tokens_before: u64,
     failed_turns: u32,
+    /// Whether it has ended by calling `finish`.
+    has_reported: bool,
+}
+
+impl Conversation<'_> {
+    fn reads_nothing(&self, reply: &Reply) -> bool {
+        let mut reading = self
+            .tool_loop
+            .tools
+            .iter()
+            .filter(|it| it.read_only && it.name != Finish::NAME);
+        !reading.any(|tool| reply.tool_calls.iter().any(|call| call.name == tool.name))
+    }
 }
 
 #[async_trait]
@@ -282,15 +308,25 @@ impl Driver for Conversation<'_> {
         turns_left: usize,
     ) -> Result<ControlFlow<Status, Option<String>>> {
         self.run.readings.end_turn();
-        let wants_to_stop = results.is_empty() && !reply.truncated;
+        let (loose_ends, has_news) = self.run.loose_ends.take();
+        let finish = reply.tool_calls.iter().rfind(|it| it.name == Finish::NAME);
+        let report = finish.and_then(|call| call.parse::<Finish>().ok());
+        // The report was written before any result of its turn was known.
+        let is_sound = !has_news && results.iter().all(Result::is_ok) && self.reads_nothing(reply);
+        let wants_to_stop =
+            (results.is_empty() || report.is_some() && is_sound) && !reply.truncated;
         let review = self.rules.review(self.run, wants_to_stop).await?;
         if wants_to_stop && review.is_none() {
+            if let Some(Finish { report }) = report {
+                (self.run.report.final_message, self.has_reported) = (report.trim().into(), true);
+            }
             return Ok(Break(Status::Completed));
         }
-        let has_failed = results.iter().all(Result::is_err);
+        let mut calls = reply.tool_calls.iter().zip(results);
+        let has_failed = calls.all(|(call, result)| result.is_err() || call.name == Finish::NAME);
         self.failed_turns = if has_failed { self.failed_turns + 1 } else { 0 };
         if self.failed_turns == MOST_FAILED_TURNS {
-            let error = results.last().and_then(|it| it.as_ref().err());
+            let error = results.iter().rev().find_map(|it| it.as_ref().err());
             let cause = error.map(Error::to_string).or(review);
             return Err(Error::failed(format!(
                 "the model got nowhere in {MOST_FAILED_TURNS} turns in a row. It was last told: {}",
@@ -302,7 +338,13 @@ impl Driver for Conversation<'_> {
                 "You have {turns_left} turns left. Finish what you have begun, and then report."
             )
         });
-        let notes = [reply.truncated.then(|| CUT_OFF.into()), review, hurry];
+        let notes = [
+            reply.truncated.then(|| CUT_OFF.into()),
+            loose_ends,
+            review,
+            finish.map(|_| NOT_FINISHED.into()),
+            hurry,
+        ];
         let notes = Vec::from_iter(notes.into_iter().flatten());
         Ok(Continue((!notes.is_empty()).then(|| notes.join("\n\n"))))
     }

@@ -31,7 +31,7 @@ pub(crate) struct WriteFile {
     pub content: String,
 }
 
-/// Replace one passage of a page. To add text, repeat the passage next to it in new_string.
+/// Replace one passage of a page.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct EditFile {
     pub path: String,
@@ -56,7 +56,7 @@ impl Run {
         {
             return Err(Error::not_found(format!("there is no file {}", asked.path)));
         }
-        let file = self.wiki.file(&asked.path).await?;
+        let file = self.wiki.named_file(&asked.path).await?;
         let (first, total) = (asked.offset.unwrap_or(1).max(1), file.text.lines().count());
         if first > total.max(1) {
             return Err(Error::invalid(format!(

@@ -2,9 +2,12 @@
 
 mod conversation;
 mod files;
+mod loose_ends;
 pub(crate) mod model;
+mod pages;
 mod readings;
 mod report;
+mod style;
 pub(crate) mod tools;
 mod write;
 
@@ -14,6 +17,7 @@ use pontoon_plugin_api::prelude::*;
 
 pub(crate) use self::conversation::{Closing, Instructions};
 pub(crate) use self::files::{EditFile, WriteFile};
+use self::loose_ends::LooseEnds;
 use self::readings::Readings;
 pub(crate) use self::report::{Report, Status};
 use crate::curator::{Common, Curator};
@@ -28,6 +32,7 @@ pub(crate) struct Run {
     pub wiki: Wiki,
     pub report: Report,
     pub readings: Readings,
+    loose_ends: LooseEnds,
     started: Instant,
     limits: Limits,
     tools: &'static [&'static str],
@@ -64,6 +69,7 @@ impl Run {
             model: task.model.clone(),
             earlier: task.history.clone(),
             readings: Readings::default(),
+            loose_ends: LooseEnds::default(),
         })
     }
 

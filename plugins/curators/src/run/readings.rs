@@ -40,7 +40,11 @@ pub(super) struct PageSeen {
 
 impl Readings {
     pub fn has(&self, page: &PageVersion) -> bool {
-        self.pages.contains_key(&page.path)
+        self.has_path(&page.path)
+    }
+
+    pub fn has_path(&self, path: &str) -> bool {
+        self.pages.contains_key(path)
     }
 
     pub fn has_whole(&self, page: &PageVersion) -> bool {

@@ -4,16 +4,19 @@ use std::sync::LazyLock;
 
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api::{self as api, CallOptions};
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
 
 use super::Run;
 use super::files::{EditFile, ListFolder, ReadLines, WriteFile};
-use super::readings::PageSeen;
+use super::pages::ReadNode;
 use crate::rules::Rules;
-use crate::text::{head, shortened};
+use crate::text::head;
 use crate::web::WebSearch;
 
-const FOR_ALL: [&str; 8] = [
+const FOR_ALL: [&str; 9] = [
+    Finish::NAME,
     api::GetStats::NAME,
     api::SearchWiki::NAME,
     api::ReadGraph::NAME,
@@ -24,8 +27,35 @@ const FOR_ALL: [&str; 8] = [
     EditFile::NAME,
 ];
 
-/// The wiki's arguments that a model has no use for. It cannot give them either.
-const NOT_THE_MODELS: [&str; 3] = ["on_slug_conflict", "note", "today"];
+/// The wiki's arguments that a model has no use for, by tool. It cannot give them either.
+const NOT_THE_MODELS: [(&str, &[&str]); 5] = [
+    (api::AddNode::NAME, &["on_slug_conflict"]),
+    (api::AddEdge::NAME, &["note"]),
+    (api::ScanFreshness::NAME, &["today"]),
+    // `edit_file` and `write_file` do these.
+    (api::EditPage::NAME, &["replace", "content", "unset"]),
+    (
+        api::SearchWiki::NAME,
+        &[
+            "where",
+            "folder",
+            "tags",
+            "modified_since",
+            "modified_before",
+            "open_tasks",
+        ],
+    ),
+];
+
+/// End the run with your report. Call it last in the turn of your last writes; if one fails, you get another turn.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Finish {
+    pub report: String,
+}
+
+api::tools! {
+    "finish", ReadOnly: Finish => String;
+}
 
 /// Where a curator's model needs other advice than a client, the description is its own.
 static KNOWN: LazyLock<Vec<Tool>> = LazyLock::new(|| {
@@ -33,7 +63,7 @@ static KNOWN: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         api::GetStats::tool(),
         api::SearchWiki::tool().description("Search the pages' text. Use mode ranked for a topic in plain words."),
         api::ReadGraph::tool(),
-        api::GetNode::tool(),
+        ReadNode::tool(),
         api::GetEdges::tool().description("A page's links in and out, with their relations."),
         api::GetMetrics::tool(),
         api::ScanFreshness::tool().description("Pages whose facts are due to be checked, the most overdue first."),
@@ -47,6 +77,7 @@ static KNOWN: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         api::UpdateNode::tool().description(
             "Set a page's fields. A list or content that you give replaces the old one whole.",
         ),
+        api::EditPage::tool().description("Add lines at the end of a page or a section, or set fields."),
         api::RenameNode::tool(),
         api::DeleteNode::tool(),
         api::AddEdge::tool().description("Link one page to another, with a relation."),
@@ -54,6 +85,7 @@ static KNOWN: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         api::RebuildIndex::tool(),
         WriteFile::tool(),
         EditFile::tool(),
+        Finish::tool(),
     ]
 });
 
@@ -76,7 +108,11 @@ impl Run {
     /// None if the host does not offer this caller what the tool needs.
     fn adapted(&self, mut tool: Tool, rules: &dyn Rules) -> Option<Tool> {
         match tool.name.as_str() {
-            ReadLines::NAME | ListFolder::NAME | WriteFile::NAME | EditFile::NAME => {
+            ReadLines::NAME
+            | ListFolder::NAME
+            | WriteFile::NAME
+            | EditFile::NAME
+            | Finish::NAME => {
                 return Some(tool);
             }
             WebSearch::NAME => {
@@ -85,7 +121,11 @@ impl Run {
             name => self.wiki.tool(name)?,
         };
         let properties = tool.input_schema.get_mut("properties")?.as_object_mut()?;
-        properties.retain(|key, _| !NOT_THE_MODELS.contains(&key.as_str()));
+        let hidden = NOT_THE_MODELS
+            .iter()
+            .find(|it| it.0 == tool.name)
+            .map_or(&[][..], |it| it.1);
+        properties.retain(|key, _| !hidden.contains(&key.as_str()));
         if tool.name == api::AddEdge::NAME {
             for (key, description) in rules.edge_arguments() {
                 api::add_argument(&mut tool, key, "string", Some(description));
@@ -124,13 +164,15 @@ impl Run {
             ReadLines::NAME => return self.read_file(call.parse()?, bytes).await,
             ListFolder::NAME => self.list_directory(call.parse()?).await?,
             api::GetNode::NAME => return self.get_node(call.parse()?, bytes).await,
-            api::SearchWiki::NAME => text_of(wiki.raw(call).await?)?,
+            api::SearchWiki::NAME => self.search(call.parse()?).await?,
+            Finish::NAME => call.parse().map(|_: Finish| "Noted.".into())?,
             WebSearch::NAME => {
                 call.name = wiki
                     .web_search()
                     .map(|it| it.name.clone())
                     .unwrap_or_default();
-                text_of(self.cx.quiet().call_tool(call).await?)?
+                let found = text_of(self.cx.quiet().call_tool(call).await?);
+                found.inspect_err(|error| self.warn(format!("a web search failed: {error}")))?
             }
             api::ReadGraph::NAME => outline(&wiki.data(call, options).await?),
             _ => wiki.data::<Value>(call, options).await?.to_string(),
@@ -143,41 +185,6 @@ impl Run {
             ),
             _ => text,
         })
-    }
-
-    async fn get_node(&mut self, asked: api::GetNode, bytes: usize) -> Result<String> {
-        let api::NodeText {
-            node,
-            content: body,
-        } = self.wiki.call(asked).await?;
-        let mut fields: Object = json!(node).into_field();
-        fields.retain(|_, value| *value != "" && !value.as_array().is_some_and(Vec::is_empty));
-        let (path, is_dream) = (node.path, node.kind == "dream");
-        let lead = if is_dream {
-            "This is a dream: a lead to follow up, and never evidence.\n"
-        } else {
-            ""
-        };
-        let shown = head(&body, bytes);
-        let mut text = format!(
-            "{lead}{}\n\n{shown}",
-            shortened(&Value::from(fields).to_string(), bytes)
-        );
-        let up_to = (shown.len() < body.len()).then(|| shown.matches('\n').count());
-        if let Some(lines) = up_to {
-            text += &format!(
-                "\n[Cut. For the rest, use read_file on {path} from offset {}.]",
-                lines + 1
-            );
-        }
-        self.readings.show(PageSeen {
-            path,
-            body,
-            is_dream,
-            after: 0,
-            up_to,
-        });
-        Ok(text)
     }
 }
 

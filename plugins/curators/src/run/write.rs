@@ -71,6 +71,7 @@ impl Run {
         let write = Write {
             call: call.clone(),
             preview,
+            updated_field: self.wiki.layout.style.updated.clone(),
         };
         let is_about_a_page = write.preview.before.is_some() || write.preview.after.is_some();
         if !is_about_a_page && !write.is::<api::RebuildIndex>() {
@@ -93,6 +94,7 @@ impl Run {
                 call.name
             ));
         }
+        self.loose_ends.note(&write);
         Ok(account(&write, is_polished))
     }
 
@@ -104,9 +106,9 @@ impl Run {
                 .map(|it: WriteFile| (it.path, it.content, None))?,
             EditFile::NAME => {
                 let edit: EditFile = call.parse()?;
-                let file = self.wiki.file(&edit.path).await?;
+                let file = self.wiki.named_file(&edit.path).await?;
                 let text = replaced(&file.text, &edit.old_string, &edit.new_string)?;
-                (edit.path, text, Some(file.version))
+                (file.path, text, Some(file.version))
             }
             api::AddNode::NAME => {
                 let mut node: api::AddNode = call.parse()?;
@@ -160,13 +162,6 @@ fn account(write: &Write, is_polished: bool) -> String {
         (Some(page), None) => format!("Deleted {}.", page.path),
         (None, None) => "Done.".into(),
     }];
-    let dangling = write.new_dangling_links();
-    lines.extend((!dangling.is_empty()).then(|| {
-        format!(
-            "These links reach no page; make the pages, or correct the links: {}",
-            dangling.join(", ")
-        )
-    }));
     lines.extend(is_polished.then(|| {
         "The text was put into the standard form, so read the file before you edit it.".into()
     }));

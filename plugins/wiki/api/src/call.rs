@@ -91,6 +91,12 @@ pub fn add_argument(tool: &mut Tool, name: &str, kind: &str, description: Option
     }
 }
 
+/// The name that the host gives a tool where another adapter has one of the same name.
+pub fn prefixed(adapter: &str, tool: &str) -> String {
+    let is_odd = |c: char| !c.is_ascii_alphanumeric() && c != '-';
+    format!("{}_{tool}", adapter.replace(is_odd, "_"))
+}
+
 impl CallOptions {
     pub fn json() -> Self {
         Self {

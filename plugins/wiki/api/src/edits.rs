@@ -6,6 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 tools! {
+    "edit_page", Writes: EditPage => Written, unlisted ["if_hash"];
+    "move_page", Writes: MovePage => Written;
+    "merge_pages", Writes: MergePages => Written;
     "add_node", Writes: AddNode => Written;
     "update_node", Writes: UpdateNode => Written;
     "rename_node", Writes: RenameNode => Written;
@@ -20,6 +23,51 @@ tools! {
 const TYPE_HELP: &str = "Its type, which chooses its folder";
 const CONTENT_HELP: &str = "Its body: text, - for standard input, or @FILE";
 const LIST_HELP: &str = "Separated by commas";
+
+/// Change a part of a page, or make a new one by giving its path. Only `content` needs an earlier read.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub struct EditPage {
+    /// Its name or path
+    pub page: String,
+    /// Work under this heading
+    pub section: Option<String>,
+    /// Lines to add at the end
+    pub append: Option<String>,
+    /// `old` must match exactly once
+    pub replace: Option<Replace>,
+    /// Replaces the section's text, or the whole body
+    pub content: Option<String>,
+    /// Frontmatter fields, with values of any type
+    pub set: Option<Object>,
+    pub unset: Option<Vec<String>>,
+    pub if_hash: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(inline)]
+pub struct Replace {
+    pub old: String,
+    pub new: String,
+}
+
+/// Rename or move a page, an attachment or a folder, and mend every link to it.
+#[derive(Serialize, Deserialize, JsonSchema, Args)]
+pub struct MovePage {
+    #[arg(help = "A page, an attachment or a folder")]
+    pub from: String,
+    /// A new name, a new path, or a folder ending in /
+    pub to: String,
+}
+
+/// Put one page's text and fields into another, point its links there, and delete it.
+#[derive(Serialize, Deserialize, JsonSchema, Args)]
+pub struct MergePages {
+    #[arg(help = "The page that goes")]
+    pub from: String,
+    #[arg(help = "The page that stays")]
+    pub into: String,
+}
 
 /// Make a page and list it in the index. Wikilinks in its content become related pages.
 #[derive(Default, Serialize, Deserialize, JsonSchema, Args)]
@@ -40,6 +88,11 @@ pub struct AddNode {
     /// YYYY-MM-DD
     #[arg(long, value_name = "DATE", help = "When its facts held")]
     pub as_of: Option<String>,
+    #[arg(long, help = "What it is about, in a sentence")]
+    pub description: Option<String>,
+    /// Other frontmatter
+    #[arg(skip)]
+    pub fields: Option<Object>,
     #[arg(long, help = "What to do when another page has its slug")]
     pub on_slug_conflict: Option<OnConflict>,
 }

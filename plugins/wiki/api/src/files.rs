@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Written;
+use crate::{WikiStyle, Written};
 
 tools! {
     "wiki_layout", ReadOnly: GetLayout => WikiLayout;
@@ -31,6 +31,9 @@ pub struct WikiLayout {
     pub home: String,
     /// Empty, or with a slash at the end.
     pub pages: String,
+    /// What stands before a path that a search gives.
+    pub root: String,
+    pub style: WikiStyle,
     pub raw: String,
     pub log: String,
     pub today: String,

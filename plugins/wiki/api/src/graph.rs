@@ -1,6 +1,7 @@
 //! The tools that read a wiki as a graph. Their results are JSON, in llm-wiki-ops' shapes.
 
 use clap::{Args, ValueEnum};
+use pontoon_plugin_api::Object;
 use pontoon_wiki_core::edit::HistoryEntry;
 use pontoon_wiki_core::network::{
     Freshness, Metrics, Neighbors, NodeInfo, Stats, Subgraph, UsageStats,
@@ -83,6 +84,12 @@ pub struct GetNode {
 pub struct NodeText {
     #[serde(flatten)]
     pub node: NodeInfo,
+    /// The rest of its frontmatter.
+    #[serde(default, skip_serializing_if = "Object::is_empty")]
+    pub fields: Object,
+    /// Set where it is not that of most of the wiki.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub language: Option<String>,
     pub content: String,
 }
 

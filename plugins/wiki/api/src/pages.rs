@@ -6,6 +6,8 @@ use pontoon_wiki_core::Level;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::PageFilter;
+
 tools! {
     "get_index", ReadOnly: GetIndex => Text;
     "find_page", ReadOnly: FindPage => FoundPage;
@@ -20,12 +22,24 @@ tools! {
     "validate_wiki", ReadOnly: ValidateWiki => Validation;
     "wiki_info", ReadOnly: WikiInfo => Info;
     "ask", ReadOnly: Ask => String;
+    "more_tools", ReadOnly: MoreTools => String;
     "embed_wiki", ReadOnly: EmbedWiki => EmbedProgress;
 }
 
-/// The wiki's catalogue. Start here to see what it covers.
+/// What the wiki covers: its index, or a short map of a large wiki.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub struct GetIndex {
+    /// The whole index, however long
+    pub full: Option<bool>,
+}
+
+/// Lists the wiki's other tools, such as its log, raw sources, link graph and history. With `name`,
+/// runs one that only reads.
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct GetIndex {}
+pub struct MoreTools {
+    pub name: Option<String>,
+    pub arguments: Option<Object>,
+}
 
 /// The wiki's own summary of what it knows.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -88,10 +102,14 @@ pub struct PageText {
     pub backlinks: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// For an edit's `if_hash`.
+    #[serde(default)]
+    pub hash: String,
 }
 
 /// Search the pages' text. literal and regex give every matching line; ranked gives the best
 /// passages for a question in plain words. By default: literal, or ranked if that finds nothing.
+/// Filters are those of query_pages.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct SearchWiki {
     pub query: String,
@@ -99,6 +117,8 @@ pub struct SearchWiki {
     pub regex: Option<bool>,
     pub case_sensitive: Option<bool>,
     pub page_type: Option<String>,
+    #[serde(flatten)]
+    pub filter: PageFilter,
     pub limit: Option<usize>,
 }
 
@@ -256,6 +276,8 @@ pub struct LogEntry {
 pub struct ValidateWiki {
     /// Only this page or folder
     pub path: Option<String>,
+    /// Codes to leave out
+    pub mute: Option<Vec<String>>,
     pub limit: Option<usize>,
 }
 
@@ -305,14 +327,40 @@ pub struct Info {
     pub overview: bool,
     pub raw: bool,
     pub conventions: Option<String>,
+    pub style: WikiStyle,
+}
+
+/// What a wiki's pages, or its settings, say of how to write in it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct WikiStyle {
+    pub language: String,
+    /// The names of its fields for these, if it keeps them.
+    pub created: Option<String>,
+    pub updated: Option<String>,
+    pub description: String,
+    pub source_type: String,
+    pub markdown_links: bool,
+    /// The commonest first.
+    pub types: Vec<TypeStyle>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TypeStyle {
+    pub name: String,
+    pub pages: usize,
+    pub folder: String,
+    /// Each field that its pages are expected to have, with the value that one of them has.
+    pub required: Object,
 }
 
 /// Have a model read the wiki and answer a question, citing [[pages]]. Slower than reading it
-/// yourself, but it spares your context.
+/// yourself, but it spares your context. Filters are those of query_pages.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[allow(rustdoc::broken_intra_doc_links)]
 pub struct Ask {
     pub question: String,
+    #[serde(flatten)]
+    pub filter: PageFilter,
 }
 
 /// Embed the passages that have no vectors yet, and say whether that is done.

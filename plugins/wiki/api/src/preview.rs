@@ -51,7 +51,10 @@ pub struct PageVersion {
     pub title: String,
     #[serde(rename = "type")]
     pub kind: Option<String>,
+    /// Whether it stands for one document, whatever this wiki calls that type.
+    pub is_source: bool,
     pub draft: bool,
+    pub language: String,
     pub tags: Vec<String>,
     pub sources: Vec<String>,
     pub fields: Object,

@@ -24,3 +24,13 @@ pub fn one_line(text: &str) -> String {
 pub fn plural(count: usize, thing: &str) -> String {
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }
+
+/// A field's value without JSON's marks: a list's items with commas, and nothing for null.
+pub fn plain(value: &serde_json::Value) -> String {
+    match value {
+        serde_json::Value::Null => String::new(),
+        serde_json::Value::String(text) => text.clone(),
+        serde_json::Value::Array(items) => items.iter().map(plain).join(", "),
+        other => other.to_string(),
+    }
+}

@@ -4,7 +4,29 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use crate::exclusions::Exclusions;
-use crate::{Document, Folder, Layout, Options, decode, scan};
+use crate::paths::is_under;
+use crate::{Document, Folder, Layout, Options, Wiki, decode, scan};
+
+impl Wiki {
+    /// If what a page cites lies in the folder of raw sources: its path, and whether it is there.
+    pub fn raw_source<'a>(&self, cited: &'a str) -> Option<(&'a str, bool)> {
+        let (folder, raw) = (self.folder(), self.options().raw_name());
+        let file = cited
+            .trim_matches(['[', ']'])
+            .trim_start_matches("../")
+            .trim_start_matches("./");
+        let file = file.split(['#', '|']).next().unwrap_or(file);
+        let exists = |base: &Path| {
+            let names = [file.to_owned(), format!("{file}.md")];
+            names
+                .iter()
+                .any(|name| base.join(name).symlink_metadata().is_ok())
+        };
+        let is_raw =
+            !raw.is_empty() && is_under(file, raw) && file.split('/').all(|part| part != "..");
+        is_raw.then(|| (file, exists(folder.home()) || exists(&folder.root)))
+    }
+}
 
 impl Folder {
     /// The file or folder of this relative name, beside the pages or among them. Never one that a

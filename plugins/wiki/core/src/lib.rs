@@ -42,10 +42,13 @@ mod options;
 mod page;
 mod parse;
 mod paths;
+pub mod query;
 mod resolve;
 mod retired;
 mod scan;
 mod search;
+pub mod sections;
+mod style;
 mod validate;
 mod visibility;
 mod walk;
@@ -61,10 +64,13 @@ pub use omission::Omission;
 pub use options::{Limits, Options};
 pub use page::{Page, Role};
 pub use parse::labels::link_labels;
-pub use parse::{Document, Field, Frontmatter, Heading, Link, LinkForm, Meta, Scalar, Value, date};
+pub use parse::{
+    Document, Field, Frontmatter, Heading, Link, LinkForm, Meta, Scalar, Value, date, date_in,
+};
 pub use pontoon_words::is_unspaced;
 pub use resolve::{Names, Resolution, Resolver, Step};
 pub use search::{Hit, Mode, Passage, Search};
+pub use style::{Style, StyleSettings, is_count_field, is_updated_field};
 pub use validate::{Finding, Level, Rules};
 pub use visibility::Visibility;
 pub use wiki::Wiki;

@@ -137,9 +137,18 @@ impl<'a> Page<'a> {
 
     /// Whether it has this tag, or one that is nested in it, as `drink/hot` is in `drink`.
     pub fn has_tag(&self, tag: &str) -> bool {
-        let wanted = fold(&tag_key(tag));
-        let is_wanted = |own: String| own == wanted || is_under(&own, &wanted);
-        self.meta().tags.iter().map(|it| fold(it)).any(is_wanted)
+        self.has_folded_tag(&fold(&tag_key(tag)))
+    }
+
+    pub(crate) fn has_folded_tag(&self, wanted: &str) -> bool {
+        let is_wanted = |own: &String| match own.split_at_checked(wanted.len()) {
+            Some((start, rest)) if own.is_ascii() => {
+                start.eq_ignore_ascii_case(wanted) && (rest.is_empty() || rest.starts_with('/'))
+            }
+            _ if own.is_ascii() => false,
+            _ => Some(fold(own)).is_some_and(|own| own == wanted || is_under(&own, wanted)),
+        };
+        self.meta().tags.iter().any(is_wanted)
     }
 
     /// Its `type`, else the name of its folder; empty for neither.

@@ -1,5 +1,7 @@
 use std::path::PathBuf;
 
+use crate::StyleSettings;
+
 /// How to read a wiki.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -12,6 +14,8 @@ pub struct Options {
     pub cache_dir: Option<PathBuf>,
     /// How much of a file to accept.
     pub limits: Limits,
+    /// What takes the place of the style that the pages show.
+    pub style: StyleSettings,
 }
 
 impl Default for Options {
@@ -21,6 +25,7 @@ impl Default for Options {
             raw_dir: "raw".into(),
             cache_dir: None,
             limits: Limits::default(),
+            style: StyleSettings::default(),
         }
     }
 }

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use pontoon_words::Rewritten;
 
 use crate::index::{Outline, Parsed, Record, Shard};
+use crate::parse::Properties;
 use crate::paths::without_extension;
 use crate::{Frontmatter, Heading, Link, Meta, Names, Resolution, Visibility, Wiki};
 
@@ -189,6 +190,15 @@ impl<'a> Page<'a> {
         )
     }
 
+    /// All of its fields as JSON, Logseq's properties included.
+    pub fn fields(&self) -> serde_json::Map<String, serde_json::Value> {
+        let mut fields = self.frontmatter();
+        if self.wiki.folder.layout == crate::Layout::Logseq {
+            fields.add_properties(self.text());
+        }
+        fields.to_json()
+    }
+
     /// Its description, or else its first words.
     pub fn summary(&self) -> String {
         self.meta().description.clone().unwrap_or_else(|| {
@@ -212,6 +222,11 @@ impl<'a> Page<'a> {
     pub(crate) fn outline(&self) -> &'a Outline {
         let (shard, doc) = self.place();
         shard.outline(doc, || self.reread())
+    }
+
+    pub(crate) fn properties(&self) -> &'a Properties {
+        let (shard, doc) = self.place();
+        shard.properties(doc, || self.reread())
     }
 
     pub(crate) fn bytes(&self) -> &'a [u8] {

@@ -117,10 +117,10 @@ pub(crate) fn scan(folder: &Folder, options: &Options) -> Result<Listing, Error>
     Ok(listing)
 }
 
-/// Whether a file made at `path` would be listed as a page.
-pub(crate) fn would_list(folder: &Folder, options: &Options, path: &str) -> bool {
+/// Whether a file made at `path` would be listed as a page, or else as an attachment.
+pub(crate) fn would_list(folder: &Folder, options: &Options, path: &str, as_page: bool) -> bool {
     Filter::load(folder, options).is_ok_and(|filter| {
-        filter.is_page(path)
+        filter.is_page(path) == as_page
             && !path.starts_with("../")
             && filter.hides(path, false).is_none()
             && folders_above(path).all(|parent| filter.hides(parent, true).is_none())

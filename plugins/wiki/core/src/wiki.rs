@@ -55,6 +55,7 @@ pub(crate) struct Derived {
     pub norms: [OnceLock<Norms>; 2],
     pub retired: OnceLock<Vec<usize>>,
     pub declared_types: OnceLock<HashSet<String>>,
+    pub style: OnceLock<crate::Style>,
     pub views: [OnceLock<Box<Wiki>>; 2],
 }
 
@@ -346,7 +347,15 @@ impl Wiki {
 
     /// A resolver for this folder and its attachments as if it held `pages` instead.
     pub(crate) fn resolver_for<'a>(&self, pages: impl IntoIterator<Item = Names<'a>>) -> Resolver {
-        let resolver = Resolver::new(pages).with_attachments(self.attachments.iter().cloned());
+        self.resolver_with(pages, self.attachments.iter().cloned())
+    }
+
+    pub(crate) fn resolver_with<'a>(
+        &self,
+        pages: impl IntoIterator<Item = Names<'a>>,
+        attachments: impl IntoIterator<Item = String>,
+    ) -> Resolver {
+        let resolver = Resolver::new(pages).with_attachments(attachments);
         match self.folder.root.file_name().and_then(|name| name.to_str()) {
             Some(name) => resolver.with_root_name(name),
             None => resolver,

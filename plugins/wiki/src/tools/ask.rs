@@ -8,10 +8,11 @@ use pontoon_wiki_api as api;
 use pontoon_wiki_api::tool_loop::{Driver, History, LoopEnd, MOST_REFITS, TokenBudget, ToolLoop};
 use pontoon_wiki_api::work::blocking;
 use pontoon_wiki_core::Visibility;
+use pontoon_wiki_core::query::Filter;
 use serde_json::Value;
 
 use super::citations::{self, Cited, Evidence};
-use super::{Response, WikiTools, joined, page};
+use super::{Response, WikiTools, joined, page, query};
 use crate::registry::OpenWiki;
 
 const WITH_TOOLS: &str = include_str!("ask.md");
@@ -22,7 +23,7 @@ const OFFERED: [&str; 6] = [
     api::FindPage::NAME,
     api::SearchWiki::NAME,
     api::ReadPage::NAME,
-    api::ListPages::NAME,
+    api::QueryPages::NAME,
     api::GetLog::NAME,
     api::ReadSource::NAME,
 ];
@@ -38,13 +39,18 @@ struct AskRun<'a> {
     /// Tokens for the whole prompt.
     tokens: usize,
     evidence: Evidence,
+    /// The model sees only the pages that pass it.
+    filter: Option<Filter>,
 }
 
 pub(super) async fn ask(
     tools: &WikiTools,
     cx: &Context,
     open_wikis: &[Arc<OpenWiki>],
-    api::Ask { question }: api::Ask,
+    api::Ask {
+        question,
+        filter: asked,
+    }: api::Ask,
 ) -> Result<String> {
     let model = cx.runtime_info().await?;
     let tokens = model
@@ -61,7 +67,9 @@ pub(super) async fn ask(
     let cx = cx.clone().with_call(|call| {
         (call.rights.no_private, call.rights.write) = (true, false);
     });
+    let filter = Some(query::filter_of(&asked)?).filter(|it| !it.is_empty());
     let mut run = AskRun {
+        filter,
         tools,
         cx: &cx,
         open_wikis,
@@ -69,6 +77,9 @@ pub(super) async fn ask(
         tokens,
         evidence: Evidence::default(),
     };
+    if let Some(why) = run.nothing_passes(&asked).await? {
+        return Ok(format!("Not found. {why}"));
+    }
     let read = match model.capabilities.iter().any(|it| it == "tools") {
         true => run.with_tools().await,
         false => Ok(None),
@@ -103,13 +114,14 @@ impl Driver for AskRun<'_> {
     }
 
     async fn call(&mut self, call: ToolCall, bytes: usize) -> Result<String> {
-        if !OFFERED.contains(&call.name.as_str()) {
+        if !self.offers(&call.name) {
             return Err(Error::not_found(format!(
                 "there is no tool `{}`",
                 call.name
             )));
         }
         let offset = call.parse_given::<api::CallOptions>()?.offset;
+        let offset = offset.filter(|_| call.name != api::QueryPages::NAME);
         let text = self.text(call).await?;
         let chars = bytes * text.chars().count() / text.len().max(1);
         page(
@@ -121,10 +133,33 @@ impl Driver for AskRun<'_> {
 }
 
 impl AskRun<'_> {
+    /// A filter says nothing of raw sources, so with one they are left out.
+    fn offers(&self, tool: &str) -> bool {
+        OFFERED.contains(&tool) && (self.filter.is_none() || tool != api::ReadSource::NAME)
+    }
+
+    /// What to say if there is a filter and no page passes it.
+    async fn nothing_passes(&self, filter: &api::PageFilter) -> Result<Option<String>> {
+        if self.filter.is_none() {
+            return Ok(None);
+        }
+        let query = api::QueryPages {
+            filter: filter.clone(),
+            limit: Some(0),
+            ..Default::default()
+        };
+        let answers = self
+            .tools
+            .read(self.cx, self.open_wikis, ToolCall::of(&query), None)
+            .await?;
+        let is_empty = answers.iter().all(|(_, it)| it.data["total"] == 0);
+        Ok(is_empty.then(|| joined(answers, self.open_wikis.len())))
+    }
+
     /// None if the model did not answer within its turns.
     async fn with_tools(&mut self) -> Result<Option<String>> {
         let usable = self.tools.usable(self.open_wikis).map(|it| &it.tool);
-        let offered = usable.filter(|it| OFFERED.contains(&it.name.as_str()));
+        let offered = usable.filter(|it| self.offers(&it.name));
         let tool_loop = ToolLoop {
             cx: self.cx.clone(),
             tools: offered.cloned().collect(),
@@ -140,10 +175,13 @@ impl AskRun<'_> {
             &self.tools.conventions(self.cx, self.open_wikis),
             tokens / 10,
         );
-        let index = within(
-            &self.text(ToolCall::of(&api::GetIndex {})).await?,
-            tokens * 2 / 5,
-        );
+        let whole = api::GetIndex { full: Some(true) };
+        let mut index = self.text(ToolCall::of(&whole)).await?;
+        if estimate_tokens(&index) > tokens * 2 / 5 {
+            // The start of a long index says less than a map of all of it.
+            let map = self.text(ToolCall::of(&api::GetIndex::default())).await?;
+            index = within(&map, tokens * 2 / 5);
+        }
         let prefix = format!(
             "{WITH_TOOLS}\n<conventions>\n{conventions}\n</conventions>\n\n<catalogue>\n{index}\n</catalogue>"
         );
@@ -192,7 +230,10 @@ impl AskRun<'_> {
     }
 
     async fn read(&mut self, call: ToolCall) -> Result<Vec<(String, Response<Value>)>> {
-        let answers = self.tools.read(self.cx, self.open_wikis, call).await?;
+        let answers = self
+            .tools
+            .read(self.cx, self.open_wikis, call, self.filter.as_ref())
+            .await?;
         for (wiki, answer) in &answers {
             self.evidence.add(wiki, &answer.quoted);
         }

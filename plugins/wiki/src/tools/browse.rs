@@ -2,18 +2,33 @@
 
 use std::io::ErrorKind as Io;
 
+use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api::text::one_line;
 use pontoon_wiki_api::{self as api, Count, Join, Text};
 use pontoon_wiki_core::{self as core, Role};
 
-use super::{Response, View, is_of_type, name_of, suggest};
+use super::{Response, View, hints, is_of_type, map, name_of, with_hints};
 use crate::convert::marked;
 
-/// The wiki's own index; failing that, a list of its pages.
-pub(super) fn index(view: &View<'_>, _: api::GetIndex) -> Result<Response<Text>> {
+/// The wiki's own index; failing that, a list of its pages. Where that is long, a map.
+pub(super) fn index(view: &View<'_>, asked: api::GetIndex) -> Result<Response<Text>> {
     let indexes = view.wiki.pages().filter(|page| page.role() == Role::Index);
-    match indexes.min_by_key(|page| !page.path().ends_with("index.md")) {
+    let index = indexes.min_by_key(|page| !page.path().ends_with("index.md"));
+    let is_for_reading =
+        view.options.format != Some(api::Format::Json) && view.options.offset.is_none();
+    if view.settings.index_map && is_for_reading && asked.full != Some(true) {
+        let is_long = |text: &str| estimate_tokens(text) > map::MOST_TOKENS;
+        let is_large = view.wiki.pages().len() > map::MANY_PAGES
+            || match index {
+                Some(index) => is_long(index.body().0),
+                None => is_long(&list_pages(view, api::ListPages::default())?.text),
+            };
+        if is_large {
+            return Ok(text(&map::map(view, index), None));
+        }
+    }
+    match index {
         Some(index) => Ok(body(view, index)),
         None => {
             let pages = list_pages(view, api::ListPages::default())?.text;
@@ -30,7 +45,7 @@ pub(super) fn list_types(view: &View<'_>, _: api::ListTypes) -> Result<Response<
 }
 
 /// The type of each page that has one.
-pub(super) fn types(view: &View<'_>) -> Vec<String> {
+fn types(view: &View<'_>) -> Vec<String> {
     let kinds = content(view).map(|page| page.node_type());
     kinds.filter(|kind| kind != "unknown").collect()
 }
@@ -42,9 +57,9 @@ pub(super) fn list_tags(view: &View<'_>, asked: api::ListTags) -> Result<Respons
         "tags",
         pages.flat_map(|page| &page.meta().tags).map(String::as_str),
     );
-    let hints = suggest::hints(view, page_type, &[]);
+    let hints = hints(view, page_type, &[]);
     Ok(Response::new(
-        suggest::appended(text, &hints),
+        with_hints(text, &hints),
         api::TagList { tags, hints },
     ))
 }
@@ -145,8 +160,8 @@ pub(super) fn list_pages(
         description: page.meta().description.clone(),
         tags: page.meta().tags.clone(),
     };
-    let hints = suggest::hints(view, filter.page_type.as_deref(), &tags);
-    let text = suggest::appended(
+    let hints = hints(view, filter.page_type.as_deref(), &tags);
+    let text = with_hints(
         heading + &pages.iter().map(line).collect::<String>(),
         &hints,
     );
@@ -163,7 +178,11 @@ fn content<'a>(view: &View<'a>) -> impl Iterator<Item = core::Page<'a>> + use<'a
 
 /// The commonest first, as text and as data.
 fn counts<'a>(what: &str, names: impl Iterator<Item = &'a str>) -> (String, Vec<Count>) {
-    let counted = suggest::counted(names).into_iter();
+    let counted = names
+        .filter(|name| !name.is_empty())
+        .map(core::tag_key)
+        .counts();
+    let counted = counted.into_iter().sorted();
     let mut counts = Vec::from_iter(counted.map(|(name, count)| Count { name, count }));
     counts.sort_by_key(|it| std::cmp::Reverse(it.count));
     let lines = Vec::from_iter(counts.iter().map(|it| format!("{}: {}", it.name, it.count)));

@@ -11,7 +11,7 @@ use super::graph::paging::{Paged, Paging};
 use super::graph::reads;
 use super::graph::writes::{self, Request};
 use super::settings::{Set, ToolSettings};
-use super::{Response, View, browse, log, pages, report, search};
+use super::{Response, View, browse, log, pages, query, report, search};
 use crate::watched::WatchedWiki;
 
 /// What every tool takes without listing it, since each listed word costs clients context.
@@ -21,10 +21,13 @@ const IN_CALLBACKS: [&str; 2] = ["preview", "expect"];
 
 pub(super) static ALL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
     vec![
-        page_tool(browse::index).in_set(Set::Read),
+        page_tool(browse::index).in_set(Set::Main).in_set(Set::Read),
         page_tool(pages::find).in_set(Set::Read),
-        page_tool(search::search).in_set(Set::Read),
-        page_tool(pages::read).in_set(Set::Read),
+        page_tool(search::search)
+            .in_set(Set::Main)
+            .in_set(Set::Read),
+        page_tool(pages::read).in_set(Set::Main).in_set(Set::Read),
+        page_tool(query::query).in_set(Set::Main),
         page_tool(browse::list_pages).in_set(Set::Browse),
         page_tool(browse::list_types).in_set(Set::Browse),
         page_tool(browse::list_tags).in_set(Set::Browse),
@@ -37,7 +40,9 @@ pub(super) static ALL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
         page_tool(browse::overview)
             .in_set(Set::Browse)
             .only_if(|wiki, settings| wiki.has_special(&settings.overview_file)),
-        page_tool(report::validate).in_set(Set::Validate),
+        page_tool(report::validate)
+            .in_set(Set::Main)
+            .in_set(Set::Validate),
         page_tool(report::info),
         graph_tool(reads::stats).in_set(Set::Graph),
         graph_tool(reads::subgraph).in_set(Set::Graph).paged(),
@@ -46,15 +51,22 @@ pub(super) static ALL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
         graph_tool(reads::metrics).in_set(Set::Graph),
         graph_tool(reads::freshness).in_set(Set::Graph).paged(),
         graph_tool(reads::usage).in_set(Set::Graph).paged(),
+        edit_tool(writes::edit_of::<api::EditPage>).in_set(Set::Main),
+        edit_tool(writes::edit_of::<api::MovePage>).in_set(Set::Main),
+        edit_tool(writes::edit_of::<api::MergePages>).in_set(Set::Main),
         edit_tool(writes::edit_of::<api::AddNode>).in_set(Set::Edit),
         edit_tool(writes::edit_of::<api::UpdateNode>).in_set(Set::Edit),
         edit_tool(writes::edit_of::<api::RenameNode>).in_set(Set::Edit),
         edit_tool(writes::edit_of::<api::MoveNode>).in_set(Set::Edit),
-        edit_tool(writes::edit_of::<api::DeleteNode>).in_set(Set::Edit),
+        edit_tool(writes::edit_of::<api::DeleteNode>)
+            .in_set(Set::Main)
+            .in_set(Set::Edit),
         edit_tool(writes::edit_of::<api::AddEdge>).in_set(Set::Edit),
         edit_tool(writes::edit_of::<api::RemoveEdge>).in_set(Set::Edit),
         edit_tool(writes::edit_of::<api::RebuildIndex>).in_set(Set::Edit),
-        edit_tool(writes::undo_change).in_set(Set::Edit),
+        edit_tool(writes::undo_change)
+            .in_set(Set::Main)
+            .in_set(Set::Edit),
         graph_tool(reads::export),
         graph_tool(reads::history).paged().for_writers(),
         file_tool(Files::layout),
@@ -66,13 +78,14 @@ pub(super) static ALL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
         edit_tool(Files::import).for_agents(),
         Definition::of::<api::Ask>(Handler::Ask).in_set(Set::Ask),
         Definition::of::<api::EmbedWiki>(Handler::Embed),
+        Definition::of::<api::MoreTools>(Handler::More).in_set(Set::Main),
     ]
 });
 
 pub(super) struct Definition {
     pub tool: Tool,
-    /// None for one that only the command line or an agent needs.
-    pub set: Option<Set>,
+    /// Clients see it in their list if one of these is chosen.
+    sets: Vec<Set>,
     /// Whether it can work on a wiki. This must not wait for the index.
     pub works_on: fn(&WatchedWiki, &ToolSettings) -> bool,
     pub handler: Handler,
@@ -84,6 +97,7 @@ pub(super) enum Handler {
     Graph(GraphHandler),
     Ask,
     Embed,
+    More,
 }
 
 /// For the tools whose result is JSON, and whose failure is too.
@@ -147,10 +161,14 @@ impl Definition {
         call.parse_given()
     }
 
+    pub fn is_listed(&self, settings: &ToolSettings) -> bool {
+        self.sets.iter().any(|set| settings.sets.contains(set))
+    }
+
     fn of<T: TypedTool>(handler: Handler) -> Self {
         Self {
             tool: T::tool(),
-            set: None,
+            sets: Vec::new(),
             works_on: |_, _| true,
             handler,
             unlisted: T::UNLISTED,
@@ -158,7 +176,7 @@ impl Definition {
     }
 
     fn in_set(mut self, set: Set) -> Self {
-        self.set = Some(set);
+        self.sets.push(set);
         self
     }
 

@@ -1,30 +1,13 @@
 //! `get_log`. People and programs keep logs as headings, lists, tables and plain lines.
 
 use std::cmp::Reverse;
-use std::sync::LazyLock;
 
 use jiff::civil::{Date, Time};
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api as api;
 use pontoon_wiki_core::Heading;
-use regex::Regex;
 
 use super::{Response, View};
-
-/// `04/05/2026` is left out, since it is another day in another country.
-static DATES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    let month = "(?<m>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?";
-    let (year, day) = ("(?<y>[0-9]{4})", "(?<d>[0-9]{1,2})");
-    [
-        format!("{year}[-/._年] ?(?<m>[0-9]{{1,2}})[-/._月] ?{day}"),
-        format!("{day}\\.(?<m>[0-9]{{1,2}})\\.{year}"),
-        format!("{day}(?:st|nd|rd|th)?[ -]{month}[ ,-]+{year}"),
-        format!("{month} {day}(?:st|nd|rd|th)?,? {year}"),
-    ]
-    .iter()
-    .filter_map(|form| Regex::new(&format!("(?i){form}")).ok())
-    .collect()
-});
 
 #[derive(Debug, PartialEq)]
 struct Entry<'a> {
@@ -183,14 +166,7 @@ fn date_of_line(line: &str, under: Option<Date>) -> Option<Date> {
 
 /// The first date, and where it starts.
 fn date_in(line: &str) -> Option<(usize, Date)> {
-    let all = DATES.iter().flat_map(|form| form.captures_iter(line));
-    all.filter_map(|found| {
-        let written = format!("{} {} {}", &found["y"], &found["m"], &found["d"]);
-        let read = |form| Date::strptime(form, &written).ok();
-        let date = read("%Y %m %d").or_else(|| read("%Y %b %d"))?;
-        Some((found.get(0)?.start(), date))
-    })
-    .min()
+    pontoon_wiki_core::date_in(line).map(|(range, date)| (range.start, date))
 }
 
 #[cfg(test)]

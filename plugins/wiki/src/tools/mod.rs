@@ -10,29 +10,35 @@ mod definitions;
 mod embed;
 mod graph;
 mod log;
+mod map;
+mod more;
 mod overview;
 mod pages;
+mod query;
 mod report;
 mod resources;
 mod search;
 mod settings;
-mod suggest;
 
 use std::sync::Arc;
 
 use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api::{self as api, CallOptions, Format, WikiResult, add_argument};
+use pontoon_wiki_core::query::Filter;
 use pontoon_wiki_core::{self as core, Wiki};
 use pontoon_words::is_weak;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::definitions::{Definition, Handler};
+use self::settings::Set;
 pub(crate) use self::settings::ToolSettings;
 use crate::read_log::{Extent, Reader};
 use crate::registry::{OpenWiki, WITH_DRAFTS, WikiRegistry, names_of};
 use crate::semantic::QueryEmbedding;
+
+const MOST_HINTS: usize = 5;
 
 pub(crate) struct WikiTools {
     /// The instance's, which the host puts before a tool's name where two adapters share that.
@@ -71,7 +77,7 @@ impl Tools for WikiTools {
         let has_model = !open_wikis.is_empty() && cx.runtime_info().await.is_ok();
         let names = names_of(&open_wikis, " or ");
         let tool = |definition: &Definition| {
-            let is_listed = (definition.set).is_some_and(|set| self.settings.sets.contains(&set));
+            let is_listed = definition.is_listed(&self.settings);
             let mut tool = definition.tool.clone().unlisted(!is_listed);
             if open_wikis.len() > 1 {
                 // Not an enum, since a folder's path also picks a wiki.
@@ -84,7 +90,13 @@ impl Tools for WikiTools {
         let tools = Vec::from_iter(usable.map(tool));
         let overview = overview::for_greeting(cx, &open_wikis).await;
         let instructions = format!("{overview}\n\n{}", self.conventions(cx, &open_wikis));
+        let reads_pages = self.settings.sets.contains(&Set::Main);
+        let read = open_wikis
+            .iter()
+            .filter(|_| reads_pages)
+            .map(|it| it.name.clone());
         Ok(Toolset::new(tools)
+            .reads_sources(Vec::from_iter(read))
             .instructions(instructions.trim())
             .uri_prefixes([resources::SCHEME])
             .resources(!open_wikis.is_empty())
@@ -100,6 +112,10 @@ impl Tools for WikiTools {
             }
             (options, _) => options?,
         };
+        if let Handler::More = definition.handler {
+            definition.check(cx, &call)?;
+            return more::more(self, cx, call.parse_given()?, options).await;
+        }
         let wants_data = options.format == Some(Format::Json);
         let named = options.wiki.as_deref().filter(|name| !name.is_empty());
         let chosen = self.registry.choose(cx, named);
@@ -132,7 +148,11 @@ impl Tools for WikiTools {
             definition.check(cx, &call)?;
             return Ok(as_data(embed::embed(&open_wikis).await, notices));
         }
-        let responses = self.read(cx, &open_wikis, call).await?;
+        // It counts pages, where the others count characters.
+        let offset = options
+            .offset
+            .filter(|_| call.name != api::QueryPages::NAME);
+        let responses = self.read(cx, &open_wikis, call, None).await?;
         if wants_data {
             let result = |(name, it): (String, Response<_>)| WikiResult::new(&name, Ok(it.data));
             return Ok(as_data(
@@ -140,7 +160,7 @@ impl Tools for WikiTools {
                 notices,
             ));
         }
-        let (text, offset) = (joined(responses, open_wikis.len()), options.offset);
+        let text = joined(responses, open_wikis.len());
         let mut text = page(&text, offset.unwrap_or(0), self.settings.reply_chars)?;
         text.extend(notices.iter().map(|it| format!("\n\nWarning: {it}")));
         Ok(ToolOutput::new(text))
@@ -186,14 +206,18 @@ impl WikiTools {
         cx: &Context,
         open_wiki: &OpenWiki,
         options: &CallOptions,
-        embedding: QueryEmbedding,
+        (embedding, filter): (QueryEmbedding, Option<Filter>),
         work: impl FnOnce(&View<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (settings, options) = (self.settings.clone(), options.clone());
         let reader = open_wiki.reads.reader(cx);
         let work = move |wiki: &Wiki| {
+            let narrowed = filter
+                .map(|it| wiki.filtered(&it))
+                .transpose()
+                .map_err(Error::invalid)?;
             work(&View {
-                wiki,
+                wiki: narrowed.as_ref().unwrap_or(wiki),
                 reader,
                 options,
                 settings,
@@ -204,12 +228,13 @@ impl WikiTools {
     }
 
     /// Runs a page tool on each wiki. It fails only if it fails on all. Otherwise a miss is left
-    /// out, and any other failure is that wiki's response.
+    /// out, and any other failure is that wiki's response. It sees only the pages that pass `filter`.
     async fn read(
         &self,
         cx: &Context,
         open_wikis: &[Arc<OpenWiki>],
         call: ToolCall,
+        filter: Option<&Filter>,
     ) -> Result<Vec<(String, Response<Value>)>> {
         let definition = definitions::named(&call.name)?;
         let Handler::Pages(run) = &definition.handler else {
@@ -222,9 +247,13 @@ impl WikiTools {
         for open_wiki in open_wikis {
             let attempt = |embedding: QueryEmbedding| {
                 let call = call.clone();
-                self.in_view(cx, open_wiki, &options, embedding, move |view| {
-                    run(view, &call)
-                })
+                self.in_view(
+                    cx,
+                    open_wiki,
+                    &options,
+                    (embedding, filter.cloned()),
+                    move |view| run(view, &call),
+                )
             };
             let mut response = attempt(open_wiki.embed_query(cx, &ranked_query).await).await;
             if response.as_ref().is_ok_and(|it| it.is_ranked) {
@@ -301,18 +330,29 @@ impl<'a> View<'a> {
 
     /// Notes the read of a page that `reply` holds whole, before that is cut.
     fn note_read(&self, page: core::Page<'_>, reply: &str) {
-        let is_last = |offset: usize| {
-            reply.chars().count() <= offset.saturating_add(self.settings.reply_chars)
+        self.reader.note_read(page, self.extent(reply));
+    }
+
+    /// Notes the read of some lines, unless more of the reply is still to come.
+    fn note_lines(&self, page: core::Page<'_>, (first, last): (u32, u32), reply: &str) {
+        let extent = match self.extent(reply) {
+            Extent::Whole | Extent::End => Extent::Lines(first, last),
+            _ => Extent::Part,
         };
+        self.reader.note_read(page, extent);
+    }
+
+    /// How much of `reply` this call gives.
+    fn extent(&self, reply: &str) -> Extent {
         let offset = self.options.offset.unwrap_or(0);
-        let extent = match (offset == 0, is_last(offset)) {
+        let is_last = reply.chars().count() <= offset.saturating_add(self.settings.reply_chars);
+        match (offset == 0, is_last) {
             _ if self.options.format == Some(Format::Json) => Extent::Whole,
             (true, true) => Extent::Whole,
             (true, false) => Extent::Start,
             (false, true) => Extent::End,
             (false, false) => Extent::Part,
-        };
-        self.reader.note_read(page, extent);
+        }
     }
 
     /// Whether this file or folder is there, and neither excluded nor withheld.
@@ -403,6 +443,23 @@ impl<'a> View<'a> {
 fn is_of_type(page: &core::Page<'_>, wanted: Option<&str>) -> bool {
     let wanted = wanted.filter(|it| !it.trim().is_empty());
     wanted.is_none_or(|wanted| page.is_of_type(wanted))
+}
+
+/// Says when a filter names a type or a tag that no page has, which would pass for an empty wiki.
+fn hints(view: &View<'_>, page_type: Option<&str>, tags: &[String]) -> Vec<String> {
+    let of_tags = tags.iter().filter_map(|tag| view.wiki.tag_hint(tag));
+    let of_type = page_type.and_then(|kind| view.wiki.type_hint(kind));
+    of_type
+        .into_iter()
+        .chain(of_tags.take(MOST_HINTS))
+        .collect()
+}
+
+fn with_hints(text: String, hints: &[String]) -> String {
+    match hints {
+        [] => text,
+        _ => format!("{}\n{}", text.trim_end(), hints.join("\n")),
+    }
 }
 
 fn name_of(page: core::Page<'_>) -> api::PageName {

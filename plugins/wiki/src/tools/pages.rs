@@ -3,11 +3,10 @@
 use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api::{self as api, PageText};
-use pontoon_wiki_core::{self as core, Search};
+use pontoon_wiki_core::{self as core, Search, sections};
 
-use super::{Response, View, is_of_type, name_of, search, suggest};
+use super::{Response, View, hints, is_of_type, name_of, search};
 use crate::convert;
-use crate::read_log::Extent;
 use crate::registry::WITH_DRAFTS;
 use crate::watched::failure;
 
@@ -73,7 +72,7 @@ pub(super) fn find(view: &View<'_>, asked: api::FindPage) -> Result<Response<api
     if topic.trim().is_empty() {
         return Err(Error::invalid("the topic is empty"));
     }
-    if let Some(unknown_type) = suggest::hints(view, page_type.as_deref(), &[]).pop() {
+    if let Some(unknown_type) = hints(view, page_type.as_deref(), &[]).pop() {
         return Err(Error::not_found(unknown_type));
     }
     let fits = |page: &core::Page<'_>| is_of_type(page, page_type.as_deref());
@@ -187,7 +186,7 @@ fn show(
     fields.extend(own.extra);
     let mut data: PageText = parse_object(&fields)?;
     data.backlinks = backlinks.iter().map(|page| page.path().into()).collect();
-    data.notes = notes;
+    (data.notes, data.hash) = (notes, page.content_hash());
     let notes: String = data.notes.iter().map(|note| format!("{note}\n")).collect();
 
     let more = backlinks
@@ -203,7 +202,7 @@ fn show(
     let link = view.link(&page);
     let text = format!("{notes}{link} {place}\n\n{text}");
     match range {
-        Some(_) => view.reader.note_read(page, Extent::Part),
+        Some(lines) => view.note_lines(page, lines, &text),
         None => view.note_read(page, &text),
     }
     let text = format!("{text}\n\nBacklinks: {from}{more}");
@@ -213,18 +212,17 @@ fn show(
 /// The lines from a heading to the next of its level or above. A note names other headings that fit.
 fn section(page: core::Page<'_>, wanted: &str, notes: &mut Vec<String>) -> Result<(u32, u32)> {
     let plain = |text: &str| {
-        text.chars()
-            .filter(|c| c.is_alphanumeric())
-            .flat_map(char::to_lowercase)
-            .collect::<String>()
+        let letters = text.chars().filter(|c| c.is_alphanumeric());
+        letters.flat_map(char::to_lowercase).collect::<String>()
     };
     let (headings, key) = (page.headings(), plain(wanted));
-    let fitting = |fits: &dyn Fn(String) -> bool| {
-        Vec::from_iter((0..headings.len()).filter(|&at| fits(plain(&headings[at].text))))
-    };
-    let mut found = fitting(&|own| own == key);
+    let mut found = sections::named(headings, wanted);
     if found.is_empty() && !key.is_empty() {
-        found = fitting(&|own| own.contains(&key));
+        found.extend(
+            headings
+                .iter()
+                .positions(|it| plain(&it.text).contains(&key)),
+        );
     }
     let (&at, others) = found.split_first().ok_or_else(|| {
         let hint = if headings.is_empty() {
@@ -236,8 +234,7 @@ fn section(page: core::Page<'_>, wanted: &str, notes: &mut Vec<String>) -> Resul
         Error::not_found(format!("{} has no section `{wanted}`", page.path())).hint(hint)
     })?;
     let lines = |at: usize| {
-        let mut later = headings[at + 1..].iter();
-        let next = later.find(|next| next.level <= headings[at].level);
+        let next = sections::next(headings, at);
         let last = next.map_or(page.text().lines().count() as u32, |next| next.line - 1);
         (headings[at].line, last.max(headings[at].line))
     };

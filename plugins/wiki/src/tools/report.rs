@@ -14,9 +14,18 @@ pub(super) fn validate(
     view: &View<'_>,
     asked: api::ValidateWiki,
 ) -> Result<Response<api::Validation>> {
-    let api::ValidateWiki { path, limit } = asked;
+    let api::ValidateWiki { path, mute, limit } = asked;
     let mut rules = Rules::default();
     rules.description_chars = view.settings.description_max;
+    rules.muted = [view.settings.mute.clone(), mute.unwrap_or_default()].concat();
+    if let Some(code) = rules
+        .muted
+        .iter()
+        .find(|it| !Finding::CODES.contains(&it.as_str()))
+    {
+        let hint = format!("the codes are {}", Finding::CODES.join(", "));
+        return Err(Error::invalid(format!("there is no code `{code}` to mute")).hint(hint));
+    }
     rules.path = scope(
         view,
         path.unwrap_or_default()
@@ -45,12 +54,12 @@ pub(super) fn validate(
     // For each level, or thousands of warnings would hide the notes.
     for level in validation.findings.chunk_by(|a, b| a.level == b.level) {
         let name = level[0].level.name();
-        text.extend(
-            level
-                .iter()
-                .take(limit)
-                .map(|it| format!("\n{}:{}: {name}: {}", it.path, it.line, it.message)),
-        );
+        text.extend(level.iter().take(limit).map(|it| {
+            format!(
+                "\n{}:{}: {name}: {} [{}]",
+                it.path, it.line, it.message, it.code
+            )
+        }));
         text.extend((level.len() > limit).then(|| {
             format!(
                 "\n[Cut to {limit} of {} {name}s. Raise `limit`, or give a `path`.]",
@@ -90,6 +99,7 @@ pub(super) fn info(view: &View<'_>, _: api::WikiInfo) -> Result<Response<api::In
         overview: has(&view.settings.overview_file),
         raw: view.serves(&wiki.options().raw_dir),
         conventions: conventions.find(|name| folder.locate(name).is_some()),
+        style: crate::convert::style(wiki),
     };
     let text = serde_json::to_string_pretty(&info).map_err(Error::failed)?;
     Ok(Response::new(text, info))

@@ -1,5 +1,6 @@
 //! `search_wiki`.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use itertools::Itertools;
@@ -9,7 +10,7 @@ use pontoon_wiki_api::{Excerpt, SearchHit, SearchMethod, SearchResults, SearchWi
 use pontoon_wiki_core::{self as core, Grep, Search};
 use pontoon_words::{Matcher, is_weak, naming_unknown};
 
-use super::{Response, View, is_of_type, suggest};
+use super::{Response, View, hints, is_of_type, query, with_hints};
 use crate::convert::marked;
 use crate::registry::WITH_DRAFTS;
 use crate::watched::failure;
@@ -42,31 +43,46 @@ pub(super) fn search(view: &View<'_>, wanted: SearchWiki) -> Result<Response<Sea
     if wanted.query.trim().is_empty() {
         return Err(Error::invalid("the query is empty"));
     }
+    let filter = query::filter_of(&wanted.filter)?;
+    let mut notes = hints(view, wanted.page_type.as_deref(), &[]);
+    let mut left_out = HashSet::new();
+    if wanted.page_type.is_some() || !filter.is_empty() {
+        let mut chosen = view.wiki.select(&filter).map_err(Error::invalid)?;
+        chosen
+            .pages
+            .retain(|page| is_of_type(page, wanted.page_type.as_deref()));
+        left_out.extend(view.wiki.others(&chosen.pages).map(|page| page.path()));
+        notes.extend(chosen.hints);
+        notes.extend((!filter.is_empty()).then(|| {
+            format!(
+                "Pages that pass the filter, and were searched: {}.",
+                chosen.pages.len()
+            )
+        }));
+    }
+    let mentions = |regex| mentions(view, &wanted, &left_out, regex);
+    let ranked = |lead| ranked(view, &wanted, &left_out, lead);
     let by_flag = (wanted.regex == Some(true)).then_some(SearchMethod::Regex);
     let is_case_sensitive = wanted.case_sensitive == Some(true);
     let (text, mut found) = match wanted.mode.or(by_flag) {
         Some(method) if by_flag.is_some_and(|it| it != method) => {
             return Err(Error::invalid("`regex` and `mode` disagree").hint("give `mode` alone"));
         }
-        Some(SearchMethod::Literal) => mentions(view, &wanted, false)?,
-        Some(SearchMethod::Regex) => mentions(view, &wanted, true)?,
+        Some(SearchMethod::Literal) => mentions(false)?,
+        Some(SearchMethod::Regex) => mentions(true)?,
         Some(_) if is_case_sensitive => {
             return Err(Error::invalid("case never counts in a ranked search")
                 .hint("use `case_sensitive` with a literal or regex search"));
         }
-        Some(_) => ranked(view, &wanted, "")?,
-        None => match mentions(view, &wanted, false) {
+        Some(_) => ranked("")?,
+        None => match mentions(false) {
             Ok((text, found)) if found.total != Some(0) || is_case_sensitive => (text, found),
-            _ => ranked(
-                view,
-                &wanted,
-                "No line has exactly those words. By rank:\n\n",
-            )?,
+            _ => ranked("No line has exactly those words. By rank:\n\n")?,
         },
     };
-    found.hints = suggest::hints(view, wanted.page_type.as_deref(), &[]);
+    found.hints = notes;
     Ok(Response {
-        text: suggest::appended(text, &found.hints),
+        text: with_hints(text, &found.hints),
         quoted: found.results.iter().map(|hit| hit.path.clone()).collect(),
         is_ranked: found.total.is_none(),
         strength: match found.total {
@@ -78,12 +94,17 @@ pub(super) fn search(view: &View<'_>, wanted: SearchWiki) -> Result<Response<Sea
     })
 }
 
-fn mentions(view: &View<'_>, wanted: &SearchWiki, regex: bool) -> Result<(String, SearchResults)> {
+fn mentions(
+    view: &View<'_>,
+    wanted: &SearchWiki,
+    left_out: &HashSet<&str>,
+    regex: bool,
+) -> Result<(String, SearchResults)> {
     let mut grep = Grep::default();
     (grep.text, grep.regex) = (wanted.query.clone(), regex);
     (grep.case_sensitive, grep.drafts) = (wanted.case_sensitive == Some(true), WITH_DRAFTS);
     let mut found = view.wiki.grep(&grep).map_err(failure)?;
-    found.retain(|mention| is_of_type(&mention.page, wanted.page_type.as_deref()));
+    found.retain(|mention| !left_out.contains(mention.page.path()));
     let (total, shown) = (
         found.len(),
         found.len().min(wanted.limit.unwrap_or(USUAL_LINES)),
@@ -129,20 +150,19 @@ fn mentions(view: &View<'_>, wanted: &SearchWiki, regex: bool) -> Result<(String
 }
 
 /// `lead` goes before hits that answer.
-fn ranked(view: &View<'_>, wanted: &SearchWiki, lead: &str) -> Result<(String, SearchResults)> {
+fn ranked(
+    view: &View<'_>,
+    wanted: &SearchWiki,
+    left_out: &HashSet<&str>,
+    lead: &str,
+) -> Result<(String, SearchResults)> {
     let mut search = Search::new(&wanted.query);
     (search.limit, search.drafts) = (
         wanted.limit.unwrap_or(USUAL_PAGES).min(MOST_PAGES),
         WITH_DRAFTS,
     );
     search.passage_chars = PASSAGE_CHARS;
-    if wanted.page_type.is_some() {
-        let others = view
-            .wiki
-            .pages()
-            .filter(|page| !is_of_type(page, wanted.page_type.as_deref()));
-        search.exclude = others.map(|page| page.path().to_owned()).collect();
-    }
+    search.exclude = left_out.iter().map(|&path| path.into()).collect();
     let sense = view.embedding.sense.as_ref();
     let route = if sense.is_some() { "hybrid" } else { "search" };
     let hits = view.wiki.search_with(&search, sense).map_err(failure)?;

@@ -6,6 +6,10 @@ use serde::Deserialize;
 pub(crate) struct ToolSettings {
     /// The sets of tools that clients see in their list. The others can still be called.
     pub sets: Vec<Set>,
+    /// Whether `get_index` gives a map in place of a long index.
+    pub index_map: bool,
+    /// The codes that validation leaves out.
+    pub mute: Vec<String>,
     /// A longer reply is sent a page at a time.
     #[schemars(range(min = 500))]
     pub reply_chars: usize,
@@ -34,6 +38,7 @@ pub(crate) struct ToolSettings {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Set {
+    Main,
     Read,
     Browse,
     Validate,
@@ -45,14 +50,9 @@ pub(crate) enum Set {
 impl Default for ToolSettings {
     fn default() -> Self {
         Self {
-            sets: vec![
-                Set::Read,
-                Set::Browse,
-                Set::Validate,
-                Set::Ask,
-                Set::Graph,
-                Set::Edit,
-            ],
+            sets: vec![Set::Main],
+            index_map: true,
+            mute: Vec::new(),
             reply_chars: 40_000,
             list_max_described: 250,
             log_max_entries: 10,

@@ -47,7 +47,7 @@ async fn report_mode_cannot_write() {
         .await;
         assert_eq!(ran.result["status"], "completed");
         assert!(ran.offered().iter().all(|tool| {
-            ["get_", "read_", "list_", "search_"]
+            ["get_", "read_", "list_", "search_", "finish"]
                 .iter()
                 .any(|it| tool.starts_with(it))
         }));

@@ -32,6 +32,8 @@ pub struct Args {
         conflicts_with = "evidence_only"
     )]
     runtime: Option<String>,
+    #[command(flatten)]
+    filter: super::filter::Args,
 }
 
 pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<ExitCode> {
@@ -72,13 +74,14 @@ async fn ask(engine: &Engine, args: Args, json: bool) -> anyhow::Result<ExitCode
     let has_writer = args.runtime.is_some()
         || engine.settings().ask.writer.is_some()
         || !engine.catalog().of_kind(Kind::Runtime).is_empty();
+    let query = Query::default().filter(serde_json::json!(args.filter.filter()?));
     let question = Question {
         text: args.words.join(" "),
         mode,
         sources: Some(
             sources
                 .into_iter()
-                .map(|source| (source, Query::default()))
+                .map(|source| (source, query.clone()))
                 .collect(),
         ),
         graph: json,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::show::{self, items, text};
-use super::{Wikis, metrics};
+use super::{Wikis, edit, metrics};
 use crate::config::file::read_text;
 use crate::terminal::{self, harmless};
 
@@ -42,6 +42,12 @@ pub enum Command {
     GetNode(api::GetNode),
     /// Show a page's links
     GetEdges(Paged<api::GetEdges>),
+    /// Rename or move a page, an attachment or a folder, keeping every link
+    #[serde(rename = "move_page")]
+    Move(Edit<api::MovePage>),
+    /// Merge one page into another, with its links
+    #[serde(rename = "merge_pages")]
+    Merge(Edit<api::MergePages>),
     /// Make a page
     AddNode(Edit<api::AddNode>),
     /// Change a page's fields or body
@@ -95,7 +101,18 @@ pub struct Paged<T: clap::Args> {
 }
 
 pub async fn run(wikis: &Wikis, command: Group) -> anyhow::Result<ExitCode> {
-    let call = request(command, wikis.json)?;
+    carry_out(wikis, request(command, wikis.json)?).await
+}
+
+pub async fn edit(wikis: &Wikis, args: edit::Args) -> anyhow::Result<ExitCode> {
+    let options = api::CallOptions {
+        dry_run: Some(args.dry_run),
+        ..Default::default()
+    };
+    carry_out(wikis, ToolCall::of(&args.edit()?).with_arguments(&options)).await
+}
+
+async fn carry_out(wikis: &Wikis, call: ToolCall) -> anyhow::Result<ExitCode> {
     let tool = call.name.clone();
     let results: Vec<WikiResult<Value>> = wikis.results(call).await?;
     if let [only] = results.as_slice()
@@ -162,7 +179,7 @@ fn request(command: Group, json: bool) -> anyhow::Result<ToolCall> {
 }
 
 /// Replaces `-` with standard input, and `@FILE` with the file's text.
-fn load_content(content: &mut Option<String>) -> anyhow::Result<()> {
+pub fn load_content(content: &mut Option<String>) -> anyhow::Result<()> {
     let Some(content) = content else {
         return Ok(());
     };

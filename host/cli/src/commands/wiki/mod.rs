@@ -1,9 +1,11 @@
 //! `pontoon wiki`: the wiki's tools, called through the engine and laid out for a person.
 
 pub mod curate;
+mod edit;
 mod embed;
 pub mod graph;
 mod metrics;
+mod query;
 mod read;
 pub mod select;
 mod show;
@@ -30,6 +32,10 @@ pub enum Command {
     Info,
     /// Search the pages' text
     Search(read::Search),
+    /// List or count pages by their fields
+    Query(query::Args),
+    /// Change a part of a page, or make one at a path
+    Edit(edit::Args),
     /// Embed the pages, for search by meaning; a server does this by itself
     Embed,
     /// Show the page that is about a topic
@@ -98,6 +104,8 @@ pub async fn run_on(mut loader: Loader, command: Command, json: bool) -> anyhow:
         Command::Select(_) | Command::Curate(_) => unreachable!("these open no wiki here"),
         Command::Info => read::info(&wikis).await,
         Command::Search(args) => read::search(&wikis, args).await,
+        Command::Query(args) => query::run(&wikis, args).await,
+        Command::Edit(args) => graph::edit(&wikis, args).await,
         Command::Embed => embed::run(&wikis).await,
         Command::Find(args) => read::find(&wikis, args).await,
         Command::Read(args) => read::read(&wikis, args).await,
@@ -203,11 +211,24 @@ impl Wikis {
     where
         T: TypedTool<Output: DeserializeOwned> + Serialize,
     {
+        self.call_with(arguments, CallOptions::default()).await
+    }
+
+    async fn call_with<T>(
+        &self,
+        arguments: T,
+        options: CallOptions,
+    ) -> anyhow::Result<Vec<(String, T::Output)>>
+    where
+        T: TypedTool<Output: DeserializeOwned> + Serialize,
+    {
         let typed = |(name, result): (String, Value)| match Fault::deserialize(&result) {
             Ok(Fault { error }) => anyhow::bail!("wiki `{name}`: {error}"),
             Err(_) => Ok((name, serde_json::from_value(result)?)),
         };
-        let results = self.results(ToolCall::of(&arguments)).await?;
+        let results = self
+            .results(ToolCall::of(&arguments).with_arguments(&options))
+            .await?;
         by_name(results)?.into_iter().map(typed).collect()
     }
 

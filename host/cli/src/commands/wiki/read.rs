@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::Wikis;
 use super::show::{self, text};
+use crate::commands::filter;
 use crate::terminal::{self, harmless};
 
 #[derive(clap::Args)]
@@ -34,6 +35,8 @@ pub struct Search {
     /// The most pages, or lines [default: 8 pages, or all lines]
     #[arg(long)]
     limit: Option<usize>,
+    #[command(flatten)]
+    filter: filter::Args,
 }
 
 #[derive(clap::Args)]
@@ -75,7 +78,12 @@ pub struct List {
 
 pub async fn info(wikis: &Wikis) -> anyhow::Result<ExitCode> {
     wikis.print(&wikis.call(api::WikiInfo {}).await?, |info| {
-        for (key, value) in json!(info).as_object().into_iter().flatten() {
+        for (key, value) in json!(info)
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|it| it.0 != "style")
+        {
             let counted = |kind: &Value| format!("{} {}", text(&kind["name"]), kind["count"]);
             let value = match value {
                 Value::Array(kinds) => kinds.iter().map(counted).collect::<Vec<_>>().join(", "),
@@ -85,8 +93,38 @@ pub async fn info(wikis: &Wikis) -> anyhow::Result<ExitCode> {
             };
             terminal::line(format!("{} {value}", style(format!("{key:<12}")).dim()).trim_end());
         }
+        show_style(&info.style);
     })?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn show_style(own: &api::WikiStyle) {
+    let dates =
+        Vec::from_iter(own.created.iter().chain(&own.updated).map(String::as_str)).join(", ");
+    for (key, value) in [
+        ("language", &own.language),
+        ("date fields", &dates),
+        ("source type", &own.source_type),
+    ] {
+        terminal::line(
+            format!("{} {}", style(format!("{key:<12}")).dim(), harmless(value)).trim_end(),
+        );
+    }
+    let row = |it: &api::TypeStyle| {
+        let required = Vec::from_iter(it.required.keys().map(String::as_str));
+        [
+            it.name.clone(),
+            format!("{}/", it.folder),
+            required.join(", "),
+        ]
+    };
+    if !own.types.is_empty() {
+        terminal::line("");
+        show::table(
+            ["type", "folder", "required fields"],
+            own.types.iter().map(row),
+        );
+    }
 }
 
 pub async fn search(wikis: &Wikis, args: Search) -> anyhow::Result<ExitCode> {
@@ -106,6 +144,7 @@ pub async fn search(wikis: &Wikis, args: Search) -> anyhow::Result<ExitCode> {
         regex: None,
         case_sensitive: Some(args.case_sensitive),
         page_type: args.page_type,
+        filter: args.filter.filter()?,
         limit: args.limit.or((!is_ranked).then_some(usize::MAX)),
     };
     let matcher = Matcher::new(&search.query);

@@ -20,6 +20,9 @@ pub struct Args {
     /// Show nothing milder than this
     #[arg(long, default_value = "note", value_parser = LEVELS)]
     pub level: String,
+    /// Leave out the findings of this code; repeatable
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    pub mute: Vec<String>,
     /// Show no more findings than this
     #[arg(long)]
     pub limit: Option<usize>,
@@ -27,7 +30,7 @@ pub struct Args {
 
 pub async fn run(wikis: &Wikis, args: Args) -> anyhow::Result<ExitCode> {
     // Not a plain miss, since 1 would say that the wiki has errors.
-    let mut reports = reports(wikis, args.path.as_deref())
+    let mut reports = reports(wikis, args.path.as_deref(), &args.mute)
         .await
         .map_err(|error| anyhow::anyhow!("{error}"))?;
     let shown = &LEVELS[..=LEVELS
@@ -48,10 +51,15 @@ pub async fn run(wikis: &Wikis, args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// A path is first what the shell would take it for, and otherwise a name in the wiki.
-async fn reports(wikis: &Wikis, path: Option<&str>) -> anyhow::Result<Vec<(String, Validation)>> {
+async fn reports(
+    wikis: &Wikis,
+    path: Option<&str>,
+    mute: &[String],
+) -> anyhow::Result<Vec<(String, Validation)>> {
     let validate = |path: Option<&str>| {
         wikis.call(ValidateWiki {
             path: path.map(Into::into),
+            mute: Some(mute.into()),
             limit: None,
         })
     };
@@ -81,7 +89,10 @@ fn show(report: &Validation) {
         };
         let place = style(format!("{}:{}", harmless(&finding.path), finding.line)).bold();
         let message = harmless(&finding.message);
-        terminal::line(format_args!("{place}: {level}: {message}"));
+        terminal::line(format_args!(
+            "{place}: {level}: {message} {}",
+            style(format!("[{}]", harmless(&finding.code))).dim()
+        ));
     }
     terminal::note(report.summary());
 }

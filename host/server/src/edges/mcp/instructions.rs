@@ -4,6 +4,7 @@ use pontoon_engine::{Engine, ToolPolicy};
 use pontoon_plugin_api::Context;
 
 use super::llmwiki::BridgeTool;
+use super::tools::has_own_readers;
 
 /// The sources' names take no more than this, to leave room for what the wikis hold.
 const NAMES_CHARS: usize = 250;
@@ -29,6 +30,11 @@ pub(super) async fn for_caller(engine: &Engine, cx: &Context) -> String {
     if unnamed > 0 {
         names += &format!(" and {unnamed} more");
     }
+    let toolbox = engine.toolbox(cx).await;
+    let reading = match has_own_readers(engine, cx, &toolbox) {
+        true => "",
+        false => " `llmwiki_read` returns a cited page whole.",
+    };
     let first_tool = BridgeTool::Run.name();
     let opening = match names.as_str() {
         "" => "There is no wiki to search here. Choose a tool by its own description.".into(),
@@ -37,10 +43,9 @@ pub(super) async fn for_caller(engine: &Engine, cx: &Context) -> String {
         }
         _ => format!(
             "For a question that these sources may answer, start with `{first_tool}`: {names}. It searches them \
-             all and cites its pages. `llmwiki_read` returns a cited page whole."
+             all and cites its pages.{reading}"
         ),
     };
-    let toolbox = engine.toolbox(cx).await;
     format!("{opening}\n\n{}", toolbox.instructions)
         .trim_end()
         .into()

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use pontoon_engine::ToolPolicy;
-use pontoon_engine::access::require_questions;
+use pontoon_engine::access::{is_operators_own, require_questions};
+use pontoon_engine::{Engine, ToolPolicy, Toolbox};
 use pontoon_plugin_api::prelude::*;
 
 use super::agents;
 use super::llmwiki::{self, BridgeTool};
 use crate::http::App;
+use crate::shared::llmwiki::tools::SourceTool;
 
 /// The host's own tool names, which no plugin may take.
 pub fn reserved_tools() -> Vec<String> {
@@ -23,11 +24,30 @@ pub async fn list_tools(app: &App, cx: &Context) -> Vec<Tool> {
     // Both may wait for the same slow server.
     let (for_agents, toolbox) =
         tokio::join!(agents::definitions(&app.engine, cx), app.engine.toolbox(cx));
+    if has_own_readers(&app.engine, cx, &toolbox) {
+        let is_second = |tool: &&mut Tool| {
+            [BridgeTool::List, BridgeTool::Source(SourceTool::Read)]
+                .map(BridgeTool::name)
+                .contains(&tool.name.as_str())
+        };
+        (tools.iter_mut().filter(is_second)).for_each(|tool| tool.unlisted = true);
+    }
     tools.extend(for_agents);
     let policy = ToolPolicy::of_caller(&cx.rights);
     tools.retain(|tool| policy.allows(&[&tool.name]));
     tools.extend(toolbox.tools.iter().map(|offered| offered.tool.clone()));
     tools
+}
+
+/// Whether an adapter's own tools read every source, so that the bridge's would only confuse a model.
+/// Over HTTP the bridge's clients look for those.
+pub(super) fn has_own_readers(engine: &Engine, cx: &Context, toolbox: &Toolbox) -> bool {
+    let sources = engine.sources();
+    is_operators_own(cx)
+        && !sources.is_empty()
+        && sources
+            .iter()
+            .all(|it| toolbox.read_sources.contains(&it.id))
 }
 
 /// Where a call comes from.

@@ -191,8 +191,8 @@ pub fn given<'a>(call: &'a ToolCall, keys: &[&str]) -> impl Iterator<Item = &'a 
 /// What a call is about, in a few words.
 pub fn call_summary(call: &ToolCall) -> String {
     let keys = [
-        "title", "slug", "old_slug", "new_slug", "source", "relation", "target", "path", "query",
-        "center", "tag", "name", "topic",
+        "page", "title", "slug", "old_slug", "new_slug", "source", "relation", "target", "path",
+        "query", "center", "tag", "name", "topic",
     ];
     shortened(&one_line(&given(call, &keys).join(" ")), 120)
 }

@@ -7,10 +7,13 @@ mod request;
 mod store;
 
 pub use error::{Code, EditError};
-pub(crate) use names::TYPES;
+pub(crate) use names::{TYPES, is_same_type, usual_folder};
 pub use names::{slug_for_title, slug_of};
 pub use plan::{Change, Plan};
-pub use request::{AddEdge, AddNode, Dangling, Done, Edit, Moved, OnConflict, Origin, UpdateNode};
+pub use request::{
+    AddEdge, AddNode, Dangling, Done, Edit, EditPage, Moved, OnConflict, Origin, Replace,
+    UpdateNode,
+};
 pub use store::{Edited, Editor, HistoryEntry, Label, Writer, is_agent_state};
 pub(crate) use store::{STATE, keep_out_of_git};
 

@@ -27,6 +27,9 @@ const FORBIDDEN: &str = "/\\:*?\"<>|#^[]`";
 
 /// The slug of a file's stem, a link or an argument: NFKC, in lower case.
 pub fn slug_of(name: &str) -> String {
+    if name.is_ascii() {
+        return name.trim().to_ascii_lowercase();
+    }
     name.trim().nfkc().flat_map(char::to_lowercase).collect()
 }
 
@@ -104,8 +107,8 @@ pub(crate) fn is_reserved(stem: &str) -> bool {
         .any(|reserved| stem.eq_ignore_ascii_case(reserved))
 }
 
-/// The folder for pages of a type.
-pub(crate) fn folder_for(kind: &str) -> Result<String> {
+/// The folder for pages of a type, in a wiki that has no habit.
+pub(crate) fn usual_folder(kind: &str) -> Result<String> {
     TYPES
         .iter()
         .find(|known| known.0 == kind)
@@ -133,6 +136,12 @@ fn singulars(word: &str) -> impl Iterator<Item = String> {
         .filter_map(move |(plural, end)| Some(format!("{}{end}", word.strip_suffix(plural)?)))
 }
 
+/// Whether two names are of one type, in any case, and in the singular or the plural.
+pub(crate) fn is_same_type(one: &str, other: &str) -> bool {
+    let [one, other] = [one, other].map(slug_of);
+    one == other || singulars(&one).any(|it| it == other) || singulars(&other).any(|it| it == one)
+}
+
 impl Page<'_> {
     /// Whether it is a node of the graph. Indexes and logs are not.
     pub fn is_node(&self) -> bool {
@@ -158,14 +167,7 @@ impl Page<'_> {
 
     /// Whether it is of this type, which may be given in the singular or the plural.
     pub fn is_of_type(&self, wanted: &str) -> bool {
-        let (own, wanted) = (
-            self.node_type(),
-            slug_of(wanted.trim().trim_end_matches('/')),
-        );
-        let own = slug_of(&own);
-        own == wanted
-            || singulars(&own).any(|it| it == wanted)
-            || singulars(&wanted).any(|it| it == own)
+        is_same_type(&self.node_type(), wanted.trim().trim_end_matches('/'))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The edits that can be asked for, and what each reports.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 /// One change to a wiki. A page is named by its slug or its path.
 ///
@@ -9,6 +10,22 @@ use serde::{Deserialize, Serialize};
 #[serde(tag = "operation", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Edit {
+    /// Changes a part of a page, or makes one at a path.
+    EditPage(EditPage),
+    /// Renames or moves a page, an attachment or a folder.
+    MovePage {
+        /// Its name or its path. A `/` at the end says that it is a folder.
+        from: String,
+        /// Its new path. For a file, a name alone keeps its folder, and a folder alone its name.
+        to: String,
+    },
+    /// Puts one page's text, fields and links into another, and deletes it.
+    MergePages {
+        /// The page that goes.
+        from: String,
+        /// The page that stays.
+        into: String,
+    },
     /// Makes a page.
     AddNode(AddNode),
     /// Changes a page's fields or body.
@@ -69,6 +86,40 @@ pub enum Edit {
     },
 }
 
+/// Small changes to one page. Start from the default, and set `page`.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct EditPage {
+    /// Its slug or its path. A path that has no page yet gets one.
+    pub page: String,
+    /// The heading of the part that `append`, `replace` and `content` work on; else the whole page.
+    pub section: Option<String>,
+    /// Lines to add at the end.
+    pub append: Option<String>,
+    /// A passage to change.
+    pub replace: Option<Replace>,
+    /// All that is to stand under the heading, or the whole body.
+    pub content: Option<String>,
+    /// Fields and their new values. Null removes one.
+    pub set: Map<String, Value>,
+    /// Fields to remove.
+    pub unset: Vec<String>,
+    /// Refuses the edit unless this is still the page's [hash](crate::Page::content_hash).
+    pub if_hash: Option<String>,
+}
+
+/// A passage, which must occur once, and what takes its place.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Replace {
+    /// As it is in the file. Any line end matches any other.
+    pub old: String,
+    /// Empty to remove it.
+    pub new: String,
+}
+
 /// A new page. Start from the default, and set `title`.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -89,6 +140,10 @@ pub struct AddNode {
     pub sources: Option<Vec<String>>,
     /// When its facts held, as `YYYY-MM-DD`.
     pub as_of: Option<String>,
+    /// What it is about, in a sentence. It goes in the field that the wiki uses for that.
+    pub description: Option<String>,
+    /// Any other fields.
+    pub fields: Map<String, Value>,
     /// What to do when another page has its slug.
     pub on_slug_conflict: OnConflict,
 }
@@ -206,6 +261,19 @@ pub enum Done {
         path: String,
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         sources_warning: bool,
+    },
+    /// For [`Edit::EditPage`].
+    #[non_exhaustive]
+    Edited {
+        path: String,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        created: bool,
+    },
+    /// For [`Edit::MovePage`] and [`Edit::MergePages`].
+    #[non_exhaustive]
+    Carried {
+        moved: Moved,
+        references_updated: usize,
     },
     /// For [`Edit::UpdateNode`].
     #[non_exhaustive]

@@ -15,7 +15,7 @@ use super::invert::Inverter;
 use super::shard::{BODY, NAMES, Packer};
 use super::{Cache, Outline, Record, Shard};
 use crate::decode::decode_slice;
-use crate::parse::Marks;
+use crate::parse::{Marks, Properties};
 use crate::paths::stem;
 use crate::scan::{self, Stamp};
 use crate::{
@@ -40,6 +40,7 @@ pub(crate) struct Parsed {
     pub text: String,
     pub meta: Meta,
     pub outline: Outline,
+    pub properties: Properties,
     hash: u128,
     searched_fields: Vec<Range<usize>>,
 }
@@ -63,6 +64,7 @@ impl Parsed {
         });
         let parsed =
             parsed.map_err(|_| std::io::Error::other("the Markdown parser failed on it"))?;
+        let properties = Properties::of(&parsed, folder.layout);
         let Document {
             frontmatter,
             meta,
@@ -70,6 +72,8 @@ impl Parsed {
             headings,
             mut problems,
             spans,
+            own_links,
+            ..
         } = parsed;
         if !is_valid_utf8 {
             let loss = if lossy {
@@ -96,11 +100,13 @@ impl Parsed {
             headings,
             problems,
             spans,
+            own_links,
         };
         Ok(Self {
             text,
             meta,
             outline,
+            properties,
             hash,
             searched_fields,
         })
@@ -197,6 +203,7 @@ pub(super) fn shard(
             id: meta.id.clone(),
             meta: packer.encode(meta)?,
             outline: packer.encode(outline)?,
+            properties: packer.encode(&parsed.properties)?,
             text: packer.add(text.as_bytes()),
         };
         packer.records.push(record);

@@ -22,7 +22,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::Parsed;
 use super::directory::Packed;
 use super::storage::Storage;
-use crate::parse::Span;
+use crate::parse::{Properties, Span};
 use crate::scan::Stamp;
 use crate::{Error, Heading, Link, Meta, Problem};
 
@@ -69,7 +69,7 @@ fn is_sound(path: &Path) -> Option<bool> {
     Some(read_table(&storage).is_some_and(|(records, files)| {
         let pages = records
             .iter()
-            .flat_map(|it| [&it.meta, &it.outline, &it.text]);
+            .flat_map(|it| [&it.meta, &it.outline, &it.properties, &it.text]);
         let mut parts = pages.chain(files.iter().map(|(_, part)| part));
         parts.all(|part| part.read(&storage).is_some())
     }))
@@ -100,6 +100,7 @@ pub(crate) struct Record {
     pub id: Option<String>,
     pub meta: Part,
     pub outline: Part,
+    pub properties: Part,
     pub text: Part,
 }
 
@@ -110,6 +111,8 @@ pub(crate) struct Outline {
     pub headings: Vec<Heading>,
     pub problems: Vec<Problem>,
     pub spans: Vec<Span>,
+    /// Its links to a part of itself: the line of each, and what follows its `#`.
+    pub own_links: Vec<(u32, String)>,
     /// For each heading, the one that it stands under.
     pub parents: Vec<Option<u32>>,
 }
@@ -171,6 +174,7 @@ impl Packer {
 struct Details {
     meta: OnceLock<Box<Meta>>,
     outline: OnceLock<Box<Outline>>,
+    properties: OnceLock<Box<Properties>>,
     text: OnceLock<Option<OwnedBytes>>,
     reread: OnceLock<Box<Parsed>>,
 }
@@ -225,6 +229,13 @@ impl Shard {
         let decode = || self.records[doc].outline.decode(&self.storage);
         self.details[doc].outline.get_or_init(|| {
             Box::new(decode().unwrap_or_else(|| self.recover(doc, reread).outline.clone()))
+        })
+    }
+
+    pub fn properties(&self, doc: usize, reread: impl FnOnce() -> Parsed) -> &Properties {
+        let decode = || self.records[doc].properties.decode(&self.storage);
+        self.details[doc].properties.get_or_init(|| {
+            Box::new(decode().unwrap_or_else(|| self.recover(doc, reread).properties.clone()))
         })
     }
 

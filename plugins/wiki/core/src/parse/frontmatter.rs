@@ -142,7 +142,7 @@ impl Frontmatter {
     }
 
     /// Takes Logseq's leading `key:: value` lines as fields.
-    pub(super) fn add_properties(&mut self, text: &str) {
+    pub(crate) fn add_properties(&mut self, text: &str) {
         let lines = lines_from(text, self.body_start)
             .map(|(_, line)| line)
             .skip_while(|line| ["", "-"].contains(&line.trim()));
@@ -198,7 +198,7 @@ impl Value {
         }
     }
 
-    fn to_json(&self) -> Json {
+    pub(crate) fn to_json(&self) -> Json {
         match self {
             Self::List(items) => items.iter().map(Self::to_json).collect(),
             Self::Map(fields) => Json::Object(json_object(fields)),

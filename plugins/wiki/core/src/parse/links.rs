@@ -62,6 +62,21 @@ impl LinkForm {
 }
 
 impl Link {
+    /// What follows its `#`, as it is written in `text`.
+    pub(crate) fn fragment<'a>(&self, text: &'a str) -> Option<&'a str> {
+        let rest = text.get(self.target_range.end..self.range.end)?;
+        let rest = rest.trim_start().strip_prefix('#')?;
+        let is_angled = text[..self.target_range.start].ends_with('<');
+        let written = match self.form {
+            LinkForm::Wikilink => rest.strip_suffix("]]")?.split('|').next()?,
+            LinkForm::Inline | LinkForm::Definition if is_angled => rest.split('>').next()?,
+            LinkForm::Inline => rest.strip_suffix(')')?.split_whitespace().next()?,
+            LinkForm::Definition => rest.split_whitespace().next()?,
+            _ => return None,
+        };
+        Some(written.trim_end_matches('\\'))
+    }
+
     pub(super) fn new(
         form: LinkForm,
         target: String,
@@ -141,6 +156,13 @@ pub(super) fn wikilink(text: &str, start: usize, layout: Layout, lines: &Lines) 
         lines,
     );
     Brackets::Link(Link { embed, ..link })
+}
+
+/// What follows the `#` of a `[[#heading]]` with which `text` starts.
+pub(super) fn own_fragment(text: &str) -> Option<&str> {
+    let rest = text[..text.floor_char_boundary(LONGEST_WIKILINK)].strip_prefix("[[#")?;
+    let named = rest.lines().next()?.split_once("]]")?.0.split('|').next()?;
+    Some(named.trim_end_matches('\\'))
 }
 
 /// Widens a wikilink to all of Logseq's `[label]([[target]])`, if it stands in one.

@@ -40,6 +40,10 @@ pub(super) struct Body {
     pub links: Vec<Link>,
     pub headings: Vec<Heading>,
     pub tags: Vec<String>,
+    /// Its links to a part of itself: the line of each, and what follows its `#`.
+    pub own_links: Vec<(u32, String)>,
+    /// In order.
+    pub comments: Vec<Range<usize>>,
     pub problems: Vec<Problem>,
     /// Code and maths, in order.
     pub verbatim: Vec<Range<usize>>,
@@ -89,6 +93,12 @@ pub(super) fn parse(text: &str, start: usize, layout: Layout, lines: &Lines) -> 
     body.headings.retain(|heading| {
         !covers(&scan.comments, heading.range.start) && !covers(&scan.maths, heading.range.start)
     });
+    let is_commented = |line: u32| {
+        let mut comments = scan.comments.iter();
+        comments.any(|it| (lines.at(it.start)..=lines.at(it.end - 1)).contains(&line))
+    };
+    body.own_links.retain(|(line, _)| !is_commented(*line));
+    body.comments = scan.comments;
     body
 }
 
@@ -215,6 +225,10 @@ fn commonmark(text: &str, source: &str, start: usize, lines: &Lines) -> Body {
                 },
             ) => {
                 let inline = link_type == LinkType::Inline;
+                if let Some(fragment) = dest_url.strip_prefix('#') {
+                    body.own_links
+                        .push((lines.at(range.start), fragment.into()));
+                }
                 body.link_starts.extend(
                     inline.then(|| range.start + usize::from(text[range.start..].starts_with('!'))),
                 );
@@ -309,7 +323,11 @@ impl Scan<'_> {
                                 message,
                             ));
                         }
-                        _ => {}
+                        _ => {
+                            let fragment = links::own_fragment(&text[at..]);
+                            (body.own_links)
+                                .extend(fragment.map(|it| (self.lines.at(at), it.into())));
+                        }
                     }
                 }
                 [b'#', ..] if self.layout == Layout::Logseq => {

@@ -93,6 +93,11 @@ impl Marks {
         Self::of_page(&text, &Frontmatter::parse(&text, limits))
     }
 
+    /// Whether a field says how far along its page is, besides who may see it.
+    pub fn is_status(key: &str) -> bool {
+        STATES.iter().any(|it| super::same_key(it, key))
+    }
+
     pub fn of_field(field: &Field) -> Self {
         let mut marks = Self::default();
         marks.read_value(&field.key.text, &field.value);

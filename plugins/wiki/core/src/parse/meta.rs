@@ -2,9 +2,10 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::markdown::Body;
-use super::{Frontmatter, Marks, Value, dates};
+use super::{Frontmatter, Marks, Value, dates, same_key};
 use crate::Layout;
 use crate::paths::stem;
+use crate::style::{CREATED_KEYS, UPDATED_KEYS};
 
 /// What a page says about itself. Values are as written; dates are not parsed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,9 +27,9 @@ pub struct Meta {
     pub aliases: Vec<String>,
     /// `source_refs` or `sources`.
     pub sources: Vec<String>,
-    /// `created`.
+    /// `created`, under any of its usual names.
     pub created: Option<String>,
-    /// `updated` or `updated_at`.
+    /// `updated`, under any of its usual names, such as `last_updated`.
     pub updated: Option<String>,
     /// `as_of`: when its facts held.
     pub as_of: Option<String>,
@@ -64,6 +65,11 @@ impl Meta {
             keys.iter()
                 .find_map(|key| fields.text(key))
                 .map(str::to_owned)
+        };
+        let dated = |keys: &[&str]| {
+            let own = |key: &&str| fields.fields.iter().rfind(|it| same_key(&it.key.text, key));
+            let mut values = keys.iter().filter_map(own);
+            values.find_map(|it| it.value.text()).map(str::to_owned)
         };
         let list = |keys: &[&str], commas: bool| {
             let value = keys.iter().find_map(|key| fields.get(key));
@@ -111,8 +117,8 @@ impl Meta {
                 list(&["aliases", "alias"], layout == Layout::Logseq).map(unbracketed),
             ),
             sources: distinct(list(&["source_refs", "sources"], false)),
-            created: first(&["created"]),
-            updated: first(&["updated", "updated_at"]),
+            created: dated(CREATED_KEYS),
+            updated: dated(UPDATED_KEYS),
             as_of: first(&["as_of"]),
             checked: first(&["checked"]),
             status: joined(&["status", "Status"]),

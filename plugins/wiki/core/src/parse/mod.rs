@@ -1,6 +1,6 @@
 //! The one parser: a page's text in, its metadata, links, headings and passages out.
 
-mod dates;
+pub(crate) mod dates;
 mod frontmatter;
 pub(crate) mod html;
 pub(crate) mod labels;
@@ -11,11 +11,12 @@ mod marks;
 mod maths;
 mod meta;
 mod passages;
+mod properties;
 pub(crate) mod references;
 mod salvage;
 mod yaml;
 
-pub use dates::date;
+pub use dates::{date, date_in};
 pub(crate) use frontmatter::property;
 pub use frontmatter::{Field, Frontmatter, Scalar, Value};
 pub use links::{Link, LinkForm};
@@ -23,6 +24,7 @@ pub use markdown::Heading;
 pub(crate) use marks::Marks;
 pub use meta::Meta;
 pub(crate) use passages::Span;
+pub(crate) use properties::{Properties, after_marker, same_key};
 
 use crate::{Layout, Limits, Problem};
 
@@ -41,6 +43,10 @@ pub struct Document {
     /// What is wrong with it.
     pub problems: Vec<Problem>,
     pub(crate) spans: Vec<Span>,
+    /// Its links to a part of itself: the line of each, and what follows its `#`.
+    pub(crate) own_links: Vec<(u32, String)>,
+    /// The lines of its tasks that are not done.
+    pub(crate) open_tasks: Vec<u32>,
 }
 
 impl Document {
@@ -55,6 +61,8 @@ impl Document {
         }
         let meta = Meta::gather(path, text, layout, &frontmatter, &body);
         let spans = passages::split(text, frontmatter.body_start, &body, &lines);
+        let open_tasks =
+            properties::open_tasks(text, frontmatter.body_start, layout, &body, &lines);
         let mut problems = frontmatter.problems.clone();
         problems.extend(body.problems);
         links.extend(body.links);
@@ -65,6 +73,8 @@ impl Document {
             headings: body.headings,
             problems,
             spans,
+            own_links: body.own_links,
+            open_tasks,
         }
     }
 }

@@ -12,7 +12,9 @@ mod marks;
 mod omissions;
 mod passages;
 mod properties;
+mod queries;
 mod search;
+mod style;
 
 use std::fs;
 

@@ -143,6 +143,8 @@ impl Files {
             keeps_private: self.keeps_private,
             home: folder.home().to_string_lossy().into(),
             pages: folder.home_path(pages),
+            root: self.current().folder().home_path(""),
+            style: crate::convert::style(self.current()),
             raw: self.wiki.options().raw_dir.trim_matches('/').into(),
             log: folder.home_path(log.unwrap_or(&own)),
             today: today(),
@@ -263,6 +265,12 @@ impl Files {
         Ok(api::Diff {
             diff: diff(&changes),
         })
+    }
+
+    /// Whether a link reaches a raw source. A dry run's copy has only those that it has added.
+    pub fn is_raw_source(&self, target: &str) -> bool {
+        let mut wikis = [&*self.wiki, self.current()].into_iter();
+        wikis.any(|wiki| wiki.raw_source(target).is_some_and(|(_, exists)| exists))
     }
 
     pub fn current(&self) -> &Wiki {

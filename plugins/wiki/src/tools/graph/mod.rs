@@ -113,6 +113,7 @@ impl WikiTools {
         // Of the tools for files, only the use of a page is of interest.
         let page = outcome.as_ref().ok().filter(|_| tool.callbacks_only);
         let page = page.and_then(|result| result.get("slug")?.as_str());
+        let edited = given(call, &["page", "into"]).map(preview::slug_at);
         if !self.settings.usage_log
             || is_about_the_log
             || tool.read_only && !counts_reads
@@ -129,6 +130,7 @@ impl WikiTools {
         event.slugs = named
             .chain(page)
             .map(str::to_owned)
+            .chain(edited)
             .chain(made.filter_map(|title| pontoon_wiki_core::edit::slug_for_title(title).ok()))
             .collect();
         (event.operation, event.actor, event.dry) = (tool.name.clone(), self.actor(cx), dry);

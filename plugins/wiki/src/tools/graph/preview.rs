@@ -1,7 +1,6 @@
 //! Works out an edit's [`Preview`].
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
 
 use pontoon_wiki_api::{Action, FileChange, PageLink, PageVersion, Preview};
 use pontoon_wiki_core::edit::{Change, Done, Edit, Plan, slug_of};
@@ -11,7 +10,7 @@ use crate::convert;
 
 pub(super) fn of(wiki: &Wiki, edit: &Edit, plan: &Plan) -> Preview {
     let (page, made) = match (edit, &plan.done) {
-        (_, Done::Added { path, .. } | Done::Written { path, .. }) => {
+        (_, Done::Added { path, .. } | Done::Written { path, .. } | Done::Edited { path, .. }) => {
             (wiki.at_home_path(path), Some(path))
         }
         (Edit::UpdateNode(update), _) => (wiki.node(&update.slug).ok(), None),
@@ -19,6 +18,8 @@ pub(super) fn of(wiki: &Wiki, edit: &Edit, plan: &Plan) -> Preview {
         (
             Edit::RenameNode { old_slug: name, .. }
             | Edit::MoveNode { slug: name, .. }
+            | Edit::MovePage { from: name, .. }
+            | Edit::MergePages { from: name, .. }
             | Edit::DeleteNode { slug: name, .. }
             | Edit::RemoveEdge { source: name, .. },
             _,
@@ -82,11 +83,13 @@ fn actions(changes: &[Change]) -> Vec<FileChange> {
 }
 
 pub(super) fn slug_at(path: &str) -> String {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let is_page =
+        |(_, end): &(&str, &str)| ["md", "markdown"].contains(&end.to_lowercase().as_str());
     slug_of(
-        &Path::new(path)
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy(),
+        name.rsplit_once('.')
+            .filter(is_page)
+            .map_or(name, |it| it.0),
     )
 }
 
@@ -98,6 +101,7 @@ fn version(wiki: &Wiki, page: Option<Page<'_>>, shown: &str, text: &str) -> Page
     let (meta, slug) = (&document.meta, slug_at(shown));
     let by_folder = page.filter(|page| page.meta().kind.is_none());
     let kind = meta.kind.as_ref().map(|kind| kind.trim().to_lowercase());
+    let kind = kind.or(by_folder.map(|page| page.node_type()));
     let links = document.links.iter().filter(|link| !link.commented);
     let links = links.filter_map(|link| {
         let resolution = wiki.resolve(path, &link.target, link.form);
@@ -120,7 +124,13 @@ fn version(wiki: &Wiki, page: Option<Page<'_>>, shown: &str, text: &str) -> Page
         path: shown.into(),
         slug,
         title: meta.title.clone(),
-        kind: kind.or(by_folder.map(|page| page.node_type())),
+        is_source: kind
+            .as_ref()
+            .is_some_and(|it| *it == "source" || *it == wiki.style().source_type),
+        kind,
+        language: page
+            .map_or(&*wiki.style().language, |it| it.language())
+            .into(),
         draft: meta.draft,
         tags: meta.tags.clone(),
         sources: meta.sources.clone(),

@@ -67,7 +67,15 @@ pub fn node(view: &View<'_>, asked: api::GetNode) -> Result<api::NodeText> {
     let (node, page) = view.network().node(&asked.slug)?;
     view.reader.note_read(page, Extent::Whole);
     let content = page.body().0.into();
-    Ok(Paged::Whole(api::NodeText { node, content }))
+    let (shown, mut fields) = (serde_json::json!(node), page.fields());
+    fields.retain(|key, _| shown.get(key).is_none());
+    let language = Some(page.language().to_owned()).filter(|it| *it != view.wiki.style().language);
+    Ok(Paged::Whole(api::NodeText {
+        node,
+        fields,
+        language,
+        content,
+    }))
 }
 
 pub fn freshness(view: &View<'_>, asked: api::ScanFreshness) -> Result<Freshness> {

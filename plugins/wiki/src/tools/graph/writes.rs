@@ -19,8 +19,9 @@ use crate::tools::WikiTools;
 use crate::tools::definitions::FilesFn;
 
 /// The arguments that go into an edit's line in the history.
-const IN_LABEL: [&str; 8] = [
-    "title", "slug", "old_slug", "new_slug", "folder", "source", "target", "path",
+const IN_LABEL: [&str; 12] = [
+    "page", "from", "to", "into", "title", "slug", "old_slug", "new_slug", "folder", "source",
+    "target", "path",
 ];
 
 pub enum Request {
@@ -72,7 +73,7 @@ pub(super) async fn write(
     blocking(move || {
         let (wiki, request) = (files.current(), request(&files, &call));
         if options.preview == Some(true) {
-            return Ok(request.and_then(|it| show(wiki, it)).map(|it| json!(it)));
+            return Ok(request.and_then(|it| show(&files, it)).map(|it| json!(it)));
         }
         let mut writer = None;
         let editor = wiki.editor();
@@ -86,7 +87,7 @@ pub(super) async fn write(
         });
         let notices = writer.map(|writer| writer.notices).unwrap_or_default();
         if let Some((_, changes)) = outcome.as_ref().ok().filter(|_| commits) {
-            files.reader.note_write(changes, &wiki.options().limits);
+            files.reader.note_write(changes, wiki);
         }
         if commits || outcome.is_err() {
             // Now, and not when the watcher notices, so that the next read sees what is there.
@@ -120,12 +121,18 @@ fn refreshed(wiki: &Wiki) -> Result<Wiki, Failure> {
         .map_err(|error| Failure::new(Code::WikiRootNotFound, error))
 }
 
-fn show(wiki: &Wiki, request: Request) -> Result<api::Preview, Failure> {
+fn show(files: &Files, request: Request) -> Result<api::Preview, Failure> {
     let Request::Edit(edit) = request else {
         return Err(Failure::invalid("an undo has no preview"));
     };
-    let fresh = refreshed(wiki)?;
-    Ok(preview::of(&fresh, &edit, &fresh.plan(&edit, &today())?))
+    let fresh = refreshed(files.current())?;
+    let mut preview = preview::of(&fresh, &edit, &fresh.plan(&edit, &today())?);
+    // The raw folder may lie beside the one that was opened, and then no link resolves to it.
+    for page in preview.before.iter_mut().chain(&mut preview.after) {
+        page.links
+            .retain(|link| link.path.is_some() || !files.is_raw_source(&link.written));
+    }
+    Ok(preview)
 }
 
 /// Without a writer, the edit is only worked out.

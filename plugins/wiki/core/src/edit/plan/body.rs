@@ -5,23 +5,12 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::file::File;
-use crate::parse::property;
-use crate::{Document, Heading, Link, LinkForm, Wiki};
+use crate::parse::{after_marker, property};
+use crate::{Document, Heading, Link, LinkForm};
 
-type IsScript = fn(char) -> bool;
-
-/// The heading for related pages, by script, and how to tell that script.
-const RELATED: [(&str, IsScript); 4] = [
-    ("関連", |c| matches!(c, '\u{3040}'..='\u{30ff}')),
-    ("관련 문서", |c| matches!(c, '\u{ac00}'..='\u{d7af}')),
-    ("相关", |c| matches!(c, '\u{4e00}'..='\u{9fff}')),
-    ("См. также", |c| matches!(c, '\u{400}'..='\u{4ff}')),
-];
-const PAGES_SAMPLED: usize = 64;
-
-/// Puts a bullet at the end of the section for it, which is made if there is none.
+/// Puts a bullet at the end of the section `context`, or else `related`, which is made if there is none.
 pub(super) fn add_bullet(
-    wiki: &Wiki,
+    related: &str,
     file: &mut File,
     page: &Document,
     context: Option<&str>,
@@ -33,15 +22,12 @@ pub(super) fn add_bullet(
             .iter()
             .find(|it| source(it) == context.trim() || it.text == context.trim())
     });
-    let usual = ["相关", "Related"]
-        .into_iter()
-        .chain(RELATED.map(|(name, _)| name));
-    let mut usual = usual.filter_map(|name| {
+    let usual = || {
         page.headings
             .iter()
-            .find(|it| it.level == 2 && it.text.trim() == name)
-    });
-    let Some(heading) = asked.or_else(|| usual.next()) else {
+            .find(|it| it.level == 2 && it.text.trim() == related)
+    };
+    let Some(heading) = asked.or_else(usual) else {
         let gap = if file
             .text
             .trim_end_matches([' ', '\t'])
@@ -51,10 +37,7 @@ pub(super) fn add_bullet(
         } else {
             "\n"
         };
-        return file.insert_lines(
-            file.text.len(),
-            &format!("{gap}## {}\n\n{bullet}\n", related_heading(wiki)),
-        );
+        return file.insert_lines(file.text.len(), &format!("{gap}## {related}\n\n{bullet}\n"));
     };
     // Before any subsection, whose heading would otherwise claim the bullet.
     let next = page
@@ -72,42 +55,6 @@ pub(super) fn add_bullet(
         "\n"
     };
     file.insert_lines(last.end, &format!("{gap}{bullet}\n"));
-}
-
-/// In the script that a fair share of the wiki is written in.
-fn related_heading(wiki: &Wiki) -> &'static str {
-    let pages = wiki
-        .pages()
-        .step_by(wiki.pages().len().div_ceil(PAGES_SAMPLED).max(1));
-    let letters: Vec<_> = pages
-        .flat_map(|page| {
-            page.body()
-                .0
-                .chars()
-                .filter(|c| c.is_alphabetic())
-                .take(2000)
-        })
-        .collect();
-    // An ideograph says as much as several Latin letters, and technical prose borrows many of those.
-    let is_common =
-        |is_script: IsScript| letters.iter().filter(|c| is_script(**c)).count() * 8 > letters.len();
-    RELATED
-        .into_iter()
-        .find(|(_, is_script)| is_common(*is_script))
-        .map_or("Related", |(name, _)| name)
-}
-
-/// What follows the marker of a list item.
-pub(super) fn after_marker(line: &str) -> Option<&str> {
-    let line = line.trim_start();
-    let unnumbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let rest = if unnumbered.len() < line.len() {
-        unnumbered.strip_prefix(['.', ')'])
-    } else {
-        line.strip_prefix(['-', '*', '+'])
-    };
-    rest.filter(|rest| rest.starts_with([' ', '\t']))
-        .map(str::trim)
 }
 
 /// The line of a link that is all there is in its bullet, or that is a definition.

@@ -52,13 +52,25 @@ pub(super) fn add(copy: &mut WorkingCopy<'_>, edge: &AddEdge) -> Result<Done> {
         .filter(|note| note != " — ");
     let is_noted = |note: &String| text_before.contains(note.as_str());
     if !origins_before.contains(&Origin::Wikilink) || !note.as_ref().is_none_or(is_noted) {
-        let (wiki, page) = (copy.wiki, copy.parse(path)?);
+        let link = match copy.wiki.style().has_markdown_links {
+            true => {
+                // Readers of this page may not be meant to know a draft's title.
+                let label = if Visibility::Published.shows(target) {
+                    target.title()
+                } else {
+                    &name
+                };
+                spell::markdown_link(label, &spell::relative(folder(path), target.path()))
+            }
+            false => format!("[[{name}]]"),
+        };
+        let page = copy.parse(path)?;
         body::add_bullet(
-            wiki,
+            source.related_heading(),
             copy.open(path)?,
             &page,
             edge.context.as_deref(),
-            &format!("- [[{name}]]{}", note.unwrap_or_default()),
+            &format!("- {link}{}", note.unwrap_or_default()),
         );
     }
 
@@ -302,7 +314,11 @@ fn unlink_body(
     Ok(())
 }
 
-fn unlink_related(copy: &mut WorkingCopy<'_>, page: Page<'_>, links: &[Link]) -> Result<()> {
+pub(super) fn unlink_related(
+    copy: &mut WorkingCopy<'_>,
+    page: Page<'_>,
+    links: &[Link],
+) -> Result<()> {
     if !origins(links).contains(&Origin::Related) {
         return Ok(());
     }

@@ -5,10 +5,14 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+use serde_json::Value as Json;
+
 use super::file::File;
 use super::working_copy::WorkingCopy;
-use super::yaml;
+use super::yaml::{self, Manner};
 use crate::edit::error::{Code, Result, refuse};
+use crate::parse::same_key;
 use crate::{Field, Frontmatter, Layout, Limits, Problem, ProblemKind, Value};
 
 pub(super) struct Fields<'a> {
@@ -50,6 +54,15 @@ impl WorkingCopy<'_> {
         })
     }
 
+    /// Where a page's own words start: after its fields, and the blank lines that follow them.
+    pub fn body_start(&mut self, path: &str) -> Result<usize> {
+        let after_yaml = self.parse(path)?.frontmatter.body_start;
+        let start = self.other_header(path)?.unwrap_or(after_yaml);
+        let lines = self.open(path)?.text[start..].split_inclusive('\n');
+        let blank = lines.take_while(|line| line.trim().is_empty() && line.ends_with('\n'));
+        Ok(start + blank.map(str::len).sum::<usize>())
+    }
+
     /// The end of fields that are not YAML, if the page starts with some. Refuses a page whose lines
     /// cannot be told apart.
     pub fn other_header(&mut self, path: &str) -> Result<Option<usize>> {
@@ -82,17 +95,6 @@ impl WorkingCopy<'_> {
         let rest: usize = lines[count..].iter().map(|line| line.len()).sum();
         Ok((count > 0).then_some(whole.len() - rest))
     }
-
-    /// Moves `updated` to today, where the page keeps such a field.
-    pub fn touch(&mut self, path: &str) -> Result<()> {
-        let today = self.today;
-        match self.fields(path) {
-            Ok(mut fields) if fields.read.get("updated").is_some() => {
-                fields.set("updated", today).map(drop)
-            }
-            _ => Ok(()),
-        }
-    }
 }
 
 impl Fields<'_> {
@@ -102,36 +104,71 @@ impl Fields<'_> {
             return Ok(false);
         }
         match self.field(key).cloned() {
-            None => self.append(&format!("{key}: {}\n", yaml::scalar(text))),
-            Some(_) if text.is_empty() => {
-                // An earlier copy of the key would otherwise take over.
-                let copies = self
-                    .read
-                    .fields
-                    .iter()
-                    .filter(|field| field.key.text == key);
-                let removals = copies
-                    .map(|field| (self.extent(field), String::new()))
-                    .collect();
-                self.file.splice_all(removals);
-            }
-            Some(field) => {
-                let range = self.value_range(&field);
-                let old = &self.file.text[range.clone()];
-                let header = old
-                    .trim_start()
-                    .lines()
-                    .next()
-                    .filter(|it| it.starts_with(['>', '|']));
-                let comment = header.and_then(|line| Some(&line[line.find(" #")?..]));
-                let new = yaml::like(old.trim_start(), text) + comment.unwrap_or_default();
-                self.replace_value(range, &new);
-            }
+            None => self.append(&format!("{}: {}\n", yaml::scalar(key), yaml::scalar(text))),
+            Some(_) if text.is_empty() => self.remove_field(key),
+            Some(field) => self.replace_scalar(&field, |old| yaml::like(old, text)),
         }
         self.check(key, |value| {
             value.and_then(Value::text).unwrap_or_default() == text
         })?;
         Ok(true)
+    }
+
+    /// Sets a field to any value; null removes it. A new field is written in the given manner.
+    pub fn set_value(&mut self, key: &str, wanted: &Json, manner: &Manner) -> Result<()> {
+        let expected = Some(wanted).filter(|it| !it.is_null());
+        let present = self.read.get(key).map(Value::to_json);
+        if present.as_ref() == expected {
+            return Ok(());
+        }
+        match (self.field(key).cloned(), present, wanted) {
+            (_, _, Json::Null) => self.remove_field(key),
+            (None, ..) => self.append(&yaml::field(key, wanted, manner)),
+            (_, Some(Json::Array(present)), Json::Array(wanted)) => {
+                let mut rest = wanted.iter().peekable();
+                let gone = present
+                    .iter()
+                    .positions(|item| rest.next_if_eq(&item).is_none());
+                let gone = Vec::from_iter(gone);
+                // New items first, or a list that loses all its old ones would forget its form.
+                for item in rest {
+                    self.push(key, &yaml::value(item, self.last_item(key)))?;
+                }
+                gone.into_iter()
+                    .rev()
+                    .try_for_each(|at| self.remove(key, at))?;
+            }
+            (Some(field), ..) => self.replace_scalar(&field, |old| yaml::value(wanted, old)),
+        }
+        self.check(key, |value| value.map(Value::to_json).as_ref() == expected)
+    }
+
+    /// A key as this page spells it, if it has the field.
+    pub fn own_key(&self, key: &str) -> Option<String> {
+        let like = || {
+            self.read
+                .fields
+                .iter()
+                .rfind(|it| same_key(&it.key.text, key))
+        };
+        Some(self.field(key).or_else(like)?.key.text.clone())
+    }
+
+    /// An earlier copy of the key goes too, or it would take over.
+    fn remove_field(&mut self, key: &str) {
+        let copies = self.read.fields.iter().filter(|it| it.key.text == key);
+        let removals = copies.map(|it| (self.extent(it), String::new())).collect();
+        self.file.splice_all(removals);
+    }
+
+    /// Puts one line of YAML, which is made from the old source, in the place of a field's value.
+    fn replace_scalar(&mut self, field: &Field, new: impl FnOnce(&str) -> String) {
+        let range = self.value_range(field);
+        let old = self.file.text[range.clone()].trim_start();
+        let header = old.lines().next().filter(|it| it.starts_with(['>', '|']));
+        let comment = header.and_then(|line| Some(&line[line.find(" #")?..]));
+        let new = new(old) + comment.unwrap_or_default();
+        self.replace_value(range, &new);
     }
 
     /// A list's items; none for a field that is absent or empty.
@@ -487,7 +524,7 @@ impl Fields<'_> {
 }
 
 /// What makes frontmatter unfit to edit. A repeated key does not.
-fn fault(read: &Frontmatter) -> Option<&Problem> {
+pub(super) fn fault(read: &Frontmatter) -> Option<&Problem> {
     let mut problems = read.problems.iter();
     problems.find(|problem| problem.kind != ProblemKind::DuplicateKey)
 }

@@ -69,24 +69,31 @@ impl File {
         self.text.replace_range(range, &new);
     }
 
-    /// Makes it say `new`, and returns whether it did not already. A line that stays keeps its bytes.
+    /// Makes it say `new`, and returns whether it did not already.
     pub fn rewrite(&mut self, new: &str) -> bool {
-        let old = self.text.trim_start_matches('\u{feff}');
+        let before = self.text.clone();
+        let start = before.len() - before.trim_start_matches('\u{feff}').len();
+        self.rewrite_part(start..before.len(), new);
+        self.text != before
+    }
+
+    /// Makes a range say `new`. A line that stays keeps its bytes.
+    pub fn rewrite_part(&mut self, range: Range<usize>, new: &str) {
         let mut known = HashMap::<_, VecDeque<_>>::new();
-        for line in old.split_inclusive('\n') {
+        for line in self.text[range.clone()].split_inclusive('\n') {
             known
                 .entry(line.replace("\r\n", "\n"))
                 .or_default()
                 .push_back(line);
         }
-        let mut text = self.text[..self.text.len() - old.len()].to_owned();
+        let mut text = String::new();
         for line in new.replace("\r\n", "\n").split_inclusive('\n') {
             match known.get_mut(line).and_then(VecDeque::pop_front) {
                 Some(as_it_was) => text += as_it_was,
                 None => text += &line.replace('\n', self.newline),
             }
         }
-        std::mem::replace(&mut self.text, text) != self.text
+        self.text.replace_range(range, &text);
     }
 
     /// Several replacements, with ranges in the text as it is now. Of two that overlap, the later stands.

@@ -1,11 +1,11 @@
 //! Names the pages that refer to a page in the syntax of a site generator or of an editor's plugin.
 //! What such a reference means depends on that program's settings, so it is never rewritten.
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::working_copy::WorkingCopy;
-use crate::Page;
-use crate::paths::{folder, stem};
+use crate::paths::{file_name, folder, is_markdown, stem};
 
 /// By where the file is. `NAME` stands for its name.
 const BY_PATH: [&str; 3] = [
@@ -26,31 +26,53 @@ const BY_NAME: [&str; 4] = [
     r#""link":\s*"\[\[NAME[\]|#]"#,
 ];
 
-/// Call it once the links that can be rewritten are.
-pub(super) fn warn(copy: &mut WorkingCopy<'_>, page: Page<'_>) {
-    let (name, to) = (stem(page.path()), copy.destination(page.path()));
-    let is_only_moved = to != page.path() && stem(to) == name;
-    let has_left_folder = folder(to) != folder(page.path());
-    let by_name = BY_NAME.iter().filter(|_| !is_only_moved);
-    let forms = Vec::from_iter(BY_PATH.iter().chain(by_name).copied()).join("|");
-    let name = regex::escape(name).replace(' ', "(?: |%20|-)");
-    let Ok(pattern) = Regex::new(&format!("(?i){}", forms.replace("NAME", &name))) else {
-        return;
-    };
+/// For an attachment: a field such as `cover`, a shortcode's argument, or `srcset`.
+const TO_A_FILE: [&str; 1] =
+    [r#"(?m:^[\w -]+: +["']?(?:[^\s\[(]*/)?NAME["']?\s*$)|(?:srcset=|\{[{%])[^>}\n]*["/ ]NAME"#];
+/// A pattern for more names than this could be too large to compile.
+const NAMES_AT_ONCE: usize = 100;
+
+/// `gone` are the paths of the files that move or are deleted. Call it once the links that can be
+/// rewritten are.
+pub(super) fn warn(copy: &mut WorkingCopy<'_>, gone: &[&str]) {
+    let (pages, files): (Vec<&str>, Vec<&str>) = gone.iter().partition(|it| is_markdown(it));
+    let to = |path| copy.merged.map_or(copy.destination(path), |it| it.1.path());
+    let renamed = pages
+        .iter()
+        .filter(|it| to(it) == **it || stem(to(it)) != stem(it));
+    let patterns = [
+        patterns(&BY_PATH, pages.iter().map(|it| stem(it))),
+        patterns(&BY_NAME, renamed.map(|it| stem(it))),
+        patterns(&TO_A_FILE, files.iter().map(|it| file_name(it))),
+    ];
     for other in copy.wiki.pages() {
-        let text = copy.text(other.path()).unwrap_or(other.text());
-        let is_itself = other.index() == page.index();
-        let found = match is_itself {
-            // Its pictures' paths start from its folder.
-            true => text.find("srcset=").filter(|_| has_left_folder),
-            false => pattern.find(text).map(|it| it.end() - 1),
-        };
-        if let Some(at) = found {
-            let line = text[..at].matches('\n').count() + 1;
-            let shown = copy.shown(copy.destination(other.path()));
+        let (path, to) = (other.path(), copy.destination(other.path()));
+        let text = copy.text(path).unwrap_or(other.text());
+        // Its pictures' paths start from its folder.
+        let own = text.find("srcset=").filter(|_| folder(to) != folder(path));
+        let ends = patterns
+            .iter()
+            .flatten()
+            .filter_map(|it| Some(it.find(text)?.end() - 1));
+        if let Some(at) = own.or_else(|| ends.filter(|_| gone != [path]).min()) {
+            let line = text[..text.floor_char_boundary(at)].matches('\n').count() + 1;
+            let shown = copy.shown(to);
             copy.warn(format!(
                 "{shown}:{line}: a reference in another program's syntax was left as it is; mend it by hand"
             ));
         }
     }
+}
+
+fn patterns<'a>(forms: &[&str], names: impl Iterator<Item = &'a str>) -> Vec<Regex> {
+    let names = Vec::from_iter(
+        names
+            .map(|it| regex::escape(it).replace(' ', "(?: |%20|-)"))
+            .unique(),
+    );
+    let pattern = |names: &[String]| {
+        let any = format!("(?:{})", names.join("|"));
+        Regex::new(&format!("(?i){}", forms.join("|").replace("NAME", &any))).ok()
+    };
+    names.chunks(NAMES_AT_ONCE).filter_map(pattern).collect()
 }

@@ -3,11 +3,12 @@
 
 use std::collections::HashMap;
 
-use super::body::{after_marker, as_words};
+use super::body::as_words;
 use super::working_copy::WorkingCopy;
 use crate::edit::Done;
 use crate::edit::error::Result;
-use crate::edit::names::{TYPES, slug_of};
+use crate::edit::names::{TYPES, is_reserved, kind_of, slug_of};
+use crate::parse::after_marker;
 use crate::paths::stem;
 use crate::{Page, Resolution, Visibility};
 
@@ -42,8 +43,21 @@ struct Entry {
     is_prose: bool,
 }
 
-/// Lists a new page, if there is an index.
-pub(super) fn list(copy: &mut WorkingCopy<'_>, path: &str, kind: &str, title: &str) -> Result<()> {
+/// Lists a new page, if there is an index. Everyone reads that, so a draft is left out.
+pub(super) fn list_new(copy: &mut WorkingCopy<'_>, path: &str) -> Result<()> {
+    let meta = copy.parse(path)?.meta;
+    if meta.draft || is_reserved(stem(path)) {
+        return Ok(());
+    }
+    list(
+        copy,
+        path,
+        &kind_of(path, meta.kind.as_deref()),
+        &meta.title,
+    )
+}
+
+fn list(copy: &mut WorkingCopy<'_>, path: &str, kind: &str, title: &str) -> Result<()> {
     let Some(mut index) = Index::read(copy)? else {
         return Ok(());
     };

@@ -3,8 +3,8 @@
 use super::nodes;
 use super::working_copy::WorkingCopy;
 use crate::edit::error::{Code, Result, refuse};
-use crate::edit::{Done, Edit, UpdateNode, slug_of};
-use crate::parse::Marks;
+use crate::edit::{Done, Edit, EditPage, UpdateNode, slug_of};
+use crate::parse::{Marks, same_key};
 use crate::retired::conflict_original;
 use crate::{Page, Value};
 
@@ -55,6 +55,10 @@ pub(super) fn check_kept(copy: &mut WorkingCopy<'_>, edit: &Edit) -> Result<()> 
     let wiki = copy.wiki;
     let meant = match edit {
         Edit::WritePage { path, .. } => Some(path.clone()),
+        Edit::EditPage(edit) => match wiki.page_to_edit(&edit.page) {
+            Ok(page) if names_mark(copy, page, edit)? => Some(page.home_path()),
+            _ => None,
+        },
         Edit::UpdateNode(update)
             if update
                 .status
@@ -67,7 +71,9 @@ pub(super) fn check_kept(copy: &mut WorkingCopy<'_>, edit: &Edit) -> Result<()> 
     };
     for page in wiki.pages().filter(Page::is_draft) {
         let shown = page.home_path();
-        if !copy.is_open(page.path()) || meant.as_ref() == Some(&shown) {
+        if !copy.is_open(page.path()) && !copy.is_leaving(page.path())
+            || meant.as_ref() == Some(&shown)
+        {
             continue;
         }
         check_copies(copy, page)?;
@@ -84,14 +90,58 @@ pub(super) fn check_kept(copy: &mut WorkingCopy<'_>, edit: &Edit) -> Result<()> 
     Ok(())
 }
 
+/// Whether an edit sets or removes a field that marks its page. A new `status` is seldom meant to
+/// publish what is confidential, so that takes an `unset`.
+fn names_mark(copy: &mut WorkingCopy<'_>, page: Page<'_>, edit: &EditPage) -> Result<bool> {
+    let mut is_named = false;
+    for field in copy
+        .syntax()
+        .parse(page.path(), page.text())
+        .frontmatter
+        .fields
+    {
+        let (key, marks) = (field.key.text.as_str(), Marks::of_field(&field));
+        let is_set = edit
+            .set
+            .iter()
+            .any(|(it, value)| same_key(it, key) && !value.is_null());
+        if is_set
+            && marks.private
+            && Marks::is_status(key)
+            && !copy.parse(page.path())?.meta.private
+        {
+            let message = format!(
+                "`{key}` marks {} as private; keep that word in a list with the new one, or publish the page with `unset` first",
+                page.home_path()
+            );
+            return refuse(Code::UnsafeEdit, message);
+        }
+        is_named |= marks.draft
+            && edit
+                .set
+                .keys()
+                .chain(&edit.unset)
+                .any(|it| same_key(it, key));
+    }
+    Ok(is_named)
+}
+
 /// A sync tool's conflict copy without a mark is withheld only while its page is beside it.
 fn check_copies(copy: &WorkingCopy<'_>, page: Page<'_>) -> Result<()> {
     let is_bare_copy = |other: &Page<'_>| {
         conflict_original(other.path()).is_some_and(|it| it == page.path())
             && (!other.is_draft() || page.is_private() && !other.is_private())
     };
+    let goes_along = |other: &Page<'_>| {
+        conflict_original(copy.destination(other.path()))
+            .is_some_and(|it| it == copy.destination(page.path()))
+            && copy.is_leaving(other.path())
+    };
     if copy.is_leaving(page.path())
-        && let Some(other) = copy.wiki.pages().find(is_bare_copy)
+        && let Some(other) = copy
+            .wiki
+            .pages()
+            .find(|it| is_bare_copy(it) && !goes_along(it))
     {
         let other = other.home_path();
         return refuse(

@@ -7,12 +7,18 @@ mod file;
 mod foreign;
 mod index;
 mod marks;
+mod merge;
+mod moves;
+mod new_page;
 mod nodes;
 mod outside;
+mod page;
+mod passage;
 mod quoting;
 mod references;
 mod relink;
 mod spell;
+mod values;
 mod view;
 mod whole;
 mod working_copy;
@@ -40,6 +46,8 @@ pub struct Plan {
     /// In a view, the changes that it does not show, or shows without their content.
     pub(crate) withheld: Vec<Change>,
     pub(crate) other_files: Vec<outside::OtherFile>,
+    /// The folders that a move leaves, from the wiki's home, each before those within it.
+    pub(crate) emptied: Vec<String>,
 }
 
 /// One file's bytes, before and after. A move is a removal and an addition.
@@ -71,7 +79,10 @@ impl Wiki {
     fn plan_directly(&self, edit: &Edit, today: &str) -> Result<Plan> {
         let mut copy = WorkingCopy::new(self, today);
         let done = match edit {
-            Edit::AddNode(node) => nodes::add(&mut copy, node),
+            Edit::EditPage(edit) => page::edit(&mut copy, edit),
+            Edit::MovePage { from, to } => moves::relocate(&mut copy, from, to),
+            Edit::MergePages { from, into } => merge::merge(&mut copy, from, into),
+            Edit::AddNode(node) => new_page::add(&mut copy, node),
             Edit::UpdateNode(update) => marks::update(&mut copy, update),
             Edit::RenameNode { old_slug, new_slug } => nodes::rename(&mut copy, old_slug, new_slug),
             Edit::MoveNode { slug, folder } => nodes::move_to(&mut copy, slug, folder),

@@ -1,6 +1,4 @@
-//! Adds, updates, renames and moves pages.
-
-use std::collections::BTreeSet;
+//! Updates, renames and moves pages.
 
 use itertools::Itertools;
 
@@ -8,124 +6,15 @@ use super::relink::keep_links;
 use super::working_copy::WorkingCopy;
 use super::{index, outside, yaml};
 use crate::edit::error::{Code, EditError, Result, refuse};
-use crate::edit::names::{self, check_component, check_stem, folder_for};
-use crate::edit::{AddNode, Done, Moved, OnConflict, Origin, UpdateNode, slug_for_title, slug_of};
+use crate::edit::names::{check_component, check_stem};
+use crate::edit::{Done, Moved, UpdateNode, slug_of};
 use crate::parse::logseq;
 use crate::paths::{file_name, folder, in_folder, stem};
-use crate::{Document, Layout, LinkForm, Page, Value};
-
-pub(super) fn add(copy: &mut WorkingCopy<'_>, node: &AddNode) -> Result<Done> {
-    let (wiki, title) = (copy.wiki, one_line(&node.title));
-    let requested_slug = slug_for_title(&title)?;
-    let kind = node
-        .kind
-        .as_deref()
-        .map(slug_of)
-        .filter(|kind| !kind.is_empty())
-        .unwrap_or("synthesis".into());
-    let mut place = folder_for(&kind)?;
-    if wiki.folder.layout == Layout::Logseq {
-        place = "pages".into();
-    }
-    let as_of = node
-        .as_of
-        .as_deref()
-        .map(|date| check_date("as_of", date))
-        .transpose()?
-        .unwrap_or_default();
-    let body = with_title(&title, node.content.as_deref().unwrap_or_default());
-    let linked = copy.syntax().parse("", &body).links;
-    let linked = linked
-        .iter()
-        .filter(|link| link.form == LinkForm::Wikilink && !link.commented && !link.embed);
-    let related = tidy(
-        "related",
-        node.related
-            .iter()
-            .flatten()
-            .chain(linked.map(|link| &link.target)),
-    );
-
-    let mut fields = format!(
-        "type: {}\ntitle: {}\n",
-        yaml::scalar(&kind),
-        yaml::scalar(&title)
-    );
-    for (key, date) in [
-        ("created", copy.today),
-        ("updated", copy.today),
-        ("as_of", as_of),
-    ] {
-        fields.extend((!date.is_empty()).then(|| format!("{key}: {}\n", yaml::quoted(date))));
-    }
-    for (key, items) in [
-        ("tags", tidy("tags", node.tags.iter().flatten())),
-        ("related", related.clone()),
-        ("sources", tidy("sources", node.sources.iter().flatten())),
-    ] {
-        fields.extend((!items.is_empty()).then(|| format!("{key}:\n")));
-        fields.extend(
-            items
-                .iter()
-                .map(|item| format!("  - {}\n", yaml::scalar(item))),
-        );
-    }
-    let text = format!("---\n{fields}---\n\n{body}");
-
-    let (mut slug, mut number) = (requested_slug.clone(), 1);
-    let path = loop {
-        let (path, taken) = (
-            in_folder(&place, &format!("{slug}.md")),
-            wiki.nodes_named(&slug),
-        );
-        if let Some(same) = taken.iter().find(|page| says_the_same(copy, page, &text)) {
-            break same.path().to_owned();
-        } else if taken.is_empty() {
-            copy.create(&path)?.splice(0..0, &text);
-            // Everyone reads the index.
-            if !copy.parse(&path)?.meta.draft {
-                index::list(copy, &path, &kind, &title)?;
-            }
-            break path;
-        } else if node.on_slug_conflict == OnConflict::Error {
-            return Err(EditError::new(
-                Code::NodeAlreadyExists,
-                format!("a different page is called `{slug}`; update it, or choose another title"),
-            )
-            .about(&slug));
-        }
-        number += 1;
-        slug = format!("{requested_slug}-{number}");
-    };
-    let planned = copy.planned_links();
-    let answering = [&title, &slug].into_iter().find_map(|name| wiki.find(name));
-    if let Some(other) = answering.filter(|other| other.path() != path) {
-        let other = other.home_path();
-        copy.warn(format!(
-            "{other} also goes by this name; links that reached it so may now reach the new page"
-        ));
-    }
-    let dangles = |name: &String| {
-        planned
-            .resolver
-            .resolve(&path, unbracketed(name), LinkForm::Slug)
-            .page()
-            .is_none()
-    };
-    Ok(Done::Added {
-        slug_collided: slug != requested_slug,
-        slug_starts_with_digit: slug.starts_with(|c: char| c.is_ascii_digit()),
-        dangling_related: related.into_iter().filter(dangles).collect(),
-        path: copy.shown(&path),
-        sources_warning: kind == "source",
-        slug,
-        requested_slug,
-    })
-}
+use crate::{Layout, LinkForm, Page, Value};
 
 pub(super) fn update(copy: &mut WorkingCopy<'_>, update: &UpdateNode) -> Result<Done> {
     let page = copy.wiki.node(&update.slug)?;
-    let (path, today) = (page.path(), copy.today);
+    let (path, today, style) = (page.path(), copy.today, copy.wiki.style());
     let title = update
         .title
         .as_deref()
@@ -134,8 +23,8 @@ pub(super) fn update(copy: &mut WorkingCopy<'_>, update: &UpdateNode) -> Result<
     let kind = update
         .kind
         .as_deref()
-        .map(slug_of)
-        .filter(|kind| *kind != page.node_type());
+        .map(|kind| style.type_name(&slug_of(kind)).to_owned())
+        .filter(|kind| kind.to_lowercase() != page.node_type());
     if title.as_ref().is_some_and(String::is_empty) {
         return refuse(Code::InvalidArgument, "a title cannot be empty");
     }
@@ -143,7 +32,10 @@ pub(super) fn update(copy: &mut WorkingCopy<'_>, update: &UpdateNode) -> Result<
         |key: &str, value: &Option<String>, allowed: &[&str]| match value.as_deref().map(slug_of) {
             Some(value) if !value.is_empty() && !allowed.contains(&value.as_str()) => refuse(
                 Code::InvalidArgument,
-                format!("`{key}` must be one of {}", allowed.join(", ")),
+                format!(
+                    "`{key}` must be one of {} here; `edit_page` sets any value",
+                    allowed.join(", ")
+                ),
             ),
             value => Ok(value),
         };
@@ -188,8 +80,15 @@ pub(super) fn update(copy: &mut WorkingCopy<'_>, update: &UpdateNode) -> Result<
         ("related", &update.related),
         ("sources", &update.sources),
     ] {
+        let has_refs = page.properties().has("source_refs")
+            || !page.properties().has(key) && style.sources == "source_refs";
+        let own_key = if key == "sources" && has_refs {
+            "source_refs"
+        } else {
+            key
+        };
         if let Some(items) = items
-            && set_list(copy, page, key, &tidy(key, items.iter()))?
+            && set_list(copy, page, own_key, &tidy(key, items.iter()))?
         {
             fields_changed.push(key);
         }
@@ -199,16 +98,21 @@ pub(super) fn update(copy: &mut WorkingCopy<'_>, update: &UpdateNode) -> Result<
     {
         fields_changed.push("content");
     }
-    if let Some(mut fields) = copy
-        .fields(path)
-        .ok()
-        .filter(|it| it.read.range.is_some() && !fields_changed.is_empty())
-    {
-        fields.set("updated", today)?;
+    if !fields_changed.is_empty() {
+        copy.touch(path)?;
+        let missing = style
+            .updated
+            .as_ref()
+            .filter(|it| page.meta().updated.is_none() && !page.properties().has(it));
+        let fields = copy.fields(path).ok().filter(|it| it.read.range.is_some());
+        if let Some((key, mut fields)) = missing.zip(fields) {
+            fields.set(key, today)?;
+        }
     }
 
-    index::relist(copy, page, kind.as_deref(), title.as_deref())?;
-    let place = kind.as_deref().map(folder_for).transpose()?;
+    let listed_as = kind.as_deref().map(str::to_lowercase);
+    index::relist(copy, page, listed_as.as_deref(), title.as_deref())?;
+    let place = kind.as_deref().map(|it| style.folder_for(it)).transpose()?;
     let moved = relocate(
         copy,
         page,
@@ -249,16 +153,7 @@ pub(super) fn rename(copy: &mut WorkingCopy<'_>, old: &str, new: &str) -> Result
         }
         found => found?,
     };
-    if let Some(other) = holders.iter().find(|other| other.index() != page.index()) {
-        let error = EditError::new(
-            Code::RenameTargetExists,
-            format!("{} has that name already", other.home_path()),
-        );
-        return Err(EditError {
-            target_slug: Some(slug_of(&name)),
-            ..error.about(old)
-        });
-    }
+    check_unique(page, &name, old)?;
     let extension = &file_name(page.path())[stem(page.path()).len()..];
     carry(
         copy,
@@ -267,34 +162,25 @@ pub(super) fn rename(copy: &mut WorkingCopy<'_>, old: &str, new: &str) -> Result
     )
 }
 
-pub(super) fn move_to(copy: &mut WorkingCopy<'_>, name: &str, place: &str) -> Result<Done> {
-    let (page, root) = (copy.wiki.node(name)?, &copy.wiki.folder.root);
-    if place.starts_with(['/', '\\']) && place.len() > 1 {
-        return refuse(
-            Code::InvalidSlug,
-            "give the folder from the root of the pages, not as an absolute path",
-        );
-    }
-    let mut parts: Vec<_> = place
-        .split('/')
-        .filter(|part| !matches!(*part, "" | "."))
-        .map(check_component)
-        .collect::<Result<_>>()?;
-    // Results show paths with `wiki/` in front, so people give them back that way.
-    if parts
-        .first()
-        .is_some_and(|first| root.ends_with(first) && first == "wiki" && !root.join(first).exists())
-    {
-        parts.remove(0);
-    }
-    carry(
-        copy,
-        page,
-        &in_folder(&parts.join("/"), file_name(page.path())),
-    )
+/// Refuses a new name for a page, which was called `old`, if another page has it.
+pub(super) fn check_unique(page: Page<'_>, name: &str, old: &str) -> Result<()> {
+    let holders = page.wiki().nodes_named(name);
+    let Some(other) = holders.iter().find(|other| other.index() != page.index()) else {
+        return Ok(());
+    };
+    let message = format!("{} has that name already", other.home_path());
+    Err(EditError {
+        target_slug: Some(slug_of(name)),
+        ..EditError::new(Code::RenameTargetExists, message).about(old)
+    })
 }
 
-fn carry(copy: &mut WorkingCopy<'_>, page: Page<'_>, to: &str) -> Result<Done> {
+pub(super) fn move_to(copy: &mut WorkingCopy<'_>, name: &str, place: &str) -> Result<Done> {
+    let (page, place) = (copy.wiki.node(name)?, copy.new_path(place)?);
+    carry(copy, page, &in_folder(&place, file_name(page.path())))
+}
+
+pub(super) fn carry(copy: &mut WorkingCopy<'_>, page: Page<'_>, to: &str) -> Result<Done> {
     let moved = relocate(copy, page, to)?;
     if moved.is_some() {
         copy.touch(page.path())?;
@@ -342,7 +228,8 @@ fn relocate(copy: &mut WorkingCopy<'_>, page: Page<'_>, to: &str) -> Result<Opti
             "a file beside the folder of pages cannot be moved",
         );
     }
-    copy.move_page(page.path(), to)?;
+    copy.open(page.path())?;
+    copy.move_file(page.path(), to)?;
     Ok(Some(Moved {
         from: page.home_path(),
         to: copy.shown(to),
@@ -384,17 +271,11 @@ fn set_body(
     content: Option<&str>,
 ) -> Result<bool> {
     let parsed = copy.parse(page.path())?;
-    let start = copy
-        .other_header(page.path())?
-        .unwrap_or(parsed.frontmatter.body_start);
+    let start = copy.body_start(page.path())?;
     let file = copy.open(page.path())?;
     let before = file.text.clone();
     match (content, title) {
         (Some(content), _) => {
-            let blank = file.text[start..]
-                .split_inclusive('\n')
-                .take_while(|line| line.trim().is_empty() && line.ends_with('\n'));
-            let start = start + blank.map(str::len).sum::<usize>();
             file.splice(start..file.text.len(), "");
             file.insert_lines(start, &with_title(title.unwrap_or(page.title()), content));
         }
@@ -417,33 +298,7 @@ fn set_body(
     Ok(file.text != before)
 }
 
-fn says_the_same(copy: &WorkingCopy<'_>, page: &Page<'_>, text: &str) -> bool {
-    let facts = |document: Document, text: &str| {
-        let related = document
-            .links
-            .iter()
-            .filter(|link| link.origin() == Some(Origin::Related));
-        let related: BTreeSet<_> = related.map(|link| slug_of(&link.target)).collect();
-        let (meta, body) = (
-            document.meta,
-            text[document.frontmatter.body_start..]
-                .trim()
-                .replace("\r\n", "\n"),
-        );
-        (
-            names::kind_of(page.path(), meta.kind.as_deref()),
-            meta.title,
-            meta.as_of,
-            BTreeSet::from_iter(meta.tags),
-            related,
-            body,
-        )
-    };
-    let parse = |text| facts(copy.syntax().parse(page.path(), text), text);
-    parse(page.text()) == parse(text)
-}
-
-fn with_title(title: &str, content: &str) -> String {
+pub(super) fn with_title(title: &str, content: &str) -> String {
     match content.trim_start_matches(['\r', '\n']).trim_end() {
         "" => format!("# {title}\n"),
         content if content.starts_with("# ") => format!("{content}\n"),
@@ -452,7 +307,7 @@ fn with_title(title: &str, content: &str) -> String {
 }
 
 /// Empty text passes, since it removes the field.
-fn check_date<'a>(key: &str, date: &'a str) -> Result<&'a str> {
+pub(super) fn check_date<'a>(key: &str, date: &'a str) -> Result<&'a str> {
     let date = date.trim();
     if date.is_empty() || date.len() == 10 && crate::date(date).is_some() {
         return Ok(date);
@@ -464,7 +319,7 @@ fn check_date<'a>(key: &str, date: &'a str) -> Result<&'a str> {
 }
 
 /// Only in `related` do two spellings name one thing: `C` and `C#` are different tags.
-fn tidy<'a>(key: &str, items: impl Iterator<Item = &'a String>) -> Vec<String> {
+pub(super) fn tidy<'a>(key: &str, items: impl Iterator<Item = &'a String>) -> Vec<String> {
     let identity = |item: &String| {
         if key == "related" {
             slug_of(unbracketed(item))
@@ -479,7 +334,7 @@ fn tidy<'a>(key: &str, items: impl Iterator<Item = &'a String>) -> Vec<String> {
         .collect()
 }
 
-fn unbracketed(name: &str) -> &str {
+pub(super) fn unbracketed(name: &str) -> &str {
     name.trim_start_matches("[[")
         .trim_end_matches("]]")
         .split(['|', '#'])

@@ -12,7 +12,7 @@ use super::working_copy::WorkingCopy;
 use crate::decode::{decode_slice, legible_part};
 use crate::parse::logseq;
 use crate::parse::references::Reference;
-use crate::paths::{file_name, stem};
+use crate::paths::{file_name, is_markdown, stem};
 use crate::resolve::loose;
 use crate::walk::walk;
 use crate::{Layout, Link, Page, ProblemKind, scan};
@@ -50,17 +50,20 @@ pub(crate) struct OtherFile {
 
 /// The files with a reference that `is_stale` on the file at a path, as they are shown. Pages
 /// that were read right and the files in `settled` are passed over. One that is malformed counts if
-/// it mentions `page`.
+/// it mentions one of `gone`, the paths of the files that move or are deleted.
 pub(super) fn stale_files(
     copy: &mut WorkingCopy<'_>,
     reader: &Reader<'_>,
-    page: Page<'_>,
+    gone: &[&str],
     settled: &HashSet<&str>,
     is_stale: impl Fn(&str, &Reference) -> bool,
 ) -> Vec<String> {
     let wiki = copy.wiki;
     let files = files_under(&wiki.folder.base);
-    let names = [stem(page.path()), page.title()].map(loose);
+    let titles = gone
+        .iter()
+        .filter_map(|path| Some(wiki.at_path(path)?.title()));
+    let names = Vec::from_iter(gone.iter().map(|path| stem(path)).chain(titles).map(loose));
     let check = |file: String| {
         let path = match wiki.folder.child() {
             Some(child) => file
@@ -94,7 +97,7 @@ pub(super) fn stale_files(
                     .iter()
                     .any(|name| !name.is_empty() && words.contains(name))
             }
-            None if is_settings && lists(&text, page, extension) => true,
+            None if is_settings && lists(&text, gone, extension) => true,
             None => copy
                 .syntax()
                 .parse(&path, &text)
@@ -123,14 +126,18 @@ fn is_garbled_in(page: Page<'_>, link: &Link) -> bool {
     !link.target.is_ascii() && page.links().iter().all(|it| it.target != link.target)
 }
 
-fn lists(settings: &str, page: Page<'_>, extension: &str) -> bool {
-    let wanted = match extension {
-        "edn" => format!("\"{}\"", logseq::page_name(page.path())),
-        _ => file_name(page.path()).into(),
-    };
-    let (settings, wanted) = (settings.to_lowercase(), wanted.to_lowercase());
-    let mut starts = settings.match_indices(&wanted).map(|(at, _)| at);
-    starts.any(|at| !settings[..at].ends_with(|c: char| c.is_alphanumeric() || "-_.".contains(c)))
+fn lists(settings: &str, paths: &[&str], extension: &str) -> bool {
+    let settings = settings.to_lowercase();
+    paths.iter().any(|path| {
+        let wanted = match extension {
+            "edn" if is_markdown(path) => format!("\"{}\"", logseq::page_name(path)),
+            _ => file_name(path).into(),
+        };
+        let wanted = wanted.to_lowercase();
+        let mut starts = settings.match_indices(&wanted).map(|(at, _)| at);
+        starts
+            .any(|at| !settings[..at].ends_with(|c: char| c.is_alphanumeric() || "-_.".contains(c)))
+    })
 }
 
 /// Logseq's `drinks/Tea` is listed under the page `drinks`, by its name alone.

@@ -43,10 +43,8 @@ impl Format {
 /// Call it once the pages' links are right. It opens files that are not pages, so no
 /// [`WorkingCopy::planned_links`] may follow.
 pub(super) fn follow(copy: &mut WorkingCopy<'_>, planned: &PlannedLinks) -> Result<()> {
-    let (wiki, reader) = (copy.wiki, Reader::new(copy.wiki));
-    let moved = wiki
-        .pages()
-        .find(|it| planned.paths[it.index()] != it.path());
+    let reader = Reader::new(copy.wiki);
+    let moved = Vec::from_iter(planned.moved.keys().map(String::as_str));
     let (mut settled, mut stale) = (HashSet::new(), Vec::new());
     for (path, format) in reader.files() {
         let Some(text) = reader.text(copy, path) else {
@@ -71,8 +69,8 @@ pub(super) fn follow(copy: &mut WorkingCopy<'_>, planned: &PlannedLinks) -> Resu
     let warning =
         |shown| format!("{shown}: a link to the page could not be rewritten; mend it by hand");
     copy.warnings.extend(stale.into_iter().map(warning));
-    if let Some(page) = moved {
-        foreign::warn(copy, page);
+    if !moved.is_empty() {
+        foreign::warn(copy, &moved);
         let is_stale = |path: &str, reference: &Reference| {
             let follower = Follower {
                 reader: &reader,
@@ -82,7 +80,7 @@ pub(super) fn follow(copy: &mut WorkingCopy<'_>, planned: &PlannedLinks) -> Resu
             };
             follower.target(reference) != Ok(None)
         };
-        let stale = outside::stale_files(copy, &reader, page, &settled, is_stale);
+        let stale = outside::stale_files(copy, &reader, &moved, &settled, is_stale);
         copy.warnings.extend(stale.into_iter().map(warning));
     }
     Ok(())
@@ -90,7 +88,7 @@ pub(super) fn follow(copy: &mut WorkingCopy<'_>, planned: &PlannedLinks) -> Resu
 
 /// Names the files that refer to a deleted page in a way that cannot be turned into words.
 pub(super) fn warn_of_deletion(copy: &mut WorkingCopy<'_>, gone: Page<'_>) {
-    foreign::warn(copy, gone);
+    foreign::warn(copy, &[gone.path()]);
     let reader = Reader::new(copy.wiki);
     let reaches = |path: &str, reference: &Reference| reader.reaches(path, reference, gone);
     let (mut settled, mut stale) = (HashSet::new(), Vec::new());
@@ -106,7 +104,13 @@ pub(super) fn warn_of_deletion(copy: &mut WorkingCopy<'_>, gone: Page<'_>) {
             settled.insert(path);
         }
     }
-    stale.extend(outside::stale_files(copy, &reader, gone, &settled, reaches));
+    stale.extend(outside::stale_files(
+        copy,
+        &reader,
+        &[gone.path()],
+        &settled,
+        reaches,
+    ));
     let warning = |shown| format!("{shown}: a link still names the deleted page; mend it by hand");
     copy.warnings.extend(stale.into_iter().map(warning));
 }
@@ -188,7 +192,8 @@ impl<'w> Reader<'w> {
             Format::Html => {
                 // In a built site, `href="tea"` is the site's own page.
                 let mut links = html::file_links(text);
-                links.retain(|link| is_markdown(&link.target));
+                let is_file = |name: &str| file_name(name).contains('.');
+                links.retain(|link| is_file(&link.target));
                 links
             }
             Format::Outline => logseq::property_links(
@@ -220,13 +225,14 @@ impl<'w> Reader<'w> {
             }
             Reach::VaultPath => self
                 .at_vault_path(&link.target)
-                .is_some_and(|it| it.1 == page.index()),
+                .is_some_and(|it| it.1 == page.path()),
             Reach::FileName => is_named(page.path(), &link.target),
         }
     }
 
-    /// The page at a path, and the folders in that path above the wiki's root: a vault may start higher.
-    fn at_vault_path<'p>(&self, path: &'p str) -> Option<(&'p str, usize)> {
+    /// The page or attachment at a path, and the folders in that path above the wiki's root: a vault
+    /// may start higher.
+    fn at_vault_path<'p>(&self, path: &'p str) -> Option<(&'p str, String)> {
         let cuts = path.match_indices('/').map(|(at, _)| at + 1);
         [0].into_iter().chain(cuts).find_map(|cut| {
             let (above, rest) = path.split_at(cut);
@@ -240,7 +246,16 @@ impl<'w> Reader<'w> {
                     .resolver()
                     .resolve("", &format!("/{rest}"), LinkForm::Path)
             })?;
-            Some((above, found.page().filter(|_| is_markdown(rest))?))
+            match found {
+                Resolution::Attachment(Some(path)) => Some((above, path)),
+                found => Some((
+                    above,
+                    self.wiki
+                        .page(found.page().filter(|_| is_markdown(rest))?)?
+                        .path()
+                        .into(),
+                )),
+            }
         })
     }
 }
@@ -331,7 +346,6 @@ impl Follower<'_> {
     /// The target that a reference needs; none if the one that it has will do.
     fn target(&self, Reference { link, reach, .. }: &Reference) -> Result<Option<String>, ()> {
         let (wiki, paths) = (self.reader.wiki, &self.planned.paths);
-        let has_moved = |page: &Page<'_>| paths[page.index()] != page.path();
         match reach {
             Reach::Link => {
                 let from = if self.format == Format::Graph {
@@ -362,9 +376,9 @@ impl Follower<'_> {
             }
             Reach::VaultPath => {
                 let found = self.reader.at_vault_path(&link.target);
-                let moved =
-                    found.filter(|(_, page)| wiki.page(*page).is_some_and(|it| has_moved(&it)));
-                Ok(moved.map(|(above, page)| format!("{above}{}", paths[page])))
+                Ok(found.and_then(|(above, old)| {
+                    Some(format!("{above}{}", self.planned.moved.get(&old)?))
+                }))
             }
             Reach::FileName => {
                 let holders: Vec<_> = wiki

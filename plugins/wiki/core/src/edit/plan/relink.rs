@@ -1,8 +1,8 @@
 //! After a page has moved or changed its names, makes every link reach what it reached before.
 
-use super::references;
 use super::spell::{self, Ends};
 use super::working_copy::{PlannedLinks, WorkingCopy};
+use super::{index, references};
 use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::paths::{folder, join, without_extension};
 use crate::{Link, Page, Resolution, Step, Wiki};
@@ -14,6 +14,22 @@ const MOST_ROUNDS: usize = 4;
 pub(super) struct OldLink {
     pub link: Link,
     pub reached: Resolution,
+}
+
+/// After a page's text has changed, follows any change of its title in the index and in links.
+pub(super) fn follow_title(copy: &mut WorkingCopy<'_>, page: Page<'_>) -> Result<()> {
+    let meta = copy.parse(page.path())?.meta;
+    let has_aliases = page
+        .meta()
+        .aliases
+        .iter()
+        .all(|it| meta.aliases.contains(it));
+    if meta.title == page.title() && has_aliases && meta.id == page.meta().id {
+        return Ok(());
+    }
+    let title = (!meta.draft).then_some(meta.title.as_str());
+    index::relist(copy, page, None, title)?;
+    keep_links(copy)
 }
 
 /// Call it last: the links in the working copy are taken to mean what they would in the unchanged wiki.
@@ -67,13 +83,13 @@ impl<'a> Relinker<'a> {
         }
     }
 
-    /// For a file that stays where it is.
+    /// For a file that is not a page.
     pub fn for_file(planned: &'a PlannedLinks, wiki: &'a Wiki, path: &'a str) -> Self {
         Self {
             planned,
             wiki,
             old_from: path,
-            from: path,
+            from: planned.destination(path),
         }
     }
 
@@ -134,6 +150,8 @@ impl<'a> Relinker<'a> {
                     from: old_from,
                     to: self.wiki.page(index).ok_or(())?.path(),
                 };
+                let heir = self.planned.heir.filter(|(gone, _)| *gone == index);
+                let index = heir.map_or(index, |(_, heir)| heir);
                 let has_moved =
                     folder(old_from) != folder(from) || old.to != self.planned.paths[index];
                 // The resolver forgives a stale path or a name that is now only a title. Other readers do not.
@@ -148,6 +166,18 @@ impl<'a> Relinker<'a> {
                     .ok_or(())?
             }
             Resolution::Tag => return Ok(None),
+            Resolution::Attachment(Some(ref to)) if self.is_displaced(to, &now) => {
+                let old = Ends { from: old_from, to };
+                let new = Ends {
+                    from,
+                    to: self.planned.destination(to),
+                };
+                let root = self.wiki.folder.root.file_name().unwrap_or_default();
+                (self
+                    .planned
+                    .respell_file(&was.link, old, new, &root.to_string_lossy()))
+                .ok_or(())?
+            }
             _ => match self.elsewhere(was, from) {
                 Some(target) => target,
                 // A link to an attachment must not fall to the page that now shares its name.
@@ -160,6 +190,14 @@ impl<'a> Relinker<'a> {
             },
         };
         Ok((wanted != link.target).then_some(wanted))
+    }
+
+    /// Whether an attachment has moved, or one that has moved now takes a link to it.
+    fn is_displaced(&self, attachment: &str, now: &Resolution) -> bool {
+        let has_come =
+            |path: &String| path != attachment && self.planned.moved.values().any(|it| it == path);
+        self.planned.moved.contains_key(attachment)
+            || matches!(now, Resolution::Attachment(Some(path)) if has_come(path))
     }
 
     /// For a page that has moved, its relative path to something that is not a page.

@@ -87,6 +87,29 @@ impl PlannedLinks {
             .find(|name| self.reaches(from, name, link.form, page))
     }
 
+    /// A new target for a link to an attachment, as like its old one as possible.
+    pub fn respell_file(
+        &self,
+        link: &Link,
+        old: Ends<'_>,
+        new: Ends<'_>,
+        root: &str,
+    ) -> Option<String> {
+        let is_path = link.target.contains('/') || !link.form.is_name();
+        let same_way = anchored(&link.target, old, new, root).filter(|_| is_path);
+        let depth = link
+            .target
+            .matches('/')
+            .count()
+            .min(new.to.matches('/').count());
+        let by_name = tails(new.to).skip(depth).map(str::to_owned);
+        let by_path = relative(folder(new.from), new.to);
+        let wanted = Resolution::Attachment(Some(new.to.into()));
+        (same_way.into_iter().chain(by_name))
+            .chain([format!("./{by_path}"), by_path])
+            .find(|name| self.resolver.resolve(new.from, name, link.form) == wanted)
+    }
+
     /// In Logseq, the name that a page's file stands for, such as `drinks/Tea`, if that reaches it.
     fn logseq_name(&self, from: &str, form: LinkForm, page: usize) -> Option<String> {
         let name = logseq::page_name(&self.paths[page]);
@@ -177,6 +200,15 @@ pub(super) fn written(text: &str, link: &Link, target: &str) -> String {
         None if link.range == link.target_range && !yaml::is_plain(target) => yaml::quoted(target),
         _ => target.into(),
     }
+}
+
+pub(super) fn markdown_link(label: &str, path: &str) -> String {
+    let encode = |c: char| match c.is_ascii() {
+        true => utf8_percent_encode(&c.to_string(), IN_PARENTHESES).to_string(),
+        false => c.into(),
+    };
+    let target: String = path.chars().map(encode).collect();
+    format!("[{}]({target})", super::body::as_words(label))
 }
 
 /// `c`, `b/c`, `a/b/c`.

@@ -1,5 +1,6 @@
 //! Plans an edit for someone who may not see every page.
 
+use super::moves::Subject;
 use super::{Change, Plan};
 use crate::Wiki;
 use crate::edit::error::{Code, EditError, Result, refuse};
@@ -7,12 +8,18 @@ use crate::edit::{Done, Edit};
 use crate::paths::is_markdown;
 use crate::visibility::Withheld;
 
+const IN_THE_WAY: &str =
+    "a page that this caller may not see stands in the way; ask the wiki's owner";
+
 /// Names are looked up in the view. The edit is then worked out on the whole wiki, since pages that
 /// are left out have links too.
 pub(super) fn plan(view: &Wiki, withheld: &Withheld, edit: &Edit, today: &str) -> Result<Plan> {
     let (whole, mut exact) = (view.whole(), edit.clone());
+    if let Edit::MovePage { from, .. } = &mut exact {
+        *from = Subject::find(view, from)?.exact_name();
+    }
     for name in page_names(&mut exact) {
-        // The view refuses the edit, or finds nothing to do, just as if there were no such page.
+        // The view refuses the edit, finds nothing to do or makes a page, just as if there were no such page.
         let Ok(page) = view.node(name) else {
             return view.plan_directly(edit, today);
         };
@@ -27,6 +34,10 @@ pub(super) fn plan(view: &Wiki, withheld: &Withheld, edit: &Edit, today: &str) -
     {
         let message = "that name is taken; choose another";
         return refuse(Code::NodeAlreadyExists, message);
+    }
+    let carries = |it: &Change| it.after.is_none() && withheld.covers(it);
+    if matches!(edit, Edit::MovePage { .. }) && plan.changes.iter().any(carries) {
+        return refuse(Code::UnsafeEdit, IN_THE_WAY);
     }
     let is_withheld = |change: &mut Change| withheld.has(&change.path);
     plan.withheld = plan.changes.extract_if(.., is_withheld).collect();
@@ -55,6 +66,8 @@ pub(super) fn plan(view: &Wiki, withheld: &Withheld, edit: &Edit, today: &str) -
 /// The existing pages that an edit names.
 fn page_names(edit: &mut Edit) -> Vec<&mut String> {
     match edit {
+        Edit::EditPage(edit) => vec![&mut edit.page],
+        Edit::MergePages { from, into } => vec![from, into],
         Edit::UpdateNode(update) => vec![&mut update.slug],
         Edit::RenameNode { old_slug: name, .. }
         | Edit::MoveNode { slug: name, .. }
@@ -62,6 +75,7 @@ fn page_names(edit: &mut Edit) -> Vec<&mut String> {
         Edit::AddEdge(edge) => vec![&mut edge.source, &mut edge.target],
         Edit::RemoveEdge { source, target } => vec![source, target],
         Edit::AddNode(_)
+        | Edit::MovePage { .. }
         | Edit::RebuildIndex
         | Edit::WritePage { .. }
         | Edit::AddSource { .. }
@@ -92,7 +106,7 @@ impl EditError {
             Code::ExternalModification => {
                 "a page that this caller may not see has changed meanwhile, so nothing was done"
             }
-            _ => "a page that this caller may not see stands in the way; ask the wiki's owner",
+            _ => IN_THE_WAY,
         };
         Self {
             message: message.into(),

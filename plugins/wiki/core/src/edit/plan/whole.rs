@@ -2,15 +2,14 @@
 
 use std::io::ErrorKind;
 
-use super::relink::keep_links;
+use super::relink::follow_title;
 use super::working_copy::WorkingCopy;
 use super::{Change, Plan, index};
 use crate::Wiki;
 use crate::edit::Done;
 use crate::edit::error::{Code, Result, refuse};
-use crate::edit::names::{check_component, is_reserved, kind_of};
+use crate::edit::names::check_component;
 use crate::edit::store::is_agent_state;
-use crate::paths::stem;
 
 pub(super) fn write_page(copy: &mut WorkingCopy<'_>, shown: &str, text: &str) -> Result<Done> {
     let (wiki, text) = (copy.wiki, text.trim_start_matches('\u{feff}'));
@@ -18,12 +17,7 @@ pub(super) fn write_page(copy: &mut WorkingCopy<'_>, shown: &str, text: &str) ->
         Some(page) => {
             if copy.open(page.path())?.rewrite(text) {
                 copy.touch(page.path())?;
-                let meta = copy.parse(page.path())?.meta;
-                if meta.title != page.title() {
-                    let title = (!meta.draft).then_some(meta.title.as_str());
-                    index::relist(copy, page, None, title)?;
-                    keep_links(copy)?;
-                }
+                follow_title(copy, page)?;
             }
         }
         None => add_page(copy, shown, text)?,
@@ -42,15 +36,7 @@ fn add_page(copy: &mut WorkingCopy<'_>, shown: &str, text: &str) -> Result<()> {
     path.split('/')
         .try_for_each(|part| check_component(part).map(drop))?;
     copy.create(path)?.splice(0..0, text);
-    if is_reserved(stem(path)) {
-        return Ok(());
-    }
-    let meta = copy.parse(path)?.meta;
-    if meta.draft {
-        return Ok(());
-    }
-    let kind = kind_of(path, meta.kind.as_deref());
-    index::list(copy, path, &kind, &meta.title)
+    index::list_new(copy, path)
 }
 
 pub(super) fn add_source(wiki: &Wiki, path: &str, bytes: &[u8]) -> Result<Plan> {
@@ -95,5 +81,6 @@ fn put(wiki: &Wiki, path: &str, bytes: &[u8]) -> Result<Plan> {
         warnings: Vec::new(),
         withheld: Vec::new(),
         other_files: Vec::new(),
+        emptied: Vec::new(),
     })
 }

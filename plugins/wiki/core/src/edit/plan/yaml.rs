@@ -2,6 +2,57 @@
 
 use std::fmt::Write;
 
+use itertools::Itertools;
+use serde_json::Value as Json;
+
+/// How a page writes one field, for another to copy.
+#[derive(Clone, Default)]
+pub(super) struct Manner {
+    /// Whether a list is on one line.
+    pub is_flow: bool,
+    /// The source of its value, or of its first item.
+    pub scalar: String,
+    /// What stands before the dash of an item; two spaces if unset.
+    pub indent: Option<String>,
+}
+
+/// A whole field, with its line end.
+pub(super) fn field(key: &str, json: &Json, manner: &Manner) -> String {
+    let (key, indent) = (scalar(key), manner.indent.as_deref().unwrap_or("  "));
+    match json {
+        Json::Array(items) if !manner.is_flow && !items.is_empty() => {
+            let item = |item| format!("{indent}- {}\n", value(item, &manner.scalar));
+            format!("{key}:\n{}", items.iter().map(item).join(""))
+        }
+        _ => format!("{key}: {}\n", value(json, &manner.scalar)),
+    }
+}
+
+/// On one line, with text in the quotes that `old` has. A date is left bare, so that it stays a date.
+pub(super) fn value(json: &Json, old: &str) -> String {
+    match json {
+        Json::String(text) if !old.starts_with(['"', '\'']) && is_timestamp(text) => text.clone(),
+        Json::String(text) => like(old, text),
+        Json::Array(items) => format!("[{}]", items.iter().map(|it| value(it, old)).join(", ")),
+        Json::Object(fields) => {
+            let field =
+                |(key, json): (&String, &Json)| format!("{}: {}", scalar(key), value(json, ""));
+            format!("{{{}}}", fields.iter().map(field).join(", "))
+        }
+        other => other.to_string(),
+    }
+}
+
+fn is_timestamp(text: &str) -> bool {
+    crate::date(text).is_some()
+        && text.ends_with(|c: char| c.is_ascii_digit() || c == 'Z')
+        && text.starts_with(|c: char| c.is_ascii_digit())
+        && !text.contains(": ")
+        && text
+            .chars()
+            .all(|c| c.is_ascii_digit() || "-:T Z+.".contains(c))
+}
+
 /// Plain where that is safe in any context, else in double quotes.
 pub(super) fn scalar(text: &str) -> String {
     if is_plain(text) {
@@ -32,6 +83,7 @@ pub(super) fn quoted(text: &str) -> String {
     for c in text.chars() {
         let _ = match c {
             '"' | '\\' => write!(quoted, "\\{c}"),
+            '\n' => write!(quoted, "\\n"),
             _ if needs_escape(c) => write!(quoted, "\\u{:04x}", u32::from(c)),
             _ => write!(quoted, "{c}"),
         };

@@ -218,7 +218,9 @@ impl Writer<'_> {
     pub fn apply(&self, label: &Label, plan: &Plan) -> Result<Option<String>> {
         let is_whole = |it: &&Change| plan.withheld.iter().all(|other| other.path != it.path);
         let changes = plan.changes.iter().filter(is_whole).chain(&plan.withheld);
-        self.commit(label, changes.cloned().collect())
+        let id = self.commit(label, changes.cloned().collect())?;
+        self.editor.remove_empty(&plan.emptied);
+        Ok(id)
     }
 }
 

@@ -6,10 +6,13 @@ mod fields;
 mod keeping;
 mod links;
 mod logseq;
+mod moves;
 mod network;
 mod operations;
+mod real_wikis;
 mod references;
 mod sequences;
+mod small;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -128,4 +131,22 @@ fn add(node: Value) -> Edit {
 
 fn update(fields: Value) -> Edit {
     Edit::UpdateNode(from(fields))
+}
+
+fn edit_page(arguments: Value) -> Edit {
+    Edit::EditPage(from(arguments))
+}
+
+fn move_page(from: &str, to: &str) -> Edit {
+    Edit::MovePage {
+        from: from.into(),
+        to: to.into(),
+    }
+}
+
+fn merge(from: &str, into: &str) -> Edit {
+    Edit::MergePages {
+        from: from.into(),
+        into: into.into(),
+    }
 }

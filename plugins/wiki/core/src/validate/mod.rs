@@ -1,12 +1,13 @@
 //! What is wrong with a wiki, by file and line.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+mod anchors;
 
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::paths::{is_under, stem, without_extension};
+use crate::paths::{folder, is_under, join, stem, without_extension};
 use crate::{Layout, Link, LinkForm, Page, ProblemKind, Resolution, Role, Step, Wiki};
 
 /// How much a finding matters, most first.
@@ -59,6 +60,8 @@ pub struct Rules {
     pub drafts: bool,
     /// The longest description, in characters.
     pub description_chars: usize,
+    /// The codes to leave out.
+    pub muted: Vec<String>,
 }
 
 impl Default for Rules {
@@ -67,12 +70,39 @@ impl Default for Rules {
             path: String::new(),
             drafts: true,
             description_chars: 400,
+            muted: Vec::new(),
         }
     }
 }
 
-/// Files about the wiki, of which no metadata is expected.
-const NOT_CONTENT: [&str; 6] = ["index", "log", "readme", "claude", "agents", "conventions"];
+impl Finding {
+    /// Every [`code`](Finding::code).
+    pub const CODES: &[&str] = &[
+        "ambiguous-link",
+        "broken-embed",
+        "broken-heading-link",
+        "dead-index-entry",
+        "duplicate-id",
+        "duplicate-key",
+        "duplicate-name",
+        "encoding",
+        "invalid-frontmatter",
+        "long-description",
+        "loose-link",
+        "missing-field",
+        "missing-file",
+        "missing-page",
+        "missing-source",
+        "not-in-index",
+        "outside-link",
+        "split-link",
+        "symlink",
+        "sync-conflict",
+        "too-large",
+        "unclosed-frontmatter",
+        "unreadable",
+    ];
+}
 
 #[derive(Default)]
 struct Validation<'a> {
@@ -124,12 +154,13 @@ impl Wiki {
                 index.is_some_and(|index| index.index() == page.index()),
                 rules,
             );
+            run.anchors(page);
             if let Some(original) = crate::retired::conflict_original(page.path()) {
                 let message = format!(
                     "it is a sync conflict copy of {original}; merge what is new in it, and delete it"
                 );
                 run.add(Level::Warning, "sync-conflict", page, 1, message);
-            } else if !NOT_CONTENT.contains(&stem(page.path()).to_lowercase().as_str()) {
+            } else if page.is_content() {
                 run.fields(page, rules);
                 stems
                     .entry(stem(page.path()).to_lowercase())
@@ -165,6 +196,8 @@ impl Wiki {
             .sort_by(|a, b| (a.level, &a.path, a.line).cmp(&(b.level, &b.path, b.line)));
         run.targets();
         run.findings
+            .retain(|it| !rules.muted.iter().any(|code| code == it.code));
+        run.findings
     }
 }
 
@@ -188,17 +221,11 @@ impl<'a> Validation<'a> {
 
     fn fields(&mut self, page: Page<'a>, rules: &Rules) {
         let meta = page.meta();
-        let fields = [
-            ("type", meta.kind.is_some()),
-            ("title", meta.has_title),
-            ("description", meta.description.is_some()),
-            ("tags", !meta.tags.is_empty()),
-        ];
-        let lacking: Vec<_> = fields
-            .into_iter()
-            .filter(|(_, has)| !has)
-            .map(|(name, _)| format!("no {name}"))
-            .collect();
+        let lacking = Vec::from_iter(
+            page.missing_fields()
+                .iter()
+                .map(|name| format!("no {name}")),
+        );
         if !lacking.is_empty() {
             self.add(
                 Level::Warning,
@@ -232,21 +259,10 @@ impl<'a> Validation<'a> {
 
     /// Whether `cited` is in the folder of raw sources. If it is not there, that is noted.
     fn source(&mut self, page: Page<'a>, cited: &'a str, line: Option<u32>) -> bool {
-        let (folder, raw) = (page.wiki().folder(), page.wiki().options.raw_name());
-        let file = cited
-            .trim_matches(['[', ']'])
-            .trim_start_matches("../")
-            .trim_start_matches("./");
-        let file = file.split(['#', '|']).next().unwrap_or(file);
-        if raw.is_empty() || !is_under(file, raw) || file.split('/').any(|part| part == "..") {
+        let Some((file, exists)) = page.wiki().raw_source(cited) else {
             return false;
-        }
-        let exists = |base: &Path| {
-            [file.to_owned(), format!("{file}.md")]
-                .iter()
-                .any(|name| base.join(name).symlink_metadata().is_ok())
         };
-        if !exists(folder.home()) && !exists(&folder.root) {
+        if !exists {
             let line = line
                 .or_else(|| line_where(page, |line| line.contains(file)))
                 .unwrap_or(1);
@@ -262,7 +278,7 @@ impl<'a> Validation<'a> {
         for link in page
             .links()
             .iter()
-            .filter(|link| !link.commented && seen.insert(&link.target))
+            .filter(|link| !link.commented && seen.insert((&link.target, link.embed)))
         {
             let (target, is_source) = (
                 &link.target,
@@ -295,12 +311,31 @@ impl<'a> Validation<'a> {
                 {
                     "loose-link"
                 }
-                Resolution::Missing | Resolution::Outside
+                Resolution::Missing | Resolution::Outside | Resolution::Attachment(None)
                     if self.source(page, target, Some(link.line)) =>
                 {
                     continue;
                 }
                 Resolution::Missing if is_unlisted_source(page.wiki(), target) => continue,
+                missing @ (Resolution::Missing | Resolution::Attachment(None))
+                    if link.embed || missing != Resolution::Missing =>
+                {
+                    let (code, what) = if link.embed {
+                        ("broken-embed", "embedded")
+                    } else {
+                        ("missing-file", "linked")
+                    };
+                    if !is_source && !is_unlisted_file(page, target) {
+                        self.add(
+                            Level::Warning,
+                            code,
+                            page,
+                            link.line,
+                            format!("the {what} file `{target}` is missing"),
+                        );
+                    }
+                    continue;
+                }
                 Resolution::Missing if is_index => {
                     self.add(
                         Level::Warning,
@@ -384,6 +419,16 @@ impl<'a> Validation<'a> {
             );
         }
     }
+}
+
+/// Whether a link reaches a file that is hidden or excluded, or where a site generator keeps those
+/// that it serves from its top.
+fn is_unlisted_file(page: Page<'_>, target: &str) -> bool {
+    let (wiki, name) = (page.wiki(), target.trim_start_matches('/'));
+    let mut paths = [folder(page.path()), "", "static", "public"]
+        .into_iter()
+        .map(|place| join(place, name, None));
+    paths.any(|path| wiki.folder.locate(&path).is_some())
 }
 
 /// Where `wiki/` itself was opened, the raw folder beside it is not listed, so only a source at
