@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pontoon_plugin_api::Context;
+use pontoon_plugin_api::{Context, Object};
 use pontoon_wiki_core::edit::{Change, Code, Done, Edit, EditError, Plan};
 use pontoon_wiki_core::{Document, Heading, Page, Wiki, is_updated_field, sections};
 
@@ -48,6 +48,8 @@ pub(crate) enum Extent {
 /// What one caller knows of one page.
 struct Seen {
     version: Version,
+    /// Set while it knows only these fields, from queries.
+    only: Option<BTreeSet<Part>>,
     /// The body and the sections that it has been given whole, or has written.
     shown: Version,
     /// That of which it has read the start, and not yet the end.
@@ -98,6 +100,10 @@ impl Reader {
             .entry(page.home_path())
             .or_insert_with(|| Seen::new(version.clone()));
         seen.title = page.title().into();
+        if let Some(queried) = seen.only.take() {
+            let known = std::mem::replace(&mut seen.version, version.clone());
+            seen.version.take_over(queried, &known);
+        }
         match extent {
             Extent::Whole => (seen.shown, seen.version) = (version.clone(), version),
             Extent::Start => seen.begun = Some(version),
@@ -107,6 +113,33 @@ impl Reader {
             Extent::Lines(first, last) => seen.note_lines(page, &version, first, last),
             Extent::End | Extent::Part => {}
         }
+    }
+
+    /// Notes that a query gave the caller these fields of a page, or said that it lacks them.
+    pub fn note_fields(&self, page: Page<'_>, keys: &[&str]) {
+        let Some(caller) = self
+            .caller
+            .as_ref()
+            .filter(|_| !keys.is_empty() && !self.is_command)
+        else {
+            return;
+        };
+        let now = Version::of_fields(page.fields());
+        let own = |key: &&str| {
+            page.field_name(key.split('.').next().unwrap_or(key))
+                .or(page.field_name(key))
+                .unwrap_or(key)
+                .to_owned()
+        };
+        let parts = Vec::from_iter(keys.iter().map(own).map(Part::Field));
+        let mut log = self.log.0.lock();
+        let pages = log.entry(caller.clone()).or_default();
+        let seen = pages.entry(page.home_path()).or_insert_with(|| Seen {
+            only: Some(BTreeSet::new()),
+            ..Seen::new(Version::default())
+        });
+        seen.only.iter_mut().for_each(|it| it.extend(parts.clone()));
+        seen.version.take_over(parts, &now);
     }
 
     /// Refuses a plan that replaces what has changed since the caller read it.
@@ -143,7 +176,12 @@ impl Reader {
         if let Some(edit) = small_edit.filter(|it| it.content.is_some() && !self.is_command) {
             check_shown(page, edit.section.as_deref(), seen, &before)?;
         }
-        let Some(seen) = seen.map(|it| &it.version) else {
+        let Some(Seen {
+            version: seen,
+            only,
+            ..
+        }) = seen
+        else {
             return Ok(());
         };
         let is_replaced = |part: &Part| match part {
@@ -156,6 +194,7 @@ impl Reader {
         };
         let is_lost = |part: &&Part| {
             is_replaced(part)
+                && only.as_ref().is_none_or(|it| it.contains(part))
                 && before.get(part) != after.get(part)
                 && before.get(part) != seen.get(part)
         };
@@ -218,7 +257,7 @@ fn check_shown(
     let found = section.and_then(|name| sections::named(page.headings(), name).first().copied());
     let (part, what, again) = match found {
         Some(at) => (
-            Part::section(page.headings(), at),
+            Part::sections(page.headings()).swap_remove(at),
             format!("the section `{}`", page.headings()[at].text),
             "that section",
         ),
@@ -262,6 +301,7 @@ impl Seen {
     fn new(version: Version) -> Self {
         Self {
             version,
+            only: None,
             shown: Version::default(),
             begun: None,
             title: String::new(),
@@ -272,13 +312,14 @@ impl Seen {
     fn note_lines(&mut self, page: Page<'_>, now: &Version, first: u32, last: u32) {
         let (headings, body_line) = (page.headings(), page.body().1);
         let is_to_the_end = last as usize >= page.text().trim_end().lines().count();
-        let is_within = |at: &usize| {
-            headings[*at].line >= first
-                && sections::next(headings, *at).map_or(is_to_the_end, |it| it.line - 1 <= last)
+        let line_ends = Vec::from_iter(page.text().match_indices('\n').map(|it| it.0));
+        let is_within = |at: usize| {
+            let section = &page.text()[..sections::range(page.text(), headings, at).end];
+            headings[at].line >= first
+                && line_ends.partition_point(|end| *end < section.trim_end().len()) < last as usize
         };
-        let parts = (0..headings.len())
-            .filter(is_within)
-            .map(|at| Part::section(headings, at));
+        let parts = Part::sections(headings).into_iter().enumerate();
+        let parts = parts.filter_map(|(at, part)| is_within(at).then_some(part));
         let parts = parts.chain((first <= body_line && is_to_the_end).then_some(Part::Body));
         (self.shown.0).extend(parts.filter_map(|part| Some((part.clone(), now.get(&part)?))));
         if first == 1 && (last + 1 >= body_line || is_to_the_end) {
@@ -292,11 +333,18 @@ impl Seen {
 }
 
 impl Part {
-    fn section(headings: &[Heading], at: usize) -> Self {
-        let same = headings[..at]
+    /// One for each heading.
+    fn sections(headings: &[Heading]) -> Vec<Self> {
+        let mut counts = HashMap::<&str, usize>::new();
+        let section = |text| {
+            let count = counts.entry(text).and_modify(|it| *it += 1).or_default();
+            Self::Section(text.into(), *count)
+        };
+        headings
             .iter()
-            .filter(|it| it.text == headings[at].text);
-        Self::Section(headings[at].text.clone(), same.count())
+            .map(|it| it.text.as_str())
+            .map(section)
+            .collect()
     }
 }
 
@@ -325,31 +373,45 @@ impl<'a> Transition<'a> {
 
 impl Version {
     fn of(text: &str, wiki: &Wiki) -> Self {
-        let hash = |text: &str| BuildHasherDefault::<DefaultHasher>::new().hash_one(text);
         let Document {
             frontmatter,
             headings,
             ..
         } = Document::parse("", text, wiki.folder().layout, &wiki.options().limits);
         let body = text.get(frontmatter.body_start..).unwrap_or(text).trim();
-        // Every edit sets `updated`, and nobody's words are in it.
-        let fields = frontmatter.to_json().into_iter();
-        let fields = fields
-            .filter(|(key, _)| !is_updated_field(key))
-            .map(|(key, value)| (Part::Field(key), hash(&value.to_string())));
-        let section = |at| {
+        let mut version = Self::of_fields(frontmatter.to_json());
+        let section = |(at, part)| {
             (
-                Part::section(&headings, at),
+                part,
                 hash(text[sections::range(text, &headings, at)].trim()),
             )
         };
-        let sections = (0..headings.len()).map(section);
+        version.0.extend(
+            Part::sections(&headings)
+                .into_iter()
+                .enumerate()
+                .map(section),
+        );
+        version.0.insert(Part::Body, hash(body));
+        version
+    }
+
+    fn of_fields(fields: Object) -> Self {
+        // Every edit sets `updated`, and nobody's words are in it.
+        let fields = fields.into_iter().filter(|(key, _)| !is_updated_field(key));
         Self(
             fields
-                .chain(sections)
-                .chain([(Part::Body, hash(body))])
+                .map(|(key, value)| (Part::Field(key), hash(&value.to_string())))
                 .collect(),
         )
+    }
+
+    /// Makes these parts what they are in another version.
+    fn take_over(&mut self, parts: impl IntoIterator<Item = Part>, other: &Self) {
+        for part in parts {
+            self.0.remove(&part);
+            self.0.extend(other.get(&part).map(|it| (part, it)));
+        }
     }
 
     fn get(&self, part: &Part) -> Option<u64> {
@@ -364,9 +426,12 @@ impl Version {
     fn follow(&mut self, before: &Self, after: &Self) {
         for part in before.parts_with(after) {
             if self.get(part) == before.get(part) {
-                self.0.remove(part);
-                self.0.extend(after.get(part).map(|it| (part.clone(), it)));
+                self.take_over([part.clone()], after);
             }
         }
     }
+}
+
+fn hash(text: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(text)
 }

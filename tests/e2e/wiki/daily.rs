@@ -306,3 +306,32 @@ async fn the_style_can_be_set_and_codes_muted() {
         "the codes are",
     );
 }
+
+#[tokio::test]
+async fn a_field_that_a_query_gave_counts_as_read() {
+    let home = tea();
+    let mut mcp = writer(&home).await;
+    says(&mut mcp, "query_pages", json!({"where": {"tags": "china"}})).await;
+    home.write(
+        PAGE,
+        OOLONG
+            .replace("china]", "china, mine]")
+            .replace("title: Oolong", "title: Wulong"),
+    );
+    let set = |fields: Value| json!({"page": "oolong", "set": fields});
+    assert_has(
+        &refuses(
+            &mut mcp,
+            "edit_page",
+            set(json!({"tags": ["leaf", "china", "new"]})),
+        )
+        .await,
+        "`tags` of",
+    );
+    says(&mut mcp, "edit_page", set(json!({"title": "Oolong"}))).await;
+    assert_has(
+        &says(&mut mcp, "query_pages", json!({"where": {"tags": "china"}})).await,
+        "mine",
+    );
+    says(&mut mcp, "edit_page", set(json!({"tags": ["mine", "new"]}))).await;
+}

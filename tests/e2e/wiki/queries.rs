@@ -51,6 +51,16 @@ async fn a_query_filters_sorts_counts_and_pages(form: Form) {
         .await,
         "use gt, gte",
     );
+    let answer = says(
+        &mut mcp,
+        "llmwiki_agent_run",
+        json!({"query": "steep minutes", "where": {"title": "Green tea"}}),
+    )
+    .await;
+    assert!(
+        answer.contains("2 minutes") && !answer.contains("3 minutes"),
+        "{answer}"
+    );
     for mode in ["literal", "ranked"] {
         let found = says(
             &mut mcp,

@@ -57,6 +57,14 @@ impl Args {
                     {
                         known.extend(more)
                     }
+                    (Some(Value::Object(known)), Value::Object(more))
+                        if both_exclude(known, &more) =>
+                    {
+                        known["not"] = [&known["not"], &more["not"]]
+                            .map(|it| it.as_array().cloned().unwrap_or_default())
+                            .concat()
+                            .into();
+                    }
                     _ => bail!(
                         "--where says the same of `{key}` twice; for a choice of values, write {key}=one|other"
                     ),
@@ -72,6 +80,13 @@ impl Args {
             open_tasks: self.open_tasks.then_some(true),
         })
     }
+}
+
+fn both_exclude(one: &Object, other: &Object) -> bool {
+    other.len() == 1
+        && [one, other]
+            .iter()
+            .all(|it| it.get("not").is_some_and(Value::is_array))
 }
 
 fn condition(written: &str) -> anyhow::Result<Object> {

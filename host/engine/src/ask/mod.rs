@@ -41,6 +41,8 @@ pub struct Question {
     /// Unset means those of [`Engine::sources`] that the caller may use. Each may have a query of
     /// its own, whose unset fields the engine fills in.
     pub sources: Option<Vec<(SourceRef, Query)>>,
+    /// The `filter` of every query. A source that does not apply it fails.
+    pub filter: Object,
     /// Also asks the sources for their graphs.
     pub graph: bool,
     pub retrieval: Option<Box<Retrieval>>,

@@ -192,6 +192,7 @@ impl Engine {
         let settings = self.settings();
         query.text = question.text.trim().to_owned();
         query.context = question.graph;
+        query.filter.clone_from(&question.filter);
         if query.limit == 0 {
             query.limit = settings.ask.pages;
         }

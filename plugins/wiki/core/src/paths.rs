@@ -61,3 +61,15 @@ pub(crate) fn join(folder: &str, path: &str, root_name: Option<&str>) -> String 
     }
     parts.join("/")
 }
+
+/// A folder without those at its end that are named for years and months: `Daily` for `Daily/2026/04`.
+pub(crate) fn undated(mut place: &str) -> &str {
+    while !place.is_empty()
+        && file_name(place)
+            .chars()
+            .all(|c| c.is_ascii_digit() || c == '-')
+    {
+        place = folder(place);
+    }
+    place
+}

@@ -308,7 +308,7 @@ fn ends_with_parts(path: &str, tail: &str) -> bool {
         .is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
 }
 
-fn is_attachment(name: &str) -> bool {
+pub(crate) fn is_attachment(name: &str) -> bool {
     name.rsplit_once('.').is_some_and(|(_, end)| {
         ATTACHMENT_TYPES
             .split(' ')

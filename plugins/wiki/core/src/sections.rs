@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use crate::Heading;
+use crate::parse::{after_marker, lines_from};
 use crate::resolve::loose;
 
 /// The positions of the headings that a name fits best. It may have its hashes, as in `## Tasks`,
 /// and headings above it, as in `Monday > Tasks`.
 pub fn named(headings: &[Heading], name: &str) -> Vec<usize> {
     let is_exact = |own: &str, name: &str| own.trim() == name.trim();
-    let is_like = |own: &str, name: &str| !loose(name).is_empty() && loose(own) == loose(name);
+    let is_like = |own: &str, name: &str| !key(name).is_empty() && key(own) == key(name);
     let ways: [fn(&str, &str) -> bool; 2] = [is_exact, is_like];
     let paths = [vec![name], Vec::from_iter(name.split(['>', '›']))];
     for (path, is_same) in paths.iter().flat_map(|path| ways.map(|way| (path, way))) {
@@ -46,17 +47,95 @@ pub fn above(headings: &[Heading], at: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(at), parent).skip(1)
 }
 
-/// The heading that ends a section: the next of its level or above.
-pub fn next(headings: &[Heading], at: usize) -> Option<&Heading> {
-    (headings[at + 1..].iter()).find(|it| it.level <= headings[at].level)
+/// A section's bytes in `text`, from the start of its heading's line. It ends at the next heading of
+/// its level or above, or with the quotation or the list item that holds it.
+pub fn range(text: &str, headings: &[Heading], at: usize) -> Range<usize> {
+    let own = Place::of(text, &headings[at]);
+    let ends_it = |heading: &&Heading| {
+        let other = Place::of(text, heading);
+        other.depth() < own.depth()
+            || other.depth() == own.depth() && heading.level <= headings[at].level
+    };
+    let next = headings[at + 1..].iter().find(ends_it);
+    let end = next.map_or(text.len(), |it| Place::of(text, it).start);
+    let mut lines = lines_from(&text[..end], own.start).skip(1);
+    let outside = if own.is_quoted() {
+        lines.find(|(_, line)| !line.trim_start().starts_with('>'))
+    } else if own.children_indent(text).is_some() {
+        lines.find(|(_, line)| !line.trim().is_empty() && indentation(line).len() <= own.depth())
+    } else {
+        lines.find(|(_, line)| !line.trim().is_empty() && indentation(line).len() < own.depth())
+    };
+    own.start..outside.map_or(end, |(start, _)| start)
 }
 
-/// A section's bytes in `text`, from the start of its heading's line.
-pub fn range(text: &str, headings: &[Heading], at: usize) -> Range<usize> {
-    let start_of = |heading: &Heading| {
-        text[..heading.range.start]
+/// Where a heading stands on its line.
+pub(crate) struct Place<'a> {
+    /// Of the line.
+    pub start: usize,
+    /// Such as `> `, or in an outline `- `.
+    before: &'a str,
+}
+
+impl<'a> Place<'a> {
+    pub fn of(text: &'a str, heading: &Heading) -> Self {
+        let start = text[..heading.range.start]
             .rfind('\n')
-            .map_or(0, |end| end + 1)
-    };
-    start_of(&headings[at])..next(headings, at).map_or(text.len(), start_of)
+            .map_or(0, |end| end + 1);
+        Self {
+            start,
+            before: text[start..heading.range.start].trim_start_matches('\u{feff}'),
+        }
+    }
+
+    pub fn is_quoted(&self) -> bool {
+        self.before.contains('>')
+    }
+
+    /// How far it is inside a list or a quotation.
+    pub fn depth(&self) -> usize {
+        match self.before {
+            _ if self.is_quoted() => usize::MAX,
+            // Up to three spaces before a heading mean nothing.
+            " " | "  " | "   " => 0,
+            before => indentation(before).len(),
+        }
+    }
+
+    /// For a heading that is an item of a list, the indentation of the items under it, if it has some.
+    pub fn children_indent(&self, text: &'a str) -> Option<&'a str> {
+        let mut lines = lines_from(text, self.start)
+            .skip(1)
+            .map(|it| it.1)
+            .filter(|it| !it.trim().is_empty());
+        // A block's properties come before its children.
+        let first = lines
+            .find(|it| after_marker(it).is_some() || !it.contains(":: "))
+            .map(indentation)?;
+        let is_item = after_marker(self.before).is_some();
+        (is_item && first.len() > indentation(self.before).len()).then_some(first)
+    }
+}
+
+/// Whether what follows the `#` of a link names this heading. Each program makes anchors in its own
+/// way, and all keep a heading's letters and digits.
+pub(crate) fn is_anchor_of(fragment: &str, heading: &str) -> bool {
+    match loose(fragment) {
+        letters if letters.is_empty() => fragment.trim() == heading.trim(),
+        letters => letters == loose(heading),
+    }
+}
+
+fn indentation(line: &str) -> &str {
+    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+}
+
+/// Without case, spaces, emoji and punctuation, except what tells `C#` from `C++` and `1.1` from `11`.
+fn key(heading: &str) -> String {
+    let parts = heading
+        .trim()
+        .trim_end_matches('.')
+        .split_inclusive(['+', '#', '.']);
+    let part = |it: &str| loose(it) + it.matches(['+', '#', '.']).next().unwrap_or_default();
+    parts.map(part).collect()
 }

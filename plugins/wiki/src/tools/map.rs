@@ -48,10 +48,12 @@ pub(super) fn map(view: &View<'_>, index: Option<core::Page<'_>>) -> String {
     let hubs = wiki.pages().filter(|it| {
         it.role() != Role::Topic && index.is_none_or(|index| index.index() != it.index())
     });
-    let starts = hubs
-        .map(|it| format!(" {} is a page to start from.", view.link(&it)))
-        .take(2)
-        .join("");
+    let starts = hubs.map(|it| view.link(&it)).take(2).join(" or ");
+    let starts = if starts.is_empty() {
+        starts
+    } else {
+        format!(" To get your bearings, read {starts}.")
+    };
     format!(
         "{}: {} pages. {}\n\n{}\nquery_pages lists pages by folder, tag or field, and search_wiki finds them by their text. \
          `full` gives the whole {}.{starts}",

@@ -234,8 +234,8 @@ fn section(page: core::Page<'_>, wanted: &str, notes: &mut Vec<String>) -> Resul
         Error::not_found(format!("{} has no section `{wanted}`", page.path())).hint(hint)
     })?;
     let lines = |at: usize| {
-        let next = sections::next(headings, at);
-        let last = next.map_or(page.text().lines().count() as u32, |next| next.line - 1);
+        let end = sections::range(page.text(), headings, at).end;
+        let last = page.text()[..end].lines().count() as u32;
         (headings[at].line, last.max(headings[at].line))
     };
     if !others.is_empty() {

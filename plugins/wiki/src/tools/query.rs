@@ -109,6 +109,8 @@ pub(super) fn query(view: &View<'_>, asked: api::QueryPages) -> Result<Response<
             .take(limit)
             .map(|page| row(*page, &keys, with_tasks));
         results.pages = rows.take_while(|row| fits(line(row))).collect();
+        let shown = pages.iter().skip(offset).take(results.pages.len());
+        shown.for_each(|page| view.reader.note_fields(*page, &keys));
         ([vec!["path", "title"], keys].concat(), pages.len())
     };
     let end = offset.saturating_add(lines.len());

@@ -8,7 +8,7 @@ use anyhow::bail;
 use pontoon_engine::ask::{Answer, Basis, Mode, Question};
 use pontoon_engine::secrets::redact;
 use pontoon_engine::{Engine, Kind, new_id};
-use pontoon_plugin_api::{Found, Query, SearchMode};
+use pontoon_plugin_api::{Found, IntoField, Query, SearchMode};
 
 use crate::config::Loader;
 use crate::{host, terminal};
@@ -74,16 +74,16 @@ async fn ask(engine: &Engine, args: Args, json: bool) -> anyhow::Result<ExitCode
     let has_writer = args.runtime.is_some()
         || engine.settings().ask.writer.is_some()
         || !engine.catalog().of_kind(Kind::Runtime).is_empty();
-    let query = Query::default().filter(serde_json::json!(args.filter.filter()?));
     let question = Question {
         text: args.words.join(" "),
         mode,
         sources: Some(
             sources
                 .into_iter()
-                .map(|source| (source, query.clone()))
+                .map(|source| (source, Query::default()))
                 .collect(),
         ),
+        filter: serde_json::json!(args.filter.filter()?).into_field(),
         graph: json,
         writer: args.runtime,
         ..Question::default()

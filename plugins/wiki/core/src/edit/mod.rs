@@ -7,7 +7,7 @@ mod request;
 mod store;
 
 pub use error::{Code, EditError};
-pub(crate) use names::{TYPES, is_same_type, usual_folder};
+pub(crate) use names::{TYPES, bare_type, is_same_type, usual_folder};
 pub use names::{slug_for_title, slug_of};
 pub use plan::{Change, Plan};
 pub use request::{

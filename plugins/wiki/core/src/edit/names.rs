@@ -7,7 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use super::error::{Code, EditError, Result, refuse};
-use crate::paths::{file_name, folder, stem, without_extension};
+use crate::paths::{file_name, folder, stem, undated, without_extension};
 use crate::{Page, Wiki};
 
 /// The known types in their canonical order, each with its folder and its heading in the index.
@@ -117,16 +117,34 @@ pub(crate) fn usual_folder(kind: &str) -> Result<String> {
 
 /// The type of the page at `path`, whose `type` field is `declared`.
 pub(crate) fn kind_of(path: &str, declared: Option<&str>) -> String {
-    let place = file_name(folder(path.strip_prefix("wiki/").unwrap_or(path))).to_lowercase();
+    let place = folder(path.strip_prefix("wiki/").unwrap_or(path));
+    let place = file_name(
+        Some(undated(place))
+            .filter(|it| !it.is_empty())
+            .unwrap_or(place),
+    )
+    .to_lowercase();
     let known = TYPES.iter().find(|known| known.1 == place);
     match declared {
-        Some(kind) => kind.trim().to_lowercase(),
+        Some(kind) => bare_type(kind),
         None if ["overview.md", "wiki/overview.md", "../overview.md"].contains(&path) => {
             "overview".into()
         }
         None if ["", ".."].contains(&place.as_str()) => "unknown".into(),
         None => known.map_or(place, |known| known.0.into()),
     }
+}
+
+/// In lower case. `[[Types/Book]]` is the type `book`.
+pub(crate) fn bare_type(written: &str) -> String {
+    let linked = written
+        .trim()
+        .strip_prefix("[[")
+        .and_then(|it| it.strip_suffix("]]"));
+    let name = linked
+        .and_then(|it| it.split('|').next())
+        .map_or(written, file_name);
+    name.trim().to_lowercase()
 }
 
 /// The words of which this could be the plural.
@@ -175,7 +193,7 @@ impl Wiki {
     fn declared_types(&self) -> &HashSet<String> {
         self.derived.declared_types.get_or_init(|| {
             let declared = self.pages().filter_map(|page| page.meta().kind.as_deref());
-            declared.map(|kind| kind.trim().to_lowercase()).collect()
+            declared.map(bare_type).collect()
         })
     }
 

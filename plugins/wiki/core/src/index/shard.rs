@@ -111,8 +111,8 @@ pub(crate) struct Outline {
     pub headings: Vec<Heading>,
     pub problems: Vec<Problem>,
     pub spans: Vec<Span>,
-    /// Its links to a part of itself: the line of each, and what follows its `#`.
-    pub own_links: Vec<(u32, String)>,
+    /// Its links to a part of itself: the line of each, and the bytes after its `#`.
+    pub own_links: Vec<(u32, Range<usize>)>,
     /// For each heading, the one that it stands under.
     pub parents: Vec<Option<u32>>,
 }

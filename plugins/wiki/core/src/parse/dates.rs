@@ -37,6 +37,26 @@ static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     .collect()
 });
 
+/// Those of [`FORMS`] in which a date can be written again. The first is for any other.
+const WRITTEN_FORMS: &[&str] = &[
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y/%-m/%-d",
+    "%Y.%m.%d",
+    "%Y_%m_%d",
+    "%d.%m.%Y",
+    "%-d.%-m.%Y",
+    "%Y年%-m月%-d",
+    "%Y年%m月%d",
+    "%-d %B %Y",
+    "%-d %b %Y",
+    "%B %-d, %Y",
+    "%b %-d, %Y",
+    "%B %-d{th} %Y",
+    "%B %-d{th}, %Y",
+    "%b %-d{th}, %Y",
+];
+
 /// The first date in some text, in any of the usual forms, and where it is.
 pub fn date_in(text: &str) -> Option<(Range<usize>, Date)> {
     let all = FORMS.iter().flat_map(|form| form.captures_iter(text));
@@ -49,9 +69,21 @@ pub fn date_in(text: &str) -> Option<(Range<usize>, Date)> {
     .min_by_key(|(range, date)| (range.start, *date))
 }
 
-/// `day`, in the form in which `example` is written. None if that is no date. A time of day is not
-/// known, and becomes midnight, unless the example is of that very day.
-pub(crate) fn written_like(example: &str, day: Date) -> Option<String> {
+/// The days that `04/05/2026` may be, with the day first and with the month first.
+pub(crate) fn slashed(text: &str) -> [Option<Date>; 2] {
+    let text = text.split(' ').next().unwrap_or_default().replace('-', "/");
+    let has_year = text.rsplit('/').next().is_some_and(|it| it.len() == 4);
+    ["%d/%m/%Y", "%m/%d/%Y"].map(|form| Date::strptime(form, &text).ok().filter(|_| has_year))
+}
+
+/// `day`, in the form in which `example` is written. None if that is no date, or could be two and
+/// `is_day_first` cannot tell. A time of day is not known, and becomes midnight, unless the example
+/// is of that very day.
+pub(crate) fn written_like(
+    example: &str,
+    day: Date,
+    is_day_first: impl FnOnce() -> Option<bool>,
+) -> Option<String> {
     if let Some(own) = from_milliseconds(example) {
         let midnight = day.duration_since(Date::constant(1970, 1, 1)).as_millis();
         let is_same = own == day.to_string();
@@ -61,37 +93,63 @@ pub(crate) fn written_like(example: &str, day: Date) -> Option<String> {
             midnight.to_string()
         });
     }
-    let (range, own) = date_in(example)?;
+    let (range, own, forms) = match (date_in(example), slashed(example)) {
+        (Some((range, own)), _) => (range, own, WRITTEN_FORMS),
+        (None, days) => {
+            let is_day_first = match days {
+                [Some(_), Some(_)] => is_day_first()?,
+                [day_first, _] => day_first.is_some(),
+            };
+            let forms: &[_] = if is_day_first {
+                &["%d/%m/%Y", "%-d/%-m/%Y", "%d-%m-%Y"]
+            } else {
+                &["%m/%d/%Y", "%-m/%-d/%Y", "%m-%d-%Y"]
+            };
+            (
+                0..example.find(' ').unwrap_or(example.len()),
+                days[usize::from(!is_day_first)]?,
+                forms,
+            )
+        }
+    };
     if own == day {
         return Some(example.into());
     }
-    let forms = [
-        "%Y-%m-%d",
-        "%Y/%m/%d",
-        "%Y/%-m/%-d",
-        "%Y.%m.%d",
-        "%Y_%m_%d",
-        "%d.%m.%Y",
-        "%-d.%-m.%Y",
-        "%Y年%-m月%-d",
-        "%Y年%m月%d",
-        "%-d %B %Y",
-        "%-d %b %Y",
-        "%B %-d, %Y",
-        "%b %-d, %Y",
-    ];
-    let is_its = |form: &&str| own.strftime(form).to_string() == example[range.clone()];
-    let Some(form) = forms.into_iter().find(is_its) else {
-        return Some(day.to_string());
+    let write = |day: Date, form: &str| {
+        let ending = match day.day() {
+            1 | 21 | 31 => "st",
+            2 | 22 => "nd",
+            3 | 23 => "rd",
+            _ => "th",
+        };
+        day.strftime(&form.replace("{th}", ending)).to_string()
     };
+    let form = forms
+        .iter()
+        .find(|form| write(own, form) == example[range.clone()])
+        .unwrap_or(&forms[0]);
+    let weekday = |before: &str, form| before.replace(&write(own, form), &write(day, form));
     let (before, after) = (&example[..range.start], &example[range.end..]);
-    // A weekday or `PM` would now be wrong.
-    if before.contains(char::is_alphabetic) || after.contains(['M', 'm']) {
-        return Some(day.strftime(form).to_string());
-    }
+    let before = weekday(
+        before,
+        if before.contains(&write(own, "%A")) {
+            "%A"
+        } else {
+            "%a"
+        },
+    );
     let (time, zone) = after.split_at(after.find(['+', '-', 'Z']).unwrap_or(after.len()));
-    let midnight = time.replace(|c: char| c.is_ascii_digit(), "0");
-    Some(format!("{before}{}{midnight}{zone}", day.strftime(form)))
+    let mut midnight = time.replace(|c: char| c.is_ascii_digit(), "0");
+    if midnight.ends_with(['m', 'M']) {
+        let hour = midnight
+            .find('0')
+            .zip(midnight.find(':'))
+            .filter(|(start, end)| start < end);
+        hour.into_iter()
+            .for_each(|(start, end)| midnight.replace_range(start..end, "12"));
+        midnight = midnight.replace("pm", "am").replace("PM", "AM");
+    }
+    Some(format!("{before}{}{midnight}{zone}", write(day, form)))
 }
 
 /// A date as `YYYY-MM-DD`, or the date of a timestamp that starts so.

@@ -40,8 +40,8 @@ pub(super) struct Body {
     pub links: Vec<Link>,
     pub headings: Vec<Heading>,
     pub tags: Vec<String>,
-    /// Its links to a part of itself: the line of each, and what follows its `#`.
-    pub own_links: Vec<(u32, String)>,
+    /// Its links to a part of itself: the line of each, and the bytes after its `#`.
+    pub own_links: Vec<(u32, Range<usize>)>,
     /// In order.
     pub comments: Vec<Range<usize>>,
     pub problems: Vec<Problem>,
@@ -93,11 +93,8 @@ pub(super) fn parse(text: &str, start: usize, layout: Layout, lines: &Lines) -> 
     body.headings.retain(|heading| {
         !covers(&scan.comments, heading.range.start) && !covers(&scan.maths, heading.range.start)
     });
-    let is_commented = |line: u32| {
-        let mut comments = scan.comments.iter();
-        comments.any(|it| (lines.at(it.start)..=lines.at(it.end - 1)).contains(&line))
-    };
-    body.own_links.retain(|(line, _)| !is_commented(*line));
+    body.own_links
+        .retain(|(_, range)| !covers(&scan.comments, range.start));
     body.comments = scan.comments;
     body
 }
@@ -225,10 +222,10 @@ fn commonmark(text: &str, source: &str, start: usize, lines: &Lines) -> Body {
                 },
             ) => {
                 let inline = link_type == LinkType::Inline;
-                if let Some(fragment) = dest_url.strip_prefix('#') {
-                    body.own_links
-                        .push((lines.at(range.start), fragment.into()));
-                }
+                let own = (inline && dest_url.starts_with('#')).then(|| &text[range.clone()]);
+                let own = own.and_then(|it| it.rsplit_once("](#")?.1.split([')', ' ']).next());
+                body.own_links
+                    .extend(own.map(|it| (lines.at(range.start), range_in(text, it))));
                 body.link_starts.extend(
                     inline.then(|| range.start + usize::from(text[range.start..].starts_with('!'))),
                 );
@@ -326,7 +323,7 @@ impl Scan<'_> {
                         _ => {
                             let fragment = links::own_fragment(&text[at..]);
                             (body.own_links)
-                                .extend(fragment.map(|it| (self.lines.at(at), it.into())));
+                                .extend(fragment.map(|it| (self.lines.at(at), range_in(text, it))));
                         }
                     }
                 }

@@ -16,6 +16,8 @@ pub(crate) mod references;
 mod salvage;
 mod yaml;
 
+use std::ops::Range;
+
 pub use dates::{date, date_in};
 pub(crate) use frontmatter::property;
 pub use frontmatter::{Field, Frontmatter, Scalar, Value};
@@ -43,10 +45,13 @@ pub struct Document {
     /// What is wrong with it.
     pub problems: Vec<Problem>,
     pub(crate) spans: Vec<Span>,
-    /// Its links to a part of itself: the line of each, and what follows its `#`.
-    pub(crate) own_links: Vec<(u32, String)>,
+    /// Its links to a part of itself: the line of each, and the bytes after its `#`.
+    pub(crate) own_links: Vec<(u32, Range<usize>)>,
     /// The lines of its tasks that are not done.
     pub(crate) open_tasks: Vec<u32>,
+    /// Its code and maths, and its comments, each in order.
+    verbatim: Vec<Range<usize>>,
+    comments: Vec<Range<usize>>,
 }
 
 impl Document {
@@ -75,7 +80,20 @@ impl Document {
             spans,
             own_links: body.own_links,
             open_tasks,
+            verbatim: body.verbatim,
+            comments: body.comments,
         }
+    }
+
+    /// Whether the byte at an offset is code or maths.
+    pub(crate) fn is_verbatim(&self, at: usize) -> bool {
+        markdown::covers(&self.verbatim, at)
+    }
+
+    /// The comment that holds the byte at an offset.
+    pub(crate) fn comment_at(&self, at: usize) -> Option<&Range<usize>> {
+        let next = self.comments.partition_point(|it| it.end <= at);
+        self.comments.get(next).filter(|it| it.start <= at)
     }
 }
 
@@ -93,7 +111,7 @@ impl Lines {
 }
 
 /// The lines from `start` on, each with its offset and its line end.
-fn lines_from(text: &str, start: usize) -> impl Iterator<Item = (usize, &str)> {
+pub(crate) fn lines_from(text: &str, start: usize) -> impl Iterator<Item = (usize, &str)> {
     text[start..]
         .split_inclusive('\n')
         .scan(start, |next, line| {
@@ -103,7 +121,7 @@ fn lines_from(text: &str, start: usize) -> impl Iterator<Item = (usize, &str)> {
 }
 
 /// Where `part`, which must be a slice of `text`, lies in it.
-fn range_in(text: &str, part: &str) -> std::ops::Range<usize> {
+pub(crate) fn range_in(text: &str, part: &str) -> Range<usize> {
     let start = part.as_ptr().addr() - text.as_ptr().addr();
     start..start + part.len()
 }

@@ -121,6 +121,12 @@ fn flatten<'a>(key: &str, value: &'a Value, flat: &mut Vec<(String, Option<&'a s
 
 /// Whether two keys name one field: case does not count, nor which of `_`, `-` and space parts the words.
 pub(crate) fn same_key(one: &str, other: &str) -> bool {
+    if one.is_ascii() && other.is_ascii() {
+        let is_same = |(a, b): (u8, u8)| {
+            a.eq_ignore_ascii_case(&b) || b"-_ ".contains(&a) && b"-_ ".contains(&b)
+        };
+        return one.len() == other.len() && one.bytes().zip(other.bytes()).all(is_same);
+    }
     let plain = |c: char| if matches!(c, '-' | ' ') { '_' } else { c };
     let [one, other] = [one, other].map(|key| key.chars().map(plain));
     one.flat_map(char::to_lowercase)

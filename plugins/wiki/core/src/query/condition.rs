@@ -4,14 +4,17 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use pontoon_words::fold;
+use rayon::prelude::*;
 use serde_json::Value;
 
 use super::InvalidFilter;
-use super::datum::{Period, number, plain, truth};
+use super::datum::{Period, are_numbers_dates, number, plain, truth};
 use crate::parse::same_key;
-use crate::{Page, tag_key};
+use crate::{Page, Wiki, tag_key};
 
 const MOST_OPERANDS: usize = 1000;
+/// So many values show whether a field holds words.
+const SAMPLED: usize = 200;
 const OPERATORS: &str = "gt, gte, lt, lte, eq, not, in, all, contains or exists";
 
 pub(super) struct Condition {
@@ -44,9 +47,10 @@ pub(super) struct Operand {
 }
 
 impl Condition {
-    pub fn parse(key: &str, wanted: &Value) -> Result<Self, InvalidFilter> {
-        let tests =
-            tests(wanted).map_err(|why| InvalidFilter(format!("`where` for `{key}`: {why}")))?;
+    pub fn parse(wiki: &Wiki, key: &str, wanted: &Value) -> Result<Self, InvalidFilter> {
+        let invalid = |why| InvalidFilter(format!("`where` for `{key}`: {why}"));
+        let mut tests = tests(wanted).map_err(invalid)?;
+        (tests.iter_mut().try_for_each(|test| test.settle(wiki, key))).map_err(invalid)?;
         Ok(Self {
             key: key.into(),
             tests,
@@ -65,7 +69,7 @@ impl Condition {
             if same_key(&self.key, "tags") {
                 page.has_folded_tag(&tag_key(&operand.words))
             } else if same_key(&self.key, "type") {
-                page.is_of_type(&operand.written)
+                page.is_of_type(&operand.words)
             } else {
                 values.iter().any(|value| operand.equals(value))
             }
@@ -84,6 +88,39 @@ impl Condition {
             Test::Not(tests) => !tests.iter().all(|it| self.passes(it, page, values)),
             Test::Either(tests) => tests.iter().any(|it| self.passes(it, page, values)),
         }
+    }
+}
+
+impl Test {
+    /// Decides from the values that pages have how its operands are meant.
+    fn settle(&mut self, wiki: &Wiki, key: &str) -> Result<(), String> {
+        let operands = match self {
+            Self::Not(tests) | Self::Either(tests) => {
+                return tests.iter_mut().try_for_each(|it| it.settle(wiki, key));
+            }
+            Self::Exists(_) | Self::Contains(_) => return Ok(()),
+            Self::AnyOf(operands) | Self::AllOf(operands) => &mut operands[..],
+            Self::Compare(_, operand) if operand.is_ordered() => std::slice::from_mut(operand),
+            Self::Compare(_, operand) => {
+                let values = wiki.pages().flat_map(|page| page.values(key)).take(SAMPLED);
+                let (ordered, others): (Vec<_>, Vec<_>) =
+                    values.partition(|it| Operand::new(it).is_ordered());
+                return match ordered.len() > others.len() {
+                    true => Err(format!(
+                        "its values are numbers or dates, and `{}` is neither; write one as 2026-04-21",
+                        operand.written
+                    )),
+                    false => Ok(()),
+                };
+            }
+        };
+        let is_either = |it: &&mut Operand| it.number.is_some() && it.period.is_some();
+        let mut either = operands.iter_mut().filter(is_either).peekable();
+        let values = wiki.par_pages().flat_map_iter(|page| page.values(key));
+        if either.peek().is_some() && are_numbers_dates(values) {
+            either.for_each(|it| it.number = None);
+        }
+        Ok(())
     }
 }
 
@@ -193,7 +230,12 @@ impl Operand {
     }
 
     fn equals(&self, value: &str) -> bool {
-        let value = plain(value);
+        let is_link = value.starts_with("[[") && !self.words.contains('/');
+        let value = if is_link {
+            crate::paths::file_name(plain(value))
+        } else {
+            plain(value)
+        };
         let is_same_words = match value.is_ascii() {
             true => value.eq_ignore_ascii_case(&self.words),
             false => fold(value) == self.words,

@@ -1,12 +1,12 @@
 //! What a field's text stands for: a number, a stretch of time, yes or no, or only words.
 
-use std::cmp::Ordering;
-
 use jiff::Timestamp;
 use jiff::civil::{Date, Time};
 use pontoon_words::fold;
+use rayon::prelude::*;
 
 use crate::date_in;
+use crate::parse::dates;
 
 const DAY: i64 = 86_400;
 /// A number with more digits would be rounded, and is more likely an id.
@@ -15,7 +15,7 @@ const CURRENCIES: [char; 6] = ['$', '€', '£', '¥', '₹', '%'];
 
 /// A year, a month, a day or a moment, in seconds since 1970. A time counts as it is written, in
 /// whatever zone, so that its day is the one that its writer meant.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Period {
     pub start: i64,
     /// Its last second.
@@ -55,6 +55,13 @@ impl Period {
 
     pub fn contains(self, other: Self) -> bool {
         self.start <= other.start && other.end <= self.end
+    }
+
+    fn year_and_fraction(self) -> f64 {
+        let time = Timestamp::from_second(self.start).unwrap_or_default();
+        let time = jiff::tz::Offset::UTC.to_datetime(time);
+        let seconds = i64::from(time.day_of_year()) * DAY + self.start.rem_euclid(DAY);
+        f64::from(time.year()) + seconds as f64 / (368 * DAY) as f64
     }
 
     fn lasting(start: i64, seconds: i64) -> Self {
@@ -108,10 +115,7 @@ impl Period {
 
     /// `04/05/2026` is one of two days, so it stands for the time from the one to the other.
     fn slashed(text: &str) -> Option<Self> {
-        let text = text.split(' ').next()?.replace('-', "/");
-        let has_year = text.rsplit('/').next().is_some_and(|it| it.len() == 4);
-        let days = ["%d/%m/%Y", "%m/%d/%Y"].map(|form| Date::strptime(form, &text).ok());
-        let days = days.into_iter().flatten().filter(|_| has_year);
+        let days = dates::slashed(text).into_iter().flatten();
         Some(Self::days(days.clone().min()?, days.max()?))
     }
 
@@ -141,7 +145,10 @@ pub(super) fn number(text: &str) -> Option<f64> {
     let text = text.trim().trim_matches(CURRENCIES).trim();
     let unsigned = text.trim_start_matches(['-', '+']);
     let digits = unsigned.bytes().filter(u8::is_ascii_digit).count();
-    if !unsigned.starts_with(|c: char| c.is_ascii_digit() || c == '.') || digits > MOST_DIGITS {
+    if !unsigned.starts_with(|c: char| c.is_ascii_digit() || c == '.')
+        || digits > MOST_DIGITS
+        || unsigned.contains('-') && !unsigned.contains(['e', 'E'])
+    {
         return None;
     }
     let grouped = |group: &[char], point: char| {
@@ -162,6 +169,15 @@ pub(super) fn number(text: &str) -> Option<f64> {
         .filter(|it: &f64| it.is_finite())
 }
 
+/// Whether a field's numbers are dates such as `20220314`: there are some, and the rest are years.
+pub(super) fn are_numbers_dates(
+    values: impl ParallelIterator<Item = impl AsRef<str> + Send>,
+) -> bool {
+    let numbers = values.filter(|it| number(it.as_ref()).is_some());
+    let lengths = numbers.map(|it| Period::of(it.as_ref()).map(|_| it.as_ref().len()));
+    lengths.try_reduce(|| 0, |a, b| Some(a.max(b))) > Some("2022".len())
+}
+
 pub(super) fn truth(text: &str) -> Option<bool> {
     let is = |words: [&str; 2]| words.iter().any(|it| it.eq_ignore_ascii_case(text));
     (is(["true", "yes"]).then_some(true)).or(is(["false", "no"]).then_some(false))
@@ -179,49 +195,27 @@ pub(super) fn plain(text: &str) -> &str {
         .trim()
 }
 
-/// The same for values that differ only in how they are typed.
-pub(super) fn identity(text: &str) -> String {
-    match SortKey::of(text) {
-        SortKey::Number(number) => number.to_string(),
-        SortKey::Time(period) => format!("{period:?}"),
-        SortKey::Words(words) => truth(&words).map_or(words, |it| it.to_string()),
-    }
-}
-
-/// Numbers and times come before words.
-pub(super) enum SortKey {
-    Number(f64),
-    Time(Period),
+/// What a value means: the same for those that differ only in how they are typed.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Meaning {
+    /// A number, or a time as a year with a fraction, so that `2022` sorts among a field's dates. The
+    /// bits are in the order of the numbers.
+    Quantity(i64, Option<Period>),
     Words(String),
 }
 
-impl SortKey {
-    pub fn of(text: &str) -> Self {
-        (number(text).map(Self::Number))
-            .or_else(|| Period::of(text).map(Self::Time))
-            .unwrap_or_else(|| Self::Words(fold(plain(text))))
-    }
-
-    pub fn compare(&self, other: &Self) -> Ordering {
-        match (self, other) {
-            (Self::Words(a), Self::Words(b)) => a.cmp(b),
-            (Self::Words(_), _) => Ordering::Greater,
-            (_, Self::Words(_)) => Ordering::Less,
-            _ => self.place().total_cmp(&other.place()),
-        }
-    }
-
-    /// A time as a year with a fraction, so that `2022` sorts among the dates of one field.
-    fn place(&self) -> f64 {
-        match self {
-            Self::Number(number) => *number,
-            Self::Time(period) => {
-                let time = Timestamp::from_second(period.start).unwrap_or_default();
-                let time = jiff::tz::Offset::UTC.to_datetime(time);
-                let seconds = i64::from(time.day_of_year()) * DAY + period.start.rem_euclid(DAY);
-                f64::from(time.year()) + seconds as f64 / (368 * DAY) as f64
-            }
-            Self::Words(_) => f64::MAX,
-        }
+impl Meaning {
+    /// With `is_date`, digits alone are a date.
+    pub fn of(text: &str, is_date: bool) -> Self {
+        let quantity = |number: f64, period| {
+            let bits = number.to_bits() as i64;
+            Self::Quantity(if bits < 0 { bits ^ i64::MAX } else { bits }, period)
+        };
+        let words = || truth(text).map_or_else(|| fold(plain(text)), |it| it.to_string());
+        (number(text)
+            .filter(|_| !is_date)
+            .map(|it| quantity(it, None)))
+        .or_else(|| Period::of(text).map(|it| quantity(it.year_and_fraction(), Some(it))))
+        .unwrap_or_else(|| Self::Words(words()))
     }
 }

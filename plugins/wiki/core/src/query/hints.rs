@@ -61,7 +61,7 @@ impl Wiki {
         })
     }
 
-    fn par_pages(&self) -> impl IndexedParallelIterator<Item = Page<'_>> {
+    pub(super) fn par_pages(&self) -> impl IndexedParallelIterator<Item = Page<'_>> {
         (0..self.places.len())
             .into_par_iter()
             .map(|at| Page::new(self, at))

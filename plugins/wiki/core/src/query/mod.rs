@@ -13,13 +13,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod column;
 mod condition;
 mod datum;
 mod hints;
 
 use std::borrow::Cow;
-use std::cmp::Reverse;
-use std::collections::HashMap;
 
 use jiff::Timestamp;
 use pontoon_words::fold;
@@ -27,8 +26,9 @@ use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+pub use self::column::{count, sort};
 use self::condition::Condition;
-use self::datum::{Period, SortKey};
+use self::datum::Period;
 use crate::parse::same_key;
 use crate::paths::{folder, is_under};
 use crate::{Page, Wiki, tag_key};
@@ -89,7 +89,7 @@ impl Wiki {
         let conditions = filter
             .fields
             .iter()
-            .map(|(key, wanted)| Condition::parse(key, wanted));
+            .map(|(key, wanted)| Condition::parse(self, key, wanted));
         let conditions = conditions.collect::<Result<Vec<_>, _>>()?;
         let since = moment("modified_since", &filter.modified_since)?;
         let before = moment("modified_before", &filter.modified_before)?;
@@ -108,9 +108,7 @@ impl Wiki {
                 && conditions.iter().all(|it| it.holds(*page))
                 && tags.iter().all(|tag| page.has_folded_tag(tag))
         };
-        let pages = (0..self.places.len())
-            .into_par_iter()
-            .map(|at| Page::new(self, at));
+        let pages = self.par_pages();
         let pages: Vec<_> = pages.filter(passes).collect();
         let mut hints = Vec::from_iter(
             conditions
@@ -175,7 +173,7 @@ impl<'a> Page<'a> {
             return self.meta().tags.iter().map(Cow::from).collect();
         }
         let own = Vec::from_iter(self.properties().values(key).map(Cow::from));
-        let supplied = match key {
+        let supplied = match key.to_ascii_lowercase().as_str() {
             _ if !own.is_empty() => return own,
             "path" => self.path().into(),
             "folder" => folder(self.path()).into(),
@@ -197,6 +195,11 @@ impl<'a> Page<'a> {
         self.properties().keys()
     }
 
+    /// The name that it has for a field, which may differ in case.
+    pub fn field_name(&self, key: &str) -> Option<&'a str> {
+        self.field_names().find(|own| same_key(own, key))
+    }
+
     /// Its tasks that are not done, each with its line.
     pub fn open_tasks(&self) -> Vec<(u32, &'a str)> {
         let wanted = &self.properties().open_tasks;
@@ -206,56 +209,6 @@ impl<'a> Page<'a> {
             .filter(|(line, _)| wanted.binary_search(line).is_ok())
             .collect()
     }
-}
-
-/// Sorts by the first value of each key in turn, from high to low if the key starts with `-`. Pages
-/// that lack one come last either way.
-pub fn sort(pages: &mut Vec<Page<'_>>, keys: &[&str]) {
-    let keys = Vec::from_iter(keys.iter().map(|key| match key.strip_prefix('-') {
-        Some(key) => (key, true),
-        None => (*key, false),
-    }));
-    let of = |page: Page<'_>| {
-        let first = |key| page.values(key).first().map(|it| SortKey::of(it));
-        Vec::from_iter(keys.iter().map(|(key, _)| first(key)))
-    };
-    let mut keyed: Vec<_> = pages.par_iter().map(|&page| (of(page), page)).collect();
-    keyed.par_sort_by(|(a, _), (b, _)| {
-        let orders = a
-            .iter()
-            .zip(b)
-            .zip(&keys)
-            .map(|(pair, (_, is_reversed))| match pair {
-                (Some(a), Some(b)) if *is_reversed => b.compare(a),
-                (Some(a), Some(b)) => a.compare(b),
-                (a, b) => a.is_none().cmp(&b.is_none()),
-            });
-        orders.fold(std::cmp::Ordering::Equal, std::cmp::Ordering::then)
-    });
-    *pages = keyed.into_iter().map(|(_, page)| page).collect();
-}
-
-/// How many pages have each value of a field, the commonest first. None counts those without one.
-pub fn count(pages: &[Page<'_>], key: &str) -> Vec<(Option<String>, usize)> {
-    let of = |page: &Page<'_>| {
-        let values = page.values(key).into_iter();
-        let mut values = Vec::from_iter(values.map(|it| (datum::identity(&it), it.into_owned())));
-        values.sort();
-        values.dedup_by(|a, b| a.0 == b.0);
-        values
-    };
-    let mut groups = HashMap::<Option<String>, (Option<String>, usize)>::new();
-    for values in pages.par_iter().map(of).collect::<Vec<_>>() {
-        if values.is_empty() {
-            groups.entry(None).or_default().1 += 1;
-        }
-        for (identity, written) in values {
-            groups.entry(Some(identity)).or_insert((Some(written), 0)).1 += 1;
-        }
-    }
-    let mut counts = Vec::from_iter(groups.into_values());
-    counts.sort_by(|a, b| (Reverse(a.1), &a.0).cmp(&(Reverse(b.1), &b.0)));
-    counts
 }
 
 fn saved(page: Page<'_>) -> Timestamp {

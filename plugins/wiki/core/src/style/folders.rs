@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::{FEWEST, FEWEST_OF_A_TYPE, Style};
-use crate::edit::{EditError, is_same_type, usual_folder};
-use crate::paths::{file_name, folder, in_folder};
+use crate::edit::{EditError, bare_type, is_same_type, usual_folder};
+use crate::paths::{file_name, folder, in_folder, undated};
 use crate::walk::entries_of;
 use crate::{Layout, Page, Wiki};
 
@@ -25,9 +25,19 @@ pub(super) struct Folders {
 }
 
 impl Style {
+    /// The type whose folder this is, if it is that of only one.
+    pub(crate) fn type_in(&self, place: &str) -> Option<&str> {
+        let known = self
+            .folders
+            .known
+            .iter()
+            .filter(|it| it.1 == undated(place) && !it.1.is_empty());
+        known.map(|it| it.0.as_str()).all_equal_value().ok()
+    }
+
     /// The folder for a new page of this type, from the root of the pages.
     pub fn folder_for(&self, kind: &str) -> Result<String, EditError> {
-        let (folders, kind) = (&self.folders, kind.to_lowercase());
+        let (folders, kind) = (&self.folders, bare_type(kind));
         if let Some((_, place)) = folders.known.iter().find(|it| is_same_type(&it.0, &kind)) {
             return Ok(place.clone());
         }
@@ -64,6 +74,10 @@ impl Folders {
             new.only = Some("pages".into());
             return new;
         }
+        let sizes = by_type
+            .values()
+            .flatten()
+            .counts_by(|it| undated(folder(it.path())));
         let mut named = Vec::new();
         // Where singular and plural are both in use, the one with more pages stands.
         for (kind, pages) in by_type.iter().sorted_by_key(|it| Reverse(it.1.len())) {
@@ -72,11 +86,19 @@ impl Folders {
                 .filter(|it| it.is_node())
                 .map(|it| undated(folder(it.path())));
             let is_named = |place: &str| is_same_type(file_name(place), kind);
-            let best = (places.counts().into_iter())
-                .filter(|(place, count)| {
-                    is_named(place) || *count >= FEWEST && count * 2 > pages.len()
-                })
-                .max_by_key(|(place, count)| (*count, Reverse(*place)));
+            let is_its = |(place, count): &(&str, usize)| {
+                let is_only_type =
+                    !place.is_empty() && *count > 1 && sizes.get(place) == Some(count);
+                is_named(place) || (is_only_type || *count >= FEWEST) && count * 2 > pages.len()
+            };
+            let best = places.counts().into_iter().filter(is_its);
+            let best = best.max_by_key(|(place, count)| {
+                (
+                    is_named(place) && count * 4 >= pages.len(),
+                    *count,
+                    Reverse(*place),
+                )
+            });
             if let Some((place, _)) = best.filter(|_| kind != "unknown") {
                 named.extend(is_named(place).then_some(place));
                 new.known.push((kind.clone(), place.into()));
@@ -106,15 +128,4 @@ impl Folders {
         new.only = (is_flat && wiki.folder.layout != Layout::LlmWiki).then(String::new);
         new
     }
-}
-
-/// `Daily` for `Daily/2026/04`.
-fn undated(place: &str) -> &str {
-    let is_date =
-        |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_digit() || c == '-');
-    let kept = place.split('/').take_while(|part| !is_date(part));
-    &place[..kept
-        .map(|part| part.len() + 1)
-        .sum::<usize>()
-        .saturating_sub(1)]
 }

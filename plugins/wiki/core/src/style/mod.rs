@@ -10,9 +10,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 
-use crate::edit::is_same_type;
+use crate::edit::{bare_type, is_same_type};
 use crate::parse::same_key;
-use crate::paths::stem;
+use crate::paths::{folder, stem};
 use crate::{LinkForm, Page, Visibility, Wiki};
 
 pub(crate) const CREATED_KEYS: &[&str] = &[
@@ -55,7 +55,6 @@ const SOURCE_TYPES: &[&str] = &[
     "summary",
     "literature-note",
     "literature",
-    "reference",
 ];
 /// Files about the wiki, of which no metadata is expected.
 const NOT_CONTENT: [&str; 6] = ["index", "log", "readme", "claude", "agents", "conventions"];
@@ -138,6 +137,17 @@ impl Wiki {
         self.derived.style.get_or_init(|| Style::learn(self))
     }
 
+    /// Whether the pages write `04/05/2026` in this field with the day first, if any of them shows it.
+    pub(crate) fn is_day_first(&self, key: &str) -> Option<bool> {
+        let values = self.pages().flat_map(|page| page.properties().values(key));
+        let days = values
+            .map(crate::parse::dates::slashed)
+            .filter(|[a, b]| a.is_some() != b.is_some());
+        days.map(|[day_first, _]| day_first.is_some())
+            .all_equal_value()
+            .ok()
+    }
+
     /// A page of this type, or else of any, whose frontmatter a new page should look like.
     pub fn example(&self, kind: &str) -> Option<Page<'_>> {
         let style = self.style();
@@ -151,11 +161,16 @@ impl Wiki {
 }
 
 impl Page<'_> {
-    /// Whether it is about the wiki's subject, as an index or a README is not.
+    /// Whether it is about the wiki's subject, as an index, a README or a template is not.
     pub fn is_content(&self) -> bool {
+        let is_templates = |name: &str| {
+            name.trim_start_matches(|c: char| !c.is_alphabetic())
+                .eq_ignore_ascii_case("templates")
+        };
         !NOT_CONTENT
             .iter()
             .any(|it| it.eq_ignore_ascii_case(stem(self.path())))
+            && !folder(self.path()).split('/').any(is_templates)
     }
 
     /// The fields that it lacks, of those that pages like it have.
@@ -203,7 +218,7 @@ impl Style {
     }
 
     fn habits(&self, kind: &str) -> Option<&Habits> {
-        let kind = kind.to_lowercase();
+        let kind = bare_type(kind);
         let like = || self.types.iter().find(|(own, _)| is_same_type(own, &kind));
         self.types.get(&kind).or_else(|| Some(like()?.1))
     }
@@ -244,7 +259,14 @@ impl Style {
         let name = |names: &[&str]| commonest(names).map_or(names[0], |it| *it.0).to_owned();
         let source_type = SOURCE_TYPES.iter().find_map(|wanted| {
             let is_it = |kind: &&String| is_same_type(&kind.replace(['_', ' '], "-"), wanted);
-            types.keys().find(is_it)
+            // A stray page or a folder's name is too little to take `summary` in this sense.
+            let is_meant = |habits: &Habits| {
+                wanted.starts_with("source") || habits.name.is_some() && habits.pages >= FEWEST
+            };
+            types
+                .iter()
+                .find(|(kind, habits)| is_it(kind) && is_meant(habits))
+                .map(|it| it.0)
         });
         let source_type = settings.source_type.as_ref().or(source_type);
 

@@ -4,7 +4,7 @@ use percent_encoding::percent_decode_str;
 
 use super::{Level, Validation};
 use crate::Page;
-use crate::resolve::loose;
+use crate::sections::is_anchor_of;
 
 impl<'a> Validation<'a> {
     pub(super) fn anchors(&mut self, page: Page<'a>) {
@@ -19,7 +19,7 @@ impl<'a> Validation<'a> {
         });
         let own = page.outline().own_links.iter();
         for (line, fragment, target) in
-            to_others.chain(own.map(|(line, it)| (*line, it.as_str(), page)))
+            to_others.chain(own.map(|(line, it)| (*line, page.slice(it.clone()), page)))
         {
             let fragment = percent_decode_str(fragment).decode_utf8_lossy();
             // `Page#Part#Detail` is a heading under a heading.
@@ -37,33 +37,39 @@ impl<'a> Validation<'a> {
     }
 }
 
-/// Each program makes a heading's anchor in its own way, and all keep its letters and digits.
 fn has_anchor(page: Page<'_>, name: &str) -> bool {
     let text = page.text();
     if name.starts_with('^') {
         return text.lines().any(|line| line.trim_end().ends_with(name));
     }
+    let count = |name: &str| {
+        page.headings()
+            .iter()
+            .filter(|it| is_anchor_of(name, &it.text))
+            .count()
+    };
     // The second heading of a name gets `-1`.
-    let unnumbered = name
+    let numbered = name
         .rsplit_once(['-', '_'])
-        .filter(|it| it.1.parse::<u16>().is_ok());
-    let wanted = [name, unnumbered.map_or(name, |it| it.0)].map(loose);
-    let is_line = name
-        .strip_prefix('L')
-        .is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()));
+        .and_then(|(name, number)| Some((name, number.parse::<usize>().ok()?)));
+    let is_lines = name.split('-').all(|it| {
+        it.strip_prefix('L')
+            .is_some_and(|it| it.parse::<u32>().is_ok())
+    });
     let declarations = [
-        format!("id=\"{name}\""),
-        format!("name=\"{name}\""),
-        format!("id='{name}'"),
-        format!("name='{name}'"),
-        format!("#{name}}}"),
+        "id=\"NAME\"",
+        "name=\"NAME\"",
+        "id='NAME'",
+        "name='NAME'",
+        "#NAME}",
+        "#NAME }",
     ];
     ["", "top"].contains(&name)
-        || is_line
+        || is_lines
         || name.starts_with(":~:")
-        || page
-            .headings()
+        || count(name) > 0
+        || numbered.is_some_and(|(name, number)| count(name) > number)
+        || declarations
             .iter()
-            .any(|it| wanted.contains(&loose(&it.text)))
-        || declarations.iter().any(|it| text.contains(it))
+            .any(|it| text.contains(&it.replace("NAME", name)))
 }

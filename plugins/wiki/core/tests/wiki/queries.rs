@@ -178,8 +178,37 @@ fn a_filter_that_names_nothing_gets_the_near_names() {
     for given in [
         json!({"where": {"year": {"over": 1}}}),
         json!({"where": {"year": []}}),
+        json!({"where": {"year": {"gte": "today"}}}),
         json!({"modified_since": "lately"}),
     ] {
         assert!(wiki.select(&filter(given)).is_err());
     }
+}
+
+#[test]
+fn digits_are_a_date_only_in_a_field_of_dates() {
+    let site = Site::new(&[
+        (
+            "a.md",
+            "---\nday: 20220314\nsize: 19991231\nby: '[[People/Ada]]'\ntype: '[[Book]]'\n---\n",
+        ),
+        ("b.md", "---\nday: 20190101\nsize: 12\n---\n"),
+        ("c.md", "---\nday: 2021\nsize: 2500\n---\n"),
+    ]);
+    let wiki = site.open();
+    for (given, wanted) in [
+        (json!({"day": 2022}), "a"),
+        (json!({"day": {"lt": 2020}}), "b"),
+        (json!({"size": {"gt": 2020}}), "a c"),
+        (json!({"by": "ada", "type": "book", "Path": "a.md"}), "a"),
+    ] {
+        assert_eq!(
+            names(&wiki.select(&filter(json!({"where": given}))).unwrap().pages),
+            wanted,
+            "{given}"
+        );
+    }
+    let mut pages = Vec::from_iter(wiki.pages());
+    query::sort(&mut pages, &["day"]);
+    assert_eq!(names(&pages), "b c a");
 }

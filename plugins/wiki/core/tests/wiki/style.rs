@@ -120,7 +120,7 @@ fn settings_take_the_place_of_what_is_learnt() {
 fn only_a_field_that_pages_like_it_have_is_missed() {
     let site = vault();
     site.write("techniques/odd.md", "---\ntitle: Odd\ntype: technique\ndescription: How.\nupdated: 2020-01-01\nsource_count: 0\n---\n#knots\n");
-    for loose in ["Ideas.md", "Shopping.md"] {
+    for loose in ["Ideas.md", "Shopping.md", "Someday.md"] {
         site.write(loose, "No fields.\n");
     }
     let (wiki, mut rules) = (site.open(), Rules::default());
@@ -163,13 +163,13 @@ fn a_heading_is_added_in_the_language_of_its_page() {
 
 #[test]
 fn broken_embeds_and_heading_links_are_found() {
-    let sound = "![[pot.png]] [[b#Hot water]] [x](b.md#hot-water-1) [[b#Brewing#Hot water]] [[b#^tip]] [x](b.md#own) [[#Top]] [x](#top)\n\
+    let sound = "![[pot.png]] [[b#Hot water]] [x](b.md#hot-water) [[b#Brewing#Hot water]] [[b#^tip]] [x](b.md#own) [[#Top]] [x](#top)\n\
                  ![x](.assets/h.png) `![[no.png]]` <!-- [[b#No]] [[#No]] --> [x](b.md#%E8%8C%B6)";
     let site = Site::new(&[
         (
             "a.md",
             &format!(
-                "# Top\n{sound}\n![[gone.png]]\n![[Gone]]\n[x](gone.pdf)\n[[b#Cold|c]]\n[x](b.md#^no)\n[[#Bottom]]\n[x](#bottom)\n"
+                "# Top\n{sound}\n![[gone.png]]\n![[Gone]]\n[x](gone.pdf)\n[[b#Cold|c]]\n[x](b.md#^no)\n[[#Bottom]] %% c %%\n[x](#bottom)\n"
             ),
         ),
         (
@@ -191,4 +191,35 @@ fn broken_embeds_and_heading_links_are_found() {
             "a.md:10 broken-heading-link: a.md has no heading `bottom`",
         ]
     );
+}
+
+#[test]
+fn templates_and_stray_pages_teach_nothing() {
+    let site = Site::new(&[
+        ("Meetings/m.md", "---\ntype: meeting\n---\n"),
+        ("Reference/git.md", "x"),
+    ]);
+    for number in 0..6 {
+        site.write(
+            &format!("Templates/t{number}.md"),
+            "---\ntype: meeting\ncreated: '{{date}}'\n---\n",
+        );
+        site.write(&format!("People/p{number}.md"), "---\ntype: Person\n---\n");
+        site.write(&format!("Daily/2026/d{number}.md"), "---\nmood: 1\n---\n");
+    }
+    let wiki = site.open();
+    for (kind, path) in [("meeting", "Meetings/x.md"), ("source", "Sources/x.md")] {
+        assert_eq!(
+            planned(&wiki, json!({"title": "X", "type": kind}), "add_node").0,
+            path
+        );
+    }
+    assert_eq!(wiki.style().required("daily"), ["mood"]);
+    let (_, text) = planned(
+        &wiki,
+        json!({"page": "People/Zed.md", "append": "Hi."}),
+        "edit_page",
+    );
+    assert_eq!(text, "---\ntype: Person\n---\nHi.\n");
+    assert_eq!(findings(&wiki, &Rules::default()), [""; 0]);
 }

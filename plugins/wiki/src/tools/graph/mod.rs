@@ -27,6 +27,8 @@ use super::definitions::{Definition, GraphHandler};
 use super::{View, WikiTools};
 use crate::registry::{OpenWiki, names_of};
 
+const FILES_NAMED: usize = 20;
+
 impl WikiTools {
     pub(super) async fn graph(
         &self,
@@ -83,7 +85,16 @@ impl WikiTools {
                 }
                 GraphHandler::Edit(request) => {
                     let written = writes::write(self, cx, open_wiki, request, own, options.clone());
-                    written.await?.map(|result| paging.shorten(result))
+                    // A folder's move touches hundreds of files, whose names a model has no use for.
+                    let is_bulky =
+                        [api::MovePage::NAME, api::MergePages::NAME].contains(&tool.name.as_str());
+                    written.await?.map(|result| {
+                        paging.shorten(if is_bulky && is_text {
+                            few_files(result)
+                        } else {
+                            result
+                        })
+                    })
                 }
             };
             if options.preview != Some(true) {
@@ -145,6 +156,16 @@ impl WikiTools {
             .filter(|_| cx.run_id.is_empty())
             .unwrap_or_else(|| cx.actor.clone())
     }
+}
+
+fn few_files(mut result: Value) -> Value {
+    let files = result.get_mut("filesTouched").and_then(Value::as_array_mut);
+    if let Some(files) = files.filter(|it| it.len() > FILES_NAMED) {
+        let count = files.len();
+        files.truncate(FILES_NAMED);
+        result["filesInAll"] = count.into();
+    }
+    result
 }
 
 /// One of the core's requests, whose fields are named as the tool's arguments are.

@@ -100,7 +100,10 @@ fn version(wiki: &Wiki, page: Option<Page<'_>>, shown: &str, text: &str) -> Page
     let document = Document::parse(path, text, folder.layout, &wiki.options().limits);
     let (meta, slug) = (&document.meta, slug_at(shown));
     let by_folder = page.filter(|page| page.meta().kind.is_none());
-    let kind = meta.kind.as_ref().map(|kind| kind.trim().to_lowercase());
+    let kind = meta
+        .kind
+        .as_ref()
+        .map(|kind| kind.trim_matches(['[', ']', ' ']).to_lowercase());
     let kind = kind.or(by_folder.map(|page| page.node_type()));
     let links = document.links.iter().filter(|link| !link.commented);
     let links = links.filter_map(|link| {

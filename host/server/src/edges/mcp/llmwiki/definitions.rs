@@ -80,7 +80,9 @@ impl BridgeTool {
 fn run_schema() -> Value {
     let all = &input_schema::<RunRequest>()["properties"];
     let shown = ["query", "mode", "retrieval", "graphContext"].map(|key| (key, all[key].clone()));
-    json!({"properties": Value::from_iter(shown), "required": ["query"]})
+    let mut shown = Value::from_iter(shown);
+    shown["where"] = json!({"type": "object", "description": "Only pages with these fields"});
+    json!({"properties": shown, "required": ["query"]})
 }
 
 pub(crate) fn definitions(app: &App) -> Vec<Tool> {

@@ -18,6 +18,16 @@ use crate::shared::llmwiki::result::{self, result_json};
 use crate::shared::questions;
 use crate::shared::sources::listing::{self, SourceEntry};
 
+/// The keys of a query's `filter`, which `llmwiki_agent_run` takes beside the bridge's arguments.
+const FILTERS: [&str; 6] = [
+    "where",
+    "folder",
+    "tags",
+    "modified_since",
+    "modified_before",
+    "open_tasks",
+];
+
 /// A call, with the sources that it may use.
 struct ToolRequest<'a> {
     app: &'a App,
@@ -80,7 +90,11 @@ fn output(text: Option<String>, key: &str, value: Value) -> ToolOutput {
 }
 
 async fn run(app: &App, cx: &Context, arguments: &Object, is_on_pipe: bool) -> Result<ToolOutput> {
-    let question = request::read(app, &cx.rights, arguments).map_err(Error::invalid)?;
+    let mut question = request::read(app, &cx.rights, arguments).map_err(Error::invalid)?;
+    question.filter = arguments.clone();
+    question
+        .filter
+        .retain(|key, value| FILTERS.contains(&key.as_str()) && !value.is_null());
     let mode = question.mode;
     let answer = questions::ask(app, cx, question).await.map_err(ask_error)?;
     if is_on_pipe && arguments.get("full") != Some(&Value::Bool(true)) {

@@ -138,9 +138,68 @@ impl Fields<'_> {
                     .rev()
                     .try_for_each(|at| self.remove(key, at))?;
             }
+            (Some(field), Some(Json::Object(_)), Json::Object(wanted))
+                if self.is_block(&field) && !wanted.is_empty() =>
+            {
+                self.set_inner(&field, wanted)
+            }
             (Some(field), ..) => self.replace_scalar(&field, |old| yaml::value(wanted, old)),
         }
         self.check(key, |value| value.map(Value::to_json).as_ref() == expected)
+    }
+
+    /// Makes a mapping that has a line for each key say `wanted`. Keys that stay keep their lines.
+    fn set_inner(&mut self, outer: &Field, wanted: &serde_json::Map<String, Json>) {
+        let Value::Map(inner) = &outer.value else {
+            return;
+        };
+        let start = |field: &Field| self.file.line(field.key.range.start).start;
+        let (end, mut edits) = (self.extent(outer).end, Vec::new());
+        let indent = inner
+            .first()
+            .map_or("", |it| &self.file.text[start(it)..it.key.range.start]);
+        let line = |key: &str, value| {
+            format!(
+                "{indent}{}: {}\n",
+                yaml::scalar(key),
+                yaml::value(value, "")
+            )
+        };
+        for (at, field) in inner.iter().enumerate() {
+            let lines = start(field)..inner.get(at + 1).map_or(end, start);
+            match (wanted.get(&field.key.text), &field.value) {
+                (Some(new), old) if *new == old.to_json() => {}
+                (Some(new), Value::Scalar(old))
+                    if !old.range.is_empty() && !old.text.contains('\n') =>
+                {
+                    edits.push((
+                        old.range.clone(),
+                        yaml::value(new, &self.file.text[old.range.clone()]),
+                    ));
+                }
+                (new, _) => edits.push((
+                    lines,
+                    new.map(|it| line(&field.key.text, it)).unwrap_or_default(),
+                )),
+            }
+        }
+        let added = wanted
+            .iter()
+            .filter(|(key, _)| outer.value.get(key).is_none());
+        edits.push((
+            end..end,
+            added.map(|(key, value)| line(key, value)).collect(),
+        ));
+        self.file.splice_all(edits);
+    }
+
+    /// Whether a field's value starts on a line of its own.
+    fn is_block(&self, field: &Field) -> bool {
+        let rest =
+            &self.file.text[self.after_colon(field)..self.file.line(field.key.range.start).end];
+        rest.split('#')
+            .next()
+            .is_some_and(|it| it.trim().is_empty())
     }
 
     /// A key as this page spells it, if it has the field.

@@ -6,6 +6,8 @@ use regex::Regex;
 
 use super::working_copy::WorkingCopy;
 use crate::paths::{file_name, folder, is_markdown, stem};
+use crate::scan;
+use crate::walk::entries_of;
 
 /// By where the file is. `NAME` stands for its name.
 const BY_PATH: [&str; 3] = [
@@ -61,6 +63,43 @@ pub(super) fn warn(copy: &mut WorkingCopy<'_>, gone: &[&str]) {
                 "{shown}:{line}: a reference in another program's syntax was left as it is; mend it by hand"
             ));
         }
+    }
+}
+
+/// Names the pages, bases, canvases and Obsidian settings that still refer to a folder which moves.
+pub(super) fn warn_of_folder(copy: &mut WorkingCopy<'_>, old: &str) {
+    let name = regex::escape(old);
+    let quoted = format!(r#"["']/?{name}(?:/[^"'\n]*)?\\?["']"#);
+    let linked = format!(r"\]\([./]*{}/?\)", name.replace(' ', "(?: |%20)"));
+    let in_page = format!(
+        r"(?i:\bfrom\b|folder|\bpath\b|dv\.pages)[^\n]*?{quoted}|(?i:path|folder) includes {name}|{linked}"
+    );
+    let (Ok(in_page), Ok(quoted), wiki) = (Regex::new(&in_page), Regex::new(&quoted), copy.wiki)
+    else {
+        return;
+    };
+    let pages = wiki
+        .pages()
+        .filter(|it| in_page.is_match(copy.text(it.path()).unwrap_or(it.text())));
+    let settings = entries_of(wiki.folder.root.join(".obsidian"))
+        .filter_map(|it| it.file_name().into_string().ok());
+    let settings = settings
+        .filter(|it| it.ends_with(".json") && !it.starts_with("workspace"))
+        .map(|it| format!(".obsidian/{it}"));
+    let boards = wiki
+        .attachments()
+        .iter()
+        .filter(|it| it.ends_with(".base") || it.ends_with(".canvas"));
+    let is_stale = |path: &String| match copy.text(path) {
+        Some(text) => quoted.is_match(text),
+        None => scan::read_small(&wiki.folder.root, path).is_some_and(|it| quoted.is_match(&it)),
+    };
+    let others = boards.cloned().chain(settings.sorted()).filter(is_stale);
+    for path in Vec::from_iter(pages.map(|it| it.path().to_owned()).chain(others)) {
+        let shown = copy.shown(copy.destination(&path));
+        copy.warn(format!(
+            "{shown}: it still names the folder {old}; mend it by hand"
+        ));
     }
 }
 

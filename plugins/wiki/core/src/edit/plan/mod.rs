@@ -1,6 +1,7 @@
 //! Works out the bytes that an edit changes. It reads files, and writes none.
 
 mod body;
+mod definitions;
 mod edges;
 mod fields;
 mod file;
@@ -13,6 +14,7 @@ mod new_page;
 mod nodes;
 mod outside;
 mod page;
+mod part;
 mod passage;
 mod quoting;
 mod references;

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::nodes;
 use super::relink::keep_links;
 use super::working_copy::WorkingCopy;
+use super::{foreign, nodes};
 use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::edit::names::check_stem;
 use crate::edit::{Done, Moved, slug_of};
 use crate::paths::{file_name, folder, folders_above, in_folder, is_markdown, is_under, stem};
+use crate::resolve::is_attachment;
 use crate::walk::walk;
 use crate::{Layout, Page, Wiki};
 
@@ -142,7 +143,8 @@ fn file_path(copy: &WorkingCopy<'_>, old: &str, to: &str) -> Result<String> {
     let extension = file_name(old)
         .rfind('.')
         .map_or("", |at| &file_name(old)[at..]);
-    let has_it = path.to_lowercase().ends_with(&extension.to_lowercase());
+    let has_it = path.to_lowercase().ends_with(&extension.to_lowercase())
+        || !is_markdown(old) && is_attachment(&path);
     match (is_markdown(old), is_markdown(&path)) {
         (false, true) => refuse(
             Code::InvalidSlug,
@@ -174,6 +176,7 @@ fn move_folder(copy: &mut WorkingCopy<'_>, old: &str, to: &str) -> Result<String
     let within = files.filter(|path| is_under(path, old));
     let moves = Vec::from_iter(within.map(|path| (path, in_folder(&new, &path[old.len() + 1..]))));
     carry(copy, &moves)?;
+    foreign::warn_of_folder(copy, old);
 
     let above = moves.iter().flat_map(|(path, _)| folders_above(path));
     let emptied = BTreeSet::from_iter(above.filter(|it| it.len() >= old.len()));

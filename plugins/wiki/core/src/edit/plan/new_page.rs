@@ -150,7 +150,7 @@ pub(super) fn dates(copy: &WorkingCopy<'_>, example: Option<Page<'_>>) -> Vec<(S
         let old = example.and_then(|page| page.properties().values(key).next());
         let like = old
             .zip(crate::date(copy.today))
-            .and_then(|(old, today)| written_like(old, today));
+            .and_then(|(old, today)| written_like(old, today, || copy.wiki.is_day_first(key)));
         let written = like.unwrap_or(copy.today.into());
         (
             key.clone(),

@@ -6,7 +6,7 @@ use super::relink::keep_links;
 use super::working_copy::WorkingCopy;
 use super::{index, outside, yaml};
 use crate::edit::error::{Code, EditError, Result, refuse};
-use crate::edit::names::{check_component, check_stem};
+use crate::edit::names::{bare_type, check_component, check_stem};
 use crate::edit::{Done, Moved, UpdateNode, slug_of};
 use crate::parse::logseq;
 use crate::paths::{file_name, folder, in_folder, stem};
@@ -24,7 +24,7 @@ pub(super) fn update(copy: &mut WorkingCopy<'_>, update: &UpdateNode) -> Result<
         .kind
         .as_deref()
         .map(|kind| style.type_name(&slug_of(kind)).to_owned())
-        .filter(|kind| kind.to_lowercase() != page.node_type());
+        .filter(|kind| bare_type(kind) != page.node_type());
     if title.as_ref().is_some_and(String::is_empty) {
         return refuse(Code::InvalidArgument, "a title cannot be empty");
     }
@@ -110,7 +110,7 @@ pub(super) fn update(copy: &mut WorkingCopy<'_>, update: &UpdateNode) -> Result<
         }
     }
 
-    let listed_as = kind.as_deref().map(str::to_lowercase);
+    let listed_as = kind.as_deref().map(bare_type);
     index::relist(copy, page, listed_as.as_deref(), title.as_deref())?;
     let place = kind.as_deref().map(|it| style.folder_for(it)).transpose()?;
     let moved = relocate(

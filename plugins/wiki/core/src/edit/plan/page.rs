@@ -1,5 +1,8 @@
 //! Small edits to one page, and a new page at a path.
 
+use std::collections::HashSet;
+
+use percent_encoding::percent_decode_str;
 use serde_json::Value as Json;
 
 use super::relink::follow_title;
@@ -8,8 +11,9 @@ use super::{fields, index, new_page, passage};
 use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::edit::names::{is_reserved, kind_of};
 use crate::edit::{Done, EditPage};
-use crate::paths::{is_markdown, stem};
-use crate::{Page, Wiki};
+use crate::paths::{folder, is_markdown, stem};
+use crate::sections::is_anchor_of;
+use crate::{Link, Page, Wiki};
 
 impl Wiki {
     /// The page that an [`EditPage`] names. Unlike [`Wiki::node`], it may be the index or the log.
@@ -59,17 +63,49 @@ pub(super) fn edit(copy: &mut WorkingCopy<'_>, edit: &EditPage) -> Result<Done> 
     change_fields(copy, path, edit, example.flatten())?;
     if copy.open(path)?.text != text {
         copy.touch(path)?;
-        if page.is_draft() && !copy.parse(path)?.meta.draft {
-            copy.warn(format!(
-                "{shown} is no longer a draft, so every reader can see it"
-            ));
-        }
+        warn_of_losses(copy, page)?;
         follow_title(copy, page)?;
     }
     Ok(Done::Edited {
         path: shown,
         created: false,
     })
+}
+
+/// Says what an edit has taken from a page that its caller may not have meant to.
+fn warn_of_losses(copy: &mut WorkingCopy<'_>, page: Page<'_>) -> Result<()> {
+    let (now, shown) = (copy.parse(page.path())?, page.home_path());
+    if page.is_draft() && !now.meta.draft {
+        copy.warn(format!(
+            "{shown} is no longer a draft, so every reader can see it"
+        ));
+    } else if page.is_private() && !now.meta.private {
+        copy.warn(format!(
+            "{shown} is no longer private, so models may read it"
+        ));
+    }
+    let kept = HashSet::<_>::from_iter(now.headings.iter().map(|it| &it.text));
+    let gone = Vec::from_iter(page.headings().iter().filter(|it| !kept.contains(&it.text)));
+    for other in page.wiki().pages().filter(|_| !gone.is_empty()) {
+        let is_broken = |link: &&Link| {
+            let fragment = other
+                .reaches(link, page)
+                .then(|| link.fragment(other.text()))
+                .flatten();
+            fragment.is_some_and(|name| {
+                gone.iter()
+                    .any(|it| is_anchor_of(&percent_decode_str(name).decode_utf8_lossy(), &it.text))
+            })
+        };
+        if let Some(link) = other.links().iter().find(is_broken) {
+            copy.warn(format!(
+                "{}:{}: it links to a heading that is now gone",
+                other.home_path(),
+                link.line
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn check(edit: &EditPage) -> Result<()> {
@@ -132,7 +168,7 @@ fn create(copy: &mut WorkingCopy<'_>, edit: &EditPage, absent: EditError) -> Res
         })
     };
     let expects_page = edit.replace.is_some() || edit.if_hash.is_some() || !edit.unset.is_empty();
-    if expects_page || wiki.why_unread(name).is_some() {
+    if expects_page || name.contains(['#', '[']) || wiki.why_unread(name).is_some() {
         return Err(absent);
     } else if !is_markdown(name) && !name.contains('/') {
         let kind = edit.set.get("type").and_then(Json::as_str);
@@ -146,6 +182,12 @@ fn create(copy: &mut WorkingCopy<'_>, edit: &EditPage, absent: EditError) -> Res
         "{name}{}",
         if is_markdown(name) { "" } else { ".md" }
     ))?;
+    let has_folder = wiki.folder.root.join(folder(&path)).is_dir();
+    if !has_folder && edit.content.is_none() && (edit.append.is_none() || !is_markdown(name)) {
+        return with_hint(format!(
+            "to make it and its folder, give {path} with `content` or `append`"
+        ));
+    }
     if let Some(other) = wiki.nodes_named(stem(&path)).first().map(Page::home_path) {
         if edit.content.is_none() {
             return with_hint(format!(
@@ -160,13 +202,18 @@ fn create(copy: &mut WorkingCopy<'_>, edit: &EditPage, absent: EditError) -> Res
     let heading = edit
         .section
         .as_deref()
-        .map(|it| format!("## {}\n\n", it.trim_start_matches(['#', ' '])));
+        .and_then(|it| it.rsplit(" > ").next());
+    let heading = heading.map(|it| format!("## {}", it.trim_start_matches(['#', ' '])));
     let content = edit
         .content
         .as_deref()
         .unwrap_or_default()
         .trim_start_matches(['\u{feff}', '\r', '\n']);
-    let text = format!("{}{content}", heading.unwrap_or_default());
+    let heading = heading.filter(|it| content.lines().next() != Some(it));
+    let text = format!(
+        "{}{content}",
+        heading.map_or(String::new(), |it| it + "\n\n")
+    );
     if !text.trim().is_empty() {
         copy.create(&path)?
             .splice(0..0, &format!("{}\n", text.trim_end()));
@@ -191,7 +238,7 @@ fn create(copy: &mut WorkingCopy<'_>, edit: &EditPage, absent: EditError) -> Res
         .get("type")
         .and_then(Json::as_str)
         .or(document.meta.kind.as_deref());
-    let kind = kind_of(&path, declared);
+    let kind = kind_of(&path, declared.or(wiki.style().type_in(folder(&path))));
     let (example, required) = (wiki.example(&kind), wiki.style().required(&kind));
     change_fields(copy, &path, edit, example)?;
     if !is_reserved(stem(&path)) {

@@ -1,25 +1,18 @@
 //! Adds to, or replaces, a passage of a page or of one of its sections.
 
-use std::ops::Range;
-
 use itertools::Itertools;
+use regex::Regex;
+use unicode_normalization::UnicodeNormalization;
 
+use super::definitions;
+use super::file::File;
+use super::part::Part;
 use super::working_copy::WorkingCopy;
 use crate::edit::Replace;
 use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::parse::after_marker;
-use crate::{Heading, sections};
 
 const MOST_LISTED: usize = 40;
-
-/// A section, or a page's whole body.
-struct Part {
-    /// All that stands under its heading.
-    body: Range<usize>,
-    /// Where its first subsection starts, if it is a section that has one.
-    own_end: usize,
-    heading: Option<Heading>,
-}
 
 /// Adds lines after the part's own text. Lines that start with a heading go after its subsections.
 pub(super) fn append(
@@ -28,53 +21,46 @@ pub(super) fn append(
     section: Option<&str>,
     lines: &str,
 ) -> Result<()> {
-    let (part, lines) = (find(copy, path, section)?, trimmed(lines));
-    let opening = copy.syntax().parse(path, lines).headings;
-    let end = if opening.first().is_some_and(|it| it.line == 1) {
-        part.body.end
-    } else {
-        part.own_end
-    };
-    let file = copy.open(path)?;
-    let after_text = |end: usize| match file.text[..end].trim_end().trim_start_matches('\u{feff}') {
-        "" => end,
-        _ => file.line(file.text[..end].trim_end().len() - 1).end,
-    };
-    let mut at = after_text(end);
-    let last = file.line(at.saturating_sub(1));
-    // A rule before the next heading parts the sections, and stays between them.
-    let is_apart = file.text[file.line(last.start.saturating_sub(1))]
-        .trim()
-        .is_empty();
-    if end < file.text.len()
-        && last.start > part.body.start
-        && is_apart
-        && ["---", "***", "___"].contains(&file.text[last.clone()].trim())
-    {
-        at = after_text(last.start);
-    }
-    let before = &file.text[part.body.start.min(at)..at];
-    let is_first = file.text[..at]
-        .trim_start_matches('\u{feff}')
-        .trim()
-        .is_empty();
-    let gap = if is_first || continues(before, lines) {
+    let (part, syntax) = (Part::find(copy, path, section)?, copy.syntax());
+    let lines = part.indented(trimmed(lines));
+    let is_section = syntax
+        .parse(path, &lines)
+        .headings
+        .first()
+        .is_some_and(|it| it.line == 1);
+    let (shown, file) = (copy.shown(path), copy.open(path)?);
+    let at = part.words_end(
+        file,
+        if is_section {
+            part.body.end
+        } else {
+            part.own_end
+        },
+    );
+    // The heading counts, since in an outline it is an item too.
+    let before = &file.text[part
+        .heading
+        .as_ref()
+        .map_or(part.body.start, |it| file.line(it.range.start).start)
+        ..at];
+    let is_after_blank = file.text[file.line(at.saturating_sub(1))].trim().is_empty();
+    let gap = if is_after_blank || continues(before, &lines) {
         ""
     } else {
         "\n"
     };
-    let next = &file.text[file.line(at)];
-    let is_crowded = at < file.text.len()
-        && !next.trim().is_empty()
-        && !next.trim_start().starts_with(['#', '-']);
+    let next = file.text[at..]
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .trim_start();
+    let is_crowded = !next.is_empty() && !next.starts_with('#') && after_marker(next).is_none();
     let new = format!("{gap}{lines}\n{}", if is_crowded { "\n" } else { "" });
 
-    let probe = format!("{}\n\n# probe\n", &file.text[..at]);
-    let headings = copy.syntax().parse(path, &probe).headings;
-    if headings.last().is_none_or(|it| it.range.start < at) {
+    let probe = syntax.parse(path, &format!("{}\n\n# probe\n", &file.text[..at]));
+    if probe.headings.last().is_none_or(|it| it.range.start < at) {
         let message = format!(
-            "text added to {} would be inside a code fence that never closes; close that first",
-            copy.shown(path)
+            "text added to {shown} would be inside a code fence that never closes; close that first"
         );
         return refuse(Code::UnsafeEdit, message);
     }
@@ -87,7 +73,7 @@ pub(super) fn set_content(
     section: Option<&str>,
     content: &str,
 ) -> Result<()> {
-    let (part, mut content) = (find(copy, path, section)?, trimmed(content));
+    let (part, mut content) = (Part::find(copy, path, section)?, trimmed(content));
     let given = copy.syntax().parse(path, content);
     if given.frontmatter.range.is_some() && !given.frontmatter.fields.is_empty() {
         return refuse(
@@ -96,46 +82,79 @@ pub(super) fn set_content(
         );
     }
     // A section is read with its heading, so it is often given back with that.
-    let is_repeated = |it: &&Heading| {
-        it.line == 1
-            && part
-                .heading
-                .as_ref()
-                .is_some_and(|own| (own.level, &own.text) == (it.level, &it.text))
-    };
-    if let Some(heading) = given.headings.first().filter(is_repeated) {
+    let first = given
+        .headings
+        .first()
+        .filter(|it| it.line == 1)
+        .zip(part.heading.as_ref());
+    if let Some((heading, _)) =
+        first.filter(|(new, old)| (new.level, &new.text) == (old.level, &old.text))
+    {
         content = trimmed(&content[heading.range.end..]);
     }
-    let file = copy.open(path)?;
-    let old = &file.text[part.body.clone()];
-    let start = part.body.end - trimmed_start(old).len();
-    let (start, end, new) = match old.trim().is_empty() {
-        true if content.is_empty() => return Ok(()),
-        true => {
-            let gap = if part.heading.is_some() { "\n" } else { "" };
-            let after = if old.is_empty() && part.body.end < file.text.len() {
+    let (content, file) = (part.indented(content), copy.open(path)?);
+    let earlier = definitions::all(&file.text, &part.document);
+    let (mut end, old) = (
+        part.words_end(file, part.body.end),
+        &file.text[part.body.clone()],
+    );
+    // The same goes for what follows its words.
+    let mut following = file.text[end..part.body.end]
+        .lines()
+        .map(str::trim)
+        .filter(|it| !it.is_empty());
+    if following.any(|line| {
+        content.lines().any(|it| {
+            it.trim() == line
+                || definitions::defined_by(it)
+                    .is_some_and(|it| Some(it) == definitions::defined_by(line))
+        })
+    }) {
+        end = file.line(part.body.start + old.trim_end().len() - 1).end;
+    }
+    let (start, new) = match (content.is_empty(), end == part.body.start) {
+        (true, _) => (part.body.start, String::new()),
+        (false, true) => {
+            let is_item = part
+                .heading
+                .as_ref()
+                .is_some_and(|it| after_marker(&file.text[file.line(it.range.start)]).is_some());
+            let gap = if part.heading.is_some() && !is_item {
                 "\n"
             } else {
                 ""
             };
+            let is_crowded = !is_item
+                && file.text[end..]
+                    .lines()
+                    .next()
+                    .is_some_and(|it| !it.trim().is_empty());
             (
-                part.body.start,
-                part.body.start,
-                format!("{gap}{content}\n{after}"),
+                end,
+                format!("{gap}{content}\n{}", if is_crowded { "\n" } else { "" }),
             )
         }
-        false => {
-            let end = file.line(part.body.start + old.trim_end().len() - 1).end;
-            match content {
-                "" => (part.body.start, end, String::new()),
-                _ => (start, end, format!("{content}\n")),
-            }
-        }
+        (false, false) => (
+            part.body.end - trimmed_start(old).len(),
+            format!("{content}\n"),
+        ),
     };
-    keeping_later_headings(copy, path, end, |file| match start == end {
-        true => file.insert_lines(start, &new),
-        false => file.rewrite_part(start..end, &new),
-    })
+    keeping_later_headings(copy, path, end, |file| {
+        match start == end && !new.is_empty() {
+            true => file.insert_lines(start, &new),
+            false => file.rewrite_part(start..end, &new),
+        }
+    })?;
+    let document = copy.parse(path)?;
+    match definitions::orphan(&copy.open(path)?.text, &document, &earlier) {
+        Some(label) => refuse(
+            Code::UnsafeEdit,
+            format!(
+                "that would remove the definition of [{label}], which the page still uses; keep it in `content`"
+            ),
+        ),
+        None => Ok(()),
+    }
 }
 
 pub(super) fn replace(
@@ -144,121 +163,70 @@ pub(super) fn replace(
     section: Option<&str>,
     replace: &Replace,
 ) -> Result<()> {
-    let (old, shown) = (replace.old.replace("\r\n", "\n"), copy.shown(path));
+    let (pattern, part) = (pattern_for(&replace.old)?, Part::find(copy, path, section)?);
+    let (shown, file) = (copy.shown(path), copy.open(path)?);
+    let (start, text) = (
+        part.heading.map_or(0, |it| it.range.start),
+        &file.text[..part.body.end],
+    );
+    // Matches may overlap, as `aa` does in `aaa`.
+    let after = |found: &regex::Match<'_>| {
+        let skipped = if found.as_str().starts_with("\r\n") {
+            2
+        } else {
+            1
+        };
+        pattern.find_at(text, text.ceil_char_boundary(found.start() + skipped))
+    };
+    let found = std::iter::successors(pattern.find_at(text, start), after).take(MOST_LISTED);
+    let place = section.map_or(shown.clone(), |it| format!("the section `{it}` of {shown}"));
+    let message = match &Vec::from_iter(found.map(|it| it.range()))[..] {
+        [range] => {
+            file.rewrite_part(range.clone(), &replace.new);
+            return Ok(());
+        }
+        [] => format!("`old` is not in {place}; copy it exactly, or read the page again"),
+        several => {
+            let lines = several
+                .iter()
+                .map(|it| 1 + text[..it.start].matches('\n').count())
+                .dedup()
+                .join(", ");
+            format!(
+                "`old` is in {place} more than once, on lines {lines}; quote more of what is around it"
+            )
+        }
+    };
+    refuse(Code::InvalidArgument, message)
+}
+
+/// A reader cannot see which line end a file has, whether a space breaks, or how an accent is stored.
+fn pattern_for(old: &str) -> Result<Regex> {
     if old.trim().is_empty() {
         return refuse(
             Code::InvalidArgument,
             "`old` is empty; quote the passage to change, or use `append`",
         );
     }
-    let part = find(copy, path, section)?;
-    let file = copy.open(path)?;
-    let within = part
-        .heading
-        .map_or(0..file.text.len(), |it| it.range.start..part.body.end);
-    let source = &file.text[within.clone()];
-    let text = source.replace("\r\n", "\n");
-    let after = |at: &usize| {
-        let from = text.ceil_char_boundary(at + 1);
-        Some(from + text[from..].find(&old)?)
-    };
-    let places = Vec::from_iter(std::iter::successors(text.find(&old), after).take(MOST_LISTED));
-    let line_of = |at: &usize| {
-        1 + file.text[..within.start].matches('\n').count() + text[..*at].matches('\n').count()
-    };
-    let place = section.map_or(shown.clone(), |it| format!("the section `{it}` of {shown}"));
-    let at = match places[..] {
-        [at] => at,
-        [] => {
-            return refuse(
-                Code::InvalidArgument,
-                format!("`old` is not in {place}; copy it exactly, or read the page again"),
-            );
-        }
-        _ => {
-            let lines = places.iter().map(line_of).dedup().join(", ");
-            return refuse(
-                Code::InvalidArgument,
-                format!(
-                    "`old` is in {place} more than once, on lines {lines}; quote more of what is around it"
-                ),
-            );
-        }
-    };
-    let in_source = |at: usize| {
-        let returns = source.match_indices("\r\n").enumerate();
-        within.start
-            + at
-            + returns
-                .take_while(|(count, (found, _))| found - count < at)
-                .count()
-    };
-    let range = in_source(at)..in_source(at + old.len());
-    file.rewrite_part(range, &replace.new);
-    Ok(())
-}
-
-fn find(copy: &mut WorkingCopy<'_>, path: &str, section: Option<&str>) -> Result<Part> {
-    let (start, headings, shown) = (
-        copy.body_start(path)?,
-        copy.parse(path)?.headings,
-        copy.shown(path),
-    );
-    let file = copy.open(path)?;
-    let Some(name) = section else {
-        return Ok(Part {
-            body: start..file.text.len(),
-            own_end: file.text.len(),
-            heading: None,
-        });
-    };
-    let at = one_section(&headings, name, &shown)?;
-    let end = sections::range(&file.text, &headings, at).end;
-    let next = headings
-        .get(at + 1)
-        .map_or(end, |it| file.line(it.range.start).start);
-    let heading = &headings[at];
-    let words_end = heading.range.start + file.text[heading.range.clone()].trim_end().len();
-    Ok(Part {
-        body: file.line(words_end - 1).end..end,
-        own_end: next,
-        heading: Some(heading.clone()),
+    let any_spelling =
+        |c: char| match (c, regex::escape(&c.to_string()), String::from_iter(c.nfd())) {
+            ('\n', ..) => "\r?\n".into(),
+            (' ' | '\u{a0}' | '\u{202f}', ..) => "[ \u{a0}\u{202f}]".into(),
+            (_, whole, parts) if parts.chars().count() > 1 => {
+                format!("(?:{whole}|{})", regex::escape(&parts))
+            }
+            (_, whole, _) => whole,
+        };
+    // Composing replaces a few characters outright, and those must still match themselves.
+    let old = old.replace("\r\n", "\n");
+    let composed: String = old.nfc().map(any_spelling).collect();
+    let exact = regex::escape(&old).replace('\n', "\r?\n");
+    Regex::new(&format!("{exact}|{composed}")).map_err(|_| {
+        EditError::new(
+            Code::InvalidArgument,
+            "`old` is too long; quote less, or use `content`",
+        )
     })
-}
-
-fn one_section(headings: &[Heading], name: &str, shown: &str) -> Result<usize> {
-    let message = match sections::named(headings, name)[..] {
-        [at] => return Ok(at),
-        [] if headings.is_empty() => format!("{shown} has no headings; leave out `section`"),
-        [] => {
-            let names = headings
-                .iter()
-                .take(MOST_LISTED)
-                .map(|it| it.text.trim())
-                .join("; ");
-            format!(
-                "{shown} has no section `{name}`; to add one, append it with its heading. It has: {names}"
-            )
-        }
-        ref several => {
-            let path = |&at: &usize| {
-                let parent = sections::above(headings, at)
-                    .next()
-                    .map(|it| format!("{} > ", headings[it].text.trim()));
-                format!(
-                    "`{}{}` (line {})",
-                    parent.unwrap_or_default(),
-                    headings[at].text.trim(),
-                    headings[at].line
-                )
-            };
-            let paths = several.iter().take(MOST_LISTED).map(path).join(", ");
-            format!(
-                "several sections of {shown} fit `{name}`: {paths}; give the heading above too, or use `replace`"
-            )
-        }
-    };
-    Err(EditError::new(Code::InvalidArgument, message))
 }
 
 /// Refuses a change before `from` that would turn the rest of the page into code or a comment.
@@ -266,7 +234,7 @@ fn keeping_later_headings(
     copy: &mut WorkingCopy<'_>,
     path: &str,
     from: usize,
-    change: impl FnOnce(&mut super::file::File),
+    change: impl FnOnce(&mut File),
 ) -> Result<()> {
     let rest = copy.open(path)?.text.len() - from;
     let count = |copy: &mut WorkingCopy<'_>| -> Result<usize> {
@@ -276,9 +244,9 @@ fn keeping_later_headings(
         );
         Ok(headings.iter().filter(|it| it.range.start >= from).count())
     };
-    let before = count(copy)?;
+    let before = if rest == 0 { 0 } else { count(copy)? };
     change(copy.open(path)?);
-    if count(copy)? < before {
+    if before > 0 && count(copy)? < before {
         return refuse(
             Code::UnsafeEdit,
             "the new text would swallow the headings after it; close its code fence or comment",

@@ -58,6 +58,16 @@ impl WorkingCopy<'_> {
             return self.set_property(path, key, value);
         }
         let mut fields = self.fields(path)?;
+        // As in a query, `venue.name` is a field within another, where the page has that other.
+        if let Some((outer, inner)) = key
+            .split_once('.')
+            .filter(|_| fields.own_key(key).is_none())
+            && let Some(outer) = fields.own_key(outer)
+            && let Some(mut whole @ Json::Object(_)) = fields.read.get(&outer).map(Value::to_json)
+        {
+            set_within(&mut whole, inner, value);
+            return fields.set_value(&outer, &whole, &Manner::default());
+        }
         let usual = example.and_then(|page| page.properties().keys().find(|it| same_key(it, key)));
         let key = fields.own_key(key).unwrap_or(usual.unwrap_or(key).into());
         let manner = example.and_then(|page| Manner::of(page, &key));
@@ -70,6 +80,7 @@ impl WorkingCopy<'_> {
         let (Some(page), Some(today)) = (self.wiki.at_path(path), crate::date(self.today)) else {
             return Ok(());
         };
+        let wiki = self.wiki;
         let (set, count) = (
             &self.wiki.options.style.updated,
             self.parse(path)?.meta.sources.len(),
@@ -89,9 +100,11 @@ impl WorkingCopy<'_> {
                 _ if !is_date => None,
                 Json::Null => Some(today.to_string().into()),
                 Json::String(old) if old.trim().is_empty() => Some(today.to_string().into()),
-                Json::String(old) => written_like(old, today).map(Json::from),
+                Json::String(old) => {
+                    written_like(old, today, || wiki.is_day_first(&key)).map(Json::from)
+                }
                 Json::Number(old) => {
-                    written_like(&old.to_string(), today).and_then(|it| it.parse().ok())
+                    written_like(&old.to_string(), today, || None).and_then(|it| it.parse().ok())
                 }
                 _ => None,
             };
@@ -150,5 +163,17 @@ impl WorkingCopy<'_> {
             (_, None) => file.insert_lines(fields.body_start, &format!("{key}:: {written}\n\n")),
         }
         Ok(())
+    }
+}
+
+fn set_within(whole: &mut Json, key: &str, value: &Json) {
+    let Json::Object(fields) = whole else { return };
+    let nested = key
+        .split_once('.')
+        .filter(|(outer, _)| fields.get(*outer).is_some_and(Json::is_object));
+    match nested {
+        Some((outer, inner)) => set_within(&mut fields[outer], inner, value),
+        None if value.is_null() => drop(fields.shift_remove(key)),
+        None => drop(fields.insert(key.into(), value.clone())),
     }
 }

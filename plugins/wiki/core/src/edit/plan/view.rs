@@ -5,7 +5,7 @@ use super::{Change, Plan};
 use crate::Wiki;
 use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::edit::{Done, Edit};
-use crate::paths::is_markdown;
+use crate::paths::{is_markdown, is_under};
 use crate::visibility::Withheld;
 
 const IN_THE_WAY: &str =
@@ -16,7 +16,12 @@ const IN_THE_WAY: &str =
 pub(super) fn plan(view: &Wiki, withheld: &Withheld, edit: &Edit, today: &str) -> Result<Plan> {
     let (whole, mut exact) = (view.whole(), edit.clone());
     if let Edit::MovePage { from, .. } = &mut exact {
-        *from = Subject::find(view, from)?.exact_name();
+        let subject = Subject::find(view, from)?;
+        if matches!(subject, Subject::Folder(place) if whole.pages().any(|it| is_under(it.path(), place) && withheld.has(&it.home_path())))
+        {
+            return refuse(Code::UnsafeEdit, IN_THE_WAY);
+        }
+        *from = subject.exact_name();
     }
     for name in page_names(&mut exact) {
         // The view refuses the edit, finds nothing to do or makes a page, just as if there were no such page.
@@ -41,6 +46,18 @@ pub(super) fn plan(view: &Wiki, withheld: &Withheld, edit: &Edit, today: &str) -
     }
     let is_withheld = |change: &mut Change| withheld.has(&change.path);
     plan.withheld = plan.changes.extract_if(.., is_withheld).collect();
+    if let Done::Renamed {
+        references_updated, ..
+    }
+    | Done::Deleted {
+        references_updated, ..
+    }
+    | Done::Carried {
+        references_updated, ..
+    } = &mut plan.done
+    {
+        *references_updated = references_updated.saturating_sub(plan.withheld.len());
+    }
     let whole_files = plan
         .changes
         .iter_mut()

@@ -171,3 +171,63 @@ fn a_merge_keeps_both_texts_their_fields_and_every_link() {
         assert_eq!(site.try_edit(edit).unwrap_err(), Code::UnsafeEdit);
     }
 }
+
+#[test]
+fn a_merge_leaves_code_alone_and_links_to_a_part_reach_the_same_words() {
+    let site = Site::new(&[
+        (
+            "a.md",
+            "---\nid: a1\ntags: x, y\n---\n# A\n\n## Notes\n\n- [x] `v[x]` [x] [[#Notes]]\n\n[x]: http://a\n",
+        ),
+        (
+            "b.md",
+            "---\ntags: [y]\n---\n## Notes\n\n![[a]]\n\n[x]: http://b\n",
+        ),
+        (
+            "c.md",
+            "---\nrelated: [a, b]\n---\n[[a#Notes]] [n](a.md#notes) [[b#Notes]]\n",
+        ),
+    ]);
+    let warnings = site.try_edit(merge("a", "b")).unwrap().warnings;
+    assert_eq!(
+        warnings,
+        ["`id` was not carried over; the merged page had \"a1\""]
+    );
+    assert_eq!(
+        site.read("b.md"),
+        "---\ntags: [y, x]\naliases:\n  - A\n---\n## Notes\n\n![[b#A]]\n\n[x]: http://b\n\n\
+         ## A\n\n### Notes (A)\n\n- [x] `v[x]` [x][x-2] [[#Notes (A)]]\n\n[x-2]: http://a\n"
+    );
+    assert_eq!(
+        site.read("c.md"),
+        "---\nrelated: [b]\n---\n[[b#Notes (A)]] [n](b.md#notes-a) [[b#Notes]]\n"
+    );
+}
+
+#[test]
+fn in_logseq_a_merged_page_becomes_a_block() {
+    let site = Site::new(&[
+        ("logseq/config.edn", ""),
+        ("pages/a.md", "tags:: x\n\n- one\n\t- two\n"),
+        ("pages/b.md", "tags:: y\n\n- own\n"),
+    ]);
+    site.edit(merge("a", "b"));
+    assert_eq!(
+        site.read("pages/b.md"),
+        "tags:: y, x\nalias:: a\n\n- own\n- ## a\n\t- one\n\t\t- two\n"
+    );
+}
+
+#[test]
+fn what_names_a_moved_folder_in_another_syntax_is_reported() {
+    let site = Site::new(&[
+        ("f/x.md", "The letter \"f\".\n"),
+        ("list.md", "```dataview\nLIST FROM \"f\"\n```\n"),
+        ("all.base", "filters:\n  and:\n    - file.inFolder(\"f\")\n"),
+        (".obsidian/daily-notes.json", r#"{"folder": "f"}"#),
+    ]);
+    assert_eq!(
+        site.warned(move_page("f", "g")),
+        ["list.md", "all.base", ".obsidian/daily-notes.json"]
+    );
+}

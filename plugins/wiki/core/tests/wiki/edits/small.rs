@@ -21,6 +21,46 @@ fn each_edit_changes_what_it_names_in_any_line_ends() {
     let tasks = |old: &str, new: &str| TASKS.replacen(old, new, 1);
     for (before, arguments, after) in [
         (
+            "x[^1]\n## T\n- a\n\n[^1]: n\n    m\n",
+            json!({"section": "T", "append": "- b"}),
+            "x[^1]\n## T\n- a\n- b\n\n[^1]: n\n    m\n".into(),
+        ),
+        (
+            "x[^1]\n## T\na\n\n[^1]: n\n\n---\n## U\n",
+            json!({"section": "T", "content": "b"}),
+            "x[^1]\n## T\nb\n\n[^1]: n\n\n---\n## U\n".into(),
+        ),
+        (
+            "## T\na[^1]\n\n[^1]: n\n",
+            json!({"section": "T", "content": "b[^1]\n\n[^1]: m"}),
+            "## T\nb[^1]\n\n[^1]: m\n".into(),
+        ),
+        (
+            "## T\n\n- [ ] a\n\n%% kanban:settings\n```\n{}\n```\n%%",
+            json!({"append": "- [ ] b"}),
+            "## T\n\n- [ ] a\n- [ ] b\n\n%% kanban:settings\n```\n{}\n```\n%%".into(),
+        ),
+        (
+            "## T\n\n> [!note]\n> ## In\n> x\n\n## U\n",
+            json!({"section": "T", "append": "y"}),
+            "## T\n\n> [!note]\n> ## In\n> x\n\ny\n\n## U\n".into(),
+        ),
+        (
+            "- ## N\n  - n\n- other\n  - child\n",
+            json!({"section": "N", "content": "- m", "append": "- o"}),
+            "- ## N\n  - m\n  - o\n- other\n  - child\n".into(),
+        ),
+        (
+            "De\u{301}ja\u{300}\u{a0}vu.\n",
+            json!({"replace": {"old": "Déjà vu", "new": "New"}}),
+            "New.\n".into(),
+        ),
+        (
+            "---\nv:\n  a: 1 # why\n  b: 2\n---\n",
+            json!({"set": {"v.a": 3, "v.c": "x"}, "unset": ["v.b"]}),
+            "---\nv:\n  a: 3 # why\n  c: x\n---\n".into(),
+        ),
+        (
             TASKS,
             json!({"section": "tasks", "append": "- [ ] two"}),
             tasks("one\n", "one\n- [ ] two\n"),
@@ -148,6 +188,12 @@ fn the_date_of_a_change_keeps_its_name_and_its_form() {
         ("modified: 02.01.2020", "modified: \"04.03.2027\""),
         ("updated: 1577923200000", "updated: 1804118400000"),
         ("updated: \"{{date}}\"", "updated: \"{{date}}\""),
+        ("updated: '25/04/2022'", "updated: '04/03/2027'"),
+        ("updated: '04/05/2022'", "updated: '04/05/2022'"),
+        (
+            "modified: 'Monday, March 14th 2022, 3:04:05 pm'",
+            "modified: 'Thursday, March 4th 2027, 12:00:00 am'",
+        ),
         ("created: 2020-01-02", "created: 2020-01-02"),
     ] {
         let text = edited(&format!("---\n{before}\n---\n"), json!({"append": "x"}));
@@ -225,6 +271,26 @@ fn an_edit_that_is_unclear_or_would_do_harm_says_why() {
             json!({"append": "y", "if_hash": "xxh3:0"}),
             "has changed",
         ),
+        (
+            "## C++\nx",
+            json!({"section": "C#", "append": "y"}),
+            "has no section",
+        ),
+        (
+            "## 1.1\nx",
+            json!({"section": "11", "append": "y"}),
+            "has no section",
+        ),
+        (
+            "> ## In\n> x\n\nMine.\n",
+            json!({"section": "In", "content": "y"}),
+            "inside a quotation",
+        ),
+        (
+            "x[^1]\n## T\n[^1]: n\n\nMore.\n",
+            json!({"section": "T", "content": "y"}),
+            "definition of [^1]",
+        ),
         ("x", json!({}), "give `append`"),
     ] {
         let refusal = edited(text, arguments.clone()).unwrap_err();
@@ -252,6 +318,7 @@ fn a_page_is_made_only_at_a_path() {
     assert_eq!(site.read("log.md"), "# Log\n\nMade.\n");
     for (page, code) in [
         ("odl", Code::NodeNotFound),
+        ("TCP/IP", Code::NodeNotFound),
         ("notes/old.md", Code::NodeNotFound),
         ("../out.md", Code::InvalidSlug),
         ("/tmp/out.md", Code::InvalidSlug),
@@ -280,4 +347,20 @@ fn logseq_fields_are_properties() {
             "status:: done\ntags:: x, y\n\n- text\n- more\n"
         );
     }
+}
+
+#[test]
+fn an_edit_warns_of_what_it_exposes_or_breaks() {
+    let site = Site::new(&[
+        ("a.md", "---\nstatus: private\ndraft: true\n---\n## Old\n"),
+        ("b.md", "[[a#Old]]"),
+    ]);
+    let edit = json!({"page": "a", "unset": ["status"], "replace": {"old": "Old", "new": "New"}});
+    assert_eq!(
+        site.try_edit(edit_page(edit)).unwrap().warnings,
+        [
+            "a.md is no longer private, so models may read it",
+            "b.md:1: it links to a heading that is now gone"
+        ]
+    );
 }
