@@ -6,7 +6,7 @@ use std::time::UNIX_EPOCH;
 use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api::text::{one_line, shortened};
-use pontoon_wiki_core::{self as core, NodeKind, Role, query, tag_key};
+use pontoon_wiki_core::{self as core, Role, query, tag_key};
 
 use super::View;
 use crate::registry::WITH_DRAFTS;
@@ -18,6 +18,8 @@ pub(super) const MANY_PAGES: usize = 300;
 /// For each of the map's six lists. Names are dearer in a model's tokens than the estimate says.
 const LIST_TOKENS: usize = 130;
 const LONGEST_ITEM: usize = 120;
+/// The links of so many pages show the hubs, and those of all would take seconds in a large wiki.
+const PAGES_SAMPLED: usize = 4000;
 const FIELDS_LOOKED_AT: usize = 12;
 /// A field with no more values than this is shown with them.
 const MOST_VALUES: usize = 5;
@@ -42,7 +44,7 @@ pub(super) fn map(view: &View<'_>, index: Option<core::Page<'_>>) -> String {
         list("Types", counted(types).map(with_count)),
         list("Tags", counted(tags).map(with_count)),
         list("Fields", fields(&pages)),
-        list("Most linked to", hubs(view)),
+        list("Most linked to", hubs(view, &pages)),
         list("Changed lately", recent(view, &pages)),
     ];
     let hubs = wiki.pages().filter(|it| {
@@ -115,20 +117,26 @@ fn fields(pages: &[core::Page<'_>]) -> impl ExactSizeIterator<Item = String> {
         })
 }
 
-fn hubs(view: &View<'_>) -> impl ExactSizeIterator<Item = String> {
-    let graph = view.wiki.graph(WITH_DRAFTS);
-    let links = graph
-        .edges
+fn hubs(view: &View<'_>, pages: &[core::Page<'_>]) -> impl ExactSizeIterator<Item = String> {
+    let sample = pages
         .iter()
-        .map(|edge| (edge.source, edge.target))
-        .unique();
-    let counts = links.counts_by(|it| it.1).into_iter();
-    let pages = counts.filter(|it| graph.nodes[it.0].kind == NodeKind::Page(Role::Topic));
-    let best = pages
-        .map(|(node, count)| (Reverse(count), node))
-        .k_smallest(LIST_TOKENS / 10);
-    let best = best.filter_map(|it| view.wiki.page(graph.nodes[it.1].page?));
-    Vec::from_iter(best.map(|page| view.link(&page))).into_iter()
+        .step_by(pages.len().div_ceil(PAGES_SAMPLED).max(1));
+    let targets = sample.flat_map(|page| {
+        let reached = page
+            .links()
+            .iter()
+            .filter_map(|link| page.resolve(link).page());
+        reached.unique().filter(|it| *it != page.index())
+    });
+    let counts = targets
+        .counts()
+        .into_iter()
+        .map(|(page, count)| (Reverse(count), page));
+    let best = counts
+        .sorted()
+        .filter_map(|it| view.wiki.page(it.1))
+        .filter(|it| it.role() == Role::Topic);
+    Vec::from_iter(best.take(LIST_TOKENS / 10).map(|page| view.link(&page))).into_iter()
 }
 
 fn recent(view: &View<'_>, pages: &[core::Page<'_>]) -> impl ExactSizeIterator<Item = String> {
