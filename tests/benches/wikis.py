@@ -230,7 +230,8 @@ def queries(bench: Bench) -> None:
         for name, query in QUERIES.items():
             if next(session.call("query_pages", [query])) is None:
                 raise Failure(f"the query for {name} failed")
-            call = partial(session.request, "tools/call", [{"name": "query_pages", "arguments": query}])
+            asked = {"name": "query_pages", "arguments": query}
+            call = partial(session.request, "tools/call", [asked])
             own = statistics.median(milliseconds(call) for _ in range(21))
             cells = f"{short(own)} ms", f"`rg -l`: {short(beside)} ms", f"{beside / own:.0f}× less"
             bench.row(f"A query on {pages:,} pages: {name}", *cells, "under 50 ms", own < 50)
