@@ -137,12 +137,12 @@ async fn the_gateway_finds_describes_and_calls_a_tool() {
 }
 
 #[tokio::test]
-async fn stdio_lists_three_and_the_rest_can_still_be_called() {
+async fn stdio_lists_one_beside_the_wiki_tools_and_the_rest_can_still_be_called() {
     let home = harbour();
     let mut mcp = home.mcp(&WIKIS[..2]).await;
     assert_eq!(
         bridges_own(&mcp.request("tools/list", json!({})).await),
-        ["agent_run", "list_sources", "read"]
+        ["agent_run"]
     );
     let found = mcp.tool("llmwiki_search", json!({"query": "fog"})).await;
     assert_has(found["content"][0]["text"].as_str().unwrap(), "harbour:fog");

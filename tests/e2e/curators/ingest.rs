@@ -46,7 +46,7 @@ async fn a_folder_of_every_format_is_ingested_once() {
     );
     desk.home.write(
         "docs/c.pdf",
-        fs::read(repo("plugins/curators/tests/documents/tides.pdf")).unwrap(),
+        fs::read(repo("plugins/documents/tests/files/tides.pdf")).unwrap(),
     );
     desk.home.write("docs/d.pdf", "%PDF-1.7 and no more");
     for ignored in [
@@ -99,6 +99,10 @@ async fn a_folder_of_every_format_is_ingested_once() {
         ),
         (&json!(3), &json!(3), &json!(1))
     );
+    assert_has(
+        &ran.result["warnings"].to_string(),
+        "photo.png was left out",
+    );
     assert!(desk.has("raw/sources/docs/b/page.HTML") && !desk.has("raw/sources/docs/link.md"));
 
     desk.home.write("docs/a.md", "# A\n\nRevised.");
@@ -119,6 +123,23 @@ async fn a_folder_of_every_format_is_ingested_once() {
 
     let all_failed = desk.exits(1, &["ingest", "docs/d.pdf"], json!([])).await;
     assert_eq!(all_failed.changes(), [""; 0]);
+}
+
+#[tokio::test]
+async fn the_owner_and_the_model_are_told_what_could_not_be_read() {
+    let desk = Desk::new();
+    let mut pdf = fs::read(repo("plugins/documents/tests/files/tides.pdf")).unwrap();
+    let count = pdf.windows(8).position(|it| it == b"/Count 2").unwrap();
+    pdf[count + 7] = b'3';
+    desk.home.write("tides.pdf", pdf);
+    let turns = json!([source("Tides"), done()]);
+    let ran = desk.exits(0, &["ingest", "tides.pdf"], turns).await;
+    let lost = "1 of its 3 pages could not be found";
+    assert_has(&documents(&ran)[0], lost);
+    assert_has(
+        &ran.result["warnings"].to_string(),
+        &format!("tides.pdf was read only in part: {lost}"),
+    );
 }
 
 #[tokio::test]

@@ -1,13 +1,13 @@
 //! Which files a path means. Nothing outside the workspace is read, whatever links lead there.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use pontoon_documents::EXTENSIONS;
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api::work::sha256;
-
-use super::document::EXTENSIONS;
 
 const SKIPPED_FOLDERS: [&str; 6] = [
     "node_modules",
@@ -19,6 +19,8 @@ const SKIPPED_FOLDERS: [&str; 6] = [
 ];
 const LARGEST_FILE: u64 = 64 << 20;
 const MOST_FILES: usize = 10_000;
+/// Of the files in one format that is not read.
+const MOST_NAMED: usize = 10;
 
 pub(super) struct Batch {
     /// In order of path.
@@ -128,6 +130,8 @@ impl Batch {
             .standard_filters(false)
             .hidden(true)
             .filter_entry(is_listed);
+        entries.sort_by_file_path(Path::cmp);
+        let mut others: BTreeMap<String, Vec<String>> = BTreeMap::new();
         for entry in entries.build() {
             let entry = match entry {
                 Ok(entry) => entry,
@@ -147,6 +151,12 @@ impl Batch {
                 ));
             } else if is_document(path) && is_wanted(path) {
                 files.push(path.into());
+            } else if path.is_file() && is_wanted(path) {
+                let name = path.strip_prefix(folder).unwrap_or(path).display();
+                others
+                    .entry(extension(path))
+                    .or_default()
+                    .push(name.to_string());
             }
             if files.len() > MOST_FILES {
                 return Err(Error::invalid(format!(
@@ -155,6 +165,15 @@ impl Batch {
                 .hint("ingest a part of it"));
             }
         }
+        self.warnings.extend(others.values().map(|names| {
+            let named = names.iter().take(MOST_NAMED).join(", ");
+            let which = match names.len() {
+                1 => format!("{named} was"),
+                ..=MOST_NAMED => format!("{named} were"),
+                all => format!("{named} and {} more were", all - MOST_NAMED),
+            };
+            format!("{which} left out, since that format is not read; save any text as PDF, HTML or Markdown")
+        }));
         Ok(())
     }
 }

@@ -1,11 +1,11 @@
 //! Turns documents into pages.
 
-mod document;
 mod files;
 mod ledger;
 mod log;
 mod neighbours;
 mod rules;
+mod split;
 
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api as api;
@@ -184,10 +184,11 @@ impl Ingest {
         }
         let (extension, name) = (input.extension(), input.name.clone());
         let read = move || {
-            document::text_of(&extension, &bytes)
+            pontoon_documents::read(&extension, &bytes)
                 .map_err(|why| Error::invalid(format!("{name} cannot be read: {why}")))
         };
-        let text = blocking(read).await?;
+        let document = blocking(read).await?;
+        let text = document.to_string();
         // In HTML or a PDF, the mark shows only in the extracted text.
         if run.wiki.layout.keeps_private
             && !Visibility::Drafts.shows_bytes(text.as_bytes(), &Limits::default())
@@ -198,10 +199,11 @@ impl Ingest {
             ))
             .hint("take the mark away, or set `private_to_models` for this wiki"));
         }
-        let done = earlier
-            .map(|it| it.done)
-            .filter(|done| text.is_char_boundary(*done));
-        let made = Self::make_pages(run, input, position, &text, &sha256, done.unwrap_or(0));
+        if let Some(losses) = document.losses() {
+            run.warn(format!("{} was read only in part: {losses}", input.name));
+        }
+        let done = earlier.map_or(0, |it| it.done_of(&text, &input.extension()));
+        let made = Self::make_pages(run, input, position, &text, &sha256, done);
         made.await.map_err(|mut error| {
             // Among several documents, an error must say which one it is about.
             if position.of.is_some() {
@@ -245,12 +247,12 @@ impl Ingest {
             sha256: sha256.into(),
             path: input.raw_name.clone(),
         };
-        let mut ledger = Ledger::new(run.write(import).await?.path().unwrap_or_default());
+        let mut ledger = Ledger::new(run.write(import).await?.path().unwrap_or_default(), text);
         ledger.done = done;
         // A first raw source can change how the folder is read.
         run.wiki.layout = run.wiki.call(api::GetLayout {}).await?;
         let mut rules = IngestRules::start(run, &ledger.source, text).await?;
-        let parts = document::split(&text[ledger.done..], (budget.tokens / 4).min(LONGEST_PART));
+        let parts = split::split(&text[ledger.done..], (budget.tokens / 4).min(LONGEST_PART));
         for (at, part) in parts.iter().enumerate() {
             announce(run, at, parts.len()).await;
             let (is_first, is_last) = (ledger.done == 0, at + 1 == parts.len());

@@ -1,14 +1,14 @@
-//! Reads a document as text, and cuts the text into parts that fit a model's context.
+//! Turns a file into text, and says on which page each piece lies and what could not be read.
 
+mod document;
 mod html;
 mod pdf;
 mod plain;
-mod split;
 
-pub(crate) use split::split;
+pub use document::{Document, Loss, Part};
 
-/// The file extensions that [`text_of`] reads, in lower case.
-pub(crate) const EXTENSIONS: &[&str] = &[
+/// The file extensions that [`read`] reads, in lower case.
+pub const EXTENSIONS: &[&str] = &[
     "md", "markdown", "mmd", "rmd", "txt", "text", "html", "htm", "xhtml", "pdf",
 ];
 
@@ -21,10 +21,10 @@ const MAX_TEXT: usize = 32 * MIB;
 const EMPTY: &str = "it is empty; put some text in it or remove it";
 const TOO_LONG: &str = "it holds more than 32 MiB of text; split it into smaller files";
 
-/// The document as plain text or Markdown with `\n` line ends, or why not and what to do.
+/// The document, or why it cannot be read and what to do.
 ///
 /// A long PDF takes seconds, so async callers should use a blocking thread.
-pub(crate) fn text_of(extension: &str, bytes: &[u8]) -> Result<String, String> {
+pub fn read(extension: &str, bytes: &[u8]) -> Result<Document, String> {
     let extension = extension.to_ascii_lowercase();
     if !EXTENSIONS.contains(&extension.as_str()) {
         return Err(format!(
@@ -39,7 +39,7 @@ pub(crate) fn text_of(extension: &str, bytes: &[u8]) -> Result<String, String> {
         return Err("it is larger than 256 MiB; split it into smaller files".into());
     }
     let text = match extension.as_str() {
-        "pdf" => pdf::text(bytes)?,
+        "pdf" => return pdf::document(bytes),
         "html" | "htm" | "xhtml" => {
             html::markdown(&plain::text(bytes, html::declared_encoding(bytes))?)?
         }
@@ -48,7 +48,12 @@ pub(crate) fn text_of(extension: &str, bytes: &[u8]) -> Result<String, String> {
     if text.len() > MAX_TEXT {
         return Err(TOO_LONG.into());
     }
-    Ok(text)
+    Ok(Document::without_pages(text))
+}
+
+#[cfg(test)]
+fn text_of(extension: &str, bytes: &[u8]) -> Result<String, String> {
+    read(extension, bytes).map(|document| document.to_string())
 }
 
 #[cfg(test)]

@@ -1,8 +1,9 @@
 //! Says how wide a font's glyphs are, which is how a gap between words shows.
 
 use lopdf::{Dictionary, Document, Object};
+use unicode_normalization::UnicodeNormalization;
 
-use super::{array, entry, name, resolve};
+use super::{accents, array, entry, name, resolve};
 
 // A file may leave out the widths of the standard fonts. These are Adobe's for printable ASCII,
 // in thousandths of an em.
@@ -94,10 +95,10 @@ impl Widths {
     /// The width in ems of the glyph with this code and text.
     pub fn of(&self, code: u32, text: &str) -> f32 {
         let begun = self.ranges.partition_point(|range| range.0 <= code);
-        match (self.ranges[..begun].last(), self.standard, text.as_bytes()) {
-            (Some(&(_, last, width)), ..) if code <= last => width,
-            (_, Some(table), &[byte @ b' '..=b'~']) => {
-                f32::from(table[usize::from(byte - b' ')]) / 1000.0
+        match (self.ranges[..begun].last(), self.standard) {
+            (Some(&(_, last, width)), _) if code <= last => width,
+            (_, Some(table)) => {
+                standard_width(table, text).map_or(self.default, |width| f32::from(width) / 1000.0)
             }
             _ => self.default,
         }
@@ -105,5 +106,14 @@ impl Widths {
 
     pub fn memory(&self) -> usize {
         size_of_val(&self.ranges[..])
+    }
+}
+
+fn standard_width(table: &[u16; 95], text: &str) -> Option<u16> {
+    // An accent adds nothing to a letter's width, but an `i` under one is wider than with its dot.
+    match text.nfd().next()? {
+        'i' | 'ı' if !text.is_ascii() => Some(278),
+        letter @ ' '..='~' => Some(table[letter as usize - usize::from(b' ')]),
+        _ => accents::mark(text).map(|_| 333),
     }
 }

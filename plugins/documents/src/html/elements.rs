@@ -2,6 +2,7 @@
 
 use html5gum::State;
 
+use super::formula::local;
 use super::{Tag, attribute};
 
 fn is_in(names: &str, name: &str) -> bool {
@@ -90,7 +91,7 @@ pub(super) fn is_machinery(name: &str) -> bool {
             | "template"
             | "iframe"
             | "noembed"
-            | "noscript"
+            | "rp"
             | "select"
             | "datalist"
             | "textarea"
@@ -100,6 +101,17 @@ pub(super) fn is_machinery(name: &str) -> bool {
             | "annotation"
             | "annotation-xml"
     )
+}
+
+/// MathJax 2 keeps a formula's source in a script, beside what it drew from it.
+pub(super) fn is_formula(name: &str, tag: &Tag) -> bool {
+    local(name) == "math" || (name == "script" && attribute(tag, "type").starts_with("math/tex"))
+}
+
+pub(super) fn is_drawn_formula(tag: &Tag) -> bool {
+    let id = attribute(tag, "id");
+    is_in(&attribute(tag, "class"), "MathJax_Preview")
+        || (id.starts_with("MathJax-Element-") && id.ends_with("-Frame"))
 }
 
 /// Elements that are hidden, or that serve the site rather than the page.

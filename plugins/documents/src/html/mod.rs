@@ -2,6 +2,7 @@
 
 mod charset;
 mod elements;
+mod formula;
 mod page;
 mod table;
 mod writer;
@@ -176,8 +177,53 @@ mod tests {
     }
 
     #[test]
+    fn formulas_become_tex() {
+        let half = "<mfrac><mn>1</mn><mn>2</mn></mfrac>";
+        let source = "<annotation encoding=application/x-tex>\\tfrac12</annotation>";
+        for (html, tex) in [
+            (format!("<math>\n{half}\n</math>"), "\\frac{1}{2}"),
+            (format!("<math alttext=1/2>{half}</math>"), "1/2"),
+            (
+                format!("<span><math><semantics>{half}{source}</semantics></math><span aria-hidden=true>21</span></span>"),
+                "\\tfrac12",
+            ),
+            (
+                format!("<span class=MathJax_Preview>12</span><span id=MathJax-Element-1-Frame><math>{half}</math></span><script type='math/tex; mode=display'>a<b</script>"),
+                "a<b",
+            ),
+            ("<m:math><m:msup><m:mn>10</m:mn><m:mn>3</m:mn></m:msup></m:math>".into(), "10^{3}"),
+            ("<math><mroot><mn>8</mn><mn>3</mn></mroot><mo>&lt;</mo><msqrt><mn>9</mn></msqrt></math>".into(), "\\sqrt[3]{8} < \\sqrt{9}"),
+            ("<math><msup><mrow><mi>a</mi><mo>+</mo><mn>1</mn></mrow><mn>2</mn></msup></math>".into(), "{a + 1}^{2}"),
+            ("<math><mmultiscripts><mi>C</mi><mprescripts/><none/><mn>14</mn></mmultiscripts></math>".into(), "{}_{}^{14}C"),
+            ("<math><mtable><mtr><mtd>1</mtd><mtd>2</mtd></mtr><mtr><mtd>3</mtd></mtr></mtable></math>".into(), "\\begin{matrix} 1 & 2 \\\\ 3 \\end{matrix}"),
+        ] {
+            check(&format!("<p>Add {html} litres"), &format!("Add ${tex}$ litres"));
+        }
+        check("<math><mn>1</mn><h2>Ebb</h2>Mud", "$1$\n\n## Ebb\n\nMud");
+    }
+
+    #[test]
+    fn ruby_and_text_for_readers_without_scripts_are_kept() {
+        check(
+            "<ruby>潮<rt>しお</rt></ruby>と<ruby>汐<rp>（<rt>せき<rp>）</ruby>。",
+            "潮(しお)と汐(せき)。",
+        );
+        check(
+            "<p>Ebb</p><noscript><p>Low tide is at 5.</p></noscript>",
+            "Ebb\n\nLow tide is at 5.",
+        );
+    }
+
+    #[test]
     fn deep_nesting_is_read_or_refused() {
-        for tags in ["<div>", "<b>", "<ul><li>", "<blockquote>", "<table><td>"] {
+        for tags in [
+            "<div>",
+            "<b>",
+            "<ul><li>",
+            "<blockquote>",
+            "<table><td>",
+            "<math>",
+        ] {
             let text = markdown(&format!("{}ebb", tags.repeat(5_000))).unwrap();
             assert!(text.contains("ebb") && text.len() < 100, "{text}");
         }

@@ -3,22 +3,29 @@
 //! `lopdf` parses the file. Its own text extraction ignores positions and forms, which runs words
 //! together and loses text, so the glyphs are placed here.
 
+mod accents;
+mod annotation;
 mod budget;
 mod content;
+mod encoding;
 mod font;
+mod glyph;
 mod layout;
+mod overprint;
+mod state;
 #[cfg(test)]
 mod tests;
 mod widths;
+mod words;
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 
 use lopdf::{DecompressError, Dictionary, Document, Error, LoadOptions, Object};
 
-use super::{MAX_TEXT, MIB, TOO_LONG};
+use super::{Loss, MAX_TEXT, MIB, Part, TOO_LONG};
 use budget::{MAX_STREAM, MAX_TIME, TOO_COMPLEX};
-use content::Reader;
+use content::{Page, Reader};
 
 const DAMAGED: &str = "it is a damaged PDF; download or export it again";
 const ENCRYPTED: &str = "it is encrypted; save a copy without the password";
@@ -26,7 +33,7 @@ const SCAN: &str = "it is a scan with no text; run OCR on it first";
 const NO_TEXT: &str = "it has no text; if its words are drawn as shapes, run OCR on it first";
 const UNMAPPED: &str = "its fonts do not say which letters they draw; run OCR on it first";
 
-pub(super) fn text(bytes: &[u8]) -> Result<String, String> {
+pub(super) fn document(bytes: &[u8]) -> Result<crate::Document, String> {
     let mut head = bytes.windows(5).take(1024);
     if !head.any(|five| five == b"%PDF-") {
         return Err("it is not a PDF; download it again or give it the right extension".into());
@@ -40,15 +47,15 @@ pub(super) fn text(bytes: &[u8]) -> Result<String, String> {
         .stack_size(64 * MIB)
         .spawn(move || sender.send(read(&bytes)))
         .map_err(|error| format!("no thread could be started to read it ({error}); try again"))?;
-    let text = match receiver.recv_timeout(MAX_TIME) {
-        Ok(text) => text,
+    let outcome = match receiver.recv_timeout(MAX_TIME) {
+        Ok(outcome) => outcome,
         Err(RecvTimeoutError::Timeout) => Err(TOO_COMPLEX),
         Err(RecvTimeoutError::Disconnected) => Err(DAMAGED),
     };
-    text.map_err(String::from)
+    outcome.map_err(String::from)
 }
 
-fn read(bytes: &[u8]) -> Result<String, &'static str> {
+fn read(bytes: &[u8]) -> Result<crate::Document, &'static str> {
     let options = LoadOptions::with_max_decompressed_size(MAX_STREAM);
     let document =
         Document::load_mem_with_options(bytes, options).map_err(|error| match error {
@@ -63,7 +70,7 @@ fn read(bytes: &[u8]) -> Result<String, &'static str> {
         return Err(ENCRYPTED);
     }
     let mut reader = Reader::new(&document);
-    let mut out = String::new();
+    let (mut parts, mut length) = (Vec::new(), 0);
     let (mut known, mut unknown) = (0, 0);
     let (mut pictures, mut fault) = (false, None);
     for (index, id) in document.page_iter().enumerate() {
@@ -76,27 +83,52 @@ fn read(bytes: &[u8]) -> Result<String, &'static str> {
         }
         pictures |= page.has_picture;
         fault = fault.or(page.fault);
-        // The reader of the text should know what it is missing.
-        let note = match page.fault {
-            Some(_) => ": not all of it could be read",
-            None if page.text.is_empty() => ": no text",
-            None => "",
-        };
-        out.push_str(&format!("<!-- page {}{note} -->\n", index + 1));
-        if !page.text.is_empty() {
-            out.extend([&page.text, "\n"]);
-        }
-        out.push('\n');
-        if out.len() > MAX_TEXT {
+        length += page.text.len();
+        if length > MAX_TEXT {
             return Err(TOO_LONG);
         }
+        parts.push(Part {
+            page: Some(index + 1),
+            loss: loss(&page),
+            text: page.text,
+        });
     }
-    match out.pop() {
-        None => Err(DAMAGED),
+    // The parser passes over a page that it cannot find.
+    let tree = document.catalog().ok();
+    let tree = tree.and_then(|catalog| dictionary(&document, catalog, b"Pages"));
+    let count = tree.and_then(|tree| entry(&document, tree, b"Count")?.as_i64().ok());
+    let count = count.and_then(|count| usize::try_from(count).ok());
+    let lost_pages = count.unwrap_or(0).saturating_sub(parts.len());
+    match parts.len() {
+        0 => Err(DAMAGED),
         _ if unknown > known => Err(UNMAPPED),
         _ if known == 0 => Err(fault.unwrap_or(if pictures { SCAN } else { NO_TEXT })),
-        _ => Ok(out),
+        _ => Ok(crate::Document { parts, lost_pages }),
     }
+}
+
+fn loss(page: &Page) -> Option<Loss> {
+    // A scanner or an archive may print a line or two of its own on a scan. A scan that has been
+    // through OCR has its words as invisible text.
+    let is_covered = page.share_of_pictures > 0.5 && page.text.len() < 300;
+    if page.fault.is_some() {
+        Some(Loss::Damaged)
+    } else if page.text.contains(char::REPLACEMENT_CHARACTER) {
+        Some(Loss::UnknownLetters)
+    } else if is_covered && !page.has_invisible_text || page.has_picture && page.text.is_empty() {
+        Some(Loss::Scan)
+    } else {
+        // A line of words takes hundreds of curves, and a frame or a logo fewer.
+        (page.text.is_empty() && page.curves > 100).then_some(Loss::Drawn)
+    }
+}
+
+/// What a page or a field has under a key, or else its nearest ancestor.
+fn inherited<'a>(document: &'a Document, owner: &'a Dictionary, key: &[u8]) -> Option<&'a Object> {
+    let parent = |node: &&'a Dictionary| dictionary(document, node, b"Parent");
+    // The limit is for a tree that loops.
+    let mut line = std::iter::successors(Some(owner), parent).take(256);
+    line.find_map(|node| entry(document, node, key))
 }
 
 /// The object that a key holds or refers to.

@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 use std::mem::{replace, take};
 
-use super::elements::{is_block, is_furniture, is_machinery, is_void, language, target};
+use super::elements::{
+    is_block, is_drawn_formula, is_formula, is_furniture, is_machinery, is_void, language, target,
+};
+use super::formula::Formula;
 use super::table::Table;
 use super::writer::{Gap, Span, Writer};
 use super::{Tag, attribute};
@@ -22,6 +25,8 @@ enum Role {
     Heading,
     Span,
     Code,
+    /// A formula, or any element within one.
+    Formula,
     Quote,
     /// Holds the number of the next item, if items are numbered.
     List(Option<i32>),
@@ -44,6 +49,8 @@ pub(super) struct Page {
     in_title: bool,
     /// The language and text of the open code block.
     code: Option<(Option<String>, String)>,
+    /// The open formula, and where in `open` it starts.
+    formula: Option<(Formula, usize)>,
     writer: Writer,
     /// The writers set aside while table cells are written.
     outer: Vec<Writer>,
@@ -92,7 +99,9 @@ impl Page {
             return;
         }
         let text = text.replace(['\u{AD}', '\u{200B}', '\0'], "");
-        if self.in_title {
+        if let Some((formula, _)) = &mut self.formula {
+            formula.text(&text);
+        } else if self.in_title {
             self.title.push_str(&text);
         } else if let Some((_, code)) = &mut self.code {
             code.push_str(&text.replace('\u{A0}', " ").replace('\r', ""));
@@ -132,10 +141,14 @@ impl Page {
                 self.close(&["tr"], &["table"]);
             }
             "a" => self.close(&["a"], &["table"]),
+            "rt" | "rp" | "rb" => self.close(&["rt", "rp", "rb"], &["ruby"]),
             _ if HEADINGS.contains(&name) => self.close(HEADINGS, &["table"]),
             _ => {}
         }
         if is_block(name) {
+            if let Some((_, place)) = self.formula {
+                self.close_from(place);
+            }
             self.close(&["p"], &["table", "button", "template", "noscript"]);
         }
     }
@@ -148,7 +161,8 @@ impl Page {
             "button" => self.innermost(HEADINGS).is_none(),
             _ => is_furniture(name, tag),
         };
-        is_machinery(name)
+        (is_machinery(name) && !is_formula(name, tag))
+            || is_drawn_formula(tag)
             || (name == "title" && !self.title.is_empty())
             || (furniture && !self.keeps_furniture)
     }
@@ -157,9 +171,17 @@ impl Page {
         if self.dropping {
             return Role::Inline;
         }
-        if self.is_dropped(name, tag) {
+        if self.formula.is_none() && self.is_dropped(name, tag) {
             self.dropping = true;
             return Role::Dropped;
+        }
+        if self.formula.is_some() || is_formula(name, tag) {
+            let place = self.open.len();
+            let (formula, _) = self
+                .formula
+                .get_or_insert_with(|| (Formula::default(), place));
+            formula.start(name, tag);
+            return Role::Formula;
         }
         if let Some((named, code)) = &mut self.code {
             if name == "br" || (is_block(name) && !code.ends_with('\n')) {
@@ -214,11 +236,7 @@ impl Page {
                 self.writer.text(if checked { "[x] " } else { "[ ] " });
                 Role::Inline
             }
-            "math" if !attribute(tag, "alttext").is_empty() => {
-                self.text(&format!("${}$", attribute(tag, "alttext")));
-                self.dropping = true;
-                Role::Dropped
-            }
+            "rt" => self.span(&["rt"], span("(", ")")),
             "a" => self.link(tag),
             "b" | "strong" => self.span(&["b", "strong"], span("**", "**")),
             "i" | "em" => self.span(&["i", "em"], span("*", "*")),
@@ -336,6 +354,14 @@ impl Page {
             Role::Code => {
                 let (language, code) = self.code.take().unwrap_or_default();
                 self.writer.code_block(&language.unwrap_or_default(), &code);
+            }
+            Role::Formula => {
+                if let Some(tex) = self.formula.as_mut().and_then(|(formula, _)| formula.end()) {
+                    self.formula = None;
+                    if !tex.is_empty() {
+                        self.text(&format!("${tex}$"));
+                    }
+                }
             }
             Role::Quote => {
                 self.writer.outdent();

@@ -1,7 +1,7 @@
 //! Gathers a table's cells and writes them as a Markdown table.
 
 use super::writer::Writer;
-use crate::ingest::document::MAX_TEXT;
+use crate::MAX_TEXT;
 
 /// Spans are honoured only this far, so that one tag cannot ask for endless empty cells.
 const SPANNED_COLUMNS: usize = 32;

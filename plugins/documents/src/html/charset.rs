@@ -37,7 +37,7 @@ fn named_by(key: &str, text: &str) -> Option<&'static Encoding> {
 
 #[cfg(test)]
 mod tests {
-    use crate::ingest::document::text_of;
+    use crate::text_of;
 
     #[test]
     fn a_declaration_decides_what_bytes_alone_cannot() {

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use crate::ingest::document::MAX_TEXT;
+use crate::MAX_TEXT;
 
 /// Lists and quotes nested deeper than this are indented no further.
 const MAX_INDENTS: usize = 12;

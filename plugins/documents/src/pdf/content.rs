@@ -7,102 +7,24 @@ use std::rc::Rc;
 use lopdf::content::{Content, Operation};
 use lopdf::{Dictionary, Document, Object, ObjectId, Stream, decode_text_string};
 
+use super::annotation::Annotation;
 use super::budget::{Budget, MAX_STREAM, TOO_COMPLEX};
 use super::font::Font;
-use super::layout::{Layout, Place};
-use super::{DAMAGED, array, dictionary, entry, name};
+use super::layout::Layout;
+use super::state::{IDENTITY, State, numbers, place, then};
+use super::{DAMAGED, array, dictionary, entry, inherited, name, resolve};
 
 const MAX_FORM_DEPTH: usize = 16;
 const MAX_SAVED_STATES: usize = 4096;
-
-type Matrix = [f32; 6];
-const IDENTITY: Matrix = [1.0, 0.0, 0.0, 1.0, 0.0, 0.0];
-
-/// The transformation that applies `m`, then `n`.
-fn then(m: Matrix, n: Matrix) -> Matrix {
-    [
-        m[0] * n[0] + m[1] * n[2],
-        m[0] * n[1] + m[1] * n[3],
-        m[2] * n[0] + m[3] * n[2],
-        m[2] * n[1] + m[3] * n[3],
-        m[4] * n[0] + m[5] * n[2] + n[4],
-        m[4] * n[1] + m[5] * n[3] + n[5],
-    ]
-}
-
-fn moved(m: Matrix, x: f32, y: f32) -> Matrix {
-    then([1.0, 0.0, 0.0, 1.0, x, y], m)
-}
-
-fn numbers(objects: &[Object]) -> Vec<f32> {
-    let numbers = objects.iter().take(6).map_while(|n| n.as_float().ok());
-    numbers.collect()
-}
-
-#[derive(Clone)]
-struct State {
-    to_page: Matrix,
-    line: Matrix,
-    pen: Matrix,
-    font: Rc<Font>,
-    size: f32,
-    stretch: f32,
-    leading: f32,
-    letter_spacing: f32,
-    word_spacing: f32,
-}
-
-impl State {
-    fn new() -> Self {
-        Self {
-            to_page: IDENTITY,
-            line: IDENTITY,
-            pen: IDENTITY,
-            font: Rc::default(),
-            size: 1.0,
-            stretch: 1.0,
-            leading: 0.0,
-            letter_spacing: 0.0,
-            word_spacing: 0.0,
-        }
-    }
-
-    fn start_line(&mut self, line: Matrix) {
-        (self.line, self.pen) = (line, line);
-    }
-
-    fn advance(&mut self, distance: f32) {
-        self.pen = if self.font.vertical {
-            moved(self.pen, 0.0, distance)
-        } else {
-            moved(self.pen, distance * self.stretch, 0.0)
-        };
-    }
-
-    /// Moves past a glyph that is `width` ems wide, and says where it was.
-    fn draw(&mut self, width: f32) -> Place {
-        let [a, b, c, d, x, y] = then(self.pen, self.to_page);
-        let (ahead, width) = if self.font.vertical {
-            ([-c, -d], -1.0)
-        } else {
-            ([a, b], width)
-        };
-        self.advance(width * self.size);
-        let [.., end_x, end_y] = then(self.pen, self.to_page);
-        let length = ahead[0].hypot(ahead[1]).copysign(self.size);
-        Place {
-            start: [x, y],
-            end: [end_x, end_y],
-            direction: ahead.map(|part| part / length),
-            size: (self.size * self.font.em * c.hypot(d)).abs(),
-        }
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Page {
     pub text: String,
     pub has_picture: bool,
+    /// How much of the page they cover, from 0. Those that overlap count twice.
+    pub share_of_pictures: f32,
+    pub has_invisible_text: bool,
+    pub curves: usize,
     /// Why some of the page could not be read.
     pub fault: Option<&'static str>,
 }
@@ -118,6 +40,7 @@ pub(super) struct Reader<'a> {
     actual_text: Option<String>,
     layout: Layout,
     page: Page,
+    page_area: f32,
 }
 
 impl<'a> Reader<'a> {
@@ -130,6 +53,7 @@ impl<'a> Reader<'a> {
             actual_text: None,
             layout: Layout::default(),
             page: Page::default(),
+            page_area: 0.0,
         }
     }
 
@@ -147,16 +71,66 @@ impl<'a> Reader<'a> {
             }
             content.push(b'\n');
         }
-        let parent = |node: &&'a Dictionary| dictionary(document, node, b"Parent");
-        // The limit is for a page tree that loops.
-        let resources = std::iter::successors(document.get_dictionary(id).ok(), parent)
-            .take(256)
-            .find_map(|node| dictionary(document, node, b"Resources"));
+        let page = document.get_dictionary(id).or(Err(DAMAGED))?;
+        let resources = inherited(document, page, b"Resources").and_then(|all| all.as_dict().ok());
+        let sides = inherited(document, page, b"MediaBox").and_then(|sides| sides.as_array().ok());
+        self.page_area = match sides.map(|sides| numbers(sides)).as_deref() {
+            Some(&[left, bottom, right, top]) => ((right - left) * (top - bottom)).abs(),
+            _ => 612.0 * 792.0,
+        };
         self.actual_text = None;
         self.run(&content, resources, State::new())?;
+        let mut layout = self.take_layout();
+        for annotation in array(document, page, b"Annots") {
+            self.budget.check()?;
+            let annotation = resolve(document, annotation).as_dict().ok();
+            if let Some(annotation) = annotation.and_then(|it| Annotation::read(document, it)) {
+                self.annotate(&mut layout, annotation)?;
+            }
+        }
         self.budget.check()?;
-        self.page.text = std::mem::take(&mut self.layout).finish();
+        if std::mem::take(&mut self.budget.met_damage) {
+            self.page.fault = Some(DAMAGED);
+        }
+        self.page.text = layout.finish();
         Ok(std::mem::take(&mut self.page))
+    }
+
+    fn take_layout(&mut self) -> Layout {
+        let mut layout = std::mem::take(&mut self.layout);
+        layout.settle();
+        layout
+    }
+
+    fn annotate(
+        &mut self,
+        layout: &mut Layout,
+        annotation: Annotation<'a>,
+    ) -> Result<(), &'static str> {
+        let document = self.document;
+        // An appearance is drawn apart from the page, and may use the fonts of the form.
+        let page = std::mem::take(&mut self.page);
+        if let Some(appearance) = annotation.appearance {
+            let form = document.catalog().ok();
+            let form = form.and_then(|catalog| dictionary(document, catalog, b"AcroForm"));
+            let resources = form.and_then(|form| dictionary(document, form, b"DR"));
+            self.draw_form(appearance, resources, &State::new())?;
+        }
+        let fault = std::mem::replace(&mut self.page, page).fault;
+        let shown = self.take_layout().finish();
+        let is_whole = fault.is_none() && !shown.contains(char::REPLACEMENT_CHARACTER);
+        let text = if annotation.text.trim().is_empty() {
+            self.page.fault = self.page.fault.or(fault);
+            shown
+        } else if is_whole && !shown.is_empty() {
+            shown
+        } else {
+            annotation.text
+        };
+        if text.is_empty() {
+            return Ok(());
+        }
+        layout.annotate(&text, annotation.corners, annotation.is_remark)
     }
 
     fn run(
@@ -184,10 +158,17 @@ impl<'a> Reader<'a> {
                     state.size = size.as_float().unwrap_or(1.0);
                 }
                 ("Do", [Object::Name(key)]) => match resource(b"XObject", key) {
-                    Some(Object::Stream(object)) => self.draw_object(object, resources, &state)?,
+                    Some(Object::Stream(form))
+                        if name(document, &form.dict, b"Subtype") == b"Form" =>
+                    {
+                        self.draw_form(form, resources, &state)?;
+                    }
+                    Some(Object::Stream(_)) => self.draw_picture(&state),
                     _ => self.page.fault = Some(DAMAGED),
                 },
-                ("BI", _) => self.page.has_picture = true,
+                ("BI", _) => self.draw_picture(&state),
+                ("Tr", [Object::Integer(3)]) => self.page.has_invisible_text = true,
+                ("c" | "v" | "y", _) => self.page.curves += 1,
                 ("BMC" | "BDC", _) => {
                     open_marks += 1;
                     if let [_, Object::Dictionary(properties)] = &operands[..]
@@ -226,16 +207,19 @@ impl<'a> Reader<'a> {
             .clone()
     }
 
-    fn draw_object(
+    fn draw_picture(&mut self, state: &State) {
+        // A picture fills the unit square.
+        let [a, b, c, d, ..] = state.to_page;
+        self.page.has_picture = true;
+        self.page.share_of_pictures += (a * d - b * c).abs() / self.page_area;
+    }
+
+    fn draw_form(
         &mut self,
         object: &'a Stream,
         resources: Option<&'a Dictionary>,
         state: &State,
     ) -> Result<(), &'static str> {
-        if name(self.document, &object.dict, b"Subtype") != b"Form" {
-            self.page.has_picture = true;
-            return Ok(());
-        }
         if self.forms.len() == MAX_FORM_DEPTH || self.forms.iter().any(|&f| ptr::eq(f, object)) {
             self.page.fault = Some(DAMAGED);
             return Ok(());
@@ -277,29 +261,5 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(())
-    }
-}
-
-/// Applies an operator that only changes where text goes.
-fn place(state: &mut State, operator: &str, numbers: &[f32]) {
-    match (operator, numbers) {
-        ("cm", &[a, b, c, d, x, y]) => state.to_page = then([a, b, c, d, x, y], state.to_page),
-        ("BT", _) => state.start_line(IDENTITY),
-        ("Tm", &[a, b, c, d, x, y]) => state.start_line([a, b, c, d, x, y]),
-        ("Td", &[x, y]) => state.start_line(moved(state.line, x, y)),
-        ("TD", &[x, y]) => {
-            state.leading = -y;
-            state.start_line(moved(state.line, x, y));
-        }
-        ("T*" | "'", _) => state.start_line(moved(state.line, 0.0, -state.leading)),
-        ("\"", &[word, letter]) => {
-            (state.word_spacing, state.letter_spacing) = (word, letter);
-            state.start_line(moved(state.line, 0.0, -state.leading));
-        }
-        ("TL", &[leading]) => state.leading = leading,
-        ("Tc", &[spacing]) => state.letter_spacing = spacing,
-        ("Tw", &[spacing]) => state.word_spacing = spacing,
-        ("Tz", &[percent]) => state.stretch = percent / 100.0,
-        _ => {}
     }
 }
