@@ -20,7 +20,7 @@ use crate::turns::Turn;
 
 const ASKING: [&str; 3] = ["elicitation", "sampling", "roots"];
 /// A server applies new roots a moment after it has them, and says nothing when it is done.
-const ROOTS_SETTLE: Duration = Duration::from_millis(150);
+const ROOTS_SETTLE: Duration = Duration::from_millis(400);
 /// How long a server has to ask for roots again, once it is told that they have changed.
 const ROOTS_REASK: Duration = Duration::from_secs(1);
 /// How long one client's user may keep another client waiting. Many clients give up after a minute.

@@ -216,9 +216,13 @@ impl Inbox {
     }
 
     /// Has the server's request answered by the client whose call caused it.
-    pub async fn ask(&self, request: ClientMessage, origin: Option<&RequestId>) -> Result<Object> {
-        let is_for_roots = request.method == "roots/list";
-        let open = is_for_roots.then(|| OpenRootsRequest::new(self));
+    pub async fn ask(
+        &self,
+        request: ClientMessage,
+        origin: Option<&RequestId>,
+        open: Option<&OpenRootsRequest>,
+    ) -> Result<Object> {
+        let is_for_roots = open.is_some();
         if is_for_roots && self.is_for_lists {
             return Ok(serde_json::json!({"roots": []}).into_field());
         }
@@ -297,13 +301,14 @@ impl Drop for Attendance {
     }
 }
 
-struct OpenRootsRequest<'a> {
-    inbox: &'a Inbox,
+/// Holds calls back while the server waits for its roots.
+pub(crate) struct OpenRootsRequest {
+    inbox: Arc<Inbox>,
     answered: AtomicBool,
 }
 
-impl<'a> OpenRootsRequest<'a> {
-    fn new(inbox: &'a Inbox) -> Self {
+impl OpenRootsRequest {
+    pub fn new(inbox: Arc<Inbox>) -> Self {
         inbox.server.cache.note_roots();
         inbox
             .roots
@@ -313,7 +318,7 @@ impl<'a> OpenRootsRequest<'a> {
     }
 }
 
-impl Drop for OpenRootsRequest<'_> {
+impl Drop for OpenRootsRequest {
     fn drop(&mut self) {
         self.inbox.roots.send_modify(|it| {
             it.open -= 1;

@@ -16,10 +16,11 @@ use rmcp::{ErrorData, RoleClient, Service};
 use serde::Serialize;
 
 use crate::convert;
-use crate::inbox::Inbox;
+use crate::inbox::{Inbox, OpenRootsRequest};
 
 /// Takes notifications before rmcp does. It would give each a task of its own, so that progress
-/// could overtake earlier progress, or come after the result.
+/// could overtake earlier progress, or come after the result. A request for roots is noted
+/// here too, or a call could start before it is seen.
 pub(crate) struct InOrder<T>(pub T, pub Arc<Inbox>);
 
 impl<T: Transport<RoleClient>> Transport<RoleClient> for InOrder<T> {
@@ -43,6 +44,11 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for InOrder<T> {
                 {
                     let origin = origin(it.notification.extensions());
                     self.1.notify(untyped(&it.notification), origin);
+                }
+                JsonRpcMessage::Request(mut it) if it.request.method() == "roots/list" => {
+                    let open = Arc::new(OpenRootsRequest::new(self.1.clone()));
+                    it.request.extensions_mut().insert(open);
+                    return Some(JsonRpcMessage::Request(it));
                 }
                 other => return Some(other),
             }
@@ -69,9 +75,12 @@ impl Service<RoleClient> for Responder {
         if request.method() == "ping" {
             return Ok(ClientResult::empty(()));
         }
-        let asking = self
-            .inbox
-            .ask(untyped(&request), origin(&context.extensions));
+        let open = context.extensions.get::<Arc<OpenRootsRequest>>();
+        let asking = self.inbox.ask(
+            untyped(&request),
+            origin(&context.extensions),
+            open.map(Arc::as_ref),
+        );
         let cancelled = || {
             Err(Error::new(
                 ErrorKind::Cancelled,

@@ -261,10 +261,6 @@ impl ServerHandler for McpServer {
         Ok(())
     }
 
-    async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
-        self.client.state().info.roots_version += 1;
-    }
-
     /// Clients of the revisions with a handshake hear the news without asking.
     async fn on_initialized(&self, client: NotificationContext<RoleServer>) {
         if self.line.is_none() {

@@ -13,10 +13,12 @@ use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Response, Sse};
 use futures_util::{FutureExt, StreamExt, stream};
 use pontoon_plugin_api::{ClientInfo, Error, Result};
-use rmcp::ServiceExt;
+use rmcp::model::{ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
+use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService, Transport};
+use rmcp::{RoleServer, ServiceExt};
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc;
@@ -46,6 +48,8 @@ impl McpServer {
         self.client = McpClient::new(&self.app.engine, info, Some(workspace));
         let ended = self.ended.clone();
         let _ended = ended.clone().drop_guard();
+        let pipes = AsyncRwTransport::new_server(pipes.0, pipes.1);
+        let pipes = InOrder(pipes, self.client.clone());
         match self.serve_with_ct(pipes, ended).await {
             Ok(service) => service.waiting().await.map(drop).map_err(Error::failed),
             // A client may disconnect before it has sent anything.
@@ -117,6 +121,35 @@ impl McpServer {
             messages,
             ended.run_until_cancelled_owned(telling).map(|_| None),
         )
+    }
+}
+
+/// Notes a change of roots as it arrives. rmcp would give it a task of its own, which the next
+/// call could overtake, and then run with the old roots.
+struct InOrder<T>(T, Arc<McpClient>);
+
+impl<T: Transport<RoleServer>> Transport<RoleServer> for InOrder<T> {
+    type Error = T::Error;
+
+    fn send(
+        &mut self,
+        item: ServerJsonRpcMessage,
+    ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
+        self.0.send(item)
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        let message = self.0.receive().await?;
+        if let JsonRpcMessage::Notification(it) = &message
+            && let ClientNotification::RootsListChangedNotification(_) = it.notification
+        {
+            self.1.state().info.roots_version += 1;
+        }
+        Some(message)
+    }
+
+    async fn close(&mut self) -> Result<(), T::Error> {
+        self.0.close().await
     }
 }
 
