@@ -132,7 +132,7 @@ async fn the_owner_and_the_model_are_told_what_could_not_be_read() {
     let count = pdf.windows(8).position(|it| it == b"/Count 2").unwrap();
     pdf[count + 7] = b'3';
     desk.home.write("tides.pdf", pdf);
-    let turns = json!([source("Tides"), done()]);
+    let turns = json!([source("Crossing times"), done()]);
     let ran = desk.exits(0, &["ingest", "tides.pdf"], turns).await;
     let lost = "1 of its 3 pages could not be found";
     assert_has(&documents(&ran)[0], lost);

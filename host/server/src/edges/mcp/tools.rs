@@ -24,7 +24,8 @@ pub async fn list_tools(app: &App, cx: &Context) -> Vec<Tool> {
     // Both may wait for the same slow server.
     let (for_agents, toolbox) =
         tokio::join!(agents::definitions(&app.engine, cx), app.engine.toolbox(cx));
-    if has_own_readers(&app.engine, cx, &toolbox) {
+    let is_chosen = app.settings().mcp_tool_exposure.is_some();
+    if !is_chosen && has_own_readers(&app.engine, cx, &toolbox) {
         let is_second = |tool: &&mut Tool| {
             [BridgeTool::List, BridgeTool::Source(SourceTool::Read)]
                 .map(BridgeTool::name)
