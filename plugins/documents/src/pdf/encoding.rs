@@ -103,6 +103,8 @@ pub(super) fn texts(document: &Document, font: &Dictionary, budget: &mut Budget)
         (None, Some(signs)) => signs.at(code).map(String::from),
         // Windows draws a bullet for the codes that it leaves unused.
         (None, None) if base == b"WinAnsiEncoding" && code == 0x7F => Some("•".into()),
+        // The standard table has a no-break space and a soft hyphen for these.
+        (None, None) if matches!(code, b' ' | b'-') => Some(char::from(code).into()),
         (None, None) => table.get(code).map(String::from),
     };
     let texts = (0..=u8::MAX).map(text);

@@ -75,6 +75,8 @@ fn positions_make_words_lines_and_paragraphs() {
         shown(helvetica(), operators).unwrap(),
         "Water ebbs\nmill pond\n\nMud"
     );
+    let placed = "(a b-c) Tj 25.01 0 Td (d) Tj";
+    assert_eq!(shown(helvetica(), placed).unwrap(), "a b-c d");
     assert_eq!(
         shown(helvetica(), "0 1 -1 0 9 9 Tm (Up it) Tj (goes) '").unwrap(),
         "Up it\ngoes"
