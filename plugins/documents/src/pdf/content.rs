@@ -60,6 +60,12 @@ impl<'a> Reader<'a> {
     /// Fails only when the whole file has to be given up.
     pub fn page(&mut self, id: ObjectId) -> Result<Page, &'static str> {
         let document = self.document;
+        let Ok(page) = document.get_dictionary(id) else {
+            return Ok(Page {
+                fault: Some(DAMAGED),
+                ..Page::default()
+            });
+        };
         let mut content = Vec::new();
         // An operator may begin in one stream and end in the next.
         for part in document.get_page_contents(id) {
@@ -71,7 +77,6 @@ impl<'a> Reader<'a> {
             }
             content.push(b'\n');
         }
-        let page = document.get_dictionary(id).or(Err(DAMAGED))?;
         let resources = inherited(document, page, b"Resources").and_then(|all| all.as_dict().ok());
         let sides = inherited(document, page, b"MediaBox").and_then(|sides| sides.as_array().ok());
         self.page_area = match sides.map(|sides| numbers(sides)).as_deref() {

@@ -93,7 +93,7 @@ fn read(bytes: &[u8]) -> Result<crate::Document, &'static str> {
             text: page.text,
         });
     }
-    // The parser passes over a page that it cannot find.
+    // A damaged branch of the page tree hides all the pages under it.
     let tree = document.catalog().ok();
     let tree = tree.and_then(|catalog| dictionary(&document, catalog, b"Pages"));
     let count = tree.and_then(|tree| entry(&document, tree, b"Count")?.as_i64().ok());

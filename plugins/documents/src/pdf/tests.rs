@@ -325,11 +325,8 @@ fn no_page_that_is_read_in_part_passes_for_whole() {
     assert_eq!(document(&cut).unwrap().parts[0].loss, Some(Loss::Damaged));
 
     let short = changed(TIDES, |document, page| drop(document.objects.remove(&page)));
-    let losses = document(&short).unwrap().losses().unwrap();
-    assert!(
-        losses.starts_with("1 of its 2 pages could not be found"),
-        "{losses}"
-    );
+    let parts = document(&short).unwrap().parts;
+    assert_eq!((parts[0].loss, parts[1].loss), (Some(Loss::Damaged), None));
 }
 
 /// Reads on the test's own thread, where a panic is not caught.
