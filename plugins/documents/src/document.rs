@@ -25,7 +25,7 @@ pub struct Part {
 }
 
 /// Why a page may say more than its text does.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Loss {
     Damaged,
     /// A font does not say which letters it draws. Each stands in the text as U+FFFD.
@@ -60,8 +60,7 @@ impl Document {
 
     /// What could not be read and what to do about it, if anything is missing.
     pub fn losses(&self) -> Option<String> {
-        let kinds = self.parts.iter().filter_map(|part| part.loss);
-        let kinds = kinds.unique_by(|loss| loss.cause());
+        let kinds = self.parts.iter().filter_map(|part| part.loss).unique();
         let on_pages = kinds.map(|loss| {
             let parts = self.parts.iter().filter(|part| part.loss == Some(loss));
             let pages: Vec<_> = parts.filter_map(|part| part.page).collect();

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use lopdf::{Dictionary, Document, Object, Stream, decode_text_string};
 
-use super::{array, dictionary, entry, inherited, name, resolve};
+use super::{array, dictionary, entry, inherited, name, resolve, top_level};
 
 const HIDDEN: i64 = 1 << 1;
 const NOT_ON_SCREEN: i64 = 1 << 5;
@@ -74,8 +74,7 @@ fn string(object: &Object) -> Option<String> {
 
 /// A program that fills in values without drawing them asks for new appearances.
 fn are_stale(document: &Document) -> bool {
-    let form = document.catalog().ok();
-    let form = form.and_then(|catalog| dictionary(document, catalog, b"AcroForm"));
+    let form = top_level(document, b"AcroForm");
     form.and_then(|form| entry(document, form, b"NeedAppearances")) == Some(&Object::Boolean(true))
 }
 

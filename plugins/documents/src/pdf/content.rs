@@ -12,7 +12,7 @@ use super::budget::{Budget, MAX_STREAM, TOO_COMPLEX};
 use super::font::Font;
 use super::layout::Layout;
 use super::state::{IDENTITY, State, numbers, place, then};
-use super::{DAMAGED, array, dictionary, entry, inherited, name, resolve};
+use super::{DAMAGED, array, dictionary, entry, inherited, name, resolve, top_level};
 
 const MAX_FORM_DEPTH: usize = 16;
 const MAX_SAVED_STATES: usize = 4096;
@@ -116,8 +116,7 @@ impl<'a> Reader<'a> {
         // An appearance is drawn apart from the page, and may use the fonts of the form.
         let page = std::mem::take(&mut self.page);
         if let Some(appearance) = annotation.appearance {
-            let form = document.catalog().ok();
-            let form = form.and_then(|catalog| dictionary(document, catalog, b"AcroForm"));
+            let form = top_level(document, b"AcroForm");
             let resources = form.and_then(|form| dictionary(document, form, b"DR"));
             self.draw_form(appearance, resources, &State::new())?;
         }

@@ -94,8 +94,7 @@ fn read(bytes: &[u8]) -> Result<crate::Document, &'static str> {
         });
     }
     // A damaged branch of the page tree hides all the pages under it.
-    let tree = document.catalog().ok();
-    let tree = tree.and_then(|catalog| dictionary(&document, catalog, b"Pages"));
+    let tree = top_level(&document, b"Pages");
     let count = tree.and_then(|tree| entry(&document, tree, b"Count")?.as_i64().ok());
     let count = count.and_then(|count| usize::try_from(count).ok());
     let lost_pages = count.unwrap_or(0).saturating_sub(parts.len());
@@ -121,6 +120,11 @@ fn loss(page: &Page) -> Option<Loss> {
         // A line of words takes hundreds of curves, and a frame or a logo fewer.
         (page.text.is_empty() && page.curves > 100).then_some(Loss::Drawn)
     }
+}
+
+/// The dictionary under a key of the file's catalogue.
+fn top_level<'a>(document: &'a Document, key: &[u8]) -> Option<&'a Dictionary> {
+    dictionary(document, document.catalog().ok()?, key)
 }
 
 /// What a page or a field has under a key, or else its nearest ancestor.
