@@ -6,6 +6,7 @@ mod edges;
 mod fields;
 mod file;
 mod foreign;
+mod header;
 mod index;
 mod marks;
 mod merge;

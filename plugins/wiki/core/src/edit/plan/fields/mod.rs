@@ -3,6 +3,8 @@
 //! YAML has many corners. Each edit is therefore read back, and refused unless the field says what
 //! it should and every other field says what it did.
 
+mod lists;
+
 use std::ops::Range;
 
 use itertools::Itertools;
@@ -13,7 +15,7 @@ use super::working_copy::WorkingCopy;
 use super::yaml::{self, Manner};
 use crate::edit::error::{Code, Result, refuse};
 use crate::parse::same_key;
-use crate::{Field, Frontmatter, Layout, Limits, Problem, ProblemKind, Value};
+use crate::{Field, Frontmatter, Limits, Problem, ProblemKind, Value};
 
 pub(super) struct Fields<'a> {
     file: &'a mut File,
@@ -52,48 +54,6 @@ impl WorkingCopy<'_> {
             shown,
             read,
         })
-    }
-
-    /// Where a page's own words start: after its fields, and the blank lines that follow them.
-    pub fn body_start(&mut self, path: &str) -> Result<usize> {
-        let after_yaml = self.parse(path)?.frontmatter.body_start;
-        let start = self.other_header(path)?.unwrap_or(after_yaml);
-        let lines = self.open(path)?.text[start..].split_inclusive('\n');
-        let blank = lines.take_while(|line| line.trim().is_empty() && line.ends_with('\n'));
-        Ok(start + blank.map(str::len).sum::<usize>())
-    }
-
-    /// The end of fields that are not YAML, if the page starts with some. Refuses a page whose lines
-    /// cannot be told apart.
-    pub fn other_header(&mut self, path: &str) -> Result<Option<usize>> {
-        let (layout, shown) = (self.syntax().layout, self.shown(path));
-        let whole = &self.open(path)?.text;
-        if whole.contains('\r') && !whole.contains('\n') {
-            return refuse(
-                Code::UnsafeEdit,
-                format!("{shown} ends its lines with CR alone; save it with LF or CRLF"),
-            );
-        }
-        let text = whole.trim_start_matches('\u{feff}');
-        let lines: Vec<_> = text.split_inclusive('\n').collect();
-        let is_fence = |line: &&str| line.trim_end() == "+++";
-        let count = if lines.first().is_some_and(is_fence) {
-            lines[1..].iter().position(is_fence).map_or(0, |at| at + 2)
-        } else {
-            // As the reader finds them, or a new body could take a draft's mark with it.
-            let blank = lines
-                .iter()
-                .take_while(|line| ["", "-"].contains(&line.trim()))
-                .count();
-            let is_property =
-                |line: &&&str| layout == Layout::Logseq && crate::parse::property(line).is_some();
-            match lines[blank..].iter().take_while(is_property).count() {
-                0 => 0,
-                properties => blank + properties,
-            }
-        };
-        let rest: usize = lines[count..].iter().map(|line| line.len()).sum();
-        Ok((count > 0).then_some(whole.len() - rest))
     }
 }
 
@@ -230,206 +190,6 @@ impl Fields<'_> {
         self.replace_value(range, &new);
     }
 
-    /// A list's items; none for a field that is absent or empty.
-    pub fn items(&self, key: &str) -> &[Value] {
-        match self.read.get(key) {
-            Some(value @ Value::Scalar(_)) if value.text().is_none() => &[],
-            value => value.map_or(&[], Value::items),
-        }
-    }
-
-    /// The text of the last item, to copy its style from.
-    pub fn last_item(&self, key: &str) -> &str {
-        self.items(key)
-            .last()
-            .and_then(span)
-            .and_then(|range| self.file.text.get(range))
-            .unwrap_or_default()
-    }
-
-    /// Adds an item, given as one line of YAML, to the end of a list.
-    pub fn push(&mut self, key: &str, item: &str) -> Result<()> {
-        let count = self.items(key).len();
-        let Some(field) = self.field(key).cloned() else {
-            self.append(&format!("{key}:\n  - {item}\n"));
-            return self.check_count(key, 1);
-        };
-        self.check_in_place(key, &field)?;
-        let (value, last) = (
-            self.value_range(&field),
-            self.items(key)
-                .iter()
-                .rev()
-                .find_map(|it| self.item_range(it)),
-        );
-        let source = &self.file.text[value.clone()];
-        match (&field.value, last) {
-            (Value::List(_), Some(last)) if self.is_flow(&field) => {
-                self.file.splice(last.end..last.end, &format!(", {item}"))
-            }
-            (Value::List(_), None) if self.is_flow(&field) => {
-                let after = value.start + source.find('[').unwrap_or(0) + 1;
-                self.file.splice(after..after, item);
-            }
-            (Value::List(_), _) => {
-                let dash = source
-                    .lines()
-                    .skip(1)
-                    .find(|line| line.trim_start().starts_with('-'))
-                    .unwrap_or("  -");
-                let indent = dash[..dash.len() - dash.trim_start().len()].to_owned();
-                self.file
-                    .insert_lines(self.extent(&field).end, &format!("{indent}- {item}\n"));
-            }
-            (_, _) if count == 0 => {
-                self.file
-                    .insert_lines(self.extent(&field).end, &format!("  - {item}\n"));
-                self.file.splice(value, "");
-            }
-            (lone, _) => {
-                // A lone value becomes a list. Unquoted, it might mean something else there.
-                let is_quoted = source.starts_with(['"', '\'']);
-                let first = lone
-                    .text()
-                    .filter(|_| !is_quoted)
-                    .map_or(source.trim().to_owned(), yaml::scalar);
-                self.replace_value(value, &format!("[{first}, {item}]"));
-            }
-        }
-        self.check_count(key, count + 1)
-    }
-
-    /// Removes one of [`Fields::items`].
-    pub fn remove(&mut self, key: &str, position: usize) -> Result<()> {
-        let Some(field) = self.field(key).cloned() else {
-            return Ok(());
-        };
-        self.check_in_place(key, &field)?;
-        let ranges: Vec<_> = self
-            .items(key)
-            .iter()
-            .map(|item| self.item_range(item))
-            .collect();
-        let range_of = |position: Option<usize>| ranges.get(position?).cloned().flatten();
-        let Some(item) = range_of(Some(position)) else {
-            return self.too_odd(key);
-        };
-        let colon = self.after_colon(&field);
-        if !matches!(field.value, Value::List(_)) {
-            self.file.splice(colon..self.value_range(&field).end, " []");
-        } else if self.is_flow(&field) {
-            let has_comment = |gap: Range<usize>| self.file.text[gap].contains('#');
-            let range = match (
-                range_of(position.checked_sub(1)),
-                range_of(Some(position + 1)),
-            ) {
-                (_, Some(next)) if !has_comment(item.end..next.start) => item.start..next.start,
-                (Some(previous), None) if !has_comment(previous.end..item.start) => {
-                    previous.end..item.end
-                }
-                _ => {
-                    let comma = self.file.text[item.end..].trim_start().strip_prefix(',');
-                    item.start..comma.map_or(item.end, |rest| self.file.text.len() - rest.len())
-                }
-            };
-            self.file.splice(range, "");
-        } else {
-            let Some(dash) = self.file.text[colon..item.start]
-                .rfind('-')
-                .map(|at| colon + at)
-            else {
-                return self.too_odd(key);
-            };
-            self.file.splice(
-                self.file.line(dash).start..self.file.line(item.end.max(1) - 1).end,
-                "",
-            );
-            if ranges.len() == 1 {
-                self.file.splice(colon..colon, " []");
-            }
-        }
-        self.check_count(key, ranges.len() - 1)
-    }
-
-    /// Makes a list say `wanted`. Items that `name` calls by a wanted name stay as they are written.
-    pub fn set_list(
-        &mut self,
-        key: &str,
-        wanted: &[String],
-        name: impl Fn(&Value) -> Option<String>,
-    ) -> Result<bool> {
-        let present: Vec<_> = self.items(key).iter().map(name).collect();
-        let mut changed = false;
-        for (position, name) in present.iter().enumerate().rev() {
-            if name.as_ref().is_some_and(|name| !wanted.contains(name)) {
-                self.remove(key, position)?;
-                changed = true;
-            }
-        }
-        for name in wanted
-            .iter()
-            .filter(|name| !present.iter().flatten().any(|it| it == *name))
-        {
-            self.push(key, &yaml::like(self.last_item(key), name))?;
-            changed = true;
-        }
-        Ok(changed)
-    }
-
-    /// Gives an item of `related` a relation, keeping its other keys.
-    pub fn set_relation(&mut self, position: usize, relation: &str) -> Result<()> {
-        let (item, new) = (
-            self.items("related")[position].clone(),
-            yaml::scalar(relation),
-        );
-        let Some(range) = self.item_range(&item) else {
-            return self.too_odd("related");
-        };
-        let source = self.file.text[range.clone()].to_owned();
-        match (&item, item.get("relation").and_then(span)) {
-            (_, Some(old)) => self
-                .file
-                .splice(old.clone(), &yaml::like(&self.file.text[old], relation)),
-            (Value::Map(_), None) if source.ends_with('}') => {
-                let end = range.start
-                    + source[..source.len() - 1]
-                        .trim_end()
-                        .trim_end_matches(',')
-                        .len();
-                self.file.splice(end..end, &format!(", relation: {new}"));
-            }
-            (Value::Map(_), None) => {
-                let indent = " ".repeat(range.start - self.file.line(range.start).start);
-                self.file.insert_lines(
-                    self.file.line(range.end - 1).end,
-                    &format!("{indent}relation: {new}\n"),
-                );
-            }
-            _ => {
-                let slug = if source.starts_with(['"', '\'']) {
-                    source
-                } else {
-                    yaml::scalar(item.text().unwrap_or_default())
-                };
-                let entry = format!("{{slug: {slug}, relation: {new}}}");
-                let is_list = matches!(self.read.get("related"), Some(Value::List(_)));
-                self.file
-                    .splice(range, &if is_list { entry } else { format!("[{entry}]") });
-            }
-        }
-        self.check("related", |value| {
-            value.and_then(|list| list.items().get(position)?.get("relation")?.text())
-                == Some(relation)
-        })
-    }
-
-    /// The position of the item that holds an offset.
-    pub fn position_at(&self, key: &str, offset: usize) -> Option<usize> {
-        self.items(key)
-            .iter()
-            .position(|item| span(item).is_some_and(|range| range.contains(&offset)))
-    }
-
     fn field(&self, key: &str) -> Option<&Field> {
         self.read.fields.iter().rfind(|field| field.key.text == key)
     }
@@ -516,44 +276,6 @@ impl Fields<'_> {
             }
             _ => rest,
         }
-    }
-
-    fn is_flow(&self, field: &Field) -> bool {
-        // An anchor or a tag may come first.
-        let mut words = self.file.text[self.after_colon(field)..].split_whitespace();
-        words
-            .find(|word| !word.starts_with(['&', '!']))
-            .is_some_and(|word| word.starts_with('['))
-    }
-
-    /// Refuses a list with an alias, whose items' text is somewhere else.
-    fn check_in_place(&self, key: &str, field: &Field) -> Result<()> {
-        let mut end = self.after_colon(field);
-        let mut ranges = self.items(key).iter().filter_map(span);
-        if ranges.all(|range| std::mem::replace(&mut end, range.end) <= range.start) {
-            return Ok(());
-        }
-        self.too_odd(key)
-    }
-
-    /// With the braces of a flow mapping.
-    fn item_range(&self, item: &Value) -> Option<Range<usize>> {
-        let (inner, text) = (span(item)?, &self.file.text);
-        let opening = text[..inner.start]
-            .trim_end()
-            .strip_suffix('{')
-            .filter(|_| matches!(item, Value::Map(_)));
-        Some(match opening {
-            Some(before) => before.len()..inner.end + text[inner.end..].find('}')? + 1,
-            None => inner,
-        })
-    }
-
-    fn check_count(&mut self, key: &str, count: usize) -> Result<()> {
-        self.check(
-            key,
-            |value| matches!(value, Some(Value::List(items)) if items.len() == count),
-        )
     }
 
     fn check(&mut self, key: &str, is_right: impl Fn(Option<&Value>) -> bool) -> Result<()> {
