@@ -35,6 +35,9 @@ export interface Passage extends Json {
   heading?: string;
   start_line?: number;
   end_line?: number;
+  start_page?: number;
+  end_page?: number;
+  place?: string;
 }
 /** A page that matches. `text` stands for one passage, and `id` is the title unless given. */
 export interface Hit extends Json {

@@ -14,8 +14,14 @@ use pontoon_server::{App, ServerSettings};
 use serde_json::json;
 use tokio::net::TcpListener;
 
+fn main() -> anyhow::Result<()> {
+    // A damaged file then stops only the process that reads it.
+    pontoon_documents::isolate();
+    serve()
+}
+
 #[tokio::main]
-async fn main() -> anyhow::Result<()> {
+async fn serve() -> anyhow::Result<()> {
     let mut arguments = env::args().skip(1);
     let wiki = PathBuf::from(
         arguments

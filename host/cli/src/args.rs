@@ -90,6 +90,9 @@ pub struct Common {
     /// Add a folder of Markdown as a source; repeatable
     #[arg(long, global = true, value_name = "[NAME=]PATH")]
     pub wiki: Vec<String>,
+    /// Also search the wikis' PDF, Office, EPUB, HTML and text files
+    #[arg(long, global = true)]
+    pub documents: bool,
     /// Load the plugins in this folder too; repeatable
     #[arg(long, global = true, value_name = "DIR")]
     pub plugins: Vec<PathBuf>,

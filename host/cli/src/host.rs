@@ -6,7 +6,7 @@ use pontoon_engine::plugins::ServerFolder;
 use pontoon_engine::{Caller, Engine, Environment, Hosting, suggest};
 use pontoon_plugin_api::{Plugin, Rights};
 
-use crate::config::{Config, Loader};
+use crate::config::{Config, Loader, wikis};
 
 pub fn bundled() -> Vec<Plugin> {
     vec![
@@ -75,7 +75,11 @@ pub async fn start_all(loader: &Loader, config: &Config) -> Engine {
 }
 
 pub async fn start(loader: &Loader, config: &Config, serving: bool) -> Engine {
-    Engine::start(config.engine.clone(), hosting(loader, serving)).await
+    let mut settings = config.engine.clone();
+    if !serving {
+        wikis::wait_for_documents(&mut settings);
+    }
+    Engine::start(settings, hosting(loader, serving)).await
 }
 
 /// Starts an engine for one piece of work, and shuts it down however that ends.

@@ -24,6 +24,7 @@ use std::process::ExitCode;
 const COULD_NOT_START: u8 = 2;
 
 fn main() -> ExitCode {
+    pontoon_documents::isolate();
     let run = || commands::run(args::parse(std::env::args_os()));
     match compat::stand_in().unwrap_or_else(run) {
         Ok(code) if code == ExitCode::SUCCESS && terminal::has_lost_output() => ExitCode::FAILURE,

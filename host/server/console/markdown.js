@@ -71,8 +71,11 @@ export async function markdown(text, { cite, marked = [] } = {}) {
       const citation = piece.tag === "citation" && cite?.(piece.number ?? 0);
       const made = element(piece);
       const [first, last] = piece.lines;
-      if (MARKABLE.test(piece.tag) && marked.some(([from, to]) => first <= to && last >= from))
+      const range = MARKABLE.test(piece.tag) && marked.find(([from, to]) => first <= to && last >= from);
+      if (range) {
         made.classList.add("marked");
+        made.dataset.first = String(Math.max(first, range[0]));
+      }
       // A citation shows its own number, whatever its link's text says.
       parent.append(citation ? tied(parent, citation) : made);
       open.push(made);

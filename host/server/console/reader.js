@@ -9,25 +9,26 @@ import { markdown } from "./markdown.js";
 export function place({ connectionId, path, passages: [first] }) {
   const [from, to] = [first?.startLine, first?.endLine];
   const lines = from && (to && to !== from ? `lines\u00a0${from}\u2060–\u2060${to}` : `line\u00a0${from}`);
-  return [connectionId, path, lines].filter(Boolean).join(" · ");
+  return [connectionId, path, first?.place ?? lines].filter(Boolean).join(" · ");
 }
 
-/** @param {Citation} citation @returns {Promise<string>} */
+/** `format` is "text" for a document, such as a PDF, whose `#` and `*` are not markup.
+ * @param {Citation} citation @returns {Promise<{text: string, format?: string, losses?: string}>} */
 async function read({ id, connectionId }) {
   const name = (await getStatus()).sources.find((it) => it.id === connectionId)?.servedAs;
   if (name) {
     const pageId = id.startsWith(`${connectionId}:`) ? id.slice(connectionId.length + 1) : id;
-    /** @type {{text?: string, reason?: string}} */
+    /** @type {{text?: string, reason?: string, format?: string, losses?: string}} */
     const page = await get(`sources/${encodeURIComponent(name)}/read/${encodeURIComponent(pageId)}`);
     if (page.text === undefined) throw new Error(`the page is ${page.reason ?? "missing"}`);
-    return page.text;
+    return { ...page, text: page.text };
   }
   const params = { name: "llmwiki_read", arguments: { sourceId: connectionId, pageId: id } };
   /** @type {{error?: {message: string}, result?: {isError?: boolean, content: {text: string}[]}}} */
   const { error, result } = await send("POST", "mcp", { jsonrpc: "2.0", id: 1, method: "tools/call", params });
   const text = result?.content[0]?.text ?? "";
   if (error || result?.isError) throw new Error(error?.message ?? text);
-  return text;
+  return { text };
 }
 
 /** Finds a passage by its words: a page's text lacks its front matter, and may have been edited since.
@@ -55,10 +56,30 @@ function numbered(text, marked, offset) {
     .forEach((line, at) => {
       const isMarked = marked.some(([from, to]) => from <= at + 1 && at < to);
       const row = h("div", isMarked ? "marked" : "", h("span", "", line));
-      row.dataset.line = String(at + 1 + offset);
+      Object.assign(row.dataset, { line: at + 1 + offset, first: at + 1 });
       lines.append(row);
     });
   return lines;
+}
+
+/** A document's text as it is, with a heading for each page.
+ * @param {string} text @param {[number, number][]} marked */
+function verbatim(text, marked) {
+  const view = h("div", "prose");
+  /** @type {?HTMLElement} */
+  let block = null;
+  text.split("\n").forEach((line, at) => {
+    const isMarked = marked.some(([from, to]) => from <= at + 1 && at < to);
+    if (!line.trim()) block = null;
+    else if (!block && /^# Page \d+$/.test(line)) view.append(h("h3", "", line.slice(2)));
+    else if (block?.matches(".marked") === isMarked) block.append(`\n${line}`);
+    else {
+      block = view.appendChild(h("p", isMarked ? "verbatim marked" : "verbatim", line));
+      block.dataset.first = String(at + 1);
+    }
+  });
+  view.normalize();
+  return view;
 }
 
 /** @param {Citation} citation */
@@ -74,20 +95,25 @@ export async function openPage(citation) {
   dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
   const cited = () => citation.passages.map((it) => h("blockquote", "verbatim marked", it.text));
   try {
-    const text = await read(citation);
+    const { text, format, losses } = await read(citation);
     const ranges = citation.passages.map((passage) => locate(text, passage));
     const marked = ranges.filter((range) => range !== null);
     const known = citation.passages.findIndex((passage, at) => passage.startLine && ranges[at]);
     const offset = (citation.passages[known]?.startLine ?? 1) - (ranges[known]?.[0] ?? 1);
-    const views = [await markdown(text, { marked }), numbered(text, marked, Math.max(offset, 0))];
+    const page = format === "text" ? verbatim(text, marked) : await markdown(text, { marked });
+    const views = [page, numbered(text, marked, Math.max(offset, 0))];
     for (const block of views.flatMap((view) => [...view.querySelectorAll(".marked:not(.marked *)")])) {
       markWords(block, citation.matches);
     }
     const lost = !marked.length && citation.passages.length > 0;
     const warning = lost ? [notice("warn", "These cited words are not in the page as it reads now."), ...cited()] : [];
+    if (losses) warning.push(notice("warn", `This file was read only in part: ${losses}.`));
     const show = () => {
       fill(body, ...warning, views[0]);
-      body.querySelector(".marked")?.scrollIntoView({ block: "center" });
+      // The header names the first passage, which need not be the first in the page.
+      const blocks = [...body.querySelectorAll(".marked")];
+      const named = blocks.find((it) => Number(it.getAttribute("data-first")) >= (marked[0]?.[0] ?? 0));
+      (named ?? blocks.at(-1))?.scrollIntoView({ block: "center" });
     };
     toggle.hidden = false;
     toggle.addEventListener("click", () => {

@@ -1,7 +1,7 @@
 // The shapes of the host's replies, as far as the console reads them.
 
 /**
- * @typedef {{text: string, heading: string, startLine: ?number, endLine: ?number}} Passage
+ * @typedef {{text: string, heading: string, startLine: ?number, endLine: ?number, place?: string}} Passage
  * @typedef {{id: string, title: string, path: string, snippet: string, connectionId: string,
  *   passages: Passage[], anchors?: number[], matches?: string[], url?: string, shown?: boolean}} Citation
  * @typedef {{strategy: string, chosen: ?string, reason: string,

@@ -24,6 +24,7 @@ class Passage(TypedDict, total=False):
     end_line: int
     start_page: int
     end_page: int
+    place: str
 
 
 class Hit(TypedDict, total=False):

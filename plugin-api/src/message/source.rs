@@ -65,6 +65,9 @@ message! {
         /// reader when every hit is weak, and need not be given otherwise.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub unknown_words: Option<Vec<String>>,
+        /// A sentence on what it holds and did not search, for the reader of a "Not found".
+        #[serde(skip_serializing_if = "String::is_empty")]
+        pub not_searched: String,
         /// The query's `filter` was applied. Without this, the host refuses the hits of a query that has one.
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         pub filtered: bool,
@@ -128,6 +131,10 @@ message! {
         /// The last page or slide.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub end_page: Option<u32>,
+        /// Where a person finds it in a document, as in `page 3`, `slide 2` or `sheet Costs`. It is
+        /// cited instead of the lines, which are then those of the text that `read` gives.
+        #[serde(skip_serializing_if = "String::is_empty")]
+        pub place: String,
         /// For each link in `text` that is in the source's own syntax, the words that a reader
         /// sees, which must be no longer. The host shows those to people and to models.
         #[serde(skip_serializing_if = "BTreeMap::is_empty")]

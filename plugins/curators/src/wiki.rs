@@ -73,6 +73,15 @@ impl Wiki {
             .await
     }
 
+    /// Documents are left out, since a curator takes what it finds for pages that it may edit.
+    pub async fn search(&self, search: api::SearchWiki) -> Result<api::SearchResults> {
+        let options = CallOptions {
+            documents: Some(false),
+            ..CallOptions::default()
+        };
+        self.data(ToolCall::of(&search), options).await
+    }
+
     /// A call's result as data.
     pub async fn data<T: DeserializeOwned>(
         &self,

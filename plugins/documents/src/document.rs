@@ -3,29 +3,59 @@
 use std::fmt;
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
-/// How many page numbers a warning gives before it only counts.
+/// How many places a warning names before it only counts.
 const MOST_NAMED: usize = 10;
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Document {
     pub parts: Vec<Part>,
+    /// False if `#`, `*` and the like in its text stand only for themselves.
+    pub is_markdown: bool,
     /// Pages that the file says it has, and that could not be found. Later pages may then be
     /// numbered too low.
     pub lost_pages: usize,
+    /// Some of it could not be read, and it is not known where.
+    pub is_incomplete: bool,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Part {
-    /// Counted from 1. None in a format without pages.
-    pub page: Option<usize>,
-    /// Plain text or Markdown, with `\n` line ends.
+    /// None in a format whose text flows, such as a web page or a Word file.
+    pub place: Option<Place>,
+    /// With `\n` line ends.
     pub text: String,
     pub loss: Option<Loss>,
 }
 
+/// Where a person finds a part. Numbers count from 1.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub enum Place {
+    Page(u32),
+    Slide(u32),
+    Sheet(String),
+}
+
+impl Place {
+    fn noun(&self) -> &'static str {
+        match self {
+            Self::Page(_) => "page",
+            Self::Slide(_) => "slide",
+            Self::Sheet(_) => "sheet",
+        }
+    }
+
+    fn name(&self) -> String {
+        match self {
+            Self::Page(number) | Self::Slide(number) => number.to_string(),
+            Self::Sheet(name) => name.clone(),
+        }
+    }
+}
+
 /// Why a page may say more than its text does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Loss {
     Damaged,
     /// A font does not say which letters it draws. Each stands in the text as U+FFFD.
@@ -36,7 +66,8 @@ pub enum Loss {
 }
 
 impl Loss {
-    fn cause(self) -> &'static str {
+    /// As it is said of a page.
+    pub fn cause(self) -> &'static str {
         match self {
             Self::Damaged => "not all of it could be read",
             Self::UnknownLetters => "some characters could not be read",
@@ -47,59 +78,77 @@ impl Loss {
 }
 
 impl Document {
-    pub(crate) fn without_pages(text: String) -> Self {
+    pub(crate) fn of_parts(parts: Vec<Part>) -> Self {
         Self {
-            parts: vec![Part {
-                page: None,
-                text,
-                loss: None,
-            }],
+            parts,
+            is_markdown: true,
             lost_pages: 0,
+            is_incomplete: false,
         }
+    }
+
+    pub(crate) fn of_markdown(text: String) -> Self {
+        Self::of_parts(vec![Part {
+            place: None,
+            text,
+            loss: None,
+        }])
     }
 
     /// What could not be read and what to do about it, if anything is missing.
     pub fn losses(&self) -> Option<String> {
         let kinds = self.parts.iter().filter_map(|part| part.loss).unique();
-        let on_pages = kinds.map(|loss| {
+        let in_places = kinds.filter_map(|loss| {
             let parts = self.parts.iter().filter(|part| part.loss == Some(loss));
-            let pages: Vec<_> = parts.filter_map(|part| part.page).collect();
-            let named = pages.iter().take(MOST_NAMED).join(", ");
-            let pages = match pages.len() {
-                1 => format!("page {named}"),
-                ..=MOST_NAMED => format!("pages {named}"),
-                all => format!("pages {named} and {} more", all - MOST_NAMED),
+            let places: Vec<_> = parts.filter_map(|part| part.place.as_ref()).collect();
+            let noun = places.first()?.noun();
+            let named = places
+                .iter()
+                .take(MOST_NAMED)
+                .map(|it| it.name())
+                .join(", ");
+            let places = match places.len() {
+                1 => format!("{noun} {named}"),
+                ..=MOST_NAMED => format!("{noun}s {named}"),
+                all => format!("{noun}s {named} and {} more", all - MOST_NAMED),
             };
-            format!("{pages}: {}", loss.cause())
+            Some(format!("{places}: {}", loss.cause()))
         });
-        let all = self.lost().into_iter().chain(on_pages).join("; ");
-        (!all.is_empty()).then(|| format!("{all}; export it again, or run OCR on it"))
+        let all = self.lost().into_iter().chain(in_places).join("; ");
+        let hint = match self.is_markdown {
+            true => "save it again",
+            false => "export it again, or run OCR on it",
+        };
+        (!all.is_empty()).then(|| format!("{all}; {hint}"))
     }
 
+    /// What is missing from no place in particular.
     fn lost(&self) -> Option<String> {
         let (lost, all) = (self.lost_pages, self.lost_pages + self.parts.len());
-        (lost > 0).then(|| format!("{lost} of its {all} pages could not be found"))
+        let pages = (lost > 0).then(|| format!("{lost} of its {all} pages could not be found"));
+        pages.or_else(|| self.is_incomplete.then(|| Loss::Damaged.cause().into()))
     }
 }
 
-/// The whole text. A comment opens each page, and tells a reader what is missing from it.
+/// The whole text. A comment opens each page, slide or sheet, and says what is missing from it.
 impl fmt::Display for Document {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(lost) = self.lost() {
             writeln!(out, "<!-- {lost} -->")?;
         }
         for (index, part) in self.parts.iter().enumerate() {
-            let Some(page) = part.page else {
+            let Some(place) = &part.place else {
                 out.write_str(&part.text)?;
                 continue;
             };
             if index > 0 {
                 writeln!(out)?;
             }
+            let place = format!("{} {}", place.noun(), place.name());
             match part.loss {
-                Some(loss) => writeln!(out, "<!-- page {page}: {} -->", loss.cause())?,
-                None if part.text.is_empty() => writeln!(out, "<!-- page {page}: no text -->")?,
-                None => writeln!(out, "<!-- page {page} -->")?,
+                Some(loss) => writeln!(out, "<!-- {place}: {} -->", loss.cause())?,
+                None if part.text.is_empty() => writeln!(out, "<!-- {place}: no text -->")?,
+                None => writeln!(out, "<!-- {place} -->")?,
             }
             if !part.text.is_empty() {
                 writeln!(out, "{}", part.text)?;

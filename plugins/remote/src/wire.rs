@@ -129,6 +129,7 @@ lenient_structs! {
         end_line: Option<u32>,
         start_page: Option<u32>,
         end_page: Option<u32>,
+        place: String,
         link_labels: Option<Object>,
     }
 
@@ -252,6 +253,7 @@ impl From<Passage> for api::Passage {
             .link_labels(labels)
             .start_page(it.start_page)
             .end_page(it.end_page)
+            .place(it.place)
             .heading(it.heading)
             .breadcrumb(it.breadcrumb)
             .table_header(it.table_header)

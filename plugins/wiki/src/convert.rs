@@ -6,16 +6,24 @@ use pontoon_wiki_api as api;
 use pontoon_wiki_core::{self as core, Layout, NodeKind, Wiki};
 use serde_json::{Value, json};
 
+use crate::documents;
+
 pub(crate) fn hit(hit: &core::Hit) -> Hit {
     let page = hit.page;
     let passage = |found: &core::Passage| {
+        let location = found.location.as_ref();
+        let number = location.and_then(core::Location::number);
+        let marked_up = if page.is_markdown() { found.text } else { "" };
         Passage::new(found.text)
+            .place(documents::place(page, found.start_line, location))
+            .start_page(number)
+            .end_page(number)
             .heading(found.heading)
             .breadcrumb(&found.breadcrumb)
             .table_header(found.table_header)
             .start_line(found.start_line)
             .end_line(found.end_line)
-            .link_labels(core::link_labels(found.text, page.wiki().folder().layout))
+            .link_labels(core::link_labels(marked_up, page.wiki().folder().layout))
     };
     let modified = jiff::Timestamp::try_from(page.modified()).map(|time| format!("{time:.0}"));
     Hit::new(page.id())
@@ -55,6 +63,12 @@ pub(crate) fn page(page: core::Page) -> Page {
     });
     if let Some(why) = page.retirement() {
         extra["retired"] = why.into();
+    }
+    if !page.is_markdown() {
+        extra["format"] = "text".into();
+    }
+    if let Some(losses) = page.losses() {
+        extra["losses"] = losses.into();
     }
     Page::new(page.id())
         .title(page.title())

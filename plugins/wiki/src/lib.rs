@@ -6,6 +6,7 @@
 #![warn(missing_docs)]
 
 mod convert;
+mod documents;
 mod read_log;
 mod registry;
 mod semantic;

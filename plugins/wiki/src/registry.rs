@@ -77,6 +77,11 @@ impl OpenWiki {
         shown.await.unwrap_or_default()
     }
 
+    /// Gives documents that are being read some time, and keeps some for the call itself.
+    pub async fn await_documents(&self, cx: &Context) -> Result<()> {
+        self.watched.await_documents(cx.remaining() / 2).await
+    }
+
     pub async fn embed_query(&self, cx: &Context, question: &str) -> QueryEmbedding {
         match &self.semantic {
             Some(semantic) if !question.trim().is_empty() => {

@@ -14,9 +14,12 @@ pub(crate) struct Settings {
     /// Globs for files and folders to leave out. One without a `/` matches at any depth.
     #[serde(default)]
     exclude: Vec<String>,
-    /// The folder of source documents, which is not searched. Empty means none.
+    /// The folder of source documents, whose files are not pages. Empty means none.
     #[serde(default = "raw_dir")]
     raw_dir: String,
+    /// Also search PDF, Office, EPUB, HTML and text files, those in `raw_dir` included.
+    #[serde(default)]
+    documents: bool,
     /// Serve drafts to every caller, not only to those with the right to see them.
     #[serde(default)]
     pub drafts: bool,
@@ -76,6 +79,7 @@ impl Settings {
         options.exclude.clone_from(&self.exclude);
         options.raw_dir.clone_from(&self.raw_dir);
         options.cache_dir = Some(setup.cache_dir.clone()).filter(|dir| !dir.as_os_str().is_empty());
+        options.documents = crate::documents::options(self.documents);
         options.limits.page_bytes = self.max_page_bytes;
         options.limits.frontmatter_bytes = self.max_frontmatter_bytes;
         options.limits.frontmatter_depth = self.max_frontmatter_depth;

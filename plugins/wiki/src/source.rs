@@ -7,6 +7,7 @@ use pontoon_wiki_core::{
 };
 
 use crate::convert;
+use crate::documents::notes;
 use crate::read_log::Extent;
 use crate::registry::{OpenWiki, WITH_DRAFTS};
 use crate::semantic::{QueryEmbedding, SemanticSearch};
@@ -28,6 +29,7 @@ impl Source for WikiSource {
     }
 
     async fn search(&self, cx: &Context, query: Query) -> Result<Found> {
+        self.open_wiki.await_documents(cx).await?;
         let embedding = match query.mode {
             None | Some(SearchMode::Hybrid | SearchMode::Vector) => {
                 self.open_wiki.embed_query(cx, &query.text).await
@@ -56,6 +58,7 @@ impl Source for WikiSource {
         // The owner is told how many of the pages that it would have found were kept from the model.
         let own = cx.clone().with_call(|call| call.rights.no_private = false);
         let work = move |wiki: &Wiki| {
+            let wiki = wiki.with_documents();
             let found = search(wiki, &query, &embedding, allows_private)?;
             let is_private = |page| !Visibility::Drafts.shows(page);
             if !keeps_private || !wiki.pages().any(is_private) {
@@ -89,12 +92,13 @@ impl Source for WikiSource {
 
     async fn read(&self, cx: &Context, read: Read) -> Result<Page> {
         let reader = self.open_wiki.reads.reader(cx);
+        self.open_wiki.await_documents(cx).await?;
         self.open_wiki
-            .with(cx, move |wiki| match wiki.find(&read.id) {
+            .with(cx, move |wiki| match wiki.with_documents().find(&read.id) {
                 Some(page) => {
                     reader.note_read(page, Extent::Whole);
                     let mut shown = convert::page(page);
-                    let others = wiki.namesakes(&read.id, page);
+                    let others = page.wiki().namesakes(&read.id, page);
                     if !others.is_empty() {
                         let paths = others.iter().map(|it| it.path()).collect();
                         shown.extra.insert("namesakes".into(), paths);
@@ -201,13 +205,27 @@ fn search(
         None => embedding.limitation.as_ref().map(|_| SearchMode::Lexical),
     };
     found.hits = hits.iter().map(hit).collect();
-    if hits.first().is_none_or(core::Hit::is_weak) {
+    let is_weak = hits.first().is_none_or(core::Hit::is_weak);
+    if is_weak {
         found.unknown_words = Some(wiki.unknown_words(&search).map_err(failure)?);
+    }
+    // Counting the files that are left out is worth its time only for a "Not found".
+    if is_weak || wiki.options().documents.searched {
+        let (report, pages) = (
+            wiki.document_report(),
+            Vec::from_iter(hits.iter().map(|it| it.page)),
+        );
+        found
+            .limitations
+            .extend(notes::limitations(&report, (!is_weak).then_some(&pages)));
+        found.not_searched = notes::not_searched(&report);
     }
     if query.context {
         let mut opening = Search::new("");
         (opening.limit, opening.passage_chars, opening.drafts) =
             (ORIENTATION_PAGES, search.passage_chars, WITH_DRAFTS);
+        let documents = wiki.pages().filter(core::Page::is_document);
+        opening.exclude = documents.map(|it| it.path().into()).collect();
         found.orientation = wiki
             .search(&opening)
             .map_err(failure)?
@@ -285,7 +303,7 @@ fn limitations(wiki: &Wiki, found_nothing: bool) -> Vec<String> {
 
 fn describe(wiki: &Wiki, serving: bool) -> Description {
     let (title, description) = wiki.introduction(WITH_DRAFTS);
-    let served = wiki.orientation(WITH_DRAFTS);
+    let (served, with_documents) = (wiki.orientation(WITH_DRAFTS), wiki.with_documents());
     let mut extra = Object::new();
     for (key, role) in [
         ("hot_page", Role::Hot),
@@ -304,9 +322,9 @@ fn describe(wiki: &Wiki, serving: bool) -> Description {
     Description::new(title)
         .description(description)
         .layout(wiki.folder().layout.name())
-        .page_count((wiki.pages().len() + wiki.withheld_count()) as u64)
-        .served_count(served.len() as u64)
-        .signature(wiki.signature())
+        .page_count((with_documents.pages().len() + wiki.withheld_count()) as u64)
+        .served_count(with_documents.pages().len() as u64)
+        .signature(with_documents.signature())
         .modes(vec![SearchMode::Lexical, SearchMode::Literal])
         .variants(true)
         .extra(extra)

@@ -3,7 +3,7 @@
 //! An event only says that it is time to look: a refresh always compares the whole folder with
 //! the index. Lost events therefore lose nothing, and a periodic check covers a silent watcher.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -64,6 +64,8 @@ struct WatchTarget {
     folder: Arc<Folder>,
     /// The root's device and inode, which a mount changes.
     identity: (u64, u64),
+    /// The folder of raw sources, if they are searched and it is beside the root.
+    sources: Option<PathBuf>,
 }
 
 impl WatchTarget {
@@ -78,7 +80,15 @@ impl WatchTarget {
         };
         #[cfg(not(unix))]
         let identity = (0, 0);
-        Some(Self { folder, identity })
+        let options = &watched_wiki.options;
+        let sources = folder.locate(options.raw_name());
+        let sources =
+            sources.filter(|it| options.documents.searched && !it.starts_with(&folder.root));
+        Some(Self {
+            folder,
+            identity,
+            sources,
+        })
     }
 
     fn watch(&self, wake: &SyncSender<()>) -> Option<RecommendedWatcher> {
@@ -86,13 +96,12 @@ impl WatchTarget {
             let name = self.folder.name();
             tracing::warn!("wiki {name}: cannot watch for changes, so polling: {error}");
         };
-        watch(&self.folder, wake.clone())
-            .inspect_err(unwatched)
-            .ok()
+        watch(self, wake.clone()).inspect_err(unwatched).ok()
     }
 }
 
-fn watch(folder: &Folder, wake: SyncSender<()>) -> notify::Result<RecommendedWatcher> {
+fn watch(target: &WatchTarget, wake: SyncSender<()>) -> notify::Result<RecommendedWatcher> {
+    let folder = &target.folder;
     let base = folder.base.clone();
     let handle = move |event: notify::Result<Event>| {
         let ignorable = |event: Event| {
@@ -112,7 +121,9 @@ fn watch(folder: &Folder, wake: SyncSender<()>) -> notify::Result<RecommendedWat
     if folder.root != folder.base {
         watcher.watch(&folder.base, RecursiveMode::NonRecursive)?;
     }
-    watcher.watch(&folder.root, RecursiveMode::Recursive)?;
+    for place in [&folder.root].into_iter().chain(&target.sources) {
+        watcher.watch(place, RecursiveMode::Recursive)?;
+    }
     Ok(watcher)
 }
 

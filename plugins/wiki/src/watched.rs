@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -12,8 +13,12 @@ use pontoon_wiki_api::work::blocking;
 use pontoon_wiki_core::{self as core, Folder, Options, ProblemKind, Wiki};
 use tokio::sync::watch::Sender;
 
+use crate::documents::Queue;
+
 /// Without a watcher, a call checks the folder again if the last check is older than this.
 const TRUSTED_FOR: Duration = Duration::from_secs(1);
+/// A server's calls wait for new documents this long after they came, and then go without them.
+const DOCUMENTS_AWAITED_FOR: Duration = Duration::from_secs(2);
 
 /// Every open wiki. Instances with the same path share one index and one watcher.
 static OPEN: Mutex<Vec<Weak<WatchedWiki>>> = Mutex::new(Vec::new());
@@ -25,7 +30,10 @@ pub(crate) struct WatchedWiki {
     folder: Mutex<Arc<Folder>>,
     pub options: Options,
     watched: bool,
-    host: HostHandle,
+    pub host: HostHandle,
+    pub documents: Queue,
+    /// A command that only edits or checks pages reads no document.
+    wants_documents: AtomicBool,
     /// What calls are served from, and when it was checked. `None` until the first index is built.
     current: Sender<Option<(Result<Arc<Wiki>>, Instant)>>,
     /// The last snapshot that loaded. Its lock lets one refresh run at a time.
@@ -68,6 +76,8 @@ impl WatchedWiki {
             options,
             watched,
             host,
+            documents: Queue::default(),
+            wants_documents: watched.into(),
             current,
             last_good,
             relied_on: Mutex::default(),
@@ -111,8 +121,25 @@ impl WatchedWiki {
         }
     }
 
+    /// Waits until every document has been read, but no longer than `timeout`.
+    pub async fn await_documents(self: &Arc<Self>, mut timeout: Duration) -> Result<()> {
+        if !self.options.documents.searched {
+            return Ok(());
+        }
+        self.wants_documents.store(true, Relaxed);
+        self.documents.add(self, &*self.snapshot().await?);
+        if let Some(since) = self.documents.busy_since().filter(|_| self.watched) {
+            timeout = timeout.min(DOCUMENTS_AWAITED_FOR.saturating_sub(since.elapsed()));
+        }
+        let mut current = self.current.subscribe();
+        let is_over = current
+            .wait_for(|it| !matches!(it, Some((Ok(wiki), _)) if wiki.has_pending_documents()));
+        drop(tokio::time::timeout(timeout, is_over).await);
+        Ok(())
+    }
+
     /// Brings the snapshot up to date, and says whether anything had changed.
-    pub fn refresh(&self) -> bool {
+    pub fn refresh(self: &Arc<Self>) -> bool {
         let mut last_good = self.last_good.lock();
         let base = self.path.canonicalize().ok();
         let load = || match &*last_good {
@@ -140,6 +167,9 @@ impl WatchedWiki {
         if let Ok(wiki) = &outcome {
             *last_good = Some(wiki.clone());
             *self.folder.lock() = Arc::new(wiki.folder().clone());
+            if self.wants_documents.load(Relaxed) {
+                self.documents.add(self, wiki);
+            }
         }
         self.report_outage(outcome.as_ref().err());
         self.current.send_replace(Some((outcome, Instant::now())));
@@ -216,6 +246,14 @@ fn report_skipped(wiki: &Wiki, earlier: Option<&Wiki>) {
                 wiki.folder().name(),
                 problem.message
             );
+        }
+    }
+    let known = earlier
+        .map(|it| it.document_report().unread)
+        .unwrap_or_default();
+    for file @ (path, why) in wiki.document_report().unread {
+        if known.binary_search(&file).is_err() {
+            tracing::warn!("wiki {}: skipped {path}: {why}", wiki.folder().name());
         }
     }
 }

@@ -75,6 +75,7 @@ pub struct Loader {
     pub dotenv: dotenv::Dotenv,
     pub is_standing_in: bool,
     is_file_required: bool,
+    documents_flag: bool,
     plugin_flags: Vec<PathBuf>,
     variables: Vec<variables::Variable>,
     entries: Vec<Entry>,
@@ -121,6 +122,7 @@ impl Loader {
                 .unwrap_or_default(),
             is_standing_in: common.is_standing_in,
             is_file_required: named.is_some(),
+            documents_flag: common.documents,
             plugin_flags,
             variables: variables::read(),
             entries: Vec::new(),
@@ -198,6 +200,9 @@ impl Loader {
         let engine = &mut config.engine;
         variables::offer_alternatives(&self.variables, engine);
         check::values(self, engine)?;
+        if self.documents_flag {
+            wikis::add_documents(engine);
+        }
 
         let named = engine
             .plugin_dirs

@@ -1,9 +1,13 @@
-//! Turns `--wiki [NAME=]PATH` into adapter settings.
+//! Turns `--wiki [NAME=]PATH` and `--documents` into adapter settings.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
+use pontoon_engine::Settings;
+use pontoon_engine::settings::{AdapterSettings, Span};
 use serde_json::{Map, Value, json};
+
+const TOOLS: &str = "wiki-tools";
 
 /// The `adapters` table for these flags.
 pub fn adapters(flags: &[String]) -> anyhow::Result<Value> {
@@ -19,6 +23,44 @@ pub fn adapters(flags: &[String]) -> anyhow::Result<Value> {
         }
     }
     Ok(adapters.into())
+}
+
+/// Has every wiki search its documents.
+pub fn add_documents(settings: &mut Settings) {
+    for wiki in of_type(settings, "wiki") {
+        wiki.settings.insert("documents".into(), true.into());
+    }
+}
+
+/// Lets a command wait until its wikis' documents are read, which the first time may take minutes.
+/// It shows their progress, and each file has its own limit.
+pub fn wait_for_documents(settings: &mut Settings) {
+    let patience = Some(Span::secs(24 * 3600));
+    let mut has_any = false;
+    for wiki in
+        of_type(settings, "wiki").filter(|it| it.settings.get("documents") == Some(&true.into()))
+    {
+        (wiki.timeout, has_any) = (wiki.timeout.or(patience), true);
+    }
+    if has_any && of_type(settings, TOOLS).next().is_none() {
+        settings.adapters.entry(TOOLS.into()).or_default();
+    }
+    for tools in of_type(settings, TOOLS).filter(|_| has_any) {
+        tools.timeout = tools.timeout.or(patience);
+    }
+}
+
+fn of_type<'a>(
+    settings: &'a mut Settings,
+    wanted: &'a str,
+) -> impl Iterator<Item = &'a mut AdapterSettings> {
+    settings
+        .adapters
+        .iter_mut()
+        .filter_map(move |(name, adapter)| {
+            let own = adapter.type_name.as_ref().unwrap_or(name);
+            (own.rsplit('/').next() == Some(wanted)).then_some(adapter)
+        })
 }
 
 pub fn parse(flag: &str) -> anyhow::Result<(String, PathBuf)> {

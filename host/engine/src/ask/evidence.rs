@@ -58,30 +58,39 @@ impl Citation {
             .into_iter()
             .find(|it| !it.is_empty())
             .unwrap_or(&self.id);
-        let (mut pages, mut lines) = (BTreeSet::new(), BTreeSet::new());
-        for it in passages {
-            pages.extend(
-                it.start_page
-                    .map(|start| (start, it.end_page.unwrap_or(start))),
-            );
-            lines.extend(
-                it.start_line
-                    .map(|start| (start, it.end_line.unwrap_or(start))),
-            );
-        }
-        let range = |&(start, end): &(u32, u32)| match end > start {
-            true => format!("{start}-{end}"),
-            false => start.to_string(),
-        };
-        let [of_pages, of_lines] =
-            [&pages, &lines].map(|it| Vec::from_iter(it.iter().map(range)).join(","));
-        match (of_pages.as_str(), of_lines.as_str()) {
-            ("", "") => name.clone(),
-            ("", lines) => format!("{name}:{lines}"),
-            (pages, _) if pages.contains(['-', ',']) => format!("{name}, pages {pages}"),
-            (page, _) => format!("{name}, page {page}"),
+        let passages = Vec::from_iter(passages);
+        let lines = passages.iter().map(|it| (it.start_line, it.end_line));
+        match (places(passages.iter().copied()), ranges(lines)) {
+            (Some(places), _) => format!("{name}, {places}"),
+            (None, lines) if lines.is_empty() => name.clone(),
+            (None, lines) => format!("{name}:{lines}"),
         }
     }
+}
+
+/// Where these passages are in a document, as in `slide 2` or `pages 3,7`. None if they have only lines.
+pub fn places<'a>(passages: impl Iterator<Item = &'a Passage> + Clone) -> Option<String> {
+    let (mut named, mut seen) = (Vec::from_iter(passages.clone()), HashSet::new());
+    named.retain(|it| !it.place.is_empty() && seen.insert(&it.place));
+    named.sort_by_key(|it| (it.start_page, it.start_line));
+    if !named.is_empty() {
+        return Some(Vec::from_iter(named.iter().map(|it| &*it.place)).join(", "));
+    }
+    match ranges(passages.map(|it| (it.start_page, it.end_page))) {
+        pages if pages.is_empty() => None,
+        pages if pages.contains(['-', ',']) => Some(format!("pages {pages}")),
+        page => Some(format!("page {page}")),
+    }
+}
+
+/// As `3-5,9`.
+fn ranges(bounds: impl Iterator<Item = (Option<u32>, Option<u32>)>) -> String {
+    let known = bounds.filter_map(|(start, end)| Some((start?, end.or(start)?)));
+    let written = |(start, end): (u32, u32)| match end > start {
+        true => format!("{start}-{end}"),
+        false => start.to_string(),
+    };
+    Vec::from_iter(BTreeSet::from_iter(known).into_iter().map(written)).join(",")
 }
 
 /// Moves each search's hits into one list. The hits of sources that state a strength are in order of

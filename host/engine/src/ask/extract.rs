@@ -2,9 +2,11 @@
 
 use std::fmt::Write;
 
+use pontoon_plugin_api::Passage;
 use pontoon_words::is_weak;
 
 use super::anchors::anchor;
+use super::evidence::places;
 use super::strength::LEADING;
 use super::text::quotable;
 use super::{Answer, Basis, Citation};
@@ -42,6 +44,21 @@ fn not_found(answer: &Answer, ranked: &[usize]) -> String {
     {
         let _ = write!(text, " {words}");
     }
+    for search in &answer.searches {
+        let Some(note) = search
+            .result
+            .as_ref()
+            .ok()
+            .map(|it| &it.not_searched)
+            .filter(|it| !it.is_empty())
+        else {
+            continue;
+        };
+        let _ = match answer.searches.len() {
+            1 => write!(text, " {note}"),
+            _ => write!(text, " In {}: {note}", escaped(&search.source.id)),
+        };
+    }
     let near = ranked.iter().filter(|&&at| {
         answer.citations[at].strength > 0.0 || answer.citations[at].hit.strength.is_none()
     });
@@ -71,15 +88,21 @@ fn best_passages(answer: &mut Answer, ranked: &[usize]) -> String {
         let (hit, anchor) = (&answer.citations[at].hit, anchor(at + 1));
         let texts = Vec::from_iter(hit.passages.iter().map(|it| it.text.as_str()));
         let anchors = answer.matcher.telling(&hit.title, &texts, turn == 0);
+        let place = |passage: Option<&Passage>| places(passage.into_iter()).map(|it| escaped(&it));
+        let first = place(anchors.first().map(|&it| &hit.passages[it]));
         let _ = writeln!(
             text,
-            "**{}**{} {anchor}\n",
+            "**{}**{}{} {anchor}\n",
             escaped(&hit.title),
+            first.map(|it| format!(", {it}")).unwrap_or_default(),
             source(answer, at)
         );
         for (turn, passage) in anchors.iter().map(|&it| &hit.passages[it]).enumerate() {
             if turn > 0 {
-                let _ = writeln!(text, "Also on that page {anchor}\n");
+                let _ = match place(Some(passage)) {
+                    Some(place) => writeln!(text, "Also in that file, {place} {anchor}\n"),
+                    None => writeln!(text, "Also on that page {anchor}\n"),
+                };
             }
             for line in quotable(passage, &hit.title).lines() {
                 let _ = writeln!(text, "{}", format!("> {line}").trim_end());

@@ -20,7 +20,7 @@ use pontoon_plugin_api::prelude::*;
 use pontoon_words::Matcher;
 
 pub use self::anchors::without_citations;
-pub use self::evidence::Citation;
+pub use self::evidence::{Citation, places};
 pub use self::quotes::{Checks, Quotation};
 pub use self::search::{Expansion, Retrieval, Search};
 pub use self::strength::Weakness;

@@ -42,9 +42,10 @@ pub(super) fn quotable(passage: &Passage, title: &str) -> String {
         + &text.trim_start_matches('\n').replace("*\n\n\n", "*\n\n")
 }
 
-/// What a model needs before a passage in order to read it: its headings, and its table's header.
+/// What a model needs before a passage in order to read it: its place, its headings, and its
+/// table's header.
 pub(super) fn preface(passage: &Passage) -> String {
-    line(&passage.breadcrumb) + &line(&passage.table_header)
+    line(&passage.place) + &line(&passage.breadcrumb) + &line(&passage.table_header)
 }
 
 /// With a line end, unless it is empty.

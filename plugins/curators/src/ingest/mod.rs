@@ -185,7 +185,7 @@ impl Ingest {
         let (extension, name) = (input.extension(), input.name.clone());
         let read = move || {
             pontoon_documents::read(&extension, &bytes)
-                .map_err(|why| Error::invalid(format!("{name} cannot be read: {why}")))
+                .map_err(|it| Error::invalid(format!("{name} cannot be read: {}", it.why)))
         };
         let document = blocking(read).await?;
         let text = document.to_string();

@@ -41,7 +41,7 @@ pub(super) async fn of(run: &Run, text: &str) -> Result<String> {
             limit: Some(PAGES_OF_A_PIECE),
             ..Default::default()
         };
-        let hits = run.wiki.call(search).await?.results.into_iter();
+        let hits = run.wiki.search(search).await?.results.into_iter();
         for (rank, hit) in
             (2..).zip(hits.filter(|it| it.role == "topic" && !it.path.ends_with("log.md")))
         {

@@ -35,7 +35,7 @@ impl Run {
     pub(super) async fn search(&self, mut asked: api::SearchWiki) -> Result<String> {
         let limit = asked.limit;
         asked.limit = limit.or(Some(USUAL_LINES));
-        let mut found = self.wiki.call(asked).await?;
+        let mut found = self.wiki.search(asked).await?;
         if found.total.is_none() {
             found.results.truncate(limit.unwrap_or(USUAL_PAGES));
         }

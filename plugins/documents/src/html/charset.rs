@@ -9,7 +9,7 @@ use super::attribute;
 const HEAD: usize = 16 * 1024;
 
 /// The encoding named by a `meta` element or by the XML declaration.
-pub(crate) fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
+pub(super) fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
     let head = &bytes[..bytes.len().min(HEAD)];
     let meta = Tokenizer::new(head)
         .flatten()

@@ -11,10 +11,10 @@ use std::borrow::Cow;
 
 use html5gum::{StartTag, Token, Tokenizer};
 
-pub(super) use charset::declared_encoding;
+use charset::declared_encoding;
 use page::Page;
 
-use super::MIB;
+use super::{Document, MIB, plain};
 
 type Tag = StartTag<()>;
 
@@ -22,7 +22,20 @@ const MAX_SOURCE: usize = 64 * MIB;
 /// Tags left unclosed pile up, so even honest pages can be thousands deep.
 const MAX_DEPTH: usize = 100_000;
 
-pub(super) fn markdown(html: &str) -> Result<String, String> {
+pub(super) fn document(bytes: &[u8]) -> Result<Document, String> {
+    markdown(&decoded(bytes)?).map(Document::of_markdown)
+}
+
+pub(super) fn decoded(bytes: &[u8]) -> Result<String, String> {
+    plain::text(bytes, declared_encoding(bytes))
+}
+
+/// All the text of a part of a book or an Office file, which has no menus to leave out.
+pub(super) fn fragment(html: &str) -> Result<String, String> {
+    Ok(read(html, Page::new(true))?.1)
+}
+
+fn markdown(html: &str) -> Result<String, String> {
     if html.len() > MAX_SOURCE {
         return Err(
             "it is more than 64 MiB of HTML; save it without its pictures or split it".into(),

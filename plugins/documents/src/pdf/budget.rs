@@ -1,22 +1,17 @@
 //! Bounds the work that one file can ask for, since a few bytes can unpack to gigabytes.
 
 use std::io::Read;
-use std::time::{Duration, Instant};
 
 use flate2::read::ZlibDecoder;
 use lopdf::{DecompressError, Dictionary, Document, Error, Stream};
 
 use super::{DAMAGED, entry};
-use crate::MIB;
+use crate::{MIB, TOO_COMPLEX};
 
 pub(super) const MAX_STREAM: usize = 16 * MIB;
-pub(super) const MAX_TIME: Duration = Duration::from_secs(120);
-pub(super) const TOO_COMPLEX: &str =
-    "it is too large or complex to read; split it or export it as text";
 
 pub(super) struct Budget {
     bytes: usize,
-    deadline: Instant,
     /// A stream was unpacked only as far as some damage in it.
     pub met_damage: bool,
 }
@@ -25,7 +20,6 @@ impl Budget {
     pub fn new() -> Self {
         Self {
             bytes: 512 * MIB,
-            deadline: Instant::now() + MAX_TIME,
             met_damage: false,
         }
     }
@@ -35,7 +29,7 @@ impl Budget {
     }
 
     pub fn check(&self) -> Result<(), &'static str> {
-        if self.bytes == 0 || Instant::now() > self.deadline {
+        if self.bytes == 0 {
             return Err(TOO_COMPLEX);
         }
         Ok(())

@@ -8,11 +8,12 @@ use lopdf::content::{Content, Operation};
 use lopdf::{Dictionary, Document, Object, ObjectId, Stream, decode_text_string};
 
 use super::annotation::Annotation;
-use super::budget::{Budget, MAX_STREAM, TOO_COMPLEX};
+use super::budget::{Budget, MAX_STREAM};
 use super::font::Font;
 use super::layout::Layout;
 use super::state::{IDENTITY, State, numbers, place, then};
 use super::{DAMAGED, array, dictionary, entry, inherited, name, resolve, top_level};
+use crate::TOO_COMPLEX;
 
 const MAX_FORM_DEPTH: usize = 16;
 const MAX_SAVED_STATES: usize = 4096;

@@ -5,10 +5,10 @@
 
 use itertools::Itertools;
 
-use super::budget::TOO_COMPLEX;
 use super::glyph::{Glyph, plain};
 use super::{accents, overprint, words};
 use crate::MIB;
+use crate::TOO_COMPLEX;
 
 /// A dense page has 10,000 glyphs. All of a page's are in memory at once.
 const MAX_PAGE_TEXT: usize = MIB;

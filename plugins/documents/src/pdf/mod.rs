@@ -18,13 +18,10 @@ mod tests;
 mod widths;
 mod words;
 
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
-
 use lopdf::{DecompressError, Dictionary, Document, Error, LoadOptions, Object};
 
-use super::{Loss, MAX_TEXT, MIB, Part, TOO_LONG};
-use budget::{MAX_STREAM, MAX_TIME, TOO_COMPLEX};
+use super::{Loss, MAX_TEXT, Part, Place, TOO_COMPLEX, TOO_LONG};
+use budget::MAX_STREAM;
 use content::{Page, Reader};
 
 const DAMAGED: &str = "it is a damaged PDF; download or export it again";
@@ -38,21 +35,7 @@ pub(super) fn document(bytes: &[u8]) -> Result<crate::Document, String> {
     if !head.any(|five| five == b"%PDF-") {
         return Err("it is not a PDF; download it again or give it the right extension".into());
     }
-    let bytes = bytes.to_vec();
-    let (sender, receiver) = mpsc::channel();
-    // A thread of its own contains the parser's panics, gives its recursion room, and can be
-    // left behind if it stalls.
-    thread::Builder::new()
-        .name("pdf".into())
-        .stack_size(64 * MIB)
-        .spawn(move || sender.send(read(&bytes)))
-        .map_err(|error| format!("no thread could be started to read it ({error}); try again"))?;
-    let outcome = match receiver.recv_timeout(MAX_TIME) {
-        Ok(outcome) => outcome,
-        Err(RecvTimeoutError::Timeout) => Err(TOO_COMPLEX),
-        Err(RecvTimeoutError::Disconnected) => Err(DAMAGED),
-    };
-    outcome.map_err(String::from)
+    read(bytes).map_err(String::from)
 }
 
 fn read(bytes: &[u8]) -> Result<crate::Document, &'static str> {
@@ -73,7 +56,7 @@ fn read(bytes: &[u8]) -> Result<crate::Document, &'static str> {
     let (mut parts, mut length) = (Vec::new(), 0);
     let (mut known, mut unknown) = (0, 0);
     let (mut pictures, mut fault) = (false, None);
-    for (index, id) in document.page_iter().enumerate() {
+    for (number, id) in (1..).zip(document.page_iter()) {
         let page = reader.page(id)?;
         for c in page.text.chars().filter(|c| !c.is_whitespace()) {
             match c {
@@ -88,7 +71,7 @@ fn read(bytes: &[u8]) -> Result<crate::Document, &'static str> {
             return Err(TOO_LONG);
         }
         parts.push(Part {
-            page: Some(index + 1),
+            place: Some(Place::Page(number)),
             loss: loss(&page),
             text: page.text,
         });
@@ -102,7 +85,11 @@ fn read(bytes: &[u8]) -> Result<crate::Document, &'static str> {
         0 => Err(DAMAGED),
         _ if unknown > known => Err(UNMAPPED),
         _ if known == 0 => Err(fault.unwrap_or(if pictures { SCAN } else { NO_TEXT })),
-        _ => Ok(crate::Document { parts, lost_pages }),
+        _ => Ok(crate::Document {
+            lost_pages,
+            is_markdown: false,
+            ..crate::Document::of_parts(parts)
+        }),
     }
 }
 

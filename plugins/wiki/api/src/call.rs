@@ -17,6 +17,8 @@ pub struct CallOptions {
     pub format: Option<Format>,
     /// Where the next page of a long reply starts.
     pub offset: Option<usize>,
+    /// For a search or a read: false leaves out the wiki's documents, where it has them searched.
+    pub documents: Option<bool>,
     /// For an edit: only show the diff.
     pub dry_run: Option<bool>,
     /// For an edit in a callback: change nothing, and give a [`Preview`](crate::Preview).

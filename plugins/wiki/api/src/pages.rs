@@ -138,6 +138,9 @@ pub struct SearchResults {
     /// Set if no page answers a ranked search well. The results are then only the nearest pages.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_found: Option<String>,
+    /// If nothing was found, how many documents were not searched. `not_found` says so too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_searched: Option<String>,
     pub results: Vec<SearchHit>,
     /// How many lines match. This and `shown` are unset in a ranked search.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -186,6 +189,9 @@ pub struct Excerpt {
     pub table_header: String,
     pub start_line: u32,
     pub end_line: u32,
+    /// In a document, where a person finds it, as in `page 3`. The lines are then those of its text.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub place: String,
 }
 
 /// Pages with their descriptions, by type or tags.
@@ -319,6 +325,7 @@ pub struct Info {
     pub pages: usize,
     pub drafts: usize,
     pub attachments: usize,
+    pub documents: DocumentCounts,
     pub skipped: usize,
     pub skipped_as: Vec<Count>,
     pub types: Vec<Count>,
@@ -328,6 +335,16 @@ pub struct Info {
     pub raw: bool,
     pub conventions: Option<String>,
     pub style: WikiStyle,
+}
+
+/// PDF, Office, HTML and text files.
+#[derive(Serialize, Deserialize)]
+pub struct DocumentCounts {
+    pub searched: usize,
+    pub not_searched: usize,
+    /// Why, and which of the others were read only in part.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 /// What a wiki's pages, or its settings, say of how to write in it.

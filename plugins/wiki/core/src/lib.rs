@@ -25,6 +25,7 @@
 #![warn(missing_docs)]
 
 mod decode;
+mod documents;
 pub mod edit;
 mod error;
 mod exclusions;
@@ -55,6 +56,9 @@ mod walk;
 mod wiki;
 
 pub use decode::{Decoded, NOT_TEXT, decode};
+pub use documents::{
+    DocumentOptions, DocumentReport, Extract, ExtractPart, Extraction, Location, Unextracted,
+};
 pub use error::{Error, Problem, ProblemKind};
 pub use graph::{Edge, Follow, Graph, Node, NodeKind};
 pub use grep::{Grep, Mention};

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use crate::edit::STATE;
 use crate::exclusions::Exclusions;
-use crate::paths::{file_name, is_markdown, is_under};
+use crate::paths::{extension, file_name, is_markdown, is_under};
 use crate::walk::{Entry, is_folder, walk};
-use crate::{Error, Folder, Layout, Options, ProblemKind, Wiki, gitignore};
+use crate::{DocumentOptions, Error, Folder, Layout, Options, ProblemKind, Wiki, gitignore};
 
 const DEPENDENCY_FOLDERS: &[&str] = &["node_modules", "__pycache__"];
 /// People keep notes under these names too, so the name alone leaves nothing out.
@@ -91,6 +91,7 @@ impl Wiki {
 pub(crate) struct Filter {
     folder: Folder,
     raw: String,
+    documents: DocumentOptions,
     exclusions: Exclusions,
     /// `pages/` and `journals/` alone suggest Logseq's syntax, but do not prove that the other
     /// folders hold no notes.
@@ -103,6 +104,7 @@ impl Filter {
         Ok(Self {
             folder: folder.clone(),
             raw: options.raw_name().into(),
+            documents: options.documents.clone(),
             exclusions: Exclusions::load(folder, options)?,
             has_logseq_config: folder.layout == Layout::Logseq && config.symlink_metadata().is_ok(),
         })
@@ -168,6 +170,13 @@ impl Filter {
                 .or_else(|| self.hides(&path, is_folder(&entry)));
             if is_folder(&entry) {
                 hidden_folders.extend(hidden.map(|reason| (path, reason)));
+            } else if self.documents.searched
+                && self.documents.covers(&path)
+                && !self.is_page(&path)
+            {
+                let is_beside =
+                    path.starts_with("../") && self.misplaces(&path) != Some(Omission::RawSource);
+                reasons.extend(hidden.or(is_beside.then_some(Omission::OutsideLayout)));
             } else if is_markdown(&path) {
                 let is_reported = entry.path_is_symlink() && !path.starts_with("../");
                 reasons.extend(hidden.or_else(|| self.misplaces(&path).filter(|_| !is_reported)));
@@ -184,8 +193,7 @@ impl Filter {
 }
 
 fn is_other_format(path: &str) -> bool {
-    let extension = path.rsplit_once('.').map_or("", |(_, it)| it);
     OTHER_FORMATS
         .iter()
-        .any(|it| it.eq_ignore_ascii_case(extension))
+        .any(|it| it.eq_ignore_ascii_case(extension(path)))
 }

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use crate::StyleSettings;
+use crate::{DocumentOptions, StyleSettings};
 
 /// How to read a wiki.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -16,6 +16,8 @@ pub struct Options {
     pub limits: Limits,
     /// What takes the place of the style that the pages show.
     pub style: StyleSettings,
+    /// Which of the other files are documents, and whether to search them.
+    pub documents: DocumentOptions,
 }
 
 impl Default for Options {
@@ -26,6 +28,7 @@ impl Default for Options {
             cache_dir: None,
             limits: Limits::default(),
             style: StyleSettings::default(),
+            documents: DocumentOptions::default(),
         }
     }
 }

@@ -156,7 +156,10 @@ impl<'a> Page<'a> {
 
     /// Whether this link of its own reaches `target`.
     pub(crate) fn reaches(&self, link: &Link, target: Page<'_>) -> bool {
-        self.resolve(link).page() == Some(target.index)
+        match self.resolve(link) {
+            Resolution::Attachment(path) => path.as_deref() == Some(target.path()),
+            found => found.page() == Some(target.index),
+        }
     }
 
     /// Its headings.
@@ -256,8 +259,18 @@ impl<'a> Page<'a> {
     }
 
     fn reread(&self) -> Parsed {
-        let parsed = Parsed::read(&self.wiki.folder, &self.wiki.options, self.path()).ok();
+        let Wiki {
+            folder,
+            options,
+            documents,
+            ..
+        } = self.wiki;
+        let parsed = match self.is_document() {
+            true => documents.reread(self.path(), options),
+            false => Parsed::read(folder, options, self.path()),
+        };
         parsed
+            .ok()
             .filter(|parsed| self.is_draft() || !parsed.meta.draft)
             .filter(|parsed| !parsed.meta.private || self.wiki.visibility() == Visibility::All)
             .unwrap_or_default()

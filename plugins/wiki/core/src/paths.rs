@@ -8,6 +8,11 @@ pub(crate) fn stem(path: &str) -> &str {
     without_extension(file_name(path))
 }
 
+/// Without the dot; empty if there is none.
+pub(crate) fn extension(path: &str) -> &str {
+    file_name(path).rsplit_once('.').map_or("", |(_, end)| end)
+}
+
 pub(crate) fn folder(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }

@@ -28,6 +28,14 @@ pub struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
+    /// Holds a position in a resolver's list, and is never reached.
+    pub(crate) const NONE: Self = Self {
+        path: "",
+        id: "",
+        title: "",
+        aliases: &[],
+    };
+
     /// Gathers them.
     pub fn new(path: &'a str, id: &'a str, title: &'a str, aliases: &'a [String]) -> Self {
         Self {
@@ -112,6 +120,10 @@ impl Resolver {
     pub fn new<'a>(pages: impl IntoIterator<Item = Names<'a>>) -> Self {
         let mut new = Self::default();
         for (index, page) in pages.into_iter().enumerate() {
+            if page.path.is_empty() {
+                new.paths.push(String::new());
+                continue;
+            }
             let add = |table: &mut Table, key: String| {
                 let pages = table.entry(key).or_default();
                 pages.extend((pages.last() != Some(&index)).then_some(index));

@@ -21,13 +21,15 @@ const SECOND: i64 = 1_000_000_000;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Stamp {
     pub size: u64,
+    /// The bytes of its text, which for a document has little to do with its size.
+    pub length: u64,
     pub modified: i64,
-    changed: i64,
-    inode: u64,
+    pub changed: i64,
+    pub inode: u64,
 }
 
 impl Stamp {
-    fn of(found: &Metadata) -> Self {
+    pub fn of(found: &Metadata) -> Self {
         let modified = found.modified().map_or(0, nanoseconds);
         #[cfg(unix)]
         let (changed, inode) = {
@@ -44,6 +46,7 @@ impl Stamp {
         let (changed, inode) = (modified, 0);
         Self {
             size: found.len(),
+            length: found.len(),
             modified,
             changed,
             inode,

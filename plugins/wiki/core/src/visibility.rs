@@ -34,6 +34,8 @@ pub enum Visibility {
 pub(crate) struct Withheld {
     visibility: Visibility,
     limits: Limits,
+    /// How many pages.
+    count: usize,
     /// The whole wiki's pages, and the files that it skipped.
     places: Vec<Place>,
     skipped: Vec<(String, Problem)>,
@@ -49,7 +51,9 @@ impl Visibility {
         // A conflict copy may be older than its page's mark, and has the page's name.
         let is_shown = |page: Page<'_>| self.allows(page.is_draft(), || page.is_private());
         let original = || page.wiki().at_path(&conflict_original(page.path())?);
-        is_shown(page) && original().is_none_or(is_shown)
+        is_shown(page)
+            && original().is_none_or(is_shown)
+            && (!page.is_document() || self.shows_attached(page.wiki(), page.path()))
     }
 
     /// Whether such a reader may see a file that is not a page, such as a raw source.
@@ -99,8 +103,12 @@ impl Wiki {
         if visibility >= self.visibility() {
             return self;
         }
-        self.derived.views[visibility as usize]
-            .get_or_init(|| Box::new(self.whole().restricted(visibility)))
+        let view = self.derived.views[visibility as usize]
+            .get_or_init(|| Box::new(self.whole().restricted(visibility)));
+        match self.has_documents {
+            true => view.with_documents(),
+            false => view,
+        }
     }
 
     /// Whose view it is.
@@ -112,7 +120,7 @@ impl Wiki {
     /// How many pages this view leaves out.
     pub fn withheld_count(&self) -> usize {
         let withheld = self.withheld.as_ref();
-        withheld.map_or(0, |it| it.places.len() - self.places.len())
+        withheld.map_or(0, |it| it.count)
     }
 
     /// Whether this view leaves out a page of this id, path or title.
@@ -149,11 +157,15 @@ impl Wiki {
         }
     }
 
-    /// This snapshot with nothing left out.
+    /// This snapshot with no page left out, and no document among them.
     pub(crate) fn whole(&self) -> Self {
         match &self.withheld {
             Some(it) => self.with_pages(it.places.clone(), it.skipped.clone()),
-            None => self.with_pages(self.places.clone(), self.skipped().to_vec()),
+            None => {
+                let pages = self.pages().filter(|it| !it.is_document());
+                let places = pages.map(|it| self.places[it.index()]);
+                self.with_pages(places.collect(), self.skipped().to_vec())
+            }
         }
     }
 
@@ -171,6 +183,7 @@ impl Wiki {
         let withheld = Withheld {
             visibility,
             limits,
+            count: hidden.len(),
             places: self.places.clone(),
             skipped: self.skipped().to_vec(),
             paths: paths.map(|path| self.folder.home_path(path)).collect(),

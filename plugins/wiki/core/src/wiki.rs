@@ -4,14 +4,16 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::index::{self, Cache, Place, Record, Shard};
+use crate::documents::Documents;
+use crate::index::{self, Cache, Parsed, Place, Record, Shard};
 use crate::paths::stem;
 use crate::retired::conflict_original;
 use crate::scan;
 use crate::search::Norms;
 use crate::visibility::Withheld;
 use crate::{
-    Error, Folder, Graph, LinkForm, Names, Options, Page, Problem, ProblemKind, Resolver, Role,
+    Error, Folder, Graph, LinkForm, Names, Options, Page, Problem, ProblemKind, Resolution,
+    Resolver, Role,
 };
 
 /// Each thread holds a shard in memory while it builds, so there are only a few.
@@ -39,6 +41,9 @@ pub struct Wiki {
     pub(crate) extra_edges: Option<String>,
     attachments: Vec<String>,
     skipped: Vec<(String, Problem)>,
+    pub(crate) documents: Arc<Documents>,
+    /// Whether those that it is to have are among `places` already.
+    pub(crate) has_documents: bool,
     /// Set in a [view](Wiki::view).
     pub(crate) withheld: Option<Arc<Withheld>>,
     pub(crate) derived: Derived,
@@ -57,6 +62,7 @@ pub(crate) struct Derived {
     pub declared_types: OnceLock<HashSet<String>>,
     pub style: OnceLock<crate::Style>,
     pub views: [OnceLock<Box<Wiki>>; 2],
+    pub with_documents: OnceLock<Box<Wiki>>,
 }
 
 impl Wiki {
@@ -100,6 +106,7 @@ impl Wiki {
             && self.attachments == other.attachments
             && self.skipped == other.skipped
             && self.extra_edges == other.extra_edges
+            && self.documents.is_same(&other.documents)
     }
 
     fn load(
@@ -112,15 +119,17 @@ impl Wiki {
         let cache = Cache::new(&folder, &options);
         let work = || {
             let earlier = earlier.filter(|earlier| earlier.folder == folder);
-            let shards = || earlier.map_or_else(|| cache.load(), |earlier| earlier.shards.clone());
+            let of_pages = |it: &Self| it.shards[..it.documents.first_shard].to_vec();
+            let shards = || earlier.map_or_else(|| cache.load(), of_pages);
             let (shards, listing) = rayon::join(shards, || scan::scan(&folder, &options));
             let listing = listing?;
-            Ok((
-                index::update(&folder, &options, &cache, shards, &listing.pages, progress)?,
-                listing,
-            ))
+            let read = |path: &str| Parsed::read(&folder, &options, path);
+            let mut update = index::update(&cache, shards, &listing.pages, &read, progress)?;
+            let (wiki, files) = ((&folder, &options), &listing.attachments);
+            let documents = Documents::load(wiki, files, earlier, &mut update.shards)?;
+            Ok((update, listing, documents))
         };
-        let (update, listing) = match &*POOL {
+        let (update, listing, documents) = match &*POOL {
             Some(pool) => pool.install(work),
             None => work(),
         }?;
@@ -134,6 +143,8 @@ impl Wiki {
             declared: HashMap::new(),
             attachments: listing.attachments,
             skipped: [listing.problems, update.problems].concat(),
+            documents: Arc::new(documents),
+            has_documents: false,
             withheld: None,
             derived: Derived::default(),
         };
@@ -153,6 +164,8 @@ impl Wiki {
             extra_edges: self.extra_edges.clone(),
             attachments: self.attachments.clone(),
             skipped,
+            documents: self.documents.clone(),
+            has_documents: false,
             withheld: None,
             derived: Derived::default(),
         };
@@ -230,15 +243,22 @@ impl Wiki {
     /// The page with exactly this id or path.
     pub fn get(&self, name: &str) -> Option<Page<'_>> {
         let declared = self.declared.get(name).and_then(|&index| self.page(index));
-        let paths = || [name.into(), format!("{name}.md"), format!("../{name}.md")];
+        let paths = || {
+            [
+                name.into(),
+                format!("{name}.md"),
+                format!("../{name}.md"),
+                format!("../{name}"),
+            ]
+        };
         declared.or_else(|| paths().iter().find_map(|path| self.at_path(path)))
     }
 
     /// The page that a person means by an id, a path, a title or a `[[wikilink]]`.
     pub fn find(&self, name: &str) -> Option<Page<'_>> {
-        let resolve = |name: &str| {
-            let found = self.resolver().resolve("", name, LinkForm::Wikilink);
-            self.page(found.page()?)
+        let resolve = |name: &str| match self.resolver().resolve("", name, LinkForm::Wikilink) {
+            Resolution::Attachment(path) => self.at_path(&path?),
+            found => self.page(found.page()?),
         };
         let inner = name.trim().trim_start_matches("[[").trim_end_matches("]]");
         let linked = || resolve(inner.split(['|', '#']).next()?);
@@ -292,13 +312,19 @@ impl Wiki {
         let is_named = |path: &str| {
             let names = [
                 path,
+                path.trim_start_matches("../"),
                 crate::paths::without_extension(path),
                 crate::paths::stem(path),
             ];
             names.iter().any(|it| it.eq_ignore_ascii_case(name.trim()))
         };
-        let (path, problem) = self.skipped.iter().find(|(path, _)| is_named(path))?;
-        Some(format!("{path} cannot be read: {}", problem.message))
+        let pages = self
+            .skipped
+            .iter()
+            .map(|(path, it)| (&**path, &*it.message));
+        let mut files = pages.chain(self.document_report().unread);
+        let (path, why) = files.find(|(path, _)| is_named(path))?;
+        Some(format!("{path} cannot be read: {why}"))
     }
 
     /// Every problem of every file, by path.
@@ -340,9 +366,14 @@ impl Wiki {
 
     /// The resolver for these pages, drafts included.
     pub fn resolver(&self) -> &Resolver {
+        // Links reach a document as they reach any attachment, so that it takes none from a page.
+        let names = self.pages().map(|page| match page.is_document() {
+            true => Names::NONE,
+            false => page.names(),
+        });
         self.derived
             .resolver
-            .get_or_init(|| self.resolver_for(self.pages().map(|page| page.names())))
+            .get_or_init(|| self.resolver_for(names))
     }
 
     /// A resolver for this folder and its attachments as if it held `pages` instead.

@@ -89,7 +89,7 @@ impl<'a> Job<'a> {
         let mut claim = None;
         while self.finished.as_ptr() != Arc::as_ptr(&wiki) {
             let (surveyed, visibility) = (wiki.clone(), shared.visibility);
-            let survey = self.with(move |it| it.survey(surveyed.view(visibility)));
+            let survey = self.with(move |it| it.survey(surveyed.view(visibility).with_documents()));
             let (wanted, total) = match survey.await? {
                 Survey::Probes(wanted) => (wanted, None),
                 Survey::Passages { wanted, total } => (wanted, Some(total)),
@@ -116,7 +116,10 @@ impl<'a> Job<'a> {
                 }
                 break;
             }
-            if !self.embed(wiki.view(visibility), &wanted, total).await? {
+            if !self
+                .embed(wiki.view(visibility).with_documents(), &wanted, total)
+                .await?
+            {
                 break;
             }
             claim = None;

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
 use pontoon_wiki_api as api;
 use pontoon_wiki_api::tool_loop::{Driver, History, LoopEnd, MOST_REFITS, TokenBudget, ToolLoop};
@@ -140,7 +141,9 @@ impl AskRun<'_> {
 
     /// What to say if there is a filter and no page passes it.
     async fn nothing_passes(&self, filter: &api::PageFilter) -> Result<Option<String>> {
-        if self.filter.is_none() {
+        // A query lists no documents, and some of those may pass.
+        let has_documents = |it: &Arc<OpenWiki>| it.watched.options.documents.searched;
+        if self.filter.is_none() || self.open_wikis.iter().any(has_documents) {
             return Ok(None);
         }
         let query = api::QueryPages {
@@ -200,7 +203,11 @@ impl AskRun<'_> {
         });
         let answers = self.read(search).await?;
         if answers.iter().all(|(_, answer)| answer.quoted.is_empty()) {
-            return Ok("Not found: nothing in the wiki matches this question.".into());
+            let unsearched = answers
+                .iter()
+                .filter_map(|it| it.1.data["not_searched"].as_str());
+            let lead = "Not found: nothing in the wiki matches this question.";
+            return Ok([lead].into_iter().chain(unsearched).join(" "));
         }
         let found = joined(answers, self.open_wikis.len());
         let mut refits = 0..MOST_REFITS;

@@ -11,8 +11,38 @@ use pontoon_wiki_core::{self as core, Role};
 use super::{Response, View, hints, is_of_type, map, name_of, with_hints};
 use crate::convert::marked;
 
-/// The wiki's own index; failing that, a list of its pages. Where that is long, a map.
+/// More documents than this are named only in the full index.
+const DOCUMENTS_NAMED: usize = 20;
+
 pub(super) fn index(view: &View<'_>, asked: api::GetIndex) -> Result<Response<Text>> {
+    let most = if asked.full == Some(true) {
+        usize::MAX
+    } else {
+        DOCUMENTS_NAMED
+    };
+    let mut index = index_of_pages(view, asked)?;
+    let documents = Vec::from_iter(
+        view.wiki
+            .with_documents()
+            .pages()
+            .filter(core::Page::is_document),
+    );
+    if !documents.is_empty() {
+        let names = documents.iter().take(most).map(|it| it.path()).join("\n");
+        let (count, cut) = (
+            documents.len(),
+            if documents.len() > most { "\n…" } else { "" },
+        );
+        index.text = format!(
+            "{}\n\nDocuments, which search_wiki and read_page also cover: {count}\n{names}{cut}",
+            index.text.trim_end()
+        );
+    }
+    Ok(index)
+}
+
+/// The wiki's own index; failing that, a list of its pages. Where that is long, a map.
+fn index_of_pages(view: &View<'_>, asked: api::GetIndex) -> Result<Response<Text>> {
     let indexes = view.wiki.pages().filter(|page| page.role() == Role::Index);
     let index = indexes.min_by_key(|page| !page.path().ends_with("index.md"));
     let is_for_reading =
@@ -105,7 +135,14 @@ pub(super) fn source(view: &View<'_>, asked: api::ReadSource) -> Result<Response
         Error::not_found(format!("there is no source `{path}`")).hint(format!("`{raw}` lists them"))
     })?;
     let Some(entries) = folder.locate(&name).and_then(|place| place.read_dir().ok()) else {
-        return Ok(text(&file(view, &name)?, Some(&name)));
+        // A PDF has no text to serve but that which was extracted.
+        return match view.wiki.get(&name).filter(|it| it.location(1).is_some()) {
+            Some(document) => Ok(text(document.text(), Some(document.path()))),
+            None => match view.wiki.why_unread(&name) {
+                Some(why) => Err(Error::invalid(why)),
+                None => Ok(text(&file(view, &name)?, Some(&name))),
+            },
+        };
     };
     let entry = |entry: std::fs::DirEntry| {
         format!(

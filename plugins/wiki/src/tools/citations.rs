@@ -28,7 +28,7 @@ impl Evidence {
         let raw = |path: &str| format!("{}/{path}", wiki.options().raw_dir);
         let files = [target.to_owned(), format!("{target}.md")];
         let is_source = files.iter().any(|it| was_read(it) || was_read(&raw(it)));
-        match wiki.find(&link.target) {
+        match wiki.with_documents().find(&link.target) {
             Some(page) if was_read(page.path()) => Cited::Evidence,
             _ if is_source => Cited::Evidence,
             Some(_) => Cited::UnreadPage,

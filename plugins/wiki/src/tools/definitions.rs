@@ -21,12 +21,21 @@ const IN_CALLBACKS: [&str; 2] = ["preview", "expect"];
 
 pub(super) static ALL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
     vec![
-        page_tool(browse::index).in_set(Set::Main).in_set(Set::Read),
-        page_tool(pages::find).in_set(Set::Read),
-        page_tool(search::search)
+        page_tool(browse::index)
+            .documents(Documents::Apart)
             .in_set(Set::Main)
             .in_set(Set::Read),
-        page_tool(pages::read).in_set(Set::Main).in_set(Set::Read),
+        page_tool(pages::find)
+            .documents(Documents::AsPages)
+            .in_set(Set::Read),
+        page_tool(search::search)
+            .documents(Documents::AsPages)
+            .in_set(Set::Main)
+            .in_set(Set::Read),
+        page_tool(pages::read)
+            .documents(Documents::AsPages)
+            .in_set(Set::Main)
+            .in_set(Set::Read),
         page_tool(query::query).in_set(Set::Main),
         page_tool(browse::list_pages).in_set(Set::Browse),
         page_tool(browse::list_types).in_set(Set::Browse),
@@ -35,6 +44,7 @@ pub(super) static ALL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
             .in_set(Set::Browse)
             .only_if(|wiki, _| wiki.has_special("log.md")),
         page_tool(browse::source)
+            .documents(Documents::AsPages)
             .in_set(Set::Browse)
             .only_if(|wiki, _| wiki.has(&wiki.options.raw_dir)),
         page_tool(browse::overview)
@@ -43,7 +53,7 @@ pub(super) static ALL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
         page_tool(report::validate)
             .in_set(Set::Main)
             .in_set(Set::Validate),
-        page_tool(report::info),
+        page_tool(report::info).documents(Documents::Apart),
         graph_tool(reads::stats).in_set(Set::Graph),
         graph_tool(reads::subgraph).in_set(Set::Graph).paged(),
         graph_tool(reads::node).in_set(Set::Graph),
@@ -89,7 +99,17 @@ pub(super) struct Definition {
     /// Whether it can work on a wiki. This must not wait for the index.
     pub works_on: fn(&WatchedWiki, &ToolSettings) -> bool,
     pub handler: Handler,
+    pub documents: Documents,
     unlisted: &'static [&'static str],
+}
+
+/// What a wiki's documents are to a tool.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Documents {
+    Ignored,
+    /// It speaks of them, beside the pages.
+    Apart,
+    AsPages,
 }
 
 pub(super) enum Handler {
@@ -154,6 +174,7 @@ impl Definition {
     /// The call's options, unless it has an argument that the tool would not honour.
     pub fn check(&self, cx: &Context, call: &ToolCall) -> Result<api::CallOptions> {
         let mut unlisted = [&COMMON, self.unlisted].concat();
+        unlisted.extend((self.documents != Documents::Ignored).then_some("documents"));
         if cx.depth > 0 && !self.tool.read_only {
             unlisted.extend(IN_CALLBACKS);
         }
@@ -171,6 +192,7 @@ impl Definition {
             sets: Vec::new(),
             works_on: |_, _| true,
             handler,
+            documents: Documents::Ignored,
             unlisted: T::UNLISTED,
         }
     }
@@ -182,6 +204,10 @@ impl Definition {
 
     fn only_if(self, works_on: fn(&WatchedWiki, &ToolSettings) -> bool) -> Self {
         Self { works_on, ..self }
+    }
+
+    fn documents(self, documents: Documents) -> Self {
+        Self { documents, ..self }
     }
 
     fn paged(mut self) -> Self {

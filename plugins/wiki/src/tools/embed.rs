@@ -8,14 +8,21 @@ use pontoon_wiki_api::{EmbedProgress, WikiResult};
 use crate::registry::OpenWiki;
 use crate::semantic::{Phase, SemanticSearch};
 
-pub(super) async fn embed(open_wikis: &[Arc<OpenWiki>]) -> Vec<WikiResult<EmbedProgress>> {
+pub(super) async fn embed(
+    cx: &Context,
+    open_wikis: &[Arc<OpenWiki>],
+) -> Vec<WikiResult<EmbedProgress>> {
     let mut results = Vec::new();
     for open_wiki in open_wikis {
         if let Some(semantic) = &open_wiki.semantic {
             let failed = |error: Error| EmbedProgress::Failed {
                 error: error.to_string(),
             };
-            let progress = advance(semantic).await.unwrap_or_else(failed);
+            let progress = async {
+                open_wiki.await_documents(cx).await?;
+                advance(semantic).await
+            };
+            let progress = progress.await.unwrap_or_else(failed);
             results.push(WikiResult::new(&open_wiki.name, Ok(progress)));
         }
     }

@@ -19,6 +19,7 @@ mod report;
 mod resources;
 mod search;
 mod settings;
+mod view;
 
 use std::sync::Arc;
 
@@ -31,10 +32,10 @@ use pontoon_words::is_weak;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use self::definitions::{Definition, Handler};
+use self::definitions::{Definition, Documents, Handler};
 use self::settings::Set;
 pub(crate) use self::settings::ToolSettings;
-use crate::read_log::{Extent, Reader};
+use self::view::View;
 use crate::registry::{OpenWiki, WITH_DRAFTS, WikiRegistry, names_of};
 use crate::semantic::QueryEmbedding;
 
@@ -46,16 +47,6 @@ pub(crate) struct WikiTools {
     registry: Arc<WikiRegistry>,
     settings: Arc<ToolSettings>,
     overlays: graph::Overlays,
-}
-
-/// One wiki as one caller sees it.
-struct View<'a> {
-    wiki: &'a Wiki,
-    reader: Reader,
-    options: CallOptions,
-    settings: Arc<ToolSettings>,
-    /// Of the call's question, for a ranked search.
-    embedding: QueryEmbedding,
 }
 
 /// A page tool's result for a model, and for a program.
@@ -146,7 +137,7 @@ impl Tools for WikiTools {
                 .map(ToolOutput::new);
         } else if let Handler::Embed = definition.handler {
             definition.check(cx, &call)?;
-            return Ok(as_data(embed::embed(&open_wikis).await, notices));
+            return Ok(as_data(embed::embed(cx, &open_wikis).await, notices));
         }
         // It counts pages, where the others count characters.
         let offset = options
@@ -212,6 +203,10 @@ impl WikiTools {
         let (settings, options) = (self.settings.clone(), options.clone());
         let reader = open_wiki.reads.reader(cx);
         let work = move |wiki: &Wiki| {
+            let wiki = match options.documents {
+                Some(true) => wiki.with_documents(),
+                _ => wiki,
+            };
             let narrowed = filter
                 .map(|it| wiki.filtered(&it))
                 .transpose()
@@ -240,11 +235,18 @@ impl WikiTools {
         let Handler::Pages(run) = &definition.handler else {
             return Err(Error::invalid(format!("`{}` reads no pages", call.name)));
         };
-        let options = definition.check(cx, &call)?;
+        let mut options = definition.check(cx, &call)?;
+        let awaits_documents =
+            definition.documents != Documents::Ignored && options.documents != Some(false);
+        options.documents = Some(awaits_documents && definition.documents == Documents::AsPages);
 
         let (ranked_query, fallback_query) = search::queries(&call);
         let (mut responses, mut failures) = (Vec::new(), Vec::new());
         for open_wiki in open_wikis {
+            if awaits_documents {
+                // A wiki that is lost fails the attempt too.
+                drop(open_wiki.await_documents(cx).await);
+            }
             let attempt = |embedding: QueryEmbedding| {
                 let call = call.clone();
                 self.in_view(
@@ -320,122 +322,6 @@ impl<T: Serialize> Response<T> {
             is_ranked: self.is_ranked,
             strength: self.strength,
         }
-    }
-}
-
-impl<'a> View<'a> {
-    fn network(&self) -> core::network::Network<'a> {
-        self.wiki.network(WITH_DRAFTS)
-    }
-
-    /// Notes the read of a page that `reply` holds whole, before that is cut.
-    fn note_read(&self, page: core::Page<'_>, reply: &str) {
-        self.reader.note_read(page, self.extent(reply));
-    }
-
-    /// Notes the read of some lines, unless more of the reply is still to come.
-    fn note_lines(&self, page: core::Page<'_>, (first, last): (u32, u32), reply: &str) {
-        let extent = match self.extent(reply) {
-            Extent::Whole | Extent::End => Extent::Lines(first, last),
-            _ => Extent::Part,
-        };
-        self.reader.note_read(page, extent);
-    }
-
-    /// How much of `reply` this call gives.
-    fn extent(&self, reply: &str) -> Extent {
-        let offset = self.options.offset.unwrap_or(0);
-        let is_last = reply.chars().count() <= offset.saturating_add(self.settings.reply_chars);
-        match (offset == 0, is_last) {
-            _ if self.options.format == Some(Format::Json) => Extent::Whole,
-            (true, true) => Extent::Whole,
-            (true, false) => Extent::Start,
-            (false, true) => Extent::End,
-            (false, false) => Extent::Part,
-        }
-    }
-
-    /// Whether this file or folder is there, and neither excluded nor withheld.
-    fn serves(&self, name: &str) -> bool {
-        let folder = self.wiki.folder();
-        folder
-            .locate(name)
-            .is_some_and(|file| self.wiki.shows_file(&file))
-            && !folder.excludes(name, self.wiki.options())
-    }
-
-    /// Where a file such as the log is served from.
-    fn place_of(&self, name: &str) -> Option<String> {
-        self.wiki
-            .folder()
-            .places(name)
-            .into_iter()
-            .find(|place| self.serves(place))
-    }
-
-    /// A page at the top of the wiki, among the pages or beside them.
-    fn special(&self, name: &str) -> Option<core::Page<'a>> {
-        [
-            name.to_owned(),
-            format!("../{name}"),
-            name.trim_start_matches("wiki/").to_owned(),
-            format!("wiki/{name}"),
-        ]
-        .iter()
-        .find_map(|path| self.wiki.at_path(path))
-    }
-
-    fn lookup(&self, name: &str) -> Option<core::Page<'a>> {
-        // A link may be copied from an embed or a table, and a page's own name may hold a `#`.
-        let link = name.trim().replace("\\|", "|");
-        let inner = link
-            .trim_start_matches('!')
-            .strip_prefix("[[")
-            .map(|rest| rest.trim_end_matches("]]"));
-        self.wiki.find(inner.unwrap_or(name.trim()))
-    }
-
-    /// Like [`View::lookup`], but a miss names the pages that are near.
-    fn page(&self, name: &str) -> Result<core::Page<'a>> {
-        self.lookup(name).ok_or_else(|| {
-            if let Some(cause) = self.wiki.why_unread(name) {
-                return Error::not_found(cause);
-            }
-            let mut near = self.wiki.pages_near(name, WITH_DRAFTS, 5);
-            if near.is_empty() {
-                near = self.wiki.pages_about(name, WITH_DRAFTS, 5);
-            }
-            self.miss(format!("there is no page `{name}`"), &near, "try a search")
-        })
-    }
-
-    /// It has a hint only if there are pages to suggest, which ranks it above other wikis' misses.
-    fn miss(&self, message: String, near: &[core::Page<'_>], otherwise: &str) -> Error {
-        match near {
-            [] => Error::not_found(format!("{message}; {otherwise}")),
-            _ => Error::not_found(message).hint(format!("near names: {}", self.links(near))),
-        }
-    }
-
-    /// The shortest wikilink that `read_page` takes for this page.
-    fn link(&self, page: &core::Page<'_>) -> String {
-        let path = page
-            .path()
-            .rsplit_once('.')
-            .map_or(page.path(), |(bare, _)| bare);
-        let stem = path.rsplit('/').next().unwrap_or(path);
-        let reaches = self
-            .wiki
-            .find(stem)
-            .is_some_and(|found| found.index() == page.index());
-        format!("[[{}]]", if reaches { stem } else { path })
-    }
-
-    fn links(&self, pages: &[core::Page<'_>]) -> String {
-        pages
-            .iter()
-            .map(|page| crate::convert::marked(&self.link(page), *page))
-            .join(", ")
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use itertools::Itertools;
 use pontoon_plugin_api::prelude::*;
+use pontoon_wiki_api::text::plural;
 use pontoon_wiki_core::Wiki;
 
 use super::WITH_DRAFTS;
@@ -58,5 +59,12 @@ fn describe(wiki: &Wiki) -> String {
     let (count, titles) = (pages.len(), sample.map(|it| it.title()).join("; "));
     let summary: String = summary.chars().take(LONGEST_LINE / 2).collect();
     let pages = if count == 1 { "page" } else { "pages" };
-    format!("is \"{title}\", with {count} {pages}. {summary} Among its pages: {titles}.")
+    let documents = match wiki.document_report() {
+        report if report.searched + report.pending == 0 => String::new(),
+        report => format!(
+            " and {}",
+            plural(report.searched + report.pending, "document")
+        ),
+    };
+    format!("is \"{title}\", with {count} {pages}{documents}. {summary} Among its pages: {titles}.")
 }

@@ -167,6 +167,10 @@ fn show(
         page.retirement()
             .map(|why| format!("This page is retired ({why}), and may no longer hold.")),
     );
+    notes.extend(
+        page.losses()
+            .map(|it| format!("This file was read only in part: {it}.")),
+    );
     let (mut own, backlinks) = (convert::page(page), page.backlinks(WITH_DRAFTS));
     let (mut place, mut text) = (page.path().to_owned(), page.text().trim_end().to_owned());
     if let Some((first, last)) = range {
@@ -215,8 +219,20 @@ fn section(page: core::Page<'_>, wanted: &str, notes: &mut Vec<String>) -> Resul
         let letters = text.chars().filter(|c| c.is_alphanumeric());
         letters.flat_map(char::to_lowercase).collect::<String>()
     };
+    // As a citation gives it.
+    let quoted = wanted
+        .trim()
+        .strip_prefix("section \"")
+        .and_then(|it| it.strip_suffix('"'));
+    let wanted = quoted.filter(|_| page.is_document()).unwrap_or(wanted);
     let (headings, key) = (page.headings(), plain(wanted));
-    let mut found = sections::named(headings, wanted);
+    let mut found = match number_in(wanted).zip(page.last_number()) {
+        Some((number, last)) => vec![page.heading_of_number(number).ok_or_else(|| {
+            Error::not_found(format!("{} has no page or slide {number}", page.path()))
+                .hint(format!("its last is {last}"))
+        })?],
+        None => sections::named(headings, wanted),
+    };
     if found.is_empty() && !key.is_empty() {
         found.extend(
             headings
@@ -248,6 +264,19 @@ fn section(page: core::Page<'_>, wanted: &str, notes: &mut Vec<String>) -> Resul
         ));
     }
     Ok(lines(at))
+}
+
+/// That of `page 3`, `Slide 3`, `3`, or `page=3` as links to a PDF have it.
+fn number_in(name: &str) -> Option<u32> {
+    let name = name.to_lowercase();
+    let name = name
+        .split(['&', '('])
+        .next()?
+        .trim_start_matches(['#', ' ']);
+    let number = ["page", "slide", "p.", ""]
+        .iter()
+        .find_map(|word| name.strip_prefix(word))?;
+    number.trim_matches([' ', '=']).parse().ok()
 }
 
 fn line_range(page: core::Page<'_>, lines: &str) -> Result<(u32, u32)> {

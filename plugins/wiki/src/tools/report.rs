@@ -7,6 +7,7 @@ use pontoon_wiki_api as api;
 use pontoon_wiki_core::{Finding, Folder, Level, Rules};
 
 use super::{Response, View, browse};
+use crate::documents::notes;
 
 const USUAL_FINDINGS: usize = 50;
 
@@ -84,6 +85,7 @@ pub(super) fn info(view: &View<'_>, _: api::WikiInfo) -> Result<Response<api::In
         name: reason.name().into(),
         count,
     });
+    let documents = wiki.document_report();
     let info = api::Info {
         title,
         description,
@@ -91,6 +93,11 @@ pub(super) fn info(view: &View<'_>, _: api::WikiInfo) -> Result<Response<api::In
         pages: wiki.pages().len(),
         drafts: wiki.draft_count(),
         attachments: wiki.attachments().len(),
+        documents: api::DocumentCounts {
+            searched: documents.searched,
+            not_searched: documents.left_out + documents.pending + documents.unread.len(),
+            notes: notes::in_full(&documents),
+        },
         skipped: omissions.values().sum(),
         skipped_as: reasons.collect(),
         types: browse::list_types(view, api::ListTypes {})?.data.types,

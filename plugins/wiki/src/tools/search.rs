@@ -12,6 +12,7 @@ use pontoon_words::{Matcher, is_weak, naming_unknown};
 
 use super::{Response, View, hints, is_of_type, query, with_hints};
 use crate::convert::marked;
+use crate::documents::{self, notes};
 use crate::registry::WITH_DRAFTS;
 use crate::watched::failure;
 
@@ -113,35 +114,46 @@ fn mentions(
     let (mut text, mut results) = (String::new(), Vec::new());
     for lines in found[..shown].chunk_by(|a, b| a.page.index() == b.page.index()) {
         let _ = writeln!(text, "{}", marked(lines[0].page.path(), lines[0].page));
-        lines
-            .iter()
-            .for_each(|it| text += &format!("  {}: {}\n", it.line, it.text.trim()));
-        let passages = lines.iter().map(|it| Excerpt {
+        let passages = Vec::from_iter(lines.iter().map(|it| Excerpt {
             text: it.text.into(),
             heading: None,
             breadcrumb: String::new(),
             table_header: String::new(),
             start_line: it.line,
             end_line: it.line,
-        });
-        results.push(hit(
-            lines[0].page,
-            lines.len() as f32,
-            "literal",
-            passages.collect(),
-        ));
+            place: documents::place(it.page, it.line, it.page.location(it.line).as_ref()),
+        }));
+        for it in &passages {
+            let _ = writeln!(
+                text,
+                "  {}{}: {}",
+                it.start_line,
+                in_brackets(&it.place),
+                it.text.trim()
+            );
+        }
+        results.push(hit(lines[0].page, lines.len() as f32, "literal", passages));
     }
     text += &match total {
-        0 => "No line matches.".into(),
+        0 => with_unsearched(view, "No line matches."),
         _ if shown < total => {
             format!("[Cut to {shown} of {total} lines. Raise `limit`, or narrow the search.]")
         }
         _ => plural(total, "matching line") + ".",
     };
+    let pages = Vec::from_iter(
+        found[..shown]
+            .iter()
+            .map(|it| it.page)
+            .dedup_by(|a, b| a.index() == b.index()),
+    );
+    let limitations = document_notes(view, (total > 0).then_some(&pages));
     Ok((
-        text,
+        with_hints(text, &limitations),
         SearchResults {
+            not_searched: (total == 0).then(|| unsearched(view)).flatten(),
             results,
+            limitations,
             total: Some(total),
             shown: Some(shown),
             ..SearchResults::default()
@@ -170,7 +182,7 @@ fn ranked(
     let (matcher, mut results) = (Matcher::new(&wanted.query), Vec::new());
     for found in &hits {
         let _ = writeln!(text, "## {}", described(found.page));
-        let passages = Vec::from_iter(found.passages.iter().map(excerpt));
+        let passages = Vec::from_iter(found.passages.iter().map(|it| excerpt(found.page, it)));
         for passage in &passages {
             text += &quoted(found.page.path(), passage, &matcher);
         }
@@ -186,7 +198,9 @@ fn ranked(
         .as_ref()
         .map_or(lead.into(), |it| format!("{it}\n\n"))
         + &text;
-    let limitations = Vec::from_iter(view.embedding.note());
+    let pages = Vec::from_iter(hits.iter().map(|it| it.page));
+    let mut limitations = document_notes(view, not_found.is_none().then_some(&pages));
+    limitations.extend(view.embedding.note());
     let text = limitations
         .iter()
         .fold(text.trim_end().to_owned(), |text, note| {
@@ -195,6 +209,7 @@ fn ranked(
     Ok((
         text,
         SearchResults {
+            not_searched: not_found.as_ref().and_then(|_| unsearched(view)),
             not_found,
             results,
             limitations,
@@ -213,20 +228,47 @@ fn best_strength(hits: &[SearchHit]) -> f32 {
 /// What to say when no page answers, before so many that are `near`.
 pub(super) fn not_found(view: &View<'_>, search: &Search, near: usize) -> Result<String> {
     let lead = match near {
-        0 => return Ok("Not found. Nothing matches.".into()),
+        0 => return Ok(with_unsearched(view, "Not found. Nothing matches.")),
         1 => "The nearest page:",
         _ => "The nearest pages:",
     };
     let unknown = view.wiki.unknown_words(search).map_err(failure)?;
     let unknown = naming_unknown("No page", &unknown);
-    Ok([Some(WEAK), unknown.as_deref(), Some(lead)]
-        .iter()
-        .flatten()
-        .join(" "))
+    let miss = [Some(WEAK), unknown.as_deref()].iter().flatten().join(" ");
+    Ok(format!("{} {lead}", with_unsearched(view, &miss)))
 }
 
-fn excerpt(passage: &core::Passage) -> Excerpt {
+/// A word on the documents that may hold what is missing.
+fn unsearched(view: &View<'_>) -> Option<String> {
+    let note = || notes::not_searched(&view.wiki.document_report());
+    (view.options.documents == Some(true))
+        .then(note)
+        .filter(|it| !it.is_empty())
+}
+
+fn with_unsearched(view: &View<'_>, miss: &str) -> String {
+    unsearched(view).map_or(miss.into(), |it| format!("{miss} {it}"))
+}
+
+fn document_notes(view: &View<'_>, found: Option<&[core::Page<'_>]>) -> Vec<String> {
+    match view.options.documents {
+        Some(true) if view.wiki.options().documents.searched => {
+            notes::limitations(&view.wiki.document_report(), found)
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn in_brackets(place: &str) -> String {
+    match place {
+        "" => String::new(),
+        place => format!(" [{place}]"),
+    }
+}
+
+fn excerpt(page: core::Page<'_>, passage: &core::Passage) -> Excerpt {
     Excerpt {
+        place: documents::place(page, passage.start_line, passage.location.as_ref()),
         text: passage.text.into(),
         heading: Some(passage.heading.into()),
         breadcrumb: passage.breadcrumb.clone(),
@@ -239,6 +281,7 @@ fn excerpt(passage: &core::Passage) -> Excerpt {
 /// The matching words are named above the text, which an edit may have to quote exactly.
 fn quoted(path: &str, passage: &Excerpt, matcher: &Matcher) -> String {
     let mut text = format!("{path}:{}-{}", passage.start_line, passage.end_line);
+    text += &in_brackets(&passage.place);
     if !passage.breadcrumb.is_empty() {
         let _ = write!(text, " under {}", passage.breadcrumb);
     }

@@ -154,6 +154,8 @@ pub async fn search(wikis: &Wikis, args: Search) -> anyhow::Result<ExitCode> {
             terminal::note(harmless(&format!("{wiki}: {note}")));
         }
     }
+    let unsearched = found.iter().filter(|it| it.1.not_found.is_none());
+    let unsearched = Vec::from_iter(unsearched.filter_map(|it| it.1.not_searched.clone()));
     let is_empty = found.iter().all(|(_, it)| it.results.is_empty());
     if wikis.json && found.len() > 1 {
         // Still `{results}`, whatever the number of wikis.
@@ -184,6 +186,7 @@ pub async fn search(wikis: &Wikis, args: Search) -> anyhow::Result<ExitCode> {
     }
     if is_empty && (wikis.json || !is_ranked) {
         terminal::note("Nothing matches.");
+        unsearched.iter().for_each(terminal::note);
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -246,8 +249,10 @@ pub async fn list(wikis: &Wikis, args: List) -> anyhow::Result<ExitCode> {
 
 fn show_passages(hit: &SearchHit, is_first: bool, matcher: &Matcher) {
     let path = harmless(&hit.path);
-    let place =
-        |it: &api::Excerpt| style(format!("{path}:{}-{}", it.start_line, it.end_line)).cyan();
+    let place = |it: &api::Excerpt| match harmless(&it.place).as_ref() {
+        "" => style(format!("{path}:{}-{}", it.start_line, it.end_line)).cyan(),
+        place => style(format!("{path}, {place}")).cyan(),
+    };
     let first = hit
         .passages
         .first()
@@ -277,7 +282,11 @@ fn show_lines(hit: &SearchHit) {
         terminal::note(format_args!("{path} is retired ({}).", harmless(why)));
     }
     for line in &hit.passages {
-        let (path, number) = (style(&path).cyan(), style(line.start_line).green());
+        let place = match harmless(&line.place).as_ref() {
+            "" => line.start_line.to_string(),
+            place => place.into(),
+        };
+        let (path, number) = (style(&path).cyan(), style(place).green());
         terminal::line(format_args!("{path}:{number}:{}", harmless(&line.text)));
     }
 }

@@ -141,19 +141,23 @@ fn describe(citation: &Citation, names_source: bool) -> String {
     }];
     parts.extend(names_source.then(|| format!("in {}", escaped(&citation.source_id))));
     parts.extend((!hit.path.is_empty()).then(|| code_span(&hit.path)));
-    parts.extend(lines(citation));
+    parts.extend(place(citation));
     parts.join(", ")
 }
 
-fn lines(citation: &Citation) -> Option<String> {
+fn place(citation: &Citation) -> Option<String> {
     let range = |it: &Passage| {
         it.start_line
             .map(|first| (first, it.end_line.unwrap_or(first).max(first)))
     };
-    let ranges: BTreeSet<_> = match citation.anchors.is_empty() {
-        true => citation.hit.passages.iter().filter_map(range).collect(),
-        false => citation.cited().filter_map(range).collect(),
+    let passages: Vec<_> = match citation.anchors.is_empty() {
+        true => citation.hit.passages.iter().collect(),
+        false => citation.cited().collect(),
     };
+    if let Some(places) = pontoon_engine::ask::places(passages.iter().copied()) {
+        return Some(escaped(&places));
+    }
+    let ranges: BTreeSet<_> = passages.into_iter().filter_map(range).collect();
     let word = if ranges.first()?.0 == ranges.last()?.1 {
         "line"
     } else {

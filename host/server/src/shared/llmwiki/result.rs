@@ -84,6 +84,14 @@ struct Passage<'a> {
     table_header: &'a str,
     start_line: Option<u32>,
     end_line: Option<u32>,
+    /// The first page or slide, in a document that has them
+    #[serde(skip_serializing_if = "Option::is_none")]
+    start_page: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    end_page: Option<u32>,
+    /// Where a person finds it in a document, as in `page 3` or `sheet Costs`
+    #[serde(skip_serializing_if = "Option::is_none")]
+    place: Option<String>,
 }
 
 impl<'a> RunResult<'a> {
@@ -147,6 +155,9 @@ fn citation<'a>(answer: &Answer, citation: &'a ask::Citation) -> Citation<'a> {
         table_header: &it.table_header,
         start_line: it.start_line,
         end_line: it.end_line,
+        start_page: it.start_page,
+        end_page: it.end_page,
+        place: ask::places([it].into_iter()),
     });
     Citation {
         id: &citation.id,

@@ -13,13 +13,13 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::invert::Inverter;
 use super::shard::{BODY, NAMES, Packer};
-use super::{Cache, Outline, Record, Shard};
+use super::{Cache, Outline, Read, Record, Shard};
 use crate::decode::decode_slice;
 use crate::parse::{Marks, Properties};
 use crate::paths::stem;
 use crate::scan::{self, Stamp};
 use crate::{
-    Document, Error, Folder, Heading, LinkForm, Meta, Options, Problem, ProblemKind, Value,
+    Document, Error, Folder, Heading, Layout, LinkForm, Meta, Options, Problem, ProblemKind, Value,
 };
 
 /// The frontmatter that is searched along with the body. Names are also searched apart.
@@ -41,6 +41,10 @@ pub(crate) struct Parsed {
     pub meta: Meta,
     pub outline: Outline,
     pub properties: Properties,
+    /// What could not be read of a document.
+    pub losses: Option<String>,
+    /// The words that were added to a document's own.
+    pub unsearched: Vec<Range<usize>>,
     hash: u128,
     searched_fields: Vec<Range<usize>>,
 }
@@ -62,19 +66,8 @@ impl Parsed {
             }
             document
         });
-        let parsed =
+        let mut document =
             parsed.map_err(|_| std::io::Error::other("the Markdown parser failed on it"))?;
-        let properties = Properties::of(&parsed, folder.layout);
-        let Document {
-            frontmatter,
-            meta,
-            links,
-            headings,
-            mut problems,
-            spans,
-            own_links,
-            ..
-        } = parsed;
         if !is_valid_utf8 {
             let loss = if lossy {
                 ", and some bytes were not valid"
@@ -82,8 +75,24 @@ impl Parsed {
                 ""
             };
             let message = format!("it was read as {encoding}{loss}; save it as UTF-8");
-            problems.push(Problem::new(ProblemKind::Encoding, None, message));
+            let problem = Problem::new(ProblemKind::Encoding, None, message);
+            document.problems.push(problem);
         }
+        Ok(Self::new(text, hash, document, folder.layout))
+    }
+
+    pub fn new(text: String, hash: u128, document: Document, layout: Layout) -> Self {
+        let properties = Properties::of(&document, layout);
+        let Document {
+            frontmatter,
+            meta,
+            links,
+            headings,
+            problems,
+            spans,
+            own_links,
+            ..
+        } = document;
         let searched = SEARCHED_FIELDS
             .iter()
             .filter_map(|key| frontmatter.get(key))
@@ -101,15 +110,18 @@ impl Parsed {
             problems,
             spans,
             own_links,
+            document: None,
         };
-        Ok(Self {
+        Self {
             text,
             meta,
             outline,
             properties,
+            losses: None,
+            unsearched: Vec::new(),
             hash,
             searched_fields,
-        })
+        }
     }
 
     /// The percentage of the body that is links.
@@ -127,6 +139,9 @@ impl Parsed {
         bytes[..self.outline.body_start].fill(b' ');
         for range in &self.searched_fields {
             bytes[range.clone()].copy_from_slice(&self.text.as_bytes()[range.clone()]);
+        }
+        for range in &self.unsearched {
+            bytes[range.clone()].fill(b' ');
         }
         for link in self
             .outline
@@ -155,19 +170,21 @@ type Built = (Option<Shard>, Vec<(String, Problem)>);
 
 /// Builds a shard of the files that can be read, and reports the others.
 pub(super) fn shard(
-    folder: &Folder,
-    options: &Options,
     cache: &Cache,
     files: &[&(String, Stamp)],
+    read: Read<'_>,
     step: &(dyn Fn() + Sync),
 ) -> Result<Built, Error> {
-    let size = files.iter().map(|file| file.1.size as usize).sum::<usize>();
+    let size = files
+        .iter()
+        .map(|file| file.1.length as usize)
+        .sum::<usize>();
     let (mut bodies, mut names) = (Inverter::default(), Inverter::default());
     let (mut packer, mut problems) = (Packer::new(size * 2), Vec::new());
     for (path, stamp) in files {
         step();
         let settled = !stamp.is_fresh();
-        let parsed = match Parsed::read(folder, options, path) {
+        let parsed = match read(path) {
             Ok(parsed) => parsed,
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => continue,
             Err(error) => {
@@ -200,6 +217,7 @@ pub(super) fn shard(
             has_accents: has_accents(text),
             linked: parsed.linked(),
             draft: meta.draft,
+            losses: parsed.losses.clone(),
             id: meta.id.clone(),
             meta: packer.encode(meta)?,
             outline: packer.encode(outline)?,

@@ -16,7 +16,7 @@ use crate::walk::entries_of;
 use crate::{Error, Folder, Options};
 
 /// Raise this with any change to the shard format, the parser or the analyzer.
-const FORMAT: u32 = 8;
+const FORMAT: u32 = 9;
 /// A file of another version, or one half written, is removed once it is this old.
 const ABANDONED: Duration = Duration::from_secs(24 * 3600);
 
@@ -51,6 +51,19 @@ impl Cache {
         }
     }
 
+    /// For the shards of documents, whose text this version of their reader gave.
+    pub fn for_documents(self, reader: u32) -> Self {
+        Self {
+            folder: self.folder.map(|it| it.join("documents")),
+            version: format!("{}-{reader}", self.version),
+        }
+    }
+
+    /// Where the texts of documents are kept.
+    pub fn texts(&self) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join("texts"))
+    }
+
     /// Where the vectors that this model made are kept.
     pub fn vectors(&self, model: &str) -> Option<PathBuf> {
         let name = format!("vectors-{:016x}", xxh3_64(model.as_bytes()));
@@ -63,8 +76,7 @@ impl Cache {
         let load = |path: PathBuf| {
             let ours = path.extension().is_some_and(|end| *end == *self.version);
             let shard = ours.then(|| open(&path)).flatten();
-            let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
-            if shard.is_none() && (ours || age().is_some_and(|age| age > ABANDONED)) {
+            if shard.is_none() && (ours || is_abandoned(&path)) {
                 let _ = fs::remove_file(&path);
             }
             shard.map(Arc::new)
@@ -102,6 +114,11 @@ pub(crate) fn save(what: &str, folder: &Path, name: &str, bytes: &[u8]) -> Optio
         tracing::warn!("{what} stays in memory: cannot write to {folder}: {error}")
     };
     write().inspect_err(failed).ok()
+}
+
+pub(crate) fn is_abandoned(file: &Path) -> bool {
+    let age = || file.metadata().ok()?.modified().ok()?.elapsed().ok();
+    age().is_some_and(|age| age > ABANDONED)
 }
 
 fn open(path: &Path) -> Option<Shard> {

@@ -14,12 +14,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub(crate) use build::Parsed;
-pub(crate) use cache::{Cache, save};
+pub(crate) use cache::{Cache, is_abandoned, save};
 use rayon::prelude::*;
 pub(crate) use shard::{Outline, Record, Shard};
 
 use crate::scan::Stamp;
-use crate::{Error, Folder, Options, Problem};
+use crate::{Error, Problem};
 
 /// Shards this small are merged once there are more than [`MOST_SMALL`] of them.
 const SMALL: u64 = 256 << 10;
@@ -28,7 +28,7 @@ const MOST_SMALL: usize = 6;
 const LARGE: u64 = 12 << 20;
 
 /// Where a page is held.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Place {
     pub shard: usize,
     pub doc: usize,
@@ -41,13 +41,15 @@ pub(crate) struct Update {
     pub problems: Vec<(String, Problem)>,
 }
 
+/// Reads the file at a path.
+type Read<'a> = &'a (dyn Fn(&str) -> std::io::Result<Parsed> + Sync);
+
 /// Brings `shards` up to date with `files`, which are sorted by path.
 pub(crate) fn update(
-    folder: &Folder,
-    options: &Options,
     cache: &Cache,
     mut shards: Vec<Arc<Shard>>,
     files: &[(String, Stamp)],
+    read: Read<'_>,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Update, Error> {
     shards.retain(|shard| !shard.is_damaged());
@@ -110,7 +112,7 @@ pub(crate) fn update(
     let built = batches
         .par_iter()
         .with_max_len(1)
-        .map(|batch| build::shard(folder, options, cache, batch, &step));
+        .map(|batch| build::shard(cache, batch, read, &step));
     let built = built.collect::<Result<Vec<_>, _>>();
     if stale.len() >= 128 {
         progress(stale.len() as u64, stale.len() as u64);
@@ -138,7 +140,7 @@ pub(crate) fn update(
 
 /// About what a file costs to index, in bytes.
 fn weight(stamp: &Stamp) -> u64 {
-    stamp.size + 256
+    stamp.length + 256
 }
 
 /// Picks the shards whose pages are better indexed again: mostly stale ones, and the smallest

@@ -22,6 +22,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::Parsed;
 use super::directory::Packed;
 use super::storage::Storage;
+use crate::documents::DocumentOutline;
 use crate::parse::{Properties, Span};
 use crate::scan::Stamp;
 use crate::{Error, Heading, Link, Meta, Problem};
@@ -97,6 +98,8 @@ pub(crate) struct Record {
     /// The percentage of it that is links.
     pub linked: u8,
     pub draft: bool,
+    /// What could not be read of a document.
+    pub losses: Option<String>,
     pub id: Option<String>,
     pub meta: Part,
     pub outline: Part,
@@ -115,6 +118,7 @@ pub(crate) struct Outline {
     pub own_links: Vec<(u32, Range<usize>)>,
     /// For each heading, the one that it stands under.
     pub parents: Vec<Option<u32>>,
+    pub document: Option<DocumentOutline>,
 }
 
 impl Outline {
@@ -192,6 +196,7 @@ pub(crate) struct Shard {
     /// The file's size and time when it was last taken for sound.
     checked: Mutex<Option<(u64, SystemTime)>>,
     damaged: AtomicBool,
+    discarded: AtomicBool,
 }
 
 impl Shard {
@@ -215,6 +220,7 @@ impl Shard {
             file,
             checked,
             damaged: AtomicBool::new(false),
+            discarded: AtomicBool::new(false),
         })
     }
 
@@ -271,7 +277,10 @@ impl Shard {
 
     /// Removes the cache file. Whoever has it open can go on reading.
     pub(super) fn discard(&self) {
-        if let Some(file) = &self.file {
+        // Only once, since the shard that replaces it may get the same name.
+        if let Some(file) = &self.file
+            && !self.discarded.swap(true, Ordering::Relaxed)
+        {
             // Another process may have been first, and a leftover is only dropped again later.
             let _ = fs::remove_file(file);
         }

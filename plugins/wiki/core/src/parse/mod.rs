@@ -1,6 +1,7 @@
 //! The one parser: a page's text in, its metadata, links, headings and passages out.
 
 pub(crate) mod dates;
+mod extracted;
 mod frontmatter;
 pub(crate) mod html;
 pub(crate) mod labels;
@@ -19,6 +20,7 @@ mod yaml;
 use std::ops::Range;
 
 pub use dates::{date, date_in};
+pub(crate) use extracted::Stretch;
 pub(crate) use frontmatter::property;
 pub use frontmatter::{Field, Frontmatter, Scalar, Value};
 pub use links::{Link, LinkForm};

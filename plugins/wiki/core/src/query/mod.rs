@@ -137,6 +137,8 @@ impl Wiki {
         let places = pages.map(|page| self.places[page.index()]);
         let mut narrowed = self.with_pages(places.collect(), self.skipped().to_vec());
         narrowed.withheld.clone_from(&self.withheld);
+        // Documents that did not pass must not be added later.
+        narrowed.has_documents = true;
         Ok(narrowed)
     }
 

@@ -18,7 +18,7 @@ use itertools::Itertools;
 
 pub(crate) use self::norms::Norms;
 use crate::meaning::Sense;
-use crate::{Error, Page, Wiki};
+use crate::{Error, Location, Page, Wiki};
 
 const LONGEST_QUERY: usize = 64 << 10;
 
@@ -115,6 +115,8 @@ pub struct Passage<'a> {
     pub start_line: u32,
     /// The last line.
     pub end_line: u32,
+    /// Set in a document whose lines are only those of its text.
+    pub location: Option<Location>,
 }
 
 impl Wiki {

@@ -61,10 +61,10 @@ pub(super) fn passages<'a>(
         };
         let text = whole[range.clone()].trim_end();
         let start_line = span.line + line_ends(&whole[..range.start]);
-        let heading = span
+        let own = span
             .heading
-            .and_then(|at| outline.headings.get(at as usize))
-            .map_or("", |heading| &heading.text);
+            .and_then(|at| outline.headings.get(at as usize));
+        let heading = own.map_or("", |heading| &heading.text);
         budget -= text.chars().count();
         if !text.is_empty() {
             passages.push(Passage {
@@ -75,6 +75,8 @@ pub(super) fn passages<'a>(
                     .unwrap_or_default(),
                 start_line,
                 end_line: start_line + line_ends(text),
+                // A passage may open with several headings, and stands under the last.
+                location: page.location(own.map_or(0, |it| it.line).max(start_line)),
             });
         }
     }
@@ -150,7 +152,9 @@ fn breadcrumb(page: Page<'_>, span: &Span, start: usize) -> String {
     let above = outline
         .headings_above(span)
         .filter_map(|at| outline.headings.get(at));
-    let unseen = above.filter(|it| it.range.end <= start && it.text != page.title());
+    let document = outline.document.as_ref();
+    let written = above.filter(|it| document.is_none_or(|document| !document.opens_part(it.line)));
+    let unseen = written.filter(|it| it.range.end <= start && it.text != page.title());
     let mut names =
         Vec::from_iter(unseen.map(|it| &it.text[..it.text.floor_char_boundary(LONGEST_HEADING)]));
     names.reverse();

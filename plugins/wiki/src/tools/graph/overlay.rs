@@ -69,7 +69,7 @@ impl Overlays {
                     .join(wiki.folder().base.file_name().unwrap_or("wiki".as_ref()));
                 copy(&wiki, &base).map_err(failed)?;
                 let mut options = wiki.options().clone();
-                options.cache_dir = None;
+                (options.cache_dir, options.documents.searched) = (None, false);
                 let watched = WatchedWiki::open(&base, options, &Setup::default())?;
                 Ok(Overlay {
                     open_wiki: Arc::new(OpenWiki {

@@ -1,0 +1,242 @@
+//! Rewrites the equations of a Word or PowerPoint file as TeX before it is parsed.
+//!
+//! `office_oxide` runs an equation's characters together, which turns one half into 12.
+
+use std::io::{Cursor, Read, Write};
+
+use itertools::Itertools;
+use quick_xml::Reader;
+use quick_xml::escape::{escape, unescape};
+use quick_xml::events::{BytesStart, Event};
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
+
+use crate::MIB;
+
+/// A part that unpacks to more is left to the parser, which has limits of its own.
+const MAX_PART: u64 = 512 * MIB as u64;
+/// Each level copies the text of those inside it, so deeper ones are only set apart by spaces.
+const MAX_DEPTH: usize = 64;
+
+/// The package with each equation as one run of text. None if it has none, or is no ZIP file.
+pub(super) fn as_tex(package: &[u8]) -> Option<Vec<u8>> {
+    let mut archive = ZipArchive::new(Cursor::new(package)).ok()?;
+    let mut changed = Vec::new();
+    for at in 0..archive.len() {
+        changed.extend(rewritten_part(&mut archive, at).map(|part| (at, part)));
+    }
+    if changed.is_empty() {
+        return None;
+    }
+    let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
+    let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+    let mut changed = changed.into_iter().peekable();
+    for at in 0..archive.len() {
+        match changed.next_if(|it| it.0 == at) {
+            Some((_, (name, xml))) => {
+                writer.start_file(name, stored).ok()?;
+                writer.write_all(xml.as_bytes()).ok()?;
+            }
+            None => writer.raw_copy_file(archive.by_index_raw(at).ok()?).ok()?,
+        }
+    }
+    Some(writer.finish().ok()?.into_inner())
+}
+
+/// Its name and new content, if it has equations.
+fn rewritten_part(archive: &mut ZipArchive<Cursor<&[u8]>>, at: usize) -> Option<(String, String)> {
+    let part = archive.by_index(at).ok()?;
+    let name = part.name().ok()?.into_owned();
+    if !name.ends_with(".xml") || name.starts_with("xl/") || part.size() > MAX_PART {
+        return None;
+    }
+    let mut xml = String::new();
+    part.take(MAX_PART).read_to_string(&mut xml).ok()?;
+    Some((name, xml.contains("oMath").then(|| rewritten(&xml))??))
+}
+
+fn rewritten(xml: &str) -> Option<String> {
+    let (mut reader, mut out, mut copied) = (Reader::from_str(xml), String::new(), 0);
+    loop {
+        match reader.read_event().ok()? {
+            Event::Start(tag) if tag.local_name().as_ref() == "oMath" => {
+                out += &xml[copied..reader.buffer_position() as usize];
+                let name = tag.name();
+                let (name, tex) = (name.as_ref(), Element::read(&mut reader, xml, &tag, 0)?.tex);
+                let (prefix, tex) = (name.trim_end_matches("oMath"), escape(tex.trim()));
+                let run = format!("<{prefix}r><{prefix}t>${tex}$</{prefix}t></{prefix}r>");
+                out.extend((!tex.is_empty()).then_some(run));
+                out += &format!("</{name}>");
+                copied = reader.buffer_position() as usize;
+            }
+            Event::Eof => return (copied > 0).then(|| out + &xml[copied..]),
+            _ => {}
+        }
+    }
+}
+
+/// An element of Office's maths markup, OMML.
+#[derive(Default)]
+struct Element {
+    name: String,
+    /// Its attribute `val`, which is how a property is given.
+    value: Option<String>,
+    children: Vec<Element>,
+    tex: String,
+}
+
+impl Element {
+    fn new(tag: &BytesStart<'_>) -> Self {
+        let mut attributes = tag.attributes().flatten();
+        let value = attributes.find(|it| it.key.local_name().as_ref() == "val");
+        Self {
+            name: tag.local_name().as_ref().into(),
+            value: value.and_then(|it| Some(unescape(&it.value).ok()?.into_owned())),
+            ..Self::default()
+        }
+    }
+
+    /// Reads on to the end of the element that `tag` starts.
+    fn read(
+        reader: &mut Reader<&[u8]>,
+        xml: &str,
+        tag: &BytesStart<'_>,
+        depth: usize,
+    ) -> Option<Self> {
+        let mut element = Self::new(tag);
+        if element.name == "t" || depth == MAX_DEPTH {
+            let span = reader.read_to_end(tag.name()).ok()?;
+            let inner = xml.get(span.start as usize..span.end as usize)?;
+            let texts = inner.split('<').enumerate();
+            let mut texts = texts.filter_map(|(at, it)| match at {
+                0 => Some(it),
+                _ => Some(it.split_once('>')?.1),
+            });
+            element.tex = unescape(&texts.join(" ")).ok()?.into_owned();
+            return Some(element);
+        }
+        loop {
+            match reader.read_event().ok()? {
+                Event::Start(tag) => {
+                    element
+                        .children
+                        .push(Self::read(reader, xml, &tag, depth + 1)?)
+                }
+                Event::Empty(tag) => element.children.push(Self::new(&tag)),
+                Event::End(_) => break,
+                Event::Eof => return None,
+                _ => {}
+            }
+        }
+        element.tex = element.written();
+        Some(element)
+    }
+
+    fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        let named = self.children.iter().filter(move |it| it.name == name);
+        named.map(|it| it.tex.as_str())
+    }
+
+    /// Properties are in a child whose name ends in `Pr`.
+    fn property<'a>(&'a self, name: &str, usual: &'a str) -> &'a str {
+        let lists = self.children.iter().filter(|it| it.name.ends_with("Pr"));
+        let found = lists.flat_map(|it| &it.children).find(|it| it.name == name);
+        found.and_then(|it| it.value.as_deref()).unwrap_or(usual)
+    }
+
+    fn written(&self) -> String {
+        let part = |name| self.all(name).next().unwrap_or_default();
+        let script = |sign: char, name| match part(name) {
+            "" => String::new(),
+            text => format!("{sign}{{{text}}}"),
+        };
+        let (inner, scripts) = (part("e"), script('_', "sub") + &script('^', "sup"));
+        // A script belongs to all of its base.
+        let base = match inner.chars().all(char::is_alphanumeric) {
+            true => inner.to_owned(),
+            false => format!("{{{inner}}}"),
+        };
+        match self.name.as_str() {
+            // A tracked change has taken it out.
+            "del" => String::new(),
+            "f" if self.property("type", "") == "noBar" => {
+                format!("{{{} \\atop {}}}", part("num"), part("den"))
+            }
+            "f" => format!("\\frac{{{}}}{{{}}}", part("num"), part("den")),
+            "rad" if part("deg").is_empty() => format!("\\sqrt{{{inner}}}"),
+            "rad" => format!("\\sqrt[{}]{{{inner}}}", part("deg")),
+            "sSup" | "sSub" | "sSubSup" => base + &scripts,
+            "sPre" => format!("{{}}{scripts}{base}"),
+            "nary" => format!("{}{scripts} {inner}", self.property("chr", "∫")),
+            "d" => {
+                let items = self.all("e").join(self.property("sepChr", "|"));
+                let bracket = |name, usual| match self.property(name, usual) {
+                    brace @ ("{" | "}") => format!("\\{brace}"),
+                    other => other.into(),
+                };
+                format!(
+                    "{}{items}{}",
+                    bracket("begChr", "("),
+                    bracket("endChr", ")")
+                )
+            }
+            "func" => format!("{} {inner}", part("fName")),
+            "limLow" => format!("\\underset{{{}}}{{{inner}}}", part("lim")),
+            "limUpp" => format!("\\overset{{{}}}{{{inner}}}", part("lim")),
+            "acc" => base + self.property("chr", "\u{302}"),
+            "bar" if self.property("pos", "") == "top" => format!("\\overline{{{inner}}}"),
+            "bar" => format!("\\underline{{{inner}}}"),
+            "m" => {
+                let rows = self.all("mr").join(" \\\\ ");
+                format!("\\begin{{matrix}} {rows} \\end{{matrix}}")
+            }
+            "mr" => self.all("e").join(" & "),
+            "eqArr" => self.all("e").join(" \\\\ "),
+            _ => self.children.iter().map(|it| it.tex.as_str()).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_equation_keeps_its_structure() {
+        for (omml, tex) in [
+            ("<f><num>[1]</num><den>[2]</den></f>", r"\frac{1}{2}"),
+            ("<sSup><e>[10]</e><sup>[3]</sup></sSup>", "10^{3}"),
+            ("<sSub><e>[a+b]</e><sub>[i]</sub></sSub>", "{a+b}_{i}"),
+            ("<rad><deg/><e>[2]</e></rad>", r"\sqrt{2}"),
+            ("<rad><deg>[3]</deg><e>[8]</e></rad>", r"\sqrt[3]{8}"),
+            ("<d><e>[1]</e><e>[2]</e></d>", "(1|2)"),
+            (
+                "<nary><naryPr><chr val='∑'/></naryPr><sub>[i]</sub><sup/><e>[x]</e></nary>",
+                "∑_{i} x",
+            ),
+            (
+                "<m><mr><e>[1]</e><e>[2]</e></mr></m>",
+                r"\begin{matrix} 1 &amp; 2 \end{matrix}",
+            ),
+            ("[a&lt;]<del>[9]</del>[b]", "a&lt;b"),
+        ] {
+            let omml = omml.replace('[', "<r><t>").replace(']', "</t></r>");
+            assert_eq!(
+                rewritten(&format!("<p>a<oMath>{omml}</oMath>b</p>")).unwrap(),
+                format!("<p>a<oMath><r><t>${tex}$</t></r></oMath>b</p>")
+            );
+        }
+    }
+
+    #[test]
+    fn nesting_past_the_limit_keeps_numbers_apart() {
+        let half = "<f><num><t>1</t></num><den><t>2</t></den></f>";
+        let deep = format!(
+            "<oMath>{}{half}{}</oMath>",
+            "<e>".repeat(5000),
+            "</e>".repeat(5000)
+        );
+        let text = rewritten(&deep).unwrap();
+        assert!(text.contains("1 ") && text.contains(" 2"), "{text}");
+    }
+}
