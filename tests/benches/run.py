@@ -16,6 +16,7 @@ from pathlib import Path
 import answers
 import bridge
 import chart
+import documents
 import meaning
 import servers
 import wikis
@@ -36,14 +37,23 @@ def starts(_):
     subprocess.run(command, cwd=ROOT, check=True)
 
 
-ALL = (bridge.bridge, *wikis.PARTS, *answers.PARTS, *meaning.PARTS, servers.mcp, calls, starts)
+ALL = (
+    bridge.bridge,
+    *wikis.PARTS,
+    *answers.PARTS,
+    *meaning.PARTS,
+    documents.documents,
+    servers.mcp,
+    calls,
+    starts,
+)
 PARTS = {part.__name__: part for part in ALL}
 
 
 def arguments():
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="parts:\n" + "\n".join(f"  {name:9}{it.__doc__}" for name, it in PARTS.items()),
+        epilog="parts:\n" + "\n".join(f"  {name:10}{it.__doc__}" for name, it in PARTS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("parts", nargs="*", metavar="PART", help="what to run (default: all)")

@@ -16,6 +16,7 @@ mod conformance;
 mod console;
 mod curators;
 mod dispatch;
+mod documents;
 mod examples;
 mod faults;
 mod ferry;

@@ -160,6 +160,10 @@ impl WatchedWiki {
             Some(earlier) if earlier.is_same(&wiki) => earlier.clone(),
             earlier => {
                 report_skipped(&wiki, earlier.as_deref());
+                // A command names them in its result.
+                if self.watched {
+                    report_unread(&wiki, earlier.as_deref());
+                }
                 changed = true;
                 Arc::new(wiki)
             }
@@ -248,6 +252,9 @@ fn report_skipped(wiki: &Wiki, earlier: Option<&Wiki>) {
             );
         }
     }
+}
+
+fn report_unread(wiki: &Wiki, earlier: Option<&Wiki>) {
     let known = earlier
         .map(|it| it.document_report().unread)
         .unwrap_or_default();

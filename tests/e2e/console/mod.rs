@@ -2,7 +2,7 @@
 
 use support::*;
 
-use crate::ferry;
+use crate::{documents, ferry};
 
 const ANSWER: &str = "The ferry stops when the skipper \"cannot see the white post on the far bank\" [1].\n\n\
     - A crossing that has begun is finished at **half speed**, with the bell rung every ten seconds [1].\n\
@@ -71,6 +71,27 @@ async fn a_browser_gets_from_first_start_to_a_cited_answer() {
         &questions.nth(1).unwrap()["body"].to_string(),
         ferry::QUESTION,
     );
+}
+
+#[tokio::test]
+async fn a_cited_document_opens_at_its_page() {
+    let Some(chromium) = program("chromium", "console", "install Chromium (Debian: chromium)")
+    else {
+        return;
+    };
+    let home = documents::shelf();
+    let filler = "The deck is washed with *fresh* water.\n".repeat(50);
+    let (mention, rule) = (
+        format!("Pets wait for the lifeboat.\n{filler}"),
+        "The lifeboat drill is on Mondays.",
+    );
+    home.write(
+        "w/manual.pdf",
+        documents::pdf(&[&mention, &filler, rule, &filler]),
+    );
+    let server = documents::ready(&home).await;
+    let plan = json!({"chromium": chromium, "url": server.url});
+    crate::browser::drive(&home, include_str!("documents.mjs"), plan).await;
 }
 
 #[tokio::test]

@@ -143,6 +143,21 @@ async fn the_owner_and_the_model_are_told_what_could_not_be_read() {
 }
 
 #[tokio::test]
+async fn a_word_file_is_ingested_and_one_of_another_format_is_named() {
+    let desk = Desk::new();
+    let lease = fs::read(repo("plugins/documents/tests/files/lease.docx")).unwrap();
+    desk.home.write("inbox/lease.docx", lease);
+    desk.home.write("inbox/notes.odt", "PK");
+    let turns = json!([source("Berth lease"), done()]);
+    let ran = desk.exits(0, &["ingest", "inbox"], turns).await;
+    assert_has(&documents(&ran)[0], "4,200 crowns");
+    assert_has(
+        &ran.result["warnings"].to_string(),
+        "notes.odt was left out",
+    );
+}
+
+#[tokio::test]
 async fn a_long_document_is_split_and_resumed_after_a_kill() {
     let desk = Desk::new();
     let chapter = |number| {

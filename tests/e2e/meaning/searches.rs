@@ -279,3 +279,28 @@ async fn a_page_that_answers_in_other_words_is_not_declined() {
         "Nothing crosses in fog",
     );
 }
+
+#[tokio::test]
+async fn a_documents_page_is_found_without_its_words() {
+    let home = harbour();
+    let _embedder = Embedder::of(&home).await;
+    fs::remove_file(home.path("w/fog.md")).unwrap();
+    let pages = ["The skipper decides.", "Nothing crosses in fog or mist."];
+    home.write("w/rules.pdf", crate::documents::pdf(&pages));
+    let printed = home
+        .run(&["ask", "--documents", QUESTION])
+        .await
+        .ok()
+        .stdout;
+    assert_has(&printed, "rules.pdf, page 2");
+
+    let server = home.serve(&["--documents"]).await;
+    home.write("w/later.txt", "Mist and fog.");
+    eventually("the new file's vectors", async || {
+        is_advertised(&server).await
+            && paths(&server, QUESTION, "hybrid")
+                .await
+                .contains(&"later.txt".into())
+    })
+    .await;
+}

@@ -88,18 +88,21 @@ fn best_passages(answer: &mut Answer, ranked: &[usize]) -> String {
         let (hit, anchor) = (&answer.citations[at].hit, anchor(at + 1));
         let texts = Vec::from_iter(hit.passages.iter().map(|it| it.text.as_str()));
         let anchors = answer.matcher.telling(&hit.title, &texts, turn == 0);
-        let place = |passage: Option<&Passage>| places(passage.into_iter()).map(|it| escaped(&it));
-        let first = place(anchors.first().map(|&it| &hit.passages[it]));
+        let place = |passage: &Passage| places([passage].into_iter()).map(|it| escaped(&it));
+        // A title seldom says which file a document is.
+        let first = anchors.first().map(|&it| &hit.passages[it]);
+        let first = first.filter(|it| place(it).is_some());
+        let location = first.map(|it| answer.citations[at].location_of([it]));
         let _ = writeln!(
             text,
             "**{}**{}{} {anchor}\n",
             escaped(&hit.title),
-            first.map(|it| format!(", {it}")).unwrap_or_default(),
+            location.map_or(String::new(), |it| format!(", in {}", escaped(&it))),
             source(answer, at)
         );
         for (turn, passage) in anchors.iter().map(|&it| &hit.passages[it]).enumerate() {
             if turn > 0 {
-                let _ = match place(Some(passage)) {
+                let _ = match place(passage) {
                     Some(place) => writeln!(text, "Also in that file, {place} {anchor}\n"),
                     None => writeln!(text, "Also on that page {anchor}\n"),
                 };

@@ -172,7 +172,7 @@ impl Batch {
                 ..=MOST_NAMED => format!("{named} were"),
                 all => format!("{named} and {} more were", all - MOST_NAMED),
             };
-            format!("{which} left out, since that format is not read; save any text as PDF, HTML or Markdown")
+            format!("{which} left out, since that format is not read; save any text as PDF, DOCX, HTML or Markdown")
         }));
         Ok(())
     }

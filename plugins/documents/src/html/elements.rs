@@ -135,6 +135,10 @@ pub(super) fn is_furniture(name: &str, tag: &Tag) -> bool {
         || (hidden && attribute(tag, "role") != "tabpanel")
 }
 
+pub(super) fn is_note_mark(tag: &Tag) -> bool {
+    is_in(&attribute(tag, "epub:type"), "noteref") || attribute(tag, "role") == "doc-noteref"
+}
+
 /// A link's or picture's address, unless it means nothing away from the page.
 pub(super) fn target(address: &str) -> Option<String> {
     let address = address.trim().replace(['\n', '\t'], "");

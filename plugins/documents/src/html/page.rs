@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::mem::{replace, take};
 
 use super::elements::{
-    is_block, is_drawn_formula, is_formula, is_furniture, is_machinery, is_void, language, target,
+    is_block, is_drawn_formula, is_formula, is_furniture, is_machinery, is_note_mark, is_void,
+    language, target,
 };
 use super::formula::Formula;
 use super::table::Table;
@@ -237,11 +238,16 @@ impl Page {
                 Role::Inline
             }
             "rt" => self.span(&["rt"], span("(", ")")),
+            // Only a style sheet raises its number, which must not join one before it.
+            "a" if is_note_mark(tag) && self.innermost(&["sup"]).is_none() => {
+                self.span(&["a"], span("<sup>", "</sup>"))
+            }
             "a" => self.link(tag),
             "b" | "strong" => self.span(&["b", "strong"], span("**", "**")),
             "i" | "em" => self.span(&["i", "em"], span("*", "*")),
             "s" | "del" | "strike" => self.span(&["s", "del", "strike"], span("~~", "~~")),
             // Without these, ten to the third would read as 103.
+            "sup" if self.writer.is_raised() => Role::Inline,
             "sup" => self.span(&["sup"], span("<sup>", "</sup>")),
             "sub" => self.span(&["sub"], span("<sub>", "</sub>")),
             "code" | "kbd" | "samp" | "tt" => {

@@ -86,6 +86,10 @@ impl Writer {
         }
     }
 
+    pub fn is_raised(&self) -> bool {
+        self.spans.iter().any(|(span, _)| span.before == "<sup>")
+    }
+
     /// The open code span, within which Markdown has no other formatting.
     pub fn code_span(&mut self) -> Option<&mut Span> {
         let last = self.spans.last_mut();

@@ -1,61 +1,17 @@
-//! Rewrites the equations of a Word or PowerPoint file as TeX before it is parsed.
+//! Rewrites the equations of a Word or PowerPoint file as TeX.
 //!
 //! `office_oxide` runs an equation's characters together, which turns one half into 12.
-
-use std::io::{Cursor, Read, Write};
 
 use itertools::Itertools;
 use quick_xml::Reader;
 use quick_xml::escape::{escape, unescape};
 use quick_xml::events::{BytesStart, Event};
-use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use crate::MIB;
-
-/// A part that unpacks to more is left to the parser, which has limits of its own.
-const MAX_PART: u64 = 512 * MIB as u64;
 /// Each level copies the text of those inside it, so deeper ones are only set apart by spaces.
 const MAX_DEPTH: usize = 64;
 
-/// The package with each equation as one run of text. None if it has none, or is no ZIP file.
-pub(super) fn as_tex(package: &[u8]) -> Option<Vec<u8>> {
-    let mut archive = ZipArchive::new(Cursor::new(package)).ok()?;
-    let mut changed = Vec::new();
-    for at in 0..archive.len() {
-        changed.extend(rewritten_part(&mut archive, at).map(|part| (at, part)));
-    }
-    if changed.is_empty() {
-        return None;
-    }
-    let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
-    let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-    let mut changed = changed.into_iter().peekable();
-    for at in 0..archive.len() {
-        match changed.next_if(|it| it.0 == at) {
-            Some((_, (name, xml))) => {
-                writer.start_file(name, stored).ok()?;
-                writer.write_all(xml.as_bytes()).ok()?;
-            }
-            None => writer.raw_copy_file(archive.by_index_raw(at).ok()?).ok()?,
-        }
-    }
-    Some(writer.finish().ok()?.into_inner())
-}
-
-/// Its name and new content, if it has equations.
-fn rewritten_part(archive: &mut ZipArchive<Cursor<&[u8]>>, at: usize) -> Option<(String, String)> {
-    let part = archive.by_index(at).ok()?;
-    let name = part.name().ok()?.into_owned();
-    if !name.ends_with(".xml") || name.starts_with("xl/") || part.size() > MAX_PART {
-        return None;
-    }
-    let mut xml = String::new();
-    part.take(MAX_PART).read_to_string(&mut xml).ok()?;
-    Some((name, xml.contains("oMath").then(|| rewritten(&xml))??))
-}
-
-fn rewritten(xml: &str) -> Option<String> {
+/// The XML with each equation as one run of text. None if it has none.
+pub(super) fn rewritten(xml: &str) -> Option<String> {
     let (mut reader, mut out, mut copied) = (Reader::from_str(xml), String::new(), 0);
     loop {
         match reader.read_event().ok()? {

@@ -4,6 +4,9 @@
 //! Markdown escapes characters, and a quotation would then differ from the document.
 
 mod equations;
+mod package;
+#[cfg(test)]
+mod tests;
 
 use std::io::Cursor;
 
@@ -21,7 +24,7 @@ const ENCRYPTED: &str = "it is encrypted; save a copy without the password";
 const NO_TEXT: &str = "it has no text; if its words are in pictures, run OCR on them first";
 
 pub(super) fn document(format: DocumentFormat, bytes: &[u8]) -> Result<Document, String> {
-    let bytes = equations::as_tex(bytes).unwrap_or_else(|| bytes.to_vec());
+    let bytes = package::prepared(bytes).unwrap_or_else(|| bytes.to_vec());
     let file = office_oxide::Document::from_reader(Cursor::new(bytes), format).map_err(cause)?;
     let damage = file.damage();
     let mut whole = file.to_ir();
@@ -66,7 +69,13 @@ fn markdown(whole: &mut DocumentIR, mut section: Section) -> Result<String, Stri
     // It is a sheet's name, or repeats a heading.
     section.title = None;
     whole.sections = vec![section];
-    html::fragment(&whole.to_html())
+    // Word processors change style within words, and the marks for that would split them. Text
+    // is escaped, so these can only be tags.
+    let tags = ["<strong>", "</strong>", "<em>", "</em>"];
+    let unstyled = tags
+        .iter()
+        .fold(whole.to_html(), |html, tag| html.replace(tag, ""));
+    html::fragment(&unstyled)
 }
 
 /// The rows of the sheet of this name, if there are more than its section holds.

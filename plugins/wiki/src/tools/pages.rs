@@ -103,11 +103,12 @@ pub(super) fn find(view: &View<'_>, asked: api::FindPage) -> Result<Response<api
     notes.extend(lead_with_current(&mut found, &topic, fits));
     let Some((best, others)) = found.split_first() else {
         let near = view.wiki.pages_near(&topic, WITH_DRAFTS, RUNNERS_UP);
-        return Err(view.miss(
-            format!("no page is about `{topic}`"),
-            &near,
-            "try other words",
-        ));
+        let missing = format!("no page is about `{topic}`");
+        let mut error = view.miss(missing, &near, "try other words");
+        if let Some(note) = search::unsearched(view) {
+            error.message = format!("{}. {}", error.message, note.trim_end_matches('.'));
+        }
+        return Err(error);
     };
     notes.extend(namesakes(view, &topic, *best).filter(|_| !by_text));
     let Response { mut text, data, .. } = show(view, *best, None, notes)?;

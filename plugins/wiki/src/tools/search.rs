@@ -239,7 +239,7 @@ pub(super) fn not_found(view: &View<'_>, search: &Search, near: usize) -> Result
 }
 
 /// A word on the documents that may hold what is missing.
-fn unsearched(view: &View<'_>) -> Option<String> {
+pub(super) fn unsearched(view: &View<'_>) -> Option<String> {
     let note = || notes::not_searched(&view.wiki.document_report());
     (view.options.documents == Some(true))
         .then(note)

@@ -126,7 +126,9 @@ fn report(answer: &Answer) {
     for search in &answer.searches {
         // What a source left unsearched may be why nothing was found, or not the best.
         let matters = |found: &&Found| {
-            answer.basis == Basis::NothingFound || found.mode == Some(SearchMode::Lexical)
+            answer.basis == Basis::NothingFound
+                || !found.not_searched.is_empty()
+                || found.mode == Some(SearchMode::Lexical)
         };
         for note in search
             .result

@@ -86,6 +86,14 @@ pub async fn info(wikis: &Wikis) -> anyhow::Result<ExitCode> {
         {
             let counted = |kind: &Value| format!("{} {}", text(&kind["name"]), kind["count"]);
             let value = match value {
+                _ if key == "documents" => {
+                    let api::DocumentCounts {
+                        searched,
+                        not_searched,
+                        ..
+                    } = info.documents;
+                    format!("{searched} searched, {not_searched} not")
+                }
                 Value::Array(kinds) => kinds.iter().map(counted).collect::<Vec<_>>().join(", "),
                 Value::Bool(true) => "yes".into(),
                 Value::Bool(false) | Value::Null => "no".into(),
@@ -94,6 +102,7 @@ pub async fn info(wikis: &Wikis) -> anyhow::Result<ExitCode> {
             terminal::line(format!("{} {value}", style(format!("{key:<12}")).dim()).trim_end());
         }
         show_style(&info.style);
+        show::notes(&info.documents.notes);
     })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -56,9 +56,11 @@ fn digest(pack: &ContextPack) -> String {
         return format!("Nothing in {title} matches.");
     }
     let lines = evidence.hits.iter().zip(1..).map(|(hit, number)| {
+        let place = pontoon_engine::ask::places(hit.passages.iter());
         format!(
-            "\n[{number}] {}: {}",
+            "\n[{number}] {}{}: {}",
             hit.label(),
+            place.map_or(String::new(), |it| format!(" ({}, {it})", hit.path)),
             snippet(&hit.passages, evidence.view.snippet_chars)
         )
     });

@@ -128,7 +128,9 @@ impl Documents {
         }));
         let path_at = |place: &Place| &shards[place.shard].records[place.doc].path;
         let is_pending = |(path, _): &(String, Stamp)| {
-            new.places.binary_search_by(|it| path_at(it).cmp(path)).is_err()
+            new.places
+                .binary_search_by(|it| path_at(it).cmp(path))
+                .is_err()
                 && new.unread.binary_search_by(|it| it.0.cmp(path)).is_err()
         };
         new.pending = files.into_iter().filter(is_pending).collect();
@@ -224,8 +226,9 @@ impl Wiki {
                 if files.is_empty() {
                     break;
                 }
-                page.attached_files()
-                    .for_each(|path| drop(files.remove(&path)));
+                for path in page.attached_files() {
+                    files.remove(&path);
+                }
             }
             files
         })
