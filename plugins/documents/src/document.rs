@@ -98,10 +98,16 @@ impl Document {
     /// What could not be read and what to do about it, if anything is missing.
     pub fn losses(&self) -> Option<String> {
         let kinds = self.parts.iter().filter_map(|part| part.loss).unique();
-        let in_places = kinds.filter_map(|loss| {
+        let in_places = kinds.map(|loss| {
             let parts = self.parts.iter().filter(|part| part.loss == Some(loss));
             let places: Vec<_> = parts.filter_map(|part| part.place.as_ref()).collect();
-            let noun = places.first()?.noun();
+            let noun = match (places.first(), loss) {
+                (Some(place), _) => place.noun(),
+                (None, Loss::Scan) => {
+                    return "it has a large picture, whose words are not read".into();
+                }
+                (None, _) => return loss.cause().into(),
+            };
             let named = places
                 .iter()
                 .take(MOST_NAMED)
@@ -112,10 +118,13 @@ impl Document {
                 ..=MOST_NAMED => format!("{noun}s {named}"),
                 all => format!("{noun}s {named} and {} more", all - MOST_NAMED),
             };
-            Some(format!("{places}: {}", loss.cause()))
+            format!("{places}: {}", loss.cause())
         });
         let all = self.lost().into_iter().chain(in_places).join("; ");
         let hint = match self.is_markdown {
+            true if self.parts.iter().any(|it| it.loss == Some(Loss::Scan)) => {
+                "run OCR on such pictures"
+            }
             true => "save it again",
             false => "export it again, or run OCR on it",
         };

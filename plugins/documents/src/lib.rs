@@ -4,9 +4,11 @@ mod document;
 mod epub;
 mod html;
 mod isolation;
+mod numerals;
 mod office;
 mod pdf;
 mod plain;
+mod signs;
 
 pub use document::{Document, Loss, Part, Place};
 pub use isolation::isolate;
@@ -14,12 +16,14 @@ pub use isolation::isolate;
 /// The file extensions that [`read`] reads, in lower case.
 pub const EXTENSIONS: &[&str] = &[
     "md", "markdown", "mmd", "rmd", "mdx", "qmd", "txt", "text", "rst", "org", "adoc", "tex",
-    "csv", "tsv", "html", "htm", "xhtml", "pdf", "docx", "doc", "pptx", "ppt", "xlsx", "xls",
-    "epub",
+    "csv", "tsv", "html", "htm", "xhtml", "pdf", "docx", "docm", "dotx", "pptx", "pptm", "ppsx",
+    "potx", "xlsx", "xlsm", "xltx", "epub",
 ];
-/// Those of documents that it refuses, but that nobody should take for read.
+/// Those of documents that it refuses, but that nobody should take for read. `office_oxide` does
+/// read the first five, but with wrong clause numbers and times of day.
 pub const UNREAD_EXTENSIONS: &[&str] = &[
-    "odt", "odp", "ods", "rtf", "pages", "numbers", "mht", "mhtml", "djvu", "mobi",
+    "doc", "ppt", "pps", "xls", "xlsb", "odt", "odp", "ods", "rtf", "pages", "numbers", "mht",
+    "mhtml", "djvu", "mobi",
 ];
 /// Raise this with any change to the text that a file gives, so that caches are filled again.
 pub const VERSION: u32 = 1;
@@ -59,7 +63,7 @@ impl<T: Into<String>> From<T> for Unread {
 pub fn read(extension: &str, bytes: &[u8]) -> Result<Document, Unread> {
     let extension = extension.to_ascii_lowercase();
     if !EXTENSIONS.contains(&extension.as_str()) {
-        return Err("its format is not supported; save it as PDF, DOCX, HTML or text".into());
+        return Err("its format is not supported; save it as PDF, DOCX, PPTX, XLSX or text".into());
     }
     if bytes.is_empty() {
         return Err(EMPTY.into());
@@ -82,17 +86,14 @@ type Reader = fn(&[u8]) -> Result<Document, String>;
 
 /// None for a text file, which needs only decoding.
 fn reader(extension: &str) -> Option<Reader> {
-    use office_oxide::DocumentFormat::{Doc, Docx, Ppt, Pptx, Xls, Xlsx};
+    use office_oxide::DocumentFormat::{Docx, Pptx, Xlsx};
     Some(match extension {
         "pdf" => pdf::document,
         "html" | "htm" | "xhtml" => html::document,
         "epub" => epub::document,
-        "docx" => |bytes| office::document(Docx, bytes),
-        "doc" => |bytes| office::document(Doc, bytes),
-        "pptx" => |bytes| office::document(Pptx, bytes),
-        "ppt" => |bytes| office::document(Ppt, bytes),
-        "xlsx" => |bytes| office::document(Xlsx, bytes),
-        "xls" => |bytes| office::document(Xls, bytes),
+        "docx" | "docm" | "dotx" => |bytes| office::document(Docx, bytes),
+        "pptx" | "pptm" | "ppsx" | "potx" => |bytes| office::document(Pptx, bytes),
+        "xlsx" | "xlsm" | "xltx" => |bytes| office::document(Xlsx, bytes),
         _ => return None,
     })
 }

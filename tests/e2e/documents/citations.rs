@@ -194,6 +194,26 @@ async fn the_reading_tools_open_a_cited_place() {
 }
 
 #[tokio::test]
+async fn a_place_in_a_text_without_pages_opens_as_it_is_cited() {
+    let home = Home::new();
+    home.write("w/pets.html", "<p>Parrots are welcome.<h2>Notice</h2><p>Dogs: thirty days.<h2>Notice</h2><p>Iguanas: ninety days.");
+    for (word, place) in [
+        ("Parrots", "line 1 of its text"),
+        ("Dogs", "section \"Notice\""),
+        ("Iguanas", "section \"Notice\" no. 2"),
+    ] {
+        assert_has(
+            &run(&home, &["ask", word]).await.ok().stdout,
+            &format!("pets.html, {place}\n"),
+        );
+        let read = run(&home, &["wiki", "read", "pets.html", "--section", place])
+            .await
+            .ok();
+        assert_has(&read.stdout, word);
+    }
+}
+
+#[tokio::test]
 async fn a_model_is_told_the_page_and_its_quotations_are_checked() {
     let text = "\"The first crossing is at five\" [1], but \"the last crossing is at nine\" [1].";
     let (model, home) = (Model::saying(text).await, shelf());

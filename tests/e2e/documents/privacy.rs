@@ -15,6 +15,10 @@ fn harbour() -> Home {
     );
     home.write("w/shared.pdf", pdf(&["The herring season opens in May."]));
     home.write("w/scan.pdf", pdf(&["The herring gave me a rash."]));
+    home.write(
+        "w/raw/memo.html",
+        "<!doctype html><p>Status: confidential<p>Soon.",
+    );
     home.write("w/cut.pdf", "%PDF-1.4");
     home.write("w/raw/survey.txt", "Few people like herring.");
     home.write(
@@ -41,6 +45,16 @@ async fn a_document_is_withheld_by_its_own_mark_or_with_the_pages_that_lead_to_i
         let read = says(&server, "read_page", json!({"name": name})).await;
         assert_has(&read, "there is no page");
     }
+    for path in ["survey.txt", "memo.html"] {
+        assert_has(
+            &says(&server, "read_source", json!({"path": path})).await,
+            "there is no source",
+        );
+    }
+    assert_eq!(
+        says(&server, "read_source", json!({"path": ""})).await,
+        "The folder is empty."
+    );
     assert_lacks(&says(&server, "get_index", json!({})).await, "scan");
 
     let own = run(&home, &["wiki", "search", "--json", "herring"])

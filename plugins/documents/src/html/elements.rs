@@ -4,6 +4,7 @@ use html5gum::State;
 
 use super::formula::local;
 use super::{Tag, attribute};
+use crate::numerals::Numerals;
 
 fn is_in(names: &str, name: &str) -> bool {
     names.split(' ').any(|listed| listed == name)
@@ -133,6 +134,29 @@ pub(super) fn is_furniture(name: &str, tag: &Tag) -> bool {
         || is_in(roles, &attribute(tag, "role"))
         || is_in(&attribute(tag, "class"), "headerlink")
         || (hidden && attribute(tag, "role") != "tabpanel")
+}
+
+pub(super) fn numerals(list: &Tag) -> Numerals {
+    match &*attribute(list, "type") {
+        kind @ ("a" | "A") => Numerals::Letters { upper: kind == "A" },
+        kind @ ("i" | "I") => Numerals::Roman { upper: kind == "I" },
+        _ => Numerals::Decimal,
+    }
+}
+
+/// The first that the element itself names. Word saves pages so, with Greek letters in Symbol.
+pub(super) fn font_family(tag: &Tag) -> Option<String> {
+    let (face, style) = (attribute(tag, "face"), attribute(tag, "style"));
+    let styled = style
+        .split(';')
+        .find_map(|it| it.trim().strip_prefix("font-family:"));
+    let first = styled
+        .unwrap_or(&face)
+        .split(',')
+        .next()?
+        .trim()
+        .trim_matches(['"', '\'']);
+    (!first.is_empty()).then(|| first.into())
 }
 
 pub(super) fn is_note_mark(tag: &Tag) -> bool {

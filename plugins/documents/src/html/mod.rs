@@ -90,6 +90,13 @@ fn attribute<'a>(tag: &'a Tag, name: &str) -> Cow<'a, str> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_list_keeps_its_numerals_and_the_symbol_font_its_signs() {
+        let html = "<ol type=a start=2><li>x</ol><ol type=I><li value=14>50 <font face=Symbol>m</font>g \
+                    <span style='color: red; font-family: \"Symbol\"'>³<span style='font-family:Arial'>m</span></span></ol>";
+        assert_eq!(super::fragment(html).unwrap(), "b. x\n\nXIV. 50 μg ≥m");
+    }
+
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 

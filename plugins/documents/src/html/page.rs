@@ -4,13 +4,15 @@ use std::collections::HashMap;
 use std::mem::{replace, take};
 
 use super::elements::{
-    is_block, is_drawn_formula, is_formula, is_furniture, is_machinery, is_note_mark, is_void,
-    language, target,
+    font_family, is_block, is_drawn_formula, is_formula, is_furniture, is_machinery, is_note_mark,
+    is_void, language, numerals, target,
 };
 use super::formula::Formula;
 use super::table::Table;
 use super::writer::{Gap, Span, Writer};
 use super::{Tag, attribute};
+use crate::numerals::Numerals;
+use crate::signs::Signs;
 
 /// Each table copies the text of those inside it, so deeper ones are read as plain blocks.
 const MAX_TABLES: usize = 8;
@@ -30,7 +32,9 @@ enum Role {
     Formula,
     Quote,
     /// Holds the number of the next item, if items are numbered.
-    List(Option<i32>),
+    List(Option<(i64, Numerals)>),
+    /// Holds the font of signs that was in use before it.
+    Font(Option<Signs>),
     Item,
     Table,
     Cell {
@@ -46,6 +50,7 @@ pub(super) struct Page {
     /// Where in `open` each name is, so that no tag has to search the stack.
     places: HashMap<String, Vec<usize>>,
     dropping: bool,
+    signs: Option<Signs>,
     title: String,
     in_title: bool,
     /// The language and text of the open code block.
@@ -100,6 +105,7 @@ impl Page {
             return;
         }
         let text = text.replace(['\u{AD}', '\u{200B}', '\0'], "");
+        let text = self.signs.map(|it| it.respell(&text)).unwrap_or(text);
         if let Some((formula, _)) = &mut self.formula {
             formula.text(&text);
         } else if self.in_title {
@@ -223,9 +229,10 @@ impl Page {
             }
             "ul" | "ol" | "menu" => {
                 self.list_gap();
-                Role::List((name == "ol").then(|| attribute(tag, "start").parse().unwrap_or(1)))
+                let start = attribute(tag, "start").parse().unwrap_or(1);
+                Role::List((name == "ol").then(|| (start, numerals(tag))))
             }
-            "li" => self.item(),
+            "li" => self.item(tag),
             "table" | "tr" | "td" | "th" => self.table_part(name, tag),
             "br" => {
                 self.writer.line_break();
@@ -254,6 +261,9 @@ impl Page {
                 let mut code = span("", "");
                 code.code = true;
                 self.span(&[], code)
+            }
+            "font" | "span" if let Some(family) = font_family(tag) => {
+                Role::Font(replace(&mut self.signs, Signs::of(&family)))
             }
             _ if is_block(name) => self.block(),
             _ => Role::Inline,
@@ -305,9 +315,13 @@ impl Page {
         });
     }
 
-    fn item(&mut self) -> Role {
+    fn item(&mut self, tag: &Tag) -> Role {
         let marker = match self.innermost(LISTS).map(|place| &mut self.open[place].1) {
-            Some(Role::List(Some(next))) => format!("{}. ", replace(next, next.saturating_add(1))),
+            Some(Role::List(Some((next, numerals)))) => {
+                let number = attribute(tag, "value").parse().unwrap_or(*next);
+                *next = number.saturating_add(1);
+                format!("{}. ", numerals.write(number))
+            }
             _ => "- ".into(),
         };
         let hanging = " ".repeat(marker.len());
@@ -353,6 +367,7 @@ impl Page {
         match role {
             Role::Inline => {}
             Role::Block => self.writer.gap(Gap::Paragraph),
+            Role::Font(earlier) => self.signs = earlier,
             Role::Dropped => self.dropping = false,
             Role::Title => self.in_title = false,
             Role::Heading => self.writer.heading(None),

@@ -7,28 +7,30 @@ use quick_xml::Reader;
 use quick_xml::escape::{escape, unescape};
 use quick_xml::events::{BytesStart, Event};
 
+use super::rewrite::{attribute, inner, rewrite, texts};
+
 /// Each level copies the text of those inside it, so deeper ones are only set apart by spaces.
 const MAX_DEPTH: usize = 64;
 
 /// The XML with each equation as one run of text. None if it has none.
 pub(super) fn rewritten(xml: &str) -> Option<String> {
-    let (mut reader, mut out, mut copied) = (Reader::from_str(xml), String::new(), 0);
-    loop {
-        match reader.read_event().ok()? {
-            Event::Start(tag) if tag.local_name().as_ref() == "oMath" => {
-                out += &xml[copied..reader.buffer_position() as usize];
-                let name = tag.name();
-                let (name, tex) = (name.as_ref(), Element::read(&mut reader, xml, &tag, 0)?.tex);
-                let (prefix, tex) = (name.trim_end_matches("oMath"), escape(tex.trim()));
-                let run = format!("<{prefix}r><{prefix}t>${tex}$</{prefix}t></{prefix}r>");
-                out.extend((!tex.is_empty()).then_some(run));
-                out += &format!("</{name}>");
-                copied = reader.buffer_position() as usize;
-            }
-            Event::Eof => return (copied > 0).then(|| out + &xml[copied..]),
-            _ => {}
-        }
+    if !xml.contains("oMath") {
+        return None;
     }
+    rewrite(xml, |reader, event| match event {
+        Event::Start(tag) if tag.local_name().as_ref() == "oMath" => {
+            let (name, tex) = (tag.name(), Element::read(reader, tag, 0)?.tex);
+            let (name, tex) = (name.as_ref(), escape(tex.trim()));
+            let prefix = name.trim_end_matches("oMath");
+            let run = format!("<{prefix}r><{prefix}t>${tex}$</{prefix}t></{prefix}r>");
+            Some(format!(
+                "<{}>{}</{name}>",
+                &**tag,
+                if tex.is_empty() { "" } else { &run }
+            ))
+        }
+        _ => None,
+    })
 }
 
 /// An element of Office's maths markup, OMML.
@@ -43,41 +45,25 @@ struct Element {
 
 impl Element {
     fn new(tag: &BytesStart<'_>) -> Self {
-        let mut attributes = tag.attributes().flatten();
-        let value = attributes.find(|it| it.key.local_name().as_ref() == "val");
         Self {
             name: tag.local_name().as_ref().into(),
-            value: value.and_then(|it| Some(unescape(&it.value).ok()?.into_owned())),
+            value: attribute(tag, "val"),
             ..Self::default()
         }
     }
 
     /// Reads on to the end of the element that `tag` starts.
-    fn read(
-        reader: &mut Reader<&[u8]>,
-        xml: &str,
-        tag: &BytesStart<'_>,
-        depth: usize,
-    ) -> Option<Self> {
+    fn read(reader: &mut Reader<&[u8]>, tag: &BytesStart<'_>, depth: usize) -> Option<Self> {
         let mut element = Self::new(tag);
         if element.name == "t" || depth == MAX_DEPTH {
-            let span = reader.read_to_end(tag.name()).ok()?;
-            let inner = xml.get(span.start as usize..span.end as usize)?;
-            let texts = inner.split('<').enumerate();
-            let mut texts = texts.filter_map(|(at, it)| match at {
-                0 => Some(it),
-                _ => Some(it.split_once('>')?.1),
-            });
-            element.tex = unescape(&texts.join(" ")).ok()?.into_owned();
+            element.tex = unescape(&texts(&inner(reader, tag)?).join(" "))
+                .ok()?
+                .into_owned();
             return Some(element);
         }
         loop {
             match reader.read_event().ok()? {
-                Event::Start(tag) => {
-                    element
-                        .children
-                        .push(Self::read(reader, xml, &tag, depth + 1)?)
-                }
+                Event::Start(tag) => element.children.push(Self::read(reader, &tag, depth + 1)?),
                 Event::Empty(tag) => element.children.push(Self::new(&tag)),
                 Event::End(_) => break,
                 Event::Eof => return None,

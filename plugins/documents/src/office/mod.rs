@@ -1,67 +1,81 @@
 //! Reads Word, PowerPoint and Excel files.
 //!
 //! `office_oxide` parses them. Its HTML goes through the converter for web pages, because its own
-//! Markdown escapes characters, and a quotation would then differ from the document.
+//! Markdown escapes characters, and a quotation would then differ from the document. Where it would
+//! change a fact, `package` mends the file beforehand, or `content` and `sheets` mend the result.
 
+mod content;
 mod equations;
+mod numbering;
 mod package;
+mod rewrite;
+mod sheets;
 #[cfg(test)]
 mod tests;
+mod word;
 
 use std::io::Cursor;
 
-use office_oxide::ir::{DocumentIR, Element, Section};
-use office_oxide::options::DamageKind;
+use office_oxide::ir::{DocumentIR, Section};
 use office_oxide::{DocumentFormat, OfficeError};
 
 use crate::{Document, Loss, Part, Place, TOO_COMPLEX, html};
 
-/// `office_oxide` cuts a sheet here, except when it writes Markdown itself.
-const MOST_ROWS: usize = 10_000;
-
 const DAMAGED: &str = "it is damaged, or not what its extension says; save it again";
 const ENCRYPTED: &str = "it is encrypted; save a copy without the password";
 const NO_TEXT: &str = "it has no text; if its words are in pictures, run OCR on them first";
+const LEGACY: &str = "it is in the format of Office 97; save it as DOCX, PPTX or XLSX";
 
 pub(super) fn document(format: DocumentFormat, bytes: &[u8]) -> Result<Document, String> {
     let bytes = package::prepared(bytes).unwrap_or_else(|| bytes.to_vec());
     let file = office_oxide::Document::from_reader(Cursor::new(bytes), format).map_err(cause)?;
-    let damage = file.damage();
-    let mut whole = file.to_ir();
-    let mut parts = Vec::new();
-    let mut has_long_sheet = false;
-    for (number, section) in (1..).zip(std::mem::take(&mut whole.sections)) {
-        let name = section.title.clone().unwrap_or_default();
+    let (damage, mut whole) = (file.damage(), file.to_ir());
+    let mut sections = std::mem::take(&mut whole.sections);
+    if file.format() == DocumentFormat::Docx {
+        content::place_notes(&mut sections);
+    }
+    let (mut parts, mut is_incomplete) = (Vec::new(), damage.iter().any(|it| it.is_loss()));
+    for (at, mut section) in sections.into_iter().enumerate() {
         let place = match file.format() {
-            DocumentFormat::Pptx | DocumentFormat::Ppt => Some(Place::Slide(number)),
+            DocumentFormat::Docx => None,
+            DocumentFormat::Pptx => Some(Place::Slide(at as u32 + 1)),
             // Whoever opens the workbook does not see it, and its author may rely on that.
-            DocumentFormat::Xlsx | DocumentFormat::Xls if section.hidden => continue,
-            DocumentFormat::Xlsx | DocumentFormat::Xls => Some(Place::Sheet(name.clone())),
-            _ => None,
+            DocumentFormat::Xlsx if section.hidden => continue,
+            DocumentFormat::Xlsx => Some(Place::Sheet(section.title.clone().unwrap_or_default())),
+            _ => return Err(LEGACY.into()),
         };
-        let has_picture = has_picture(&section.elements);
-        let long_sheet = long_sheet(&file, &name);
-        has_long_sheet |= long_sheet.is_some();
-        let text = long_sheet.map_or_else(|| markdown(&mut whole, section), Ok)?;
-        let loss = (has_picture && text.is_empty()).then_some(Loss::Scan);
+        if let Some(book) = file.as_xlsx() {
+            sheets::mend(book, &mut section);
+        }
+        content::mend_text(&mut section);
+        is_incomplete |= content::remove_remarks(&mut section);
+        let slide = file.as_pptx().and_then(|deck| deck.slides.get(at));
+        let loss = match slide.and_then(|it| it.parse_error.as_ref()) {
+            Some(_) => Some(Loss::Damaged),
+            None => content::is_scan(&mut section, place.is_none()).then_some(Loss::Scan),
+        };
+        let text = markdown(&mut whole, section)?;
+        let loss = loss.or(text
+            .contains(char::REPLACEMENT_CHARACTER)
+            .then_some(Loss::UnknownLetters));
         parts.push(Part { place, text, loss });
     }
-    let is_incomplete = damage
-        .iter()
-        .any(|it| it.is_loss() && !(has_long_sheet && it.kind == DamageKind::Truncated));
     if parts.iter().all(|part| part.text.is_empty()) {
         return Err(if is_incomplete { DAMAGED } else { NO_TEXT }.into());
     }
-    let document = match parts.iter().any(|part| part.place.is_some()) {
-        true => Document::of_parts(parts),
-        false => {
-            let texts = parts.iter().map(|it| &*it.text).filter(|it| !it.is_empty());
-            Document::of_markdown(Vec::from_iter(texts).join("\n\n") + "\n")
-        }
-    };
+    if parts.iter().all(|part| part.place.is_none()) {
+        let texts = parts.iter().map(|it| &*it.text).filter(|it| !it.is_empty());
+        let text = Vec::from_iter(texts).join("\n\n") + "\n";
+        let loss = parts.iter().find_map(|it| it.loss);
+        parts = vec![Part {
+            place: None,
+            text,
+            loss,
+        }];
+    }
     Ok(Document {
         is_incomplete,
-        ..document
+        ..Document::of_parts(parts)
     })
 }
 
@@ -76,23 +90,6 @@ fn markdown(whole: &mut DocumentIR, mut section: Section) -> Result<String, Stri
         .iter()
         .fold(whole.to_html(), |html, tag| html.replace(tag, ""));
     html::fragment(&unstyled)
-}
-
-/// The rows of the sheet of this name, if there are more than its section holds.
-fn long_sheet(file: &office_oxide::Document, name: &str) -> Option<String> {
-    let book = file.as_xlsx()?;
-    let mut sheets = book.worksheets.iter();
-    let at = sheets.position(|it| it.name == name && it.rows.len() > MOST_ROWS)?;
-    let markdown = book.sheet_to_markdown(at)?;
-    let (_heading, rows) = markdown.split_once("\n\n")?;
-    Some(rows.into())
-}
-
-fn has_picture(elements: &[Element]) -> bool {
-    elements.iter().any(|element| match element {
-        Element::TextBox(frame) => has_picture(&frame.content),
-        _ => matches!(element, Element::Image(_)),
-    })
 }
 
 fn cause(error: OfficeError) -> &'static str {

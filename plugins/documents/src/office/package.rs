@@ -2,23 +2,33 @@
 
 use std::io::{Cursor, Read, Write};
 
-use quick_xml::Reader;
 use quick_xml::events::Event;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::equations;
+use super::numbering::Numbering;
+use super::rewrite::{attribute, rewrite};
+use super::{equations, word};
 use crate::MIB;
 
 /// A part that unpacks to more is left to the parser, which has limits of its own.
 const MAX_PART: u64 = 256 * MIB as u64;
+/// No chart that a person reads has more points.
+const MOST_POINTS: usize = 10_000;
+
+type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
 
 /// None if it needs no change, or is no ZIP file.
 pub(super) fn prepared(package: &[u8]) -> Option<Vec<u8>> {
     let mut archive = ZipArchive::new(Cursor::new(package)).ok()?;
+    let [lists, styles] = ["word/numbering.xml", "word/styles.xml"].map(|name| {
+        let at = archive.index_for_name(name)?;
+        text_of(&mut archive, at)
+    });
+    let numbering = Numbering::new(&lists.unwrap_or_default(), &styles.unwrap_or_default());
     let mut changed = Vec::new();
     for at in 0..archive.len() {
-        changed.extend(rewritten_part(&mut archive, at).map(|part| (at, part)));
+        changed.extend(rewritten_part(&mut archive, at, &numbering).map(|part| (at, part)));
     }
     if changed.is_empty() {
         return None;
@@ -38,37 +48,66 @@ pub(super) fn prepared(package: &[u8]) -> Option<Vec<u8>> {
     Some(writer.finish().ok()?.into_inner())
 }
 
+fn text_of(archive: &mut Archive<'_>, at: usize) -> Option<String> {
+    let (part, mut xml) = (archive.by_index(at).ok()?, String::new());
+    (part.size() <= MAX_PART).then(|| part.take(MAX_PART).read_to_string(&mut xml).ok())??;
+    Some(xml)
+}
+
 /// Its name and new content, if it needs a change.
-fn rewritten_part(archive: &mut ZipArchive<Cursor<&[u8]>>, at: usize) -> Option<(String, String)> {
-    let part = archive.by_index(at).ok()?;
-    let name = part.name().ok()?.into_owned();
-    let is_comments = name.starts_with("xl/comments");
-    if !name.ends_with(".xml") || name.starts_with("xl/") && !is_comments || part.size() > MAX_PART
-    {
-        return None;
-    }
-    let mut xml = String::new();
-    part.take(MAX_PART).read_to_string(&mut xml).ok()?;
-    let new = match is_comments {
-        true => without_anchors(&xml),
-        false => xml.contains("oMath").then(|| equations::rewritten(&xml))?,
+fn rewritten_part(
+    archive: &mut Archive<'_>,
+    at: usize,
+    numbering: &Numbering,
+) -> Option<(String, String)> {
+    let name = archive.by_index_raw(at).ok()?.name().ok()?.into_owned();
+    let mut xml = || text_of(archive, at);
+    let is_text = ["document", "footnotes", "endnotes", "header", "footer"]
+        .iter()
+        .any(|it| name.starts_with(&format!("word/{it}")));
+    let new = match name.strip_suffix(".xml")? {
+        it if it.starts_with("xl/comments") => without_anchors(&xml()?),
+        it if it.contains("/charts/chart") => without_gaps(&xml()?),
+        it if it.starts_with("ppt/") => equations::rewritten(&xml()?),
+        _ if is_text => {
+            let xml = xml()?;
+            let with_tex = equations::rewritten(&xml);
+            word::rewritten(with_tex.as_ref().unwrap_or(&xml), numbering).or(with_tex)
+        }
+        _ => None,
     };
     Some((name, new?))
 }
 
 /// The numbers that place a comment's box would be joined to its words.
 fn without_anchors(xml: &str) -> Option<String> {
-    let (mut reader, mut out, mut copied) = (Reader::from_str(xml), String::new(), 0);
-    loop {
-        let start = reader.buffer_position() as usize;
-        match reader.read_event().ok()? {
-            Event::Start(tag) if tag.local_name().as_ref() == "anchor" => {
-                reader.read_to_end(tag.name()).ok()?;
-                out += &xml[copied..start];
-                copied = reader.buffer_position() as usize;
-            }
-            Event::Eof => return (copied > 0).then(|| out + &xml[copied..]),
-            _ => {}
+    rewrite(xml, |reader, event| match event {
+        Event::Start(tag) if tag.local_name().as_ref() == "anchor" => {
+            reader.read_to_end(tag.name()).ok().map(|_| String::new())
         }
-    }
+        _ => None,
+    })
+}
+
+/// A chart's points are read in their order, so after a gap each would go to the wrong category.
+fn without_gaps(xml: &str) -> Option<String> {
+    let mut next = 0;
+    rewrite(xml, |_, event| match event {
+        Event::Start(tag) if tag.local_name().as_ref() == "pt" => {
+            let at: usize = attribute(tag, "idx")?
+                .parse()
+                .ok()
+                .filter(|it| *it < MOST_POINTS)?;
+            let (gap, name) = (std::mem::replace(&mut next, at + 1)..at, tag.name());
+            let (point, prefix) = (name.as_ref(), name.as_ref().trim_end_matches("pt"));
+            let filler = |at| format!(r#"<{point} idx="{at}"><{prefix}v>–</{prefix}v></{point}>"#);
+            let fillers = String::from_iter(gap.map(filler));
+            (!fillers.is_empty()).then(|| format!("{fillers}<{}>", &**tag))
+        }
+        Event::Start(tag) if tag.local_name().as_ref() != "v" => {
+            next = 0;
+            None
+        }
+        _ => None,
+    })
 }

@@ -44,6 +44,16 @@ pub(super) fn join(glyphs: Vec<Glyph>) -> Vec<Glyph> {
 
 /// Says whether `accent` is one, and has become part of `base`.
 fn put_on(accent: &Glyph, base: &mut Glyph) -> bool {
+    // TeX draws a ring around the letter.
+    if accent.text == "○" && (accent.from..accent.to).contains(&base.from.midpoint(base.to)) {
+        base.text = match base.text.as_str() {
+            "c" => "©".into(),
+            "R" => "®".into(),
+            _ => return false,
+        };
+        (base.from, base.to) = (accent.from, accent.to);
+        return true;
+    }
     let (Some(combining), Some(first)) = (mark(&accent.text), base.text.chars().next()) else {
         return false;
     };

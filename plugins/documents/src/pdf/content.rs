@@ -178,6 +178,8 @@ impl<'a> Reader<'a> {
                     open_marks += 1;
                     if let [_, Object::Dictionary(properties)] = &operands[..]
                         && let Ok(text) = properties.get(b"ActualText").and_then(decode_text_string)
+                        // That is only a sign's code, which its font explains.
+                        && !text.contains(|c| matches!(c, '\u{F020}'..='\u{F0FF}'))
                         && self.actual_text.is_none()
                     {
                         self.actual_text = Some(text);

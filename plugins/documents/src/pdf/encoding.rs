@@ -3,59 +3,19 @@
 use std::collections::HashMap;
 
 use lopdf::{Dictionary, Document, Object};
-use pdf_encoding::{
-    MACEXPERT, MACROMAN, STANDARD, SYMBOL, WINANSI, ZDINGBAT, glyphname_to_unicode,
-};
+use pdf_encoding::{MACEXPERT, MACROMAN, STANDARD, WINANSI, glyphname_to_unicode};
 use ttf_parser::{Face, cff};
 
 use super::budget::Budget;
 use super::{array, dictionary, name, resolve};
+use crate::signs::Signs;
 
 pub(super) const UNKNOWN: &str = "\u{FFFD}";
 
-/// A font that draws signs at the codes of letters. Its name alone tells which.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Signs {
-    Symbol,
-    Dingbats,
-    Wingdings,
-    Other,
-}
-
-impl Signs {
-    pub fn of(document: &Document, font: &Dictionary) -> Option<Self> {
-        let full = String::from_utf8_lossy(name(document, font, b"BaseFont")).replace(' ', "");
-        // As in `ABCDEF+Symbol,Bold`.
-        let family = full.rsplit('+').next()?.split([',', '-']).next()?;
-        match family {
-            "Symbol" | "SymbolMT" | "StandardSymL" | "StandardSymbolsPS" => Some(Self::Symbol),
-            "ZapfDingbats" | "ZapfDingbatsITC" | "Dingbats" | "D050000L" => Some(Self::Dingbats),
-            "Wingdings" => Some(Self::Wingdings),
-            "Wingdings2" | "Wingdings3" | "Webdings" => Some(Self::Other),
-            _ => None,
-        }
-    }
-
-    pub fn at(self, code: u8) -> Option<char> {
-        match (self, code) {
-            (_, b' ') => Some(' '),
-            (Self::Symbol, _) => SYMBOL.get(code),
-            (Self::Dingbats, _) => ZDINGBAT.get(code),
-            // The bullets, arrows and ticks that word processors offer.
-            (Self::Wingdings, 0x6C | 0x9F) => Some('•'),
-            (Self::Wingdings, 0x6E | 0xA7) => Some('▪'),
-            (Self::Wingdings, 0x6F | 0x71 | 0xA8) => Some('☐'),
-            (Self::Wingdings, 0x76) => Some('❖'),
-            (Self::Wingdings, 0xD8) => Some('➢'),
-            (Self::Wingdings, 0xDF) => Some('←'),
-            (Self::Wingdings, 0xE0 | 0xE8) => Some('→'),
-            (Self::Wingdings, 0xFB) => Some('✗'),
-            (Self::Wingdings, 0xFC) => Some('✓'),
-            (Self::Wingdings, 0x78 | 0xFD) => Some('☒'),
-            (Self::Wingdings, 0xFE) => Some('☑'),
-            _ => None,
-        }
-    }
+pub(super) fn signs(document: &Document, font: &Dictionary) -> Option<Signs> {
+    let full = String::from_utf8_lossy(name(document, font, b"BaseFont"));
+    // As in `ABCDEF+Symbol,Bold`.
+    Signs::of(full.rsplit('+').next()?.split([',', '-']).next()?)
 }
 
 /// The text for each of the 256 codes.
@@ -65,7 +25,7 @@ pub(super) fn texts(document: &Document, font: &Dictionary, budget: &mut Budget)
         Some(custom) => name(document, custom, b"BaseEncoding"),
         None => name(document, font, b"Encoding"),
     };
-    let signs = Signs::of(document, font);
+    let signs = signs(document, font);
     let mut names = HashMap::new();
     if base.is_empty() && signs.is_none_or(|signs| signs == Signs::Symbol) {
         names = built_in_names(document, font, budget).unwrap_or_default();

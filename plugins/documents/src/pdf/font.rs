@@ -5,9 +5,10 @@ use hayro_cmap::{BfString, CMap};
 use lopdf::{Dictionary, Document};
 
 use super::budget::Budget;
-use super::encoding::{self, Signs, UNKNOWN};
+use super::encoding::{self, UNKNOWN};
 use super::name;
 use super::widths::Widths;
+use crate::signs::Signs;
 
 #[derive(Default)]
 enum Codes {
@@ -52,7 +53,7 @@ impl Font {
             em: widths.em,
             codes,
             map,
-            signs: Signs::of(document, font),
+            signs: encoding::signs(document, font),
             widths,
         }
     }
@@ -78,10 +79,17 @@ impl Font {
         let mapped = self.map.as_ref().and_then(|m| m.lookup_bf_string(number));
         let text = match (mapped, &self.codes) {
             // Word processors give a sign its code in the font, moved to Unicode's private area.
-            (Some(BfString::Char(c @ '\u{F020}'..='\u{F0FF}')), _)
-                if let Some(signs) = self.signs =>
+            (Some(BfString::Char(c @ '\u{F020}'..='\u{F0FF}')), _) => {
+                let sign = self.signs.and_then(|signs| signs.at(c as u8));
+                // The pieces of large brackets have only private codes.
+                let sign = sign.filter(|it| !matches!(it, '\u{E000}'..='\u{F8FF}'));
+                sign.map_or(UNKNOWN.into(), String::from)
+            }
+            // Symbol has no Latin letters, so this too is only the sign's code.
+            (Some(BfString::Char(c)), _)
+                if c.is_ascii_alphabetic() && self.signs == Some(Signs::Symbol) =>
             {
-                signs.at(c as u8).map_or(UNKNOWN.into(), String::from)
+                Signs::Symbol.respell(&c.to_string())
             }
             (Some(BfString::Char(c)), _) if c != '\0' => c.into(),
             (Some(BfString::String(text)), _) => text,

@@ -138,6 +138,7 @@ impl Wiki {
             .and_then(Path::to_str)
             .is_some_and(|it| withheld.has(it))
             && withheld.visibility.shows_file(file, &withheld.limits)
+            && !self.withholds_document(file)
     }
 
     /// Where a link on the page at `from` points. Unlike the [resolver](Wiki::resolver), it tells a

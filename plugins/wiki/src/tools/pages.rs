@@ -10,6 +10,8 @@ use crate::convert;
 use crate::registry::WITH_DRAFTS;
 use crate::watched::failure;
 
+/// From a cited line of a document that has no headings there.
+const LINES_SHOWN: u32 = 40;
 const BACKLINKS_SHOWN: usize = 40;
 const NAMESAKES_SHOWN: usize = 20;
 const LONGEST_SUCCESSION: usize = 20;
@@ -220,19 +222,32 @@ fn section(page: core::Page<'_>, wanted: &str, notes: &mut Vec<String>) -> Resul
         let letters = text.chars().filter(|c| c.is_alphanumeric());
         letters.flat_map(char::to_lowercase).collect::<String>()
     };
-    // As a citation gives it.
-    let quoted = wanted
-        .trim()
-        .strip_prefix("section \"")
-        .and_then(|it| it.strip_suffix('"'));
-    let wanted = quoted.filter(|_| page.is_document()).unwrap_or(wanted);
     let (headings, key) = (page.headings(), plain(wanted));
+    let is_cited_so = |line: u32| {
+        page.location(line)
+            .is_some_and(|it| it.to_string() == wanted.trim())
+    };
+    let line = wanted.split(' ').nth(1).and_then(|it| it.parse().ok());
+    if let Some(line) =
+        line.filter(|it| page.location(*it) == Some(core::Location::Line(*it)) && is_cited_so(*it))
+    {
+        return line_range(
+            page,
+            &format!("{line}-{}", line.saturating_add(LINES_SHOWN)),
+        );
+    }
+    let cited = wanted
+        .trim()
+        .starts_with("section \"")
+        .then(|| headings.iter().position(|it| is_cited_so(it.line)));
     let mut found = match number_in(wanted).zip(page.last_number()) {
         Some((number, last)) => vec![page.heading_of_number(number).ok_or_else(|| {
             Error::not_found(format!("{} has no page or slide {number}", page.path()))
                 .hint(format!("its last is {last}"))
         })?],
-        None => sections::named(headings, wanted),
+        None => cited
+            .flatten()
+            .map_or_else(|| sections::named(headings, wanted), |at| vec![at]),
     };
     if found.is_empty() && !key.is_empty() {
         found.extend(

@@ -8,6 +8,7 @@ mod extraction;
 mod outline;
 
 use std::collections::HashMap;
+use std::path::{MAIN_SEPARATOR, Path};
 use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
@@ -192,6 +193,31 @@ impl Wiki {
             unread: unread.map(|(path, why)| (&**path, &**why)).collect(),
             partial: Vec::from_iter(searched.filter_map(|it| Some((it.path(), it.losses()?)))),
         }
+    }
+
+    /// Whether this file is a document that is searched, but not for this view.
+    pub(crate) fn withholds_document(&self, file: &Path) -> bool {
+        let Folder { base, root, .. } = &self.folder;
+        let beside = || Some(Path::new("..").join(file.strip_prefix(base).ok()?));
+        let path = file
+            .strip_prefix(root)
+            .ok()
+            .map(Path::to_owned)
+            .or_else(beside);
+        let path = path
+            .unwrap_or_default()
+            .to_string_lossy()
+            .replace(MAIN_SEPARATOR, "/");
+        let (options, places) = (&self.options.documents, &self.documents.places);
+        let is_read = || {
+            places
+                .binary_search_by(|it| self.record(*it).path.cmp(&path))
+                .is_ok()
+        };
+        options.searched
+            && options.covers(&path)
+            && (!self.visibility().shows_attached(self, &path)
+                || is_read() && self.with_documents().at_path(&path).is_none())
     }
 
     /// Whether some documents wait to be read.

@@ -46,8 +46,8 @@ pub enum Location {
     Slide(u32),
     /// By its name.
     Sheet(String),
-    /// By its heading, in a format that has no fixed pages.
-    Section(String),
+    /// By its heading, in a format that has no fixed pages, and by how many earlier ones read the same.
+    Section(String, usize),
     /// A line of the text, where nothing else is known.
     Line(u32),
 }
@@ -81,7 +81,10 @@ impl fmt::Display for Location {
             Self::Page(number) => write!(out, "page {number}"),
             Self::Slide(number) => write!(out, "slide {number}"),
             Self::Sheet(name) => write!(out, "sheet {}", line(name)),
-            Self::Section(name) => write!(out, "section \"{}\"", line(name)),
+            Self::Section(name, 0) => write!(out, "section \"{}\"", line(name)),
+            Self::Section(name, earlier) => {
+                write!(out, "section \"{}\" no. {}", line(name), earlier + 1)
+            }
             Self::Line(number) => write!(out, "line {number} of its text"),
         }
     }
@@ -155,11 +158,13 @@ impl<'a> Page<'a> {
             return Some(location.clone());
         }
         let above = &outline.headings[..outline.headings.partition_point(|it| it.line <= line)];
-        Some(match above.last().map(|it| it.text.trim()) {
+        let mut names = above.iter().rev().map(|it| {
+            let name = it.text.trim();
+            &name[..name.floor_char_boundary(LONGEST_SECTION)]
+        });
+        Some(match names.next() {
             None | Some("") => Location::Line(line),
-            Some(name) => {
-                Location::Section(name[..name.floor_char_boundary(LONGEST_SECTION)].into())
-            }
+            Some(name) => Location::Section(name.into(), names.filter(|it| *it == name).count()),
         })
     }
 
