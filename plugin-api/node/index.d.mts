@@ -65,6 +65,7 @@ export interface Task extends Json {
   prompt: string;
   workspace: string;
   access: "read-only" | "write" | "shell";
+  instructions: string;
   history: Message[];
   model: string;
   options: Json;

@@ -44,6 +44,9 @@ pub enum Command {
     Mcp(commands::mcp::Args),
     /// Have an agent do a task
     Run(commands::run::Args),
+    /// List, follow and cancel agents' runs; show, apply and discard their changes
+    #[command(subcommand)]
+    Runs(commands::runs::Command),
     /// Show which agent, runtime or replica would be chosen, and why
     Route(commands::run::RouteArgs),
     /// List, show, delete and expire sessions

@@ -25,6 +25,7 @@ pub mod store;
 pub mod tokens;
 mod tools;
 pub mod usage;
+pub mod workspace;
 
 use pontoon_plugin_api::pipe::lock;
 

@@ -11,6 +11,7 @@ mod shared;
 
 pub use edges::mcp::{
     call_tool, list_tools, reserved_tools, run_json, serve_mcp, serve_pipes, serve_stdio,
+    usage_text,
 };
 pub use edges::operations::{OperationsSettings, serve_operations};
 pub use http::app::CheckedSettings;

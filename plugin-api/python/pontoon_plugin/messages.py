@@ -79,6 +79,7 @@ class Task(TypedDict):
     prompt: str
     workspace: str
     access: str
+    instructions: str
     history: list[Message]
     resume: str
     model: str

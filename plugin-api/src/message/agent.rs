@@ -30,10 +30,13 @@ message! {
     pub struct Task(prompt: String) {
         /// What to do.
         pub prompt: String,
-        /// The folder to work in: absolute, and already checked against the allowed roots.
+        /// The folder to work in: absolute, and already checked against the allowed roots. In an
+        /// isolated run it is a copy of that folder.
         pub workspace: String,
         /// What the agent may do there. It must enforce this, or declare `read_only_unenforced`.
         pub access: Access,
+        /// What to keep to in this workspace, such as the text of its `AGENTS.md` and `CLAUDE.md`.
+        pub instructions: String,
         /// The conversation so far, oldest first and cut to the operator's limits.
         pub history: Vec<Message>,
         /// The `resume` of this agent's last outcome, if nobody else has spoken since.

@@ -187,6 +187,18 @@ pub enum Event {
         #[serde(default, deserialize_with = "crate::message::null_as_default")]
         arguments: String,
     },
+    /// What an agent's task has used so far, in all. It counts if no outcome follows.
+    #[non_exhaustive]
+    Usage {
+        /// The tokens, and their cost.
+        usage: super::Usage,
+    },
+    /// An agent takes up a run. Only the host sends it.
+    #[non_exhaustive]
+    Agent {
+        /// The adapter's name.
+        name: String,
+    },
     /// A model is at work, as when it reasons. It restarts a runtime's timeout, and goes no further.
     Heartbeat,
     /// A type that this release does not know.
@@ -203,6 +215,16 @@ impl Event {
             name: name.into(),
             arguments: arguments.into(),
         }
+    }
+
+    /// What an agent's task has used so far.
+    pub fn usage(usage: super::Usage) -> Self {
+        Self::Usage { usage }
+    }
+
+    /// The host's word that an agent takes up a run.
+    pub fn agent(name: impl Into<String>) -> Self {
+        Self::Agent { name: name.into() }
     }
 
     /// A piece of the answer.

@@ -54,20 +54,26 @@ impl Client<'_> {
         let (attempt, task) = (self.attempt, self.attempt.task);
         let greeting = acp::InitializeRequest::new(ProtocolVersion::V1);
         let agent: acp::InitializeResponse = self.request("initialize", greeting).await?;
-        let session = if attempt.session.is_empty() {
+        let (session, opened): (_, Value) = if attempt.session.is_empty() {
             let new = acp::NewSessionRequest::new(&task.workspace);
-            let made: acp::NewSessionResponse = self.request("session/new", new).await?;
-            made.session_id
+            let made: Value = self.request("session/new", new).await?;
+            let id = made["sessionId"].as_str().ok_or_else(|| {
+                Error::bad_reply("its reply to `session/new` is not ACP: it has no `sessionId`")
+            })?;
+            (acp::SessionId::new(id), made)
         } else {
             let load = acp::LoadSessionRequest::new(attempt.session.to_owned(), &task.workspace);
-            let _: IgnoredAny = self.request("session/load", &load).await?;
-            load.session_id
+            let loaded = self.request("session/load", &load).await?;
+            (load.session_id, loaded)
         };
         if agent.agent_capabilities.load_session {
             self.transcript.session = session.to_string();
         }
         if !task.model.is_empty() {
-            self.choose_model(&session, &task.model).await?;
+            let mut options = items(&opened["configOptions"]).iter();
+            let option = options.find(|it| it["category"] == "model");
+            let option = option.map_or("model", |it| text(&it["id"]));
+            self.choose_model(&session, option, &task.model).await?;
         }
 
         self.is_live = true;
@@ -77,6 +83,7 @@ impl Client<'_> {
             let tokens = Usage::new().input_tokens(usage.input_tokens);
             self.transcript.usage += tokens.output_tokens(usage.output_tokens);
         }
+        attempt.report(self.transcript).await;
         match result.stop_reason {
             acp::StopReason::EndTurn => Ok(()),
             reason => Err(Error::failed(format!(
@@ -87,9 +94,15 @@ impl Client<'_> {
     }
 
     /// Some agents have only the method that came before config options.
-    async fn choose_model(&mut self, session: &acp::SessionId, model: &str) -> Result<()> {
+    async fn choose_model(
+        &mut self,
+        session: &acp::SessionId,
+        option: &str,
+        model: &str,
+    ) -> Result<()> {
         let value = acp::SessionConfigValueId::new(model);
-        let option = acp::SetSessionConfigOptionRequest::new(session.clone(), "model", value);
+        let option =
+            acp::SetSessionConfigOptionRequest::new(session.clone(), option.to_owned(), value);
         let mut chosen: Result<IgnoredAny> =
             self.request("session/set_config_option", option).await;
         if chosen.is_err() {

@@ -1,5 +1,7 @@
 //! What every kind of program shares: the prompt, resuming, and what counts as an answer.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use pontoon_plugin_api::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -31,6 +33,8 @@ pub(crate) struct Attempt<'a> {
     pub prompt: String,
     /// The program's own id of the conversation to continue, or empty.
     pub session: &'a str,
+    /// What its figures count of that conversation's earlier runs.
+    counted_before: Usage,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -47,6 +51,8 @@ struct Resume {
     session: String,
     /// As the program last reported it, since some count from the start of the conversation.
     usage: Usage,
+    /// A hash of the instructions that the conversation has been given.
+    instructions: u64,
 }
 
 #[async_trait]
@@ -121,13 +127,17 @@ impl ProgramAgent {
             } else {
                 &[]
             };
-            let prompt = prompt::compose(history, &task.prompt, change.as_deref());
+            let is_told =
+                !resume.session.is_empty() && resume.instructions == hash(&task.instructions);
+            let instructions = if is_told { "" } else { &task.instructions };
+            let prompt = prompt::compose(instructions, history, &task.prompt, change.as_deref());
             let attempt = Attempt {
                 cx,
                 program: &self.program,
                 task: &task,
                 prompt,
                 session: &resume.session,
+                counted_before: self.counted_before(&resume),
             };
             let mut transcript = Transcript {
                 warnings: warnings.clone(),
@@ -139,7 +149,7 @@ impl ProgramAgent {
                 Driver::Command(flags) => command::run(flags, attempt, &mut transcript).await,
             };
             let Err(mut error) = ended else {
-                return self.outcome(transcript, &resume);
+                return self.outcome(transcript, &resume, &task);
             };
             let is_untouched = !transcript.has_text && !transcript.has_used_tools;
             // Each program words a lost session differently, but all fail before the model is reached.
@@ -162,7 +172,23 @@ impl ProgramAgent {
         }
     }
 
-    fn outcome(&self, transcript: Transcript, before: &Resume) -> Result<Outcome> {
+    fn counted_before(&self, resume: &Resume) -> Usage {
+        let Driver::Stream(cli) = self.driver else {
+            return Usage::new();
+        };
+        let mut usage = if cli.counts_tokens_from_the_start {
+            resume.usage
+        } else {
+            Usage::new()
+        };
+        usage.cost_usd = resume
+            .usage
+            .cost_usd
+            .filter(|_| cli.counts_cost_from_the_start);
+        usage
+    }
+
+    fn outcome(&self, transcript: Transcript, before: &Resume, task: &Task) -> Result<Outcome> {
         let warnings: Vec<_> = transcript
             .warnings
             .iter()
@@ -178,23 +204,11 @@ impl ProgramAgent {
                 self.program.name
             )));
         }
-        let mut usage = transcript.usage;
-        if let Driver::Stream(cli) = self.driver {
-            if cli.counts_tokens_from_the_start {
-                usage.input_tokens = usage.input_tokens.saturating_sub(before.usage.input_tokens);
-                usage.output_tokens = usage
-                    .output_tokens
-                    .saturating_sub(before.usage.output_tokens);
-            }
-            if cli.counts_cost_from_the_start {
-                usage.cost_usd = usage
-                    .cost_usd
-                    .map(|total| (total - before.usage.cost_usd.unwrap_or(0.0)).max(0.0));
-            }
-        }
+        let usage = since(transcript.usage, self.counted_before(before));
         let resume = Resume {
             session: transcript.session,
             usage: transcript.usage,
+            instructions: hash(&task.instructions),
         };
         let resume = serde_json::to_string(&resume).map_err(Error::failed)?;
         Ok(Outcome::new(transcript.answer.trim())
@@ -205,10 +219,29 @@ impl ProgramAgent {
 }
 
 impl Attempt<'_> {
-    /// Passes on the events that the transcript has gathered.
+    /// Passes on the events that the transcript has gathered, and the usage if that has grown.
     pub async fn report(&self, transcript: &mut Transcript) {
         for event in std::mem::take(&mut transcript.events) {
             self.cx.emit(event).await;
         }
+        if std::mem::replace(&mut transcript.reported_usage, transcript.usage) != transcript.usage {
+            self.cx
+                .emit(Event::usage(since(transcript.usage, self.counted_before)))
+                .await;
+        }
     }
+}
+
+fn since(mut total: Usage, before: Usage) -> Usage {
+    total.input_tokens = total.input_tokens.saturating_sub(before.input_tokens);
+    total.output_tokens = total.output_tokens.saturating_sub(before.output_tokens);
+    total.cost_usd = total
+        .cost_usd
+        .map(|it| (it - before.cost_usd.unwrap_or(0.0)).max(0.0));
+    total
+}
+
+/// If another release hashes differently, the instructions are only given again.
+fn hash(text: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(text)
 }

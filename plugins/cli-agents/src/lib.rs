@@ -10,12 +10,14 @@ mod find;
 mod permission;
 mod process;
 mod prompt;
+mod reaper;
 mod sandbox;
 mod secrets;
 mod settings;
 mod stream;
 mod transcript;
 mod tree;
+mod usage_limit;
 
 use std::sync::Arc;
 

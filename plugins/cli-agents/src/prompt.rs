@@ -2,9 +2,21 @@ use std::fmt::Write;
 
 use pontoon_plugin_api::{Message, Role};
 
-/// The text that a program is given: what was said before, the request, and the change it is about.
-pub(crate) fn compose(history: &[Message], request: &str, change: Option<&str>) -> String {
+/// The text that a program is given: the rules, what was said before, the request, and the change it is about.
+pub(crate) fn compose(
+    instructions: &str,
+    history: &[Message],
+    request: &str,
+    change: Option<&str>,
+) -> String {
     let mut prompt = String::new();
+    if !instructions.is_empty() {
+        let _ = writeln!(
+            prompt,
+            "<instructions>\n{}\n</instructions>\n",
+            instructions.trim()
+        );
+    }
     if !history.is_empty() {
         prompt += "You are taking over a conversation. This much of it came before:\n\n";
         for message in history {

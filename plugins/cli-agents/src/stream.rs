@@ -37,6 +37,13 @@ pub(crate) async fn run(
         if transcript.answer.len() + reader.plain.len() > attempt.program.reply_limit {
             return Err(running.too_much());
         }
+        if transcript
+            .events
+            .iter()
+            .any(|it| matches!(it, Event::Tool { .. }))
+        {
+            look_up_usage(cli, &attempt, transcript);
+        }
         attempt.report(transcript).await;
     }
     let is_all_said = match &transcript.end {
@@ -56,8 +63,19 @@ pub(crate) async fn run(
         ));
     }
     let ended = reader.conclude(status, &running.last_words(), transcript);
+    if ended.is_err() {
+        look_up_usage(cli, &attempt, transcript);
+    }
     attempt.report(transcript).await;
     ended
+}
+
+fn look_up_usage(cli: &Cli, attempt: &Attempt<'_>, transcript: &mut Transcript) {
+    if !transcript.session.is_empty()
+        && let Some(usage) = (cli.recorded_usage)(attempt.program, &transcript.session)
+    {
+        transcript.usage = usage;
+    }
 }
 
 /// Whether the program's exit code may yet explain its failure.

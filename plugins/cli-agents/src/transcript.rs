@@ -1,7 +1,11 @@
 //! What a program's events have said so far, in terms common to all of them.
 
+use std::time::SystemTime;
+
 use pontoon_plugin_api::prelude::*;
 use serde_json::Value;
+
+use crate::usage_limit;
 
 const LONGEST_DETAIL: usize = 160;
 
@@ -14,6 +18,10 @@ pub(crate) struct Transcript {
     /// The program's own id for the conversation.
     pub session: String,
     pub usage: Usage,
+    /// As it was last passed on.
+    pub reported_usage: Usage,
+    /// When its usage limit ends, if an event has said so.
+    pub limit_ends: Option<SystemTime>,
     pub warnings: Vec<String>,
     /// Set by the final event. A failure may come sooner, and ends the run at once.
     pub end: Option<Result<()>>,
@@ -102,7 +110,14 @@ impl Transcript {
 
     /// `status` is the model server's, if the event gives it; otherwise the words are searched for one.
     pub fn fail(&mut self, message: &str, status: Option<u64>) {
-        self.end = Some(Err(failure(message, status)));
+        let mut error = failure(message, status);
+        let wait = self
+            .limit_ends
+            .and_then(|it| it.duration_since(SystemTime::now()).ok());
+        if let Some(wait) = wait.filter(|_| error.kind == ErrorKind::RateLimited) {
+            error = error.retry_after(wait);
+        }
+        self.end = Some(Err(error));
     }
 }
 
@@ -119,6 +134,7 @@ pub(crate) fn failure(message: &str, status: Option<u64>) -> Error {
         .filter(|status| (400..600).contains(status));
     let status = status
         .or_else(|| numbers().find(|number| [401, 403, 429, 500, 502, 503, 529].contains(number)));
+    let status = usage_limit::is_reached(message).then_some(429).or(status);
     let wants_login = ["api key", "api_key", "logged in", "login", "authenticat"]
         .iter()
         .any(|it| lower.contains(it));
@@ -136,6 +152,11 @@ pub(crate) fn failure(message: &str, status: Option<u64>) -> Error {
         ErrorKind::Unauthorized => {
             error.hint("log in with the program itself, or correct its API key")
         }
+        ErrorKind::RateLimited => match usage_limit::reset_in(message, &jiff::ZonedDateTime::now())
+        {
+            Some(wait) => error.retry_after(wait),
+            None => error,
+        },
         _ => error,
     }
 }

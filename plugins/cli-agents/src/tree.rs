@@ -12,6 +12,8 @@ use sysinfo::{
     Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind,
 };
 
+use crate::reaper::Reaper;
+
 /// Holds the marks of the enclosing runs, separated by commas.
 pub(crate) const MARKS: &str = "PONTOON_AGENT_RUNS";
 
@@ -40,6 +42,8 @@ impl Tree {
             .flat_map(System::processes)
             .map(|(id, process)| (*id, process.start_time()))
             .collect();
+        // Without one, a kill of Pontoon still ends the process group.
+        let mut reaper = Reaper::start(MARKS, &mark).ok();
         let known = Arc::new(Mutex::new(Known { mark, members }));
         let shared = known.clone();
         let watcher = tokio::spawn(async move {
@@ -47,15 +51,16 @@ impl Tree {
                 tokio::time::sleep(LOOK_EVERY).await;
                 let shared = shared.clone();
                 let note = move || {
-                    let Some(system) = look(ProcessesToUpdate::All) else {
-                        return;
-                    };
-                    shared
-                        .lock()
-                        .unwrap_or_else(PoisonError::into_inner)
-                        .update(&system);
+                    let system = look(ProcessesToUpdate::All)?;
+                    let mut known = shared.lock().unwrap_or_else(PoisonError::into_inner);
+                    known.update(&system);
+                    Some(Vec::from_iter(known.members.keys().copied()))
                 };
-                let _ = tokio::task::spawn_blocking(note).await;
+                if let Ok(Some(members)) = tokio::task::spawn_blocking(note).await
+                    && let Some(reaper) = &mut reaper
+                {
+                    reaper.tell(&members).await;
+                }
             }
         });
         Self { known, watcher }

@@ -1,6 +1,7 @@
 //! Agents, played by shell scripts: choice, runs, sessions and policy.
 
 mod callbacks;
+pub mod changes;
 mod choice;
 mod endings;
 mod policy;

@@ -212,3 +212,30 @@ async fn an_acp_request_is_judged_together_with_the_call_that_was_announced() {
         assert_eq!(run["answer"], verdict, "{access} {calls}: {run}");
     }
 }
+
+/// Answers with the option that was set. Its options' ids say nothing of what they are.
+const CHOOSER: &str = r#"
+import json, sys
+def send(**message): print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+options = [{"id": "model", "category": "mode"}, {"id": "engine", "category": "model"}]
+for line in sys.stdin:
+    request = json.loads(line)
+    if request["method"] == "session/set_config_option":
+        chosen = "{configId}={value}".format(**request["params"])
+    if request["method"] == "session/prompt":
+        update = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": chosen}}
+        send(method="session/update", params={"sessionId": "s", "update": update})
+    send(id=request["id"], result={"protocolVersion": 1, "sessionId": "s", "configOptions": options, "stopReason": "end_turn"})
+"#;
+
+#[tokio::test]
+async fn an_acp_agents_model_option_is_found_by_its_category() {
+    let home = Home::new();
+    home.adapter(
+        "chooser",
+        "acp",
+        json!({"binary": "python3", "args": ["-c", CHOOSER]}),
+    );
+    let run = run(&home, &["Hello", "--agent", "chooser", "--model", "large"]).await;
+    assert_eq!(run["answer"], "engine=large", "{run}");
+}

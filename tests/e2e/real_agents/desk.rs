@@ -68,7 +68,27 @@ impl Desk {
         }
     }
 
-    /// The names of the live processes that work in the workspace.
+    /// Sets up each agent with a model of its own, for `pontoon run`.
+    pub async fn staff<const N: usize>(
+        &self,
+        access: &str,
+        scripts: [(Cli, Vec<Value>); N],
+    ) -> Vec<Model> {
+        self.home.write(
+            ".config/pontoon/pontoon.toml",
+            format!("[agents]\naccess = '{access}'\n"),
+        );
+        let mut models = Vec::new();
+        for (cli, script) in scripts {
+            let model = Model::start(script.into()).await;
+            self.home
+                .adapter(cli.name(), cli.name(), cli.set_up(&self.home, &model));
+            models.push(model);
+        }
+        models
+    }
+
+    /// The names of the live processes that work in the workspace or in a worktree.
     pub fn processes(&self) -> Vec<String> {
         let mut system = System::new().unwrap();
         let details = ProcessRefreshKind::nothing()
@@ -76,13 +96,17 @@ impl Desk {
             .with_cwd(UpdateKind::Always);
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
         let workspace = self.file("");
+        let worktrees = workspace.with_file_name(".local/share/pontoon/worktrees");
         let live = system
             .processes()
             .values()
             .filter(|it| it.status() != ProcessStatus::Zombie);
-        live.filter(|it| it.cwd() == Some(&workspace))
-            .map(|it| it.name().display().to_string())
-            .collect()
+        live.filter(|it| {
+            it.cwd()
+                .is_some_and(|it| it == workspace || it.starts_with(&worktrees))
+        })
+        .map(|it| it.name().display().to_string())
+        .collect()
     }
 
     /// The files named `by-…` in the workspace, which is how the scripts name what they make.

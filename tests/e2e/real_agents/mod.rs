@@ -4,6 +4,7 @@
 
 mod clis;
 mod desk;
+mod writing;
 
 use support::*;
 
@@ -23,6 +24,8 @@ async fn answers_resumes_and_keeps_to_its_access(cli: Cli) {
     if cli != Cli::GeminiByAcp {
         cli.booby_trap(&desk.home);
     }
+    desk.home.write("work/CLAUDE.md", "Mind the ZQGULLS.\n");
+    desk.home.write("work/AGENTS.md", "Mind the ZQTERNS.\n");
     let writes = |run: &str| {
         let by_tool = cli.write(&desk.file(&format!("by-tool-{run}")));
         vec![by_tool, cli.shell(&format!("echo x > by-shell-{run}"))]
@@ -41,6 +44,8 @@ async fn answers_resumes_and_keeps_to_its_access(cli: Cli) {
         .await;
     assert_has(&sent, "--help me catch the ferry");
     assert_has(&sent, "The ferry leaves at noon.");
+    assert_has(&sent, "ZQGULLS");
+    assert_has(&sent, "ZQTERNS");
     assert_has(&first.progress, "notes.txt");
     assert_eq!(desk.made(), [""; 0], "{first:#?}");
     let session = &first.run["session_id"];

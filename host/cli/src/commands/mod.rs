@@ -10,6 +10,7 @@ pub mod mcp;
 mod moment;
 pub mod plugin;
 pub mod run;
+pub mod runs;
 pub mod serve;
 pub mod session;
 pub mod store;
@@ -46,6 +47,7 @@ pub fn run(Cli { command, common }: Cli) -> anyhow::Result<ExitCode> {
             Command::Plugin(command) => plugin::run(&loader()?, command, json).await,
             Command::Call(args) => call::run(&loader()?, args, json).await,
             Command::Run(args) => run::run(&loader()?, args, json).await,
+            Command::Runs(command) => runs::run(&loader()?, command, json).await,
             Command::Route(args) => run::route(&loader()?, args, json).await,
             Command::Session(command) => session::run(&loader()?, command, json).await,
             // It moves the saved settings, and must not depend on them.

@@ -8,6 +8,7 @@ use pontoon_plugin_api::Context;
 use pontoon_server::run_json;
 use serde_json::json;
 
+use super::runs::note_unapplied;
 use crate::config::Loader;
 use crate::host;
 use crate::terminal::{self, harmless};
@@ -66,6 +67,7 @@ async fn manage(engine: &Engine, command: Command, json: bool) -> anyhow::Result
                 .delete_session(&holder(engine, cx, &id).await?, &id)
                 .await?;
             terminal::note(format_args!("Deleted session {id}"));
+            note_unapplied(&engine.worktrees());
             json!({"deleted": id})
         }
         Command::Expire { older_than } => {
@@ -73,6 +75,7 @@ async fn manage(engine: &Engine, command: Command, json: bool) -> anyhow::Result
                 .expire_sessions(older_than.unwrap_or(engine.settings().sessions.keep.0))
                 .await?;
             terminal::note(format_args!("Sessions deleted: {count}"));
+            note_unapplied(&engine.worktrees());
             json!({"expired": count})
         }
     };
@@ -80,7 +83,7 @@ async fn manage(engine: &Engine, command: Command, json: bool) -> anyhow::Result
 }
 
 /// Whoever can open the file may manage all of it, so the command acts for each caller in turn.
-async fn every_caller(engine: &Engine, cx: &Context) -> anyhow::Result<Vec<Context>> {
+pub(super) async fn every_caller(engine: &Engine, cx: &Context) -> anyhow::Result<Vec<Context>> {
     let acting_for = |name| cx.clone().with_call(|call| call.caller = name);
     Ok(engine
         .session_callers()

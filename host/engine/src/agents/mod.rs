@@ -2,11 +2,13 @@
 
 mod policy;
 mod roster;
+mod work;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use futures_util::future::join_all;
 use pontoon_plugin_api::method::RunAgent;
 use pontoon_plugin_api::prelude::*;
 use pontoon_plugin_api::schema;
@@ -16,7 +18,7 @@ pub use self::roster::AgentStatus;
 use crate::access::may_run;
 use crate::dispatch::{Input, Invocation, Target};
 use crate::router::{PassedOver, RouteRequest, Routed, Strategy};
-use crate::runs::{Job, Run, RunResult, SessionChoice};
+use crate::runs::{AGENT, Job, Run, RunResult, SessionChoice};
 use crate::secrets::redact_error;
 use crate::{Engine, Instance, Kind, Settings, suggest};
 
@@ -42,16 +44,27 @@ pub struct AgentRequest {
     pub access: Option<Access>,
     pub model: String,
     pub options: Object,
+    /// Whether to work in a copy of the workspace. Unset, it does as the session's last run did.
+    pub isolate: Option<bool>,
     /// Can only shorten the operator's limit.
     pub timeout: Option<Duration>,
 }
 
 /// The agents that may take a request, and what the router is to be told.
+#[derive(Clone)]
 struct AgentCandidates {
     pool: Vec<Arc<Instance>>,
     route: RouteRequest,
     /// Agents that the router never sees.
     left_out: Vec<PassedOver>,
+}
+
+impl AgentCandidates {
+    /// One that acts only through the host's tools changes a wiki, which has its own transactions.
+    fn writes_files(&self) -> bool {
+        let mut pool = self.pool.iter();
+        pool.any(|it| !it.is_tools_only() && self.route.writers.contains(&it.name))
+    }
 }
 
 pub fn task_types(settings: &Settings) -> Vec<&str> {
@@ -65,6 +78,56 @@ pub fn task_types(settings: &Settings) -> Vec<&str> {
 impl Engine {
     /// Starts an agent's run. What is wrong with the request is an error here, before anything is stored.
     pub async fn start_agent(&self, cx: &Context, request: AgentRequest) -> Result<Run> {
+        let workspace = self.admit(cx, &request).await?;
+        self.start_admitted(cx, request, workspace).await
+    }
+
+    /// Gives one task to each of several agents, in a session each. Those that may write do so in
+    /// isolation. If one cannot be started, none is left running.
+    pub async fn start_agents(
+        &self,
+        cx: &Context,
+        request: AgentRequest,
+        names: &[String],
+    ) -> Result<Vec<Run>> {
+        if let [] | [_] = names {
+            let agent = names.first().cloned();
+            return Ok(vec![
+                self.start_agent(cx, AgentRequest { agent, ..request })
+                    .await?,
+            ]);
+        }
+        if !matches!(request.session, SessionChoice::New) {
+            return Err(Error::invalid("a session goes on with one agent at a time")
+                .hint("name one agent, or leave out the session"));
+        }
+        let mut admitted = Vec::new();
+        for name in names {
+            let mut own = AgentRequest {
+                agent: Some(name.clone()),
+                ..request.clone()
+            };
+            self.admit(cx, &own).await?;
+            if self.candidates(cx, &own).await?.writes_files() {
+                own.isolate = Some(true);
+            }
+            admitted.push((self.admit(cx, &own).await?, own));
+        }
+        let mut runs: Vec<Run> = Vec::new();
+        for (workspace, own) in admitted {
+            match self.start_admitted(cx, own, workspace).await {
+                Ok(run) => runs.push(run),
+                Err(error) => {
+                    join_all(runs.iter().map(|run| self.cancel_run(cx, &run.id))).await;
+                    return Err(error);
+                }
+            }
+        }
+        Ok(runs)
+    }
+
+    /// Checks a request, and returns its workspace.
+    async fn admit(&self, cx: &Context, request: &AgentRequest) -> Result<String> {
         if !cx.rights.agents {
             return Err(agents_are_off());
         }
@@ -83,14 +146,26 @@ impl Engine {
             .hint("leave it out, or use a token that reaches every source"));
         }
         let needs_none = request.workspace.is_none() && named.is_some_and(|it| it.is_tools_only());
-        let workspace = match self.workspace(cx, &request).await {
+        let workspace = match self.workspace(cx, request).await {
             _ if gets_none => String::new(),
             Err(error) if needs_none && error.kind == ErrorKind::Denied => String::new(),
             workspace => workspace?,
         };
-        self.explain_agent(cx, &request).await?.result?;
+        self.explain_agent(cx, request).await?.result?;
+        if request.isolate == Some(true) && self.repository(&workspace).await?.is_none() {
+            return Err(work::cannot_isolate(&workspace));
+        }
+        Ok(workspace)
+    }
+
+    async fn start_admitted(
+        &self,
+        cx: &Context,
+        request: AgentRequest,
+        workspace: String,
+    ) -> Result<Run> {
         let job = Job {
-            kind: "agent",
+            kind: AGENT,
             target: request.agent.clone().unwrap_or_default(),
             prompt: request.prompt.clone(),
             session: request.session.clone(),
@@ -166,61 +241,6 @@ impl Engine {
         work.await.unwrap_or_else(Routed::refused)
     }
 
-    async fn run_request(
-        &self,
-        cx: &Context,
-        request: &AgentRequest,
-        earlier: &[Run],
-        result: &mut RunResult,
-    ) -> Result<()> {
-        let (settings, candidates) = (
-            self.settings(),
-            cx.guard(self.candidates(cx, request)).await?,
-        );
-        let history = history(earlier, &settings.sessions);
-        result.warnings = self.idle_exclusions(cx, request);
-        let workspace = result.workspace.clone();
-        let task = |instance: &Instance| {
-            // An agent's own record lacks whatever another has said since, and belongs to one folder.
-            let last = earlier.last().map(|run| &run.result);
-            let own =
-                last.filter(|last| last.agent == instance.name && last.workspace == workspace);
-            Task::new(&request.prompt)
-                .workspace(&workspace)
-                .access(access(cx, request, instance, &settings))
-                .history(history.clone())
-                .resume(own.map_or("", |last| &last.resume))
-                .model(&request.model)
-                .options(request.options.clone())
-        };
-        let (started, asked_limit) = (Instant::now(), request.timeout.unwrap_or(Duration::MAX));
-        let cx = cx.clone().with_timeout(asked_limit);
-        let Routed {
-            result: outcome,
-            route,
-        } = self.run_agent(&cx, &candidates, task).await;
-        let chosen = route.chosen.as_ref();
-        let chosen = candidates.pool.iter().find(|it| Some(&it.name) == chosen);
-        if let Some(chosen) = chosen {
-            result.agent = chosen.name.clone();
-            result.access = access(&cx, request, chosen, &settings);
-        }
-        result.route = route;
-        result.route.passed_over.extend(candidates.left_out);
-        let limit = chosen.map(|it| it.timeout(Kind::Agent, &settings).min(asked_limit));
-        let outcome = outcome.map_err(|error| match limit {
-            Some(limit) if error.kind == ErrorKind::TimedOut && started.elapsed() >= limit => {
-                out_of_time(&result.agent, limit, limit == asked_limit)
-            }
-            _ => error,
-        })?;
-        (result.answer, result.resume, result.usage) =
-            (outcome.answer, outcome.resume, outcome.usage);
-        result.warnings.extend(outcome.warnings);
-        result.data = outcome.data;
-        outcome.error.map(redact_error).map_or(Ok(()), Err)
-    }
-
     /// A misspelt exclusion could get the caller its own opinion back as a second one.
     fn idle_exclusions(&self, cx: &Context, request: &AgentRequest) -> Vec<String> {
         let catalog = self.catalog();
@@ -256,14 +276,14 @@ impl Engine {
         self.dispatch(call).await
     }
 
-    async fn workspace(&self, cx: &Context, request: &AgentRequest) -> Result<String> {
+    pub(crate) fn allowed_roots(&self) -> Vec<PathBuf> {
         let (settings, base_dir) = (self.settings(), &self.environment().base_dir);
-        let allowed: Vec<_> = settings
-            .agents
-            .allowed_roots
-            .iter()
-            .map(|root| base_dir.join(root))
-            .collect();
+        let roots = settings.agents.allowed_roots.iter();
+        roots.map(|root| base_dir.join(root)).collect()
+    }
+
+    async fn workspace(&self, cx: &Context, request: &AgentRequest) -> Result<String> {
+        let allowed = self.allowed_roots();
         let judge = |asked: Option<&std::path::Path>| {
             policy::workspace(asked, &allowed, &request.client_roots)
         };
@@ -312,6 +332,14 @@ impl Engine {
             let granted = granted(cx, &instance, &settings);
             let usable = found
                 .and_then(|()| takes_options(&instance, &request.options))
+                .and_then(|()| match request.isolate {
+                    Some(true) if instance.is_tools_only() => Err(Error::invalid(format!(
+                        "`{}` works through Pontoon's tools, so a worktree would not hold its changes",
+                        instance.name
+                    ))
+                    .hint("leave out `isolate`")),
+                    _ => Ok(()),
+                })
                 .and_then(|()| match request.access.filter(|asked| *asked > granted) {
                     Some(asked) => Err(Error::denied(format!(
                         "`{}` has {} access, not {}",
@@ -389,15 +417,6 @@ fn only_when_named(agent: &str) -> Error {
     .hint(format!(
         "name it, or confine it and set `enforces_read_only = true` under [adapters.{agent}]"
     ))
-}
-
-fn out_of_time(agent: &str, limit: Duration, was_asked_for: bool) -> Error {
-    let message = format!("`{agent}` did not finish within {} s", limit.as_secs_f64());
-    Error::new(ErrorKind::TimedOut, message).hint(if was_asked_for {
-        "ask for less, or allow more time"
-    } else {
-        "ask for less, or raise `agents.timeout` or the adapter's `timeout`"
-    })
 }
 
 pub fn agents_are_off() -> Error {

@@ -5,8 +5,14 @@ use std::path::{Path, PathBuf};
 use pontoon_plugin_api::prelude::*;
 
 use crate::ask::cut;
-use crate::runs::Run;
+use crate::runs::{Run, RunResult};
 use crate::settings::SessionSettings;
+use crate::workspace::ChangeStatus;
+
+/// How much is told of a run that stopped early. It leaves the task room in the usual history.
+const PARTIAL_ANSWER_BYTES: usize = 4000;
+const DIFF_CHARS: usize = 8000;
+const LAST_TOOLS: usize = 20;
 
 /// The folder to work in, with links and `..` resolved.
 ///
@@ -69,15 +75,13 @@ pub fn history(earlier: &[Run], limits: &SessionSettings) -> Vec<Message> {
         .filter(|run| !run.result.private)
         .take(limits.history_messages as usize / 2)
     {
-        let (asked, answered) = (
-            run.prompt.chars().count(),
-            run.result.answer.chars().count(),
-        );
+        let account = account(&run.result);
+        let (asked, answered) = (run.prompt.chars().count(), account.chars().count());
         if chars_left == 0 || asked + answered > chars_left && !history.is_empty() {
             break;
         }
         let for_prompt = asked.min((chars_left / 2).max(chars_left.saturating_sub(answered)));
-        let answer = cut(&run.result.answer, chars_left - for_prompt);
+        let answer = cut(&account, chars_left - for_prompt);
         history.push(Message::new(Role::Assistant, answer));
         history.push(Message::new(Role::User, cut(&run.prompt, for_prompt)));
         chars_left = chars_left.saturating_sub(asked + answered);
@@ -86,10 +90,53 @@ pub fn history(earlier: &[Run], limits: &SessionSettings) -> Vec<Message> {
     history
 }
 
+/// What a later agent is told that a run came to: its answer, what it changed, and why it stopped early.
+pub(super) fn account(result: &RunResult) -> String {
+    let changes = result.changes.as_ref().filter(|it| it.file_count > 0);
+    let files = changes.map(|it| match it.status {
+        ChangeStatus::Discarded => {
+            format!("[Its changes to these were discarded: {}.]", it.summary())
+        }
+        _ => format!("[Files changed: {}.]", it.summary()),
+    });
+    let Some(error) = &result.error else {
+        return Vec::from_iter([result.answer.clone()].into_iter().chain(files)).join("\n\n");
+    };
+    let start = result
+        .answer
+        .ceil_char_boundary(result.answer.len().saturating_sub(PARTIAL_ANSWER_BYTES));
+    let partial = format!(
+        "{}{}",
+        if start > 0 { "…" } else { "" },
+        &result.answer[start..]
+    );
+    let mut parts = vec![format!(
+        "[This run stopped before it was done: {}]",
+        error.message
+    )];
+    parts.extend((!partial.trim().is_empty()).then_some(partial));
+    parts.extend(files);
+    // Outside Git, its tools are all that tell what it may have changed.
+    let tools = &result.tools[result.tools.len().saturating_sub(LAST_TOOLS)..];
+    let tools = Vec::from_iter(tools.iter().map(|it| format!("{} {}", it.name, it.detail)));
+    parts
+        .extend((!tools.is_empty()).then(|| format!("[Tools that it used: {}]", tools.join("; "))));
+    if let Some(changes) = changes.filter(|it| it.status != ChangeStatus::Discarded) {
+        let diff = cut(&changes.diff, DIFF_CHARS);
+        let rest = if diff.len() < changes.diff.len() {
+            "\n…\n"
+        } else {
+            ""
+        };
+        parts.push(format!("<diff>\n{diff}{rest}</diff>"));
+    }
+    parts.join("\n\n")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runs::{RunResult, RunState};
+    use crate::runs::RunState;
 
     #[test]
     #[cfg(unix)]

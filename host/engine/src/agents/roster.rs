@@ -7,6 +7,7 @@ use pontoon_plugin_api::prelude::*;
 use serde::Serialize;
 
 use crate::access::may_run;
+use crate::router::limit_in_words;
 use crate::{Engine, Instance, Kind};
 
 type Found = (Arc<Instance>, Result<()>);
@@ -41,17 +42,18 @@ impl Engine {
                 instance.agent_info().cloned().unwrap_or_default(),
                 instance.health().report(),
             );
+            let limit = self.usage_limit(&instance.name).map(limit_in_words);
             all.push(AgentStatus {
                 name: instance.name.clone(),
                 description: info.description,
                 enabled: true,
-                healthy: report.healthy,
+                healthy: report.healthy && limit.is_none(),
                 weight: instance.weight(),
                 capabilities: instance.capabilities(Kind::Agent).to_vec(),
                 access: super::granted(cx, &instance, &catalog.settings),
                 enforces_read_only: instance.enforces_read_only(),
                 native_sessions: info.native_sessions,
-                problem: report.last_error.filter(|_| !report.healthy),
+                problem: limit.or(report.last_error.filter(|_| !report.healthy)),
                 instance: Some(instance),
             });
         }
@@ -79,6 +81,15 @@ impl Engine {
         }
         all.sort_by_key(|agent| std::cmp::Reverse((agent.enabled, agent.weight)));
         all
+    }
+
+    /// Whether the operator lets an agent write to files for this caller.
+    pub fn has_writing_agents(&self, cx: &Context) -> bool {
+        let catalog = self.catalog();
+        let writes = |it: &Arc<Instance>| {
+            !it.is_tools_only() && super::granted(cx, it, &catalog.settings) > Access::ReadOnly
+        };
+        catalog.agents_for(&cx.rights).iter().any(writes)
     }
 
     /// Whether there may be an agent to ask. No installed one is looked for.

@@ -166,8 +166,9 @@ impl Drop for Account<'_> {
             .map_or(Some(ErrorKind::Cancelled), |it| it.err().or(spent.failure));
         let written = self.listener.map_or(0, Listener::tokens);
         let was_left = matches!(failure, Some(ErrorKind::Cancelled | ErrorKind::TimedOut));
-        if spent.unanswered.is_some() && (was_left || written > 0) {
-            spent.add(Usage::new(), written);
+        let reported = self.listener.map(Listener::usage).unwrap_or_default();
+        if spent.unanswered.is_some() && (was_left || written > 0 || reported != Usage::new()) {
+            spent.add(reported, written);
         }
         // Otherwise the same tokens would count for the agent and for the model that it asked.
         let is_delegated = target.kind() == Kind::Agent && self.callbacks.has_asked_a_model();

@@ -25,6 +25,8 @@ struct Heard {
     /// A guess at the tokens that it has written.
     tokens: usize,
     think: ThinkFilter,
+    /// As an agent last reported it.
+    usage: Usage,
 }
 
 impl Listener {
@@ -57,6 +59,10 @@ impl Listener {
         lock(&self.heard).tokens
     }
 
+    pub fn usage(&self) -> Usage {
+        lock(&self.heard).usage
+    }
+
     /// For another try, after one that had no output.
     pub fn restart(&self) {
         *lock(&self.heard) = Heard::nothing();
@@ -87,7 +93,9 @@ impl Listener {
             Event::Text { text, .. } => !text.is_empty(),
             other => matches!(other, Event::ToolCall { .. }),
         };
-        self.engine.count_event(&self.adapter, &event);
+        if !matches!(event, Event::Agent { .. } | Event::Usage { .. }) {
+            self.engine.count_event(&self.adapter, &event);
+        }
         self.cx.emit(event).await;
     }
 
@@ -122,6 +130,7 @@ impl Heard {
             has_output: false,
             tokens: 0,
             think: ThinkFilter::default(),
+            usage: Usage::default(),
         }
     }
 }
@@ -132,7 +141,11 @@ impl Sink for Listener {
         self.wake();
         let event = match event {
             event if self.is_model => self.hear(event),
-            Event::Heartbeat | Event::ToolCall { .. } => None,
+            Event::Heartbeat | Event::ToolCall { .. } | Event::Agent { .. } => None,
+            Event::Usage { usage, .. } => {
+                lock(&self.heard).usage = usage;
+                Some(event)
+            }
             Event::Text { ref text, .. } => {
                 lock(&self.heard).tokens += estimate_tokens(text);
                 Some(event)

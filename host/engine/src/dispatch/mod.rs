@@ -114,7 +114,7 @@ impl<M: Method> Innermost for Invocation<'_, M> {
         // Check a tool's arguments, and translate content on its way in and out.
         arguments::check(self.request.target, &mut input)?;
         let expected = content::send(&instance.name, &mut input);
-        let cx = scope::confine_agent(attempt.cx, instance, &input).await;
+        let cx = scope::confine_agent(attempt.cx, instance, attempt.listener, &input).await;
         attempt.account.note_input(&input);
         let start = Instant::now();
         let mut output = M::call(instance.adapter(), &cx, input).await?;
@@ -208,6 +208,9 @@ impl Engine {
                 let result = result.map_err(|error| observation.redact(error));
                 observation.end(result.as_ref().err(), &callbacks, &settings);
                 account.close(result.as_ref().err());
+                if kind == Kind::Agent && request.purpose == Purpose::Work {
+                    self.note_usage_limit(&instance.name, result.as_ref().err());
+                }
                 let has_output = listener.is_some_and(|it| it.has_output());
                 match result {
                     Ok(output) => return Ok(output),

@@ -94,11 +94,15 @@ pub(super) async fn silence(
 pub(super) async fn confine_agent(
     cx: &Context,
     instance: &Instance,
+    listener: Option<&Listener>,
     input: &(impl Any + Sync),
 ) -> Context {
     let Some(task) = <dyn Any>::downcast_ref::<Task>(input) else {
         return cx.clone();
     };
+    if let Some(listener) = listener {
+        listener.pass(Event::agent(&instance.name)).await;
+    }
     let starting = Event::progress(format!("Starting {}", instance.name));
     cx.emit(starting).await;
     cx.clone().with_call(|call| {

@@ -66,7 +66,10 @@ impl<'a> Attempts<'a> {
             },
             measure: measure(strategy, kind, instance),
             admission: match purpose {
-                Purpose::Work => instance.health_as(kind).admission(now),
+                Purpose::Work => (kind == Kind::Agent)
+                    .then(|| engine.usage_limit(&instance.name).map(Admission::Limited))
+                    .flatten()
+                    .unwrap_or_else(|| instance.health_as(kind).admission(now)),
                 Purpose::Upkeep | Purpose::Probe | Purpose::Login => Admission::Admit,
             },
         };

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use super::health::Admission;
-use super::{PassedOver, RouteRequest, Strategy};
+use super::{PassedOver, RouteRequest, Strategy, limit_in_words};
 
 pub(super) struct Candidate<'a> {
     pub name: &'a str,
@@ -61,23 +61,24 @@ pub(super) fn plan(
                     ),
                 );
             }
-            (None, Admission::Refuse(left)) => ejected.push((at, left)),
+            (None, Admission::Refuse(left)) => {
+                let seconds = whole_seconds(left);
+                ejected.push((
+                    at,
+                    format!("ejected after repeated failures; next trial in {seconds} s"),
+                ));
+            }
+            (None, Admission::Limited(left)) => ejected.push((at, limit_in_words(left))),
             (None, Admission::Admit | Admission::Trial) => order.push(at),
         }
     }
     // A call that may fail is better than one that is sure to.
     let last_resort = order.is_empty() && !ejected.is_empty();
-    for (at, left) in ejected {
+    for (at, reason) in ejected {
         if last_resort {
             order.push(at);
         } else {
-            pass(
-                at,
-                format!(
-                    "ejected after repeated failures; next trial in {} s",
-                    whole_seconds(left)
-                ),
-            );
+            pass(at, reason);
         }
     }
 

@@ -22,6 +22,8 @@ pub(super) enum Admission {
     Refuse(Duration),
     /// It sent `Retry-After`, of which this much is left.
     Wait(Duration),
+    /// An agent's usage limit lasts this much longer. Its owner may have raised it since.
+    Limited(Duration),
 }
 
 #[derive(Debug, Default)]
@@ -130,7 +132,7 @@ impl HealthTracker {
             && match health.admission(Instant::now()) {
                 Admission::Admit => true,
                 Admission::Trial => !health.is_model,
-                Admission::Refuse(_) | Admission::Wait(_) => false,
+                Admission::Refuse(_) | Admission::Wait(_) | Admission::Limited(_) => false,
             };
         HealthReport {
             healthy,

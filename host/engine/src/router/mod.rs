@@ -3,6 +3,7 @@
 mod attempts;
 mod choose;
 mod health;
+mod usage_limits;
 
 use pontoon_plugin_api::Error;
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::attempts::Attempts;
 pub(crate) use self::health::{ActiveCall, is_adapters_fault};
 pub use self::health::{HealthReport, HealthTracker};
+pub(crate) use self::usage_limits::limit_in_words;
 use crate::Kind;
 pub use crate::dispatch::is_overload;
 

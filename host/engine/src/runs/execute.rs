@@ -8,7 +8,7 @@ use pontoon_plugin_api::prelude::*;
 use tokio::sync::{mpsc, watch};
 use tracing::Instrument;
 
-use super::{Own, POLL, Run, RunFilter, RunResult, RunState, outage};
+use super::{AGENT, Own, POLL, Run, RunResult, RunState, outage};
 use crate::store::{Store, millis, now};
 use crate::{Engine, lock, new_id};
 
@@ -37,7 +37,8 @@ pub enum SessionChoice {
 
 impl Engine {
     /// Records a run and returns at once. `work` is called when the run's turn comes, with the
-    /// session's latest completed runs, oldest first.
+    /// session's latest completed runs, oldest first. An agent's run also gets those of agents that
+    /// stopped early.
     ///
     /// The run takes its caller and rights from `cx`, but not its deadline, listener or cancellation.
     /// When its context is cancelled, `work` must return soon.
@@ -242,13 +243,12 @@ impl Execution {
         }
         self.news.send_replace(());
         let exchanges = self.engine.settings().sessions.history_messages / 2;
-        let filter = RunFilter {
-            session: Some(self.run.session_id.clone()),
-            state: Some(RunState::Completed),
-            limit: exchanges.max(1),
-            ..RunFilter::default()
-        };
-        let (earlier, _) = outage::retry(timeout, || store.runs(&self.cx.caller, &filter)).await?;
+        // One of those may have been killed, with its changes not yet noted.
+        if self.run.kind == AGENT {
+            self.engine.recover_workspaces().await;
+        }
+        let earlier = || store.earlier_runs(&self.cx.caller, &self.run, exchanges.max(1));
+        let earlier = outage::retry(timeout, earlier).await?;
         Ok(earlier.into_iter().rev().collect())
     }
 

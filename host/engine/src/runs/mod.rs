@@ -4,6 +4,7 @@
 mod execute;
 mod outage;
 mod query;
+mod tally;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -16,11 +17,15 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use self::execute::{Job, SessionChoice};
+pub use self::tally::{Tally, ToolUse};
 use crate::router::Route;
 use crate::store::Store;
 pub use crate::store::{RunFilter, Session};
+use crate::workspace::Changes;
 use crate::{Engine, lock};
 
+/// The kind of an agent's run.
+pub const AGENT: &str = "agent";
 /// How often the store is looked at for what other processes have done.
 const POLL: Duration = Duration::from_millis(200);
 const EXPIRE_EVERY: Duration = Duration::from_secs(3600);
@@ -82,6 +87,14 @@ pub struct RunResult {
     /// The answer quotes a private page, so no later run gets it as history.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub private: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<ToolUse>,
+    /// It worked in a copy of the workspace.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub isolated: bool,
+    /// Set if it could write in a Git repository.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Changes>,
 }
 
 /// This process's share of the runs.

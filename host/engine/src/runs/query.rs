@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pontoon_plugin_api::prelude::*;
 
-use super::{POLL, Run, RunFilter, Session, outage};
+use super::{AGENT, POLL, Run, RunFilter, RunState, Session, Tally, outage};
 use crate::store::{millis, now};
 use crate::{Engine, lock};
 
@@ -15,10 +15,21 @@ impl Engine {
     /// A run as it stands now.
     pub async fn run(&self, cx: &Context, id: &str) -> Result<Run> {
         let store = self.existing_store().await?;
-        store
-            .ok_or_else(|| Error::not_found(format!("there is no run {id}")))?
-            .run(&cx.caller, id)
-            .await
+        let store = store.ok_or_else(|| Error::not_found(format!("there is no run {id}")))?;
+        let run = store.run(&cx.caller, id).await?;
+        if run.state != RunState::Interrupted || run.kind != AGENT || run.result.changes.is_some() {
+            return Ok(run);
+        }
+        self.recover_workspaces().await;
+        store.run(&cx.caller, id).await
+    }
+
+    /// Gives a run that has not ended the agent, the tools and the usage that it has so far.
+    pub async fn with_progress(&self, mut run: Run) -> Result<Run> {
+        if !run.state.has_ended() {
+            Tally::of(&self.store().await?.events(&run.id, 0).await?).fill(&mut run.result);
+        }
+        Ok(run)
     }
 
     /// A run, and its events after the first `after`. An ended run has no more to come.
@@ -105,18 +116,21 @@ impl Engine {
 
     pub async fn delete_session(&self, cx: &Context, id: &str) -> Result<()> {
         self.session(cx, id, 1).await?;
-        self.store().await?.delete_session(&cx.caller, id).await
+        self.store().await?.delete_session(&cx.caller, id).await?;
+        self.remove_patches_of_deleted_runs().await
     }
 
-    /// Deletes every caller's sessions that have been idle for `idle`, and counts them.
+    /// Deletes every caller's sessions that have been idle for `idle`, and counts them. Their
+    /// unapplied [worktrees](Engine::worktrees) stay.
     pub async fn expire_sessions(&self, idle: Duration) -> Result<usize> {
         if !self.has_store() {
             return Ok(0);
         }
-        self.open_store()
-            .await?
-            .expire(now().saturating_sub(millis(idle)))
-            .await
+        self.recover_workspaces().await;
+        let store = self.open_store().await?;
+        let count = store.expire(now().saturating_sub(millis(idle))).await?;
+        self.remove_patches_of_deleted_runs().await?;
+        Ok(count)
     }
 
     /// The names of the callers that have sessions.

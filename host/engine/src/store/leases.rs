@@ -9,7 +9,7 @@ use pontoon_plugin_api::{Error, Result};
 use super::database::Database;
 use super::statement::{Row, sql};
 use super::{Store, millis, now};
-use crate::runs::{RunResult, RunState, text_of};
+use crate::runs::{RunResult, RunState, Tally, text_of};
 
 impl Store {
     /// How long a run is believed in without a word from its owner, where locks cannot tell.
@@ -42,11 +42,13 @@ impl Store {
             let id = orphan.text("id")?;
             let error =
                 Error::unavailable("the process that ran it ended").hint("send the prompt again");
-            let result = RunResult {
-                answer: text_of(&self.events(&id, 0).await?),
+            let events = self.events(&id, 0).await?;
+            let mut result = RunResult {
+                answer: text_of(&events),
                 error: Some(error),
                 ..RunResult::default()
             };
+            Tally::of(&events).fill(&mut result);
             // Not if the lease has been renewed meanwhile.
             let end = sql("UPDATE runs SET state = $2, result = $3, updated = $4
                  WHERE id = $1 AND result IS NULL AND lease_until = $5")

@@ -97,6 +97,37 @@ impl Store {
         Ok((rows.iter().map(read).collect::<Result<_>>()?, total))
     }
 
+    /// The latest runs of this one's session that it builds on, newest first.
+    pub(crate) async fn earlier_runs(
+        &self,
+        caller: &str,
+        run: &Run,
+        limit: u32,
+    ) -> Result<Vec<Run>> {
+        let select = sql("SELECT * FROM runs WHERE caller = $1 AND session = $2
+             AND position < (SELECT position FROM runs WHERE id = $3)
+             AND (state = 'completed' OR kind = 'agent' AND kind = $4) ORDER BY position DESC LIMIT $5");
+        let select = select
+            .bind(caller)
+            .bind(&run.session_id)
+            .bind(&run.id)
+            .bind(&run.kind);
+        let rows = self.database.rows(select.bind(i64::from(limit))).await?;
+        rows.iter().map(read).collect()
+    }
+
+    pub(crate) async fn has_run(&self, id: &str) -> Result<bool> {
+        let select = sql("SELECT id FROM runs WHERE id = $1").bind(id);
+        Ok(self.database.row(select).await?.is_some())
+    }
+
+    /// Replaces the result of a run that has ended.
+    pub(crate) async fn amend(&self, id: &str, result: &RunResult) -> Result<()> {
+        let result = serde_json::to_string(result).map_err(Error::failed)?;
+        let update = sql("UPDATE runs SET result = $2 WHERE id = $1 AND result IS NOT NULL");
+        self.database.run(update.bind(id).bind(&result)).await
+    }
+
     /// Whether every earlier run of its session has ended.
     pub(crate) async fn is_next(&self, id: &str) -> Result<bool> {
         self.interrupt_orphans().await?;

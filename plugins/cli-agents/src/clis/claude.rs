@@ -1,6 +1,7 @@
 use std::path::PathBuf;
+use std::time::{Duration, UNIX_EPOCH};
 
-use pontoon_plugin_api::{Access, Error, Object};
+use pontoon_plugin_api::{Access, Error, Object, Usage};
 use serde_json::{Value, json};
 
 use super::{Cli, USUAL, begin};
@@ -96,8 +97,22 @@ fn read(event: &Value, transcript: &mut Transcript) {
             status @ Some(401 | 403) => transcript.fail(text(&event["error"]), status),
             _ => transcript.progress(&format!("Retrying the model: {}", text(&event["error"]))),
         },
+        ("rate_limit_event", _) => {
+            let limit = &event["rate_limit_info"];
+            let reset = limit["resetsAt"]
+                .as_u64()
+                .filter(|_| limit["status"] == "rejected");
+            transcript.limit_ends =
+                reset.and_then(|it| UNIX_EPOCH.checked_add(Duration::from_secs(it)));
+        }
         ("stream_event", _) if !is_subagent => match text(&event["event"]["type"]) {
-            "message_start" => transcript.new_message(),
+            "message_start" => {
+                transcript.new_message();
+                count_input(&event["event"]["message"]["usage"], transcript);
+            }
+            "message_delta" => {
+                transcript.tokens(&Value::Null, &event["event"]["usage"]["output_tokens"])
+            }
             _ => transcript.text(text(&event["event"]["delta"]["text"])),
         },
         ("assistant", _) if event["is_api_error_message"] != true => {
@@ -117,12 +132,21 @@ fn read(event: &Value, transcript: &mut Transcript) {
     }
 }
 
-fn result(event: &Value, subtype: &str, transcript: &mut Transcript) {
-    let usage = &event["usage"];
-    transcript.tokens(&usage["input_tokens"], &usage["output_tokens"]);
-    for cached in ["cache_read_input_tokens", "cache_creation_input_tokens"] {
-        transcript.tokens(&usage[cached], &Value::Null);
+fn count_input(usage: &Value, transcript: &mut Transcript) {
+    for kind in [
+        "input_tokens",
+        "cache_read_input_tokens",
+        "cache_creation_input_tokens",
+    ] {
+        transcript.tokens(&usage[kind], &Value::Null);
     }
+}
+
+fn result(event: &Value, subtype: &str, transcript: &mut Transcript) {
+    // Its total takes the place of what was counted on the way.
+    transcript.usage = Usage::new();
+    count_input(&event["usage"], transcript);
+    transcript.tokens(&Value::Null, &event["usage"]["output_tokens"]);
     transcript.usage.cost_usd = event["total_cost_usd"].as_f64();
     for denial in items(&event["permission_denials"]) {
         transcript.refused(text(&denial["tool_name"]));

@@ -1,10 +1,16 @@
-use std::path::Path;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 
-use pontoon_plugin_api::{Access, ErrorKind};
+use pontoon_plugin_api::{Access, ErrorKind, Usage};
 use serde_json::Value;
 
 use super::{Cli, USUAL, begin};
+use crate::settings::Program;
 use crate::transcript::{Transcript, failure, items, text};
+
+/// The latest count is within this much of the end of a session's file.
+const TAIL_BYTES: u64 = 1 << 20;
 
 pub(super) static CLI: Cli = Cli {
     name: "codex",
@@ -52,6 +58,7 @@ pub(super) static CLI: Cli = Cli {
         Ok(it)
     },
     read,
+    recorded_usage,
     counts_tokens_from_the_start: true,
     ..USUAL
 };
@@ -66,6 +73,49 @@ fn distrust(workspace: &str) -> String {
         .map(|quoted| format!("{quoted}={{trust_level=\"untrusted\"}}"))
         .collect();
     format!("projects={{{}}}", entries.join(","))
+}
+
+/// Only a turn that succeeds reports its tokens, but the session's file has a running total.
+fn recorded_usage(program: &Program, session: &str) -> Option<Usage> {
+    let home = || Some(PathBuf::from(program.variable("HOME")?).join(".codex"));
+    let home = program
+        .variable("CODEX_HOME")
+        .map(PathBuf::from)
+        .or_else(home)?;
+    let mut file = File::open(session_file(
+        &home.join("sessions"),
+        &format!("{session}.jsonl"),
+        3,
+    )?)
+    .ok()?;
+    let (start, mut tail) = (
+        file.metadata().ok()?.len().saturating_sub(TAIL_BYTES),
+        Vec::new(),
+    );
+    file.seek(SeekFrom::Start(start))
+        .and_then(|_| file.read_to_end(&mut tail))
+        .ok()?;
+    let counts = String::from_utf8_lossy(&tail);
+    counts
+        .lines()
+        .rev()
+        .filter(|it| it.contains("total_token_usage"))
+        .find_map(|line| {
+            let event: Value = serde_json::from_str(line).ok()?;
+            let total = &event["payload"]["info"]["total_token_usage"];
+            let usage = Usage::new().input_tokens(total["input_tokens"].as_u64()?);
+            Some(usage.output_tokens(total["output_tokens"].as_u64()?))
+        })
+}
+
+/// They are in folders by year, month and day. The latest are looked at first.
+fn session_file(folder: &Path, ending: &str, depth: usize) -> Option<PathBuf> {
+    let mut paths = Vec::from_iter(folder.read_dir().ok()?.flatten().map(|it| it.path()));
+    paths.sort();
+    paths.into_iter().rev().find_map(|path| match depth {
+        0 => path.to_string_lossy().ends_with(ending).then_some(path),
+        _ => session_file(&path, ending, depth - 1),
+    })
 }
 
 fn read(event: &Value, transcript: &mut Transcript) {
@@ -97,6 +147,7 @@ fn read(event: &Value, transcript: &mut Transcript) {
             _ => transcript.progress(text(&event["message"])),
         },
         ("turn.completed", _) => {
+            transcript.usage = Usage::new();
             transcript.tokens(
                 &event["usage"]["input_tokens"],
                 &event["usage"]["output_tokens"],

@@ -10,11 +10,12 @@ mod tests;
 
 use std::path::Path;
 
-use pontoon_plugin_api::Result;
+use pontoon_plugin_api::{Result, Usage};
 use serde_json::Value;
 
 use crate::agent::Attempt;
 use crate::process::Invocation;
+use crate::settings::Program;
 use crate::transcript::Transcript;
 
 pub(crate) static ALL: [&Cli; 5] = [
@@ -37,6 +38,8 @@ pub(crate) struct Cli {
     /// What to write to standard input. As an argument, a prompt could be too long or pass for a flag.
     pub input: fn(&str) -> String,
     pub read: fn(&Value, &mut Transcript),
+    /// What a session has used, for a program whose events say so only after a success.
+    pub recorded_usage: fn(&Program, &str) -> Option<Usage>,
     pub counts_tokens_from_the_start: bool,
     pub counts_cost_from_the_start: bool,
     /// Its events lack the model server's HTTP status, but it exits with that, modulo 256.
@@ -54,6 +57,7 @@ const USUAL: Cli = Cli {
     invoke: |_, _| Ok(Invocation::default()),
     input: str::to_owned,
     read: |_, _| {},
+    recorded_usage: |_, _| None,
     counts_tokens_from_the_start: false,
     counts_cost_from_the_start: false,
     exits_with_status: false,

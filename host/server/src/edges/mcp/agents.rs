@@ -3,29 +3,42 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
 use pontoon_engine::Engine;
 use pontoon_engine::agents::{AgentRequest, AgentStatus, task_types};
 use pontoon_engine::router::Strategy;
-use pontoon_engine::runs::{Run, SessionChoice, text_of};
+use pontoon_engine::runs::{Run, SessionChoice};
 use pontoon_plugin_api::prelude::*;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::run_output::{ended, run_json, side_by_side, unfinished};
 use crate::shared::arguments::input_schema;
-use crate::shared::progress::progress_line;
 
-pub(super) const NAMES: [&str; 4] = ["ask_agent", "list_agents", "get_run", "cancel_run"];
+pub(super) const NAMES: [&str; 7] = [
+    "ask_agent",
+    "list_agents",
+    "get_run",
+    "cancel_run",
+    "diff_run",
+    "apply_run",
+    "discard_run",
+];
 
-/// How many of an unfinished run's latest steps a poll shows.
-const STEPS_SHOWN: usize = 10;
+/// How much of a diff one reply holds, in bytes.
+const DIFF_PAGE: usize = 40_000;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct AskArguments {
     prompt: String,
-    /// From list_agents; leave out to let the router choose
-    agent: Option<String>,
+    /// From list_agents; leave out to let the router choose. With a list, each does the task
+    #[schemars(schema_with = "one_or_several")]
+    #[serde(default)]
+    agent: Option<Agents>,
+    /// Write in a copy of the Git workspace, to apply or discard later
+    isolate: Option<bool>,
     /// Agents not to use, such as yourself
     exclude: Option<Vec<String>>,
     /// Attach a change: staged, working, or a git ref to compare with
@@ -48,6 +61,24 @@ struct AskArguments {
     wait_seconds: Option<f64>,
 }
 
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "an agent's name, or a list of names")]
+enum Agents {
+    One(String),
+    Several(Vec<String>),
+}
+
+fn one_or_several(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]})
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct DiffArguments {
+    run_id: String,
+    offset: Option<usize>,
+}
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct PollArguments {
@@ -57,7 +88,7 @@ struct PollArguments {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct CancelArguments {
+struct RunArguments {
     run_id: String,
 }
 
@@ -77,13 +108,22 @@ pub(super) async fn definitions(engine: &Engine, cx: &Context) -> Vec<Tool> {
             .input_schema(input_schema::<PollArguments>())
             .read_only(true),
         Tool::new("cancel_run", "Stop a run and every process that it started.")
-            .input_schema(input_schema::<CancelArguments>()),
+            .input_schema(input_schema::<RunArguments>()),
     ];
-    let has_agents = cx.rights.agents && engine.has_agents(cx).await;
+    let for_changes = [
+        Tool::new("diff_run", "Show the diff of what a run has changed.").input_schema(input_schema::<DiffArguments>()).read_only(true),
+        Tool::new("apply_run", "Merge an isolated run's changes into the workspace: all of them, or none on a conflict.")
+            .input_schema(input_schema::<RunArguments>()),
+        Tool::new("discard_run", "Delete an isolated run's changes.").input_schema(input_schema::<RunArguments>()),
+    ];
+    if !cx.rights.agents {
+        return Vec::new();
+    }
+    let has_agents = engine.has_agents(cx).await;
+    let has_writers = has_agents && engine.has_writing_agents(cx);
+    let tools = tools.into_iter().map(|tool| tool.unlisted(!has_agents));
     tools
-        .into_iter()
-        .filter(|_| cx.rights.agents)
-        .map(|tool| tool.unlisted(!has_agents))
+        .chain(for_changes.map(|tool| tool.unlisted(!has_writers)))
         .collect()
 }
 
@@ -104,10 +144,21 @@ pub(super) async fn call(
             let poll: PollArguments = call.parse()?;
             let (_, seen) = engine.run_events(cx, &poll.run_id, 0).await?;
             let timeout = wait_time(engine, poll.wait_seconds)?;
-            wait(engine, cx, &poll.run_id, seen.len(), timeout).await
+            Ok(wait(engine, cx, &poll.run_id, seen.len(), timeout).await?.1)
+        }
+        "diff_run" => diff(engine, cx, call.parse()?).await,
+        name @ ("apply_run" | "discard_run") => {
+            let RunArguments { run_id } = call.parse()?;
+            let (changes, done) = match name {
+                "apply_run" => (engine.apply_run(cx, &run_id).await?, "Applied"),
+                _ => (engine.discard_run(cx, &run_id).await?, "Discarded"),
+            };
+            let data = json!({"run_id": run_id, "status": changes.status, "files": changes.files});
+            Ok(ToolOutput::new(format!("{done}: {}.", changes.summary()))
+                .data(data.as_object().cloned()))
         }
         _ => {
-            let CancelArguments { run_id } = call.parse()?;
+            let RunArguments { run_id } = call.parse()?;
             let run = engine.cancel_run(cx, &run_id).await?;
             let text = format!("Run {} is {}.", run.id, run.state.name());
             Ok(ToolOutput::new(text).data(Some(run_json(&run))))
@@ -127,7 +178,9 @@ async fn ask(
     options.extend(given(ask.diff).map(|diff| ("diff".to_owned(), diff.into())));
     let request = AgentRequest {
         prompt: ask.prompt,
-        agent: given(ask.agent),
+        agent: None,
+        // A model that fills in every argument must not take a session out of its worktree.
+        isolate: ask.isolate.filter(|it| *it),
         strategy: ask.strategy,
         task_type: given(ask.task_type),
         exclude: ask.exclude.unwrap_or_default(),
@@ -143,22 +196,58 @@ async fn ask(
             .map(seconds)
             .transpose()?,
     };
-    let timeout = wait_time(engine, ask.wait_seconds)?;
-    let run = engine.start_agent(cx, request).await?;
-    let mut cancel_on_drop = CancelOnDrop(Some((engine.clone(), cx.clone(), run.id.clone())));
-    let output = wait(engine, cx, &run.id, 0, timeout).await;
-    cancel_on_drop.0 = None;
-    output
+    let mut names = match ask.agent {
+        Some(Agents::One(name)) => vec![name],
+        Some(Agents::Several(names)) => names,
+        None => Vec::new(),
+    };
+    names.retain(|name| !name.is_empty());
+    let mut timeout = wait_time(engine, ask.wait_seconds)?;
+    // A command ends with this call, and its runs would end with it.
+    if !engine.environment().serving {
+        timeout = Duration::MAX;
+    }
+    let runs = engine.start_agents(cx, request, &names).await?;
+    let mut cancel_on_drop = CancelOnDrop(
+        engine.clone(),
+        cx.clone(),
+        runs.iter().map(|it| it.id.clone()).collect(),
+    );
+    let outputs = try_join_all(runs.iter().map(|run| wait(engine, cx, &run.id, 0, timeout))).await;
+    cancel_on_drop.2.clear();
+    Ok(match <[_; 1]>::try_from(outputs?) {
+        Ok([(_, only)]) => only,
+        Err(several) => side_by_side(several),
+    })
 }
 
-/// A caller that leaves before it has the run's id can neither collect the run nor stop it.
-struct CancelOnDrop(Option<(Engine, Context, String)>);
+async fn diff(engine: &Engine, cx: &Context, asked: DiffArguments) -> Result<ToolOutput> {
+    let (changes, patch) = engine.run_diff(cx, &asked.run_id).await?;
+    let patch = String::from_utf8_lossy(&patch);
+    let start = patch.floor_char_boundary(asked.offset.unwrap_or(0));
+    let end = patch.floor_char_boundary(start + DIFF_PAGE);
+    let text = match &patch[start..end] {
+        _ if patch.is_empty() => "It changed no file.".into(),
+        part if end < patch.len() => format!(
+            "{part}\n[Cut at {end} of {}. For the rest, call again with offset {end}.]",
+            patch.len()
+        ),
+        part => part.to_owned(),
+    };
+    let data = json!({"run_id": asked.run_id, "status": changes.status, "files": changes.files, "diff": text});
+    Ok(ToolOutput::new(text).data(data.as_object().cloned()))
+}
+
+/// A caller that leaves before it has the runs' ids can neither collect them nor stop them.
+struct CancelOnDrop(Engine, Context, Vec<String>);
 
 impl Drop for CancelOnDrop {
     fn drop(&mut self) {
-        if let (Some((engine, cx, id)), Ok(runtime)) =
-            (self.0.take(), tokio::runtime::Handle::try_current())
-        {
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else {
+            return;
+        };
+        for id in self.2.drain(..) {
+            let (engine, cx) = (self.0.clone(), self.1.clone());
             runtime.spawn(async move { engine.cancel_run(&cx, &id).await });
         }
     }
@@ -180,67 +269,16 @@ async fn wait(
     id: &str,
     after: usize,
     timeout: Duration,
-) -> Result<ToolOutput> {
-    if let Ok(run) = tokio::time::timeout(timeout, engine.follow(cx, id, after)).await {
-        return Ok(ended(&run?));
-    }
-    let (run, events) = engine.run_events(cx, id, 0).await?;
-    Ok(if run.state.has_ended() {
-        ended(&run)
-    } else {
-        unfinished(&run, &events)
-    })
-}
-
-/// A run as clients and `pontoon run --json` get it.
-pub fn run_json(run: &Run) -> Object {
-    let mut data: Object = json!(run).into_field();
-    data.shift_remove("resume");
-    data
-}
-
-/// Many clients show a model only the text, so that has all it needs to go on.
-fn ended(run: &Run) -> ToolOutput {
-    let result = &run.result;
-    let mut text = match &result.error {
-        None => result.answer.clone(),
-        Some(error) if result.answer.is_empty() => error.to_string(),
-        Some(error) => format!("{error}\n\nWhat it had written by then:\n{}", result.answer),
+) -> Result<(Run, ToolOutput)> {
+    let (run, events) = match tokio::time::timeout(timeout, engine.follow(cx, id, after)).await {
+        Ok(run) => (run?, Vec::new()),
+        Err(_) => engine.run_events(cx, id, 0).await?,
     };
-    text.extend(
-        result
-            .warnings
-            .iter()
-            .map(|warning| format!("\n\nWarning: {warning}")),
-    );
-    let agent = if result.agent.is_empty() {
-        "none"
-    } else {
-        &result.agent
+    let output = match run.state.has_ended() {
+        true => ended(&run),
+        false => unfinished(&run, &events),
     };
-    text += &format!(
-        "\n\n[agent: {agent}; status: {}; session_id: {}]",
-        run.state.name(),
-        run.session_id
-    );
-    let mut data = run_json(run);
-    data.shift_remove("prompt");
-    ToolOutput::new(text)
-        .data(Some(data))
-        .is_error(result.error.is_some())
-}
-
-fn unfinished(run: &Run, events: &[Event]) -> ToolOutput {
-    let steps: Vec<_> = events.iter().filter_map(progress_line).collect();
-    let steps = &steps[steps.len().saturating_sub(STEPS_SHOWN)..];
-    let (status, partial) = (run.state.name(), text_of(events));
-    let text = format!(
-        "Still {status}. Call get_run with run_id {} to wait for the answer.\n{}",
-        run.id,
-        steps.join("\n")
-    );
-    let data = json!({"run_id": run.id, "session_id": run.session_id, "status": status, "steps": steps, "answer": partial});
-    ToolOutput::new(text.trim_end()).data(data.as_object().cloned())
+    Ok((run, output))
 }
 
 fn list(agents: &[AgentStatus]) -> ToolOutput {

@@ -57,7 +57,7 @@ impl McpEndpoint for HostEndpoint {
     ) -> Result<ToolOutput> {
         // A drain waits for the call. During one, only the tools that follow up earlier work are let in.
         let _admitted = match call.name.as_str() {
-            "get_run" | "cancel_run" => self.0.requests.token(),
+            "get_run" | "cancel_run" | "diff_run" => self.0.requests.token(),
             _ => self.0.admit_work()?,
         };
         let roots = match &client.workspace {

@@ -5,6 +5,7 @@ mod endpoint;
 mod http;
 mod instructions;
 mod llmwiki;
+mod run_output;
 mod standalone;
 mod tools;
 
@@ -14,8 +15,8 @@ use pontoon_engine::Caller;
 use pontoon_plugin_api::Result;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub use self::agents::run_json;
 pub(crate) use self::http::{drains_itself, routes};
+pub use self::run_output::{run_json, usage_text};
 pub use self::standalone::serve_mcp;
 pub use self::tools::{call_tool, list_tools, reserved_tools};
 use crate::http::App;

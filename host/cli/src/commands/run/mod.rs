@@ -1,5 +1,8 @@
 //! `pontoon run` and `pontoon route`.
 
+mod detach;
+pub mod report;
+
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -8,11 +11,12 @@ use std::time::Duration;
 
 use anyhow::{Context as _, bail};
 use console::style;
+use futures_util::future::try_join_all;
 use pontoon_engine::agents::AgentRequest;
 use pontoon_engine::router::{Route, RouteRequest, Routed, Strategy};
 use pontoon_engine::runs::{Run, SessionChoice};
 use pontoon_engine::{Engine, Kind};
-use pontoon_plugin_api::{Access, Event, Sink, async_trait};
+use pontoon_plugin_api::Access;
 use serde_json::json;
 
 use crate::args::json_object;
@@ -26,8 +30,19 @@ pub struct Args {
     /// What to do; - reads it from standard input
     #[arg(required = true, value_name = "PROMPT")]
     words: Vec<String>,
+    /// Use this agent and no other; repeat it to give the task to each
+    #[arg(long, value_name = "NAME")]
+    agent: Vec<String>,
     #[command(flatten)]
     choice: Choice,
+    /// Write in a copy of the Git workspace, for `pontoon runs apply` or `discard`
+    #[arg(long)]
+    isolate: bool,
+    /// Print the run's id and return; see `pontoon runs`
+    #[arg(long)]
+    detach: bool,
+    #[arg(long, hide = true)]
+    as_detached: bool,
     /// The folder to work in [default: the current one]
     #[arg(long, value_name = "DIR")]
     workspace: Option<PathBuf>,
@@ -50,6 +65,9 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct RouteArgs {
+    /// Use this agent and no other
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
     #[command(flatten)]
     choice: Choice,
     /// Show the choice of a runtime instead of an agent
@@ -62,9 +80,6 @@ pub struct RouteArgs {
 
 #[derive(clap::Args)]
 struct Choice {
-    /// Use this agent and no other
-    #[arg(long, value_name = "NAME")]
-    agent: Option<String>,
     /// general, code_review, architecture_review, research, or one from the settings
     #[arg(long, value_name = "TYPE")]
     task_type: Option<String>,
@@ -87,7 +102,6 @@ fn strategy(name: &str) -> Result<Strategy, &'static str> {
 impl Choice {
     fn request(self) -> AgentRequest {
         AgentRequest {
-            agent: self.agent,
             task_type: self.task_type,
             strategy: self.strategy,
             exclude: self.exclude,
@@ -98,6 +112,10 @@ impl Choice {
 }
 
 pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<ExitCode> {
+    if args.detach {
+        return detach::start(json);
+    }
+    let agents = args.agent;
     let prompt = match args.words.join(" ") {
         dash if dash == "-" && std::io::stdin().is_terminal() => {
             bail!("pipe the prompt in, or give it as an argument")
@@ -124,34 +142,31 @@ pub async fn run(loader: &Loader, args: Args, json: bool) -> anyhow::Result<Exit
             .map_or(SessionChoice::New, SessionChoice::Continue),
         model: args.model.unwrap_or_default(),
         options,
+        isolate: args.isolate.then_some(true),
         timeout: args.timeout,
         ..args.choice.request()
     };
-    let work = async |engine: &Engine| follow(engine, request, json).await;
-    host::with_engine(loader, &loader.load()?, work).await
-}
-
-/// Runs a request to its end with live progress, and prints the result. Ctrl-C cancels it.
-async fn follow(engine: &Engine, request: AgentRequest, json: bool) -> anyhow::Result<ExitCode> {
-    let cx = engine.context(&host::owner("cli", true));
-    let stop = stop_request()?;
-    let id = engine.start_agent(&cx, request).await?.id;
-    let cx = cx.with_sink(Arc::new(Steps));
-    let run = tokio::select! {
-        run = engine.follow(&cx, &id, 0) => run?,
-        () = stop => engine.cancel_run(&cx, &id).await?,
+    let work = async |engine: &Engine| {
+        let (cx, stop) = (engine.context(&host::owner("cli", true)), stop_request()?);
+        let runs = engine.start_agents(&cx, request, &agents).await?;
+        if args.as_detached {
+            detach::announce(&runs)?;
+        }
+        runs.iter()
+            .for_each(|run| terminal::note(report::started(run)));
+        let follow = async |run: &Run| {
+            let steps = report::Steps::of(run, runs.len() > 1);
+            engine
+                .follow(&cx.clone().with_sink(Arc::new(steps)), &run.id, 0)
+                .await
+        };
+        let ended = tokio::select! {
+            ended = try_join_all(runs.iter().map(follow)) => ended?,
+            () = stop => try_join_all(runs.iter().map(|run| engine.cancel_run(&cx, &run.id))).await?,
+        };
+        report::ended(&ended, json)
     };
-    if json {
-        terminal::json(&pontoon_server::run_json(&run))?;
-    } else if !run.result.answer.is_empty() {
-        terminal::line(harmless(run.result.answer.trim_end()));
-    }
-    run.result.warnings.iter().for_each(terminal::warning);
-    run.result.error.iter().for_each(terminal::error);
-    terminal::note(summary(&run));
-    Ok(terminal::exit_code(
-        run.result.error.is_none() && run.state.has_ended(),
-    ))
+    host::with_engine(loader, &loader.load()?, work).await
 }
 
 /// Ends on Ctrl-C, on SIGTERM, or when the terminal closes. Dying of those would leave an agent's
@@ -174,38 +189,6 @@ pub fn stop_request() -> std::io::Result<impl Future<Output = ()>> {
     })
 }
 
-/// Shows what the agent is doing. Its text waits for the end, when the answer can be told from asides.
-struct Steps;
-
-#[async_trait]
-impl Sink for Steps {
-    async fn emit(&self, event: Event) {
-        if let Some(line) = pontoon_server::progress_line(&event) {
-            terminal::note(line);
-        }
-    }
-}
-
-fn summary(run: &Run) -> String {
-    let (result, usage) = (&run.result, run.result.usage);
-    let parts = [
-        Some(result.route.to_string()),
-        Some(format!("{:.1} s", result.elapsed_ms as f64 / 1000.0)),
-        (usage.input_tokens + usage.output_tokens > 0).then(|| {
-            format!(
-                "{} tokens in, {} out",
-                usage.input_tokens, usage.output_tokens
-            )
-        }),
-        usage.cost_usd.map(|cost| format!("${cost:.4}")),
-    ];
-    format!(
-        "{}\nContinue with --session {}",
-        parts.into_iter().flatten().collect::<Vec<_>>().join(" · "),
-        run.session_id
-    )
-}
-
 pub async fn route(loader: &Loader, args: RouteArgs, json: bool) -> anyhow::Result<ExitCode> {
     let work = async |engine: &Engine| explain(engine, args).await;
     let Routed { result, route } = host::with_engine(loader, &loader.load()?, work).await?;
@@ -218,7 +201,10 @@ pub async fn route(loader: &Loader, args: RouteArgs, json: bool) -> anyhow::Resu
 }
 
 async fn explain(engine: &Engine, args: RouteArgs) -> anyhow::Result<Routed<()>> {
-    let request = args.choice.request();
+    let request = AgentRequest {
+        agent: args.agent,
+        ..args.choice.request()
+    };
     let routing = RouteRequest {
         strategy: request.strategy,
         exclude: request.exclude.clone(),

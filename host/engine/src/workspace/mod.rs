@@ -1,0 +1,279 @@
+//! What surrounds an agent's work on files: its turn, its worktree, and the account of its changes.
+
+mod apply;
+mod changes;
+mod finish;
+mod git;
+mod instructions;
+mod lock;
+mod record;
+mod recovery;
+mod repository;
+mod snapshots;
+#[cfg(all(test, unix))]
+mod tests;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use pontoon_plugin_api::prelude::*;
+use sha2::{Digest, Sha256};
+
+pub use self::changes::{ChangeStatus, ChangedFile, Changes};
+pub use self::finish::Worktree;
+pub(crate) use self::instructions::Instructions;
+use self::lock::Lock;
+use self::record::{Record, Survey};
+pub(crate) use self::repository::Repository;
+use crate::Engine;
+
+const LOCK_POLL: Duration = Duration::from_millis(100);
+
+/// Where one run works. Its changes are noted by [`Engine::leave`], or else by a later recovery.
+#[derive(Default)]
+pub(crate) struct Workplace {
+    /// The folder that the agent is given.
+    pub folder: String,
+    record: Option<(Record, Lock)>,
+    _turn: Option<Lock>,
+}
+
+impl Workplace {
+    /// For a run that only reads.
+    pub fn at(workspace: &str) -> Self {
+        Self {
+            folder: workspace.into(),
+            ..Self::default()
+        }
+    }
+
+    pub async fn changes_so_far(&self) -> Option<Changes> {
+        let record = self.record.as_ref()?.0.clone();
+        Some(blocking(move || record.survey()).await.ok()?.changes)
+    }
+}
+
+impl Engine {
+    pub(crate) async fn repository(&self, workspace: &str) -> Result<Option<Repository>> {
+        let (workspace, roots) = (PathBuf::from(workspace), self.allowed_roots());
+        blocking(move || {
+            let roots = Vec::from_iter(roots.into_iter().map(|it| it.canonicalize().unwrap_or(it)));
+            Repository::around(&workspace, &roots)
+        })
+        .await
+    }
+
+    /// Waits until no other run writes in the workspace, and takes a snapshot of it. If that fails,
+    /// the run goes on, with a warning.
+    pub(crate) async fn enter(
+        &self,
+        cx: &Context,
+        workspace: &str,
+        repository: Option<Repository>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Workplace> {
+        let root = repository
+            .as_ref()
+            .map_or(Path::new(workspace), |it| &it.root);
+        let turn = self.take_turn(cx, root).await?;
+        let mut place = Workplace {
+            _turn: turn,
+            ..Workplace::at(workspace)
+        };
+        if let Some(repository) = repository {
+            match self.open_record(cx, &cx.run_id, repository, false).await {
+                Ok(record) => place.record = Some(record),
+                Err(error) => warnings.push(unrecorded(&error)),
+            }
+        }
+        Ok(place)
+    }
+
+    /// Gives the session's worktree, which is made from the workspace if there is none.
+    pub(crate) async fn isolate(
+        &self,
+        cx: &Context,
+        session: &str,
+        workspace: &str,
+        repository: Repository,
+    ) -> Result<Workplace> {
+        let inner = Path::new(workspace).strip_prefix(&repository.root);
+        let inner = inner.map_err(Error::failed)?.to_owned();
+        let name = worktree_name(cx, session, &repository);
+        let (record, lock) = self.open_record(cx, &name, repository, true).await?;
+        // Git knows of no empty folder.
+        let folder = PathBuf::from_iter(record.files().join(inner).components());
+        fs::create_dir_all(&folder).map_err(Error::failed)?;
+        Ok(Workplace {
+            folder: folder.to_string_lossy().into_owned(),
+            record: Some((record, lock)),
+            _turn: None,
+        })
+    }
+
+    /// Whether the session has work there that is neither applied nor discarded.
+    pub(crate) fn has_worktree(
+        &self,
+        cx: &Context,
+        session: &str,
+        repository: &Repository,
+    ) -> bool {
+        let folder = self
+            .records_folder()
+            .join(worktree_name(cx, session, repository));
+        Record::load(&folder).is_ok_and(|it| it.is_some())
+    }
+
+    /// The run's changes, if it had a record. The next run's turn comes after this.
+    pub(crate) async fn leave(
+        &self,
+        run: &str,
+        place: Workplace,
+        warnings: &mut Vec<String>,
+    ) -> Option<Changes> {
+        let (changes, more) = self.settle(run, place.record.as_ref()?.0.clone()).await;
+        warnings.extend(more);
+        changes
+    }
+
+    /// With the warnings.
+    async fn settle(&self, run: &str, mut record: Record) -> (Option<Changes>, Vec<String>) {
+        let patch_file = self.patch_file(run);
+        let settled = blocking(move || {
+            let survey = record.survey();
+            let mut warnings = Vec::from_iter(survey.as_ref().err().map(unrecorded));
+            let survey = survey.ok();
+            if let Some(survey) = survey.as_ref().filter(|_| !record.is_isolated) {
+                keep_patch(&patch_file, survey);
+            }
+            match record.settle(survey.as_ref()) {
+                Ok(warning) => warnings.extend(warning),
+                Err(error) => warnings.push(error.to_string()),
+            }
+            Ok((survey.map(|it| it.changes), warnings))
+        });
+        settled
+            .await
+            .unwrap_or_else(|error| (None, vec![unrecorded(&error)]))
+    }
+
+    async fn open_record(
+        &self,
+        cx: &Context,
+        name: &str,
+        repository: Repository,
+        is_isolated: bool,
+    ) -> Result<(Record, Lock)> {
+        let folder = self.make_records_folder()?.join(name);
+        let lock = loop {
+            match Lock::take(&lock_file(&folder)).map_err(Error::failed)? {
+                Some(lock) => break lock,
+                None => pause(cx).await?,
+            }
+        };
+        let (caller, run) = (cx.caller.clone(), cx.run_id.clone());
+        blocking(move || {
+            let mut record = match Record::load(&folder)? {
+                Some(record) => record,
+                None => Record::create(&folder, repository, &caller, is_isolated)?,
+            };
+            record.runs.push(run);
+            record.is_settled = false;
+            record.save().map(|()| (record, lock))
+        })
+        .await
+    }
+
+    /// None for a run that an agent has started within its own turn, and is waiting for.
+    async fn take_turn(&self, cx: &Context, root: &Path) -> Result<Option<Lock>> {
+        let name = digest(&[root.as_os_str().as_encoded_bytes()]);
+        let file = lock_file(&self.make_records_folder()?.join(format!("turn-{name}")));
+        let mut has_said = false;
+        loop {
+            let lock = Lock::take(&file).map_err(Error::failed)?;
+            if lock.is_some() || Lock::is_held_above(&file) {
+                return Ok(lock);
+            }
+            if !std::mem::replace(&mut has_said, true) {
+                cx.emit(Event::progress(
+                    "Waiting for another run that writes in this workspace",
+                ))
+                .await;
+            }
+            pause(cx).await?;
+        }
+    }
+
+    fn records_folder(&self) -> PathBuf {
+        self.environment().data_dir.join("worktrees")
+    }
+
+    fn make_records_folder(&self) -> Result<PathBuf> {
+        let (folder, mut builder) = (self.records_folder(), fs::DirBuilder::new());
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        let made = builder
+            .recursive(true)
+            .create(&folder)
+            .and_then(|()| folder.canonicalize());
+        made.map_err(|error| {
+            Error::unavailable(format!("{} cannot be made: {error}", folder.display()))
+        })
+    }
+
+    /// Where all of a run's diff is kept, if its record has only some.
+    fn patch_file(&self, run: &str) -> PathBuf {
+        self.records_folder().join(format!("{run}.patch"))
+    }
+}
+
+/// The same for all of a session's runs, so that an agent finds its own conversation there again.
+fn worktree_name(cx: &Context, session: &str, repository: &Repository) -> String {
+    digest(&[
+        cx.caller.as_bytes(),
+        session.as_bytes(),
+        repository.scope.as_os_str().as_encoded_bytes(),
+    ])
+}
+
+/// A name for a file.
+pub(crate) fn digest(parts: &[&[u8]]) -> String {
+    let hash = Sha256::digest(parts.join(&0));
+    hash[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn lock_file(folder: &Path) -> PathBuf {
+    folder.with_extension("lock")
+}
+
+fn keep_patch(file: &Path, survey: &Survey) {
+    if survey.changes.abridged
+        && let Err(error) = fs::write(file, &survey.patch)
+    {
+        tracing::warn!(
+            "the whole diff cannot be kept in {}: {error}",
+            file.display()
+        );
+    }
+}
+
+pub(crate) fn unrecorded(error: &Error) -> String {
+    format!("the run's changes cannot be listed: {error}")
+}
+
+async fn pause(cx: &Context) -> Result<()> {
+    cx.guard(async {
+        tokio::time::sleep(LOCK_POLL).await;
+        Ok(())
+    })
+    .await
+}
+
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(Error::failed)?
+}
