@@ -138,6 +138,21 @@ async fn writers_in_two_processes_take_turns_and_a_reader_does_not_wait() {
     .await;
 }
 
+#[tokio::test]
+async fn a_run_waits_for_one_in_a_repository_below_it_but_not_past_its_timeout() {
+    let home = project().await;
+    git(&home, &["init", "-q", "inner"]).await;
+    let held =
+        r#"touch "$HOME/begun"; until [ -e "$HOME/go" ] || [ ! -d "$HOME" ]; do sleep 0.05; done"#;
+    let mut first = home.spawn(&["run", "--workspace", "work/inner", held]);
+    eventually("the first run", async || home.path("begun").exists()).await;
+    let late = work(&home, &["--timeout", "1s", "touch late"]).await;
+    assert_has(text(&late["error"]["message"]), "while another run wrote");
+    assert!(!home.path("work/late").exists());
+    home.write("go", "");
+    assert!(first.wait().await.success());
+}
+
 async fn work_detached(home: &Home, args: &[&str]) -> Value {
     let args = [&["run", "--json", "--detach", "--workspace", "work"], args].concat();
     home.run(&args).await.ok().json()

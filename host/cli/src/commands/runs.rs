@@ -1,6 +1,7 @@
 //! `pontoon runs`.
 
 use std::io::{IsTerminal, Write};
+use std::pin::pin;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use pontoon_server::run_json;
 use serde_json::json;
 
 use super::run::report::{self, Steps};
+use super::run::stop_request;
 use super::session::{every_caller, time};
 use crate::config::Loader;
 use crate::host;
@@ -63,7 +65,12 @@ async fn manage(engine: &Engine, command: Command, json: bool) -> anyhow::Result
             run_json(&run).into()
         }
         Command::Diff { id } => {
-            let (changes, patch) = engine.run_diff(&holder(&id).await?, &id).await?;
+            let cx = holder(&id).await?;
+            let (changes, patch) = engine.run_diff(&cx, &id).await?;
+            // They say what the diff lacks, or has of others' work.
+            if let Ok(run) = engine.run(&cx, &id).await {
+                run.result.warnings.iter().for_each(terminal::warning);
+            }
             match () {
                 () if json => {}
                 () if patch.is_empty() => terminal::note("No file was changed"),
@@ -76,10 +83,16 @@ async fn manage(engine: &Engine, command: Command, json: bool) -> anyhow::Result
             json!(changes)
         }
         Command::Apply { id } => {
-            let steps = Arc::new(Steps::default());
-            let changes = engine
-                .apply_run(&holder(&id).await?.with_sink(steps), &id)
-                .await?;
+            let cx = holder(&id).await?.with_sink(Arc::new(Steps::default()));
+            let (mut applying, stop) = (pin!(engine.apply_run(&cx, &id)), stop_request()?);
+            // A signal ends the wait for a turn, but not the writing of files.
+            let changes = tokio::select! {
+                changes = &mut applying => changes?,
+                () = stop => {
+                    cx.cancel();
+                    applying.await?
+                }
+            };
             terminal::note(format_args!(
                 "Applied to {}: {}",
                 changes.root,

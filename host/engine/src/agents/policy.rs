@@ -7,12 +7,13 @@ use pontoon_plugin_api::prelude::*;
 use crate::ask::cut;
 use crate::runs::{Run, RunResult};
 use crate::settings::SessionSettings;
-use crate::workspace::ChangeStatus;
+use crate::workspace::{ChangeStatus, Changes};
 
 /// How much is told of a run that stopped early. It leaves the task room in the usual history.
 const PARTIAL_ANSWER_BYTES: usize = 4000;
 const DIFF_CHARS: usize = 8000;
 const LAST_TOOLS: usize = 20;
+const STOPPED: &str = "[This run stopped before it was done.]";
 
 /// The folder to work in, with links and `..` resolved.
 ///
@@ -66,16 +67,48 @@ pub(super) fn workspace(
         .ok_or_else(|| Error::invalid(format!("the workspace {} is not a folder", asked.display())))
 }
 
-/// The latest whole exchanges that fit the limits. Only the very last is cut to fit.
+/// The latest whole exchanges that fit the limits. Only the very last is cut to fit. After a row of
+/// failures the first one's prompt always has room, since that is the task.
 pub fn history(earlier: &[Run], limits: &SessionSettings) -> Vec<Message> {
-    let (mut history, mut chars_left) = (Vec::new(), limits.history_chars);
-    for run in earlier
+    let runs = Vec::from_iter(earlier.iter().filter(|run| !run.result.private));
+    let (most, chars) = (limits.history_messages as usize / 2, limits.history_chars);
+    let history = latest(&runs, most, chars);
+    let failed = runs
         .iter()
         .rev()
-        .filter(|run| !run.result.private)
-        .take(limits.history_messages as usize / 2)
-    {
-        let account = account(&run.result);
+        .take_while(|it| it.result.error.is_some())
+        .count();
+    if history.len() / 2 >= failed || most < 2 || chars < 2 * STOPPED.len() {
+        return history;
+    }
+    let first = runs.len() - failed;
+    let task = cut(&runs[first].prompt, chars / 2);
+    let rest = latest(
+        &runs[first + 1..],
+        most - 1,
+        chars - task.chars().count() - STOPPED.len(),
+    );
+    [
+        Message::new(Role::User, task),
+        Message::new(Role::Assistant, STOPPED),
+    ]
+    .into_iter()
+    .chain(rest)
+    .collect()
+}
+
+fn latest(runs: &[&Run], most: usize, mut chars_left: usize) -> Vec<Message> {
+    let (mut history, mut later) = (Vec::new(), None::<&RunResult>);
+    for run in runs.iter().rev().take(most) {
+        // The changes in a worktree add up, so its last run tells them all.
+        let told_later = later
+            .filter(|it| it.isolated)
+            .and_then(|it| it.changes.as_ref());
+        let changes = run.result.changes.as_ref().filter(|own| {
+            !told_later
+                .is_some_and(|it| own.status == ChangeStatus::Unapplied || own.diff == it.diff)
+        });
+        let account = account(&run.result, changes);
         let (asked, answered) = (run.prompt.chars().count(), account.chars().count());
         if chars_left == 0 || asked + answered > chars_left && !history.is_empty() {
             break;
@@ -85,19 +118,25 @@ pub fn history(earlier: &[Run], limits: &SessionSettings) -> Vec<Message> {
         history.push(Message::new(Role::Assistant, answer));
         history.push(Message::new(Role::User, cut(&run.prompt, for_prompt)));
         chars_left = chars_left.saturating_sub(asked + answered);
+        later = Some(&run.result);
     }
     history.reverse();
     history
 }
 
 /// What a later agent is told that a run came to: its answer, what it changed, and why it stopped early.
-pub(super) fn account(result: &RunResult) -> String {
-    let changes = result.changes.as_ref().filter(|it| it.file_count > 0);
+pub(super) fn account(result: &RunResult, changes: Option<&Changes>) -> String {
+    let changes = changes.filter(|it| it.status != ChangeStatus::None);
     let files = changes.map(|it| match it.status {
         ChangeStatus::Discarded => {
             format!("[Its changes to these were discarded: {}.]", it.summary())
         }
-        _ => format!("[Files changed: {}.]", it.summary()),
+        _ if it.set_aside.is_empty() => format!("[Files changed: {}.]", it.summary()),
+        _ => format!(
+            "[Changed: {}. Only what is in the files will be applied, not what is in {}.]",
+            it.summary(),
+            it.set_aside.join(", ")
+        ),
     });
     let Some(error) = &result.error else {
         return Vec::from_iter([result.answer.clone()].into_iter().chain(files)).join("\n\n");
@@ -206,5 +245,24 @@ mod tests {
         assert_eq!(texts(20, 14), "two 2 三三三 333333");
         assert_eq!(texts(20, 4), "三三 33");
         assert_eq!(texts(0, 100), "");
+
+        let mut failures = vec![run("carry on", &"x".repeat(900)); 30];
+        failures[0].prompt = "the task".into();
+        failures
+            .iter_mut()
+            .for_each(|it| it.result.error = Some(Error::failed("no")));
+        for history_chars in [2000, 100_000] {
+            let limits = SessionSettings {
+                history_messages: 20,
+                history_chars,
+                ..SessionSettings::default()
+            };
+            let told = history(&failures, &limits);
+            assert_eq!(told[0].text, "the task");
+            assert!(
+                told.len() <= 20
+                    && told.iter().map(|it| it.text.len()).sum::<usize>() <= history_chars
+            );
+        }
     }
 }

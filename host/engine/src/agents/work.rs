@@ -12,7 +12,7 @@ use super::{AgentCandidates, AgentRequest, access};
 use crate::router::{PassedOver, Routed};
 use crate::runs::{Run, RunResult, Tally};
 use crate::secrets::redact_error;
-use crate::workspace::{Instructions, Repository, Workplace, blocking, unrecorded};
+use crate::workspace::{ChangeStatus, Instructions, Repository, Workplace, blocking, unrecorded};
 use crate::{Engine, Instance, Kind, lock};
 
 const TAKE_OVER: &str = "The agent before you reached its usage limit. Finish the task that it was given. \
@@ -40,6 +40,8 @@ impl Engine {
         earlier: &[Run],
         result: &mut RunResult,
     ) -> Result<()> {
+        let (started, limit) = (Instant::now(), request.timeout.unwrap_or(Duration::MAX));
+        let cx = &cx.clone().with_timeout(limit);
         let mut candidates = cx.guard(self.candidates(cx, request)).await?;
         result.warnings = self.idle_exclusions(cx, request);
         let mut task = Task::new(&request.prompt)
@@ -68,7 +70,7 @@ impl Engine {
             .take_turns(
                 cx,
                 request,
-                (task, earlier.last()),
+                (task, earlier.last(), started),
                 &place,
                 candidates,
                 result,
@@ -95,9 +97,13 @@ impl Engine {
         result.isolated = request.isolate.unwrap_or(was_isolated || has_worktree);
         if result.isolated {
             if request.isolate.is_some() && !candidates.writes_files() {
-                result.warnings.push(
-                    "the agent may only read; `agents.access = \"write\"` lets it write".into(),
-                );
+                let cure = match cx.rights.read_only_agents {
+                    true => "a token with the scope `write`",
+                    false => "`agents.access = \"write\"`",
+                };
+                result
+                    .warnings
+                    .push(format!("the agent may only read; {cure} lets it write"));
             }
             let repository = repository?.ok_or_else(|| cannot_isolate(workspace))?;
             return self.isolate(cx, &session, workspace, repository).await;
@@ -122,7 +128,7 @@ impl Engine {
         &self,
         cx: &Context,
         request: &AgentRequest,
-        (mut task, mut last): (Task, Option<&Run>),
+        (mut task, mut last, started): (Task, Option<&Run>, Instant),
         place: &Workplace,
         mut candidates: AgentCandidates,
         result: &mut RunResult,
@@ -132,12 +138,7 @@ impl Engine {
             cx: cx.clone(),
             tally: Mutex::default(),
         });
-        let (cx, started) = (
-            cx.clone()
-                .with_sink(events.clone())
-                .with_timeout(asked_limit),
-            Instant::now(),
-        );
+        let cx = cx.clone().with_sink(events.clone());
         let outcome = loop {
             let for_agent = |instance: &Instance| {
                 // An agent's own record lacks whatever another has said since, and belongs to one folder.
@@ -145,6 +146,9 @@ impl Engine {
                     (&last.agent, &last.workspace, last.isolated)
                         == (&instance.name, &result.workspace, result.isolated)
                 });
+                // Nor does it know that its files are gone.
+                let status = own.and_then(|it| Some(it.changes.as_ref()?.status));
+                let own = own.filter(|_| status != Some(ChangeStatus::Discarded));
                 let task = task
                     .clone()
                     .access(access(&cx, request, instance, &settings));
@@ -160,20 +164,21 @@ impl Engine {
                 Err(error) if result.isolated && error.kind == ErrorKind::RateLimited => error,
                 outcome => break outcome,
             };
-            let Some(rest) = self.successors(&candidates, result, &error) else {
+            let Some(rest) = self.successors(&candidates, result) else {
                 break Err(error);
             };
             let partial = lock(&events.tally).text.clone();
             let so_far = RunResult {
                 answer: partial,
                 error: Some(error),
-                changes: place.changes_so_far().await,
                 ..result.clone()
             };
+            let account = policy::account(&so_far, place.changes_so_far().await.as_ref());
+            // The next agent may not know a model of that name.
+            task.model.clear();
             let asked = std::mem::replace(&mut task.prompt, TAKE_OVER.into());
             task.history.push(Message::new(Role::User, asked));
-            task.history
-                .push(Message::new(Role::Assistant, policy::account(&so_far)));
+            task.history.push(Message::new(Role::Assistant, account));
             result.warnings.push(format!(
                 "`{}` reached its usage limit, so another agent took over",
                 result.agent
@@ -209,7 +214,6 @@ impl Engine {
         &self,
         candidates: &AgentCandidates,
         result: &RunResult,
-        error: &Error,
     ) -> Option<AgentCandidates> {
         let stopped = result
             .route
@@ -220,7 +224,7 @@ impl Engine {
         rest.pool.retain(|it| it.name != *stopped);
         rest.left_out.push(PassedOver {
             name: stopped.clone(),
-            reason: format!("it failed: {}", error.message),
+            reason: "it reached its usage limit".into(),
         });
         let next = self.explain(Kind::Agent, &rest.pool, &rest.route);
         next.result.is_ok().then_some(rest)

@@ -12,6 +12,8 @@ use super::{AGENT, Own, POLL, Run, RunResult, RunState, outage};
 use crate::store::{Store, millis, now};
 use crate::{Engine, lock, new_id};
 
+/// How far back a task is looked for.
+const MOST_FAILURES: u32 = 200;
 const END_RUN_TIMEOUT: Duration = Duration::from_secs(10);
 const EVENT_QUEUE: usize = 256;
 const LONGEST_SESSION_ID: usize = 200;
@@ -247,8 +249,18 @@ impl Execution {
         if self.run.kind == AGENT {
             self.engine.recover_workspaces().await;
         }
-        let earlier = || store.earlier_runs(&self.cx.caller, &self.run, exchanges.max(1));
-        let earlier = outage::retry(timeout, earlier).await?;
+        let latest = async |most| {
+            outage::retry(timeout, || {
+                store.earlier_runs(&self.cx.caller, &self.run, most)
+            })
+            .await
+        };
+        let mut earlier = latest(exchanges.max(1)).await?;
+        // The task is in the first of a row of failures.
+        if earlier.len() >= exchanges as usize && earlier.iter().all(|it| it.result.error.is_some())
+        {
+            earlier = latest(exchanges.max(MOST_FAILURES)).await?;
+        }
         Ok(earlier.into_iter().rev().collect())
     }
 

@@ -69,7 +69,8 @@ impl Store {
         let select = sql("SELECT * FROM runs WHERE id = $1 AND caller = $2");
         let row = self.database.row(select.bind(id).bind(caller)).await?;
         read(&row.ok_or_else(|| {
-            Error::not_found(format!("there is no run {id}")).hint("it may have expired")
+            Error::not_found(format!("there is no run {id}"))
+                .hint("its id may be cut short, or it may have expired")
         })?)
     }
 

@@ -1,13 +1,14 @@
 //! Merges an isolated run's changes into the user's files: all of them, or none.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs::{self, Permissions};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use pontoon_plugin_api::{Error, Result};
 
 use super::changes::named;
 use super::git::{fields, path_from};
+use super::permissions;
 use super::snapshots::{Difference, Entry, Scratch, Snapshots, record};
 
 const LINK: &str = "120000";
@@ -51,13 +52,10 @@ pub(super) fn apply(
         .feed(&["update-index", "-z", "--add", "--index-info"], &plan)?;
     let after = planned.git.text(&["write-tree"])?;
 
-    let permissions = |path| Some((path, root.join(path).symlink_metadata().ok()?.permissions()));
     let regular = users.iter().filter(|it| it.1.mode != LINK);
-    let permissions = Vec::from_iter(regular.filter_map(|it| permissions(it.0)));
+    permissions::note(snapshots, root, regular.map(|it| it.0))?;
     let outcome = switch(snapshots, &present, &paths, (&before, &after));
-    for (path, old) in permissions {
-        restore(&root.join(path), old);
-    }
+    permissions::restore(snapshots, root);
     outcome.map(|()| Vec::new())
 }
 
@@ -199,28 +197,4 @@ fn empties(root: &Path, folder: &Path, deleted: &BTreeSet<&Path>) -> bool {
             }
         })
     })
-}
-
-/// Git makes each file anew, and knows of no permission but that to run it.
-fn restore(file: &Path, old: Permissions) {
-    let Some(now) = file.symlink_metadata().ok().filter(fs::Metadata::is_file) else {
-        return;
-    };
-    #[cfg(unix)]
-    let old = {
-        use std::os::unix::fs::PermissionsExt;
-        let mode = old.mode();
-        Permissions::from_mode(
-            match (mode & 0o100 != 0, now.permissions().mode() & 0o100 != 0) {
-                (false, true) => mode | (mode & 0o444) >> 2,
-                (true, false) => mode & !0o111,
-                _ => mode,
-            },
-        )
-    };
-    if old != now.permissions()
-        && let Err(error) = fs::set_permissions(file, old)
-    {
-        tracing::warn!("{} has lost its permissions: {error}", file.display());
-    }
 }

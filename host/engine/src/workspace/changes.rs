@@ -27,6 +27,9 @@ pub struct Changes {
     pub diff: String,
     /// The diff is cut, or lacks the content of a file that is not UTF-8 text.
     pub abridged: bool,
+    /// The refs in the worktree's own repository, such as a stash, that hold work which its files may lack.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub set_aside: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,7 +95,10 @@ impl Changes {
             .files
             .iter()
             .map(|it| format!("{} ({})", it.path, it.change));
-        named_of(files, self.file_count)
+        match self.file_count {
+            0 if !self.set_aside.is_empty() => format!("work in {}", named(self.set_aside.iter())),
+            count => named_of(files, count),
+        }
     }
 }
 

@@ -88,7 +88,7 @@ impl Engine {
         // Another process may have been first.
         let record = self.worktree_of(cx, id).await?;
         let turn = match is_applying {
-            true => self.take_turn(cx, &record.repository.root).await?,
+            true => Some(self.take_turn(cx, &record.repository.scope).await?),
             false => None,
         };
         let (caller, runs) = (record.caller.clone(), record.runs.clone());

@@ -2,7 +2,7 @@
 //!
 //! The programs read these only together with the project's hooks and settings, so below `shell` not at all.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt::Write;
 use std::path::Path;
 
@@ -14,7 +14,10 @@ const NAMES: [&str; 4] = [
     ".claude/CLAUDE.md",
     "CLAUDE.local.md",
 ];
-const MOST_BYTES: u64 = 64 << 10;
+const RULES: &str = ".claude/rules";
+const MOST_BYTES: usize = 64 << 10;
+/// A larger file is not one of instructions.
+const LARGEST_FILE: u64 = 4 << 20;
 
 #[derive(Default)]
 pub(crate) struct Instructions {
@@ -33,6 +36,19 @@ impl Instructions {
             NAMES
                 .iter()
                 .for_each(|name| all.add(top, &folder.join(name)));
+            let rules = folder
+                .join(RULES)
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .flatten();
+            let rules = BTreeSet::from_iter(rules.map(|it| it.path()));
+            for rule in rules
+                .iter()
+                .filter(|it| it.extension().is_some_and(|it| it == "md"))
+            {
+                all.add(top, rule);
+            }
         }
         all
     }
@@ -46,7 +62,7 @@ impl Instructions {
         let text = match () {
             // A repository could otherwise have any file of the user's sent to a model.
             () if !real.starts_with(top) => Err("it leads out of the project".into()),
-            () if size + self.text.len() as u64 > MOST_BYTES => {
+            () if size > LARGEST_FILE || self.text.len() >= MOST_BYTES => {
                 Err("instructions may have 64 KiB in all".into())
             }
             () => read_text(&real).map_err(|error| error.to_string()),
@@ -63,6 +79,13 @@ impl Instructions {
         if text.is_empty() || !self.seen.insert(text.clone()) {
             return;
         }
+        let room = text.floor_char_boundary(MOST_BYTES - self.text.len());
+        if room < text.len() {
+            self.warnings.push(format!(
+                "the agent was given only the start of {name}: instructions may have 64 KiB in all"
+            ));
+        }
+        let text = &text[..room];
         let _ = writeln!(
             self.text,
             "<file path={:?}>\n{text}\n</file>",
@@ -73,7 +96,14 @@ impl Instructions {
             .split_whitespace()
             .filter_map(|it| it.strip_prefix('@'));
         let imports = imports.map(|it| it.trim_end_matches(['.', ',', ';', ':', ')']));
-        for import in imports.filter(|it| it.ends_with(".md")) {
+        let is_prose = |it: &&str| {
+            let path = Path::new(it);
+            let is_hidden = path
+                .file_name()
+                .is_none_or(|it| it.as_encoded_bytes().starts_with(b"."));
+            !is_hidden && path.extension().is_none_or(|it| it == "md" || it == "txt")
+        };
+        for import in imports.filter(is_prose) {
             self.add(top, &file.with_file_name("").join(import));
         }
     }

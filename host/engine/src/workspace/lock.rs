@@ -8,7 +8,7 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 pub(super) struct Lock {
     path: PathBuf,
-    _held: File,
+    file: File,
 }
 
 impl Lock {
@@ -27,15 +27,28 @@ impl Lock {
             if fs::read_to_string(path).is_ok_and(|it| it == mark) {
                 return Ok(Some(Self {
                     path: path.into(),
-                    _held: file,
+                    file,
                 }));
             }
         }
     }
 
-    /// Whether this process descends from the holder, whose agent is then waiting for it.
-    pub fn is_held_above(path: &Path) -> bool {
-        let mark = fs::read_to_string(path).unwrap_or_default();
+    /// Adds a line for [`Lock::label_of_other`] to read.
+    pub fn label(&mut self, label: &str) -> io::Result<()> {
+        write!(self.file, "\n{label}\n")
+    }
+
+    /// The label of a lock that is held. None also if this process descends from the holder, whose
+    /// agent is then waiting for it.
+    pub fn label_of_other(path: &Path) -> Option<String> {
+        let mut file = File::open(path).ok()?;
+        file.try_lock_shared().err()?;
+        let text = io::read_to_string(&mut file).ok()?;
+        let (mark, label) = text.strip_suffix('\n')?.split_once('\n')?;
+        (!Self::is_above(mark)).then(|| label.into())
+    }
+
+    fn is_above(mark: &str) -> bool {
         let holder = mark.split(' ').next().and_then(|it| it.parse::<Pid>().ok());
         let Some((holder, mut system)) = holder.zip(System::new().ok()) else {
             return false;

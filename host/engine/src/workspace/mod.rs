@@ -6,6 +6,7 @@ mod finish;
 mod git;
 mod instructions;
 mod lock;
+mod permissions;
 mod record;
 mod recovery;
 mod repository;
@@ -14,6 +15,7 @@ mod snapshots;
 mod tests;
 
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -28,7 +30,9 @@ use self::record::{Record, Survey};
 pub(crate) use self::repository::Repository;
 use crate::Engine;
 
-const LOCK_POLL: Duration = Duration::from_millis(100);
+/// It varies, so that two who wait do not keep meeting.
+const LOCK_POLL_MS: Range<u64> = 50..150;
+const TURN: &str = "turn-";
 
 /// Where one run works. Its changes are noted by [`Engine::leave`], or else by a later recovery.
 #[derive(Default)]
@@ -73,12 +77,12 @@ impl Engine {
         repository: Option<Repository>,
         warnings: &mut Vec<String>,
     ) -> Result<Workplace> {
-        let root = repository
+        let folder = repository
             .as_ref()
-            .map_or(Path::new(workspace), |it| &it.root);
-        let turn = self.take_turn(cx, root).await?;
+            .map_or(Path::new(workspace), |it| &it.scope);
+        let turn = self.take_turn(cx, folder).await?;
         let mut place = Workplace {
-            _turn: turn,
+            _turn: Some(turn),
             ..Workplace::at(workspace)
         };
         if let Some(repository) = repository {
@@ -140,9 +144,16 @@ impl Engine {
     /// With the warnings.
     async fn settle(&self, run: &str, mut record: Record) -> (Option<Changes>, Vec<String>) {
         let patch_file = self.patch_file(run);
+        let (caller, runs) = (record.caller.clone(), record.runs.clone());
         let settled = blocking(move || {
             let survey = record.survey();
             let mut warnings = Vec::from_iter(survey.as_ref().err().map(unrecorded));
+            if survey.is_err() && record.is_isolated {
+                warnings.push(format!(
+                    "its files are kept in {}",
+                    record.files().display()
+                ));
+            }
             let survey = survey.ok();
             if let Some(survey) = survey.as_ref().filter(|_| !record.is_isolated) {
                 keep_patch(&patch_file, survey);
@@ -153,9 +164,20 @@ impl Engine {
             }
             Ok((survey.map(|it| it.changes), warnings))
         });
-        settled
+        let (changes, warnings) = settled
             .await
-            .unwrap_or_else(|error| (None, vec![unrecorded(&error)]))
+            .unwrap_or_else(|error| (None, vec![unrecorded(&error)]));
+        // This run has taken back what earlier ones did in the worktree.
+        if let Some(none) = changes
+            .as_ref()
+            .filter(|it| it.status == ChangeStatus::None)
+        {
+            for earlier in runs.iter().filter(|it| *it != run) {
+                self.amend(&caller, earlier, |it| it.changes = Some(none.clone()))
+                    .await;
+            }
+        }
+        (changes, warnings)
     }
 
     async fn open_record(
@@ -185,15 +207,29 @@ impl Engine {
         .await
     }
 
-    /// None for a run that an agent has started within its own turn, and is waiting for.
-    async fn take_turn(&self, cx: &Context, root: &Path) -> Result<Option<Lock>> {
-        let name = digest(&[root.as_os_str().as_encoded_bytes()]);
-        let file = lock_file(&self.make_records_folder()?.join(format!("turn-{name}")));
+    /// Waits until no other run writes in the folder, or above or below it.
+    async fn take_turn(&self, cx: &Context, folder: &Path) -> Result<Lock> {
+        let own = format!("{TURN}{}", crate::new_id());
+        let own = lock_file(&self.make_records_folder()?.join(own));
+        let label = folder.to_string_lossy();
+        let is_rival = |file: &PathBuf| {
+            let name = file.file_name().unwrap_or_default().as_encoded_bytes();
+            let other = (*file != own && name.starts_with(TURN.as_bytes()))
+                .then(|| Lock::label_of_other(file));
+            other.flatten().is_some_and(|other| {
+                Path::new(&*label).starts_with(&other) || Path::new(&other).starts_with(&*label)
+            })
+        };
         let mut has_said = false;
         loop {
-            let lock = Lock::take(&file).map_err(Error::failed)?;
-            if lock.is_some() || Lock::is_held_above(&file) {
-                return Ok(lock);
+            // Each says where it writes before it looks, so of two rivals at least one sees the other.
+            if let Some(mut lock) = Lock::take(&own).map_err(Error::failed)? {
+                lock.label(&label).map_err(Error::failed)?;
+                if !self.kept_files().iter().any(is_rival) {
+                    // The one before may have been killed, and is not to be credited with what follows.
+                    self.recover_workspaces().await;
+                    return Ok(lock);
+                }
             }
             if !std::mem::replace(&mut has_said, true) {
                 cx.emit(Event::progress(
@@ -201,7 +237,14 @@ impl Engine {
                 ))
                 .await;
             }
-            pause(cx).await?;
+            pause(cx).await.map_err(|error| match error.kind {
+                ErrorKind::TimedOut => Error::new(
+                    error.kind,
+                    "the time ran out while another run wrote in the workspace",
+                )
+                .hint("allow more time, or isolate the run"),
+                _ => error,
+            })?;
         }
     }
 
@@ -263,8 +306,9 @@ pub(crate) fn unrecorded(error: &Error) -> String {
 }
 
 async fn pause(cx: &Context) -> Result<()> {
+    let time = Duration::from_millis(rand::random_range(LOCK_POLL_MS));
     cx.guard(async {
-        tokio::time::sleep(LOCK_POLL).await;
+        tokio::time::sleep(time).await;
         Ok(())
     })
     .await

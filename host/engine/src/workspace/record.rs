@@ -2,19 +2,24 @@
 //!
 //! It needs nothing from the store, so unapplied work outlasts its session and a killed host.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use pontoon_plugin_api::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::changes::named;
+use super::git::Git;
 use super::snapshots::{Difference, Snapshots};
-use super::{ChangeStatus, Changes, Repository, apply};
+use super::{ChangeStatus, Changes, Repository, apply, permissions};
 use crate::store::now;
 
 const STATE: &str = "state.json";
+/// The refs that a worktree's repository began with.
+const FIRST_REFS: &str = "first-refs";
 
 /// It is stored as JSON, so fields may be added but never changed.
 #[derive(Clone, Serialize, Deserialize)]
@@ -40,6 +45,7 @@ pub(super) struct Survey {
     /// All of them, for `git apply`.
     pub patch: Vec<u8>,
     differences: Vec<Difference>,
+    unreadable: BTreeSet<PathBuf>,
 }
 
 impl Record {
@@ -62,12 +68,14 @@ impl Record {
             base: String::new(),
         };
         let mut fill = || {
-            record.base = record.snapshots().begin(&record.repository)?;
-            if is_isolated {
-                record.repository.mirror(&record.files())?;
-                record.snapshots().check_out(&record.files())?;
+            let (snapshots, files) = (record.snapshots(), record.files());
+            record.base = snapshots.begin(&record.repository)?;
+            if !is_isolated {
+                return snapshots.leave_out_the_rest(&files, &record.repository.pathspec());
             }
-            Ok(())
+            record.repository.mirror(&files)?;
+            record.base = snapshots.check_out(&files, &record.repository.root)?;
+            fs::write(folder.join(FIRST_REFS), record.refs()).map_err(Error::failed)
         };
         fill()
             .inspect_err(|_| drop(remove(folder)))
@@ -123,12 +131,14 @@ impl Record {
         if !files.is_dir() {
             return Err(Error::not_found(format!("{} is gone", files.display())));
         }
-        let now = snapshots.take(&files, &self.repository.pathspec())?;
+        let (now, unreadable) = snapshots.take(&files, &self.repository.pathspec())?;
         let differences = snapshots.compare(&self.base, &now)?;
         let [readable, patch] =
             [false, true].map(|binary| snapshots.patch(&self.base, &now, binary));
         let (readable, patch) = (readable?, patch?);
-        let status = match (differences.is_empty(), self.is_isolated) {
+        let set_aside = self.set_aside(!differences.is_empty());
+        let is_empty = differences.is_empty() && set_aside.is_empty();
+        let status = match (is_empty, self.is_isolated) {
             (true, _) => ChangeStatus::None,
             (_, true) => ChangeStatus::Unapplied,
             (_, false) => ChangeStatus::Written,
@@ -138,34 +148,27 @@ impl Record {
             root: self.repository.root.to_string_lossy().into_owned(),
             worktree: (status == ChangeStatus::Unapplied)
                 .then(|| files.to_string_lossy().into_owned()),
+            set_aside,
             ..Changes::new(&differences, &readable, &patch)
         };
         Ok(Survey {
             changes,
             patch,
             differences,
+            unreadable,
         })
     }
 
-    /// Ends a run: keeps unapplied work, and removes anything else. It returns a warning about what
+    /// Ends a run: keeps unapplied work, and removes anything else. It returns warnings about what
     /// is not among the changes.
-    pub fn settle(&mut self, survey: Option<&Survey>) -> Result<Option<String>> {
-        let ignored = self
-            .is_isolated
-            .then(|| self.snapshots().ignored(&self.files()).ok());
-        let ignored = ignored.flatten().filter(|it| !it.is_empty()).map(|paths| {
-            let names = named(paths.iter().map(|it| it.display()));
-            format!("these are not among the changes, and go with the worktree, since Git ignores them: {names}")
-        });
-        if !self.is_isolated || survey.is_some_and(|it| it.differences.is_empty()) {
-            return remove(&self.folder).map(|()| ignored);
+    pub fn settle(&mut self, survey: Option<&Survey>) -> Result<Vec<String>> {
+        let warnings = survey.map_or(Vec::new(), |it| self.warnings(it));
+        if !self.is_isolated || survey.is_some_and(|it| it.changes.status == ChangeStatus::None) {
+            return remove(&self.folder).map(|()| warnings);
         }
         self.is_settled = true;
         self.save()?;
-        if let Some(survey) = survey {
-            self.snapshots().secure(&self.base, &survey.differences)?;
-        }
-        Ok(ignored)
+        self.snapshots().secure(&self.base).map(|()| warnings)
     }
 
     pub fn apply(&self, survey: &Survey) -> Result<()> {
@@ -174,6 +177,16 @@ impl Record {
             return Err(Error::not_found(format!("{} is gone", root.display()))
                 .hint("use `git apply` on the run's diff"));
         }
+        if survey.differences.is_empty() && !survey.changes.set_aside.is_empty() {
+            let refs = named(survey.changes.set_aside.iter());
+            return Err(Error::invalid(format!(
+                "the run's work is not in its files, but in {refs}"
+            ))
+            .hint(format!(
+                "check that out in {}, and apply again",
+                self.files().display()
+            )));
+        }
         let conflicts = apply::apply(&self.snapshots(), root, &survey.differences)?;
         if conflicts.is_empty() {
             return Ok(());
@@ -181,6 +194,83 @@ impl Record {
         let names = named(conflicts.iter().map(|it| it.display()));
         Err(Error::invalid(format!("nothing was applied, because of a conflict with changes made since the run began: {names}"))
             .hint(format!("undo those, or take what you need from {}, or discard the run", self.files().display())))
+    }
+
+    /// Gives files back the permissions that a killed apply took. True if there was one.
+    pub fn mend_apply(&self) -> bool {
+        permissions::restore(&self.snapshots(), &self.repository.root)
+    }
+
+    pub fn is_being_applied(&self) -> bool {
+        permissions::are_noted(&self.snapshots())
+    }
+
+    /// Those of the worktree's own repository, with their commits, one a line.
+    fn refs(&self) -> String {
+        let files = self.files();
+        let has_own = self.is_isolated && files.join(".git").is_dir();
+        let refs = has_own.then(|| Git::at(&files).text(&["show-ref", "--head"]).ok());
+        refs.flatten().unwrap_or_default()
+    }
+
+    /// The refs, such as a stash, in which an agent has put work that the files may lack.
+    fn set_aside(&self, files_differ: bool) -> Vec<String> {
+        let first = fs::read_to_string(self.folder.join(FIRST_REFS)).unwrap_or_default();
+        let first = BTreeSet::from_iter(first.split_whitespace());
+        let is_in_files = |commit| {
+            let check = ["merge-base", "--is-ancestor", commit, "HEAD"];
+            files_differ && Git::at(&self.files()).run(&check).is_ok()
+        };
+        let refs = self.refs();
+        let refs = refs.lines().filter_map(|it| it.split_once(' '));
+        refs.filter(|(commit, _)| !first.contains(commit) && !is_in_files(commit))
+            .map(|(_, name)| name.into())
+            .collect()
+    }
+
+    /// About what the run did that its changes do not show.
+    fn warnings(&self, survey: &Survey) -> Vec<String> {
+        let (snapshots, files) = (self.snapshots(), self.files());
+        let began = UNIX_EPOCH + Duration::from_millis(self.created_ms.unsigned_abs() + 1);
+        let was_touched = |path: &PathBuf| match files.join(path).symlink_metadata() {
+            Ok(found) => found.is_file() && found.modified().is_ok_and(|it| it > began),
+            Err(_) => true,
+        };
+        let (ignored, why) = match self.is_isolated {
+            true => (
+                snapshots.ignored(&files).unwrap_or_default(),
+                "and go with the worktree, since Git ignores them",
+            ),
+            false => (
+                snapshots
+                    .left_out()
+                    .into_iter()
+                    .filter(was_touched)
+                    .collect(),
+                "though they were changed or removed, since Git ignores them",
+            ),
+        };
+        let names = |it: &PathBuf| it.display().to_string();
+        let lists = [
+            (Vec::from_iter(ignored.iter().map(names)), why),
+            (
+                survey.unreadable.iter().map(names).collect(),
+                "since they cannot be read",
+            ),
+            (
+                survey.changes.set_aside.clone(),
+                "but in the worktree's own repository, which an apply or a discard deletes",
+            ),
+        ];
+        let lists = lists.into_iter().filter(|it| !it.0.is_empty());
+        lists
+            .map(|(all, why)| {
+                format!(
+                    "these are not among the changes, {why}: {}",
+                    named(all.iter())
+                )
+            })
+            .collect()
     }
 
     fn snapshots(&self) -> Snapshots {
@@ -193,11 +283,26 @@ impl Record {
 /// The state goes first, so that what a kill leaves is not taken for work.
 pub(super) fn remove(folder: &Path) -> Result<()> {
     let _ = fs::remove_file(folder.join(STATE));
-    match fs::remove_dir_all(folder) {
+    let again = |_| {
+        unlock(folder);
+        fs::remove_dir_all(folder)
+    };
+    match fs::remove_dir_all(folder).or_else(again) {
         Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::failed(format!(
             "{} cannot be removed: {error}",
             folder.display()
         ))),
         _ => Ok(()),
     }
+}
+
+/// Some tools, such as Go, make their folders read-only.
+fn unlock(folder: &Path) {
+    if !folder.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+        return;
+    }
+    #[cfg(unix)]
+    let _ = fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.for_each(|it| unlock(&it.path()));
 }

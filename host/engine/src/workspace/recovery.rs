@@ -66,7 +66,7 @@ impl Engine {
 
     async fn recover(&self, folder: &Path) -> Result<()> {
         // Without the lock, which would keep another process from applying it just then.
-        if Record::load(folder)?.is_some_and(|it| it.is_settled) {
+        if Record::load(folder)?.is_some_and(|it| it.is_settled && !it.is_being_applied()) {
             return Ok(());
         }
         let Some(_lock) = Lock::take(&lock_file(folder)).map_err(Error::failed)? else {
@@ -80,6 +80,15 @@ impl Engine {
             record.caller.clone(),
             record.runs.last().cloned().unwrap_or_default(),
         );
+        if record.mend_apply() {
+            let warning = format!(
+                "an apply of run {id} was cut short, so some or all of its changes are in {}; apply it again to finish",
+                record.repository.root.display()
+            );
+            tracing::warn!("{warning}");
+            self.amend(&caller, &id, |it| it.warnings.push(warning))
+                .await;
+        }
         // On PostgreSQL a dead run counts as running until its lease is over.
         let has_ended = match self.open_store().await?.run(&caller, &id).await {
             Err(error) if error.kind == ErrorKind::NotFound => true,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use pontoon_plugin_api::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::git::Git;
+use super::git::{Git, fields, listed, path_from};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Repository {
@@ -110,6 +110,18 @@ impl Repository {
         }
         let staged = own.run(&["ls-files", "-z", "--stage"])?;
         copy.feed(&["update-index", "-z", "--index-info"], &staged)?;
+        // What a sparse checkout or the scope leaves out has not been deleted.
+        let tagged = own.run(&["ls-files", "-z", "-t"])?;
+        let absent = fields(&tagged).filter_map(|it| {
+            let path = path_from(it.get(2..)?);
+            let is_out_of_scope = !self.root.join(&path).starts_with(&self.scope);
+            (it.starts_with(b"S") || is_out_of_scope && it.starts_with(b"H")).then_some(path)
+        });
+        let absent = listed(&Vec::from_iter(absent));
+        copy.feed(
+            &["update-index", "-z", "--skip-worktree", "--stdin"],
+            &absent,
+        )?;
         for key in ["user.name", "user.email", "core.autocrlf"] {
             if let Ok(value) = own.text(&["config", key]) {
                 copy.run(&["config", "--", key, &value])?;

@@ -13,6 +13,7 @@ use tempfile::TempDir;
 use super::Repository;
 use super::git::{Git, fields, listed, path_from};
 
+const LEFT_OUT: &str = "left-out";
 const VERBATIM: &str = "* -text -filter -ident -working-tree-encoding\n";
 /// Of the files that are neither tracked nor ignored. A snapshot holds a copy of each.
 const MOST_NEW_FILES: usize = 50_000;
@@ -48,18 +49,59 @@ impl Snapshots {
         repository.lend_objects(&self.git_dir, &self.git_dir)?;
         fs::write(self.git_dir.join("info/attributes"), VERBATIM).map_err(Error::failed)?;
         let files = files(&Git::at(&repository.root), &repository.pathspec())?;
-        record(&self.git(&repository.root), &files)
+        let (readable, _) = by_readability(&repository.root, files);
+        record(&self.git(&repository.root), &readable)
+    }
+
+    /// Notes what is in the folder but not in the first snapshot. Later ones lack it too, or a change
+    /// to `.gitignore` would have a user's secrets pass for new files.
+    pub fn leave_out_the_rest(&self, folder: &Path, pathspec: &str) -> Result<()> {
+        let status = self.git(folder).run(&[
+            "status",
+            "-z",
+            "--untracked-files=all",
+            "--ignored=matching",
+            "--no-renames",
+            "--",
+            pathspec,
+        ])?;
+        let rest = fields(&status)
+            .filter_map(|it| it.strip_prefix(b"!! ").or(it.strip_prefix(b"?? ")))
+            .map(path_from);
+        fs::write(self.git_dir.join(LEFT_OUT), listed(&Vec::from_iter(rest))).map_err(Error::failed)
+    }
+
+    pub fn left_out(&self) -> BTreeSet<PathBuf> {
+        let list = fs::read(self.git_dir.join(LEFT_OUT)).unwrap_or_default();
+        fields(&list).map(path_from).collect()
     }
 
     /// Writes the first snapshot's files into an empty folder, of which later ones are then taken.
-    pub fn check_out(&self, folder: &Path) -> Result<()> {
-        self.git(folder)
-            .run(&["checkout-index", "--all", "--index"])
-            .map(drop)
+    /// Links into the `original` come to lead into the copy, so it returns the snapshot anew.
+    pub fn check_out(&self, folder: &Path, original: &Path) -> Result<String> {
+        let git = self.git(folder);
+        git.run(&["checkout-index", "--all", "--index"])?;
+        let mut links = BTreeSet::new();
+        #[cfg(unix)]
+        for path in fields(&git.run(&["ls-files", "-z"])?).map(path_from) {
+            let link = folder.join(&path);
+            let target = link.read_link().ok().filter(|it| it.is_absolute());
+            let target = target.map(|it| it.canonicalize().unwrap_or(it));
+            if let Some(inner) = target
+                .as_ref()
+                .and_then(|it| it.strip_prefix(original).ok())
+            {
+                fs::remove_file(&link)
+                    .and_then(|()| std::os::unix::fs::symlink(folder.join(inner), &link))
+                    .map_err(Error::failed)?;
+                links.insert(path);
+            }
+        }
+        record(&git, &links)
     }
 
-    /// A later snapshot. Any number of processes may take one at once.
-    pub fn take(&self, folder: &Path, pathspec: &str) -> Result<String> {
+    /// A later snapshot, and the files that it could not read. Any number of processes may take one at once.
+    pub fn take(&self, folder: &Path, pathspec: &str) -> Result<(String, BTreeSet<PathBuf>)> {
         let (scratch, first) = (self.scratch(folder)?, self.git_dir.join("index"));
         let copy = || {
             let index = scratch.folder.path().join("index");
@@ -71,7 +113,10 @@ impl Snapshots {
                 .set_modified(first.metadata()?.modified()?)
         };
         copy().map_err(Error::failed)?;
-        record(&scratch.git, &files(&scratch.git, pathspec)?)
+        let (mut files, left_out) = (files(&scratch.git, pathspec)?, self.left_out());
+        files.retain(|path| !path.ancestors().any(|it| left_out.contains(it)));
+        let (readable, unreadable) = by_readability(folder, files);
+        Ok((record(&scratch.git, &readable)?, unreadable))
     }
 
     /// The files and folders that no snapshot holds, because they are ignored.
@@ -127,20 +172,23 @@ impl Snapshots {
         ])
     }
 
-    /// Copies what a later diff or merge needs of a snapshot, since the user's Git may prune it.
-    pub fn secure(&self, old: &str, differences: &[Difference]) -> Result<()> {
-        let git = self.git(&self.git_dir);
-        let trees = git.text(&["ls-tree", "-r", "-d", old])?;
-        let trees = trees.lines().filter_map(|it| it.split([' ', '\t']).nth(2));
-        let blobs = differences
-            .iter()
-            .filter_map(|it| Some(&*it.old.as_ref()?.id));
-        let ids = String::from_iter(trees.chain(blobs).chain([old]).flat_map(|id| [id, "\n"]));
-        git.feed(
-            &["pack-objects", "--quiet", "objects/pack/pack"],
-            ids.as_bytes(),
-        )
-        .map(drop)
+    /// Copies a snapshot's objects, once, since the user's Git may prune them.
+    pub fn secure(&self, snapshot: &str) -> Result<()> {
+        let packs = fs::read_dir(self.git_dir.join("objects/pack"));
+        let is_index = |it: fs::DirEntry| it.path().extension().is_some_and(|it| it == "idx");
+        if packs.is_ok_and(|it| it.flatten().any(is_index)) {
+            return Ok(());
+        }
+        let pack = [
+            "pack-objects",
+            "--quiet",
+            "--revs",
+            "--window=0",
+            "objects/pack/pack",
+        ];
+        self.git(&self.git_dir)
+            .feed(&pack, format!("{snapshot}\n").as_bytes())
+            .map(drop)
     }
 
     /// Its index is empty.
@@ -185,6 +233,14 @@ pub(super) fn record(git: &Git, paths: &BTreeSet<PathBuf>) -> Result<String> {
         &listed(present),
     )?;
     git.text(&["write-tree", "--missing-ok"])
+}
+
+/// Git gives up at the first file that it cannot read.
+fn by_readability(root: &Path, paths: BTreeSet<PathBuf>) -> (BTreeSet<PathBuf>, BTreeSet<PathBuf>) {
+    paths.into_iter().partition(|path| {
+        let file = root.join(path);
+        !file.symlink_metadata().is_ok_and(|it| it.is_file()) || File::open(file).is_ok()
+    })
 }
 
 /// Those in the index and the new ones, with the files of submodules and other nested repositories.

@@ -200,8 +200,108 @@ fn unapplied_work_outlasts_the_objects_that_it_began_with() {
     record.settle(Some(&survey)).unwrap();
     fs::remove_dir_all(it.root.join(".git")).unwrap();
     assert_eq!(record.survey().unwrap().patch, survey.patch);
+    write(&record.files(), "other/file", "touched later\n");
     apply(&record).unwrap();
     assert_eq!(files(&it.root), files(&record.files()));
+}
+
+#[test]
+fn what_was_ignored_is_never_a_new_file_and_its_loss_is_told() {
+    let it = Fixture::new(&[(".gitignore", ".env\n*.key\nbuild/\n")]);
+    for path in [".env", "keys/a.key", "keys/b.key", "build/out"] {
+        write(&it.root, path, "secret");
+    }
+    let repository = Repository::around(&it.root, &[]).unwrap().unwrap();
+    let mut record =
+        Record::create(&it.root.with_file_name("record"), repository, "", false).unwrap();
+    for (path, text) in [
+        (".gitignore", "other\n"),
+        ("keys/README", "new"),
+        ("keys/b.key", ""),
+    ] {
+        write(&it.root, path, text);
+    }
+    let survey = record.survey().unwrap();
+    assert_eq!(
+        survey.changes.summary(),
+        ".gitignore (modified), keys/README (added)"
+    );
+    let warnings = record.settle(Some(&survey)).unwrap();
+    assert!(
+        warnings.concat().ends_with("ignores them: keys/b.key"),
+        "{warnings:?}"
+    );
+}
+
+#[test]
+fn work_in_a_stash_or_on_another_branch_is_kept() {
+    let (stash, branch): (&[&[&str]], &[&[&str]]) = (
+        &[&["stash"]],
+        &[
+            &["switch", "-c", "fix"],
+            &["commit", "-am."],
+            &["switch", "-"],
+        ],
+    );
+    for (commands, name) in [(stash, "refs/stash"), (branch, "refs/heads/fix")] {
+        let it = Fixture::new(&[("poem", "old\n")]);
+        for (key, value) in [("user.name", "a"), ("user.email", "a@example.org")] {
+            Git::at(&it.root).run(&["config", key, value]).unwrap();
+        }
+        let mut record = it.isolate();
+        let git = Git::at(&record.files());
+        write(&record.files(), "poem", "new\n");
+        commands.iter().for_each(|it| drop(git.run(it).unwrap()));
+        let warnings = record.settle(Some(&record.survey().unwrap())).unwrap();
+        assert!(warnings.concat().ends_with(name), "{warnings:?}");
+        assert!(apply(&record).unwrap_err().message.ends_with(name));
+        git.run(&["checkout", name, "--", "poem"]).unwrap();
+        apply(&record).unwrap();
+        assert_eq!(fs::read_to_string(it.root.join("poem")).unwrap(), "new\n");
+    }
+}
+
+#[test]
+fn a_worktree_is_as_sparse_as_the_checkout_and_no_link_leads_back() {
+    let it = Fixture::new(&[("in/a", "a"), ("out/b", "b")]);
+    write(
+        &it.root,
+        "in/link",
+        &format!("-> {}/in/a", it.root.display()),
+    );
+    it.commit(&it.root);
+    Git::at(&it.root)
+        .run(&["sparse-checkout", "set", "in"])
+        .unwrap();
+    let (before, record) = (files(&it.root), it.isolate());
+    fs::write(record.files().join("in/link"), "changed").unwrap();
+    assert_eq!(files(&it.root), before);
+    assert_eq!(
+        record.survey().unwrap().changes.summary(),
+        "in/a (modified)"
+    );
+    assert_eq!(
+        Git::at(&record.files())
+            .text(&["ls-files", "--deleted"])
+            .unwrap(),
+        ""
+    );
+}
+
+#[test]
+fn permissions_outlast_an_apply_that_was_killed() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let it = Fixture::new(&[("key", "k")]);
+    let (record, key) = (it.isolate(), it.root.join("key"));
+    let snapshots = snapshots::Snapshots {
+        git_dir: record.folder.join("snapshots"),
+    };
+    fs::set_permissions(&key, fs::Permissions::from_mode(0o600)).unwrap();
+    permissions::note(&snapshots, &it.root, [PathBuf::from("key")].iter()).unwrap();
+    write(&it.root, "key", "as Git writes it");
+    assert!(record.mend_apply() && !record.is_being_applied());
+    assert_eq!(key.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
 
 #[test]
@@ -215,6 +315,7 @@ fn instructions_come_once_from_the_top_down_and_never_from_outside() {
         ("docs/style.md", "Style."),
         ("app/.claude/CLAUDE.md", "App."),
         ("app/AGENTS.md", "-> ../../secret.md"),
+        ("app/.claude/rules/tests.md", "Rule."),
         ("other/AGENTS.md", "Other."),
     ]);
     write(it.top.path(), "secret.md", "Secret.");
@@ -225,7 +326,8 @@ fn instructions_come_once_from_the_top_down_and_never_from_outside() {
         [
             "Top. See @docs/style.md, @../secret.md and @AGENTS.md.",
             "Style.",
-            "App."
+            "App.",
+            "Rule."
         ]
     );
     assert_eq!(read.warnings.len(), 2, "{:?}", read.warnings);

@@ -32,7 +32,9 @@ pub fn start(json: bool) -> anyhow::Result<ExitCode> {
             .filter_map(|it| it["run_id"].as_str())
             .for_each(terminal::line),
     }
-    terminal::note("See it with `pontoon runs follow ID`");
+    for id in runs.iter().filter_map(|it| it["run_id"].as_str()) {
+        terminal::note(format_args!("See it with `pontoon runs follow {id}`"));
+    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -89,7 +89,11 @@ pub fn ended(runs: &[Run], json: bool) -> anyhow::Result<ExitCode> {
 pub fn changes_cell(run: &Run) -> String {
     match &run.result.changes {
         None => String::new(),
-        Some(Changes { file_count: 0, .. }) => "none".into(),
+        Some(Changes {
+            file_count: 0,
+            status,
+            ..
+        }) => status.name().into(),
         Some(Changes {
             file_count: 1,
             status,
