@@ -113,7 +113,8 @@ def documents(bench: Bench) -> None:
     before, again = texts(), start(env)
     redone = len(texts().items() - before.items())
     cells = f"{redone}, in {short(again)} s", f"first start: {len(before)}", f"{first / again:.0f}"
-    bench.row(f"{FILES} PDFs: extracted on a restart", *cells, "0", len(before) == FILES and not redone)
+    is_met = len(before) == FILES and not redone
+    bench.row(f"{FILES} PDFs: extracted on a restart", *cells, "0", is_met)
 
     for producer, name in [("chromium", "Chromium"), ("writer", "LibreOffice")]:
         share = agreement(bench, folder, producer, env)

@@ -11,7 +11,8 @@ mod record;
 mod recovery;
 mod repository;
 mod snapshots;
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests;
 
 use std::fs;

@@ -1,4 +1,7 @@
 //! Turns a web page into Markdown for a model to read.
+//!
+//! The best crate, html-to-markdown-rs 3.19, changes facts: KaTeX's ½ becomes `1/221` and a cube root
+//! `x3`, and it drops MathJax 2 and `noscript`.
 
 mod charset;
 mod elements;
