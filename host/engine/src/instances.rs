@@ -35,17 +35,7 @@ struct PlannedInstance<'a> {
 pub(crate) async fn build(engine: &Engine, is_retry: bool) -> Catalog {
     let (settings, old) = (engine.0.latest_settings.load_full(), engine.catalog());
     let (loaded, mut plugins) = engine.0.folders.snapshot(engine.environment(), &settings);
-    let types: Vec<_> = loaded
-        .iter()
-        .flat_map(|loaded| {
-            loaded
-                .plugin
-                .manifest()
-                .adapters
-                .iter()
-                .map(move |info| Type { loaded, info })
-        })
-        .collect();
+    let types = types_of(&loaded);
     let (wanted, mut problems) = plan(&settings, &types);
     let builder = Builder {
         engine,
@@ -131,6 +121,47 @@ pub(crate) async fn build(engine: &Engine, is_retry: bool) -> Catalog {
         agent_limit,
         tools: Default::default(),
     }
+}
+
+/// Opens an adapter that is in no catalog, to try its settings.
+pub(crate) async fn open_apart(
+    engine: &Engine,
+    name: &str,
+    options: AdapterSettings,
+) -> Result<Arc<Instance>> {
+    let (settings, old) = (engine.settings(), engine.catalog());
+    let (loaded, _) = engine.0.folders.snapshot(engine.environment(), &settings);
+    let of = find_type(
+        options.type_name.as_deref().unwrap_or(name),
+        &types_of(&loaded),
+    )?;
+    let builder = Builder {
+        engine,
+        settings: &settings,
+        old: &old,
+        is_retry: false,
+    };
+    let opened = builder
+        .open(name, of, &settings_for(of.info, &options), None)
+        .await;
+    Ok(Arc::new(Instance {
+        name: name.into(),
+        options,
+        discovered: false,
+        conditional: false,
+        health: Default::default(),
+        limit: ConcurrencyLimit::default(),
+        opened: opened.map_err(redact_error)?,
+    }))
+}
+
+fn types_of(loaded: &[Arc<Loaded>]) -> Vec<Type<'_>> {
+    let mut types = Vec::new();
+    for loaded in loaded {
+        let adapters = loaded.plugin.manifest().adapters.iter();
+        types.extend(adapters.map(|info| Type { loaded, info }));
+    }
+    types
 }
 
 impl Type<'_> {

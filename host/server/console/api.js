@@ -1,6 +1,6 @@
 // Calls the host. Paths are relative, so the console also works under a proxy's prefix.
 
-import { field, form, h, modal } from "./dom.js";
+import { field, form, h, modal, notice, sentence } from "./dom.js";
 
 const TOKEN = "pontoon-token";
 
@@ -8,7 +8,12 @@ const TOKEN = "pontoon-token";
 let signingIn = null;
 
 /** Kept until the tab closes. @param {string} token */
-export const keepToken = (token) => sessionStorage.setItem(TOKEN, token.trim());
+export function keepToken(token) {
+  sessionStorage.setItem(TOKEN, token.trim());
+  dispatchEvent(new Event("token"));
+}
+
+export const hasToken = () => Boolean(sessionStorage.getItem(TOKEN));
 
 export function signOut() {
   sessionStorage.removeItem(TOKEN);
@@ -20,8 +25,10 @@ export function signOut() {
 const bearing = (token) =>
   token ? { authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}` } : {};
 
-/** @returns {Promise<void>} */
-function signIn() {
+/** @param {string} why What the host said of the token that it was sent. @returns {Promise<void>} */
+function signIn(why) {
+  const lapse = /revoked|expired/.test(why) ? `${sentence(why)}.` : "The host’s token has been changed.";
+  const wasSignedIn = hasToken();
   const input = h("input", { type: "password", required: true, autocomplete: "current-password" });
   const check = async () => {
     const reply = await fetch("console/api/status", { headers: bearing(input.value.trim()) });
@@ -30,11 +37,12 @@ function signIn() {
     dialog.close("done");
     return [];
   };
-  const help = "Your own token, or the value of server.token. It is kept until you close this tab.";
+  const help = "Your own token, or the host’s. It is kept until you close this tab.";
   const dialog = modal(
     "prompt",
     "Sign in",
-    h("h2", "", "This host needs a token"),
+    h("h2", "", wasSignedIn ? "Your token no longer works" : "This host needs a token"),
+    wasSignedIn && notice("warn", lapse),
     form("Sign in", check, field("Token", input, help)),
   );
   return new Promise((resolve, reject) => {
@@ -53,13 +61,12 @@ async function request(path, options) {
   const reply = await fetch(path, { ...options, headers }).catch(() => {
     throw new Error("Pontoon does not answer. Check that it is running.");
   });
-  if (reply.status === 401) {
-    if (token === sessionStorage.getItem(TOKEN)) await (signingIn ??= signIn());
-    return request(path, options);
-  }
   if (reply.ok) return reply;
   const body = await reply.json().catch(() => ({}));
-  throw new Error(body.error?.message ?? body.detail ?? `Pontoon answered with status ${reply.status}.`);
+  const message = body.error?.message ?? `Pontoon answered with status ${reply.status}.`;
+  if (reply.status !== 401) throw new Error(message, { cause: body.error?.code });
+  if (token === sessionStorage.getItem(TOKEN)) await (signingIn ??= signIn(message));
+  return request(path, options);
 }
 
 /** @template T @param {string} path @returns {Promise<T>} */

@@ -16,6 +16,19 @@ export function h(tag, properties = {}, ...children) {
   return element;
 }
 
+/** @param {string} tag @param {Record<string, string | number>} attributes @param {(Node | string)[]} children */
+export function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.append(...children);
+  return element;
+}
+
+/** It ignores the second half of a double click, which was meant for what stood there before.
+ * @param {string} text @param {() => unknown} action @param {string} [name] */
+export const button = (text, action, name) =>
+  h("button", { type: "button", ariaLabel: name ?? null, onclick: (event) => event.detail < 2 && action() }, text);
+
 /** @param {Element} element @param {Child[]} children */
 export function fill(element, ...children) {
   element.replaceChildren(...children.flatMap((child) => (child ? [child] : [])));
@@ -32,7 +45,7 @@ export function markWords(element, words = []) {
   const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
   const texts = [];
   while (walker.nextNode()) texts.push(/** @type {Text} */ (walker.currentNode));
-  for (const text of texts) {
+  for (const text of texts.filter((it) => !it.parentElement?.closest("math"))) {
     text.replaceWith(...text.data.split(pattern).map((piece, at) => (at % 2 ? h("mark", "", piece) : piece)));
   }
   return element;
@@ -49,7 +62,43 @@ export const notice = (tone, ...children) =>
   h("p", { className: `notice ${tone}`, role: tone === "bad" ? "alert" : null }, ...children);
 
 /** @param {unknown} error */
-export const failure = (error) => notice("bad", sentence(error instanceof Error ? error.message : String(error)));
+export const failure = (error) => notice("bad", plainly(error instanceof Error ? error.message : String(error)));
+
+/** The labels that the console's forms give to the host's keys. @type {Record<string, string>} */
+const LABELS = {
+  base_url: "Base URL",
+  baseUrl: "Base URL",
+  api_key: "API key",
+  apiKey: "API key",
+  model: "Model",
+  weight: "Weight",
+  max_tokens: "the limit on its reply’s length",
+  extra: "any extra fields that its settings have",
+  url: "URL",
+  host: "Listen address",
+  port: "Port",
+  bridgeBearerToken: "Host token",
+  "server.token": "Host token",
+  sourceTimeoutMs: "Source timeout",
+  "sources.timeout": "Source timeout",
+  runtimeTimeoutMs: "Model timeout",
+  "routing.timeout": "Model timeout",
+  allowedOrigins: "Allowed web origins",
+  allowedSourceOrigins: "Allowed source origins",
+  "sources.allowed_origins": "Allowed source origins",
+  sourcePolicy: "Source policy",
+  "sources.policy": "Source policy",
+  "server.allow_public_bind": "Allow other machines",
+  "server.allow_insecure_public_bind": "Allow them without a token",
+};
+
+/** One of the host's messages, in the page's words. @param {string} message */
+export function plainly(message) {
+  const labelled = message
+    .replace("the adapter's `timeout`", "the timeout in Settings")
+    .replace(/`([^`]+?)(?: = true)?`/g, (_, name) => (Object.hasOwn(LABELS, name) ? LABELS[name] : `“${name}”`));
+  return sentence(/[.?!]$/.test(labelled) ? labelled : `${labelled}.`);
+}
 
 /** @param {string} text */
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
@@ -94,16 +143,16 @@ export function field(label, control, help) {
 /** A form that shows what its action returns or throws.
  * @param {string} verb @param {() => Promise<Child[]>} action @param {Child[]} children */
 export function form(verb, action, ...children) {
-  const [button, outcome] = [h("button", "primary", verb), h("div", { className: "stack", role: "status" })];
-  const element = h("form", "stack", ...children, h("div", "", button), outcome);
+  const [submit, outcome] = [h("button", "primary", verb), h("div", { className: "stack", role: "status" })];
+  const element = h("form", "stack", ...children, h("div", "row", submit), outcome);
   element.addEventListener("submit", async (event) => {
     event.preventDefault();
     // Disabling the button would drop the keyboard's focus.
-    if (button.ariaDisabled) return;
-    button.ariaDisabled = "true";
+    if (submit.ariaDisabled) return;
+    submit.ariaDisabled = "true";
     fill(outcome);
     fill(outcome, ...(await action().catch((error) => [failure(error)])));
-    button.ariaDisabled = null;
+    submit.ariaDisabled = null;
   });
   return element;
 }

@@ -1,9 +1,10 @@
 // What stands behind an answer: the checks, the pages, the steps and the graph.
 
-/** @import { Checks, Citation, Result, Step } from "./types.js" */
-import { badge, count, duration, fill, h, markWords, notice, sentence } from "./dom.js";
+/** @import { Checks, Citation, Result, Step, WikiPage } from "./types.js" */
+import { badge, count, duration, fill, h, markWords, notice, plainly } from "./dom.js";
 import { graph } from "./graph.js";
-import { openPage, place } from "./reader.js";
+import { compare, hasWords, place } from "./pages.js";
+import { openCitation } from "./reader.js";
 
 /** @param {Citation[]} citations @param {?number} number
  * @param {number} [turn] Which of that page's anchors in the answer it is. It then opens the passage that it cites. */
@@ -15,13 +16,28 @@ export function citationButton(citations, number, turn = -1) {
   const ariaLabel = `Citation ${number}: ${citation.title}`;
   return h(
     "button",
-    { className: "cite", ariaLabel, title: citation.title, onclick: () => openPage(citation) },
+    { className: "cite", ariaLabel, title: citation.title, onclick: () => openCitation(citation) },
     String(number),
   );
 }
 
-/** @param {Checks} checks @param {Citation[]} citations */
-export function verdicts({ quotations, removed, repaired, doubtful }, citations) {
+/** The cited pages as they were last read, by their number; null for one that is gone.
+ * @typedef {Map<number, ?WikiPage>} Readings */
+
+/** @param {Citation[]} citations @param {Readings} readings */
+export function outdated(citations, readings) {
+  const lost = [...readings].filter(([number, page]) => !page || compare(citations[number - 1], page).gone.length);
+  const buttons = lost.flatMap(([number]) => [" ", citationButton(citations, number)]);
+  return lost.length > 0 && notice("warn", "Cited words have since been changed or removed in", ...buttons);
+}
+
+/** @param {Checks} checks @param {Citation[]} citations @param {Readings} readings */
+export function verdicts({ quotations, removed, repaired, doubtful }, citations, readings) {
+  /** @param {string} text @param {number} number */
+  const isGone = (text, number) => {
+    const page = readings.get(number);
+    return page === null || (page && compare(citations[number - 1], page).gone.length && !hasWords(page, text));
+  };
   const notes = [
     removed.length && `Removed ${count(removed.length, "citation")} that pointed nowhere.`,
     repaired && `Repaired the form of ${count(repaired, "citation")}.`,
@@ -33,7 +49,11 @@ export function verdicts({ quotations, removed, repaired, doubtful }, citations)
     h(
       "li",
       "",
-      found ? badge("good", "Quote found") : badge("bad", "Quote not found"),
+      !found
+        ? badge("bad", "Quote not found")
+        : isGone(text, citation ?? 0)
+          ? badge("warn", "No longer in the page")
+          : badge("good", "Quote found"),
       h("span", "", h("q", "", text), " ", citationButton(citations, citation)),
     ),
   );
@@ -65,7 +85,7 @@ function pages(citations, cited) {
       h("small", "", place(citation)),
       markWords(h("span", "snippet", excerpt(citation)), citation.matches),
     );
-    const button = h("button", { onclick: () => openPage(citation) }, h("span", "cite", String(at + 1)), about);
+    const button = h("button", { onclick: () => openCitation(citation) }, h("span", "cite", String(at + 1)), about);
     return { isCited, row: h("li", "", button) };
   });
   const [first, rest] = [true, false].map((wanted) => rows.filter((it) => it.isCited === wanted).map((it) => it.row));
@@ -83,7 +103,7 @@ function pages(citations, cited) {
 function moment({ label, status, detail, latencyMs, route, usage, limitations = [] }) {
   const failed = status === "error";
   const notes = [
-    (failed || !route?.chosen) && sentence(detail),
+    (failed || !route?.chosen) && (failed ? plainly(detail) : detail),
     route?.chosen && `Routed to ${route.chosen}: ${route.reason}`,
     ...(route?.passedOver ?? []).map((it) => `Passed over ${it.name}: ${it.reason}`),
     usage && `${usage.model} · ${usage.inputTokens} tokens in, ${usage.outputTokens} out`,
@@ -136,12 +156,12 @@ export function evidence(result, cited) {
   return tabs(entries);
 }
 
-/** @param {Result} result */
-export const troubles = (result) =>
-  result.diagnostics.map(({ subject, severity, message, remediation }) =>
-    notice(
-      "warn",
-      h("strong", "", subject),
-      `${severity === "error" ? " failed" : ""}: ${message}. ${sentence(remediation)}.`,
-    ),
-  );
+/** What went wrong, but for the model's failure and the citations' faults, which have places of their own.
+ * @param {Result} result */
+export const troubles = ({ diagnostics }) =>
+  diagnostics
+    .filter((it) => it.scope === "source" || it.phase === "evidence")
+    .map(({ scope, subject, severity, message, remediation }) => {
+      const lead = severity === "error" ? `${subject} could not be searched. ` : `${subject}: `;
+      return notice("warn", scope === "source" && h("strong", "", lead), `${plainly(message)} ${plainly(remediation)}`);
+    });

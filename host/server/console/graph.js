@@ -1,19 +1,25 @@
 // A picture of the evidence: the pages found on the left, and what they link to on the right.
 
 /** @import { GraphNode, Result } from "./types.js" */
-import { h } from "./dom.js";
-import { openPage } from "./reader.js";
+import { h, svg } from "./dom.js";
+import { addressOf } from "./pages.js";
+import { openCitation, openPage } from "./reader.js";
 
 const [MOST, ROW] = [12, 25];
 const WIDE = { width: 680, left: 220, right: 470, letters: 28 };
 const NARROW = { width: 320, left: 122, right: 204, letters: 13 };
 
-/** @param {string} tag @param {Record<string, string | number>} attributes @param {(Node | string)[]} children */
-function svg(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
-  element.append(...children);
-  return element;
+/** @param {SVGElement} node @param {() => void} open */
+function opening(node, open) {
+  node.setAttribute("role", "button");
+  node.setAttribute("tabindex", "0");
+  node.addEventListener("click", open);
+  node.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    open();
+  });
+  return node;
 }
 
 /** Wide scripts take two places a letter. @param {string} label @param {number} room */
@@ -79,34 +85,26 @@ export function graph({ graph: { nodes, edges }, citations }, cited) {
     const [x, y] = points.get(id) ?? [0, 0];
     const node = svg(
       "g",
-      {
-        class: cited.has(number) ? "page cited" : "page",
-        role: "button",
-        tabindex: 0,
-        transform: `translate(${x} ${y})`,
-      },
+      { class: cited.has(number) ? "page cited" : "page", transform: `translate(${x} ${y})` },
       svg("title", {}, citation.title),
       svg("circle", { r: 10 }),
       svg("text", { class: "number", "text-anchor": "middle" }, String(number)),
       svg("text", { x: -16, "text-anchor": "end" }, shortened(citation.title, letters)),
     );
-    node.addEventListener("click", () => openPage(citation));
-    node.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter" && event.key !== " ") return;
-      event.preventDefault();
-      openPage(citation);
-    });
-    return node;
+    return opening(node, () => openCitation(citation));
   });
-  const others = near.map(({ id, label }) =>
-    svg(
+  const others = near.map(({ id, label, path, metadata: { connectionId: source } }) => {
+    const node = svg(
       "g",
       { transform: `translate(${points.get(id)})` },
       svg("title", {}, label),
       svg("circle", { r: 4 }),
       svg("text", { x: 10 }, shortened(label, letters)),
-    ),
-  );
+    );
+    const page = addressOf(source, id).id.match(/^page:(.+)/)?.[1] ?? path;
+    // Tags and references are no pages.
+    return page ? opening(node, () => openPage({ source, id: page })) : node;
+  });
   const hidden = citations.length - found.length + around.length - near.length;
   const caption = `Numbered pages were found, and filled ones are cited.${hidden ? ` ${hidden} more are not drawn.` : ""}`;
   const picture = svg(

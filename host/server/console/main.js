@@ -1,17 +1,20 @@
 // Shows the page that the address names.
 
 /** @import { Status } from "./types.js" */
-import { getStatus, signOut } from "./api.js";
+import { getStatus, hasToken, signOut } from "./api.js";
 import { askPage } from "./ask.js";
 import { failure, fill, h, sentence } from "./dom.js";
+import { restoreReader } from "./reader.js";
 import { runsPage } from "./runs.js";
 import { settingsPage } from "./settings.js";
 import { statusPage } from "./status.js";
+import { usagePage } from "./usage.js";
 
 const PAGES = new Map([
   ["ask", askPage],
   ["runs", runsPage],
   ["status", statusPage],
+  ["usage", usagePage],
   ["settings", settingsPage],
 ]);
 const main = document.querySelector("main") ?? document.body;
@@ -24,7 +27,9 @@ const isOffered = (name, { client }) => PAGES.has(name) && (client.administers |
 
 /** A host with nothing to search starts at its set-up. @param {Status} status */
 const firstPage = ({ client, sources }) =>
-  client.administers && (location.pathname.endsWith("/settings") || !sources.length) ? "settings" : "ask";
+  client.administers && (location.pathname.endsWith("/settings") || !sources.length || !client.mayAsk)
+    ? "settings"
+    : "ask";
 
 /** @param {string} current @param {Status} status */
 function drawNavigation(current, status) {
@@ -32,19 +37,18 @@ function drawNavigation(current, status) {
     link.ariaCurrent = link.hash === `#/${current}` ? "page" : null;
     link.hidden = !isOffered(link.hash.slice(2), status);
   }
-  leave.hidden = !status.client.name;
-  leave.title = `Signed in as ${status.client.name}`;
+  leave.hidden = !hasToken();
+  leave.title = `Signed in ${status.client.name ? `as ${status.client.name}` : "with the host’s token"}`;
 }
 
 async function show() {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
-  const [, named, id] = location.hash.split("/");
-  document.querySelector(".reader")?.remove();
+  const [, named, ...ids] = location.hash.split("/");
   try {
     const status = await getStatus();
     const name = isOffered(named, status) ? named : firstPage(status);
-    const page = await PAGES.get(name)?.(signal, id ? decodeURIComponent(id) : undefined);
+    const page = await PAGES.get(name)?.(signal, ...ids.map(decodeURIComponent));
     if (signal.aborted) return;
     document.title = `${sentence(name)} · Pontoon`;
     drawNavigation(name, status);
@@ -52,6 +56,8 @@ async function show() {
     scrollTo(0, 0);
     const first = main.querySelector("[autofocus]");
     (first instanceof HTMLElement ? first : main).focus({ preventScroll: true });
+    page?.dispatchEvent(new Event("shown"));
+    restoreReader();
   } catch (error) {
     if (!signal.aborted)
       fill(main, h("div", "stack narrow", failure(error), h("div", "", h("button", { onclick: show }, "Try again"))));
@@ -59,4 +65,5 @@ async function show() {
 }
 
 addEventListener("hashchange", show);
+addEventListener("token", () => (leave.hidden = !hasToken()));
 show();

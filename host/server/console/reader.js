@@ -1,51 +1,53 @@
-// Opens a cited page at the cited lines.
+// Shows a page beside the conversation. Each page is an entry in the browser's history.
 
-/** @import { Citation, Passage } from "./types.js" */
-import { get, getStatus, send } from "./api.js";
-import { escaped, failure, fill, h, markWords, modal, notice } from "./dom.js";
-import { markdown } from "./markdown.js";
+/** @import { Address } from "./pages.js" */
+/** @import { Citation, Link, WikiPage } from "./types.js" */
+import { button, count, failure, fill, h, markWords, modal, notice } from "./dom.js";
+import { draw, partNamed } from "./markdown.js";
+import { addressOf, compare, lineNumbers, place, readPage } from "./pages.js";
+
+/** `depth` counts the pages since the reader was opened.
+ * @typedef {{address: Address, citation?: Citation, fragment?: string, depth: number, scroll?: number}} Visit */
+
+const MOST_EMBEDS = 12;
+
+/** @type {?HTMLDialogElement} */
+let dialog = null;
+
+/** @returns {Visit | undefined} */
+const current = () => history.state?.visit;
+
+/** @param {Address} address @param {{citation?: Citation, fragment?: string}} [more] */
+export function openPage(address, more = {}) {
+  const [from, scroll] = [current(), dialog?.querySelector(".body")?.scrollTop];
+  if (from) history.replaceState({ visit: { ...from, scroll } }, "");
+  history.pushState({ visit: { address, ...more, depth: (from?.depth ?? 0) + 1 } }, "");
+  restoreReader();
+}
 
 /** @param {Citation} citation */
-export function place({ connectionId, path, passages: [first] }) {
-  const [from, to] = [first?.startLine, first?.endLine];
-  const lines = from && (to && to !== from ? `lines\u00a0${from}\u2060–\u2060${to}` : `line\u00a0${from}`);
-  return [connectionId, path, first?.place ?? lines].filter(Boolean).join(" · ");
-}
+export const openCitation = (citation) => openPage(addressOf(citation.connectionId, citation.id), { citation });
 
-/** `format` is "text" for a document, such as a PDF, whose `#` and `*` are not markup.
- * @param {Citation} citation @returns {Promise<{text: string, format?: string, losses?: string}>} */
-async function read({ id, connectionId }) {
-  const name = (await getStatus()).sources.find((it) => it.id === connectionId)?.servedAs;
-  if (name) {
-    const pageId = id.startsWith(`${connectionId}:`) ? id.slice(connectionId.length + 1) : id;
-    /** @type {{text?: string, reason?: string, format?: string, losses?: string}} */
-    const page = await get(`sources/${encodeURIComponent(name)}/read/${encodeURIComponent(pageId)}`);
-    if (page.text === undefined) throw new Error(`the page is ${page.reason ?? "missing"}`);
-    return { ...page, text: page.text };
+/** @param {string} source @param {string} from The path of the page that has the link. @param {Link} link */
+export const openLink = (source, from, { target, fragment, isPath }) =>
+  openPage({ source, id: target, from, isPath }, { fragment });
+
+/** Opens, changes or closes the reader, as the history's entry says. */
+export function restoreReader() {
+  const visit = current();
+  if (!visit) return dialog?.close();
+  if (!dialog) {
+    const own = (dialog = modal("reader", "Page"));
+    own.addEventListener("click", (event) => event.target === own && own.close());
+    own.addEventListener("close", () => {
+      dialog = null;
+      const depth = current()?.depth;
+      if (depth) history.go(-depth);
+    });
   }
-  const params = { name: "llmwiki_read", arguments: { sourceId: connectionId, pageId: id } };
-  /** @type {{error?: {message: string}, result?: {isError?: boolean, content: {text: string}[]}}} */
-  const { error, result } = await send("POST", "mcp", { jsonrpc: "2.0", id: 1, method: "tools/call", params });
-  const text = result?.content[0]?.text ?? "";
-  if (error || result?.isError) throw new Error(error?.message ?? text);
-  return { text };
+  show(dialog, visit);
 }
-
-/** Finds a passage by its words: a page's text lacks its front matter, and may have been edited since.
- * @param {string} text @param {Passage} passage @returns {?[number, number]} */
-function locate(text, passage) {
-  const words = passage.text
-    .replace(/^\s*(…|\.{3})|(…|\.{3})\s*$/g, "")
-    .trim()
-    .split(/\s+/);
-  const pattern = words.map(escaped).join("\\s+");
-  if (!pattern) return null;
-  const ranges = [...text.matchAll(new RegExp(pattern, "g"))].slice(0, 50).map((match) => {
-    const first = text.slice(0, match.index).split("\n").length;
-    return /** @type {[number, number]} */ ([first, first + match[0].split("\n").length - 1]);
-  });
-  return ranges.findLast(([first]) => first <= (passage.startLine ?? 0)) ?? ranges[0] ?? null;
-}
+addEventListener("popstate", restoreReader);
 
 /** @param {string} text @param {[number, number][]} marked @param {number} offset */
 function numbered(text, marked, offset) {
@@ -82,47 +84,109 @@ function verbatim(text, marked) {
   return view;
 }
 
-/** @param {Citation} citation */
-export async function openPage(citation) {
-  const body = h("div", { className: "body", tabIndex: 0 }, h("p", "muted", "Opening the page…"));
-  const toggle = h("button", { hidden: true }, "Show lines");
-  const close = h("button", { autofocus: true, onclick: () => dialog.close() }, "Close");
-  const original =
-    /^https?:\/\//.test(citation.url ?? "") &&
-    h("a", { href: citation.url, target: "_blank", rel: "noopener noreferrer" }, "Open the original");
-  const title = h("div", "", h("h2", "", citation.title), h("small", "", place(citation)), original);
-  const dialog = modal("reader", citation.title, h("header", "", title, h("div", "row", toggle, close)), body);
-  dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
-  const cited = () => citation.passages.map((it) => h("blockquote", "verbatim marked", it.text));
-  try {
-    const { text, format, losses } = await read(citation);
-    const ranges = citation.passages.map((passage) => locate(text, passage));
-    const marked = ranges.filter((range) => range !== null);
-    const known = citation.passages.findIndex((passage, at) => passage.startLine && ranges[at]);
-    const offset = (citation.passages[known]?.startLine ?? 1) - (ranges[known]?.[0] ?? 1);
-    const page = format === "text" ? verbatim(text, marked) : await markdown(text, { marked });
-    const views = [page, numbered(text, marked, Math.max(offset, 0))];
-    for (const block of views.flatMap((view) => [...view.querySelectorAll(".marked:not(.marked *)")])) {
-      markWords(block, citation.matches);
-    }
-    const lost = !marked.length && citation.passages.length > 0;
-    const warning = lost ? [notice("warn", "These cited words are not in the page as it reads now."), ...cited()] : [];
-    if (losses) warning.push(notice("warn", `This file was read only in part: ${losses}.`));
-    const show = () => {
-      fill(body, ...warning, views[0]);
-      // The header names the first passage, which need not be the first in the page.
-      const blocks = [...body.querySelectorAll(".marked")];
-      const named = blocks.find((it) => Number(it.getAttribute("data-first")) >= (marked[0]?.[0] ?? 0));
-      (named ?? blocks.at(-1))?.scrollIntoView({ block: "center" });
-    };
-    toggle.hidden = false;
-    toggle.addEventListener("click", () => {
-      views.reverse();
-      toggle.textContent = views[0].matches(".lines") ? "Show page" : "Show lines";
-      show();
-    });
-    show();
-  } catch (error) {
-    fill(body, failure(error), ...cited());
+/** Puts a page, or one of its sections, after the link that embeds it. Its own embeds stay links.
+ * @param {WikiPage} page @param {Link} link @param {HTMLElement} element */
+async function embed({ source, path }, { target, fragment }, element) {
+  const inner = await readPage({ source, id: target, from: path }).catch(() => null);
+  if (!inner?.pieces) return;
+  const view = draw(inner.pieces, { open: (link) => openLink(source, inner.path, link) });
+  const start = fragment ? partNamed(view, fragment) : undefined;
+  if (fragment && !start) return;
+  if (start) {
+    const section = [start];
+    const goesOn = (/** @type {Element} */ it) => !/^H\d$/.test(it.tagName) || it.tagName > start.tagName;
+    const first = /^H\d$/.test(start.tagName) ? start.nextElementSibling : null;
+    for (let next = first; next && goesOn(next); next = next.nextElementSibling) section.push(next);
+    fill(view, ...section);
   }
+  view.classList.add("embedded");
+  element.after(view);
+}
+
+/** @param {{text: string}[]} passages */
+const oldWords = (passages) => passages.map((it) => h("blockquote", "verbatim", it.text));
+
+/** What has become of the cited passages. @param {ReturnType<typeof compare>} comparison */
+function changes({ found, gone, offset, hasChanged }) {
+  const moves = found.flatMap(({ passage: { startLine: from, place }, lines }) =>
+    hasChanged && from && lines && !place && lines[0] + offset !== from
+      ? [` The passage from ${lineNumbers(from, null)} is now at ${lineNumbers(lines[0] + offset, null)}.`]
+      : [],
+  );
+  const change = hasChanged ? "This page has changed since the answer. " : "";
+  if (!gone.length) return hasChanged ? [notice("plain", change, "The cited words are the same.", ...moves)] : [];
+  const lost = `${count(gone.length, "cited passage")} of ${found.length} ${gone.length > 1 ? "are" : "is"} no longer in it.`;
+  return [notice("warn", change, ...moves, " ", lost, " The answer saw these words:"), ...oldWords(gone)];
+}
+
+/** @param {HTMLDialogElement} dialog @param {Visit} visit */
+async function show(dialog, { address, citation, fragment, depth, scroll }) {
+  const [title, notes] = [h("div"), h("div", "notes stack")];
+  const body = h("div", { className: "body", tabIndex: 0 }, h("p", "muted", "Opening the page…"));
+  const actions = h("div", "row", depth > 1 && button("Back", () => history.back()));
+  const close = actions.appendChild(button("Close", () => dialog.close()));
+  /** @param {string} name @param {string} where @param {string} [url] */
+  const head = (name, where, url = "") => {
+    const original = h("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, "Open the original");
+    fill(title, h("h2", "", name), h("small", "", where), /^https?:\/\//.test(url) && original);
+    dialog.ariaLabel = name;
+  };
+  head(citation?.title ?? address.id, citation ? place(citation) : address.source, citation?.url);
+  fill(dialog, h("header", "", title, actions), notes, body);
+  close.focus();
+  let page;
+  try {
+    page = await readPage(address);
+  } catch (error) {
+    const cited = citation?.passages ?? [];
+    return fill(
+      body,
+      failure(error),
+      cited.length > 0 && h("p", "muted", "The answer saw these words:"),
+      ...oldWords(cited),
+    );
+  }
+
+  const { source, path, text, pieces, losses } = page;
+  const comparison = citation && compare(citation, page);
+  const offset = comparison?.offset ?? (page.firstLine ?? 1) - 1;
+  const marked = comparison?.found.flatMap((it) => (it.lines ? [it.lines] : [])) ?? [];
+  const first = comparison?.found.find((it) => it.lines);
+  const lines = first?.lines && (first.passage.place ?? lineNumbers(first.lines[0] + offset, first.lines[1] + offset));
+  head(page.title || path, [source, path, lines].filter(Boolean).join(" · "), page.url || citation?.url);
+  fill(
+    notes,
+    ...(comparison ? changes(comparison) : []),
+    losses && notice("warn", `This file was read only in part: ${losses}.`),
+  );
+
+  let embeds = 0;
+  const drawn = pieces
+    ? draw(pieces, {
+        marked,
+        open: (link) => openLink(source, path, link),
+        embed: (link, element) => ++embeds <= MOST_EMBEDS && embed(page, link, element),
+      })
+    : verbatim(text, marked);
+  const views = [drawn, numbered(text, marked, offset)];
+  for (const block of views.flatMap((view) => [...view.querySelectorAll(".marked:not(.marked *)")])) {
+    markWords(block, citation?.matches);
+  }
+  const present = () => {
+    fill(body, views[0]);
+    // The header names the best passage, which need not be the first in the page.
+    const blocks = [...body.querySelectorAll(".marked:not(:has(.marked))")];
+    const named = blocks.find((it) => Number(it.getAttribute("data-first")) >= marked[0][0]);
+    if (fragment) partNamed(body, fragment)?.scrollIntoView({ block: "start" });
+    else named?.scrollIntoView({ block: named.clientHeight > body.clientHeight / 2 ? "start" : "center" });
+  };
+  const toggle = h("button", "", "Show lines");
+  toggle.addEventListener("click", () => {
+    views.reverse();
+    toggle.textContent = views[0] === drawn ? "Show lines" : "Show page";
+    present();
+  });
+  close.before(toggle);
+  present();
+  if (scroll !== undefined) body.scrollTop = scroll;
 }

@@ -1,133 +1,90 @@
 // The three steps of setting up, and the advanced settings.
 
-/** @import { Page, Settings, Source } from "./types.js" */
-import { get, getStatus, probe, send } from "./api.js";
-import { advancedForm, runtimeForm } from "./config.js";
-import { badge, count, failure, field, fill, form, h, heading, notice } from "./dom.js";
+/** @import { Page } from "./types.js" */
+import { advancedForm } from "./advanced.js";
+import { getStatus, probe, send } from "./api.js";
+import { badge, count, field, fill, form, h, heading, notice, plainly } from "./dom.js";
+import { runtimeForms, trial } from "./runtimes.js";
+import { Store } from "./saving.js";
+import { sourceList } from "./sources.js";
 import { turn } from "./turn.js";
 
-const REGISTRY = "settings/sources.json";
+/** @typedef {ReturnType<typeof runtimeForms>["forms"]} Forms */
 
-/** @returns {Promise<{sources: Source[]}>} */
-const registry = () => get(REGISTRY);
-
-/** Starts from the list as it is now, which another page may have changed.
- * @param {(sources: Source[]) => Source[]} change */
-const edit = async (change) => send("PUT", REGISTRY, { sources: change((await registry()).sources) });
-
-/** @param {number} number @param {string} title @param {string} about @param {HTMLElement} state @param {HTMLElement[]} children */
-function step(number, title, about, state, ...children) {
+/** @param {number} number @param {string} title @param {string} about @param {HTMLElement} state @param {HTMLElement} body */
+function step(number, title, about, state, body) {
   const header = h("header", "", h("span", "ordinal", String(number)), h("h2", "", title), state);
-  return h("section", "card stack step", header, h("p", "muted", about), ...children);
+  return h("section", "card stack step", header, h("p", "muted", about), body);
 }
 
-/** @param {() => Promise<void>} saved */
-function sourceForm(saved) {
-  const name = h("input", { required: true, placeholder: "Team wiki" });
-  const url = h("input", { required: true, type: "url", placeholder: "http://127.0.0.1:8765" });
-  const protocol = h("select", "", ...["llmwiki-http", "mcp", "a2a"].map((it) => h("option", "", it)));
-  const add = async () => {
-    const id =
-      name.value
-        .toLowerCase()
-        .match(/[\p{L}\p{M}\p{N}]+/gu)
-        ?.join("-") ?? "source";
-    await edit((sources) => [...sources, { id, name: name.value, url: url.value, protocol: protocol.value }]);
-    name.value = url.value = "";
-    await saved();
-    return [notice("good", "Added.")];
-  };
-  return form(
-    "Add source",
-    add,
-    h("div", "grid three", field("Name", name), field("URL", url), field("Protocol", protocol)),
-  );
+/** Has each model write a few words, and contacts each source. @param {Store} store @param {Forms} forms */
+async function checkAll(store, forms) {
+  const shown = [...forms.values()].filter((it) => !it.isEmpty()).map((it) => it.request());
+  const requests = [...store.settings.fixedRuntimes.map(({ name }) => ({ name })), ...shown];
+  const [trials, probes, { sources }] = await Promise.all([Promise.all(requests.map(trial)), probe(), getStatus()]);
+  return [
+    ...trials.map(({ model, error }, at) => ({ name: `Runtime ${requests[at].name}`, about: model, error })),
+    ...sources.map(({ id, name }) => ({ name: `Source ${name}`, about: "", error: probes[id]?.error })),
+    ...(sources.length ? [] : [{ name: "Sources", about: "", error: "There are none; add one in step 2." }]),
+  ];
 }
 
-/** @param {Source} source @param {(change: (sources: Source[]) => Source[]) => void} change */
-function sourceRow({ id, name, url, protocol, selected }, change) {
-  const use = h("input", { type: "checkbox", checked: selected, ariaLabel: `Use ${name}` });
-  use.addEventListener("change", () =>
-    change((all) => all.map((it) => (it.id === id ? { ...it, selected: use.checked } : it))),
-  );
-  const remove = h(
-    "button",
-    { ariaLabel: `Remove ${name}`, onclick: () => change((all) => all.filter((it) => it.id !== id)) },
-    "Remove",
-  );
-  return h(
-    "li",
-    "",
-    h("div", "", h("strong", "", name), h("small", "", url), h("small", "", protocol)),
-    h("div", "row", h("label", "check", use, "Use"), remove),
-  );
-}
-
-/** @param {HTMLElement} state @param {AbortSignal} signal */
-function verifyForm(state, signal) {
+/** @param {Store} store @param {Forms} forms @param {HTMLElement} state @param {AbortSignal} signal */
+function verifyForm(store, forms, state, signal) {
   const question = h("input", { placeholder: "Something that your sources cover" });
+  const results = h("div", "stack");
   const verify = async () => {
-    const probes = await probe();
-    const { adapters = [], sources } = await getStatus();
-    const runtimes = adapters.filter((it) => it.kinds.includes("runtime"));
-    const checks = [
-      ...runtimes.map(({ name, vitals }) => ({
-        name: `Runtime ${name}`,
-        error: !vitals.healthy && (vitals.last_error ?? "it is down"),
-      })),
-      ...sources.map(({ id, name }) => ({ name: `Source ${name}`, error: probes[id]?.error })),
-      ...(sources.length ? [] : [{ name: "Sources", error: "There are none; add one in step 2." }]),
-    ];
-    const rows = checks.map(({ name, error }) =>
-      h(
-        "li",
-        "",
-        h("div", "", h("strong", "", name), error && h("small", "", error)),
-        error ? badge("bad", "Failed") : badge("good", "Answers"),
-      ),
-    );
-    fill(state, checks.some((it) => it.error) ? badge("bad", "Failed") : badge("good", "Reachable"));
-    const tried =
-      question.value.trim() && turn(await send("POST", "console/api/runs", { query: question.value }), signal);
-    return [h("ul", "items", ...rows), tried && tried.element, h("a", { href: "#/ask" }, "Go to Ask")];
+    fill(results);
+    fill(state, badge("plain", "Checking"));
+    let verdict = badge("bad", "Failed");
+    try {
+      const isDirty = [...forms.values()].some((it) => it.isDirty());
+      const checks = await checkAll(store, forms);
+      const rows = checks.map(({ name, about, error }) =>
+        h(
+          "li",
+          "",
+          h("div", "", h("strong", "", name), h("small", "", error ? plainly(error) : about)),
+          error ? badge("bad", "Failed") : badge("good", "Answers"),
+        ),
+      );
+      const query = question.value.trim();
+      const unsaved = `Step 1 is not saved yet${query ? ", so your question was not asked" : ""}.`;
+      fill(results, h("ul", "items", ...rows), isDirty && notice("warn", unsaved));
+      const asked = query && !isDirty && turn(await send("POST", "console/api/runs", { query }), { signal });
+      if (asked) results.append(asked.element);
+      const isAnswered = !asked || (await asked.done)?.status === "completed";
+      if (!isAnswered || checks.some((it) => it.error)) return [];
+      verdict = isDirty ? badge("warn", "Works, not saved") : badge("good", "Works");
+      results.append(h("a", { href: "#/ask" }, "Go to Ask"));
+      return [];
+    } finally {
+      fill(state, verdict);
+    }
   };
-  return form("Verify", verify, field("Test question (optional)", question));
+  store.addEventListener("change", () => fill(results));
+  return h("div", "stack", form("Verify", verify, field("Test question (optional)", question)), results);
 }
 
 /** @type {Page} */
 export async function settingsPage(signal) {
-  /** @type {Settings} */
-  const settings = await get("settings.json");
+  const store = await Store.open();
   const [runtimeState, sourceState, verifyState] = [h("span"), h("span"), h("span")];
-  const [list, problem] = [h("ul", "items"), h("div")];
-  /** @param {(sources: Source[]) => Source[]} how */
-  const change = async (how) => {
-    const focused = document.activeElement?.ariaLabel;
-    fill(problem);
-    await edit(how)
-      .finally(refresh)
-      .catch((error) => fill(problem, failure(error)));
-    [...list.querySelectorAll("input")].find((it) => it.ariaLabel === focused)?.focus();
-  };
-  const refresh = async () => {
-    const [{ adapters = [], sources }, registered] = await Promise.all([getStatus(), registry()]);
-    const runtimes = adapters.filter((it) => it.kinds.includes("runtime")).length;
-    const fixed = sources
-      .filter((it) => !it.registered)
-      .map(({ name, servedAs }) =>
-        h(
-          "li",
-          "",
-          h("div", "", h("strong", "", name), h("small", "", "From a flag, a plugin or pontoon.toml")),
-          badge("plain", servedAs ? "Local" : "Remote"),
-        ),
-      );
-    fill(runtimeState, runtimes ? badge("good", "Set") : badge("plain", "Optional"));
-    fill(sourceState, sources.length ? badge("good", count(sources.length, "source")) : badge("warn", "None"));
+  const draw = () => {
+    const { runtimes, fixedRuntimes, sources, fixedSources } = store.settings;
+    const [models, used] = [
+      runtimes.length + fixedRuntimes.length,
+      sources.filter((it) => it.selected).length + fixedSources.length,
+    ];
+    fill(runtimeState, models ? badge("plain", count(models, "runtime")) : badge("plain", "Optional"));
+    fill(sourceState, used ? badge("plain", count(used, "source")) : badge("warn", "None"));
     fill(verifyState);
-    fill(list, ...fixed, ...registered.sources.map((it) => sourceRow(it, change)));
   };
-  await refresh();
+  store.addEventListener("change", draw);
+  draw();
+  const { element: runtimes, forms } = runtimeForms(store);
+  // A verdict is about what the forms showed then.
+  runtimes.addEventListener("input", () => fill(verifyState));
   return h(
     "div",
     "stack wide narrow",
@@ -137,24 +94,22 @@ export async function settingsPage(signal) {
       "Connect a runtime",
       "A model writes the answers. Without one, they quote the best passages.",
       runtimeState,
-      runtimeForm(settings, refresh),
+      runtimes,
     ),
     step(
       2,
       "Register sources",
       "Add a knowledge server by its URL. For a folder, start Pontoon with --wiki.",
       sourceState,
-      list,
-      problem,
-      sourceForm(refresh),
+      sourceList(store),
     ),
     step(
       3,
       "Verify",
-      "Contacts every runtime and source, then asks your question.",
+      "Has each model write a few words, contacts each source, then asks your question.",
       verifyState,
-      verifyForm(verifyState, signal),
+      verifyForm(store, forms, verifyState, signal),
     ),
-    h("details", "card advanced", h("summary", "", "Advanced settings"), advancedForm(settings, refresh)),
+    h("details", "card advanced", h("summary", "", "Advanced settings"), advancedForm(store)),
   );
 }

@@ -24,7 +24,7 @@ pub use shared::progress::progress_line;
 /// What the binary needs to stand in for `llmwiki-agent-bridge`.
 pub mod bridge {
     pub use crate::edges::bridge::health_json;
-    pub use crate::shared::saved::{RuntimeConnection, Saved, SettingsStore};
+    pub use crate::shared::saved::{Overview, Patch, RuntimeConnection, Saved, SettingsStore};
     pub use crate::shared::sources::descriptor::{Descriptor, parse_registry};
     pub use crate::shared::sources::listing::sources_json;
     pub use crate::shared::writer::ACP_ADAPTER;

@@ -10,6 +10,9 @@ message! {
     pub struct RuntimeInfo() {
         /// The model that it uses unless told otherwise.
         pub model: String,
+        /// All that its server offers, for a person to choose from.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub models: Vec<String>,
         /// How many tokens fit in a request and its reply. The host keeps prompts within it.
         pub context_tokens: Option<u32>,
         /// What the router may choose it for. `tools` means that it can make tool calls, and

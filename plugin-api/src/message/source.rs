@@ -192,6 +192,9 @@ message! {
     pub struct Read(id: String) {
         /// A hit's id or path.
         pub id: String,
+        /// The path of a page. If set, `id` is the target of one of that page's links.
+        #[serde(skip_serializing_if = "String::is_empty")]
+        pub linked_from: String,
     }
 
     /// A whole page. Reading one that the caller may not see fails as `denied`.
@@ -210,6 +213,9 @@ message! {
         pub text: String,
         /// The line of the file on which `text` starts.
         pub first_line: Option<u32>,
+        /// As in [`Hit`].
+        #[serde(skip_serializing_if = "String::is_empty")]
+        pub content_hash: String,
         /// A few sentences that stand for it.
         pub summary: String,
         /// Its metadata block.

@@ -111,6 +111,10 @@ impl Models {
         })
     }
 
+    pub fn names(&self) -> Vec<String> {
+        self.0.iter().map(|it| it.id.clone()).collect()
+    }
+
     pub fn is_llama_cpp(&self) -> bool {
         self.0.iter().any(|it| it.rest["owned_by"] == "llamacpp")
     }

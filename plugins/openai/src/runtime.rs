@@ -236,7 +236,7 @@ impl Runtime for OpenAi {
         }
         self.known().facts = facts;
         let is_unloaded = cx.dry_run && facts.is_ollama && facts.context_tokens.is_none();
-        Ok(self.info().provisional(is_unloaded))
+        Ok(self.info().models(models.names()).provisional(is_unloaded))
     }
 
     async fn complete(&self, cx: &Context, request: Completion) -> Result<Reply> {

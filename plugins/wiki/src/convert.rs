@@ -67,6 +67,12 @@ pub(crate) fn page(page: core::Page) -> Page {
     if !page.is_markdown() {
         extra["format"] = "text".into();
     }
+    // Their links are written in a way of their own.
+    match page.wiki().folder().layout {
+        Layout::Dendron => extra["layout"] = "dendron".into(),
+        Layout::Logseq => extra["layout"] = "logseq".into(),
+        _ => {}
+    }
     if let Some(losses) = page.losses() {
         extra["losses"] = losses.into();
     }
@@ -76,6 +82,7 @@ pub(crate) fn page(page: core::Page) -> Page {
         .role(page.role().name())
         .text(text)
         .first_line(first_line)
+        .content_hash(page.content_hash())
         .summary(page.summary())
         .frontmatter(frontmatter)
         .source_refs(meta.sources.clone())

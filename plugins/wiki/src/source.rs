@@ -94,20 +94,24 @@ impl Source for WikiSource {
         let reader = self.open_wiki.reads.reader(cx);
         self.open_wiki.await_documents(cx).await?;
         self.open_wiki
-            .with(cx, move |wiki| match wiki.with_documents().find(&read.id) {
-                Some(page) => {
-                    reader.note_read(page, Extent::Whole);
-                    let mut shown = convert::page(page);
-                    let others = page.wiki().namesakes(&read.id, page);
-                    if !others.is_empty() {
-                        let paths = others.iter().map(|it| it.path()).collect();
-                        shown.extra.insert("namesakes".into(), paths);
+            .with(cx, move |wiki| {
+                match asked_for(wiki.with_documents(), &read) {
+                    Some(page) => {
+                        reader.note_read(page, Extent::Whole);
+                        let mut shown = convert::page(page);
+                        let others = page.wiki().namesakes(&read.id, page);
+                        if !others.is_empty() {
+                            let paths = others.iter().map(|it| it.path()).collect();
+                            shown.extra.insert("namesakes".into(), paths);
+                        }
+                        Ok(shown)
                     }
-                    Ok(shown)
+                    None if wiki.withholds(&read.id) => {
+                        Err(Error::denied("not approved for serving"))
+                    }
+                    None => Err(Error::not_found(format!("there is no page `{}`", read.id))
+                        .hint("give the id or path of a search result")),
                 }
-                None if wiki.withholds(&read.id) => Err(Error::denied("not approved for serving")),
-                None => Err(Error::not_found(format!("there is no page `{}`", read.id))
-                    .hint("give the id or path of a search result")),
             })
             .await
     }
@@ -328,6 +332,16 @@ fn describe(wiki: &Wiki, serving: bool) -> Description {
         .modes(vec![SearchMode::Lexical, SearchMode::Literal])
         .variants(true)
         .extra(extra)
+}
+
+fn asked_for<'a>(wiki: &'a Wiki, read: &Read) -> Option<core::Page<'a>> {
+    if read.linked_from.is_empty() {
+        return wiki.find(&read.id);
+    }
+    match wiki.resolve(&read.linked_from, &read.id, core::LinkForm::Wikilink) {
+        core::Resolution::Attachment(path) => wiki.at_path(&path?),
+        found => wiki.page(found.page()?),
+    }
 }
 
 fn neighbors(wiki: &Wiki, query: NeighborQuery) -> Neighborhood {

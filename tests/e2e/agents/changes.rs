@@ -55,7 +55,7 @@ pub fn leftovers(home: &Home) -> Vec<PathBuf> {
     entries.map(|it| it.unwrap().path()).collect()
 }
 
-async fn project() -> Home {
+pub async fn project() -> Home {
     let home = Home::new();
     home.settings("[agents]\naccess = 'write'");
     agent(&home, "a", "weight = 2", OBEDIENT);
@@ -153,7 +153,7 @@ async fn a_run_waits_for_one_in_a_repository_below_it_but_not_past_its_timeout()
     assert!(first.wait().await.success());
 }
 
-async fn work_detached(home: &Home, args: &[&str]) -> Value {
+pub async fn work_detached(home: &Home, args: &[&str]) -> Value {
     let args = [&["run", "--json", "--detach", "--workspace", "work"], args].concat();
     home.run(&args).await.ok().json()
 }

@@ -1,5 +1,10 @@
 //! The console in a real browser, and the routes under it.
 
+mod reading;
+mod running;
+
+use std::path::PathBuf;
+
 use support::*;
 
 use crate::{documents, ferry};
@@ -7,6 +12,15 @@ use crate::{documents, ferry};
 const ANSWER: &str = "The ferry stops when the skipper \"cannot see the white post on the far bank\" [1].\n\n\
     - A crossing that has begun is finished at **half speed**, with the bell rung every ten seconds [1].\n\
     - Service resumes once the post has stayed in sight for fifteen minutes [1].";
+
+fn chromium() -> Option<PathBuf> {
+    program("chromium", "console", "install Chromium (Debian: chromium)")
+}
+
+async fn drive(home: &Home, script: &str, plan: Value) {
+    let script = [include_str!("prelude.mjs"), script].concat();
+    crate::browser::drive(home, &script, plan).await;
+}
 
 /// Markup that would call `ran`, or load something from `trap`, if it were taken for HTML.
 fn hostile(trap: &str) -> String {
@@ -19,10 +33,7 @@ fn hostile(trap: &str) -> String {
 
 #[tokio::test]
 async fn a_browser_gets_from_first_start_to_a_cited_answer() {
-    let Some(chromium) = program("chromium", "console", "install Chromium (Debian: chromium)")
-    else {
-        return;
-    };
+    let Some(chromium) = chromium() else { return };
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let trap = format!("http://{}", listener.local_addr().unwrap());
@@ -31,9 +42,10 @@ async fn a_browser_gets_from_first_start_to_a_cited_answer() {
         format!("---\ntitle: Graffiti <img src=x onerror=ran('title')>\n---\n\n{hostile}");
 
     let model = Model::start(json!([
+        {"text": "OK"},
         {"text": ANSWER},
         {"text": format!("It says \"the moon is made of cheese\" [1]. See also [77](#citation-77).\n\n{hostile}")},
-        {"text": vec!["Slowly it comes. "; 3000], "chunk_delay": 0.2},
+        {"text": vec!["Slowly it comes [1]. "; 3000], "chunk_delay": 0.2},
     ]))
     .await;
     let elsewhere = Home::new();
@@ -59,7 +71,7 @@ async fn a_browser_gets_from_first_start_to_a_cited_answer() {
         "trap": trap,
         "line": fog.lines().position(|it| it.contains(ferry::FACT)).unwrap() + 1,
     });
-    crate::browser::drive(&home, include_str!("walk.mjs"), plan).await;
+    drive(&home, include_str!("walk.mjs"), plan).await;
 
     assert!(
         listener.accept().is_err(),
@@ -68,17 +80,14 @@ async fn a_browser_gets_from_first_start_to_a_cited_answer() {
     let requests = model.requests();
     let mut questions = requests.iter().filter(|it| it["method"] == "POST");
     assert_has(
-        &questions.nth(1).unwrap()["body"].to_string(),
+        &questions.nth(2).unwrap()["body"].to_string(),
         ferry::QUESTION,
     );
 }
 
 #[tokio::test]
 async fn a_cited_document_opens_at_its_page() {
-    let Some(chromium) = program("chromium", "console", "install Chromium (Debian: chromium)")
-    else {
-        return;
-    };
+    let Some(chromium) = chromium() else { return };
     let home = documents::shelf();
     let filler = "The deck is washed with *fresh* water.\n".repeat(50);
     let (mention, rule) = (
@@ -91,7 +100,7 @@ async fn a_cited_document_opens_at_its_page() {
     );
     let server = documents::ready(&home).await;
     let plan = json!({"chromium": chromium, "url": server.url});
-    crate::browser::drive(&home, include_str!("documents.mjs"), plan).await;
+    drive(&home, include_str!("documents.mjs"), plan).await;
 }
 
 #[tokio::test]
@@ -106,7 +115,16 @@ async fn its_files_are_public_and_its_data_is_not() {
         assert_has(policy, "default-src 'none'");
         assert_lacks(policy, "unsafe");
     }
-    for path in ["status", "runs", "runs/a/events", "sessions/a"] {
+    for path in [
+        "status",
+        "runs",
+        "runs/a/events",
+        "sessions/a",
+        "page?source=a&id=b",
+        "settings",
+        "usage?days=1",
+        "tools",
+    ] {
         server
             .get(&format!("/console/api/{path}"))
             .await

@@ -1,63 +1,4 @@
-// Walks the console in Chromium as a new user would. Its argument is a plan, as JSON.
-import assert from "node:assert/strict";
-import { chromium } from "playwright-core";
-
-const plan = JSON.parse(process.argv.at(-1));
-const [DESKTOP, PHONE] = [
-  { width: 1040, height: 780 },
-  { width: 375, height: 740 },
-];
-const browser = await chromium.launch({
-  executablePath: plan.chromium,
-  args: ["--disable-gpu", "--disable-quic", "--disable-background-networking"],
-});
-const context = await browser.newContext({ viewport: DESKTOP, reducedMotion: "reduce", locale: "en-GB" });
-const page = await context.newPage();
-page.setDefaultTimeout(60_000);
-
-// A breach of the content security policy counts too: it is the second defence, not the first.
-const faults = [];
-context.on("request", (it) => it.url().startsWith(`${plan.url}/`) || faults.push(`requested ${it.url()}`));
-page.on("pageerror", (error) => faults.push(error.stack));
-await context.exposeFunction("ran", (what) => faults.push(`ran ${what}`));
-await context.addInitScript(() =>
-  addEventListener("securitypolicyviolation", (it) => window.ran(it.violatedDirective)),
-);
-
-const see = (text, within = page) => within.getByText(text).first().waitFor();
-const button = (name, within = page) => within.getByRole("button", { name, exact: true });
-const input = (name) => page.getByLabel(name, { exact: true });
-const go = (name) => page.getByRole("navigation").getByRole("link", { name }).click();
-const reader = page.getByRole("dialog");
-
-async function look(name, fullPage = true) {
-  const planted =
-    ":is(main, dialog) :is(script, img, iframe, style, [onerror], [onload], a:not([href^='http'], [href^='#/']))";
-  assert.equal(await page.locator(planted).count(), 0, `${name} has planted markup`);
-  for (const [variant, viewport, colorScheme] of [
-    ["phone-dark", PHONE, "dark"],
-    ["light", DESKTOP, "light"],
-  ]) {
-    await page.setViewportSize(viewport);
-    await page.emulateMedia({ colorScheme });
-    await page.evaluate(() => scrollTo(0, 0));
-    const [width, height] = await page.evaluate(() => [
-      document.documentElement.scrollWidth,
-      document.documentElement.scrollHeight,
-    ]);
-    // In a window as tall as the page, the sticky question box hides nothing.
-    if (fullPage) await page.setViewportSize({ ...viewport, height });
-    await page.screenshot({ path: `${plan.screenshots}/${name}-${variant}.png` });
-    await page.setViewportSize(viewport);
-    assert.ok(width <= viewport.width, `${name} is ${width} wide on a screen of ${viewport.width}`);
-  }
-}
-
-async function ask(question, number) {
-  await input("Question").fill(question);
-  await page.keyboard.press("Enter");
-  return page.locator(".turn").nth(number);
-}
+// Walks the console as a new user would.
 
 async function setUp() {
   await page.goto(`${plan.url}/settings`);
@@ -71,19 +12,19 @@ async function setUp() {
   await button("Add source").click();
   await see("2 sources");
   await button("Verify").click();
-  await see("Reachable");
+  await see("Works");
 
   await page.getByText("Advanced settings").click();
-  await input("Timeout in milliseconds").fill("900000");
+  await input("Model timeout").fill("900");
   await input("Host token").fill("dummy-token");
   await button("Save settings").click();
   await see(/After a restart, LLMWIKI_AGENT_BRIDGE_TIMEOUT_MS overrides/);
   await look("settings");
+  await button("Sign out").click();
+  await see("This host needs a token");
 }
 
 async function signIn() {
-  await page.evaluate(() => sessionStorage.clear());
-  await page.goto(`${plan.url}/`);
   await input("Token").fill("wrong");
   await page.keyboard.press("Enter");
   await see("not one of this host’s tokens");
@@ -101,7 +42,10 @@ async function citedAnswer() {
   const citation = turn.locator(".prose").getByRole("button", { name: "Citation 1: Fog" }).first();
   await citation.press("Enter");
   await see("cannot see the white post", reader.locator(".marked"));
-  await reader.locator(".marked mark", { hasText: /^ferry$/ }).first().waitFor();
+  await reader
+    .locator(".marked mark", { hasText: /^ferry$/ })
+    .first()
+    .waitFor();
   await look("page", false);
   await button("Show lines").click();
   const line = reader.locator(".lines .marked", { hasText: "cannot see the white post" });
@@ -155,6 +99,10 @@ async function stoppedAnswer() {
   await see("Slowly", turn.locator(".draft"));
   await button("Stop").click();
   await see("Stopped before", turn);
+  await turn.locator(".prose button.cite").first().click();
+  await reader.locator(".marked").first().waitFor();
+  await page.goBack();
+  await reader.waitFor({ state: "detached" });
 }
 
 async function runsAndStatus() {
@@ -163,6 +111,15 @@ async function runsAndStatus() {
   await look("runs");
   await page.getByRole("link", { name: "When does the ferry stop" }).click();
   await see("Quote found");
+  assert.equal(await page.locator(".welcome").count(), 0);
+  await go("Usage");
+  await see("bridge", page.locator(".bars"));
+  await page.getByLabel("Measure").selectOption("Tokens");
+  await until(
+    async () => /^[1-9][\d,]* in all/.test(await page.getByText("in all").innerText()),
+    "no tokens are counted",
+  );
+  await look("usage");
   await go("Status");
   await see("Healthy", page.getByRole("row", { name: "Tide tables" }));
   await see("100", page.getByRole("row", { name: "bridge openai" }));
@@ -174,12 +131,4 @@ async function runsAndStatus() {
   await look("status-down");
 }
 
-try {
-  for (const part of [setUp, signIn, citedAnswer, hostileFollowUp, stoppedAnswer, runsAndStatus]) await part();
-  assert.deepEqual(faults, []);
-} catch (error) {
-  console.error(faults, await page.locator("body").innerText());
-  throw error;
-} finally {
-  await browser.close();
-}
+await walk(setUp, signIn, citedAnswer, hostileFollowUp, stoppedAnswer, runsAndStatus);

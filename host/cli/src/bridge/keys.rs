@@ -16,6 +16,7 @@ pub const PREFIX: &str = "LLMWIKI_AGENT_BRIDGE_";
 const BASE_URL: &str = "baseUrl";
 pub const MODEL: &str = "model";
 const API_KEY: &str = "apiKey";
+const WEIGHT: &str = "weight";
 pub const RUNTIME_ADAPTER: &str = "runtimeAdapter";
 pub const PROFILE: &str = "runtimeProfile";
 
@@ -48,6 +49,7 @@ enum Kind {
     Host,
     Url,
     Port,
+    Weight,
     Milliseconds,
     Flag,
     Origins,
@@ -92,6 +94,17 @@ pub const KEYS: &[Key] = &[
     key(IO_LOG_PATH, "IO_LOG_PATH", File, &["server.io_log_path"]),
 ];
 
+/// The console's own. No variable sets them.
+#[rustfmt::skip]
+const CONSOLE_KEYS: &[Key] = &[
+    key("sourceTimeoutMs", "", Milliseconds, &["sources.timeout"]),
+    key("runtimeTimeoutMs", "", Milliseconds, &["routing.timeout"]),
+    key(WEIGHT, "", Weight, &["adapters.bridge.weight"]),
+];
+
+/// Those that describe one runtime.
+pub const OF_RUNTIME: [&str; 4] = [BASE_URL, MODEL, API_KEY, WEIGHT];
+
 const fn key(
     name: &'static str,
     variable: &'static str,
@@ -108,7 +121,7 @@ const fn key(
 
 impl Key {
     pub fn named(name: &str) -> Option<&'static Self> {
-        KEYS.iter().find(|key| key.name == name)
+        KEYS.iter().chain(CONSOLE_KEYS).find(|key| key.name == name)
     }
 
     /// The variables that can set it, in the order in which they are read.
@@ -165,6 +178,10 @@ impl Key {
                 let port = number().and_then(|number| u16::try_from(number).ok());
                 port.context("it must be a whole number up to 65535")?
                     .into()
+            }
+            Weight => {
+                let weight = number().and_then(|number| u32::try_from(number).ok());
+                weight.context("it must be a whole number from 0")?.into()
             }
             Milliseconds => number()
                 .filter(|it| *it > 0)
@@ -242,6 +259,7 @@ impl Key {
 pub fn check_all(config: &Object) -> anyhow::Result<Object> {
     let given = KEYS
         .iter()
+        .chain(CONSOLE_KEYS)
         .filter_map(|key| Some((key, config.get(key.name).filter(|it| !it.is_null())?)));
     let checked = given.map(|(key, value)| match key.check(value) {
         Ok(value) => Ok((key.name.to_owned(), value)),

@@ -4,6 +4,7 @@ mod acp;
 pub mod file;
 mod keys;
 mod routes;
+mod runtimes;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -1,11 +1,15 @@
 //! What the bridge's settings routes save, as changes to Pontoon's own saved settings.
 
 use pontoon_plugin_api::{Object, async_trait};
-use pontoon_server::bridge::{ACP_ADAPTER, Descriptor, RuntimeConnection, Saved, SettingsStore};
+use pontoon_server::bridge::{
+    ACP_ADAPTER, Descriptor, Overview, Patch, RuntimeConnection, Saved, SettingsStore,
+};
 use pontoon_server::{ApiError, App};
 
 use super::keys::{self, IDENTITY, Key, PREFIX, PROFILE, RUNTIME_ADAPTER};
-use crate::saved::LiveSettings;
+use super::runtimes;
+use crate::config::Layer;
+use crate::saved::{Change, LiveSettings};
 
 #[async_trait]
 impl SettingsStore for LiveSettings {
@@ -18,8 +22,24 @@ impl SettingsStore for LiveSettings {
         current.source_labels.get(id).cloned().unwrap_or_default()
     }
 
-    async fn save_config(&self, app: &App, patch: Object) -> Result<Saved, ApiError> {
-        let mut patch = keys::check_all(&patch).map_err(ApiError::invalid_settings)?;
+    async fn overview(&self) -> Overview {
+        let current = self.settled().await;
+        let saved = |key| current.find(key, &[Layer::Saved]).map(|it| it.0);
+        Overview {
+            revision: current.revision.clone(),
+            runtimes: runtimes::changeable(&current),
+            saved_host: saved("server.host"),
+            saved_port: saved("server.port"),
+            token_origin: current.operators_origin("server.token"),
+        }
+    }
+
+    async fn save_runtime(&self, app: &App, name: &str, patch: Patch) -> Result<Saved, ApiError> {
+        runtimes::save(self, app, name, patch).await
+    }
+
+    async fn save_config(&self, app: &App, given: Patch) -> Result<Saved, ApiError> {
+        let mut patch = keys::check_all(&given.values).map_err(ApiError::invalid_settings)?;
         let uses_acp_agent = self.runtime().uses_acp_agent;
         // A client may send back what is in force, but even that is not saved: it starts a program.
         if patch
@@ -49,13 +69,24 @@ impl SettingsStore for LiveSettings {
         let changes = values
             .iter()
             .filter_map(|(name, value)| Some(Key::named(name)?.changes(value)));
-        let is_shared = self.save(app, changes.flatten().collect()).await?;
+        let reset = given
+            .reset
+            .iter()
+            .filter(|it| ["host", "port"].contains(&it.as_str()));
+        let reset = reset.map(|name| Change::new(&format!("server.{name}"), None));
+        let changes = changes.flatten().chain(reset).collect();
+        let is_shared = self.save(app, changes, given.revision.as_deref()).await?;
 
         let running = app.settings();
         let port = app.address().map_or(running.port, |address| address.port());
         for (name, value) in patch {
             let mut settings = Key::named(&name).into_iter().flat_map(|key| key.settings);
-            if let Some(above) = settings.find_map(|setting| self.overrider(setting)) {
+            // A removal is not saved, so at the next start even the file has its way.
+            let overrider = |setting: &&str| match value == "" {
+                true => self.current().operators_origin(setting),
+                false => self.overrider(setting),
+            };
+            if let Some(above) = settings.find_map(overrider) {
                 let warning = format!("{above} overrides the saved `{name}`");
                 if is_shared {
                     saved.warnings.push(warning);
@@ -72,7 +103,12 @@ impl SettingsStore for LiveSettings {
         Ok(saved)
     }
 
-    async fn save_sources(&self, app: &App, sources: Vec<Descriptor>) -> Result<(), ApiError> {
-        self.save_registry(app, &sources).await
+    async fn save_sources(
+        &self,
+        app: &App,
+        sources: Vec<Descriptor>,
+        revision: Option<&str>,
+    ) -> Result<(), ApiError> {
+        self.save_registry(app, &sources, revision).await
     }
 }

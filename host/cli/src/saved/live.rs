@@ -9,6 +9,7 @@ use pontoon_engine::store::SavedSettings;
 use pontoon_plugin_api::Object;
 use pontoon_server::bridge::{Descriptor, RuntimeConnection};
 use pontoon_server::{ApiError, App, CheckedSettings};
+use serde_json::Value;
 
 use super::document::registry;
 use super::{Change, Document, Saved, pairing, shared};
@@ -30,6 +31,8 @@ pub struct Current {
     all: Loader,
     pub connection: RuntimeConnection,
     pub source_labels: BTreeMap<String, Object>,
+    /// The same on all hosts of a shared store. It is no hash, since the settings hold secrets.
+    pub revision: String,
 }
 
 /// Settings that have been checked, and can be put in force without fail.
@@ -46,9 +49,22 @@ impl Current {
                 all,
                 connection,
                 source_labels,
+                revision: (saved.shared.as_ref())
+                    .map_or_else(pontoon_engine::new_id, |it| it.version.to_string()),
             },
             config,
         ))
+    }
+
+    /// A key's value in some layers, and where that was set.
+    pub fn find(&self, key: &str, layers: &[Layer]) -> Option<(Value, String)> {
+        self.all.find(&tree::path(key), layers)
+    }
+
+    /// The file, variable or flag that sets a key at each start.
+    pub fn operators_origin(&self, key: &str) -> Option<String> {
+        let found = self.base.find(&tree::path(key), Layer::OPERATORS);
+        found.map(|(_, origin)| origin)
     }
 }
 
@@ -72,6 +88,12 @@ impl LiveSettings {
         found.map(|(_, origin)| origin)
     }
 
+    /// As [`LiveSettings::current`], once a change that is under way is in force.
+    pub async fn settled(&self) -> Arc<Current> {
+        let _turn = self.saved.lock().await;
+        self.current()
+    }
+
     /// Reads pontoon.toml again.
     pub async fn reload(&self, app: &App, start: &Config) -> anyhow::Result<()> {
         let saved = self.saved.lock().await;
@@ -87,8 +109,13 @@ impl LiveSettings {
     }
 
     /// Returns whether they went to a shared store, where variables and flags override them at once.
-    pub async fn save(&self, app: &App, changes: Vec<Change>) -> Result<bool, ApiError> {
-        self.commit(app, |document| {
+    pub async fn save(
+        &self,
+        app: &App,
+        changes: Vec<Change>,
+        revision: Option<&str>,
+    ) -> Result<bool, ApiError> {
+        self.commit(app, revision, |document| {
             let mut changes = changes.clone();
             pairing::record(&mut changes, &mut document.pairings, &self.current().all);
             changes.iter().for_each(|change| document.set(change));
@@ -97,12 +124,17 @@ impl LiveSettings {
         .await
     }
 
-    pub async fn save_registry(&self, app: &App, sources: &[Descriptor]) -> Result<(), ApiError> {
+    pub async fn save_registry(
+        &self,
+        app: &App,
+        sources: &[Descriptor],
+        revision: Option<&str>,
+    ) -> Result<(), ApiError> {
         let edit = |document: &mut Document| {
             document.set_sources(sources);
             vec![registry(sources)]
         };
-        self.commit(app, edit).await.map(drop)
+        self.commit(app, revision, edit).await.map(drop)
     }
 
     /// Puts in force what other hosts save, for as long as it is polled.
@@ -156,15 +188,26 @@ impl LiveSettings {
         app.engine.describe_runtimes().await;
     }
 
+    fn require_revision(&self, revision: Option<&str>) -> Result<(), ApiError> {
+        match revision {
+            Some(seen) if seen != self.current().revision => Err(ApiError::stale_settings()),
+            _ => Ok(()),
+        }
+    }
+
     async fn commit(
         &self,
         app: &App,
+        revision: Option<&str>,
         edit: impl Fn(&mut Document) -> Vec<Change>,
     ) -> Result<bool, ApiError> {
         let mut saved = self.saved.lock().await;
         let (next, checked) = match saved.shared {
-            Some(_) => self.write_to_store(app, &mut saved, edit).await?,
-            None => self.write_to_file(app, saved.clone(), edit)?,
+            Some(_) => self.write_to_store(app, &mut saved, revision, edit).await?,
+            None => {
+                self.require_revision(revision)?;
+                self.write_to_file(app, saved.clone(), edit)?
+            }
         };
         self.enforce(app, checked).await;
         *saved = next;
@@ -205,6 +248,7 @@ impl LiveSettings {
         &self,
         app: &App,
         saved: &mut Saved,
+        revision: Option<&str>,
         edit: impl Fn(&mut Document) -> Vec<Change>,
     ) -> Result<(Saved, Checked), ApiError> {
         let unsaved = |error: anyhow::Error| {
@@ -214,6 +258,7 @@ impl LiveSettings {
         };
         loop {
             self.catch_up(app, saved).await.map_err(unsaved)?;
+            self.require_revision(revision)?;
             let mut document = saved.document.clone();
             edit(&mut document);
             let row = SavedSettings {

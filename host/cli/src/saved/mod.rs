@@ -10,7 +10,7 @@ use pontoon_engine::store::SavedSettings;
 use pontoon_server::bridge::RuntimeConnection;
 
 pub use self::document::{Change, Document};
-pub use self::live::LiveSettings;
+pub use self::live::{Current, LiveSettings};
 pub use self::pairing::Pairing;
 pub use self::place::Place;
 pub use self::shared::{export_saved, import_saved};

@@ -212,6 +212,7 @@ impl Engine {
             text = said;
             match writing.insert(written).result {
                 Ok(_) => Basis::Model,
+                Err(_) if cx.is_cancelled() => Basis::ModelFailed,
                 Err(_) if question.mode == Mode::Hybrid && !ranked.is_empty() => without_model,
                 Err(_) => Basis::ModelFailed,
             }

@@ -76,6 +76,7 @@ impl Engine {
         } else {
             cx.clone()
         };
+        cx.emit(Event::progress("Waiting for the model")).await;
         let Routed { mut result, route } = self
             .call_writer(&own, question, named.clone(), request)
             .await;

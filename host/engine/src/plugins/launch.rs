@@ -342,6 +342,25 @@ fn grant(
     Ok(())
 }
 
+/// The innermost of the plugin's own lines in a Python or Node stack trace, as in `a.py, line 3`.
+fn place_of_error(name: &str, stderr: &[String]) -> Option<String> {
+    let own = [format!("/{name}."), format!("/{name}/")];
+    let frames = stderr
+        .iter()
+        .filter(|line| own.iter().any(|it| line.contains(it)));
+    let place = |line: &String, between| {
+        let (file, rest) = line.rsplit('/').next()?.split_once(between)?;
+        let number: u32 = rest
+            .split(|it: char| !it.is_ascii_digit())
+            .next()?
+            .parse()
+            .ok()?;
+        Some(format!("{file}, line {number}"))
+    };
+    let python = frames.clone().rev().find_map(|it| place(it, "\", line "));
+    python.or_else(|| frames.clone().find_map(|it| place(it, ":")))
+}
+
 /// Adds what the process printed, which usually says more than its silence.
 fn explain(name: &str, mut error: Error, process: Option<&Process>) -> Error {
     let stderr = process.map(Process::stderr).unwrap_or_default();
@@ -350,7 +369,12 @@ fn explain(name: &str, mut error: Error, process: Option<&Process>) -> Error {
     }
     error.message = format!("the handshake failed: {}", error.message);
     if let Some(line) = last_words(&stderr) {
-        error.message += &format!("; it said: {line}");
+        let place = place_of_error(name, &stderr).map(|it| format!(" in {it}"));
+        error.message = format!(
+            "{}{}; it said: {line}",
+            error.message,
+            place.unwrap_or_default()
+        );
     } else if let Some(line) = process.and_then(Process::junk) {
         error.message += &format!("; it printed {line:?}");
     }

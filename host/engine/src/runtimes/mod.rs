@@ -16,6 +16,7 @@ use crate::access::HOST;
 use crate::dispatch::{Prompt, Purpose, Target};
 use crate::engine::background_context;
 use crate::router::{RouteRequest, Routed};
+use crate::settings::AdapterSettings;
 use crate::{Engine, Instance, Kind};
 
 const TRIAL_PROMPT: &str = "Reply with the word OK.";
@@ -76,6 +77,19 @@ impl Engine {
             reply if reply.text.trim().is_empty() => ask(request).await,
             reply => Ok(reply),
         }
+    }
+
+    /// Opens a runtime with settings that are not in force, and asks its server about its models.
+    /// Nothing is routed to it.
+    pub async fn open_on_trial(
+        &self,
+        name: &str,
+        options: AdapterSettings,
+    ) -> Result<Arc<Instance>> {
+        let instance = crate::instances::open_apart(self, name, options).await?;
+        let cx = background_context(HOST, "probe").with_call(|call| call.dry_run = true);
+        self.describe_runtime(&cx, &instance).await;
+        Ok(instance)
     }
 
     /// As [`Engine::try_model`], in the background. Its outcome goes into the runtime's health.

@@ -14,6 +14,8 @@ pub struct RunFilter {
     pub state: Option<RunState>,
     /// Milliseconds since 1970.
     pub updated_since: Option<i64>,
+    /// Words that its prompt has. SQLite ignores case only in ASCII.
+    pub text: Option<String>,
     /// The `position` of the last run of the page before.
     pub before: Option<i64>,
     pub limit: u32,
@@ -24,7 +26,8 @@ macro_rules! matching {
         concat!(
             $select,
             " FROM runs WHERE caller = $1 AND ($2 IS NULL OR session = $2) AND ($3 IS NULL OR kind = $3)",
-            " AND ($4 IS NULL OR target = $4) AND ($5 IS NULL OR state = $5) AND ($6 IS NULL OR updated >= $6) ",
+            " AND ($4 IS NULL OR target = $4) AND ($5 IS NULL OR state = $5) AND ($6 IS NULL OR updated >= $6)",
+            " AND ($7 IS NULL OR lower(prompt) LIKE lower($7) ESCAPE '!') ",
             $rest
         )
     };
@@ -77,6 +80,8 @@ impl Store {
     /// A page of runs, newest first, and how many match in all.
     pub(crate) async fn runs(&self, caller: &str, filter: &RunFilter) -> Result<(Vec<Run>, i64)> {
         self.interrupt_orphans().await?;
+        let literal = |it: &String| it.replace('!', "!!").replace('%', "!%").replace('_', "!_");
+        let pattern = filter.text.as_ref().map(|it| format!("%{}%", literal(it)));
         let select = |text| {
             sql(text)
                 .bind(caller)
@@ -85,10 +90,11 @@ impl Store {
                 .bind(filter.target.as_deref())
                 .bind(filter.state.map(RunState::name))
                 .bind(filter.updated_since)
+                .bind(pattern.as_deref())
         };
         let page = select(matching!(
             "SELECT *",
-            "AND position < $7 ORDER BY position DESC LIMIT $8"
+            "AND position < $8 ORDER BY position DESC LIMIT $9"
         ))
         .bind(filter.before.unwrap_or(i64::MAX))
         .bind(i64::from(filter.limit));

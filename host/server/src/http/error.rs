@@ -68,6 +68,12 @@ impl ApiError {
         Self::new(StatusCode::BAD_REQUEST, "invalid_bridge_settings", message)
     }
 
+    pub fn stale_settings() -> Self {
+        let message =
+            "the settings were changed elsewhere since this page showed them, so nothing was saved";
+        Self::new(StatusCode::CONFLICT, "stale_settings", message)
+    }
+
     pub fn not_saved(message: impl fmt::Display) -> Self {
         Self::internal(message).coded("settings_persist_failed")
     }

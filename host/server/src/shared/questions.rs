@@ -14,9 +14,9 @@ use crate::http::App;
 /// The kind of a question's run.
 pub(crate) const QUESTION: &str = "ask";
 
-/// What becomes of a run when every source fails.
+/// What becomes of a run when every source fails, or when passages stand in for a failed model.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum OnSourceFailure {
+pub(crate) enum OnFailure {
     /// Its answer says so.
     Complete,
     Fail,
@@ -37,7 +37,7 @@ pub(crate) async fn start(
     cx: &Context,
     question: Question,
     session: SessionChoice,
-    on_source_failure: OnSourceFailure,
+    on_failure: OnFailure,
 ) -> Result<Run> {
     app.engine.check_question(&cx.rights, &question)?;
     let job = Job {
@@ -50,10 +50,15 @@ pub(crate) async fn start(
     let work = async move |cx: Context, earlier: Vec<Run>| {
         let mode = question.mode;
         let answer = ask_in_session(&own, &cx, question, earlier).await;
-        let basis = answer.as_ref().ok().map(|it| it.basis);
+        let shortfall = answer.as_ref().ok().and_then(|it| match &it.writing {
+            _ if it.basis == Basis::AllSourcesFailed => {
+                Some(Error::unavailable("every source failed"))
+            }
+            writing => writing.as_ref()?.result.as_ref().err().cloned(),
+        });
         let mut result = to_result(&cx, mode, answer);
-        if basis == Some(Basis::AllSourcesFailed) && on_source_failure == OnSourceFailure::Fail {
-            result.error = Some(Error::unavailable("every source failed"));
+        if on_failure == OnFailure::Fail {
+            result.error = result.error.or(shortfall);
         }
         result
     };
@@ -72,11 +77,15 @@ async fn ask_in_session(
     if question.history.is_empty() {
         question.history = history(&earlier, &app.engine.settings().sessions);
     }
-    match cx.guard(ask(app, cx, question)).await {
-        // A stopped model must not look like a failed one, for which the evidence would stand in.
-        Ok(_) if cx.is_cancelled() => {
-            Err(Error::new(ErrorKind::Cancelled, "the question was stopped"))
+    let stopped = || Error::new(ErrorKind::Cancelled, "the question was stopped");
+    match ask(app, cx, question).await {
+        Ok(mut answer) if cx.is_cancelled() => {
+            // What the model had written cites these pages, so they are kept.
+            let writing = answer.writing.as_mut().ok_or_else(stopped)?;
+            (writing.result, answer.basis) = (Err(stopped()), Basis::ModelFailed);
+            Ok(answer)
         }
+        Err(_) if cx.is_cancelled() => Err(stopped()),
         answer => answer,
     }
 }

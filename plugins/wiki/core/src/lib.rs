@@ -68,6 +68,7 @@ pub use omission::Omission;
 pub use options::{Limits, Options};
 pub use page::{Page, Role};
 pub use parse::labels::link_labels;
+pub use parse::markup::{Markup, markup};
 pub use parse::{
     Document, Field, Frontmatter, Heading, Link, LinkForm, Meta, Scalar, Value, date, date_in,
 };

@@ -11,7 +11,7 @@ use super::call::{OperationResult, no_push, parse, wants_history};
 use super::legacy::Dialect;
 use super::{A2aEndpoint, A2aFailure};
 use crate::shared::llmwiki::request;
-use crate::shared::questions::{self, OnSourceFailure};
+use crate::shared::questions::{self, OnFailure};
 
 #[derive(Deserialize)]
 pub(super) struct SendRequest {
@@ -134,7 +134,7 @@ impl A2aEndpoint {
         }
         let question = request::read(&self.app, &self.cx.rights, &parsed.fields);
         let question = question.map_err(Error::invalid)?;
-        let on_failure = OnSourceFailure::Complete;
+        let on_failure = OnFailure::Complete;
         questions::start(&self.app, &self.cx, question, parsed.session, on_failure).await
     }
 }

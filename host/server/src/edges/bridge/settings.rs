@@ -1,7 +1,5 @@
 //! The routes that show and change the settings.
 
-use std::sync::Arc;
-
 use axum::Json;
 use axum::body::Bytes;
 use axum::http::HeaderMap;
@@ -10,13 +8,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::http::clients::Administrator;
-use crate::http::guards::require_own_page;
 use crate::http::settings::IoLog;
 use crate::http::{ApiError, App, body, is_loopback};
 use crate::shared::fields::field;
 use crate::shared::llmwiki::about::{BRIDGE, runtime_connection};
-use crate::shared::saved::{SettingsStore, tool_exposure};
-use crate::shared::sources::descriptor::{self, Descriptor, duplicate, parse_registry};
+use crate::shared::saved::{Patch, new_registry, tool_exposure, uninterrupted, writable_store};
+use crate::shared::sources::descriptor::{self, Descriptor};
 use crate::shared::sources::listing::labels;
 use crate::shared::writer::runtime_adapter;
 
@@ -120,11 +117,15 @@ pub(super) async fn save_config(
     headers: HeaderMap,
     body: Bytes,
 ) -> Result<Json<Value>, ApiError> {
-    let store = store(&app, &headers)?;
+    let store = writable_store(&app, &headers)?;
     let body = body::json(&body)?;
     let patch = body.get("config").unwrap_or(&body).as_object().cloned();
-    let patch =
+    let values =
         patch.ok_or_else(|| ApiError::invalid_settings("the settings must be a JSON object"))?;
+    let patch = Patch {
+        values,
+        ..Patch::default()
+    };
     let own = app.clone();
     let saved = uninterrupted(async move { store.save_config(&own, patch).await }).await?;
     Ok(Json(json!({
@@ -142,35 +143,15 @@ pub(super) async fn save_sources(
     headers: HeaderMap,
     body: Bytes,
 ) -> Result<Json<Value>, ApiError> {
-    let store = store(&app, &headers)?;
+    let store = writable_store(&app, &headers)?;
     let body = body::json(&body)?;
     let list = body
         .as_object()
         .and_then(|it| field(it, &["sources", "knowledgeSources", "knowledge_sources"]));
-    let sources = parse_registry(list.unwrap_or(&body))?;
-    let configured = app.engine.configured_sources();
-    if let Some(taken) = configured
-        .iter()
-        .find(|it| sources.iter().any(|entry| entry.source.id == it.id))
-    {
-        return Err(duplicate(&taken.id));
-    }
+    let sources = new_registry(&app, list.unwrap_or(&body))?;
     let own = app.clone();
-    uninterrupted(async move { store.save_sources(&own, sources).await }).await?;
+    uninterrupted(async move { store.save_sources(&own, sources, None).await }).await?;
     let mut reply = json!(*show_sources(Administrator(app)).await);
     reply["status"] = "saved".into();
     Ok(Json(reply))
-}
-
-fn store(app: &App, headers: &HeaderMap) -> Result<Arc<dyn SettingsStore>, ApiError> {
-    require_own_page(app, headers)?;
-    app.store()
-        .ok_or_else(|| ApiError::not_saved("this host keeps no settings file"))
-}
-
-/// A client that hangs up must not leave a change saved but not in force.
-async fn uninterrupted<T: Send + 'static>(
-    change: impl Future<Output = Result<T, ApiError>> + Send + 'static,
-) -> Result<T, ApiError> {
-    tokio::spawn(change).await.map_err(ApiError::internal)?
 }

@@ -2,7 +2,9 @@
 //! See `docs/console.md`.
 
 mod markdown;
+mod page;
 mod runs;
+mod settings;
 mod status;
 
 use axum::body::Bytes;
@@ -13,6 +15,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use include_dir::{Dir, File, include_dir};
+use pontoon_wiki_core::Layout;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -29,7 +32,12 @@ pub(crate) fn routes() -> Router<App> {
     let api = Router::new()
         .route("/status", get(status::show))
         .route("/probe", post(status::probe))
+        .route("/tools", get(status::tools))
+        .route("/usage", get(status::usage))
+        .route("/settings", get(settings::show).put(settings::save))
+        .route("/trial", post(settings::try_runtime))
         .route("/markdown", post(render))
+        .route("/page", get(page::show))
         .route("/runs", get(runs::list).post(runs::ask))
         .route("/runs/{id}/events", get(runs::events))
         .route("/runs/{id}/cancel", post(runs::cancel))
@@ -52,7 +60,9 @@ pub(crate) const EXEMPTIONS: Exemptions = Exemptions {
 fn is_background_request(request: &Request) -> bool {
     let route = request.uri().path().strip_prefix("/console/api/");
     route.is_some_and(|it| {
-        request.method() == Method::GET || it == "markdown" || it.ends_with("/cancel")
+        request.method() == Method::GET && it != "page"
+            || it == "markdown"
+            || it.ends_with("/cancel")
     })
 }
 
@@ -100,7 +110,7 @@ async fn render(body: Bytes) -> Result<Json<Vec<markdown::Piece>>, ApiError> {
         text: String,
     }
     let Markdown { text } = parse(&body)?;
-    let pieces = tokio::task::spawn_blocking(move || markdown::pieces(&text));
+    let pieces = tokio::task::spawn_blocking(move || markdown::pieces(&text, Layout::Obsidian));
     pieces.await.map(Json).map_err(ApiError::internal)
 }
 

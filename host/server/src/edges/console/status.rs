@@ -1,19 +1,25 @@
-//! The state of the plugins, their adapters and the sources.
+//! The state of the plugins, their adapters and the sources, and what they have been used for.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::Json;
-use axum::extract::Extension;
+use axum::extract::{Extension, Query};
 use futures_util::future::{join, join_all};
+use pontoon_engine::plugins::PluginStatus;
+use pontoon_engine::usage::Grouping;
 use pontoon_engine::{Instance, Kind, SourceRef};
-use pontoon_plugin_api::Object;
+use pontoon_plugin_api::{Context, Object};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::http::clients::{Administrator, Client, ClientCall};
+use crate::http::{ApiError, App};
 use crate::shared::sources::address::default_sources;
 use crate::shared::sources::client::SourceClient;
 
+const DAY_MS: i64 = 86_400_000;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) async fn show(
@@ -32,27 +38,35 @@ pub(super) async fn show(
         })
     };
     let registered = &catalog.settings.sources.registered;
-    let source = |it: SourceRef| {
-        json!({
-            "id": it.id,
-            "name": it.name,
-            "registered": registered.iter().any(|entry| entry.id == it.id),
-            "servedAs": it.replicas().first().filter(|_| it.remote().is_none())
-                .map(|first| first.options.replica_of.as_ref().unwrap_or(&first.name)),
-        })
+    let source = |it: SourceRef| json!({"id": it.id, "name": it.name});
+    let plugin = |it: &PluginStatus| {
+        let mut shown = json!(it);
+        (shown["grants"], shown["path"]) = (
+            json!(it.grants),
+            json!(it.path.as_ref().map(|it| it.display().to_string())),
+        );
+        shown
+    };
+    let may_ask = !cx.rights.no_questions;
+    let cx = if client.administers() {
+        as_host(&app, cx)
+    } else {
+        cx
     };
     let registered = registered
         .iter()
         .map(|it| json!({"id": it.id, "name": it.name, "protocol": it.protocol}));
     let mut status = json!({
         "version": env!("CARGO_PKG_VERSION"),
-        "client": {"name": client.token.as_ref().map(|it| &it.name), "administers": client.administers()},
+        "client": {"name": client.token.as_ref().map(|it| &it.name), "administers": client.administers(), "mayAsk": may_ask},
         "hasModel": !catalog.of_kind(Kind::Runtime).is_empty(),
         "sources": default_sources(&app, &cx.rights).map(source).collect::<Value>(),
     });
     if client.administers() {
         let adapters = catalog.instances.iter().filter(has_health);
-        status["plugins"] = json!(catalog.plugins);
+        let folders = catalog.settings.plugin_dirs.iter();
+        status["plugins"] = catalog.plugins.iter().map(plugin).collect();
+        status["pluginFolders"] = folders.map(|it| it.display().to_string()).collect();
         status["problems"] = json!(catalog.problems);
         status["adapters"] = adapters.map(|it| adapter(it)).collect();
         status["registered"] = registered.collect();
@@ -64,7 +78,7 @@ pub(super) async fn show(
 /// adapter, so the reply holds each source's outcome.
 pub(super) async fn probe(_: Administrator, ClientCall(app, cx): ClientCall) -> Json<Object> {
     let (app, engine, catalog) = (&app, &app.engine, app.engine.catalog());
-    let cx = &cx.with_timeout(PROBE_TIMEOUT);
+    let cx = &as_host(app, cx).with_timeout(PROBE_TIMEOUT);
     let sources = default_sources(app, &cx.rights).map(|source| async move {
         let started = Instant::now();
         let probed = SourceClient::new(app, cx, &source).probe().await;
@@ -83,6 +97,46 @@ pub(super) async fn probe(_: Administrator, ClientCall(app, cx): ClientCall) -> 
     );
     let (sources, _) = join(join_all(sources), adapters).await;
     Json(sources.into_iter().collect())
+}
+
+/// The names of each adapter's tools.
+pub(super) async fn tools(
+    _: Administrator,
+    ClientCall(app, cx): ClientCall,
+) -> Json<BTreeMap<String, Vec<String>>> {
+    let cx = as_host(&app, cx).with_timeout(PROBE_TIMEOUT);
+    let mut names = BTreeMap::<_, Vec<_>>::new();
+    for offered in &app.engine.toolbox(&cx).await.tools {
+        let own = names.entry(offered.group.name.clone()).or_default();
+        own.push(offered.tool.name.clone());
+    }
+    Json(names)
+}
+
+#[derive(Deserialize)]
+pub(super) struct Period {
+    /// Counted in UTC, with today.
+    days: u16,
+}
+
+pub(super) async fn usage(
+    Administrator(app): Administrator,
+    Query(Period { days }): Query<Period>,
+) -> Result<Json<Value>, ApiError> {
+    let tomorrow = jiff::Timestamp::now().as_millisecond() / DAY_MS + 1;
+    let since = (tomorrow - i64::from(days)) * DAY_MS;
+    let by = |grouping| app.engine.usage(grouping, since);
+    Ok(Json(json!({
+        "sinceMs": since,
+        "day": by(Grouping::Day).await?,
+        "caller": by(Grouping::Caller).await?,
+        "adapter": by(Grouping::Adapter).await?,
+    })))
+}
+
+/// An administrator sees what the host has, whatever else its token may do.
+fn as_host(app: &App, cx: Context) -> Context {
+    cx.with_call(|call| call.rights = app.caller("http").rights)
 }
 
 /// An agent that only builds on other adapters has no health of its own to show.

@@ -22,7 +22,7 @@ pub fn link_labels(text: &str, layout: Layout) -> BTreeMap<String, String> {
     links.iter().filter_map(labelled).collect()
 }
 
-fn is_numbers(text: &str) -> bool {
+pub(super) fn is_numbers(text: &str) -> bool {
     text.contains(',') && !text.contains(char::is_alphabetic)
 }
 

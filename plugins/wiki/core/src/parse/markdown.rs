@@ -47,6 +47,10 @@ pub(super) struct Body {
     pub problems: Vec<Problem>,
     /// Code and maths, in order.
     pub verbatim: Vec<Range<usize>>,
+    /// With their dollar signs. They may overlap.
+    pub formulas: Vec<Range<usize>>,
+    /// With their backticks.
+    pub code_spans: Vec<Range<usize>>,
     /// Where each inline link starts, web links included, in order.
     link_starts: Vec<usize>,
     /// The dollar signs that were wrongly taken to open a formula.
@@ -96,6 +100,7 @@ pub(super) fn parse(text: &str, start: usize, layout: Layout, lines: &Lines) -> 
     body.own_links
         .retain(|(_, range)| !covers(&scan.comments, range.start));
     body.comments = scan.comments;
+    body.formulas.extend(scan.maths);
     body
 }
 
@@ -187,10 +192,13 @@ fn commonmark(text: &str, source: &str, start: usize, lines: &Lines) -> Body {
                 body.links
                     .extend(markdown_in_html(text, block, range.start, lines));
             }
-            Event::Start(Tag::CodeBlock(_))
-            | Event::Code(_)
-            | Event::InlineMath(_)
-            | Event::DisplayMath(_) => {
+            Event::Start(Tag::CodeBlock(_)) => body.verbatim.push(range),
+            Event::Code(_) => {
+                body.code_spans.push(range.clone());
+                body.verbatim.push(range);
+            }
+            Event::InlineMath(_) | Event::DisplayMath(_) => {
+                body.formulas.push(range.clone());
                 body.verbatim.push(range);
             }
             Event::Start(Tag::Heading { level, .. }) => {
@@ -342,7 +350,7 @@ impl Scan<'_> {
                     let end = self.closing(at + 4, "-->", &[]);
                     self.comments.extend(end.map(|end| at..end));
                 }
-                [b'$', b'$', ..] if at == start || bytes[at - 1] == b'\n' => {
+                [b'$', b'$', ..] if starts_line(&text[start..at]) => {
                     if let Some(end) = self.closing(at + 2, "$$", &body.verbatim) {
                         self.maths.push(at..end);
                         next = end;
@@ -386,6 +394,12 @@ impl Scan<'_> {
         self.never_closed.extend(found.is_none().then_some(mark));
         found.map(|at| at + mark.len())
     }
+}
+
+/// Whether what follows `before` is first on its line, but for indentation and quote marks.
+fn starts_line(before: &str) -> bool {
+    let before = before.trim_end_matches([' ', '\t', '>']);
+    before.is_empty() || before.ends_with('\n')
 }
 
 /// The tag that `text` starts with. A number, as in "issue #12", is not one.

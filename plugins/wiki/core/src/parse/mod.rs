@@ -9,6 +9,7 @@ mod links;
 pub(crate) mod logseq;
 mod markdown;
 mod marks;
+pub(crate) mod markup;
 mod maths;
 mod meta;
 mod passages;
