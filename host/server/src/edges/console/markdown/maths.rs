@@ -12,7 +12,6 @@ use super::{Element, Piece, plain};
 /// In bytes. The converter calls itself for each level of nesting, so this bounds its stack.
 pub(super) const LONGEST: usize = 4096;
 const STACK: usize = 256 << 20;
-const SHALLOW: usize = 24;
 
 #[rustfmt::skip]
 const ELEMENTS: &[&str] = &[
@@ -37,6 +36,9 @@ const STYLES: [&str; 6] = [
 
 /// A formula, given with its dollar signs. None if it cannot be drawn.
 pub(super) fn pieces(written: &str) -> Option<Vec<Piece>> {
+    if written.len() > LONGEST {
+        return None;
+    }
     let display = match written.starts_with("$$") {
         true => MathDisplay::Block,
         false => MathDisplay::Inline,
@@ -52,7 +54,7 @@ pub(super) fn pieces(written: &str) -> Option<Vec<Piece>> {
         *line = line.trim_start_matches([' ', '\t', '>']);
     }
     let tex = lines.join("\n");
-    let convert = || {
+    let convert = move || {
         let converter = LatexToMathML::new(MathCoreConfig {
             // Such as `\widetilde`, which some browsers do not stretch.
             allow_unreliable_rendering: true,
@@ -66,15 +68,8 @@ pub(super) fn pieces(written: &str) -> Option<Vec<Piece>> {
                 .mathml,
         )
     };
-    let mathml = match tex.len() {
-        ..=SHALLOW => convert(),
-        ..=LONGEST => std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(STACK);
-            thread.spawn_scoped(scope, convert).ok()?.join().ok()?
-        }),
-        _ => None,
-    };
-    rebuilt(&mathml?)
+    let thread = std::thread::Builder::new().stack_size(STACK);
+    rebuilt(&thread.spawn(convert).ok()?.join().ok()??)
 }
 
 fn rebuilt(mathml: &str) -> Option<Vec<Piece>> {

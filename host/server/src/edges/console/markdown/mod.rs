@@ -414,7 +414,7 @@ mod tests {
             (r"\left(", r"\right)"),
             ("a^{", "}"),
         ] {
-            let times = maths::LONGEST / (opening.len() + closing.len()) - 1;
+            let times = (maths::LONGEST - 5) / (opening.len() + closing.len());
             let tex = format!("$${}a{}$$", opening.repeat(times), closing.repeat(times));
             assert!(outline(&tex).contains('a'));
         }
