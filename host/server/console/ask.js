@@ -86,7 +86,8 @@ export async function askPage(signal, session, chosen) {
       if (signal.aborted) return true;
       if (!session) history.pushState(null, "", `#/ask/${encodeURIComponent(run.session_id)}`);
       session = run.session_id;
-      const { element, done } = add(run);
+      // The host's clock may differ from this one.
+      const { element, done } = add({ ...run, created_ms: Date.now() });
       keepInSight(element, done);
       return true;
     } catch (error) {

@@ -95,6 +95,7 @@ const LABELS = {
 /** One of the host's messages, in the page's words. @param {string} message */
 export function plainly(message) {
   const labelled = message
+    .replace(/ or LLMWIKI_\w+=1/, "")
     .replace("the adapter's `timeout`", "the timeout in Settings")
     .replace(/`([^`]+?)(?: = true)?`/g, (_, name) => (Object.hasOwn(LABELS, name) ? LABELS[name] : `“${name}”`));
   return sentence(/[.?!]$/.test(labelled) ? labelled : `${labelled}.`);

@@ -3,6 +3,7 @@
 /** @import { Checks, Citation, Result, Step, WikiPage } from "./types.js" */
 import { badge, count, duration, fill, h, markWords, notice, plainly } from "./dom.js";
 import { graph } from "./graph.js";
+import { markdown } from "./markdown.js";
 import { compare, hasWords, place } from "./pages.js";
 import { openCitation } from "./reader.js";
 
@@ -60,14 +61,17 @@ export function verdicts({ quotations, removed, repaired, doubtful }, citations,
   return h("div", "verdicts stack", h("ul", "stack", ...rows), h("small", "", notes.join(" ")));
 }
 
-/** The snippet without the headings that it opens with, which would run into its first sentence.
- * @param {Citation} citation */
-function excerpt({ snippet, passages }) {
-  let rest = snippet;
-  for (const [, title] of passages[0]?.text.matchAll(/^#+ (.+)$/gm) ?? []) {
-    if (rest.startsWith(`${title} `)) rest = rest.slice(title.length + 1);
-  }
-  return rest;
+/** The words of the best passage, without its headings and its markup. @param {Citation} citation */
+function excerpt({ snippet, passages: [best], matches }) {
+  const element = h("span", "snippet");
+  const written = best ? [best.tableHeader, best.text].filter(Boolean).join("\n") : snippet;
+  markdown(written).then((drawn) => {
+    for (const part of drawn.querySelectorAll("h3, h4, h5, h6, [hidden], .comment")) part.remove();
+    for (const block of drawn.querySelectorAll("p, li, td, pre, br")) block.after(" ");
+    fill(element, drawn.textContent?.trim().slice(0, 400) || snippet);
+    markWords(element, matches);
+  });
+  return element;
 }
 
 /** @param {Citation[]} citations @param {Set<number>} cited */
@@ -83,7 +87,7 @@ function pages(citations, cited) {
       "about",
       h("span", "row", h("strong", "", citation.title), note),
       h("small", "", place(citation)),
-      markWords(h("span", "snippet", excerpt(citation)), citation.matches),
+      excerpt(citation),
     );
     const button = h("button", { onclick: () => openCitation(citation) }, h("span", "cite", String(at + 1)), about);
     return { isCited, row: h("li", "", button) };

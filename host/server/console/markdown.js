@@ -68,6 +68,10 @@ function element(piece, root, { open }) {
       return h("code", { className: tag, title: "This formula cannot be drawn" });
     case "comment":
       return h("span", { className: tag, title: "A comment in the page" });
+    case "aside":
+      return h("span", tag);
+    case "id":
+      return h("span", { hidden: true });
     case "callout":
       return h("strong", "kind");
     case "footnote":

@@ -67,9 +67,14 @@ export function compare({ passages, contentHash }, page) {
   return { found, gone, offset, hasChanged: hasHashes && !isSame };
 }
 
-/** Whether the page has these words, whatever stands between them. @param {WikiPage} page @param {string} words */
-export function hasWords(page, words) {
-  const letters = (/** @type {string} */ text) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
-  const shown = (page.pieces ?? [page.text]).filter((it) => typeof it === "string").join("");
-  return words.split(/…|\.{3}/).every((part) => letters(shown).includes(letters(part)));
+/** Numbers keep their sign and their point. Scripts without spaces count letter by letter. */
+const WORD =
+  /(?:(?<![\p{L}\p{N}])[-−+])?\p{N}+(?:[.,:/]\p{N}+)*|[\u0e00-\u0eff\u2e80-\u9fff]|[^\P{L}\u0e00-\u0eff\u2e80-\u9fff]+/gu;
+
+/** Whether the page has these words in a row, whatever marks stand between them.
+ * @param {WikiPage} page @param {string} quotation */
+export function hasWords(page, quotation) {
+  const words = (/** @type {string} */ text) => ` ${text.toLowerCase().match(WORD)?.join(" ") ?? ""} `;
+  const shown = words((page.pieces ?? [page.text]).filter((it) => typeof it === "string").join(" "));
+  return quotation.split(/…|\.{3}/).every((part) => !words(part).trim() || shown.includes(words(part)));
 }

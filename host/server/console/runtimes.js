@@ -2,16 +2,10 @@
 
 /** @import { Store } from "./saving.js" */
 /** @import { Runtime } from "./types.js" */
-import { send } from "./api.js";
 import { button, count, failure, fill, h, notice, plainly } from "./dom.js";
 import { secret, settingsForm, text } from "./saving.js";
 
-/** @typedef {{model: string, models: string[], error: ?string}} Trial */
-
 const FIRST = "bridge";
-
-/** @param {object} request @returns {Promise<Trial>} */
-export const trial = (request) => send("POST", "console/api/trial", request);
 
 /** @param {Store} store @param {string} name @param {() => void} drop Takes the form off the page. */
 function runtimeForm(store, name, drop) {
@@ -78,7 +72,9 @@ function runtimeForm(store, name, drop) {
   model.input.setAttribute("list", choices.id);
   model.input.addEventListener("focus", async () => {
     if (!url.input.checkValidity()) return;
-    const { models } = await trial({ ...request(), onlyModels: true }).catch(() => ({ models: [] }));
+    const listing = await store.trial({ ...request(), onlyModels: true }).catch((it) => fill(problem, failure(it)));
+    if (!listing) return;
+    const { models } = listing;
     fill(choices, ...models.map((it) => h("option", { value: it })));
     const offer = models.length ? `The server offers ${count(models.length, "model")}.` : "The server lists no models.";
     model.element.querySelector("small")?.replaceChildren(offer);

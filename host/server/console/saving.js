@@ -15,6 +15,8 @@ const ROUTE = "console/api/settings";
 export class Store extends EventTarget {
   /** @type {Promise<unknown>} */
   #queue = Promise.resolve();
+  /** What was asked for before a refusal rests on the old settings too. */
+  #refusals = 0;
 
   /** @param {Settings} settings */
   constructor(settings) {
@@ -25,26 +27,36 @@ export class Store extends EventTarget {
   static open = async () => new Store(await get(ROUTE));
 
   /** Saves take turns, and each starts from what the one before left. It returns the host's warnings.
-   * @param {(settings: Settings) => Edit} edit */
-  save(edit) {
-    const saving = this.#queue.then(() => this.#send(edit(this.settings)));
-    this.#queue = saving.catch(() => {});
-    return saving;
-  }
-
-  /** @param {Edit} edit */
-  async #send(edit) {
-    try {
+   * @param {(settings: Settings) => Edit} make */
+  save(make) {
+    const refusals = this.#refusals;
+    const saving = this.#queue.then(async () => {
+      if (refusals !== this.#refusals) throw new Error("the settings were changed elsewhere, so nothing was done");
+      const edit = make(this.settings);
       /** @type {{settings: Settings, warnings: string[]}} */
-      const reply = await send("PUT", ROUTE, { ...edit, revision: this.settings.saved.revision });
+      const reply = await this.#send("PUT", ROUTE, edit);
       const token = edit.values?.bridgeBearerToken;
       if (typeof token === "string") keepToken(token);
       this.settings = reply.settings;
       this.dispatchEvent(new Event("change"));
       return reply.warnings.map((it) => notice("warn", plainly(it)));
+    });
+    this.#queue = saving.catch(() => {});
+    return saving;
+  }
+
+  /** Tries a runtime as a form shows it.
+   * @param {object} request @returns {Promise<{model: string, models: string[], error: ?string}>} */
+  trial = (request) => this.#send("POST", "console/api/trial", request);
+
+  /** @template T @param {"POST" | "PUT"} method @param {string} route @param {object} body @returns {Promise<T>} */
+  async #send(method, route, body) {
+    try {
+      return await send(method, route, { ...body, revision: this.settings.saved.revision });
     } catch (error) {
       if (!(error instanceof Error && error.cause === "stale_settings")) throw error;
       this.settings = await get(ROUTE);
+      this.#refusals++;
       for (const type of ["stale", "change"]) this.dispatchEvent(new Event(type));
       throw new Error(`${error.message}. It now shows them as they are`, { cause: error });
     }

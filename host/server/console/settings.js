@@ -4,7 +4,7 @@
 import { advancedForm } from "./advanced.js";
 import { getStatus, probe, send } from "./api.js";
 import { badge, count, field, fill, form, h, heading, notice, plainly } from "./dom.js";
-import { runtimeForms, trial } from "./runtimes.js";
+import { runtimeForms } from "./runtimes.js";
 import { Store } from "./saving.js";
 import { sourceList } from "./sources.js";
 import { turn } from "./turn.js";
@@ -17,52 +17,81 @@ function step(number, title, about, state, body) {
   return h("section", "card stack step", header, h("p", "muted", about), body);
 }
 
+/** A row that says what is being waited for, and then how it went. `error` gives the cause of a failure.
+ * @param {string} name @param {Promise<{model?: string, error?: ?string}>} outcome */
+function check(name, outcome) {
+  const [about, state, began] = [h("small"), h("span", "", badge("plain", "Waiting")), Date.now()];
+  const timer = setInterval(
+    () => fill(state, badge("plain", `Waiting, ${Math.round((Date.now() - began) / 1000)} s`)),
+    1000,
+  );
+  const error = outcome
+    .catch((cause) => ({ model: "", error: String(cause.message) }))
+    .then(({ model, error }) => {
+      clearInterval(timer);
+      fill(about, error ? plainly(error) : model);
+      fill(state, error ? badge("bad", "Failed") : badge("good", "Answers"));
+      return error;
+    });
+  return { row: h("li", "", h("div", "", h("strong", "", name), about), state), error };
+}
+
 /** Has each model write a few words, and contacts each source. @param {Store} store @param {Forms} forms */
 async function checkAll(store, forms) {
   const shown = [...forms.values()].filter((it) => !it.isEmpty()).map((it) => it.request());
   const requests = [...store.settings.fixedRuntimes.map(({ name }) => ({ name })), ...shown];
-  const [trials, probes, { sources }] = await Promise.all([Promise.all(requests.map(trial)), probe(), getStatus()]);
+  const { sources } = await getStatus();
+  const probing = sources.length ? probe() : null;
   return [
-    ...trials.map(({ model, error }, at) => ({ name: `Runtime ${requests[at].name}`, about: model, error })),
-    ...sources.map(({ id, name }) => ({ name: `Source ${name}`, about: "", error: probes[id]?.error })),
-    ...(sources.length ? [] : [{ name: "Sources", about: "", error: "There are none; add one in step 2." }]),
+    ...requests.map((it) => check(`Runtime ${it.name}`, store.trial(it))),
+    ...(probing
+      ? sources.map(({ id, name }) =>
+          check(
+            `Source ${name}`,
+            probing.then((it) => it[id] ?? {}),
+          ),
+        )
+      : [check("Sources", Promise.resolve({ error: "There are none; add one in step 2." }))]),
   ];
 }
 
-/** @param {Store} store @param {Forms} forms @param {HTMLElement} state @param {AbortSignal} signal */
-function verifyForm(store, forms, state, signal) {
+/** @param {Store} store @param {ReturnType<typeof runtimeForms>} runtimes @param {HTMLElement} state @param {AbortSignal} signal */
+function verifyForm(store, { element, forms }, state, signal) {
   const question = h("input", { placeholder: "Something that your sources cover" });
   const results = h("div", "stack");
-  const verify = async () => {
+  let current = new AbortController();
+  // A verdict is about what the forms showed when it began.
+  const discard = () => {
+    current.abort();
+    fill(state);
     fill(results);
-    fill(state, badge("plain", "Checking"));
-    let verdict = badge("bad", "Failed");
-    try {
-      const isDirty = [...forms.values()].some((it) => it.isDirty());
-      const checks = await checkAll(store, forms);
-      const rows = checks.map(({ name, about, error }) =>
-        h(
-          "li",
-          "",
-          h("div", "", h("strong", "", name), h("small", "", error ? plainly(error) : about)),
-          error ? badge("bad", "Failed") : badge("good", "Answers"),
-        ),
-      );
-      const query = question.value.trim();
-      const unsaved = `Step 1 is not saved yet${query ? ", so your question was not asked" : ""}.`;
-      fill(results, h("ul", "items", ...rows), isDirty && notice("warn", unsaved));
-      const asked = query && !isDirty && turn(await send("POST", "console/api/runs", { query }), { signal });
-      if (asked) results.append(asked.element);
-      const isAnswered = !asked || (await asked.done)?.status === "completed";
-      if (!isAnswered || checks.some((it) => it.error)) return [];
-      verdict = isDirty ? badge("warn", "Works, not saved") : badge("good", "Works");
-      results.append(h("a", { href: "#/ask" }, "Go to Ask"));
-      return [];
-    } finally {
-      fill(state, verdict);
-    }
   };
-  store.addEventListener("change", () => fill(results));
+  /** @param {AbortSignal} own */
+  const judge = async (own) => {
+    const [isDirty, query] = [[...forms.values()].some((it) => it.isDirty()), question.value.trim()];
+    const checks = await checkAll(store, forms);
+    if (own.aborted) return null;
+    const unsaved = `Step 1 is not saved yet${query ? ", so your question is not asked" : ""}.`;
+    fill(results, h("ul", "items", ...checks.map((it) => it.row)), isDirty && notice("warn", unsaved));
+    const errors = await Promise.all(checks.map((it) => it.error));
+    const asked =
+      query && !isDirty && !own.aborted && turn(await send("POST", "console/api/runs", { query }), { signal });
+    if (asked) results.append(asked.element);
+    const isAnswered = !asked || (await asked.done)?.status === "completed";
+    if (!isAnswered || errors.some(Boolean)) return badge("bad", "Failed");
+    if (!isDirty && !own.aborted) results.append(h("a", { href: "#/ask" }, "Go to Ask"));
+    return isDirty ? badge("warn", "Works, not saved") : badge("good", "Works");
+  };
+  const verify = async () => {
+    discard();
+    const own = (current = new AbortController()).signal;
+    const discarded = new Promise((resolve) => own.addEventListener("abort", resolve));
+    const verdict = await Promise.race([judge(own), discarded.then(() => null)]);
+    fill(state, !own.aborted && verdict);
+    return own.aborted ? [notice("plain", "The settings were changed meanwhile. Verify them again.")] : [];
+  };
+  store.addEventListener("change", discard);
+  element.addEventListener("input", discard);
   return h("div", "stack", form("Verify", verify, field("Test question (optional)", question)), results);
 }
 
@@ -78,13 +107,10 @@ export async function settingsPage(signal) {
     ];
     fill(runtimeState, models ? badge("plain", count(models, "runtime")) : badge("plain", "Optional"));
     fill(sourceState, used ? badge("plain", count(used, "source")) : badge("warn", "None"));
-    fill(verifyState);
   };
   store.addEventListener("change", draw);
   draw();
-  const { element: runtimes, forms } = runtimeForms(store);
-  // A verdict is about what the forms showed then.
-  runtimes.addEventListener("input", () => fill(verifyState));
+  const runtimes = runtimeForms(store);
   return h(
     "div",
     "stack wide narrow",
@@ -94,7 +120,7 @@ export async function settingsPage(signal) {
       "Connect a runtime",
       "A model writes the answers. Without one, they quote the best passages.",
       runtimeState,
-      runtimes,
+      runtimes.element,
     ),
     step(
       2,
@@ -108,7 +134,7 @@ export async function settingsPage(signal) {
       "Verify",
       "Has each model write a few words, contacts each source, then asks your question.",
       verifyState,
-      verifyForm(store, forms, verifyState, signal),
+      verifyForm(store, runtimes, verifyState, signal),
     ),
     h("details", "card advanced", h("summary", "", "Advanced settings"), advancedForm(store)),
   );

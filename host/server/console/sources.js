@@ -46,6 +46,9 @@ export function sourceList(store) {
   const [list, problem] = [h("ul", "items"), h("div")];
   /** Each stays in its place, to be put back. @type {{source: Source, at: number}[]} */
   let removed = [];
+  /** The open forms, by their source's id. @type {Map<string, HTMLElement>} */
+  const editors = new Map();
+  store.addEventListener("stale", () => editors.clear());
   /** @param {(sources: Source[]) => Source[]} how */
   const save = async (how) => void (await store.save((it) => ({ sources: how(it.sources) })));
   /** @param {(sources: Source[]) => Source[]} how @param {() => void} [then] */
@@ -61,12 +64,18 @@ export function sourceList(store) {
   /** @param {Source} source @param {number} at */
   const row = (source, at) => {
     const { id, name, url, protocol, selected } = source;
+    if (editors.has(id)) return h("li", "", editors.get(id));
     const use = h("input", { type: "checkbox", checked: selected, ariaLabel: `Use ${name}` });
     use.addEventListener("change", () => change(amend(id, { selected: use.checked })));
     const edit = () => {
-      const editor = sourceForm("Save source", source, (fields) => save(amend(id, fields)));
-      editor.querySelector(".row")?.append(button("Cancel", draw));
-      fill(item, editor);
+      const close = () => {
+        editors.delete(id);
+        draw();
+      };
+      const editor = sourceForm("Save source", source, (fields) => save(amend(id, fields)).then(close));
+      editor.querySelector(".row")?.append(button("Cancel", close));
+      editors.set(id, editor);
+      draw();
       editor.querySelector("input")?.focus();
     };
     const remove = () =>
@@ -74,7 +83,7 @@ export function sourceList(store) {
         (all) => all.filter((it) => it.id !== id),
         () => removed.push({ source, at }),
       );
-    const item = h(
+    return h(
       "li",
       "",
       h("div", "", h("strong", "", name), h("small", "", url), h("small", "", protocol)),
@@ -86,7 +95,6 @@ export function sourceList(store) {
         button("Remove", remove, `Remove ${name}`),
       ),
     );
-    return item;
   };
   const draw = () => {
     const [{ sources, fixedSources }, focused] = [store.settings, document.activeElement?.ariaLabel];

@@ -1,7 +1,8 @@
 // The shapes of the host's replies, as far as the console reads them.
 
 /**
- * @typedef {{text: string, heading: string, startLine: ?number, endLine: ?number, place?: string}} Passage
+ * @typedef {{text: string, heading: string, startLine: ?number, endLine: ?number, place?: string,
+ *   tableHeader?: string}} Passage
  * @typedef {{id: string, title: string, path: string, snippet: string, connectionId: string, passages: Passage[],
  *   anchors?: number[], matches?: string[], url?: string, shown?: boolean, contentHash?: string}} Citation
  * @typedef {{target: string, fragment: string, isPath: boolean}} Link

@@ -74,9 +74,9 @@ async function changedPage() {
   await reader.waitFor({ state: "detached" });
   await see("Quote found", turn);
 
-  edit((text) => text.replace("locked at ten", "locked at nine"));
+  edit((text) => text.replace("locked at 10", "locked at 1.0"));
   await open("1 cited passage of 2 is no longer in it");
-  await see("locked at ten", reader.locator(".notes blockquote"));
+  await see("locked at 10", reader.locator(".notes blockquote"));
   assert.ok(await inSight(reader.locator(".marked", { hasText: "on Sundays" })));
   await look("changed-page", false);
   await button("Close").click();

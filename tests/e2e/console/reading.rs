@@ -31,7 +31,7 @@ $$
 #[tokio::test]
 async fn a_page_is_drawn_whole_and_a_change_to_it_is_told() {
     let Some(chromium) = chromium() else { return };
-    let model = Model::saying("The gate \"is locked at ten on weekdays\" [1].").await;
+    let model = Model::saying("The gate \"is locked at 10 on weekdays\" [1].").await;
     let home = Home::new();
     home.adapter("model", "openai", model.settings());
     home.write("w/optics/Momentum.md", MOMENTUM);
@@ -41,7 +41,7 @@ async fn a_page_is_drawn_whole_and_a_change_to_it_is_told() {
     home.write("w/optics/Rate.md", rate);
     let filler = "Gulls sit on the quay all day and watch the boats come in.\n\n".repeat(60);
     let gate = format!(
-        "---\ntags: [quay]\n---\n# Gate\n\n## Weekdays\n\nThe harbour gate is locked at ten on weekdays.\n\n\
+        "---\ntags: [quay]\n---\n# Gate\n\n## Weekdays\n\nThe harbour gate is locked at 10 on weekdays.\n\n\
          ## Birds\n\n{filler}## Sundays\n\nThe harbour gate is locked at six on Sundays.\n"
     );
     let file = home.write("w/gate.md", gate);

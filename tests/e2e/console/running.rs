@@ -92,10 +92,14 @@ async fn a_request_chooses_no_program_and_gets_no_key_of_the_operators() {
             .iter()
             .any(|it| it["name"] == "model-3" && it["type"] == "openai")
     );
+    save("model-3", json!({"apiKey": "ключ"})).await.expect(400);
+    let stale = json!({"revision": "old", "name": "model-3", "apiKey": "for-another-address"});
+    server.post("/console/api/trial", stale).await.expect(409);
     let values = json!({"baseUrl": other.url, "apiKey": {"env": "HOME"}});
     save("model-4", values).await.expect(400);
 
-    let trial = json!({"name": "model-2", "baseUrl": other.url});
+    let revision = server.get("/console/api/settings").await.ok()["saved"]["revision"].take();
+    let trial = json!({"revision": revision, "name": "model-2", "baseUrl": other.url});
     assert!(server.post("/console/api/trial", trial).await.ok()["error"].is_null());
     assert_lacks(
         &json!(other.all_requests()).to_string().to_lowercase(),

@@ -70,6 +70,16 @@ async function verifying() {
   assert.equal(await within(first, "API key").getAttribute("placeholder"), "None");
 }
 
+async function editWhileVerifying() {
+  await page.route("**/console/api/trial", () => {}, { times: 1 });
+  await button("Verify").click();
+  await see(/Waiting, \d+ s/);
+  await within(first, "Weight").fill("7");
+  await see("changed meanwhile");
+  assert.equal(await step("Has each model").locator("header .badge").count(), 0);
+  await page.reload();
+}
+
 async function severalRuntimes() {
   await button("Add a runtime").click();
   const second = runtime("model-2");
@@ -126,6 +136,8 @@ async function sources() {
   await button("Edit A").click();
   assert.equal(await state(), "A false,B false,C true");
   await page.locator(".items").getByLabel("URL").fill(`${plan.url}/sources/other`);
+  await input("Use B").check();
+  await until(async () => (await state()).includes("B true"), "B is not in use");
   await button("Save source").click();
   await see("/sources/other");
 }
@@ -160,7 +172,7 @@ async function namedTokens() {
   await page.evaluate(() => sessionStorage.clear());
   await page.goto(plan.url);
   await signIn(plan.admin);
-  await see("2 sources");
+  await see("3 sources");
   await go("Ask");
   await see("Your token may not ask");
   await go("Status");
@@ -171,4 +183,4 @@ async function namedTokens() {
   await look("revoked", false);
 }
 
-await walk(verifying, severalRuntimes, staleTab, sources, advanced, namedTokens);
+await walk(verifying, editWhileVerifying, severalRuntimes, staleTab, sources, advanced, namedTokens);

@@ -127,9 +127,10 @@ async fn nothing_outside_or_excluded_is_read(form: Form) {
 
     assert_lacks(&mcp.greeting.to_string(), "marmalade");
     assert!(!lists(mcp, "get_overview").await);
-    assert_eq!(
-        says(mcp, "search_wiki", json!({"query": "marmalade"})).await,
-        "Not found. Nothing matches."
+    // The one is `raw/harvest.txt`.
+    assert_has(
+        &says(mcp, "search_wiki", json!({"query": "marmalade"})).await,
+        "Not found. Nothing matches. 1 document was not searched",
     );
     assert_eq!(
         says(mcp, "read_source", json!({"path": "raw"})).await,

@@ -70,7 +70,7 @@ impl ApiError {
 
     pub fn stale_settings() -> Self {
         let message =
-            "the settings were changed elsewhere since this page showed them, so nothing was saved";
+            "the settings were changed elsewhere since this page showed them, so nothing was done";
         Self::new(StatusCode::CONFLICT, "stale_settings", message)
     }
 

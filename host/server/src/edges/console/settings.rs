@@ -35,6 +35,8 @@ struct Edit {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct Trial {
+    /// A key that was typed for the address of an older revision must not go to a newer one's.
+    revision: String,
     name: String,
     base_url: Option<String>,
     model: Option<String>,
@@ -61,6 +63,7 @@ pub(super) async fn save(
         reset,
         sources,
     } = super::parse(&body)?;
+    require_usable(values.get("apiKey").and_then(Value::as_str))?;
     let sources = sources.map(|it| new_registry(&app, &it)).transpose()?;
     let patch = Patch {
         values,
@@ -94,7 +97,14 @@ pub(super) async fn try_runtime(
         super::parse::<Trial>(&body)?,
     );
     let (engine, name) = (&app.engine, &trial.name);
-    let is_changeable = store.overview().await.runtimes.contains(name);
+    // They are read first, so that they are no newer than the revision.
+    let in_force = engine.settings();
+    let overview = store.overview().await;
+    if overview.revision != trial.revision {
+        return Err(ApiError::stale_settings());
+    }
+    require_usable(trial.api_key.as_deref())?;
+    let is_changeable = overview.runtimes.contains(name);
     let options = match &trial.base_url {
         // Nothing that is stored, such as a key or a header, goes to an address from a request.
         Some(url) => Some(AdapterSettings {
@@ -102,7 +112,7 @@ pub(super) async fn try_runtime(
             settings: Object::from_iter([("base_url".into(), url.as_str().into())]),
             ..AdapterSettings::default()
         }),
-        None if is_changeable => engine.settings().adapters.get(name).cloned(),
+        None if is_changeable => in_force.adapters.get(name).cloned(),
         None => None,
     };
     let instance = match options {
@@ -143,6 +153,15 @@ pub(super) async fn try_runtime(
     Ok(Json(
         json!({"model": info.model, "models": info.models, "error": error}),
     ))
+}
+
+/// A slip in pasting must not replace a key that works.
+fn require_usable(api_key: Option<&str>) -> Result<(), ApiError> {
+    if api_key.is_some_and(|it| it.chars().any(|it| !it.is_ascii() || it.is_control())) {
+        let message = "`apiKey`: it has a character that no key has; paste it again";
+        return Err(ApiError::invalid_settings(message));
+    }
+    Ok(())
 }
 
 async fn view(app: &App) -> Value {

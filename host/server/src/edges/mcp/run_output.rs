@@ -18,7 +18,7 @@ pub fn run_json(run: &Run) -> Object {
     data
 }
 
-/// As in `120 tokens in, 30 out, $0.0020`. None if nothing was counted.
+/// As in `120 tokens in, 30 out · $0.0020`. None if nothing was counted.
 pub fn usage_text(usage: Usage) -> Option<String> {
     let (input, output) = (usage.input_tokens, usage.output_tokens);
     let tokens = (input + output > 0).then(|| format!("{input} tokens in, {output} out"));
@@ -27,7 +27,7 @@ pub fn usage_text(usage: Usage) -> Option<String> {
             .into_iter()
             .chain(usage.cost_usd.map(|cost| format!("${cost:.4}"))),
     );
-    (!parts.is_empty()).then(|| parts.join(", "))
+    (!parts.is_empty()).then(|| parts.join(" · "))
 }
 
 pub(super) fn ended(run: &Run) -> ToolOutput {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::labels::{is_numbers, label};
-use super::{Lines, Link, LinkForm, markdown};
+use super::{Lines, Link, LinkForm, markdown, maths};
 use crate::Layout;
 
 /// A part of a page that is to be drawn as one piece.
@@ -22,7 +22,7 @@ pub enum Markup {
         /// Whether a `!` makes it an embed.
         embed: bool,
     },
-    /// TeX, between one or two dollar signs.
+    /// TeX, between one or two dollar signs, `\(` and `\)`, or `\[` and `\]`.
     Formula,
     /// A span of code, between backticks.
     Code,
@@ -39,6 +39,7 @@ pub fn markup(text: &str, layout: Layout) -> Vec<(Range<usize>, Markup)> {
     for (ranges, kind) in [
         (body.comments, Markup::Comment),
         (body.formulas, Markup::Formula),
+        (maths::bracketed(text, &body.verbatim), Markup::Formula),
         (body.code_spans, Markup::Code),
     ] {
         all.extend(ranges.into_iter().map(|range| (range, kind.clone())));
@@ -84,6 +85,18 @@ fn own_link(text: &str, fragment: &Range<usize>) -> Option<(Range<usize>, Markup
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn escaped_brackets_are_a_formula_only_around_tex() {
+        let text = "\\(x_1\\), \\(N\\), \\(see below\\), \\[1\\], \\[a\\_b\\], `\\(c\\)` \\(d\n\n\\)\n\\[\ny = 1 \\\\[2pt]\n\\]";
+        let found = markup(text, Layout::Obsidian)
+            .into_iter()
+            .filter(|it| it.1 == Markup::Formula);
+        assert_eq!(
+            Vec::from_iter(found.map(|it| &text[it.0])),
+            ["\\(x_1\\)", "\\(N\\)", "\\[\ny = 1 \\\\[2pt]\n\\]"]
+        );
+    }
 
     #[test]
     fn each_part_is_found_once_and_prices_are_none() {

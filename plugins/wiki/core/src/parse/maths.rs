@@ -1,6 +1,37 @@
-//! Tells a formula from the words between two prices, which CommonMark's maths takes for one.
+//! Tells a formula from the words between two prices, or between two escaped brackets.
 
 use std::ops::Range;
+
+use super::markdown::covers;
+
+/// It keeps a page full of `\(` from taking quadratic time.
+const LONGEST_BRACKETED: usize = 4096;
+
+/// The formulas between `\(` and `\)`, or `\[` and `\]`. Markdown escapes plain brackets in the same way.
+pub(super) fn bracketed(text: &str, verbatim: &[Range<usize>]) -> Vec<Range<usize>> {
+    let formula = |start: usize| {
+        let rest = &text[start..text.floor_char_boundary(start + LONGEST_BRACKETED)];
+        let is_inline = rest.starts_with("\\(");
+        if !is_inline && !rest.starts_with("\\[") || text[..start].ends_with('\\') {
+            return None;
+        }
+        let (inner, _) = rest[2..].split_once(if is_inline { "\\)" } else { "\\]" })?;
+        let end = start + inner.len() + 4;
+        let is_tex = inner
+            .replace("\\_", "")
+            .replace("\\*", "")
+            .contains(['\\', '^', '_', '{', '=']);
+        let has_word = inner
+            .split(|c: char| !c.is_alphabetic())
+            .any(|it| it.len() >= 3);
+        let is_apart =
+            !inner.contains("\n\n") && !covers(verbatim, start) && !covers(verbatim, end - 1);
+        (is_apart && (is_tex || is_inline && !has_word)).then_some(start..end)
+    };
+    text.match_indices('\\')
+        .filter_map(|it| formula(it.0))
+        .collect()
+}
 
 /// Whether `text[range]`, which starts and ends with one or two dollar signs, is a formula.
 pub(super) fn is_formula(text: &str, range: Range<usize>) -> bool {

@@ -14,6 +14,10 @@ pub(super) enum Atom {
     Wiki(Markup),
     /// `[!note]` at the start of a quote's line.
     Callout,
+    /// `^[A footnote in its line]`.
+    Aside,
+    /// `^name` at the end of a line, by which links reach the block.
+    BlockId,
     /// Ends a callout's title.
     Break,
     /// Shown as it is written.
@@ -48,6 +52,7 @@ impl<'a> Masked<'a> {
         let mut atoms = Vec::from_iter(wikis.map(|(range, kind)| (range, Atom::Wiki(kind))));
         atoms.extend(own.map(|(at, it)| (at..at + it.len(), Atom::Literal)));
         atoms.extend(callouts(original));
+        atoms.extend(carets(original));
         atoms.extend(emphasis_gaps(original).map(|at| (at..at, Atom::Literal)));
         atoms.sort_by_key(|(range, _)| (range.start, !range.is_empty()));
         atoms.dedup_by(|next, kept| next.0.start < kept.0.end);
@@ -133,6 +138,24 @@ fn callouts(text: &str) -> Vec<(Range<usize>, Atom)> {
         start += line.len();
     }
     atoms
+}
+
+fn carets(text: &str) -> impl Iterator<Item = (Range<usize>, Atom)> {
+    text.match_indices('^').filter_map(|(at, _)| {
+        let rest = &text[at + 1..];
+        if let Some(note) = rest.strip_prefix('[') {
+            let length = note
+                .find(['[', ']', '\n'])
+                .filter(|it| note[*it..].starts_with(']'))?;
+            // Not a link, nor a pattern such as `^[a-z]`.
+            let is_note = note[..length].contains(' ') && !note[length + 1..].starts_with('(');
+            return is_note.then_some((at..at + length + 3, Atom::Aside));
+        }
+        let after = rest.trim_start_matches(|it: char| it.is_ascii_alphanumeric() || it == '-');
+        let is_id = text[..at].ends_with([' ', '\n']) && rest.len() - after.len() > 1;
+        let ends_line = after.is_empty() || after.starts_with(['\r', '\n']);
+        (is_id && ends_line).then_some((at..text.len() - after.len(), Atom::BlockId))
+    })
 }
 
 /// CommonMark wants a space beside emphasis that starts or ends with punctuation, and Chinese and

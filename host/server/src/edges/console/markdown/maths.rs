@@ -34,16 +34,19 @@ const STYLES: [&str; 6] = [
     "text-align",
 ];
 
-/// A formula, given with its dollar signs. None if it cannot be drawn.
+/// A formula, given with its delimiters. None if it cannot be drawn.
 pub(super) fn pieces(written: &str) -> Option<Vec<Piece>> {
     if written.len() > LONGEST {
         return None;
     }
-    let display = match written.starts_with("$$") {
+    let display = match written.starts_with("$$") || written.starts_with("\\[") {
         true => MathDisplay::Block,
         false => MathDisplay::Inline,
     };
-    let inner = written.trim_matches('$');
+    let inner = match written.starts_with('\\') {
+        true => written.get(2..written.len() - 2)?,
+        false => written.trim_matches('$'),
+    };
     // In a quote, each further line starts with the quote's marks.
     let is_quoted = inner
         .split('\n')

@@ -188,6 +188,8 @@ impl Drawing<'_> {
                 plain("callout"),
                 written.trim_matches(['[', '!', ']', '+', '-']),
             ),
+            Atom::Aside => self.leaf(plain("aside"), written.trim_matches(['^', '[', ']'])),
+            Atom::BlockId => self.leaf(plain("id"), written),
             Atom::Break => self.leaf(plain("br"), ""),
             Atom::Wiki(_) | Atom::Literal => self.say(written),
         }
@@ -352,6 +354,8 @@ mod tests {
             ("$$\na\n=\nb\n$$", "p(math(mi(a)mo(=)mi(b)))"),
             ("> $$\n> a\n> $$", "blockquote(p(math(mi(a))))"),
             (r"$\nosuch{a_b}$", r"p(tex($\nosuch{a_b}$))"),
+            (r"\(a\) \[b=c\]", "p(math(mi(a)) math(mi(b)mo(=)mi(c)))"),
+            ("a^[b c] ^[d-e] ^blk", "p(aaside(b c) ^[d-e] id(^blk))"),
             ("$5 or $6", "p($5 or $6)"),
             (
                 "|a|b|\n|-|-|\n|[[c|d]]|`e|f`|*g*|",
