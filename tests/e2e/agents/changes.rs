@@ -219,6 +219,7 @@ async fn an_isolated_session_starts_from_the_present_state_and_touches_nothing()
 async fn isolation_needs_git_and_outlasts_a_run_that_changed_nothing() {
     let home = project().await;
     home.write("plain/notes.txt", "");
+    std::fs::create_dir(home.path("plain/.git")).unwrap();
     assert_has(
         &refusal(&home, &["--workspace", "plain", "--isolate", "true"]).await,
         "git init",

@@ -24,7 +24,13 @@ impl Repository {
             return Ok(None);
         }
         let git = Git::at(workspace);
-        let root = PathBuf::from(git.text(&["rev-parse", "--show-toplevel"])?);
+        let root = match git.text(&["rev-parse", "--show-toplevel"]) {
+            // Codex's sandbox leaves an empty `.git` in folders such as /tmp.
+            Err(error) if error.message.contains("not a git repository (or any") => {
+                return Ok(None);
+            }
+            root => PathBuf::from(root?),
+        };
         let root = root.canonicalize().map_err(Error::failed)?;
         // Its settings can put the working tree anywhere.
         if !workspace.starts_with(&root) {
