@@ -81,12 +81,7 @@ impl SettingsStore for LiveSettings {
         let port = app.address().map_or(running.port, |address| address.port());
         for (name, value) in patch {
             let mut settings = Key::named(&name).into_iter().flat_map(|key| key.settings);
-            // A removal is not saved, so at the next start even the file has its way.
-            let overrider = |setting: &&str| match value == "" {
-                true => self.current().operators_origin(setting),
-                false => self.overrider(setting),
-            };
-            if let Some(above) = settings.find_map(overrider) {
+            if let Some(above) = settings.find_map(|setting| self.overrider(setting, &value)) {
                 let warning = format!("{above} overrides the saved `{name}`");
                 if is_shared {
                     saved.warnings.push(warning);

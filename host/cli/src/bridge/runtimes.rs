@@ -63,10 +63,8 @@ pub async fn save(
                 change.value.filter(|_| !is_reset),
             ));
         }
-        let origin = key.settings.iter().find_map(|it| match value == "" {
-            true => current.operators_origin(&own(it)),
-            false => live.overrider(&own(it)),
-        });
+        let mut settings = key.settings.iter();
+        let origin = settings.find_map(|it| live.overrider(&own(it), &value));
         let warning = |origin| {
             format!(
                 "after a restart, {origin} overrides the saved `{}`",

@@ -79,12 +79,14 @@ impl LiveSettings {
         self.current.load_full()
     }
 
-    /// The variable or flag that ranks above a saved key.
-    pub fn overrider(&self, key: &str) -> Option<String> {
-        let found = self
-            .current()
-            .base
-            .find(&tree::path(key), Layer::ABOVE_SAVED);
+    /// The variable or flag that ranks above a saved value. A removal is not saved, so at the next
+    /// start even the file has its way.
+    pub fn overrider(&self, key: &str, value: &Value) -> Option<String> {
+        let layers = match value == "" {
+            true => Layer::OPERATORS,
+            false => Layer::ABOVE_SAVED,
+        };
+        let found = self.current().base.find(&tree::path(key), layers);
         found.map(|(_, origin)| origin)
     }
 
