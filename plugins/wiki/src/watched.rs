@@ -34,7 +34,7 @@ pub(crate) struct WatchedWiki {
     pub documents: Queue,
     /// A command that only edits or checks pages reads no document.
     wants_documents: AtomicBool,
-    /// What calls are served from, and when it was checked. `None` until the first index is built.
+    /// What calls are served from, and when all its files were checked. `None` until the first index is built.
     current: Sender<Option<(Result<Arc<Wiki>>, Instant)>>,
     /// The last snapshot that loaded. Its lock lets one refresh run at a time.
     last_good: Mutex<Option<Arc<Wiki>>>,
@@ -140,10 +140,31 @@ impl WatchedWiki {
 
     /// Brings the snapshot up to date, and says whether anything had changed.
     pub fn refresh(self: &Arc<Self>) -> bool {
+        self.refresh_only(None)
+    }
+
+    /// Whether new bytes in a file that was there before call for a refresh.
+    pub fn is_affected_by_write_to(&self, file: &Path) -> bool {
+        let current = self.current.borrow().clone();
+        !matches!(current, Some((Ok(wiki), _)) if !wiki.is_affected_by_write_to(file))
+    }
+
+    /// As [`WatchedWiki::refresh`], but if `files` are all pages, it looks at no others.
+    pub fn refresh_only(self: &Arc<Self>, files: Option<&[PathBuf]>) -> bool {
         let mut last_good = self.last_good.lock();
         let base = self.path.canonicalize().ok();
+        let last_check = match &*self.current.borrow() {
+            Some((Ok(_), checked)) => Some(*checked),
+            _ => None,
+        };
+        let mut checked = None;
         let load = || match &*last_good {
-            Some(wiki) if Some(&wiki.folder().base) == base.as_ref() => wiki.refreshed(),
+            Some(wiki) if Some(&wiki.folder().base) == base.as_ref() => {
+                let files = files.filter(|_| last_check.is_some());
+                let partly = files.and_then(|files| wiki.refreshed_pages(files));
+                checked = last_check.filter(|_| partly.is_some());
+                partly.map_or_else(|| wiki.refreshed(), Ok)
+            }
             _ => Wiki::open_with_progress(&self.path, self.options.clone(), |done, total| {
                 let message = format!("Indexing {}", self.folder().name());
                 self.host.progress(message, done, total);
@@ -176,7 +197,14 @@ impl WatchedWiki {
             }
         }
         self.report_outage(outcome.as_ref().err());
-        self.current.send_replace(Some((outcome, Instant::now())));
+        let checked = checked.unwrap_or_else(Instant::now);
+        self.current.send_replace(Some((outcome, checked)));
+        self.check_tools();
+        changed
+    }
+
+    /// Tells clients if a file has changed that the list of tools was made from.
+    pub fn check_tools(&self) {
         let mut relied_on = self.relied_on.lock();
         if relied_on
             .iter()
@@ -185,7 +213,6 @@ impl WatchedWiki {
             relied_on.clear();
             self.host.tools_changed();
         }
-        changed
     }
 
     /// Logs when a served wiki is lost, and when it is back.

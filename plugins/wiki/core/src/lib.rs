@@ -24,6 +24,7 @@
 
 #![warn(missing_docs)]
 
+mod backlinks;
 mod decode;
 mod documents;
 pub mod edit;
@@ -44,12 +45,15 @@ mod page;
 mod parse;
 mod paths;
 pub mod query;
+mod refresh;
 mod resolve;
 mod retired;
 mod scan;
 mod search;
 pub mod sections;
 mod style;
+mod tables;
+mod topics;
 mod validate;
 mod visibility;
 mod walk;

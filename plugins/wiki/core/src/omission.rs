@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::edit::STATE;
 use crate::exclusions::Exclusions;
-use crate::paths::{extension, file_name, is_markdown, is_under};
+use crate::paths::{extension, file_name, folders_above, is_markdown, is_under};
 use crate::walk::{Entry, is_folder, walk};
 use crate::{DocumentOptions, Error, Folder, Layout, Options, ProblemKind, Wiki, gitignore};
 
@@ -128,6 +128,12 @@ impl Filter {
             let is_backup = *layout == Layout::Logseq && LOGSEQ_BACKUPS.contains(&path);
             is_backup.then_some(Omission::OutsideLayout)
         }
+    }
+
+    /// Whether a file at this path is listed.
+    pub fn lists(&self, path: &str) -> bool {
+        let mut folders = folders_above(path).filter(|folder| *folder != "..");
+        self.hides(path, false).is_none() && folders.all(|it| self.hides(it, true).is_none())
     }
 
     /// Whether a file that is listed is a page.

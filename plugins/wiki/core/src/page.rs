@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::ops::Range;
 use std::time::{Duration, SystemTime};
 
@@ -225,6 +226,18 @@ impl<'a> Page<'a> {
     pub(crate) fn outline(&self) -> &'a Outline {
         let (shard, doc) = self.place();
         shard.outline(doc, || self.reread())
+    }
+
+    /// For a pass over all pages, which would otherwise leave the whole wiki in memory.
+    pub(crate) fn outline_once(&self) -> Cow<'a, Outline> {
+        let (shard, doc) = self.place();
+        (shard.outline_once(doc)).unwrap_or_else(|| Cow::Borrowed(self.outline()))
+    }
+
+    /// As [`Page::outline_once`], for its text.
+    pub(crate) fn text_once(&self) -> Cow<'a, str> {
+        let (shard, doc) = self.place();
+        (shard.text_once(doc)).map_or_else(|| self.text().into(), Cow::Owned)
     }
 
     pub(crate) fn properties(&self) -> &'a Properties {

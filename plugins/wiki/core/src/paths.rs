@@ -44,6 +44,12 @@ pub(crate) fn folders_above(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(end, _)| &path[..end])
 }
 
+/// `c`, `b/c` and `a/b/c`, for `a/b/c`.
+pub(crate) fn tails(path: &str) -> impl Iterator<Item = &str> {
+    let starts = path.rmatch_indices('/').map(|(at, _)| at + 1);
+    starts.chain([0]).map(|start| &path[start..])
+}
+
 pub(crate) fn in_folder(folder: &str, name: &str) -> String {
     if folder.is_empty() {
         name.into()

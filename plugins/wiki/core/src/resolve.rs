@@ -1,13 +1,13 @@
 //! The one resolver: which file a link reaches, and by which rule.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 use unicode_normalization::char::is_combining_mark;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use crate::LinkForm;
-use crate::paths::{file_name, folder, without_extension};
+use crate::paths::{file_name, folder, tails, without_extension};
+use crate::tables::ByName;
 
 /// Endings that mark a link to a file that is not there as an attachment, not a missing page.
 const ATTACHMENT_TYPES: &str = "avif base bmp canvas csv docx epub excalidraw flac gif heic htm html ipynb \
@@ -99,66 +99,111 @@ impl Resolution {
     }
 }
 
-type Table = HashMap<String, Vec<usize>>;
-
 /// Resolves links against a list of pages, which need not exist on disk.
+///
+/// Each list of pages in it has the shallowest first, and is otherwise in order of path.
 #[derive(Debug, Clone, Default)]
 pub struct Resolver {
     /// Each page's composed path without its extension.
     paths: Vec<String>,
-    by_path: Table,
-    by_stem: Table,
-    by_title: Table,
-    by_loose_stem: Table,
+    by_path: ByName,
+    by_ending: Endings,
+    by_title: ByName,
+    by_loose_stem: ByName,
     attachments: Vec<String>,
-    by_file_name: Table,
+    attachments_by_path: ByName,
+    attachments_by_ending: Endings,
     root_name: Option<String>,
+}
+
+/// Paths by their last parts.
+#[derive(Debug, Clone, Default)]
+struct Endings {
+    /// In lower case.
+    by_file_name: ByName,
+    /// For a name that many share, such as `index`, each ending as it is and in lower case.
+    crowded: [ByName; 2],
+}
+
+impl Endings {
+    /// So many paths are gone through one by one.
+    const FEW: usize = 16;
+
+    fn new<'a>(indexes: impl Iterator<Item = usize>, path: impl Fn(usize) -> Cow<'a, str>) -> Self {
+        let mut new = Self::default();
+        for index in indexes {
+            let name = file_name(&path(index)).to_lowercase();
+            file(&mut new.by_file_name, name, index);
+        }
+        let crowds = new.by_file_name.values().filter(|it| it.len() > Self::FEW);
+        for &index in crowds.flatten() {
+            for ending in tails(&path(index)) {
+                file(&mut new.crowded[0], ending.to_owned(), index);
+                file(&mut new.crowded[1], ending.to_lowercase(), index);
+            }
+        }
+        new
+    }
+
+    /// Those that end so, with a few more. `exact` is none if case is ignored.
+    fn get(&self, exact: Option<&str>, lower: &str) -> &[usize] {
+        match (filed(&self.by_file_name, file_name(lower)), exact) {
+            (few, _) if few.len() <= Self::FEW => few,
+            (_, Some(exact)) => filed(&self.crowded[0], exact),
+            (_, None) => filed(&self.crowded[1], lower),
+        }
+    }
+}
+
+fn file(table: &mut ByName, key: String, index: usize) {
+    let filed = table.entry(key).or_default();
+    filed.extend((filed.last() != Some(&index)).then_some(index));
+}
+
+fn filed<'a>(table: &'a ByName, key: &str) -> &'a [usize] {
+    table.get(key).map_or(&[], Vec::as_slice)
+}
+
+fn depth(path: &str) -> usize {
+    path.bytes().filter(|byte| *byte == b'/').count()
 }
 
 impl Resolver {
     /// A resolver for these pages.
     pub fn new<'a>(pages: impl IntoIterator<Item = Names<'a>>) -> Self {
-        let mut new = Self::default();
-        for (index, page) in pages.into_iter().enumerate() {
-            if page.path.is_empty() {
-                new.paths.push(String::new());
-                continue;
-            }
-            let add = |table: &mut Table, key: String| {
-                let pages = table.entry(key).or_default();
-                pages.extend((pages.last() != Some(&index)).then_some(index));
-            };
-            let path = composed(without_extension(page.path)).into_owned();
-            add(&mut new.by_path, path.to_lowercase());
-            add(&mut new.by_stem, file_name(&path).to_lowercase());
-            add(&mut new.by_loose_stem, loose(file_name(&path)));
+        let (mut new, pages) = (Self::default(), Vec::from_iter(pages));
+        let path = |page: &Names<'_>| composed(without_extension(page.path)).into_owned();
+        let paths = Vec::from_iter(pages.iter().map(path));
+        let mut order = Vec::from_iter((0..pages.len()).filter(|&at| !pages[at].path.is_empty()));
+        order.sort_by_cached_key(|&index| (depth(&paths[index]), &paths[index]));
+        for &index in &order {
+            let (page, path) = (pages[index], &paths[index]);
+            file(&mut new.by_path, path.to_lowercase(), index);
+            file(&mut new.by_loose_stem, loose(file_name(path)), index);
             // A conflict copy has the names of its page, and must not take that page's links.
             let is_original = crate::retired::conflict_original(page.path).is_none();
-            let titles = page
-                .aliases
-                .iter()
-                .map(String::as_str)
-                .chain([page.title, page.id]);
-            for title in titles.filter(|_| is_original) {
-                add(&mut new.by_title, composed(title).to_lowercase());
+            let aliases = page.aliases.iter().map(String::as_str);
+            for title in aliases.chain([page.title, page.id]).filter(|_| is_original) {
+                file(&mut new.by_title, composed(title).to_lowercase(), index);
             }
-            new.paths.push(path);
         }
         new.by_loose_stem.remove("");
+        new.by_ending = Endings::new(order.into_iter(), |index| paths[index].as_str().into());
+        new.paths = paths;
         new
     }
 
-    /// Adds the paths of files that are not pages.
+    /// Sets the paths of the files that are not pages.
     #[must_use]
     pub(crate) fn with_attachments(mut self, paths: impl IntoIterator<Item = String>) -> Self {
-        for path in paths {
-            let name = composed(file_name(without_extension(&path))).to_lowercase();
-            self.by_file_name
-                .entry(name)
-                .or_default()
-                .push(self.attachments.len());
-            self.attachments.push(path);
+        let paths = Vec::from_iter(paths);
+        let path = |index: usize| composed(without_extension(&paths[index]));
+        for index in 0..paths.len() {
+            let key = path(index).to_lowercase();
+            file(&mut self.attachments_by_path, key, index);
         }
+        self.attachments_by_ending = Endings::new(0..paths.len(), path);
+        self.attachments = paths;
         self
     }
 
@@ -186,29 +231,34 @@ impl Resolver {
         let at_path = |step| {
             paths.iter().find_map(|path| {
                 let exact = |found: &str| step != Step::Path || found == path;
-                self.choose(&self.by_path, &path.to_lowercase(), folder, step, exact)
+                self.choose(
+                    filed(&self.by_path, &path.to_lowercase()),
+                    folder,
+                    step,
+                    exact,
+                )
             })
         };
         if let Some(found) = at_path(Step::Path) {
             return found;
         }
         let lower = name.to_lowercase();
-        let named = |table, key: &str, step, accept: &dyn Fn(&str) -> bool| {
+        let named = |pages: &[usize], step, accept: &dyn Fn(&str) -> bool| {
             (!explicit)
-                .then(|| self.choose(table, key, folder, step, accept))
+                .then(|| self.choose(pages, folder, step, accept))
                 .flatten()
         };
-        let stem = file_name(&lower);
-        let found = named(&self.by_stem, stem, Step::Stem, &|path| {
+        let ending = |exact| self.by_ending.get(exact, &lower);
+        let found = named(ending(Some(name)), Step::Stem, &|path| {
             ends_with_parts(path, name)
         })
         .or_else(|| at_path(Step::StemIgnoringCase))
         .or_else(|| {
-            named(&self.by_stem, stem, Step::StemIgnoringCase, &|path| {
+            named(ending(None), Step::StemIgnoringCase, &|path| {
                 ends_with_parts(&path.to_lowercase(), &lower)
             })
         });
-        let titled = || named(&self.by_title, &lower, Step::Title, &|_| true);
+        let titled = || named(filed(&self.by_title, &lower), Step::Title, &|_| true);
         if form == LinkForm::Tag {
             // No looser rule applies, or `#c++` would be the page `C`.
             return found.or_else(titled).unwrap_or(Resolution::Tag);
@@ -219,9 +269,11 @@ impl Resolver {
             .or_else(|| is_attachment(name).then(attachment).flatten())
             .or_else(titled)
             .or_else(|| {
-                named(&self.by_loose_stem, &loose(name), Step::LooseStem, &|_| {
-                    true
-                })
+                named(
+                    filed(&self.by_loose_stem, &loose(name)),
+                    Step::LooseStem,
+                    &|_| true,
+                )
             })
             .or_else(attachment)
             .or_else(|| paths.iter().find_map(|path| self.folder_page(path)))
@@ -235,58 +287,55 @@ impl Resolver {
     /// Takes the page in the linking folder, else the shallowest, else the first by path.
     fn choose(
         &self,
-        table: &Table,
-        key: &str,
+        pages: &[usize],
         folder: &str,
         step: Step,
         accept: impl Fn(&str) -> bool,
     ) -> Option<Resolution> {
-        let (mut all, mut near) = (0, 0);
-        let candidates = table
-            .get(key)?
-            .iter()
-            .copied()
-            .filter(|&index| accept(&self.paths[index]));
-        let ranked = candidates.map(|index| {
-            let path = &self.paths[index];
-            let is_near = crate::paths::folder(path) == folder;
-            (all, near) = (all + 1, near + usize::from(is_near));
-            (!is_near, path.matches('/').count(), path, index)
-        });
-        let (.., index) = ranked.min()?;
+        let path = |index: &usize| self.paths[*index].as_str();
+        let mut all = pages.iter().filter(|it| accept(path(it)));
+        let (mut index, mut ambiguous) = (*all.next()?, all.next().is_some());
+        if ambiguous {
+            let start = crate::paths::in_folder(folder, "");
+            let rank = |path| (depth(path), path);
+            let later = &pages[pages.partition_point(|it| rank(path(it)) < rank(&start))..];
+            let is_near = |it: &&usize| crate::paths::folder(path(it)) == folder;
+            let mut near = later.iter().take_while(is_near);
+            if let Some(nearest) = near.find(|it| accept(path(it))) {
+                (index, ambiguous) = (*nearest, near.any(|it| accept(path(it))));
+            }
+        }
         Some(Resolution::Page {
             index,
             step,
-            ambiguous: all > 1 && near != 1,
+            ambiguous,
         })
     }
 
     fn attachment(&self, name: &str, paths: &[String], explicit: bool) -> Option<Resolution> {
-        let candidates = self
-            .by_file_name
-            .get(file_name(name))?
-            .iter()
-            .map(|&at| &self.attachments[at]);
-        let key = |path: &str| composed(without_extension(path)).to_lowercase();
-        let at_path = paths.iter().find_map(|path| {
-            candidates
-                .clone()
-                .find(|file| key(file) == path.to_lowercase())
-        });
-        let found = at_path.or_else(|| {
-            candidates
-                .clone()
-                .find(|file| !explicit && ends_with_parts(&key(file), name))
-        });
-        found.map(|path| Resolution::Attachment(Some(path.clone())))
+        let at_path = |path: &String| {
+            let path = path.to_lowercase();
+            let files = filed(&self.attachments_by_path, &path);
+            files
+                .first()
+                .filter(|_| file_name(&path) == file_name(name))
+        };
+        let has_ending = |index: &&usize| {
+            let path = composed(without_extension(&self.attachments[**index]));
+            !explicit && ends_with_parts(&path.to_lowercase(), name)
+        };
+        let by_ending = || (self.attachments_by_ending.get(None, name).iter()).find(has_ending);
+        let index = paths.iter().find_map(at_path).or_else(by_ending)?;
+        Some(Resolution::Attachment(Some(
+            self.attachments[*index].clone(),
+        )))
     }
 
     /// A link to a folder reaches its front page.
     fn folder_page(&self, folder: &str) -> Option<Resolution> {
         ["index", "readme"].iter().find_map(|name| {
             self.choose(
-                &self.by_path,
-                &self.join(folder, name).to_lowercase(),
+                filed(&self.by_path, &self.join(folder, name).to_lowercase()),
                 folder,
                 Step::Path,
                 |_| true,
@@ -309,6 +358,10 @@ fn composed(text: &str) -> Cow<'_, str> {
 
 /// Only the letters and digits, in lower case.
 pub(crate) fn loose(text: &str) -> String {
+    if text.is_ascii() {
+        let letters = text.chars().filter(char::is_ascii_alphanumeric);
+        return letters.map(|c| c.to_ascii_lowercase()).collect();
+    }
     text.nfkc()
         .filter(|&c| c.is_alphanumeric() || is_combining_mark(c))
         .flat_map(char::to_lowercase)

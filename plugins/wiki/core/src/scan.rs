@@ -10,7 +10,6 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::omission::{Filter, HUBS_BESIDE};
-use crate::paths::folders_above;
 use crate::walk::{Entry, walk};
 use crate::{Error, Folder, Options, Problem, ProblemKind, decode};
 
@@ -123,10 +122,7 @@ pub(crate) fn scan(folder: &Folder, options: &Options) -> Result<Listing, Error>
 /// Whether a file made at `path` would be listed as a page, or else as an attachment.
 pub(crate) fn would_list(folder: &Folder, options: &Options, path: &str, as_page: bool) -> bool {
     Filter::load(folder, options).is_ok_and(|filter| {
-        filter.is_page(path) == as_page
-            && !path.starts_with("../")
-            && filter.hides(path, false).is_none()
-            && folders_above(path).all(|parent| filter.hides(parent, true).is_none())
+        filter.is_page(path) == as_page && !path.starts_with("../") && filter.lists(path)
     })
 }
 

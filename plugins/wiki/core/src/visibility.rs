@@ -13,6 +13,7 @@ use crate::edit::Change;
 use crate::index::Place;
 use crate::parse::Marks;
 use crate::retired::conflict_original;
+use crate::tables::Tables;
 use crate::{
     Frontmatter, Limits, LinkForm, Page, Problem, ProblemKind, Resolution, Resolver, Wiki,
 };
@@ -30,19 +31,25 @@ pub enum Visibility {
 }
 
 /// What a view leaves out.
-#[derive(Debug)]
 pub(crate) struct Withheld {
     visibility: Visibility,
     limits: Limits,
     /// How many pages.
     count: usize,
-    /// The whole wiki's pages, and the files that it skipped.
+    /// The whole wiki's pages, the files that it skipped, and its tables.
     places: Vec<Place>,
     skipped: Vec<(String, Problem)>,
+    tables: Tables,
     /// The files that are left out, from the wiki's home.
     paths: BTreeSet<String>,
     /// For the pages that are left out alone.
     resolver: Resolver,
+}
+
+impl std::fmt::Debug for Withheld {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} pages", self.count)
+    }
 }
 
 impl Visibility {
@@ -161,7 +168,14 @@ impl Wiki {
     /// This snapshot with no page left out, and no document among them.
     pub(crate) fn whole(&self) -> Self {
         match &self.withheld {
-            Some(it) => self.with_pages(it.places.clone(), it.skipped.clone()),
+            Some(it) => Self {
+                tables: it.tables.clone(),
+                ..self.with_pages(it.places.clone(), it.skipped.clone())
+            },
+            None if !self.has_documents => Self {
+                tables: self.tables.clone(),
+                ..self.with_pages(self.places.clone(), self.skipped().to_vec())
+            },
             None => {
                 let pages = self.pages().filter(|it| !it.is_document());
                 let places = pages.map(|it| self.places[it.index()]);
@@ -187,6 +201,7 @@ impl Wiki {
             count: hidden.len(),
             places: self.places.clone(),
             skipped: self.skipped().to_vec(),
+            tables: self.tables.clone(),
             paths: paths.map(|path| self.folder.home_path(path)).collect(),
             resolver: match hidden.as_slice() {
                 [] => Resolver::default(),
@@ -195,6 +210,7 @@ impl Wiki {
         };
         let places = shown.iter().map(|page| self.places[page.index()]);
         let mut view = self.with_pages(places.collect(), skipped);
+        view.tables = self.tables.clone();
         view.withheld = Some(Arc::new(withheld));
         view
     }

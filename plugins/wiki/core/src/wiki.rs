@@ -1,30 +1,18 @@
-use std::collections::{HashMap, HashSet};
-use std::path::Path;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
 
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::documents::Documents;
-use crate::index::{self, Cache, Parsed, Place, Record, Shard};
+use crate::index::{Place, Record, Shard};
 use crate::paths::stem;
 use crate::retired::conflict_original;
-use crate::scan;
 use crate::search::Norms;
+use crate::tables::{NameTables, Tables};
 use crate::visibility::Withheld;
 use crate::{
-    Error, Folder, Graph, LinkForm, Names, Options, Page, Problem, ProblemKind, Resolution,
-    Resolver, Role,
+    Folder, Graph, LinkForm, Names, Options, Page, Problem, ProblemKind, Resolution, Resolver, Role,
 };
-
-/// Each thread holds a shard in memory while it builds, so there are only a few.
-static POOL: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| {
-    let threads = std::thread::available_parallelism().map_or(1, |count| count.get().min(4));
-    rayon::ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .thread_name(|_| "wiki-index".into())
-        .build()
-        .ok()
-});
 
 /// A folder of Markdown as it was at one moment.
 pub struct Wiki {
@@ -35,66 +23,31 @@ pub struct Wiki {
     pub(crate) places: Vec<Place>,
     /// For each shard and document, its page, unless it is stale.
     pub(crate) owners: Vec<Vec<Option<u32>>>,
-    /// The ids that pages declare and may keep.
-    pub(crate) declared: HashMap<String, usize>,
     /// The text of `graph/graph.json`.
-    pub(crate) extra_edges: Option<String>,
-    attachments: Vec<String>,
-    skipped: Vec<(String, Problem)>,
+    pub(crate) extra_edges: Option<Arc<str>>,
+    pub(crate) attachments: Arc<[String]>,
+    pub(crate) skipped: Vec<(String, Problem)>,
     pub(crate) documents: Arc<Documents>,
     /// Whether those that it is to have are among `places` already.
     pub(crate) has_documents: bool,
     /// Set in a [view](Wiki::view).
     pub(crate) withheld: Option<Arc<Withheld>>,
+    pub(crate) tables: Tables,
     pub(crate) derived: Derived,
 }
 
 /// What is worked out from a snapshot's pages on first use.
 #[derive(Default)]
 pub(crate) struct Derived {
-    /// The index and overview pages.
-    hubs: OnceLock<Vec<usize>>,
     drafts: OnceLock<usize>,
-    resolver: OnceLock<Resolver>,
     graphs: [OnceLock<Graph>; 2],
     pub norms: [OnceLock<Norms>; 2],
     pub retired: OnceLock<Vec<usize>>,
-    pub declared_types: OnceLock<HashSet<String>>,
-    pub style: OnceLock<crate::Style>,
     pub views: [OnceLock<Box<Wiki>>; 2],
     pub with_documents: OnceLock<Box<Wiki>>,
 }
 
 impl Wiki {
-    /// Reads a folder, reusing what the cache has of it.
-    pub fn open(path: impl AsRef<Path>, options: Options) -> Result<Self, Error> {
-        Self::open_with_progress(path, options, |_, _| {})
-    }
-
-    /// Like [`Wiki::open`]. If there is much to read, `progress` hears how many pages are done
-    /// and how many there are; the last call has them equal.
-    pub fn open_with_progress(
-        path: impl AsRef<Path>,
-        options: Options,
-        progress: impl Fn(u64, u64) + Sync,
-    ) -> Result<Self, Error> {
-        Self::load(path.as_ref(), options, None, &progress)
-    }
-
-    /// The folder as it is now. This lists every file, and reads only those that changed.
-    pub fn refreshed(&self) -> Result<Self, Error> {
-        Self::load(
-            &self.folder.base,
-            self.options.clone(),
-            Some(self),
-            &|_, _| {},
-        )
-        .map(|whole| match &self.withheld {
-            Some(_) => whole.restricted(self.visibility()),
-            None => whole,
-        })
-    }
-
     /// Whether a refresh found nothing new, so that either snapshot serves as well as the other.
     pub fn is_same(&self, other: &Self) -> bool {
         self.shards
@@ -109,49 +62,6 @@ impl Wiki {
             && self.documents.is_same(&other.documents)
     }
 
-    fn load(
-        path: &Path,
-        options: Options,
-        earlier: Option<&Self>,
-        progress: &(dyn Fn(u64, u64) + Sync),
-    ) -> Result<Self, Error> {
-        let folder = Folder::detect(path, &options)?;
-        let cache = Cache::new(&folder, &options);
-        let work = || {
-            let earlier = earlier.filter(|earlier| earlier.folder == folder);
-            let of_pages = |it: &Self| it.shards[..it.documents.first_shard].to_vec();
-            let shards = || earlier.map_or_else(|| cache.load(), of_pages);
-            let (shards, listing) = rayon::join(shards, || scan::scan(&folder, &options));
-            let listing = listing?;
-            let read = |path: &str| Parsed::read(&folder, &options, path);
-            let mut update = index::update(&cache, shards, &listing.pages, &read, progress)?;
-            let (wiki, files) = ((&folder, &options), &listing.attachments);
-            let documents = Documents::load(wiki, files, earlier, &mut update.shards)?;
-            Ok((update, listing, documents))
-        };
-        let (update, listing, documents) = match &*POOL {
-            Some(pool) => pool.install(work),
-            None => work(),
-        }?;
-        let mut wiki = Self {
-            extra_edges: scan::read_small(&folder.root, "graph/graph.json"),
-            folder,
-            options,
-            shards: update.shards,
-            places: update.places,
-            owners: Vec::new(),
-            declared: HashMap::new(),
-            attachments: listing.attachments,
-            skipped: [listing.problems, update.problems].concat(),
-            documents: Arc::new(documents),
-            has_documents: false,
-            withheld: None,
-            derived: Derived::default(),
-        };
-        wiki.number_pages();
-        Ok(wiki)
-    }
-
     /// The same snapshot with other pages of its shards.
     pub(crate) fn with_pages(&self, places: Vec<Place>, skipped: Vec<(String, Problem)>) -> Self {
         let mut wiki = Self {
@@ -160,13 +70,13 @@ impl Wiki {
             shards: self.shards.clone(),
             places,
             owners: Vec::new(),
-            declared: HashMap::new(),
             extra_edges: self.extra_edges.clone(),
             attachments: self.attachments.clone(),
             skipped,
             documents: self.documents.clone(),
             has_documents: false,
             withheld: None,
+            tables: Tables::default(),
             derived: Derived::default(),
         };
         wiki.number_pages();
@@ -174,13 +84,16 @@ impl Wiki {
     }
 
     /// Fills in the tables that lead to positions in `places`.
-    fn number_pages(&mut self) {
+    pub(crate) fn number_pages(&mut self) {
         let shards = self.shards.iter();
         self.owners = shards.map(|it| vec![None; it.records.len()]).collect();
         for (page, place) in self.places.iter().enumerate() {
             self.owners[place.shard][place.doc] = Some(page as u32);
         }
-        self.declared = self.declared_ids();
+    }
+
+    pub(crate) fn name_tables(&self) -> &NameTables {
+        self.tables.names.of(self)
     }
 
     /// An id goes to the page whose path spells it, else to the first page that declares it and
@@ -237,12 +150,17 @@ impl Wiki {
 
     /// The page with exactly this [path from the wiki's home](Page::home_path).
     pub fn at_home_path(&self, path: &str) -> Option<Page<'_>> {
-        self.pages().find(|page| page.home_path() == path)
+        let within = path.split_once('/').map_or(path, |(_, rest)| rest);
+        let spellings = [path, within, &format!("../{path}")];
+        let mut pages = spellings.iter().filter_map(|it| self.at_path(it));
+        pages.find(|page| page.home_path() == path)
     }
 
     /// The page with exactly this id or path.
     pub fn get(&self, name: &str) -> Option<Page<'_>> {
-        let declared = self.declared.get(name).and_then(|&index| self.page(index));
+        let ids = &self.name_tables().declared;
+        let declared = ids.get_or_init(|| self.declared_ids()).get(name);
+        let declared = declared.and_then(|&index| self.page(index));
         let paths = || {
             [
                 name.into(),
@@ -274,16 +192,19 @@ impl Wiki {
         pages
     }
 
+    /// The index and overview pages.
+    pub(crate) fn hubs(&self) -> impl Iterator<Item = Page<'_>> {
+        let hubs = self.name_tables().hubs.get_or_init(|| {
+            let is_hub = |page: &Page<'_>| matches!(page.role(), Role::Index | Role::Overview);
+            self.pages().filter(is_hub).map(|it| it.index()).collect()
+        });
+        hubs.iter().map(|&index| Page::new(self, index))
+    }
+
     /// The title and the description, from the index or else the overview.
     pub fn introduction(&self, drafts: bool) -> (String, String) {
-        let hubs = self.derived.hubs.get_or_init(|| {
-            let hubs = self
-                .pages()
-                .filter(|page| matches!(page.role(), Role::Index | Role::Overview));
-            hubs.map(|page| page.index()).collect()
-        });
-        let hubs = hubs.iter().map(|&index| Page::new(self, index));
-        let Some(hub) = hubs
+        let Some(hub) = self
+            .hubs()
             .filter(|page| drafts || !page.is_draft())
             .min_by_key(Page::role)
         else {
@@ -339,7 +260,12 @@ impl Wiki {
                     format!("another page has the id `{id}`"),
                 )
             });
-            let found = page.outline().problems.iter().cloned().chain(taken);
+            let found = page
+                .outline_once()
+                .problems
+                .clone()
+                .into_iter()
+                .chain(taken);
             problems.extend(found.map(|problem| (page.path().to_owned(), problem)));
         }
         problems.sort_by(|a, b| (&a.0, a.1.line).cmp(&(&b.0, b.1.line)));
@@ -366,14 +292,17 @@ impl Wiki {
 
     /// The resolver for these pages, drafts included.
     pub fn resolver(&self) -> &Resolver {
+        self.shared_resolver()
+    }
+
+    pub(crate) fn shared_resolver(&self) -> &Arc<Resolver> {
         // Links reach a document as they reach any attachment, so that it takes none from a page.
         let names = self.pages().map(|page| match page.is_document() {
             true => Names::NONE,
             false => page.names(),
         });
-        self.derived
-            .resolver
-            .get_or_init(|| self.resolver_for(names))
+        let resolver = &self.name_tables().resolver;
+        resolver.get_or_init(|| Arc::new(self.resolver_for(names)))
     }
 
     /// A resolver for this folder and its attachments as if it held `pages` instead.

@@ -8,7 +8,7 @@ mod extraction;
 mod outline;
 
 use std::collections::HashMap;
-use std::path::{MAIN_SEPARATOR, Path};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
@@ -197,17 +197,7 @@ impl Wiki {
 
     /// Whether this file is a document that is searched, but not for this view.
     pub(crate) fn withholds_document(&self, file: &Path) -> bool {
-        let Folder { base, root, .. } = &self.folder;
-        let beside = || Some(Path::new("..").join(file.strip_prefix(base).ok()?));
-        let path = file
-            .strip_prefix(root)
-            .ok()
-            .map(Path::to_owned)
-            .or_else(beside);
-        let path = path
-            .unwrap_or_default()
-            .to_string_lossy()
-            .replace(MAIN_SEPARATOR, "/");
+        let path = self.folder.path_of(file).unwrap_or_default();
         let (options, places) = (&self.options.documents, &self.documents.places);
         let is_read = || {
             places

@@ -8,6 +8,7 @@ use unicode_normalization::char::is_combining_mark;
 
 use super::error::{Code, EditError, Result, refuse};
 use crate::paths::{file_name, folder, stem, undated, without_extension};
+use crate::tables::by_name;
 use crate::{Page, Wiki};
 
 /// The known types in their canonical order, each with its folder and its heading in the index.
@@ -191,7 +192,7 @@ impl Page<'_> {
 
 impl Wiki {
     fn declared_types(&self) -> &HashSet<String> {
-        self.derived.declared_types.get_or_init(|| {
+        self.tables.habits.of(self).declared_types.get_or_init(|| {
             let declared = self.pages().filter_map(|page| page.meta().kind.as_deref());
             declared.map(bare_type).collect()
         })
@@ -199,10 +200,9 @@ impl Wiki {
 
     /// The nodes with this slug.
     pub(crate) fn nodes_named(&self, slug: &str) -> Vec<Page<'_>> {
-        let slug = slug_of(slug);
-        self.pages()
-            .filter(|page| page.is_node() && page.slug() == slug)
-            .collect()
+        let slugs = || by_name(self, |page| page.is_node().then(|| page.slug()));
+        let table = self.name_tables().slugs.get_or_init(slugs);
+        self.filed_under(table, &slug_of(slug)).collect()
     }
 
     /// The one page that a slug or a path names. Titles do not count: an edit must not guess.
@@ -215,11 +215,9 @@ impl Wiki {
         let bare = without_extension(name);
         let found = if name.contains('/') || bare != name && self.at_path(name).is_some() {
             let wanted = slug_of(bare.trim_start_matches("./"));
-            let at = |wanted: &str| {
-                self.pages()
-                    .filter(|page| slug_of(without_extension(page.path())) == wanted)
-                    .collect::<Vec<_>>()
-            };
+            let slugs = || by_name(self, |page| [slug_of(without_extension(page.path()))]);
+            let table = self.name_tables().path_slugs.get_or_init(slugs);
+            let at = |wanted: &str| Vec::from_iter(self.filed_under(table, wanted));
             let from_above = self
                 .folder()
                 .root

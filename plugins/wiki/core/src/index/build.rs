@@ -14,6 +14,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::invert::Inverter;
 use super::shard::{BODY, NAMES, Packer};
 use super::{Cache, Outline, Read, Record, Shard};
+use crate::backlinks::FiledLink;
 use crate::decode::decode_slice;
 use crate::parse::{Marks, Properties};
 use crate::paths::stem;
@@ -224,6 +225,8 @@ pub(super) fn shard(
             properties: packer.encode(&parsed.properties)?,
             text: packer.add(text.as_bytes()),
         };
+        let doc = packer.records.len() as u32;
+        packer.links.extend(FiledLink::all(doc, &outline.links));
         packer.records.push(record);
     }
     if packer.records.is_empty() {

@@ -16,7 +16,7 @@ use crate::walk::entries_of;
 use crate::{Error, Folder, Options};
 
 /// Raise this with any change to the shard format, the parser or the analyzer.
-const FORMAT: u32 = 9;
+const FORMAT: u32 = 10;
 /// A file of another version, or one half written, is removed once it is this old.
 const ABANDONED: Duration = Duration::from_secs(24 * 3600);
 

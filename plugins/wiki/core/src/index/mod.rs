@@ -10,11 +10,13 @@ mod invert;
 mod shard;
 mod storage;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub(crate) use build::Parsed;
 pub(crate) use cache::{Cache, is_abandoned, save};
+use itertools::Itertools;
 use rayon::prelude::*;
 pub(crate) use shard::{Outline, Record, Shard};
 
@@ -59,21 +61,52 @@ pub(crate) fn update(
             .ok()
     };
     let mut places = vec![None; files.len()];
-    let mut live = vec![0; shards.len()];
     for (at, shard) in shards.iter().enumerate() {
-        for (doc, record) in shard
-            .records
-            .iter()
-            .enumerate()
-            .filter(|(_, record)| record.settled)
-        {
-            if let Some(file) = find(&record.path)
-                .filter(|&file| files[file].1 == record.stamp && places[file].is_none())
-            {
-                places[file] = Some(Place { shard: at, doc });
-                live[at] += weight(&record.stamp);
+        let records = shard.records.iter().enumerate();
+        for (doc, record) in records.filter(|(_, record)| record.settled) {
+            if let Some(file) = find(&record.path).filter(|&file| files[file].1 == record.stamp) {
+                places[file].get_or_insert(Place { shard: at, doc });
             }
         }
+    }
+    let file = |at: usize| files[at].clone();
+    fill(cache, shards, places, &file, read, progress)
+}
+
+/// Like [`update`], when only the pages at some positions in `places` can have changed. Each comes
+/// with its stamp as it is now.
+pub(crate) fn update_some(
+    cache: &Cache,
+    shards: Vec<Arc<Shard>>,
+    places: &[Place],
+    changed: &[(usize, Stamp)],
+    read: Read<'_>,
+) -> Result<Update, Error> {
+    let record = |at: usize| &shards[places[at].shard].records[places[at].doc];
+    let mut kept = Vec::from_iter(places.iter().copied().map(Some));
+    for &(at, stamp) in changed {
+        kept[at].take_if(|_| !record(at).settled || record(at).stamp != stamp);
+    }
+    let stamps = HashMap::<_, _>::from_iter(changed.iter().copied());
+    let file = |at: usize| {
+        let stamp = stamps.get(&at).unwrap_or(&record(at).stamp);
+        (record(at).path.clone(), *stamp)
+    };
+    fill(cache, shards.clone(), kept, &file, read, &|_, _| {})
+}
+
+/// Indexes the files that have no place, and those of the shards that are better built again.
+fn fill(
+    cache: &Cache,
+    shards: Vec<Arc<Shard>>,
+    mut places: Vec<Option<Place>>,
+    file: &dyn Fn(usize) -> (String, Stamp),
+    read: Read<'_>,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Update, Error> {
+    let mut live = vec![0; shards.len()];
+    for place in places.iter().flatten() {
+        live[place.shard] += weight(&shards[place.shard].records[place.doc].stamp);
     }
     let retired = retire(&shards, &live);
     let mut kept = Vec::new();
@@ -95,12 +128,8 @@ pub(crate) fn update(
         });
     }
 
-    let stale: Vec<_> = files
-        .iter()
-        .zip(&places)
-        .filter(|(_, place)| place.is_none())
-        .map(|(file, _)| file)
-        .collect();
+    let vacant = Vec::from_iter(places.iter().positions(Option::is_none));
+    let stale = Vec::from_iter(vacant.iter().map(|&at| file(at)));
     let done = AtomicU64::new(0);
     let step = || {
         let done = done.fetch_add(1, Ordering::Relaxed) + 1;
@@ -122,11 +151,9 @@ pub(crate) fn update(
         problems.extend(skipped);
         let Some(shard) = shard else { continue };
         for (doc, record) in shard.records.iter().enumerate() {
-            if let Some(file) = find(&record.path) {
-                places[file] = Some(Place {
-                    shard: kept.len(),
-                    doc,
-                });
+            if let Ok(at) = stale.binary_search_by(|file| file.0.cmp(&record.path)) {
+                let shard = kept.len();
+                places[vacant[at]] = Some(Place { shard, doc });
             }
         }
         kept.push(Arc::new(shard));
@@ -178,7 +205,7 @@ fn retire(shards: &[Arc<Shard>], live: &[u64]) -> Vec<bool> {
 
 /// Splits the work into even parts, so that about a third of it is in memory at a time. More would
 /// only repeat the common terms, both in building and in every search.
-fn batches<'a>(files: &[&'a (String, Stamp)]) -> Vec<Vec<&'a (String, Stamp)>> {
+fn batches(files: &[(String, Stamp)]) -> Vec<Vec<&(String, Stamp)>> {
     let total: u64 = files.iter().map(|file| weight(&file.1)).sum();
     let most = 3 * rayon::current_num_threads() as u64;
     let count = (total / (4 * SMALL))
@@ -191,7 +218,7 @@ fn batches<'a>(files: &[&'a (String, Stamp)]) -> Vec<Vec<&'a (String, Stamp)>> {
     };
     let (mut batches, mut before) = (vec![Vec::new(); count as usize], 0);
     for file in files {
-        batches[(before * count / total) as usize].push(*file);
+        batches[(before * count / total) as usize].push(file);
         before += weight(&file.1);
     }
     batches.retain(|batch| !batch.is_empty());

@@ -4,6 +4,7 @@
 //! are read on opening; a page's parts on first use, so that a search need not touch the text of
 //! the whole wiki.
 
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::Parsed;
 use super::directory::Packed;
 use super::storage::Storage;
+use crate::backlinks::FiledLink;
 use crate::documents::DocumentOutline;
 use crate::parse::{Properties, Span};
 use crate::scan::Stamp;
@@ -48,8 +50,8 @@ impl Part {
     }
 }
 
-/// The pages, and tantivy's files by name.
-type Table = (Vec<Record>, Vec<(PathBuf, Part)>);
+/// The pages, tantivy's files by name, and the pages' links.
+type Table = (Vec<Record>, Vec<(PathBuf, Part)>, Part);
 
 fn read_table(storage: &Storage) -> Option<Table> {
     let number_at = |start: usize| {
@@ -67,11 +69,13 @@ fn read_table(storage: &Storage) -> Option<Table> {
 /// Whether every part of a shard's file passes its checksum. None if it cannot be opened.
 fn is_sound(path: &Path) -> Option<bool> {
     let storage = Storage::of_file(File::open(path).ok()?)?;
-    Some(read_table(&storage).is_some_and(|(records, files)| {
+    Some(read_table(&storage).is_some_and(|(records, files, links)| {
         let pages = records
             .iter()
             .flat_map(|it| [&it.meta, &it.outline, &it.properties, &it.text]);
-        let mut parts = pages.chain(files.iter().map(|(_, part)| part));
+        let mut parts = pages
+            .chain(files.iter().map(|(_, part)| part))
+            .chain([&links]);
         parts.all(|part| part.read(&storage).is_some())
     }))
 }
@@ -132,6 +136,7 @@ impl Outline {
 pub(super) struct Packer {
     bytes: Vec<u8>,
     pub records: Vec<Record>,
+    pub links: Vec<FiledLink>,
     files: Vec<(PathBuf, Part)>,
 }
 
@@ -140,6 +145,7 @@ impl Packer {
         Self {
             bytes: Vec::with_capacity(capacity),
             records: Vec::new(),
+            links: Vec::new(),
             files: Vec::new(),
         }
     }
@@ -163,9 +169,12 @@ impl Packer {
     }
 
     pub fn finish(mut self) -> Result<Vec<u8>, Error> {
+        let mut links = std::mem::take(&mut self.links);
+        links.sort_unstable();
         let table = (
             std::mem::take(&mut self.records),
             std::mem::take(&mut self.files),
+            self.encode(&links)?,
         );
         let table = self.encode(&table)?;
         self.bytes.extend((table.range.start as u64).to_le_bytes());
@@ -191,6 +200,7 @@ pub(crate) struct Shard {
     pub body: Arc<InvertedIndexReader>,
     pub names: Arc<InvertedIndexReader>,
     details: Vec<Details>,
+    links: (Part, OnceLock<Option<Vec<FiledLink>>>),
     storage: Storage,
     file: Option<PathBuf>,
     /// The file's size and time when it was last taken for sound.
@@ -203,7 +213,7 @@ impl Shard {
     /// `None` when the bytes are damaged.
     pub(super) fn open(storage: Storage, file: Option<PathBuf>) -> Option<Self> {
         let checked = Mutex::new(file.as_deref().and_then(size_and_time));
-        let (records, files) = read_table(&storage)?;
+        let (records, files, links) = read_table(&storage)?;
         let files = files
             .into_iter()
             .map(|(name, part)| Some((name, part.read(&storage)?)))
@@ -215,6 +225,7 @@ impl Shard {
             body: segment.inverted_index(BODY).ok()?,
             names: segment.inverted_index(NAMES).ok()?,
             details: records.iter().map(|_| Details::default()).collect(),
+            links: (links, OnceLock::new()),
             records,
             storage,
             file,
@@ -238,6 +249,30 @@ impl Shard {
         })
     }
 
+    /// The outline if it is in memory, else a copy that is not kept. None if it is damaged.
+    pub fn outline_once(&self, doc: usize) -> Option<Cow<'_, Outline>> {
+        let kept = self.details[doc].outline.get();
+        let decode = || self.records[doc].outline.decode(&self.storage);
+        kept.map(|it| Cow::Borrowed(&**it))
+            .or_else(|| decode().map(Cow::Owned))
+    }
+
+    /// A copy of the text that is not kept. None if it is damaged.
+    pub fn text_once(&self, doc: usize) -> Option<String> {
+        let bytes = self.records[doc].text.read(&self.storage)?;
+        simdutf8::basic::from_utf8(&bytes).ok().map(str::to_owned)
+    }
+
+    /// The links of all its pages, in order. None if they are damaged.
+    pub fn links(&self) -> Option<&[FiledLink]> {
+        let (part, links) = &self.links;
+        let links = links.get_or_init(|| part.decode(&self.storage));
+        if links.is_none() {
+            self.mark_damaged();
+        }
+        links.as_deref()
+    }
+
     pub fn properties(&self, doc: usize, reread: impl FnOnce() -> Parsed) -> &Properties {
         let decode = || self.records[doc].properties.decode(&self.storage);
         self.details[doc].properties.get_or_init(|| {
@@ -256,9 +291,13 @@ impl Shard {
 
     /// Serves a damaged page from its file until the next refresh replaces the shard.
     fn recover(&self, doc: usize, reread: impl FnOnce() -> Parsed) -> &Parsed {
+        self.mark_damaged();
+        self.details[doc].reread.get_or_init(|| Box::new(reread()))
+    }
+
+    fn mark_damaged(&self) {
         self.damaged.store(true, Ordering::Relaxed);
         self.discard();
-        self.details[doc].reread.get_or_init(|| Box::new(reread()))
     }
 
     /// Looks at the file again if it has been written to. One that is merely gone is no damage,
@@ -268,8 +307,7 @@ impl Shard {
             let now = size_and_time(file);
             let mut checked = self.checked.lock().unwrap_or_else(PoisonError::into_inner);
             if std::mem::replace(&mut *checked, now) != now && is_sound(file) == Some(false) {
-                self.damaged.store(true, Ordering::Relaxed);
-                self.discard();
+                self.mark_damaged();
             }
         }
         self.damaged.load(Ordering::Relaxed)

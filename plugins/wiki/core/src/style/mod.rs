@@ -134,7 +134,8 @@ pub fn is_count_field(key: &str) -> bool {
 impl Wiki {
     /// Its style, which is learnt on first use.
     pub fn style(&self) -> &Style {
-        self.derived.style.get_or_init(|| Style::learn(self))
+        let style = &self.tables.habits.of(self).style;
+        style.get_or_init(|| Style::learn(self))
     }
 
     /// Whether the pages write `04/05/2026` in this field with the day first, if any of them shows it.
@@ -304,8 +305,8 @@ impl Habits {
         let is_usual = |count: usize| count >= FEWEST && count * 100 >= others * REQUIRED_PERCENT;
         let counts = key_counts(pages);
         let is_required = |key: &&str| is_usual(counts[key]);
+        let usual = counts.values().filter(|it| is_usual(**it)).count();
         let is_whole = |page: &&Page<'_>| {
-            let usual = counts.values().filter(|it| is_usual(**it)).count();
             usual > 0 && page.properties().keys().filter(is_required).count() == usual
         };
         let is_sound = |page: &&Page<'_>| page.meta().retired.is_none();

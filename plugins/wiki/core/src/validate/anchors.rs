@@ -1,30 +1,38 @@
 //! Links to a heading or a block that its page does not have.
 
+use std::cell::LazyCell;
+use std::collections::HashMap;
+
 use percent_encoding::percent_decode_str;
 
 use super::{Level, Validation};
 use crate::Page;
+use crate::index::Outline;
 use crate::sections::is_anchor_of;
 
 impl<'a> Validation<'a> {
-    pub(super) fn anchors(&mut self, page: Page<'a>) {
-        let links = page.links().iter().filter(|link| !link.commented);
+    pub(super) fn anchors(&mut self, page: Page<'a>, outline: &Outline) {
+        let text = page.text_once();
+        let links = outline.links.iter().filter(|link| !link.commented);
         let to_others = links.filter_map(|link| {
-            let fragment = link.fragment(page.text())?;
+            let fragment = link.fragment(&text)?;
             Some((
                 link.line,
                 fragment,
                 page.wiki().page(page.resolve(link).page()?)?,
             ))
         });
-        let own = page.outline().own_links.iter();
-        for (line, fragment, target) in
-            to_others.chain(own.map(|(line, it)| (*line, page.slice(it.clone()), page)))
-        {
+        let own = outline.own_links.iter();
+        let own = own.filter_map(|(line, it)| Some((*line, text.get(it.clone())?, page)));
+        // A page may link to one place thousands of times.
+        let mut known = HashMap::new();
+        for (line, fragment, target) in to_others.chain(own) {
+            let is_there = known.entry((fragment, target.index()));
             let fragment = percent_decode_str(fragment).decode_utf8_lossy();
             // `Page#Part#Detail` is a heading under a heading.
             let mut parts = fragment.split('#').map(str::trim);
-            if !has_anchor(target, &fragment) && !parts.all(|part| has_anchor(target, part)) {
+            let look = || has_anchor(target, &fragment) || parts.all(|it| has_anchor(target, it));
+            if !*is_there.or_insert_with(look) {
                 let what = if fragment.starts_with('^') {
                     "block"
                 } else {
@@ -38,7 +46,7 @@ impl<'a> Validation<'a> {
 }
 
 fn has_anchor(page: Page<'_>, name: &str) -> bool {
-    let text = page.text();
+    let text = LazyCell::new(|| page.text_once());
     if name.starts_with('^') {
         return text.lines().any(|line| line.trim_end().ends_with(name));
     }

@@ -108,9 +108,9 @@ impl Finding {
 struct Validation<'a> {
     findings: Vec<Finding>,
     /// By code and target: the first place that links there, and all the pages that do.
-    cited: BTreeMap<(&'static str, String), (Page<'a>, &'a Link, BTreeSet<usize>)>,
+    cited: BTreeMap<(&'static str, String), (Page<'a>, Link, BTreeSet<usize>)>,
     /// By page and file: the line that cites it.
-    lost_sources: BTreeMap<(usize, &'a str), (Page<'a>, u32)>,
+    lost_sources: BTreeMap<(usize, String), (Page<'a>, u32)>,
 }
 
 impl Wiki {
@@ -137,7 +137,7 @@ impl Wiki {
                 message: problem.message,
             });
         }
-        let index = self.pages().find(|page| {
+        let index = self.hubs().find(|page| {
             page.role() == Role::Index && stem(page.path()).eq_ignore_ascii_case("index")
         });
         let listed = index.map(|index| {
@@ -149,12 +149,14 @@ impl Wiki {
         });
         let mut stems = BTreeMap::<_, Vec<_>>::new();
         for page in self.pages().filter(|page| is_shown(page.path())) {
+            let outline = page.outline_once();
             run.links(
                 page,
+                &outline.links,
                 index.is_some_and(|index| index.index() == page.index()),
                 rules,
             );
-            run.anchors(page);
+            run.anchors(page, &outline);
             if let Some(original) = crate::retired::conflict_original(page.path()) {
                 let message = format!(
                     "it is a sync conflict copy of {original}; merge what is new in it, and delete it"
@@ -258,7 +260,7 @@ impl<'a> Validation<'a> {
     }
 
     /// Whether `cited` is in the folder of raw sources. If it is not there, that is noted.
-    fn source(&mut self, page: Page<'a>, cited: &'a str, line: Option<u32>) -> bool {
+    fn source(&mut self, page: Page<'a>, cited: &str, line: Option<u32>) -> bool {
         let Some((file, exists)) = page.wiki().raw_source(cited) else {
             return false;
         };
@@ -267,16 +269,15 @@ impl<'a> Validation<'a> {
                 .or_else(|| line_where(page, |line| line.contains(file)))
                 .unwrap_or(1);
             self.lost_sources
-                .entry((page.index(), file))
+                .entry((page.index(), file.to_owned()))
                 .or_insert((page, line));
         }
         true
     }
 
-    fn links(&mut self, page: Page<'a>, is_index: bool, rules: &Rules) {
+    fn links(&mut self, page: Page<'a>, links: &[Link], is_index: bool, rules: &Rules) {
         let mut seen = HashSet::new();
-        for link in page
-            .links()
+        for link in links
             .iter()
             .filter(|link| !link.commented && seen.insert((&link.target, link.embed)))
         {
@@ -359,7 +360,7 @@ impl<'a> Validation<'a> {
                 .to_lowercase();
             self.cited
                 .entry((code, key))
-                .or_insert((page, link, BTreeSet::new()))
+                .or_insert_with(|| (page, link.clone(), BTreeSet::new()))
                 .2
                 .insert(page.index());
         }
@@ -405,7 +406,7 @@ impl<'a> Validation<'a> {
 
     fn sources(&mut self, home: &Path) {
         for ((_, file), (page, line)) in std::mem::take(&mut self.lost_sources) {
-            let (level, excuse) = if crate::gitignore::ignores_file(&home.join(file)) {
+            let (level, excuse) = if crate::gitignore::ignores_file(&home.join(&file)) {
                 (Level::Note, ", but git ignores it")
             } else {
                 (Level::Warning, "")
@@ -475,8 +476,9 @@ fn judge(kind: ProblemKind) -> (Level, &'static str) {
 
 /// The first such line of the frontmatter.
 fn line_where(page: Page<'_>, fits: impl Fn(&str) -> bool) -> Option<u32> {
-    (1..page.body().1)
-        .zip(page.text().lines())
+    let (text, end) = (page.text_once(), page.outline_once().body_start);
+    (1..)
+        .zip(text.get(..end)?.lines())
         .find(|(_, line)| fits(line))
         .map(|(number, _)| number)
 }

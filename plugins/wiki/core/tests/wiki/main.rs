@@ -13,6 +13,7 @@ mod omissions;
 mod passages;
 mod properties;
 mod queries;
+mod scale;
 mod search;
 mod style;
 

@@ -91,7 +91,10 @@ pub(super) async fn write(
         }
         if commits || outcome.is_err() {
             // Now, and not when the watcher notices, so that the next read sees what is there.
-            watched.refresh();
+            let changes = outcome.iter().flat_map(|(_, changes)| changes);
+            let written = Vec::from_iter(changes.map(|it| wiki.folder().home().join(&it.path)));
+            let is_all = notices.is_empty() && !written.is_empty();
+            watched.refresh_only(is_all.then_some(&written));
         }
         let (written, changes) = match outcome {
             Ok(done) => done,
@@ -116,17 +119,12 @@ pub(super) async fn write(
     .await
 }
 
-fn refreshed(wiki: &Wiki) -> Result<Wiki, Failure> {
-    wiki.refreshed()
-        .map_err(|error| Failure::new(Code::WikiRootNotFound, error))
-}
-
 fn show(files: &Files, request: Request) -> Result<api::Preview, Failure> {
     let Request::Edit(edit) = request else {
         return Err(Failure::invalid("an undo has no preview"));
     };
-    let fresh = refreshed(files.current())?;
-    let mut preview = preview::of(&fresh, &edit, &fresh.plan(&edit, &today())?);
+    let (fresh, plan) = files.current().plan_afresh(&edit, &today())?;
+    let mut preview = preview::of(&fresh, &edit, &plan);
     // The raw folder may lie beside the one that was opened, and then no link resolves to it.
     for page in preview.before.iter_mut().chain(&mut preview.after) {
         page.links
@@ -142,8 +140,7 @@ fn edit(
     commit: Option<(&Writer<'_>, &Label)>,
     expects: Option<&str>,
 ) -> Result<(Written, Vec<Change>), Failure> {
-    let fresh = refreshed(files.current())?;
-    let plan = fresh.plan(edit, &today())?;
+    let (fresh, plan) = files.current().plan_afresh(edit, &today())?;
     if expects.is_some_and(|expected| expected != preview::fingerprint(&plan.changes)) {
         let message = "the wiki has changed since the edit was judged; read the page and try again";
         return Err(Failure::new(Code::ExternalModification, message));

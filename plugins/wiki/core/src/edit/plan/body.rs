@@ -57,38 +57,46 @@ pub(super) fn add_bullet(
     file.insert_lines(last.end, &format!("{gap}{bullet}\n"));
 }
 
-/// The line of a link that is all there is in its bullet, or that is a definition.
-pub(super) fn own_line(file: &File, link: &Link) -> Option<Range<usize>> {
-    let (line, source) = (
-        file.line(link.range.start),
-        file.text[link.range.clone()].trim(),
-    );
-    let text = &file.text[line.clone()];
-    (after_marker(text) == Some(source)
-        || link.form == LinkForm::Definition && text.trim() == source)
-        .then_some(line)
+/// The line that a link is on. One line may have thousands, so it is found and read once for them all.
+#[derive(Default)]
+pub(super) struct Line {
+    range: Range<usize>,
+    lists_tags: bool,
 }
 
-/// A tag that is an item of `tags::`, with the comma that parts it from its neighbour.
-pub(super) fn tag_item(file: &File, link: &Link) -> Option<Range<usize>> {
-    let line = file.line(link.range.start);
-    property(&file.text[line.clone()])
-        .filter(|(key, _)| link.form == LinkForm::Tag && key.trim().eq_ignore_ascii_case("tags"))?;
-    let (before, after) = (
-        &file.text[line.start..link.range.start],
-        &file.text[link.range.end..line.end],
-    );
-    let commas = [',', '，'];
-    Some(
-        match (
-            before.trim_end().strip_suffix(commas),
-            after.trim_start().strip_prefix(commas),
-        ) {
+impl Line {
+    pub fn move_to(&mut self, file: &File, link: &Link) {
+        if !self.range.contains(&link.range.start) {
+            self.range = file.line(link.range.start);
+            let property = property(&file.text[self.range.clone()]);
+            self.lists_tags = property.is_some_and(|it| it.0.trim().eq_ignore_ascii_case("tags"));
+        }
+    }
+
+    /// All of it, if the link is all there is in its bullet, or is a definition.
+    pub fn held_alone(&self, file: &File, link: &Link) -> Option<Range<usize>> {
+        let source = file.text[link.range.clone()].trim();
+        let text = &file.text[self.range.clone()];
+        (after_marker(text) == Some(source)
+            || link.form == LinkForm::Definition && text.trim() == source)
+            .then(|| self.range.clone())
+    }
+
+    /// A tag that is an item of `tags::`, with the comma that parts it from its neighbour.
+    pub fn tag_item(&self, file: &File, link: &Link) -> Option<Range<usize>> {
+        let line = (self.lists_tags && link.form == LinkForm::Tag).then_some(&self.range)?;
+        let (before, after) = (
+            &file.text[line.start..link.range.start],
+            &file.text[link.range.end..line.end],
+        );
+        let commas = [',', '，'];
+        let kept = before.trim_end().strip_suffix(commas);
+        Some(match (kept, after.trim_start().strip_prefix(commas)) {
             (_, Some(rest)) => link.range.start..line.end - rest.trim_start_matches(' ').len(),
             (Some(kept), None) => line.start + kept.len()..link.range.end,
             (None, None) => link.range.clone(),
-        },
-    )
+        })
+    }
 }
 
 /// A title as words in the midst of Markdown, where it must start no link and end no table cell.

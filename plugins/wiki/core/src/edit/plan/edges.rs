@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::nodes::one_line;
-use super::working_copy::WorkingCopy;
+use super::working_copy::{PlannedLinks, WorkingCopy};
 use super::{body, index, references, spell, yaml};
 use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::edit::{AddEdge, Dangling, Done, Origin};
@@ -19,7 +19,7 @@ pub(super) fn add(copy: &mut WorkingCopy<'_>, edge: &AddEdge) -> Result<Done> {
         .as_ref()
         .map(|it| it.trim().to_lowercase())
         .filter(|it| !it.is_empty());
-    let name = copy.planned_links().name_for(path, target.index());
+    let name = PlannedLinks::unchanged(copy.wiki).name_for(path, target.index());
     let text_before = copy.open(path)?.text.clone();
 
     let has_yaml = copy.other_header(path)?.is_none();
@@ -129,9 +129,8 @@ pub(super) fn delete(copy: &mut WorkingCopy<'_>, name: &str, dangling: Dangling)
     {
         index::unlist(copy, gone)?;
     }
-    let reaches = |page: &Page<'_>| page.links().iter().any(|link| page.reaches(link, gone));
-    let others = wiki.pages().filter(|page| page.index() != gone.index());
-    for page in others.filter(reaches) {
+    let referrers = gone.referrers(|_| true).into_iter();
+    for page in referrers.filter(|page| page.index() != gone.index()) {
         deletion.unlink(copy, page, dangling)?;
     }
     references::warn_of_deletion(copy, gone);
@@ -273,13 +272,15 @@ fn unlink_body(
         ));
     }
     let file = copy.open(page.path())?;
+    let mut line = body::Line::default();
     let edit = |link: &Link| {
+        line.move_to(file, link);
         let drops_line =
             matches!(dangling, None | Some(Dangling::Remove)) || link.form == LinkForm::Definition;
-        if let Some(line) = body::own_line(file, link).filter(|_| drops_line) {
-            return (line, String::new());
+        if let Some(whole) = line.held_alone(file, link).filter(|_| drops_line) {
+            return (whole, String::new());
         }
-        if let Some(item) = body::tag_item(file, link) {
+        if let Some(item) = line.tag_item(file, link) {
             return (item, String::new());
         }
         let label = crate::parse::labels::label(&file.text, link, layout).map(str::to_owned);

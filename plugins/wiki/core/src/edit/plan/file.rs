@@ -65,8 +65,12 @@ impl File {
 
     /// Replaces a range with new text, whose line ends become the file's.
     pub fn splice(&mut self, range: Range<usize>, new: &str) {
-        let new = new.replace("\r\n", "\n").replace('\n', self.newline);
+        let new = self.with_own_line_ends(new);
         self.text.replace_range(range, &new);
+    }
+
+    fn with_own_line_ends(&self, text: &str) -> String {
+        text.replace("\r\n", "\n").replace('\n', self.newline)
     }
 
     /// Makes it say `new`, and returns whether it did not already.
@@ -99,13 +103,20 @@ impl File {
     /// Several replacements, with ranges in the text as it is now. Of two that overlap, the later stands.
     pub fn splice_all(&mut self, mut edits: Vec<(Range<usize>, String)>) {
         edits.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
-        let mut done_from = usize::MAX;
-        for (range, new) in edits {
-            if range.end <= done_from {
-                done_from = range.start;
-                self.splice(range, &new);
-            }
+        let mut next = usize::MAX;
+        edits.retain(|(range, _)| {
+            let is_apart = range.end <= next;
+            next = if is_apart { range.start } else { next };
+            is_apart
+        });
+        // Splicing each in turn would move the rest of the page each time.
+        let (mut text, mut copied) = (String::with_capacity(self.text.len()), 0);
+        for (range, new) in edits.into_iter().rev() {
+            text += &self.text[copied..range.start];
+            text += &self.with_own_line_ends(&new);
+            copied = range.end;
         }
+        self.text = text + &self.text[copied..];
     }
 
     /// The line that holds an offset, with its line end but without a byte order mark.

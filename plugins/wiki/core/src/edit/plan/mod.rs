@@ -29,8 +29,8 @@ mod yaml;
 
 use std::path::Path;
 
-use self::working_copy::WorkingCopy;
-use super::error::Result;
+use self::working_copy::{Fresh, WorkingCopy};
+use super::error::{Code, EditError, Result};
 use super::{Done, Edit};
 use crate::{Folder, Wiki};
 
@@ -73,14 +73,52 @@ impl Wiki {
     /// In a [view](Wiki::view) only its own pages can be named, and the plan shows nothing of the
     /// others. [`Writer::apply`](super::Writer::apply) still mends the links in those.
     pub fn plan(&self, edit: &Edit, today: &str) -> Result<Plan> {
+        self.plan_with(Fresh::All, edit, today)
+    }
+
+    /// Works out an edit against the files as they are now, and gives the snapshot that it used.
+    ///
+    /// An edit that changes only the pages that it names, and none of their names, looks at only
+    /// their files again, so this is for a snapshot that is kept current. Any other edit lists the
+    /// whole folder first.
+    pub fn plan_afresh(&self, edit: &Edit, today: &str) -> Result<(Self, Plan)> {
+        if let Some(planned) = self.plan_in_place(edit, today) {
+            return Ok(planned);
+        }
+        let missing = |error| EditError::new(Code::WikiRootNotFound, error);
+        let fresh = self.refreshed().map_err(missing)?;
+        let plan = fresh.plan(edit, today)?;
+        Ok((fresh, plan))
+    }
+
+    /// None for any failure too, since that may be due to a file that was not looked at.
+    fn plan_in_place(&self, edit: &Edit, today: &str) -> Option<(Self, Plan)> {
+        let names = match edit {
+            Edit::EditPage(edit) => vec![&edit.page],
+            Edit::UpdateNode(update) => vec![&update.slug],
+            Edit::AddEdge(edge) => vec![&edge.source, &edge.target],
+            Edit::RemoveEdge { source, target } => vec![source, target],
+            _ => return None,
+        };
+        let file = |path: &str| self.folder.home().join(path);
+        let page = |name: &&String| Some(file(&self.page_to_edit(name).ok()?.home_path()));
+        let files = names.iter().map(page).collect::<Option<Vec<_>>>()?;
+        let fresh = self.refreshed_pages(&files)?;
+        let plan = fresh.plan_with(Fresh::NamedPages, edit, today).ok()?;
+        let mut changes = plan.changes.iter().chain(&plan.withheld);
+        let is_in_place = changes.all(|it| files.contains(&file(&it.path)));
+        is_in_place.then_some((fresh, plan))
+    }
+
+    fn plan_with(&self, fresh: Fresh, edit: &Edit, today: &str) -> Result<Plan> {
         match &self.withheld {
-            Some(withheld) => view::plan(self, withheld, edit, today),
-            None => self.plan_directly(edit, today),
+            Some(withheld) => view::plan(self, withheld, fresh, edit, today),
+            None => self.plan_directly(fresh, edit, today),
         }
     }
 
-    fn plan_directly(&self, edit: &Edit, today: &str) -> Result<Plan> {
-        let mut copy = WorkingCopy::new(self, today);
+    fn plan_directly(&self, fresh: Fresh, edit: &Edit, today: &str) -> Result<Plan> {
+        let mut copy = WorkingCopy::new(self, fresh, today);
         let done = match edit {
             Edit::EditPage(edit) => page::edit(&mut copy, edit),
             Edit::MovePage { from, to } => moves::relocate(&mut copy, from, to),

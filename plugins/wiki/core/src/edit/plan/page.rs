@@ -86,7 +86,10 @@ fn warn_of_losses(copy: &mut WorkingCopy<'_>, page: Page<'_>) -> Result<()> {
     }
     let kept = HashSet::<_>::from_iter(now.headings.iter().map(|it| &it.text));
     let gone = Vec::from_iter(page.headings().iter().filter(|it| !kept.contains(&it.text)));
-    for other in page.wiki().pages().filter(|_| !gone.is_empty()) {
+    if gone.is_empty() {
+        return Ok(());
+    }
+    for other in page.referrers(|_| true) {
         let is_broken = |link: &&Link| {
             let fragment = other
                 .reaches(link, page)

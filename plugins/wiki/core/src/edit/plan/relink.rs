@@ -1,7 +1,7 @@
 //! After a page has moved or changed its names, makes every link reach what it reached before.
 
 use super::spell::{self, Ends};
-use super::working_copy::{PlannedLinks, WorkingCopy};
+use super::working_copy::{Fresh, PlannedLinks, WorkingCopy};
 use super::{index, references};
 use crate::edit::error::{Code, EditError, Result, refuse};
 use crate::paths::{folder, join, without_extension};
@@ -35,6 +35,9 @@ pub(super) fn follow_title(copy: &mut WorkingCopy<'_>, page: Page<'_>) -> Result
 /// Call it last: the links in the working copy are taken to mean what they would in the unchanged wiki.
 pub(super) fn keep_links(copy: &mut WorkingCopy<'_>) -> Result<()> {
     let wiki = copy.wiki;
+    if copy.fresh != Fresh::All {
+        return refuse(Code::ExternalModification, "a link may be new in any page");
+    }
     // What the links of each opened page meant. Pages are opened only once a link of theirs needs it.
     let mut meant: Vec<Option<Vec<OldLink>>> = wiki.pages().map(|_| None).collect();
     let mut planned = copy.planned_links();

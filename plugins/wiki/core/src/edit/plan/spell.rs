@@ -6,7 +6,7 @@ use super::working_copy::PlannedLinks;
 use super::yaml;
 use crate::edit::names::slug_of;
 use crate::parse::logseq;
-use crate::paths::{folder, join, without_extension};
+use crate::paths::{folder, join, tails, without_extension};
 use crate::{Layout, Link, LinkForm, Resolution, Step};
 
 const IN_ANGLES: &AsciiSet = &CONTROLS
@@ -209,13 +209,6 @@ pub(super) fn markdown_link(label: &str, path: &str) -> String {
     };
     let target: String = path.chars().map(encode).collect();
     format!("[{}]({target})", super::body::as_words(label))
-}
-
-/// `c`, `b/c`, `a/b/c`.
-fn tails(path: &str) -> impl Iterator<Item = &str> {
-    path.rmatch_indices('/')
-        .map(move |(at, _)| &path[at + 1..])
-        .chain([path])
 }
 
 pub(super) fn relative(folder: &str, to: &str) -> String {

@@ -1,6 +1,7 @@
 //! Plans an edit for someone who may not see every page.
 
 use super::moves::Subject;
+use super::working_copy::Fresh;
 use super::{Change, Plan};
 use crate::Wiki;
 use crate::edit::error::{Code, EditError, Result, refuse};
@@ -13,7 +14,13 @@ const IN_THE_WAY: &str =
 
 /// Names are looked up in the view. The edit is then worked out on the whole wiki, since pages that
 /// are left out have links too.
-pub(super) fn plan(view: &Wiki, withheld: &Withheld, edit: &Edit, today: &str) -> Result<Plan> {
+pub(super) fn plan(
+    view: &Wiki,
+    withheld: &Withheld,
+    fresh: Fresh,
+    edit: &Edit,
+    today: &str,
+) -> Result<Plan> {
     let (whole, mut exact) = (view.whole(), edit.clone());
     if let Edit::MovePage { from, .. } = &mut exact {
         let subject = Subject::find(view, from)?;
@@ -26,14 +33,15 @@ pub(super) fn plan(view: &Wiki, withheld: &Withheld, edit: &Edit, today: &str) -
     for name in page_names(&mut exact) {
         // The view refuses the edit, finds nothing to do or makes a page, just as if there were no such page.
         let Ok(page) = view.node(name) else {
-            return view.plan_directly(edit, today);
+            return view.plan_directly(fresh, edit, today);
         };
         if !whole.node(name).is_ok_and(|it| it.path() == page.path()) {
             let here = if page.path().contains('/') { "" } else { "./" };
             *name = format!("{here}{}", page.path());
         }
     }
-    let mut plan = (whole.plan_directly(&exact, today)).map_err(|it| it.screened(withheld, &[]))?;
+    let mut plan =
+        (whole.plan_directly(fresh, &exact, today)).map_err(|it| it.screened(withheld, &[]))?;
     if let Done::Added { path, .. } | Done::Written { path } = &plan.done
         && withheld.has(path)
     {

@@ -1,6 +1,7 @@
 //! A wiki with some of its files changed, in memory only.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -17,8 +18,16 @@ const LONGEST_PATH: usize = 240;
 /// Most file systems allow no more bytes in one name.
 const LONGEST_NAME: usize = 255;
 
+/// Which pages of a snapshot have just been compared with their files.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fresh {
+    All,
+    NamedPages,
+}
+
 pub(super) struct WorkingCopy<'w> {
     pub wiki: &'w Wiki,
+    pub fresh: Fresh,
     pub today: &'w str,
     pub warnings: Vec<String>,
     pub other_files: Vec<super::outside::OtherFile>,
@@ -40,7 +49,7 @@ pub(super) struct Syntax {
 
 /// How links would resolve if the working copy were written.
 pub(super) struct PlannedLinks {
-    pub resolver: Resolver,
+    pub resolver: Arc<Resolver>,
     /// By the resolver's indexes. The wiki's own pages keep theirs.
     pub paths: Vec<String>,
     /// For each page or attachment that moves or is merged, its old path and its new one.
@@ -51,6 +60,17 @@ pub(super) struct PlannedLinks {
 }
 
 impl PlannedLinks {
+    /// For a wiki whose pages keep their names and places.
+    pub fn unchanged(wiki: &Wiki) -> Self {
+        Self {
+            resolver: wiki.shared_resolver().clone(),
+            paths: wiki.pages().map(|page| page.path().to_owned()).collect(),
+            moved: BTreeMap::new(),
+            heir: None,
+            layout: wiki.folder.layout,
+        }
+    }
+
     /// Where the file that is now at `path` will be.
     pub fn destination<'a>(&'a self, path: &'a str) -> &'a str {
         self.moved.get(path).map_or(path, String::as_str)
@@ -64,9 +84,10 @@ impl Syntax {
 }
 
 impl<'w> WorkingCopy<'w> {
-    pub fn new(wiki: &'w Wiki, today: &'w str) -> Self {
+    pub fn new(wiki: &'w Wiki, fresh: Fresh, today: &'w str) -> Self {
         Self {
             wiki,
+            fresh,
             today,
             warnings: Vec::new(),
             other_files: Vec::new(),
@@ -220,7 +241,7 @@ impl<'w> WorkingCopy<'w> {
             .iter()
             .map(|it| self.destination(it).to_owned());
         PlannedLinks {
-            resolver: self.wiki.resolver_with(names, attachments.sorted()),
+            resolver: Arc::new(self.wiki.resolver_with(names, attachments.sorted())),
             paths,
             moved,
             heir: self.merged.map(|(gone, heir)| (gone.index(), heir.index())),
@@ -233,7 +254,7 @@ impl<'w> WorkingCopy<'w> {
             page.role() == Role::Index && stem(page.path()).eq_ignore_ascii_case("index")
         };
         self.wiki
-            .pages()
+            .hubs()
             .filter(is_index)
             .min_by_key(|page| page.path().starts_with("../"))
     }

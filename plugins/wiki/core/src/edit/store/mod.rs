@@ -238,6 +238,7 @@ impl Wiki {
     pub fn edit(&self, edit: &Edit, label: &Label) -> Result<Edited> {
         let editor = self.editor();
         let mut writer = editor.lock()?;
+        // Nothing keeps this snapshot current, so every file is looked at.
         let fresh = self
             .refreshed()
             .map_err(|error| EditError::new(Code::WikiRootNotFound, error))?;
