@@ -5,6 +5,8 @@ mod attribution;
 mod evidence;
 mod extract;
 mod follow_up;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod numbers;
 mod passages;
 mod prompt;
