@@ -50,6 +50,22 @@ impl Home {
         self
     }
 
+    /// Passes on what this machine needs in order to reach npm and PyPI.
+    #[must_use]
+    pub fn with_registries(self) -> Self {
+        let names = [
+            "SSL_CERT_FILE",
+            "NODE_EXTRA_CA_CERTS",
+            "HTTPS_PROXY",
+            "NPM_CONFIG_REGISTRY",
+            "PIP_INDEX_URL",
+        ];
+        let variables = names
+            .iter()
+            .filter_map(|name| Some((name, std::env::var_os(name)?)));
+        variables.fold(self, |home, (name, value)| home.env(name, value))
+    }
+
     pub fn path(&self, path: &str) -> PathBuf {
         self.dir.path().join(path)
     }

@@ -22,7 +22,9 @@ pub use home::{Home, Output, token};
 pub use mcp::Mcp;
 pub use model::Model;
 pub use nginx::Nginx;
-pub use paths::{built, library, newer_source, peer, pontoon, program, repo, search_path, target};
+pub use paths::{
+    built, library, newer_source, peer, pontoon, program, repo, search_path, system_program, target,
+};
 pub use postgres::Postgres;
 pub use process::Process;
 pub use serde_json::{Value, json};

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Home, Process, program};
+use crate::{Home, Process, system_program};
 
 /// nginx logs this once its sockets are open.
 const LISTENING: &str = "getrlimit(RLIMIT_NOFILE)";
@@ -17,12 +17,7 @@ pub struct Nginx {
 impl Nginx {
     /// The program, or `None` after saying that `suite` is skipped.
     pub fn find(suite: &str) -> Option<PathBuf> {
-        // Debian leaves this folder off an ordinary user's PATH.
-        let system = Path::new("/usr/sbin/nginx");
-        if system.is_file() {
-            return Some(system.into());
-        }
-        program("nginx", suite, "install nginx (Debian: nginx)")
+        system_program("nginx", suite)
     }
 
     /// Starts it with the inside of an `http` block, which `http` writes for a free port.

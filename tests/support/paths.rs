@@ -97,6 +97,13 @@ pub fn program(name: &str, suite: &str, cure: &str) -> Option<PathBuf> {
     found
 }
 
+/// As [`program`], for a server whose Debian package has its name.
+pub fn system_program(name: &str, suite: &str) -> Option<PathBuf> {
+    // Debian leaves this folder off an ordinary user's PATH.
+    let system = Some(Path::new("/usr/sbin").join(name)).filter(|it| it.is_file());
+    system.or_else(|| program(name, suite, &format!("install {name}")))
+}
+
 /// `PATH` for an emptied environment: the real Python and Node.js, then the system's folders.
 pub fn search_path() -> &'static OsString {
     static PATH: LazyLock<OsString> = LazyLock::new(|| {

@@ -9,7 +9,7 @@ use rustix::process::{Pid, Signal, geteuid, kill_process};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 use tokio::process::Command;
 
-use crate::{Home, Output, PATIENCE, Process, eventually, own_address, program};
+use crate::{Home, Output, PATIENCE, Process, eventually, own_address, program, system_program};
 
 const READY: &str = "ready to accept connections";
 /// PostgreSQL refuses to run as root, so root runs it as `nobody`.
@@ -19,6 +19,7 @@ pub struct Postgres {
     pub address: SocketAddr,
     programs: PathBuf,
     server: Option<Process>,
+    pooler: Option<(Process, SocketAddr)>,
     home: Home,
 }
 
@@ -33,6 +34,7 @@ impl Postgres {
             address: own_address(),
             programs: programs(suite)?,
             server: None,
+            pooler: None,
             home: Home::new(),
         };
         hand_over(&postgres.home.path(""));
@@ -46,9 +48,36 @@ impl Postgres {
         Some(postgres)
     }
 
+    /// Puts a real PgBouncer before it, or returns `None` after saying that `suite` is skipped.
+    /// Its pool is small and is used in turn, so that a client seldom gets one connection twice.
+    pub async fn pooled(mut self, suite: &str, mode: &str) -> Option<Self> {
+        let pgbouncer = system_program("pgbouncer", suite)?;
+        let (own, behind) = (own_address(), self.address);
+        self.write("users", format!("\"pontoon\" \"{}\"\n", Self::PASSWORD));
+        let settings = format!(
+            "[databases]\npostgres = host={} port={}\n[pgbouncer]\nlisten_addr = {}\nlisten_port = {}\n\
+             unix_socket_dir =\nauth_type = plain\nauth_file = users\npool_mode = {mode}\n\
+             default_pool_size = {}\nmin_pool_size = 3\nserver_round_robin = 1\n",
+            behind.ip(),
+            behind.port(),
+            own.ip(),
+            own.port(),
+            if mode == "session" { 40 } else { 3 },
+        );
+        let file = self.write("pgbouncer.ini", settings);
+        let pooler = Process::spawn(self.command(pgbouncer).arg(file));
+        eventually("PgBouncer to start", async || {
+            pooler.log().contains("process up")
+        })
+        .await;
+        self.pooler = Some((pooler, own));
+        Some(self)
+    }
+
     /// The value for `store.url`.
     pub fn url(&self) -> String {
-        let (password, address) = (Self::PASSWORD_IN_URL, self.address);
+        let address = self.pooler.as_ref().map_or(self.address, |it| it.1);
+        let password = Self::PASSWORD_IN_URL;
         format!("postgres://pontoon:{password}@{address}/postgres")
     }
 
@@ -119,7 +148,7 @@ impl Postgres {
         .await;
     }
 
-    fn command(&self, program: &str) -> Command {
+    fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = self.home.command(self.programs.join(program));
         if geteuid().is_root() {
             command.uid(NOBODY).gid(NOBODY);

@@ -32,6 +32,18 @@ async fn a_mistake_is_named_and_the_password_is_not() {
         (format!("{good}?pasword=dummy"), "unknown parameter"),
         (format!("{good}?sslmode=dummy"), "verify-full"),
         (format!("{good}?sslmode=require"), "does not support TLS"),
+        (
+            format!("{good}?connect_timeout=dummy"),
+            "a number of seconds",
+        ),
+        (
+            format!("{good}?channel_binding=require"),
+            "does not support TLS",
+        ),
+        (
+            format!("{good}?channel_binding=require&sslmode=disable"),
+            "take out",
+        ),
         (format!("{good}-absent"), "does not exist"),
         (
             format!("postgres://pontoon:dummy@{at}/postgres"),
@@ -62,6 +74,11 @@ async fn a_mistake_is_named_and_the_password_is_not() {
         &run(&good, &["doctor"]).await.ok().stdout,
         "PostgreSQL answers",
     );
+    // A server that takes connections and says nothing. `store.timeout` is an hour.
+    let silent = std::net::TcpListener::bind(own_address()).unwrap();
+    let asleep = good.replace(&at.to_string(), &silent.local_addr().unwrap().to_string());
+    let waited = run(&format!("{asleep}?connect_timeout=1"), &["doctor"]).await;
+    assert_has(&waited.exits(1).stdout, "no answer within 1 s");
     let nowhere = good.replace(&at.to_string(), &own_address().to_string());
     assert_has(
         &run(&nowhere, &["doctor"]).await.exits(1).stdout,
@@ -118,11 +135,19 @@ async fn tls_checks_the_servers_certificate() {
         "sslmode=verify-full&sslrootcert={}",
         home.path("server.crt").display()
     );
-    for query in [&trusting, "sslmode=require"] {
+    let hosted = trusting.replace(
+        "verify-full",
+        "require&channel_binding=require&connect_timeout=60",
+    );
+    for query in [&trusting, &hosted, "sslmode=require"] {
         run(&url(query), &["session", "list"]).await.ok();
     }
     for (query, complaint) in [
         ("sslmode=verify-full", "invalid peer certificate"),
+        (
+            "sslmode=require&channel_binding=require",
+            "invalid peer certificate",
+        ),
         ("sslmode=disable", "no encryption"),
     ] {
         let refused = run(&url(query), &["serve", "--port", "0"]).await.exits(2);

@@ -46,7 +46,7 @@ async fn assert_alive_but_not_ready(host: &Host) {
 
 /// The example of the documentation, with these hosts in it.
 fn proxy_config(port: u16, hosts: [SocketAddr; 2]) -> String {
-    let page = std::fs::read_to_string(repo("docs/replicas.md")).unwrap();
+    let page = std::fs::read_to_string(repo("docs/reference/postgresql.md")).unwrap();
     let example = page.split_once("```nginx\n").unwrap().1;
     let example = example.split_once("```").unwrap().0;
     example

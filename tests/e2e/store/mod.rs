@@ -1,4 +1,4 @@
-//! One suite for the store, run on SQLite and on PostgreSQL, through hosts that share it.
+//! One suite for the store, run on SQLite, on PostgreSQL and behind PgBouncer, through hosts that share it.
 
 mod suite;
 
@@ -20,7 +20,7 @@ const DECKHAND: &str = r#"told=$(cat); job=$(echo "$told" | grep -o 'job-[a-z0-9
     case $job in job-held*) until [ -e "$0/$job" ] || [ ! -d "$0" ]; do sleep 0.05; done; esac
     echo "$job"; echo "-$job" >> "$0/ledger""#;
 
-macro_rules! on_both_databases {
+macro_rules! on_each_database {
     ($($test:ident,)*) => {
         mod sqlite {$(
             #[tokio::test]
@@ -36,16 +36,53 @@ macro_rules! on_both_databases {
                 }
             }
         )*}
+        mod pgbouncer {$(
+            #[tokio::test]
+            async fn $test() {
+                if let Some(site) = super::Site::pooled("transaction").await {
+                    super::suite::$test(&site).await;
+                }
+            }
+        )*}
     };
 }
 
-on_both_databases! {
+on_each_database! {
     a_task_is_polled_streamed_and_cancelled_on_another_host,
     runs_of_a_session_take_turns_across_hosts,
     a_dead_hosts_runs_are_interrupted_and_its_session_goes_on,
     any_text_is_kept_and_lists_filter_and_page,
     sessions_are_listed_deleted_and_expired,
     an_export_is_imported_once_and_whole_or_not_at_all,
+}
+
+mod pgbouncer_modes {
+    use super::*;
+
+    #[tokio::test]
+    async fn session_pooling_works_too() {
+        if let Some(site) = Site::pooled("session").await {
+            suite::runs_of_a_session_take_turns_across_hosts(&site).await;
+        }
+    }
+
+    /// A host would wait for ever for what it took to be an outage.
+    #[tokio::test]
+    async fn a_poolers_refusal_ends_the_start() {
+        let Some(site) = Site::pooled("statement").await else {
+            return;
+        };
+        let good = site.database().url();
+        for (url, complaint) in [
+            (good.clone(), "`transaction` or `session`"),
+            (good.replace("dummy", "other"), "authentication failed"),
+            (format!("{good}-absent"), "no such database"),
+        ] {
+            let home = Home::new().env("PONTOON_STORE__URL", url);
+            let refused = home.run(&["serve", "--port", "0"]).await.exits(2);
+            assert_has(&refused.stderr, complaint);
+        }
+    }
 }
 
 /// A store, and the folder where the agents of all its hosts keep their ledger.
@@ -65,6 +102,15 @@ impl Site {
     pub async fn postgres(suite: &str) -> Option<Self> {
         Some(Self {
             postgres: Some(Postgres::start(suite).await?),
+            folder: Home::new(),
+        })
+    }
+
+    pub async fn pooled(mode: &str) -> Option<Self> {
+        let suite = "store::pgbouncer";
+        let postgres = Postgres::start(suite).await?.pooled(suite, mode).await?;
+        Some(Self {
+            postgres: Some(postgres),
             folder: Home::new(),
         })
     }

@@ -3,7 +3,7 @@
 use pontoon_plugin_api::Result;
 
 use super::failed;
-use super::postgres::{Held, Postgres};
+use super::postgres::{BEGIN_BRIEFLY, Held, Postgres};
 use super::sqlite::{self, Sqlite};
 use super::statement::{Row, Statement, Visitor, sql};
 
@@ -32,9 +32,9 @@ impl Database {
                 sqlite::visit(&mut connection, statement, &mut keep).await?;
             }
             Self::Postgres(postgres) => {
-                let mut held = postgres.hold().await?;
+                let mut held = postgres.begin(BEGIN_BRIEFLY).await?;
                 held.visit(statement, &mut keep).await?;
-                held.give_back();
+                held.commit().await?;
             }
         }
         Ok(rows)
@@ -74,9 +74,7 @@ impl Database {
                 Transaction::Sqlite(sqlite.pool.begin_with(on_sqlite).await.map_err(failed)?)
             }
             Self::Postgres(postgres) => {
-                let mut held = postgres.hold().await?;
-                held.visit(sql(on_postgres), &mut |_| Ok(())).await?;
-                Transaction::Postgres(Box::new(held))
+                Transaction::Postgres(Box::new(postgres.begin(on_postgres).await?))
             }
         })
     }
@@ -105,11 +103,7 @@ impl Transaction<'_> {
     pub async fn commit(self) -> Result<()> {
         match self {
             Self::Sqlite(transaction) => transaction.commit().await.map_err(failed),
-            Self::Postgres(mut held) => {
-                held.visit(sql("COMMIT"), &mut |_| Ok(())).await?;
-                held.give_back();
-                Ok(())
-            }
+            Self::Postgres(held) => held.commit().await,
         }
     }
 }

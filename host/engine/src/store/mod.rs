@@ -48,8 +48,8 @@ impl Store {
         let me = new_id();
         let database = match settings.shared_url() {
             Some(secret) => {
-                let options = url::parse(&secret.reveal("store.url", &environment.base_dir)?)?;
-                Database::Postgres(Box::new(Postgres::open(options, settings.timeout.0).await?))
+                let address = url::parse(&secret.reveal("store.url", &environment.base_dir)?)?;
+                Database::Postgres(Box::new(Postgres::open(address, settings.timeout.0).await?))
             }
             None => Database::Sqlite(Sqlite::open(&file(settings, environment), &me).await?),
         };

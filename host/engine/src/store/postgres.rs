@@ -2,6 +2,9 @@
 //!
 //! The connections are kept here, and not in sqlx's pool. That waits without limit for a connection
 //! that has gone silent, and so fills up in a failover; it also reports a refusal as a timeout.
+//!
+//! Every statement runs in a transaction, and nothing outlasts one. So a pooler such as PgBouncer
+//! may give each transaction another connection.
 
 use std::io::{self, ErrorKind};
 use std::sync::Mutex;
@@ -11,10 +14,11 @@ use futures_util::TryStreamExt;
 use pontoon_plugin_api::{Error, Result};
 use sqlx::migrate::MigrateError;
 use sqlx::postgres::{PgConnectOptions, PgRow};
-use sqlx::{Column, ConnectOptions, Connection, PgConnection, Row as _};
+use sqlx::{Column, ConnectOptions, Connection, Executor, PgConnection, Row as _};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::statement::{Row, Statement, Value, Visitor};
+use super::url::Address;
 use super::{failed, schema};
 use crate::lock;
 use crate::secrets::redact_error;
@@ -23,6 +27,19 @@ const CONNECTIONS: usize = 8;
 /// Includes the wait for another host that is migrating.
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(300);
 
+/// For one statement. A host that stops before it commits must not hold up the others for long.
+pub(super) const BEGIN_BRIEFLY: &str =
+    "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'";
+/// PgBouncer gives all its errors the code of a lost connection. These are about its settings or ours.
+const POOLER_REFUSALS: [&str; 6] = [
+    "authentication failed",
+    "no such ",
+    "not allowed in statement pooling",
+    "unsupported startup parameter",
+    "SSL required",
+    "login rejected",
+];
+
 const CLOCK: &str = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 const COUNTER: &str = "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY";
 
@@ -30,12 +47,13 @@ pub(super) struct Postgres {
     options: PgConnectOptions,
     /// How long the server may be silent.
     timeout: Duration,
+    connect_timeout: Duration,
     idle: Mutex<Vec<PgConnection>>,
     permits: Semaphore,
     last_outage: Mutex<Option<Instant>>,
 }
 
-/// A connection in use. Unless it is given back it is closed, which also ends its transaction.
+/// A connection in use. Unless it commits it is closed, which also ends its transaction.
 pub(super) struct Held<'a> {
     server: &'a Postgres,
     connection: PgConnection,
@@ -43,14 +61,13 @@ pub(super) struct Held<'a> {
 }
 
 impl Postgres {
-    pub async fn open(options: PgConnectOptions, timeout: Duration) -> Result<Self> {
-        let mut connection = within(timeout, options.connect())
+    pub async fn open(address: Address, timeout: Duration) -> Result<Self> {
+        let (options, connect_timeout) = (address.options, address.connect_timeout);
+        let connect_timeout = connect_timeout.unwrap_or(timeout);
+        let mut connection = within(connect_timeout, options.connect())
             .await
             .map_err(|error| cannot_open(&error))?;
-        let migrator = schema::migrator(COUNTER);
-        // The future of `run` is not `Send` when it is given a single connection.
-        let migrating = async { Ok(migrator.run_direct(None, &mut connection, false).await) };
-        within(MIGRATION_TIMEOUT, migrating)
+        within(MIGRATION_TIMEOUT, migrate(&mut connection))
             .await
             .map_err(|error| cannot_open(&error))?
             .map_err(|error| match error {
@@ -65,23 +82,36 @@ impl Postgres {
         Ok(Self {
             options,
             timeout,
+            connect_timeout,
             idle: Mutex::new(vec![connection]),
             permits: Semaphore::new(CONNECTIONS),
             last_outage: Mutex::default(),
         })
     }
 
-    pub async fn hold(&self) -> Result<Held<'_>> {
-        self.ask(async {
-            let permit = self.permits.acquire().await;
-            let permit = permit.map_err(|_| sqlx::Error::PoolClosed)?;
-            Ok(Held {
-                server: self,
-                connection: self.live_connection().await?,
-                _permit: permit,
+    /// A connection on which `begin` has started a transaction.
+    pub async fn begin(&self, begin: &'static str) -> Result<Held<'_>> {
+        let (permit, idle) = self
+            .ask(async {
+                let permit = self.permits.acquire().await;
+                let permit = permit.map_err(|_| sqlx::Error::PoolClosed)?;
+                Ok((permit, self.begin_on_idle(begin).await))
             })
+            .await?;
+        let connection = match idle {
+            Some(connection) => connection,
+            None => {
+                let connected = within(self.connect_timeout, self.options.connect()).await;
+                let mut connection = connected.map_err(|error| self.failed(&error))?;
+                self.ask(connection.execute(begin)).await?;
+                connection
+            }
+        };
+        Ok(Held {
+            server: self,
+            connection,
+            _permit: permit,
         })
-        .await
     }
 
     /// Whether this process has failed to reach the server within the last `span`.
@@ -96,32 +126,50 @@ impl Postgres {
         futures_util::future::join_all(closing).await;
     }
 
-    async fn live_connection(&self) -> sqlx::Result<PgConnection> {
-        // In a closure, so that the lock is not held during the ping.
-        let take_idle = || lock(&self.idle).pop();
-        while let Some(mut connection) = take_idle() {
-            if connection.ping().await.is_ok() {
-                return Ok(connection);
+    async fn begin_on_idle(&self, begin: &'static str) -> Option<PgConnection> {
+        loop {
+            let mut connection = lock(&self.idle).pop()?;
+            // The server may have closed it meanwhile.
+            if connection.execute(begin).await.is_ok() {
+                return Some(connection);
             }
         }
-        self.options.connect().await
     }
 
     async fn ask<T>(&self, work: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
-        within(self.timeout, work).await.map_err(|error| {
-            // The others lead to the same server, which may be silent, or a standby by now.
-            lock(&self.idle).clear();
-            if is_outage(&error) {
-                *lock(&self.last_outage) = Some(Instant::now());
-            }
-            redact_error(failed(cause(&error)))
-        })
+        let outcome = within(self.timeout, work).await;
+        outcome.map_err(|error| self.failed(&error))
     }
+
+    fn failed(&self, error: &sqlx::Error) -> Error {
+        // The others lead to the same server, which may be silent, or a standby by now.
+        lock(&self.idle).clear();
+        if is_outage(error) {
+            *lock(&self.last_outage) = Some(Instant::now());
+        }
+        redact_error(failed(cause(error)))
+    }
+}
+
+/// Hosts take turns by a lock that ends with its transaction. sqlx's own lasts for a session, which
+/// behind a pooler is not this host's.
+async fn migrate(connection: &mut PgConnection) -> sqlx::Result<Result<(), MigrateError>> {
+    let mut transaction = connection.begin().await?;
+    let wait = "SELECT pg_advisory_xact_lock(hashtext('pontoon migrations'))";
+    transaction.execute(wait).await?;
+    let mut migrator = schema::migrator(COUNTER);
+    migrator.set_locking(false);
+    // The future of `run` is not `Send` when it is given a single connection.
+    let migrated = migrator.run_direct(None, &mut *transaction, false).await;
+    if migrated.is_ok() {
+        transaction.commit().await?;
+    }
+    Ok(migrated)
 }
 
 impl Held<'_> {
     pub async fn visit(&mut self, statement: Statement, visitor: Visitor<'_>) -> Result<()> {
-        let mut query = sqlx::query(statement.text(CLOCK));
+        let mut query = sqlx::query(statement.text(CLOCK)).persistent(false);
         for value in statement.values {
             query = match value {
                 Value::Text(text) => query.bind(text.as_deref().map(escape)),
@@ -135,8 +183,10 @@ impl Held<'_> {
         Ok(())
     }
 
-    pub fn give_back(self) {
+    pub async fn commit(mut self) -> Result<()> {
+        self.server.ask(self.connection.execute("COMMIT")).await?;
         lock(&self.server.idle).push(self.connection);
+        Ok(())
     }
 }
 
@@ -160,9 +210,14 @@ fn is_outage(error: &sqlx::Error) -> bool {
             ErrorKind::InvalidData | ErrorKind::PermissionDenied | ErrorKind::NotFound
         ),
         // The classes for a lost connection, a lack of resources, and a server that starts or stops.
-        sqlx::Error::Database(error) => error
-            .code()
-            .is_some_and(|code| ["08", "53", "57"].iter().any(|it| code.starts_with(it))),
+        // 25P03 is a transaction that was left idle.
+        sqlx::Error::Database(error) => {
+            let (code, message) = (error.code().unwrap_or_default(), error.message());
+            ["08", "53", "57", "25P03"]
+                .iter()
+                .any(|it| code.starts_with(it))
+                && !POOLER_REFUSALS.iter().any(|it| message.contains(it))
+        }
         // A server that dies during the handshake leaves it unfinished.
         sqlx::Error::Protocol(_) => true,
         _ => false,
@@ -182,6 +237,9 @@ fn cannot_open(error: &sqlx::Error) -> Error {
     redact_error(match error {
         _ if is_outage(error) => {
             Error::unavailable(message).hint("start the server, or correct `store.url`")
+        }
+        sqlx::Error::Database(error) if error.message().contains("statement pooling") => {
+            Error::failed(message).hint("set the pooler's mode to `transaction` or `session`")
         }
         sqlx::Error::Database(_) => Error::failed(message)
             .hint("`store.url` must name a database that exists, its owner, and the password"),

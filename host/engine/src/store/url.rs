@@ -1,6 +1,7 @@
 //! Reads `store.url`. No error repeats any of it: in a mistyped URL, any part may be the password.
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use pontoon_plugin_api::{Error, Result};
@@ -11,7 +12,7 @@ use url::Url;
 use crate::secrets;
 
 /// sqlx would ignore any other, a misspelt `sslmode` included, and log its value.
-const PARAMETERS: [&str; 11] = [
+const PARAMETERS: [&str; 13] = [
     "sslmode",
     "sslrootcert",
     "sslcert",
@@ -23,9 +24,17 @@ const PARAMETERS: [&str; 11] = [
     "password",
     "application_name",
     "options",
+    "connect_timeout",
+    "channel_binding",
 ];
 
-pub(super) fn parse(text: &str) -> Result<PgConnectOptions> {
+pub(super) struct Address {
+    pub options: PgConnectOptions,
+    /// How long a new connection may take, if the URL says.
+    pub connect_timeout: Option<Duration>,
+}
+
+pub(super) fn parse(text: &str) -> Result<Address> {
     secrets::remember(text);
     // An `@` after the host means that a character of the password was taken for the host's end.
     let is_whole = |url: &Url| {
@@ -33,7 +42,7 @@ pub(super) fn parse(text: &str) -> Result<PgConnectOptions> {
             && !url.path().contains('@')
             && !url.query().is_some_and(|query| query.contains('@'))
     };
-    let url = Url::parse(text)
+    let mut url = Url::parse(text)
         .ok()
         .filter(|url| matches!(url.scheme(), "postgres" | "postgresql"))
         .filter(|url| url.has_authority() && is_whole(url))
@@ -56,19 +65,52 @@ pub(super) fn parse(text: &str) -> Result<PgConnectOptions> {
             secrets::remember(&value);
         }
     }
-    let mut options = PgConnectOptions::from_url(&url).map_err(|_| {
+    let unreadable = || {
         Error::invalid("`store.url` has a value that cannot be read").hint(
-            "`port` is a number, and `sslmode` is disable, prefer, require, verify-ca or verify-full",
+            "`port` is a number, `connect_timeout` a number of seconds, `channel_binding` is disable, \
+             prefer or require, and `sslmode` is disable, prefer, require, verify-ca or verify-full",
         )
-    })?;
+    };
+    let seconds = take(&mut url, |name, _| name == "connect_timeout");
+    let seconds = seconds.map(|it| it.parse()).transpose();
+    let seconds = seconds.map_err(|_| unreadable())?.filter(|it| *it > 0);
+    // sqlx has no channel binding. Its purpose is to prove that the server is the one that was
+    // meant, and a checked certificate proves that too.
+    let needs_proof = match take(&mut url, |name, _| name == "channel_binding").as_deref() {
+        None | Some("disable" | "prefer") => false,
+        Some("require") => true,
+        Some(_) => return Err(unreadable()),
+    };
+    // The system's authorities are trusted anyway.
+    let is_system = |name: &str, value: &str| (name, value) == ("sslrootcert", "system");
+    let needs_proof = take(&mut url, is_system).is_some() || needs_proof;
+
+    let mut options = PgConnectOptions::from_url(&url).map_err(|_| unreadable())?;
+    if needs_proof && matches!(options.get_ssl_mode(), PgSslMode::Disable) {
+        let message = "`store.url` asks for proof of the server, and also for no TLS";
+        return Err(Error::invalid(message).hint("take out `sslmode=disable`"));
+    }
     // The usual `prefer` would give the password and every conversation to whoever answers.
-    if !url.query_pairs().any(|(name, _)| name == "sslmode") && !is_on_this_machine(&options) {
+    let has_mode = url.query_pairs().any(|(name, _)| name == "sslmode");
+    if needs_proof || !has_mode && !is_on_this_machine(&options) {
         options = options.ssl_mode(PgSslMode::VerifyFull);
     }
-    Ok(match options.get_application_name() {
-        Some(_) => options,
-        None => options.application_name("pontoon"),
+    if options.get_application_name().is_none() {
+        options = options.application_name("pontoon");
+    }
+    Ok(Address {
+        // Poolers refuse the first, and would mix one host's prepared statements with another's.
+        options: options.extra_float_digits(None).statement_cache_capacity(0),
+        connect_timeout: seconds.map(Duration::from_secs),
     })
+}
+
+/// Takes out a parameter that sqlx does not know, and gives its last value.
+fn take(url: &mut Url, is_it: impl Fn(&str, &str) -> bool) -> Option<String> {
+    let pairs = url.query_pairs().into_owned();
+    let (mut taken, kept): (Vec<_>, Vec<_>) = pairs.partition(|(name, value)| is_it(name, value));
+    url.query_pairs_mut().clear().extend_pairs(kept);
+    taken.pop().map(|(_, value)| value)
 }
 
 fn is_on_this_machine(options: &PgConnectOptions) -> bool {
@@ -98,6 +140,10 @@ mod tests {
             ("db.example/pontoon?sslmode=require", false),
             ("db.example/pontoon?sslmode=prefer", false),
             ("db.example/pontoon?sslmode=disable", false),
+            ("db.example/p?sslmode=require&channel_binding=require", true),
+            ("db.example/p?sslmode=require&channel_binding=prefer", false),
+            ("localhost/p?channel_binding=require", true),
+            ("db.example/p?sslmode=require&sslrootcert=system", true),
             ("LocalHost/pontoon", false),
             ("127.0.0.2/pontoon", false),
             ("[::1]/pontoon", false),
@@ -106,6 +152,7 @@ mod tests {
         ] {
             let mode = parse(&format!("postgres://{place}"))
                 .unwrap()
+                .options
                 .get_ssl_mode();
             assert_eq!(matches!(mode, PgSslMode::VerifyFull), is_checked, "{place}");
         }
