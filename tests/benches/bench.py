@@ -10,6 +10,7 @@ import subprocess
 import tarfile
 import tempfile
 import time
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from threading import Timer
 
@@ -40,6 +41,20 @@ def short(number):
     return f"{number:.3g}" if number < 100 else f"{number:,.0f}"
 
 
+def spread(values: Iterable[float], unit: str = "") -> str:
+    """The median, and the range."""
+    values = sorted(values)
+    return f"{short(statistics.median(values))}{unit} ({short(values[0])}–{short(values[-1])})"
+
+
+def build(profile: str, package: str, *targets: str) -> Path:
+    """Naming the binary's package too gives the dependencies the features that they have there."""
+    packages = ["-p", "pontoon", "-p", package, "--bin", package, *targets]
+    command = ["cargo", "build", "-q", "--locked", f"--profile={profile}", *packages]
+    subprocess.run(command, cwd=ROOT, check=True)
+    return TARGET / profile / package
+
+
 def output(command, **options):
     command = list(map(str, command))
     done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
@@ -58,6 +73,10 @@ def running(command, **options):
         finally:
             watchdog.cancel()
             child.kill()
+
+
+def by_figure(runs: Sequence[dict[str, float]]) -> dict[str, list[float]]:
+    return {key: [run[key] for run in runs] for key in runs[0]}
 
 
 def judge(judged, url, *mode):
@@ -115,7 +134,7 @@ class Bench:
             yield f"http://127.0.0.1:{address[1]}{prefix}"
 
     def cold_starts(self, *cases):
-        """The medians of wiki-bench for each (peer, wiki). The cases take turns in each round."""
+        """For each (peer, wiki), every round's figures from wiki-bench. The cases take turns."""
 
         def once(peer, wiki):
             command, prefix = self.server(peer, "{wiki}", "{port}")
@@ -126,10 +145,26 @@ class Bench:
             return {k: float("inf") if v is None else v for k, v in json.loads(printed).items()}
 
         rounds = [[once(*case) for case in cases] for _ in range(self.args.rounds)]
-        return [
-            {key: statistics.median(run[key] for run in runs) for key in runs[0]}
-            for runs in zip(*rounds)
-        ]
+        return [by_figure(runs) for runs in zip(*rounds)]
+
+    def versus(
+        self, figure: str, own: Sequence[float], peer: Sequence[float], unit: str, least: float
+    ) -> None:
+        """A row for two programs that ran in turn. A figure with no unit is a rate."""
+        ratios = [b / a if unit else a / b for a, b in zip(own, peer)]
+        times = "× less" if unit else "× more"
+        cells = (f"{short(statistics.median(it))} {unit}".strip() for it in (own, peer))
+        is_met = statistics.median(ratios) >= least
+        self.row(figure, *cells, spread(ratios, times), f"{least}{times}", is_met)
+
+    def within(
+        self, figure: str, own: Sequence[float], base: Sequence[float], unit: str, most: float
+    ) -> None:
+        """A row for a cost that may be so many times another."""
+        ratios = [a / b if unit else b / a for a, b in zip(own, base)]
+        cells = (f"{short(statistics.median(it))} {unit}".strip() for it in (own, base))
+        is_met = statistics.median(ratios) <= most
+        self.row(figure, *cells, spread(ratios, "× the cost"), f"{most}×", is_met)
 
     def row(self, figure, own, beside, ratio, target, met):
         self.loads.append(os.getloadavg()[0])

@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 import socket
-import statistics
 import subprocess
 import time
 import urllib.error
@@ -12,39 +11,40 @@ import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-from bench import SHARED, TARGET, Failure, output, running, short
+from bench import SHARED, TARGET, Failure, build, by_figure, output, running
 
 BRIDGE_BENCH = SHARED / "checks/bridge-bench"
 PEER = TARGET / "peers/llmwiki-agent-bridge/node_modules/.bin/llmwiki-agent-bridge"
 SOURCES = 3
+# The peer needs Node.js 22, so it has its own.
+NODE = TARGET / "peers/llmwiki-agent-bridge/node_modules/node/bin/node"
+RATE, LATENCY = "per_second_at_32", "p50_ms_alone"
 FIGURES = [
-    ("questions a second, 32 at once", "per_second_at_32", "", 20),
-    ("latency alone, p50", "p50_ms_alone", " ms", 12),
-    ("latency with 32 at once, p99", "p99_ms_at_32", " ms", 12),
-    ("peak memory", "peak_mb", " MB", 5),
-    ("start", "start_ms", " ms", 10),
+    ("questions a second, 32 at once", RATE, "", 25),
+    ("latency alone, p50", LATENCY, "ms", 15),
+    ("latency with 32 at once, p99", "p99_ms_at_32", "ms", 12),
+    ("peak memory", "peak_mb", "MB", 5),
+    ("start", "start_ms", "ms", 10),
 ]
 
 
 def bridge(bench):
     """Questions to three sources and a model that answer at once, beside llmwiki-agent-bridge."""
-    # A version manager's shim would add its own start-up, and fail without the user's HOME.
-    node = output(["node", "-p", "process.execPath"]).strip()
     commands = [
         ["env", "PONTOON_AGENTS__DISCOVER=false", str(bench.args.pontoon), "serve"],
-        [node, str(PEER)],
+        [str(NODE), str(PEER)],
     ]
+    forwarder = [str(build("archive", "forwarder"))]
 
-    def once():
-        printed = output([BRIDGE_BENCH, *map(shlex.join, commands)])
-        return [json.loads(line) for line in printed.splitlines()[:2]]
+    def once(command):
+        return json.loads(output([BRIDGE_BENCH, shlex.join(command)]))
 
-    rounds = [once() for _ in range(bench.args.rounds)]
+    rounds = [list(map(once, [forwarder, *commands])) for _ in range(bench.args.rounds)]
+    bare, own, peer = map(by_figure, zip(*rounds))
     for figure, key, unit, least in FIGURES:
-        own, peer = (statistics.median(run[key] for run in side) for side in zip(*rounds))
-        ratio, way = (peer / own, "less") if unit else (own / peer, "more")
-        cells = f"{short(own)}{unit}", f"{short(peer)}{unit}", f"{ratio:.1f}× {way}"
-        bench.row(f"Bridge: {figure}", *cells, f"{least}× {way}", ratio >= least)
+        bench.versus(f"Bridge: {figure}", own[key], peer[key], unit, least)
+    for figure, key, unit, _ in FIGURES[:2]:
+        bench.within(f"Beside a bare forwarder: {figure}", own[key], bare[key], unit, 1.5)
     own, peer = (upstream_calls(bench, command) for command in commands)
     # Fewer would mean that something is cached.
     least = SOURCES + 1

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Measures every figure in docs/performance.md, beside the tools that Pontoon replaces.
+"""Measures every figure in docs/performance.md, beside the tools that Pontoon can replace.
 
-The wikis, the judged queries and four measuring programs come from ../shared. Linux only.
+The wikis, the judged queries and the measuring programs come from ../shared. Linux only.
 Exit status: 0 every target is met, 1 one is missed, 2 the benchmark could not run.
 """
 
@@ -15,37 +15,41 @@ from pathlib import Path
 
 import answers
 import bridge
+import builds
 import chart
 import documents
+import gateways
+import large
 import meaning
 import servers
 import wikis
-from bench import ARCHIVES, RETRIEVAL_SCORE, ROOT, TARGET, WIKI_BENCH, Bench, Failure, output
+from bench import ARCHIVES, RETRIEVAL_SCORE, ROOT, TARGET, WIKI_BENCH, Bench, Failure, build, output
 
 
 def calls(_):
     """A call to a plugin in each form, beside a bare echo. It prints a table of its own."""
     print(flush=True)
-    command = ["cargo", "run", "-q", "--profile=archive", "-p", "echo-fixture"]
-    subprocess.run(command, cwd=ROOT, check=True)
+    subprocess.run([build("release", "echo-fixture", "--lib")], check=True)
 
 
 def starts(_):
     """What its sandbox adds to a plugin's start. It prints a table of its own."""
     print(flush=True)
-    command = ["cargo", "run", "-q", "--release", "-p", "echo-fixture", "starts"]
-    subprocess.run(command, cwd=ROOT, check=True)
+    subprocess.run([build("release", "echo-fixture", "--lib"), "starts"], check=True)
 
 
 ALL = (
     bridge.bridge,
+    gateways.gateways,
     *wikis.PARTS,
+    *large.PARTS,
     *answers.PARTS,
     *meaning.PARTS,
     documents.documents,
     servers.mcp,
     calls,
     starts,
+    builds.builds,
 )
 PARTS = {part.__name__: part for part in ALL}
 
@@ -58,7 +62,7 @@ def arguments():
     )
     parser.add_argument("parts", nargs="*", metavar="PART", help="what to run (default: all)")
     parser.add_argument("--pontoon", type=Path, help="measure this program instead of building one")
-    parser.add_argument("--rounds", type=int, default=3, help="cold starts per median (default: 3)")
+    parser.add_argument("--rounds", type=int, default=5, help="runs for each median (default: 5)")
     parser.add_argument("--alone", action="store_true", help="leave the peer out of `ranking`")
     parser.add_argument("--sample", type=int, help="try only so many `titles`, evenly spaced")
     parser.add_argument("--chart", type=Path, metavar="SVG", help="also draw the ratios")
@@ -85,13 +89,13 @@ def prepare(args):
         output(["tests/peers/install", "tests/peers/llmwiki-agent-bridge"], cwd=ROOT)
     if "embed" in args.parts:
         output(["tests/peers/install", "tests/peers/transformers"], cwd=ROOT)
-    if args.parts in (["keywords"], ["starts"]):
+    if set(args.parts) <= {"keywords", "calls", "starts", "builds"}:
         return
     if args.pontoon is None:
-        build = ["cargo", "build", "--profile=archive", "--locked", "--package", "pontoon"]
-        subprocess.run(build, cwd=ROOT, check=True)
+        cargo = ["cargo", "build", "--profile=archive", "--locked", "--package", "pontoon"]
+        subprocess.run(cargo, cwd=ROOT, check=True)
         if {"embed", "hybrid", "semantic"} & set(args.parts):
-            subprocess.run([*build[:-1], "pontoon-embeddings"], cwd=ROOT, check=True)
+            subprocess.run([*cargo[:-1], "pontoon-embeddings"], cwd=ROOT, check=True)
     args.pontoon = (args.pontoon or TARGET / "archive/pontoon").resolve(strict=True)
 
 

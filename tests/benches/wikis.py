@@ -7,10 +7,8 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable
-from functools import partial
 
-from bench import LARGE, ROOT, SMALL, Bench, Failure, judge, output, running, short
+from bench import LARGE, ROOT, SMALL, Failure, judge, output, running, short
 
 
 def serve(bench):
@@ -18,13 +16,12 @@ def serve(bench):
     for name in (SMALL, LARGE):
         own, peer = bench.cold_starts((False, bench.wiki(name)), (True, bench.wiki(name)))
         for figure, key, unit, least in [
-            ("search p50", "p50_ms", "ms", 50),
+            ("search p50", "p50_ms", "ms", 60),
             ("first answer from cold", "ready_s", "s", 10),
             ("peak memory", "peak_mb", "MB", 2),
         ]:
-            ratio = peer[key] / own[key]
-            cells = f"{short(own[key])} {unit}", f"{short(peer[key])} {unit}", f"{ratio:.1f}× less"
-            bench.row(f"{name}: {figure}", *cells, f"{least}× less", ratio >= least)
+            bench.versus(f"{name}: {figure}", own[key], peer[key], unit, least)
+        own, peer = ({key: statistics.median(it[key]) for key in it} for it in (own, peer))
         cells = f"{own['found']:.0%}", f"{peer['found']:.0%}", "", "no fewer"
         bench.row(f"{name}: queries with a hit", *cells, own["found"] >= peer["found"])
         edit = f"{short(peer['edit_s'])} s" if peer["edit_s"] <= 10 else "refresh is off"
@@ -63,22 +60,6 @@ def command(bench):
         seen += [wiki / hit["path"] for hit in results] == [page]
     cells = f"{seen} of {len(edits)}", "", "", "all"
     bench.row(f"{LARGE}: edits that the next process sees", *cells, seen == len(edits))
-
-
-def scale(bench):
-    """Ten copies of the larger wiki, beside one."""
-    copies = bench.scratch / "copies"
-    for number in range(10):
-        shutil.copytree(bench.wiki(LARGE), copies / f"copy{number}")
-    ten, one = bench.cold_starts((False, copies), (False, bench.wiki(LARGE)))
-    shutil.rmtree(copies)
-    name = f"Ten copies ({ten['pages']:,.0f} pages)"
-    for figure, key, unit in [("first answer", "ready_s", "s"), ("peak memory", "peak_mb", "MB")]:
-        ratio = ten[key] / one[key]
-        cells = f"{short(ten[key])} {unit}", f"one copy: {short(one[key])} {unit}", f"{ratio:.1f}×"
-        bench.row(f"{name}: {figure}", *cells, "12×", ratio <= 12)
-    cells = f"{short(ten['p50_ms'])} ms", f"one copy: {short(one['p50_ms'])} ms", "", "under 10 ms"
-    bench.row(f"{name}: search p50", *cells, ten["p50_ms"] < 10)
 
 
 def ranking(bench):
@@ -199,43 +180,4 @@ def renames(bench):
         bench.row(f"{name}: its 50 most linked pages", told, "", "", "no loss", True)
 
 
-QUERIES = {
-    "two fields": {"where": {"type": "method", "status": "complete"}},
-    "dates, sorted": {"where": {"updated": {"gte": "2026-06"}}, "sort": "-updated"},
-    "an absent field, in a folder": {"where": {"arxiv": None}, "folder": "copy3", "tags": ["rl"]},
-    "counts of tags": {"count_by": "tags"},
-    "a misspelt field": {"where": {"stauts": "draft"}},
-    "open tasks": {"open_tasks": True},
-}
-
-
-def queries(bench: Bench) -> None:
-    """`query_pages` in a server on ten copies of the larger wiki, beside `rg -l`."""
-    copies = bench.scratch / "queried"
-    for number in range(10):
-        shutil.copytree(bench.wiki(LARGE), copies / f"copy{number}")
-
-    def milliseconds(work: Callable[[], object]) -> float:
-        start = time.perf_counter()
-        work()
-        return (time.perf_counter() - start) * 1000
-
-    grep = [shutil.which("rg"), "-l", "^status: complete", copies]
-    beside = statistics.median(milliseconds(lambda: output(grep)) for _ in range(5))
-    mcp = [bench.args.pontoon, "mcp", "--wiki", copies]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with running(mcp, env=bench.environment(), **pipes) as child:
-        session = Session(child)
-        pages = next(session.call("query_pages", [{}]))["total"]
-        for name, query in QUERIES.items():
-            if next(session.call("query_pages", [query])) is None:
-                raise Failure(f"the query for {name} failed")
-            asked = {"name": "query_pages", "arguments": query}
-            call = partial(session.request, "tools/call", [asked])
-            own = statistics.median(milliseconds(call) for _ in range(21))
-            cells = f"{short(own)} ms", f"`rg -l`: {short(beside)} ms", f"{beside / own:.0f}× less"
-            bench.row(f"A query on {pages:,} pages: {name}", *cells, "under 50 ms", own < 50)
-    shutil.rmtree(copies)
-
-
-PARTS = (serve, command, scale, ranking, titles, edits, renames, queries)
+PARTS = (serve, command, ranking, titles, edits, renames)
