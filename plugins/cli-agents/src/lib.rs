@@ -23,6 +23,9 @@ use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
 
+#[cfg(fuzzing)]
+pub use crate::clis::fuzz::fuzz_stream;
+
 use self::agent::{Driver, ProgramAgent};
 use self::settings::{CommandSettings, Program, Settings};
 

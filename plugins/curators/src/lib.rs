@@ -2,7 +2,7 @@
 //!
 //! They reach the model and the wiki through the host's callbacks alone. A model only proposes:
 //! each write is worked out first, judged by the curator's rules on what it would really do, and
-//! made only if it passes. See `docs/curators.md`.
+//! made only if it passes. See `docs/reference/curators.md`.
 
 #![warn(missing_docs)]
 
@@ -23,6 +23,8 @@ mod wiki;
 use pontoon_plugin_api::prelude::*;
 
 use crate::curator::adapter;
+#[cfg(fuzzing)]
+pub use crate::plan::outline::fuzz::fuzz_plan;
 
 /// The plugin: an adapter type for each curator, and `web-search`.
 pub fn plugin() -> Plugin {

@@ -3,6 +3,8 @@
 mod agy;
 mod claude;
 mod codex;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod gemini;
 mod opencode;
 #[cfg(test)]

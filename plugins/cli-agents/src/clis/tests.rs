@@ -3,11 +3,12 @@
 use std::process::ExitStatus;
 
 use pontoon_plugin_api::prelude::*;
-use proptest::prelude::{ProptestConfig, Strategy, any, prop, prop_assert, prop_oneof, proptest};
+use proptest::prelude::{ProptestConfig, Strategy, any, prop, prop_oneof, proptest};
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::ALL;
+use super::fuzz::{fuzz_stream, read_all};
 use crate::stream::Reader;
 use crate::transcript::{Transcript, failure};
 
@@ -31,17 +32,9 @@ fn recorded(name: &str) -> String {
     }
 }
 
-/// Reads as the runner does, from a program that then exits with 0.
 fn read(cli: &str, resumed: &str, output: &str) -> (Transcript, Result<()>) {
-    let mut reader = Reader::new(ALL.iter().find(|it| it.name == cli).unwrap(), resumed);
-    let mut transcript = Transcript::default();
-    for line in output.split_inclusive('\n') {
-        if transcript.end.is_none() {
-            reader.read(line, &mut transcript);
-        }
-    }
-    let ended = reader.conclude(Some(ExitStatus::default()), "", &mut transcript);
-    (transcript, ended)
+    let cli = ALL.iter().find(|it| it.name == cli).unwrap();
+    read_all(cli, resumed, output)
 }
 
 fn replay(cli: &str, case: &str) -> (Transcript, Result<()>) {
@@ -288,13 +281,12 @@ proptest! {
         noise in any::<String>(),
     ) {
         let mut choices = choices.into_iter().cycle();
-        for (cli, mut event) in events {
+        for (_, mut event) in events {
             damage(&mut event, &mut choices);
             let line = event.to_string();
             let cut = &line[..line.floor_char_boundary(line.len() / 2)];
             // Twice, so that counts add up.
-            let (transcript, _) = read(&cli, "", &format!("{line}\n{line}\n{noise}\n{cut}"));
-            prop_assert!(transcript.usage.cost_usd.is_none_or(f64::is_finite));
+            fuzz_stream(&format!("{line}\n{line}\n{noise}\n{cut}"));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Splits a goal into an outline, and holds the model to the outline's rules.
 
-mod outline;
+pub(crate) mod outline;
 
 use std::collections::BTreeSet;
 

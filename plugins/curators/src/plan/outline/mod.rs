@@ -1,9 +1,11 @@
 //! A plan: a Markdown outline in which every heading is a node, described by the `>` lines under
-//! it. `docs/plans.md` is the format's manual.
+//! it. `docs/reference/plans.md` is the format's manual.
 //!
 //! Every part of the tree keeps its spelling beside its meaning, so that writing it gives back the
 //! text that was read.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod guide;
 mod language;
 mod markers;

@@ -2,13 +2,7 @@ mod format;
 mod properties;
 mod rules;
 
-use super::{Language, Outline};
+use super::fuzz::translated;
 
 const ENGLISH: &str = include_str!("../../../../tests/plans/english.md");
 const CHINESE: &str = include_str!("../../../../tests/plans/chinese.md");
-
-fn translated(text: &str, language: Language) -> String {
-    let mut outline = Outline::parse(text);
-    outline.translate(language);
-    outline.to_string()
-}

@@ -2,9 +2,8 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use super::{CHINESE, ENGLISH, translated};
-use crate::plan::outline::Language::{Chinese, English};
-use crate::plan::outline::Outline;
+use super::{CHINESE, ENGLISH};
+use crate::plan::outline::fuzz::fuzz_plan;
 
 fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
@@ -38,43 +37,17 @@ fn damaged() -> impl Strategy<Value = String> {
     })
 }
 
-fn holds(text: &str) -> Result<(), TestCaseError> {
-    let outline = Outline::parse(text);
-    prop_assert_eq!(outline.to_string(), text);
-    let lines = 1..=text.lines().count().max(1);
-    prop_assert!(
-        outline
-            .violations(true)
-            .iter()
-            .all(|it| lines.contains(&it.line))
-    );
-    prop_assert!(outline.references().iter().all(|it| text.contains(it)));
-
-    let english = translated(text, English);
-    prop_assert_eq!(
-        &translated(&translated(&english, Chinese), English),
-        &english
-    );
-    let meaning = |outline: &Outline| {
-        let found = outline.violations(true);
-        let found: Vec<_> = found.iter().map(|it| (it.rule, it.line)).collect();
-        (outline.nodes(), outline.tables(), found)
-    };
-    prop_assert_eq!(meaning(&Outline::parse(&english)), meaning(&outline));
-    Ok(())
-}
-
 proptest! {
     #![proptest_config(seeded(256))]
 
     #[test]
     fn any_text_survives(chars in prop::collection::vec(any::<char>(), 0..80)) {
-        holds(&String::from_iter(chars))?;
+        fuzz_plan(&String::from_iter(chars));
     }
 
     #[test]
     fn jumbled_syntax_survives(text in scraps(60)) {
-        holds(&format!("# A\n{text}"))?;
+        fuzz_plan(&format!("# A\n{text}"));
     }
 }
 
@@ -83,6 +56,6 @@ proptest! {
 
     #[test]
     fn a_damaged_plan_survives(text in damaged()) {
-        holds(&text)?;
+        fuzz_plan(&text);
     }
 }
