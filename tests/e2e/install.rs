@@ -40,7 +40,7 @@ async fn each_crate_builds_from_its_package() {
     assert!(cargo.kill_on_drop(true).status().await.unwrap().success());
 }
 
-/// Far from the checkout, with a library plugin.
+/// Far from the checkout, with a library plugin and a confined script.
 async fn does_the_main_job(home: &Home, binary: &Path) {
     home.plugin(&library("glossary"));
     let run = async |args: &[&str]| {
@@ -54,6 +54,24 @@ async fn does_the_main_job(home: &Home, binary: &Path) {
         run(&["ask", "What is a sheave?"]).await["citations"][0]["connectionId"],
         "glossary"
     );
+
+    // It reports whether it can read a file that it has not asked for.
+    let secret = home.write("secret", "text");
+    let prober = format!(
+        "# pontoon-permissions: {{}}\n{}",
+        include_str!("../fixtures/prober.py")
+    );
+    home.plugin(&home.write("prober.py", prober));
+    let mut serve = home.command(binary);
+    let server = Server::ready(Process::spawn(serve.args(["serve", "--port", "0"]))).await;
+    assert_has(
+        &server.get("/plugins").await.text,
+        r#""sandbox":"confined""#,
+    );
+    let tried = server
+        .tool("attempt", json!({"what": "read", "target": secret}))
+        .await;
+    assert_has(&tried.to_string(), "Permission denied");
 }
 
 #[tokio::test]
@@ -66,7 +84,24 @@ async fn the_archive_holds_a_working_binary_and_its_completions() {
         .env("PONTOON_BIN", pontoon())
         .env("GZIP", "-1");
     let archive = Output::of(&mut release).await.ok().stdout;
-    let archive = Path::new(archive.trim());
+    is_complete(&home, Path::new(archive.trim())).await;
+}
+
+#[tokio::test]
+#[ignore = "slow; run `tests/run --full`"]
+async fn the_archive_that_its_script_builds_is_complete() {
+    let (home, mut release) = (Home::new(), Command::new(repo("scripts/release")));
+    release.arg(home.path("dist")).env_remove("PONTOON_BIN");
+    let built = release.kill_on_drop(true).output().await.unwrap();
+    assert!(built.status.success(), "{built:?}");
+    is_complete(
+        &home,
+        Path::new(str::from_utf8(&built.stdout).unwrap().trim()),
+    )
+    .await;
+}
+
+async fn is_complete(home: &Home, archive: &Path) {
     assert!(archive.with_added_extension("sha256").is_file());
     Output::of(
         home.command("tar")
@@ -75,7 +110,7 @@ async fn the_archive_holds_a_working_binary_and_its_completions() {
     )
     .await
     .ok();
-    does_the_main_job(&home, &home.path("pontoon")).await;
+    does_the_main_job(home, &home.path("pontoon")).await;
     let mut install = home.command(home.path("pontoon"));
     let installed = Output::of(install.args(["plugin", "install", "plugins/embeddings"])).await;
     assert!(installed.ok().stdout.contains("embeddings"));

@@ -20,6 +20,8 @@ mod documents;
 mod examples;
 mod faults;
 mod ferry;
+#[cfg(target_os = "linux")]
+mod guides;
 mod install;
 mod lifetime;
 mod llmwiki_serve;

@@ -226,25 +226,6 @@ async fn the_scripts_pass_the_linters() {
 }
 
 #[tokio::test]
-async fn the_tutorial_gives_a_cited_answer_and_a_live_swap() {
-    let home = Home::new();
-    let file = PYTHON.make(&home, "notes", "source").await;
-    let server = home.serve(&["--plugins", "notes"]).await;
-    let answer = async || server.ask(json!({"query": QUESTION})).await.to_string();
-    assert_has(&answer().await, "at nine");
-    edit(&file, "at nine", "at ten");
-    eventually("the swap", async || answer().await.contains("at ten")).await;
-
-    home.run(&["plugin", "install", "notes/notes.py"])
-        .await
-        .ok();
-    let model = Model::saying("At ten [1].").await;
-    home.adapter("model", "openai", model.settings());
-    let answer = home.run(&["ask", QUESTION, "--json"]).await.ok().json();
-    assert_eq!(answer["citations"][0]["title"], "Ferry", "{answer}");
-}
-
-#[tokio::test]
 async fn the_sdk_waits_for_credit_and_stops_when_told() {
     for script in scripts() {
         let home = Home::new();

@@ -38,7 +38,7 @@ pub struct Cli {
 pub enum Command {
     /// Answer a question from the sources, with citations
     Ask(commands::ask::Args),
-    /// Serve the bridge and MCP over HTTP
+    /// Serve the console, MCP, A2A, and the bridge and OpenAI APIs over HTTP
     Serve(commands::serve::Args),
     /// Serve MCP on standard input and output
     Mcp(commands::mcp::Args),
@@ -71,7 +71,10 @@ pub enum Command {
     /// Write a settings file, with the wikis and models that are found
     Init(commands::init::Args),
     /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to complete for
+        shell: clap_complete::Shell,
+    },
     /// Say what is wrong with the set-up, and how to mend it
     Doctor,
     /// Show each setting and where it came from

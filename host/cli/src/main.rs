@@ -12,6 +12,8 @@ mod host;
 mod lifecycle;
 mod logging;
 mod private_file;
+#[cfg(test)]
+mod reference;
 mod saved;
 mod signals;
 mod terminal;

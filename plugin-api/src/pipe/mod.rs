@@ -1,5 +1,5 @@
 //! The two-way pipe of JSON-RPC frames between the host and a plugin that is not linked in, and
-//! both of its ends. `docs/protocol.md` is the contract; this Rust interface is not part of it.
+//! both of its ends. `docs/reference/protocol.md` is the contract; this Rust interface is not part of it.
 
 #[macro_use]
 mod declare;

@@ -132,12 +132,15 @@ fn read(path: &str) -> String {
 
 #[test]
 fn the_schema_and_the_tables_match_the_types() {
-    let (schema, page) = (schema(), read("docs/protocol.md"));
+    let (schema, page) = (schema(), read("docs/reference/protocol.md"));
     let (prose, _) = page.split_once(MARK).expect("the mark is missing");
     for (path, wanted) in [
-        ("docs/protocol.schema.json", format!("{schema:#}\n")),
         (
-            "docs/protocol.md",
+            "docs/reference/protocol.schema.json",
+            format!("{schema:#}\n"),
+        ),
+        (
+            "docs/reference/protocol.md",
             format!("{prose}{MARK}{}", tables(&schema).unwrap()),
         ),
     ] {
@@ -193,7 +196,7 @@ fn the_transcripts_fit_the_schema() {
     };
     for frames in [
         transcript::recorded(),
-        transcript::frames(&read("docs/protocol.md")),
+        transcript::frames(&read("docs/reference/protocol.md")),
     ] {
         assert!(frames.len() > 10);
         let mut asked = std::collections::HashMap::new();

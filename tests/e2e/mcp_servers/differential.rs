@@ -17,7 +17,7 @@ fn call(name: &str, arguments: Value) -> (&'static str, Value) {
     ("tools/call", json!({"name": name, "arguments": arguments}))
 }
 
-/// Takes out each way in which Pontoon is meant to differ. `docs/mcp-servers.md` lists them too.
+/// Takes out each way in which Pontoon is meant to differ. `docs/reference/mcp-servers.md` lists them too.
 fn settle(method: &str, outcome: &mut Value) {
     let Some(result) = outcome.get_mut("result").and_then(Value::as_object_mut) else {
         return;

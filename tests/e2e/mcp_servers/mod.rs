@@ -51,7 +51,7 @@ pub(crate) fn manifest(home: &Home, name: &str, keys: &Value) {
 }
 
 /// Adds `desk.mjs` as a plugin folder, with its name as its label. `more` adds to the manifest.
-fn add_desk(home: &Home, name: &str, more: Value) {
+pub(crate) fn add_desk(home: &Home, name: &str, more: Value) {
     let mut keys =
         json!({"protocol": "mcp", "command": "node", "args": [home.path("peer/desk.mjs")]});
     keys.as_object_mut()

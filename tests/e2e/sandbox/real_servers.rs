@@ -2,20 +2,8 @@
 
 use super::*;
 
-/// What this machine needs in order to reach the registries.
-const PASSED_ON: [&str; 5] = [
-    "SSL_CERT_FILE",
-    "NODE_EXTRA_CA_CERTS",
-    "HTTPS_PROXY",
-    "NPM_CONFIG_REGISTRY",
-    "PIP_INDEX_URL",
-];
-
 async fn added(home: Home, words: &str) -> Home {
-    let variables = PASSED_ON
-        .iter()
-        .filter_map(|name| Some((name, std::env::var_os(name)?)));
-    let home = variables.fold(home, |home, (name, value)| home.env(name, value));
+    let home = home.with_registries();
     let args: Vec<_> = ["plugin", "add", "--timeout=60s"]
         .into_iter()
         .chain(words.split(' '))

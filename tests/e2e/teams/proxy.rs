@@ -1,4 +1,4 @@
-//! The host behind a real nginx with TLS, set up as `docs/teams.md` says.
+//! The host behind a real nginx with TLS, set up as `docs/reference/authentication.md` says.
 
 use std::convert::Infallible;
 use std::net::SocketAddr;
@@ -33,7 +33,7 @@ async fn behind_nginx(home: &Home, rest: &str) -> Option<(Server, Nginx)> {
         .ok();
 
     let mut server = home.serve(&[]).await;
-    let manual = std::fs::read_to_string(repo("docs/teams.md")).unwrap();
+    let manual = std::fs::read_to_string(repo("docs/reference/authentication.md")).unwrap();
     let (_, block) = manual.split_once("```nginx").unwrap();
     let (block, _) = block.split_once("```").unwrap();
     let nginx = Nginx::start(&nginx, |port| {

@@ -205,7 +205,9 @@ impl Running {
                     "sent a frame over the limit of {frame_limit} bytes (`limits.frame_bytes`)"
                 ));
             }
-            let line = String::from_utf8_lossy(&line);
+            // The lossy form is far slower, even for a line that is sound.
+            let line =
+                str::from_utf8(&line).map_or_else(|_| String::from_utf8_lossy(&line), Into::into);
             let received = self.peer.receive(&line);
             if received == Received::Useful {
                 idle_lines.count = idle_lines.count.saturating_sub(EXCUSED_LINES);

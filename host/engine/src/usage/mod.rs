@@ -1,5 +1,5 @@
 //! Who spent what. Each call is added to the sums of its hour, which keeps the ledger small however
-//! busy the host is. See `docs/usage.md`.
+//! busy the host is. See `docs/reference/usage.md`.
 
 mod budget;
 mod ledger;

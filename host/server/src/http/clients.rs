@@ -1,4 +1,4 @@
-//! Who a request comes from, by its bearer token, and whether it may call now. See `docs/teams.md`.
+//! Who a request comes from, by its bearer token, and whether it may call now. See `docs/reference/authentication.md`.
 
 use std::time::Duration;
 

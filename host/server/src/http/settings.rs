@@ -1,46 +1,58 @@
-//! The `[server]` table. `docs/bridge.md` describes each key.
+//! The `[server]` table. The keys' comments are copied into `docs/reference/settings.md`.
 
 use pontoon_engine::settings::{Secret, Span};
 use serde::{Deserialize, Serialize};
 
 pontoon_engine::settings_table! {
     pub struct ServerSettings {
+        /// The address that `pontoon serve` listens on.
         pub host: String = "127.0.0.1".into(),
-        /// 0 picks a free one.
+        /// Its port. 0 picks a free one.
         pub port: u16 = 8788,
-        /// Where clients reach this host, behind a reverse proxy. It makes a token necessary.
+        /// Where clients reach this host, [behind a reverse proxy](authentication.md#behind-a-proxy). It makes a
+        /// token necessary.
         pub public_url: Option<String>,
         /// A bearer token that allows all that clients may do. It makes a token necessary.
         pub token: Option<Secret>,
-        /// Unset, a token is necessary once a named one has been made. It cannot waive `token`
-        /// or `public_url`.
+        /// Unset, a token is necessary once a [named one](authentication.md) has been made. `false` cannot waive
+        /// `token` or `public_url`.
         pub require_token: Option<bool>,
-        /// Web pages that may call this host, besides its own. Others on loopback may only ask and read.
+        /// Web pages that may call this host (CORS), besides its own. Others on loopback may only ask and read.
         pub allowed_origins: Vec<String>,
         /// Names by which this host may be called without a token, besides loopback.
         pub allowed_hosts: Vec<String>,
+        /// Allows a `host` that [other machines](server.md#who-may-call) can reach.
         pub allow_public_bind: bool,
+        /// Allows that even without a token.
         pub allow_insecure_public_bind: bool,
-        /// Lets clients use tools that change things.
+        /// Lets clients use [tools that write](mcp.md#tools-that-may-write).
         pub write: bool,
-        /// Lets clients run agents. It needs a token, or `agents.tools_only`.
+        /// Lets HTTP clients run agents. It needs a token, or `agents.tools_only`.
         pub agents: bool,
         /// Lets clients see unpublished pages.
         pub drafts: bool,
         /// How long requests in progress get to finish when the host is told to stop.
         pub drain: Span = Span::secs(30),
-        /// Unset means `direct` for `pontoon serve`, and `minimal` elsewhere.
+        /// Which of the [bridge's tools](bridge.md#tools) are listed: `minimal`, `direct`, `gateway` or `both`.
+        /// Unset, it is `direct` for `pontoon serve`, and `minimal` elsewhere.
         pub mcp_tool_exposure: Option<ToolExposure>,
-        /// Prints a line of counts for each request.
+        /// Prints a [line of counts](server.md#logs) for each request.
         pub audit_log: bool,
+        /// Where the bodies of requests and replies are [logged](server.md#logs): `off`, `file` or `stdout`.
         pub io_log: IoLog,
+        /// That file. Unset, it is `io.jsonl` in the data folder.
         pub io_log_path: Option<std::path::PathBuf>,
+        /// What the host calls itself in `/health` and its agent card: `hermes`, `deepagents` or `generic`.
         pub profile: Profile,
-        /// This and the next four replace what the profile says, unless they are empty.
+        /// Replaces the profile's id there.
         pub runtime_id: String,
+        /// Replaces its name.
         pub runtime_name: String,
+        /// Replaces its `runtime`.
         pub runtime: String,
+        /// Replaces its `agentRuntime`.
         pub agent_runtime: String,
+        /// Replaces its provider.
         pub provider_organization: String,
     }
 }

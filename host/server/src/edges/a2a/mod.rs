@@ -1,4 +1,4 @@
-//! A2A 1.0 and 0.3, over JSON-RPC and HTTP+JSON. See `docs/a2a.md`.
+//! A2A 1.0 and 0.3, over JSON-RPC and HTTP+JSON. See `docs/reference/a2a.md`.
 //!
 //! Each operation is written once, in the types of 1.0. `rpc` and `rest` are the two bindings, and
 //! `legacy` translates to and from 0.3.

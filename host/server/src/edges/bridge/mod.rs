@@ -1,4 +1,4 @@
-//! The protocol of `llmwiki-agent-bridge`, which `llmwiki-chat` speaks. See `docs/bridge.md`.
+//! The protocol of `llmwiki-agent-bridge`, which `llmwiki-chat` speaks. See `docs/reference/bridge.md`.
 
 mod discovery;
 pub(crate) mod logs;

@@ -1,5 +1,5 @@
 //! The console. Its files hold no data, so they need no token; the routes that they call do.
-//! See `docs/console.md`.
+//! See `docs/reference/console.md`.
 
 mod markdown;
 mod page;

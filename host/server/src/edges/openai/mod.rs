@@ -1,4 +1,4 @@
-//! The sources and the runtimes as models of OpenAI's API. See `docs/openai.md`.
+//! The sources and the runtimes as models of OpenAI's API. See `docs/reference/openai.md`.
 
 mod citations;
 mod embeddings;

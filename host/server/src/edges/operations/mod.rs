@@ -20,12 +20,15 @@ const READINESS: &str = "/readyz";
 const METRICS: &str = "/metrics";
 
 pontoon_engine::settings_table! {
-    /// The `[operations]` table. `docs/operations.md` describes each key.
+    /// The `[operations]` table. The keys' comments are copied into `docs/reference/settings.md`.
     pub struct OperationsSettings {
-        /// `HOST:PORT`. Unset, there is no port of their own.
+        /// `HOST:PORT`, or `:PORT` for every IPv4 interface. Unset, they have no port of their own.
         pub listen: Option<String>,
+        /// The liveness probe on that port.
         pub health_path: String = HEALTH.into(),
+        /// The readiness probe on that port.
         pub readiness_path: String = READINESS.into(),
+        /// The Prometheus metrics on that port.
         pub metrics_path: String = METRICS.into(),
     }
 }

@@ -1,5 +1,5 @@
 //! Each source on this host under `/sources/NAME/`, in the protocol of `llmwiki-serve`.
-//! See `docs/source-protocol.md`.
+//! See `docs/reference/source-protocol.md`.
 
 mod a2a;
 mod about;
