@@ -5,8 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use support::{
-    Home, Model, Output, Process, Value, assert_has, assert_lacks, eventually, json, pontoon,
-    program, repo,
+    Home, Output, Process, Value, assert_has, assert_lacks, eventually, json, pontoon, program,
+    repo,
 };
 use tokio::process::Command;
 

@@ -21,6 +21,7 @@ mod runtimes;
 pub mod secrets;
 pub mod settings;
 mod sources;
+mod stamp;
 pub mod store;
 pub mod tokens;
 mod tools;

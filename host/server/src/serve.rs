@@ -1,26 +1,56 @@
 //! Puts the edges behind the guards, and serves them.
 
-use axum::middleware::from_fn_with_state;
+use std::sync::Arc;
+
+use axum::extract::Request;
+use axum::response::Response;
 use axum::{Json, Router};
+use pontoon_plugin_api::async_trait;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use crate::edges::{a2a, bridge, console, mcp, openai, operations, sources};
 use crate::http::clients::Administrator;
 use crate::http::openapi::{Routes, to};
-use crate::http::{ApiError, App, connections, drain, guards, prefix};
+use crate::http::{ApiError, App, Handlers, Site, connections, drain, guards, prefix};
 
 /// Serves until `app.stopping` is cancelled, then lets the requests in progress finish.
 pub async fn serve(app: App, listener: TcpListener) -> std::io::Result<()> {
     app.listening_on(listener.local_addr()?);
-    let router = prefix::under_prefix(&app, operations::unguarded(router(&app)));
-    connections::serve_until_stopped(&app, listener, router).await;
+    let site = Edges {
+        handlers: Handlers::new(router(&app)),
+        probes: operations::Probes::default(),
+        app: app.clone(),
+    };
+    connections::serve_until_stopped(&app, listener, Arc::new(site)).await;
     Ok(())
 }
 
-/// Each layer wraps those before it, so a request meets the last one first.
+struct Edges {
+    app: App,
+    probes: operations::Probes,
+    handlers: Handlers,
+}
+
+#[async_trait]
+impl Site for Edges {
+    /// Each step wraps those before it, so a request meets the last one first.
+    async fn answer(&self, request: Request) -> Response {
+        let app = &self.app;
+        let drains_itself = |path: &str| mcp::drains_itself(path) || a2a::drains_itself(path);
+        let next = |request| self.handlers.route(request);
+        let next = move |request| drain::track(app, drains_itself, request, next);
+        let next = move |request| a2a::divert(app, request, next);
+        let next = move |request| bridge::logs::io(app, request, next);
+        let next = move |request| guards::guard(app, console::EXEMPTIONS, request, next);
+        let next = move |request| bridge::logs::audit(app, request, next);
+        let next = move |request| self.probes.answer(request, next);
+        prefix::strip(app, request, next).await
+    }
+}
+
 fn router(app: &App) -> Router {
-    let edges = Routes::new("Host")
+    Routes::new("Host")
         .get(
             "/plugins",
             plugins,
@@ -37,13 +67,7 @@ fn router(app: &App) -> Router {
         .merge(console::routes())
         .with_state(app.clone())
         .fallback(not_found)
-        .method_not_allowed_fallback(not_found);
-    let drains_itself = |path: &str| mcp::drains_itself(path) || a2a::drains_itself(path);
-    let router = drain::tracked(edges, app, drains_itself)
-        .layer(from_fn_with_state(app.clone(), a2a::divert))
-        .layer(from_fn_with_state(app.clone(), bridge::logs::io));
-    guards::guarded(router, app, console::EXEMPTIONS)
-        .layer(from_fn_with_state(app.clone(), bridge::logs::audit))
+        .method_not_allowed_fallback(not_found)
 }
 
 async fn not_found() -> ApiError {

@@ -318,6 +318,9 @@ impl AddAssign for Usage {
 /// A cautious guess at the tokens in `text`, for when the model's tokenizer is unknown:
 /// one for every three ASCII characters, and one for each other character.
 pub fn estimate_tokens(text: &str) -> usize {
+    if text.is_ascii() {
+        return text.len().div_ceil(3);
+    }
     let ascii = text.bytes().filter(u8::is_ascii).count();
     ascii.div_ceil(3) + (text.chars().count() - ascii)
 }

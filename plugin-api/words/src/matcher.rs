@@ -1,7 +1,9 @@
 //! Finds a question's words in a text, without an index.
 
-use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use foldhash::{HashMap, HashSet};
 
 use crate::stem::stems;
 use crate::{Kind, Language, Languages, Question, are_related, related_in, split, strength};
@@ -10,6 +12,8 @@ use crate::{Kind, Language, Languages, Question, are_related, related_in, split,
 const NAME_WEIGHT: f32 = 2.0;
 /// The words that a text lacks tend to be the rarer ones.
 const MISSING_WEIGHT: f32 = 1.2;
+/// Bounds what a matcher remembers, however much text it is given.
+const MOST_STEMMED: usize = 4096;
 
 /// A question, ready to be compared with passages.
 pub struct Matcher {
@@ -17,6 +21,9 @@ pub struct Matcher {
     language: Language,
     /// How each word and stem that is looked for begins. That rules out most words without stemming.
     starts: Vec<[char; 2]>,
+    /// Which terms each word is a form of. Passages on one subject repeat their words, and each
+    /// passage is read more than once.
+    stemmed: Mutex<HashMap<String, Vec<usize>>>,
 }
 
 impl Matcher {
@@ -34,6 +41,7 @@ impl Matcher {
         let spellings = sought.flat_map(|it| it.stems.iter().map(|it| &it.0).chain([&it.word]));
         Self {
             starts: spellings.filter_map(|it| start(it)).collect(),
+            stemmed: Mutex::default(),
             question,
             language,
         }
@@ -41,28 +49,37 @@ impl Matcher {
 
     /// Where the question's words are in a text: in order, and apart from each other.
     pub fn ranges_in(&self, text: &str) -> Vec<Range<usize>> {
+        self.mark(text, &mut vec![false; self.question.terms.len()])
+    }
+
+    fn mark(&self, text: &str, found: &mut [bool]) -> Vec<Range<usize>> {
         let mut ranges: Vec<Range<usize>> = Vec::new();
-        self.find(text, |_, range| match ranges.last_mut() {
-            Some(last) if last.end >= range.start => last.end = last.end.max(range.end),
-            _ => ranges.push(range),
+        self.find(text, |term, range| {
+            found[term] = true;
+            match ranges.last_mut() {
+                Some(last) if last.end >= range.start => last.end = last.end.max(range.end),
+                _ => ranges.push(range),
+            }
         });
         ranges
     }
 
     /// The question's words as a text writes them, each once.
     pub fn words_in<'a>(&self, text: &'a str) -> Vec<&'a str> {
-        self.words_in_all([text])
+        self.words_and_terms([text], []).0
     }
 
-    /// As [`Matcher::words_in`], for several texts.
-    pub fn words_in_all<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
-        let words_of = |text: &'a str| self.ranges_in(text).into_iter().map(|it| &text[it]);
-        let mut seen = HashSet::new();
-        texts
-            .into_iter()
-            .flat_map(words_of)
-            .filter(|it| seen.insert(*it))
-            .collect()
+    /// In one reading: the [words](Matcher::words_in) in `texts`, and the [terms](Matcher::terms_in)
+    /// in those or in `context`.
+    pub fn words_and_terms<'a>(
+        &self,
+        texts: impl IntoIterator<Item = &'a str>,
+        context: impl IntoIterator<Item = &'a str>,
+    ) -> (Vec<&'a str>, Vec<bool>) {
+        let (mut found, mut seen) = (self.terms_in(context), HashSet::default());
+        let words_of = |text: &'a str| self.mark(text, &mut found).into_iter().map(|it| &text[it]);
+        let words = texts.into_iter().flat_map(words_of);
+        (words.filter(|it| seen.insert(*it)).collect(), found)
     }
 
     /// For each of the question's terms, whether one of the texts has it.
@@ -98,8 +115,8 @@ impl Matcher {
     }
 
     /// The question's words of which no term was found.
-    pub fn missing(&self, found: &[bool]) -> Vec<String> {
-        self.question.words_without(|term| found[term])
+    pub fn missing(&self, is_found: impl Fn(usize) -> bool) -> Vec<String> {
+        self.question.words_without(is_found)
     }
 
     /// Which of a page's passages, given best first, are worth showing. Of the best page that is any
@@ -127,30 +144,55 @@ impl Matcher {
     }
 
     fn find(&self, text: &str, mut each: impl FnMut(usize, Range<usize>)) {
+        if text.is_empty() {
+            return;
+        }
+        let mut stemmed = self.stemmed.lock().unwrap_or_else(PoisonError::into_inner);
         split(text, |token| {
             let word = &text[token.range.clone()];
             if start(word).is_some_and(|it| !self.starts.contains(&it)) {
                 return;
             }
-            let own = stems(word, self.language);
-            let is_word = matches!(token.kind, Kind::Word | Kind::Part);
-            let is_found = |(sought, languages): &(String, Languages)| {
-                let is_near = |it: &str| {
-                    are_related(it, sought) && related_in(*languages, sought, it) == *languages
-                };
-                own.iter().any(|it| it == sought || is_word && is_near(it))
-            };
-            for (at, term) in self.question.terms.iter().enumerate() {
-                if term.selects && term.stems.iter().any(is_found) {
-                    each(at, token.range.clone());
-                }
+            let mut report =
+                |terms: &[usize]| terms.iter().for_each(|&at| each(at, token.range.clone()));
+            if let Some(terms) = stemmed.get(word) {
+                return report(terms);
+            }
+            let terms = self.terms_of(word, token.kind);
+            report(&terms);
+            if stemmed.len() < MOST_STEMMED {
+                stemmed.insert(word.into(), terms);
             }
         });
+    }
+
+    #[cold]
+    fn terms_of(&self, word: &str, kind: Kind) -> Vec<usize> {
+        let own = stems(word, self.language);
+        let is_word = matches!(kind, Kind::Word | Kind::Part);
+        let is_found = |(sought, languages): &(String, Languages)| {
+            let is_near = |it: &str| {
+                are_related(it, sought) && related_in(*languages, sought, it) == *languages
+            };
+            own.iter().any(|it| it == sought || is_word && is_near(it))
+        };
+        let terms = self.question.terms.iter().enumerate();
+        let found = terms.filter(|(_, term)| term.selects && term.stems.iter().any(is_found));
+        found.map(|it| it.0).collect()
     }
 }
 
 /// The first two letters in lower case, if folding would do no more to them.
+#[inline]
 fn start(word: &str) -> Option<[char; 2]> {
+    if let [
+        first @ (b'a'..=b'z' | b'A'..=b'Z'),
+        second @ b'a'..=b'z',
+        ..,
+    ] = *word.as_bytes()
+    {
+        return Some([first.to_ascii_lowercase().into(), second.into()]);
+    }
     let plain = |letter: Option<char>| match letter {
         None => Some(' '),
         Some(c @ ('0'..='9' | 'a'..='z' | 'а'..='я' | '\u{4e00}'..='\u{9fff}')) => Some(c),
@@ -195,7 +237,7 @@ mod tests {
         let matcher = Matcher::new("What is the capital of Mongolia?");
         let found = matcher.terms_in(["The company raised its capital."]);
         assert!(is_weak(matcher.strength(&found)));
-        assert_eq!(matcher.missing(&found), ["Mongolia"]);
+        assert_eq!(matcher.missing(|term| found[term]), ["Mongolia"]);
         let found = matcher.terms_in(["Mongolia", "Its capital is Ulaanbaatar."]);
         assert_eq!(matcher.strength(&found), 1.0);
     }

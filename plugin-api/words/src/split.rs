@@ -35,8 +35,13 @@ pub struct Token {
 pub fn split(text: &str, mut each: impl FnMut(Token)) {
     let mut each = |range, kind| each(Token { range, kind });
     let mut at = 0;
-    while let Some(skipped) = text[at..].find(|c: char| is_unspaced(c) || c.is_alphanumeric()) {
+    while let Some(skipped) = token_start(&text[at..]) {
         let start = at + skipped;
+        if let Some(length) = plain_word_length(&text.as_bytes()[start..]) {
+            at = start + length;
+            each(start..at, Kind::Word);
+            continue;
+        }
         if let Some(end) = character_end(text, start) {
             each(start..end, Kind::Character);
             if let Some(pair_end) = character_end(text, end) {
@@ -64,6 +69,16 @@ pub fn split(text: &str, mut each: impl FnMut(Token)) {
     }
 }
 
+#[inline]
+fn token_start(text: &str) -> Option<usize> {
+    let may_start = |byte: u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
+    let at = text.bytes().position(may_start)?;
+    if text.as_bytes()[at].is_ascii() {
+        return Some(at);
+    }
+    Some(at + text[at..].find(|c: char| is_unspaced(c) || c.is_alphanumeric())?)
+}
+
 /// Han, kana, Hangul, Thai, Lao, Burmese and Khmer: scripts where spaces do not end every word.
 #[inline]
 pub fn is_unspaced(c: char) -> bool {
@@ -86,6 +101,17 @@ fn character_end(text: &str, at: usize) -> Option<usize> {
         )
     };
     Some(text.len() - rest.trim_start_matches(composes).len())
+}
+
+/// Of a word as most are in English prose: it has no parts, and nothing joins it to what follows.
+#[inline]
+fn plain_word_length(text: &[u8]) -> Option<usize> {
+    let rest = text
+        .split_first()
+        .filter(|it| it.0.is_ascii_alphabetic())?
+        .1;
+    let end = rest.iter().position(|it| !it.is_ascii_lowercase())?;
+    matches!(rest[end], b' ' | b'\n' | b'.' | b',').then_some(1 + end)
 }
 
 #[inline]

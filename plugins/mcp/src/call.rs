@@ -85,6 +85,8 @@ impl McpAdapter {
                 exchange.prepare().await.map_err(Error::not_started)?;
                 work(&exchange).await
             };
+            // Passed by value, this large future would be copied at each level.
+            let working = std::pin::pin!(working);
             let outcome = exchange.attend(&mut attendance, working).await;
             lease.touch();
             match outcome {
@@ -132,8 +134,12 @@ impl Exchange<'_> {
         &self.lease.connection
     }
 
-    async fn attend<T>(&self, attendance: &mut Attendance, work: impl Future<Output = T>) -> T {
-        let (mut work, mut answering) = (std::pin::pin!(work), FuturesUnordered::new());
+    async fn attend<T>(
+        &self,
+        attendance: &mut Attendance,
+        mut work: impl Future<Output = T> + Unpin,
+    ) -> T {
+        let mut answering = FuturesUnordered::new();
         let outcome = loop {
             tokio::select! {
                 outcome = &mut work => break outcome,

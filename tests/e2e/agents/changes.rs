@@ -171,6 +171,19 @@ async fn an_agent_can_start_a_writing_run_within_its_own_turn() {
 }
 
 #[tokio::test]
+async fn a_change_inside_an_ignored_folder_is_warned_of() {
+    let home = project().await;
+    home.write("work/.gitignore", "keys/\ncache/\nidle/\n");
+    for file in ["keys/deep/a", "cache/a", "cache/b", "idle/a"] {
+        home.write(&format!("work/{file}"), "old");
+    }
+    let run = work(&home, &["echo new > keys/deep/a; rm cache/a"]).await;
+    let warnings = run["warnings"].to_string();
+    assert_has(&warnings, "Git ignores them: cache/, keys/");
+    assert_lacks(&warnings, "idle");
+}
+
+#[tokio::test]
 async fn an_isolated_session_starts_from_the_present_state_and_touches_nothing() {
     let home = project().await;
     let (own, status) = (gits_own(&home).await, git(&home, &["status", "-s"]).await);

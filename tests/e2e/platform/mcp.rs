@@ -72,6 +72,41 @@ async fn a_client_that_listens_over_http_hears_of_a_new_plugin() {
     assert_eq!(says(&server, "moody_version").await, "001");
 }
 
+/// With `Mcp-Method`, rmcp serves the call. Without, the host answers by itself.
+#[tokio::test]
+async fn a_tool_call_over_http_is_answered_alike_by_both_paths() {
+    let home = Home::new();
+    put(&home, "moody.py", script("001"));
+    let server = home.serve(&[]).await;
+    let calls = [
+        json!({"name": "moody_version"}),
+        json!({"name": "moody_version", "arguments": {}, "_meta": {"progressToken": 1}}),
+        json!({"name": "moody_version", "arguments": []}),
+        json!({"name": "llmwiki_search", "arguments": {"query": 1}}),
+        json!({"name": "no_such_tool"}),
+        json!({}),
+    ];
+    for revision in ["", "2024-11-05", "2025-06-18", "2025-11-25", "1999"] {
+        for (params, id) in calls.iter().zip([json!(1), json!("a")].iter().cycle()) {
+            let reply = async |by_rmcp: bool| {
+                let call =
+                    json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params});
+                let mut request = server.request(Method::POST, "/mcp").json(&call);
+                if by_rmcp {
+                    request = request.header("mcp-method", "tools/call");
+                }
+                if !revision.is_empty() {
+                    request = request.header("mcp-protocol-version", revision);
+                }
+                let response = request.send().await.unwrap();
+                (response.status(), response.text().await.unwrap())
+            };
+            assert_eq!(reply(false).await, reply(true).await, "{revision} {params}");
+        }
+    }
+    assert_eq!(says(&server, "moody_version").await, "001");
+}
+
 /// These need the official SDK, so `tests/run` skips them by this name where it has no Node.js.
 mod mcp_client {
     use super::*;

@@ -91,6 +91,23 @@ async fn the_first_token_closes_the_host_for_good_unless_the_operator_waives_tha
 }
 
 #[tokio::test]
+async fn tokens_that_are_imported_close_a_running_host_at_once() {
+    let (first, home) = (Home::new(), home_with(""));
+    token(&first, "ada").await;
+    let file = first.path("export").display().to_string();
+    first.run(&["store", "export", &file]).await.ok();
+    home.run(&["token", "list"]).await;
+    let running = home.serve(&[]).await;
+    // Long enough for the host to remember that the store has none.
+    for _ in 0..5 {
+        running.get("/sources").await.ok();
+        tokio::time::sleep(std::time::Duration::from_millis(60)).await;
+    }
+    home.run(&["store", "import", &file]).await.ok();
+    running.get("/sources").await.expect(401);
+}
+
+#[tokio::test]
 async fn a_store_that_cannot_be_read_does_not_open_the_host() {
     let home = Home::new();
     token(&home, "ada").await;

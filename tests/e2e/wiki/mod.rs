@@ -33,6 +33,7 @@ mod lost_updates;
 mod outages;
 mod privacy;
 mod queries;
+mod reading;
 mod replies;
 mod retired;
 #[cfg(target_os = "linux")]

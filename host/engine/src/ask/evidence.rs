@@ -24,6 +24,10 @@ pub struct Citation {
     pub strength: f32,
     /// For each of its anchors in the answer, in order, which passage that cites.
     pub anchors: Vec<usize>,
+    /// The question's words, as its passages write them.
+    pub matches: Vec<String>,
+    /// For each of the question's terms, whether its title or its passages have it.
+    pub terms: Vec<bool>,
 }
 
 /// The sources' hits as citations.
@@ -147,7 +151,8 @@ fn cite(searches: &mut [Search], matcher: &Matcher) -> Vec<(Citation, f32)> {
             } else {
                 format!("{prefix}{own}")
             };
-            let strength = strength::of(&hit, matcher);
+            let (matches, terms) = strength::findings(&hit, matcher);
+            let strength = strength::of(&hit, &terms, matcher);
             ceiling = ceiling.min(strength);
             if hit.title.trim().is_empty() {
                 hit.title = "Untitled".into();
@@ -161,6 +166,8 @@ fn cite(searches: &mut [Search], matcher: &Matcher) -> Vec<(Citation, f32)> {
                     source_id: search.source.id.clone(),
                     hit,
                     strength,
+                    matches,
+                    terms,
                     ..Citation::default()
                 };
                 let merit =

@@ -56,7 +56,8 @@ pub(super) fn merge(
         return together.private_left_out(left_out);
     }
     for hit in together.hits.iter_mut().filter(|it| it.strength.is_some()) {
-        hit.strength = Some(strength::estimate(hit, matcher).into());
+        let (_, terms) = strength::findings(hit, matcher);
+        hit.strength = Some(strength::estimate(&terms, matcher).into());
     }
     let worth = |rank: usize| 1.0 / (rank as f64 + 2.0);
     let mut scored: Vec<_> = std::mem::take(&mut alone.hits)
@@ -78,7 +79,10 @@ pub(super) fn merge(
     }
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     // The earlier questions' pages stay for a model, which may be asked to say more about them.
-    scored.sort_by_cached_key(|it| is_weak(strength::of(&it.1, matcher)));
+    scored.sort_by_cached_key(|(_, hit, ..)| {
+        let (_, terms) = strength::findings(hit, matcher);
+        is_weak(strength::of(hit, &terms, matcher))
+    });
     alone.hits(
         scored
             .into_iter()

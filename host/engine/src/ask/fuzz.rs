@@ -27,7 +27,7 @@ pub fn answer(text: &str) {
 
     let passages = ["The ferry stays moored in fog.", "雾天停航。"].map(Passage::new);
     let citation = Citation {
-        hit: Hit::new("fog").passages(passages),
+        hit: Hit::new("fog").passages(passages.to_vec()),
         ..Citation::default()
     };
     let mut citations = vec![citation; 3];

@@ -52,7 +52,8 @@ impl Shown {
         let Some((&first, left)) = self.pages.first().zip(self.cut) else {
             return;
         };
-        let passages = &mut citations[first].hit.passages;
+        let Citation { hit, matches, .. } = &mut citations[first];
+        let passages = &mut hit.passages;
         passages.truncate(left.len());
         for (passage, left) in passages.iter_mut().zip(left) {
             // The shortest start of the verbatim text that reads as all that was left.
@@ -65,6 +66,7 @@ impl Shown {
                 .start_line
                 .map(|start| start.saturating_add(passage.text.matches('\n').count() as u32));
         }
+        matches.retain(|word| passages.iter().any(|it| it.text.contains(word)));
     }
 }
 

@@ -27,27 +27,30 @@ impl Weakness {
 }
 
 /// What its source states, or else an estimate.
-pub(super) fn of(hit: &Hit, matcher: &Matcher) -> f32 {
+pub(super) fn of(hit: &Hit, terms: &[bool], matcher: &Matcher) -> f32 {
     match hit.strength.filter(|it| it.is_finite()) {
         Some(stated) => stated.clamp(0.0, 1.0) as f32,
-        None => estimate(hit, matcher),
+        None => estimate(terms, matcher),
     }
 }
 
-/// From the question's words in its title and passages. "Why?" has none to go by.
-pub(super) fn estimate(hit: &Hit, matcher: &Matcher) -> f32 {
-    if !matcher.has_subject() {
-        return 1.0;
+/// From the question's terms that a hit has. "Why?" has none to go by.
+pub(super) fn estimate(terms: &[bool], matcher: &Matcher) -> f32 {
+    match matcher.has_subject() {
+        true => matcher.strength(terms),
+        false => 1.0,
     }
-    matcher.strength(&matcher.terms_in(texts(hit)))
 }
 
-fn texts(hit: &Hit) -> impl Iterator<Item = &str> {
-    let passages = hit
-        .passages
-        .iter()
-        .flat_map(|it| [&it.text, &it.heading, &it.breadcrumb, &it.table_header]);
-    passages.chain([&hit.title]).map(String::as_str)
+/// A citation's `matches` and `terms`.
+pub(super) fn findings(hit: &Hit, matcher: &Matcher) -> (Vec<String>, Vec<bool>) {
+    let passages = hit.passages.iter();
+    let context = passages
+        .clone()
+        .flat_map(|it| [&*it.heading, &it.breadcrumb, &it.table_header]);
+    let (words, terms) =
+        matcher.words_and_terms(passages.map(|it| &*it.text), context.chain([&*hit.title]));
+    (words.into_iter().map(String::from).collect(), terms)
 }
 
 /// None if a page matches well, or no source was searched. `nameable` is the question without its
@@ -74,8 +77,7 @@ pub(super) fn weakness(
     let mut lists = found.clone().filter_map(|it| it.unknown_words.as_ref());
     let is_certain = lists.clone().count() == searches.len();
     // Of a source that does not say what it lacks, only the hits are known.
-    let in_hits =
-        || matcher.missing(&matcher.terms_in(citations.iter().flat_map(|it| texts(&it.hit))));
+    let in_hits = || matcher.missing(|term| citations.iter().any(|it| it.terms[term]));
     let mut words = if is_certain {
         lists.next().cloned()?
     } else {

@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 
 use pontoon_plugin_api::Passage;
+use pontoon_words::single_spaced;
 
 /// With this, and labels no longer than their links, no source can make a passage costly to show.
 const MOST_LINKS: usize = 256;
 
 /// A passage on one line, for a list of results.
 pub fn snippet(passage: &Passage) -> String {
-    let text = readable(passage);
-    Vec::from_iter(text.split_whitespace()).join(" ")
+    single_spaced(&readable(passage))
 }
 
 /// Runs each heading into the line after it, and gives links as their labels. Code is left as it is.

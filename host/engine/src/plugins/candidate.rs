@@ -1,8 +1,7 @@
 //! Tells what an entry of a plugins folder is, and when it has changed.
 
-use std::fs::{self, Metadata};
+use std::fs::{self};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use pontoon_plugin_api::{Error, Result};
 
@@ -10,6 +9,7 @@ use super::manifest::FolderManifest;
 use super::vet::is_executable;
 use super::{Form, Permissions, trust};
 use crate::settings::read_text;
+use crate::stamp::Stamp;
 
 /// The file that makes a folder a plugin.
 pub const MANIFEST_FILE: &str = "plugin.toml";
@@ -55,15 +55,6 @@ pub(super) enum Shape {
     Folder,
     /// A bundled plugin, which runs in a child because the operator confines it.
     Bundled,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-struct Stamp {
-    length: u64,
-    modified: Option<SystemTime>,
-    /// A copy that keeps the time still changes these, as do `chmod` and `chown`.
-    #[cfg(unix)]
-    inode_and_change: (u64, i64, i64),
 }
 
 impl Candidate {
@@ -197,19 +188,6 @@ impl Candidate {
         })?;
         FolderManifest::parse(&text)
             .map_err(|error| Error::invalid(format!("{MANIFEST_FILE}, {error}")))
-    }
-}
-
-impl Stamp {
-    fn of(metadata: &Metadata) -> Self {
-        #[cfg(unix)]
-        use std::os::unix::fs::MetadataExt;
-        Self {
-            length: metadata.len(),
-            modified: metadata.modified().ok(),
-            #[cfg(unix)]
-            inode_and_change: (metadata.ino(), metadata.ctime(), metadata.ctime_nsec()),
-        }
     }
 }
 

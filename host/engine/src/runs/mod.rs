@@ -197,13 +197,14 @@ impl Engine {
     }
 
     pub(crate) async fn open_store(&self) -> Result<&Arc<Store>> {
-        let open = async || {
+        let open = || async {
             let settings = self.settings();
             Store::open(&settings.store, self.environment())
                 .await
                 .map(Arc::new)
         };
-        self.0.runs.store.get_or_try_init(open).await
+        // Boxed, so that the futures of its many callers stay small.
+        self.0.runs.store.get_or_try_init(|| Box::pin(open())).await
     }
 
     /// Opens the store on first need, and from then on keeps it clear of old sessions.

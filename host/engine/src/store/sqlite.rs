@@ -15,6 +15,7 @@ use sqlx::{Column, Row as _, SqliteConnection, SqlitePool};
 use super::owners::Owners;
 use super::statement::{Row, Statement, Value, Visitor};
 use super::{failed, schema};
+use crate::stamp::Stamp;
 
 const CLOCK: &str = "CAST(unixepoch('subsec') * 1000 AS INTEGER)";
 
@@ -23,6 +24,8 @@ pub(super) struct Sqlite {
     pub owners: Owners,
     file: PathBuf,
     identity: Option<(u64, u64)>,
+    /// How its files were when it last held no token.
+    pub without_tokens: std::sync::Mutex<Option<[Stamp; 2]>>,
 }
 
 impl Sqlite {
@@ -82,12 +85,21 @@ impl Sqlite {
             owners,
             file: file.to_owned(),
             identity: identity(file),
+            without_tokens: Default::default(),
         })
     }
 
     /// Whether its path no longer leads to the file that was opened.
     pub fn is_displaced(&self) -> bool {
         identity(&self.file) != self.identity
+    }
+
+    /// Of the database and its write-ahead log. None unless any further write would change them.
+    pub fn stamps(&self) -> Option<[Stamp; 2]> {
+        let mut log = self.file.clone().into_os_string();
+        log.push("-wal");
+        let stamp = |file: &Path| Some(Stamp::of(&file.metadata().ok()?)).filter(Stamp::is_settled);
+        Some([stamp(&self.file)?, stamp(log.as_ref())?])
     }
 
     pub async fn close(&self) {

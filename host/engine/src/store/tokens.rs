@@ -1,8 +1,10 @@
 //! Named tokens, by the hash of their secret.
 
+use pontoon_plugin_api::pipe::lock;
 use pontoon_plugin_api::{Error, Result};
 
 use super::Store;
+use super::database::Database;
 use super::statement::{Row, sql};
 use crate::tokens::Token;
 
@@ -46,9 +48,23 @@ impl Store {
 
     /// Revoked ones count, since their rows stay.
     pub(crate) async fn has_had_tokens(&self) -> Result<bool> {
+        // An open host asks for every request, and a query would go to SQLite's thread and back.
+        let watched = match &self.database {
+            Database::Sqlite(it) => it.stamps().map(|stamps| (&it.without_tokens, stamps)),
+            Database::Postgres(_) => None,
+        };
+        if let Some((last, stamps)) = &watched
+            && lock(last).as_ref() == Some(stamps)
+        {
+            return Ok(false);
+        }
         self.require_same_file()?;
         let any = self.database.row(sql("SELECT 1 FROM tokens LIMIT 1"));
-        Ok(any.await?.is_some())
+        let has_had = Box::pin(any).await?.is_some();
+        if let Some((last, stamps)) = watched.filter(|_| !has_had) {
+            *lock(last) = Some(stamps);
+        }
+        Ok(has_had)
     }
 
     /// Leaves no trace of it.

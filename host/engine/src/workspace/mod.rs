@@ -11,6 +11,7 @@ mod record;
 mod recovery;
 mod repository;
 mod snapshots;
+mod survey;
 #[cfg(test)]
 #[cfg(unix)]
 mod tests;
@@ -27,8 +28,9 @@ pub use self::changes::{ChangeStatus, ChangedFile, Changes};
 pub use self::finish::Worktree;
 pub(crate) use self::instructions::Instructions;
 use self::lock::Lock;
-use self::record::{Record, Survey};
+use self::record::Record;
 pub(crate) use self::repository::Repository;
+use self::survey::Survey;
 use crate::Engine;
 
 /// It varies, so that two who wait do not keep meeting.

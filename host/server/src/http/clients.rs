@@ -62,10 +62,12 @@ impl Client {
             ));
         };
         // The cause may name the database, and this client is still a stranger.
-        let found = app.engine.token_for(secret).await.map_err(|error| {
-            tracing::error!("a token cannot be checked: {error}");
-            tokens_unavailable()
-        })?;
+        let found = Box::pin(app.engine.token_for(secret))
+            .await
+            .map_err(|error| {
+                tracing::error!("a token cannot be checked: {error}");
+                tokens_unavailable()
+            })?;
         let token = found.ok_or_else(|| {
             unauthorized("this token is unknown or revoked; ask the operator for another")
         })?;

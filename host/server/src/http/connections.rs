@@ -3,20 +3,20 @@
 //! axum's own loop has no timer and no bound, so a client that sends half a request, or reads
 //! nothing of a reply, would keep its connection for ever.
 
+use std::convert::Infallible;
 use std::io::{self, IoSlice};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use axum::Router;
+use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 use axum::serve::Listener;
 use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
@@ -24,21 +24,21 @@ use tokio::time::Sleep;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::App;
+use super::{App, Site};
 
 /// Past the limit on connections, this many at a time get a 503. Any more are closed.
 const MOST_REFUSALS: usize = 64;
 const REFUSAL_TIME: Duration = Duration::from_secs(1);
 
 /// Serves until `app.stopping` is cancelled, then gives the requests in progress `server.drain` to finish.
-pub(crate) async fn serve_until_stopped(app: &App, listener: TcpListener, router: Router) {
+pub(crate) async fn serve_until_stopped(app: &App, listener: TcpListener, site: Arc<dyn Site>) {
     let drain_timeout = async {
         app.stopping.cancelled().await;
         tokio::time::sleep(app.settings().drain.0).await;
         tracing::warn!("stopping with requests in progress; `server.drain` has passed");
     };
     tokio::select! {
-        () = serve(app, listener, router, app.stopping.clone()) => {}
+        () = serve(app, listener, site, app.stopping.clone()) => {}
         () = drain_timeout => {}
     }
 }
@@ -46,12 +46,10 @@ pub(crate) async fn serve_until_stopped(app: &App, listener: TcpListener, router
 pub(crate) async fn serve(
     app: &App,
     mut listener: TcpListener,
-    router: Router,
+    site: Arc<dyn Site>,
     stop: CancellationToken,
 ) {
     let (open, refusals) = (TaskTracker::new(), Arc::new(Semaphore::new(MOST_REFUSALS)));
-    // Done once here, or axum would do it for each request.
-    let router = router.with_state(());
     let most = most_connections();
     // axum's `accept` waits out a shortage of descriptors.
     while let Some((stream, _)) = stop
@@ -62,7 +60,7 @@ pub(crate) async fn serve(
         if open.len() < settings.limits.connections.min(most) {
             open.spawn(serve_client(
                 stream,
-                router.clone(),
+                site.clone(),
                 settings.limits.stall.0,
                 stop.clone(),
             ));
@@ -109,13 +107,17 @@ fn most_connections() -> usize {
     usize::MAX
 }
 
-async fn serve_client(stream: TcpStream, router: Router, stall: Duration, stop: CancellationToken) {
+async fn serve_client(
+    stream: TcpStream,
+    site: Arc<dyn Site>,
+    stall: Duration,
+    stop: CancellationToken,
+) {
     // Without this, each small write of a stream waits for the last one's acknowledgement.
     let _ = stream.set_nodelay(true);
-    let router = TowerToHyperService::new(router);
-    let service = service_fn(move |request| {
-        let response = router.call(request);
-        async move { response.await.map(with_retry_after) }
+    let service = service_fn(|request: hyper::Request<_>| {
+        let response = site.answer(request.map(Body::new));
+        async move { Ok::<_, Infallible>(with_retry_after(response.await)) }
     });
     let stream = TokioIo::new(WriteTimeout {
         stream,

@@ -1,16 +1,14 @@
 //! Stopping without loss: new work is refused, and what has begun may end.
 
-use axum::Router;
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::{Method, StatusCode};
-use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use pontoon_plugin_api::{Error, Result};
 use tokio::time::timeout;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use tracing::Instrument;
 
-use super::{ApiError, App};
+use super::{ApiError, App, Next};
 
 const REFUSAL: &str = "Pontoon is shutting down, and takes no new work";
 
@@ -56,21 +54,16 @@ impl App {
 
 /// Makes a drain wait for each request that starts work, or refuses it. Where `drains_itself` holds
 /// for a path, its edge decides for each call.
-pub(crate) fn tracked(router: Router, app: &App, drains_itself: PathTest) -> Router {
-    router.layer(from_fn_with_state((app.clone(), drains_itself), track))
-}
-
-type PathTest = fn(&str) -> bool;
-
-async fn track(
-    State((app, drains_itself)): State<(App, PathTest)>,
+pub(crate) async fn track(
+    app: &App,
+    drains_itself: fn(&str) -> bool,
     request: Request,
-    next: Next,
+    next: impl Next,
 ) -> Response {
     if matches!(*request.method(), Method::GET | Method::HEAD)
         || drains_itself(request.uri().path())
     {
-        return next.run(request).await;
+        return next(request).await;
     }
     let _token = app.requests.token();
     if app.is_draining() {
@@ -82,7 +75,7 @@ async fn track(
         method = request.method().as_str(),
         status = tracing::field::Empty
     );
-    let response = next.run(request).instrument(span.clone()).await;
+    let response = next(request).instrument(span.clone()).await;
     span.record("status", i64::from(response.status().as_u16()));
     response
 }

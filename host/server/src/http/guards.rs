@@ -1,17 +1,15 @@
 //! What every request passes, in order: origin, preflight, public page, `Host`, token, rate, body limits.
 
-use axum::Router;
 use axum::body::{Body, HttpBody};
-use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::extract::{DefaultBodyLimit, Request};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
-use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use pontoon_engine::Caller;
 
 use super::address::{ip_of, without_port};
 use super::app::CheckedSettings;
 use super::clients::{Client, tokens_unavailable};
-use super::{ApiError, App, body, is_loopback};
+use super::{ApiError, App, Next, body, is_loopback};
 
 const METHODS: HeaderValue = HeaderValue::from_static("GET, POST, PUT, DELETE, OPTIONS");
 const HEADERS: HeaderValue = HeaderValue::from_static(
@@ -39,19 +37,15 @@ impl Exemptions {
     };
 }
 
-/// Puts every route of `router` behind the guards.
-pub(crate) fn guarded(router: Router, app: &App, exemptions: Exemptions) -> Router {
-    router
-        // The guards apply the operator's own limit.
-        .layer(DefaultBodyLimit::disable())
-        .layer(from_fn_with_state((app.clone(), exemptions), guard))
-}
-
-async fn guard(
-    State((app, exemptions)): State<(App, Exemptions)>,
-    request: Request,
-    next: Next,
+/// Passes a request to `next`, if the guards admit it.
+pub(crate) async fn guard(
+    app: &App,
+    exemptions: Exemptions,
+    mut request: Request,
+    next: impl Next,
 ) -> Response {
+    // The guards apply the operator's own limit.
+    DefaultBodyLimit::disable().apply(&mut request);
     let lookup = app.look_for_named_tokens().await;
     let checked = app.checked();
     let origin = request.headers().get(header::ORIGIN).cloned();
@@ -62,12 +56,12 @@ async fn guard(
         .and_then(|wanted| {
             HeaderValue::from_bytes(&[HEADERS.as_bytes(), b", ", wanted.as_bytes()].concat()).ok()
         });
-    let is_foreign = Page::of(&app, &checked, request.headers()) == Some(Page::Foreign);
+    let is_foreign = Page::of(app, &checked, request.headers()) == Some(Page::Foreign);
     let mut response = if is_foreign {
         let message = "this origin may not call the host; add it to `server.allowed_origins`";
         origin_not_allowed(message).into_response()
     } else {
-        let admitted = admit(&app, &checked, exemptions, lookup, request, next);
+        let admitted = admit(app, &checked, exemptions, lookup, request, next);
         admitted.await.into_response()
     };
     let is_unauthorized = response.status() == StatusCode::UNAUTHORIZED;
@@ -101,13 +95,13 @@ async fn admit(
     exemptions: Exemptions,
     lookup: pontoon_plugin_api::Result<()>,
     request: Request,
-    next: Next,
+    next: impl Next,
 ) -> Result<Response, ApiError> {
     if request.method() == Method::OPTIONS {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
     if (exemptions.is_public)(&request) {
-        return Ok(next.run(request).await);
+        return Ok(next(request).await);
     }
     if !app.demands_token() && !allows_host(checked, request.headers()) {
         let message = "the host does not answer to this name; add it to `server.allowed_hosts`, or set `server.token` or `server.public_url`";
@@ -149,7 +143,7 @@ async fn serve(
     client: Client,
     mut caller: Caller,
     mut request: Request,
-    next: Next,
+    next: impl Next,
 ) -> Result<Response, ApiError> {
     let metered = client
         .token
@@ -162,7 +156,7 @@ async fn serve(
         let settings = app.engine.settings();
         let bytes = body::read(std::mem::take(request.body_mut()), &settings.limits).await?;
         if let Some(token) = metered
-            && let Err(spent) = app.engine.require_budget(token).await
+            && let Err(spent) = Box::pin(app.engine.require_budget(token)).await
             && !may_follow_up(request.uri().path(), &bytes)
         {
             return Err(spent.into());
@@ -177,7 +171,7 @@ async fn serve(
     }
     request.extensions_mut().insert(caller);
     request.extensions_mut().insert(client.clone());
-    let mut response = next.run(request).await;
+    let mut response = next(request).await;
     let media_type = response.headers().get(header::CONTENT_TYPE);
     if !media_type.is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream")) {
         return Ok(response);

@@ -14,8 +14,10 @@ pub(crate) mod prefix;
 mod public_url;
 mod rate;
 pub(crate) mod settings;
+mod site;
 
 pub use self::address::{is_loopback, origin_of};
 pub use self::app::App;
 pub use self::error::ApiError;
 pub use self::settings::ServerSettings;
+pub(crate) use self::site::{Handlers, Next, Site};

@@ -28,7 +28,7 @@ impl NamedTokens {
         if self.were_found() {
             return Ok(());
         }
-        let looking = engine.has_had_tokens();
+        let looking = Box::pin(engine.has_had_tokens());
         let found = if self.were_absent.load(Relaxed) {
             let found = tokio::time::timeout(TIMEOUT, looking).await;
             matches!(found, Ok(Ok(true)))

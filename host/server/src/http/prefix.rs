@@ -1,22 +1,13 @@
 //! Takes the path of `server.public_url` off each request.
 
-use axum::Router;
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::Uri;
-use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::App;
+use super::{App, Next};
 
-/// Serves `router` under the prefix too, since a proxy may pass that on or take it off.
-pub(crate) fn under_prefix(app: &App, router: Router) -> Router {
-    // A router's own layers run too late to change the route.
-    Router::new()
-        .fallback_service(router)
-        .layer(middleware::from_fn_with_state(app.clone(), strip))
-}
-
-async fn strip(State(app): State<App>, mut request: Request, next: Next) -> Response {
+/// Serves under the prefix too, since a proxy may pass that on or take it off.
+pub(crate) async fn strip(app: &App, mut request: Request, next: impl Next) -> Response {
     let prefix = app.path("");
     let target = request
         .uri()
@@ -34,5 +25,5 @@ async fn strip(State(app): State<App>, mut request: Request, next: Next) -> Resp
         }
         _ => {}
     }
-    next.run(request).await
+    next(request).await
 }

@@ -1,7 +1,5 @@
 //! The readers, on output recorded from the real programs in `streams/`.
 
-use std::process::ExitStatus;
-
 use pontoon_plugin_api::prelude::*;
 use proptest::prelude::{ProptestConfig, Strategy, any, prop, prop_oneof, proptest};
 use proptest::test_runner::RngSeed;
@@ -9,7 +7,6 @@ use serde_json::{Value, json};
 
 use super::ALL;
 use super::fuzz::{fuzz_stream, read_all};
-use crate::stream::Reader;
 use crate::transcript::{Transcript, failure};
 
 const STREAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/clis/streams");

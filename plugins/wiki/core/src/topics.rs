@@ -1,6 +1,7 @@
 //! Finds a page by what it is about: the words of its names, tags and description.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
 use std::ops::Range;
 
 use itertools::Itertools;
@@ -43,7 +44,11 @@ struct Word {
 impl Wiki {
     /// The pages most likely to be about `topic`, best first. Names count far more than tags and
     /// descriptions, and a short name more than a long one, so a page beats those that mention it.
-    pub fn pages_about(&self, topic: &str, drafts: bool, limit: usize) -> Vec<Page<'_>> {
+    pub fn pages_about(
+        &self,
+        topic: &str,
+        drafts: bool,
+    ) -> impl Iterator<Item = Page<'_>> + use<'_> {
         let topics = self.tables.topics.of(self).get_or_init(|| Topics::of(self));
         let (topic, mut scores) = (topic.trim(), topics.scores(&topic_words(topic)));
         let (lower, bare) = (topic.to_lowercase(), name_key(topic));
@@ -60,11 +65,13 @@ impl Wiki {
             let tier = tiers.iter().position(|holds| *holds);
             scores[page.index()] += tier.map_or(0.0, |tier| 400.0 - 100.0 * tier as f32);
         }
-        let mut found = Vec::from_iter(scores.into_iter().zip(0_u32..).filter(|it| it.0 > 0.0));
-        found.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let pages = found.iter().map(|it| Page::new(self, it.1 as usize));
-        let visible = pages.filter(|page| drafts || !page.is_draft());
-        visible.take(limit).collect()
+        // A common word matches thousands of pages, and a caller takes a few. Positive floats are
+        // in the order of their bits.
+        let found = scores.into_iter().zip(0..).filter(|it| it.0 > 0.0);
+        let mut found =
+            BinaryHeap::from_iter(found.map(|(score, at)| (score.to_bits(), Reverse(at))));
+        let pages = std::iter::from_fn(move || Some(Page::new(self, found.pop()?.1.0)));
+        pages.filter(move |page| drafts || !page.is_draft())
     }
 }
 

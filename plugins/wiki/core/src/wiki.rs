@@ -40,6 +40,7 @@ pub struct Wiki {
 #[derive(Default)]
 pub(crate) struct Derived {
     drafts: OnceLock<usize>,
+    introductions: [OnceLock<(String, String)>; 2],
     graphs: [OnceLock<Graph>; 2],
     pub norms: [OnceLock<Norms>; 2],
     pub retired: OnceLock<Vec<usize>>,
@@ -203,6 +204,11 @@ impl Wiki {
 
     /// The title and the description, from the index or else the overview.
     pub fn introduction(&self, drafts: bool) -> (String, String) {
+        let kept = &self.derived.introductions[usize::from(drafts)];
+        kept.get_or_init(|| self.read_introduction(drafts)).clone()
+    }
+
+    fn read_introduction(&self, drafts: bool) -> (String, String) {
         let Some(hub) = self
             .hubs()
             .filter(|page| drafts || !page.is_draft())

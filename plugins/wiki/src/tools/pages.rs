@@ -80,8 +80,7 @@ pub(super) fn find(view: &View<'_>, asked: api::FindPage) -> Result<Response<api
     let fits = |page: &core::Page<'_>| is_of_type(page, page_type.as_deref());
     let mut found: Vec<_> = view
         .wiki
-        .pages_about(&topic, WITH_DRAFTS, usize::MAX)
-        .into_iter()
+        .pages_about(&topic, WITH_DRAFTS)
         .filter(fits)
         .take(RUNNERS_UP + 1)
         .collect();

@@ -102,7 +102,7 @@ impl<'a> View<'a> {
             }
             let mut near = self.wiki.pages_near(name, WITH_DRAFTS, 5);
             if near.is_empty() {
-                near = self.wiki.pages_about(name, WITH_DRAFTS, 5);
+                near = self.wiki.pages_about(name, WITH_DRAFTS).take(5).collect();
             }
             self.miss(format!("there is no page `{name}`"), &near, "try a search")
         })

@@ -16,19 +16,19 @@ mod task;
 use std::collections::HashMap;
 
 use ::a2a::{A2AError, error_code};
-use axum::extract::{FromRequestParts, Query, RawPathParams, Request, State};
+use axum::extract::{FromRequestParts, Query, RawPathParams, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method};
-use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
+use futures_util::FutureExt;
 use pontoon_engine::agents::agents_are_off;
 use pontoon_plugin_api::{Context, Error};
 
 use self::failure::A2aFailure;
 use crate::http::clients::ClientCall;
 use crate::http::openapi::{Routes, to};
-use crate::http::{ApiError, App};
+use crate::http::{ApiError, App, Next};
 use crate::shared::a2a::A2aMessage;
 use crate::shared::mcp::jsonrpc::RpcRequest;
 
@@ -104,9 +104,9 @@ pub(crate) fn drains_itself(path: &str) -> bool {
 }
 
 /// Takes the requests to `/message:send` that are A2A's, and leaves the plain ones to the bridge.
-pub(crate) async fn divert(State(app): State<App>, request: Request, next: Next) -> Response {
+pub(crate) async fn divert(app: &App, request: Request, next: impl Next) -> Response {
     if request.method() != Method::POST || request.uri().path() != SEND {
-        return next.run(request).await;
+        return next(request).await;
     }
     let (mut parts, body) = request.into_parts();
     // The guards have read the body, within the operator's limit.
@@ -116,11 +116,12 @@ pub(crate) async fn divert(State(app): State<App>, request: Request, next: Next)
     };
     let is_rpc = rpc::is_call(&body);
     if !is_rpc && matches!(Version::asked(&parts), Ok(Version::Legacy)) {
-        return next.run(Request::from_parts(parts, body.into())).await;
+        return next(Request::from_parts(parts, body.into())).await;
     }
-    match A2aEndpoint::from_request_parts(&mut parts, &app).await {
-        Ok(endpoint) if is_rpc => rpc::handle(endpoint, parts, body).await,
-        Ok(endpoint) => rest::handle(endpoint, parts, body).await,
+    match A2aEndpoint::from_request_parts(&mut parts, app).await {
+        // Boxed, or every request would carry the state of these two.
+        Ok(endpoint) if is_rpc => rpc::handle(endpoint, parts, body).boxed().await,
+        Ok(endpoint) => rest::handle(endpoint, parts, body).boxed().await,
         Err(error) => error.into_response(),
     }
 }

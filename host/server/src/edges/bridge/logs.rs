@@ -8,17 +8,16 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use axum::body::{Body, HttpBody, to_bytes};
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::Method;
-use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::StreamExt;
 use pontoon_engine::Caller;
 use pontoon_engine::secrets::{redact_echoes, redact_json};
 use serde_json::{Value, json};
 
-use crate::http::App;
 use crate::http::settings::IoLog;
+use crate::http::{App, Next};
 use crate::shared::llmwiki::now;
 
 /// A longer body is logged by its size alone.
@@ -27,9 +26,9 @@ const FILE_BYTES: u64 = 16 << 20;
 const OLDER_FILES: usize = 3;
 
 /// Goes outside the guards, so that refusals are recorded too.
-pub(crate) async fn audit(State(app): State<App>, request: Request, next: Next) -> Response {
+pub(crate) async fn audit(app: &App, request: Request, next: impl Next) -> Response {
     if !app.settings().audit_log {
-        return next.run(request).await;
+        return next(request).await;
     }
     // What follows `/sources/NAME/read` names a page.
     let route = request
@@ -40,7 +39,7 @@ pub(crate) async fn audit(State(app): State<App>, request: Request, next: Next) 
         .collect::<Vec<_>>()
         .join("/");
     let mut line = json!({"event": "audit", "timestamp": now(), "method": request.method().as_str(), "route": route});
-    let (started, response) = (Instant::now(), next.run(request).await);
+    let (started, response) = (Instant::now(), next(request).await);
     line["statusCode"] = response.status().as_u16().into();
     line["caller"] = json!(response.extensions().get::<Caller>().map(|it| &it.name));
     watch(response, move |reply| {
@@ -67,17 +66,18 @@ pub(crate) async fn audit(State(app): State<App>, request: Request, next: Next) 
 
 /// Goes inside the guards, so that a stranger cannot fill the log. Settings arrive by `PUT`, and
 /// are never logged; nor are headers.
-pub(crate) async fn io(State(app): State<App>, request: Request, next: Next) -> Response {
+pub(crate) async fn io(app: &App, request: Request, next: impl Next) -> Response {
     let settings = app.settings();
     if settings.io_log == IoLog::Off || request.method() != Method::POST {
-        return next.run(request).await;
+        return next(request).await;
     }
     let (parts, sent) = request.into_parts();
     // The guards have read the body, within the operator's limit.
     let sent = to_bytes(sent, usize::MAX).await.unwrap_or_default();
     let mut line = json!({"event": "io", "timestamp": now(), "path": parts.uri.path(), "request": parsed(&sent, sent.len())});
-    let response = next.run(Request::from_parts(parts, Body::from(sent))).await;
+    let response = next(Request::from_parts(parts, Body::from(sent))).await;
     line["statusCode"] = response.status().as_u16().into();
+    let app = app.clone();
     watch(response, move |reply| {
         line["response"] = redact_echoes(&line["request"], &reply);
         let (line, folders) = (

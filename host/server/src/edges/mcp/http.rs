@@ -106,7 +106,7 @@ async fn post(
         server.client = client;
     }
     if request.calls("tools/call") && parts.headers.contains_key("mcp-method") {
-        server.mirrored = mirrored_tool(&app, &caller, &request).await;
+        server.mirrored = Box::pin(mirrored_tool(&app, &caller, &request)).await;
     }
     for (name, value) in [
         (ACCEPT, "application/json, text/event-stream"),
@@ -115,9 +115,7 @@ async fn post(
         parts.headers.insert(name, HeaderValue::from_static(value));
     }
     let is_bare = !parts.headers.contains_key("mcp-protocol-version");
-    let mut response = server
-        .serve_http(parts, body, &request.id, can_stream)
-        .await;
+    let mut response = server.serve_http(parts, body, &request, can_stream).await;
     if request.calls("initialize") && can_stream && response.status().is_success() {
         let id = HeaderValue::try_from(Sessions::new_id(&request.params["capabilities"]));
         response

@@ -84,11 +84,20 @@ pub(super) async fn call_from(
         let roots = place
             .roots
             .unwrap_or_else(|| std::env::current_dir().into_iter().collect());
-        agents::call(&app.engine, cx, call, roots).await
+        // These two are boxed, or every call would carry their state.
+        Box::pin(agents::call(&app.engine, cx, call, roots)).await
     } else if let Err(error) = require_questions(&cx.rights) {
         Err(error)
     } else if let Some(tool) = bridge_tool {
-        match llmwiki::call(app, cx, tool, call.arguments, place.is_on_pipe).await {
+        match Box::pin(llmwiki::call(
+            app,
+            cx,
+            tool,
+            call.arguments,
+            place.is_on_pipe,
+        ))
+        .await
+        {
             Err(error) if error.kind == ErrorKind::InvalidRequest => return Err(error),
             outcome => outcome,
         }

@@ -1,5 +1,7 @@
 //! Reads a request's body field by field, so that a refusal can name the one at fault.
 
+use std::borrow::Cow;
+use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use serde::de::DeserializeOwned;
@@ -12,20 +14,21 @@ pub(super) type Parsed<T> = Result<T, OpenAiError>;
 /// A part of the body that knows its name, for the `param` of a refusal. Null counts as absent.
 pub(super) struct Field<'a> {
     pub value: &'a Value,
-    name: String,
+    name: Cow<'static, str>,
 }
 
 impl<'a> Field<'a> {
     pub fn root(value: &'a Value) -> Self {
         Self {
             value,
-            name: String::new(),
+            name: "".into(),
         }
     }
 
     pub fn number(&self, range: RangeInclusive<f64>) -> Parsed<Option<f64>> {
-        let expected = format!("a number from {} to {}", range.start(), range.end());
-        match self.optional(&expected)? {
+        let (least, most) = (range.start(), range.end());
+        let expected = format_args!("a number from {least} to {most}");
+        match self.optional(expected)? {
             Some(number) if !range.contains(&number) => {
                 Err(self.invalid(&format!("must be {expected}")))
             }
@@ -52,11 +55,13 @@ impl<'a> Field<'a> {
         }
     }
 
-    pub fn get(&self, key: &str) -> Self {
-        let dot = if self.name.is_empty() { "" } else { "." };
+    pub fn get(&self, key: &'static str) -> Self {
         Self {
             value: &self.value[key],
-            name: format!("{}{dot}{key}", self.name),
+            name: match &*self.name {
+                "" => key.into(),
+                parent => [parent, key].join(".").into(),
+            },
         }
     }
 
@@ -64,7 +69,7 @@ impl<'a> Field<'a> {
         OpenAiError::field(&self.name, why)
     }
 
-    pub fn optional<T: DeserializeOwned>(&self, expected: &str) -> Parsed<Option<T>> {
+    pub fn optional<T: DeserializeOwned>(&self, expected: impl Display) -> Parsed<Option<T>> {
         serde::Deserialize::deserialize(self.value)
             .map_err(|_| self.invalid(&format!("must be {expected}")))
     }
@@ -81,7 +86,7 @@ impl<'a> Field<'a> {
 
     pub fn each<T>(&self, read: impl Fn(&Field) -> Parsed<T>) -> Parsed<Vec<T>> {
         let item = |(at, value)| {
-            let name = format!("{}[{at}]", self.name);
+            let name = format!("{}[{at}]", self.name).into();
             read(&Field { value, name })
         };
         match self.value {

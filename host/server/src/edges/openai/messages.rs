@@ -47,10 +47,10 @@ fn message(field: &Field, only_text: bool) -> Parsed<Message> {
 }
 
 fn part(field: &Field, role: Role, only_text: bool) -> Parsed<ContentPart> {
+    let text = |key| Ok(ContentPart::new(PartKind::Text).text(field.get(key).text()?));
     match field.value["type"].as_str() {
-        Some(kind @ ("text" | "refusal")) => {
-            Ok(ContentPart::new(PartKind::Text).text(field.get(kind).text()?))
-        }
+        Some("text") => text("text"),
+        Some("refusal") => text("refusal"),
         Some(other) if only_text => Ok(ContentPart::new(PartKind::Text).text(format!("[{other}]"))),
         Some("image_url") if role == Role::User => image(&field.get("image_url")),
         Some("image_url") => {

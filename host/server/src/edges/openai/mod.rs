@@ -103,7 +103,8 @@ async fn complete(ClientCall(app, cx): ClientCall, body: Bytes) -> Result<Respon
     let _cancel_on_drop = CancelOnDrop(cx.clone());
     let mut text = ReplyText::new(&request.job);
     let outcome = run(&app, &cx, request.job).await?;
-    Ok(Json(envelope.whole(text.finish(&outcome), &outcome)).into_response())
+    let whole = envelope.whole(text.finish(&outcome), &outcome);
+    Ok(Json(whole).into_response())
 }
 
 /// Stops the work of a client that has left.

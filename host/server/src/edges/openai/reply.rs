@@ -3,6 +3,7 @@
 use pontoon_engine::ask::Citation;
 use pontoon_engine::new_id;
 use pontoon_plugin_api::{Reply, ToolCall};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::citations::{CitationRewriter, warning};
@@ -27,27 +28,66 @@ impl ChatResult {
         }
     }
 
-    /// Adds who answered, which `model` does not say when the router has chosen.
-    fn signed(&self, mut object: Value) -> Value {
-        object["answered_by"] = json!(
-            self.runtime
-                .as_ref()
-                .map(|it| json!({"runtime": it, "model": self.reply.model}))
-        );
-        object
+    /// Who answered, which `model` does not say when the router has chosen.
+    fn signature(&self) -> Option<Signature<'_>> {
+        Some(Signature {
+            runtime: self.runtime.as_ref()?,
+            model: &self.reply.model,
+        })
     }
 
-    fn usage(&self) -> Value {
-        let (read, written) = (
-            self.reply.usage.input_tokens,
-            self.reply.usage.output_tokens,
-        );
-        let mut usage = json!({"prompt_tokens": read, "completion_tokens": written, "total_tokens": read.saturating_add(written)});
-        if let Some(cached) = self.reply.usage.cached_tokens {
-            usage["prompt_tokens_details"] = json!({"cached_tokens": cached});
+    fn usage(&self) -> Usage {
+        let usage = &self.reply.usage;
+        Usage {
+            prompt_tokens: usage.input_tokens,
+            completion_tokens: usage.output_tokens,
+            total_tokens: usage.input_tokens.saturating_add(usage.output_tokens),
+            prompt_tokens_details: usage.cached_tokens.map(|it| json!({"cached_tokens": it})),
         }
-        usage
     }
+}
+
+#[derive(Serialize)]
+struct Signature<'a> {
+    runtime: &'a str,
+    model: &'a str,
+}
+
+#[derive(Serialize)]
+struct Usage {
+    prompt_tokens: u64,
+    completion_tokens: u64,
+    total_tokens: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    prompt_tokens_details: Option<Value>,
+}
+
+#[derive(Serialize)]
+struct ChatCompletion<'a> {
+    id: &'a str,
+    object: &'a str,
+    created: i64,
+    model: &'a str,
+    choices: [Choice; 1],
+    usage: Usage,
+    answered_by: Option<Signature<'a>>,
+}
+
+#[derive(Serialize)]
+struct Choice {
+    index: u8,
+    message: Message,
+    logprobs: (),
+    finish_reason: &'static str,
+}
+
+#[derive(Serialize)]
+struct Message {
+    role: &'static str,
+    content: Option<String>,
+    refusal: (),
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tool_calls: Vec<Value>,
 }
 
 /// The reply's text as the client gets it.
@@ -105,17 +145,28 @@ impl Envelope {
         }
     }
 
-    pub fn whole(&self, text: String, outcome: &ChatResult) -> Value {
+    pub fn whole<'a>(&'a self, text: String, outcome: &'a ChatResult) -> impl Serialize + 'a {
         let calls = &outcome.reply.tool_calls;
-        let content = Some(text).filter(|it| !it.is_empty() || calls.is_empty());
-        let mut message = json!({"role": "assistant", "content": content, "refusal": null});
-        if !calls.is_empty() {
-            message["tool_calls"] = calls.iter().map(tool_call).collect();
+        let message = Message {
+            role: "assistant",
+            content: Some(text).filter(|it| !it.is_empty() || calls.is_empty()),
+            refusal: (),
+            tool_calls: calls.iter().map(tool_call).collect(),
+        };
+        ChatCompletion {
+            id: &self.id,
+            object: "chat.completion",
+            created: self.created,
+            model: &self.model,
+            choices: [Choice {
+                index: 0,
+                message,
+                logprobs: (),
+                finish_reason: outcome.finish_reason(),
+            }],
+            usage: outcome.usage(),
+            answered_by: outcome.signature(),
         }
-        let reason = outcome.finish_reason();
-        let choice =
-            json!({"index": 0, "message": message, "logprobs": null, "finish_reason": reason});
-        outcome.signed(self.around("chat.completion", &[choice], outcome.usage()))
     }
 
     pub fn delta(&self, delta: Value) -> Value {
@@ -144,8 +195,10 @@ impl Envelope {
         };
         let calls = outcome.reply.tool_calls.iter().enumerate();
         let mut chunks: Vec<_> = calls.filter_map(rest).collect();
-        chunks.push(outcome.signed(self.chunk(json!({}), Some(outcome.finish_reason()))));
-        chunks.extend(include_usage.then(|| self.around(CHUNK, &[], outcome.usage())));
+        let mut last = self.chunk(json!({}), Some(outcome.finish_reason()));
+        last["answered_by"] = json!(outcome.signature());
+        chunks.push(last);
+        chunks.extend(include_usage.then(|| self.around(&[], Some(outcome.usage()))));
         chunks
     }
 
@@ -162,13 +215,13 @@ impl Envelope {
 
     fn chunk(&self, delta: Value, reason: Option<&str>) -> Value {
         let choice = json!({"index": 0, "delta": delta, "logprobs": null, "finish_reason": reason});
-        self.around(CHUNK, &[choice], Value::Null)
+        self.around(&[choice], None)
     }
 
-    fn around(&self, object: &str, choices: &[Value], usage: Value) -> Value {
+    fn around(&self, choices: &[Value], usage: Option<Usage>) -> Value {
         json!({
             "id": self.id,
-            "object": object,
+            "object": "chat.completion.chunk",
             "created": self.created,
             "model": self.model,
             "choices": choices,
@@ -176,8 +229,6 @@ impl Envelope {
         })
     }
 }
-
-const CHUNK: &str = "chat.completion.chunk";
 
 /// The client needs one to answer with, and not every runtime gives it.
 fn call_id(given: &str) -> String {

@@ -3,7 +3,7 @@
 use pontoon_engine::ask::Question;
 use pontoon_plugin_api::prelude::*;
 use schemars::JsonSchema;
-use serde_json::json;
+use serde_json::Value;
 
 use super::error::OpenAiError;
 use super::field::{Field, Parsed};
@@ -72,17 +72,8 @@ impl ChatRequest {
         };
         body.get("n")
             .only(1, "is limited to 1; send a request for each choice")?;
-        let idle = [
-            json!(null),
-            json!(false),
-            json!(0),
-            json!([]),
-            json!({}),
-            json!(["text"]),
-            json!("medium"),
-        ];
         let mut given = NOT_CARRIED.iter().map(|key| body.get(key));
-        if let Some(field) = given.find(|it| !idle.contains(it.value)) {
+        if let Some(field) = given.find(|it| !asks_nothing(it.value)) {
             return Err(field.invalid("is not supported; leave it out"));
         }
         Ok(Self {
@@ -91,6 +82,16 @@ impl ChatRequest {
             stream: body.get("stream").flag()?,
             include_usage: body.get("stream_options").get("include_usage").flag()?,
         })
+    }
+}
+
+/// Whether a value is one that clients send by default.
+fn asks_nothing(value: &Value) -> bool {
+    match value {
+        Value::Null | Value::Bool(false) => true,
+        Value::Array(items) => items.is_empty() || *items == ["text"],
+        Value::Object(fields) => fields.is_empty(),
+        _ => value == 0 || value == "medium",
     }
 }
 

@@ -1,19 +1,21 @@
 //! Liveness, readiness and metrics, on the main port and on one of their own.
 
+use std::sync::Arc;
+
 use axum::extract::Request;
 use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::{Json, Router, middleware};
+use axum::{Json, Router};
 use pontoon_engine::access::is_limited;
 use pontoon_engine::metrics::Readiness;
-use pontoon_plugin_api::{Error, Result};
+use pontoon_plugin_api::{Error, Result, async_trait};
 use serde_json::json;
 use tokio::net::TcpListener;
 
 use crate::http::clients::ClientCall;
-use crate::http::guards::{Exemptions, StoreUnreadable, guarded};
+use crate::http::guards::{Exemptions, StoreUnreadable, guard};
 use crate::http::openapi::{Routes, to};
-use crate::http::{ApiError, App, connections};
+use crate::http::{ApiError, App, Handlers, Next, Site, connections};
 
 const HEALTH: &str = "/healthz";
 const READINESS: &str = "/readyz";
@@ -90,11 +92,6 @@ pub(crate) fn routes() -> Routes {
         )
 }
 
-/// Answers the liveness probe before any guard sees it. It reveals only that the host is up.
-pub(crate) fn unguarded(guarded: Router) -> Router {
-    with_probes(guarded, HEALTH.into(), READINESS.into())
-}
-
 /// Serves the three routes on a port of their own, for as long as it is polled.
 pub async fn serve_operations(
     app: App,
@@ -102,10 +99,10 @@ pub async fn serve_operations(
     listener: TcpListener,
 ) -> std::io::Result<()> {
     let is_local = listener.local_addr()?.ip().is_loopback();
-    let (health_path, readiness_path) = (
-        settings.health_path.clone(),
-        settings.readiness_path.clone(),
-    );
+    let probes = Probes {
+        health_path: settings.health_path.clone(),
+        readiness_path: settings.readiness_path.clone(),
+    };
     // The paths are compared as text, since axum's routes would read `{` or `*` in one as a pattern.
     let answer = move |call: ClientCall, request: Request| async move {
         match is_read(&request).then(|| request.uri().path()) {
@@ -120,39 +117,66 @@ pub async fn serve_operations(
             }
         }
     };
-    // A port that is open to other machines is called by whatever name their network gives it.
-    let any_name = move |mut request: Request| async move {
-        if !is_local {
-            request.headers_mut().remove(header::HOST);
-        }
-        request
+    let site = OperationsPort {
+        handlers: Handlers::new(Router::new().fallback(answer).with_state(app.clone())),
+        app: app.clone(),
+        is_local,
+        probes,
     };
-    let router = Router::new().fallback(answer).with_state(app.clone());
-    let guarded = guarded(router, &app, Exemptions::NONE).layer(middleware::map_request(any_name));
     // It answers probes for as long as the process lives, a drain included.
-    let router = with_probes(guarded, health_path, readiness_path);
-    connections::serve(&app, listener, router, Default::default()).await;
+    connections::serve(&app, listener, Arc::new(site), Default::default()).await;
     Ok(())
 }
 
-/// Answers what the guards cannot: liveness, and readiness while they cannot read the store.
-fn with_probes(router: Router, health_path: String, readiness_path: String) -> Router {
-    router.layer(middleware::from_fn(
-        move |request: Request, next: middleware::Next| {
-            let asks_for = |path: &str| is_read(&request) && request.uri().path() == path;
-            let (is_health, is_readiness) = (asks_for(&health_path), asks_for(&readiness_path));
-            async move {
-                if is_health {
-                    return "ok".into_response();
-                }
-                let response = next.run(request).await;
-                match response.extensions().get::<StoreUnreadable>() {
-                    Some(_) if is_readiness => report(Readiness::default(), false),
-                    _ => response,
-                }
-            }
-        },
-    ))
+struct OperationsPort {
+    app: App,
+    is_local: bool,
+    probes: Probes,
+    handlers: Handlers,
+}
+
+#[async_trait]
+impl Site for OperationsPort {
+    async fn answer(&self, mut request: Request) -> Response {
+        // A port that is open to other machines is called by whatever name their network gives it.
+        if !self.is_local {
+            request.headers_mut().remove(header::HOST);
+        }
+        let next = |request| self.handlers.route(request);
+        let next = move |request| guard(&self.app, Exemptions::NONE, request, next);
+        self.probes.answer(request, next).await
+    }
+}
+
+pub(crate) struct Probes {
+    health_path: String,
+    readiness_path: String,
+}
+
+impl Default for Probes {
+    fn default() -> Self {
+        Self {
+            health_path: HEALTH.into(),
+            readiness_path: READINESS.into(),
+        }
+    }
+}
+
+impl Probes {
+    /// Answers what the guards cannot: liveness, which reveals only that the host is up, and
+    /// readiness while they cannot read the store.
+    pub async fn answer(&self, request: Request, next: impl Next) -> Response {
+        let [is_health, is_readiness] = [&self.health_path, &self.readiness_path]
+            .map(|path| is_read(&request) && request.uri().path() == path);
+        if is_health {
+            return "ok".into_response();
+        }
+        let response = next(request).await;
+        match response.extensions().get::<StoreUnreadable>() {
+            Some(_) if is_readiness => report(Readiness::default(), false),
+            _ => response,
+        }
+    }
 }
 
 fn is_read(request: &Request) -> bool {

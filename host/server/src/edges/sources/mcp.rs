@@ -40,7 +40,7 @@ pub(super) async fn post(
         return (StatusCode::BAD_REQUEST, request.reply(Err(error))).into_response();
     }
     let server = McpServer::new(client.app.clone(), caller, client);
-    server.serve_http(parts, body, &request.id, true).await
+    server.serve_http(parts, body, &request, true).await
 }
 
 fn check_headers(parts: &Parts, request: &RpcRequest) -> Result<(), ErrorData> {

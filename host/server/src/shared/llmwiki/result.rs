@@ -59,7 +59,7 @@ pub(crate) struct Citation<'a> {
     /// For each of its anchors in the answer, in order, the index of the passage that it cites
     anchors: &'a [usize],
     /// The question's words, as the passages write them
-    matches: Vec<&'a str>,
+    matches: &'a [String],
     #[serde(skip_serializing_if = "str::is_empty")]
     url: &'a str,
     #[serde(skip_serializing_if = "str::is_empty")]
@@ -107,11 +107,7 @@ impl<'a> RunResult<'a> {
             ids,
             answer: &answer.text,
             orchestration_mode: mode,
-            citations: answer
-                .citations
-                .iter()
-                .map(|it| citation(answer, it))
-                .collect(),
+            citations: answer.citations.iter().map(citation).collect(),
             citation_checks: answer
                 .writing
                 .as_ref()
@@ -146,7 +142,7 @@ pub(crate) fn failure(answer: &Answer) -> Option<&Error> {
     writing.result.as_ref().err()
 }
 
-fn citation<'a>(answer: &Answer, citation: &'a ask::Citation) -> Citation<'a> {
+fn citation<'a>(citation: &'a ask::Citation) -> Citation<'a> {
     let hit = &citation.hit;
     let passages = hit.passages.iter().map(|it| Passage {
         text: &it.text,
@@ -170,9 +166,7 @@ fn citation<'a>(answer: &Answer, citation: &'a ask::Citation) -> Citation<'a> {
         strength: (f64::from(citation.strength) * 1e3).round() / 1e3,
         passages: passages.collect(),
         anchors: &citation.anchors,
-        matches: answer
-            .matcher
-            .words_in_all(hit.passages.iter().map(|it| it.text.as_str())),
+        matches: &citation.matches,
         url: &hit.url,
         modified: &hit.modified,
         content_hash: &hit.content_hash,

@@ -8,16 +8,8 @@ use sha2::{Digest, Sha256};
 
 /// The passages on one line, best first, in at most `most` characters.
 pub(crate) fn snippet(passages: &[Passage], most: usize) -> String {
-    let mut line = String::with_capacity(most);
-    for (at, passage) in passages.iter().enumerate() {
-        let gap = (at > 0).then_some("…");
-        for word in gap.into_iter().chain(passage.text.split_whitespace()) {
-            if !line.is_empty() {
-                line.push(' ');
-            }
-            line.push_str(word);
-        }
-    }
+    let texts = Vec::from_iter(passages.iter().map(|it| it.text.as_str()));
+    let mut line = pontoon_words::single_spaced(&texts.join(" … "));
     if let Some((end, _)) = line.char_indices().nth(most) {
         line.truncate(line[..end].trim_end().len());
     }

@@ -15,7 +15,7 @@ use tracing::Instrument;
 use super::convert::{self, protocol_error};
 use super::line::Line;
 use super::news::News;
-use super::server::Request;
+use super::server::{Origin, Request};
 use super::{McpClient, McpEndpoint, McpServer};
 
 type McpResult<T> = Result<T, ErrorData>;
@@ -77,37 +77,7 @@ impl ServerHandler for McpServer {
         call: CallToolRequestParams,
         request: Request,
     ) -> McpResult<CallToolResponse> {
-        let span = tracing::info_span!("tool", tool = &*call.name);
-        let (own, client) = (
-            ToolCall::new(&*call.name).arguments(call.arguments.unwrap_or_default()),
-            self.client.clone(),
-        );
-        // Since 2025-11-25 bad arguments are a result, so that a model can read why and try again.
-        let is_recent = request
-            .protocol_version()
-            .is_some_and(|it| it.as_str() >= "2025-11-25");
-        let work = |endpoint: Arc<dyn McpEndpoint>, cx: Context, extra: Object| {
-            async move {
-                Ok(convert::tool_output(
-                    match endpoint.call_tool(&cx, own.extra(extra), &client).await {
-                        Err(error)
-                            if is_recent
-                                && error.kind == ErrorKind::InvalidRequest
-                                && error.rpc.is_none() =>
-                        {
-                            ToolOutput::new(error.to_string()).is_error(true)
-                        }
-                        output => output?,
-                    },
-                ))
-            }
-            .instrument(span)
-        };
-        let round = (call.input_responses, call.request_state);
-        let result = self
-            .exchange(&request, &format!("tool {}", call.name), round, work)
-            .await;
-        response::<CallToolResult, _>(result.map_err(protocol_error)?, |_| {})
+        self.serve_call(call, self.origin(&request)).await
     }
 
     async fn list_resources(
@@ -170,7 +140,12 @@ impl ServerHandler for McpServer {
         };
         let round = (wanted.input_responses, wanted.request_state);
         let read = self
-            .exchange(&request, &format!("resource {}", wanted.uri), round, work)
+            .exchange(
+                self.origin(&request),
+                &format!("resource {}", wanted.uri),
+                round,
+                work,
+            )
             .await;
         let read = read.map_err(|error| resource_error(error, &wanted.uri))?;
         response(read, |it: &mut ReadResourceResult| {
@@ -183,7 +158,9 @@ impl ServerHandler for McpServer {
         let (uri, client) = (wanted.uri.clone(), self.client.clone());
         let work =
             async move |_, cx: Context, _| client.subscribe(&cx, &uri).await.map(|()| Value::Null);
-        let subscribed = self.exchange(&request, "", (None, None), work).await;
+        let subscribed = self
+            .exchange(self.origin(&request), "", (None, None), work)
+            .await;
         subscribed
             .map(drop)
             .map_err(|error| resource_error(error, &wanted.uri))
@@ -230,7 +207,12 @@ impl ServerHandler for McpServer {
         };
         let round = (wanted.input_responses, wanted.request_state);
         let result = self
-            .exchange(&request, &format!("prompt {}", wanted.name), round, work)
+            .exchange(
+                self.origin(&request),
+                &format!("prompt {}", wanted.name),
+                round,
+                work,
+            )
             .await;
         response::<GetPromptResult, _>(result.map_err(protocol_error)?, |_| {})
     }
@@ -328,6 +310,43 @@ impl ServerHandler for McpServer {
 }
 
 impl McpServer {
+    pub(super) async fn serve_call(
+        &self,
+        call: CallToolRequestParams,
+        origin: Origin<'_>,
+    ) -> McpResult<CallToolResponse> {
+        let span = tracing::info_span!("tool", tool = &*call.name);
+        let (own, client) = (
+            ToolCall::new(&*call.name).arguments(call.arguments.unwrap_or_default()),
+            self.client.clone(),
+        );
+        // Since 2025-11-25 bad arguments are a result, so that a model can read why and try again.
+        let is_recent =
+            (origin.cx.client.as_ref()).is_some_and(|it| it.revision.as_str() >= "2025-11-25");
+        let work = |endpoint: Arc<dyn McpEndpoint>, cx: Context, extra: Object| {
+            async move {
+                Ok(convert::tool_output(
+                    match endpoint.call_tool(&cx, own.extra(extra), &client).await {
+                        Err(error)
+                            if is_recent
+                                && error.kind == ErrorKind::InvalidRequest
+                                && error.rpc.is_none() =>
+                        {
+                            ToolOutput::new(error.to_string()).is_error(true)
+                        }
+                        output => output?,
+                    },
+                ))
+            }
+            .instrument(span)
+        };
+        let round = (call.input_responses, call.request_state);
+        let result = self
+            .exchange(origin, &format!("tool {}", call.name), round, work)
+            .await;
+        response::<CallToolResult, _>(result.map_err(protocol_error)?, |_| {})
+    }
+
     fn require<M: ConstString>(
         &self,
         has: impl FnOnce(ServerCapabilities) -> Option<bool>,

@@ -8,6 +8,7 @@ pub(crate) mod jsonrpc;
 mod line;
 mod news;
 mod parked;
+mod plain_call;
 mod progress;
 mod server;
 mod sessions;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pontoon_engine::Caller;
 use pontoon_plugin_api::{ClientInfo, Context, Error, ErrorKind, IntoField, Object};
 use rmcp::RoleServer;
-use rmcp::model::{ErrorCode, InputResponses, Tool};
+use rmcp::model::{ErrorCode, InputResponses, RequestMetaObject, Tool};
 use rmcp::service::RequestContext;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -19,6 +19,14 @@ use super::{McpClient, McpEndpoint, ParkedCalls, convert};
 use crate::http::App;
 
 pub(super) type Request = RequestContext<RoleServer>;
+
+/// What an exchange needs of the request that it serves.
+pub(super) struct Origin<'a> {
+    pub cx: Context,
+    pub meta: &'a RequestMetaObject,
+    pub line: Line,
+    pub cancelled: &'a CancellationToken,
+}
 
 /// Keys of `_meta` that start so describe one hop of the protocol.
 const RESERVED_META: &str = "io.modelcontextprotocol/";
@@ -72,6 +80,16 @@ impl McpServer {
         self.context_for(info)
     }
 
+    pub(super) fn origin<'a>(&self, request: &'a Request) -> Origin<'a> {
+        let on_pipe = || Line::Peer(request.peer.clone());
+        Origin {
+            cx: self.context(request),
+            meta: &request.meta,
+            line: self.line.clone().unwrap_or_else(on_pipe),
+            cancelled: &request.ct,
+        }
+    }
+
     /// A handshake starts no server to learn its instructions.
     pub(super) async fn instructions(&self, request: &Request) -> Option<String> {
         let cx = self
@@ -84,7 +102,7 @@ impl McpServer {
     /// and `round` what it brings from the round before. `work` is given its further fields.
     pub(super) async fn exchange<F>(
         &self,
-        request: &Request,
+        origin: Origin<'_>,
         subject: &str,
         round: (Option<InputResponses>, Option<String>),
         work: impl FnOnce(Arc<dyn McpEndpoint>, Context, Object) -> F,
@@ -92,7 +110,7 @@ impl McpServer {
     where
         F: Future<Output = pontoon_plugin_api::Result<Value>> + Send + 'static,
     {
-        let (cx, extra) = (self.context(request), further_fields(request, round));
+        let (cx, extra) = (origin.cx, further_fields(origin.meta, round));
         let client = cx.client.clone().unwrap_or_default();
         if client.lasting {
             self.client
@@ -100,11 +118,8 @@ impl McpServer {
                 .last_call
                 .get_or_insert_with(|| pontoon_plugin_api::Call::clone(&cx));
         }
-        let line = self
-            .line
-            .clone()
-            .unwrap_or_else(|| Line::Peer(request.peer.clone()));
-        let token = request
+        let line = origin.line;
+        let token = origin
             .meta
             .get_progress_token()
             .filter(|_| !matches!(line, Line::Closed));
@@ -125,7 +140,7 @@ impl McpServer {
             last: None,
         });
         let advancing = exchange.advance(&line, &client, progress);
-        match request.ct.run_until_cancelled(advancing).await {
+        match origin.cancelled.run_until_cancelled(advancing).await {
             Some(Step::Done(result)) => result,
             Some(Step::NeedsInput(question)) => self.parked.park(subject, exchange, question),
             None => Err(Error::new(ErrorKind::Cancelled, "the call was cancelled")),
@@ -150,10 +165,10 @@ impl McpServer {
 
 /// What of a request is for the adapter, besides its name and arguments.
 fn further_fields(
-    request: &Request,
+    meta: &RequestMetaObject,
     (answers, state): (Option<InputResponses>, Option<String>),
 ) -> Object {
-    let mut meta: Object = json!(request.meta).into_field();
+    let mut meta: Object = json!(meta).into_field();
     meta.retain(|key, _| key != "progressToken" && !key.starts_with(RESERVED_META));
     let fields = [
         (

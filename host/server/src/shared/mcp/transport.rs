@@ -25,7 +25,9 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::jsonrpc::RpcRequest;
 use super::line::Line;
+use super::plain_call::PlainCall;
 use super::{McpClient, McpServer};
 
 /// Messages that wait for a slow client.
@@ -62,21 +64,28 @@ impl McpServer {
         }
     }
 
-    /// Answers the request with this id: as JSON, unless the client is told or asked something first.
+    /// Answers a request, which `body` holds: as JSON, unless the client is told or asked something first.
     pub async fn serve_http(
         mut self,
         parts: Parts,
         body: Bytes,
-        id: &Value,
+        request: &RpcRequest,
         can_stream: bool,
     ) -> Response {
         let (sender, mut messages) = mpsc::channel(BACKLOG);
-        self.line = Some(match can_stream {
+        let line = match can_stream {
             true => Line::Stream(sender, self.client.clone()),
             false => Line::Closed,
-        });
-        let open = OpenRequest::new(&self.client, id);
-        let mut replying = open.unless_cancelled(self.reply(parts, body)).boxed();
+        };
+        let open = OpenRequest::new(&self.client, &request.id);
+        let replying = match PlainCall::of(&parts.headers, request) {
+            Some(call) => call.answer(self, line).boxed(),
+            None => {
+                self.line = Some(line);
+                self.reply(parts, body).boxed()
+            }
+        };
+        let mut replying = open.unless_cancelled(replying).boxed();
         let first = tokio::select! {
             biased;
             Some(first) = messages.recv() => first,

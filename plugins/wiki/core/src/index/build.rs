@@ -1,23 +1,16 @@
 //! Reads files and packs them into a shard.
 
 use std::ops::Range;
-use std::path::Path;
 
-use pontoon_words::{Language, has_accents};
-use tantivy::directory::{Directory, RamDirectory};
-use tantivy::index::SegmentComponent::{Positions, Postings, Terms};
-use tantivy::postings::InvertedIndexSerializer;
-use tantivy::schema::{IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
-use tantivy::{Index, IndexSettings, TantivyDocument};
+use pontoon_words::has_accents;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::invert::Inverter;
-use super::shard::{BODY, NAMES, Packer};
+use super::segment::SegmentBuilder;
+use super::shard::Packer;
 use super::{Cache, Outline, Read, Record, Shard};
 use crate::backlinks::FiledLink;
 use crate::decode::decode_slice;
 use crate::parse::{Marks, Properties};
-use crate::paths::stem;
 use crate::scan::{self, Stamp};
 use crate::{
     Document, Error, Folder, Heading, Layout, LinkForm, Meta, Options, Problem, ProblemKind, Value,
@@ -46,7 +39,7 @@ pub(crate) struct Parsed {
     pub losses: Option<String>,
     /// The words that were added to a document's own.
     pub unsearched: Vec<Range<usize>>,
-    hash: u128,
+    pub(super) hash: u128,
     searched_fields: Vec<Range<usize>>,
 }
 
@@ -135,7 +128,7 @@ impl Parsed {
     }
 
     /// The text with all that a reader would not see blanked out, so that offsets still hold.
-    fn searchable(&self) -> String {
+    pub(super) fn searchable(&self) -> String {
         let mut bytes = self.text.clone().into_bytes();
         bytes[..self.outline.body_start].fill(b' ');
         for range in &self.searched_fields {
@@ -180,7 +173,7 @@ pub(super) fn shard(
         .iter()
         .map(|file| file.1.length as usize)
         .sum::<usize>();
-    let (mut bodies, mut names) = (Inverter::default(), Inverter::default());
+    let mut segment = SegmentBuilder::default();
     let (mut packer, mut problems) = (Packer::new(size * 2), Vec::new());
     for (path, stamp) in files {
         step();
@@ -203,11 +196,7 @@ pub(super) fn shard(
             hash,
             ..
         } = &parsed;
-        let searchable = parsed.searchable();
-        let language = Language::of(&searchable);
-        let length = bodies.add(&searchable, language);
-        let own = [&meta.title, stem(path), &meta.aliases.join("\n")];
-        names.add(&own.join("\n"), language);
+        let (language, length) = segment.add(path, &parsed);
         let record = Record {
             path: path.clone(),
             stamp: *stamp,
@@ -232,51 +221,8 @@ pub(super) fn shard(
     if packer.records.is_empty() {
         return Ok((None, problems));
     }
-    add_segment(&mut packer, bodies, names).map_err(Error::index)?;
+    for (name, bytes) in segment.finish().map_err(Error::index)? {
+        packer.add_file(name, &bytes);
+    }
     Ok((Some(cache.store(packer.finish()?)?), problems))
-}
-
-/// Has tantivy make a segment of empty documents, and then gives that its postings.
-fn add_segment(packer: &mut Packer, bodies: Inverter, names: Inverter) -> tantivy::Result<()> {
-    let directory = RamDirectory::create();
-    let settings = IndexSettings {
-        docstore_compress_dedicated_thread: false,
-        ..IndexSettings::default()
-    };
-    let builder = Index::builder().schema(schema()).settings(settings);
-    let mut writer = builder.single_segment_index_writer(directory.clone(), 1 << 20)?;
-    for _ in &packer.records {
-        writer.add_document(TantivyDocument::new())?;
-    }
-    let index = writer.finalize()?;
-    if let Some(segment) = index.searchable_segments()?.first() {
-        for part in [Terms, Postings, Positions] {
-            directory
-                .delete(&segment.relative_path(part))
-                .map_err(std::io::Error::other)?;
-        }
-        let mut postings = InvertedIndexSerializer::open(segment)?;
-        bodies.write(&mut postings, BODY, true)?;
-        names.write(&mut postings, NAMES, false)?;
-        postings.close()?;
-    }
-    for name in index.directory().list_managed_files() {
-        if let Ok(bytes) = directory.atomic_read(Path::new(&name)) {
-            packer.add_file(name, &bytes);
-        }
-    }
-    Ok(())
-}
-
-fn schema() -> Schema {
-    let text = |record| {
-        let indexing = TextFieldIndexing::default()
-            .set_fieldnorms(false)
-            .set_index_option(record);
-        TextOptions::default().set_indexing_options(indexing)
-    };
-    let mut schema = Schema::builder();
-    schema.add_text_field("body", text(IndexRecordOption::WithFreqsAndPositions));
-    schema.add_text_field("names", text(IndexRecordOption::Basic));
-    schema.build()
 }

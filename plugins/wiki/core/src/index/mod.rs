@@ -7,6 +7,7 @@ mod build;
 mod cache;
 mod directory;
 mod invert;
+mod segment;
 mod shard;
 mod storage;
 
@@ -18,6 +19,7 @@ pub(crate) use build::Parsed;
 pub(crate) use cache::{Cache, is_abandoned, save};
 use itertools::Itertools;
 use rayon::prelude::*;
+pub(crate) use segment::Segment;
 pub(crate) use shard::{Outline, Record, Shard};
 
 use crate::scan::Stamp;

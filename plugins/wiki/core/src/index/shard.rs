@@ -1,36 +1,30 @@
 //! The shard format: the pages' parts, tantivy's files, a table of both, and the table's place.
 //!
-//! Everything has a checksum, and stays in memory once it has passed. The table and tantivy's files
-//! are read on opening; a page's parts on first use, so that a search need not touch the text of
-//! the whole wiki.
+//! Everything has a checksum, and stays in memory once it has passed. Only the table is read on
+//! opening. So a search need not touch the text of the whole wiki, and nothing else need touch its words.
 
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 use pontoon_words::{Language, Languages};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tantivy::directory::OwnedBytes;
-use tantivy::schema::Field;
-use tantivy::{Index, InvertedIndexReader, SegmentReader};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Parsed;
-use super::directory::Packed;
+use super::segment::{Segment, SegmentBuilder};
 use super::storage::Storage;
 use crate::backlinks::FiledLink;
 use crate::documents::DocumentOutline;
 use crate::parse::{Properties, Span};
 use crate::scan::Stamp;
 use crate::{Error, Heading, Link, Meta, Problem};
-
-pub(super) const BODY: Field = Field::from_field_id(0);
-pub(super) const NAMES: Field = Field::from_field_id(1);
 
 /// Some bytes of a shard.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -197,8 +191,7 @@ pub(crate) struct Shard {
     pub records: Vec<Record>,
     /// Those of its pages.
     pub languages: Languages,
-    pub body: Arc<InvertedIndexReader>,
-    pub names: Arc<InvertedIndexReader>,
+    segment: (Vec<(PathBuf, Part)>, OnceLock<Option<Segment>>),
     details: Vec<Details>,
     links: (Part, OnceLock<Option<Vec<FiledLink>>>),
     storage: Storage,
@@ -214,16 +207,9 @@ impl Shard {
     pub(super) fn open(storage: Storage, file: Option<PathBuf>) -> Option<Self> {
         let checked = Mutex::new(file.as_deref().and_then(size_and_time));
         let (records, files, links) = read_table(&storage)?;
-        let files = files
-            .into_iter()
-            .map(|(name, part)| Some((name, part.read(&storage)?)))
-            .collect::<Option<_>>()?;
-        let index = Index::open(Packed { files }).ok()?;
-        let segment = SegmentReader::open(index.searchable_segments().ok()?.first()?).ok()?;
         Some(Self {
             languages: records.iter().map(|record| record.language).collect(),
-            body: segment.inverted_index(BODY).ok()?,
-            names: segment.inverted_index(NAMES).ok()?,
+            segment: (files, OnceLock::new()),
             details: records.iter().map(|_| Details::default()).collect(),
             links: (links, OnceLock::new()),
             records,
@@ -233,6 +219,28 @@ impl Shard {
             damaged: AtomicBool::new(false),
             discarded: AtomicBool::new(false),
         })
+    }
+
+    pub fn loaded_segment(&self) -> Option<&Segment> {
+        self.segment.1.get()?.as_ref()
+    }
+
+    /// One that is damaged is made again from the pages' files.
+    pub fn load_segment(&self, reread: impl Fn(&str) -> Option<Parsed>) {
+        let (parts, segment) = &self.segment;
+        let read = |(name, part): &(PathBuf, Part)| Some((name.clone(), part.read(&self.storage)?));
+        let stored = || Segment::open(parts.iter().map(read).collect::<Option<_>>()?);
+        let remade = || {
+            self.mark_damaged();
+            let mut builder = SegmentBuilder::default();
+            for record in &self.records {
+                // The words of a page that has changed since are not where its record has them.
+                let parsed = reread(&record.path).filter(|it| it.hash == record.hash);
+                builder.add(&record.path, &parsed.unwrap_or_default());
+            }
+            Segment::open(builder.finish().ok()?)
+        };
+        segment.get_or_init(|| stored().or_else(remade));
     }
 
     pub fn meta(&self, doc: usize, reread: impl FnOnce() -> Parsed) -> &Meta {

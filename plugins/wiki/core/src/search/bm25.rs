@@ -69,7 +69,7 @@ pub(super) fn score(wiki: &Wiki, question: &Question, norms: &Norms) -> io::Resu
             continue;
         }
         let known = &mut terms[at];
-        known.lists = postings::of_term(wiki, term, |shard| &shard.body)?;
+        known.lists = postings::of_term(wiki, term, |it| &it.body)?;
         if is_moot {
             continue;
         }
@@ -110,7 +110,7 @@ fn add_own(
     holders: &mut Holders,
 ) -> io::Result<()> {
     for list in &known.lists {
-        list.gather(&wiki.shards[list.shard].body, norms, holders)?;
+        list.gather(&wiki.segment(list.shard)?.body, norms, holders)?;
     }
     // A word with accents has two stems, which must not count twice.
     if term.stems.len() > 1 {
@@ -120,8 +120,8 @@ fn add_own(
         return Ok(());
     }
     let mut named = Vec::new();
-    for list in postings::of_term(wiki, term, |shard| &shard.names)? {
-        list.gather(&wiki.shards[list.shard].names, norms, &mut named)?;
+    for list in postings::of_term(wiki, term, |it| &it.names)? {
+        list.gather(&wiki.segment(list.shard)?.names, norms, &mut named)?;
     }
     merge(&mut named, f32::max);
     known.named = named.iter().map(|it| it.0).collect();
@@ -152,7 +152,7 @@ fn add_related(
         Vec::new(),
     );
     for list in &lists {
-        list.gather(&wiki.shards[list.shard].body, norms, &mut related)?;
+        list.gather(&wiki.segment(list.shard)?.body, norms, &mut related)?;
     }
     merge(&mut related, |a, b| a + b);
     let own = holders.len();

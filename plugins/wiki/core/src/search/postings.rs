@@ -3,6 +3,7 @@
 use std::io;
 
 use pontoon_words::{Languages, Term, are_related, family, related_in, tails};
+use rayon::prelude::*;
 use tantivy::postings::{Postings, TermInfo};
 use tantivy::schema::IndexRecordOption::{WithFreqs, WithFreqsAndPositions};
 use tantivy::{DocSet, InvertedIndexReader};
@@ -10,7 +11,7 @@ use tantivy::{DocSet, InvertedIndexReader};
 use super::Norms;
 use super::bm25::Known;
 use crate::Wiki;
-use crate::index::Shard;
+use crate::index::{Parsed, Segment};
 
 /// What a mention of a related word counts for, beside one of the word itself.
 const RELATED: f32 = 0.3;
@@ -32,6 +33,23 @@ pub(super) struct Mention {
     pub at: u32,
     pub term: u32,
     pub likeness: f32,
+}
+
+impl Wiki {
+    /// A shard's words. The first search reads those of every shard.
+    pub(super) fn segment(&self, shard: usize) -> io::Result<&Segment> {
+        let wanted = &self.shards[shard];
+        if wanted.loaded_segment().is_none() {
+            self.shards.par_iter().enumerate().for_each(|(at, shard)| {
+                shard.load_segment(|path| match at >= self.documents.first_shard {
+                    true => self.documents.reread(path, &self.options).ok(),
+                    false => Parsed::read(&self.folder, &self.options, path).ok(),
+                });
+            });
+        }
+        let segment = wanted.loaded_segment();
+        segment.ok_or_else(|| io::Error::other("a damaged part of it cannot be made again"))
+    }
 }
 
 impl List {
@@ -78,7 +96,7 @@ impl List {
 pub(super) fn of_term(
     wiki: &Wiki,
     term: &Term,
-    field: impl Fn(&Shard) -> &InvertedIndexReader,
+    field: impl Fn(&Segment) -> &InvertedIndexReader,
 ) -> io::Result<Vec<List>> {
     let mut lists = Vec::new();
     for (at, shard) in wiki.shards.iter().enumerate() {
@@ -87,12 +105,17 @@ pub(super) fn of_term(
             .iter()
             .filter(|it| it.1.overlaps(shard.languages))
         {
-            lists.extend(field(shard).terms().get(stem)?.map(|info| List {
-                shard: at,
-                info,
-                languages: *languages,
-                likeness: 1.0,
-            }));
+            lists.extend(
+                field(wiki.segment(at)?)
+                    .terms()
+                    .get(stem)?
+                    .map(|info| List {
+                        shard: at,
+                        info,
+                        languages: *languages,
+                        likeness: 1.0,
+                    }),
+            );
         }
     }
     Ok(lists)
@@ -117,7 +140,7 @@ pub(super) fn of_related(wiki: &Wiki, term: &Term, is_unknown: bool) -> io::Resu
                     likeness: RELATED,
                 }));
             };
-            let words = shard.body.terms();
+            let words = wiki.segment(at)?.body.terms();
             for tail in tails(stem).filter(|_| is_unknown) {
                 if let Some(info) = words.get(tail)? {
                     add(tail, info);
@@ -156,8 +179,8 @@ pub(super) fn read_mentions<'a>(
         let shard = &wiki.shards[at];
         for (term, known) in terms.iter().enumerate().filter(|it| wanted(it.0)) {
             for list in known.lists.iter().filter(|list| list.shard == at) {
-                let mut postings =
-                    (shard.body).read_postings_from_terminfo(&list.info, WithFreqsAndPositions)?;
+                let mut postings = (wiki.segment(at)?.body)
+                    .read_postings_from_terminfo(&list.info, WithFreqsAndPositions)?;
                 for (place, mentions) in &mut *group {
                     let doc = place.doc as u32;
                     if postings.doc() <= doc

@@ -57,7 +57,7 @@ fn c_is_not_c_sharp() {
     let wiki = Site::new(&[("a.md", "# C"), ("b.md", "# C#\n"), ("d.md", "# C++")]).open();
     for (query, page) in [("c", "a.md"), ("C#", "b.md"), ("c++", "d.md")] {
         assert_eq!(found(&wiki, query), [page]);
-        assert_eq!(wiki.pages_about(query, false, 1)[0].path(), page);
+        assert_eq!(wiki.pages_about(query, false).next().unwrap().path(), page);
     }
 }
 
@@ -103,7 +103,7 @@ fn every_mode_folds_case_and_accents() {
     }
     let wide = Site::new(&[("a.md", "ﬁne，Ｗｉｄｅ")]).open();
     assert_eq!(lines(&wide, "fine，wide", false, false).len(), 1);
-    assert_eq!(wiki.pages_about("MENU", false, 1).len(), 1);
+    assert_eq!(wiki.pages_about("MENU", false).count(), 1);
 }
 
 #[test]

@@ -68,7 +68,7 @@ fn known(wiki: &Wiki) -> Vec<String> {
             let found = (
                 view.find(name),
                 view.node(name).ok(),
-                view.pages_about(name, true, 9),
+                Vec::from_iter(view.pages_about(name, true).take(9)),
             );
             known.push(format!(
                 "{found:?} {:?}",
