@@ -41,6 +41,7 @@ mod host;
 #[cfg(feature = "http")]
 pub mod http;
 mod message;
+mod path;
 #[doc(hidden)]
 pub mod pipe;
 mod plugin;
@@ -59,6 +60,7 @@ pub use context::{Context, Sink};
 pub use error::{Error, ErrorKind, Result, RpcDetails};
 pub use host::{HostHandle, Notice};
 pub use message::*;
+pub use path::resolve_path;
 #[doc(hidden)]
 pub use pipe::method;
 pub use pipe::method::{Embedding, Host};

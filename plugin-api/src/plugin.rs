@@ -32,7 +32,7 @@ pub struct AdapterType {
 pub struct Setup {
     /// The operator's name for the instance.
     pub name: String,
-    /// What relative paths in the settings start from.
+    /// What relative paths in the settings start from. See [`resolve_path`](crate::resolve_path).
     pub base_dir: PathBuf,
     /// A folder of its own for what must last. It may not exist yet.
     pub data_dir: PathBuf,

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_plugin_api::resolve_path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -96,7 +97,7 @@ impl Program {
             PathBuf::from(binary.ok_or_else(|| Error::invalid("it needs the setting `binary`"))?);
         // A relative path must never come to mean a file in the workspace.
         let binary = if binary.components().count() > 1 {
-            setup.base_dir.join(binary)
+            resolve_path(&setup.base_dir, binary)
         } else {
             binary
         };

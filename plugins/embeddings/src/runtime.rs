@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use pontoon_plugin_api::Prefixes;
 use pontoon_plugin_api::prelude::*;
+use pontoon_plugin_api::resolve_path;
 use tokio::sync::Mutex;
 use tokio::task::{JoinError, JoinHandle};
 
@@ -36,7 +37,7 @@ enum State {
 
 impl Local {
     pub fn open(settings: Settings, setup: Setup) -> Result<Self> {
-        let folder = setup.base_dir.join(&settings.model);
+        let folder = resolve_path(&setup.base_dir, &settings.model);
         let (name, origin) = if !settings.model.is_empty() && folder.is_dir() {
             (config::fingerprint(&folder)?, Origin::Folder(folder))
         } else {

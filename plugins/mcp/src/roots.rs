@@ -6,6 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_plugin_api::resolve_path;
 use serde_json::Value;
 use url::Url;
 
@@ -28,7 +29,7 @@ pub(crate) fn confine(config: &Config, call: &Call, result: &mut Object) {
         .args
         .iter()
         .filter_map(|it| it.rsplit('=').next());
-    let named = values.filter_map(|it| real_path(&cwd.join(expand_home(it))));
+    let named = values.filter_map(|it| real_path(&resolve_path(cwd, it)));
     let folders: Vec<_> = named.filter(|it| it.is_dir()).collect();
     roots.retain(
         |root| match (folders.is_empty(), root["uri"].as_str().and_then(path_of)) {
@@ -54,11 +55,4 @@ fn path_of(uri: &str) -> Option<PathBuf> {
 
 fn real_path(path: &Path) -> Option<PathBuf> {
     path.canonicalize().ok()
-}
-
-fn expand_home(argument: &str) -> PathBuf {
-    match (Path::new(argument).strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => argument.into(),
-    }
 }

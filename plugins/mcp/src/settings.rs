@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use pontoon_plugin_api::http::{self, Headers, Url};
 use pontoon_plugin_api::prelude::*;
+use pontoon_plugin_api::resolve_path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -164,8 +165,8 @@ impl Address {
                 let cwd = settings
                     .cwd
                     .as_ref()
-                    .map_or(base.to_owned(), |it| base.join(it));
-                let local = Some(cwd.join(command)).filter(|it| it.is_file());
+                    .map_or(base.to_owned(), |it| resolve_path(base, it));
+                let local = Some(resolve_path(&cwd, command)).filter(|it| it.is_file());
                 let program = local.unwrap_or_else(|| command.into());
                 Ok(Self::Command { program, cwd })
             }

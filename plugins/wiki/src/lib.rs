@@ -19,6 +19,7 @@ mod watched;
 use std::sync::Arc;
 
 use pontoon_plugin_api::prelude::*;
+use pontoon_plugin_api::resolve_path;
 use pontoon_wiki_api::work::blocking;
 
 use crate::registry::{OpenWiki, WikiRegistry};
@@ -50,7 +51,7 @@ async fn open(registry: Arc<WikiRegistry>, settings: Settings, setup: Setup) -> 
         return Err(Error::invalid("`path` is empty").hint("give a folder of Markdown files"));
     }
     let (path, options) = (
-        setup.base_dir.join(&settings.path),
+        resolve_path(&setup.base_dir, &settings.path),
         settings.options(&setup),
     );
     let (own, serving) = (setup.clone(), setup.serving);

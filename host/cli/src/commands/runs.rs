@@ -29,15 +29,30 @@ pub enum Command {
         limit: u32,
     },
     /// Show a run's progress until it ends, and then its result. Ctrl-C leaves it running
-    Follow { id: String },
+    Follow {
+        /// The run's id
+        id: String,
+    },
     /// Stop a run and its processes. What it has changed is kept
-    Cancel { id: String },
+    Cancel {
+        /// The run's id
+        id: String,
+    },
     /// Print a run's changes as a patch
-    Diff { id: String },
+    Diff {
+        /// The run's id
+        id: String,
+    },
     /// Merge an isolated run's changes into the workspace: all of them, or none on a conflict
-    Apply { id: String },
+    Apply {
+        /// The run's id
+        id: String,
+    },
     /// Delete an isolated run's changes
-    Discard { id: String },
+    Discard {
+        /// The run's id
+        id: String,
+    },
 }
 
 pub async fn run(loader: &Loader, command: Command, json: bool) -> anyhow::Result<ExitCode> {

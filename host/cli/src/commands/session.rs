@@ -22,9 +22,15 @@ pub enum Command {
         limit: u32,
     },
     /// Show a session's prompts and answers
-    Show { id: String },
+    Show {
+        /// The session's id
+        id: String,
+    },
     /// Delete a session. What an agent keeps in its own files stays
-    Delete { id: String },
+    Delete {
+        /// The session's id
+        id: String,
+    },
     /// Delete the sessions that have not been used for a time
     Expire {
         /// As in 7d or 12h [default: `sessions.keep`]

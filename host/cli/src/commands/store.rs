@@ -17,9 +17,15 @@ use crate::{host, terminal};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Write all that is stored, and the saved settings with their secrets, to a new file
-    Export { file: PathBuf },
+    Export {
+        /// The file to write
+        file: PathBuf,
+    },
     /// Add the content of such a file to the store. What is there already stays
-    Import { file: PathBuf },
+    Import {
+        /// A file that `pontoon store export` wrote
+        file: PathBuf,
+    },
 }
 
 pub async fn run(loader: &Loader, command: Command, json: bool) -> anyhow::Result<ExitCode> {

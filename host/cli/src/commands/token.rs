@@ -18,7 +18,10 @@ pub enum Command {
     /// List the tokens and what each allows
     List,
     /// Revoke a token, in running hosts too
-    Revoke { name: String },
+    Revoke {
+        /// The token's name
+        name: String,
+    },
 }
 
 #[derive(clap::Args)]

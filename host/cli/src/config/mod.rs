@@ -18,6 +18,7 @@ use figment::value::{Dict, Map};
 use figment::{Figment, Metadata, Profile, Provider};
 use pontoon_engine::{Settings, suggest};
 use pontoon_plugin_api::Object;
+use pontoon_plugin_api::resolve_path;
 use pontoon_server::{OperationsSettings, ServerSettings};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -207,7 +208,7 @@ impl Loader {
         let named = engine
             .plugin_dirs
             .iter()
-            .map(|folder| self.base_dir().join(folder));
+            .map(|folder| resolve_path(self.base_dir(), folder));
         let mut folders: Vec<_> = self.plugin_flags.iter().cloned().chain(named).collect();
         if let Some(missing) = folders.iter().find(|folder| !folder.is_dir()) {
             bail!(

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::bail;
 use pontoon_engine::Settings;
 use pontoon_engine::settings::{AdapterSettings, Span};
+use pontoon_plugin_api::resolve_path;
 use serde_json::{Map, Value, json};
 
 const TOOLS: &str = "wiki-tools";
@@ -71,8 +72,7 @@ pub fn parse(flag: &str) -> anyhow::Result<(String, PathBuf)> {
         _ => (None, flag),
     };
     // No shell expands the tilde after `NAME=`, or in a client's JSON configuration.
-    let home = path.strip_prefix("~/").zip(std::env::home_dir());
-    let path = home.map_or_else(|| PathBuf::from(path), |(rest, home)| home.join(rest));
+    let path = resolve_path("", path);
     let Some(folder) = path.canonicalize().ok().filter(|folder| folder.is_dir()) else {
         let why = if path.is_file() {
             "that is a file"

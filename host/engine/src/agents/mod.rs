@@ -11,6 +11,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use pontoon_plugin_api::method::RunAgent;
 use pontoon_plugin_api::prelude::*;
+use pontoon_plugin_api::resolve_path;
 use pontoon_plugin_api::schema;
 
 pub use self::policy::history;
@@ -279,7 +280,7 @@ impl Engine {
     pub(crate) fn allowed_roots(&self) -> Vec<PathBuf> {
         let (settings, base_dir) = (self.settings(), &self.environment().base_dir);
         let roots = settings.agents.allowed_roots.iter();
-        roots.map(|root| base_dir.join(root)).collect()
+        roots.map(|root| resolve_path(base_dir, root)).collect()
     }
 
     async fn workspace(&self, cx: &Context, request: &AgentRequest) -> Result<String> {

@@ -30,8 +30,7 @@ pub use self::library::{OpenLibrary, open_library};
 pub use self::manifest::{Defaults, ServerFolder};
 pub use self::process::Process;
 pub use self::sandbox::{
-    Approval, Permissions, Refusals, Request, Review, Trust, absolute, is_same_name,
-    private_folders,
+    Approval, Permissions, Refusals, Request, Review, Trust, is_same_name, private_folders,
 };
 use self::sandbox::{Confined, Demands};
 pub use self::schema::{check_settings, settings_for};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use pontoon_plugin_api::{Error, Object, Result};
+use pontoon_plugin_api::{Error, Object, Result, resolve_path};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 
@@ -76,7 +76,7 @@ impl Secret {
             Self::Text(text) => text.clone(),
             Self::Env { env } => std::env::var(env).map_err(|_| unset(key, env))?,
             Self::Expand { expand_env } => return expand(key, expand_env),
-            Self::File { file } => super::read_text(&base_dir.join(file))
+            Self::File { file } => super::read_text(&resolve_path(base_dir, file))
                 .map(|text| text.trim().to_owned())
                 .map_err(|error| {
                     Error::invalid(format!(

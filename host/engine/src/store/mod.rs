@@ -23,7 +23,7 @@ use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use pontoon_plugin_api::{Error, Result};
+use pontoon_plugin_api::{Error, Result, resolve_path};
 
 use self::database::Database;
 use self::postgres::Postgres;
@@ -95,7 +95,7 @@ impl Store {
 
 fn file(settings: &StoreSettings, environment: &Environment) -> PathBuf {
     match &settings.path {
-        Some(path) => environment.base_dir.join(path),
+        Some(path) => resolve_path(&environment.base_dir, path),
         None => environment.data_dir.join("pontoon.db"),
     }
 }

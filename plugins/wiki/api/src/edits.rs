@@ -107,6 +107,7 @@ pub enum OnConflict {
 /// Change a page. Lists and content are replaced whole; a new type moves the file.
 #[derive(Default, Serialize, Deserialize, JsonSchema, Args)]
 pub struct UpdateNode {
+    #[arg(help = "The page, by its slug or its path")]
     pub slug: String,
     #[arg(long, help = "A new title")]
     pub title: Option<String>,
@@ -141,20 +142,25 @@ pub struct UpdateNode {
 /// Rename a page, and every link to it.
 #[derive(Serialize, Deserialize, JsonSchema, Args)]
 pub struct RenameNode {
+    #[arg(help = "The page, by its slug or its path")]
     pub old_slug: String,
+    #[arg(help = "Its new slug")]
     pub new_slug: String,
 }
 
 /// Move a page to another folder, keeping every link.
 #[derive(Serialize, Deserialize, JsonSchema, Args)]
 pub struct MoveNode {
+    #[arg(help = "The page, by its slug or its path")]
     pub slug: String,
+    #[arg(help = "The folder to move it to")]
     pub folder: String,
 }
 
 /// Delete a page, and turn links to it into text.
 #[derive(Serialize, Deserialize, JsonSchema, Args)]
 pub struct DeleteNode {
+    #[arg(help = "The page, by its slug or its path")]
     pub slug: String,
     #[arg(long, help = "What becomes of the links [default: strikethrough]")]
     pub dangling_refs: Option<Dangling>,
@@ -171,7 +177,9 @@ pub enum Dangling {
 /// Link one page to another, in its body and its related list.
 #[derive(Serialize, Deserialize, JsonSchema, Args)]
 pub struct AddEdge {
+    #[arg(help = "The page that has the link")]
     pub source: String,
+    #[arg(help = "The page that the link leads to")]
     pub target: String,
     /// The heading to put it under, as ## Name
     #[arg(long, value_name = "HEADING")]
@@ -186,7 +194,9 @@ pub struct AddEdge {
 /// Remove one page's links to another.
 #[derive(Serialize, Deserialize, JsonSchema, Args)]
 pub struct RemoveEdge {
+    #[arg(help = "The page that has the link")]
     pub source: String,
+    #[arg(help = "The page that the link leads to")]
     pub target: String,
 }
 

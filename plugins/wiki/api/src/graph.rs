@@ -77,6 +77,7 @@ pub enum Export {
 /// A page's fields and body, by slug or path.
 #[derive(Serialize, Deserialize, JsonSchema, Args)]
 pub struct GetNode {
+    #[arg(help = "The page, by its slug or its path")]
     pub slug: String,
 }
 
@@ -96,6 +97,7 @@ pub struct NodeText {
 /// A page's links in and out, or those within k links.
 #[derive(Serialize, Deserialize, JsonSchema, Args)]
 pub struct GetEdges {
+    #[arg(help = "The page, by its slug or its path")]
     pub slug: String,
     #[arg(short, long = "depth")]
     #[arg(help = "How many links away to go [default: 1; at most 5]")]

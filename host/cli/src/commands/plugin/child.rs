@@ -15,7 +15,10 @@ pub enum Command {
     #[command(hide = true)]
     HostLibrary { file: PathBuf },
     /// Run a bundled plugin as a subprocess plugin
-    Serve { name: String },
+    Serve {
+        /// The plugin, as `pontoon plugin list` names it
+        name: String,
+    },
 }
 
 pub fn run(command: Command) -> anyhow::Result<ExitCode> {

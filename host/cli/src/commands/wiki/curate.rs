@@ -45,6 +45,7 @@ pub enum Command {
     },
     /// Have a model bring the pages on a topic up to date
     Research {
+        /// What to find out
         #[serde(skip)]
         query: String,
         #[command(flatten)]
@@ -79,6 +80,7 @@ pub enum Command {
     },
     /// Have a model verify pages, and record a verdict on each
     Check {
+        /// The subject of the pages to check
         #[serde(skip)]
         query: String,
         #[command(flatten)]
@@ -87,6 +89,7 @@ pub enum Command {
     },
     /// Have a model look for causes, patterns and gaps
     Reason {
+        /// The question to think through
         #[serde(skip)]
         query: String,
         #[command(flatten)]
@@ -98,6 +101,7 @@ pub enum Command {
     },
     /// Have a model split a goal into an outline of roles, quotas and assessments
     Plan {
+        /// What the plan should achieve
         #[serde(skip)]
         goal: String,
         /// Require a negotiation note on every parent
@@ -109,6 +113,7 @@ pub enum Command {
     },
     /// Have a model look for missing links, and condense unused pages
     Dream {
+        /// What to dwell on
         #[serde(skip)]
         theme: Option<String>,
         /// Only say how much the wiki needs a dream

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use pontoon_engine::Engine;
-use pontoon_plugin_api::{Context, Error, ErrorKind, ToolCall, TypedTool};
+use pontoon_plugin_api::{Context, Error, ErrorKind, ToolCall, TypedTool, resolve_path};
 use pontoon_wiki_api::{CallOptions, Fault, Labelled, Outcome, Results, WikiResult};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -171,7 +171,9 @@ pub fn keep_chosen(loader: &mut Loader) -> anyhow::Result<Vec<PathBuf>> {
     let paths = chosen
         .iter()
         .filter_map(|(_, adapter)| adapter.settings.get("path")?.as_str());
-    Ok(paths.map(|path| loader.base_dir().join(path)).collect())
+    Ok(paths
+        .map(|path| resolve_path(loader.base_dir(), path))
+        .collect())
 }
 
 /// Whether the adapter of this name is of a type.

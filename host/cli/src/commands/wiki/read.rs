@@ -41,6 +41,7 @@ pub struct Search {
 
 #[derive(clap::Args)]
 pub struct Find {
+    /// A name, or words for what the page is about
     #[arg(required = true, value_name = "TOPIC")]
     words: Vec<String>,
     /// Only pages of this type
@@ -63,6 +64,7 @@ pub struct Read {
 
 #[derive(clap::Args)]
 pub struct List {
+    /// What to list
     #[arg(default_value = "pages", value_parser = ["pages", "types", "tags"])]
     what: String,
     /// Only pages of this type

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
+use pontoon_plugin_api::resolve_path;
 use serde_json::{Value, json};
 
 use super::show;
@@ -16,6 +17,7 @@ use crate::{commands, terminal};
 pub enum Command {
     /// Make an empty wiki
     New {
+        /// What to call it
         name: String,
         /// The folder to make it in [default: WIKIS_ROOT, or the current one]
         #[arg(long, value_name = "DIR")]
@@ -162,7 +164,7 @@ fn configured(common: &Common) -> anyhow::Result<Vec<(String, PathBuf)>> {
         .filter_map(|(name, it)| {
             Some((
                 name,
-                loader.base_dir().join(it.settings.get("path")?.as_str()?),
+                resolve_path(loader.base_dir(), it.settings.get("path")?.as_str()?),
             ))
         })
         .collect())

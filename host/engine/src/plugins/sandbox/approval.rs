@@ -5,13 +5,13 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use pontoon_plugin_api::{Error, Result};
+use pontoon_plugin_api::{Error, Result, resolve_path};
 use pontoon_sandbox::{Host, real_path};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::permissions::{Entry, Permissions, Right, absolute};
+use super::permissions::{Entry, Permissions, Right};
 use super::policy::Grant;
 use crate::instances::folder_name;
 use crate::plugins::Candidate;
@@ -176,7 +176,7 @@ impl Review {
     }
 
     fn covers(&self, right: Right, grant: &str, entry: &str) -> bool {
-        let real = |text| real_path(&absolute(text, &self.base));
+        let real = |text| real_path(&resolve_path(&self.base, text));
         match (
             Entry::of(grant),
             Entry::of(entry),
@@ -247,7 +247,7 @@ impl Review {
         let earlier = self.earlier.iter().flat_map(|it| &it.request.permissions);
         earlier
             .flat_map(|it| &it.write)
-            .map(|it| absolute(it, &self.base))
+            .map(|it| resolve_path(&self.base, it))
             .collect()
     }
 

@@ -13,15 +13,15 @@ use std::{fs, io};
 
 use pontoon_plugin_api::process::Confiner;
 use pontoon_plugin_api::{
-    ContentPart, Error, PartKind, Result, ScratchDir, ToolOutput, async_trait,
+    ContentPart, Error, PartKind, Result, ScratchDir, ToolOutput, async_trait, resolve_path,
 };
 use pontoon_sandbox::{Options, Policy, Sandbox, real_path};
 use serde::Serialize;
 use tokio::process::Command;
 
 pub use self::approval::{Approval, Request, Review};
+pub use self::permissions::Permissions;
 use self::permissions::{Entry, Right};
-pub use self::permissions::{Permissions, absolute};
 use self::policy::Grant;
 pub(super) use self::policy::Reach;
 pub use self::policy::is_same_name;
@@ -194,7 +194,7 @@ impl Confined {
                 && right != Right::Net
                 && Entry::of(text) == Entry::Plain(text)
             {
-                policy::refuse_hidden(&absolute(text, &self.grant.base), candidate, hidden)?;
+                policy::refuse_hidden(&resolve_path(&self.grant.base, text), candidate, hidden)?;
             }
         }
         let secrets = candidate

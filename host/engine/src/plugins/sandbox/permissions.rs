@@ -1,7 +1,6 @@
 //! What a plugin may reach, as its author or the operator writes it.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 use pontoon_sandbox::Host;
@@ -210,14 +209,6 @@ fn refuse_near_miss(code: &str) -> Result<(), String> {
         }
     }
     Ok(())
-}
-
-/// A path as written, with `~` for the user's home.
-pub fn absolute(text: &str, base: &Path) -> PathBuf {
-    match (Path::new(text).strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => base.join(text),
-    }
 }
 
 #[cfg(test)]

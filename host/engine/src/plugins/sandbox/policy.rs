@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use pontoon_plugin_api::{Access, Error, Object, Result};
+use pontoon_plugin_api::{Access, Error, Object, Result, resolve_path};
 use pontoon_sandbox::{Host, real_path};
 use serde_json::Value;
 
-use super::permissions::{Entry, Permissions, Right, absolute};
+use super::permissions::{Entry, Permissions, Right};
 use crate::plugins::{Candidate, Occasion};
 use crate::secrets::redact;
 use crate::settings::resolve_secrets;
@@ -108,7 +108,7 @@ impl Grant {
                 }
                 (Entry::Workspace, _) => continue,
             };
-            let paths = values.iter().map(|it| absolute(it, base));
+            let paths = values.iter().map(|it| resolve_path(base, it));
             let paths = paths.map(|it| {
                 if is_folder {
                     real_path(&it).with_file_name("")
@@ -235,7 +235,7 @@ pub(super) fn hidden(settings: &Settings, hosting: &Hosting) -> Vec<PathBuf> {
     );
     if let Some(store) = &settings.store.path {
         hidden.extend(["", "-wal", "-shm"].map(|ending| {
-            let mut file = environment.base_dir.join(store).into_os_string();
+            let mut file = resolve_path(&environment.base_dir, store).into_os_string();
             file.push(ending);
             file.into()
         }));

@@ -14,6 +14,7 @@ use axum::response::Response;
 use futures_util::StreamExt;
 use pontoon_engine::Caller;
 use pontoon_engine::secrets::{redact_echoes, redact_json};
+use pontoon_plugin_api::resolve_path;
 use serde_json::{Value, json};
 
 use crate::http::settings::IoLog;
@@ -86,7 +87,7 @@ pub(crate) async fn io(app: &App, request: Request, next: impl Next) -> Response
         );
         let written = match (settings.io_log, &settings.io_log_path) {
             (IoLog::Stdout, _) => io::stdout().write_all(line.as_bytes()),
-            (_, Some(path)) => append(&folders.base_dir.join(path), &line, FILE_BYTES),
+            (_, Some(path)) => append(&resolve_path(&folders.base_dir, path), &line, FILE_BYTES),
             (_, None) => append(&folders.data_dir.join("io.jsonl"), &line, FILE_BYTES),
         };
         if let Err(error) = written {

@@ -11,9 +11,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use pontoon_engine::plugins::{
-    Approval, Candidate, Permissions, Request, absolute, is_same_name, private_folders,
+    Approval, Candidate, Permissions, Request, is_same_name, private_folders,
 };
 use pontoon_engine::settings::Secret;
+use pontoon_plugin_api::resolve_path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -87,7 +88,7 @@ pub async fn add(loader: &Loader, args: AddArgs, json: bool) -> anyhow::Result<E
     let source: Source = args.source.parse()?;
     let name = args.name.unwrap_or_else(|| source.plugin_name());
     require_free_name(loader, &name, &source)?;
-    let mut read = args.read.iter().map(|it| absolute(it, "".as_ref()));
+    let mut read = args.read.iter().map(|it| resolve_path("", it));
     if let Some(missing) = read.find(|it| !it.exists()) {
         bail!(
             "there is no {}; correct the path after --read",
@@ -230,7 +231,7 @@ async fn fetch(
 }
 
 fn grant(path: &str) -> anyhow::Result<String> {
-    let path = std::path::absolute(absolute(path, "".as_ref()))?;
+    let path = std::path::absolute(resolve_path("", path))?;
     Ok(path.to_string_lossy().into())
 }
 
