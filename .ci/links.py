@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks the manual: each link leads to a file and a heading, and the start page lists each page."""
+"""Checks the manual: links lead to a file and a heading, and the start page lists each page."""
 
 import re
 import sys

@@ -65,7 +65,9 @@ async fn follow(home: &Home, page: &str) {
         script += &format!("{commands}printf '{END}'\n");
     }
     let bin = home.write(".bin/script", script).with_file_name("");
-    std::os::unix::fs::symlink(pontoon(), bin.join("pontoon")).unwrap();
+    if !bin.join("pontoon").exists() {
+        std::os::unix::fs::symlink(pontoon(), bin.join("pontoon")).unwrap();
+    }
     let mut shell = home.command("bash");
     let path = format!("{}:{}", bin.display(), search_path().display());
     shell.arg(bin.join("script")).process_group(0);
@@ -143,11 +145,6 @@ async fn put_your_mcp_servers_behind_one_host() {
 }
 
 #[tokio::test]
-async fn write_a_plugin() {
-    follow(&Home::new(), &guide("write-a-plugin")).await;
-}
-
-#[tokio::test]
 async fn route_between_models() {
     let model = ollama("Hello!").await;
     let page = guide("route-between-models").replace(OLLAMA, origin(&model));
@@ -168,6 +165,8 @@ async fn hand_work_to_agents() {
 }
 
 #[tokio::test]
-async fn run_it_for_a_team() {
-    follow(&Home::new(), &guide("run-it-for-a-team")).await;
+async fn run_it_for_a_team_and_then_write_a_plugin() {
+    let home = Home::new();
+    follow(&home, &guide("run-it-for-a-team")).await;
+    follow(&home, &guide("write-a-plugin")).await;
 }

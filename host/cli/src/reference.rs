@@ -24,7 +24,7 @@ const SETTINGS: &str = "# Settings reference
 
 <!-- Generated from the code. To change it, see docs/contributing/testing.md. -->
 
-Every key of `pontoon.toml`. [Configuration](configuration.md) says where that file is, how variables
+The keys of `pontoon.toml`. [Configuration](configuration.md) says where that file is, how variables
 override it, and how to keep secrets out of it.
 ";
 

@@ -240,7 +240,14 @@ fn command(program: &Program, task: &Task, invocation: Invocation) -> Result<Com
         .map(|word| fill(word).into())
         .collect();
     if let Some(wrapper) = words.first_mut() {
-        *wrapper = find::program(wrapper.as_ref(), &folders)?.into();
+        let missing = |_| {
+            let name = wrapper.display();
+            Error::unavailable(format!("the wrapper `{name}` is not installed"))
+                .hint("install it, or give its path in the adapter's `wrapper`")
+                .not_started()
+        };
+        let path = pontoon_plugin_api::resolve_path("", &wrapper);
+        *wrapper = find::program(&path, &folders).map_err(missing)?.into();
     }
     words.push(binary.into());
     words.extend(invocation.args.into_iter().map(Into::into));

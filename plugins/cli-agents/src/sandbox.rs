@@ -91,6 +91,7 @@ fn state_dirs(program: &Program) -> Vec<PathBuf> {
         .map(|path| home.join(path));
     // What is missing is made as a folder.
     let known = known.filter(|path| path.extension().is_none() || path.exists());
+    // Here `~` is the agent's home, which its settings may have moved.
     let named = program
         .settings
         .state_dirs

@@ -43,7 +43,10 @@ struct Table {
 impl Table {
     fn open(settings: &Settings, setup: &Setup) -> Self {
         let file = SqliteConnectOptions::new()
-            .filename(setup.base_dir.join(&settings.path))
+            .filename(pontoon_plugin_api::resolve_path(
+                &setup.base_dir,
+                &settings.path,
+            ))
             .read_only(true);
         let column = |name: Option<&str>| match name {
             Some(name) => format!("coalesce(CAST({} AS TEXT), '')", quote(name)),

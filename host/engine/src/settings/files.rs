@@ -21,6 +21,14 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     toml::from_str(text).map_err(|error| {
         let before = error.span().and_then(|span| text.get(..span.start));
         let line = before.unwrap_or_default().matches('\n').count() + 1;
-        format!("line {line}: {}", error.message())
+        match (
+            error.message(),
+            error.span().and_then(|span| text.get(span)),
+        ) {
+            ("duplicate key", Some(key)) => {
+                format!("line {line}: `{key}` is defined twice; remove one, or rename it")
+            }
+            (message, _) => format!("line {line}: {message}"),
+        }
     })
 }

@@ -25,7 +25,12 @@ impl Span {
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        humantime::format_duration(self.0).fmt(f)
+        // humantime would write 400 days in years, months and seconds.
+        const DAY: u128 = 24 * 3600 * 1000;
+        match self.0.as_millis() {
+            long if long > DAY && long % DAY == 0 => write!(f, "{}days", long / DAY),
+            _ => humantime::format_duration(self.0).fmt(f),
+        }
     }
 }
 

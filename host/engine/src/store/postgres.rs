@@ -241,12 +241,16 @@ fn cannot_open(error: &sqlx::Error) -> Error {
         sqlx::Error::Database(error) if error.message().contains("statement pooling") => {
             Error::failed(message).hint("set the pooler's mode to `transaction` or `session`")
         }
+        sqlx::Error::Database(error) if error.message().contains("startup parameter") => {
+            Error::failed(message).hint("a pooler does not pass that on; take it out of `store.url`")
+        }
         sqlx::Error::Database(_) => Error::failed(message)
             .hint("`store.url` must name a database that exists, its owner, and the password"),
         _ => Error::failed(message)
             .hint(
                 "check `store.url`. Its `sslrootcert=/path/ca.pem` names the authority to trust; \
-                 `sslmode=require` waives the check of the certificate, and `sslmode=disable` waives TLS",
+                 without `channel_binding=require`, `sslmode=require` waives the check of the certificate, \
+                 and `sslmode=disable` waives TLS",
             ),
     })
 }

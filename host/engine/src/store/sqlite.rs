@@ -24,8 +24,8 @@ pub(super) struct Sqlite {
     pub owners: Owners,
     file: PathBuf,
     identity: Option<(u64, u64)>,
-    /// How its files were when it last held no token.
-    pub without_tokens: std::sync::Mutex<Option<[Stamp; 2]>>,
+    /// When it last held no token, and how its files were then.
+    pub without_tokens: std::sync::Mutex<Option<(std::time::Instant, [Stamp; 2])>>,
 }
 
 impl Sqlite {

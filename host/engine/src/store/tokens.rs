@@ -1,5 +1,7 @@
 //! Named tokens, by the hash of their secret.
 
+use std::time::{Duration, Instant};
+
 use pontoon_plugin_api::pipe::lock;
 use pontoon_plugin_api::{Error, Result};
 
@@ -7,6 +9,9 @@ use super::Store;
 use super::database::Database;
 use super::statement::{Row, sql};
 use crate::tokens::Token;
+
+/// A commit shows some time after its last write to the files, so their stamps hold only so long.
+const REMEMBERED: Duration = Duration::from_millis(100);
 
 impl Store {
     /// False, with nothing added, if its name is taken.
@@ -54,7 +59,8 @@ impl Store {
             Database::Postgres(_) => None,
         };
         if let Some((last, stamps)) = &watched
-            && lock(last).as_ref() == Some(stamps)
+            && (lock(last).as_ref())
+                .is_some_and(|(at, were)| were == stamps && at.elapsed() < REMEMBERED)
         {
             return Ok(false);
         }
@@ -62,7 +68,7 @@ impl Store {
         let any = self.database.row(sql("SELECT 1 FROM tokens LIMIT 1"));
         let has_had = Box::pin(any).await?.is_some();
         if let Some((last, stamps)) = watched.filter(|_| !has_had) {
-            *lock(last) = Some(stamps);
+            *lock(last) = Some((Instant::now(), stamps));
         }
         Ok(has_had)
     }

@@ -120,9 +120,14 @@ impl<'a> Place<'a> {
 /// Whether what follows the `#` of a link names this heading. Each program makes anchors in its own
 /// way, and all keep a heading's letters and digits.
 pub(crate) fn is_anchor_of(fragment: &str, heading: &str) -> bool {
-    match loose(fragment) {
-        letters if letters.is_empty() => fragment.trim() == heading.trim(),
-        letters => letters == loose(heading),
+    anchor_key(fragment) == anchor_key(heading)
+}
+
+/// What a heading and the fragments that lead to it have in common.
+pub(crate) fn anchor_key(text: &str) -> String {
+    match loose(text) {
+        letters if letters.is_empty() => text.trim().into(),
+        letters => letters,
     }
 }
 

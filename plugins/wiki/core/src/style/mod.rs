@@ -117,8 +117,8 @@ struct Habits {
     /// The commonest spelling of their `type`.
     name: Option<String>,
     required: Vec<String>,
-    /// The latest page that has all those fields.
-    example: Option<usize>,
+    /// The pages that have all those fields. The latest is picked on use, since every edit moves a date.
+    examples: Vec<usize>,
 }
 
 /// Whether a field says when its page last changed, as `last_updated` does.
@@ -152,12 +152,10 @@ impl Wiki {
     /// A page of this type, or else of any, whose frontmatter a new page should look like.
     pub fn example(&self, kind: &str) -> Option<Page<'_>> {
         let style = self.style();
-        self.page(
-            style
-                .habits(kind)
-                .and_then(|it| it.example)
-                .or(style.whole.example)?,
-        )
+        let own = style.habits(kind).filter(|it| !it.examples.is_empty());
+        let examples = own.unwrap_or(&style.whole).examples.iter();
+        let examples = examples.filter_map(|&at| self.page(at));
+        examples.min_by_key(|it| std::cmp::Reverse(&it.meta().date))
     }
 }
 
@@ -310,12 +308,12 @@ impl Habits {
             usual > 0 && page.properties().keys().filter(is_required).count() == usual
         };
         let is_sound = |page: &&Page<'_>| page.meta().retired.is_none();
-        let mut latest = pages
-            .iter()
-            .sorted_by_key(|it| std::cmp::Reverse(&it.meta().date));
-        let example = latest.find(|it| is_whole(it) && is_sound(it));
+        let examples = Vec::from_iter(pages.iter().filter(|it| is_whole(it) && is_sound(it)));
         // In the order in which pages have them.
-        let in_order = example.into_iter().flat_map(|it| it.properties().keys());
+        let in_order = examples
+            .iter()
+            .take(1)
+            .flat_map(|it| it.properties().keys());
         let learnt = in_order
             .chain(counts.keys().copied().sorted())
             .unique()
@@ -334,7 +332,7 @@ impl Habits {
                 .required
                 .clone()
                 .unwrap_or_else(|| learnt.map(Into::into).collect()),
-            example: example.map(Page::index),
+            examples: examples.into_iter().map(Page::index).collect(),
         }
     }
 }

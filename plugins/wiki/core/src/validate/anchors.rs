@@ -1,14 +1,14 @@
 //! Links to a heading or a block that its page does not have.
 
-use std::cell::LazyCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
 use percent_encoding::percent_decode_str;
 
 use super::{Level, Validation};
 use crate::Page;
 use crate::index::Outline;
-use crate::sections::is_anchor_of;
+use crate::sections::anchor_key;
 
 impl<'a> Validation<'a> {
     pub(super) fn anchors(&mut self, page: Page<'a>, outline: &Outline) {
@@ -24,15 +24,13 @@ impl<'a> Validation<'a> {
         });
         let own = outline.own_links.iter();
         let own = own.filter_map(|(line, it)| Some((*line, text.get(it.clone())?, page)));
-        // A page may link to one place thousands of times.
-        let mut known = HashMap::new();
         for (line, fragment, target) in to_others.chain(own) {
-            let is_there = known.entry((fragment, target.index()));
+            let anchors = self.anchors.entry(target.index());
+            let anchors = anchors.or_insert_with(|| Anchors::of(target));
             let fragment = percent_decode_str(fragment).decode_utf8_lossy();
             // `Page#Part#Detail` is a heading under a heading.
             let mut parts = fragment.split('#').map(str::trim);
-            let look = || has_anchor(target, &fragment) || parts.all(|it| has_anchor(target, it));
-            if !*is_there.or_insert_with(look) {
+            if !(anchors.has(&fragment) || parts.all(|it| anchors.has(it))) {
                 let what = if fragment.starts_with('^') {
                     "block"
                 } else {
@@ -45,39 +43,60 @@ impl<'a> Validation<'a> {
     }
 }
 
-fn has_anchor(page: Page<'_>, name: &str) -> bool {
-    let text = LazyCell::new(|| page.text_once());
-    if name.starts_with('^') {
-        return text.lines().any(|line| line.trim_end().ends_with(name));
+/// The places in a page that a link can name. It is read once, however many links there are.
+pub(super) struct Anchors {
+    /// How many headings have each key.
+    headings: HashMap<String, usize>,
+    /// The ids of blocks, with their `^`, and those that HTML or `{#id}` declares.
+    ids: HashSet<String>,
+}
+
+impl Anchors {
+    fn of(page: Page<'_>) -> Self {
+        let (text, outline) = (page.text_once(), page.outline_once());
+        let blocks = text
+            .lines()
+            .filter_map(|line| Some(line[line.rfind('^')?..].trim_end()));
+        let attributes = ["id=\"", "name=\"", "id='", "name='"]
+            .into_iter()
+            .flat_map(|start| {
+                let quote = &start[start.len() - 1..];
+                text.split(start)
+                    .skip(1)
+                    .filter_map(move |it| Some(it.split_once(quote)?.0))
+            });
+        let braced = text.split_inclusive('}').filter_map(|it| {
+            let (_, id) = it.strip_suffix('}')?.rsplit_once('#')?;
+            Some(id.trim_end()).filter(|it| !it.contains('\n'))
+        });
+        Self {
+            headings: outline.headings.iter().counts_by(|it| anchor_key(&it.text)),
+            ids: blocks
+                .chain(attributes)
+                .chain(braced)
+                .map(Into::into)
+                .collect(),
+        }
     }
-    let count = |name: &str| {
-        page.headings()
-            .iter()
-            .filter(|it| is_anchor_of(name, &it.text))
-            .count()
-    };
-    // The second heading of a name gets `-1`.
-    let numbered = name
-        .rsplit_once(['-', '_'])
-        .and_then(|(name, number)| Some((name, number.parse::<usize>().ok()?)));
-    let is_lines = name.split('-').all(|it| {
-        it.strip_prefix('L')
-            .is_some_and(|it| it.parse::<u32>().is_ok())
-    });
-    let declarations = [
-        "id=\"NAME\"",
-        "name=\"NAME\"",
-        "id='NAME'",
-        "name='NAME'",
-        "#NAME}",
-        "#NAME }",
-    ];
-    ["", "top"].contains(&name)
-        || is_lines
-        || name.starts_with(":~:")
-        || count(name) > 0
-        || numbered.is_some_and(|(name, number)| count(name) > number)
-        || declarations
-            .iter()
-            .any(|it| text.contains(&it.replace("NAME", name)))
+
+    fn has(&self, name: &str) -> bool {
+        if name.starts_with('^') {
+            return self.ids.contains(name);
+        }
+        let count = |name: &str| self.headings.get(&anchor_key(name)).copied().unwrap_or(0);
+        // The second heading of a name gets `-1`.
+        let numbered = name
+            .rsplit_once(['-', '_'])
+            .and_then(|(name, number)| Some((name, number.parse::<usize>().ok()?)));
+        let is_lines = name.split('-').all(|it| {
+            it.strip_prefix('L')
+                .is_some_and(|it| it.parse::<u32>().is_ok())
+        });
+        ["", "top"].contains(&name)
+            || is_lines
+            || name.starts_with(":~:")
+            || count(name) > 0
+            || numbered.is_some_and(|(name, number)| count(name) > number)
+            || self.ids.contains(name)
+    }
 }

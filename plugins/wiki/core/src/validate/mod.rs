@@ -2,7 +2,7 @@
 
 mod anchors;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -111,6 +111,8 @@ struct Validation<'a> {
     cited: BTreeMap<(&'static str, String), (Page<'a>, Link, BTreeSet<usize>)>,
     /// By page and file: the line that cites it.
     lost_sources: BTreeMap<(usize, String), (Page<'a>, u32)>,
+    /// By page, for those that a link has named a part of.
+    anchors: HashMap<usize, anchors::Anchors>,
 }
 
 impl Wiki {

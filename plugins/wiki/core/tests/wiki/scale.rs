@@ -232,3 +232,34 @@ fn thousands_of_links_on_one_line_are_all_followed() {
         assert!(plan.changes[0].after == Some(link.repeat(20_000).into_bytes()));
     }
 }
+
+#[test]
+fn any_items_of_a_list_go_at_once_and_its_comments_stay() {
+    let many = format!("[{}pot]", "tea, ".repeat(3000));
+    for (list, left) in [
+        ("[tea, pot, tea, tea]", "[pot]"),
+        ("[tea, tea,]", "[]"),
+        ("[pot, tea, tea,]", "[pot,]"),
+        ("[tea, # a\n  tea, tea, # b\n  tea]", "[ # a\n   # b\n  ]"),
+        ("\n  - tea\n  # a\n  - tea", "[] \n  # a"),
+        (&many, "[pot]"),
+    ] {
+        let page = |list| format!("---\nrelated: {list}\n---\n");
+        let site = Site::new(&[("a.md", &page(list)), ("tea.md", ""), ("pot.md", "")]);
+        let removal = edit(json!({"operation": "remove_edge", "source": "a", "target": "tea"}));
+        let plan = site.open().plan(&removal, "2026-01-01").unwrap();
+        let after = String::from_utf8(plan.changes[0].after.clone().unwrap()).unwrap();
+        assert_eq!(after, page(left));
+    }
+}
+
+#[test]
+fn the_example_for_a_new_page_follows_a_saved_date() {
+    let page = |day| format!("---\ntype: tea\nupdated: 2026-01-0{day}\n---\n");
+    let site = Site::new(&[("a.md", &page(1)), ("b.md", &page(2)), ("c.md", &page(3))]);
+    let wiki = site.open();
+    assert_eq!(wiki.example("tea").unwrap().path(), "c.md");
+    site.write("b.md", page(4));
+    let wiki = wiki.refreshed_pages(&[file(&wiki, "b.md")]).unwrap();
+    assert_eq!(wiki.example("tea").unwrap().path(), "b.md");
+}

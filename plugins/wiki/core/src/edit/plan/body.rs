@@ -62,13 +62,17 @@ pub(super) fn add_bullet(
 pub(super) struct Line {
     range: Range<usize>,
     lists_tags: bool,
+    /// The lengths of its text without the space around it, and of what follows a bullet's marker.
+    lengths: [Option<usize>; 2],
 }
 
 impl Line {
     pub fn move_to(&mut self, file: &File, link: &Link) {
         if !self.range.contains(&link.range.start) {
             self.range = file.line(link.range.start);
-            let property = property(&file.text[self.range.clone()]);
+            let text = &file.text[self.range.clone()];
+            self.lengths = [Some(text.trim()), after_marker(text)].map(|it| it.map(str::len));
+            let property = property(text);
             self.lists_tags = property.is_some_and(|it| it.0.trim().eq_ignore_ascii_case("tags"));
         }
     }
@@ -77,8 +81,9 @@ impl Line {
     pub fn held_alone(&self, file: &File, link: &Link) -> Option<Range<usize>> {
         let source = file.text[link.range.clone()].trim();
         let text = &file.text[self.range.clone()];
-        (after_marker(text) == Some(source)
-            || link.form == LinkForm::Definition && text.trim() == source)
+        let [fills_line, fills_bullet] = self.lengths.map(|it| it == Some(source.len()));
+        (fills_bullet && after_marker(text) == Some(source)
+            || fills_line && link.form == LinkForm::Definition && text.trim() == source)
             .then(|| self.range.clone())
     }
 

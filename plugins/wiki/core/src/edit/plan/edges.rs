@@ -39,9 +39,7 @@ pub(super) fn add(copy: &mut WorkingCopy<'_>, edge: &AddEdge) -> Result<Done> {
         if let Some(wanted) = wanted.filter(|wanted| Some(wanted) != relation_before.as_ref()) {
             let items = links_to(copy, source, target)?;
             let mut fields = copy.fields(path)?;
-            let position = items
-                .iter()
-                .find_map(|link| fields.position_at("related", link.target_range.start));
+            let position = fields.positions_of("related", &items).into_iter().next();
             position.map_or(Ok(()), |position| fields.set_relation(position, &wanted))?;
         }
     }
@@ -324,10 +322,6 @@ pub(super) fn unlink_related(
         return Ok(());
     }
     let mut fields = copy.fields(page.path())?;
-    let position = |link: &Link| fields.position_at("related", link.target_range.start);
-    let positions = Vec::from_iter(links.iter().filter_map(position).dedup());
-    positions
-        .into_iter()
-        .rev()
-        .try_for_each(|position| fields.remove("related", position))
+    let positions = fields.positions_of("related", links);
+    fields.remove("related", &positions)
 }

@@ -1,10 +1,15 @@
 //! Edits the items of a list in frontmatter, in the form that the list has.
 
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
+
+use itertools::Itertools;
 
 use super::{Fields, span, yaml};
 use crate::edit::error::Result;
-use crate::{Field, Value};
+use crate::{Field, Link, Value};
+
+type Edits = Vec<(Range<usize>, String)>;
 
 impl Fields<'_> {
     /// A list's items; none for a field that is absent or empty.
@@ -76,56 +81,69 @@ impl Fields<'_> {
         self.check_count(key, count + 1)
     }
 
-    /// Removes one of [`Fields::items`].
-    pub fn remove(&mut self, key: &str, position: usize) -> Result<()> {
-        let Some(field) = self.field(key).cloned() else {
+    /// Removes some of [`Fields::items`], whose positions are given in order.
+    pub fn remove(&mut self, key: &str, positions: &[usize]) -> Result<()> {
+        let Some(field) = self.field(key).filter(|_| !positions.is_empty()).cloned() else {
             return Ok(());
         };
         self.check_in_place(key, &field)?;
-        let ranges: Vec<_> = self
-            .items(key)
-            .iter()
-            .map(|item| self.item_range(item))
-            .collect();
-        let range_of = |position: Option<usize>| ranges.get(position?).cloned().flatten();
-        let Some(item) = range_of(Some(position)) else {
+        let ranges = Vec::from_iter(self.items(key).iter().map(|item| self.item_range(item)));
+        let colon = self.after_colon(&field);
+        let edits = if !matches!(field.value, Value::List(_)) {
+            Some(vec![(colon..self.value_range(&field).end, " []".into())])
+        } else if self.is_flow(&field) {
+            self.flow_removals(&ranges, positions)
+        } else {
+            self.block_removals(colon, &ranges, positions)
+        };
+        let Some(edits) = edits else {
             return self.too_odd(key);
         };
-        let colon = self.after_colon(&field);
-        if !matches!(field.value, Value::List(_)) {
-            self.file.splice(colon..self.value_range(&field).end, " []");
-        } else if self.is_flow(&field) {
-            let has_comment = |gap: Range<usize>| self.file.text[gap].contains('#');
-            let range = match (
-                range_of(position.checked_sub(1)),
-                range_of(Some(position + 1)),
-            ) {
+        self.file.splice_all(edits);
+        self.check_count(key, ranges.len() - positions.len())
+    }
+
+    /// Each item goes with one comma, and comments stay.
+    fn flow_removals(&self, items: &[Option<Range<usize>>], positions: &[usize]) -> Option<Edits> {
+        let (text, mut cuts) = (&self.file.text, Vec::<Range<usize>>::new());
+        let range_of = |position: Option<usize>| items.get(position?).cloned().flatten();
+        let has_comment = |gap: Range<usize>| text[gap].contains('#');
+        for (removed, &position) in positions.iter().rev().enumerate() {
+            let item = range_of(Some(position))?;
+            let is_last = position + removed + 1 == items.len();
+            let next = range_of(Some(position + 1).filter(|_| !is_last));
+            // The cut after it may have taken the comma between them.
+            let end = cuts
+                .pop_if(|it| it.start == item.end)
+                .map_or(item.end, |it| it.end);
+            cuts.push(match (range_of(position.checked_sub(1)), next) {
                 (_, Some(next)) if !has_comment(item.end..next.start) => item.start..next.start,
                 (Some(previous), None) if !has_comment(previous.end..item.start) => {
-                    previous.end..item.end
+                    previous.end..end
                 }
                 _ => {
-                    let comma = self.file.text[item.end..].trim_start().strip_prefix(',');
-                    item.start..comma.map_or(item.end, |rest| self.file.text.len() - rest.len())
+                    let comma = text[end..].trim_start().strip_prefix(',');
+                    item.start..comma.map_or(end, |rest| text.len() - rest.len())
                 }
-            };
-            self.file.splice(range, "");
-        } else {
-            let Some(dash) = self.file.text[colon..item.start]
-                .rfind('-')
-                .map(|at| colon + at)
-            else {
-                return self.too_odd(key);
-            };
-            self.file.splice(
-                self.file.line(dash).start..self.file.line(item.end.max(1) - 1).end,
-                "",
-            );
-            if ranges.len() == 1 {
-                self.file.splice(colon..colon, " []");
-            }
+            });
         }
-        self.check_count(key, ranges.len() - 1)
+        Some(cuts.into_iter().map(|it| (it, String::new())).collect())
+    }
+
+    fn block_removals(
+        &self,
+        colon: usize,
+        items: &[Option<Range<usize>>],
+        positions: &[usize],
+    ) -> Option<Edits> {
+        let lines = |&position: &usize| {
+            let item = items.get(position)?.clone()?;
+            let dash = colon + self.file.text[colon..item.start].rfind('-')?;
+            let (first, last) = (self.file.line(dash), self.file.line(item.end.max(1) - 1));
+            Some((first.start..last.end, String::new()))
+        };
+        let emptied = (positions.len() == items.len()).then(|| Some((colon..colon, " []".into())));
+        positions.iter().map(lines).chain(emptied).collect()
     }
 
     /// Makes a list say `wanted`. Items that `name` calls by a wanted name stay as they are written.
@@ -136,13 +154,11 @@ impl Fields<'_> {
         name: impl Fn(&Value) -> Option<String>,
     ) -> Result<bool> {
         let present: Vec<_> = self.items(key).iter().map(name).collect();
-        let mut changed = false;
-        for (position, name) in present.iter().enumerate().rev() {
-            if name.as_ref().is_some_and(|name| !wanted.contains(name)) {
-                self.remove(key, position)?;
-                changed = true;
-            }
-        }
+        let kept = HashSet::<_>::from_iter(wanted);
+        let is_gone = |name: &Option<String>| name.as_ref().is_some_and(|it| !kept.contains(it));
+        let gone = Vec::from_iter(present.iter().positions(is_gone));
+        self.remove(key, &gone)?;
+        let mut changed = !gone.is_empty();
         for name in wanted
             .iter()
             .filter(|name| !present.iter().flatten().any(|it| it == *name))
@@ -200,11 +216,11 @@ impl Fields<'_> {
         })
     }
 
-    /// The position of the item that holds an offset.
-    pub fn position_at(&self, key: &str, offset: usize) -> Option<usize> {
-        self.items(key)
-            .iter()
-            .position(|item| span(item).is_some_and(|range| range.contains(&offset)))
+    /// The positions of the items that these links are in.
+    pub fn positions_of(&self, key: &str, links: &[Link]) -> Vec<usize> {
+        let offsets = BTreeSet::from_iter(links.iter().map(|it| it.target_range.start));
+        let has_link = |item| span(item).is_some_and(|it| offsets.range(it).next().is_some());
+        self.items(key).iter().positions(has_link).collect()
     }
 
     fn is_flow(&self, field: &Field) -> bool {

@@ -94,9 +94,7 @@ impl Fields<'_> {
                 for item in rest {
                     self.push(key, &yaml::value(item, self.last_item(key)))?;
                 }
-                gone.into_iter()
-                    .rev()
-                    .try_for_each(|at| self.remove(key, at))?;
+                self.remove(key, &gone)?;
             }
             (Some(field), Some(Json::Object(_)), Json::Object(wanted))
                 if self.is_block(&field) && !wanted.is_empty() =>
