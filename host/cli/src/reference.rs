@@ -163,7 +163,7 @@ fn page_of(plugin: &str, kind: &str) -> &'static str {
 
 fn adapter_types() -> String {
     let mut text = String::from(
-        "\n## Adapter types\n\n| Type | What it is | Its `settings` |\n|---|---|---|\n",
+        "\n## Adapter types\n\nEach link leads to the meanings and defaults. The [`embeddings` plugin](semantic-search.md) is installed apart.\n\n| Type | What it is | Its `settings` |\n|---|---|---|\n",
     );
     for plugin in crate::host::bundled() {
         for adapter in &plugin.manifest().adapters {
