@@ -47,12 +47,12 @@ def spread(values: Iterable[float], unit: str = "") -> str:
     return f"{short(statistics.median(values))}{unit} ({short(values[0])}–{short(values[-1])})"
 
 
-def build(profile: str, package: str, *targets: str) -> Path:
+def build(profile: str, package: str, program: str, *targets: str) -> Path:
     """Naming the binary's package too gives the dependencies the features that they have there."""
-    packages = ["-p", "pontoon", "-p", package, "--bin", package, *targets]
+    packages = ["-p", "pontoon", "-p", package, "--bin", program, *targets]
     command = ["cargo", "build", "-q", "--locked", f"--profile={profile}", *packages]
     subprocess.run(command, cwd=ROOT, check=True)
-    return TARGET / profile / package
+    return TARGET / profile / program
 
 
 def output(command, **options):

@@ -34,7 +34,7 @@ def bridge(bench):
         ["env", "PONTOON_AGENTS__DISCOVER=false", str(bench.args.pontoon), "serve"],
         [str(NODE), str(PEER)],
     ]
-    forwarder = [str(build("archive", "forwarder"))]
+    forwarder = [str(build("archive", "forwarder", "forwarder"))]
 
     def once(command):
         return json.loads(output([BRIDGE_BENCH, shlex.join(command)]))

@@ -29,7 +29,7 @@ def draw(lines):
     def text(at, y, words, anchor):
         return f'<text x="{at}" y="{y}" text-anchor="{anchor}">{escape(words)}</text>'
 
-    title = "Times better than the tool that it replaces, on a log scale. A mark is a target."
+    title = "Times better than its peer, on a log scale. A mark is a target."
     parts = ['<rect width="100%" height="100%" fill="#fff"/>', text(10, 20, title, "start")]
     for tick in (1, 2, 5, 10, 20, 50, 100):
         parts.append(f'<path class="grid" d="M{x(tick)} {TOP}V{bottom}"/>')

@@ -15,7 +15,7 @@ def gateways(bench: Bench) -> None:
     output(["tests/peers/install", "tests/peers/gateways"], cwd=ROOT)
     programs = [bench.args.pontoon, TARGET / "peers/gateways/bin/python"]
     # A network of its own, so that no peer can reach beyond loopback.
-    command = ["unshare", "--net", "--map-root-user", SHARED / "checks/gateway-bench", *programs]
+    command = ["unshare", "--net", SHARED / "checks/gateway-bench", *programs]
     rounds = [output(command).splitlines()[:-1] for _ in range(bench.args.rounds)]
     lines = [json.loads(line) for lines in rounds for line in lines]
     for what, kind, name, rate, latency in FIGURES:

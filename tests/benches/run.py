@@ -29,13 +29,13 @@ from bench import ARCHIVES, RETRIEVAL_SCORE, ROOT, TARGET, WIKI_BENCH, Bench, Fa
 def calls(_):
     """A call to a plugin in each form, beside a bare echo. It prints a table of its own."""
     print(flush=True)
-    subprocess.run([build("release", "echo-fixture", "--lib")], check=True)
+    subprocess.run([build("release", "echo-fixture", "bench-calls", "--lib")], check=True)
 
 
 def starts(_):
     """What its sandbox adds to a plugin's start. It prints a table of its own."""
     print(flush=True)
-    subprocess.run([build("release", "echo-fixture", "--lib"), "starts"], check=True)
+    subprocess.run([build("release", "echo-fixture", "bench-calls", "--lib"), "starts"], check=True)
 
 
 ALL = (
