@@ -8,7 +8,7 @@ use super::sqlite::{self, Sqlite};
 use super::statement::{Row, Statement, Visitor, sql};
 
 pub(super) enum Database {
-    Sqlite(Sqlite),
+    Sqlite(Box<Sqlite>),
     Postgres(Box<Postgres>),
 }
 

@@ -51,7 +51,9 @@ impl Store {
                 let address = url::parse(&secret.reveal("store.url", &environment.base_dir)?)?;
                 Database::Postgres(Box::new(Postgres::open(address, settings.timeout.0).await?))
             }
-            None => Database::Sqlite(Sqlite::open(&file(settings, environment), &me).await?),
+            None => Database::Sqlite(Box::new(
+                Sqlite::open(&file(settings, environment), &me).await?,
+            )),
         };
         Ok(Self {
             database,
