@@ -241,7 +241,10 @@ fn command(program: &Program, task: &Task, invocation: Invocation) -> Result<Com
         .collect();
     if let Some(wrapper) = words.first_mut() {
         let missing = |_| {
-            let name = wrapper.display();
+            let name = std::path::Path::new(&wrapper)
+                .file_name()
+                .unwrap_or_default()
+                .display();
             Error::unavailable(format!("the wrapper `{name}` is not installed"))
                 .hint("install it, or give its path in the adapter's `wrapper`")
                 .not_started()

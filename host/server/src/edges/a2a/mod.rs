@@ -118,7 +118,13 @@ pub(crate) async fn divert(app: &App, request: Request, next: impl Next) -> Resp
     if !is_rpc && matches!(Version::asked(&parts), Ok(Version::Legacy)) {
         return next(Request::from_parts(parts, body.into())).await;
     }
-    match A2aEndpoint::from_request_parts(&mut parts, app).await {
+    // This comes before routing, and its path names no agent.
+    let call = ClientCall::from_request_parts(&mut parts, app).await;
+    match call.map(|ClientCall(app, cx)| A2aEndpoint {
+        app,
+        cx,
+        agent: None,
+    }) {
         // Boxed, or every request would carry the state of these two.
         Ok(endpoint) if is_rpc => rpc::handle(endpoint, parts, body).boxed().await,
         Ok(endpoint) => rest::handle(endpoint, parts, body).boxed().await,
