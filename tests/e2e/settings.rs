@@ -41,6 +41,7 @@ async fn broken_toml_is_located_without_quoting_a_secret() {
     assert_has(&output.stderr, "line 2");
     assert_lacks(&output.stderr, "dummy-unclosed-token");
 
+    let home = Home::new();
     home.settings("[adapters.notes]\n[adapters.notes]");
     let output = home.run(&["config"]).await.exits(2);
     assert_has(&output.stderr, "line 2: `notes` is defined twice");

@@ -196,7 +196,8 @@ async fn under_load_a_host_and_then_the_database_are_killed() {
         if state(&task) == COMPLETED {
             assert_eq!(answer(&task).trim(), format!("begun\n{job}"));
         } else {
-            assert_eq!(steady.run(&id).await["status"], "interrupted");
+            let run = steady.run(&id).await;
+            assert_eq!(run["status"], "interrupted", "{run}");
             let owners = format!(
                 "SELECT count(DISTINCT owner) FROM runs WHERE id = '{id}' OR session = 'orphan'"
             );

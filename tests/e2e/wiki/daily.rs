@@ -33,7 +33,7 @@ async fn the_list_is_short_and_every_documented_tool_can_be_found() {
     );
     let more = says(&mut mcp, "more_tools", json!({})).await;
     let manual = ["wiki-tools", "wiki-editing"]
-        .map(|it| fs::read_to_string(repo(&format!("docs/{it}.md"))).unwrap())
+        .map(|it| fs::read_to_string(repo(&format!("docs/reference/{it}.md"))).unwrap())
         .concat();
     let words = manual
         .lines()

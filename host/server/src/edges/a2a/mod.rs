@@ -16,6 +16,7 @@ mod task;
 use std::collections::HashMap;
 
 use ::a2a::{A2AError, error_code};
+use axum::extract::rejection::RawPathParamsRejection;
 use axum::extract::{FromRequestParts, Query, RawPathParams, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method};
@@ -118,13 +119,7 @@ pub(crate) async fn divert(app: &App, request: Request, next: impl Next) -> Resp
     if !is_rpc && matches!(Version::asked(&parts), Ok(Version::Legacy)) {
         return next(Request::from_parts(parts, body.into())).await;
     }
-    // This comes before routing, and its path names no agent.
-    let call = ClientCall::from_request_parts(&mut parts, app).await;
-    match call.map(|ClientCall(app, cx)| A2aEndpoint {
-        app,
-        cx,
-        agent: None,
-    }) {
+    match A2aEndpoint::from_request_parts(&mut parts, app).await {
         // Boxed, or every request would carry the state of these two.
         Ok(endpoint) if is_rpc => rpc::handle(endpoint, parts, body).boxed().await,
         Ok(endpoint) => rest::handle(endpoint, parts, body).boxed().await,
@@ -213,9 +208,11 @@ impl FromRequestParts<App> for A2aEndpoint {
 }
 
 async fn path_value(parts: &mut Parts, name: &str) -> Result<Option<String>, ApiError> {
-    let values = RawPathParams::from_request_parts(parts, &())
-        .await
-        .map_err(ApiError::bad_request)?;
+    let values = match RawPathParams::from_request_parts(parts, &()).await {
+        // A diverted request has met no route.
+        Err(RawPathParamsRejection::MissingPathParams(_)) => return Ok(None),
+        values => values.map_err(ApiError::bad_request)?,
+    };
     Ok(values
         .iter()
         .find(|(key, _)| *key == name)
