@@ -88,10 +88,7 @@ impl Engine {
         candidates: &AgentCandidates,
         result: &mut RunResult,
     ) -> Result<Workplace> {
-        let (session, workspace) = (
-            self.run(cx, &cx.run_id).await?.session_id,
-            &result.workspace,
-        );
+        let (session, workspace) = (self.own_run(cx).await?.session_id, &result.workspace);
         let has_worktree =
             matches!(&repository, Ok(Some(it)) if self.has_worktree(cx, &session, it));
         result.isolated = request.isolate.unwrap_or(was_isolated || has_worktree);

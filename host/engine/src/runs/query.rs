@@ -12,6 +12,13 @@ use crate::{Engine, lock};
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(15);
 
 impl Engine {
+    /// The run that `cx` belongs to. It has been accepted, so it waits out an outage of the store.
+    pub(crate) async fn own_run(&self, cx: &Context) -> Result<Run> {
+        let timeout = outage::tolerated(self.store().await?);
+        cx.guard(outage::retry(timeout, || self.run(cx, &cx.run_id)))
+            .await
+    }
+
     /// A run as it stands now.
     pub async fn run(&self, cx: &Context, id: &str) -> Result<Run> {
         let store = self.existing_store().await?;

@@ -28,6 +28,8 @@ pub(super) fn check(request: &Completion, reply: &Reply, is_an_answer: bool) -> 
         )
         .hint("raise `max_tokens`, since reasoning counts toward it")),
         _ if may_be_silent => Ok(()),
+        // The citation checker tells the reader that it is blank, and lists the evidence.
+        _ if is_an_answer && !reply.text.is_empty() => Ok(()),
         _ => Err(Error::bad_reply("the model's reply is empty")
             .hint("try again, or choose another model")),
     }

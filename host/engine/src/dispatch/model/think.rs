@@ -25,7 +25,8 @@ pub(super) fn answer_in(text: &str) -> &str {
 
 /// The same for a stream. It holds text back only while that may still become the opening tag.
 pub(in crate::dispatch) enum ThinkFilter {
-    Undecided(String),
+    /// Holds what has come, and how much of its start is known to be white space.
+    Undecided(String, usize),
     /// Holds the last few bytes, which may be a part of the closing tag.
     Thinking(String),
     BeforeAnswer,
@@ -34,7 +35,7 @@ pub(in crate::dispatch) enum ThinkFilter {
 
 impl Default for ThinkFilter {
     fn default() -> Self {
-        Self::Undecided(String::new())
+        Self::Undecided(String::new(), 0)
     }
 }
 
@@ -43,11 +44,13 @@ impl ThinkFilter {
     pub fn push(&mut self, piece: String) -> String {
         let (next, rest) = match self {
             Self::Answering => return piece,
-            Self::Undecided(held) => {
+            Self::Undecided(held, blank) => {
                 *held += &piece;
-                match held.trim_start().strip_prefix(OPEN) {
+                let start = held[*blank..].trim_start();
+                *blank = held.len() - start.len();
+                match start.strip_prefix(OPEN) {
                     Some(rest) => (Self::Thinking(String::new()), rest.to_owned()),
-                    None if OPEN.starts_with(held.trim_start()) => return String::new(),
+                    None if OPEN.starts_with(start) => return String::new(),
                     None => (Self::Answering, std::mem::take(held)),
                 }
             }
