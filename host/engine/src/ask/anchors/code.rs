@@ -13,9 +13,8 @@ impl CodeLines {
     pub fn classify(&mut self, line: &str, is_whole: bool) -> Option<bool> {
         let bare = line.trim_start_matches([' ', '\t', '>']);
         let content = after_marker(bare).unwrap_or(bare);
-        if !is_whole
-            && (content.len() < 6 || content.starts_with("```") || content.starts_with("~~~"))
-        {
+        let may_be_fence = content.starts_with("```") || content.starts_with("~~~");
+        if !is_whole && (content.len() < 6 || may_be_fence || bare.trim_start().is_empty()) {
             return None;
         }
         let mark = content

@@ -162,6 +162,13 @@ fn a_long_wait_is_not_read_again_for_each_piece_and_loses_nothing() {
     }
 }
 
+#[test]
+fn a_line_of_any_white_space_ends_a_paragraph_in_a_stream_too() {
+    let text = "It stops [1].\n\u{3000}\u{3000}\u{3000}\n    code [2]\n";
+    assert_eq!(repair(text.chars().map(String::from)).anchors.len(), 1);
+    answer(text);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
 
