@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use futures_util::future::BoxFuture;
-use jsonrpsee::types::{Id, Notification, Request, Response, ResponsePayload};
+use jsonrpsee::types::{Id, Notification, Response, ResponsePayload, TwoPointZero};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -22,7 +22,7 @@ use super::{FRAME_LIMIT, WINDOW, lock};
 use crate::Sink;
 use crate::prelude::*;
 
-pub(super) type PendingResult = BoxFuture<'static, Result<Box<RawValue>>>;
+pub(super) type PendingResult = BoxFuture<'static, Result<String>>;
 type Outlet = Arc<dyn Fn(String) + Send + Sync>;
 
 /// Serves what the other end asks. Neither method may block.
@@ -98,6 +98,15 @@ struct Frame<'a> {
     error: Option<&'a RawValue>,
 }
 
+/// jsonrpsee's own takes its parameters already written, and would copy them.
+#[derive(Serialize)]
+struct Request<'a, T> {
+    jsonrpc: TwoPointZero,
+    id: u64,
+    method: &'a str,
+    params: &'a T,
+}
+
 impl Peer {
     /// Requests will be served on the current runtime.
     pub(super) fn new(
@@ -152,12 +161,13 @@ impl Peer {
         context: Option<&Context>,
     ) -> Result<T> {
         let id = self.0.next_id.fetch_add(1, Relaxed);
-        let frame = serde_json::to_string(&Request::borrowed(
+        let request = Request {
+            jsonrpc: TwoPointZero,
+            id,
             method,
-            Some(&encode(params)?),
-            Id::Number(id),
-        ));
-        let frame = self.within_limit(frame.map_err(Error::failed)?, ErrorKind::InvalidRequest)?;
+            params,
+        };
+        let frame = self.within_limit(encode(&request)?, ErrorKind::InvalidRequest)?;
         let (queue, mut items) = mpsc::unbounded_channel();
         let queued_bytes = Arc::new(AtomicUsize::new(0));
         let pending = PendingRequest {
@@ -359,14 +369,19 @@ impl Peer {
         })
     }
 
-    fn respond(&self, id: Id<'static>, result: Result<Box<RawValue>>) {
-        let frame = |payload: ResponsePayload<'_, Box<RawValue>>| {
-            serde_json::to_string(&Response::new(payload, id.clone())).map_err(Error::failed)
-        };
+    /// The result is JSON already, and may be large, so the frame is built around it in place.
+    fn respond(&self, id: Id<'static>, result: Result<String>) {
         let frame = result
-            .and_then(|result| frame(ResponsePayload::success(result)))
-            .and_then(|frame| self.within_limit(frame, ErrorKind::BadReply))
-            .or_else(|error| frame(ResponsePayload::error(wire::to_rpc(&error))));
+            .and_then(|mut json| {
+                let head = format!(r#"{{"jsonrpc":"2.0","id":{},"result":"#, encode(&id)?);
+                json.insert_str(0, &head);
+                json.push('}');
+                self.within_limit(json, ErrorKind::BadReply)
+            })
+            .or_else(|error| {
+                let payload = ResponsePayload::<()>::error(wire::to_rpc(&error));
+                encode(&Response::new(payload, id))
+            });
         if let Ok(frame) = frame {
             self.send(frame);
         }

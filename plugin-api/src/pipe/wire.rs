@@ -235,8 +235,8 @@ pub(super) fn from_rpc(object: &RawValue) -> Error {
     error
 }
 
-pub(super) fn encode(value: &impl Serialize) -> Result<Box<RawValue>> {
-    serde_json::value::to_raw_value(value)
+pub(super) fn encode(value: &impl Serialize) -> Result<String> {
+    serde_json::to_string(value)
         .map_err(|error| Error::failed(format!("a message cannot be written as JSON: {error}")))
 }
 

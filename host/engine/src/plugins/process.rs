@@ -30,6 +30,9 @@ const FLOOD_WINDOW: Duration = Duration::from_secs(10);
 const EXCUSED_LINES: u32 = 100;
 const SECOND: Duration = Duration::from_secs(1);
 const LOGGED_LINES: u32 = 100;
+/// Room for a prompt or a few pages. All of a user's pipes share 64 MiB, so it is not larger.
+#[cfg(target_os = "linux")]
+const PIPE_BYTES: usize = 256 << 10;
 
 /// What is known of a plugin's process.
 #[derive(Clone, Default)]
@@ -92,6 +95,12 @@ pub(super) fn spawn(
         .zip(child.stdout.take())
         .zip(child.stderr.take());
     let ((stdin, stdout), stderr) = pipes.ok_or_else(|| std::io::Error::other("no pipes"))?;
+    #[cfg(target_os = "linux")]
+    {
+        // If the system refuses, a large frame only takes more turns to pass.
+        let _ = rustix::pipe::fcntl_setpipe_size(&stdin, PIPE_BYTES);
+        let _ = rustix::pipe::fcntl_setpipe_size(&stdout, PIPE_BYTES);
+    }
 
     let (frames, queue) = mpsc::unbounded_channel();
     let process = Process(Arc::new(Observed {
