@@ -149,3 +149,29 @@ async fn the_operator_sees_plugins_and_the_agents_of_a_terminal() {
     let plan = json!({"chromium": chromium, "url": server.url, "folder": open.parent()});
     drive(&home, include_str!("host.mjs"), plan).await;
 }
+
+#[tokio::test]
+async fn a_session_with_an_agents_run_is_closed_once_agents_are_off() {
+    let home = project().await;
+    home.settings("[server]\ntoken = 'dummy-token'\nagents = true");
+    let mut server = home.serve(&["--wiki", ferry::wiki()]).await;
+    server.token = Some("dummy-token".into());
+    let ran = server.tool("ask_agent", json!({"prompt": "true"})).await;
+    let session = ran["structuredContent"]["session_id"].as_str().unwrap();
+    let question = json!({"query": ferry::QUESTION, "session": session});
+    // The agent's run is then not the latest.
+    let run = server
+        .post("/console/api/runs", question.clone())
+        .await
+        .ok();
+    let id = run["run_id"].as_str().unwrap();
+    server.get(&format!("/console/api/runs/{id}/events")).await;
+    drop(server);
+
+    let home = home.env("PONTOON_SERVER__AGENTS", "false");
+    let mut server = home.serve(&["--wiki", ferry::wiki()]).await;
+    server.token = Some("dummy-token".into());
+    server.post("/console/api/runs", question).await.expect(403);
+    let shown = format!("/console/api/sessions/{session}");
+    server.get(&shown).await.expect(403);
+}

@@ -52,7 +52,7 @@ pub(super) async fn ask(
     }
     require_questions(&cx.rights)?;
     if let Some(id) = &request.session {
-        visible_session(&app, &cx, id).await?;
+        visible_session(&app, &cx, id, 1).await?;
     }
     let session = request
         .session
@@ -157,13 +157,13 @@ pub(super) async fn session(
     if let Some(cx) = terminals(&app, &cx, &client)
         && app.engine.session(&cx, &id, 1).await.is_ok()
     {
-        let mut runs = visible_session(&app, &cx, &id).await?;
+        let mut runs = visible_session(&app, &cx, &id, LONGEST_SESSION).await?;
         runs.retain(|run| run.kind == AGENT);
         if !runs.is_empty() {
             return Ok(Json(json!({"runs": runs})));
         }
     }
-    let runs = visible_session(&app, &cx, &id).await?;
+    let runs = visible_session(&app, &cx, &id, LONGEST_SESSION).await?;
     Ok(Json(json!({"runs": runs})))
 }
 
@@ -193,15 +193,29 @@ fn may_see(cx: &Context, run: &Run) -> bool {
     run.kind != AGENT || cx.rights.agents
 }
 
-async fn visible_session(app: &App, cx: &Context, id: &str) -> Result<Vec<Run>, ApiError> {
-    let runs = app.engine.session(cx, id, LONGEST_SESSION).await;
+/// A session's latest runs, if the client may see all that it has.
+async fn visible_session(
+    app: &App,
+    cx: &Context,
+    id: &str,
+    limit: u32,
+) -> Result<Vec<Run>, ApiError> {
+    let runs = app.engine.session(cx, id, limit).await;
     let runs = runs.map_err(|error| match error.kind {
         ErrorKind::NotFound => {
             ApiError::not_found("this conversation has expired, or is someone else’s")
         }
         _ => error.into(),
     })?;
+    let of_agents = RunFilter {
+        session: Some(id.into()),
+        kind: Some(AGENT.into()),
+        limit: 1,
+        ..RunFilter::default()
+    };
+    let (of_agents, _) = app.engine.runs(cx, &of_agents).await?;
     runs.iter()
+        .chain(&of_agents)
         .all(|run| may_see(cx, run))
         .then_some(runs)
         .ok_or_else(agents_are_off)
