@@ -9,7 +9,10 @@ pub fn file(bytes: &[u8]) {
         false => assemble(bytes),
     };
     if let Err(unread) = pontoon_documents::read("pdf", &file) {
-        assert!(!unread.why.is_empty());
+        // These are the words for a reader that stalled or crashed.
+        let was_stopped =
+            ["more than 60 s", "stopped its reader"].map(|it| unread.why.contains(it));
+        assert_eq!(was_stopped, [false; 2], "{}", unread.why);
     }
 }
 

@@ -64,8 +64,11 @@ pub fn field_edit(text: &str) {
     assert!(after.ends_with(&before[old.body_start..]), "{after}");
     let [mut old, mut new] = [old, new].map(|it| it.to_json());
     let is_set = |key: &String| key.eq_ignore_ascii_case("k");
-    let set = new.iter().find(|(key, _)| is_set(key));
-    assert!(value.is_null() || set.is_some(), "{after}");
+    let holds_value = match &value {
+        Value::Null => !new.contains_key("k"),
+        value => new.iter().any(|(key, it)| is_set(key) && it == value),
+    };
+    assert!(holds_value, "{after}");
     for fields in [&mut old, &mut new] {
         fields.retain(|key, _| !is_set(key));
     }
