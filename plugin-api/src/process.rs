@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::process::Command;
 
 /// What a plugin's process inherits. Everything else, the host's tokens included, must be granted.
-const INHERITED: [&str; 26] = [
+pub const INHERITED: [&str; 26] = [
     "PATH",
     "HOME",
     "USER",
@@ -77,10 +77,17 @@ pub fn cannot_start(command: &Command, error: &std::io::Error) -> crate::Error {
     let program = std::path::Path::new(command.as_std().get_program());
     let name = program.file_name().unwrap_or_default().display();
     let failure = crate::Error::unavailable(format!("`{name}` cannot be started: {error}"));
+    let folder = command.as_std().get_current_dir().unwrap_or(".".as_ref());
+    let is_path = program.components().count() > 1;
     match error.kind() {
-        std::io::ErrorKind::NotFound if program.is_file() => {
+        std::io::ErrorKind::NotFound if !folder.is_dir() => {
+            failure.hint("the folder in which it is to run does not exist")
+        }
+        std::io::ErrorKind::NotFound if is_path && folder.join(program).is_file() => {
             failure.hint("the interpreter that it names is missing, or its first line ends in CRLF")
         }
+        std::io::ErrorKind::NotFound if is_path => failure
+            .hint("no file has that path; a relative one starts from the folder in which it runs"),
         std::io::ErrorKind::NotFound => failure.hint("install it, or put it on PATH"),
         _ => failure,
     }

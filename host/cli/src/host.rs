@@ -35,6 +35,16 @@ pub fn bundled_named(name: &str) -> anyhow::Result<Plugin> {
     })
 }
 
+/// Agents inherit the environment, but not the variables that open the host's own store and server.
+pub fn withhold_secrets(config: &Config) {
+    let url = config.engine.store.shared_url();
+    let own = url.into_iter().chain(&config.server.token);
+    // The database's driver reads this one by itself.
+    let implied = url.map(|_| "PGPASSWORD");
+    let names = own.flat_map(|it| it.variables()).chain(implied);
+    names.for_each(pontoon_cli_agents::withhold_variable);
+}
+
 pub fn environment(loader: &Loader, serving: bool) -> Environment {
     Environment {
         bundled: bundled(),

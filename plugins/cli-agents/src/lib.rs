@@ -25,6 +25,7 @@ use pontoon_plugin_api::prelude::*;
 
 #[cfg(fuzzing)]
 pub use crate::clis::fuzz::fuzz_stream;
+pub use crate::process::withhold_variable;
 
 use self::agent::{Driver, ProgramAgent};
 use self::settings::{CommandSettings, Program, Settings};

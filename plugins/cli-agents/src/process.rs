@@ -1,5 +1,6 @@
 //! Starts an agent's program and reads it, line by line, within limits.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::process::{ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -25,6 +26,8 @@ const WITHHELD: [&str; 5] = [
     "HERMES_A2A_BRIDGE_",
     "CLAUDECODE",
 ];
+/// Those that the host's settings name. The environment belongs to the process, so this does too.
+static ALSO_WITHHELD: Mutex<BTreeSet<OsString>> = Mutex::new(BTreeSet::new());
 /// Nobody is there to answer a prompt or to use a browser.
 const UNATTENDED: [(&str, &str); 3] = [
     ("GIT_TERMINAL_PROMPT", "0"),
@@ -258,10 +261,12 @@ fn command(program: &Program, task: &Task, invocation: Invocation) -> Result<Com
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).current_dir(&task.workspace);
     // The rest is inherited, so that a program which works in a terminal finds its keys here too.
+    let named = ALSO_WITHHELD.lock().unwrap_or_else(PoisonError::into_inner);
     let is_withheld = |name: &OsString| {
-        WITHHELD
-            .iter()
-            .any(|it| name.to_string_lossy().starts_with(it))
+        named.contains(name)
+            || WITHHELD
+                .iter()
+                .any(|it| name.to_string_lossy().starts_with(it))
     };
     command
         .env_clear()
@@ -276,6 +281,14 @@ fn command(program: &Program, task: &Task, invocation: Invocation) -> Result<Com
         std::env::join_paths(folders).map_err(Error::failed)?,
     );
     Ok(command)
+}
+
+/// Keeps a variable from every agent that starts from now on, unless any program needs it, as it does `HOME`.
+pub fn withhold_variable(name: &str) {
+    if !pontoon_plugin_api::process::INHERITED.contains(&name) {
+        let mut named = ALSO_WITHHELD.lock().unwrap_or_else(PoisonError::into_inner);
+        named.insert(name.into());
+    }
 }
 
 async fn drain(mut stderr: ChildStderr, tail: Arc<Mutex<Vec<u8>>>) {

@@ -103,15 +103,14 @@ impl Loader {
             .config
             .clone()
             .or_else(|| std::env::var_os("PONTOON_CONFIG").map(PathBuf::from));
-        let file = std::path::absolute(
-            named
-                .clone()
-                .unwrap_or_else(|| folders.config.join("pontoon.toml")),
-        )?;
+        let file = std::path::absolute(named.as_ref().map_or_else(
+            || folders.config.join("pontoon.toml"),
+            |it| resolve_path("", it),
+        ))?;
         let plugin_flags = common
             .plugins
             .iter()
-            .map(std::path::absolute)
+            .map(|it| std::path::absolute(resolve_path("", it)))
             .collect::<Result<_, _>>()?;
         let mut loader = Self {
             folders,
@@ -198,6 +197,7 @@ impl Loader {
     pub fn load(&self) -> anyhow::Result<Config> {
         let mut config = extract(&self.entries)?;
         config.operations.address()?;
+        crate::host::withhold_secrets(&config);
         let engine = &mut config.engine;
         variables::offer_alternatives(&self.variables, engine);
         check::values(self, engine)?;

@@ -97,7 +97,7 @@ impl Secret {
     }
 
     /// The variables that it is read from.
-    pub(crate) fn variables(&self) -> Vec<&str> {
+    pub fn variables(&self) -> Vec<&str> {
         match self {
             Self::Env { env } => vec![env],
             Self::Expand { expand_env } => {
