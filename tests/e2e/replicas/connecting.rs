@@ -30,6 +30,11 @@ async fn a_mistake_is_named_and_the_password_is_not() {
         ),
         (format!("postgres://{at}/dummy@{at}/db"), "percent-encode"),
         (format!("{good}?pasword=dummy"), "unknown parameter"),
+        (format!("{good}?ssl=dummy"), "the parameter `ssl`"),
+        (
+            format!("{good}?sslrootcert=dummy.pem"),
+            "`sslrootcert` of `store.url` cannot be read",
+        ),
         (format!("{good}?sslmode=dummy"), "verify-full"),
         (format!("{good}?sslmode=require"), "does not support TLS"),
         (
@@ -71,7 +76,13 @@ async fn a_mistake_is_named_and_the_password_is_not() {
         .ok();
 
     assert_has(
-        &run(&good, &["doctor"]).await.ok().stdout,
+        &run(
+            &format!("{good}?pgbouncer=true&supa=base-pooler.x"),
+            &["doctor"],
+        )
+        .await
+        .ok()
+        .stdout,
         "PostgreSQL answers",
     );
     // A server that takes connections and says nothing. `store.timeout` is an hour.
@@ -115,9 +126,14 @@ async fn tls_checks_the_servers_certificate() {
          -keyout server.key -out server.crt",
         postgres.address.ip()
     );
-    Output::of(home.command(openssl).args(request.split(' ')))
-        .await
-        .ok();
+    let other = request
+        .replace("server.", "other.")
+        .replace("CA:FALSE", "CA:TRUE");
+    for request in [other, request] {
+        Output::of(home.command(&openssl).args(request.split(' ')))
+            .await
+            .ok();
+    }
     for name in ["server.key", "server.crt"] {
         postgres.write(
             &format!("data/{name}"),
@@ -142,15 +158,66 @@ async fn tls_checks_the_servers_certificate() {
     for query in [&trusting, &hosted, "sslmode=require"] {
         run(&url(query), &["session", "list"]).await.ok();
     }
+    home.settings("[store]\ntimeout = '1h'");
+    for file in ["", "~/server.crt", "../../server.crt"] {
+        let url = url(&format!("sslmode=require&sslrootcert={file}"));
+        let mut list = home.command(pontoon());
+        list.args(["session", "list"])
+            .env("PONTOON_STORE__URL", url);
+        Output::of(&mut list).await.ok();
+    }
+    let distrusting = format!(
+        "sslmode=require&sslrootcert={}",
+        home.path("other.crt").display()
+    );
     for (query, complaint) in [
+        (distrusting.as_str(), "invalid peer certificate"),
         ("sslmode=verify-full", "invalid peer certificate"),
         (
             "sslmode=require&channel_binding=require",
             "invalid peer certificate",
         ),
-        ("sslmode=disable", "no encryption"),
+        ("sslmode=disable", "may demand TLS"),
     ] {
         let refused = run(&url(query), &["serve", "--port", "0"]).await.exits(2);
         assert_has(&refused.stderr, complaint);
+    }
+
+    for (name, other) in [
+        ("data/server.key", "other.key"),
+        ("data/server.crt", "other.crt"),
+    ] {
+        postgres.write(name, std::fs::read(home.path(other)).unwrap());
+    }
+    let url = url(&distrusting);
+    postgres.restart(&["ssl=on"]).await;
+    let refused = run(&url, &["serve", "--port", "0"]).await.exits(2);
+    assert_has(&refused.stderr, "basicConstraints=CA:FALSE");
+}
+
+#[tokio::test]
+async fn an_agent_does_not_inherit_the_hosts_password_or_token() {
+    let Some(postgres) = Postgres::start(SUITE).await else {
+        return;
+    };
+    let home = crate::agents::changes::project().await;
+    let home = home
+        .env("DATABASE_URL", postgres.url())
+        .env("PGPASSWORD", "dummy-password");
+    let home = home
+        .env("DOOR", "dummy-token")
+        .env("MODEL_KEY", "for-the-agent");
+    home.settings("[store]\nurl = { env = 'DATABASE_URL' }\ntimeout = '1h'");
+    home.settings("[server]\ntoken = { expand_env = '${DOOR}${HOME}' }");
+    let shown = home
+        .run(&["run", "--workspace", "work", "env"])
+        .await
+        .ok()
+        .stdout;
+    for kept in ["MODEL_KEY=for-the-agent", "\nHOME="] {
+        assert_has(&format!("\n{shown}"), kept);
+    }
+    for withheld in ["DATABASE_URL", "PGPASSWORD", "DOOR"] {
+        assert_lacks(&shown, withheld);
     }
 }

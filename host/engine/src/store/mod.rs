@@ -48,7 +48,8 @@ impl Store {
         let me = new_id();
         let database = match settings.shared_url() {
             Some(secret) => {
-                let address = url::parse(&secret.reveal("store.url", &environment.base_dir)?)?;
+                let base_dir = &environment.base_dir;
+                let address = url::parse(&secret.reveal("store.url", base_dir)?, base_dir)?;
                 Database::Postgres(Box::new(Postgres::open(address, settings.timeout.0).await?))
             }
             None => Database::Sqlite(Box::new(

@@ -244,12 +244,19 @@ fn cannot_open(error: &sqlx::Error) -> Error {
         sqlx::Error::Database(error) if error.message().contains("startup parameter") => {
             Error::failed(message).hint("a pooler does not pass that on; take it out of `store.url`")
         }
+        sqlx::Error::Database(error) if ["SSL required", "no encryption"].iter().any(|it| error.message().contains(it)) => {
+            Error::failed(message).hint("the server may demand TLS; take `sslmode=disable` out of `store.url`")
+        }
+        _ if message.contains("CaUsedAsEndEntity") => Error::failed(message).hint(
+            "the server's own certificate is marked as an authority's; make it with \
+             `-addext basicConstraints=CA:FALSE`, or sign it with another",
+        ),
         sqlx::Error::Database(_) => Error::failed(message)
             .hint("`store.url` must name a database that exists, its owner, and the password"),
         _ => Error::failed(message)
             .hint(
                 "check `store.url`. Its `sslrootcert=/path/ca.pem` names the authority to trust; \
-                 without `channel_binding=require`, `sslmode=require` waives the check of the certificate, \
+                 without that or `channel_binding=require`, `sslmode=require` waives the check of the certificate, \
                  and `sslmode=disable` waives TLS",
             ),
     })

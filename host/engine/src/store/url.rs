@@ -1,10 +1,11 @@
 //! Reads `store.url`. No error repeats any of it: in a mistyped URL, any part may be the password.
 
 use std::net::IpAddr;
+use std::path::Path;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
-use pontoon_plugin_api::{Error, Result};
+use pontoon_plugin_api::{Error, Result, resolve_path};
 use sqlx::ConnectOptions;
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use url::Url;
@@ -28,13 +29,26 @@ const PARAMETERS: [&str; 13] = [
     "channel_binding",
 ];
 
+/// Hosted services add these for other clients.
+const IGNORED: [&str; 2] = ["pgbouncer", "supa"];
+/// Other drivers know these. An error may repeat them, since they are no part of a password.
+const UNSUPPORTED: [&str; 6] = [
+    "ssl",
+    "sslnegotiation",
+    "sslcrl",
+    "gssencmode",
+    "target_session_attrs",
+    "schema",
+];
+const FILES: [&str; 3] = ["sslrootcert", "sslcert", "sslkey"];
+
 pub(super) struct Address {
     pub options: PgConnectOptions,
     /// How long a new connection may take, if the URL says.
     pub connect_timeout: Option<Duration>,
 }
 
-pub(super) fn parse(text: &str) -> Result<Address> {
+pub(super) fn parse(text: &str, base_dir: &Path) -> Result<Address> {
     secrets::remember(text);
     // An `@` after the host means that a character of the password was taken for the host's end.
     let is_whole = |url: &Url| {
@@ -56,10 +70,19 @@ pub(super) fn parse(text: &str) -> Result<Address> {
         secrets::remember(password);
         secrets::remember(&percent_decode_str(password).decode_utf8_lossy());
     }
+    let says_nothing = |name: &str, value: &str| {
+        IGNORED.contains(&name) || FILES.contains(&name) && value.is_empty()
+    };
+    take(&mut url, says_nothing);
     for (name, value) in url.query_pairs() {
         if !PARAMETERS.contains(&&*name) {
-            return Err(Error::invalid("`store.url` has an unknown parameter")
-                .hint(format!("choose from {}", PARAMETERS.join(", "))));
+            let message = match UNSUPPORTED.contains(&&*name) {
+                true => format!("`store.url` has the parameter `{name}`, which is not supported"),
+                false => "`store.url` has an unknown parameter".into(),
+            };
+            return Err(
+                Error::invalid(message).hint(format!("choose from {}", PARAMETERS.join(", ")))
+            );
         }
         if name == "password" {
             secrets::remember(&value);
@@ -84,6 +107,8 @@ pub(super) fn parse(text: &str) -> Result<Address> {
     // The system's authorities are trusted anyway.
     let is_system = |name: &str, value: &str| (name, value) == ("sslrootcert", "system");
     let needs_proof = take(&mut url, is_system).is_some() || needs_proof;
+    let has_authority = url.query_pairs().any(|(name, _)| name == "sslrootcert");
+    resolve_files(&mut url, base_dir)?;
 
     let mut options = PgConnectOptions::from_url(&url).map_err(|_| unreadable())?;
     if needs_proof && matches!(options.get_ssl_mode(), PgSslMode::Disable) {
@@ -94,6 +119,9 @@ pub(super) fn parse(text: &str) -> Result<Address> {
     let has_mode = url.query_pairs().any(|(name, _)| name == "sslmode");
     if needs_proof || !has_mode && !is_on_this_machine(&options) {
         options = options.ssl_mode(PgSslMode::VerifyFull);
+    } else if has_authority && matches!(options.get_ssl_mode(), PgSslMode::Require) {
+        // libpq does the same. sqlx would ignore the authority.
+        options = options.ssl_mode(PgSslMode::VerifyCa);
     }
     if options.get_application_name().is_none() {
         options = options.application_name("pontoon");
@@ -103,6 +131,24 @@ pub(super) fn parse(text: &str) -> Result<Address> {
         options: options.extra_float_digits(None).statement_cache_capacity(0),
         connect_timeout: seconds.map(Duration::from_secs),
     })
+}
+
+/// A file that is missing would otherwise be taken for a server that cannot be reached.
+fn resolve_files(url: &mut Url, base_dir: &Path) -> Result<()> {
+    for parameter in FILES {
+        let Some(file) = take(url, |name, _| name == parameter) else {
+            continue;
+        };
+        let file = resolve_path(base_dir, file);
+        if let Err(error) = std::fs::File::open(&file) {
+            let message = format!("the `{parameter}` of `store.url` cannot be read: {error}");
+            return Err(Error::invalid(message)
+                .hint("give its path, absolute or from the folder of the settings file"));
+        }
+        url.query_pairs_mut()
+            .append_pair(parameter, &file.to_string_lossy());
+    }
+    Ok(())
 }
 
 /// Takes out a parameter that sqlx does not know, and gives its last value.
@@ -136,7 +182,7 @@ mod tests {
             ("[2001:db8::1]/pontoon", true),
             ("localhost.example/pontoon", true),
             ("localhost/pontoon?host=db.example", true),
-            ("db.example/pontoon?sslrootcert=/ca.pem", true),
+            ("db.example/pontoon?sslrootcert=Cargo.toml", true),
             ("db.example/pontoon?sslmode=require", false),
             ("db.example/pontoon?sslmode=prefer", false),
             ("db.example/pontoon?sslmode=disable", false),
@@ -150,10 +196,13 @@ mod tests {
             ("%2Frun%2Fpostgresql/pontoon", false),
             ("db.example/pontoon?host=/run/postgresql", false),
         ] {
-            let mode = parse(&format!("postgres://{place}"))
-                .unwrap()
-                .options
-                .get_ssl_mode();
+            let mode = parse(
+                &format!("postgres://{place}"),
+                env!("CARGO_MANIFEST_DIR").as_ref(),
+            )
+            .unwrap()
+            .options
+            .get_ssl_mode();
             assert_eq!(matches!(mode, PgSslMode::VerifyFull), is_checked, "{place}");
         }
     }
