@@ -125,7 +125,8 @@ export class Peer {
     );
     const size = Buffer.byteLength(line);
     if (size > this.frameLimit) {
-      throw new PluginError("bad_reply", `a frame of ${size} bytes is over the limit`);
+      const limit = `${this.frameLimit} (\`limits.frame_bytes\`)`;
+      throw new PluginError("bad_reply", `a frame of ${size} bytes is over the limit of ${limit}`);
     }
     this.#write(`${line}\n`);
   }

@@ -88,6 +88,8 @@ pub(crate) struct Shared {
     pub ledger: crate::usage::Ledger,
     pub states: crate::runtimes::StateMemory,
     pub tool_names: crate::tools::NameRegistry,
+    /// By adapter, why it last failed to list its tools, so that the log says it once.
+    pub listing_failures: std::sync::Mutex<std::collections::HashMap<String, String>>,
     pub client_notices: tokio::sync::broadcast::Sender<Arc<crate::ClientNotice>>,
     /// False until every plugin has had its first try, and again after shutdown.
     running: AtomicBool,
@@ -114,6 +116,7 @@ impl Engine {
             ledger: Default::default(),
             states: Default::default(),
             tool_names: Default::default(),
+            listing_failures: Default::default(),
             client_notices: tokio::sync::broadcast::Sender::new(NOTICE_BACKLOG),
             running: AtomicBool::new(false),
             rebuilding: tokio::sync::Mutex::default(),

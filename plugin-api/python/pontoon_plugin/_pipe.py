@@ -148,7 +148,9 @@ class Peer:
         line = json.dumps({"jsonrpc": "2.0", **frame}, ensure_ascii=False, allow_nan=False)
         data = line.encode(errors="replace")
         if len(data) > self.frame_limit:
-            raise PluginError("bad_reply", f"a frame of {len(data)} bytes is over the limit")
+            limit = f"{self.frame_limit} (`limits.frame_bytes`)"
+            message = f"a frame of {len(data)} bytes is over the limit of {limit}"
+            raise PluginError("bad_reply", message)
         with self._writing:
             self._output.write(data + b"\n")
             self._output.flush()

@@ -55,7 +55,10 @@ pub(crate) fn program(name: &Path, folders: &[PathBuf]) -> Result<PathBuf> {
                 "`{}` is not installed",
                 name.file_name().unwrap_or_default().display()
             ))
-            .hint("install it, or give its path as the adapter's `binary`")
+            .hint(match name.is_absolute() {
+                true => "the adapter's `binary` must be the path of an executable file",
+                false => "install it, or give its path as the adapter's `binary`",
+            })
             .not_started()
         })
 }

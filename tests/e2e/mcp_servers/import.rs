@@ -193,3 +193,11 @@ async fn a_projects_server_that_was_declined_stays_off() {
     .await;
     assert_eq!(each(&report["servers"], "result"), ["imported", "disabled"]);
 }
+
+#[tokio::test]
+async fn a_relative_path_starts_from_the_imported_file() {
+    let home = home();
+    let text = r#"{"mcpServers": {"desk": {"command": "node", "args": ["./desk.mjs"]}}}"#;
+    import(&home, "peer/servers.json", text).await;
+    assert_eq!(call(&home, "label").await, "desk");
+}

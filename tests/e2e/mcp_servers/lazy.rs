@@ -124,6 +124,14 @@ async fn a_server_that_cannot_start_hides_no_other_and_says_why() {
         "`broken` cannot list its tools",
     );
     assert_has(&home.run(&["doctor"]).await.exits(1).stdout, "no licence");
+    let listed = home.run(&["call"]).await.ok().stderr;
+    assert_eq!(
+        listed.matches("cannot list its tools").count(),
+        1,
+        "{listed}"
+    );
+    let mistyped = home.run(&["call", "lable"]).await.stderr;
+    assert_has(&mistyped, "did you mean `label`?");
 }
 
 #[tokio::test]

@@ -215,3 +215,21 @@ async fn only_the_operator_gets_the_servers_words_and_nobody_its_key() {
         assert_eq!(told.matches("Region").count(), 1, "{told}");
     }
 }
+
+#[tokio::test]
+async fn a_blank_answer_is_called_so_and_its_evidence_is_listed() {
+    let model = Model::saying(" \n\n").await;
+    let ask = [
+        "ask",
+        crate::ferry::QUESTION,
+        "--wiki",
+        crate::ferry::wiki(),
+        "--json",
+    ];
+    let result = home_with(&model).run(&ask).await.ok().json();
+    let answer = result["answer"].as_str().unwrap();
+    assert_has(
+        answer,
+        "The model gave an empty answer.\n\nEvidence used: [1]",
+    );
+}

@@ -155,3 +155,14 @@ async fn doctor_names_each_problem_and_its_cure() {
     home.settings("[broken");
     assert_has(&home.run(&["doctor"]).await.exits(1).stdout, "pontoon.toml");
 }
+
+#[tokio::test]
+async fn a_tools_text_reaches_a_pipe_unchanged() {
+    let (home, text) = (Home::new(), "a\r\nb\0c\u{c}d \n\n");
+    home.plugin(&library("echo_fixture"));
+    let arguments = json!({"text": text}).to_string();
+    assert_eq!(
+        home.run(&["call", "echo", &arguments]).await.ok().stdout,
+        text
+    );
+}

@@ -1,3 +1,4 @@
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use anyhow::Context as _;
@@ -43,7 +44,10 @@ async fn call(app: &App, cx: &Context, call: ToolCall, json: bool) -> anyhow::Re
         Some(data) if json => terminal::json(&data)?,
         _ if output.is_error => terminal::error(&output.text),
         None if json => terminal::json(&json!({"text": output.text}))?,
-        _ => terminal::line(terminal::harmless(output.text.trim_end())),
+        _ if std::io::stdout().is_terminal() => {
+            terminal::line(terminal::harmless(output.text.trim_end()));
+        }
+        _ => terminal::line(output.text.strip_suffix('\n').unwrap_or(&output.text)),
     }
     Ok(terminal::exit_code(!output.is_error))
 }

@@ -1,6 +1,6 @@
 //! Tells what an entry of a plugins folder is, and when it has changed.
 
-use std::fs::{self};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use pontoon_plugin_api::{Error, Result};

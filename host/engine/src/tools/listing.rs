@@ -117,10 +117,14 @@ impl Engine {
         let (mut toolbox, mut sets) = (Toolbox::default(), Vec::new());
         let lists = join_all(groups.iter().map(|it| self.list_tools_of(cx, it))).await;
         for (group, (set, failure)) in groups.into_iter().zip(lists) {
+            let earlier = lock(&self.0.listing_failures).remove(&group.name);
             if let Some(error) = failure {
                 toolbox.retry_at = Some(Instant::now() + RETRY_AFTER);
                 let line = format!("`{}` cannot list its tools: {error}", group.name);
-                tracing::warn!("{line}");
+                if earlier.as_ref() != Some(&line) {
+                    tracing::warn!("{line}");
+                }
+                lock(&self.0.listing_failures).insert(group.name.clone(), line.clone());
                 toolbox
                     .failures
                     .extend(is_operators_own(cx).then_some(line));

@@ -228,7 +228,10 @@ impl Toolbox {
         let error = Error::not_found(format!("there is no tool `{name}`"));
         let names = self.tools.iter().map(|offered| offered.tool.name.as_str());
         Err(match (nearest(name, names), self.failures.first()) {
-            (_, Some(failure)) => error.hint(failure),
+            (Some(near), Some(failure)) => {
+                error.hint(format!("did you mean `{near}`? Also, {failure}"))
+            }
+            (None, Some(failure)) => error.hint(failure),
             (Some(near), None) => error.hint(format!("did you mean `{near}`?")),
             (None, None) => error,
         })

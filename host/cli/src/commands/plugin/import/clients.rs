@@ -43,6 +43,11 @@ pub(super) fn read(file: &Path) -> anyhow::Result<(Client, Vec<Entry>)> {
     let found = places.iter().find(|(_, servers)| servers.is_object());
     let (client, servers) = found.copied().unwrap_or((Client::Other, &Value::Null));
     let mut entries = entries(servers, &settings, project_of(&std::path::absolute(file)?));
+    if let Some(folder) = std::path::absolute(file)?.parent() {
+        for entry in entries.iter_mut().filter(|it| it.names_a_file_in(folder)) {
+            entry.project.get_or_insert_with(|| folder.into());
+        }
+    }
     if file.file_name().is_some_and(|it| it == ".mcp.json") {
         let declined = declined_in(std::path::absolute(file)?.parent().unwrap_or(file));
         entries
@@ -115,6 +120,17 @@ fn project_of(file: &Path) -> Option<PathBuf> {
 }
 
 impl Entry {
+    /// Whether its command or an argument is a relative path to a file there.
+    fn names_a_file_in(&self, folder: &Path) -> bool {
+        let args = self.fields["args"].as_array().into_iter().flatten();
+        let words = args
+            .chain([&self.fields["command"]])
+            .filter_map(Value::as_str);
+        words
+            .map(Path::new)
+            .any(|it| it.is_relative() && folder.join(it).is_file())
+    }
+
     pub fn url(&self) -> Option<&Value> {
         ["url", "serverUrl", "httpUrl"]
             .iter()
