@@ -22,6 +22,10 @@ mod traces;
 
 use std::process::ExitCode;
 
+/// A request's values are often freed on another thread than made them, for which glibc takes a lock.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A command that could not start, as opposed to one that ran and failed.
 const COULD_NOT_START: u8 = 2;
 

@@ -72,6 +72,8 @@ fn in_process(extension: &str, bytes: &[u8]) -> io::Result<Outcome> {
     let mut child = Command::new(this_program()?)
         .args([ARGUMENT, extension])
         .env_clear()
+        // A program that uses mimalloc would otherwise start with all of its limit reserved.
+        .env("MIMALLOC_ARENA_EAGER_COMMIT", "0")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
