@@ -244,8 +244,9 @@ fn cannot_open(error: &sqlx::Error) -> Error {
         sqlx::Error::Database(error) if error.message().contains("startup parameter") => {
             Error::failed(message).hint("a pooler does not pass that on; take it out of `store.url`")
         }
-        sqlx::Error::Database(error) if ["SSL required", "no encryption"].iter().any(|it| error.message().contains(it)) => {
-            Error::failed(message).hint("the server may demand TLS; take `sslmode=disable` out of `store.url`")
+        _ if message.contains("SSL required") || message.contains("no encryption") => {
+            Error::failed(message)
+                .hint("the server may demand TLS; take `sslmode=disable` out of `store.url`")
         }
         _ if message.contains("CaUsedAsEndEntity") => Error::failed(message).hint(
             "the server's own certificate is marked as an authority's; make it with \

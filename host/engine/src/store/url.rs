@@ -1,4 +1,4 @@
-//! Reads `store.url`. No error repeats any of it: in a mistyped URL, any part may be the password.
+//! Reads `store.url`. No error repeats an unknown part of it, which may be a mistyped password.
 
 use std::net::IpAddr;
 use std::path::Path;
