@@ -207,6 +207,9 @@ async fn visible_session(
         }
         _ => error.into(),
     })?;
+    if cx.rights.agents {
+        return Ok(runs);
+    }
     let of_agents = RunFilter {
         session: Some(id.into()),
         kind: Some(AGENT.into()),
@@ -214,9 +217,8 @@ async fn visible_session(
         ..RunFilter::default()
     };
     let (of_agents, _) = app.engine.runs(cx, &of_agents).await?;
-    runs.iter()
-        .chain(&of_agents)
-        .all(|run| may_see(cx, run))
+    of_agents
+        .is_empty()
         .then_some(runs)
         .ok_or_else(agents_are_off)
 }
