@@ -177,6 +177,7 @@ async fn tls_checks_the_servers_certificate() {
             "sslmode=require&channel_binding=require",
             "invalid peer certificate",
         ),
+        ("sslmode=disable", "no encryption"),
         ("sslmode=disable", "may demand TLS"),
     ] {
         let refused = run(&url(query), &["serve", "--port", "0"]).await.exits(2);
